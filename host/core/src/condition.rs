@@ -1,0 +1,195 @@
+//! Conditions on a host's earlier steps, in a logic that has room for "not known yet".
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Diagnostic, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Truth {
+    No,
+    Unknown,
+    Yes,
+}
+
+impl From<bool> for Truth {
+    fn from(value: bool) -> Truth {
+        if value { Truth::Yes } else { Truth::No }
+    }
+}
+
+impl std::ops::Not for Truth {
+    type Output = Truth;
+
+    fn not(self) -> Truth {
+        match self {
+            Truth::No => Truth::Yes,
+            Truth::Unknown => Truth::Unknown,
+            Truth::Yes => Truth::No,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Test {
+    Changed,
+    Succeeded,
+    Failed,
+}
+
+/// How a step ended, or is expected to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub changed: Truth,
+    pub succeeded: Truth,
+    pub failed: Truth,
+}
+
+impl Outcome {
+    pub const CHANGED: Outcome = Outcome { changed: Truth::Yes, ..Outcome::UNCHANGED };
+    pub const UNCHANGED: Outcome = Outcome { succeeded: Truth::Yes, ..Outcome::SKIPPED };
+    pub const FAILED: Outcome = Outcome { failed: Truth::Yes, ..Outcome::SKIPPED };
+    /// Its condition did not hold.
+    pub const SKIPPED: Outcome =
+        Outcome { changed: Truth::No, succeeded: Truth::No, failed: Truth::No };
+
+    /// What is known of a step that will end in one of two ways.
+    pub fn or(self, other: Outcome) -> Outcome {
+        let agree = |a: Truth, b: Truth| if a == b { a } else { Truth::Unknown };
+        Outcome {
+            changed: agree(self.changed, other.changed),
+            succeeded: agree(self.succeeded, other.succeeded),
+            failed: agree(self.failed, other.failed),
+        }
+    }
+
+    pub fn test(self, test: Test) -> Truth {
+        match test {
+            Test::Changed => self.changed,
+            Test::Succeeded => self.succeeded,
+            Test::Failed => self.failed,
+        }
+    }
+}
+
+/// Steps are named by their position in the host's own sequence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Condition {
+    Step(Test, u32),
+    Any(Vec<Condition>),
+    All(Vec<Condition>),
+    Not(Box<Condition>),
+}
+
+impl Condition {
+    /// Reads the tagged form that guests send. `position` resolves a handle.
+    pub fn from_value(
+        value: &Value,
+        position: &dyn Fn(i64) -> Option<u32>,
+    ) -> Result<Condition, Diagnostic> {
+        let not_a_condition = || {
+            Diagnostic::new(format!("`when` must be a condition, not {}", value.describe())).hint(
+                "use an earlier step's changed, succeeded or failed, or any, all or not of those",
+            )
+        };
+        let Value::Tagged(tag, inner) = value else { return Err(not_a_condition()) };
+        let each = |items: &[Value]| {
+            items.iter().map(|item| Condition::from_value(item, position)).collect::<Result<_, _>>()
+        };
+        let step = |test: Test, handle: i64| match position(handle) {
+            Some(position) => Ok(Condition::Step(test, position)),
+            None => {
+                Err(Diagnostic::new(format!("`when` names {handle}, which is no earlier step")))
+            }
+        };
+        match (tag.as_str(), inner.as_ref()) {
+            ("changed", Value::Int(handle)) => step(Test::Changed, *handle),
+            ("succeeded", Value::Int(handle)) => step(Test::Succeeded, *handle),
+            ("failed", Value::Int(handle)) => step(Test::Failed, *handle),
+            ("any", Value::List(items)) => each(items).map(Condition::Any),
+            ("all", Value::List(items)) => each(items).map(Condition::All),
+            ("not", inner) => Ok(Condition::Not(Box::new(Condition::from_value(inner, position)?))),
+            _ => Err(not_a_condition()),
+        }
+    }
+
+    pub fn evaluate(&self, outcome: &dyn Fn(usize) -> Outcome) -> Truth {
+        self.evaluate_with(false, false, outcome)
+    }
+
+    /// As [`Condition::evaluate`], but every change that it waits on counts as having happened.
+    pub fn evaluate_owed(&self, outcome: &dyn Fn(usize) -> Outcome) -> Truth {
+        self.evaluate_with(true, false, outcome)
+    }
+
+    fn evaluate_with(
+        &self,
+        owed: bool,
+        negated: bool,
+        outcome: &dyn Fn(usize) -> Outcome,
+    ) -> Truth {
+        let part = |condition: &Condition| condition.evaluate_with(owed, negated, outcome);
+        match self {
+            Condition::Step(Test::Changed, _) if owed && !negated => Truth::Yes,
+            Condition::Step(test, position) => outcome(*position as usize).test(*test),
+            Condition::Any(parts) => parts.iter().map(part).max().unwrap_or(Truth::No),
+            Condition::All(parts) => parts.iter().map(part).min().unwrap_or(Truth::Yes),
+            Condition::Not(inner) => !inner.evaluate_with(owed, !negated, outcome),
+        }
+    }
+
+    /// Every test in it, with its step.
+    pub fn tests(&self) -> Vec<(Test, usize)> {
+        let mut tests = Vec::new();
+        self.visit(false, &mut |test, position, _| tests.push((test, position)));
+        tests
+    }
+
+    /// The steps whose change can make it hold.
+    pub fn triggers(&self) -> Vec<usize> {
+        let mut triggers = Vec::new();
+        self.visit(false, &mut |test, position, negated| {
+            if test == Test::Changed && !negated {
+                triggers.push(position);
+            }
+        });
+        triggers
+    }
+
+    fn visit(&self, negated: bool, visitor: &mut dyn FnMut(Test, usize, bool)) {
+        match self {
+            Condition::Step(test, position) => visitor(*test, *position as usize, negated),
+            Condition::Any(parts) | Condition::All(parts) => {
+                parts.iter().for_each(|part| part.visit(negated, visitor));
+            }
+            Condition::Not(inner) => inner.visit(!negated, visitor),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_part_matters_only_when_the_rest_does_not_decide() {
+        let outcomes =
+            [Outcome::CHANGED, Outcome::UNCHANGED, Outcome::CHANGED.or(Outcome::UNCHANGED)];
+        let changed = |position| Condition::Step(Test::Changed, position);
+        let truth = |condition: Condition| condition.evaluate(&|position| outcomes[position]);
+        assert_eq!(truth(Condition::Any(vec![changed(0), changed(2)])), Truth::Yes);
+        assert_eq!(truth(Condition::Any(vec![changed(1), changed(2)])), Truth::Unknown);
+        assert_eq!(truth(Condition::All(vec![changed(1), changed(2)])), Truth::No);
+        assert_eq!(truth(Condition::Not(Box::new(changed(2)))), Truth::Unknown);
+    }
+
+    #[test]
+    fn an_owed_step_still_waits_on_its_other_tests() {
+        let condition = Condition::All(vec![
+            Condition::Step(Test::Changed, 0),
+            Condition::Step(Test::Succeeded, 1),
+        ]);
+        let with_check = |check| condition.evaluate_owed(&|at| [Outcome::UNCHANGED, check][at]);
+        assert_eq!(with_check(Outcome::CHANGED), Truth::Yes);
+        assert_eq!(with_check(Outcome::FAILED), Truth::No);
+    }
+}

@@ -1,0 +1,21 @@
+//! Values, records, identity, the merge and the plan. Nothing here does I/O.
+
+mod condition;
+mod diagnostic;
+mod digest;
+mod merge;
+mod plan;
+mod record;
+pub mod shell;
+pub mod text;
+mod value;
+
+pub use condition::{Condition, Outcome, Test, Truth};
+pub use diagnostic::Diagnostic;
+pub use digest::{Digest, Digester};
+pub use merge::merge;
+pub use plan::{
+    Detail, Diff, DiffBody, Entry, Forecast, Frame, Member, Row, Source, Step, Verdict,
+};
+pub use record::{Call, Id, Record, SECTION};
+pub use value::{Map, Value};

@@ -1,0 +1,128 @@
+//! The parts of a plan: what each host emitted, the rows that merge it, and the verdicts.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Condition, Record};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Frame {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// The call path that emitted a record, outermost call first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Source(pub Vec<Frame>);
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.last() {
+            Some(frame) => write!(f, "{}:{}", frame.file, frame.line),
+            None => Ok(()),
+        }
+    }
+}
+
+/// One record in one host's sequence, with what stays outside its id.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub record: Arc<Record>,
+    pub source: Arc<Source>,
+    pub when: Option<Box<Condition>>,
+}
+
+/// Records of one kind and name that stand at the same point of the plan.
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// One for each variant of the arguments. A host is in at most one.
+    pub steps: Vec<Step>,
+}
+
+impl Row {
+    /// A record that has the row's kind and label.
+    pub fn record(&self) -> &Record {
+        &self.steps[0].record
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = Member> {
+        self.steps.iter().flat_map(|step| step.members.iter().copied())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub record: Arc<Record>,
+    /// How many earlier steps of the plan have the same id.
+    pub occurrence: u32,
+    /// In inventory order.
+    pub members: Vec<Member>,
+}
+
+/// Points at one entry of one host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub host: u32,
+    pub position: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Verdict {
+    #[default]
+    Unchanged,
+    Change,
+    Conditional,
+}
+
+/// What the plan expects of one step on one host.
+#[derive(Clone, Debug, Default)]
+pub struct Forecast {
+    pub verdict: Verdict,
+    /// It runs a command, so the host must be read again afterwards.
+    pub runs_command: bool,
+    /// It reads state that an edit to some file might alter, such as a guard's result.
+    pub volatile: bool,
+    /// It is unchanged only because a later step undoes it, or it undoes an earlier one.
+    pub cancelled: bool,
+    pub detail: Option<Arc<Detail>>,
+}
+
+impl Forecast {
+    pub fn is_pending(&self) -> bool {
+        self.verdict != Verdict::Unchanged
+    }
+
+    pub fn reasons(&self) -> &[String] {
+        self.detail.as_ref().map_or(&[], |detail| &detail.reasons)
+    }
+
+    pub fn diffs(&self) -> &[Diff] {
+        self.detail.as_ref().map_or(&[], |detail| &detail.diffs)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Detail {
+    /// Why it changes, or what it waits on.
+    pub reasons: Vec<String>,
+    pub diffs: Vec<Diff>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Diff {
+    pub path: String,
+    /// Others may not read the file, before or after.
+    pub private: bool,
+    pub body: DiffBody,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum DiffBody {
+    /// Unified hunks, without the two header lines.
+    Hunks(String),
+    Binary,
+    TooLarge,
+    /// The file is private.
+    Withheld,
+}

@@ -1,0 +1,113 @@
+//! A record is one emitted operation, in the canonical form that gives it its identity.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::Map;
+
+/// The kind of a heading. It takes part in the merge, but is never a step to run.
+pub const SECTION: &str = "section";
+
+/// What a record says. The postcard encoding of this struct is what is hashed: never reorder it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub kind: String,
+    pub name: Option<String>,
+    pub args: Map,
+    pub options: Map,
+}
+
+/// XXH3-128 of a record's bytes. It is only an index: equal bytes decide.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(pub u128);
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+#[derive(Debug)]
+pub struct Record {
+    id: Id,
+    bytes: Box<[u8]>,
+    /// The kind, a space and the label: what decides which records share a row.
+    row_key: Box<str>,
+    kind_len: usize,
+}
+
+impl Record {
+    /// `call` must be coerced to the catalogue's types already, without what equals its default.
+    /// `subject` is what the record acts on, and labels it when it has no name.
+    pub fn new(mut call: Call, subject: &str) -> Record {
+        call.args.sort_keys();
+        call.options.sort_keys();
+        let bytes = postcard::to_stdvec(&call).expect("a call is plain data");
+        let row_key = match &call.name {
+            Some(name) => [&call.kind, " ", name].concat(),
+            None => [&call.kind, " ", &call.kind, " ", subject].concat().trim_end().to_owned(),
+        };
+        Record {
+            id: Id(xxh3_128(&bytes)),
+            bytes: bytes.into(),
+            row_key: row_key.into(),
+            kind_len: call.kind.len(),
+        }
+    }
+
+    pub fn section(name: String) -> Record {
+        Record::new(Call { kind: SECTION.to_owned(), name: Some(name), ..Call::default() }, "")
+    }
+
+    /// Replaces the id, so that a test can force a collision.
+    #[doc(hidden)]
+    pub fn with_id(self, id: Id) -> Record {
+        Record { id, ..self }
+    }
+
+    pub fn id(&self) -> Id {
+        self.id
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.row_key[..self.kind_len]
+    }
+
+    /// The name, or else the kind and the subject.
+    pub fn label(&self) -> &str {
+        &self.row_key[self.kind_len + 1..]
+    }
+
+    pub fn is_section(&self) -> bool {
+        self.kind() == SECTION
+    }
+
+    pub fn call(&self) -> Call {
+        postcard::from_bytes(&self.bytes).expect("the bytes were encoded from a call")
+    }
+
+    pub(crate) fn row_key(&self) -> &str {
+        &self.row_key
+    }
+}
+
+impl PartialEq for Record {
+    fn eq(&self, other: &Record) -> bool {
+        self.bytes == other.bytes
+    }
+}
+
+impl Eq for Record {}
+
+impl Hash for Record {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.id.0 as u64);
+    }
+}

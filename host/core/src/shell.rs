@@ -1,0 +1,45 @@
+//! Quoting for a POSIX shell. Every word of users' text that reaches a shell passes through here.
+
+use std::fmt::Write;
+
+/// One shell word that stands for exactly these bytes, which must hold no NUL.
+pub fn quote(word: impl AsRef<[u8]>) -> String {
+    let word = word.as_ref();
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-+:,@".contains(byte);
+    if !word.is_empty() && word.iter().all(is_plain) && word.contains(&b'/') {
+        return String::from_utf8_lossy(word).into_owned();
+    }
+    let mut quoted = String::with_capacity(word.len() + 2);
+    for chunk in word.utf8_chunks() {
+        let _ = write!(quoted, "'{}'", chunk.valid().replace('\'', r"'\''"));
+        // Scripts are UTF-8, so the shell itself makes the bytes that are not.
+        if !chunk.invalid().is_empty() {
+            let _ = write!(quoted, "\"$({})\"", print(chunk.invalid()));
+        }
+    }
+    if quoted.is_empty() { "''".to_owned() } else { quoted }
+}
+
+/// Several words, with spaces between them.
+pub fn quote_all(words: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    words.into_iter().map(quote).collect::<Vec<String>>().join(" ")
+}
+
+/// A command that prints exactly these bytes. It is a builtin, so they are in no process list.
+pub fn print(bytes: &[u8]) -> String {
+    let mut command = String::with_capacity(bytes.len() + 16);
+    command.push_str("printf '");
+    for (index, &byte) in bytes.iter().enumerate() {
+        let looks_like_option = index == 0 && byte == b'-';
+        let is_literal = (b' '..=b'~').contains(&byte) && !b"'\\%".contains(&byte);
+        if is_literal && !looks_like_option {
+            command.push(char::from(byte));
+        } else if byte == b'%' {
+            command.push_str("%%");
+        } else {
+            let _ = write!(command, "\\{byte:03o}");
+        }
+    }
+    command.push('\'');
+    command
+}
