@@ -1,1 +1,12 @@
+//! Real SSH hosts for tests. The README says which kind to pick.
+//!
+//! Everything here panics on failure, with the reason: the caller is a test.
 
+mod cache;
+mod proxy;
+mod quick;
+mod supervisor;
+mod tool;
+
+pub use proxy::Proxy;
+pub use quick::{Flavour, Sshd, SshdOptions};

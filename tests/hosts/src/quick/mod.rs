@@ -1,0 +1,7 @@
+//! The quick host: an sshd on loopback that shares the machine's files.
+
+mod flavour;
+mod sshd;
+
+pub use flavour::Flavour;
+pub use sshd::{Sshd, SshdOptions};

@@ -1,0 +1,3 @@
+mod proxy;
+mod quick;
+mod support;
