@@ -3,6 +3,9 @@
 scratch=$1
 sshd=$2
 
+# When the test is killed, this group is orphaned, and freezing a member can get it a hang-up.
+trap '' HUP
+
 pids_of_files() { sed 's|^/proc/||; s|/.*||'; }
 
 # Each process is frozen before its children are listed, so that none forks out of reach.
