@@ -3,10 +3,12 @@
 //! Everything here panics on failure, with the reason: the caller is a test.
 
 mod cache;
+mod full;
 mod proxy;
 mod quick;
 mod supervisor;
 mod tool;
 
+pub use full::{ASKER_PASSWORD, FullHost, Lab, ROOT_PASSWORD};
 pub use proxy::Proxy;
 pub use quick::{Flavour, Sshd, SshdOptions};

@@ -10,6 +10,8 @@ use std::process::{Child, Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+
 /// Only there so that a broken start is reported: a loaded machine must never reach it.
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -33,28 +35,34 @@ impl Supervisor {
         Supervisor { child, log: log.to_owned() }
     }
 
+    pub(crate) fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
     pub(crate) fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
     }
 
     /// Polls until `ready` gives a value. Panics with the log if the script ends first.
-    pub(crate) fn wait_for<T>(
-        &mut self,
-        what: &str,
-        mut ready: impl FnMut(&Self) -> Option<T>,
-    ) -> T {
+    pub(crate) fn wait_for<T>(&self, what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
         let started = Instant::now();
         loop {
-            if let Some(value) = ready(self) {
+            if let Some(value) = ready() {
                 return value;
             }
-            let running = matches!(self.child.try_wait(), Ok(None));
+            let running = self.is_running();
             let waited = started.elapsed();
             assert!(running && waited < PATIENCE, "gave up waiting for {what}:\n{}", self.log());
             thread::sleep(
                 (waited / 10).clamp(Duration::from_millis(1), Duration::from_millis(200)),
             );
         }
+    }
+
+    /// Does not reap the script, so that its pid stays ours.
+    fn is_running(&self) -> bool {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        matches!(waitid(WaitId::Pid(Pid::from_child(&self.child)), options), Ok(None))
     }
 }
 

@@ -71,21 +71,21 @@ impl Sshd {
         write("extra_config", format!("{}\n", options.config));
         write("sshd_config", server_config(&scratch, port, flavour));
 
-        let mut supervisor = Supervisor::spawn(
+        let supervisor = Supervisor::spawn(
             tool::command("sh")
                 .args(["-c", include_str!("supervise-sshd.sh"), "supervise-sshd"])
                 .args([&scratch, &tool::find("sshd")]),
             &scratch.join("log"),
         );
         let _removed_by_the_supervisor = folder.keep();
-        let listening = supervisor.wait_for("sshd to listen", |supervisor| {
+        let listening = supervisor.wait_for("sshd to listen", || {
             let log = supervisor.log();
             if log.contains("sshd has ended") {
                 assert!(log.contains("Address already in use"), "sshd did not start:\n{log}");
                 return Some(false);
             }
             // Connecting would not prove that the port is ours, and the log level may be QUIET.
-            scratch.join("pid").exists().then_some(true)
+            fs::read(scratch.join("pid")).is_ok_and(|pid| !pid.is_empty()).then_some(true)
         });
         listening.then_some(Sshd { port, user, key, known_hosts, home, ssh_config, supervisor })
     }

@@ -1,3 +1,5 @@
+mod full;
+mod killed;
 mod proxy;
 mod quick;
 mod support;

@@ -70,8 +70,12 @@ fn the_host_key_matches_through_a_proxy() {
 fn dropping_ends_logins_and_orphans_and_removes_the_folder() {
     let sshd = Sshd::start(Flavour::Dash);
     let orphan = run(&sshd, "setsid sleep 1000 >/dev/null 2>&1 & echo $!");
-    let mut client =
-        ssh(&sshd).arg("echo $$; exec env -i sleep 1000").stdout(Stdio::piped()).spawn().unwrap();
+    let mut client = ssh(&sshd)
+        .arg("echo $$; exec env -i sleep 1000")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let login = BufReader::new(client.stdout.take().unwrap()).lines().next().unwrap().unwrap();
     let pids = [orphan.trim(), &login];
     assert!(pids.into_iter().all(is_running));
@@ -81,4 +85,12 @@ fn dropping_ends_logins_and_orphans_and_removes_the_folder() {
     assert_eq!(client.wait().unwrap().code(), Some(255));
     eventually("the commands ended", || !pids.into_iter().any(is_running));
     assert!(!home.exists());
+}
+
+#[test]
+fn a_login_does_not_inherit_ignored_signals() {
+    let sshd = Sshd::start(Flavour::Dash);
+    for (signal, status) in [("HUP", "129\n"), ("INT", "130\n"), ("QUIT", "131\n")] {
+        assert_eq!(run(&sshd, &format!("ulimit -c 0; sh -c 'kill -{signal} $$'; echo $?")), status);
+    }
 }
