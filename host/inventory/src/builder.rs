@@ -1,0 +1,320 @@
+//! Collects hosts, groups and variables from any front end, and checks that they fit together.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use plan_core::{Diagnostic, Map, Value, text};
+use rustc_hash::FxHashMap;
+
+use crate::address::Address;
+use crate::model::{ALL, Group, GroupId, Host, Model, OrderedSet, UNGROUPED};
+use crate::vars::{self, Setting, Vars};
+use crate::vars_files::VarsRoot;
+use crate::{HostId, Inventory, LoadOptions, Place, keys, limits, read};
+
+/// Makes an [`Inventory`] from sources, from calls, or from both. What comes later wins.
+pub struct Builder {
+    model: Model,
+    /// Folders that may hold `group_vars/` and `host_vars/`.
+    roots: Vec<PathBuf>,
+    range_names: u64,
+    ports: FxHashMap<HostId, PortClaim>,
+}
+
+/// The last port that a host's own entry gave it.
+struct PortClaim {
+    port: String,
+    group: GroupId,
+    in_name: bool,
+    place: Place,
+}
+
+impl Default for Builder {
+    fn default() -> Builder {
+        let mut model = Model::default();
+        model.groups.extend(["all", "ungrouped"].map(|name| (name.to_owned(), Group::default())));
+        let mut builder =
+            Builder { model, roots: Vec::new(), range_names: 0, ports: FxHashMap::default() };
+        builder.link(ALL, UNGROUPED, &Place::named(""));
+        builder
+    }
+}
+
+impl Builder {
+    /// Adds what `-i` names: a file, a folder, `-` for standard input, or a host list.
+    pub fn read(&mut self, source: &str) -> Result<(), Diagnostic> {
+        read::source(self, source)
+    }
+
+    /// Puts a host in a group, making either if it is new. The name and data are taken literally.
+    pub fn add_host(
+        &mut self,
+        name: &str,
+        group: &str,
+        data: Map,
+        place: &Place,
+    ) -> Result<(), Diagnostic> {
+        let group = self.group(group, place)?;
+        let host = self.host(name, group, place)?;
+        self.host_vars(host, Arc::new(literal_vars(data, place)));
+        Ok(())
+    }
+
+    /// Gives a group data, making it if it is new. The data is taken literally.
+    pub fn add_group(&mut self, name: &str, data: Map, place: &Place) -> Result<(), Diagnostic> {
+        let group = self.group(name, place)?;
+        self.group_vars(group, literal_vars(data, place))
+    }
+
+    pub fn add_child(&mut self, parent: &str, child: &str, at: &Place) -> Result<(), Diagnostic> {
+        let (parent, child) = (self.group(parent, at)?, self.group(child, at)?);
+        self.link(parent, child, at);
+        Ok(())
+    }
+
+    pub fn warn(&mut self, warning: Diagnostic) {
+        self.model.warnings.push(warning);
+    }
+
+    pub fn finish(mut self, options: &LoadOptions) -> Result<Inventory, Diagnostic> {
+        self.adopt_orphans();
+        self.measure_depths()?;
+        let mut model = self.model;
+        model.command_line = Arc::new(read::command_line_data(&options.data)?);
+        model.project = options.project.as_deref().map(read::canonical);
+        model.project_root = options.project.as_deref().map(VarsRoot::new);
+        // A folder counts once, at its strongest position.
+        let mut seen: OrderedSet<PathBuf> = model.project.iter().cloned().collect();
+        self.roots.reverse();
+        self.roots.retain(|root| seen.insert(read::canonical(root)));
+        model.inventory_roots = self.roots.iter().rev().map(|root| VarsRoot::new(root)).collect();
+        Ok(Inventory { model: Arc::new(model) })
+    }
+
+    pub(crate) fn add_root(&mut self, folder: PathBuf) {
+        self.roots.push(folder);
+    }
+
+    pub(crate) fn add_file(&mut self, file: PathBuf) {
+        self.model.files.push(file);
+    }
+
+    pub(crate) fn model(&self) -> &Model {
+        &self.model
+    }
+
+    pub(crate) fn group(&mut self, name: &str, place: &Place) -> Result<GroupId, Diagnostic> {
+        if let Some(group) = self.model.groups.get_index_of(name) {
+            return Ok(group);
+        }
+        check_name("group", name, place)?;
+        Ok(self.model.groups.insert_full(name.to_owned(), Group::default()).0)
+    }
+
+    pub(crate) fn link(&mut self, parent: GroupId, child: GroupId, place: &Place) {
+        if self.model.groups[parent].children.insert(child, place.clone()).is_none() {
+            self.model.groups[child].parents.push(parent);
+        }
+    }
+
+    pub(crate) fn group_vars(&mut self, group: GroupId, mut vars: Vars) -> Result<(), Diagnostic> {
+        let group = &mut self.model.groups[group];
+        if let Some(Setting { value, place, .. }) = vars.shift_remove("ansible_group_priority") {
+            let priority = vars::as_typed(&value).and_then(|text| text.parse().ok());
+            let wrong = || place.diagnostic("`ansible_group_priority` must be an integer");
+            group.priority = Some(priority.ok_or_else(wrong)?);
+        }
+        if !vars.is_empty() {
+            group.vars.push(Arc::new(vars));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn host(
+        &mut self,
+        name: &str,
+        group: GroupId,
+        place: &Place,
+    ) -> Result<HostId, Diagnostic> {
+        check_name("host", name, place)?;
+        let entry = self.model.hosts.entry(name.to_owned());
+        let id = HostId(entry.index());
+        let host = entry.or_insert_with(|| Host {
+            place: place.clone(),
+            groups: Vec::new(),
+            vars: Vec::new(),
+            data: OnceLock::new(),
+        });
+        if self.model.groups[group].hosts.insert(id) {
+            host.groups.push(group);
+        }
+        Ok(id)
+    }
+
+    pub(crate) fn host_vars(&mut self, host: HostId, vars: Arc<Vars>) {
+        if !vars.is_empty() {
+            self.model.hosts[host.0].vars.push(vars);
+        }
+    }
+
+    /// Adds the hosts of an entry such as `web[01:20]:2222`.
+    pub(crate) fn host_entry(
+        &mut self,
+        entry: &str,
+        group: GroupId,
+        mut vars: Vars,
+        place: &Place,
+    ) -> Result<(), Diagnostic> {
+        let address = Address::parse(entry).map_err(|error| error.at(place))?;
+        if let Some(port) = address.port
+            && !keys::PORT.iter().any(|key| vars.contains_key(*key))
+        {
+            let setting = Setting::new(Value::Int(port.into()), place);
+            vars.shift_insert(0, "ansible_port".to_owned(), setting);
+        }
+        let port = keys::PORT.iter().find_map(|key| vars::as_typed(&vars.get(*key)?.value));
+        let vars = Arc::new(vars);
+        for name in self.expand(&address, place)? {
+            let host = self.host(&name, group, place)?;
+            if let Some(port) = port.clone() {
+                let in_name = address.port.is_some();
+                self.claim_port(host, PortClaim { port, group, in_name, place: place.clone() })?;
+            }
+            self.warn_of_second_address(host, &vars);
+            self.host_vars(host, vars.clone());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn expand(
+        &mut self,
+        address: &Address,
+        at: &Place,
+    ) -> Result<Vec<String>, Diagnostic> {
+        address.names(&mut self.range_names).map_err(|error| error.at(at))
+    }
+
+    /// Records the port of a `name:port` in a host list.
+    pub(crate) fn claim_listed_port(
+        &mut self,
+        host: HostId,
+        port: Option<u16>,
+        at: &Place,
+    ) -> Result<(), Diagnostic> {
+        let Some(port) = port.map(|port| port.to_string()) else { return Ok(()) };
+        self.claim_port(
+            host,
+            PortClaim { port, group: UNGROUPED, in_name: true, place: at.clone() },
+        )
+    }
+
+    /// Two ports for one name nearly always mean two machines, of which one would be left out.
+    /// A later file, or a later line of the same group, may still override a variable.
+    fn claim_port(&mut self, host: HostId, claim: PortClaim) -> Result<(), Diagnostic> {
+        if let Some(earlier) = self.ports.get(&host)
+            && earlier.port != claim.port
+            && (earlier.in_name && claim.in_name
+                || earlier.group != claim.group && earlier.place.same_source(&claim.place))
+        {
+            let name = self.model.host_name(host);
+            let message = format!("the host `{name}` is listed with two ports");
+            return Err(claim
+                .place
+                .diagnostic(message)
+                .note(format!("the other port is at {}", earlier.place))
+                .hint(format!("give each its own name, with `ansible_host` set to {name}")));
+        }
+        self.ports.insert(host, claim);
+        Ok(())
+    }
+
+    fn warn_of_second_address(&mut self, host: HostId, vars: &Vars) {
+        fn address(vars: &Vars) -> Option<&Setting> {
+            keys::HOSTNAME.iter().find_map(|key| vars.get(*key))
+        }
+        if let Some(later) = address(vars)
+            && let Some(earlier) =
+                self.model.hosts[host.0].vars.iter().rev().find_map(|v| address(v))
+            && earlier.value != later.value
+            && earlier.place.same_source(&later.place)
+        {
+            let name = self.model.host_name(host);
+            let message = format!("the host `{name}` is listed with two addresses; this one wins");
+            let note = format!("the other address is at {}", earlier.place);
+            self.warn(later.place.diagnostic(message).note(note));
+        }
+    }
+
+    /// Puts groups without a parent under `all`, and exactly the groupless hosts in `ungrouped`.
+    fn adopt_orphans(&mut self) {
+        let nowhere = Place::named("");
+        for group in UNGROUPED..self.model.groups.len() {
+            if self.model.groups[group].parents.is_empty() {
+                self.link(ALL, group, &nowhere);
+            }
+        }
+        let Model { hosts, groups, .. } = &mut self.model;
+        for (index, host) in hosts.values_mut().enumerate() {
+            if host.groups.iter().any(|&group| group > UNGROUPED) {
+                host.groups.retain(|&group| group != UNGROUPED);
+            } else if groups[UNGROUPED].hosts.insert(HostId(index)) {
+                host.groups.push(UNGROUPED);
+            }
+        }
+        groups[UNGROUPED].hosts.retain(|host| hosts[host.0].groups.contains(&UNGROUPED));
+    }
+
+    /// Visits each group after all its parents. Those never reached are in or under a cycle.
+    fn measure_depths(&mut self) -> Result<(), Diagnostic> {
+        let groups = &mut self.model.groups;
+        let mut waiting: Vec<usize> = groups.values().map(|group| group.parents.len()).collect();
+        let mut ready = if waiting[ALL] == 0 { vec![ALL] } else { Vec::new() };
+        while let Some(parent) = ready.pop() {
+            for index in 0..groups[parent].children.len() {
+                let child = groups[parent].children.keys()[index];
+                groups[child].depth = groups[child].depth.max(groups[parent].depth + 1);
+                waiting[child] -= 1;
+                if waiting[child] == 0 {
+                    ready.push(child);
+                }
+            }
+        }
+        match waiting.iter().position(|&parents| parents > 0) {
+            Some(stuck) => Err(self.cycle_above(stuck, &waiting)),
+            None => Ok(()),
+        }
+    }
+
+    fn cycle_above(&self, mut group: GroupId, waiting: &[usize]) -> Diagnostic {
+        let groups = &self.model.groups;
+        let mut path = OrderedSet::default();
+        while path.insert(group) {
+            let stuck_parent = groups[group].parents.iter().find(|&&parent| waiting[parent] > 0);
+            group = stuck_parent.copied().unwrap_or(group);
+        }
+        let cycle: Vec<GroupId> = path.into_iter().skip_while(|&step| step != group).collect();
+        let names: Vec<&str> = cycle.iter().map(|&step| self.model.group_name(step)).collect();
+        let mut error = Diagnostic::new(format!("the group `{}` contains itself", names[0]));
+        if let Some(place) = groups[cycle[1 % cycle.len()]].children.get(&group) {
+            error = error.at(place);
+        }
+        error.note(format!("the circle is made of {}", text::list(&names, 10)))
+    }
+}
+
+fn literal_vars(data: Map, place: &Place) -> Vars {
+    data.into_iter().map(|(key, value)| (key, Setting::new(value, place))).collect()
+}
+
+fn check_name(kind: &str, name: &str, place: &Place) -> Result<(), Diagnostic> {
+    let fault = if name.trim().is_empty() {
+        "is empty".to_owned()
+    } else if name.len() > limits::NAME_BYTES {
+        format!("is longer than {} bytes", limits::NAME_BYTES)
+    } else if let Some(c) = name.chars().find(|&c| text::is_unsafe(c) || c == '\u{feff}') {
+        format!("holds the control character U+{:04X}", c as u32)
+    } else {
+        return Ok(());
+    };
+    Err(place.diagnostic(format!("a {kind} name {fault}")))
+}

@@ -1,0 +1,195 @@
+//! How to reach a host, and as whom to act there.
+
+mod key_files;
+mod settings;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plan_core::{Diagnostic, text};
+
+pub(crate) use key_files::key_files;
+use settings::Settings;
+
+use crate::model::Model;
+use crate::{HostId, Place, keys};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Connection {
+    pub route: Route,
+    pub privilege: Privilege,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(clippy::large_enum_variant, reason = "nearly every route is the large one")]
+pub enum Route {
+    Local,
+    Ssh(Ssh),
+    Container {
+        /// `docker` or `podman`.
+        engine: String,
+        name: String,
+    },
+}
+
+/// What is `None` is left to the user's ssh_config.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Ssh {
+    pub hostname: String,
+    pub port: Option<u16>,
+    pub user: Option<String>,
+    pub key: Option<PathBuf>,
+    pub key_password: Option<String>,
+    pub password: Option<String>,
+    pub config_file: Option<PathBuf>,
+    pub known_hosts_file: Option<PathBuf>,
+    /// `yes`, `no`, `accept-new`, `ask` or `off`.
+    pub strict_host_key_checking: Option<String>,
+    pub extra_args: Vec<String>,
+}
+
+/// The default for every step on a host.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Privilege {
+    pub sudo: bool,
+    pub sudo_user: Option<String>,
+    pub su_user: Option<String>,
+    pub doas: bool,
+    pub doas_user: Option<String>,
+    pub password: Option<String>,
+}
+
+fn hidden(password: &Option<String>) -> Option<&'static str> {
+    password.as_ref().map(|_| "(hidden)")
+}
+
+impl fmt::Debug for Ssh {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ssh")
+            .field("hostname", &self.hostname)
+            .field("port", &self.port)
+            .field("user", &self.user)
+            .field("key", &self.key)
+            .field("key_password", &hidden(&self.key_password))
+            .field("password", &hidden(&self.password))
+            .field("config_file", &self.config_file)
+            .field("known_hosts_file", &self.known_hosts_file)
+            .field("strict_host_key_checking", &self.strict_host_key_checking)
+            .field("extra_args", &self.extra_args)
+            .finish()
+    }
+}
+
+impl fmt::Debug for Privilege {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Privilege")
+            .field("sudo", &self.sudo)
+            .field("sudo_user", &self.sudo_user)
+            .field("su_user", &self.su_user)
+            .field("doas", &self.doas)
+            .field("doas_user", &self.doas_user)
+            .field("password", &hidden(&self.password))
+            .finish()
+    }
+}
+
+pub(crate) fn connection(model: &Arc<Model>, host: HostId) -> Result<Connection, Diagnostic> {
+    let settings = Settings::of(model, host)?;
+    let route = route(&settings, model.host_name(host), &model.hosts[host.0].place)?;
+    Ok(Connection { route, privilege: privilege(&settings)? })
+}
+
+fn route(settings: &Settings, name: &str, place: &Place) -> Result<Route, Diagnostic> {
+    let container = |engine: &str, name| Route::Container { engine: engine.to_owned(), name };
+    let address = |name: &str| match settings.word(keys::HOSTNAME)? {
+        Some(hostname) => Ok(hostname),
+        None => check_word("the host name", name, place),
+    };
+    if let Some(connector) = name.strip_prefix('@') {
+        return match connector.split_once('/') {
+            None if connector == "local" => Ok(Route::Local),
+            Some(("ssh", name)) => ssh(settings, address(name)?, place),
+            Some((engine @ ("docker" | "podman"), name)) => {
+                Ok(container(engine, check_word("the container name", name, place)?))
+            }
+            _ => Err(place
+                .diagnostic(format!("plan has no way to reach `{name}`"))
+                .hint("names with `@` are `@local`, `@docker/NAME`, `@podman/NAME`, `@ssh/NAME`")),
+        };
+    }
+    let kinds = ["ssh", "local", "docker", "podman", "smart", "paramiko", "paramiko_ssh"];
+    match settings.plugin(keys::CONNECTION, &kinds)? {
+        Some("local") => Ok(Route::Local),
+        Some(engine @ ("docker" | "podman")) => Ok(container(engine, address(name)?)),
+        _ => ssh(settings, address(name)?, place),
+    }
+}
+
+fn ssh(settings: &Settings, address: String, place: &Place) -> Result<Route, Diagnostic> {
+    let place = settings.place(keys::HOSTNAME).unwrap_or(place);
+    let (user, hostname) = match address.rsplit_once('@') {
+        Some((user, hostname)) => (Some(check_word("the user", user, place)?), hostname),
+        None => (None, address.as_str()),
+    };
+    let bare = hostname.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let arguments = keys::SSH_ARGUMENTS.iter().map(|key| settings.arguments(key));
+    Ok(Route::Ssh(Ssh {
+        hostname: check_word("the host name", bare.unwrap_or(hostname), place)?,
+        port: settings.port()?,
+        user: settings.word(keys::USER)?.or(user),
+        key: settings.path(keys::KEY)?,
+        key_password: settings.text(keys::KEY_PASSWORD)?,
+        password: settings.text(keys::PASSWORD)?,
+        config_file: settings.path(keys::CONFIG_FILE)?,
+        known_hosts_file: settings.path(keys::KNOWN_HOSTS_FILE)?,
+        strict_host_key_checking: settings.host_key_checking()?,
+        extra_args: arguments.collect::<Result<Vec<Vec<String>>, Diagnostic>>()?.concat(),
+    }))
+}
+
+fn privilege(settings: &Settings) -> Result<Privilege, Diagnostic> {
+    let mut privilege = Privilege::default();
+    if settings.boolean(keys::BECOME)? == Some(true) {
+        let user = settings.word(keys::BECOME_USER)?;
+        match settings.plugin(keys::BECOME_METHOD, &["sudo", "su", "doas"])? {
+            Some("su") => privilege.su_user = user.or_else(|| Some("root".to_owned())),
+            Some("doas") => (privilege.doas, privilege.doas_user) = (true, user),
+            _ => (privilege.sudo, privilege.sudo_user) = (true, user),
+        }
+    }
+    for (key, switch) in [("_sudo", &mut privilege.sudo), ("_doas", &mut privilege.doas)] {
+        if settings.outranks(key, "ansible_become") {
+            *switch = settings.boolean(&[key])?.unwrap_or(false);
+        }
+    }
+    for (key, user) in [
+        ("_sudo_user", &mut privilege.sudo_user),
+        ("_su_user", &mut privilege.su_user),
+        ("_doas_user", &mut privilege.doas_user),
+    ] {
+        if user.is_none() || settings.outranks(key, "ansible_become_user") {
+            *user = settings.word(&[key])?;
+        }
+    }
+    // A password that cannot be had is no error for a host that may never need it.
+    let needed = privilege.sudo || privilege.doas || privilege.su_user.is_some();
+    if needed || !settings.is_unavailable(keys::BECOME_PASSWORD) {
+        privilege.password = settings.text(keys::BECOME_PASSWORD)?;
+    }
+    Ok(privilege)
+}
+
+/// A word that is safe as an argument of `ssh`, `sudo` or a container engine.
+fn check_word(what: &str, word: &str, place: &Place) -> Result<String, Diagnostic> {
+    let fault = if word.is_empty() {
+        "is empty"
+    } else if word.starts_with('-') {
+        "starts with `-`, so it would be read as an option"
+    } else if word.chars().any(|c| c.is_whitespace() || text::is_unsafe(c)) {
+        "holds whitespace or a control character"
+    } else {
+        return Ok(word.to_owned());
+    };
+    Err(place.diagnostic(format!("{what} {fault}")))
+}

@@ -1,0 +1,57 @@
+//! The variables that say how to reach a host. Each list holds the names of one setting.
+
+pub type Names = &'static [&'static str];
+
+pub const CONNECTION: Names = &["ansible_connection"];
+pub const HOSTNAME: Names = &["ssh_hostname", "ansible_host", "ansible_ssh_host"];
+pub const PORT: Names = &["ssh_port", "ansible_port", "ansible_ssh_port"];
+pub const USER: Names = &["ssh_user", "ansible_user", "ansible_ssh_user"];
+pub const KEY: Names = &["ssh_key", "ansible_private_key_file", "ansible_ssh_private_key_file"];
+pub const CONFIG_FILE: Names = &["ssh_config_file"];
+pub const KNOWN_HOSTS_FILE: Names = &["ssh_known_hosts_file"];
+pub const HOST_KEY_CHECKING: Names =
+    &["ssh_strict_host_key_checking", "ansible_host_key_checking", "ansible_ssh_host_key_checking"];
+/// Not synonyms: `ssh` gets all three, in this order.
+pub const SSH_ARGUMENTS: Names =
+    &["ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"];
+
+pub const BECOME: Names = &["ansible_become"];
+pub const BECOME_METHOD: Names = &["ansible_become_method"];
+pub const BECOME_USER: Names = &["ansible_become_user"];
+
+pub const PASSWORD: Names =
+    &["ssh_password", "ansible_password", "ansible_ssh_pass", "ansible_ssh_password"];
+pub const KEY_PASSWORD: Names =
+    &["ssh_key_password", "ansible_private_key_passphrase", "ansible_ssh_private_key_passphrase"];
+pub const BECOME_PASSWORD: Names = &[
+    "_sudo_password",
+    "_su_password",
+    "_doas_password",
+    "ansible_become_password",
+    "ansible_become_pass",
+    "ansible_sudo_pass",
+    "ansible_su_pass",
+    "ansible_doas_pass",
+];
+/// Credentials that `plan` has no use for, and still keeps from guests.
+const OTHER_CREDENTIALS: Names = &[
+    "ansible_private_key",
+    "ansible_ssh_private_key",
+    "ansible_paramiko_pass",
+    "ansible_paramiko_password",
+    "ansible_httpapi_pass",
+    "ansible_httpapi_password",
+    "ansible_runas_pass",
+    "ansible_sudo_password",
+    "ansible_winrm_pass",
+    "ansible_winrm_password",
+    "winrm_password",
+];
+
+pub fn passwords() -> impl Iterator<Item = &'static str> {
+    [PASSWORD, KEY_PASSWORD, BECOME_PASSWORD, OTHER_CREDENTIALS].into_iter().flatten().copied()
+}
+
+pub fn is_password(key: &str) -> bool {
+    passwords().any(|name| name == key)
+}

@@ -1,0 +1,289 @@
+//! Parses YAML, and so JSON, into a tree that knows its positions.
+
+use std::rc::Rc;
+
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
+use indexmap::IndexMap;
+use plan_core::{Diagnostic, Value};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::vars::{self, Setting, Vars};
+use crate::{Place, limits};
+
+/// An alias shares its anchor's node, so nothing is copied before its size is known.
+pub struct Node {
+    pub kind: Kind,
+    pub place: Place,
+    pub anchored: bool,
+    /// How many values it stands for. Long text counts as several.
+    size: usize,
+    height: usize,
+}
+
+pub enum Kind {
+    /// Names and keys use the text as typed, so `no` and `010` can be hosts.
+    Scalar {
+        typed: String,
+        reading: Reading,
+    },
+    List(Vec<Rc<Node>>),
+    Map(Vec<Entry>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    /// Unquoted: it may be a number, a boolean or null.
+    Plain,
+    Text,
+    /// `!unsafe`: text in which braces mean nothing.
+    Verbatim,
+    Vault,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub key: String,
+    pub place: Place,
+    pub node: Rc<Node>,
+}
+
+impl Node {
+    pub fn is_null(&self) -> bool {
+        matches!(&self.kind, Kind::Scalar { typed, reading: Reading::Plain } if is_null(typed))
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Scalar { typed, .. } => Some(typed),
+            _ => None,
+        }
+    }
+
+    /// A map's entries. Null counts as an empty map.
+    pub fn entries(&self) -> Option<&[Entry]> {
+        match &self.kind {
+            Kind::Map(entries) => Some(entries),
+            _ => self.is_null().then_some(&[]),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entries()?.iter().find(|entry| entry.key == key).map(|entry| &*entry.node)
+    }
+
+    /// The variables in a map. `what` names it in the error.
+    pub fn vars(&self, what: &str) -> Result<Vars, Diagnostic> {
+        let wrong = || self.place.diagnostic(format!("{what} must be a map of `name: value`"));
+        let setting = |Entry { key, place, node }: &Entry| {
+            let (value, place) = (node.value(key), place.clone());
+            (key.clone(), Setting { value, place, anchored: node.anchored })
+        };
+        Ok(self.entries().ok_or_else(wrong)?.iter().map(setting).collect())
+    }
+
+    /// The value of the variable `name`.
+    pub fn value(&self, name: &str) -> Value {
+        let vault = || {
+            let at = &self.place;
+            let message = format!("`{name}` ({at}) is encrypted with Ansible Vault");
+            vars::unavailable(message + ", which plan does not decrypt")
+        };
+        match &self.kind {
+            Kind::Scalar { typed, reading } => match reading {
+                Reading::Plain => plain_value(typed),
+                Reading::Text => vars::text_or_template(typed.clone()),
+                Reading::Verbatim => Value::Text(typed.clone()),
+                Reading::Vault => vault(),
+            },
+            Kind::List(items) => items.iter().map(|item| item.value(name)).collect(),
+            Kind::Map(entries) => match &entries[..] {
+                // JSON has no tags, so Ansible writes these maps in their place.
+                [only] if only.key == "__ansible_vault" => vault(),
+                [only] if only.key == "__ansible_unsafe" => only.node.text().into(),
+                _ => Value::Map(entries.iter().map(|e| (&*e.key, e.node.value(name))).collect()),
+            },
+        }
+    }
+}
+
+fn is_null(typed: &str) -> bool {
+    matches!(typed, "" | "~" | "null" | "Null" | "NULL")
+}
+
+/// Ansible reads YAML 1.1, in which `yes` and `off` are booleans.
+fn plain_value(typed: &str) -> Value {
+    match typed {
+        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => true.into(),
+        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => false.into(),
+        _ if is_null(typed) => Value::Null,
+        _ => vars::number(typed).unwrap_or_else(|| vars::text_or_template(typed.to_owned())),
+    }
+}
+
+/// The file's one document, or `None` if it holds nothing.
+pub fn parse(
+    text: &str,
+    source: &Place,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Option<Rc<Node>>, Diagnostic> {
+    let mut tree = Tree::default();
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|error| syntax_error(&error, source))?;
+        tree.take(event, source.position(span.start.line(), span.start.col() + 1))?;
+    }
+    warnings.append(&mut tree.warnings);
+    Ok(tree.document)
+}
+
+fn syntax_error(error: &ScanError, source: &Place) -> Diagnostic {
+    // The parser's own words would quote the character, which may be part of a password.
+    let cause = match error.kind() {
+        ErrorKind::UnexpectedCharacter { .. } => "a value that starts so needs quotes".to_owned(),
+        _ => error.info(),
+    };
+    let place = source.position(error.marker().line(), error.marker().col() + 1);
+    place.diagnostic(format!("invalid YAML or JSON: {cause}"))
+}
+
+#[derive(Default)]
+struct Tree {
+    open: Vec<Open>,
+    anchors: FxHashMap<usize, Rc<Node>>,
+    aliased: usize,
+    document: Option<Rc<Node>>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// A list or map whose end is still to come. A map's keys and values alternate.
+struct Open {
+    items: Vec<Rc<Node>>,
+    place: Place,
+    anchor: usize,
+    verbatim: bool,
+}
+
+impl Tree {
+    fn take(&mut self, event: Event, place: Place) -> Result<(), Diagnostic> {
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let reading = self.reading(
+                    tag.as_deref(),
+                    matches!(style, ScalarStyle::Plain { .. }),
+                    &place,
+                )?;
+                let size = 1 + value.len() / 64;
+                let kind = Kind::Scalar { typed: value.into_owned(), reading };
+                self.add(Node { kind, place, anchored: anchor_id != 0, size, height: 0 }, anchor_id)
+            }
+            Event::SequenceStart { anchor_id, tag, .. }
+            | Event::MappingStart { anchor_id, tag, .. } => {
+                if self.open.len() >= limits::NESTING {
+                    return Err(too_deep(&place));
+                }
+                let verbatim = self.reading(tag.as_deref(), false, &place)? == Reading::Verbatim;
+                self.open.push(Open { items: Vec::new(), place, anchor: anchor_id, verbatim });
+                Ok(())
+            }
+            Event::SequenceEnd { .. } => self.close(false),
+            Event::MappingEnd { .. } => self.close(true),
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, &place),
+            _ => Ok(()),
+        }
+    }
+
+    fn reading(&self, tag: Option<&Tag>, plain: bool, at: &Place) -> Result<Reading, Diagnostic> {
+        let verbatim = self.open.last().is_some_and(|open| open.verbatim);
+        let text = if verbatim { Reading::Verbatim } else { Reading::Text };
+        let Some(tag) = tag else { return Ok(if plain { Reading::Plain } else { text }) };
+        match (tag.core_suffix(), tag.suffix()) {
+            (Some("int" | "float" | "bool" | "null"), _) => Ok(Reading::Plain),
+            (Some(_), _) => Ok(text),
+            (None, "unsafe") => Ok(Reading::Verbatim),
+            (None, "vault" | "vault-encrypted") => Ok(Reading::Vault),
+            _ => Err(at
+                .diagnostic("this value has an unknown YAML tag")
+                .hint("`!vault` and `!unsafe` are known; text that starts with `!` needs quotes")),
+        }
+    }
+
+    fn alias(&mut self, anchor: usize, place: &Place) -> Result<(), Diagnostic> {
+        let node = self.anchors.get(&anchor).cloned();
+        let node = node.ok_or_else(|| place.diagnostic("this alias is inside its own anchor"))?;
+        self.aliased += node.size;
+        if self.aliased > limits::ALIASED_VALUES {
+            let limit = limits::ALIASED_VALUES;
+            return Err(place.diagnostic(format!("the aliases expand to more than {limit} values")));
+        }
+        if self.open.len() + node.height > limits::NESTING {
+            return Err(too_deep(place));
+        }
+        self.attach(node)
+    }
+
+    fn close(&mut self, is_map: bool) -> Result<(), Diagnostic> {
+        let Some(Open { items, place, anchor, .. }) = self.open.pop() else { return Ok(()) };
+        let size = 1 + items.iter().map(|item| item.size).sum::<usize>();
+        let height = 1 + items.iter().map(|item| item.height).max().unwrap_or(0);
+        let kind = if is_map { Kind::Map(self.entries(&items)?) } else { Kind::List(items) };
+        self.add(Node { kind, place, anchored: anchor != 0, size, height }, anchor)
+    }
+
+    /// A map's own keys beat merged ones, and an earlier merged map beats a later one.
+    fn entries(&mut self, items: &[Rc<Node>]) -> Result<Vec<Entry>, Diagnostic> {
+        let mut merged = IndexMap::<&str, Entry, FxBuildHasher>::default();
+        let mut own = IndexMap::with_capacity_and_hasher(items.len() / 2, FxBuildHasher);
+        for [key, node] in items.as_chunks().0 {
+            let Kind::Scalar { typed, reading } = &key.kind else {
+                let error = key.place.diagnostic("a key must be text, not a list or a map");
+                return Err(error.hint("a value that starts with `{{` needs quotes"));
+            };
+            if typed == "<<" && *reading == Reading::Plain {
+                let maps = match &node.kind {
+                    Kind::List(maps) => maps,
+                    _ => std::slice::from_ref(node),
+                };
+                for map in maps.iter().rev() {
+                    let wrong = || key.place.diagnostic("`<<` needs a map or a list of maps");
+                    let entries = map.entries().ok_or_else(wrong)?;
+                    merged.extend(entries.iter().map(|entry| (&*entry.key, entry.clone())));
+                }
+                continue;
+            }
+            let entry = Entry { key: typed.clone(), place: key.place.clone(), node: node.clone() };
+            if let Some(earlier) = own.insert(typed.as_str(), entry) {
+                let warning = key.place.diagnostic(format!("`{typed}` is given twice"));
+                self.warnings.push(warning.note(format!("the one at {} is lost", earlier.place)));
+            }
+        }
+        if merged.is_empty() {
+            return Ok(own.into_values().collect());
+        }
+        merged.extend(own);
+        Ok(merged.into_values().collect())
+    }
+
+    fn add(&mut self, node: Node, anchor: usize) -> Result<(), Diagnostic> {
+        let node = Rc::new(node);
+        if node.anchored {
+            self.anchors.insert(anchor, node.clone());
+        }
+        self.attach(node)
+    }
+
+    fn attach(&mut self, node: Rc<Node>) -> Result<(), Diagnostic> {
+        match self.open.last_mut() {
+            Some(open) => open.items.push(node),
+            None if node.is_null() => {}
+            None if self.document.is_none() => self.document = Some(node),
+            None => {
+                let error = node.place.diagnostic("the file holds a second YAML document");
+                return Err(error.hint("remove the `---` before it, or split the file"));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn too_deep(place: &Place) -> Diagnostic {
+    place.diagnostic(format!("lists and maps nest more than {} deep", limits::NESTING))
+}

@@ -1,0 +1,111 @@
+//! `group_vars/` and `host_vars/`. A file is read once, when its host or group is first needed.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use plan_core::Diagnostic;
+use rustc_hash::FxHashMap;
+
+use crate::Place;
+use crate::read::{self, decode, folder, yaml};
+use crate::vars::Vars;
+
+/// A folder that may hold `group_vars/` and `host_vars/`.
+pub struct VarsRoot {
+    pub groups: VarsFolder,
+    pub hosts: VarsFolder,
+}
+
+impl VarsRoot {
+    pub fn new(folder: &Path) -> VarsRoot {
+        let under = |name| VarsFolder::new(folder.join(name));
+        VarsRoot { groups: under("group_vars"), hosts: under("host_vars") }
+    }
+}
+
+pub enum VarsFile {
+    Plain(Arc<Vars>),
+    /// Encrypted as a whole, so not even the names in it are known.
+    Encrypted(PathBuf),
+}
+
+type Lazy<T> = OnceLock<Result<T, Diagnostic>>;
+
+pub struct VarsFolder {
+    pub path: PathBuf,
+    /// One listing answers for every host, where probing would cost system calls for each.
+    listing: Lazy<FxHashMap<String, Listed>>,
+}
+
+/// The file or folder that belongs to one name.
+struct Listed {
+    /// Only the lowest counts: the bare name, then each extension in turn.
+    rank: usize,
+    /// Its path, and what is under it for names such as `server01/incus01`.
+    below: VarsFolder,
+    files: Lazy<Vec<VarsFile>>,
+}
+
+impl VarsFolder {
+    fn new(path: PathBuf) -> VarsFolder {
+        VarsFolder { path, listing: OnceLock::new() }
+    }
+
+    pub fn files(&self, name: &str) -> Result<&[VarsFile], Diagnostic> {
+        let Some(listed) = self.find(name)? else { return Ok(&[]) };
+        let files = listed.files.get_or_init(|| {
+            let paths = folder::files(&listed.below.path, folder::is_vars)?;
+            paths.into_iter().map(read_file).collect()
+        });
+        files.as_deref().map_err(Clone::clone)
+    }
+
+    /// Like `files`, but without reading any.
+    pub fn files_read_so_far(&self, name: &str) -> &[VarsFile] {
+        let read = self.find(name).ok().flatten().and_then(|listed| listed.files.get());
+        read.and_then(|files| files.as_deref().ok()).unwrap_or_default()
+    }
+
+    /// Only listed names are followed, so `..` and `/` in a name cannot lead elsewhere.
+    fn find(&self, name: &str) -> Result<Option<&Listed>, Diagnostic> {
+        let listing = self.listing.get_or_init(|| self.list()).as_ref().map_err(Clone::clone)?;
+        match name.split_once('/') {
+            Some((first, rest)) => listing.get(first).map_or(Ok(None), |l| l.below.find(rest)),
+            None => Ok(listing.get(name)),
+        }
+    }
+
+    fn list(&self) -> Result<FxHashMap<String, Listed>, Diagnostic> {
+        let mut names = folder::names(&self.path).or_else(|error| match error.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(Vec::new()),
+            _ => Err(decode::unreadable(&error, &Place::file(&self.path))),
+        })?;
+        names.sort_unstable();
+        let mut listing = FxHashMap::<String, Listed>::default();
+        for name in &names {
+            let by_stem = name.rsplit_once('.').and_then(|(stem, extension)| {
+                let mut known = folder::VARS_EXTENSIONS.iter();
+                Some((stem, 1 + known.position(|known| known.eq_ignore_ascii_case(extension))?))
+            });
+            for (owner, rank) in by_stem.into_iter().chain([(name.as_str(), 0)]) {
+                if listing.get(owner).is_none_or(|listed| rank <= listed.rank) {
+                    let below = VarsFolder::new(self.path.join(name));
+                    listing.insert(owner.to_owned(), Listed { rank, below, files: Lazy::new() });
+                }
+            }
+        }
+        Ok(listing)
+    }
+}
+
+fn read_file(path: PathBuf) -> Result<VarsFile, Diagnostic> {
+    let place = Place::file(&path);
+    let text = decode::file(&path, &place)?;
+    if read::is_vault(&text) {
+        return Ok(VarsFile::Encrypted(path));
+    }
+    let document = yaml::parse(&text, &place, &mut Vec::new())?;
+    let vars = document.map(|document| document.vars("a file of variables")).transpose()?;
+    Ok(VarsFile::Plain(Arc::new(vars.unwrap_or_default())))
+}

@@ -1,0 +1,4 @@
+//! The inventory, through its public interface. One test binary keeps linking short.
+
+mod support;
+mod yaml;
