@@ -8,3 +8,11 @@ pub const RANGE_NAMES: u64 = 1_000_000;
 pub const ALIASED_VALUES: usize = 5_000_000;
 /// Lists and maps inside each other. Everything that walks a value recurses this deep.
 pub const NESTING: usize = 100;
+/// Variables that each wait for the next. The template engine recurses for each.
+pub const REFERENCE_DEPTH: usize = 50;
+/// One piece of text that holds references.
+pub const TEMPLATE_BYTES: usize = 64 << 10;
+/// Instructions of the template engine, for one value.
+pub const TEMPLATE_STEPS: u64 = 2_000_000;
+/// What all the references of one host produce together.
+pub const EXPANDED_BYTES: usize = 64 << 20;

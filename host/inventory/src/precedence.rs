@@ -75,7 +75,6 @@ impl Stack {
         }
     }
 
-    #[expect(dead_code)]
     pub fn get(&self, key: &str) -> Option<&Setting> {
         self.strongest(&[key]).map(|(_, setting)| setting)
     }

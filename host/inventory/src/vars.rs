@@ -17,7 +17,6 @@ pub struct Setting {
     pub value: Value,
     pub place: Place,
     /// The value has a YAML anchor, so other variables may be copies of it.
-    #[expect(dead_code)]
     pub anchored: bool,
 }
 
@@ -38,6 +37,10 @@ pub fn text_or_template(text: String) -> Value {
 
 pub fn as_template(value: &Value) -> Option<&str> {
     tagged_text(value, TEMPLATE)
+}
+
+pub fn has_template(value: &Value) -> bool {
+    any_leaf(value, &|leaf| as_template(leaf).is_some())
 }
 
 pub fn unavailable(message: String) -> Value {

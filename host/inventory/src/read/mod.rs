@@ -3,6 +3,8 @@
 pub mod decode;
 pub mod folder;
 mod host_list;
+mod ini;
+mod literal;
 mod tree;
 pub mod yaml;
 
@@ -12,7 +14,7 @@ use std::path::{Path, PathBuf};
 use plan_core::{Diagnostic, Value};
 
 use crate::vars::{self, Setting, Vars};
-use crate::{Builder, Place, keys};
+use crate::{Builder, Place, address, keys};
 
 pub fn source(builder: &mut Builder, source: &str) -> Result<(), Diagnostic> {
     if source == "-" {
@@ -71,7 +73,26 @@ fn text(
             "TOML inventories are not supported",
             format!("pipe `ansible-inventory -i {place} --list` into `-i -`"),
         ),
+        _ if is_ini(text, extension) => ini::read(builder, text, place),
         _ => tree::read(builder, text, place),
+    }
+}
+
+/// The first line that says something decides, so that an odd extension does no harm.
+fn is_ini(text: &str, extension: Option<&str>) -> bool {
+    let mut lines = text.lines().map(str::trim);
+    let Some(line) = lines.find(|line| !line.is_empty() && !line.starts_with('#')) else {
+        return true;
+    };
+    let word = line.split_whitespace().next().unwrap_or_default();
+    match extension {
+        Some("json") => false,
+        _ if line.starts_with(['[', ';']) => true,
+        Some("yml" | "yaml") => false,
+        _ => {
+            let is_key = word.ends_with(':') && !address::is_ipv6(word);
+            !(is_key || line.starts_with(['{', '%']) || word == "---" || word == "-")
+        }
     }
 }
 

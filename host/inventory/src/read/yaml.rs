@@ -8,7 +8,7 @@ use plan_core::{Diagnostic, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::vars::{self, Setting, Vars};
-use crate::{Place, limits};
+use crate::{Place, keys, limits};
 
 /// An alias shares its anchor's node, so nothing is copied before its size is known.
 pub struct Node {
@@ -237,6 +237,12 @@ impl Tree {
                 let error = key.place.diagnostic("a key must be text, not a list or a map");
                 return Err(error.hint("a value that starts with `{{` needs quotes"));
             };
+            // In `{ssh_password:secret}` all of it is a key, which guests and messages would show.
+            if let Some((name, _)) =
+                typed.split_once([':', '=']).filter(|(n, _)| keys::is_password(n))
+            {
+                return Err(key.place.diagnostic(format!("`{name}` needs `: ` before its value")));
+            }
             if typed == "<<" && *reading == Reading::Plain {
                 let maps = match &node.kind {
                     Kind::List(maps) => maps,

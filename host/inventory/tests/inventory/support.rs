@@ -55,6 +55,42 @@ pub fn load(text: &str) -> Inventory {
     Folder::with(&[("hosts", text)]).load()
 }
 
+/// What loading this file fails with.
+pub fn error(name: &str, content: impl AsRef<[u8]>) -> String {
+    let folder = Folder::with(&[]);
+    folder.write(name, content);
+    folder.relative(folder.load_from(&[name], &LoadOptions::default()).unwrap_err())
+}
+
+/// Each case is a file, the place of its error and some words of it.
+#[track_caller]
+pub fn assert_errors(name: &str, cases: &[(&str, &str, &str)]) {
+    for (content, place, words) in cases {
+        let error = error(name, content);
+        assert_has(&error, words);
+        assert_has(&format!("{error}\n"), &format!("--> {name}{place}\n"));
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, words: &str) {
+    let text = text.to_string();
+    assert!(text.contains(words), "expected {words:?} in:\n{text}");
+}
+
+pub fn select<'a>(inventory: &'a Inventory, pattern: &str) -> Result<Vec<&'a str>, Diagnostic> {
+    Ok(inventory.select(Some(pattern), &[])?.into_iter().map(|host| inventory.name(host)).collect())
+}
+
+/// Every host with its groups and data.
+pub fn everything(inventory: &Inventory) -> Json {
+    let describe = |host| {
+        let name = inventory.name(host);
+        (name, json!({"groups": inventory.groups(host), "data": data(inventory, name)}))
+    };
+    inventory.hosts().map(describe).collect()
+}
+
 pub fn names(inventory: &Inventory) -> Vec<&str> {
     inventory.hosts().map(|host| inventory.name(host)).collect()
 }

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{data, load, names, ssh};
+use crate::support::*;
 
 #[test]
 fn two_hosts_may_share_one_endpoint() {
@@ -13,9 +13,89 @@ fn two_hosts_may_share_one_endpoint() {
 }
 
 #[test]
-fn a_connection_variable_of_the_wrong_type_has_a_place() {
-    let folder = crate::support::Folder::with(&[("i.yml", "all:\n hosts:\n  a: {ssh_port: x}\n")]);
-    let inventory = folder.load();
-    let error = inventory.connection(inventory.find("a").unwrap()).unwrap_err();
-    assert_eq!(folder.relative(error.place.unwrap()), "i.yml:3:7");
+fn a_number_that_would_not_print_back_stays_text() {
+    let inventory = load(
+        "all:\n hosts:\n  a:\n   text: [1.10, 007, 0644, 0x1F, 1_000, 1e3, +1, -0, 12:30, \
+         2024-01-01, 99999999999999999999, '7', !!str 7]\n   typed: [7, -7, 1.5, 2.0, yes, Off, ~]",
+    );
+    let text = "1.10 007 0644 0x1F 1_000 1e3 +1 -0 12:30 2024-01-01 99999999999999999999 7 7";
+    let text: Vec<&str> = text.split(' ').collect();
+    let typed = json!([7, -7, 1.5, 2.0, true, false, null]);
+    assert_eq!(data(&inventory, "a"), json!({"text": text, "typed": typed}));
+}
+
+#[test]
+fn names_stay_as_typed_and_in_their_written_order() {
+    let inventory = load("no:\n hosts:\n  z:\n  010:\n  on:\n  1.10:\nb:\n hosts: [y, z]\n");
+    assert_eq!(names(&inventory), ["z", "010", "on", "1.10", "y"]);
+    assert_eq!(inventory.groups(inventory.find("z").unwrap()), ["b", "no"]);
+}
+
+#[test]
+fn own_keys_beat_merged_ones_and_the_first_merged_map_wins() {
+    let inventory = load(
+        "x-one: &one {a: 1, b: 1}\nx-two: &two {a: 2, b: 2, c: 2}\n\
+         all:\n hosts:\n  h: {b: own, <<: [*one, *two]}\n",
+    );
+    assert_eq!(data(&inventory, "h"), json!({"a": 1, "b": "own", "c": 2}));
+    assert_eq!(inventory.warnings(), []);
+}
+
+#[test]
+fn likely_slips_are_warned_of() {
+    let folder = Folder::with(&[(
+        "i.yml",
+        "web:\n host:\n  a:\ndb:\n hosts:\n  b: {x: 1, x: 2, ansible_host: one}\n\
+         app:\n hosts:\n  b: {ansible_host: two}\n",
+    )]);
+    let warnings: Vec<String> =
+        folder.load().warnings().iter().map(|w| folder.relative(w)).collect();
+    assert_eq!(
+        warnings,
+        [
+            "`x` is given twice\n  --> i.yml:6:13\n  the one at i.yml:6:7 is lost",
+            "the group `web` ignores `host`\n  --> i.yml:2:2\n  hint: did you mean `hosts`?",
+            "the host `b` is listed with two addresses; this one wins\n  --> i.yml:9:7\n  \
+             the other address is at i.yml:6:19",
+        ]
+    );
+}
+
+#[test]
+fn a_broken_file_gets_its_place_and_cause() {
+    assert_errors(
+        "i.yml",
+        &[
+            ("all:\n\thosts:\n", ":2:2", "tab"),
+            ("all:\n hosts: {a: 1}\n", ":2:13", "a host's data must be a map"),
+            ("all:\n hosts:\n  a\n  b\n", ":3:3", "with a `:` after it"),
+            ("all:\n hosts:\n  - a:\n", ":3:5", "may hold only names"),
+            ("all:\n vars: [a]\n", ":2:8", "`vars` must be a map"),
+            ("all:\n vars:\n  a: {{ b }}\n", ":3:7", "needs quotes"),
+            ("all:\n vars:\n  a: !what b\n", ":3:12", "unknown YAML tag"),
+            ("all:\n vars:\n  a: *nothing\n", ":3:6", "unknown anchor"),
+            ("all:\n vars: {<<: 1}\n", ":2:9", "`<<` needs a map"),
+            ("all:\n vars: {ansible_group_priority: x}\n", ":2:9", "must be an integer"),
+            ("all:\n hosts:\n  \"a\\ec\":\n", ":3:3", "control character U+001B"),
+            ("all:\n hosts:\n  a:99999:\n", ":3:3", "from 1 to 65535"),
+            ("web: [a, b]\n", ":1:1", "the group `web` must be a map"),
+            ("- a\n- b\n", ":1:1", "a map of groups"),
+            ("a:\n---\nb:\n", ":3:1", "second YAML document"),
+            ("plugin: amazon.aws.aws_ec2\n", ":1:9", "inventory plugins"),
+        ],
+    );
+}
+
+#[test]
+fn the_output_of_a_script_is_read() {
+    let inventory = load(
+        "{\n\t\"web\": [\"a\"],\n\t\"db\": {\"hosts\": [\"b:1\"], \"vars\": {\"x\":\"\\ud83d\\ude00\\/\"}},\n\
+         \t\"prod\": {\"children\": [\"web\", \"db\"]},\n\t\"_meta\": {\"hostvars\": {\"gone\": {},\n\
+         \"a\": {\"raw\": {\"__ansible_unsafe\": \"{{ x }}\"}, \"v\": {\"__ansible_vault\": \"\"}}}}\n}",
+    );
+    assert_eq!(names(&inventory), ["a", "b:1"]);
+    assert_eq!(inventory.group("prod").unwrap().len(), 2);
+    assert_eq!(data(&inventory, "b:1"), json!({"x": "😀/"}));
+    assert_eq!(data(&inventory, "a")["raw"], "{{ x }}");
+    assert_has(&data(&inventory, "a")["v"]["unavailable"], "Ansible Vault");
 }
