@@ -118,7 +118,14 @@ impl<'a> Reader<'a> {
     fn variable(&mut self, line: &str, place: &Place) -> Result<(), Diagnostic> {
         let wrong = || place.diagnostic("a line in a `:vars` section must be KEY=VALUE");
         let (key, typed) = assignment(line).ok_or_else(wrong)?;
-        let setting = Setting::new(literal::value(key, typed.trim_start()), place);
+        let typed = typed.trim_start();
+        let setting = Setting::new(literal::value(key, typed), place);
+        if setting.value.as_text() == Some(typed) && (typed.contains(" #") || typed.contains("\t#"))
+        {
+            let warning = place.diagnostic(format!("the `#` and what follows are part of `{key}`"));
+            self.builder
+                .warn(warning.hint("put a comment on its own line, or the value in quotes"));
+        }
         self.builder.group_vars(self.group, Vars::from_iter([(key.to_owned(), setting)]))
     }
 

@@ -128,21 +128,28 @@ pub fn parse(
 ) -> Result<Option<Rc<Node>>, Diagnostic> {
     let mut tree = Tree::default();
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| syntax_error(&error, source))?;
+        let (event, span) = event.map_err(|error| syntax_error(&error, text, source))?;
         tree.take(event, source.position(span.start.line(), span.start.col() + 1))?;
     }
     warnings.append(&mut tree.warnings);
     Ok(tree.document)
 }
 
-fn syntax_error(error: &ScanError, source: &Place) -> Diagnostic {
+fn syntax_error(error: &ScanError, text: &str, source: &Place) -> Diagnostic {
     // The parser's own words would quote the character, which may be part of a password.
     let cause = match error.kind() {
-        ErrorKind::UnexpectedCharacter { .. } => "a value that starts so needs quotes".to_owned(),
+        ErrorKind::UnexpectedCharacter { .. } => {
+            "this character can start a name or value only inside quotes".to_owned()
+        }
         _ => error.info(),
     };
     let place = source.position(error.marker().line(), error.marker().col() + 1);
-    place.diagnostic(format!("invalid YAML or JSON: {cause}"))
+    let diagnostic = place.diagnostic(format!("invalid YAML or JSON: {cause}"));
+    // Text that was copied from a web page has these, and they look like spaces.
+    match text.find(":\u{a0}").map(|offset| text[..offset].matches('\n').count() + 1) {
+        Some(line) => diagnostic.hint(format!("line {line} has a no-break space after a `:`")),
+        None => diagnostic,
+    }
 }
 
 #[derive(Default)]
@@ -242,6 +249,9 @@ impl Tree {
                 typed.split_once([':', '=']).filter(|(n, _)| keys::is_password(n))
             {
                 return Err(key.place.diagnostic(format!("`{name}` needs `: ` before its value")));
+            }
+            if typed.starts_with('\u{a0}') && *reading == Reading::Plain {
+                return Err(key.place.diagnostic("this line is indented with no-break spaces"));
             }
             if typed == "<<" && *reading == Reading::Plain {
                 let maps = match &node.kind {

@@ -114,10 +114,12 @@ fn pattern(groups: &[&str], hosts: &[&str], random: &mut StdRng) -> String {
     let mut terms = Vec::new();
     for _ in 0..random.random_range(1..4) {
         let group = groups.choose(random).unwrap();
+        // Ansible orders cousins by chance, and the last four groups are too low to have any.
+        let low = groups[groups.len() - 4..].choose(random).unwrap();
         let term = match random.random_range(0..6) {
             0 => hosts.choose(random).unwrap().to_string(),
             1 => wild.choose(random).unwrap().to_string(),
-            2 => format!("{group}{}", ["[0]", "[-1]", "[1:2]", "[1:]"].choose(random).unwrap()),
+            2 => format!("{low}{}", ["[0]", "[-1]", "[1:2]", "[1:]"].choose(random).unwrap()),
             _ => group.to_string(),
         };
         terms.push(format!("{}{term}", ["", "", "", "!", "&"].choose(random).unwrap()));

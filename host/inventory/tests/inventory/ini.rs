@@ -46,6 +46,14 @@ fn a_comment_that_cuts_a_value_is_warned_of() {
 }
 
 #[test]
+fn a_comment_that_joins_a_value_is_warned_of() {
+    let inventory = load("h\n[all:vars]\na=x # joins\nb='x # y'\nc=1 # apart\n");
+    assert_eq!(data(&inventory, "h"), json!({"a": "x # joins", "b": "x # y", "c": 1}));
+    assert_eq!(inventory.warnings().len(), 1);
+    assert_has(&inventory.warnings()[0], "hosts:3");
+}
+
+#[test]
 fn a_broken_file_gets_its_line_and_cause() {
     assert_errors(
         "hosts",

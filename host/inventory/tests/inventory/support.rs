@@ -68,7 +68,7 @@ pub fn assert_errors(name: &str, cases: &[(&str, &str, &str)]) {
     for (content, place, words) in cases {
         let error = error(name, content);
         assert_has(&error, words);
-        assert_has(&format!("{error}\n"), &format!("--> {name}{place}\n"));
+        assert_has(format!("{error}\n"), &format!("--> {name}{place}\n"));
     }
 }
 

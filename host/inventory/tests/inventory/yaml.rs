@@ -78,6 +78,8 @@ fn a_broken_file_gets_its_place_and_cause() {
             ("all:\n vars: {ansible_group_priority: x}\n", ":2:9", "must be an integer"),
             ("all:\n hosts:\n  \"a\\ec\":\n", ":3:3", "control character U+001B"),
             ("all:\n hosts:\n  a:99999:\n", ":3:3", "from 1 to 65535"),
+            ("all:\n\u{a0}hosts:\n", ":2:1", "indented with no-break spaces"),
+            ("all:\n vars:\n  a:\u{a0}1\n  b: 2\n", ":4:4", "line 3 has a no-break space"),
             ("web: [a, b]\n", ":1:1", "the group `web` must be a map"),
             ("- a\n- b\n", ":1:1", "a map of groups"),
             ("a:\n---\nb:\n", ":3:1", "second YAML document"),
