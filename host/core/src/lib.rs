@@ -5,6 +5,7 @@ mod diagnostic;
 mod digest;
 mod merge;
 mod plan;
+mod privilege;
 mod record;
 pub mod shell;
 pub mod text;
@@ -17,5 +18,6 @@ pub use merge::merge;
 pub use plan::{
     Detail, Diff, DiffBody, Entry, Forecast, Frame, Member, Row, Source, Step, Verdict,
 };
+pub use privilege::{Elevation, Privilege};
 pub use record::{Call, Id, Record, SECTION};
 pub use value::{Map, Value};

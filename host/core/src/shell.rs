@@ -43,3 +43,12 @@ pub fn print(bytes: &[u8]) -> String {
     command.push('\'');
     command
 }
+
+/// The shell function that the transport defines for [`supervised`].
+pub const SUPERVISE: &str = "__plan_supervise";
+
+/// Runs a command that is not `plan`'s own, in a process group that a timeout can kill.
+/// `setup` is shell text that runs just before it, in the same process.
+pub fn supervised(setup: &str, command: &str) -> String {
+    format!("{SUPERVISE} {} {}", quote(setup), quote(command))
+}

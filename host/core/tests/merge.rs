@@ -69,6 +69,11 @@ fn unordered_rows_go_by_source_then_inventory() {
 }
 
 #[test]
+fn the_rounds_of_a_loop_stay_together() {
+    assert_eq!(merged(&["a@1 b@2 c@1 d@2", "e@1 f@2 g@1"]), "a:0 e:1 b:0 f:1 c:0 g:1 d:0");
+}
+
+#[test]
 fn one_name_with_different_arguments_is_one_row_of_variants() {
     assert_eq!(merged(&["A=1", "A=2", "first@5 A=1"]), "first:2 A:0,2/1");
 }

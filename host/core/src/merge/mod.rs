@@ -47,6 +47,8 @@ struct Merger<'a> {
     ready_by_key: FxHashMap<u32, Vec<NodeId>>,
     /// Every host before this one has finished.
     first_unfinished: usize,
+    /// The source rank of the last row.
+    site: u32,
     occurrences: FxHashMap<Id, u32>,
 }
 
@@ -61,6 +63,7 @@ impl<'a> Merger<'a> {
             ready: BTreeSet::new(),
             ready_by_key: FxHashMap::default(),
             first_unfinished: 0,
+            site: 0,
             occurrences: FxHashMap::default(),
         };
         for host in 0..sequences.len() as u32 {
@@ -89,19 +92,23 @@ impl<'a> Merger<'a> {
 
     /// The hosts of the next row.
     fn next_hosts(&mut self) -> Option<Vec<u32>> {
-        let nodes = match self.ready.first() {
+        // Staying at one call site while it has more keeps a loop's rounds together across hosts.
+        let same_site = self.ready.range(((self.site, 0), 0)..((self.site + 1, 0), 0)).next();
+        let nodes = match same_site.or(self.ready.first()) {
             // Ready nodes have no host in common, so those with one name can share a row.
             Some(&(_, first)) => self.ready_by_key.remove(&self.graph.nodes[first].row_key)?,
             None => vec![self.node_to_split()?],
         };
-        let mut hosts = Vec::new();
+        let (mut hosts, mut site) = (Vec::new(), u32::MAX - 1);
         for node in nodes {
             let progress = &mut self.progress[node];
             if let Some(priority) = progress.priority.take() {
                 self.ready.remove(&(priority, node));
+                site = site.min(priority.0);
             }
             hosts.extend(std::mem::take(&mut progress.waiting));
         }
+        self.site = site;
         hosts.sort();
         Some(hosts)
     }

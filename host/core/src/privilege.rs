@@ -1,0 +1,33 @@
+//! Who a step runs as.
+
+/// The default is the user who logged in.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Privilege {
+    pub elevation: Option<Elevation>,
+    /// `su` to this user, after the elevation if there is one.
+    pub su_user: Option<String>,
+}
+
+/// Without a user, both mean root.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Elevation {
+    Sudo { user: Option<String> },
+    Doas { user: Option<String> },
+}
+
+impl Privilege {
+    pub const LOGIN: Privilege = Privilege { elevation: None, su_user: None };
+
+    /// The user that it ends up as, where one is named.
+    pub fn user(&self) -> Option<&str> {
+        let elevated = self
+            .elevation
+            .as_ref()
+            .and_then(|(Elevation::Sudo { user } | Elevation::Doas { user })| user.as_ref());
+        self.su_user.as_ref().or(elevated).map(String::as_str)
+    }
+
+    pub fn is_login(&self) -> bool {
+        *self == Privilege::LOGIN
+    }
+}

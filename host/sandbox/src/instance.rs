@@ -1,0 +1,159 @@
+//! One host's run of a deploy, and how it ends.
+
+use std::any::Any;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::{Duration, Instant, SystemTime};
+
+use plan_core::{Diagnostic, text};
+use wasmtime::component::ResourceTable;
+use wasmtime::{Store, Trap, WasmBacktrace};
+use wasmtime_wasi::{I32Exit, WasiCtx};
+
+use crate::contract::WorldPre;
+use crate::engine::TICK;
+use crate::limits::{Meter, exceeded};
+use crate::wasi::{Clock, Console, Files, Random};
+use crate::{Level, Limits, Project, Services};
+
+/// A compiled and linked deploy.
+pub struct Deploy {
+    world: WorldPre<State>,
+}
+
+/// What every host's run has in common.
+pub struct Inputs {
+    pub project: Arc<Project>,
+    pub now: SystemTime,
+    pub limits: Limits,
+}
+
+pub(crate) struct State {
+    pub services: Box<dyn Services>,
+    pub project: Arc<Project>,
+    pub meter: Meter,
+    pub clock: Clock,
+    pub random: Random,
+    pub console: Console,
+    pub files: Files,
+    pub table: ResourceTable,
+    /// Made on first use, since many guests never call WASI.
+    pub wasi: Option<WasiCtx>,
+}
+
+impl Deploy {
+    pub(crate) fn new(world: WorldPre<State>) -> Deploy {
+        Deploy { world }
+    }
+
+    /// Runs the deploy for the host that `services` stands for, and hands `services` back.
+    pub async fn run<S: Services>(
+        &self,
+        inputs: &Inputs,
+        services: S,
+    ) -> (S, Result<(), Diagnostic>) {
+        let (services, result) = self.run_boxed(inputs, Box::new(services)).await;
+        let services: Box<dyn Any> = services;
+        (*services.downcast().expect("these are the services that were passed in"), result)
+    }
+
+    async fn run_boxed(
+        &self,
+        inputs: &Inputs,
+        services: Box<dyn Services>,
+    ) -> (Box<dyn Services>, Result<(), Diagnostic>) {
+        let state = State {
+            services,
+            project: inputs.project.clone(),
+            meter: Meter::new(inputs.limits.clone()),
+            clock: Clock::new(inputs.now),
+            random: Random::default(),
+            console: Console::new(inputs.limits.log_bytes),
+            files: Files::default(),
+            table: ResourceTable::new(),
+            wasi: None,
+        };
+        let mut store = Store::new(self.world.engine(), state);
+        store.limiter(|state| &mut state.meter);
+        store.set_hostcall_fuel(
+            usize::try_from(inputs.limits.record_bytes.max(64 << 20)).unwrap_or(usize::MAX),
+        );
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_async_yield_and_update(1);
+        let call = async {
+            let world = self.world.instantiate_async(&mut store).await?;
+            world.plan_guest_entry().call_run(&mut store).await
+        };
+        let result = within(inputs.limits.time, call).await;
+        let mut state = store.into_data();
+        let printed = state.console.take();
+        let result = result.or_else(|error| explain(&error, &state.meter));
+        match result {
+            Err(error) if !printed.is_empty() => {
+                (state.services, Err(error.note(text::tail(&printed, 20))))
+            }
+            result => {
+                for line in text::from_bytes(&printed).lines() {
+                    state.services.log(Level::Info, Diagnostic::new(line));
+                }
+                (state.services, result)
+            }
+        }
+    }
+}
+
+/// Charges only the time that `call` is being polled, so waiting for a host or a core is free.
+async fn within(
+    limit: Duration,
+    call: impl Future<Output = wasmtime::Result<()>>,
+) -> wasmtime::Result<()> {
+    let (mut call, mut used) = (pin!(call), Duration::ZERO);
+    poll_fn(|context| {
+        let start = Instant::now();
+        let poll = call.as_mut().poll(context);
+        // A guest yields at every tick. A longer poll was `plan` hashing a file, or being suspended.
+        used += start.elapsed().min(TICK * 5);
+        if poll.is_pending() && used > limit {
+            return Poll::Ready(Err(
+                exceeded(format!("ran for more than {limit:?}"), "time").into()
+            ));
+        }
+        poll
+    })
+    .await
+}
+
+fn explain(error: &wasmtime::Error, meter: &Meter) -> Result<(), Diagnostic> {
+    if let Some(diagnostic) = error.downcast_ref::<Diagnostic>() {
+        return Err(diagnostic.clone());
+    }
+    let cause = match (error.downcast_ref::<I32Exit>(), error.downcast_ref::<Trap>()) {
+        (Some(I32Exit(0)), _) => return Ok(()),
+        (Some(_), _) => return Err(Diagnostic::new("the deploy exited with a failure status")),
+        (_, Some(Trap::StackOverflow)) => "overflowed its stack".to_owned(),
+        (_, Some(Trap::MemoryOutOfBounds)) => {
+            "overflowed its stack, or used memory that is not its own".to_owned()
+        }
+        (_, Some(Trap::UnreachableCodeReached)) => "aborted".to_owned(),
+        _ => match error.root_cause().to_string() {
+            // wasmtime has no public type for a call that carries more than its allowance.
+            cause if cause.contains("fuel allocated for hostcalls") => {
+                return Err(meter.too_many_bytes());
+            }
+            cause => format!("stopped: {cause}"),
+        },
+    };
+    let mut diagnostic = Diagnostic::new(format!("the deploy {cause}"));
+    let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
+    let mut names: Vec<&str> = frames.iter().filter_map(|frame| frame.func_name()).collect();
+    names.dedup();
+    for name in names.into_iter().take(6) {
+        diagnostic = diagnostic.note(format!(
+            "in {}",
+            text::shorten(&format!("{:#}", rustc_demangle::demangle(name)), 200)
+        ));
+    }
+    Err(diagnostic)
+}

@@ -1,0 +1,98 @@
+//! From the bytes of a `.wasm` file to a linked deploy.
+
+use std::borrow::Cow;
+
+use plan_core::{Diagnostic, text};
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
+};
+use wasmparser::{Parser, Payload};
+use wasmtime::component::{Component, HasSelf, Linker};
+
+use crate::cache::Cache;
+use crate::contract::{World, WorldPre};
+use crate::instance::State;
+use crate::{Deploy, Sandbox, wasi};
+
+const ENTRY: &str = "plan:guest/entry";
+const WORLD_HINT: &str =
+    "a deploy is built with an SDK, or against the `deploy` world of wit/plan.wit";
+
+impl Sandbox {
+    /// Takes a component, or a core module that carries its world. `compiling` is called when the
+    /// cache does not have it.
+    pub fn load(&self, wasm: &[u8], compiling: impl FnOnce()) -> Result<Deploy, Diagnostic> {
+        let key = Cache::key(&self.engine, wasm);
+        if let Some(component) = self.cache.load(&self.engine, &key) {
+            return self.link(&component);
+        }
+        let wasm = Sandbox::componentize(wasm)?;
+        compiling();
+        let component = Component::new(&self.engine, wasm).map_err(invalid)?;
+        let deploy = self.link(&component)?;
+        self.cache.store(&key, &component);
+        Ok(deploy)
+    }
+
+    /// Wraps a core module, with the WASI adapter if it needs one. A component stays as it is.
+    pub fn componentize(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Diagnostic> {
+        if Parser::is_component(wasm) {
+            return Ok(Cow::Borrowed(wasm));
+        }
+        if !Parser::is_core_wasm(wasm) {
+            return Err(Diagnostic::new("this file is not WebAssembly")
+                .hint("name a .wasm file, or the source of a deploy"));
+        }
+        if !carries_world(wasm).map_err(invalid)? {
+            return Err(Diagnostic::new(
+                "this WebAssembly module is not a deploy: it carries no WIT world",
+            )
+            .hint(WORLD_HINT));
+        }
+        let encoder = wit_component::ComponentEncoder::default().validate(true).module(wasm);
+        let adapter = WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER;
+        encoder
+            .and_then(|encoder| encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, adapter))
+            .and_then(|mut encoder| encoder.encode())
+            .map(Cow::Owned)
+            .map_err(|error| not_a_deploy(format!("{error:#}")))
+    }
+
+    fn link(&self, component: &Component) -> Result<Deploy, Diagnostic> {
+        let shape = component.component_type();
+        let exports: Vec<&str> = shape.exports(&self.engine).map(|(name, _)| name).collect();
+        if !exports.iter().any(|name| name.starts_with(ENTRY)) {
+            let found =
+                if exports.is_empty() { "nothing".to_owned() } else { text::list(&exports, 3) };
+            return Err(not_a_deploy(format!("it exports {found}, not {ENTRY}")));
+        }
+        let mut linker: Linker<State> = Linker::new(&self.engine);
+        wasi::add_to_linker(&mut linker)
+            .and_then(|()| World::add_to_linker::<State, HasSelf<State>>(&mut linker, |state| state))
+            .and_then(|()| linker.instantiate_pre(component))
+            .and_then(WorldPre::new)
+            .map(Deploy::new)
+            .map_err(|error| {
+                Diagnostic::new(format!("this deploy needs what this `plan` does not offer: {error:#}"))
+                    .hint("it may be built for a newer `plan`, or import an interface that the sandbox withholds")
+            })
+    }
+}
+
+fn carries_world(wasm: &[u8]) -> wasmparser::Result<bool> {
+    let mut found = false;
+    for payload in Parser::new(0).parse_all(wasm) {
+        if let Payload::CustomSection(section) = payload? {
+            found |= section.name().starts_with("component-type");
+        }
+    }
+    Ok(found)
+}
+
+fn invalid(error: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::new(format!("this WebAssembly file cannot be loaded: {error:#}"))
+}
+
+fn not_a_deploy(cause: String) -> Diagnostic {
+    Diagnostic::new(format!("this WebAssembly file is not a deploy: {cause}")).hint(WORLD_HINT)
+}

@@ -1,0 +1,204 @@
+//! The only part of the controller that a deploy reaches: its project folder, less what is secret.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+use plan_core::{Diagnostic, text};
+
+const PROTECTED_NAMES: [&str; 3] = [".git", ".ssh", ".env"];
+
+#[derive(Debug)]
+pub struct Project {
+    root: PathBuf,
+    /// Devices and inodes, so that no other name for a key reaches it either.
+    hidden: Vec<(u64, u64)>,
+    /// What `plan.toml` lists, both as written and with links resolved.
+    allowed: Vec<PathBuf>,
+}
+
+#[derive(Debug)]
+pub enum Refusal {
+    Outside,
+    Protected,
+    NotAFile,
+    TooLarge(u64),
+    Io(io::Error),
+}
+
+impl From<io::Error> for Refusal {
+    fn from(error: io::Error) -> Refusal {
+        Refusal::Io(error)
+    }
+}
+
+impl Refusal {
+    pub fn explain(&self, path: &Path) -> Diagnostic {
+        let path = text::from_bytes(path.as_os_str().as_encoded_bytes());
+        let allow = "to let the deploy read it, list it in `allow` under [project] in plan.toml";
+        match self {
+            Refusal::Outside => {
+                Diagnostic::new(format!("`{path}` is outside the project folder")).hint(allow)
+            }
+            Refusal::Protected => {
+                Diagnostic::new(format!("`{path}` may hold secrets, and is hidden from deploys"))
+                    .hint(allow)
+            }
+            Refusal::NotAFile => Diagnostic::new(format!("`{path}` is not a regular file")),
+            Refusal::TooLarge(limit) => {
+                Diagnostic::new(format!("`{path}` is larger than {}", text::size(*limit)))
+            }
+            Refusal::Io(error) if error.kind() == io::ErrorKind::NotFound => {
+                Diagnostic::new(format!("the project has no `{path}`"))
+            }
+            Refusal::Io(error) => Diagnostic::new(format!("cannot read `{path}`: {error}")),
+        }
+    }
+}
+
+impl Project {
+    /// `hidden` are keys and other secret files or folders. `allowed` are relative to `root`.
+    pub fn open(
+        root: &Path,
+        hidden: &[PathBuf],
+        allowed: &[PathBuf],
+    ) -> Result<Project, Diagnostic> {
+        let root = root.canonicalize().map_err(|error| {
+            Diagnostic::new(format!("cannot open the project folder: {error}")).at(root.display())
+        })?;
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        if root.parent().is_none() || home.is_some_and(|home| home.starts_with(&root)) {
+            return Err(Diagnostic::new("a project cannot be `/` or hold your home folder, since its deploy may read all of it")
+                .at(root.display())
+                .hint("move the deploy into a folder of its own"));
+        }
+        let written = allowed.iter().map(|path| normalize(&root.join(path)));
+        let allowed =
+            written.flat_map(|path| [path.canonicalize().ok(), Some(path)]).flatten().collect();
+        let hidden = hidden.iter().filter_map(|path| identity(path)).collect();
+        Ok(Project { root, hidden, allowed })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The real place of a path that a deploy names, if the deploy may read it.
+    pub fn resolve(&self, path: &Path) -> Result<PathBuf, Refusal> {
+        // As written first, so that an error never tells what exists elsewhere.
+        let written = normalize(&self.root.join(path));
+        self.admit(&written)?;
+        let real = written.canonicalize()?;
+        self.admit(&real)?;
+        Ok(real)
+    }
+
+    /// Judges an absolute path as it stands, without following a link out of the project.
+    pub fn admit(&self, path: &Path) -> Result<(), Refusal> {
+        let bases = self.allowed.iter().chain([&self.root]).filter(|base| path.starts_with(base));
+        let base = bases.max_by_key(|base| base.as_os_str().len()).ok_or(Refusal::Outside)?;
+        let is_protected = |path: &Path| {
+            let name = path.file_name().unwrap_or_default();
+            PROTECTED_NAMES.iter().any(|protected| name.eq_ignore_ascii_case(protected))
+                || !self.hidden.is_empty()
+                    && identity(path).is_some_and(|id| self.hidden.contains(&id))
+        };
+        match path.ancestors().take_while(|path| path != base).any(is_protected) {
+            true => Err(Refusal::Protected),
+            false => Ok(()),
+        }
+    }
+
+    /// As [`Project::resolve`], for a regular file: opening a pipe would block.
+    pub fn resolve_file(&self, path: &Path) -> Result<PathBuf, Refusal> {
+        let real = self.resolve(path)?;
+        if real.is_file() { Ok(real) } else { Err(Refusal::NotAFile) }
+    }
+
+    pub fn read(&self, path: &Path, limit: u64) -> Result<Vec<u8>, Refusal> {
+        let real = self.resolve_file(path)?;
+        if fs::metadata(&real)?.len() > limit {
+            return Err(Refusal::TooLarge(limit));
+        }
+        Ok(fs::read(real)?)
+    }
+
+    /// The names in a folder that a deploy could open, sorted.
+    pub fn visible_entries(&self, path: &Path) -> Result<Vec<String>, Refusal> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(self.resolve(path)?)? {
+            let name = entry?.file_name();
+            if self.resolve(&path.join(&name)).is_ok() {
+                names.extend(OsStr::to_str(&name).map(str::to_owned));
+            }
+        }
+        names.sort();
+        Ok(names)
+    }
+}
+
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(normal.pop()),
+            Component::CurDir => {}
+            other => normal.push(other),
+        }
+    }
+    normal
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    fn project(allowed: &[&str]) -> (tempfile::TempDir, Project) {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().join("project");
+        for file in
+            ["outside", "project/app", "project/key", "project/.env", "project/a/.git/config"]
+        {
+            let path = scratch.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, file).unwrap();
+        }
+        symlink("../outside", root.join("escape")).unwrap();
+        symlink(".env", root.join("alias")).unwrap();
+        symlink("app", root.join("inside")).unwrap();
+        fs::hard_link(root.join("key"), root.join("twin")).unwrap();
+        let allowed: Vec<PathBuf> = allowed.iter().map(PathBuf::from).collect();
+        let project = Project::open(&root, &[root.join("key")], &allowed).unwrap();
+        (scratch, project)
+    }
+
+    #[test]
+    fn nothing_outside_and_nothing_secret_is_reached() {
+        let (_scratch, project) = project(&[]);
+        let read = |path: &str| project.read(Path::new(path), 99);
+        assert_eq!(read("a/../inside").unwrap(), b"project/app");
+        for path in ["../outside", "../missing", "escape", "/etc/passwd"] {
+            assert!(matches!(read(path), Err(Refusal::Outside)), "{path}");
+        }
+        for path in [".env", "alias", "key", "twin", "a/.git/config"] {
+            assert!(matches!(read(path), Err(Refusal::Protected)), "{path}");
+        }
+        assert_eq!(project.visible_entries(Path::new(".")).unwrap(), ["a", "app", "inside"]);
+    }
+
+    #[test]
+    fn a_listed_path_is_reached_but_not_the_secrets_below_it() {
+        let (_scratch, project) = project(&[".env", "../outside", "a"]);
+        assert_eq!(project.read(Path::new(".env"), 99).unwrap(), b"project/.env");
+        assert_eq!(project.read(Path::new("escape"), 99).unwrap(), b"outside");
+        assert!(matches!(project.resolve(Path::new("a/.git/config")), Err(Refusal::Protected)));
+    }
+}
