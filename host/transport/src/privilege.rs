@@ -1,0 +1,145 @@
+//! Starts a shell as another user, inside the login shell and on the same channel.
+
+use std::pin::Pin;
+
+use plan_core::shell::quote;
+use plan_core::{Diagnostic, Elevation, Privilege, text};
+use tokio::time::timeout;
+
+use crate::protocol;
+use crate::shell::{Channel, Settings};
+use crate::stream::{Piece, Tail};
+
+/// The login shell goes on only after this status, or a refusal. Had the inner shell died in
+/// mid-request, the login shell would otherwise run the rest of it.
+pub const LEAVE: &str = "exit 73\n";
+const INNER: &str = "sh; [ $? = 73 ] && exit 73; exit 74";
+const RESUME: &str = "case $? in 1 | 73 | 127) __plan_both done ;; *) exit ;; esac";
+
+pub trait PasswordSource: Send + Sync {
+    /// Called only once `tool` has asked for one.
+    fn password<'a>(
+        &'a self,
+        tool: &'a str,
+    ) -> Pin<Box<dyn Future<Output = Option<String>> + Send + 'a>>;
+}
+
+pub struct NoPassword;
+
+impl PasswordSource for NoPassword {
+    fn password<'a>(
+        &'a self,
+        _: &'a str,
+    ) -> Pin<Box<dyn Future<Output = Option<String>> + Send + 'a>> {
+        Box::pin(async { None })
+    }
+}
+
+enum Answer {
+    Ready,
+    Prompt,
+    Refused { said: Vec<u8>, shell_is_left: bool },
+}
+
+/// The inner error is a refusal, after which the login shell is still there.
+pub async fn enter(
+    channel: &mut Channel,
+    privilege: &Privilege,
+    settings: &Settings,
+) -> Result<Result<(), Diagnostic>, Diagnostic> {
+    // Not the channel's mark, because these words stand in a process list.
+    let (ready, prompt) = (protocol::random_word()?, protocol::random_word()?);
+    let tool = match &privilege.elevation {
+        Some(Elevation::Sudo { .. }) => "sudo",
+        Some(Elevation::Doas { .. }) => "doas",
+        None => "su",
+    };
+    channel.send(&format!("{{ {}; {RESUME}; }}\n", command(privilege, &ready, &prompt))).await;
+    // su's prompt cannot be chosen, but is the one thing that it prints without a newline.
+    let is_prompt = |said: &[u8]| match tool {
+        "su" => said.ends_with(b": ") || said.ends_with(b":"),
+        _ => said.ends_with(format!("{prompt}:").as_bytes()),
+    };
+    let mut answered = false;
+    loop {
+        let answer = timeout(settings.connect_timeout, listen(channel, &ready, &is_prompt)).await;
+        match answer.map_err(|_| {
+            Diagnostic::new(format!("{tool} gave no answer within {:?}", settings.connect_timeout))
+        })? {
+            Answer::Ready => return Ok(Ok(())),
+            Answer::Prompt if answered => {
+                return Err(Diagnostic::new(format!("{tool} refused the password")));
+            }
+            Answer::Prompt => {
+                let password = settings
+                    .password
+                    .password(tool)
+                    .await
+                    .filter(|password| !password.contains('\n'));
+                let password = password.ok_or_else(|| {
+                    Diagnostic::new(format!("{tool} needs a password, and none was given"))
+                        .hint("run `plan` in a terminal, or set `_sudo_password` in the inventory")
+                })?;
+                channel.send(&(password + "\n")).await;
+                answered = true;
+            }
+            Answer::Refused { said, shell_is_left } => {
+                let error =
+                    Diagnostic::new(format!("{tool} was refused: {}", text::tail(&said, 3)));
+                return if shell_is_left { Ok(Err(error)) } else { Err(error) };
+            }
+        }
+    }
+}
+
+fn command(privilege: &Privilege, ready: &str, prompt: &str) -> String {
+    let start = quote(format!("[ -x . ] || cd /; echo {ready}; {INNER}"));
+    let inner = match &privilege.su_user {
+        Some(user) => format!("su -s /bin/sh -c {start} -- {}", quote(user)),
+        None => format!("sh -c {start}"),
+    };
+    let as_user = |user: &Option<String>| {
+        user.as_ref().map(|user| format!("-u {} ", quote(user))).unwrap_or_default()
+    };
+    match &privilege.elevation {
+        Some(Elevation::Sudo { user }) => {
+            format!("sudo -H -S -p {prompt}: {}-- {inner}", as_user(user))
+        }
+        // doas reads a password only from a terminal, and there is none.
+        Some(Elevation::Doas { user }) => format!("doas -n {}-- {inner}", as_user(user)),
+        None => inner,
+    }
+}
+
+async fn listen(
+    channel: &mut Channel,
+    ready: &str,
+    is_prompt: &(dyn Fn(&[u8]) -> bool + Sync),
+) -> Answer {
+    let (mut printed, mut said, mut resumed) = (Tail::default(), Tail::default(), 0);
+    loop {
+        tokio::select! {
+            piece = channel.stdout.next() => match piece {
+                Some(Piece::Output(bytes)) => printed.push(&bytes),
+                Some(Piece::Message(_)) => resumed += 1,
+                None => {
+                    said.push(&channel.last_words().await);
+                    return Answer::Refused { said: said.take(), shell_is_left: false };
+                }
+            },
+            Some(piece) = channel.stderr.next() => match piece {
+                Piece::Output(bytes) => said.push(&bytes),
+                Piece::Message(_) => resumed += 1,
+            },
+        }
+        if resumed == 2 {
+            return Answer::Refused { said: said.take(), shell_is_left: true };
+        }
+        if printed.bytes().ends_with(format!("{ready}\n").as_bytes()) {
+            return Answer::Ready;
+        }
+        if is_prompt(said.bytes()) {
+            return Answer::Prompt;
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! What is sent to a shell, and what comes back.
+
+use std::io::{Read, Write};
+use std::time::Duration;
+
+use plan_core::Diagnostic;
+
+/// Shell text that `plan` wrote. It runs in a subshell, with no input unless it has an upload.
+pub struct Script {
+    pub text: String,
+    /// The script must check what arrived: a cut connection looks like the end of the input.
+    pub upload: Option<Upload>,
+    /// It calls [`plan_core::shell::supervised`]. No upload may follow it in the same request.
+    pub supervised: bool,
+    /// A supervised command is killed after this long. For any other script the connection is closed.
+    pub timeout: Option<Duration>,
+    pub stdout: Sink,
+}
+
+impl Script {
+    pub fn new(text: impl Into<String>) -> Script {
+        Script {
+            text: text.into(),
+            upload: None,
+            supervised: false,
+            timeout: None,
+            stdout: Sink::Tail,
+        }
+    }
+
+    /// Keeps stdout whole, up to `limit` bytes.
+    pub fn keep(self, limit: usize) -> Script {
+        Script { stdout: Sink::Keep(limit), ..self }
+    }
+}
+
+pub struct Upload {
+    pub reader: Box<dyn Read + Send>,
+    pub length: u64,
+}
+
+pub enum Sink {
+    /// The last part only, which is enough to explain a failure.
+    Tail,
+    /// All of it. Past the limit the script is stopped.
+    Keep(usize),
+    Writer(Box<dyn Write + Send>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// Every script runs.
+    Independent,
+    /// Nothing runs after a script that fails.
+    Chained,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Exited(i32),
+    TimedOut,
+    /// It printed more than [`Sink::Keep`] allows.
+    Flooded,
+    /// The user asked for it to be stopped.
+    Aborted,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub status: Status,
+    pub stdout: Vec<u8>,
+    /// The last part only.
+    pub stderr: Vec<u8>,
+}
+
+impl Reply {
+    pub fn succeeded(&self) -> bool {
+        self.status == Status::Exited(0)
+    }
+}
+
+/// The shell is gone. The script after the finished ones may have run, in whole or in part.
+#[derive(Debug)]
+pub struct Broken {
+    pub finished: Vec<Reply>,
+    pub error: Box<Diagnostic>,
+}
+
+impl From<Diagnostic> for Broken {
+    fn from(error: Diagnostic) -> Broken {
+        Broken { finished: Vec::new(), error: Box::new(error) }
+    }
+}
+
+impl From<Broken> for Diagnostic {
+    fn from(broken: Broken) -> Diagnostic {
+        *broken.error
+    }
+}

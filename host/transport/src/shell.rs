@@ -1,0 +1,217 @@
+//! The life of a shell: starting it, changing its user, running requests, ending it.
+
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use plan_core::{Diagnostic, Privilege, shell};
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, ChildStdin};
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use crate::exchange::Exchange;
+use crate::stream::{Piece, Stream, Tail};
+use crate::{
+    Broken, NoPassword, Order, PasswordSource, Reply, Script, Target, privilege, protocol,
+};
+
+#[derive(Clone)]
+pub struct Settings {
+    /// From starting to connect until the shell answers.
+    pub connect_timeout: Duration,
+    /// For sudo and su.
+    pub password: Arc<dyn PasswordSource>,
+    /// Becomes true when running commands are to be killed.
+    pub abort: watch::Receiver<bool>,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            connect_timeout: Duration::from_secs(30),
+            password: Arc::new(NoPassword),
+            abort: watch::channel(false).1,
+        }
+    }
+}
+
+pub(crate) struct Channel {
+    pub stdin: ChildStdin,
+    pub stdout: Stream,
+    pub stderr: Stream,
+}
+
+impl Channel {
+    /// A failure shows as the end of stdout, which comes with its cause.
+    pub async fn send(&mut self, text: &str) {
+        let _ = self.stdin.write_all(text.as_bytes()).await;
+    }
+
+    /// What is still to come on stderr once stdout has ended.
+    pub async fn last_words(&mut self) -> Vec<u8> {
+        let mut said = Tail::default();
+        let read = async {
+            while let Some(piece) = self.stderr.next().await {
+                if let Piece::Output(bytes) = piece {
+                    said.push(&bytes);
+                }
+            }
+        };
+        let _ = timeout(Duration::from_millis(500), read).await;
+        said.take()
+    }
+}
+
+pub struct Shell {
+    /// `None` once the shell is broken. Dropping it ends the shell's input, and so the shell.
+    channel: Option<Channel>,
+    child: Child,
+    mark: String,
+    settings: Settings,
+    privilege: Privilege,
+    /// Sent ahead of the next request, so that it costs no round trip of its own.
+    queued: String,
+    round_trips: u32,
+}
+
+impl Shell {
+    pub async fn open(target: &Target, settings: Settings) -> Result<Shell, Diagnostic> {
+        let mark = protocol::random_word()?;
+        let mut command = target.command(settings.connect_timeout).await?;
+        // In a process group of its own, so that Ctrl-C reaches only `plan`, which stops cleanly.
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0);
+        let mut child = command.spawn().map_err(|error| target.cannot_start(&error))?;
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((stdin, stdout), stderr) = pipes.expect("all three were piped");
+        let channel = Channel {
+            stdin,
+            stdout: Stream::new(stdout, &mark),
+            stderr: Stream::new(stderr, &mark),
+        };
+        let (queued, limit) = (protocol::prelude(&mark), settings.connect_timeout);
+        let privilege = Privilege::LOGIN;
+        let mut shell = Shell {
+            channel: Some(channel),
+            child,
+            mark,
+            settings,
+            privilege,
+            queued,
+            round_trips: 0,
+        };
+        // ssh gives up first where it can, since it knows the cause better.
+        let greeting = shell.exchange(Vec::new(), Order::Independent);
+        let cause = match timeout(limit + Duration::from_secs(1), greeting).await {
+            Ok(Ok(_)) => return Ok(shell),
+            Ok(Err(broken)) => broken.error.notes.join("\n"),
+            Err(_) => format!("no shell answered within {limit:?}"),
+        };
+        let _ = shell.child.kill().await;
+        Err(target.cannot_connect(&cause))
+    }
+
+    /// One round trip, plus one for each upload and for each change of user.
+    /// With [`Order::Chained`] there is no reply for a script that did not run. An error leaves the
+    /// shell broken, unless it is that `privilege` was refused.
+    pub async fn run(
+        &mut self,
+        privilege: &Privilege,
+        scripts: Vec<Script>,
+        order: Order,
+    ) -> Result<Vec<Reply>, Broken> {
+        self.become_user(privilege).await?;
+        self.exchange(scripts, order).await
+    }
+
+    /// Has the login shell run `command` when it ends, however the connection does.
+    pub async fn at_exit(&mut self, command: &str) -> Result<(), Diagnostic> {
+        self.become_user(&Privilege::LOGIN).await?;
+        self.queued.push_str(&format!("{{ trap {} EXIT; }}\n", shell::quote(command)));
+        Ok(())
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.channel.is_none()
+    }
+
+    pub fn round_trips(&self) -> u32 {
+        self.round_trips
+    }
+
+    /// Waits for the shell to clean up and end, and leaves no process behind.
+    pub async fn close(mut self) {
+        let Some(Channel { stdin, mut stdout, .. }) = self.channel.take() else {
+            let _ = timeout(Duration::from_secs(2), self.child.wait()).await;
+            return;
+        };
+        drop(stdin);
+        let ending = async {
+            while stdout.next().await.is_some() {}
+            self.child.wait().await
+        };
+        let _ = timeout(Duration::from_secs(5), ending).await;
+    }
+
+    /// The channel is out of `self` meanwhile, so a request that fails or is dropped leaves none.
+    async fn exchange(&mut self, scripts: Vec<Script>, order: Order) -> Result<Vec<Reply>, Broken> {
+        let mut channel = self.channel.take().ok_or_else(gone)?;
+        self.round_trips +=
+            1 + scripts.iter().filter(|script| script.upload.is_some()).count() as u32;
+        let request = std::mem::take(&mut self.queued) + &protocol::request(&scripts, order);
+        let replies =
+            Exchange::new(request, scripts).run(&mut channel, self.settings.abort.clone()).await?;
+        self.channel = Some(channel);
+        Ok(replies)
+    }
+
+    async fn become_user(&mut self, wanted: &Privilege) -> Result<(), Diagnostic> {
+        if self.privilege == *wanted {
+            return Ok(());
+        }
+        if !self.privilege.is_login() {
+            self.leave().await?;
+            self.privilege = Privilege::LOGIN;
+        }
+        if !wanted.is_login() {
+            let mut channel = self.channel.take().ok_or_else(gone)?;
+            channel.send(&std::mem::take(&mut self.queued)).await;
+            self.round_trips += 1;
+            let entered = privilege::enter(&mut channel, wanted, &self.settings).await?;
+            self.channel = Some(channel);
+            entered?;
+            self.queued = protocol::prelude(&self.mark);
+        }
+        self.privilege = wanted.clone();
+        Ok(())
+    }
+
+    async fn leave(&mut self) -> Result<(), Diagnostic> {
+        let mut channel = self.channel.take().ok_or_else(gone)?;
+        self.round_trips += 1;
+        let request = std::mem::take(&mut self.queued) + privilege::LEAVE;
+        let left =
+            Exchange::new(request, Vec::new()).run(&mut channel, self.settings.abort.clone());
+        timeout(self.settings.connect_timeout, left).await.map_err(|_| gone())??;
+        self.channel = Some(channel);
+        Ok(())
+    }
+}
+
+/// Asks rather than kills: `ssh` takes its jump hosts with it, and a local shell cleans up.
+impl Drop for Shell {
+    fn drop(&mut self) {
+        let pid = self.child.id().and_then(|id| rustix::process::Pid::from_raw(id as i32));
+        if let Some(pid) = pid {
+            let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
+        }
+    }
+}
+
+fn gone() -> Diagnostic {
+    Diagnostic::new("the connection was lost")
+}

@@ -1,0 +1,61 @@
+//! The ways to reach a shell.
+
+use std::io;
+use std::time::Duration;
+
+use plan_core::Diagnostic;
+use tokio::process::Command;
+
+use crate::Ssh;
+
+#[derive(Clone, Debug)]
+pub enum Target {
+    Local,
+    Ssh(Ssh),
+    /// A running container. `engine` is `docker` or `podman`.
+    Container {
+        engine: String,
+        name: String,
+    },
+}
+
+impl Target {
+    /// A process whose stdin, stdout and stderr are those of a POSIX shell on the target.
+    pub(crate) async fn command(&self, connect_timeout: Duration) -> Result<Command, Diagnostic> {
+        let mut command = Command::new(self.program());
+        match self {
+            Target::Local => {}
+            Target::Ssh(ssh) => {
+                let arguments = ssh.arguments(connect_timeout).await;
+                command.args(arguments.map_err(|error| self.cannot_start(&error))?);
+            }
+            Target::Container { name, .. } => drop(command.args(["exec", "-i", "--", name, "sh"])),
+        }
+        Ok(command)
+    }
+
+    fn program(&self) -> &str {
+        match self {
+            Target::Local => "sh",
+            Target::Ssh(_) => "ssh",
+            Target::Container { engine, .. } => engine,
+        }
+    }
+
+    pub(crate) fn cannot_start(&self, error: &io::Error) -> Diagnostic {
+        let diagnostic = Diagnostic::new(format!("cannot run `{}`: {error}", self.program()));
+        match error.kind() {
+            io::ErrorKind::NotFound => diagnostic.hint("install it, or add its folder to PATH"),
+            _ => diagnostic,
+        }
+    }
+
+    pub(crate) fn cannot_connect(&self, said: &str) -> Diagnostic {
+        let mut lines: Vec<&str> =
+            said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let cause = lines.pop().unwrap_or("the shell ended before it answered");
+        let error =
+            Diagnostic::new(format!("cannot connect: {}", cause.trim_start_matches("ssh: ")));
+        if lines.is_empty() { error } else { error.note(lines.join("\n")) }
+    }
+}
