@@ -1,0 +1,131 @@
+//! One script of an action, and what its exit status means.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use plan_core::{Diagnostic, Digest, text};
+
+use super::Run;
+use crate::probe::Output;
+use crate::{HostPath, RunOptions};
+
+/// Statuses of `plan`'s own scripts, which no tool that they call uses.
+pub(super) const MISMATCHED: i32 = 195;
+pub(super) const REJECTED: i32 = 196;
+pub(super) const DRIFTED: i32 = 197;
+
+pub struct Command {
+    pub script: String,
+    /// The script's input.
+    pub payload: Option<Payload>,
+    /// Where in the downloads folder the script's output goes.
+    pub download: Option<HostPath>,
+    /// It runs a command that is not `plan`'s own.
+    pub supervised: bool,
+    pub timeout: Option<Duration>,
+    purpose: Purpose,
+}
+
+pub enum Payload {
+    Bytes(Arc<[u8]>),
+    Blob(Digest),
+}
+
+enum Purpose {
+    Path { verb: &'static str, path: HostPath, validate: Option<String> },
+    Run { command: String, accepted: Vec<u32> },
+}
+
+pub enum Failure {
+    /// The path is no longer as it was read. Nothing was written.
+    Drift(HostPath),
+    Error(Diagnostic),
+}
+
+impl Command {
+    fn new(script: String, purpose: Purpose) -> Command {
+        Command { script, payload: None, download: None, supervised: false, timeout: None, purpose }
+    }
+
+    pub(super) fn on_path(verb: &'static str, path: &HostPath, script: String) -> Command {
+        Command::new(
+            format!("set -e\n{script}"),
+            Purpose::Path { verb, path: path.clone(), validate: None },
+        )
+    }
+
+    pub(super) fn run(run: &Run) -> Command {
+        let purpose = Purpose::Run { command: run.command.clone(), accepted: run.accepted.clone() };
+        Command::new(run.options.script(&run.command, run.stdin.as_deref()), purpose)
+            .supervised(&run.options)
+    }
+
+    pub(super) fn supervised(self, options: &RunOptions) -> Command {
+        Command { supervised: true, timeout: options.timeout, ..self }
+    }
+
+    pub(super) fn downloading(self, name: HostPath) -> Command {
+        Command { download: Some(name), ..self }
+    }
+
+    pub(super) fn validating(mut self, command: &str) -> Command {
+        if let Purpose::Path { validate, .. } = &mut self.purpose {
+            *validate = Some(command.to_owned());
+        }
+        self
+    }
+
+    /// Whether 0, and only 0, is success, so that the shell itself can decide to go on.
+    pub fn has_usual_statuses(&self) -> bool {
+        !matches!(&self.purpose, Purpose::Run { accepted, .. } if accepted != &[0])
+    }
+
+    /// `stopped` says why, where the command was killed.
+    pub fn judge(&self, output: &Output, stopped: Option<String>) -> Result<(), Failure> {
+        let status = output.status;
+        let error = match (&self.purpose, stopped) {
+            (Purpose::Run { command, accepted }, stopped) => {
+                let how = match stopped {
+                    _ if RunOptions::never_started(output) => "did not start".to_owned(),
+                    Some(why) => why,
+                    None if accepted.iter().any(|&code| i64::from(code) == i64::from(status)) => {
+                        return Ok(());
+                    }
+                    None => format!("exited with status {status}"),
+                };
+                Diagnostic::new(format!("the command {how}"))
+                    .note(format!("command: {}", text::shorten(command, 2000)))
+            }
+            (Purpose::Path { verb, path, .. }, Some(why)) => {
+                Diagnostic::new(format!("cannot {verb} {path}: a command {why}"))
+            }
+            (Purpose::Path { verb, path, validate }, None) => match (status, validate) {
+                (0, _) => return Ok(()),
+                (DRIFTED, _) => return Err(Failure::Drift(path.clone())),
+                (REJECTED, Some(command)) => Diagnostic::new(format!(
+                    "`validate` rejected the new {path}, so nothing was changed"
+                ))
+                .note(format!("command: {command}")),
+                (MISMATCHED, _) => {
+                    let error =
+                        Diagnostic::new(format!("cannot {verb} {path}: {}", output.complaint()));
+                    let hint = "did the project's file change after the plan was made?";
+                    return Err(Failure::Error(if self.payload.is_some() {
+                        error.hint(hint)
+                    } else {
+                        error
+                    }));
+                }
+                _ => Diagnostic::new(format!("cannot {verb} {path}")),
+            },
+        };
+        let streams = [("stdout", &output.stdout), ("stderr", &output.stderr)];
+        let said = streams
+            .into_iter()
+            .map(|(name, bytes)| (name, text::tail(bytes, 20)))
+            .filter(|(_, said)| !said.is_empty());
+        Err(Failure::Error(
+            said.fold(error, |error, (name, said)| error.note(format!("{name}: {said}"))),
+        ))
+    }
+}

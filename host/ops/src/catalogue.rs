@@ -1,0 +1,186 @@
+//! Every operation and fact. Adding one takes its file and a line in a list below.
+
+use plan_core::{Call, Diagnostic, Map, Record, Value, text};
+
+use crate::model::{Host, Stop};
+use crate::schema::{Arg, Fields, Reader, Shape, Type};
+use crate::{Options, Sources, facts, operations};
+
+pub static OPERATIONS: &[OperationEntry] = &[
+    operation::<operations::files::Block>("files.block"),
+    operation::<operations::files::Directory>("files.directory"),
+    operation::<operations::files::Download>("files.download"),
+    operation::<operations::files::File>("files.file"),
+    operation::<operations::files::Get>("files.get"),
+    operation::<operations::files::Line>("files.line"),
+    operation::<operations::files::Link>("files.link"),
+    operation::<operations::files::Put>("files.put"),
+    operation::<operations::files::Replace>("files.replace"),
+    operation::<operations::files::SyncTree>("files.sync"),
+    operation::<operations::files::Template>("files.template"),
+    operation::<operations::files::Unarchive>("files.unarchive"),
+    operation::<operations::server::Shell>("server.shell"),
+];
+
+pub static FACTS: &[FactEntry] = &[
+    fact::<facts::files::Contents>("files.contents"),
+    fact::<facts::files::Entries>("files.entries"),
+    fact::<facts::files::Sha256>("files.sha256"),
+    fact::<facts::files::Stat>("files.stat"),
+    fact::<facts::server::Command>("server.command"),
+    fact::<facts::server::Os>("server.os"),
+];
+
+/// Implemented by a struct of arguments, declared with `fields!`.
+pub trait Operation {
+    /// Runs once, as the step is emitted: checks the arguments against each other, and replaces
+    /// project paths by the digest of what they hold.
+    fn prepare(&mut self, _sources: &dyn Sources) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    /// What it acts on. It labels an unnamed step and keys an owed one, so it must stay stable.
+    fn subject(&self) -> String;
+
+    /// Compares the host with what is wanted, and asks for the actions that close the gap. It may be
+    /// called many times, for the plan and for apply alike. No action means unchanged.
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop>;
+}
+
+/// Implemented by a struct of arguments, declared with `fields!`.
+pub trait Fact {
+    type Output: Arg;
+    fn read(&self, host: &mut Host<'_>) -> Result<Self::Output, Stop>;
+}
+
+pub struct OperationEntry {
+    pub kind: &'static str,
+    pub shape: &'static Shape,
+    admit: fn(Reader<'_>, &dyn Sources) -> Result<(Map, String), Diagnostic>,
+    decode: fn(Reader<'_>) -> Result<Box<dyn Operation>, Diagnostic>,
+}
+
+/// A fact with its arguments read, and its type erased.
+pub type FactReader = Box<dyn Fn(&mut Host<'_>) -> Result<Value, Stop> + Send + Sync>;
+
+pub struct FactEntry {
+    pub name: &'static str,
+    pub shape: &'static Shape,
+    pub output: Type,
+    decode: fn(Reader<'_>) -> Result<FactReader, Diagnostic>,
+}
+
+const fn operation<T: Operation + Fields + 'static>(kind: &'static str) -> OperationEntry {
+    OperationEntry {
+        kind,
+        shape: T::SHAPE,
+        admit: |reader, sources| {
+            let kind = reader.owner;
+            let mut operation = T::read_fields(reader)?;
+            operation.prepare(sources).map_err(|error| error.context(kind))?;
+            let subject = operation.subject();
+            Ok((operation.into_canonical(), subject))
+        },
+        decode: |reader| Ok(Box::new(T::read_fields(reader)?)),
+    }
+}
+
+const fn fact<T: Fact + Fields + Send + Sync + 'static>(name: &'static str) -> FactEntry {
+    FactEntry {
+        name,
+        shape: T::SHAPE,
+        output: T::Output::TYPE,
+        decode: |reader| {
+            let fact = T::read_fields(reader)?;
+            Ok(Box::new(move |host| fact.read(host).map(Arg::write)))
+        },
+    }
+}
+
+fn find<T>(
+    all: &'static [T],
+    name_of: fn(&T) -> &'static str,
+    noun: &str,
+    name: &str,
+) -> Result<&'static T, Diagnostic> {
+    all.iter().find(|entry| name_of(entry) == name).ok_or_else(|| {
+        let error = Diagnostic::new(format!("there is no {noun} `{}`", text::shorten(name, 80)));
+        match text::closest(name, all.iter().map(name_of)) {
+            Some(nearest) => error.hint(format!("did you mean `{nearest}`?")),
+            None => error.hint("`plan operations` lists the operations and facts"),
+        }
+    })
+}
+
+pub fn find_operation(kind: &str) -> Result<&'static OperationEntry, Diagnostic> {
+    find(OPERATIONS, |entry| entry.kind, "operation", kind)
+}
+
+pub fn find_fact(name: &str) -> Result<&'static FactEntry, Diagnostic> {
+    find(FACTS, |entry| entry.name, "fact", name)
+}
+
+fn arguments(owner: &str, given: Map) -> Reader<'_> {
+    Reader { owner, noun: "argument", given }
+}
+
+fn read_options(owner: &str, given: Map) -> Result<Options, Diagnostic> {
+    let options = Options::read_fields(Reader { owner, noun: "option", given })?;
+    options.validate().map_err(|error| error.context(owner))?;
+    Ok(options)
+}
+
+/// Validates what a guest emitted, and brings it into the form that gives it its id.
+/// `options` may hold `name`, but not `when`, which is no part of a record.
+pub fn admit(
+    kind: String,
+    args: Map,
+    mut options: Map,
+    sources: &dyn Sources,
+) -> Result<Record, Diagnostic> {
+    let entry = find_operation(&kind)?;
+    let name = match options.remove("name").unwrap_or_default() {
+        Value::Null => None,
+        Value::Text(name) => Some(name).filter(|name| !name.is_empty()),
+        other => {
+            return Err(Diagnostic::new(format!(
+                "`name` of {kind} must be text, not {}",
+                other.describe()
+            )));
+        }
+    };
+    let (args, subject) = (entry.admit)(arguments(&kind, args), sources)?;
+    if !options.is_empty() {
+        options = read_options(&kind, options)?.into_canonical();
+    }
+    Ok(Record::new(Call { kind, name, args, options }, &text::shorten(&subject, 200)))
+}
+
+/// A record that a saved plan held. One from a newer `plan` may be refused here.
+pub fn restore(call: Call) -> Result<Record, Diagnostic> {
+    if call.kind == plan_core::SECTION {
+        return Ok(Record::section(call.name.unwrap_or_default()));
+    }
+    let (operation, _) = decode_call(call.clone())?;
+    Ok(Record::new(call, &text::shorten(&operation.subject(), 200)))
+}
+
+pub fn decode(record: &Record) -> Result<(Box<dyn Operation>, Options), Diagnostic> {
+    decode_call(record.call())
+}
+
+fn decode_call(
+    Call { kind, args, options, .. }: Call,
+) -> Result<(Box<dyn Operation>, Options), Diagnostic> {
+    let operation = (find_operation(&kind)?.decode)(arguments(&kind, args))?;
+    Ok((operation, read_options(&kind, options)?))
+}
+
+pub fn decode_fact(
+    name: &str,
+    args: Map,
+    options: Map,
+) -> Result<(FactReader, Options), Diagnostic> {
+    let fact = (find_fact(name)?.decode)(arguments(name, args))?;
+    Ok((fact, read_options(name, options)?))
+}

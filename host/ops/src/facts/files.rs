@@ -1,0 +1,135 @@
+use crate::HostPath;
+use crate::catalogue::Fact;
+use crate::model::{Follow, Host, Kind, Stop, Want};
+use crate::schema::{Content, Mode};
+
+fields! {
+    /// What is at a path, or null if nothing is.
+    pub struct Stat {
+        /// The path.
+        path: HostPath,
+        /// Describe what a link leads to, not the link.
+        follow: bool = false,
+    }
+}
+
+fields! {
+    /// An entry of a filesystem.
+    pub struct PathInfo {
+        /// `file`, `directory`, `link` or `special`.
+        kind: String,
+        /// The permission bits.
+        mode: Mode,
+        /// The owner's name, or the id where it has none.
+        user: String,
+        /// The group's name, or the id where it has none.
+        group: String,
+        /// The owner's id.
+        uid: i64,
+        /// The group's id.
+        gid: i64,
+        /// In bytes.
+        size: i64,
+        /// When its content last changed, in seconds since 1970.
+        mtime: i64,
+        /// What a link points to.
+        target: Option<HostPath>,
+    }
+}
+
+impl Fact for Stat {
+    type Output = Option<PathInfo>;
+
+    fn read(&self, host: &mut Host<'_>) -> Result<Option<PathInfo>, Stop> {
+        let place = host.locate(
+            &self.path,
+            if self.follow { Follow::Yes } else { Follow::No },
+            Want::Nothing,
+        )?;
+        let Some(node) = place.node else { return Ok(None) };
+        Ok(host.found(&place.path)?.map(|found| PathInfo {
+            kind: node.kind.noun().replace("special file", "special"),
+            mode: node.mode,
+            user: node.user.to_string(),
+            group: node.group.to_string(),
+            uid: node.user.id.unwrap_or_default().into(),
+            gid: node.group.id.unwrap_or_default().into(),
+            size: found.size as i64,
+            mtime: found.modified,
+            target: if let Kind::Link(target) = node.kind { Some(target) } else { None },
+        }))
+    }
+}
+
+fields! {
+    /// What a file holds, or null if there is none. It is text where it is UTF-8.
+    pub struct Contents {
+        /// The file.
+        path: HostPath,
+    }
+}
+
+impl Fact for Contents {
+    type Output = Option<Content>;
+
+    fn read(&self, host: &mut Host<'_>) -> Result<Option<Content>, Stop> {
+        let place = host.locate(&self.path, Follow::Yes, Want::Contents)?;
+        place.node.is_some().then(|| Ok(Content(host.contents(&place)?.to_vec()))).transpose()
+    }
+}
+
+fields! {
+    /// A file's SHA-256 in hex, or null if there is no file.
+    pub struct Sha256 {
+        /// The file.
+        path: HostPath,
+    }
+}
+
+impl Fact for Sha256 {
+    type Output = Option<String>;
+
+    fn read(&self, host: &mut Host<'_>) -> Result<Option<String>, Stop> {
+        let place = host.locate(&self.path, Follow::Yes, Want::Digest)?;
+        match place.kind() {
+            None => Ok(None),
+            Some(Kind::File(body)) => {
+                Ok(host.digest(&place.path, body)?.map(|digest| digest.to_string()))
+            }
+            Some(_) => Err(place.is_not("file").into()),
+        }
+    }
+}
+
+fields! {
+    /// The paths in a directory, relative to it and sorted, or null if there is no directory.
+    pub struct Entries {
+        /// The directory.
+        path: HostPath,
+        /// List what its subdirectories hold too.
+        recursive: bool = false,
+    }
+}
+
+impl Fact for Entries {
+    type Output = Option<Vec<HostPath>>;
+
+    fn read(&self, host: &mut Host<'_>) -> Result<Option<Vec<HostPath>>, Stop> {
+        let place = host.locate(&self.path, Follow::Yes, Want::Nothing)?;
+        let (paths, complete) = match place.kind() {
+            None => return Ok(None),
+            Some(Kind::Directory) if self.recursive => host.descendants(&place.path)?,
+            Some(Kind::Directory) => (host.children(&place.path)?, true),
+            Some(_) => return Err(place.is_not("directory").into()),
+        };
+        if !complete {
+            return Err(Stop::error(format!(
+                "{} holds too much to list: its paths come to more than 16 MiB",
+                place.path
+            )));
+        }
+        Ok(Some(
+            paths.iter().filter_map(|path| path.below(&place.path)).map(HostPath::new).collect(),
+        ))
+    }
+}

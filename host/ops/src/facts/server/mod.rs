@@ -1,0 +1,4 @@
+mod command;
+mod os;
+
+pub use self::{command::Command, os::Os};

@@ -1,0 +1,433 @@
+//! Changes to paths. Each compares first, and where something differs it gives the reason, asks for
+//! the action and updates the model, so that what is shown and what is done cannot part.
+
+use plan_core::{Diagnostic, Digest, text};
+
+use super::overlay::Slot;
+use super::trace::Touch;
+use super::{Attributes, Before, Body, Fingerprint, Host, Kind, Node, Owner, Place, Stop, below};
+use crate::HostPath;
+use crate::action::{Action, Expect, Ownership, Write};
+use crate::schema::Mode;
+
+#[derive(Clone, Copy, Default)]
+pub struct WriteOptions<'a> {
+    /// A command, with `%s` for the new file.
+    pub validate: Option<&'a str>,
+    pub backup: bool,
+    /// For an edit, which builds on the old content: what it does, in words that quote none of it.
+    pub edit: Option<&'a str>,
+}
+
+impl Host<'_> {
+    /// Makes the folders above `place`. The nearest gets the owner in `attributes`.
+    pub fn ensure_parents(
+        &mut self,
+        place: &Place,
+        attributes: &Attributes,
+        create: bool,
+    ) -> Result<(), Stop> {
+        if let Some(blocked) = &place.blocked {
+            return Err(Stop::error(format!(
+                "{} cannot exist, because {blocked} is not a directory",
+                place.path
+            )));
+        }
+        let Some(nearest) = place.missing.last() else { return Ok(()) };
+        // The step counts on a folder that no step makes, so a pending package may well bring it.
+        self.doubt_after_opaque();
+        if !create {
+            return Err(Stop::error(format!("the directory {nearest} does not exist")));
+        }
+        for path in &place.missing {
+            let folder =
+                Place { path: path.clone(), node: None, missing: Vec::new(), blocked: None };
+            let attributes =
+                if path == nearest { attributes.with_mode(None) } else { Attributes::default() };
+            self.ensure_directory(&folder, &attributes)?;
+        }
+        Ok(())
+    }
+
+    /// `place` is a directory, or is free and has its parent.
+    pub fn ensure_directory(&mut self, place: &Place, attributes: &Attributes) -> Result<(), Stop> {
+        if place.node.is_some() {
+            return self.ensure_attributes(place, attributes);
+        }
+        let (node, ownership) = self.new_node(place, Kind::Directory, attributes)?;
+        self.explain(&place.path, "create");
+        self.act(Action::MakeDirectory { path: place.path.clone(), ownership, mode: node.mode });
+        self.set(place, Some(node), String::new());
+        Ok(())
+    }
+
+    /// `place` is a regular file, or is free and has its parent.
+    pub fn ensure_file(
+        &mut self,
+        place: &Place,
+        body: Body,
+        attributes: &Attributes,
+        options: WriteOptions<'_>,
+    ) -> Result<(), Stop> {
+        let old = match place.kind() {
+            Some(Kind::File(old)) => Some((old, self.digest(&place.path, old)?)),
+            Some(_) => return Err(place.is_not("file").into()),
+            None => None,
+        };
+        self.trace.authored.push(place.path.clone());
+        if old.is_some_and(|(_, digest)| digest.is_some() && digest == body.digest()) {
+            return self.ensure_attributes(place, attributes);
+        }
+        let (node, ownership) = self.new_node(place, Kind::File(body.clone()), attributes)?;
+        let private = place.node.iter().chain([&node]).any(|node| !node.mode.others_may_read());
+        self.note_diff(&place.path, old.map(|(old, _)| old), &body, private)?;
+        let (mut expect, mut content) = (Expect::Absent, String::new());
+        match place.node.as_ref().zip(old) {
+            None => self.explain(&place.path, "create"),
+            Some((before, (_, digest))) => {
+                self.explain_change(&place.path, options.edit.unwrap_or("content differs"));
+                self.explain_attributes(&place.path, before, &node);
+                self.warn_of_hard_links(&place.path)?;
+                self.trace.discarded.extend(options.edit.is_none().then(|| place.path.clone()));
+                expect = Expect::File { digest, node: before.clone() };
+                content = match digest {
+                    Some(digest) if !private => digest.to_string(),
+                    _ => self.stamp(&place.path)?,
+                };
+            }
+        }
+        let validate = options.validate.map(str::to_owned);
+        let (path, mode, backup, options) =
+            (place.path.clone(), node.mode, options.backup, self.options.run_options());
+        self.act(Action::Write(Box::new(Write {
+            path,
+            body,
+            ownership,
+            mode,
+            expect,
+            validate,
+            backup,
+            options,
+        })));
+        self.set(place, Some(node), content);
+        Ok(())
+    }
+
+    /// Creates a file without standing for its content, so a later step may fill it.
+    pub fn create_empty(&mut self, place: &Place, attributes: &Attributes) -> Result<(), Stop> {
+        self.ensure_file(place, Body::bytes([]), attributes, WriteOptions::default())?;
+        self.trace.authored.pop();
+        self.trace.diffs.pop_if(|diff| diff.path == place.path.to_string());
+        Ok(())
+    }
+
+    /// `place` is a link, or is free and has its parent.
+    pub fn ensure_link(
+        &mut self,
+        place: &Place,
+        target: &HostPath,
+        attributes: &Attributes,
+    ) -> Result<(), Stop> {
+        let expect = match place.kind() {
+            Some(Kind::Link(old)) if old == target => {
+                return self.ensure_attributes(place, attributes);
+            }
+            Some(Kind::Link(old)) => {
+                self.explain_change(&place.path, &format!("target {old} → {target}"));
+                self.trace.discarded.push(place.path.clone());
+                Expect::Link(old.clone())
+            }
+            Some(_) => return Err(place.is_not("link").into()),
+            None => {
+                self.explain(&place.path, "create");
+                Expect::Absent
+            }
+        };
+        let (node, ownership) = self.new_node(place, Kind::Link(target.clone()), attributes)?;
+        self.act(Action::Link {
+            path: place.path.clone(),
+            target: target.clone(),
+            ownership,
+            expect,
+        });
+        self.set(place, Some(node), String::new());
+        Ok(())
+    }
+
+    pub fn ensure_attributes(
+        &mut self,
+        place: &Place,
+        attributes: &Attributes,
+    ) -> Result<(), Stop> {
+        let Some(before) = &place.node else { return Err(place.is_not("file").into()) };
+        let after = with_attributes(before.clone(), attributes);
+        if after == *before {
+            return Ok(());
+        }
+        let identity = self.identity()?;
+        if !identity.is_root() && before.user != identity.user {
+            return Err(needs_root(format!("{} belongs to `{}`", place.path, before.user)));
+        }
+        let ownership = self.ownership(&place.path, before, &after)?;
+        self.explain_attributes(&place.path, before, &after);
+        // The mode is set again after any chown, which clears setuid and setgid.
+        let mode = (!matches!(after.kind, Kind::Link(_))).then_some(after.mode);
+        match self.trace.actions.last_mut() {
+            Some(Action::SetAttributes { paths, ownership: o, mode: m })
+                if *o == ownership && *m == mode =>
+            {
+                paths.push(place.path.clone());
+            }
+            _ => {
+                self.act(Action::SetAttributes { paths: vec![place.path.clone()], ownership, mode })
+            }
+        }
+        self.set(place, Some(after), String::new());
+        Ok(())
+    }
+
+    /// Removes what is at `place`, with all that it holds. With `backup` it is renamed instead.
+    pub fn remove(&mut self, place: &Place, backup: bool) -> Result<(), Stop> {
+        let Some(node) = &place.node else { return Ok(()) };
+        if place.path.is_root() {
+            return Err(Stop::error("refusing to remove /"));
+        }
+        self.require_writable(&place.path)?;
+        let mut reason = self.about(&place.path, if backup { "move aside" } else { "remove" });
+        let mut content = self.stamp(&place.path)?;
+        if node.kind == Kind::Directory {
+            let (inside, complete) = self.descendants(&place.path)?;
+            let names: Vec<String> = inside
+                .iter()
+                .map(|path| text::from_bytes(path.below(&place.path).unwrap_or_default()))
+                .collect();
+            if !names.is_empty() {
+                reason += &format!(
+                    ", with {}{}",
+                    text::list(&names, 3),
+                    if complete { "" } else { " at least" }
+                );
+            }
+            content = Digest::of(names.join("\0").as_bytes()).to_string();
+            self.trace.irreversible |= !complete;
+            self.forget_below(&place.path, inside);
+        }
+        self.reason(reason);
+        self.trace.discarded.push(place.path.clone());
+        self.act(Action::Remove {
+            path: place.path.clone(),
+            is_directory: node.kind == Kind::Directory,
+            backup,
+        });
+        self.set(place, None, content);
+        Ok(())
+    }
+
+    /// States that a command of this step will leave `node` at `place`.
+    pub fn predict(&mut self, place: &Place, node: Option<Node>) {
+        self.set(place, node, String::new());
+    }
+
+    /// States that a command of this step will change `place`, and all below it, in unknown ways.
+    pub fn predict_unknown(&mut self, place: &Place) {
+        self.trace.unknowns.push(place.path.clone());
+    }
+
+    fn forget_below(&mut self, folder: &HostPath, inside: Vec<HostPath>) {
+        for path in inside {
+            let before = self
+                .model
+                .paths
+                .get(&path)
+                .map_or(Before::OnHost, |slot| Before::Known(slot.node.clone()));
+            self.trace.discarded.push(path.clone());
+            self.trace.touches.push(Touch { path, before, after: None });
+        }
+        let overlaid: Vec<HostPath> =
+            below(&self.model.paths, folder).map(|(path, _)| path.clone()).collect();
+        for path in overlaid {
+            let slot = self.model.paths.remove(&path);
+            self.trace.undo.push((path, slot));
+        }
+    }
+
+    /// `content` is what stands for the old content in the check for drift.
+    fn set(&mut self, place: &Place, node: Option<Node>, content: String) {
+        let path = &place.path;
+        let untouched = self.is_untouched(path);
+        if untouched || !content.is_empty() {
+            self.trace.basis.push((
+                path.clone(),
+                Fingerprint { state: describe(place.node.as_ref()), content },
+            ));
+        }
+        let stays_directory = [place.node.as_ref(), node.as_ref()]
+            .iter()
+            .all(|node| node.is_some_and(|node| node.kind == Kind::Directory));
+        let replaced =
+            !stays_directory || self.model.paths.get(path).is_some_and(|slot| slot.replaced);
+        let old = self.model.paths.insert(path.clone(), Slot { node: node.clone(), replaced });
+        self.trace.undo.push((path.clone(), old));
+        self.trace.touches.push(Touch {
+            path: path.clone(),
+            before: Before::Known(place.node.clone()),
+            after: node,
+        });
+    }
+
+    /// What a new entry at `place` will be, and the `chown` that it needs. One that replaces
+    /// another keeps its owner and mode.
+    fn new_node(
+        &mut self,
+        place: &Place,
+        kind: Kind,
+        attributes: &Attributes,
+    ) -> Result<(Node, Ownership), Stop> {
+        let identity = self.identity()?;
+        let parent = self.require_writable(&place.path)?;
+        let setgid = parent.mode.0 & Mode::SETGID;
+        let mode = Mode(match kind {
+            Kind::Directory => 0o777 & !identity.umask | setgid,
+            Kind::Link(_) => 0o777,
+            _ => 0o666 & !identity.umask,
+        });
+        let group = if setgid == 0 { identity.group.clone() } else { parent.group };
+        let born = Node { kind: kind.clone(), mode, user: identity.user.clone(), group };
+        let node = with_attributes(
+            Node { kind, ..place.node.clone().unwrap_or_else(|| born.clone()) },
+            attributes,
+        );
+        let ownership = self.ownership(&place.path, &born, &node)?;
+        Ok((node, ownership))
+    }
+
+    fn ownership(
+        &mut self,
+        path: &HostPath,
+        before: &Node,
+        after: &Node,
+    ) -> Result<Ownership, Stop> {
+        let identity = self.identity()?;
+        let changed = |before: &Owner, after: &Owner| (before != after).then(|| after.clone());
+        let ownership = Ownership {
+            user: changed(&before.user, &after.user),
+            group: changed(&before.group, &after.group),
+        };
+        let is_foreign =
+            |group: &&Owner| **group != identity.group && !identity.groups.contains(group);
+        match ownership.user.as_ref().or(ownership.group.as_ref().filter(is_foreign)) {
+            Some(owner) if !identity.is_root() => {
+                Err(needs_root(format!("{path} must belong to `{owner}`")))
+            }
+            _ => Ok(ownership),
+        }
+    }
+
+    /// Checks that entries can be made and removed beside `path`, and gives its folder.
+    fn require_writable(&mut self, path: &HostPath) -> Result<Node, Stop> {
+        let (identity, folder) = (self.identity()?, self.child_quietly(path.parent())?);
+        let Some(node) = folder.node else { return Err(folder.is_not("directory").into()) };
+        let writable = match self.is_untouched(&folder.path) {
+            true => self.found(&folder.path)?.is_some_and(|found| found.writable),
+            false => {
+                identity.is_root() || node.user != identity.user || node.mode.0 & 0o300 == 0o300
+            }
+        };
+        match (writable, identity.is_root()) {
+            (true, _) => Ok(node),
+            (false, true) => Err(Stop::error(format!("{} is read-only", folder.path))),
+            (false, false) => {
+                Err(needs_root(format!("`{}` may not write in {}", identity.user, folder.path)))
+            }
+        }
+    }
+
+    /// A doubt about a folder's own mode is no doubt about what is in it.
+    fn child_quietly(&mut self, path: HostPath) -> Result<Place, Stop> {
+        let doubt = self.trace.doubt.clone();
+        let place = self.child(path);
+        self.trace.doubt = doubt;
+        place
+    }
+
+    fn stamp(&mut self, path: &HostPath) -> Result<String, Stop> {
+        let is_original = self.model.paths.get(path).is_none_or(|slot| {
+            matches!(slot.node, Some(Node { kind: Kind::File(Body::OnHost { .. }), .. }))
+        });
+        let found = if is_original && !self.model.hides(path) { self.found(path)? } else { None };
+        Ok(found.map(|found| found.stamp.clone()).unwrap_or_default())
+    }
+
+    fn warn_of_hard_links(&mut self, path: &HostPath) -> Result<(), Stop> {
+        if self.is_untouched(path) && self.found(path)?.is_some_and(|found| found.hard_links > 1) {
+            self.warn(Diagnostic::new(format!(
+                "{path} has other hard links, which will keep the old content"
+            )));
+        }
+        Ok(())
+    }
+
+    /// A reason leaves out the path where that is the step's own.
+    fn about(&self, path: &HostPath, verb: &str) -> String {
+        if self.trace.subjects.last() == Some(path) {
+            verb.to_owned()
+        } else {
+            format!("{verb} {path}")
+        }
+    }
+
+    fn explain(&mut self, path: &HostPath, verb: &str) {
+        self.reason(self.about(path, verb));
+    }
+
+    fn explain_change(&mut self, path: &HostPath, change: &str) {
+        self.reason(if self.trace.subjects.last() == Some(path) {
+            change.to_owned()
+        } else {
+            format!("{path}: {change}")
+        });
+    }
+
+    fn explain_attributes(&mut self, path: &HostPath, before: &Node, after: &Node) {
+        for (noun, before, after) in
+            [("user", &before.user, &after.user), ("group", &before.group, &after.group)]
+        {
+            if before != after {
+                self.explain_change(path, &format!("{noun} {before} → {after}"));
+            }
+        }
+        if before.mode != after.mode {
+            self.explain_change(path, &format!("mode {} → {}", before.mode, after.mode));
+        }
+    }
+}
+
+/// A link has no mode of its own.
+fn with_attributes(node: Node, attributes: &Attributes) -> Node {
+    let mode = attributes.mode.filter(|_| !matches!(node.kind, Kind::Link(_))).unwrap_or(node.mode);
+    let (user, group) = (
+        attributes.user.clone().unwrap_or(node.user),
+        attributes.group.clone().unwrap_or(node.group),
+    );
+    Node { kind: node.kind, mode, user, group }
+}
+
+fn describe(node: Option<&Node>) -> String {
+    match node {
+        None => "absent".to_owned(),
+        Some(Node { kind: Kind::Link(target), .. }) => format!("a link to {target}"),
+        Some(node) => format!(
+            "a {} with mode {}, owned by {}:{}",
+            node.kind.noun(),
+            node.mode,
+            node.user.word(),
+            node.group.word()
+        ),
+    }
+}
+
+fn needs_root(problem: String) -> Stop {
+    Diagnostic::new(format!("permission denied: {problem}"))
+        .hint("run this step with `sudo`")
+        .into()
+}

@@ -1,0 +1,215 @@
+//! One step's view of its host. Paths, accounts and effects add their methods in their own files.
+
+use std::sync::Arc;
+
+use plan_core::{Diagnostic, Privilege, Value, text};
+
+use super::{Diffs, Model, Stop, Trace};
+use crate::action::{Action, Run};
+use crate::probe::{Answer, Answers, Identity, Needs, Output, Probe};
+use crate::{Blobs, HostPath, Options};
+
+/// What stays the same for all steps of one pass over a host.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub answers: &'a Answers,
+    pub blobs: &'a dyn Blobs,
+    /// For steps that do not set their own.
+    pub privilege: &'a Privilege,
+    pub diffs: Diffs,
+}
+
+pub struct Host<'a> {
+    pub(crate) context: Context<'a>,
+    pub(crate) model: &'a mut Model,
+    pub(crate) options: &'a Options,
+    pub(crate) privilege: Privilege,
+    pub(crate) trace: Trace,
+    needs: &'a mut Needs,
+}
+
+/// Reading. To get several answers in one round trip, ask for them all before the first `?`.
+impl<'a> Host<'a> {
+    pub(crate) fn new(
+        context: Context<'a>,
+        model: &'a mut Model,
+        options: &'a Options,
+        needs: &'a mut Needs,
+    ) -> Host<'a> {
+        let privilege = options.privilege(context.privilege);
+        Host { context, model, options, privilege, trace: Trace::default(), needs }
+    }
+
+    pub(crate) fn ask(&mut self, probe: Probe) -> Result<&'a Answer, Stop> {
+        let answers = self.context.answers;
+        if let Some(answer) = answers.get(&self.privilege, &probe) {
+            return Ok(answer);
+        }
+        if !answers.is_offline() {
+            self.needs.entry(self.privilege.clone()).or_default().insert(probe);
+        }
+        Err(Stop::Need)
+    }
+
+    pub fn blobs(&self) -> &'a dyn Blobs {
+        self.context.blobs
+    }
+
+    pub fn identity(&mut self) -> Result<&'a Identity, Stop> {
+        match self.ask(Probe::Identity)? {
+            Answer::Identity(identity) => Ok(identity),
+            other => Err(unanswered("who the user is", other)),
+        }
+    }
+
+    /// Runs shell text of `plan`'s own that writes nothing, with `LC_ALL=C`. Equal text runs once.
+    pub fn output(&mut self, script: impl Into<String>) -> Result<&'a Output, Stop> {
+        self.trace.volatile = true;
+        self.settled_output(script)
+    }
+
+    /// As [`Host::output`], for state that only a command changes, never an edit to a file.
+    pub fn settled_output(&mut self, script: impl Into<String>) -> Result<&'a Output, Stop> {
+        match self.ask(Probe::Script(script.into()))? {
+            Answer::Output(output) => Ok(output),
+            other => Err(unanswered("the host's state", other)),
+        }
+    }
+
+    /// Runs the user's own command for a fact.
+    pub fn command_output(&mut self, command: &str) -> Result<&'a Output, Stop> {
+        let stdin = self.options.stdin.clone().map(|content| content.0);
+        self.user_command(command, stdin, true)
+    }
+
+    /// Whether a guard exits with 0. The answer is in doubt after a pending opaque step, and after
+    /// a pending change to a path that the guard mentions.
+    pub fn guard(&mut self, command: &str) -> Result<bool, Stop> {
+        self.doubt_after_opaque();
+        let doubts = self.model.doubts.iter().map(|(path, doubt)| (path, &doubt.step));
+        let mentioned: Vec<(&HostPath, &Arc<str>)> = self
+            .model
+            .writers
+            .iter()
+            .chain(doubts)
+            .filter(|(path, _)| mentions(command, path))
+            .collect();
+        if let Some((_, step)) = mentioned.first() {
+            self.trace.doubt.get_or_insert_with(|| step.to_string());
+        }
+        Ok(self.user_command(command, None, false)?.status == 0)
+    }
+
+    fn user_command(
+        &mut self,
+        command: &str,
+        stdin: Option<Vec<u8>>,
+        is_fact: bool,
+    ) -> Result<&'a Output, Stop> {
+        self.trace.volatile = true;
+        let options = self.options.run_options();
+        match self.ask(Probe::Command { command: command.to_owned(), stdin, options, is_fact })? {
+            Answer::Output(output) => Ok(output),
+            other => {
+                Err(unanswered(&format!("the result of `{}`", text::shorten(command, 200)), other))
+            }
+        }
+    }
+
+    /// What an earlier step will have set under `key`, with [`Host::assume`].
+    pub fn assumed(&mut self, key: &str) -> Option<Value> {
+        self.trace.keys.push(key.to_owned());
+        let assumption = self.model.assumed.get(key)?;
+        if assumption.value.is_none() {
+            self.trace.doubt.get_or_insert_with(|| assumption.step.to_string());
+        }
+        assumption.value.clone()
+    }
+
+    /// Makes sure that the step can become its user, who may be an earlier step's to create.
+    pub(crate) fn check_privilege(&mut self) -> Result<(), Stop> {
+        if self.privilege.is_login() || self.context.answers.is_offline() {
+            return Ok(());
+        }
+        let Ok(Answer::Failed(why)) = self.ask(Probe::Identity) else { return Ok(()) };
+        let creator =
+            self.privilege.user().and_then(|user| self.model.assumed.get(&format!("user:{user}")));
+        self.trace.doubt = creator.map(|assumption| assumption.step.to_string());
+        Err(Stop::error(why))
+    }
+
+    /// Call it when the step's subject is missing: a pending package or command may bring it.
+    pub fn doubt_after_opaque(&mut self) {
+        if let Some(step) = &self.model.opaque {
+            self.trace.doubt.get_or_insert_with(|| step.to_string());
+        }
+    }
+
+    pub fn is_in_doubt(&self) -> bool {
+        self.trace.doubt.is_some()
+    }
+}
+
+/// Deciding.
+impl Host<'_> {
+    /// Why the step changes something. It must not vary with time: apply compares it to find drift.
+    pub fn reason(&mut self, reason: impl Into<String>) {
+        self.trace.reasons.push(reason.into());
+    }
+
+    pub fn warn(&mut self, warning: Diagnostic) {
+        self.trace.warnings.push(warning);
+    }
+
+    pub fn act(&mut self, action: Action) {
+        self.trace.irreversible |= !action.is_modelled();
+        self.trace.actions.push(action);
+    }
+
+    /// Runs the user's own command, with the step's `stdin` and `success_exit_codes`.
+    pub fn run_user_command(&mut self, command: &str) {
+        let stdin = self.options.stdin.clone().map(|content| content.0);
+        let accepted = self.options.success_exit_codes.clone();
+        self.act(Action::Run(Run {
+            stdin,
+            accepted,
+            ..self.prepare_run(command.to_owned(), true)
+        }));
+    }
+
+    /// Runs a command that may do anything, such as a package manager.
+    pub fn run_opaque(&mut self, command: impl Into<String>) {
+        self.act(Action::Run(self.prepare_run(command.into(), true)));
+    }
+
+    /// Runs a command whose effects on later steps the operation states itself.
+    pub fn run(&mut self, command: impl Into<String>) {
+        self.act(Action::Run(self.prepare_run(command.into(), false)));
+    }
+
+    fn prepare_run(&self, command: String, opaque: bool) -> Run {
+        Run { command, stdin: None, accepted: vec![0], options: self.options.run_options(), opaque }
+    }
+
+    /// Tells later steps of state that is not a file. It counts only if this step acts.
+    pub fn assume(&mut self, key: impl Into<String>, value: impl Into<Value>) {
+        self.trace.assumptions.push((key.into(), value.into()));
+    }
+}
+
+pub(crate) fn unanswered(what: &str, answer: &Answer) -> Stop {
+    match answer {
+        Answer::Failed(why) => Stop::error(format!("cannot read {what}: {why}")),
+        _ => Stop::error(format!("cannot read {what}")),
+    }
+}
+
+/// Whether a command names this very path, and not only a longer one.
+fn mentions(command: &str, path: &HostPath) -> bool {
+    use bstr::ByteSlice;
+    let is_part_of_name = |byte: Option<&u8>| {
+        byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(byte))
+    };
+    let command = command.as_bytes();
+    command.find_iter(path).any(|at| !is_part_of_name(command.get(at + path.bytes().len())))
+}

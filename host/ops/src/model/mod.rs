@@ -1,0 +1,47 @@
+//! The model of a host: what it answered, overlaid with the effects of the steps so far.
+
+mod accounts;
+mod contents;
+mod diff;
+mod effects;
+mod host;
+mod node;
+mod overlay;
+mod resolve;
+mod trace;
+
+use plan_core::Diagnostic;
+
+pub use accounts::{Attributes, Owner};
+pub use diff::Diffs;
+pub use effects::WriteOptions;
+pub use host::{Context, Host};
+pub use node::{Body, Checksum, Kind, Node};
+pub use overlay::Model;
+pub use resolve::{Follow, Place, Want};
+pub use trace::Fingerprint;
+pub(crate) use {
+    overlay::below,
+    trace::{Before, Trace},
+};
+
+/// Why a check did not reach its end.
+#[derive(Debug)]
+pub enum Stop {
+    /// An answer is missing. It has been asked for, and the check will run again.
+    Need,
+    /// The step would fail. After a pending opaque step, that makes it conditional instead.
+    Error(Box<Diagnostic>),
+}
+
+impl Stop {
+    pub fn error(message: impl Into<String>) -> Stop {
+        Diagnostic::new(message).into()
+    }
+}
+
+impl From<Diagnostic> for Stop {
+    fn from(error: Diagnostic) -> Stop {
+        Stop::Error(Box::new(error))
+    }
+}

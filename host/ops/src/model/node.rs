@@ -1,0 +1,97 @@
+//! One entry of a host's filesystem.
+
+use std::sync::Arc;
+
+use plan_core::Digest;
+
+use super::Owner;
+use crate::HostPath;
+use crate::probe::Found;
+use crate::schema::Mode;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Node {
+    pub kind: Kind,
+    pub mode: Mode,
+    pub user: Owner,
+    pub group: Owner,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File(Body),
+    Directory,
+    Link(HostPath),
+    /// A device, a pipe or a socket.
+    Special,
+}
+
+/// Where a file's bytes are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Body {
+    /// On the host at the same path, as the run found them.
+    OnHost {
+        size: u64,
+    },
+    Bytes(Arc<[u8]>, Digest),
+    Blob(Digest),
+    /// The host will fetch them.
+    Download {
+        command: String,
+        checksum: Option<Checksum>,
+    },
+}
+
+impl Body {
+    pub fn bytes(bytes: impl Into<Arc<[u8]>>) -> Body {
+        let bytes = bytes.into();
+        let digest = Digest::of(&bytes);
+        Body::Bytes(bytes, digest)
+    }
+
+    /// The digest, where no host need be asked for it.
+    pub fn digest(&self) -> Option<Digest> {
+        match self {
+            Body::Bytes(_, digest) | Body::Blob(digest) => Some(*digest),
+            Body::Download { checksum: Some(Checksum { tool: "sha256sum", hex }), .. } => {
+                Digest::from_hex(hex)
+            }
+            Body::OnHost { .. } | Body::Download { .. } => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checksum {
+    pub tool: &'static str,
+    /// In lower case.
+    pub hex: String,
+}
+
+impl Kind {
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Kind::File(_) => "file",
+            Kind::Directory => "directory",
+            Kind::Link(_) => "link",
+            Kind::Special => "special file",
+        }
+    }
+}
+
+impl From<&Found> for Node {
+    fn from(found: &Found) -> Node {
+        let kind = match found.raw_mode & 0o170_000 {
+            0o100_000 => Kind::File(Body::OnHost { size: found.size }),
+            0o040_000 => Kind::Directory,
+            0o120_000 => Kind::Link(found.target.clone()),
+            _ => Kind::Special,
+        };
+        Node {
+            kind,
+            mode: Mode(found.raw_mode & 0o7777),
+            user: found.user.clone(),
+            group: found.group.clone(),
+        }
+    }
+}

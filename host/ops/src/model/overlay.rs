@@ -1,0 +1,118 @@
+//! What the steps so far have done to a host, or may have done.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use plan_core::Value;
+
+use super::{Node, Trace};
+use crate::HostPath;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Slot {
+    pub node: Option<Node>,
+    /// What the host has below this path is gone.
+    pub replaced: bool,
+}
+
+/// Left by a step that may or may not act.
+#[derive(Clone)]
+pub(crate) struct Doubt {
+    pub step: Arc<str>,
+    /// It covers what lies below the path too.
+    pub deep: bool,
+}
+
+pub(crate) struct Assumption {
+    pub step: Arc<str>,
+    /// `None` where the step may or may not act.
+    pub value: Option<Value>,
+}
+
+#[derive(Default)]
+pub struct Model {
+    pub(crate) paths: BTreeMap<HostPath, Slot>,
+    pub(crate) doubts: BTreeMap<HostPath, Doubt>,
+    /// State other than files, by a key such as `user:alice`.
+    pub(crate) assumed: BTreeMap<String, Assumption>,
+    /// The pending step whose effects are not known, which later doubts are blamed on.
+    pub(crate) opaque: Option<Arc<str>>,
+    opaque_is_certain: bool,
+    /// The last step to give each path's content.
+    pub(crate) writers: BTreeMap<HostPath, Arc<str>>,
+}
+
+impl Model {
+    /// Whether a step removed or replaced a folder above `path`.
+    pub(crate) fn hides(&self, path: &HostPath) -> bool {
+        let mut above = path.clone();
+        while !self.paths.is_empty() && !above.is_root() {
+            above = above.parent();
+            if self.paths.get(&above).is_some_and(|slot| slot.replaced) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Keeps the effects of a step that will act.
+    pub(crate) fn commit(&mut self, trace: &Trace, step: &str) {
+        let is_opaque = trace.is_opaque();
+        if !is_opaque && trace.touches.is_empty() && trace.assumptions.is_empty() {
+            return;
+        }
+        let step: Arc<str> = step.into();
+        if is_opaque {
+            (self.opaque, self.opaque_is_certain) = (Some(step.clone()), true);
+        }
+        for (key, value) in &trace.assumptions {
+            self.assumed
+                .insert(key.clone(), Assumption { step: step.clone(), value: Some(value.clone()) });
+        }
+        self.writers.extend(trace.touches.iter().map(|touch| (touch.path.clone(), step.clone())));
+        for path in &trace.unknowns {
+            self.doubts.insert(path.clone(), Doubt { step: step.clone(), deep: true });
+        }
+    }
+
+    /// Takes back the effects of a step that will not act.
+    pub(crate) fn undo(&mut self, trace: &Trace) {
+        for (path, slot) in trace.undo.iter().rev() {
+            match slot {
+                Some(slot) => self.paths.insert(path.clone(), slot.clone()),
+                None => self.paths.remove(path),
+            };
+        }
+    }
+
+    /// Takes back the effects of a step that may act, and leaves what it would touch in doubt.
+    pub(crate) fn unsettle(&mut self, trace: &Trace, step: &str) {
+        self.undo(trace);
+        let step: Arc<str> = step.into();
+        let subjects = trace.subjects.iter().map(|path| (path, false));
+        let touched = trace.touches.iter().map(|touch| (&touch.path, touch.affects_below()));
+        for (path, deep) in
+            subjects.chain(touched).chain(trace.unknowns.iter().map(|path| (path, true)))
+        {
+            let deep =
+                deep || trace.is_tree || self.doubts.get(path).is_some_and(|doubt| doubt.deep);
+            self.doubts.insert(path.clone(), Doubt { step: step.clone(), deep });
+        }
+        for (key, _) in &trace.assumptions {
+            self.assumed.insert(key.clone(), Assumption { step: step.clone(), value: None });
+        }
+        if trace.is_opaque() && !self.opaque_is_certain {
+            self.opaque = Some(step);
+        }
+    }
+}
+
+/// The entries of `map` whose path lies below `folder`.
+pub(crate) fn below<'a, T>(
+    map: &'a BTreeMap<HostPath, T>,
+    folder: &'a HostPath,
+) -> impl Iterator<Item = (&'a HostPath, &'a T)> {
+    map.range((Bound::Excluded(folder.join("")), Bound::Unbounded))
+        .take_while(|(path, _)| path.below(folder).is_some())
+}

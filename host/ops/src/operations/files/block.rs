@@ -1,0 +1,129 @@
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use plan_core::Diagnostic;
+
+use super::shared::edit::{Edit, Missing};
+use super::shared::lines::{Lines, check_anchors};
+use super::shared::place::check_validate;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::schema::{Content, Pattern};
+use crate::{HostPath, Sources};
+
+fields! {
+    /// Keeps some lines of a file between two marker lines, or removes them with their markers.
+    pub struct Block {
+        /// The file.
+        path: HostPath,
+        /// The lines between the markers.
+        content: Option<Content> = None,
+        /// Whether the block should be there.
+        present: bool = true,
+        /// The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers.
+        marker: String = "# {mark} PLAN BLOCK".to_owned(),
+        /// `{mark}` in the first marker.
+        begin: String = "BEGIN".to_owned(),
+        /// `{mark}` in the second marker.
+        end: String = "END".to_owned(),
+        /// Put a new block before the first line that matches this regular expression, if one does.
+        insert_before: Option<Pattern> = None,
+        /// Put a new block after the last line that matches this regular expression, if one does.
+        insert_after: Option<Pattern> = None,
+        /// Create the file if it is missing. Its directory must exist.
+        create: bool = true,
+        /// A command that must accept the new file, `%s`, before it takes the old one's place.
+        validate: Option<String> = None,
+        /// Keep the old file beside the new one, with the time as a suffix.
+        backup: bool = false,
+    }
+}
+
+impl Operation for Block {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        let markers = self.markers();
+        if self.present && self.content.is_none() {
+            return Err(Diagnostic::new("give `content`, or set `present` to false"));
+        }
+        if markers[0] == markers[1] || markers.iter().any(|marker| marker.contains(['\n', '\r'])) {
+            return Err(Diagnostic::new(
+                "`marker` must be one line with `{mark}` in it, and `begin` and `end` must differ",
+            ));
+        }
+        if self.lines().any(|line| markers.iter().any(|marker| line == marker.as_bytes())) {
+            return Err(Diagnostic::new("`content` must not hold the block's own markers"));
+        }
+        check_anchors(&self.insert_before, &self.insert_after)?;
+        check_validate(&self.validate)
+    }
+
+    fn subject(&self) -> String {
+        self.path.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let missing = Missing::for_presence(self.present, self.create);
+        Edit { path: &self.path, missing, validate: &self.validate, backup: self.backup }
+            .plan(host, |old| self.edit(old))
+    }
+}
+
+impl Block {
+    fn markers(&self) -> [String; 2] {
+        [&self.begin, &self.end].map(|mark| self.marker.replace("{mark}", mark))
+    }
+
+    fn lines(&self) -> impl Iterator<Item = &[u8]> {
+        self.content.iter().flat_map(|content| content.0.lines())
+    }
+
+    fn edit(&self, old: &[u8]) -> Result<(Vec<u8>, String), Diagnostic> {
+        let [begin, end] = self.markers();
+        let mut file = Lines::parse(old)?;
+        let what = match (find(&file, &begin, &end)?, self.present) {
+            (None, false) => "",
+            (Some(block), false) => {
+                file.splice(block, []);
+                "remove the block"
+            }
+            (Some(block), true) => {
+                let inside = block.start + 1..block.end - 1;
+                if !file.lines[inside.clone()].iter().map(|line| line.text).eq(self.lines()) {
+                    file.splice(inside, self.lines());
+                }
+                "update the block"
+            }
+            (None, true) => {
+                let at = file.insertion_point(&self.insert_before, &self.insert_after);
+                file.splice(
+                    at..at,
+                    [begin.as_bytes()].into_iter().chain(self.lines()).chain([end.as_bytes()]),
+                );
+                "add the block"
+            }
+        };
+        Ok((file.into_bytes(), what.to_owned()))
+    }
+}
+
+/// The block with its markers. A guess at a damaged one could swallow the user's own lines.
+fn find(file: &Lines<'_>, begin: &str, end: &str) -> Result<Option<Range<usize>>, Diagnostic> {
+    let places = |marker: &str| -> Vec<usize> {
+        (0..file.lines.len())
+            .filter(|&index| {
+                file.lines[index].text.trim_ascii_end() == marker.trim_end().as_bytes()
+            })
+            .collect()
+    };
+    match (&places(begin)[..], &places(end)[..]) {
+        ([], []) => Ok(None),
+        (&[first], &[last]) if first < last => Ok(Some(first..last + 1)),
+        (begins, ends) => {
+            let line = begins.iter().chain(ends).min().map_or(0, |index| index + 1);
+            Err(Diagnostic::new(format!(
+                "the markers `{begin}` and `{end}` do not make one pair, from line {line} on"
+            ))
+            .hint("mend them by hand"))
+        }
+    }
+}

@@ -1,0 +1,142 @@
+use plan_core::Diagnostic;
+use plan_core::shell::quote;
+
+use super::shared::place::check_validate;
+use crate::catalogue::Operation;
+use crate::model::{Body, Checksum, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
+use crate::schema::{Mode, Name};
+use crate::{HostPath, Sources};
+
+fields! {
+    /// Has the host fetch a file, with its own curl or wget.
+    ///
+    /// With a checksum, a file that differs is fetched again, and a download that differs is thrown
+    /// away. Without one, a file that exists is left alone.
+    pub struct Download {
+        /// An http, https or ftp URL.
+        src: String,
+        /// The file on the host.
+        dest: HostPath,
+        /// The owner, by name or id.
+        user: Option<Name> = None,
+        /// The group, by name or id.
+        group: Option<Name> = None,
+        /// Such as "644".
+        mode: Option<Mode> = None,
+        /// The file's SHA-256, in hex.
+        sha256sum: Option<String> = None,
+        /// The file's SHA-384, in hex.
+        sha384sum: Option<String> = None,
+        /// The file's SHA-512, in hex.
+        sha512sum: Option<String> = None,
+        /// The file's SHA-1, in hex.
+        sha1sum: Option<String> = None,
+        /// The file's MD5, in hex.
+        md5sum: Option<String> = None,
+        /// Fetch it on every run, when there is no checksum.
+        force: bool = false,
+        /// Create the directories above it.
+        create_remote_dir: bool = true,
+        /// A command that must accept the new file, `%s`, before it takes the old one's place.
+        validate: Option<String> = None,
+    }
+}
+
+impl Operation for Download {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        if !["http://", "https://", "ftp://"].iter().any(|scheme| self.src.starts_with(scheme)) {
+            return Err(Diagnostic::new("`src` must be an http, https or ftp URL"));
+        }
+        let sums = [
+            &mut self.sha256sum,
+            &mut self.sha384sum,
+            &mut self.sha512sum,
+            &mut self.sha1sum,
+            &mut self.md5sum,
+        ];
+        sums.into_iter().flatten().for_each(|hex| hex.make_ascii_lowercase());
+        let given: Vec<(Checksum, usize)> = self.checksums().collect();
+        match &given[..] {
+            [_, _, ..] => Err(Diagnostic::new("give one checksum, not several")),
+            [(Checksum { tool, hex }, digits)]
+                if hex.len() != *digits || hex::decode(hex).is_err() =>
+            {
+                Err(Diagnostic::new(format!("`{tool}` must be {digits} hex digits")))
+            }
+            _ => check_validate(&self.validate),
+        }
+    }
+
+    fn subject(&self) -> String {
+        self.dest.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let checksum = self.checksums().next().map(|(checksum, _)| checksum);
+        let want = if self.sha256sum.is_some() { Want::Digest } else { Want::Nothing };
+        let place = host.subject(&self.dest, Follow::Yes, want);
+        let attributes = host.attributes(&self.user, &self.group, self.mode);
+        let tools = host.settled_output("command -v curl || command -v wget");
+        let (place, attributes, tools) = (place?, attributes?, tools?);
+        let body = Body::Download { command: fetch_command(&self.src), checksum: checksum.clone() };
+        if self.is_current(host, &place, &body, checksum)? {
+            return host.ensure_attributes(&place, &attributes);
+        }
+        if tools.status != 0 {
+            return Err(Stop::error("the host has neither curl nor wget"));
+        }
+        host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
+        let options =
+            WriteOptions { validate: self.validate.as_deref(), ..WriteOptions::default() };
+        host.ensure_file(&place, body, &attributes, options)
+    }
+}
+
+impl Download {
+    /// Each with the number of digits that it must have.
+    fn checksums(&self) -> impl Iterator<Item = (Checksum, usize)> {
+        let all = [
+            ("sha256sum", &self.sha256sum, 64),
+            ("sha384sum", &self.sha384sum, 96),
+            ("sha512sum", &self.sha512sum, 128),
+            ("sha1sum", &self.sha1sum, 40),
+            ("md5sum", &self.md5sum, 32),
+        ];
+        all.into_iter()
+            .filter_map(|(tool, hex, digits)| Some((Checksum { tool, hex: hex.clone()? }, digits)))
+    }
+
+    fn is_current(
+        &self,
+        host: &mut Host<'_>,
+        place: &Place,
+        wanted: &Body,
+        checksum: Option<Checksum>,
+    ) -> Result<bool, Stop> {
+        let Some(Kind::File(body)) = place.kind() else { return Ok(false) };
+        Ok(match (checksum, body) {
+            (None, _) => !self.force,
+            _ if wanted.digest().is_some() => host.digest(&place.path, body)? == wanted.digest(),
+            (Some(Checksum { tool, hex }), Body::OnHost { .. }) => {
+                let output = host.output(format!("{tool} < {}", place.path.quoted()))?;
+                if output.status != 0 {
+                    return Err(Stop::error(format!(
+                        "cannot read {}: {}",
+                        place.path,
+                        output.complaint()
+                    )));
+                }
+                output.stdout.starts_with(hex.as_bytes())
+            }
+            _ => body == wanted,
+        })
+    }
+}
+
+/// Prints the file. Both tools give up on a server that has gone silent for a minute.
+pub fn fetch_command(url: &str) -> String {
+    format!(
+        "if command -v curl >/dev/null; then exec curl -gfsSL --connect-timeout 60 -y 60 -Y 1 {0}; else exec wget -nv -T 60 -t 1 -O - {0}; fi",
+        quote(url)
+    )
+}

@@ -1,0 +1,65 @@
+use super::shared::place::Force;
+use crate::HostPath;
+use crate::action::Action;
+use crate::catalogue::Operation;
+use crate::model::{Follow, Host, Kind, Stop, Want};
+use crate::schema::{Mode, Name};
+
+fields! {
+    /// Makes sure that a file exists, with an owner and a mode, or that it does not.
+    ///
+    /// Its content is left alone; a new file is empty. Removing a link removes only the link.
+    pub struct File {
+        /// The file.
+        path: HostPath,
+        /// Whether it should exist.
+        present: bool = true,
+        /// The owner, by name or id.
+        user: Option<Name> = None,
+        /// The group, by name or id.
+        group: Option<Name> = None,
+        /// Such as "644".
+        mode: Option<Mode> = None,
+        /// Set its modification time to now, on every run.
+        touch: bool = false,
+        /// Create the directories above it.
+        create_remote_dir: bool = true,
+        /// Clear away something at this path that is not a file.
+        force: bool = false,
+        /// With `force`, rename it with the time as a suffix instead of removing it.
+        force_backup: bool = true,
+    }
+}
+
+impl Operation for File {
+    fn subject(&self) -> String {
+        self.path.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let force = Force { force: self.force, backup: self.force_backup };
+        if !self.present {
+            let place = host.subject(&self.path, Follow::No, Want::Nothing)?;
+            let wanted = if matches!(place.kind(), Some(Kind::Link(_))) { "link" } else { "file" };
+            return force.ensure_absent(host, place, wanted);
+        }
+        let place = host.subject(
+            &self.path,
+            if self.force { Follow::No } else { Follow::Yes },
+            Want::Nothing,
+        );
+        let attributes = host.attributes(&self.user, &self.group, self.mode);
+        let (place, attributes) = (place?, attributes?);
+        let place = force.clear(host, place, "file")?;
+        if place.node.is_none() {
+            host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
+            return host.create_empty(&place, &attributes);
+        }
+        host.ensure_attributes(&place, &attributes)?;
+        if self.touch {
+            host.reason("touch");
+            host.act(Action::Touch { path: place.path });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,94 @@
+use plan_core::{Diagnostic, text};
+
+use super::shared::edit::{Edit, Missing};
+use super::shared::lines::{Lines, check_anchors};
+use super::shared::place::check_validate;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::schema::{Content, Pattern};
+use crate::{HostPath, Sources};
+
+fields! {
+    /// Makes sure that a file has a line, or that it does not.
+    ///
+    /// `line` is literal, and matches only a whole line. A new line ends as the file's first does.
+    pub struct Line {
+        /// The file.
+        path: HostPath,
+        /// The line, without its ending. To remove lines, `pattern` alone will do.
+        line: Option<Content> = None,
+        /// Whether it should be there.
+        present: bool = true,
+        /// A regular expression. Every line that it matches becomes `line`, or is removed.
+        pattern: Option<Pattern> = None,
+        /// Put a new line before the first that matches this regular expression, if one does.
+        insert_before: Option<Pattern> = None,
+        /// Put a new line after the last that matches this regular expression, if one does.
+        insert_after: Option<Pattern> = None,
+        /// Create the file if it is missing. Its directory must exist.
+        create: bool = true,
+        /// A command that must accept the new file, `%s`, before it takes the old one's place.
+        validate: Option<String> = None,
+        /// Keep the old file beside the new one, with the time as a suffix.
+        backup: bool = false,
+    }
+}
+
+impl Operation for Line {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        match &self.line {
+            None if self.present || self.pattern.is_none() => {
+                return Err(Diagnostic::new("give a `line`"));
+            }
+            Some(line) if line.0.contains(&b'\n') || line.0.ends_with(b"\r") => {
+                return Err(Diagnostic::new("`line` must not hold a line ending")
+                    .hint("files.block takes several lines"));
+            }
+            _ => {}
+        }
+        check_anchors(&self.insert_before, &self.insert_after)?;
+        check_validate(&self.validate)
+    }
+
+    fn subject(&self) -> String {
+        self.path.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let missing = Missing::for_presence(self.present, self.create);
+        Edit { path: &self.path, missing, validate: &self.validate, backup: self.backup }
+            .plan(host, |old| self.edit(old))
+    }
+}
+
+impl Line {
+    fn edit(&self, old: &[u8]) -> Result<(Vec<u8>, String), Diagnostic> {
+        let mut file = Lines::parse(old)?;
+        let wanted = self.line.as_ref().map(|line| &line.0[..]);
+        let matches = |text: &[u8]| {
+            Some(text) == wanted
+                || self.pattern.as_ref().is_some_and(|pattern| pattern.0.is_match(text))
+        };
+        let what = match wanted.filter(|_| self.present) {
+            None => {
+                let before = file.lines.len();
+                file.lines.retain(|line| !matches(line.text));
+                format!("remove {}", text::count(before - file.lines.len(), "line"))
+            }
+            Some(wanted) if file.lines.iter().any(|line| matches(line.text)) => {
+                let stale =
+                    file.lines.iter_mut().filter(|line| matches(line.text) && line.text != wanted);
+                format!(
+                    "replace {}",
+                    text::count(stale.map(|line| line.text = wanted).count(), "line")
+                )
+            }
+            Some(wanted) => {
+                let at = file.insertion_point(&self.insert_before, &self.insert_after);
+                file.splice(at..at, [wanted]);
+                "add 1 line".to_owned()
+            }
+        };
+        Ok((file.into_bytes(), what))
+    }
+}

@@ -1,0 +1,56 @@
+use plan_core::Diagnostic;
+
+use super::shared::place::Force;
+use crate::catalogue::Operation;
+use crate::model::{Follow, Host, Stop, Want};
+use crate::schema::Name;
+use crate::{HostPath, Sources};
+
+fields! {
+    /// Makes sure that a symbolic link exists and where it points, or that it does not exist.
+    pub struct Link {
+        /// The link.
+        path: HostPath,
+        /// What it points to, exactly as it is to be stored. It need not exist.
+        target: Option<HostPath> = None,
+        /// Whether it should exist.
+        present: bool = true,
+        /// The link's own owner, by name or id.
+        user: Option<Name> = None,
+        /// The link's own group, by name or id.
+        group: Option<Name> = None,
+        /// Create the directories above it.
+        create_remote_dir: bool = true,
+        /// Clear away something at this path that is not a link.
+        force: bool = false,
+        /// With `force`, rename it with the time as a suffix instead of removing it.
+        force_backup: bool = true,
+    }
+}
+
+impl Operation for Link {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        match self.present && self.target.is_none() {
+            true => Err(Diagnostic::new("give a `target`, or set `present` to false")),
+            false => Ok(()),
+        }
+    }
+
+    fn subject(&self) -> String {
+        self.path.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let force = Force { force: self.force, backup: self.force_backup };
+        host.covers_tree();
+        let place = host.subject(&self.path, Follow::No, Want::Nothing);
+        let Some(target) = self.target.as_ref().filter(|_| self.present) else {
+            return force.ensure_absent(host, place?, "link");
+        };
+        let attributes = host.attributes(&self.user, &self.group, None);
+        let (place, attributes) = (place?, attributes?);
+        let place = force.clear(host, place, "link")?;
+        host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
+        host.ensure_link(&place, target, &attributes)
+    }
+}

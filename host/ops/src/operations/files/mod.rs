@@ -1,0 +1,26 @@
+mod block;
+mod directory;
+mod download;
+mod file;
+mod get;
+mod line;
+mod link;
+mod put;
+mod replace;
+mod sync;
+mod template;
+mod unarchive;
+
+/// What several of the operations share.
+mod shared {
+    pub mod edit;
+    pub mod lines;
+    pub mod place;
+    pub mod tree;
+}
+
+pub use self::{
+    block::Block, directory::Directory, download::Download, file::File, get::Get, line::Line,
+    link::Link, put::Put, replace::Replace, sync::SyncTree, template::Template,
+    unarchive::Unarchive,
+};

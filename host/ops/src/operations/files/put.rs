@@ -1,0 +1,61 @@
+use plan_core::Diagnostic;
+
+use super::shared::place::{Upload, check_validate, complete_dest};
+use crate::catalogue::Operation;
+use crate::model::{Body, Host, Stop, WriteOptions};
+use crate::schema::{Content, Mode, Name, ProjectFile};
+use crate::{HostPath, Sources};
+
+fields! {
+    /// Gives a file its whole content, from a project file or inline.
+    ///
+    /// A file that is already there keeps its owner and mode unless they are given.
+    pub struct Put {
+        /// The file on the host. If it ends in `/`, the name of `src` is added.
+        dest: HostPath,
+        /// A file of the project, of any size.
+        src: Option<ProjectFile> = None,
+        /// The content itself, instead of `src`.
+        content: Option<Content> = None,
+        /// The owner, by name or id.
+        user: Option<Name> = None,
+        /// The group, by name or id.
+        group: Option<Name> = None,
+        /// Such as "644".
+        mode: Option<Mode> = None,
+        /// Create the directories above it.
+        create_remote_dir: bool = true,
+        /// A command that must accept the new file, `%s`, before it takes the old one's place.
+        validate: Option<String> = None,
+        /// Keep the old file beside the new one, with the time as a suffix.
+        backup: bool = false,
+    }
+}
+
+impl Operation for Put {
+    fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        if self.src.is_some() == self.content.is_some() {
+            return Err(Diagnostic::new("give either `src` or `content`"));
+        }
+        let name = self.src.as_ref().map(ProjectFile::name).transpose()?;
+        complete_dest(&mut self.dest, name)?;
+        self.src = name.map(|name| sources.file(name)).transpose()?.map(ProjectFile::File);
+        check_validate(&self.validate)
+    }
+
+    fn subject(&self) -> String {
+        self.dest.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let body = match &self.src {
+            Some(src) => Body::Blob(src.digest()?),
+            None => Body::bytes(self.content.as_ref().map_or(&[][..], |content| &content.0)),
+        };
+        let Put { dest, user, group, mode, create_remote_dir, .. } = self;
+        let options =
+            WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: None };
+        Upload { dest, user, group, mode: *mode, create_remote_dir: *create_remote_dir, options }
+            .plan(host, body)
+    }
+}

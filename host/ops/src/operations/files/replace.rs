@@ -1,0 +1,107 @@
+use bstr::ByteSlice;
+use plan_core::{Diagnostic, text};
+
+use super::shared::edit::{Edit, Missing};
+use super::shared::place::check_validate;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::schema::{Content, Pattern};
+use crate::{HostPath, Sources};
+
+fields! {
+    /// Replaces every match of a text or a pattern in a file.
+    pub struct Replace {
+        /// The file, which must exist.
+        path: HostPath,
+        /// What each match becomes. With `pattern`, `$1` or `${name}` is a group and `$$` a dollar.
+        replace: Content,
+        /// Literal text to look for. Where it already stands inside `replace`, it is left alone.
+        find: Option<Content> = None,
+        /// A regular expression to look for instead. `^` and `$` match at each line.
+        pattern: Option<Pattern> = None,
+        /// A command that must accept the new file, `%s`, before it takes the old one's place.
+        validate: Option<String> = None,
+        /// Keep the old file beside the new one, with the time as a suffix.
+        backup: bool = false,
+    }
+}
+
+impl Operation for Replace {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        match (&self.find, &self.pattern) {
+            (Some(find), None) if find.0.is_empty() => {
+                Err(Diagnostic::new("`find` must not be empty"))
+            }
+            (Some(_), None) => Ok(()),
+            (None, Some(pattern)) => check_groups(pattern, &self.replace.0),
+            _ => Err(Diagnostic::new("give either `find` or `pattern`")),
+        }?;
+        check_validate(&self.validate)
+    }
+
+    fn subject(&self) -> String {
+        self.path.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let mut settles = true;
+        let edit = Edit {
+            path: &self.path,
+            missing: Missing::Error,
+            validate: &self.validate,
+            backup: self.backup,
+        };
+        edit.plan(host, |old| {
+            let (new, count) = self.apply(old);
+            settles = new == old || self.apply(&new).0 == new;
+            Ok((new, format!("replace {}", text::count(count, "occurrence"))))
+        })?;
+        if !settles {
+            host.warn(Diagnostic::new(
+                "its result matches again, so the next run will change the file too",
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Replace {
+    fn apply(&self, old: &[u8]) -> (Vec<u8>, usize) {
+        let with = &self.replace.0[..];
+        if let Some(Pattern(pattern)) = &self.pattern {
+            return (pattern.replace_all(old, with).into_owned(), pattern.find_iter(old).count());
+        }
+        let find = self.find.as_ref().map_or(&[][..], |find| &find.0);
+        let parts: Vec<&[u8]> =
+            if with.contains_str(find) { old.split_str(with).collect() } else { vec![old] };
+        let count = parts.iter().map(|part| part.find_iter(find).count()).sum();
+        (
+            parts.iter().map(|part| part.replace(find, with)).collect::<Vec<Vec<u8>>>().join(with),
+            count,
+        )
+    }
+}
+
+/// A group that does not exist would silently become nothing, and `$PATH` is an easy one to write.
+fn check_groups(Pattern(pattern): &Pattern, replacement: &[u8]) -> Result<(), Diagnostic> {
+    let references =
+        regex::bytes::Regex::new(r"\$\$|\$\{([^}]*)\}|\$([0-9A-Za-z_]+)").expect("a valid pattern");
+    for captures in references.captures_iter(replacement) {
+        let Some(name) =
+            captures.get(1).or(captures.get(2)).map(|name| name.as_bytes().to_str_lossy())
+        else {
+            continue;
+        };
+        let exists = match name.parse::<usize>() {
+            Ok(number) => number < pattern.captures_len(),
+            Err(_) => pattern.capture_names().any(|known| known == Some(&name)),
+        };
+        if !exists {
+            return Err(Diagnostic::new(format!(
+                "`replace` names the group `{name}`, which `pattern` does not have"
+            ))
+            .hint("write `$$` for a dollar, and `${1}` where a letter follows a group"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! A file as lines that each keep their own ending, so that an edit changes nothing else.
+
+use plan_core::Diagnostic;
+
+use crate::schema::Pattern;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+pub struct Line<'a> {
+    pub text: &'a [u8],
+    ending: &'a [u8],
+}
+
+pub struct Lines<'a> {
+    mark: &'a [u8],
+    pub lines: Vec<Line<'a>>,
+    /// For new lines: the one that the file's first line has.
+    ending: &'a [u8],
+}
+
+impl<'a> Lines<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Lines<'a>, Diagnostic> {
+        if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+            return Err(Diagnostic::new("it is UTF-16, which an edit by lines would damage"));
+        }
+        let (mark, rest) = bytes.split_at(if bytes.starts_with(BYTE_ORDER_MARK) {
+            BYTE_ORDER_MARK.len()
+        } else {
+            0
+        });
+        let line = |line: &'a [u8]| {
+            let text =
+                line.strip_suffix(b"\r\n").or_else(|| line.strip_suffix(b"\n")).unwrap_or(line);
+            Line { text, ending: &line[text.len()..] }
+        };
+        let lines: Vec<Line<'a>> = rest.split_inclusive(|&byte| byte == b'\n').map(line).collect();
+        let ending = lines
+            .first()
+            .map(|line| line.ending)
+            .filter(|ending| !ending.is_empty())
+            .unwrap_or(b"\n");
+        Ok(Lines { mark, lines, ending })
+    }
+
+    /// Replaces the lines in `range`. An empty range inserts.
+    pub fn splice(
+        &mut self,
+        range: std::ops::Range<usize>,
+        texts: impl IntoIterator<Item = &'a [u8]>,
+    ) {
+        let (ending, start, before) = (self.ending, range.start, self.lines.len() - range.len());
+        self.lines.splice(range, texts.into_iter().map(|text| Line { text, ending }));
+        if let Some(previous) = start.checked_sub(1).filter(|_| self.lines.len() > before)
+            && self.lines[previous].ending.is_empty()
+        {
+            self.lines[previous].ending = ending;
+        }
+    }
+
+    /// Before the first match of `before`, or after the last of `after`. Without one, at the end.
+    pub fn insertion_point(&self, before: &Option<Pattern>, after: &Option<Pattern>) -> usize {
+        let matches = |pattern: &Pattern, line: &Line<'_>| pattern.0.is_match(line.text);
+        let before = before
+            .as_ref()
+            .and_then(|pattern| self.lines.iter().position(|line| matches(pattern, line)));
+        let after = after
+            .as_ref()
+            .and_then(|pattern| self.lines.iter().rposition(|line| matches(pattern, line)));
+        before.or(after.map(|index| index + 1)).unwrap_or(self.lines.len())
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        let parts = self.lines.iter().flat_map(|line| [line.text, line.ending]);
+        std::iter::once(self.mark).chain(parts).collect::<Vec<&[u8]>>().concat()
+    }
+}
+
+pub fn check_anchors(before: &Option<Pattern>, after: &Option<Pattern>) -> Result<(), Diagnostic> {
+    match (before, after) {
+        (Some(_), Some(_)) => {
+            Err(Diagnostic::new("give `insert_before` or `insert_after`, not both"))
+        }
+        _ => Ok(()),
+    }
+}

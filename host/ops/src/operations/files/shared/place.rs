@@ -1,0 +1,82 @@
+//! Putting a file in place, and clearing a place of what should not be there.
+
+use plan_core::Diagnostic;
+
+use crate::HostPath;
+use crate::model::{Body, Follow, Host, Place, Stop, Want, WriteOptions};
+use crate::schema::{Mode, Name};
+
+/// A file whose whole content is given.
+pub struct Upload<'a> {
+    pub dest: &'a HostPath,
+    pub user: &'a Option<Name>,
+    pub group: &'a Option<Name>,
+    pub mode: Option<Mode>,
+    pub create_remote_dir: bool,
+    pub options: WriteOptions<'a>,
+}
+
+impl Upload<'_> {
+    pub fn plan(&self, host: &mut Host<'_>, body: Body) -> Result<(), Stop> {
+        let place = host.subject(self.dest, Follow::Yes, Want::Digest);
+        let attributes = host.attributes(self.user, self.group, self.mode);
+        let (place, attributes) = (place?, attributes?);
+        host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
+        host.ensure_file(&place, body, &attributes, self.options)
+    }
+}
+
+/// A `dest` that ends in `/` is the folder to put `src` in.
+pub fn complete_dest(dest: &mut HostPath, src: Option<&str>) -> Result<(), Diagnostic> {
+    if dest.bytes().ends_with(b"/") {
+        let name = src.and_then(|src| src.rsplit('/').next()).filter(|name| !name.is_empty());
+        *dest = dest
+            .join(name.ok_or_else(|| Diagnostic::new("`dest` must name a file, but ends in `/`"))?);
+    }
+    Ok(())
+}
+
+pub fn check_validate(validate: &Option<String>) -> Result<(), Diagnostic> {
+    match validate {
+        Some(command) if !command.contains("%s") => {
+            Err(Diagnostic::new("`validate` must have `%s` where the new file's path goes"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// What to do with something of the wrong kind.
+#[derive(Clone, Copy)]
+pub struct Force {
+    pub force: bool,
+    pub backup: bool,
+}
+
+impl Force {
+    /// Gives `place` back if it is free or holds a `wanted`, or else clears it.
+    pub fn clear(self, host: &mut Host<'_>, place: Place, wanted: &str) -> Result<Place, Stop> {
+        match place.kind() {
+            Some(kind) if kind.noun() != wanted && self.force => {
+                host.remove(&place, self.backup)?;
+                Ok(place.emptied())
+            }
+            Some(kind) if kind.noun() != wanted => {
+                Err(place.is_not(wanted).hint("set `force` to move it out of the way").into())
+            }
+            _ => Ok(place),
+        }
+    }
+
+    pub fn ensure_absent(
+        self,
+        host: &mut Host<'_>,
+        place: Place,
+        wanted: &str,
+    ) -> Result<(), Stop> {
+        if place.node.is_none() {
+            host.doubt_after_opaque();
+        }
+        let place = self.clear(host, place, wanted)?;
+        host.remove(&place, false)
+    }
+}

@@ -1,0 +1,155 @@
+//! Making a folder on the host match a manifest.
+
+use plan_core::{Diagnostic, Digest};
+use rustc_hash::FxHashSet;
+
+use crate::model::{Attributes, Body, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
+use crate::schema::{Mode, Name};
+use crate::{Excludes, HostPath, Manifest, ManifestKind};
+
+pub struct Tree<'a> {
+    pub manifest: Digest,
+    pub dest: &'a HostPath,
+    pub user: &'a Option<Name>,
+    pub group: &'a Option<Name>,
+    pub mode: Option<Mode>,
+    pub dir_mode: Option<Mode>,
+    /// Remove what the manifest does not have, but for what this matches.
+    pub delete_except: Option<Excludes>,
+}
+
+impl Tree<'_> {
+    pub fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        host.covers_tree();
+        let root = host.subject(self.dest, Follow::Yes, Want::Nothing);
+        let owner = host.attributes(self.user, self.group, None);
+        let (root, owner, manifest) = (root?, owner?, host.blobs().manifest(self.manifest)?);
+        if root.kind().is_some_and(|kind| *kind != Kind::Directory) {
+            return Err(root.is_not("directory").into());
+        }
+        host.ensure_parents(&root, &Attributes::default(), true)?;
+        host.ensure_directory(&root, &owner.with_mode(self.dir_mode))?;
+        // Going on after a missing answer gathers what the whole tree needs, for one round trip.
+        let mut is_missing_answers = false;
+        let mut gather = |result: Result<(), Stop>| match result {
+            Err(Stop::Need) => {
+                is_missing_answers = true;
+                Ok(())
+            }
+            Err(_) if is_missing_answers => Ok(()),
+            other => other,
+        };
+        for entry in &manifest.entries {
+            let path = root.path.join(&entry.path);
+            if matches!(entry.kind, ManifestKind::File { .. }) && host.is_untouched(&path) {
+                host.prefetch(&path, Want::Digest);
+            }
+            gather(self.ensure(host, path, &entry.kind, &owner))?;
+        }
+        if let Some(excludes) = &self.delete_except {
+            let wanted: FxHashSet<&[u8]> =
+                manifest.entries.iter().map(|entry| &entry.path[..]).collect();
+            for folder in folders(&root.path, &manifest) {
+                let children = host.children(&folder);
+                for child in children.as_deref().unwrap_or_default() {
+                    if !wanted.contains(child.below(&root.path).unwrap_or_default()) {
+                        gather(remove_stray(host, child.clone(), &root.path, excludes))?;
+                    }
+                }
+                gather(children.map(drop))?;
+            }
+        }
+        if is_missing_answers { Err(Stop::Need) } else { Ok(()) }
+    }
+
+    fn ensure(
+        &self,
+        host: &mut Host<'_>,
+        path: HostPath,
+        kind: &ManifestKind,
+        owner: &Attributes,
+    ) -> Result<(), Stop> {
+        let mut place = host.child(path)?;
+        let fits = matches!(
+            (place.kind(), kind),
+            (None, _)
+                | (Some(Kind::Directory), ManifestKind::Directory { .. })
+                | (Some(Kind::File(_)), ManifestKind::File { .. })
+                | (Some(Kind::Link(_)), ManifestKind::Link { .. })
+        );
+        if !fits {
+            place = self.make_room(host, place)?;
+        }
+        match kind {
+            ManifestKind::Directory { mode } => {
+                host.ensure_directory(&place, &owner.with_mode(self.dir_mode.or(Some(Mode(*mode)))))
+            }
+            ManifestKind::Link { target } => {
+                host.ensure_link(&place, &HostPath::new(target), owner)
+            }
+            ManifestKind::File { mode, digest } => {
+                let attributes = owner.with_mode(self.mode.or(Some(Mode(*mode))));
+                host.ensure_file(&place, Body::Blob(*digest), &attributes, WriteOptions::default())
+            }
+        }
+    }
+
+    fn make_room(&self, host: &mut Host<'_>, place: Place) -> Result<Place, Stop> {
+        if place.kind() == Some(&Kind::Directory)
+            && self.delete_except.is_none()
+            && !host.children(&place.path)?.is_empty()
+        {
+            let error = Diagnostic::new(format!(
+                "{} is a directory that is not empty, where the source has none",
+                place.path
+            ));
+            return Err(error.hint("remove it in an earlier step").into());
+        }
+        host.remove(&place, false)?;
+        Ok(place.emptied())
+    }
+}
+
+fn folders(root: &HostPath, manifest: &Manifest) -> Vec<HostPath> {
+    let inner = manifest
+        .entries
+        .iter()
+        .filter(|entry| matches!(entry.kind, ManifestKind::Directory { .. }));
+    std::iter::once(root.clone()).chain(inner.map(|entry| root.join(&entry.path))).collect()
+}
+
+/// A stray folder that holds something excluded stays, with only that in it.
+fn remove_stray(
+    host: &mut Host<'_>,
+    path: HostPath,
+    root: &HostPath,
+    excludes: &Excludes,
+) -> Result<(), Stop> {
+    let is_excluded = |path: &HostPath, is_folder: bool| {
+        excludes.matches(path.below(root).unwrap_or_default(), is_folder)
+    };
+    if is_excluded(&path, false) {
+        return Ok(());
+    }
+    let place = host.child(path)?;
+    if place.kind() == Some(&Kind::Directory) && !excludes.patterns().is_empty() {
+        if is_excluded(&place.path, true) {
+            return Ok(());
+        }
+        let (inside, complete) = host.descendants(&place.path)?;
+        let suspects: Vec<HostPath> =
+            inside.into_iter().filter(|path| is_excluded(path, true)).collect();
+        let kept = suspects.into_iter().map(|path| {
+            Ok(is_excluded(&path, false) || host.child(path)?.kind() == Some(&Kind::Directory))
+        });
+        let kept: Vec<bool> =
+            kept.collect::<Vec<Result<bool, Stop>>>().into_iter().collect::<Result<_, _>>()?;
+        if !complete || kept.contains(&true) {
+            let children = host.children(&place.path)?.into_iter();
+            let results: Vec<Result<(), Stop>> =
+                children.map(|child| remove_stray(host, child, root, excludes)).collect();
+            return results.into_iter().collect();
+        }
+    }
+    host.remove(&place, false)
+}

@@ -1,0 +1,61 @@
+use plan_core::{Diagnostic, Map};
+
+use super::shared::place::{Upload, check_validate, complete_dest};
+use crate::catalogue::Operation;
+use crate::model::{Body, Host, Stop, WriteOptions};
+use crate::schema::{Mode, Name, ProjectFile};
+use crate::{HostPath, Sources};
+
+fields! {
+    /// Gives a file its whole content, from a Jinja template.
+    ///
+    /// The template sees `vars`, and `host.name`, `host.groups` and `host.data`. An undefined
+    /// variable is an error. The step's id follows what is rendered, not the variables.
+    pub struct Template {
+        /// A template in the project. It may include others, by their path in the project.
+        src: ProjectFile,
+        /// The file on the host.
+        dest: HostPath,
+        /// The template's variables.
+        vars: Map = Map::new(),
+        /// The owner, by name or id.
+        user: Option<Name> = None,
+        /// The group, by name or id.
+        group: Option<Name> = None,
+        /// Such as "644".
+        mode: Option<Mode> = None,
+        /// Create the directories above it.
+        create_remote_dir: bool = true,
+        /// A command that must accept the new file, `%s`, before it takes the old one's place.
+        validate: Option<String> = None,
+        /// Keep the old file beside the new one, with the time as a suffix.
+        backup: bool = false,
+    }
+}
+
+impl Operation for Template {
+    fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        complete_dest(&mut self.dest, None)?;
+        self.src = self.src.render(std::mem::take(&mut self.vars), sources)?;
+        check_validate(&self.validate)
+    }
+
+    fn subject(&self) -> String {
+        self.dest.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let Template { dest, user, group, mode, create_remote_dir, .. } = self;
+        let options =
+            WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: None };
+        let upload = Upload {
+            dest,
+            user,
+            group,
+            mode: *mode,
+            create_remote_dir: *create_remote_dir,
+            options,
+        };
+        upload.plan(host, Body::Blob(self.src.digest()?))
+    }
+}

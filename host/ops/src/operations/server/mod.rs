@@ -1,0 +1,3 @@
+mod shell;
+
+pub use shell::Shell;

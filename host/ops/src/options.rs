@@ -1,0 +1,161 @@
+//! The options that every step takes.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::time::Duration;
+
+use plan_core::{Diagnostic, Elevation, Privilege, Value, shell};
+
+use crate::HostPath;
+use crate::probe::Output;
+use crate::schema::{Arg, Content, Mismatch, Name, Seconds, Type};
+
+fields! {
+    /// How a step runs. Facts take these too.
+    pub struct Options {
+        /// The folder that commands run in, and that relative paths start from.
+        pub chdir: Option<HostPath> = None,
+        /// Environment variables for commands.
+        pub env: Environment = Environment::default(),
+        /// Input for each of the step's own commands. Without it they read nothing.
+        pub stdin: Option<Content> = None,
+        /// The exit statuses of the step's own commands that count as success.
+        pub success_exit_codes: Vec<u32> = vec![0],
+        /// Seconds after which a command and its process group are killed.
+        pub timeout: Option<Seconds> = None,
+        /// How many more times to try what failed.
+        pub retries: u32 = 0,
+        /// Seconds to wait before each retry.
+        pub retry_delay: Seconds = Seconds::whole(5),
+        /// Go on with this host if the step fails.
+        pub ignore_errors: bool = false,
+        /// Run through sudo, or with `false` do not, whatever the host's data says.
+        pub sudo: Option<bool> = None,
+        /// Run through sudo as this user.
+        pub sudo_user: Option<Name> = None,
+        /// Run through su as this user, after sudo or doas if one of those is set too.
+        pub su_user: Option<Name> = None,
+        /// Run through doas, or with `false` do not, whatever the host's data says.
+        pub doas: Option<bool> = None,
+        /// Run through doas as this user.
+        pub doas_user: Option<Name> = None,
+    }
+}
+
+impl Options {
+    pub(crate) fn validate(&self) -> Result<(), Diagnostic> {
+        if uses(self.sudo, &self.sudo_user) && uses(self.doas, &self.doas_user) {
+            return Err(Diagnostic::new("a step runs through sudo or doas, not both"));
+        }
+        if self.timeout.is_some_and(|timeout| timeout.0.is_zero()) {
+            return Err(
+                Diagnostic::new("`timeout` must be more than 0").hint("leave it out for no limit")
+            );
+        }
+        Ok(())
+    }
+
+    /// What the step says of privilege replaces the host's `usual`.
+    pub fn privilege(&self, usual: &Privilege) -> Privilege {
+        let name = |name: &Option<Name>| name.as_ref().map(|name| name.0.clone());
+        let elevation = match &usual.elevation {
+            _ if uses(self.sudo, &self.sudo_user) => {
+                Some(Elevation::Sudo { user: name(&self.sudo_user) })
+            }
+            _ if uses(self.doas, &self.doas_user) => {
+                Some(Elevation::Doas { user: name(&self.doas_user) })
+            }
+            Some(Elevation::Sudo { .. }) if self.sudo == Some(false) => None,
+            Some(Elevation::Doas { .. }) if self.doas == Some(false) => None,
+            _ => {
+                let su_user = name(&self.su_user).or_else(|| usual.su_user.clone());
+                return Privilege { elevation: usual.elevation.clone(), su_user };
+            }
+        };
+        Privilege { elevation, su_user: name(&self.su_user) }
+    }
+
+    pub fn run_options(&self) -> RunOptions {
+        let mut setup = String::from(":");
+        for (name, value) in &self.env.0 {
+            let _ = write!(setup, "; export {name}={}", shell::quote(value));
+        }
+        RunOptions {
+            chdir: self.chdir.clone(),
+            setup,
+            timeout: self.timeout.map(|timeout| timeout.0),
+        }
+    }
+}
+
+/// Naming a user turns sudo or doas on.
+fn uses(switch: Option<bool>, user: &Option<Name>) -> bool {
+    switch.unwrap_or(user.is_some())
+}
+
+/// The part of the options that surrounds every command of a step, guards included.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RunOptions {
+    chdir: Option<HostPath>,
+    setup: String,
+    pub timeout: Option<Duration>,
+}
+
+impl RunOptions {
+    const NO_FOLDER: &str = "cannot enter the working folder";
+
+    /// Then the status is not the command's own, and must not be taken for a guard's answer.
+    pub(crate) fn never_started(output: &Output) -> bool {
+        output.status == 125 && output.stderr.starts_with(RunOptions::NO_FOLDER.as_bytes())
+    }
+
+    /// Shell text that runs `command` under supervision, and ends with its status.
+    pub(crate) fn script(&self, command: &str, stdin: Option<&[u8]>) -> String {
+        let mut script = String::new();
+        if let Some(folder) = &self.chdir {
+            let target = match folder.bytes() {
+                [b'/', ..] => folder.quoted(),
+                [b'~'] => "\"$HOME\"".to_owned(),
+                [b'~', rest @ ..] if rest[0] == b'/' => format!("\"$HOME\"{}", shell::quote(rest)),
+                _ => format!("./{}", folder.quoted()),
+            };
+            let complaint =
+                shell::print(format!("{} {folder}\n", RunOptions::NO_FOLDER).as_bytes());
+            let _ = writeln!(script, "cd {target} 2>/dev/null || {{ {complaint} >&2; exit 125; }}");
+        }
+        if let Some(input) = stdin {
+            let _ = write!(script, "{} 2>/dev/null | ", shell::print(input));
+        }
+        script + &shell::supervised(&self.setup, command)
+    }
+}
+
+/// Numbers stand for their digits.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Environment(BTreeMap<String, String>);
+
+impl Arg for Environment {
+    const TYPE: Type = Type::Map(&Type::Text);
+
+    fn read(value: Value) -> Result<Environment, Mismatch> {
+        let digits = |value: Value| {
+            if let Value::Int(number) = value { number.to_string().into() } else { value }
+        };
+        let map = plan_core::Map::read(value)?.into_iter().map(|(key, value)| (key, digits(value)));
+        let variables = BTreeMap::<String, String>::read(Value::Map(map.collect()))?;
+        let is_name = |name: &str| {
+            name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        match variables.keys().find(|name| !is_name(name)) {
+            Some(name) => {
+                Err(Mismatch::new(format!("has `{name}`, which is not the name of a variable")))
+            }
+            None => Ok(Environment(variables)),
+        }
+    }
+
+    fn write(self) -> Value {
+        self.0.write()
+    }
+}

@@ -1,0 +1,142 @@
+//! Packs probes into as few scripts as will serve them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use plan_core::text;
+
+use super::{Answer, LARGEST_READ, Output, Probe, identity, paths};
+use crate::{HostPath, RunOptions};
+
+/// Keeps a command line, and what `stat` says of missing paths, well within their limits.
+const MOST_PATHS: usize = 500;
+const MOST_BYTES: usize = 48 << 10;
+
+/// Long enough to hash a very large file, and yet an end for a probe of a dead mount.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// One script and the probes that it answers, which are all of one kind.
+pub struct Batch {
+    pub script: String,
+    /// It runs the user's own command.
+    pub supervised: bool,
+    pub timeout: Duration,
+    /// How much of stdout to keep. Without a limit only its end is needed.
+    pub keep: Option<usize>,
+    probes: Vec<Probe>,
+}
+
+/// Those that run the user's commands come last. [`Probe::Downloaded`] is left out.
+pub fn batches(probes: impl IntoIterator<Item = Probe>) -> Vec<Batch> {
+    let (mut stats, mut digests, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+    let mut batches = Vec::new();
+    for probe in probes {
+        let script = match &probe {
+            Probe::Stat(path) => {
+                stats.push(path.clone());
+                continue;
+            }
+            Probe::Digest(path) if !paths::has_awkward_name(path) => {
+                digests.push(path.clone());
+                continue;
+            }
+            Probe::Children(path) => {
+                folders.push(path.clone());
+                continue;
+            }
+            Probe::Downloaded(_) => continue,
+            Probe::Identity => identity::SCRIPT.to_owned(),
+            Probe::Digest(path) => paths::digest_script(std::slice::from_ref(path)),
+            Probe::Contents(path) => {
+                format!("[ -f {0} ] && LC_ALL=C head -c {1} {0}", path.quoted(), LARGEST_READ + 1)
+            }
+            Probe::Descendants(path) => paths::descendants_script(path),
+            Probe::Script(script) => format!("export LC_ALL=C\n{script}"),
+            Probe::Command { command, stdin, options, is_fact } => {
+                batches.push(Batch {
+                    supervised: true,
+                    timeout: options.timeout.unwrap_or(PATIENCE),
+                    keep: is_fact.then_some(LARGEST_READ),
+                    ..Batch::new(options.script(command, stdin.as_deref()), vec![probe.clone()])
+                });
+                continue;
+            }
+        };
+        batches.push(Batch::new(script, vec![probe]));
+    }
+    batches.extend(grouped(&stats, paths::stat_script, Probe::Stat));
+    batches.extend(grouped(&digests, paths::digest_script, Probe::Digest));
+    batches.extend(grouped(&folders, paths::children_script, Probe::Children));
+    batches.sort_by_key(|batch| batch.supervised);
+    batches
+}
+
+fn grouped(
+    all: &[HostPath],
+    script: fn(&[HostPath]) -> String,
+    probe: fn(HostPath) -> Probe,
+) -> Vec<Batch> {
+    let batch =
+        |paths: &[HostPath]| Batch::new(script(paths), paths.iter().cloned().map(probe).collect());
+    command_lines(all).map(batch).collect()
+}
+
+/// Splits paths into runs that each fit on a command line.
+pub(crate) fn command_lines(mut rest: &[HostPath]) -> impl Iterator<Item = &[HostPath]> {
+    std::iter::from_fn(move || {
+        let mut bytes = 0;
+        let fits = |path: &&HostPath| {
+            bytes += path.bytes().len();
+            bytes <= MOST_BYTES
+        };
+        let count = rest.iter().take(MOST_PATHS).take_while(fits).count().max(1);
+        rest.split_off(..count)
+    })
+}
+
+impl Batch {
+    fn new(script: String, probes: Vec<Probe>) -> Batch {
+        Batch { script, supervised: false, timeout: PATIENCE, keep: Some(4 * LARGEST_READ), probes }
+    }
+
+    /// `output` is an error where the script was stopped.
+    pub fn answers(self, output: Result<Output, String>) -> impl Iterator<Item = (Probe, Answer)> {
+        let answers = match output {
+            Ok(output) => self.parse(output),
+            Err(why) => vec![Answer::Failed(why); self.probes.len()],
+        };
+        self.probes.into_iter().zip(answers)
+    }
+
+    fn parse(&self, output: Output) -> Vec<Answer> {
+        let path = |probe: &Probe| match probe {
+            Probe::Stat(path) | Probe::Digest(path) | Probe::Children(path) => Some(path.clone()),
+            _ => None,
+        };
+        let paths: Vec<HostPath> = self.probes.iter().filter_map(path).collect();
+        let answer = match &self.probes[0] {
+            Probe::Stat(_) => return paths::parse_stat(&paths, &output),
+            Probe::Digest(_) => return paths::parse_digests(&paths, &output),
+            Probe::Children(_) => return paths::parse_children(&paths, &output),
+            Probe::Descendants(folder) => paths::parse_descendants(folder, &output),
+            Probe::Identity => match identity::parse(&output) {
+                Some(identity) => Answer::Identity(Arc::new(identity)),
+                None => Answer::Failed(output.complaint()),
+            },
+            Probe::Contents(_) if output.status != 0 => {
+                Answer::Failed(paths::cause(output.complaint().as_bytes()))
+            }
+            Probe::Contents(_) if output.stdout.len() > LARGEST_READ => {
+                Answer::Failed(format!("it is larger than {}", text::size(LARGEST_READ as u64)))
+            }
+            Probe::Contents(_) => Answer::Contents(output.stdout.into()),
+            Probe::Command { .. } if RunOptions::never_started(&output) => {
+                Answer::Failed(output.complaint())
+            }
+            Probe::Script(_) | Probe::Command { .. } | Probe::Downloaded(_) => {
+                Answer::Output(Arc::new(output))
+            }
+        };
+        vec![answer]
+    }
+}

@@ -1,0 +1,48 @@
+//! Who a shell runs as, which decides what a new file looks like.
+
+use bstr::ByteSlice;
+
+use super::Output;
+use crate::HostPath;
+use crate::model::Owner;
+
+#[derive(Debug)]
+pub struct Identity {
+    pub user: Owner,
+    pub group: Owner,
+    pub groups: Vec<Owner>,
+    pub umask: u32,
+    pub folder: HostPath,
+    pub home: HostPath,
+}
+
+impl Identity {
+    pub fn is_root(&self) -> bool {
+        self.user.id == Some(0)
+    }
+}
+
+pub const SCRIPT: &str = r#"LC_ALL=C id && umask && cd -P . && printf '%s\0%s' "$PWD" "$HOME""#;
+
+/// The first line is like `uid=0(root) gid=0(root) groups=0(root),27(sudo)`.
+pub fn parse(output: &Output) -> Option<Identity> {
+    let mut lines = output.stdout.splitn_str(3, "\n");
+    let (ids, umask, folders) = (lines.next()?.to_str_lossy(), lines.next()?, lines.next()?);
+    let (user, rest) = ids.strip_prefix("uid=")?.split_once(" gid=")?;
+    let (group, groups) = rest.split_once(" groups=").unwrap_or((rest, ""));
+    let (folder, home) = folders.split_once_str("\0")?;
+    Some(Identity {
+        user: owner(user)?,
+        group: owner(group)?,
+        groups: groups.split(',').filter_map(owner).collect(),
+        umask: u32::from_str_radix(umask.to_str().ok()?, 8).ok()?,
+        folder: HostPath::new(folder),
+        home: HostPath::new(if home.starts_with(b"/") { home } else { folder }),
+    })
+}
+
+fn owner(text: &str) -> Option<Owner> {
+    let id = text.split(|c: char| !c.is_ascii_digit()).next()?;
+    let name = text[id.len()..].strip_prefix('(').and_then(|rest| rest.split(')').next());
+    Some(Owner { id: Some(id.parse().ok()?), name: name.unwrap_or(id).into() })
+}

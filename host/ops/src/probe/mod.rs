@@ -1,0 +1,131 @@
+//! Questions for a host, and their answers. No probe writes anything, but for a user's own command.
+
+mod batch;
+mod identity;
+mod paths;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use plan_core::{Diagnostic, Digest, Privilege};
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::batch::command_lines;
+pub use self::batch::{Batch, batches};
+pub use self::identity::Identity;
+pub use self::paths::Found;
+use crate::{HostPath, RunOptions};
+
+/// The largest file that can be edited or read whole, and the most that a command fact may print.
+pub const LARGEST_READ: usize = 64 << 20;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Probe {
+    Identity,
+    /// Does not follow a last link.
+    Stat(HostPath),
+    Digest(HostPath),
+    Contents(HostPath),
+    /// What a folder holds.
+    Children(HostPath),
+    /// What a folder holds, at any depth.
+    Descendants(HostPath),
+    /// Shell text that `plan` wrote.
+    Script(String),
+    /// The user's own command. Only a fact's stdout is kept whole.
+    Command {
+        command: String,
+        stdin: Option<Vec<u8>>,
+        options: RunOptions,
+        is_fact: bool,
+    },
+    /// The digest of a file in the controller's downloads folder. The engine answers it itself.
+    Downloaded(HostPath),
+}
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Identity(Arc<Identity>),
+    Absent,
+    Found(Arc<Found>),
+    Digest(Digest),
+    Contents(Arc<[u8]>),
+    /// `complete` is false where there were too many to list.
+    Paths {
+        paths: Arc<[HostPath]>,
+        complete: bool,
+    },
+    Output(Arc<Output>),
+    /// Why the host could not tell. This never stands for absence.
+    Failed(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pub status: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Output {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).into_owned()
+    }
+
+    /// Its stdout, or an error that names `tool` if it failed.
+    pub fn succeeded(&self, tool: &str) -> Result<String, Diagnostic> {
+        match self.status {
+            0 => Ok(self.text()),
+            _ => Err(Diagnostic::new(format!("{tool} failed: {}", self.complaint()))),
+        }
+    }
+
+    /// What went wrong, in the command's words if it had any.
+    pub fn complaint(&self) -> String {
+        match plan_core::text::tail(&self.stderr, 5) {
+            said if said.is_empty() => format!("exit status {}", self.status),
+            said => said,
+        }
+    }
+}
+
+/// The probes that are still to be asked, by who must ask them.
+pub type Needs = BTreeMap<Privilege, BTreeSet<Probe>>;
+
+/// What one host has answered.
+#[derive(Default)]
+pub struct Answers {
+    known: FxHashMap<Privilege, FxHashMap<Probe, Answer>>,
+    offline: bool,
+}
+
+impl Answers {
+    /// Nothing is known, and nothing can be asked.
+    pub fn offline() -> Answers {
+        Answers { offline: true, ..Answers::default() }
+    }
+
+    pub fn is_offline(&self) -> bool {
+        self.offline
+    }
+
+    pub fn get(&self, privilege: &Privilege, probe: &Probe) -> Option<&Answer> {
+        self.known.get(privilege)?.get(probe)
+    }
+
+    pub fn extend(
+        &mut self,
+        privilege: &Privilege,
+        answers: impl IntoIterator<Item = (Probe, Answer)>,
+    ) {
+        self.known.entry(privilege.clone()).or_default().extend(answers);
+    }
+
+    /// Drops all that a step could have changed. The login shell's identity lasts as long as it does.
+    pub fn forget(&mut self) {
+        self.known.retain(|privilege, _| privilege.is_login());
+        self.known
+            .values_mut()
+            .for_each(|known| known.retain(|probe, _| *probe == Probe::Identity));
+    }
+}

@@ -1,0 +1,183 @@
+//! Probes in which one process serves many paths. They work with GNU's tools and with BusyBox's.
+//!
+//! Paths here are absolute and have no empty name in them, so `//` cannot occur in one.
+
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use plan_core::{Digest, shell};
+use rustc_hash::FxHashMap;
+
+use super::{Answer, Output};
+use crate::HostPath;
+use crate::model::Owner;
+
+#[derive(Debug)]
+pub struct Found {
+    /// Type and permission bits, as in `st_mode`.
+    pub raw_mode: u32,
+    pub user: Owner,
+    pub group: Owner,
+    pub size: u64,
+    pub hard_links: u64,
+    pub modified: i64,
+    /// Inode, size and ctime: changes with the content, and tells nothing about it.
+    pub stamp: String,
+    pub writable: bool,
+    pub target: HostPath,
+}
+
+fn for_each(paths: &[HostPath], body: &str) -> String {
+    format!("export LC_ALL=C TZ=UTC0; set -- {}\n{body}", shell::quote_all(paths))
+}
+
+pub fn stat_script(paths: &[HostPath]) -> String {
+    for_each(
+        paths,
+        r#"for p; do
+if [ -w "$p" ]; then printf 1; else printf 0; fi; [ ! -L "$p" ] || readlink "$p" 2>/dev/null; printf '\0'
+done
+echo; stat -c '//%f|%u|%g|%s|%h|%Y|%i %z|%U|%G|%n' "$@""#,
+    )
+}
+
+pub fn parse_stat(paths: &[HostPath], output: &Output) -> Vec<Answer> {
+    let mut parts = output.stdout.splitn_str(paths.len() + 1, "\0");
+    let tests: Vec<&[u8]> = parts.by_ref().take(paths.len()).collect();
+    let records = parts.next().unwrap_or_default();
+    let records = records.strip_suffix(b"\n").unwrap_or(records).split_str("\n//");
+    let by_path: FxHashMap<&[u8], Vec<&[u8]>> = records
+        .map(|record| record.splitn_str(10, "|").collect::<Vec<_>>())
+        .filter_map(|fields| Some((*fields.get(9)?, fields)))
+        .collect();
+    let missing = paths.iter().filter(|path| !by_path.contains_key(path.bytes())).count();
+    // There is one complaint for each path that is missing from stdout, in order.
+    let stderr = [b"\n", output.stderr.trim_end()].concat();
+    let complaints: Vec<&[u8]> = stderr.split_str("\nstat: ").skip(1).collect();
+    let mut complaints = (complaints.len() == missing).then_some(complaints).into_iter().flatten();
+    let answer = |(index, path): (usize, &HostPath)| match by_path.get(path.bytes()) {
+        Some(fields) => match tests.get(index).and_then(|test| found(fields, test)) {
+            Some(found) => Answer::Found(Arc::new(found)),
+            None => Answer::Failed("`stat` gave an answer that cannot be read".to_owned()),
+        },
+        None => match complaints.next().map(cause).as_deref() {
+            Some("No such file or directory" | "Not a directory") => Answer::Absent,
+            Some(cause) => Answer::Failed(cause.to_owned()),
+            None => Answer::Failed(output.complaint()),
+        },
+    };
+    paths.iter().enumerate().map(answer).collect()
+}
+
+/// The system's reason, from the end of a tool's complaint.
+pub fn cause(complaint: &[u8]) -> String {
+    complaint.trim_end().rsplit_str(": ").next().unwrap_or_default().to_str_lossy().into_owned()
+}
+
+fn found(fields: &[&[u8]], test: &[u8]) -> Option<Found> {
+    let text = |index: usize| fields[index].to_str().ok();
+    let owner = |id: usize, name: usize| {
+        let name = text(name).filter(|name| *name != "UNKNOWN").or(text(id))?;
+        Some(Owner { id: Some(text(id)?.parse().ok()?), name: name.into() })
+    };
+    let (writable, target) = test.split_first()?;
+    Some(Found {
+        raw_mode: u32::from_str_radix(text(0)?, 16).ok()?,
+        user: owner(1, 7)?,
+        group: owner(2, 8)?,
+        size: text(3)?.parse().ok()?,
+        hard_links: text(4)?.parse().ok()?,
+        modified: text(5)?.parse().ok()?,
+        stamp: format!("{} {}", text(3)?, text(6)?),
+        writable: *writable == b'1',
+        target: HostPath::new(target.strip_suffix(b"\n").unwrap_or(target)),
+    })
+}
+
+/// GNU's `sha256sum` escapes such a name and BusyBox's does not, so it is hashed on its own.
+pub fn has_awkward_name(path: &HostPath) -> bool {
+    path.bytes().find_byteset(b"\\\n\r").is_some()
+}
+
+/// Only regular files are opened: a pipe or a device could block for ever.
+pub fn digest_script(paths: &[HostPath]) -> String {
+    match paths {
+        [path] => format!("[ -f {0} ] && LC_ALL=C sha256sum < {0}", path.quoted()),
+        _ => for_each(
+            paths,
+            r#"i=0 files=
+for p; do i=$((i + 1)); [ ! -f "$p" ] || files="$files \"\${$i}\""; done
+[ -z "$files" ] || eval "sha256sum $files""#,
+        ),
+    }
+}
+
+pub fn parse_digests(paths: &[HostPath], output: &Output) -> Vec<Answer> {
+    let line = |line| Some((<[u8]>::get(line, 66..)?, Digest::from_hex(&line[..64])?));
+    let by_name: FxHashMap<&[u8], Digest> =
+        output.stdout.split_str("\n").filter_map(line).collect();
+    let answer = |path: &HostPath| match by_name.get(if paths.len() == 1 {
+        &b"-"[..]
+    } else {
+        path.bytes()
+    }) {
+        Some(digest) => Answer::Digest(*digest),
+        None => {
+            let own = output.stderr.lines().find(|line| line.contains_str(path));
+            Answer::Failed(own.map_or_else(|| output.complaint(), cause))
+        }
+    };
+    paths.iter().map(answer).collect()
+}
+
+/// Each folder gives `+` or `-` for whether it could be read, and then its paths.
+pub fn children_script(folders: &[HostPath]) -> String {
+    for_each(
+        folders,
+        r#"for d; do
+if [ -d "$d" ] && [ -r "$d" ] && [ -x "$d" ]; then printf '+\0'; else printf '\055\0'; continue; fi
+d=${d%/}
+for p in "$d"/* "$d"/.[!.]* "$d"/..?*; do if [ -e "$p" ] || [ -L "$p" ]; then printf '%s\0' "$p"; fi; done
+done"#,
+    )
+}
+
+pub fn parse_children(folders: &[HostPath], output: &Output) -> Vec<Answer> {
+    let mut listings: Vec<Option<Vec<HostPath>>> = Vec::new();
+    for word in output.stdout.split_str("\0").filter(|word| !word.is_empty()) {
+        match (word, listings.last_mut()) {
+            (b"+", _) => listings.push(Some(Vec::new())),
+            (b"-", _) => listings.push(None),
+            (path, Some(Some(listing))) => listing.push(HostPath::new(path)),
+            _ => {}
+        }
+    }
+    listings.resize(folders.len(), None);
+    let answer = |(folder, listing): (&HostPath, Option<Vec<HostPath>>)| match listing {
+        Some(paths) => sorted_below(folder, paths, true),
+        None => Answer::Failed("Permission denied".to_owned()),
+    };
+    folders.iter().zip(listings).map(answer).collect()
+}
+
+const LONGEST_LISTING: usize = 16 << 20;
+
+pub fn descendants_script(folder: &HostPath) -> String {
+    format!("LC_ALL=C find {} -print0 | head -c {LONGEST_LISTING}", folder.quoted())
+}
+
+pub fn parse_descendants(folder: &HostPath, output: &Output) -> Answer {
+    let complete = output.stdout.len() < LONGEST_LISTING;
+    if complete && !output.stderr.is_empty() {
+        return Answer::Failed(output.complaint());
+    }
+    let mut paths: Vec<HostPath> = output.stdout.split_str("\0").map(HostPath::new).collect();
+    paths.pop();
+    sorted_below(folder, paths, complete)
+}
+
+fn sorted_below(folder: &HostPath, mut paths: Vec<HostPath>, complete: bool) -> Answer {
+    paths.retain(|path| path.below(folder).is_some());
+    paths.sort();
+    Answer::Paths { paths: paths.into(), complete }
+}

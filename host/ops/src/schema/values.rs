@@ -1,0 +1,241 @@
+//! Argument types with rules of their own.
+
+use std::fmt;
+use std::time::Duration;
+
+use plan_core::{Diagnostic, Digest, Map, Value};
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::{Arg, Mismatch, Type};
+use crate::Sources;
+
+/// Permission bits, setuid, setgid and sticky included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mode(pub u32);
+
+impl Mode {
+    pub const SETGID: u32 = 0o2000;
+
+    pub fn others_may_read(self) -> bool {
+        self.0 & 0o004 != 0
+    }
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:03o}", self.0)
+    }
+}
+
+impl Arg for Mode {
+    const TYPE: Type = Type::Mode;
+
+    fn read(value: Value) -> Result<Mode, Mismatch> {
+        let is_octal = |text: &str| {
+            (3..=5).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
+        };
+        let bits = value
+            .as_text()
+            .filter(|text| is_octal(text))
+            .and_then(|text| u32::from_str_radix(text, 8).ok());
+        let mismatch = Mismatch::expected("octal digits as text, such as \"644\"", &value);
+        match (bits, value) {
+            (Some(bits @ ..=0o7777), _) => Ok(Mode(bits)),
+            // 420 may be 0o644 or may mean 420, and a wrong guess could expose a file.
+            (_, Value::Int(_)) => {
+                Err(mismatch.hint("a number could be octal or decimal: put it in quotes"))
+            }
+            _ => Err(mismatch),
+        }
+    }
+
+    fn write(self) -> Value {
+        Value::Text(self.to_string())
+    }
+}
+
+/// Any bytes, given as text or as bytes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Content(pub Vec<u8>);
+
+impl Arg for Content {
+    const TYPE: Type = Type::Content;
+
+    fn read(value: Value) -> Result<Content, Mismatch> {
+        match value {
+            Value::Text(text) => Ok(Content(text.into_bytes())),
+            Value::Bytes(bytes) => Ok(Content(bytes)),
+            other => Err(Mismatch::expected("text or bytes", &other)),
+        }
+    }
+
+    fn write(self) -> Value {
+        Value::text_or_bytes(self.0)
+    }
+}
+
+/// One word that names something on the host, such as a user, a package or a unit. It can never
+/// be read as an option. An integer stands for its digits.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Name(pub String);
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl AsRef<[u8]> for Name {
+    fn as_ref(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}
+
+impl Arg for Name {
+    const TYPE: Type = Type::Text;
+
+    fn read(value: Value) -> Result<Name, Mismatch> {
+        let name =
+            if let Value::Int(number) = value { number.to_string() } else { String::read(value)? };
+        if name.is_empty() || name.starts_with('-') || name.chars().any(char::is_control) {
+            return Err(Mismatch::expected("a name", &Value::Text(name)).hint(
+                "a name is not empty, does not start with `-`, and has no control characters",
+            ));
+        }
+        Ok(Name(name))
+    }
+
+    fn write(self) -> Value {
+        Value::Text(self.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seconds(pub Duration);
+
+impl Seconds {
+    pub const fn whole(seconds: u64) -> Seconds {
+        Seconds(Duration::from_secs(seconds))
+    }
+}
+
+impl Arg for Seconds {
+    const TYPE: Type = Type::Seconds;
+
+    fn read(value: Value) -> Result<Seconds, Mismatch> {
+        let seconds = match value {
+            Value::Int(seconds) => seconds as f64,
+            Value::Float(seconds) => seconds,
+            _ => f64::NAN,
+        };
+        if !(0.0..=1e9).contains(&seconds) {
+            return Err(Mismatch::expected("a number of seconds from 0 to 1000000000", &value));
+        }
+        Ok(Seconds(Duration::from_millis((seconds * 1000.0).round() as u64)))
+    }
+
+    fn write(self) -> Value {
+        match self.0.subsec_millis() {
+            0 => Value::Int(self.0.as_secs() as i64),
+            _ => Value::Float(self.0.as_secs_f64()),
+        }
+    }
+}
+
+/// A regular expression in the syntax of Rust's `regex` crate. `^` and `$` match at each line.
+#[derive(Clone, Debug)]
+pub struct Pattern(pub Regex);
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Pattern) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl Arg for Pattern {
+    const TYPE: Type = Type::Text;
+
+    fn read(value: Value) -> Result<Pattern, Mismatch> {
+        RegexBuilder::new(&String::read(value)?)
+            .multi_line(true)
+            .crlf(true)
+            .build()
+            .map(Pattern)
+            .map_err(|error| {
+                let error = error.to_string();
+                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                Mismatch::new(format!("is not a regular expression: {cause}"))
+            })
+    }
+
+    fn write(self) -> Value {
+        self.0.as_str().into()
+    }
+}
+
+/// A guest names something in its project; the record holds only the digest of what was there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ProjectFile {
+    Named(String),
+    File(Digest),
+    /// Of a [`crate::Manifest`].
+    Tree(Digest),
+}
+
+impl ProjectFile {
+    pub const FILE_TAG: &str = "sha256";
+    pub const TREE_TAG: &str = "tree";
+
+    /// The path that the guest gave. It cannot name stored content by its digest instead.
+    pub fn name(&self) -> Result<&str, Diagnostic> {
+        match self {
+            ProjectFile::Named(path) => Ok(path),
+            _ => Err(Diagnostic::new("`src` must be a path in the project")),
+        }
+    }
+
+    /// Takes it for a template, and stores what that renders.
+    pub fn render(
+        &self,
+        mut variables: Map,
+        sources: &dyn Sources,
+    ) -> Result<ProjectFile, Diagnostic> {
+        if variables.get("host").is_none() {
+            variables.insert("host", sources.host()?);
+        }
+        Ok(ProjectFile::File(sources.keep(sources.templates().render(self.name()?, variables)?)))
+    }
+
+    pub fn digest(&self) -> Result<Digest, Diagnostic> {
+        match self {
+            ProjectFile::File(digest) | ProjectFile::Tree(digest) => Ok(*digest),
+            ProjectFile::Named(path) => {
+                Err(Diagnostic::new(format!("the plan does not hold `{path}`")))
+            }
+        }
+    }
+}
+
+impl Arg for ProjectFile {
+    const TYPE: Type = Type::Text;
+
+    fn read(value: Value) -> Result<ProjectFile, Mismatch> {
+        let Value::Tagged(tag, inner) = &value else {
+            return String::read(value).map(ProjectFile::Named);
+        };
+        match (tag.as_str(), inner.as_text().and_then(Digest::from_hex)) {
+            ("file", _) => String::read(inner.as_ref().clone()).map(ProjectFile::Named),
+            (ProjectFile::FILE_TAG, Some(digest)) => Ok(ProjectFile::File(digest)),
+            (ProjectFile::TREE_TAG, Some(digest)) => Ok(ProjectFile::Tree(digest)),
+            _ => Err(Mismatch::expected("a path in the project", &value)),
+        }
+    }
+
+    fn write(self) -> Value {
+        match self {
+            ProjectFile::Named(path) => Value::Text(path),
+            ProjectFile::File(digest) => Value::tagged(ProjectFile::FILE_TAG, digest.to_string()),
+            ProjectFile::Tree(digest) => Value::tagged(ProjectFile::TREE_TAG, digest.to_string()),
+        }
+    }
+}

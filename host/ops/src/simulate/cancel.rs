@@ -1,0 +1,248 @@
+//! Finds steps that cancel out, as when a file is put and then edited back to what it already was.
+//!
+//! The states of each path form a timeline. Where it comes back to an earlier state, and nothing in
+//! between could have seen the difference, the steps of that loop need not act. A step is cancelled
+//! only if that holds for every path that it touches, so the search starts from all the steps that
+//! could be, and drops those that cannot until none is dropped.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use plan_core::{Digest, Outcome, Truth, Verdict};
+use rustc_hash::FxHashMap;
+
+use super::{Prediction, Scene, pass};
+use crate::HostPath;
+use crate::model::{Before, Body, Kind, Node, below};
+use crate::probe::{Answer, Needs, Probe};
+
+/// Steps are named by their index in the predictions.
+struct Timeline {
+    /// Each step that touches the path, and a number for the state that it leaves. The state
+    /// before the first is 0.
+    touches: Vec<(usize, usize)>,
+    readers: Vec<usize>,
+}
+
+pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>, Needs> {
+    let timelines = timelines(scene, predictions)?;
+    if timelines.is_empty() {
+        return Ok(Vec::new());
+    }
+    let is_candidate = |prediction: &Prediction| {
+        let trace = &prediction.trace;
+        prediction.forecast.verdict == Verdict::Change
+            && !trace.irreversible
+            && trace.touches.iter().all(|touch| timelines.contains_key(&touch.path))
+    };
+    let mut candidates: BTreeSet<usize> =
+        (0..predictions.len()).filter(|&step| is_candidate(&predictions[step])).collect();
+    loop {
+        let (quiet, barriers) = consequences(scene, predictions, &candidates);
+        let (mut needed, mut bystanders) = (BTreeSet::new(), BTreeSet::new());
+        for timeline in timelines.values() {
+            let is_pending =
+                |step: usize| predictions[step].forecast.is_pending() && !quiet.contains(&step);
+            timeline.scan(
+                &candidates,
+                &quiet,
+                &barriers,
+                &is_pending,
+                &mut needed,
+                &mut bystanders,
+            );
+        }
+        if candidates.is_disjoint(&needed) {
+            // A step that matched only in mid-loop must not be checked against another state.
+            bystanders.retain(|&step| {
+                !predictions[step].forecast.is_pending() && !predictions[step].trace.volatile
+            });
+            return Ok(candidates
+                .union(&bystanders)
+                .map(|step| step + scene.range.start)
+                .collect());
+        }
+        candidates.retain(|step| !needed.contains(step));
+    }
+}
+
+/// If `candidates` did nothing: the steps that would then do nothing, and those that might see anything.
+fn consequences(
+    scene: &Scene<'_>,
+    predictions: &[Prediction],
+    candidates: &BTreeSet<usize>,
+) -> (BTreeSet<usize>, BTreeSet<usize>) {
+    let (mut quiet, mut barriers) = (candidates.clone(), BTreeSet::new());
+    let mut outcomes: Vec<Outcome> = Vec::with_capacity(predictions.len());
+    for (step, prediction) in predictions.iter().enumerate() {
+        let position = step + scene.range.start;
+        let runs = pass::truth(scene, position, &|at| outcomes[at - scene.range.start]);
+        let was_skipped =
+            prediction.outcome == Outcome::SKIPPED && !scene.entries[position].record.is_section();
+        let is_opaque = prediction.forecast.runs_command && !candidates.contains(&step);
+        if runs == Truth::No {
+            quiet.insert(step);
+        } else if is_opaque || was_skipped || prediction.forecast.verdict == Verdict::Conditional {
+            barriers.insert(step);
+        }
+        outcomes.push(match runs {
+            Truth::No => Outcome::SKIPPED,
+            _ if candidates.contains(&step) => Outcome::UNCHANGED,
+            _ => prediction.outcome,
+        });
+    }
+    (quiet, barriers)
+}
+
+impl Timeline {
+    /// Adds to `needed` the steps that lie in no loop, and to `bystanders` the readers inside one.
+    fn scan(
+        &self,
+        candidates: &BTreeSet<usize>,
+        quiet: &BTreeSet<usize>,
+        barriers: &BTreeSet<usize>,
+        is_pending: &dyn Fn(usize) -> bool,
+        needed: &mut BTreeSet<usize>,
+        bystanders: &mut BTreeSet<usize>,
+    ) {
+        let readers = |from: usize, to: usize| {
+            &self.readers[self.readers.partition_point(|&step| step <= from)
+                ..self.readers.partition_point(|&step| step < to)]
+        };
+        // The touches that lie in no loop so far, and for each state that a loop may still come
+        // back to, how many of them came before it.
+        let mut stack: Vec<(usize, usize)> = Vec::new();
+        let mut depths: FxHashMap<usize, usize> = FxHashMap::from_iter([(0, 0)]);
+        let mut previous: Option<(usize, usize)> = None;
+        for (index, &(step, state)) in self.touches.iter().enumerate() {
+            if quiet.contains(&step) && !candidates.contains(&step) {
+                // This touch will not happen, so the states after it are not known yet.
+                stack.extend(&self.touches[index..]);
+                break;
+            }
+            if let Some((last, last_state)) = previous.replace((step, state))
+                && (barriers.range(last..step).next().is_some()
+                    || readers(last, step).iter().any(|&reader| is_pending(reader)))
+            {
+                depths = FxHashMap::from_iter([(last_state, stack.len())]);
+            }
+            if !candidates.contains(&step) {
+                depths.clear();
+            }
+            match depths.get(&state).copied() {
+                Some(depth) => {
+                    bystanders.extend(
+                        stack.get(depth).map_or(&[][..], |&(first, _)| readers(first, step)),
+                    );
+                    for (_, left) in stack.drain(depth..) {
+                        depths.remove(&left);
+                    }
+                }
+                None => {
+                    stack.push((step, state));
+                    depths.insert(state, stack.len());
+                }
+            }
+        }
+        needed.extend(stack.iter().map(|(step, _)| step));
+    }
+}
+
+/// Of the paths that more than one step touches.
+fn timelines(
+    scene: &Scene<'_>,
+    predictions: &[Prediction],
+) -> Result<BTreeMap<HostPath, Timeline>, Needs> {
+    type History<'a> = (&'a Before, Vec<(usize, Option<&'a Node>)>);
+    let mut histories: BTreeMap<HostPath, History<'_>> = BTreeMap::new();
+    for (step, prediction) in
+        predictions.iter().enumerate().filter(|(_, p)| p.forecast.verdict == Verdict::Change)
+    {
+        for touch in &prediction.trace.touches {
+            let (_, states) =
+                histories.entry(touch.path.clone()).or_insert((&touch.before, Vec::new()));
+            states.pop_if(|(last, _)| *last == step);
+            states.push((step, touch.after.as_ref()));
+        }
+    }
+    let (mut timelines, mut needs) = (BTreeMap::new(), Needs::new());
+    for (path, (before, states)) in
+        histories.into_iter().filter(|(_, (_, states))| states.len() > 1)
+    {
+        let privilege = &predictions[states[0].0].privilege;
+        let mut ask = |probe: Probe| {
+            let answer = scene.context.answers.get(privilege, &probe);
+            if answer.is_none() {
+                needs.entry(privilege.clone()).or_default().insert(probe);
+            }
+            answer
+        };
+        let first = match before {
+            Before::Known(node) => node.clone(),
+            Before::OnHost => match ask(Probe::Stat(path.clone())) {
+                Some(Answer::Found(found)) => Some(Node::from(found.as_ref())),
+                _ => continue,
+            },
+        };
+        let is_rewritten =
+            states.iter().any(|(_, node)| body(*node).is_some_and(|body| body.digest().is_some()));
+        let original = match scene.context.answers.get(privilege, &Probe::Contents(path.clone())) {
+            _ if !is_rewritten || body(first.as_ref()).is_none() => None,
+            Some(Answer::Contents(bytes)) => Some(Digest::of(bytes)),
+            _ => match ask(Probe::Digest(path.clone())) {
+                Some(Answer::Digest(digest)) => Some(*digest),
+                _ => None,
+            },
+        };
+        let mut numbers: FxHashMap<String, usize> = FxHashMap::default();
+        let mut number = |node: Option<&Node>, step: usize| {
+            let next = numbers.len();
+            *numbers.entry(state_key(node, original, step)).or_insert(next)
+        };
+        number(first.as_ref(), usize::MAX);
+        let touches = states.into_iter().map(|(step, node)| (step, number(node, step))).collect();
+        timelines.insert(path, Timeline { touches, readers: Vec::new() });
+    }
+    if !needs.is_empty() {
+        return Err(needs);
+    }
+    add_readers(&mut timelines, predictions);
+    Ok(timelines)
+}
+
+fn add_readers(timelines: &mut BTreeMap<HostPath, Timeline>, predictions: &[Prediction]) {
+    for (step, Prediction { trace, .. }) in predictions.iter().enumerate() {
+        let listed: Vec<HostPath> = trace
+            .listed
+            .iter()
+            .flat_map(|folder| below(timelines, folder))
+            .map(|(path, _)| path.clone())
+            .collect();
+        for path in trace.reads.iter().chain(&listed) {
+            if let Some(timeline) =
+                timelines.get_mut(path).filter(|timeline| timeline.readers.last() != Some(&step))
+            {
+                timeline.readers.push(step);
+            }
+        }
+    }
+}
+
+fn body(node: Option<&Node>) -> Option<&Body> {
+    match &node?.kind {
+        Kind::File(body) => Some(body),
+        _ => None,
+    }
+}
+
+/// Equal for equal states. `original` is the digest of what the host has.
+fn state_key(node: Option<&Node>, original: Option<Digest>, step: usize) -> String {
+    let Some(node) = node else { return String::new() };
+    let content = match &node.kind {
+        Kind::File(Body::OnHost { .. }) => format!("file {original:?}"),
+        Kind::File(body) if body.digest().is_some() => format!("file {:?}", body.digest()),
+        Kind::File(_) => format!("unknown {step}"),
+        Kind::Link(target) => format!("link {:?}", target.bytes()),
+        other => other.noun().to_owned(),
+    };
+    format!("{} {} {} {content}", node.mode, node.user.word(), node.group.word())
+}

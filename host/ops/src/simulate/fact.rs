@@ -1,0 +1,35 @@
+//! Reads a fact: the same questions as a step asks, of a host that no step has touched.
+
+use plan_core::{Diagnostic, Value};
+
+use crate::catalogue::FactReader;
+use crate::model::{Context, Host, Model, Stop};
+use crate::probe::Needs;
+use crate::{HostPath, Options};
+
+/// What a fact looked at, to warn when an earlier step changes it.
+pub struct FactRead {
+    pub(super) paths: Vec<HostPath>,
+    pub(super) folders: Vec<HostPath>,
+    /// Keys of assumed state, or their beginnings.
+    pub(super) keys: Vec<String>,
+}
+
+pub fn read_fact(
+    context: Context<'_>,
+    fact: &FactReader,
+    options: &Options,
+) -> Result<Result<(Value, FactRead), Diagnostic>, Needs> {
+    let (mut model, mut needs) = (Model::default(), Needs::new());
+    let mut host = Host::new(context, &mut model, options, &mut needs);
+    let result = fact(&mut host);
+    let trace = host.trace;
+    match result {
+        Ok(value) => Ok(Ok((
+            value,
+            FactRead { paths: trace.located, folders: trace.listed, keys: trace.keys },
+        ))),
+        Err(Stop::Error(error)) => Ok(Err(*error)),
+        Err(Stop::Need) => Err(needs),
+    }
+}

@@ -1,0 +1,104 @@
+//! Checks a host's steps in order against its model. The plan and apply both use this one check.
+
+mod cancel;
+mod fact;
+mod pass;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use plan_core::{Diagnostic, Entry, Forecast, Outcome, Privilege};
+
+pub use self::fact::{FactRead, read_fact};
+use crate::HostPath;
+use crate::action::Action;
+use crate::model::{Context, Fingerprint, Trace};
+use crate::probe::Needs;
+
+pub struct Scene<'a> {
+    pub context: Context<'a>,
+    /// The host's whole sequence.
+    pub entries: &'a [Entry],
+    /// The positions to check.
+    pub range: Range<usize>,
+    /// How the steps before `range` ended.
+    pub past: &'a [Outcome],
+    /// Steps that an earlier run left owed.
+    pub owed: &'a BTreeSet<usize>,
+    /// Steps already known to cancel out, with others that `range` no longer covers.
+    pub cancelled: &'a BTreeSet<usize>,
+}
+
+pub struct Prediction {
+    pub forecast: Forecast,
+    pub outcome: Outcome,
+    pub privilege: Privilege,
+    /// The step will fail. Unless it ignores errors, it is the last one that was checked.
+    pub error: Option<Box<Diagnostic>>,
+    trace: Box<Trace>,
+}
+
+impl Prediction {
+    pub fn actions(&self) -> &[Action] {
+        &self.trace.actions
+    }
+
+    /// The path that it is about.
+    pub fn subject(&self) -> Option<&HostPath> {
+        self.trace.subjects.last()
+    }
+
+    /// Whether it may change what a fact told the deploy.
+    pub fn changes(&self, fact: &FactRead) -> bool {
+        let trace = &self.trace;
+        let mut paths = trace.touches.iter().map(|touch| &touch.path).chain(&trace.unknowns);
+        self.forecast.is_pending()
+            && (paths
+                .any(|path| fact.paths.contains(path) || fact.folders.contains(&path.parent()))
+                || trace
+                    .assumptions
+                    .iter()
+                    .any(|(key, _)| fact.keys.iter().any(|read| key.starts_with(read))))
+    }
+}
+
+pub struct Simulation {
+    /// One for each position of the range, up to a step that fails.
+    pub predictions: Vec<Prediction>,
+    /// The position of the step that fails the host.
+    pub failed: Option<usize>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Simulation {
+    /// The state of the host that the pending changes depend on.
+    pub fn basis(&self) -> BTreeMap<HostPath, Fingerprint> {
+        let mut basis: BTreeMap<HostPath, Fingerprint> = BTreeMap::new();
+        let pending = self.predictions.iter().filter(|prediction| prediction.forecast.is_pending());
+        for (path, fingerprint) in pending.flat_map(|prediction| &prediction.trace.basis) {
+            // The first step to touch a path saw its state, but maybe only a later one its content.
+            let first = basis.entry(path.clone()).or_insert_with(|| fingerprint.clone());
+            if first.content.is_empty() && first.state != "absent" {
+                first.content.clone_from(&fingerprint.content);
+            }
+        }
+        basis
+    }
+}
+
+/// Either the verdicts, or the probes that must be answered before they can be had.
+pub fn simulate(scene: &Scene<'_>) -> Result<Simulation, Needs> {
+    let mut cancelled = scene.cancelled.clone();
+    let mut simulation = pass::run(scene, &cancelled)?;
+    // Taken from the first pass, since a step that is cancelled discards nothing.
+    let discards = pass::discards(scene, &simulation.predictions);
+    loop {
+        let before = cancelled.len();
+        cancelled.extend(cancel::find(scene, &simulation.predictions)?);
+        if cancelled.len() == before {
+            simulation.warnings.extend(discards);
+            return Ok(simulation);
+        }
+        simulation = pass::run(scene, &cancelled)?;
+    }
+}

@@ -1,0 +1,229 @@
+//! One pass over the steps, which gives each its verdict.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use plan_core::{
+    Condition, Detail, Diagnostic, Entry, Forecast, Outcome, Privilege, Test, Truth, Verdict, text,
+};
+use rustc_hash::FxHashMap;
+
+use super::{Prediction, Scene, Simulation};
+use crate::action::Action;
+use crate::model::{Host, Model, Stop, Trace};
+use crate::probe::Needs;
+use crate::{HostPath, catalogue};
+
+const ANY_OUTCOME: Outcome =
+    Outcome { changed: Truth::Unknown, succeeded: Truth::Unknown, failed: Truth::Unknown };
+
+struct Pass<'a> {
+    scene: &'a Scene<'a>,
+    model: Model,
+    needs: Needs,
+    simulation: Simulation,
+}
+
+pub fn run(scene: &Scene<'_>, cancelled: &BTreeSet<usize>) -> Result<Simulation, Needs> {
+    let predictions = Vec::with_capacity(scene.range.len());
+    let simulation = Simulation { predictions, failed: None, warnings: Vec::new() };
+    let mut pass = Pass { scene, model: Model::default(), needs: Needs::new(), simulation };
+    for position in scene.range.clone() {
+        let prediction = match cancelled.contains(&position) {
+            true => Prediction {
+                forecast: Forecast { cancelled: true, ..Forecast::default() },
+                ..idle(Outcome::UNCHANGED)
+            },
+            false => pass.step(position),
+        };
+        pass.simulation.predictions.push(prediction);
+        // While answers are missing an error may be a false one, and later steps have needs too.
+        if pass.simulation.failed.is_some() && pass.needs.is_empty() {
+            break;
+        }
+    }
+    if pass.needs.is_empty() { Ok(pass.simulation) } else { Err(pass.needs) }
+}
+
+fn idle(outcome: Outcome) -> Prediction {
+    Prediction {
+        forecast: Forecast::default(),
+        outcome,
+        privilege: Privilege::LOGIN,
+        error: None,
+        trace: Box::default(),
+    }
+}
+
+/// Whether the step at `position` will run, given how the others end.
+pub fn truth(scene: &Scene<'_>, position: usize, outcome: &dyn Fn(usize) -> Outcome) -> Truth {
+    let outcome = |at: usize| if at < scene.range.start { scene.past[at] } else { outcome(at) };
+    match &scene.entries[position].when {
+        None => Truth::Yes,
+        Some(condition) if scene.owed.contains(&position) => condition.evaluate_owed(&outcome),
+        Some(condition) => condition.evaluate(&outcome),
+    }
+}
+
+impl Pass<'_> {
+    fn outcome(&self, position: usize) -> Outcome {
+        match position.checked_sub(self.scene.range.start) {
+            Some(index) => self.simulation.predictions[index].outcome,
+            None => self.scene.past[position],
+        }
+    }
+
+    fn step(&mut self, position: usize) -> Prediction {
+        let entry = &self.scene.entries[position];
+        let runs = truth(self.scene, position, &|at| self.outcome(at));
+        if entry.record.is_section() || runs == Truth::No {
+            return idle(Outcome::SKIPPED);
+        }
+        let (operation, options) = match catalogue::decode(&entry.record) {
+            Ok(decoded) => decoded,
+            Err(error) => return self.fail(position, error, false),
+        };
+        let mut host = Host::new(self.scene.context, &mut self.model, &options, &mut self.needs);
+        let result = host.check_privilege().and_then(|()| operation.plan(&mut host));
+        let (privilege, mut trace) = (host.privilege, Box::new(host.trace));
+        let label = entry.record.label();
+        let mut causes = self.causes(position, runs);
+        let mut doubt = trace.doubt.take();
+        let verdict = match result {
+            Err(Stop::Need) if self.scene.context.answers.is_offline() => {
+                causes = vec!["not checked: offline".to_owned()];
+                Verdict::Conditional
+            }
+            Err(Stop::Need) => {
+                self.model.undo(&trace);
+                return idle(ANY_OUTCOME);
+            }
+            Err(Stop::Error(error)) => {
+                doubt = doubt.or_else(|| self.model.opaque.as_ref().map(|step| step.to_string()));
+                if doubt.is_none() && runs == Truth::Yes {
+                    self.model.undo(&trace);
+                    return self.fail(position, *error, options.ignore_errors);
+                }
+                trace.reasons = vec![format!("as things stand, {}", error.message)];
+                Verdict::Conditional
+            }
+            Ok(()) if doubt.is_some() => Verdict::Conditional,
+            Ok(()) if trace.actions.is_empty() => Verdict::Unchanged,
+            Ok(()) if runs == Truth::Unknown => Verdict::Conditional,
+            Ok(()) => Verdict::Change,
+        };
+        let mut outcome = match verdict {
+            Verdict::Unchanged => Outcome::UNCHANGED,
+            Verdict::Change => Outcome::CHANGED,
+            Verdict::Conditional => Outcome::CHANGED.or(Outcome::UNCHANGED),
+        };
+        if options.ignore_errors && verdict != Verdict::Unchanged {
+            outcome = outcome.or(Outcome::FAILED);
+        }
+        if runs == Truth::Unknown {
+            outcome = outcome.or(Outcome::SKIPPED);
+        }
+        match verdict {
+            Verdict::Unchanged => {}
+            Verdict::Change => self.model.commit(&trace, label),
+            Verdict::Conditional => self.model.unsettle(&trace, label),
+        }
+        let located = |warning: Diagnostic| warning.context(label).at(&entry.source);
+        self.simulation
+            .warnings
+            .extend(std::mem::take(&mut trace.warnings).into_iter().map(located));
+        causes.extend(doubt.map(|step| format!("after: {step}")));
+        causes.dedup();
+        Prediction {
+            forecast: forecast(verdict, causes, &mut trace),
+            outcome,
+            privilege,
+            error: None,
+            trace,
+        }
+    }
+
+    /// What the step's condition contributes to its reasons.
+    fn causes(&self, position: usize, runs: Truth) -> Vec<String> {
+        let Some(condition) = &self.scene.entries[position].when else { return Vec::new() };
+        if self.scene.owed.contains(&position) {
+            return vec!["owed from an earlier run".to_owned()];
+        }
+        let steps = self.deciding_steps(condition, runs);
+        if steps.is_empty() {
+            Vec::new()
+        } else {
+            vec![format!("after: {}", text::list(&steps, 3))]
+        }
+    }
+
+    fn deciding_steps(&self, condition: &Condition, runs: Truth) -> Vec<&str> {
+        let decides = |(test, at): &(Test, usize)| self.outcome(*at).test(*test) == runs;
+        let mut steps: Vec<&str> = condition
+            .tests()
+            .into_iter()
+            .filter(decides)
+            .map(|(_, at)| self.scene.entries[at].record.label())
+            .collect();
+        steps.dedup();
+        steps
+    }
+
+    fn fail(&mut self, position: usize, error: Diagnostic, ignored: bool) -> Prediction {
+        let Entry { record, source, .. } = &self.scene.entries[position];
+        if ignored {
+            let warning =
+                error.clone().context(format!("{} will fail, which it ignores", record.label()));
+            self.simulation.warnings.push(warning.at(source));
+        } else {
+            self.simulation.failed.get_or_insert(position);
+        }
+        Prediction { error: Some(Box::new(error)), ..idle(Outcome::FAILED) }
+    }
+}
+
+fn forecast(verdict: Verdict, mut reasons: Vec<String>, trace: &mut Trace) -> Forecast {
+    reasons.append(&mut trace.reasons);
+    let diffs = std::mem::take(&mut trace.diffs);
+    let has_detail = verdict != Verdict::Unchanged && !(reasons.is_empty() && diffs.is_empty());
+    Forecast {
+        verdict,
+        runs_command: trace.actions.iter().any(Action::runs_command),
+        volatile: trace.volatile,
+        cancelled: false,
+        detail: has_detail.then(|| Arc::new(Detail { reasons, diffs })),
+    }
+}
+
+/// Warns where a step throws away content that an earlier one put there, before any step could use it.
+pub fn discards(scene: &Scene<'_>, predictions: &[Prediction]) -> Vec<Diagnostic> {
+    let mut authors: FxHashMap<&HostPath, &Entry> = FxHashMap::default();
+    let mut warnings = Vec::new();
+    for (entry, prediction) in scene.entries[scene.range.clone()].iter().zip(predictions) {
+        let trace = &prediction.trace;
+        let may_use_files = trace.subjects.is_empty()
+            || trace.volatile
+            || trace.irreversible
+            || entry.when.is_some();
+        if may_use_files && !entry.record.is_section() && !authors.is_empty() {
+            authors.clear();
+        }
+        for used in trace.located.iter().filter(|path| !trace.subjects.contains(path)) {
+            authors.remove(used);
+        }
+        if let Some((path, author)) =
+            trace.discarded.iter().find_map(|path| Some((path, authors.get(path)?)))
+        {
+            let (label, earlier) = (entry.record.label(), author.record.label());
+            let warning =
+                Diagnostic::new(format!("\"{label}\" discards what \"{earlier}\" does to {path}"))
+                    .at(&entry.source);
+            warnings.push(warning.note(format!("\"{earlier}\" is at {}", author.source)));
+        }
+        for path in &trace.discarded {
+            authors.remove(path);
+        }
+        authors.extend(trace.authored.iter().map(|path| (path, entry)));
+    }
+    warnings
+}

@@ -1,0 +1,139 @@
+//! Jinja templates, parsed once for all hosts.
+
+use std::io;
+
+use minijinja::value::{Kwargs, Object};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
+use plan_core::{Diagnostic, Map, Value, shell, text};
+
+/// Instructions, enough for a million lines of output.
+const FUEL: u64 = 50_000_000;
+const LARGEST_OUTPUT: usize = 64 << 20;
+
+pub struct Templates {
+    environment: Environment<'static>,
+}
+
+impl Templates {
+    /// `load` gives the text of a project file, or `None` if there is no such file.
+    pub fn new(
+        load: impl Fn(&str) -> Result<Option<String>, Diagnostic> + Send + Sync + 'static,
+    ) -> Templates {
+        let mut environment = Environment::new();
+        environment.set_loader(move |name| {
+            load(name).map_err(|error| Error::new(ErrorKind::InvalidOperation, error.message))
+        });
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        environment.set_auto_escape_callback(|_| AutoEscape::None);
+        environment.set_keep_trailing_newline(true);
+        environment.set_debug(true);
+        environment.set_fuel(Some(FUEL));
+        environment
+            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        environment.set_formatter(|output, state, value| {
+            match value.downcast_object_ref::<Unavailable>() {
+                Some(Unavailable(why)) => Err(Error::new(ErrorKind::InvalidOperation, why.clone())),
+                None => minijinja::escape_formatter(output, state, value),
+            }
+        });
+        environment.add_filter("quote", |word: String, _: Kwargs| shell::quote(word));
+        Templates { environment }
+    }
+
+    pub fn render(&self, name: &str, variables: Map) -> Result<Vec<u8>, Diagnostic> {
+        let mut output = Bounded(Vec::new());
+        let template = self.environment.get_template(name).map_err(|error| self.explain(&error))?;
+        template
+            .render_captured_to(convert(Value::Map(variables)), &mut output)
+            .map_err(|error| self.explain(&error))?;
+        if let Some(why) = Unavailable::leaked(&output.0) {
+            return Err(Diagnostic::new(format!("{name}: {why}")));
+        }
+        Ok(output.0)
+    }
+
+    /// An error in an included template is the source of the including one's.
+    fn explain(&self, mut error: &Error) -> Diagnostic {
+        while let Some(inner) =
+            std::error::Error::source(error).and_then(|source| source.downcast_ref())
+        {
+            error = inner;
+        }
+        let template = error.name().and_then(|name| self.environment.get_template(name).ok());
+        let culprit = template
+            .as_ref()
+            .zip(error.range())
+            .and_then(|(template, range)| template.source().get(range));
+        let cause = match (error.kind(), error.detail(), culprit) {
+            (ErrorKind::UndefinedError, Some(detail), _) => detail.to_owned(),
+            (ErrorKind::UndefinedError, _, Some(culprit)) => {
+                format!("`{}` is undefined", text::shorten(culprit, 80))
+            }
+            (ErrorKind::OutOfFuel, ..) => "the template ran for too long".to_owned(),
+            (ErrorKind::WriteFailure, ..) => {
+                format!("the template made more than {}", text::size(LARGEST_OUTPUT as u64))
+            }
+            (ErrorKind::InvalidOperation | ErrorKind::TemplateNotFound, Some(detail), _) => {
+                detail.to_owned()
+            }
+            (kind, Some(detail), _) => format!("{kind}: {detail}"),
+            (kind, None, _) => kind.to_string(),
+        };
+        match error.name().zip(error.line()) {
+            Some((name, line)) => Diagnostic::new(format!("{name}:{line}: {cause}")),
+            None => Diagnostic::new(cause),
+        }
+    }
+}
+
+/// A value that the inventory could not supply. It is an error only where it is used.
+#[derive(Debug)]
+struct Unavailable(String);
+
+impl Unavailable {
+    /// Marks its text, so that one which passed through a filter is found in the output.
+    const MARK: &str = "\u{1}\u{2}\u{3}";
+
+    fn leaked(output: &[u8]) -> Option<String> {
+        use bstr::ByteSlice;
+        output.split_str(Unavailable::MARK).nth(1).map(text::from_bytes)
+    }
+}
+
+impl Object for Unavailable {
+    fn render(self: &std::sync::Arc<Self>, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{0}{1}{0}", Unavailable::MARK, self.0)
+    }
+}
+
+fn convert(value: Value) -> minijinja::Value {
+    match value {
+        Value::Null => ().into(),
+        Value::Bool(value) => value.into(),
+        Value::Int(value) => value.into(),
+        Value::Float(value) => value.into(),
+        Value::Text(text) => text.into(),
+        Value::Bytes(bytes) => minijinja::Value::from_bytes(bytes),
+        Value::List(items) => items.into_iter().map(convert).collect(),
+        Value::Map(map) => map.into_iter().map(|(key, value)| (key, convert(value))).collect(),
+        Value::Tagged(tag, inner) => minijinja::Value::from_object(Unavailable(match *inner {
+            Value::Text(why) if tag == "unavailable" => why,
+            _ => format!("a `{tag}` value cannot be used in a template"),
+        })),
+    }
+}
+
+struct Bounded(Vec<u8>);
+
+impl io::Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > LARGEST_OUTPUT {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
