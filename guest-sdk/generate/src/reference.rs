@@ -1,0 +1,67 @@
+//! `docs/operations.md` and `docs/facts.md`.
+
+use plan_ops::Options;
+use plan_ops::catalogue::{FACTS, OPERATIONS};
+use plan_ops::schema::{Fields, Shape};
+
+use crate::{File, NOTICE, doc_lines, fact_records, families};
+
+pub fn files() -> Vec<File> {
+    vec![("docs/operations.md".to_owned(), operations()), ("docs/facts.md".to_owned(), facts())]
+}
+
+fn operations() -> String {
+    let mut page =
+        format!("<!-- {NOTICE} -->\n# Operations\n\n{}", index(OPERATIONS, |entry| entry.kind));
+    page += "\nEvery step also takes `name`, `when` and the [options](#options). A list of one may be given as its item.\n";
+    for entry in OPERATIONS {
+        page += &format!("\n## {}\n\n{}", entry.kind, section(entry.shape, "Argument"));
+    }
+    page + &format!("\n## Options\n\n{}", section(Options::SHAPE, "Option"))
+}
+
+fn facts() -> String {
+    let mut page = format!(
+        "<!-- {NOTICE} -->\n# Facts\n\nFacts describe the host as it is before the run.\n\n"
+    );
+    page += &index(FACTS, |entry| entry.name);
+    for entry in FACTS {
+        page += &format!(
+            "\n## {}\n\n{}\nResult: {}.\n",
+            entry.name,
+            section(entry.shape, "Argument"),
+            entry.output
+        );
+    }
+    for shape in fact_records().into_values() {
+        page += &format!("\n## {}\n\n{}", shape.name, section(shape, "Field"));
+    }
+    page
+}
+
+fn index<T>(entries: &'static [T], name: fn(&T) -> &'static str) -> String {
+    let line = |(family, members): (&str, Vec<(&str, &T)>)| {
+        let links: Vec<String> =
+            members.iter().map(|(member, _)| format!("[{member}](#{family}{member})")).collect();
+        format!("- **{family}**: {}\n", links.join(", "))
+    };
+    families(entries, name).into_iter().map(line).collect()
+}
+
+fn section(shape: &Shape, noun: &str) -> String {
+    let mut text: String = doc_lines(shape.doc).map(|line| format!("{line}\n")).collect();
+    if !shape.fields.is_empty() {
+        text += &format!("\n| {noun} | Type | Default | Meaning |\n|---|---|---|---|\n");
+    }
+    for field in shape.fields {
+        let default = match field.default_text() {
+            Some(text) => format!("`{text}`"),
+            None if field.default.is_none() && noun != "Field" => "required".to_owned(),
+            None => String::new(),
+        };
+        let meaning = doc_lines(field.doc).collect::<Vec<&str>>().join(" ").replace('|', "\\|");
+        text +=
+            &format!("| `{}` | {} | {default} | {meaning} |\n", field.name, field.described_type());
+    }
+    text
+}

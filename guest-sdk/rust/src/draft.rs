@@ -1,0 +1,119 @@
+//! A call that is being put together. Every typed builder wraps one.
+
+use std::borrow::Cow;
+
+use crate::generated::bindings::plan::guest::types::{Frame, Node};
+use crate::generated::bindings::plan::guest::{facts, operations};
+use crate::runtime::{caller, fail_at};
+use crate::{FromValue, Step, Value, scope};
+
+pub type Entries = Vec<(String, Value)>;
+
+pub struct Draft {
+    kind: Cow<'static, str>,
+    args: Entries,
+    pub options: Entries,
+    pub at: [Frame; 1],
+    /// The method that must end it, until that is called.
+    ending: Option<&'static str>,
+}
+
+impl Draft {
+    #[track_caller]
+    pub fn new(kind: impl Into<Cow<'static, str>>, ending: &'static str) -> Draft {
+        Draft {
+            kind: kind.into(),
+            args: Vec::new(),
+            options: Vec::new(),
+            at: caller(),
+            ending: Some(ending),
+        }
+    }
+
+    pub fn arg(mut self, name: &str, value: Value) -> Draft {
+        set(&mut self.args, name, value);
+        self
+    }
+
+    pub fn option(mut self, name: &str, value: Value) -> Draft {
+        set(&mut self.options, name, value);
+        self
+    }
+
+    /// Its own options, over those of the scopes around it.
+    pub fn finish(&mut self) -> Entries {
+        self.ending = None;
+        scope::surround(std::mem::take(&mut self.options))
+    }
+
+    pub fn emit(mut self) -> Step {
+        let (options, args) = (self.finish(), std::mem::take(&mut self.args));
+        Step(operations::emit(&self.kind, &tree(args), &tree(options), &self.at))
+    }
+
+    pub fn get<T: FromValue>(mut self) -> T {
+        let (mut options, args) = (self.finish(), std::mem::take(&mut self.args));
+        // A scope's condition is decided at apply, long after a fact is read.
+        options.retain(|(name, _)| name != "when");
+        let value = Value::from_tree(facts::get(&self.kind, &tree(args), &tree(options), &self.at));
+        T::from_value(value.unwrap_or_default())
+            .unwrap_or_else(|problem| fail_at(&format!("{} {problem}", self.kind), &self.at))
+    }
+}
+
+/// A step that was built and then forgotten would otherwise vanish without a word.
+impl Drop for Draft {
+    fn drop(&mut self) {
+        if let Some(ending) = self.ending {
+            fail_at(&format!("{} was never used: end it with `.{ending}()`", self.kind), &self.at);
+        }
+    }
+}
+
+/// Conditions add up, and so do maps. Anything else replaces what was there.
+pub fn set(entries: &mut Entries, name: &str, value: Value) {
+    let Some((_, old)) = entries.iter_mut().find(|(key, _)| key == name) else {
+        return entries.push((name.to_owned(), value));
+    };
+    *old = match (std::mem::take(old), value) {
+        (old, new) if name == "when" => {
+            Value::Tagged("all".to_owned(), Box::new([old, new].into()))
+        }
+        (Value::Map(mut merged), Value::Map(new)) => {
+            merged.retain(|(key, _)| new.iter().all(|(newer, _)| newer != key));
+            merged.extend(new);
+            Value::Map(merged)
+        }
+        (_, new) => new,
+    };
+}
+
+fn tree(entries: Entries) -> Vec<Node> {
+    let mut tree = Vec::new();
+    if !entries.is_empty() {
+        Value::Map(entries).flatten(&mut tree);
+    }
+    tree
+}
+
+/// The methods that every step has, but that are not in the catalogue.
+macro_rules! step_methods {
+    () => {
+        /// What the plan calls the step. Steps of one kind and name share a row.
+        pub fn name(self, name: impl Into<String>) -> Self {
+            Self(self.0.option("name", name.into().into()))
+        }
+
+        /// Run only if this holds at apply.
+        pub fn when(self, condition: $crate::Condition) -> Self {
+            Self(self.0.option("when", condition.0))
+        }
+
+        /// Adds the step to the plan.
+        pub fn emit(self) -> $crate::Step {
+            self.0.emit()
+        }
+    };
+}
+
+pub(crate) use step_methods;

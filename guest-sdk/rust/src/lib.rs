@@ -1,0 +1,49 @@
+//! Write deploys for `plan` in Rust.
+//!
+//! ```no_run
+//! use plan_sdk::{files, host, server};
+//!
+//! plan_sdk::deploy!(|| {
+//!     let motd = files::put("/etc/motd").content(format!("This is {}\n", host::name())).emit();
+//!     server::shell("wall < /etc/motd").when(motd.changed()).emit();
+//! });
+//! ```
+//!
+//! Each operation is a function that takes its required arguments. Methods set the rest, and
+//! `emit` adds the step. The crate must be a `cdylib`.
+
+#[rustfmt::skip]
+#[macro_use]
+mod generated {
+    #[macro_use]
+    mod options;
+    #[allow(clippy::all)]
+    pub mod bindings;
+    pub mod facts;
+    pub mod operations;
+}
+
+mod convert;
+mod draft;
+pub mod host;
+pub mod project;
+mod runtime;
+mod scope;
+mod step;
+mod untyped;
+mod value;
+
+pub use convert::{FromValue, Texts};
+pub use generated::{facts, operations::*};
+pub use runtime::{fail, now, section};
+pub use scope::{Scope, scope};
+pub use step::{Condition, Step, all, any};
+pub use untyped::{Fact, Operation, fact, operation};
+pub use value::{Bytes, Value};
+
+/// What the macros need.
+#[doc(hidden)]
+pub mod private {
+    pub use crate::generated::bindings::{self, plan::guest::runtime::Level};
+    pub use crate::runtime::{log, start};
+}
