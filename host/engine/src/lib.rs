@@ -1,1 +1,20 @@
+//! Evaluates a deploy for each host, detects what would change, and applies it.
+//!
+//! It reports progress as [`Event`]s and never touches the terminal.
 
+mod apply;
+mod downloads;
+mod events;
+mod host_state;
+mod plan;
+mod planning;
+pub mod saved;
+mod session;
+mod store;
+
+pub use apply::{Applied, ApplySettings, HostResult, StepResult, apply};
+pub use events::{Event, Observer};
+pub use plan::{Access, Failure, HostPlan, Message, Plan, Site};
+pub use planning::{Planned, Request, make_plan};
+pub use session::{Connector, Session};
+pub use store::Store;

@@ -38,6 +38,11 @@ use resolve::{Audience, Resolver};
 /// Tags a value that cannot be had, such as one in a vault. Inside is text that says why and where.
 pub const UNAVAILABLE: &str = "unavailable";
 
+/// A text file that a person wrote, however it was saved: with a byte-order mark, as UTF-16, with CRLF.
+pub fn read_text(path: &std::path::Path) -> Result<String, Diagnostic> {
+    read::decode::file(path, &Place::file(path))
+}
+
 #[derive(Clone, Default)]
 pub struct LoadOptions {
     /// Each `--data KEY=VALUE`. These beat everything else.

@@ -8,7 +8,7 @@ use plan_core::{Diagnostic, Digest, Frame, Map, Source, text};
 use wasmtime::Result;
 
 use crate::instance::State;
-use crate::{Level, tree};
+use crate::{Bundle, Level, tree};
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -113,6 +113,12 @@ impl operations::Host for State {
 
 impl project::Host for State {
     fn read(&mut self, path: String) -> Result<Result<Vec<u8>, String>> {
+        if let Some(name) = path.strip_prefix(Bundle::PREFIX) {
+            return Ok(self
+                .bundle
+                .get(name)
+                .ok_or_else(|| format!("the deploy carries no `{name}`")));
+        }
         let bytes = self.project.read(Path::new(&path), self.meter.limits.memory);
         Ok(bytes.map_err(|refusal| refusal.explain(Path::new(&path)).message))
     }

@@ -16,11 +16,12 @@ use crate::contract::WorldPre;
 use crate::engine::TICK;
 use crate::limits::{Meter, exceeded};
 use crate::wasi::{Clock, Console, Files, Random};
-use crate::{Level, Limits, Project, Services};
+use crate::{Bundle, Level, Limits, Project, Services};
 
 /// A compiled and linked deploy.
 pub struct Deploy {
     world: WorldPre<State>,
+    bundle: Arc<Bundle>,
 }
 
 /// What every host's run has in common.
@@ -33,6 +34,7 @@ pub struct Inputs {
 pub(crate) struct State {
     pub services: Box<dyn Services>,
     pub project: Arc<Project>,
+    pub bundle: Arc<Bundle>,
     pub meter: Meter,
     pub clock: Clock,
     pub random: Random,
@@ -45,7 +47,11 @@ pub(crate) struct State {
 
 impl Deploy {
     pub(crate) fn new(world: WorldPre<State>) -> Deploy {
-        Deploy { world }
+        Deploy { world, bundle: Arc::default() }
+    }
+
+    pub fn with_bundle(self, bundle: Bundle) -> Deploy {
+        Deploy { bundle: Arc::new(bundle), ..self }
     }
 
     /// Runs the deploy for the host that `services` stands for, and hands `services` back.
@@ -67,6 +73,7 @@ impl Deploy {
         let state = State {
             services,
             project: inputs.project.clone(),
+            bundle: self.bundle.clone(),
             meter: Meter::new(inputs.limits.clone()),
             clock: Clock::new(inputs.now),
             random: Random::default(),
@@ -140,7 +147,7 @@ fn explain(error: &wasmtime::Error, meter: &Meter) -> Result<(), Diagnostic> {
         _ => match error.root_cause().to_string() {
             // wasmtime has no public type for a call that carries more than its allowance.
             cause if cause.contains("fuel allocated for hostcalls") => {
-                return Err(meter.too_many_bytes());
+                return Err(meter.limits.too_many_bytes());
             }
             cause => format!("stopped: {cause}"),
         },

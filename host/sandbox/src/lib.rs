@@ -3,6 +3,7 @@
 //! [`Sandbox::load`] compiles and links once. [`Deploy::run`] then serves one host, whose side of
 //! the contract is a [`Services`].
 
+mod bundle;
 mod cache;
 mod contract;
 mod engine;
@@ -14,6 +15,7 @@ mod services;
 mod tree;
 mod wasi;
 
+pub use bundle::Bundle;
 pub use engine::Sandbox;
 pub use instance::{Deploy, Inputs};
 pub use limits::Limits;

@@ -20,6 +20,17 @@ pub struct Limits {
 impl Limits {
     /// Trees are walked by recursion, so no setting may go deeper than a thread's stack allows.
     pub const DEEPEST: u32 = 500;
+
+    pub fn check_record_bytes(&self, bytes: u64) -> Result<(), Diagnostic> {
+        if bytes > self.record_bytes { Err(self.too_many_bytes()) } else { Ok(()) }
+    }
+
+    pub(crate) fn too_many_bytes(&self) -> Diagnostic {
+        exceeded(
+            format!("made more than {} of records", text::size(self.record_bytes)),
+            "record_bytes",
+        )
+    }
 }
 
 impl Default for Limits {
@@ -67,15 +78,7 @@ impl Meter {
             let what = format!("made more than {} records", self.limits.records);
             return Err(exceeded(what, "records"));
         }
-        if self.record_bytes > self.limits.record_bytes {
-            return Err(self.too_many_bytes());
-        }
-        Ok(())
-    }
-
-    pub fn too_many_bytes(&self) -> Diagnostic {
-        let what = format!("made more than {} of records", text::size(self.limits.record_bytes));
-        exceeded(what, "record_bytes")
+        self.limits.check_record_bytes(self.record_bytes)
     }
 
     pub fn log(&mut self, bytes: usize) -> Result<(), Diagnostic> {

@@ -1,4 +1,5 @@
-//! One file for each operation. `catalogue.rs` gives each its name.
+//! One file for each operation. `catalogue` gives each its name.
 
 pub mod files;
+pub mod packages;
 pub mod server;

@@ -12,7 +12,7 @@ mod template;
 mod unarchive;
 
 /// What several of the operations share.
-mod shared {
+pub(crate) mod shared {
     pub mod edit;
     pub mod lines;
     pub mod place;

@@ -1,35 +1,33 @@
-//! Every operation and fact. Adding one takes its file and a line in a list below.
+//! Every operation and fact. Adding one takes its file and a line in one of this folder's lists.
+
+mod files;
+mod packages;
+mod system;
+
+use std::sync::LazyLock;
 
 use plan_core::{Call, Diagnostic, Map, Record, Value, text};
 
 use crate::model::{Host, Stop};
 use crate::schema::{Arg, Fields, Reader, Shape, Type};
-use crate::{Options, Sources, facts, operations};
+use crate::{Options, Sources};
 
-pub static OPERATIONS: &[OperationEntry] = &[
-    operation::<operations::files::Block>("files.block"),
-    operation::<operations::files::Directory>("files.directory"),
-    operation::<operations::files::Download>("files.download"),
-    operation::<operations::files::File>("files.file"),
-    operation::<operations::files::Get>("files.get"),
-    operation::<operations::files::Line>("files.line"),
-    operation::<operations::files::Link>("files.link"),
-    operation::<operations::files::Put>("files.put"),
-    operation::<operations::files::Replace>("files.replace"),
-    operation::<operations::files::SyncTree>("files.sync"),
-    operation::<operations::files::Template>("files.template"),
-    operation::<operations::files::Unarchive>("files.unarchive"),
-    operation::<operations::server::Shell>("server.shell"),
-];
+/// Sorted by kind.
+pub static OPERATIONS: LazyLock<Vec<OperationEntry>> = LazyLock::new(|| {
+    sorted([files::OPERATIONS, packages::OPERATIONS, system::OPERATIONS].concat(), |entry| {
+        entry.kind
+    })
+});
 
-pub static FACTS: &[FactEntry] = &[
-    fact::<facts::files::Contents>("files.contents"),
-    fact::<facts::files::Entries>("files.entries"),
-    fact::<facts::files::Sha256>("files.sha256"),
-    fact::<facts::files::Stat>("files.stat"),
-    fact::<facts::server::Command>("server.command"),
-    fact::<facts::server::Os>("server.os"),
-];
+/// Sorted by name.
+pub static FACTS: LazyLock<Vec<FactEntry>> = LazyLock::new(|| {
+    sorted([files::FACTS, packages::FACTS, system::FACTS].concat(), |entry| entry.name)
+});
+
+fn sorted<T>(mut entries: Vec<T>, name_of: fn(&T) -> &'static str) -> Vec<T> {
+    entries.sort_by_key(name_of);
+    entries
+}
 
 /// Implemented by a struct of arguments, declared with `fields!`.
 pub trait Operation {
@@ -53,6 +51,7 @@ pub trait Fact {
     fn read(&self, host: &mut Host<'_>) -> Result<Self::Output, Stop>;
 }
 
+#[derive(Clone, Copy)]
 pub struct OperationEntry {
     pub kind: &'static str,
     pub shape: &'static Shape,
@@ -63,6 +62,7 @@ pub struct OperationEntry {
 /// A fact with its arguments read, and its type erased.
 pub type FactReader = Box<dyn Fn(&mut Host<'_>) -> Result<Value, Stop> + Send + Sync>;
 
+#[derive(Clone, Copy)]
 pub struct FactEntry {
     pub name: &'static str,
     pub shape: &'static Shape,
@@ -103,7 +103,7 @@ fn find<T>(
     noun: &str,
     name: &str,
 ) -> Result<&'static T, Diagnostic> {
-    all.iter().find(|entry| name_of(entry) == name).ok_or_else(|| {
+    all.binary_search_by_key(&name, name_of).map(|index| &all[index]).map_err(|_| {
         let error = Diagnostic::new(format!("there is no {noun} `{}`", text::shorten(name, 80)));
         match text::closest(name, all.iter().map(name_of)) {
             Some(nearest) => error.hint(format!("did you mean `{nearest}`?")),
@@ -113,11 +113,11 @@ fn find<T>(
 }
 
 pub fn find_operation(kind: &str) -> Result<&'static OperationEntry, Diagnostic> {
-    find(OPERATIONS, |entry| entry.kind, "operation", kind)
+    find(&OPERATIONS, |entry| entry.kind, "operation", kind)
 }
 
 pub fn find_fact(name: &str) -> Result<&'static FactEntry, Diagnostic> {
-    find(FACTS, |entry| entry.name, "fact", name)
+    find(&FACTS, |entry| entry.name, "fact", name)
 }
 
 fn arguments(owner: &str, given: Map) -> Reader<'_> {

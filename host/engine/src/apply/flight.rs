@@ -1,0 +1,197 @@
+//! Sends a run of tasks to a host, in as few round trips as their kinds allow.
+
+use std::io::Cursor;
+use std::path::PathBuf;
+
+use plan_core::{Diagnostic, Privilege};
+use plan_ops::action::{self, Command, Payload};
+use plan_transport::{Order, Reply, Script, Sink, Upload};
+use tempfile::NamedTempFile;
+
+use crate::Store;
+use crate::session::{self, Session};
+
+/// Bounds what a shell parses at once, and the files that are open for uploads.
+const MOST_SCRIPTS: usize = 200;
+
+pub struct Task {
+    /// The step that it is for, and fails with it.
+    pub position: usize,
+    pub privilege: Privilege,
+    pub work: Work,
+}
+
+pub enum Work {
+    /// One of the commands of the step's action with this index.
+    Action(usize, Command),
+    /// Notes that the step at this position is owed.
+    AddNote(usize, String),
+    RemoveNotes(String),
+}
+
+pub enum Stopped {
+    Failed(action::Failure),
+    /// The shell is gone, and the task may have run.
+    Lost(Diagnostic),
+    /// The user asked to stop.
+    Interrupted,
+}
+
+impl Task {
+    fn command(&self) -> Option<&Command> {
+        match &self.work {
+            Work::Action(_, command) => Some(command),
+            _ => None,
+        }
+    }
+
+    pub fn action(&self) -> Option<usize> {
+        match self.work {
+            Work::Action(index, _) => Some(index),
+            _ => None,
+        }
+    }
+}
+
+/// An error comes with the index of its task. All before it succeeded, and none after it started.
+pub async fn run(
+    session: &mut Session,
+    store: &Store,
+    tasks: &[Task],
+    is_stopping: &(dyn Fn() -> bool + Sync),
+) -> Result<(), (usize, Stopped)> {
+    let mut done = 0;
+    while done < tasks.len() {
+        if done > 0 && tasks[done - 1].position != tasks[done].position && is_stopping() {
+            return Err((done, Stopped::Interrupted));
+        }
+        let length = flight_length(&tasks[done..]);
+        done += fly(session, store, &tasks[done..done + length])
+            .await
+            .map_err(|(index, why)| (done + index, why))?;
+    }
+    Ok(())
+}
+
+/// How many tasks can share one request.
+fn flight_length(tasks: &[Task]) -> usize {
+    let mut supervised = false;
+    for (index, task) in tasks.iter().enumerate() {
+        let (command, previous) = (task.command(), index.checked_sub(1).map(|index| &tasks[index]));
+        let must_be_judged = previous
+            .and_then(Task::command)
+            .is_some_and(|command| !command.has_usual_statuses() || command.download.is_some());
+        // A `validate` goes with the write before it, so that no cut can leave the new file lying.
+        let is_full = index >= MOST_SCRIPTS
+            && previous.is_some_and(|previous| {
+                (previous.position, previous.action()) != (task.position, task.action())
+            });
+        let upload_in_job = supervised && command.is_some_and(|command| command.payload.is_some());
+        if task.privilege != tasks[0].privilege || must_be_judged || is_full || upload_in_job {
+            return index;
+        }
+        supervised |= command.is_some_and(|command| command.supervised);
+    }
+    tasks.len()
+}
+
+type Download = Option<(NamedTempFile, PathBuf)>;
+
+/// Gives the number of tasks that succeeded.
+async fn fly(
+    session: &mut Session,
+    store: &Store,
+    tasks: &[Task],
+) -> Result<usize, (usize, Stopped)> {
+    let failed = |error: Diagnostic| Stopped::Failed(action::Failure::Error(error));
+    let (mut scripts, mut downloads) = (Vec::new(), Vec::new());
+    for task in tasks {
+        match script(session, store, task) {
+            Ok((script, download)) => {
+                scripts.push(script);
+                downloads.push(download);
+            }
+            Err(error) if scripts.is_empty() => return Err((0, failed(error))),
+            Err(_) => break,
+        }
+    }
+    let shell = session.shell().await.map_err(|error| (0, Stopped::Lost(error)))?;
+    let (replies, error) = match shell.run(&tasks[0].privilege, scripts, Order::Chained).await {
+        Ok(replies) => (replies, None),
+        Err(broken) if shell.is_broken() => (broken.finished, Some(Stopped::Lost(*broken.error))),
+        Err(refusal) => (Vec::new(), Some(failed(*refusal.error))),
+    };
+    let count = replies.len();
+    for (index, ((task, reply), download)) in tasks.iter().zip(replies).zip(downloads).enumerate() {
+        judge(task, reply, download).map_err(|failure| (index, Stopped::Failed(failure)))?;
+    }
+    match error {
+        // Lost after the last reply: the next request will find out.
+        Some(_) if count == tasks.len() => Ok(count),
+        Some(error) => Err((count, error)),
+        None if count == 0 => {
+            Err((0, Stopped::Lost(Diagnostic::new("the host's shell ran nothing"))))
+        }
+        None => Ok(count),
+    }
+}
+
+fn script(session: &Session, store: &Store, task: &Task) -> Result<(Script, Download), Diagnostic> {
+    let command = match &task.work {
+        Work::Action(_, command) => command,
+        Work::AddNote(_, script) | Work::RemoveNotes(script) => {
+            return Ok((Script::new(script), None));
+        }
+    };
+    let upload = match &command.payload {
+        Some(Payload::Bytes(bytes)) => Some(Upload {
+            length: bytes.len() as u64,
+            reader: Box::new(Cursor::new(bytes.clone())),
+        }),
+        Some(Payload::Blob(digest)) => {
+            Some(store.open(*digest).map(|(reader, length)| Upload { reader, length })?)
+        }
+        None => None,
+    };
+    let download = command
+        .download
+        .as_ref()
+        .map(|name| session.downloads.begin(name))
+        .transpose()
+        .map_err(unwritable)?;
+    let stdout = match &download {
+        Some((file, _)) => Sink::Writer(Box::new(file.as_file().try_clone().map_err(unwritable)?)),
+        None => Sink::Tail,
+    };
+    let Command { script, supervised, timeout, .. } = command;
+    Ok((
+        Script { text: script.clone(), upload, supervised: *supervised, timeout: *timeout, stdout },
+        download,
+    ))
+}
+
+fn judge(task: &Task, reply: Reply, download: Download) -> Result<(), action::Failure> {
+    let (output, stopped) =
+        session::output(reply, task.command().and_then(|command| command.timeout));
+    match task.command() {
+        Some(command) => command.judge(&output, stopped)?,
+        None if output.status != 0 => {
+            let error = Diagnostic::new(format!(
+                "cannot keep the note of an owed step: {}",
+                output.complaint()
+            ));
+            return Err(action::Failure::Error(
+                error.hint("the host's `plan_state_dir` can name another folder for it"),
+            ));
+        }
+        None => {}
+    }
+    let kept = download
+        .map(|(file, path)| file.persist(path).map_err(|error| unwritable(error.error)))
+        .transpose();
+    kept.map(drop).map_err(action::Failure::Error)
+}
+
+fn unwritable(error: std::io::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot write in the downloads folder: {error}"))
+}

@@ -1,0 +1,38 @@
+//! Hosts of one run may be the same machine. Their writes to one path take turns, and one host's
+//! write is no drift to another.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+
+use plan_ops::HostPath;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::store::lock;
+
+/// Holds the host that last wrote the path.
+type Turn = Arc<tokio::sync::Mutex<Option<usize>>>;
+
+#[derive(Default)]
+pub struct Machines {
+    turns: Mutex<HashMap<(String, HostPath), Turn>>,
+}
+
+pub struct Turns {
+    _held: Vec<OwnedMutexGuard<Option<usize>>>,
+    /// Another host of this run wrote one of the paths since this one last did.
+    pub follows_another: bool,
+}
+
+impl Machines {
+    /// The paths are taken in order, so two hosts cannot wait for each other.
+    pub async fn take_turns(&self, machine: &str, host: usize, paths: BTreeSet<HostPath>) -> Turns {
+        let (mut held, mut follows_another) = (Vec::new(), false);
+        for path in paths {
+            let turn = lock(&self.turns).entry((machine.to_owned(), path)).or_default().clone();
+            let mut turn = turn.lock_owned().await;
+            follows_another |= turn.replace(host).is_some_and(|last| last != host);
+            held.push(turn);
+        }
+        Turns { _held: held, follows_another }
+    }
+}

@@ -1,0 +1,108 @@
+//! Before a host's first change: take its lock, and make sure that it is as the plan found it.
+
+use plan_core::{Diagnostic, Forecast, Verdict, text};
+use plan_ops::model::Diffs;
+use plan_ops::simulate::Simulation;
+
+use super::Shared;
+use crate::host_state::{self, Progress, StateFolder};
+use crate::planning::{Checked, Checker};
+use crate::{Event, Failure, HostPlan, Session};
+
+pub enum Start {
+    Ready { machine: String, checked: Box<Checked> },
+    AlreadyApplied,
+}
+
+pub async fn start(
+    shared: &Shared<'_>,
+    host: &HostPlan,
+    session: &mut Session,
+    folder: &StateFolder,
+) -> Result<Start, Failure> {
+    let Shared { plan, settings, run, .. } = shared;
+    let waiting =
+        |holder: &str| settings.observer.event(Event::WaitingForLock { host: &host.name, holder });
+    let was_open = session.is_open();
+    let mut locked = host_state::acquire(session, run, settings.lock_timeout, waiting).await;
+    // A shell may not outlast a long look at the plan. Nothing has run yet, so a new one will do.
+    if locked.is_err() && was_open && !session.is_open() {
+        session.close().await;
+        locked = host_state::acquire(session, run, settings.lock_timeout, waiting).await;
+    }
+    let machine = locked?;
+    session.answers.forget();
+    if let Some(saved) = plan.saved_as {
+        match session.settle(|answers| folder.progress(saved, answers)).await?? {
+            Some(Progress::Finished) => return Ok(Start::AlreadyApplied),
+            Some(Progress::Started) => {
+                return Err(Diagnostic::new(
+                    "an earlier apply of this plan did not finish on this host",
+                )
+                .hint("plan again, to see what is left")
+                .into());
+            }
+            None => {}
+        }
+    }
+    let checker = Checker {
+        site: &plan.site,
+        store: &plan.store,
+        host: &host.name,
+        entries: &host.entries,
+        diffs: Diffs::None,
+    };
+    let checked = checker.run(Some(session)).await?;
+    match drift(host, &checked.simulation) {
+        Some(Failure { step, error }) => {
+            Err(Failure { step, error: error.hint("nothing was changed on this host: plan again") })
+        }
+        None => Ok(Start::Ready { machine, checked: Box::new(checked) }),
+    }
+}
+
+/// What was reviewed is what runs: the same verdicts, for the same reasons, from the same state.
+fn drift(host: &HostPlan, now: &Simulation) -> Option<Failure> {
+    let basis = now.basis();
+    for (path, (then, now)) in
+        host.basis.iter().filter_map(|(path, then)| Some((path, (then, basis.get(path)?))))
+    {
+        if then != now {
+            let how = if then.state == now.state {
+                "its content differs".to_owned()
+            } else {
+                format!("it was {}, and is now {}", then.state, now.state)
+            };
+            return Some(
+                Diagnostic::new(format!("{path} has changed since the plan was made"))
+                    .note(how)
+                    .into(),
+            );
+        }
+    }
+    let differs = |&position: &usize| {
+        let (then, now_at) = (&host.forecasts[position], &now.predictions[position].forecast);
+        now.failed == Some(position)
+            || then.verdict != now_at.verdict
+            || then.verdict == Verdict::Change && then.reasons() != now_at.reasons()
+    };
+    let position = (0..now.predictions.len()).find(differs)?;
+    let prediction = &now.predictions[position];
+    let what = prediction.subject().map_or_else(|| "the host".to_owned(), ToString::to_string);
+    let found = prediction
+        .error
+        .as_ref()
+        .map_or_else(|| summary(&prediction.forecast), |error| error.message.clone());
+    let error = Diagnostic::new(format!("{what} has changed since the plan was made"))
+        .note(format!("planned: {}", summary(&host.forecasts[position])))
+        .note(format!("now: {found}"));
+    Some(Failure::of_step(&host.entries[position], error))
+}
+
+fn summary(forecast: &Forecast) -> String {
+    match (forecast.verdict, forecast.reasons()) {
+        (Verdict::Unchanged, _) => "no change".to_owned(),
+        (_, []) => "a change".to_owned(),
+        (_, reasons) => text::list(reasons, 5),
+    }
+}

@@ -1,0 +1,58 @@
+//! The steps that have been checked against the host as it is now, and may run without another look.
+
+use std::collections::BTreeSet;
+
+use plan_core::{Forecast, Verdict};
+use plan_ops::simulate::Prediction;
+
+#[derive(Default)]
+pub struct Window {
+    start: usize,
+    predictions: Vec<Prediction>,
+    /// A step has changed the host since it was read.
+    pub changed: bool,
+    /// A command has run, or a step went otherwise than predicted.
+    pub stale: bool,
+}
+
+impl Window {
+    pub fn new(start: usize, predictions: Vec<Prediction>) -> Window {
+        Window { start, predictions, changed: false, stale: false }
+    }
+
+    /// The prediction for a step, unless the host must be read again first.
+    /// `changed` says that a change will have been made by then.
+    pub fn get(&self, position: usize, changed: bool) -> Option<&Prediction> {
+        let prediction =
+            self.predictions.get(position.checked_sub(self.start)?).filter(|_| !self.stale)?;
+        let Forecast { verdict, volatile, .. } = prediction.forecast;
+        let is_unsure = verdict == Verdict::Conditional || volatile && (changed || self.changed);
+        (position == self.start || !is_unsure).then_some(prediction)
+    }
+
+    pub fn at(&self, position: usize) -> &Prediction {
+        &self.predictions[position - self.start]
+    }
+
+    /// The steps from `position` on whose partner in cancelling out has already been passed over.
+    pub fn cancelled_from(&self, position: usize) -> BTreeSet<usize> {
+        let steps = (self.start..).zip(&self.predictions).skip(position.saturating_sub(self.start));
+        steps
+            .filter(|(_, prediction)| prediction.forecast.cancelled && !self.stale)
+            .map(|(at, _)| at)
+            .collect()
+    }
+}
+
+/// How far to read ahead from `start`. Past the next command, or a guard that follows a change, the
+/// answers would be thrown away. Steps that the plan found to cancel out must be seen together.
+pub fn horizon(planned: &[Forecast], start: usize) -> usize {
+    let command =
+        planned[start..].iter().position(|forecast| forecast.runs_command && forecast.is_pending());
+    let ahead = &planned[start..command.map_or(planned.len(), |offset| start + offset + 1)];
+    let first_change = ahead.iter().position(Forecast::is_pending).unwrap_or(ahead.len());
+    let last_cancelled = ahead.iter().rposition(|forecast| forecast.cancelled).unwrap_or(0);
+    let guard =
+        (first_change.max(last_cancelled) + 1..ahead.len()).find(|&offset| ahead[offset].volatile);
+    start + guard.unwrap_or(ahead.len())
+}

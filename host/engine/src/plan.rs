@@ -1,0 +1,145 @@
+//! A whole plan: the rows, and for each host all that apply needs.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use plan_core::{Diagnostic, Digest, Elevation, Entry, Forecast, Member, Privilege, Row};
+use plan_inventory::Connection;
+use plan_ops::HostPath;
+use plan_ops::model::Fingerprint;
+use plan_sandbox::Level;
+
+use crate::Store;
+
+pub struct Plan {
+    pub site: Site,
+    pub now: SystemTime,
+    /// No host was read, so it cannot be applied.
+    pub offline: bool,
+    /// In inventory order.
+    pub hosts: Vec<HostPlan>,
+    pub rows: Vec<Row>,
+    pub store: Arc<Store>,
+    /// The checksum of the file that it was read from.
+    pub saved_as: Option<Digest>,
+}
+
+/// What a plan keeps of its project.
+#[derive(Clone)]
+pub struct Site {
+    /// Keys the project's state on hosts.
+    pub name: String,
+    pub downloads: PathBuf,
+}
+
+#[derive(Default)]
+pub struct HostPlan {
+    pub name: String,
+    /// `None` offline, and where the inventory is wrong.
+    pub access: Option<Arc<Access>>,
+    /// Empty for a host that failed.
+    pub entries: Vec<Entry>,
+    /// One for each entry.
+    pub forecasts: Vec<Forecast>,
+    pub failure: Option<Box<Failure>>,
+    pub messages: Vec<Message>,
+    /// The answers that `will-change` gave, by position.
+    pub guesses: BTreeMap<usize, bool>,
+    /// The state that the pending changes depend on.
+    pub basis: BTreeMap<HostPath, Fingerprint>,
+    /// The notes of owed steps that were on the host, matched or not.
+    pub notes: Vec<String>,
+    /// The host's last word on saved plans. It makes a plan that is saved after an apply a new one.
+    pub serial: String,
+}
+
+/// How to reach a host, and where `plan` keeps its things there.
+#[derive(Clone)]
+pub struct Access {
+    pub connection: Connection,
+    pub state_dir: Option<String>,
+    pub lock_dir: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Failure {
+    /// The label of the step that failed, if one did.
+    pub step: Option<String>,
+    pub error: Diagnostic,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Message {
+    pub level: Level,
+    pub text: Diagnostic,
+}
+
+impl Plan {
+    pub fn forecast(&self, member: Member) -> &Forecast {
+        &self.hosts[member.host as usize].forecasts[member.position as usize]
+    }
+
+    pub fn host_name(&self, member: Member) -> &str {
+        &self.hosts[member.host as usize].name
+    }
+
+    pub fn has_pending(&self) -> bool {
+        self.hosts.iter().any(HostPlan::has_pending)
+    }
+
+    pub fn check_applicable(&self) -> Result<(), Diagnostic> {
+        match self.offline {
+            true => Err(Diagnostic::new("this plan was made offline, and cannot be applied")
+                .hint("plan again without `--offline`")),
+            false => Ok(()),
+        }
+    }
+
+    pub fn has_failures(&self) -> bool {
+        self.hosts.iter().any(|host| host.failure.is_some())
+    }
+}
+
+impl HostPlan {
+    pub fn has_pending(&self) -> bool {
+        self.forecasts.iter().any(Forecast::is_pending)
+    }
+
+    /// Whether apply has anything to do there, if only to clear a note.
+    pub fn needs_visit(&self) -> bool {
+        self.has_pending() || !self.notes.is_empty()
+    }
+}
+
+impl Access {
+    /// For steps that do not set their own.
+    pub fn privilege(&self) -> Privilege {
+        let usual = &self.connection.privilege;
+        let elevation = match (usual.sudo, usual.doas) {
+            (true, _) => Some(Elevation::Sudo { user: usual.sudo_user.clone() }),
+            (false, true) => Some(Elevation::Doas { user: usual.doas_user.clone() }),
+            (false, false) => None,
+        };
+        Privilege { elevation, su_user: usual.su_user.clone() }
+    }
+}
+
+impl Failure {
+    pub(crate) fn of_step(entry: &Entry, error: Diagnostic) -> Failure {
+        Failure { step: Some(entry.record.label().to_owned()), error: error.at(&entry.source) }
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(error: Diagnostic) -> Failure {
+        Failure { step: None, error }
+    }
+}
+
+impl Message {
+    pub(crate) fn warning(text: Diagnostic) -> Message {
+        Message { level: Level::Warning, text }
+    }
+}

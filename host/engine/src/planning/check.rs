@@ -1,0 +1,77 @@
+//! Checks a host's whole sequence: for the plan, for `will-change`, and for drift before an apply.
+
+use std::collections::BTreeSet;
+
+use plan_core::{Diagnostic, Entry, Privilege};
+use plan_ops::model::{Context, Diffs};
+use plan_ops::probe::{Answers, Needs};
+use plan_ops::simulate::{Scene, Simulation, simulate};
+
+use crate::host_state::{HostState, Owed, StateFolder};
+use crate::{Session, Site, Store};
+
+pub struct Checker<'a> {
+    pub site: &'a Site,
+    pub store: &'a Store,
+    pub host: &'a str,
+    pub entries: &'a [Entry],
+    pub diffs: Diffs,
+}
+
+pub struct Checked {
+    pub simulation: Simulation,
+    pub state: HostState,
+    pub owed: Owed,
+}
+
+impl Checker<'_> {
+    /// Without a session, what needs a probe is conditional.
+    pub async fn run(&self, session: Option<&mut Session>) -> Result<Checked, Diagnostic> {
+        let Some(session) = session else {
+            let simulation =
+                self.simulate(&Answers::offline(), &Privilege::LOGIN, &Owed::default());
+            let simulation = simulation
+                .map_err(|_| Diagnostic::new("a step needs the host, and this run is offline"))?;
+            return Ok(Checked { simulation, state: HostState::default(), owed: Owed::default() });
+        };
+        let (folder, privilege) =
+            (StateFolder::new(self.site, self.host, &session.access), session.access.privilege());
+        let check = |answers: &Answers| match folder.read(answers) {
+            Ok(Ok(state)) => {
+                let owed = Owed::new(self.entries, &state.notes);
+                Ok(Ok(Checked {
+                    simulation: self.simulate(answers, &privilege, &owed)?,
+                    state,
+                    owed,
+                }))
+            }
+            Ok(Err(error)) => Ok(Err(error)),
+            // The steps' first probes share its round trip.
+            Err(mut needs) => {
+                for (privilege, probes) in
+                    self.simulate(answers, &privilege, &Owed::default()).err().unwrap_or_default()
+                {
+                    needs.entry(privilege).or_default().extend(probes);
+                }
+                Err(needs)
+            }
+        };
+        session.settle(check).await?
+    }
+
+    fn simulate(
+        &self,
+        answers: &Answers,
+        privilege: &Privilege,
+        owed: &Owed,
+    ) -> Result<Simulation, Needs> {
+        simulate(&Scene {
+            context: Context { answers, blobs: self.store, privilege, diffs: self.diffs },
+            entries: self.entries,
+            range: 0..self.entries.len(),
+            past: &[],
+            owed: &owed.positions(),
+            cancelled: &BTreeSet::new(),
+        })
+    }
+}

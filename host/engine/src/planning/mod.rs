@@ -1,0 +1,149 @@
+//! From a deploy and an inventory to a plan. Each host goes its own way, so a slow one delays no other.
+
+mod check;
+mod evaluate;
+mod interner;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use plan_core::{Diagnostic, Entry, Value, merge};
+use plan_inventory::{HostId, Inventory};
+use plan_ops::model::Diffs;
+use plan_sandbox::{Deploy, Inputs};
+use tokio::task::JoinSet;
+
+pub(crate) use self::check::{Checked, Checker};
+use self::evaluate::Evaluation;
+use self::interner::Interner;
+use crate::downloads::Downloads;
+use crate::store::Library;
+use crate::{Access, Connector, Event, HostPlan, Observer, Plan, Session, Site};
+
+pub struct Request {
+    pub deploy: Deploy,
+    pub inputs: Inputs,
+    pub inventory: Inventory,
+    pub selection: Vec<HostId>,
+    pub site: Site,
+    /// `None` to stay offline.
+    pub connector: Option<Arc<Connector>>,
+    /// How many hosts to work on at once. The sandbox must have room for as many instances.
+    pub parallel: usize,
+    pub diffs: Diffs,
+    /// Use sudo on every host, unless a step says otherwise.
+    pub sudo: bool,
+    /// An apply follows, so the shells of hosts that change stay open.
+    pub keep_shells: bool,
+    pub observer: Arc<dyn Observer>,
+}
+
+pub struct Planned {
+    pub plan: Plan,
+    /// One place for each host.
+    pub sessions: Vec<Option<Box<Session>>>,
+}
+
+struct Run {
+    request: Request,
+    library: Library,
+    next_host: AtomicUsize,
+}
+
+type Finished = (usize, HostPlan, Option<Box<Session>>);
+
+pub async fn make_plan(request: Request) -> Planned {
+    let library = Library::new(request.inputs.project.clone());
+    let run = Arc::new(Run { request, library, next_host: AtomicUsize::new(0) });
+    let Request { selection, parallel, site, inputs, connector, .. } = &run.request;
+    let workers: JoinSet<Vec<Finished>> =
+        (0..selection.len().min(*parallel)).map(|_| work(run.clone())).collect();
+    let mut finished: Vec<Finished> = workers.join_all().await.into_iter().flatten().collect();
+    finished.sort_unstable_by_key(|(index, ..)| *index);
+    let (hosts, sessions): (Vec<HostPlan>, _) =
+        finished.into_iter().map(|(_, host, session)| (host, session)).unzip();
+    let rows = merge(&hosts.iter().map(|host| &host.entries[..]).collect::<Vec<&[Entry]>>());
+    let (site, store, offline) = (site.clone(), run.library.store.clone(), connector.is_none());
+    Planned {
+        plan: Plan { site, now: inputs.now, offline, hosts, rows, store, saved_as: None },
+        sessions,
+    }
+}
+
+async fn work(run: Arc<Run>) -> Vec<Finished> {
+    let (mut finished, mut interner) = (Vec::new(), Interner::default());
+    loop {
+        let index = run.next_host.fetch_add(1, Ordering::Relaxed);
+        let Some(&id) = run.request.selection.get(index) else { return finished };
+        let (host, session) = plan_host(&run, id, &mut interner).await;
+        run.request
+            .observer
+            .event(Event::HostPlanned { host: &host.name, failed: host.failure.is_some() });
+        finished.push((index, host, session));
+    }
+}
+
+async fn plan_host(
+    run: &Arc<Run>,
+    id: HostId,
+    interner: &mut Interner,
+) -> (HostPlan, Option<Box<Session>>) {
+    let request = &run.request;
+    let mut host = HostPlan { name: request.inventory.name(id).to_owned(), ..HostPlan::default() };
+    let mut session = None;
+    if let Some(connector) = &request.connector {
+        match access(request, id) {
+            Ok(access) => {
+                let downloads = Downloads::new(&request.site.downloads, &host.name);
+                session = Some(Box::new(Session::new(
+                    connector.clone(),
+                    host.access.insert(access).clone(),
+                    downloads,
+                )));
+            }
+            Err(error) => {
+                return (HostPlan { failure: Some(Box::new(error.into())), ..host }, None);
+            }
+        }
+    }
+    let evaluation = Evaluation::new(run.clone(), id, host, session, std::mem::take(interner));
+    let (mut evaluation, result) = request.deploy.run(&request.inputs, evaluation).await;
+    let result = match result {
+        Ok(()) => evaluation.detect().await,
+        Err(error) => Err(error.into()),
+    };
+    let Evaluation { mut host, mut session, interner: used, .. } = evaluation;
+    *interner = used;
+    if let Err(failure) = result {
+        host = HostPlan {
+            name: host.name,
+            messages: host.messages,
+            failure: Some(Box::new(failure)),
+            ..HostPlan::default()
+        };
+    }
+    if let Some(mut unneeded) = session.take_if(|_| !(request.keep_shells && host.needs_visit())) {
+        unneeded.close().await;
+    }
+    (host, session)
+}
+
+fn access(request: &Request, id: HostId) -> Result<Arc<Access>, Diagnostic> {
+    let (mut connection, data) = (request.inventory.connection(id)?, request.inventory.data(id)?);
+    connection.privilege.sudo |= request.sudo;
+    let folder = |key: &str| match data.get(key) {
+        None | Some(Value::Null) => Ok(None),
+        Some(Value::Text(path)) if path.starts_with('/') && !path.contains('\0') => {
+            Ok(Some(path.clone()))
+        }
+        Some(other) => Err(Diagnostic::new(format!(
+            "`{key}` must be an absolute path, not {}",
+            other.describe()
+        ))),
+    };
+    Ok(Arc::new(Access {
+        connection,
+        state_dir: folder("plan_state_dir")?,
+        lock_dir: folder("plan_lock_dir")?,
+    }))
+}

@@ -1,0 +1,96 @@
+//! How to reach a host, as named settings. Passwords are left out.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use plan_core::Diagnostic;
+use plan_inventory::{Connection, Privilege, Route, Ssh};
+
+use crate::Access;
+
+type Settings = Vec<(String, Vec<u8>)>;
+
+pub fn to_wire(access: &Access) -> Settings {
+    let text = |value: &Option<String>| value.clone().map(String::into_bytes);
+    let path = |value: &Option<PathBuf>| {
+        value.as_ref().map(|path| {
+            std::path::absolute(path).unwrap_or(path.clone()).into_os_string().into_vec()
+        })
+    };
+    let flag = |value: bool| value.then(Vec::new);
+    let mut settings = match &access.connection.route {
+        Route::Local => vec![("local", flag(true))],
+        Route::Container { engine, name } => {
+            vec![("engine", Some(engine.clone().into())), ("container", Some(name.clone().into()))]
+        }
+        Route::Ssh(ssh) => {
+            let mut settings = vec![
+                ("ssh_hostname", Some(ssh.hostname.clone().into())),
+                ("ssh_port", ssh.port.map(|port| port.to_string().into())),
+                ("ssh_user", text(&ssh.user)),
+                ("ssh_key", path(&ssh.key)),
+                ("ssh_config_file", path(&ssh.config_file)),
+                ("ssh_known_hosts_file", path(&ssh.known_hosts_file)),
+                ("ssh_strict_host_key_checking", text(&ssh.strict_host_key_checking)),
+            ];
+            settings.extend(
+                ssh.extra_args
+                    .iter()
+                    .map(|argument| ("ssh_argument", Some(argument.clone().into()))),
+            );
+            settings
+        }
+    };
+    let privilege = &access.connection.privilege;
+    settings.extend([
+        ("sudo", flag(privilege.sudo)),
+        ("sudo_user", text(&privilege.sudo_user)),
+        ("su_user", text(&privilege.su_user)),
+        ("doas", flag(privilege.doas)),
+        ("doas_user", text(&privilege.doas_user)),
+        ("state_dir", text(&access.state_dir)),
+        ("lock_dir", text(&access.lock_dir)),
+    ]);
+    settings.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+}
+
+pub fn from_wire(settings: Settings) -> Result<Access, Diagnostic> {
+    let (mut ssh, mut privilege, mut local) = (Ssh::default(), Privilege::default(), false);
+    let (mut engine, mut container, mut state_dir, mut lock_dir) = (None, None, None, None);
+    for (name, value) in settings {
+        let text = String::from_utf8_lossy(&value).into_owned();
+        let path = Some(PathBuf::from(OsString::from_vec(value)));
+        match name.as_str() {
+            "local" => local = true,
+            "engine" => engine = Some(text),
+            "container" => container = Some(text),
+            "ssh_hostname" => ssh.hostname = text,
+            "ssh_port" => ssh.port = text.parse().ok(),
+            "ssh_user" => ssh.user = Some(text),
+            "ssh_key" => ssh.key = path,
+            "ssh_config_file" => ssh.config_file = path,
+            "ssh_known_hosts_file" => ssh.known_hosts_file = path,
+            "ssh_strict_host_key_checking" => ssh.strict_host_key_checking = Some(text),
+            "ssh_argument" => ssh.extra_args.push(text),
+            "sudo" => privilege.sudo = true,
+            "sudo_user" => privilege.sudo_user = Some(text),
+            "su_user" => privilege.su_user = Some(text),
+            "doas" => privilege.doas = true,
+            "doas_user" => privilege.doas_user = Some(text),
+            "state_dir" => state_dir = Some(text),
+            "lock_dir" => lock_dir = Some(text),
+            _ => {
+                return Err(Diagnostic::new(format!(
+                    "a host has the setting `{name}`, which only a newer `plan` knows"
+                )));
+            }
+        }
+    }
+    let route = match engine.zip(container) {
+        Some((engine, name)) => Route::Container { engine, name },
+        None if local => Route::Local,
+        None => Route::Ssh(ssh),
+    };
+    Ok(Access { connection: Connection { route, privilege }, state_dir, lock_dir })
+}

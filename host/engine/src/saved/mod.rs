@@ -1,0 +1,120 @@
+//! A saved plan: one file that holds all that apply needs. `docs/formats.md` describes it.
+//!
+//! In postcard's encoding it is the magic bytes, the format version, the body, the blobs that the
+//! body lists, and the SHA-256 of all that. Blobs are streamed, both ways.
+
+mod access;
+mod convert;
+mod wire;
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use plan_core::{Diagnostic, Digest, Digester};
+
+use crate::store::{Blob, Slice};
+use crate::{Plan, Store};
+
+const MAGIC: &[u8; 8] = b"\x89PLAN\r\n\x1a";
+/// A varint of one byte, as long as it is below 128.
+const FORMAT: u8 = 1;
+const HEADER: u64 = MAGIC.len() as u64 + 1 + 8;
+const CHECKSUM: u64 = 32;
+
+/// Whether a file starts as a saved plan does, however little is left of it.
+pub fn is_saved_plan(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = path.is_file()
+        && File::open(path)
+            .and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start))
+            .is_ok();
+    read && !start.is_empty() && MAGIC.starts_with(&start)
+}
+
+/// The file appears whole or not at all, and only its owner can read it.
+pub fn write(plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
+    let unwritable =
+        |error: io::Error| Diagnostic::new(format!("cannot write {}: {error}", path.display()));
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return Err(unwritable(io::Error::other("it is not a regular file")));
+    }
+    let body = convert::to_wire(plan)?;
+    let encoded =
+        postcard::to_stdvec(&body).map_err(|error| unwritable(io::Error::other(error)))?;
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let file = tempfile::NamedTempFile::new_in(folder).map_err(unwritable)?;
+    let mut output = Digester::new(BufWriter::with_capacity(256 << 10, file.as_file()));
+    let header = [&MAGIC[..], &[FORMAT], &(encoded.len() as u64).to_le_bytes()].concat();
+    output.write_all(&header).and_then(|()| output.write_all(&encoded)).map_err(unwritable)?;
+    for &(digest, _) in &body.blobs {
+        let mut checked = Digester::new(&mut output);
+        io::copy(&mut plan.store.open(digest)?.0, &mut checked).map_err(unwritable)?;
+        if checked.finish().0 != digest {
+            return Err(plan.store.changed(digest));
+        }
+    }
+    let (checksum, mut output) = output.finish();
+    output
+        .write_all(&checksum.0)
+        .and_then(|()| output.flush())
+        .and_then(|()| file.as_file().sync_all())
+        .map_err(unwritable)?;
+    drop(output);
+    file.persist(path).map(drop).map_err(|error| unwritable(error.error))
+}
+
+pub fn read(path: &Path) -> Result<Plan, Diagnostic> {
+    let name = path.display();
+    let unreadable = |error: io::Error| Diagnostic::new(format!("cannot read {name}: {error}"));
+    let damaged = || {
+        Diagnostic::new(format!("{name} is damaged: it has been cut short or altered"))
+            .hint("save the plan again")
+    };
+    let length = path.metadata().map_err(unreadable)?.len();
+    if !is_saved_plan(path) {
+        return Err(Diagnostic::new(format!("{name} is not a saved plan"))
+            .hint("`plan DEPLOY -i INVENTORY --out FILE` saves one"));
+    }
+    let content = length.checked_sub(HEADER + CHECKSUM).ok_or_else(damaged)?;
+    let file = Arc::new(File::open(path).map_err(unreadable)?);
+    let slice = |offset: u64, length: u64| Slice { file: file.clone(), offset, length };
+    let bytes = |offset: u64, length: u64| {
+        let mut bytes = Vec::new();
+        slice(offset, length).read_to_end(&mut bytes).map(|_| bytes).map_err(unreadable)
+    };
+    let header = bytes(0, HEADER)?;
+    let Some((&format, body_length)) = header.get(MAGIC.len()..).and_then(<[u8]>::split_first)
+    else {
+        return Err(damaged());
+    };
+    if format > FORMAT {
+        return Err(Diagnostic::new(format!(
+            "{name} has format {format}, and this `plan` reads up to {FORMAT}"
+        ))
+        .hint("a newer `plan` saved it: use that one, or plan again"));
+    }
+    let mut digester = Digester::new(io::sink());
+    io::copy(&mut BufReader::with_capacity(256 << 10, slice(0, HEADER + content)), &mut digester)
+        .map_err(unreadable)?;
+    let checksum: Digest = digester.finish().0;
+    let body_length = body_length.try_into().map(u64::from_le_bytes).map_err(|_| damaged())?;
+    if bytes(HEADER + content, CHECKSUM)? != checksum.0 || body_length > content {
+        return Err(damaged());
+    }
+    let body: wire::Body =
+        postcard::from_bytes(&bytes(HEADER, body_length)?).map_err(|_| damaged())?;
+    let (store, mut offset) = (Store::default(), HEADER + body_length);
+    for &(digest, length) in &body.blobs {
+        store.insert(digest, Blob::Slice(slice(offset, length)));
+        offset = offset
+            .checked_add(length)
+            .filter(|&end| end <= HEADER + content)
+            .ok_or_else(damaged)?;
+    }
+    let plan = convert::from_wire(body, store)
+        .map_err(|error| error.map_or_else(damaged, |error| error.context(&name)))?;
+    Ok(Plan { saved_as: Some(checksum), ..plan })
+}

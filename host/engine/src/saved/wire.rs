@@ -1,0 +1,80 @@
+//! Format 1 of a saved plan's body. Postcard writes no field names, so nothing here may be added,
+//! removed or reordered: a change is a new format, beside this one.
+//!
+//! `Call`, `Condition`, `Diagnostic` and `Digest` are frozen for the same reason.
+
+use plan_core::{Call, Condition, Diagnostic, Digest};
+use serde::{Deserialize, Serialize};
+
+/// Hosts and rows refer to records, sources and details by their index here.
+#[derive(Serialize, Deserialize)]
+pub struct Body {
+    pub project: String,
+    pub downloads: Vec<u8>,
+    /// Seconds and nanoseconds since 1970.
+    pub now: (u64, u32),
+    pub offline: bool,
+    pub records: Vec<Call>,
+    /// Each frame is a file, a line and a column.
+    pub sources: Vec<Vec<(String, u32, u32)>>,
+    pub details: Vec<Detail>,
+    pub hosts: Vec<Host>,
+    pub rows: Vec<Vec<Step>>,
+    /// With their lengths, in the order in which they follow the body.
+    pub blobs: Vec<(Digest, u64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Step {
+    pub occurrence: u32,
+    /// Each host takes its next entry.
+    pub hosts: Vec<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Host {
+    pub name: String,
+    /// Named settings, so that more can be added. It never holds a password.
+    pub access: Option<Vec<(String, Vec<u8>)>>,
+    pub entries: Vec<Entry>,
+    pub failure: Option<(Option<String>, Diagnostic)>,
+    pub warnings: Vec<Diagnostic>,
+    pub guesses: Vec<(u32, bool)>,
+    /// A path, its state, and what stands for its content.
+    pub basis: Vec<(Vec<u8>, String, String)>,
+    pub notes: Vec<String>,
+    pub serial: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub record: u32,
+    pub source: u32,
+    pub when: Option<Condition>,
+    pub verdict: Verdict,
+    pub runs_command: bool,
+    pub volatile: bool,
+    pub cancelled: bool,
+    pub detail: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Verdict {
+    Unchanged,
+    Change,
+    Conditional,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Detail {
+    pub reasons: Vec<String>,
+    pub diffs: Vec<(String, Diff)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Diff {
+    Hunks(String),
+    Binary,
+    TooLarge,
+    Private,
+}

@@ -1,0 +1,241 @@
+//! One host's shell, and what it has answered so far.
+
+use std::collections::HashMap;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use plan_core::{Diagnostic, Privilege, text};
+use plan_inventory::Route;
+use plan_ops::probe::{self, Answer, Answers, Batch, Needs, Output, Probe};
+use plan_transport::{
+    Order, PasswordSource, Reply, Script, Settings, Shell, Sink, Ssh, Status, Target,
+};
+use tokio::sync::{Semaphore, watch};
+
+use crate::Access;
+use crate::downloads::Downloads;
+
+/// By default sshd starts to drop connections when 10 have yet to log in.
+const HANDSHAKES_PER_ENDPOINT: usize = 8;
+/// Each round follows one more link, so a path that the kernel accepts needs fewer.
+const MOST_ROUNDS: usize = 100;
+
+type Endpoint = (String, Option<u16>);
+
+/// What all of a run's connections share.
+pub struct Connector {
+    connect_timeout: Duration,
+    abort: watch::Receiver<bool>,
+    handshakes: Mutex<HashMap<Endpoint, Arc<Semaphore>>>,
+    most_round_trips: AtomicU32,
+}
+
+impl Connector {
+    /// Running commands are killed when `abort` becomes true.
+    pub fn new(connect_timeout: Duration, abort: watch::Receiver<bool>) -> Connector {
+        Connector {
+            connect_timeout,
+            abort,
+            handshakes: Mutex::default(),
+            most_round_trips: AtomicU32::new(0),
+        }
+    }
+
+    /// Of any one shell that has been closed, not counting SSH's own handshake.
+    pub fn most_round_trips(&self) -> u32 {
+        self.most_round_trips.load(Ordering::Relaxed)
+    }
+
+    async fn open(&self, access: &Access) -> Result<Shell, Diagnostic> {
+        let password = Arc::new(Configured(access.connection.privilege.password.clone()));
+        let settings =
+            Settings { connect_timeout: self.connect_timeout, password, abort: self.abort.clone() };
+        let target = target(&access.connection.route);
+        let Target::Ssh(ssh) = &target else { return Shell::open(&target, settings).await };
+        let gate = {
+            let mut gates = self.handshakes.lock().unwrap_or_else(PoisonError::into_inner);
+            let gate = gates.entry((ssh.hostname.clone(), ssh.port));
+            gate.or_insert_with(|| Arc::new(Semaphore::new(HANDSHAKES_PER_ENDPOINT))).clone()
+        };
+        let _turn = gate.acquire().await;
+        Shell::open(&target, settings).await
+    }
+}
+
+fn target(route: &Route) -> Target {
+    match route.clone() {
+        Route::Local => Target::Local,
+        Route::Container { engine, name } => Target::Container { engine, name },
+        Route::Ssh(ssh) => Target::Ssh(Ssh {
+            hostname: ssh.hostname,
+            port: ssh.port,
+            user: ssh.user,
+            key: ssh.key,
+            config_file: ssh.config_file,
+            known_hosts_file: ssh.known_hosts_file,
+            strict_host_key_checking: ssh.strict_host_key_checking,
+            extra_args: ssh.extra_args,
+        }),
+    }
+}
+
+/// The inventory's password for sudo and su.
+struct Configured(Option<String>);
+
+impl PasswordSource for Configured {
+    fn password<'a>(
+        &'a self,
+        _: &'a str,
+    ) -> Pin<Box<dyn Future<Output = Option<String>> + Send + 'a>> {
+        Box::pin(async { self.0.clone() })
+    }
+}
+
+pub struct Session {
+    connector: Arc<Connector>,
+    pub(crate) access: Arc<Access>,
+    pub(crate) downloads: Downloads,
+    pub(crate) answers: Answers,
+    /// Opened on first use.
+    shell: Option<Shell>,
+}
+
+impl Session {
+    pub(crate) fn new(
+        connector: Arc<Connector>,
+        access: Arc<Access>,
+        downloads: Downloads,
+    ) -> Session {
+        Session { connector, access, downloads, answers: Answers::default(), shell: None }
+    }
+
+    pub(crate) async fn shell(&mut self) -> Result<&mut Shell, Diagnostic> {
+        let shell = match self.shell.take() {
+            Some(shell) => shell,
+            None => self.connector.open(&self.access).await?,
+        };
+        Ok(self.shell.insert(shell))
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.shell.as_ref().is_some_and(|shell| !shell.is_broken())
+    }
+
+    pub async fn close(&mut self) {
+        if let Some(shell) = self.shell.take() {
+            self.connector.most_round_trips.fetch_max(shell.round_trips(), Ordering::Relaxed);
+            shell.close().await;
+        }
+    }
+
+    /// Runs `check` until it needs no more answers, asking the host for those that it does need.
+    pub(crate) async fn settle<T>(
+        &mut self,
+        mut check: impl FnMut(&Answers) -> Result<T, Needs>,
+    ) -> Result<T, Diagnostic> {
+        for _ in 0..MOST_ROUNDS {
+            let needs = match check(&self.answers) {
+                Ok(result) => return Ok(result),
+                Err(needs) => needs,
+            };
+            for (privilege, probes) in needs {
+                self.ask(&privilege, probes.into_iter().collect()).await?;
+            }
+        }
+        Err(Diagnostic::new(format!(
+            "the host was asked {MOST_ROUNDS} times, and each answer raised more questions"
+        )))
+    }
+
+    /// One round trip.
+    async fn ask(&mut self, privilege: &Privilege, probes: Vec<Probe>) -> Result<(), Diagnostic> {
+        for probe in &probes {
+            if let Probe::Downloaded(name) = probe {
+                self.answers.extend(privilege, [(probe.clone(), self.downloads.digest(name))]);
+            }
+        }
+        let batches = probe::batches(probes);
+        let shell = self.shell().await?;
+        let scripts: Vec<Script> = batches.iter().map(script).collect();
+        let outputs: Vec<Result<Output, String>> = match shell
+            .run(privilege, scripts, Order::Independent)
+            .await
+        {
+            Ok(replies) => {
+                batches.iter().zip(replies).map(|(batch, reply)| whole(reply, batch)).collect()
+            }
+            // The user may be one that an earlier step creates, so this is the step's to judge.
+            Err(refusal) if !shell.is_broken() => vec![Err(refusal.error.message); batches.len()],
+            Err(broken) => return Err(broken.into()),
+        };
+        for (batch, output) in batches.into_iter().zip(outputs) {
+            self.answers.extend(privilege, batch.answers(output));
+        }
+        Ok(())
+    }
+
+    /// Runs one script of `plan`'s own as the login user. `doing` completes "cannot …".
+    pub(crate) async fn run(&mut self, script: String, doing: &str) -> Result<String, Diagnostic> {
+        let script =
+            Script { timeout: Some(Duration::from_secs(60)), ..Script::new(script).keep(16 << 20) };
+        let replies =
+            self.shell().await?.run(&Privilege::LOGIN, vec![script], Order::Independent).await?;
+        let output =
+            replies.into_iter().next().map(|reply| output(reply, None).0).unwrap_or_default();
+        match output.status {
+            0 => Ok(output.text()),
+            _ => Err(Diagnostic::new(format!("cannot {doing}: {}", output.complaint()))),
+        }
+    }
+}
+
+fn script(batch: &Batch) -> Script {
+    Script {
+        text: batch.script.clone(),
+        upload: None,
+        supervised: batch.supervised,
+        timeout: Some(batch.timeout),
+        stdout: batch.keep.map_or(Sink::Tail, Sink::Keep),
+    }
+}
+
+fn whole(reply: Reply, batch: &Batch) -> Result<Output, String> {
+    match output(reply, Some(batch.timeout)) {
+        (output, None) => Ok(output),
+        (_, Some(why)) => Err(format!("it {why}")),
+    }
+}
+
+/// With it, why the command was stopped, if it was.
+pub(crate) fn output(
+    Reply { status, stdout, stderr }: Reply,
+    timeout: Option<Duration>,
+) -> (Output, Option<String>) {
+    let (status, stopped) = match status {
+        Status::Exited(status) => (status, None),
+        Status::TimedOut => {
+            (-1, Some(format!("was killed after its timeout of {:?}", timeout.unwrap_or_default())))
+        }
+        Status::Flooded => {
+            (-1, Some(format!("printed more than {}", text::size(probe::LARGEST_READ as u64))))
+        }
+        Status::Aborted => (-1, Some("was killed at your request".to_owned())),
+    };
+    (Output { status, stdout, stderr }, stopped)
+}
+
+/// The stdout of a probe of `plan`'s own, or the need for it.
+pub(crate) fn login_output(
+    answers: &Answers,
+    script: &str,
+) -> Result<Result<String, String>, Needs> {
+    let probe = Probe::Script(script.to_owned());
+    match answers.get(&Privilege::LOGIN, &probe) {
+        Some(Answer::Output(output)) if output.status == 0 => Ok(Ok(output.text())),
+        Some(Answer::Output(output)) => Ok(Err(output.complaint())),
+        Some(Answer::Failed(why)) => Ok(Err(why.clone())),
+        _ => Err(Needs::from([(Privilege::LOGIN, [probe].into())])),
+    }
+}

@@ -1,0 +1,63 @@
+//! Lists a folder of the project. A link is listed as a link, and never followed.
+
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use plan_core::Diagnostic;
+use plan_ops::{Excludes, Manifest, ManifestEntry, ManifestKind};
+use plan_sandbox::Refusal;
+
+use super::Library;
+
+pub fn read(library: &Library, name: &Path, excludes: &Excludes) -> Result<Manifest, Diagnostic> {
+    let root = library.project.resolve(name).map_err(|refusal| refusal.explain(name))?;
+    if !root.is_dir() {
+        return Err(Diagnostic::new(format!("`{}` is not a folder", name.display())));
+    }
+    let (mut manifest, mut folders) = (Manifest::default(), vec![PathBuf::new()]);
+    while let Some(folder) = folders.pop() {
+        let listing = fs::read_dir(root.join(&folder))
+            .and_then(Iterator::collect::<Result<Vec<fs::DirEntry>, _>>);
+        let mut listing =
+            listing.map_err(|error| Refusal::Io(error).explain(&name.join(&folder)))?;
+        listing.sort_by_key(fs::DirEntry::file_name);
+        for entry in listing {
+            let relative = folder.join(entry.file_name());
+            if excludes.matches(
+                relative.as_os_str().as_bytes(),
+                entry.file_type().is_ok_and(|kind| kind.is_dir()),
+            ) {
+                continue;
+            }
+            let kind = describe(library, &entry).map_err(|refusal| {
+                let error = refusal.explain(&name.join(&relative));
+                let hint =
+                    error.hint.as_ref().map_or_else(String::new, |hint| format!(", or, {hint}"));
+                error.hint(format!("leave it out with `exclude`{hint}"))
+            })?;
+            if matches!(kind, ManifestKind::Directory { .. }) {
+                folders.push(relative.clone());
+            }
+            manifest
+                .entries
+                .push(ManifestEntry { path: relative.into_os_string().into_vec(), kind });
+        }
+    }
+    Ok(manifest)
+}
+
+fn describe(library: &Library, entry: &fs::DirEntry) -> Result<ManifestKind, Refusal> {
+    let (path, metadata) = (entry.path(), entry.metadata()?);
+    if metadata.is_symlink() {
+        return Ok(ManifestKind::Link { target: fs::read_link(path)?.into_os_string().into_vec() });
+    }
+    library.project.admit(&path)?;
+    let mode = metadata.permissions().mode() & 0o777;
+    match (metadata.is_dir(), metadata.is_file()) {
+        (true, _) => Ok(ManifestKind::Directory { mode }),
+        (_, true) => Ok(ManifestKind::File { mode, digest: library.add_file(path)? }),
+        _ => Err(Refusal::NotAFile),
+    }
+}
