@@ -12,9 +12,9 @@ pub fn files() -> Vec<File> {
 
 fn operations() -> String {
     let mut page =
-        format!("<!-- {NOTICE} -->\n# Operations\n\n{}", index(OPERATIONS, |entry| entry.kind));
+        format!("<!-- {NOTICE} -->\n# Operations\n\n{}", index(&OPERATIONS, |entry| entry.kind));
     page += "\nEvery step also takes `name`, `when` and the [options](#options). A list of one may be given as its item.\n";
-    for entry in OPERATIONS {
+    for entry in OPERATIONS.iter() {
         page += &format!("\n## {}\n\n{}", entry.kind, section(entry.shape, "Argument"));
     }
     page + &format!("\n## Options\n\n{}", section(Options::SHAPE, "Option"))
@@ -24,8 +24,8 @@ fn facts() -> String {
     let mut page = format!(
         "<!-- {NOTICE} -->\n# Facts\n\nFacts describe the host as it is before the run.\n\n"
     );
-    page += &index(FACTS, |entry| entry.name);
-    for entry in FACTS {
+    page += &index(&FACTS, |entry| entry.name);
+    for entry in FACTS.iter() {
         page += &format!(
             "\n## {}\n\n{}\nResult: {}.\n",
             entry.name,

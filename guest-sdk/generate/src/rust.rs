@@ -43,7 +43,7 @@ fn options() -> String {
 
 fn operations() -> String {
     let mut code = String::new();
-    for (family, members) in families(OPERATIONS, |entry| entry.kind) {
+    for (family, members) in families(&OPERATIONS, |entry| entry.kind) {
         code += &format!("\n/// The `{family}.*` operations.\npub mod {family} {{\n");
         for (member, entry) in members {
             let unused = "a step does nothing until `emit` is called";
@@ -63,7 +63,7 @@ fn operations() -> String {
 
 fn facts() -> String {
     let mut code = String::from("//! The host as it is before the run.\n");
-    for (family, members) in families(FACTS, |entry| entry.name) {
+    for (family, members) in families(&FACTS, |entry| entry.name) {
         code += &format!("\n/// The `{family}.*` facts.\npub mod {family} {{\n");
         for (member, entry) in members {
             let output = result_type(entry.output);

@@ -1,1 +1,53 @@
-fn main() {}
+//! The `plan` binary: flags, building guests, and everything that reaches the terminal.
+
+mod args;
+mod commands;
+mod config;
+mod guest;
+mod progress;
+mod render;
+mod signals;
+mod terminal;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// The exit statuses, which are part of the public contract.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Pending = 3,
+}
+
+fn main() -> ExitCode {
+    let cli = args::Cli::parse();
+    // Each connection takes three descriptors, and the usual soft limit is 1,024.
+    let files = getrlimit(Resource::Nofile);
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit { current: files.maximum.map(|most| most.min(1 << 20)), ..files },
+    );
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build();
+    let result = runtime
+        .map_err(|error| plan_core::Diagnostic::new(format!("cannot start threads: {error}")))
+        .and_then(|runtime| {
+            let result = runtime.block_on(commands::run(cli));
+            // Dropping what is left ends every `ssh`.
+            runtime.shutdown_timeout(Duration::from_secs(2));
+            result
+        });
+    let exit = result.unwrap_or_else(|error| {
+        terminal::stderr(&render::diagnostics::error(&error));
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}

@@ -15,23 +15,29 @@ plan_sdk::deploy!(|| {
 
 fn run(step: &Value, line: u32, emitted: &[Option<Step>]) -> Option<Step> {
     let Value::Map(entries) = step else { panic!("a step must be a map") };
-    let entries = entries.iter().filter(|(key, _)| !["op", "fact", "@line"].contains(&key.as_str()));
+    let entries =
+        entries.iter().filter(|(key, _)| !["op", "fact", "@line"].contains(&key.as_str()));
     if let Some(name) = step.get("section") {
         section(name.to::<String>());
     } else if let Some(index) = step.get("will_change") {
         info!("will change: {}", earlier(index, emitted).will_change());
     } else if let Some(name) = step.get("fact") {
-        let call = entries.fold(fact(name.to::<String>()), |call, (key, value)| match key.strip_prefix('_') {
-            Some(option) => call.option(option, with_bytes(value)),
-            None => call.arg(key, with_bytes(value)),
+        let call = entries.fold(fact(name.to::<String>()), |call, (key, value)| {
+            match key.strip_prefix('_') {
+                Some(option) => call.option(option, with_bytes(value)),
+                None => call.arg(key, with_bytes(value)),
+            }
         });
         info!("{}: {:?}", name.to::<String>(), call.at("deploy", line).get::<Value>());
     } else {
-        let call = entries.fold(operation(step["op"].to::<String>()), |call, (key, value)| match key.strip_prefix('_') {
-            Some("when") => call.when(condition(value, emitted)),
-            Some(option) => call.option(option, with_bytes(value)),
-            None => call.arg(key, with_bytes(value)),
-        });
+        let call =
+            entries.fold(operation(step["op"].to::<String>()), |call, (key, value)| {
+                match key.strip_prefix('_') {
+                    Some("when") => call.when(condition(value, emitted)),
+                    Some(option) => call.option(option, with_bytes(value)),
+                    None => call.arg(key, with_bytes(value)),
+                }
+            });
         return Some(call.at("deploy", line).emit());
     }
     None

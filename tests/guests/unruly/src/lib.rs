@@ -34,14 +34,19 @@ plan_sdk::deploy!(|| match host::name().split('.').next().unwrap_or_default() {
     }
     "hashes" => {
         let padding = black_box(host::name().repeat(50));
-        let order: Vec<String> = (0..20).map(|n| (n.to_string(), ())).collect::<HashMap<_, _>>().into_keys().collect();
-        server::shell(format!("echo {} {:?}", order.join(" "), plan_sdk::now())).name("Order").emit();
+        let order: Vec<String> =
+            (0..20).map(|n| (n.to_string(), ())).collect::<HashMap<_, _>>().into_keys().collect();
+        server::shell(format!("echo {} {:?}", order.join(" "), plan_sdk::now()))
+            .name("Order")
+            .emit();
         drop(padding);
     }
     "scoped" => scope().env([("A", "outer"), ("B", "outer")]).run(|| {
         let first = server::shell("true").env([("B", "own")]).emit();
         let said = facts::server::command("echo $A").get().stdout;
-        scope().when(first.failed()).run(|| server::shell(format!("echo {said}")).when(first.changed()).emit());
+        scope()
+            .when(first.failed())
+            .run(|| server::shell(format!("echo {said}")).when(first.changed()).emit());
     }),
     _ => drop(server::shell("true").name("Fine").emit()),
 });

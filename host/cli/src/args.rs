@@ -1,0 +1,209 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::{LimitSettings, parse_duration};
+
+/// Shows what a deploy would change on each host. `plan apply` makes those changes.
+#[derive(Parser)]
+#[command(
+    name = "plan",
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true
+)]
+#[command(arg_required_else_help = true, max_term_width = 100)]
+#[command(after_help = "Examples:
+  plan ./deploy -i hosts.yml --diff
+  plan ./deploy -i hosts.yml --out release.plan && plan apply release.plan
+
+Exit status: 0 done; 1 a host or step failed; 2 bad usage or input; 3 changes pending, with --check.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub plan: PlanArgs,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Plan a deploy and make its changes, or make those of a saved plan
+    Apply(Box<ApplyArgs>),
+    /// Show a saved plan
+    Show(ShowArgs),
+    /// List hosts with their groups and data
+    Inventory(InventoryArgs),
+    /// Build a deploy into one .wasm file
+    Build(BuildArgs),
+    /// List the operations and facts, or describe one
+    Operations(OperationsArgs),
+}
+
+#[derive(Args)]
+pub struct PlanArgs {
+    /// A .wasm file, or source that `plan` builds. It has a `/` or a `.` in it
+    #[arg(required = true)]
+    pub deploy: Option<PathBuf>,
+    /// Connect to nothing. Steps that need the host are conditional
+    #[arg(long)]
+    pub offline: bool,
+    /// Save the plan, for `plan apply FILE`
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Exit with 3 if anything would change
+    #[arg(long)]
+    pub check: bool,
+    #[command(flatten)]
+    pub planning: Planning,
+    #[command(flatten)]
+    pub connecting: Connecting,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct ApplyArgs {
+    /// A deploy, or a plan that `--out` saved
+    #[arg(value_name = "DEPLOY|FILE")]
+    pub target: PathBuf,
+    /// Do not ask first
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Let each host run ahead, instead of finishing each row on all hosts first
+    #[arg(long)]
+    pub no_wait: bool,
+    /// How long to wait for another apply to leave a host
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
+    pub lock_timeout: Duration,
+    /// Clear the notes of owed steps that this deploy does not have
+    #[arg(long)]
+    pub forget_owed: bool,
+    #[command(flatten)]
+    pub planning: Planning,
+    #[command(flatten)]
+    pub connecting: Connecting,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct ShowArgs {
+    /// A plan that `--out` saved
+    pub file: PathBuf,
+    /// Exit with 3 if anything would change
+    #[arg(long)]
+    pub check: bool,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct InventoryArgs {
+    /// Show where each value was set, and what it overrode
+    #[arg(long)]
+    pub origins: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub hosts: Hosts,
+}
+
+#[derive(Args)]
+pub struct BuildArgs {
+    /// The deploy's source
+    pub source: PathBuf,
+    /// Where to write the component
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct OperationsArgs {
+    /// Such as `files.put`
+    pub name: Option<String>,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Hosts")]
+pub struct Hosts {
+    /// A file, a folder, or host names with commas. `@local` is this machine
+    #[arg(short, long)]
+    pub inventory: Vec<String>,
+    /// Only the hosts that this matches, such as `web:!web-3`
+    #[arg(short, long, value_name = "PATTERN")]
+    pub limit: Option<String>,
+    /// Leave out the hosts that this matches
+    #[arg(long, value_name = "PATTERN")]
+    pub exclude: Vec<String>,
+    /// Set data on every host
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub data: Vec<String>,
+}
+
+/// What goes into a plan, and so is fixed in a saved one.
+#[derive(Args, Default, PartialEq)]
+pub struct Planning {
+    #[command(flatten)]
+    pub hosts: Hosts,
+    /// Run every step through sudo, unless it says otherwise
+    #[arg(long, help_heading = "Hosts")]
+    pub sudo: bool,
+    /// The time that the deploy sees, as 2030-01-31T12:00:00Z or as seconds since 1970
+    #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = "Sandbox")]
+    pub now: Option<SystemTime>,
+    #[command(flatten)]
+    pub limits: LimitSettings,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Connections")]
+pub struct Connecting {
+    /// How many hosts to work on at once
+    #[arg(long, value_name = "N", default_value = "32")]
+    pub parallel: NonZeroUsize,
+    /// How long a host may take to answer at first
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_duration)]
+    pub connect_timeout: Duration,
+    /// Print the most round trips that any host took
+    #[arg(long)]
+    pub stats: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// Show how files would change
+    #[arg(long)]
+    pub diff: bool,
+    /// As --diff, with the files that others may not read
+    #[arg(long)]
+    pub diff_private: bool,
+    /// Show the rows that change nothing too
+    #[arg(long)]
+    pub show_unchanged: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Show every host, reason and argument, and the deploy's debug lines
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+impl Output {
+    pub fn shows_diffs(self) -> bool {
+        self.diff || self.diff_private
+    }
+}
+
+fn parse_time(text: &str) -> Result<SystemTime, String> {
+    match text.parse::<u32>() {
+        Ok(seconds) => Ok(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into())),
+        Err(_) => humantime::parse_rfc3339_weak(text)
+            .map_err(|_| "write it in UTC, as 2030-01-31T12:00:00Z".to_owned()),
+    }
+}

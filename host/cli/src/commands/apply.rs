@@ -1,0 +1,115 @@
+//! `plan apply`.
+
+use std::sync::Arc;
+
+use plan_core::{Diagnostic, text};
+use plan_engine::{ApplySettings, Plan, Planned, apply, saved};
+use plan_inventory::Route;
+
+use super::planning::{self, Job, Run};
+use crate::args::{ApplyArgs, Hosts, Planning};
+use crate::progress::Progress;
+use crate::{Exit, render, terminal};
+
+pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
+    let Some((Planned { plan, sessions }, run)) = obtain(&args).await? else {
+        return Ok(Exit::Failed);
+    };
+    let (output, changing) =
+        (args.output, plan.hosts.iter().filter(|host| host.has_pending()).count());
+    let must_ask = changing > 0 && !args.yes;
+    match (output.json, must_ask) {
+        (false, _) => terminal::stdout(&render::plan::table(&plan, output))?,
+        (true, true) => terminal::stderr(&render::plan::table(&plan, output)),
+        (true, false) => {}
+    }
+    terminal::stderr(&render::plan::footer(&plan, output));
+    if must_ask && !terminal::can_ask() {
+        return Err(Diagnostic::new("there is no terminal to ask on, so nothing was changed")
+            .hint("pass `--yes` to apply without asking"));
+    }
+    let question = format!("Apply this to {}?", text::count(changing, "host"));
+    if must_ask && run.signals.unless_stopped(terminal::confirm(&question)).await != Some(true) {
+        terminal::stderr("Nothing was changed.\n");
+        return Ok(Exit::Failed);
+    }
+    let progress = Arc::new(Progress::applying(&plan));
+    let settings = ApplySettings {
+        connector: run.connector.clone(),
+        parallel: args.connecting.parallel.get(),
+        no_wait: args.no_wait,
+        lock_timeout: args.lock_timeout,
+        forget_owed: args.forget_owed,
+        stop: run.signals.stop.clone(),
+        observer: progress.clone(),
+    };
+    let explain_stop = async {
+        run.signals.stopped().await;
+        progress
+            .say("Stopping once the running steps have finished. Press Ctrl-C again to kill them.");
+        std::future::pending().await
+    };
+    let applied = tokio::select! {
+        applied = apply(&plan, sessions, &settings) => applied,
+        never = explain_stop => never,
+    };
+    progress.finish();
+    let applied = applied?;
+    let results = if output.json {
+        render::json::plan(&plan, Some(&applied), output)
+    } else {
+        render::results::table(&plan, &applied, output)
+    };
+    let printed = terminal::stdout(&results);
+    terminal::stderr(&render::results::footer(&plan, &applied, output));
+    run.report(&args.connecting);
+    let failed = plan.has_failures()
+        || applied.interrupted
+        || applied.hosts.iter().any(|host| host.failure.is_some());
+    printed.map(|()| if failed { Exit::Failed } else { Exit::Done })
+}
+
+async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> {
+    let ApplyArgs { target, planning, connecting, output, .. } = args;
+    let is_wasm = target.extension().is_some_and(|extension| extension == "wasm");
+    if !(saved::is_saved_plan(target)
+        || planning.hosts.inventory.is_empty() && !target.is_dir() && !is_wasm)
+    {
+        let diffs = planning::diffs(*output, false);
+        return planning::plan(Job {
+            deploy: target,
+            planning,
+            connecting,
+            diffs,
+            offline: false,
+            keep_shells: true,
+        })
+        .await;
+    }
+    let hosts = Hosts { inventory: planning.hosts.inventory.clone(), ..Hosts::default() };
+    if *planning != (Planning { hosts, ..Planning::default() }) {
+        return Err(Diagnostic::new("a saved plan runs as it was reviewed, so flags that shape a plan cannot go with it")
+            .hint("pass them when saving it; only `-i` is taken here, for the passwords that a saved plan leaves out"));
+    }
+    let mut plan = saved::read(target)?;
+    plan.check_applicable().map_err(|error| error.at(target.display()))?;
+    if !planning.hosts.inventory.is_empty() {
+        add_passwords(&mut plan, &planning.hosts)?;
+    }
+    Ok(Some((Planned { plan, sessions: Vec::new() }, Run::start(connecting)?)))
+}
+
+fn add_passwords(plan: &mut Plan, hosts: &Hosts) -> Result<(), Diagnostic> {
+    let (inventory, _) = planning::select(hosts, None)?;
+    for host in &mut plan.hosts {
+        let Some((id, access)) = inventory.find(&host.name).zip(host.access.as_mut()) else {
+            continue;
+        };
+        let (known, saved) = (inventory.connection(id)?, &mut Arc::make_mut(access).connection);
+        saved.privilege.password = known.privilege.password;
+        if let (Route::Ssh(known), Route::Ssh(saved)) = (known.route, &mut saved.route) {
+            (saved.password, saved.key_password) = (known.password, known.key_password);
+        }
+    }
+    Ok(())
+}

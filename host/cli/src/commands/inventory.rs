@@ -1,0 +1,80 @@
+//! `plan inventory`.
+
+use plan_core::text::printable;
+use plan_core::{Diagnostic, Map, Value};
+use plan_inventory::{HostId, Inventory, Origin};
+
+use super::planning::select;
+use crate::args::InventoryArgs;
+use crate::render::json;
+use crate::{Exit, terminal};
+
+pub fn run(args: &InventoryArgs) -> Result<Exit, Diagnostic> {
+    let (inventory, selection) = select(&args.hosts, None)?;
+    let origins = |id: HostId| if args.origins { inventory.origins(id) } else { Ok(Vec::new()) };
+    let text = if args.json {
+        let host = |id: HostId| {
+            Ok((
+                inventory.name(id),
+                as_value(&inventory, id, args.origins.then_some(origins(id)?))?,
+            ))
+        };
+        let hosts: Map = selection.into_iter().map(host).collect::<Result<_, Diagnostic>>()?;
+        json::pretty(&json::Json(&Map::new().with("format", 1).with("hosts", hosts).into()))
+    } else {
+        selection
+            .into_iter()
+            .map(|id| as_text(&inventory, id, &origins(id)?))
+            .collect::<Result<_, _>>()?
+    };
+    terminal::stdout(&text).map(|()| Exit::Done)
+}
+
+fn as_value(
+    inventory: &Inventory,
+    id: HostId,
+    origins: Option<Vec<Origin>>,
+) -> Result<Value, Diagnostic> {
+    let mut host = Map::new()
+        .with("groups", Value::from_iter(inventory.groups(id)))
+        .with("data", inventory.data(id)?.as_ref().clone());
+    if let Some(origins) = origins {
+        let setting =
+            |place: &str, scope: String| Map::new().with("place", place).with("scope", scope);
+        let origin = |origin: Origin| {
+            let overrode: Value = origin
+                .overrode
+                .iter()
+                .map(|lost| setting(&lost.place, lost.scope.to_string()))
+                .collect();
+            (
+                origin.key,
+                setting(&origin.place, origin.scope.to_string()).with("overrode", overrode).into(),
+            )
+        };
+        host.insert("origins", origins.into_iter().map(origin).collect::<Map>());
+    }
+    Ok(host.into())
+}
+
+fn as_text(inventory: &Inventory, id: HostId, origins: &[Origin]) -> Result<String, Diagnostic> {
+    let groups = inventory.groups(id).join(", ");
+    let mut lines = vec![format!(
+        "{}{}",
+        inventory.name(id),
+        if groups.is_empty() { groups } else { format!(" ({groups})") }
+    )];
+    for (key, value) in inventory.data(id)?.iter() {
+        lines.push(format!("  {key}: {}", json::compact(value)));
+        for origin in origins.iter().filter(|origin| origin.key == key) {
+            lines.push(format!("    from {} ({})", origin.place, origin.scope));
+            lines.extend(
+                origin
+                    .overrode
+                    .iter()
+                    .map(|lost| format!("    over {} ({})", lost.place, lost.scope)),
+            );
+        }
+    }
+    Ok(lines.iter().map(|line| format!("{}\n", printable(line))).collect())
+}

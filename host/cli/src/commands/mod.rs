@@ -1,0 +1,24 @@
+//! One file for each command. An `Err` is bad usage or input; a host's failure is part of a result.
+
+mod apply;
+mod build;
+mod inventory;
+mod operations;
+mod plan;
+mod planning;
+
+use plan_core::Diagnostic;
+
+use crate::Exit;
+use crate::args::{Cli, Command};
+
+pub async fn run(cli: Cli) -> Result<Exit, Diagnostic> {
+    match cli.command {
+        None => plan::run(cli.plan).await,
+        Some(Command::Apply(args)) => apply::run(*args).await,
+        Some(Command::Show(args)) => plan::show(&args),
+        Some(Command::Inventory(args)) => inventory::run(&args),
+        Some(Command::Build(args)) => build::run(&args),
+        Some(Command::Operations(args)) => operations::run(&args),
+    }
+}

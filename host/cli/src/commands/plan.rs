@@ -1,0 +1,46 @@
+//! `plan DEPLOY` and `plan show FILE`.
+
+use plan_core::Diagnostic;
+use plan_engine::{Plan, saved};
+
+use super::planning::{self, Job};
+use crate::args::{Output, PlanArgs, ShowArgs};
+use crate::{Exit, render, terminal};
+
+pub async fn run(args: PlanArgs) -> Result<Exit, Diagnostic> {
+    let PlanArgs { planning, connecting, output, offline, .. } = &args;
+    let deploy = args.deploy.as_deref().ok_or_else(|| Diagnostic::new("no deploy was given"))?;
+    if saved::is_saved_plan(deploy) {
+        let error = Diagnostic::new(format!("{} is a saved plan, not a deploy", deploy.display()));
+        return Err(error.hint("see it with `plan show`, and run it with `plan apply`"));
+    }
+    let diffs = planning::diffs(*output, args.out.is_some());
+    let job = Job { deploy, planning, connecting, diffs, offline: *offline, keep_shells: false };
+    let Some((planned, run)) = planning::plan(job).await? else { return Ok(Exit::Failed) };
+    // The process ends soon, and freeing a fleet's plan piece by piece would only delay that.
+    let plan = std::mem::ManuallyDrop::new(planned.plan);
+    let exit = report(&plan, *output, args.check)?;
+    if let Some(path) = &args.out {
+        saved::write(&plan, path)?;
+    }
+    run.report(connecting);
+    Ok(exit)
+}
+
+pub fn show(args: &ShowArgs) -> Result<Exit, Diagnostic> {
+    report(&saved::read(&args.file)?, args.output, args.check)
+}
+
+pub fn report(plan: &Plan, output: Output, check: bool) -> Result<Exit, Diagnostic> {
+    terminal::stdout(&if output.json {
+        render::json::plan(plan, None, output)
+    } else {
+        render::plan::table(plan, output)
+    })?;
+    terminal::stderr(&render::plan::footer(plan, output));
+    Ok(match (plan.has_failures(), check && plan.has_pending()) {
+        (true, _) => Exit::Failed,
+        (false, true) => Exit::Pending,
+        (false, false) => Exit::Done,
+    })
+}

@@ -1,0 +1,163 @@
+//! From the flags to a plan. `plan` and `plan apply` share it.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use clap::CommandFactory;
+use plan_core::{Diagnostic, text};
+use plan_engine::{Connector, Planned, Request, make_plan};
+use plan_inventory::{HostId, Inventory, LoadOptions};
+use plan_ops::model::Diffs;
+use plan_sandbox::{Inputs, Project, Sandbox};
+
+use crate::args::{Cli, Connecting, Hosts, Output, Planning};
+use crate::config::Config;
+use crate::guest::{self, Guest, Purpose};
+use crate::progress::Progress;
+use crate::render::diagnostics;
+use crate::signals::Signals;
+use crate::terminal;
+
+/// Compiling this much takes long enough to be worth a word.
+const SLOW_TO_COMPILE: usize = 2 << 20;
+
+pub struct Job<'a> {
+    pub deploy: &'a Path,
+    pub planning: &'a Planning,
+    pub connecting: &'a Connecting,
+    pub diffs: Diffs,
+    pub offline: bool,
+    pub keep_shells: bool,
+}
+
+/// What lasts from planning into apply.
+pub struct Run {
+    pub signals: Signals,
+    pub connector: Arc<Connector>,
+}
+
+impl Run {
+    pub fn start(connecting: &Connecting) -> Result<Run, Diagnostic> {
+        let signals = Signals::listen()?;
+        Ok(Run {
+            connector: Arc::new(Connector::new(connecting.connect_timeout, signals.abort.clone())),
+            signals,
+        })
+    }
+
+    pub fn report(&self, connecting: &Connecting) {
+        if connecting.stats {
+            terminal::stderr(&format!("round trips: {}\n", self.connector.most_round_trips()));
+        }
+    }
+}
+
+pub fn diffs(output: Output, is_saved: bool) -> Diffs {
+    match output {
+        Output { diff_private: true, .. } => Diffs::All,
+        Output { diff, .. } if diff || is_saved => Diffs::Public,
+        _ => Diffs::None,
+    }
+}
+
+/// `None` if it was interrupted, which has then been said.
+pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
+    let now = job.planning.now.unwrap_or_else(SystemTime::now);
+    refuse_bare_word(job.deploy)?;
+    let config = Config::find(job.deploy)?;
+    let (inventory, selection) = select(&job.planning.hosts, Some(config.root.clone()))?;
+    let project =
+        Project::open(&config.root, &secret_paths(&inventory, &selection), &config.project.allow)?;
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let parallel = job
+        .connecting
+        .parallel
+        .get()
+        .min(if job.offline { cores } else { usize::MAX })
+        .min(selection.len());
+    let Guest { wasm, bundle } = guest::load(job.deploy, &project, Purpose::Run)?;
+    let sandbox =
+        Sandbox::new(parallel, guest::cache_folder().map(|cache| cache.join("compiled")))?;
+    let compiling = || {
+        terminal::stderr(if wasm.len() > SLOW_TO_COMPILE {
+            "compiling the deploy for this machine, once\n"
+        } else {
+            ""
+        })
+    };
+    let deploy = sandbox
+        .load(&wasm, compiling)
+        .map_err(|error| error.at(job.deploy.display()))?
+        .with_bundle(bundle);
+    let (run, progress) =
+        (Run::start(job.connecting)?, Arc::new(Progress::planning(selection.len())));
+    let planned = run.signals.unless_stopped(make_plan(Request {
+        deploy,
+        inputs: Inputs {
+            project: Arc::new(project),
+            now,
+            limits: config.limits(&job.planning.limits),
+        },
+        inventory,
+        selection,
+        site: config.site(),
+        connector: (!job.offline).then(|| run.connector.clone()),
+        parallel,
+        diffs: job.diffs,
+        sudo: job.planning.sudo,
+        keep_shells: job.keep_shells,
+        observer: progress.clone(),
+    }));
+    let planned = planned.await;
+    progress.finish();
+    if planned.is_none() {
+        terminal::stderr("Stopped while planning. Nothing was changed.\n");
+    }
+    Ok(planned.map(|planned| (planned, run)))
+}
+
+pub fn select(
+    hosts: &Hosts,
+    project: Option<PathBuf>,
+) -> Result<(Inventory, Vec<HostId>), Diagnostic> {
+    if hosts.inventory.is_empty() {
+        return Err(Diagnostic::new("no inventory was given")
+            .hint("name one with `-i`: a file, host names with commas, or @local"));
+    }
+    let inventory =
+        Inventory::load(&hosts.inventory, &LoadOptions { data: hosts.data.clone(), project })?;
+    inventory
+        .warnings()
+        .iter()
+        .for_each(|warning| terminal::stderr(&diagnostics::warning(warning)));
+    let selection = inventory.select(hosts.limit.as_deref(), &hosts.exclude)?;
+    Ok((inventory, selection))
+}
+
+/// Keys, and the inventory's own files, which may hold passwords.
+fn secret_paths(inventory: &Inventory, selection: &[HostId]) -> Vec<PathBuf> {
+    // A key that a host's own file names is known only once that file has been read. An error in
+    // one is reported when its host is planned.
+    selection.iter().for_each(|&id| drop(inventory.data(id)));
+    [inventory.key_files(), inventory.source_paths()].concat()
+}
+
+/// Bare words are kept for commands, so that a new command can never shadow someone's deploy.
+fn refuse_bare_word(deploy: &Path) -> Result<(), Diagnostic> {
+    let word = deploy.to_string_lossy();
+    if word.contains(['/', '.']) {
+        return Ok(());
+    }
+    let (cli, error) =
+        (Cli::command(), Diagnostic::new(format!("`{word}` is neither a command nor a deploy")));
+    Err(
+        match text::closest(&word, cli.get_subcommands().map(clap::Command::get_name))
+            .filter(|_| !deploy.exists())
+        {
+            Some(command) => error.hint(format!("did you mean `plan {command}`?")),
+            None => error.hint(format!("a deploy's path has a `/` or a `.` in it: write ./{word}")),
+        },
+    )
+}

@@ -1,0 +1,182 @@
+//! A project's folder, and its `plan.toml`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use plan_core::Diagnostic;
+use plan_engine::Site;
+use plan_sandbox::Limits;
+use serde::{Deserialize, Deserializer};
+
+const FILE: &str = "plan.toml";
+const FORMAT: u32 = 1;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    #[serde(skip)]
+    pub root: PathBuf,
+    #[serde(rename = "format")]
+    _format: u32,
+    pub project: ProjectSettings,
+    limits: LimitSettings,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProjectSettings {
+    name: Option<String>,
+    pub allow: Vec<PathBuf>,
+    downloads: Option<PathBuf>,
+}
+
+/// As flags, and as the `[limits]` table.
+#[derive(Default, PartialEq, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+#[command(next_help_heading = "Sandbox")]
+pub struct LimitSettings {
+    /// Computing time for each host [default: 20s]
+    #[arg(long = "max-time", value_name = "TIME", value_parser = parse_duration)]
+    #[serde(deserialize_with = "duration")]
+    time: Option<Duration>,
+    /// Memory for each host [default: 1GiB]
+    #[arg(long = "max-memory", value_name = "SIZE", value_parser = parse_size)]
+    #[serde(deserialize_with = "size")]
+    memory: Option<u64>,
+    /// Operations, sections and facts for each host [default: 100000]
+    #[arg(long = "max-records", value_name = "N")]
+    records: Option<u64>,
+    /// Their total size for each host [default: 256MiB]
+    #[arg(long = "max-record-bytes", value_name = "SIZE", value_parser = parse_size)]
+    #[serde(deserialize_with = "size")]
+    record_bytes: Option<u64>,
+    /// How deep an argument may nest, up to 500 [default: 64]
+    #[arg(long = "max-nesting", value_name = "N", value_parser = parse_nesting)]
+    #[serde(deserialize_with = "nesting")]
+    nesting: Option<u32>,
+    /// Log output for each host [default: 1MiB]
+    #[arg(long = "max-log-bytes", value_name = "SIZE", value_parser = parse_size)]
+    #[serde(deserialize_with = "size")]
+    log_bytes: Option<u64>,
+}
+
+impl Config {
+    /// Of the nearest folder with a `plan.toml`, or else the defaults in the deploy's own folder.
+    pub fn find(deploy: &Path) -> Result<Config, Diagnostic> {
+        let missing = |error| Diagnostic::new(format!("cannot open {}: {error}", deploy.display()));
+        let real = deploy.canonicalize().map_err(missing)?;
+        let own = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
+        match own.ancestors().find(|folder| folder.join(FILE).is_file()) {
+            Some(root) => Ok(Config { root: root.to_owned(), ..Config::read(&root.join(FILE))? }),
+            None => Ok(Config { root: own.to_owned(), ..Config::default() }),
+        }
+    }
+
+    fn read(path: &Path) -> Result<Config, Diagnostic> {
+        let text = plan_inventory::read_text(path)?;
+        // The line itself is never quoted: it may hold a secret.
+        let invalid = |error: toml::de::Error| {
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+            let (line, column) = (
+                before.split('\n').count(),
+                before.rsplit('\n').next().unwrap_or_default().chars().count() + 1,
+            );
+            Diagnostic::new(error.message().trim_end())
+                .at(format!("{}:{line}:{column}", path.display()))
+        };
+        #[derive(Deserialize)]
+        struct Version {
+            format: Option<u32>,
+        }
+        match toml::from_str::<Version>(&text).map_err(invalid)?.format {
+            Some(format) if format != FORMAT => Err(Diagnostic::new(format!(
+                "this file has format {format}, and this `plan` reads format {FORMAT}"
+            ))
+            .at(path.display())),
+            _ => toml::from_str(&text).map_err(invalid),
+        }
+    }
+
+    pub fn site(&self) -> Site {
+        let folder = self.root.file_name().unwrap_or_default().to_string_lossy();
+        Site {
+            name: self.project.name.clone().unwrap_or_else(|| folder.into_owned()),
+            downloads: self
+                .root
+                .join(self.project.downloads.as_deref().unwrap_or(Path::new("downloads"))),
+        }
+    }
+
+    /// A flag beats the file, which beats the default.
+    pub fn limits(&self, flags: &LimitSettings) -> Limits {
+        let (file, usual) = (&self.limits, Limits::default());
+        Limits {
+            time: flags.time.or(file.time).unwrap_or(usual.time),
+            memory: flags.memory.or(file.memory).unwrap_or(usual.memory),
+            records: flags.records.or(file.records).unwrap_or(usual.records),
+            record_bytes: flags.record_bytes.or(file.record_bytes).unwrap_or(usual.record_bytes),
+            nesting: flags.nesting.or(file.nesting).unwrap_or(usual.nesting),
+            log_bytes: flags.log_bytes.or(file.log_bytes).unwrap_or(usual.log_bytes),
+        }
+    }
+}
+
+/// A number alone is seconds.
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let duration = seconds.or_else(|| humantime::parse_duration(text).ok());
+    duration
+        .filter(|duration| duration.as_secs() < 1 << 30)
+        .ok_or_else(|| "write a time such as 500ms, 30s or 2m".to_owned())
+}
+
+/// A number alone is bytes.
+fn parse_size(text: &str) -> Result<u64, String> {
+    let (digits, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let factor = match unit.trim().to_ascii_lowercase().as_str() {
+        "" | "b" => Some(1),
+        "k" | "kib" => Some(1 << 10),
+        "m" | "mib" => Some(1 << 20),
+        "g" | "gib" => Some(1 << 30),
+        "kb" => Some(1_000),
+        "mb" => Some(1_000_000),
+        "gb" => Some(1_000_000_000),
+        _ => None,
+    };
+    let size = digits
+        .parse::<u64>()
+        .ok()
+        .zip(factor)
+        .and_then(|(number, factor)| number.checked_mul(factor));
+    size.ok_or_else(|| "write a size such as 4096, 512KiB or 2GiB".to_owned())
+}
+
+fn parse_nesting(text: &str) -> Result<u32, String> {
+    let depth = text.parse().ok().filter(|depth| (1..=Limits::DEEPEST).contains(depth));
+    depth.ok_or_else(|| format!("write a number from 1 to {}", Limits::DEEPEST))
+}
+
+/// Reads a number or a string as its flag would be read.
+fn as_flag<'de, D: Deserializer<'de>, T>(
+    input: D,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, D::Error> {
+    let text = match toml::Value::deserialize(input)? {
+        toml::Value::String(text) => text,
+        other => other.to_string(),
+    };
+    parse(&text).map(Some).map_err(serde::de::Error::custom)
+}
+
+fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
+    as_flag(input, parse_duration)
+}
+
+fn size<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u64>, D::Error> {
+    as_flag(input, parse_size)
+}
+
+fn nesting<'de, D: Deserializer<'de>>(input: D) -> Result<Option<u32>, D::Error> {
+    as_flag(input, parse_nesting)
+}

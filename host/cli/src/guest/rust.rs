@@ -1,0 +1,100 @@
+//! Builds a Rust crate with cargo, which decides what is stale.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use plan_core::{Diagnostic, shell, text};
+use serde::Deserialize;
+
+use super::{is_installed, tools_folder};
+use crate::terminal;
+
+const TARGET: &str = "wasm32-unknown-unknown";
+const CONDA_PACKAGES: &str = "rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0";
+
+/// The part of cargo's `compiler-artifact` message that is needed.
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    filenames: Vec<PathBuf>,
+}
+
+/// Gives the path of the module.
+pub fn build(manifest: &Path) -> Result<PathBuf, Diagnostic> {
+    let place = manifest.display();
+    let failed =
+        |error: std::io::Error| Diagnostic::new(format!("cannot run cargo: {error}")).at(&place);
+    let manifest = manifest.canonicalize().map_err(failed)?;
+    let folder = manifest.parent().unwrap_or(&manifest);
+    let mut command = cargo(folder)?;
+    command.args(["build", "--release", "--lib", "--target", TARGET, "--color", "never"]);
+    command
+        .args(["--message-format", "json-render-diagnostics", "--manifest-path"])
+        .arg(&manifest)
+        .current_dir(folder);
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(failed)?;
+    let messages = child.stderr.take().map(BufReader::new);
+    let relay = std::thread::spawn(move || {
+        for line in
+            messages.into_iter().flat_map(|messages| messages.split(b'\n')).map_while(Result::ok)
+        {
+            if !line.trim_ascii_start().starts_with(b"Finished") {
+                terminal::stderr(&format!("{}\n", text::printable(&text::from_bytes(&line))));
+            }
+        }
+    });
+    let output = child.wait_with_output().map_err(failed)?;
+    let _ = relay.join();
+    if !output.status.success() {
+        return Err(Diagnostic::new("the deploy does not build").at(&place));
+    }
+    let artifacts = output
+        .stdout
+        .lines()
+        .map_while(Result::ok)
+        .filter_map(|line| serde_json::from_str::<Artifact>(&line).ok());
+    let mut files = artifacts
+        .filter(|artifact| artifact.manifest_path == manifest)
+        .flat_map(|artifact| artifact.filenames);
+    files.find(|file| file.extension().is_some_and(|extension| extension == "wasm")).ok_or_else(
+        || {
+            Diagnostic::new("this crate builds no WebAssembly module")
+                .at(&place)
+                .hint("a deploy has `crate-type = [\"cdylib\"]` under [lib]")
+        },
+    )
+}
+
+/// A cargo that has the target: the one installed for `plan`, or else the user's own.
+fn cargo(folder: &Path) -> Result<Command, Diagnostic> {
+    let own = tools_folder().map(|tools| tools.join("rust"));
+    if let Some(own) = own.as_ref().filter(|own| own.join("lib/rustlib").join(TARGET).is_dir()) {
+        let mut command = Command::new(own.join("bin/cargo"));
+        command.env("RUSTC", own.join("bin/rustc"));
+        return Ok(command);
+    }
+    let libraries = Command::new("rustc")
+        .args(["--print", "target-libdir", "--target", TARGET])
+        .current_dir(folder)
+        .output();
+    if libraries
+        .is_ok_and(|output| Path::new(String::from_utf8_lossy(&output.stdout).trim()).is_dir())
+    {
+        return Ok(Command::new("cargo"));
+    }
+    let install = match own.filter(|_| is_installed("micromamba")) {
+        Some(own) => format!(
+            "micromamba create -y -p {} -c conda-forge {CONDA_PACKAGES}",
+            shell::quote(own.as_os_str().as_encoded_bytes())
+        ),
+        None => format!("rustup target add {TARGET}"),
+    };
+    Err(Diagnostic::new(format!("building a Rust deploy needs Rust's {TARGET} target"))
+        .hint(format!("install it with: {install}")))
+}

@@ -1,0 +1,80 @@
+//! The one renderer of errors and warnings: what, where, the evidence, and a hint.
+
+use anstyle::Style;
+use plan_core::Diagnostic;
+use plan_core::text::{self, printable};
+use plan_engine::{Failure, Message};
+use plan_sandbox::Level;
+
+use super::table::host_list;
+use super::{BOLD, RED, YELLOW, group, paint};
+
+pub fn error(error: &Diagnostic) -> String {
+    render("error", RED, error, None)
+}
+
+pub fn warning(warning: &Diagnostic) -> String {
+    render("warning", YELLOW, warning, None)
+}
+
+/// Hosts that failed alike share one error.
+pub fn failures<'a>(
+    failures: impl Iterator<Item = (&'a Failure, &'a str)>,
+    verbose: bool,
+) -> String {
+    let failure = |(failure, hosts): (&Failure, Vec<&str>)| {
+        let error = failure.step.iter().fold(failure.error.clone(), Diagnostic::context);
+        render("error", RED, &error, Some(on_hosts(&hosts, verbose)))
+    };
+    group(failures).into_iter().map(failure).collect()
+}
+
+pub fn messages<'a>(
+    messages: impl Iterator<Item = (&'a Message, &'a str)>,
+    verbose: bool,
+) -> String {
+    let message = |(Message { level, text }, hosts): (&Message, Vec<&str>)| match level {
+        Level::Warning => render("warning", YELLOW, text, Some(on_hosts(&hosts, verbose))),
+        Level::Info | Level::Debug => {
+            format!("{}: {}\n", host_list(&hosts, verbose), indented(&text.message))
+        }
+    };
+    group(messages.filter(|(message, _)| verbose || message.level != Level::Debug))
+        .into_iter()
+        .map(message)
+        .collect()
+}
+
+fn on_hosts(hosts: &[&str], verbose: bool) -> String {
+    match hosts {
+        [first, rest @ ..] if rest.len() > 2 && !verbose => {
+            format!("on {} and {}", printable(first), text::count(rest.len(), "more host"))
+        }
+        _ => format!("on {}", host_list(hosts, verbose)),
+    }
+}
+
+/// Later lines are set in, so that nothing quoted can pass for a message of `plan`'s own.
+fn indented(text: &str) -> String {
+    text.lines()
+        .map(|line| printable(&line.replace('\t', "    ")).into_owned())
+        .collect::<Vec<String>>()
+        .join("\n    ")
+}
+
+fn render(word: &str, colour: Style, diagnostic: &Diagnostic, hosts: Option<String>) -> String {
+    let mut text = format!("{}: {}\n", paint(colour.bold(), word), indented(&diagnostic.message));
+    let place: Vec<String> =
+        diagnostic.place.iter().map(|place| printable(place).into_owned()).chain(hosts).collect();
+    if !place.is_empty() {
+        text += &format!("  --> {}\n", place.join(", "));
+    }
+    text.extend(diagnostic.notes.iter().map(|note| format!("  {}\n", indented(note))));
+    text.extend(
+        diagnostic
+            .hint
+            .iter()
+            .map(|hint| format!("  {}: {}\n", paint(BOLD, "hint"), indented(hint))),
+    );
+    text
+}

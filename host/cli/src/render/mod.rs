@@ -1,0 +1,37 @@
+//! Plans, results and errors as text. Whatever a guest, a host or a file said passes through
+//! `plan_core::text::printable` on its way here, so only `plan`'s own colours reach a terminal.
+
+pub mod diagnostics;
+pub mod json;
+pub mod plan;
+pub mod results;
+pub mod table;
+
+use std::hash::Hash;
+
+use anstyle::{AnsiColor, Style};
+use indexmap::IndexMap;
+
+const BOLD: Style = Style::new().bold();
+const RED: Style = AnsiColor::Red.on_default();
+const GREEN: Style = AnsiColor::Green.on_default();
+const YELLOW: Style = AnsiColor::Yellow.on_default();
+const CYAN: Style = AnsiColor::Cyan.on_default();
+
+fn paint(style: Style, text: &str) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// The hosts that share each value, in the order in which the values first appear.
+fn group<'a, T: Eq + Hash>(
+    values: impl IntoIterator<Item = (T, &'a str)>,
+) -> IndexMap<T, Vec<&'a str>> {
+    let mut groups: IndexMap<T, Vec<&str>> = IndexMap::new();
+    for (value, host) in values {
+        let hosts = groups.entry(value).or_default();
+        if hosts.last() != Some(&host) {
+            hosts.push(host);
+        }
+    }
+    groups
+}

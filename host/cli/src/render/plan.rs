@@ -1,0 +1,182 @@
+//! The plan as a table, with reasons and diffs under each row.
+
+use plan_core::text::{self, printable};
+use plan_core::{Diff, DiffBody, Member, Row, Value, Verdict};
+use plan_engine::Plan;
+
+use super::table::{Table, host_cell, host_list, label};
+use super::{BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint};
+use crate::args::Output;
+
+const INDENT: &str = "    ";
+/// Without `--verbose`. A removal is never among what is left out.
+const MOST_LINES: usize = 12;
+
+pub fn table(plan: &Plan, output: Output) -> String {
+    let titles = ["Operation", "Change", "Conditional Change", "Unchanged"];
+    let verdicts = [Verdict::Change, Verdict::Conditional, Verdict::Unchanged];
+    let columns = if output.show_unchanged { 3 } else { 2 };
+    let mut table = Table::new(&titles[..=columns]);
+    for row in &plan.rows {
+        let members = in_inventory_order(row);
+        let pending: Vec<Member> =
+            members.iter().copied().filter(|&member| plan.forecast(member).is_pending()).collect();
+        if row.record().is_section() {
+            table.heading(row.record().label());
+        } else if output.show_unchanged || !pending.is_empty() {
+            let cell = |verdict: &Verdict| {
+                let hosts =
+                    members.iter().filter(|&&member| plan.forecast(member).verdict == *verdict);
+                host_cell(
+                    &hosts.map(|&member| plan.host_name(member)).collect::<Vec<&str>>(),
+                    plan.hosts.len(),
+                    output.verbose,
+                )
+            };
+            table.row(
+                std::iter::once(row_label(row))
+                    .chain(verdicts[..columns].iter().map(cell))
+                    .collect(),
+            );
+            let arguments = output.verbose.then(|| arguments(plan, row)).into_iter().flatten();
+            let diffs =
+                output.shows_diffs().then(|| diffs(plan, &pending, output)).into_iter().flatten();
+            arguments
+                .chain(reasons(plan, &pending, output.verbose))
+                .chain(diffs)
+                .for_each(|line| table.line(line));
+        }
+    }
+    let verdict = if plan.has_pending() || plan.has_failures() { "" } else { "No changes.\n" };
+    if table.has_rows() { table.render() + verdict } else { verdict.to_owned() }
+}
+
+pub fn in_inventory_order(row: &Row) -> Vec<Member> {
+    let mut members: Vec<Member> = row.members().collect();
+    members.sort_by_key(|member| member.host);
+    members
+}
+
+pub fn row_label(row: &Row) -> String {
+    match row.steps.len() {
+        1 => label(row.record().label()),
+        variants => format!("{} ({variants} variants)", label(row.record().label())),
+    }
+}
+
+fn arguments<'a>(plan: &'a Plan, row: &'a Row) -> impl Iterator<Item = String> + 'a {
+    row.steps.iter().map(|step| {
+        let call = step.record.call();
+        let options = if call.options.is_empty() {
+            String::new()
+        } else {
+            format!(" {}", json::compact(&Value::Map(call.options)))
+        };
+        let hosts: Vec<&str> = step.members.iter().map(|&member| plan.host_name(member)).collect();
+        let whose = if row.steps.len() > 1 {
+            format!("{}: ", host_list(&hosts, true))
+        } else {
+            String::new()
+        };
+        format!("{INDENT}{whose}{} {}{options}", call.kind, json::compact(&Value::Map(call.args)))
+    })
+}
+
+/// Each reason once, with its hosts where those are not all of the row's.
+fn reasons(plan: &Plan, pending: &[Member], verbose: bool) -> Vec<String> {
+    let each = pending.iter().flat_map(|&member| {
+        plan.forecast(member).reasons().iter().map(move |reason| (reason, plan.host_name(member)))
+    });
+    let (mut lines, mut left_out) = (Vec::new(), 0);
+    for (reason, hosts) in group(each) {
+        if lines.len() >= MOST_LINES && !verbose && !reason.starts_with("remove") {
+            left_out += 1;
+        } else if hosts.len() == pending.len() {
+            lines.push(format!("{INDENT}{}", printable(reason)));
+        } else {
+            lines.push(format!("{INDENT}{}: {}", host_list(&hosts, verbose), printable(reason)));
+        }
+    }
+    lines.extend(
+        (left_out > 0).then(|| format!("{INDENT}and {left_out} more, which --verbose shows")),
+    );
+    lines
+}
+
+fn diffs(plan: &Plan, pending: &[Member], output: Output) -> Vec<String> {
+    let each = pending.iter().flat_map(|&member| {
+        plan.forecast(member).diffs().iter().map(move |diff| (diff, plan.host_name(member)))
+    });
+    group(each)
+        .into_iter()
+        .flat_map(|(diff, hosts)| diff_lines(diff, &host_list(&hosts, output.verbose)))
+        .collect()
+}
+
+/// Not indented, so that `patch` and highlighters can read it.
+fn diff_lines(diff: &Diff, hosts: &str) -> Vec<String> {
+    let path = printable(&diff.path);
+    let hunks = match &diff.body {
+        DiffBody::Hunks(hunks) if hunks.is_empty() => return Vec::new(),
+        DiffBody::Hunks(hunks) => hunks,
+        DiffBody::Binary => {
+            return vec![format!("{INDENT}{path} differs on {hosts}: it is binary")];
+        }
+        DiffBody::TooLarge => {
+            return vec![format!("{INDENT}{path} differs on {hosts}: it is too large to compare")];
+        }
+        DiffBody::Withheld => {
+            return vec![format!(
+                "{INDENT}{path} differs on {hosts}: it is private, so only --diff-private shows how"
+            )];
+        }
+    };
+    let line = |line: &str| {
+        let text = line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+        match line.as_bytes().first() {
+            Some(b'+') => paint(GREEN, &text),
+            Some(b'-') => paint(RED, &text),
+            Some(b'@') => paint(CYAN, &text),
+            _ => text,
+        }
+    };
+    let header = [format!("--- {path}\ton {hosts}"), format!("+++ {path}\tplanned")]
+        .map(|line| paint(BOLD, &line));
+    header.into_iter().chain(hunks.split_terminator('\n').map(line)).collect()
+}
+
+/// Logs, warnings, errors and totals, for stderr.
+pub fn footer(plan: &Plan, output: Output) -> String {
+    let messages = plan
+        .hosts
+        .iter()
+        .flat_map(|host| host.messages.iter().map(|message| (message, host.name.as_str())));
+    let failures =
+        plan.hosts.iter().filter_map(|host| Some((host.failure.as_deref()?, host.name.as_str())));
+    let failed = failures.clone().count();
+    let mut counts = [0; 3];
+    for host in &plan.hosts {
+        for (_, forecast) in
+            host.entries.iter().zip(&host.forecasts).filter(|(entry, _)| !entry.record.is_section())
+        {
+            counts[forecast.verdict as usize] += 1;
+        }
+    }
+    let count = |verdict: Verdict| counts[verdict as usize];
+    let totals = format!(
+        "Plan for {}{}: {} to change, {} conditional, {} unchanged{}.\n",
+        text::count(plan.hosts.len(), "host"),
+        if plan.offline { ", offline" } else { "" },
+        count(Verdict::Change),
+        count(Verdict::Conditional),
+        count(Verdict::Unchanged),
+        if failed > 0 {
+            format!("; {} failed", text::count(failed, "host"))
+        } else {
+            String::new()
+        },
+    );
+    diagnostics::messages(messages, output.verbose)
+        + &diagnostics::failures(failures, output.verbose)
+        + &totals
+}

@@ -1,0 +1,106 @@
+//! What an apply did.
+
+use plan_core::text::{self, printable};
+use plan_core::{Member, Row};
+use plan_engine::{Applied, Plan, StepResult};
+
+use super::plan::{in_inventory_order, row_label};
+use super::table::{Table, host_cell, host_list};
+use super::{diagnostics, group};
+use crate::args::Output;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Column {
+    Changed,
+    Unchanged,
+    Failed,
+    NotRun,
+}
+
+pub fn result(applied: &Applied, member: Member) -> StepResult {
+    applied.hosts[member.host as usize].steps[member.position as usize]
+}
+
+pub fn column(applied: &Applied, member: Member) -> Column {
+    match result(applied, member) {
+        StepResult::Changed => Column::Changed,
+        StepResult::Unchanged | StepResult::Skipped => Column::Unchanged,
+        StepResult::Failed | StepResult::Ignored => Column::Failed,
+        StepResult::NotRun => Column::NotRun,
+    }
+}
+
+pub fn unplanned(applied: &Applied, member: Member) -> Option<&Vec<String>> {
+    applied.hosts[member.host as usize].unplanned.get(&(member.position as usize))
+}
+
+pub fn table(plan: &Plan, applied: &Applied, output: Output) -> String {
+    let mut table = Table::new(&["Operation", "Changed", "Unchanged", "Failed", "Not run"]);
+    for row in &plan.rows {
+        let is_notable = |member: Member| {
+            plan.forecast(member).is_pending() || column(applied, member) != Column::Unchanged
+        };
+        if row.record().is_section() {
+            table.heading(row.record().label());
+        } else if row.members().any(is_notable) || output.show_unchanged && plan.has_pending() {
+            add_row(&mut table, plan, applied, row, output.verbose);
+        }
+    }
+    if table.has_rows() { format!("\n{}", table.render()) } else { String::new() }
+}
+
+fn add_row(table: &mut Table, plan: &Plan, applied: &Applied, row: &Row, verbose: bool) {
+    let members = in_inventory_order(row);
+    let cell = |wanted: Column| {
+        let hosts = members.iter().filter(|&&member| column(applied, member) == wanted);
+        host_cell(
+            &hosts.map(|&member| plan.host_name(member)).collect::<Vec<&str>>(),
+            plan.hosts.len(),
+            verbose,
+        )
+    };
+    let cells = [Column::Changed, Column::Unchanged, Column::Failed, Column::NotRun].map(cell);
+    table.row(std::iter::once(row_label(row)).chain(cells).collect());
+    let surprises = members
+        .iter()
+        .filter_map(|&member| Some((unplanned(applied, member)?, plan.host_name(member))));
+    for (reasons, hosts) in group(surprises) {
+        table.line(format!(
+            "    not in the plan, on {}: {}",
+            host_list(&hosts, verbose),
+            printable(&text::list(reasons, 5))
+        ));
+    }
+}
+
+/// Warnings, errors and totals, for stderr.
+pub fn footer(plan: &Plan, applied: &Applied, output: Output) -> String {
+    let hosts = || applied.hosts.iter().zip(plan.hosts.iter().map(|host| host.name.as_str()));
+    let messages =
+        hosts().flat_map(|(host, name)| host.messages.iter().map(move |message| (message, name)));
+    let failures = hosts().filter_map(|(host, name)| Some((host.failure.as_ref()?, name)));
+    let failed =
+        failures.clone().count() + plan.hosts.iter().filter(|host| host.failure.is_some()).count();
+    let text = diagnostics::messages(messages, output.verbose)
+        + &diagnostics::failures(failures, output.verbose);
+    if !plan.has_pending() {
+        return text;
+    }
+    let members =
+        || plan.rows.iter().filter(|row| !row.record().is_section()).flat_map(Row::members);
+    let count =
+        |wanted: Column| members().filter(|&member| column(applied, member) == wanted).count();
+    format!(
+        "{text}{}: {} changed, {} unchanged, {} failed, {} not run{}.\n",
+        if applied.interrupted { "Interrupted" } else { "Applied" },
+        count(Column::Changed),
+        count(Column::Unchanged),
+        count(Column::Failed),
+        count(Column::NotRun),
+        if failed > 0 {
+            format!("; {} failed", text::count(failed, "host"))
+        } else {
+            String::new()
+        },
+    )
+}

@@ -1,0 +1,42 @@
+//! The only writes to stdout and stderr. Colour is dropped in a pipe and under `NO_COLOR`.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+
+use plan_core::Diagnostic;
+
+/// A reader that has gone, as `head` does, is no error.
+pub fn stdout(text: &str) -> Result<(), Diagnostic> {
+    let written = match anstream::AutoStream::choice(&io::stdout()) {
+        anstream::ColorChoice::Never if text.contains('\x1b') => {
+            write(io::stdout(), &anstream::adapter::strip_str(text).to_string())
+        }
+        _ => write(io::stdout(), text),
+    };
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::new(format!("cannot write the output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn stderr(text: &str) {
+    let _ = write(anstream::stderr(), text);
+}
+
+fn write(mut stream: impl Write, text: &str) -> io::Result<()> {
+    stream.write_all(text.as_bytes()).and_then(|()| stream.flush())
+}
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal()
+}
+
+/// Anything but a yes is a no.
+pub async fn confirm(question: &str) -> bool {
+    stderr(&format!("{question} [y/N] "));
+    let (sender, answer) = tokio::sync::oneshot::channel();
+    // A thread of its own, since a read that Ctrl-C abandons would hold up the runtime's end.
+    std::thread::spawn(move || sender.send(io::stdin().lock().lines().next()));
+    matches!(answer.await, Ok(Some(Ok(line))) if ["y", "yes"].contains(&line.trim().to_lowercase().as_str()))
+}

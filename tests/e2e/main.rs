@@ -1,0 +1,17 @@
+//! The built binary, run as a user runs it, against real shells and a real sshd.
+
+mod support;
+
+mod apply;
+mod bad_input;
+mod examples;
+mod file_edits;
+mod file_trees;
+mod files;
+mod identity;
+mod interruption;
+mod owed;
+mod random_files;
+mod sandbox;
+mod saved;
+mod truth;

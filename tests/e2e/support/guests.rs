@@ -1,0 +1,37 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+
+use super::Run;
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+}
+
+/// `plan`, with a cache that the tests share and the user's own does not see.
+pub fn plan_command() -> Command {
+    with_test_environment(Command::new(env!("CARGO_BIN_EXE_plan")))
+}
+
+pub fn with_test_environment(mut command: Command) -> Command {
+    command.env("PLAN_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    for name in ["CARGO_TARGET_DIR", "XDG_STATE_HOME", "SSH_AUTH_SOCK", "CLICOLOR_FORCE"] {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// The component of a deploy in the repository, such as `examples/site`. `plan` builds it, once.
+pub fn guest(source: &str) -> PathBuf {
+    static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    let build = || {
+        let output =
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join(source.replace('/', "-") + ".wasm");
+        Run::of(plan_command().arg("build").arg(repository().join(source)).arg("-o").arg(&output))
+            .ok();
+        output
+    };
+    built.entry(source.to_owned()).or_insert_with(build).clone()
+}

@@ -1,0 +1,123 @@
+use std::fmt;
+use std::process::{Child, Command, Output, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+/// A finished run of `plan`. No run may panic, or send a control character to the terminal.
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl fmt::Display for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "exit: {:?}\n--- stdout\n{:.6000}\n--- stderr\n{:.6000}",
+            self.code, self.stdout, self.stderr
+        )
+    }
+}
+
+impl Run {
+    #[track_caller]
+    pub fn of(command: &mut Command) -> Run {
+        Running::start(command).wait()
+    }
+
+    #[track_caller]
+    fn new(output: Output) -> Run {
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let run = Run { code: output.status.code(), stdout, stderr };
+        assert!(!run.stderr.contains("panicked at"), "{run}");
+        let is_raw = |c: char| plan_core::text::is_unsafe(c) && !"\n\t".contains(c);
+        assert!(
+            !run.stdout.contains(is_raw) && !run.stderr.contains(is_raw),
+            "{:?}",
+            run.to_string()
+        );
+        run
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Run {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Run {
+        assert_eq!(self.code, Some(code), "{self}");
+        self
+    }
+
+    /// On stdout or stderr.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Run {
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "{text:?} is missing\n{self}"
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, text: &str) -> Run {
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "{text:?} is there\n{self}"
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}\n{self}"))
+    }
+
+    /// Of a plan for one host: a word for each step, such as "change unchanged conditional".
+    #[track_caller]
+    pub fn verdicts(&self) -> String {
+        self.words(&["change", "conditional", "unchanged"])
+    }
+
+    /// Of an apply for one host: a word for each step, such as "changed failed not_run".
+    #[track_caller]
+    pub fn results(&self) -> String {
+        self.words(&["changed", "skipped", "unchanged", "failed", "not_run"])
+    }
+
+    #[track_caller]
+    fn words(&self, fields: &[&'static str]) -> String {
+        let word =
+            |step: &Value| fields.iter().copied().find(|field| step[field][0].is_string()).unwrap();
+        self.json()["steps"].as_array().unwrap().iter().map(word).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// A run that a test can signal.
+pub struct Running(Child);
+
+impl Running {
+    pub fn start(command: &mut Command) -> Running {
+        Running(
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        )
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.0), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub fn wait(self) -> Run {
+        Run::new(self.0.wait_with_output().unwrap())
+    }
+}
