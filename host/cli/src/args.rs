@@ -37,6 +37,8 @@ pub enum Command {
     Show(ShowArgs),
     /// List hosts with their groups and data
     Inventory(InventoryArgs),
+    /// Write a small project to start from
+    Init(InitArgs),
     /// Build a deploy into one .wasm file
     Build(BuildArgs),
     /// List the operations and facts, or describe one
@@ -111,6 +113,15 @@ pub struct InventoryArgs {
     pub json: bool,
     #[command(flatten)]
     pub hosts: Hosts,
+}
+
+#[derive(Args)]
+pub struct InitArgs {
+    /// Where to write it [default: the current folder]
+    #[arg(value_name = "DIR")]
+    pub folder: Option<PathBuf>,
+    #[arg(long, value_name = "LANGUAGE", help = crate::guest::language_help())]
+    pub lang: String,
 }
 
 #[derive(Args)]

@@ -2,6 +2,7 @@
 
 mod apply;
 mod build;
+mod init;
 mod inventory;
 mod operations;
 mod plan;
@@ -18,6 +19,7 @@ pub async fn run(cli: Cli) -> Result<Exit, Diagnostic> {
         Some(Command::Apply(args)) => apply::run(*args).await,
         Some(Command::Show(args)) => plan::show(&args),
         Some(Command::Inventory(args)) => inventory::run(&args),
+        Some(Command::Init(args)) => init::run(&args),
         Some(Command::Build(args)) => build::run(&args),
         Some(Command::Operations(args)) => operations::run(&args),
     }

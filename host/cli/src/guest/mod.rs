@@ -1,6 +1,7 @@
 //! Turns what the user names as DEPLOY into WebAssembly, building it if it is source.
 
 mod rust;
+pub mod sdk;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -23,23 +24,54 @@ pub enum Purpose {
     Ship,
 }
 
-pub fn load(deploy: &Path, _project: &Project, _purpose: Purpose) -> Result<Guest, Diagnostic> {
-    let built = if deploy.is_dir() || deploy.ends_with("Cargo.toml") {
-        let manifest = if deploy.is_dir() { deploy.join("Cargo.toml") } else { deploy.to_owned() };
-        if !manifest.is_file() {
-            return Err(Diagnostic::new("this folder is not a deploy: it has no Cargo.toml")
-                .at(deploy.display()));
-        }
-        rust::build(&manifest)?
-    } else if deploy.extension().is_some_and(|extension| extension == "rs") {
-        return Err(Diagnostic::new("a Rust deploy is a crate")
+/// What `plan init` knows of a language.
+pub struct Language {
+    /// As `--lang` takes it.
+    pub name: &'static str,
+    /// Its folder under `guest-sdk/`.
+    pub sdk: &'static str,
+    /// The DEPLOY of a new project.
+    pub deploy: &'static str,
+    /// From a project's name to its files, by relative path.
+    pub template: fn(&str) -> Vec<(String, String)>,
+}
+
+#[rustfmt::skip]
+pub const LANGUAGES: &[Language] = &[
+    Language { name: "rust", sdk: "rust", deploy: ".", template: rust::template },
+];
+
+pub fn language_help() -> String {
+    let names: Vec<&str> = LANGUAGES.iter().map(|language| language.name).collect();
+    format!("The deploy's language: {}", names.join(", "))
+}
+
+pub fn load(deploy: &Path, project: &Project, _purpose: Purpose) -> Result<Guest, Diagnostic> {
+    if deploy.is_dir() {
+        return load_folder(deploy, project);
+    }
+    match deploy.extension().and_then(|extension| extension.to_str()) {
+        Some("toml") if deploy.ends_with("Cargo.toml") => open(&rust::build(deploy, project)?),
+        Some("rs") => Err(Diagnostic::new("a Rust deploy is a crate")
             .at(deploy.display())
-            .hint("name the folder that has its Cargo.toml"));
-    } else {
-        deploy.to_owned()
-    };
-    let mut wasm = read(&built)?;
-    let bundle = Bundle::detach(&mut wasm).map_err(|error| error.at(deploy.display()))?;
+            .hint("name the folder that has its Cargo.toml")),
+        _ => open(deploy),
+    }
+}
+
+fn load_folder(folder: &Path, project: &Project) -> Result<Guest, Diagnostic> {
+    let manifest = folder.join("Cargo.toml");
+    if !manifest.is_file() {
+        return Err(Diagnostic::new("this folder is not a deploy: it has no Cargo.toml")
+            .at(folder.display()));
+    }
+    open(&rust::build(&manifest, project)?)
+}
+
+/// A `.wasm` file.
+fn open(path: &Path) -> Result<Guest, Diagnostic> {
+    let mut wasm = read(path)?;
+    let bundle = Bundle::detach(&mut wasm).map_err(|error| error.at(path.display()))?;
     Ok(Guest { wasm, bundle })
 }
 

@@ -5,13 +5,52 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use plan_core::{Diagnostic, shell, text};
+use plan_sandbox::Project;
 use serde::Deserialize;
 
-use super::{is_installed, tools_folder};
+use super::{is_installed, sdk, tools_folder};
 use crate::terminal;
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const CONDA_PACKAGES: &str = "rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0";
+
+const MANIFEST: &str = r#"[package]
+name = "deploy"
+edition = "2024"
+publish = false
+
+[lib]
+crate-type = ["cdylib"]
+
+[dependencies]
+# `plan` writes the SDK there, and keeps it current.
+plan-sdk = { path = ".plan/sdk/rust" }
+
+# Keeps the deploy out of any workspace above it.
+[workspace]
+exclude = [".plan"]
+"#;
+
+const DEPLOY: &str = r#"//! Runs once for each host, and says what that host should have.
+
+use plan_sdk::{facts, files, host, server};
+
+plan_sdk::deploy!(|| {
+    let greeting: String = host::data("greeting");
+    let os = facts::server::os().get();
+    let hello = files::put("hello.txt")
+        .content(format!("{greeting} from {}, which runs {os}\n", host::name()))
+        .name("Write a greeting")
+        .emit();
+    server::shell("cat hello.txt").name("Read it back").when(hello.changed()).emit();
+});
+"#;
+
+pub fn template(_name: &str) -> Vec<(String, String)> {
+    [("Cargo.toml", MANIFEST), ("src/lib.rs", DEPLOY), (".gitignore", "/target/\n")]
+        .map(|(path, content)| (path.to_owned(), content.to_owned()))
+        .into()
+}
 
 /// The part of cargo's `compiler-artifact` message that is needed.
 #[derive(Deserialize)]
@@ -21,12 +60,13 @@ struct Artifact {
 }
 
 /// Gives the path of the module.
-pub fn build(manifest: &Path) -> Result<PathBuf, Diagnostic> {
+pub fn build(manifest: &Path, project: &Project) -> Result<PathBuf, Diagnostic> {
     let place = manifest.display();
     let failed =
         |error: std::io::Error| Diagnostic::new(format!("cannot run cargo: {error}")).at(&place);
     let manifest = manifest.canonicalize().map_err(failed)?;
     let folder = manifest.parent().unwrap_or(&manifest);
+    sdk::refresh_if_named(project.root(), folder, "Cargo.toml", "rust")?;
     let mut command = cargo(folder)?;
     command.args(["build", "--release", "--lib", "--target", TARGET, "--color", "never"]);
     command
