@@ -1542,6 +1542,7 @@ pub mod plan {
             static __FORCE_SECTION_REF: fn() = super::super::super::__link_custom_section_describing_imports;
             use super::super::super::_rt;
             #[allow(unused_unsafe, clippy::all)]
+            /// A path that starts with `bundle:` names a file that the component itself carries.
             #[allow(async_fn_in_trait)]
             pub fn read(path: &str) -> Result<_rt::Vec<u8>, _rt::String> {
                 unsafe {

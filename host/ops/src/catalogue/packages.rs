@@ -1,7 +1,9 @@
 //! Package managers.
 
-use super::{FactEntry, OperationEntry};
+use super::{FactEntry, OperationEntry, operation};
+use crate::operations::packages::apt;
 
-pub static OPERATIONS: &[OperationEntry] = &[];
+pub static OPERATIONS: &[OperationEntry] =
+    &[operation::<apt::Packages>("apt.packages"), operation::<apt::Update>("apt.update")];
 
 pub static FACTS: &[FactEntry] = &[];

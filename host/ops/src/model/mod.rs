@@ -7,6 +7,7 @@ mod effects;
 mod host;
 mod node;
 mod overlay;
+mod pending;
 mod resolve;
 mod trace;
 

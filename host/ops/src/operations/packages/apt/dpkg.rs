@@ -1,0 +1,122 @@
+//! dpkg's database, read once for all steps.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Host, Stop};
+use crate::operations::packages::shared::command::stdout_of;
+use crate::operations::packages::shared::ledger::{Fate, Ledger};
+
+pub const LEDGER: Ledger<'static> = Ledger("dpkg");
+
+const HOLDS: &str = "package-holds:dpkg";
+
+const QUERY: &str = r"dpkg --print-architecture && dpkg-query -W -f '${Package}\t${Architecture}\t${Version}\t${Status}\t${Provides}\n'";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum State {
+    #[default]
+    Absent,
+    /// Removed, but not purged.
+    ConfigFiles,
+    /// Its installation or removal was cut short.
+    Broken,
+    Installed,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Package {
+    pub state: State,
+    pub version: String,
+    pub held: bool,
+    provides: String,
+}
+
+pub struct Database {
+    architecture: String,
+    /// By name, with `:architecture` where that is foreign, as apt writes it.
+    pub packages: BTreeMap<String, Package>,
+}
+
+impl Database {
+    pub fn read(host: &mut Host<'_>) -> Result<Database, Stop> {
+        let text = stdout_of(host.settled_output(QUERY)?, "dpkg")?;
+        let mut lines = text.lines();
+        let architecture = lines.next().unwrap_or_default().to_owned();
+        let mut database = Database { architecture, packages: BTreeMap::new() };
+        for line in lines {
+            let [name, architecture, version, status, provides] =
+                line.split('\t').collect::<Vec<_>>()[..]
+            else {
+                return Err(Stop::error(format!("cannot understand dpkg-query's line {line:?}")));
+            };
+            let state = match status.rsplit(' ').next() {
+                Some("installed" | "triggers-pending" | "triggers-awaited") => State::Installed,
+                Some("config-files") => State::ConfigFiles,
+                Some("not-installed") => State::Absent,
+                _ => State::Broken,
+            };
+            let package = Package {
+                state,
+                version: version.to_owned(),
+                held: status.starts_with("hold "),
+                provides: provides.to_owned(),
+            };
+            database.packages.insert(database.key(&format!("{name}:{architecture}")), package);
+        }
+        Ok(database)
+    }
+
+    /// A name without its architecture, unless that is foreign.
+    pub fn key(&self, name: &str) -> String {
+        match name.split_once(':') {
+            Some((bare, "" | "all" | "native")) => bare,
+            Some((bare, architecture)) if architecture == self.architecture => bare,
+            _ => name,
+        }
+        .to_owned()
+    }
+
+    /// The package as the earlier steps will leave it.
+    pub fn expected(&self, host: &mut Host<'_>, key: &str) -> Package {
+        let mut package = self.packages.get(key).cloned().unwrap_or_default();
+        match LEDGER.fate(host, key) {
+            Some(Fate::Installed(version)) => {
+                (package.state, package.version) = (State::Installed, version);
+            }
+            Some(Fate::Removed) => (package.state, package.held) = (State::ConfigFiles, false),
+            Some(Fate::Purged) => package = Package::default(),
+            None => {}
+        }
+        if let Some(held) = host.assumed(&hold_key(key)) {
+            package.held = held == true.into();
+        }
+        package
+    }
+
+    /// Whether a package that is installed, and stays so, provides `name`.
+    pub fn provides(&self, host: &mut Host<'_>, name: &str) -> bool {
+        let offers = |package: &Package| {
+            package.provides.split(", ").any(|entry| entry.split(' ').next() == Some(name))
+        };
+        self.packages
+            .iter()
+            .filter(|(_, package)| offers(package))
+            .any(|(key, _)| self.expected(host, key).state == State::Installed)
+    }
+}
+
+pub fn record_hold(host: &mut Host<'_>, key: &str, held: bool) {
+    host.assume(hold_key(key), held);
+    host.assume(HOLDS, true);
+}
+
+/// A dry run sees the holds as they are now, not as an earlier step leaves them.
+pub fn doubt_after_holds(host: &mut Host<'_>) {
+    if let Some((step, _)) = host.foreseen(HOLDS) {
+        host.doubt_after(&step);
+    }
+}
+
+fn hold_key(key: &str) -> String {
+    format!("package:dpkg:{key} held")
+}

@@ -1,0 +1,116 @@
+//! Running apt-get, for real or as a dry run.
+
+use plan_core::Diagnostic;
+
+use super::dpkg::doubt_after_holds;
+use crate::HostPath;
+use crate::model::{Host, Stop};
+use crate::operations::packages::shared::command::{patiently, require_root, stdout_of};
+use crate::operations::packages::shared::transaction::{Change, Preview, Verb};
+use crate::schema::Seconds;
+
+/// Even a dry run would write apt's caches and its planner's log.
+const READ_ONLY: &str =
+    "-o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o Dir::Log::Planner=";
+
+/// Without it, a name with a dot that matches no package is tried as a regular expression.
+const EXACT_NAMES: &str = "-o APT::Cmd::Pattern-Only=true";
+
+/// `LANGUAGE` and not `LC_ALL`, which a package such as PostgreSQL would take for the host's locale.
+const UNATTENDED: &str = "LANGUAGE=C DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=none \
+    APT_LISTBUGS_FRONTEND=none UCF_FORCE_CONFFOLD=1 PATH=\"$PATH:/usr/sbin:/sbin\"";
+
+/// Runs one of apt's tools once its lock is free. apt's own message says who holds it.
+pub fn when_unlocked(command: &str, timeout: Seconds) -> String {
+    let busy = r"^E: Could not get lock\|^dpkg: error: .*locked by another process";
+    patiently(&format!("{UNATTENDED} {command}"), busy, timeout)
+}
+
+/// apt-get may remove nothing unless `shown` has a removal.
+pub fn command(arguments: &str, shown: &[Change], timeout: Seconds) -> String {
+    let guard = if shown.iter().any(Change::removes) { "" } else { " --no-remove" };
+    let keep = "-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold";
+    when_unlocked(&format!("apt-get -qy{guard} {EXACT_NAMES} {keep} {arguments}"), timeout)
+}
+
+/// Whether any source offers a real package of this name.
+pub fn has_candidate(host: &mut Host<'_>, quoted_name: &str) -> Result<bool, Stop> {
+    let script = format!("apt-cache {READ_ONLY} {EXACT_NAMES} policy {quoted_name}");
+    let policy = stdout_of(host.output(script)?, "apt-cache")?;
+    Ok(policy
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("Candidate: "))
+        .any(|v| v != "(none)"))
+}
+
+pub fn preview(host: &mut Host<'_>, arguments: &str) -> Result<Preview, Stop> {
+    let output = host.output(format!("apt-get -sqy {READ_ONLY} {EXACT_NAMES} {arguments}"))?;
+    if output.status == 0 {
+        return Ok(Preview::Changes(parse(&output.text())));
+    }
+    if output.complaint().contains("Held packages") {
+        doubt_after_holds(host);
+    }
+    for folder in ["/etc/apt/preferences.d", "/etc/apt/apt.conf.d"].map(HostPath::new) {
+        host.doubt_until_written_below(&folder, &folder);
+    }
+    Ok(Preview::Refused(refusal(&output.text(), &output.complaint())))
+}
+
+/// Only a step that has something to do needs root.
+pub fn require_root_if(host: &mut Host<'_>, acts: bool) -> Result<(), Stop> {
+    if acts { require_root(host, "apt") } else { Ok(()) }
+}
+
+fn refusal(stdout: &str, stderr: &str) -> Diagnostic {
+    let errors: Vec<&str> = stderr.lines().filter_map(|line| line.strip_prefix("E: ")).collect();
+    let said = if errors.is_empty() { stderr.to_owned() } else { errors.join("; ") };
+    let hints = [
+        ("Unable to locate", "check the name; if the lists are old, put `apt.update` first"),
+        ("was not found", "`apt-cache madison NAME` lists the versions on offer"),
+        ("--allow-downgrades", "set `allow_downgrades`"),
+        (
+            "--allow-change-held",
+            "set `hold` in an `apt.packages` step, to keep the hold or lift it",
+        ),
+    ];
+    let hint =
+        hints.iter().find(|(sign, _)| said.contains(sign)).map(|(_, hint)| (*hint).to_owned());
+    let error = Diagnostic { hint, ..Diagnostic::new(format!("apt refuses: {said}")) };
+    // The providers of a virtual package, or the dependencies that cannot be met.
+    let starts_detail =
+        |line: &&str| line.ends_with("provided by:") || line.ends_with("unmet dependencies:");
+    let detail: Vec<&str> =
+        stdout.lines().skip_while(|line| !starts_detail(line)).take(12).collect();
+    if detail.is_empty() { error } else { error.note(detail.join("\n").trim_end()) }
+}
+
+/// The lines are like `Inst name [old] (new origin [arch])` and `Remv name [old]`.
+fn parse(stdout: &str) -> Vec<Change> {
+    let downgraded: Vec<&str> = stdout
+        .lines()
+        .skip_while(|line| !line.contains("will be DOWNGRADED"))
+        .skip(1)
+        .take_while(|line| line.starts_with(' '))
+        .flat_map(str::split_whitespace)
+        .collect();
+    let mut changes: Vec<Change> = Vec::new();
+    for line in stdout.lines() {
+        let mut words = line.split(' ').peekable();
+        let (Some(action), Some(name)) = (words.next(), words.next()) else { continue };
+        let old = words.next_if(|word| word.starts_with('[')).unwrap_or_default();
+        let old = old.trim_matches(['[', ']']);
+        let new = words.next().and_then(|word| word.strip_prefix('(')).unwrap_or_default();
+        let verb = match action {
+            "Inst" if old.is_empty() || old == new => Verb::Install,
+            "Inst" if downgraded.contains(&name) => Verb::Downgrade,
+            "Inst" => Verb::Upgrade,
+            "Conf" if changes.iter().all(|change| change.name != name) => Verb::Configure,
+            "Remv" => Verb::Remove,
+            "Purg" => Verb::Purge,
+            _ => continue,
+        };
+        changes.push(Change::new(verb, name, if old == new { "" } else { old }, new));
+    }
+    changes
+}

@@ -1,0 +1,41 @@
+//! What surrounds a package manager's commands.
+
+use plan_core::Diagnostic;
+use plan_core::shell::quote;
+
+use crate::model::{Host, Stop};
+use crate::probe::Output;
+use crate::schema::Seconds;
+
+pub const LOCK_TIMEOUT: Seconds = Seconds::whole(300);
+
+/// Runs `command` again for as long as it fails with `busy`, a basic regular expression, on stderr.
+/// That goes to a file, since a daemon which a package starts would hold a pipe open.
+pub fn patiently(command: &str, busy: &str, timeout: Seconds) -> String {
+    let (busy, seconds) = (quote(busy), timeout.0.as_secs_f64().ceil());
+    format!(
+        "said=$(mktemp) || exit; trap 'rm -f \"$said\"' EXIT; waited=0\n\
+         until {command} </dev/null 2>\"$said\"; do status=$?\n\
+         grep -q {busy} \"$said\" || {{ cat \"$said\" >&2; exit $status; }}\n\
+         [ $waited -lt {seconds} ] || {{ cat \"$said\"; echo \"gave up waiting for the lock after {seconds} s\"; exit $status; }} >&2\n\
+         sleep 1; waited=$((waited + 1)); done"
+    )
+}
+
+pub fn require_root(host: &mut Host<'_>, tool: &str) -> Result<(), Stop> {
+    let identity = host.identity()?;
+    if identity.is_root() {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("permission denied: `{}` may not run {tool}", identity.user))
+        .hint("run this step with `sudo`")
+        .into())
+}
+
+/// The stdout of a probe that runs `tool`.
+pub fn stdout_of(output: &Output, tool: &str) -> Result<String, Stop> {
+    match output.status {
+        127 => Err(Stop::error(format!("the host has no {tool}"))),
+        _ => Ok(output.succeeded(tool)?),
+    }
+}

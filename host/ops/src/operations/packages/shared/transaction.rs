@@ -1,0 +1,149 @@
+//! Turns a manager's dry run into a step's verdict and reasons.
+//!
+//! Each dry run is of the host as it is now, so that all of them fit in one round trip. What earlier
+//! steps will have done by then is taken out here.
+
+use plan_core::Diagnostic;
+
+use super::ledger::{Fate, Ledger};
+use crate::model::{Host, Stop};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Install,
+    Upgrade,
+    Downgrade,
+    /// Finish an installation that was cut short.
+    Configure,
+    Remove,
+    Purge,
+}
+
+/// What happens to one package. A version is empty where there is none, or it is not known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub verb: Verb,
+    pub name: String,
+    pub old: String,
+    pub new: String,
+}
+
+impl Change {
+    pub fn new(verb: Verb, name: &str, old: &str, new: &str) -> Change {
+        Change { verb, name: name.to_owned(), old: old.to_owned(), new: new.to_owned() }
+    }
+
+    pub fn removes(&self) -> bool {
+        matches!(self.verb, Verb::Remove | Verb::Purge)
+    }
+
+    fn fate(&self) -> Fate {
+        match self.verb {
+            Verb::Remove => Fate::Removed,
+            Verb::Purge => Fate::Purged,
+            _ => Fate::Installed(self.new.clone()),
+        }
+    }
+
+    fn is_done_by(&self, earlier: &Fate) -> bool {
+        *earlier == self.fate() || self.verb == Verb::Remove && *earlier == Fate::Purged
+    }
+
+    /// A removal starts with "remove", which the plan never leaves out.
+    pub fn describe(&self) -> String {
+        let verb = match self.verb {
+            Verb::Install => "install",
+            Verb::Upgrade => "upgrade",
+            Verb::Downgrade => "downgrade",
+            Verb::Configure => "configure",
+            Verb::Remove | Verb::Purge => "remove",
+        };
+        let versions = match (self.old.as_str(), self.new.as_str()) {
+            ("", "") => String::new(),
+            (version, "") | ("", version) => format!(" {version}"),
+            (old, new) => format!(" {old} → {new}"),
+        };
+        let rest = if self.verb == Verb::Purge { ", with its configuration" } else { "" };
+        format!("{verb} {}{versions}{rest}", self.name)
+    }
+}
+
+/// What the manager said that it would do.
+pub enum Preview {
+    Changes(Vec<Change>),
+    Refused(Diagnostic),
+}
+
+pub struct Transaction<'a> {
+    pub ledger: Ledger<'a>,
+    /// What the step names and the host lacks, as far as that is known without the manager.
+    pub needed: Vec<Change>,
+    /// It takes whatever is newest, so a refresh may give it work.
+    pub takes_newest: bool,
+    /// The step has just asked for a refresh of its own, which the dry run has not seen.
+    pub refreshed: bool,
+}
+
+impl Transaction<'_> {
+    /// `command` is given the changes that were shown. Tells whether it will run.
+    pub fn plan(
+        self,
+        host: &mut Host<'_>,
+        preview: Preview,
+        command: impl FnOnce(&[Change]) -> String,
+    ) -> Result<bool, Stop> {
+        let refresher = self.ledger.refresher(host).map(|(step, _)| step);
+        let (changes, refusal) = match preview {
+            Preview::Changes(changes) => (self.still_to_do(host, changes), None),
+            Preview::Refused(error) => (self.needed.clone(), Some(error)),
+        };
+        let is_idle = changes.is_empty() && refusal.is_none();
+        if is_idle && !(self.takes_newest && (self.refreshed || refresher.is_some())) {
+            return Ok(false);
+        }
+        // Even before an error: if that turns into a doubt, later steps must wait on this one.
+        host.run_opaque(command(&changes));
+        for change in &changes {
+            host.reason(change.describe());
+            self.ledger.record(host, &change.name, change.fate());
+        }
+        if let Some(step) = refresher.as_ref().filter(|_| !self.refreshed)
+            && (is_idle || refusal.is_some())
+        {
+            host.doubt_after(step);
+        }
+        match refusal {
+            Some(error) if !self.refreshed => return Err(error.into()),
+            Some(error) => host.reason(format!("before the refresh, {}", error.message)),
+            None if is_idle => host.reason("upgrade to whatever the refresh brings"),
+            None if self.refreshed => host.reason("this list may differ after the refresh"),
+            None => {
+                if let Some(step) = refresher.or_else(|| self.ledger.changer(host)) {
+                    host.reason(format!("this list may differ after: {step}"));
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// What the step names comes first.
+    fn still_to_do(&self, host: &mut Host<'_>, mut changes: Vec<Change>) -> Vec<Change> {
+        // The dry run cannot see that an earlier step takes away what this one wants, or the reverse.
+        for needed in &self.needed {
+            let is_listed = changes.iter().any(|change| change.name == needed.name);
+            if !is_listed && self.ledger.certain_fate(host, &needed.name).is_some() {
+                changes.push(needed.clone());
+            }
+        }
+        changes.retain(|change| {
+            !self
+                .ledger
+                .certain_fate(host, &change.name)
+                .is_some_and(|fate| change.is_done_by(&fate))
+        });
+        let is_named =
+            |change: &Change| self.needed.iter().any(|needed| needed.name == change.name);
+        changes.sort_by_cached_key(|change| (!is_named(change), change.name.clone()));
+        changes
+    }
+}
