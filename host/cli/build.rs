@@ -6,6 +6,8 @@ use std::{env, fs, io};
 /// Files and folders below `guest-sdk/`. The first name of each is its language.
 #[rustfmt::skip]
 const SHIPPED: &[&str] = &[
+    "python/plan",
+    "python/plan_interpreter",
     "rust/Cargo.toml",
     "rust/src",
 ];

@@ -16,6 +16,7 @@ macro_rules! starts {
     };
 }
 
+starts!(python);
 starts!(rust);
 
 #[track_caller]

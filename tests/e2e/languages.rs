@@ -37,6 +37,7 @@ macro_rules! language {
     };
 }
 
+language!(python, "python/deploy.py", "python/determinism.py", "users-python/deploy.py");
 language!(rust, "rust/deploy", "rust/determinism", "users");
 
 const NOW: &str = "1900000000";

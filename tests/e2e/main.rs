@@ -13,6 +13,7 @@ mod init;
 mod interruption;
 mod languages;
 mod owed;
+mod python;
 mod random_files;
 mod sandbox;
 mod saved;

@@ -1,5 +1,6 @@
 //! Writes what follows from the WIT and the catalogue: the SDKs' typed calls, and the reference.
 
+mod python;
 mod reference;
 mod rust;
 
@@ -21,7 +22,7 @@ pub fn repository() -> PathBuf {
 }
 
 pub fn files() -> Result<Vec<File>, Error> {
-    Ok([rust::files()?, reference::files()].concat())
+    Ok([rust::files()?, python::files(), reference::files()].concat())
 }
 
 /// A doc comment's lines, without the space that follows `///`.

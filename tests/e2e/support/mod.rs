@@ -2,6 +2,7 @@
 
 mod guests;
 mod run;
+mod script;
 mod tree;
 mod world;
 
@@ -10,6 +11,7 @@ use std::time::Duration;
 pub use guests::{guest, plan_command, repository};
 pub use plan_test_hosts::Flavour;
 pub use run::{Run, Running};
+pub use script::Script;
 pub use serde_json::{Value, json};
 pub use tree::snapshot;
 pub use world::World;

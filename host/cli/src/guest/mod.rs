@@ -1,5 +1,7 @@
 //! Turns what the user names as DEPLOY into WebAssembly, building it if it is source.
 
+mod interpreter;
+mod python;
 mod rust;
 pub mod sdk;
 
@@ -38,6 +40,7 @@ pub struct Language {
 
 #[rustfmt::skip]
 pub const LANGUAGES: &[Language] = &[
+    Language { name: "python", sdk: "python", deploy: "deploy.py", template: python::template },
     Language { name: "rust", sdk: "rust", deploy: ".", template: rust::template },
 ];
 
@@ -46,12 +49,13 @@ pub fn language_help() -> String {
     format!("The deploy's language: {}", names.join(", "))
 }
 
-pub fn load(deploy: &Path, project: &Project, _purpose: Purpose) -> Result<Guest, Diagnostic> {
+pub fn load(deploy: &Path, project: &Project, purpose: Purpose) -> Result<Guest, Diagnostic> {
     if deploy.is_dir() {
         return load_folder(deploy, project);
     }
     match deploy.extension().and_then(|extension| extension.to_str()) {
         Some("toml") if deploy.ends_with("Cargo.toml") => open(&rust::build(deploy, project)?),
+        Some("py") => python::load(deploy, project, purpose),
         Some("rs") => Err(Diagnostic::new("a Rust deploy is a crate")
             .at(deploy.display())
             .hint("name the folder that has its Cargo.toml")),

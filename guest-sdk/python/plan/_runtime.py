@@ -1,0 +1,50 @@
+"""The call path, the time, headings and failing."""
+
+import sys
+from datetime import UTC, datetime, timedelta
+from types import CodeType, FrameType
+from typing import NoReturn
+
+from wit_world.imports import operations, runtime
+from wit_world.imports.types import Frame
+
+from plan._values import printable
+
+
+def is_users(code: CodeType) -> bool:
+    """Only the project's files are compiled under a relative name."""
+    return not code.co_filename.startswith(("/", "<"))
+
+
+def call_path() -> list[Frame]:
+    path = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if is_users(frame.f_code):
+            path.append(Frame(frame.f_code.co_filename, frame.f_lineno or 0, 0))
+        frame = frame.f_back
+    path.reverse()
+    return path
+
+
+def now() -> datetime:
+    """When the run started, in UTC. It is the same for every host, and `--now` sets it."""
+    return datetime.fromtimestamp(0, UTC) + timedelta(microseconds=runtime.now() // 1000)
+
+
+def section(name: str) -> None:
+    """Starts a heading. All hosts finish what comes before it, so every host should call it."""
+    operations.section(printable(name), call_path())
+
+
+def fail(message: object) -> NoReturn:
+    """Ends the deploy and fails this host. The others go on. It cannot be caught."""
+    runtime.fail(printable(message), call_path())
+    raise AssertionError("`fail` does not return")
+
+
+def checked_name(name: object, what: str) -> str:
+    """The bindings abort on anything but text, where a deploy should get an exception."""
+    if not isinstance(name, str):
+        raise TypeError(f"{what} must be text, not `{type(name).__name__}`")
+    return printable(str.__str__(name))

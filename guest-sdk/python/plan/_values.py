@@ -1,0 +1,151 @@
+"""Python's values, to and from the flat trees of the contract."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping, Set
+from datetime import timedelta
+from enum import Enum
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from wit_world.imports import types as wit
+
+type Tree = list[wit.Node]
+
+# Deeper than any limit on nesting, so only a value that holds itself gets here.
+_DEEPEST = 600
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Tagged:
+    """A value that only `plan` can read. It may be passed on, but has no text and no truth."""
+
+    tag: str
+    inner: object
+
+    def _refuse(self) -> NoReturn:
+        if self.tag == "unavailable":
+            raise ValueError(f"this value is unavailable: {self.inner}")
+        raise TypeError(f"a `{self.tag}` value can only be passed to an operation")
+
+    def __str__(self) -> str:
+        self._refuse()
+
+    def __bool__(self) -> bool:
+        self._refuse()
+
+
+def encode(entries: Mapping[str, object], owner: str) -> Tree:
+    """The arguments or the options of a call to `owner`."""
+    tree: Tree = []
+    keys = []
+    for key, value in entries.items():
+        try:
+            keys.append((key, _push(tree, value, 0)))
+        except _UnfitError as unfit:
+            raise TypeError(f"`{key}` of {owner} {unfit}") from None
+    if keys:
+        tree.append(wit.Node_Map(keys))
+    return tree
+
+
+class _UnfitError(Exception):
+    pass
+
+
+def _push(tree: Tree, value: object, depth: int) -> int:
+    if depth > _DEEPEST:
+        raise _UnfitError("holds itself, or is nested too deeply")
+    node: wit.Node
+    if isinstance(value, Enum):
+        return _push(tree, value.value, depth + 1)
+    if isinstance(value, str):
+        node = _text(value)
+    elif value is None:
+        node = wit.Node_Null()
+    elif isinstance(value, bool):
+        node = wit.Node_Boolean(value)
+    elif isinstance(value, int):
+        if not -(2**63) <= value < 2**63:
+            raise _UnfitError("has an integer that does not fit in 64 bits")
+        node = wit.Node_Integer(int(value))
+    elif isinstance(value, float):
+        node = wit.Node_Float(float(value))
+    elif isinstance(value, (list, tuple)):
+        node = wit.Node_List([_push(tree, item, depth + 1) for item in value])
+    elif isinstance(value, (bytes, bytearray, memoryview)):
+        node = wit.Node_Bytes(bytes(value))
+    elif isinstance(value, Tagged):
+        node = wit.Node_Tagged((value.tag, _push(tree, value.inner, depth + 1)))
+    elif isinstance(value, Mapping):
+        node = wit.Node_Map([(_key(k), _push(tree, v, depth + 1)) for k, v in value.items()])
+    else:
+        return _push(tree, _simplify(value), depth + 1)
+    tree.append(node)
+    return len(tree) - 1
+
+
+def _text(text: str) -> wit.Node:
+    """Bytes that are not UTF-8 are held as `os.fsdecode` holds them, and go back as bytes."""
+    try:
+        return wit.Node_Text(str.__str__(text) if text.isascii() else text.encode().decode())
+    except UnicodeEncodeError:
+        pass
+    try:
+        return wit.Node_Bytes(text.encode(errors="surrogateescape"))
+    except UnicodeEncodeError:
+        raise _UnfitError("has half of a surrogate pair") from None
+
+
+def _key(key: object) -> str:
+    node = _text(key) if isinstance(key, str) else None
+    if not isinstance(node, wit.Node_Text):
+        raise _UnfitError(f"has the key {key!r}, but keys must be text")
+    return node.value
+
+
+def _simplify(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, SimpleNamespace):
+        return vars(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Set):
+        try:
+            return sorted(value)
+        except TypeError:
+            raise _UnfitError("has a set that cannot be sorted: use a list") from None
+    # An open file would be taken for its lines, and a network for each of its addresses.
+    if isinstance(value, Iterable) and type(value).__module__ in ("builtins", "itertools"):
+        return list(value)
+    if isinstance(value, Iterable) and type(value).__module__.startswith("collections"):
+        return list(value)
+    raise _UnfitError(
+        f"cannot hold a value of type `{type(value).__name__}`\n"
+        "hint: give text, bytes, a number, a boolean, a list or a dict"
+    )
+
+
+def decode(tree: Tree) -> Any:
+    """`tree` must not be empty."""
+    built: list[object] = []
+    for node in tree:
+        if isinstance(node, wit.Node_Null):
+            built.append(None)
+        elif isinstance(node, wit.Node_List):
+            built.append([built[index] for index in node.value])
+        elif isinstance(node, wit.Node_Map):
+            built.append({key: built[index] for key, index in node.value})
+        elif isinstance(node, wit.Node_Tagged):
+            built.append(Tagged(node.value[0], built[node.value[1]]))
+        else:
+            built.append(node.value)
+    return built[-1]
+
+
+def printable(value: object) -> str:
+    """As text that the contract can carry."""
+    return str(value).encode(errors="backslashreplace").decode()

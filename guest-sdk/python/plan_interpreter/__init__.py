@@ -1,0 +1,48 @@
+"""The component that runs every Python deploy.
+
+componentize-py imports this once and keeps a snapshot of the memory. Each host starts from that
+snapshot, in `Entry.run`.
+"""
+
+import gc
+import posixpath
+import sys
+from types import ModuleType
+
+from wit_world import exports
+from wit_world.imports import project
+
+from plan_interpreter import errors, isolation, library, output, sources
+
+
+class Entry(exports.Entry):
+    def run(self) -> None:
+        try:
+            isolation.start()
+            output.start()
+            _run(project.read("bundle:entry").decode())
+        except SystemExit as stop:
+            if stop.code not in (None, 0):
+                errors.report(stop)
+        except BaseException as error:
+            errors.report(error)
+        output.flush()
+
+
+def _run(entry: str) -> None:
+    path = "/" + entry
+    sys.argv[:] = [entry]
+    sys.path[:] = dict.fromkeys([posixpath.dirname(path), "/", "/vendor"])
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    loader = sources.Loader("__main__", path)
+    vars(main).update(__file__=path, __loader__=loader)
+    exec(loader.get_code("__main__"), vars(main))
+
+
+isolation.prepare()
+library.install()
+sources.install()
+output.install()
+# A collection writes to every object that it visits, and each host would then copy those pages.
+gc.collect()
+gc.freeze()

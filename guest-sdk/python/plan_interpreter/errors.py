@@ -1,0 +1,71 @@
+"""Turns an exception that nothing caught into the host's failure, at the user's file and line."""
+
+import traceback
+
+from wit_world.imports import runtime
+from wit_world.imports.types import Frame
+
+from plan._inventory import MissingDataError
+from plan._runtime import is_users
+from plan._values import printable
+from plan_interpreter import output, sources
+
+_MOST_FRAMES = 8
+_MOST_CAUSES = 4
+
+
+def report(error: BaseException) -> None:
+    path = _call_path(error)
+    first, *rest = _headline(error).splitlines() or [type(error).__name__]
+    lines = [first, *_quoted(path)]
+    cause = error
+    for _ in range(_MOST_CAUSES):
+        earlier = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
+        if earlier is None:
+            break
+        cause = earlier
+        lines += [f"after {_headline(cause)}", *_quoted(_call_path(cause)[-1:])]
+    output.flush()
+    runtime.fail(printable("\n".join(lines + rest)), path)
+
+
+def _call_path(error: BaseException) -> list[Frame]:
+    frames = traceback.walk_tb(error.__traceback__)
+    path = [Frame(f.f_code.co_filename, line or 0, 0) for f, line in frames if is_users(f.f_code)]
+    if isinstance(error, SyntaxError) and not (error.filename or "/").startswith(("/", "<")):
+        path.append(Frame(printable(error.filename), max(error.lineno or 0, 0), 0))
+    return path
+
+
+def _headline(error: BaseException) -> str:
+    if isinstance(error, SystemExit):
+        code = error.code
+        return f"the deploy exited with status {code}" if isinstance(code, int) else str(code)
+    if isinstance(error, MissingDataError):
+        return str(error)
+    if isinstance(error, SyntaxError):
+        return f"{type(error).__name__}: {error.msg}"
+    # With the traceback, Python adds its "Did you mean".
+    described = traceback.TracebackException.from_exception(error, lookup_lines=False)
+    headline = "".join(described.format_exception_only()).rstrip()
+    if isinstance(error, ModuleNotFoundError):
+        headline += (
+            "\nhint: a deploy imports pure Python only, from its project or its `vendor` folder"
+        )
+    return headline
+
+
+def _quoted(path: list[Frame]) -> list[str]:
+    """The innermost first."""
+    lines = [f"{at.file}:{at.line}: {_source_line(at)}" for at in path[: -_MOST_FRAMES - 1 : -1]]
+    if len(path) > _MOST_FRAMES:
+        lines.append(f"and {len(path) - _MOST_FRAMES} more calls")
+    return lines
+
+
+def _source_line(at: Frame) -> str:
+    try:
+        line = sources.read("/" + at.file).splitlines()[at.line - 1]
+    except (OSError, IndexError):
+        return ""
+    return line.decode("utf-8-sig", "replace").strip()[:200]

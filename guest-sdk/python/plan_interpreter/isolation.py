@@ -1,0 +1,32 @@
+"""Keeps the machine and the moment that built the interpreter out of every run."""
+
+import logging
+import os
+import posix
+import random
+import sys
+import time
+from typing import NoReturn
+
+
+def _no_secure_source(*_: object) -> NoReturn:
+    raise RuntimeError(
+        "a deploy has no secure randomness: it gives the same plan on every run\n"
+        "hint: make a secret with `plan secret generate`, or use `host.jitter` to spread hosts out"
+    )
+
+
+def prepare() -> None:
+    if sys.flags.hash_randomization:
+        raise RuntimeError("hash_seed.wat was not linked in, so sets would differ between machines")
+    # `random` has its own name for it, which `secrets` uses.
+    for module, name in ((os, "urandom"), (posix, "urandom"), (random, "_urandom")):
+        setattr(module, name, _no_secure_source)
+    # The C library counts processor time from when the snapshot was started.
+    vars(time).update(process_time=time.monotonic, process_time_ns=time.monotonic_ns)
+
+
+def start() -> None:
+    os.environ.clear()
+    random.seed(0)
+    vars(logging)["_startTime"] = time.time_ns()

@@ -1,0 +1,18 @@
+// All that is built into the component. The SDK is bundled with each deploy, so neither an edit
+// nor a new operation builds this again.
+
+import * as facts from "plan:guest/facts@1.0.0";
+import * as inventory from "plan:guest/inventory@1.0.0";
+import * as operations from "plan:guest/operations@1.0.0";
+import * as project from "plan:guest/project@1.0.0";
+import * as runtime from "plan:guest/runtime@1.0.0";
+
+const contract = { facts, inventory, operations, project, runtime };
+
+export const entry = {
+  async run() {
+    const program = new TextDecoder().decode(project.read("bundle:program"));
+    // Called indirectly, `eval` gives the program none of this module's names.
+    await globalThis.eval(program)(contract);
+  },
+};

@@ -1,0 +1,202 @@
+//! What interpreted languages share: one component, built once and kept, that runs every deploy.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use plan_core::{Diagnostic, shell, text};
+use plan_sandbox::Project;
+use tempfile::TempDir;
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use super::{cache_folder, sdk, tools_folder};
+use crate::render::diagnostics;
+use crate::terminal;
+
+const WIT: &str = include_str!("../../../../wit/plan.wit");
+const KEEP_OTHERS: Duration = Duration::from_secs(30 * 24 * 3600);
+
+pub struct Interpreter {
+    pub language: &'static str,
+    /// What builds it, with the version.
+    pub tool: String,
+    pub sources: Vec<(&'static str, &'static [u8])>,
+    /// Gives the command that writes `interpreter.wasm` in a folder that has the sources and `wit/`.
+    pub command: fn(&Path) -> Result<Command, Diagnostic>,
+}
+
+impl Interpreter {
+    /// Any trouble with the cache costs a build, and nothing more.
+    pub fn load(&self) -> Result<Vec<u8>, Diagnostic> {
+        let Some(folder) = cache_folder().map(|cache| cache.join("interpreters")) else {
+            return self.build();
+        };
+        let path = folder.join(format!("{}-{:032x}", self.language, self.key()));
+        if let Some(wasm) = read_checked(&path) {
+            return Ok(wasm);
+        }
+        let _ = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        let _lock = self.lock(&folder);
+        if let Some(wasm) = read_checked(&path) {
+            return Ok(wasm);
+        }
+        let wasm = self.build()?;
+        if let Err(error) = self.store(&folder, &path, &wasm) {
+            let warning = Diagnostic::new(format!("cannot keep the interpreter: {error}"))
+                .at(folder.display())
+                .hint(
+                    "every run builds it again until PLAN_CACHE_DIR names a folder to keep it in",
+                );
+            terminal::stderr(&diagnostics::warning(&warning));
+        }
+        Ok(wasm)
+    }
+
+    fn files(&self) -> impl Iterator<Item = (&'static str, &'static [u8])> {
+        self.sources.iter().copied().chain([("wit/plan.wit", WIT.as_bytes())])
+    }
+
+    fn key(&self) -> u128 {
+        let mut hasher = Xxh3::new();
+        hasher.update(self.tool.as_bytes());
+        for (name, content) in self.files() {
+            hasher.update(format!("\0{name}\0{}\0", content.len()).as_bytes());
+            hasher.update(content);
+        }
+        hasher.digest128()
+    }
+
+    /// It only spares a second build: without it, a rename still replaces the entry whole.
+    fn lock(&self, folder: &Path) -> io::Result<File> {
+        let file = File::create(folder.join(format!("{}.lock", self.language)))?;
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            let what =
+                format!("waiting for another run to build the {} interpreter", self.language);
+            with_progress(&what, || file.lock())?;
+        }
+        Ok(file)
+    }
+
+    fn build(&self) -> Result<Vec<u8>, Diagnostic> {
+        let Interpreter { language, tool, .. } = self;
+        let scratch = scratch_with(self.files())?;
+        let mut command = (self.command)(scratch.path())?;
+        command.current_dir(scratch.path()).env_remove("RUST_BACKTRACE").stdin(Stdio::null());
+        let what = format!("building the {language} interpreter with {tool}, once");
+        let failed =
+            || Diagnostic::new(format!("{tool} could not build the {language} interpreter"));
+        let output = with_progress(&what, || command.output())
+            .map_err(|error| failed().note(error.to_string()))?;
+        if !output.status.success() {
+            return Err(failed().note(text::tail(&[output.stdout, output.stderr].concat(), 30)));
+        }
+        fs::read(scratch.path().join("interpreter.wasm"))
+            .map_err(|error| failed().note(error.to_string()))
+    }
+
+    fn store(&self, folder: &Path, path: &Path, wasm: &[u8]) -> io::Result<()> {
+        for entry in fs::read_dir(folder)?.flatten() {
+            let age = entry.metadata().and_then(|it| it.modified()).map(|time| time.elapsed());
+            let is_own =
+                entry.file_name().to_string_lossy().starts_with(&format!("{}-", self.language));
+            if is_own && matches!(age, Ok(Ok(age)) if age > KEEP_OTHERS) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(wasm)?;
+        file.write_all(&xxh3_128(wasm).to_le_bytes())?;
+        file.persist(path)?;
+        Ok(())
+    }
+}
+
+/// An entry is the component, and then its checksum.
+fn read_checked(path: &Path) -> Option<Vec<u8>> {
+    let mut bytes = fs::read(path).ok()?;
+    let (wasm, checksum) = bytes.split_last_chunk()?;
+    let length = (xxh3_128(wasm).to_le_bytes() == *checksum).then_some(wasm.len())?;
+    bytes.truncate(length);
+    Some(bytes)
+}
+
+fn with_progress<T>(what: &str, work: impl FnOnce() -> T) -> T {
+    terminal::stderr(&format!("{what}\n"));
+    let style = ProgressStyle::with_template("{spinner} {elapsed}");
+    let spinner = ProgressBar::new_spinner()
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    let result = work();
+    spinner.finish_and_clear();
+    result
+}
+
+pub fn scratch_with<'a>(
+    mut files: impl Iterator<Item = (&'a str, &'a [u8])>,
+) -> Result<TempDir, Diagnostic> {
+    let scratch = tempfile::tempdir().map_err(unwritable)?;
+    files.try_for_each(|(name, content)| write(scratch.path(), name, content))?;
+    Ok(scratch)
+}
+
+pub fn write(scratch: &Path, name: &str, content: &[u8]) -> Result<(), Diagnostic> {
+    let path = scratch.join(name);
+    fs::create_dir_all(path.parent().unwrap_or(scratch))
+        .and_then(|()| fs::write(path, content))
+        .map_err(unwritable)
+}
+
+fn unwritable(error: io::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot write a temporary file: {error}"))
+        .hint("set TMPDIR to a folder that can be written")
+}
+
+/// Where a program could be: in `own` below the tools folder, and then on PATH.
+pub fn candidates(own: &str, program: &str) -> impl Iterator<Item = PathBuf> {
+    let mut folders: Vec<PathBuf> =
+        tools_folder().map(|tools| tools.join(own)).into_iter().collect();
+    folders.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
+    let path = move |folder: PathBuf| std::path::absolute(folder.join(program)).ok();
+    folders.into_iter().filter_map(path).filter(|path| path.is_file())
+}
+
+/// A key names a tool's version, so no other may build what is kept under it.
+pub fn has_version(program: &Path, version: &str) -> bool {
+    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output();
+    output
+        .is_ok_and(|it| text::from_bytes(&it.stdout).split_whitespace().any(|word| word == version))
+}
+
+/// `own` below the tools folder, as a word for the command that installs a toolchain there.
+pub fn install_folder(own: &str) -> String {
+    match tools_folder() {
+        Some(tools) => shell::quote(tools.join(own).as_os_str().as_encoded_bytes()).to_string(),
+        None => format!("\"$PLAN_TOOLS_DIR\"/{own}"),
+    }
+}
+
+/// The deploy's path within its project.
+pub fn entry(deploy: &Path, project: &Project) -> Result<String, Diagnostic> {
+    let real = deploy
+        .canonicalize()
+        .map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", deploy.display())))?;
+    project.resolve_file(&real).map_err(|refusal| refusal.explain(deploy))?;
+    let refused = |why: &str| Diagnostic::new(format!("a deploy {why}")).at(deploy.display());
+    let relative =
+        real.strip_prefix(project.root()).map_err(|_| refused("must be in its project folder"))?;
+    relative.to_str().map(str::to_owned).ok_or_else(|| refused("must have a path that is UTF-8"))
+}
+
+/// Only editors read a project's copy of the SDK, so a deploy runs without it.
+pub fn refresh_for_editors(project: &Project, entry: &str, settings: &str, language: &str) {
+    let (root, entry) = (project.root(), project.root().join(entry));
+    if let Err(error) =
+        sdk::refresh_if_named(root, entry.parent().unwrap_or(root), settings, language)
+    {
+        terminal::stderr(&diagnostics::warning(&error));
+    }
+}
