@@ -107,6 +107,20 @@ impl HostPlan {
         self.forecasts.iter().any(Forecast::is_pending)
     }
 
+    /// A warning, if `will-change` was asked about the step and turned out wrong.
+    pub(crate) fn wrong_guess(&self, position: usize, changed: bool) -> Option<Message> {
+        let entry = self
+            .entries
+            .get(position)
+            .filter(|_| self.guesses.get(&position) == Some(&!changed))?;
+        let (said, did) = if changed { ("would not", "did") } else { ("would", "did not") };
+        let text = format!(
+            "`will-change` told the deploy that \"{}\" {said} change, but it {did}",
+            entry.record.label()
+        );
+        Some(Message::warning(Diagnostic::new(text).at(&entry.source)))
+    }
+
     /// Whether apply has anything to do there, if only to clear a note.
     pub fn needs_visit(&self) -> bool {
         self.has_pending() || !self.notes.is_empty()

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::io::Read;
 use std::process::{Child, Command, Output, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -98,26 +99,38 @@ impl Run {
 }
 
 /// A run that a test can signal.
-pub struct Running(Child);
+pub struct Running {
+    child: Child,
+    stderr_so_far: Vec<u8>,
+}
 
 impl Running {
     pub fn start(command: &mut Command) -> Running {
-        Running(
-            command
-                .stdin(Stdio::null())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()
-                .unwrap(),
-        )
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Running { child, stderr_so_far: Vec::new() }
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.0), signal).unwrap();
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// Returns once `text` has been printed on stderr.
+    pub fn wait_for(&mut self, text: &str) {
+        while !self.stderr_so_far.ends_with(text.as_bytes()) {
+            let mut byte = [0];
+            self.child.stderr.as_mut().unwrap().read_exact(&mut byte).expect(text);
+            self.stderr_so_far.extend(byte);
+        }
     }
 
     #[track_caller]
     pub fn wait(self) -> Run {
-        Run::new(self.0.wait_with_output().unwrap())
+        let output = self.child.wait_with_output().unwrap();
+        Run::new(Output { stderr: [self.stderr_so_far, output.stderr].concat(), ..output })
     }
 }

@@ -132,7 +132,11 @@ impl World {
             Reach::Lab(lab) => vars = json!({ "ssh_config_file": lab.ssh_config() }),
         }
         let inventory = json!({ "all": { "vars": vars, "hosts": hosts } });
-        fs::write(self.scratch("inventory.json"), inventory.to_string()).unwrap();
+        fs::write(
+            self.scratch("inventory.json"),
+            inventory.to_string().replace('\u{9b}', "\\u009b"),
+        )
+        .unwrap();
         self
     }
 

@@ -146,7 +146,14 @@ pub async fn apply(
     }
     let result = |(runner, host): (Option<Mutex<Runner<'_>>>, &crate::HostPlan)| match runner {
         Some(runner) => runner.into_inner().result,
-        None => HostResult::new(host.entries.len(), StepResult::Unchanged),
+        None => {
+            let messages = host
+                .guesses
+                .keys()
+                .filter_map(|&position| host.wrong_guess(position, false))
+                .collect();
+            HostResult { messages, ..HostResult::new(host.entries.len(), StepResult::Unchanged) }
+        }
     };
     let hosts: Vec<HostResult> = runners.into_iter().zip(&plan.hosts).map(result).collect();
     let interrupted =

@@ -298,20 +298,8 @@ impl<'a> Runner<'a> {
 
     fn conclude(&mut self, outcome: Outcome, result: StepResult) {
         let position = self.outcomes.len();
-        let entry = &self.host.entries[position];
-        let label = entry.record.label();
-        if let Some(&guess) = self
-            .host
-            .guesses
-            .get(&position)
-            .filter(|&&guess| guess != (outcome == Outcome::CHANGED))
-        {
-            let (said, did) = if guess { ("would", "did not") } else { ("would not", "did") };
-            let warning = Diagnostic::new(format!(
-                "`will-change` told the deploy that \"{label}\" {said} change, but it {did}"
-            ));
-            self.result.messages.push(Message::warning(warning.at(&entry.source)));
-        }
+        let label = self.host.entries[position].record.label();
+        self.result.messages.extend(self.host.wrong_guess(position, outcome == Outcome::CHANGED));
         self.outcomes.push(outcome);
         (self.result.steps[position], self.retry) = (result, None);
         self.shared.settings.observer.event(Event::StepFinished {

@@ -11,7 +11,7 @@ plan_sdk::deploy!(|| match host::name().split('.').next().unwrap_or_default() {
     },
     "panic" => panic!("no such luck"),
     "recurse" => drop(recurse(0)),
-    "memory" => drop(black_box((0..).map(|_| vec![1u8; 1 << 20]).collect::<Vec<_>>())),
+    "memory" => drop(black_box((0..2000).map(|_| vec![1u8; 1 << 20]).collect::<Vec<_>>())),
     "records" => loop {
         server::shell("true").emit();
     },
