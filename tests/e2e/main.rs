@@ -14,6 +14,8 @@ mod interruption;
 mod languages;
 mod owed;
 mod python;
+mod prompts;
+mod queries;
 mod random_files;
 mod sandbox;
 mod saved;

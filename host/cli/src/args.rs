@@ -39,6 +39,8 @@ pub enum Command {
     Inventory(InventoryArgs),
     /// Write a small project to start from
     Init(InitArgs),
+    /// Print facts of the hosts
+    Facts(FactsArgs),
     /// Build a deploy into one .wasm file
     Build(BuildArgs),
     /// List the operations and facts, or describe one
@@ -122,6 +124,24 @@ pub struct InitArgs {
     pub folder: Option<PathBuf>,
     #[arg(long, value_name = "LANGUAGE", help = crate::guest::language_help())]
     pub lang: String,
+}
+
+#[derive(Args)]
+pub struct FactsArgs {
+    /// Facts, each followed by its arguments: `server.os files.stat path=/etc`. By default, the
+    /// `server.*` facts that need none
+    #[arg(value_name = "FACT [KEY=VALUE]")]
+    pub facts: Vec<String>,
+    /// Read them through sudo
+    #[arg(long)]
+    pub sudo: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub hosts: Hosts,
+    #[command(flatten)]
+    pub connecting: Connecting,
 }
 
 #[derive(Args)]

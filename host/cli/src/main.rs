@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod config;
 mod guest;
+mod operator;
 mod progress;
 mod render;
 mod signals;
@@ -28,6 +29,9 @@ pub enum Exit {
 }
 
 fn main() -> ExitCode {
+    if let Some(status) = plan_engine::serve_as_askpass() {
+        return ExitCode::from(status);
+    }
     let cli = args::Cli::parse();
     // Each connection takes three descriptors, and the usual soft limit is 1,024.
     let files = getrlimit(Resource::Nofile);

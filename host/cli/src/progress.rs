@@ -1,14 +1,32 @@
 //! Progress on stderr: a bar on a terminal, and plain lines elsewhere.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use plan_core::text;
 use plan_engine::{Event, Observer, Plan, StepResult};
 
 use crate::render::table::label;
 use crate::terminal;
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// While it lives, no bar is drawn over a prompt.
+pub struct Hidden;
+
+pub fn hide() -> Hidden {
+    let _ = BARS.clear();
+    BARS.set_draw_target(ProgressDrawTarget::hidden());
+    Hidden
+}
+
+impl Drop for Hidden {
+    fn drop(&mut self) {
+        BARS.set_draw_target(ProgressDrawTarget::stderr());
+    }
+}
 
 pub struct Progress {
     bar: ProgressBar,
@@ -63,7 +81,7 @@ fn bar(doing: &str, length: usize, unit: &str) -> ProgressBar {
     let template = format!("{{spinner}} {doing} {{pos}}/{{len}} {unit} {{wide_msg}}");
     let style = ProgressStyle::with_template(&template)
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let bar = ProgressBar::new(length as u64).with_style(style);
+    let bar = BARS.add(ProgressBar::new(length as u64).with_style(style));
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(120));
     }

@@ -35,8 +35,15 @@ pub fn can_ask() -> bool {
 /// Anything but a yes is a no.
 pub async fn confirm(question: &str) -> bool {
     stderr(&format!("{question} [y/N] "));
-    let (sender, answer) = tokio::sync::oneshot::channel();
-    // A thread of its own, since a read that Ctrl-C abandons would hold up the runtime's end.
-    std::thread::spawn(move || sender.send(io::stdin().lock().lines().next()));
-    matches!(answer.await, Ok(Some(Ok(line))) if ["y", "yes"].contains(&line.trim().to_lowercase().as_str()))
+    let answer = read_line(|| io::stdin().lock().lines().next()).await;
+    answer.is_some_and(|line| ["y", "yes"].contains(&line.trim().to_lowercase().as_str()))
+}
+
+/// On a thread of its own, since a read that Ctrl-C abandons would hold up the runtime's end.
+pub async fn read_line(
+    read: impl FnOnce() -> Option<io::Result<String>> + Send + 'static,
+) -> Option<String> {
+    let (sender, line) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || sender.send(read()));
+    line.await.ok()??.ok()
 }

@@ -3,8 +3,10 @@
 //! It reports progress as [`Event`]s and never touches the terminal.
 
 mod apply;
+mod credentials;
 mod downloads;
 mod events;
+mod facts;
 mod host_state;
 mod plan;
 mod planning;
@@ -13,8 +15,11 @@ mod session;
 mod store;
 
 pub use apply::{Applied, ApplySettings, HostResult, StepResult, apply};
+pub use credentials::Operator;
 pub use events::{Event, Observer};
+pub use facts::{FactRequest, HostFacts};
 pub use plan::{Access, Failure, HostPlan, Message, Plan, Site};
+pub use plan_transport::{Answering, serve_as_askpass};
 pub use planning::{Planned, Request, make_plan};
 pub use session::{Connector, Session};
 pub use store::Store;

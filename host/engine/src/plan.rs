@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use plan_core::{Diagnostic, Digest, Elevation, Entry, Forecast, Member, Privilege, Row};
-use plan_inventory::Connection;
+use plan_core::{Diagnostic, Digest, Elevation, Entry, Forecast, Member, Privilege, Row, Value};
+use plan_inventory::{Connection, HostId, Inventory};
 use plan_ops::HostPath;
 use plan_ops::model::Fingerprint;
 use plan_sandbox::Level;
@@ -128,6 +128,26 @@ impl HostPlan {
 }
 
 impl Access {
+    pub(crate) fn of(inventory: &Inventory, id: HostId, sudo: bool) -> Result<Access, Diagnostic> {
+        let (mut connection, data) = (inventory.connection(id)?, inventory.data(id)?);
+        connection.privilege.sudo |= sudo;
+        let folder = |key: &str| match data.get(key) {
+            None | Some(Value::Null) => Ok(None),
+            Some(Value::Text(path)) if path.starts_with('/') && !path.contains('\0') => {
+                Ok(Some(path.clone()))
+            }
+            Some(other) => Err(Diagnostic::new(format!(
+                "`{key}` must be an absolute path, not {}",
+                other.describe()
+            ))),
+        };
+        Ok(Access {
+            connection,
+            state_dir: folder("plan_state_dir")?,
+            lock_dir: folder("plan_lock_dir")?,
+        })
+    }
+
     /// For steps that do not set their own.
     pub fn privilege(&self) -> Privilege {
         let usual = &self.connection.privilege;

@@ -1,7 +1,6 @@
 //! One host's shell, and what it has answered so far.
 
 use std::collections::HashMap;
-use std::pin::Pin;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -9,13 +8,12 @@ use std::time::Duration;
 use plan_core::{Diagnostic, Privilege, text};
 use plan_inventory::Route;
 use plan_ops::probe::{self, Answer, Answers, Batch, Needs, Output, Probe};
-use plan_transport::{
-    Order, PasswordSource, Reply, Script, Settings, Shell, Sink, Ssh, Status, Target,
-};
+use plan_transport::{Order, Reply, Script, Settings, Shell, Sink, Ssh, Status, Target};
 use tokio::sync::{Semaphore, watch};
 
-use crate::Access;
+use crate::credentials::{Credentials, Keyring};
 use crate::downloads::Downloads;
+use crate::{Access, Operator};
 
 /// By default sshd starts to drop connections when 10 have yet to log in.
 const HANDSHAKES_PER_ENDPOINT: usize = 8;
@@ -28,16 +26,22 @@ type Endpoint = (String, Option<u16>);
 pub struct Connector {
     connect_timeout: Duration,
     abort: watch::Receiver<bool>,
+    keyring: Arc<Keyring>,
     handshakes: Mutex<HashMap<Endpoint, Arc<Semaphore>>>,
     most_round_trips: AtomicU32,
 }
 
 impl Connector {
     /// Running commands are killed when `abort` becomes true.
-    pub fn new(connect_timeout: Duration, abort: watch::Receiver<bool>) -> Connector {
+    pub fn new(
+        connect_timeout: Duration,
+        abort: watch::Receiver<bool>,
+        operator: Option<Arc<dyn Operator>>,
+    ) -> Connector {
         Connector {
             connect_timeout,
             abort,
+            keyring: Arc::new(Keyring::new(operator)),
             handshakes: Mutex::default(),
             most_round_trips: AtomicU32::new(0),
         }
@@ -48,10 +52,11 @@ impl Connector {
         self.most_round_trips.load(Ordering::Relaxed)
     }
 
-    async fn open(&self, access: &Access) -> Result<Shell, Diagnostic> {
-        let password = Arc::new(Configured(access.connection.privilege.password.clone()));
+    async fn open(&self, access: &Arc<Access>) -> Result<Shell, Diagnostic> {
+        let prompts =
+            Arc::new(Credentials { access: access.clone(), keyring: self.keyring.clone() });
         let settings =
-            Settings { connect_timeout: self.connect_timeout, password, abort: self.abort.clone() };
+            Settings { connect_timeout: self.connect_timeout, prompts, abort: self.abort.clone() };
         let target = target(&access.connection.route);
         let Target::Ssh(ssh) = &target else { return Shell::open(&target, settings).await };
         let gate = {
@@ -78,18 +83,6 @@ fn target(route: &Route) -> Target {
             strict_host_key_checking: ssh.strict_host_key_checking,
             extra_args: ssh.extra_args,
         }),
-    }
-}
-
-/// The inventory's password for sudo and su.
-struct Configured(Option<String>);
-
-impl PasswordSource for Configured {
-    fn password<'a>(
-        &'a self,
-        _: &'a str,
-    ) -> Pin<Box<dyn Future<Output = Option<String>> + Send + 'a>> {
-        Box::pin(async { self.0.clone() })
     }
 }
 

@@ -1,8 +1,10 @@
 //! One long-lived shell on a host. It runs scripts, many to a round trip, and knows nothing of
 //! what they are for.
 
+mod askpass;
 mod exchange;
 mod privilege;
+mod prompt;
 mod protocol;
 mod script;
 mod shell;
@@ -10,7 +12,8 @@ mod ssh;
 mod stream;
 mod target;
 
-pub use privilege::{NoPassword, PasswordSource};
+pub use askpass::serve_as_askpass;
+pub use prompt::{Answering, NoPrompts, Prompts, Question};
 pub use script::{Broken, Order, Reply, Script, Sink, Status, Upload};
 pub use shell::{Settings, Shell};
 pub use ssh::Ssh;

@@ -1,39 +1,18 @@
 //! Starts a shell as another user, inside the login shell and on the same channel.
 
-use std::pin::Pin;
-
 use plan_core::shell::quote;
 use plan_core::{Diagnostic, Elevation, Privilege, text};
 use tokio::time::timeout;
 
-use crate::protocol;
 use crate::shell::{Channel, Settings};
 use crate::stream::{Piece, Tail};
+use crate::{Question, protocol};
 
 /// The login shell goes on only after this status, or a refusal. Had the inner shell died in
 /// mid-request, the login shell would otherwise run the rest of it.
 pub const LEAVE: &str = "exit 73\n";
 const INNER: &str = "sh; [ $? = 73 ] && exit 73; exit 74";
 const RESUME: &str = "case $? in 1 | 73 | 127) __plan_both done ;; *) exit ;; esac";
-
-pub trait PasswordSource: Send + Sync {
-    /// Called only once `tool` has asked for one.
-    fn password<'a>(
-        &'a self,
-        tool: &'a str,
-    ) -> Pin<Box<dyn Future<Output = Option<String>> + Send + 'a>>;
-}
-
-pub struct NoPassword;
-
-impl PasswordSource for NoPassword {
-    fn password<'a>(
-        &'a self,
-        _: &'a str,
-    ) -> Pin<Box<dyn Future<Output = Option<String>> + Send + 'a>> {
-        Box::pin(async { None })
-    }
-}
 
 enum Answer {
     Ready,
@@ -72,8 +51,8 @@ pub async fn enter(
             }
             Answer::Prompt => {
                 let password = settings
-                    .password
-                    .password(tool)
+                    .prompts
+                    .answer(Question::Privilege(tool))
                     .await
                     .filter(|password| !password.contains('\n'));
                 let password = password.ok_or_else(|| {

@@ -5,23 +5,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plan_core::{Diagnostic, Privilege, shell};
+use rustix::process::{Pid, Signal};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin};
 use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
+use crate::askpass::Askpass;
 use crate::exchange::Exchange;
 use crate::stream::{Piece, Stream, Tail};
-use crate::{
-    Broken, NoPassword, Order, PasswordSource, Reply, Script, Target, privilege, protocol,
-};
+use crate::{Broken, NoPrompts, Order, Prompts, Reply, Script, Target, privilege, protocol};
 
 #[derive(Clone)]
 pub struct Settings {
     /// From starting to connect until the shell answers.
     pub connect_timeout: Duration,
-    /// For sudo and su.
-    pub password: Arc<dyn PasswordSource>,
+    pub prompts: Arc<dyn Prompts>,
     /// Becomes true when running commands are to be killed.
     pub abort: watch::Receiver<bool>,
 }
@@ -30,7 +29,7 @@ impl Default for Settings {
     fn default() -> Settings {
         Settings {
             connect_timeout: Duration::from_secs(30),
-            password: Arc::new(NoPassword),
+            prompts: Arc::new(NoPrompts),
             abort: watch::channel(false).1,
         }
     }
@@ -78,7 +77,10 @@ pub struct Shell {
 impl Shell {
     pub async fn open(target: &Target, settings: Settings) -> Result<Shell, Diagnostic> {
         let mark = protocol::random_word()?;
-        let mut command = target.command(settings.connect_timeout).await?;
+        let limit = settings.connect_timeout;
+        let prepared = timeout(limit, target.command(&settings)).await;
+        let (mut command, askpass) =
+            prepared.map_err(|_| target.cannot_connect("reading ssh_config took too long"))??;
         // In a process group of its own, so that Ctrl-C reaches only `plan`, which stops cleanly.
         command
             .stdin(Stdio::piped())
@@ -93,7 +95,7 @@ impl Shell {
             stdout: Stream::new(stdout, &mark),
             stderr: Stream::new(stderr, &mark),
         };
-        let (queued, limit) = (protocol::prelude(&mark), settings.connect_timeout);
+        let queued = protocol::prelude(&mark);
         let privilege = Privilege::LOGIN;
         let mut shell = Shell {
             channel: Some(channel),
@@ -104,15 +106,46 @@ impl Shell {
             queued,
             round_trips: 0,
         };
-        // ssh gives up first where it can, since it knows the cause better.
-        let greeting = shell.exchange(Vec::new(), Order::Independent);
-        let cause = match timeout(limit + Duration::from_secs(1), greeting).await {
-            Ok(Ok(_)) => return Ok(shell),
-            Ok(Err(broken)) => broken.error.notes.join("\n"),
-            Err(_) => format!("no shell answered within {limit:?}"),
-        };
-        let _ = shell.child.kill().await;
-        Err(target.cannot_connect(&cause))
+        match shell.greet(target, askpass).await {
+            Ok(()) => Ok(shell),
+            Err(error) => {
+                // The whole group, so that a jump host's ssh goes too.
+                if let Some(pid) = shell.pid() {
+                    let _ = rustix::process::kill_process_group(pid, Signal::KILL);
+                }
+                let _ = shell.child.wait().await;
+                Err(error)
+            }
+        }
+    }
+
+    /// Waits for the shell's first word. The clock starts anew after each question.
+    async fn greet(
+        &mut self,
+        target: &Target,
+        mut askpass: Option<Askpass>,
+    ) -> Result<(), Diagnostic> {
+        let Settings { connect_timeout: limit, prompts, .. } = self.settings.clone();
+        let mut greeting = std::pin::pin!(self.exchange(Vec::new(), Order::Independent));
+        loop {
+            let asked = tokio::select! {
+                greeted = &mut greeting => {
+                    return greeted.map(drop).map_err(|broken| target.cannot_connect(&broken.error.notes.join("\n")));
+                }
+                // ssh gives up first where it can, since it knows the cause better.
+                () = sleep(limit + Duration::from_secs(1)) => {
+                    return Err(target.cannot_connect(&format!("no shell answered within {limit:?}")));
+                }
+                Some(asked) = async { askpass.as_ref()?.asked().await } => asked,
+            };
+            if let Some(askpass) = &mut askpass {
+                askpass.answer(asked, &*prompts).await?;
+            }
+        }
+    }
+
+    fn pid(&self) -> Option<Pid> {
+        Pid::from_raw(self.child.id()? as i32)
     }
 
     /// One round trip, plus one for each upload and for each change of user.
@@ -205,9 +238,8 @@ impl Shell {
 /// Asks rather than kills: `ssh` takes its jump hosts with it, and a local shell cleans up.
 impl Drop for Shell {
     fn drop(&mut self) {
-        let pid = self.child.id().and_then(|id| rustix::process::Pid::from_raw(id as i32));
-        if let Some(pid) = pid {
-            let _ = rustix::process::kill_process(pid, rustix::process::Signal::TERM);
+        if let Some(pid) = self.pid() {
+            let _ = rustix::process::kill_process(pid, Signal::TERM);
         }
     }
 }

@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::Duration;
 
 use tokio::process::Command;
+
+use crate::Settings;
+use crate::askpass::Askpass;
 
 #[derive(Clone, Debug, Default)]
 pub struct Ssh {
@@ -21,14 +23,20 @@ pub struct Ssh {
 }
 
 impl Ssh {
-    pub(crate) async fn arguments(&self, connect_timeout: Duration) -> io::Result<Vec<OsString>> {
+    pub(crate) async fn configure(
+        &self,
+        command: &mut Command,
+        settings: &Settings,
+    ) -> io::Result<Askpass> {
         let mut arguments = self.route();
         let config = self.resolve(&arguments, None).await?;
         let is = |setting: &str| config.lines().any(|line| line == setting);
         // ssh takes the first value that it is given, so these yield to the inventory's arguments.
-        let mut options = ["BatchMode=yes", "RemoteCommand=none"].map(str::to_owned).to_vec();
+        let batch_mode =
+            if settings.prompts.can_answer_ssh() { "BatchMode=no" } else { "BatchMode=yes" };
+        let mut options = [batch_mode, "RemoteCommand=none"].map(str::to_owned).to_vec();
         if is("connecttimeout none") {
-            options.push(format!("ConnectTimeout={}", connect_timeout.as_secs().max(1)));
+            options.push(format!("ConnectTimeout={}", settings.connect_timeout.as_secs().max(1)));
         }
         if is("serveraliveinterval 0") {
             options.push("ServerAliveInterval=15".to_owned());
@@ -38,7 +46,12 @@ impl Ssh {
         }
         arguments.extend(options.into_iter().flat_map(|option| ["-o".into(), option.into()]));
         arguments.extend(["-T", "--", &self.hostname, "exec sh"].map(OsString::from));
-        Ok(arguments)
+        let value =
+            |key: &str| config.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(' '));
+        let own_name = value("proxyjump")
+            .or(value("proxycommand"))
+            .and(value("hostkeyalias").or(value("hostname")));
+        Askpass::attach(command.args(arguments), own_name.map(str::to_owned))
     }
 
     fn route(&self) -> Vec<OsString> {

@@ -1,12 +1,12 @@
 //! The ways to reach a shell.
 
 use std::io;
-use std::time::Duration;
 
 use plan_core::Diagnostic;
 use tokio::process::Command;
 
-use crate::Ssh;
+use crate::askpass::Askpass;
+use crate::{Settings, Ssh};
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -21,17 +21,24 @@ pub enum Target {
 
 impl Target {
     /// A process whose stdin, stdout and stderr are those of a POSIX shell on the target.
-    pub(crate) async fn command(&self, connect_timeout: Duration) -> Result<Command, Diagnostic> {
+    pub(crate) async fn command(
+        &self,
+        settings: &Settings,
+    ) -> Result<(Command, Option<Askpass>), Diagnostic> {
         let mut command = Command::new(self.program());
-        match self {
-            Target::Local => {}
-            Target::Ssh(ssh) => {
-                let arguments = ssh.arguments(connect_timeout).await;
-                command.args(arguments.map_err(|error| self.cannot_start(&error))?);
+        let askpass = match self {
+            Target::Local => None,
+            Target::Ssh(ssh) => Some(
+                ssh.configure(&mut command, settings)
+                    .await
+                    .map_err(|error| self.cannot_start(&error))?,
+            ),
+            Target::Container { name, .. } => {
+                command.args(["exec", "-i", "--", name, "sh"]);
+                None
             }
-            Target::Container { name, .. } => drop(command.args(["exec", "-i", "--", name, "sh"])),
-        }
-        Ok(command)
+        };
+        Ok((command, askpass))
     }
 
     fn program(&self) -> &str {

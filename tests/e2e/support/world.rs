@@ -47,7 +47,6 @@ impl World {
     }
 
     /// `plan` runs inside the lab, and inventory names are those of its hosts.
-    #[allow(dead_code)]
     pub fn in_lab(lab: Arc<Lab>) -> World {
         World::new(Reach::Lab(lab))
     }

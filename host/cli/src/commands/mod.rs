@@ -2,6 +2,7 @@
 
 mod apply;
 mod build;
+mod facts;
 mod init;
 mod inventory;
 mod operations;
@@ -18,6 +19,7 @@ pub async fn run(cli: Cli) -> Result<Exit, Diagnostic> {
         None => plan::run(cli.plan).await,
         Some(Command::Apply(args)) => apply::run(*args).await,
         Some(Command::Show(args)) => plan::show(&args),
+        Some(Command::Facts(args)) => facts::run(args).await,
         Some(Command::Inventory(args)) => inventory::run(&args),
         Some(Command::Init(args)) => init::run(&args),
         Some(Command::Build(args)) => build::run(&args),

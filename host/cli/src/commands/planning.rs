@@ -18,7 +18,7 @@ use crate::guest::{self, Guest, Purpose};
 use crate::progress::Progress;
 use crate::render::diagnostics;
 use crate::signals::Signals;
-use crate::terminal;
+use crate::{operator, terminal};
 
 /// Compiling this much takes long enough to be worth a word.
 const SLOW_TO_COMPILE: usize = 2 << 20;
@@ -42,7 +42,11 @@ impl Run {
     pub fn start(connecting: &Connecting) -> Result<Run, Diagnostic> {
         let signals = Signals::listen()?;
         Ok(Run {
-            connector: Arc::new(Connector::new(connecting.connect_timeout, signals.abort.clone())),
+            connector: Arc::new(Connector::new(
+                connecting.connect_timeout,
+                signals.abort.clone(),
+                operator::find(),
+            )),
             signals,
         })
     }

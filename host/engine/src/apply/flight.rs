@@ -4,10 +4,11 @@ use std::io::Cursor;
 use std::path::PathBuf;
 
 use plan_core::{Diagnostic, Privilege};
-use plan_ops::action::{self, Command, Payload};
+use plan_ops::action::{self, Command, Payload, Reboot};
 use plan_transport::{Order, Reply, Script, Sink, Upload};
 use tempfile::NamedTempFile;
 
+use super::{Shared, reboot};
 use crate::Store;
 use crate::session::{self, Session};
 
@@ -45,6 +46,10 @@ impl Task {
         }
     }
 
+    fn reboot(&self) -> Option<Reboot> {
+        self.command()?.reboot
+    }
+
     pub fn action(&self) -> Option<usize> {
         match self.work {
             Work::Action(index, _) => Some(index),
@@ -55,22 +60,39 @@ impl Task {
 
 /// An error comes with the index of its task. All before it succeeded, and none after it started.
 pub async fn run(
+    shared: &Shared<'_>,
     session: &mut Session,
-    store: &Store,
     tasks: &[Task],
-    is_stopping: &(dyn Fn() -> bool + Sync),
 ) -> Result<(), (usize, Stopped)> {
     let mut done = 0;
     while done < tasks.len() {
-        if done > 0 && tasks[done - 1].position != tasks[done].position && is_stopping() {
+        if done > 0 && tasks[done - 1].position != tasks[done].position && shared.is_stopping() {
             return Err((done, Stopped::Interrupted));
         }
-        let length = flight_length(&tasks[done..]);
-        done += fly(session, store, &tasks[done..done + length])
-            .await
-            .map_err(|(index, why)| (done + index, why))?;
+        let flight = &tasks[done..done + flight_length(&tasks[done..])];
+        let flown = match flight[0].reboot() {
+            Some(wait) => {
+                fly_reboot(shared, session, flight, wait).await.map(|()| 1).map_err(|why| (0, why))
+            }
+            None => fly(session, &shared.plan.store, flight).await,
+        };
+        done += flown.map_err(|(index, why)| (done + index, why))?;
     }
     Ok(())
+}
+
+/// The command may be killed, or lose its connection, by the very thing that it asked for.
+async fn fly_reboot(
+    shared: &Shared<'_>,
+    session: &mut Session,
+    flight: &[Task],
+    wait: Reboot,
+) -> Result<(), Stopped> {
+    let before = reboot::boot_id(session).await.map_err(Stopped::Lost)?;
+    match fly(session, &shared.plan.store, flight).await {
+        Err((_, refusal @ Stopped::Failed(_))) => Err(refusal),
+        _ => reboot::wait(shared, session, &before, wait).await.map_err(Stopped::Lost),
+    }
 }
 
 /// How many tasks can share one request.
@@ -87,7 +109,14 @@ fn flight_length(tasks: &[Task]) -> usize {
                 (previous.position, previous.action()) != (task.position, task.action())
             });
         let upload_in_job = supervised && command.is_some_and(|command| command.payload.is_some());
-        if task.privilege != tasks[0].privilege || must_be_judged || is_full || upload_in_job {
+        let reboots =
+            previous.is_some_and(|previous| previous.reboot().or(task.reboot()).is_some());
+        if task.privilege != tasks[0].privilege
+            || reboots
+            || must_be_judged
+            || is_full
+            || upload_in_job
+        {
             return index;
         }
         supervised |= command.is_some_and(|command| command.supervised);

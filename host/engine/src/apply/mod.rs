@@ -3,6 +3,7 @@
 mod flight;
 mod machines;
 mod notes;
+mod reboot;
 mod runner;
 mod start;
 mod window;

@@ -151,10 +151,7 @@ impl<'a> Runner<'a> {
         let machine = self.machine.as_deref().unwrap_or_default();
         let turns =
             self.shared.machines.take_turns(machine, self.index, subjects.cloned().collect()).await;
-        let shared = self.shared;
-        let flown =
-            flight::run(&mut self.session, &shared.plan.store, &tasks, &|| shared.is_stopping())
-                .await;
+        let flown = flight::run(self.shared, &mut self.session, &tasks).await;
         let follows_another = turns.follows_another;
         drop(turns);
         let done = flown.as_ref().err().map_or(tasks.len(), |(index, _)| *index);
@@ -325,7 +322,10 @@ impl<'a> Runner<'a> {
                 return self.halt(error.hint("plan again"));
             }
             Stopped::Lost(error) => {
-                return self.halt(error.hint("the step may have run: plan again to see"));
+                return self
+                    .halt(error.hint(
+                        "this step and those right after it may have run: plan again to see",
+                    ));
             }
             Stopped::Interrupted => return Ok(()),
         };

@@ -7,7 +7,7 @@ mod interner;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use plan_core::{Diagnostic, Entry, Value, merge};
+use plan_core::{Entry, merge};
 use plan_inventory::{HostId, Inventory};
 use plan_ops::model::Diffs;
 use plan_sandbox::{Deploy, Inputs};
@@ -92,7 +92,7 @@ async fn plan_host(
     let mut host = HostPlan { name: request.inventory.name(id).to_owned(), ..HostPlan::default() };
     let mut session = None;
     if let Some(connector) = &request.connector {
-        match access(request, id) {
+        match Access::of(&request.inventory, id, request.sudo).map(Arc::new) {
             Ok(access) => {
                 let downloads = Downloads::new(&request.site.downloads, &host.name);
                 session = Some(Box::new(Session::new(
@@ -126,24 +126,4 @@ async fn plan_host(
         unneeded.close().await;
     }
     (host, session)
-}
-
-fn access(request: &Request, id: HostId) -> Result<Arc<Access>, Diagnostic> {
-    let (mut connection, data) = (request.inventory.connection(id)?, request.inventory.data(id)?);
-    connection.privilege.sudo |= request.sudo;
-    let folder = |key: &str| match data.get(key) {
-        None | Some(Value::Null) => Ok(None),
-        Some(Value::Text(path)) if path.starts_with('/') && !path.contains('\0') => {
-            Ok(Some(path.clone()))
-        }
-        Some(other) => Err(Diagnostic::new(format!(
-            "`{key}` must be an absolute path, not {}",
-            other.describe()
-        ))),
-    };
-    Ok(Arc::new(Access {
-        connection,
-        state_dir: folder("plan_state_dir")?,
-        lock_dir: folder("plan_lock_dir")?,
-    }))
 }

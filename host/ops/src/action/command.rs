@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use plan_core::{Diagnostic, Digest, text};
 
-use super::Run;
+use super::{Reboot, Run};
 use crate::probe::Output;
 use crate::{HostPath, RunOptions};
 
@@ -22,6 +22,8 @@ pub struct Command {
     pub download: Option<HostPath>,
     /// It runs a command that is not `plan`'s own.
     pub supervised: bool,
+    /// It takes the host down, which must then come back.
+    pub reboot: Option<Reboot>,
     pub timeout: Option<Duration>,
     purpose: Purpose,
 }
@@ -44,7 +46,15 @@ pub enum Failure {
 
 impl Command {
     fn new(script: String, purpose: Purpose) -> Command {
-        Command { script, payload: None, download: None, supervised: false, timeout: None, purpose }
+        Command {
+            script,
+            payload: None,
+            download: None,
+            reboot: None,
+            supervised: false,
+            timeout: None,
+            purpose,
+        }
     }
 
     pub(super) fn on_path(verb: &'static str, path: &HostPath, script: String) -> Command {
@@ -62,6 +72,10 @@ impl Command {
 
     pub(super) fn supervised(self, options: &RunOptions) -> Command {
         Command { supervised: true, timeout: options.timeout, ..self }
+    }
+
+    pub(super) fn rebooting(self, reboot: Reboot) -> Command {
+        Command { reboot: Some(reboot), ..self }
     }
 
     pub(super) fn downloading(self, name: HostPath) -> Command {
@@ -116,7 +130,7 @@ impl Command {
                         error
                     }));
                 }
-                _ => Diagnostic::new(format!("cannot {verb} {path}")),
+                _ => Diagnostic::new(format!("cannot {verb} {path}: exit status {status}")),
             },
         };
         let streams = [("stdout", &output.stdout), ("stderr", &output.stderr)];

@@ -3,6 +3,8 @@
 mod command;
 mod write;
 
+use std::time::Duration;
+
 use plan_core::Digest;
 use plan_core::shell::{quote, quote_all};
 
@@ -47,6 +49,15 @@ pub enum Action {
         name: HostPath,
     },
     Run(Run),
+    /// Runs a command that takes the host down.
+    Reboot(Run, Reboot),
+}
+
+/// How to wait for a host to come back.
+#[derive(Clone, Copy, Debug)]
+pub struct Reboot {
+    pub interval: Duration,
+    pub timeout: Duration,
 }
 
 #[derive(Clone, Debug)]
@@ -76,14 +87,14 @@ pub enum Expect {
 
 impl Action {
     pub fn is_opaque(&self) -> bool {
-        matches!(self, Action::Run(Run { opaque: true, .. }))
+        matches!(self, Action::Run(Run { opaque: true, .. }) | Action::Reboot(..))
     }
 
     /// Whether the model may be wrong after it, so that the host must be read again.
     pub fn runs_command(&self) -> bool {
         match self {
             Action::Write(write) => matches!(write.body, Body::Download { .. }),
-            other => matches!(other, Action::Run(_)),
+            other => matches!(other, Action::Run(_) | Action::Reboot(..)),
         }
     }
 
@@ -95,6 +106,7 @@ impl Action {
                 | Action::Touch { .. }
                 | Action::Get { .. }
                 | Action::Run(_)
+                | Action::Reboot(..)
         )
     }
 
@@ -145,6 +157,7 @@ impl Action {
                     .downloading(name.clone())
             }
             Action::Run(run) => Command::run(run),
+            Action::Reboot(run, reboot) => Command::run(run).rebooting(*reboot),
         };
         vec![command]
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plan_core::{Diagnostic, Privilege, Value, text};
 
 use super::{Diffs, Model, Stop, Trace};
-use crate::action::{Action, Run};
+use crate::action::{Action, Reboot, Run};
 use crate::probe::{Answer, Answers, Identity, Needs, Output, Probe};
 use crate::{Blobs, HostPath, Options};
 
@@ -185,6 +185,14 @@ impl Host<'_> {
     /// Runs a command whose effects on later steps the operation states itself.
     pub fn run(&mut self, command: impl Into<String>) {
         self.act(Action::Run(self.prepare_run(command.into(), false)));
+    }
+
+    /// Runs a command that takes the host down, and waits for it to come back.
+    pub fn reboot(&mut self, command: impl Into<String>, reboot: Reboot) {
+        // The shutdown may end the command with SIGHUP, SIGKILL or SIGTERM.
+        let run =
+            Run { accepted: vec![0, 129, 137, 143], ..self.prepare_run(command.into(), true) };
+        self.act(Action::Reboot(run, reboot));
     }
 
     fn prepare_run(&self, command: String, opaque: bool) -> Run {

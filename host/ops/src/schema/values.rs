@@ -146,6 +146,19 @@ impl Arg for Seconds {
 #[derive(Clone, Debug)]
 pub struct Pattern(pub Regex);
 
+impl Pattern {
+    fn compile(source: &str, unicode: bool) -> Result<Regex, regex::Error> {
+        RegexBuilder::new(source).multi_line(true).crlf(true).unicode(unicode).build()
+    }
+
+    /// In a file that is not UTF-8, `.` must match any byte, or a match would stop at the first accent.
+    pub fn for_file(&self, bytes: &[u8]) -> Regex {
+        let bytewise =
+            str::from_utf8(bytes).is_err().then(|| Pattern::compile(self.0.as_str(), false).ok());
+        bytewise.flatten().unwrap_or_else(|| self.0.clone())
+    }
+}
+
 impl PartialEq for Pattern {
     fn eq(&self, other: &Pattern) -> bool {
         self.0.as_str() == other.0.as_str()
@@ -156,16 +169,11 @@ impl Arg for Pattern {
     const TYPE: Type = Type::Text;
 
     fn read(value: Value) -> Result<Pattern, Mismatch> {
-        RegexBuilder::new(&String::read(value)?)
-            .multi_line(true)
-            .crlf(true)
-            .build()
-            .map(Pattern)
-            .map_err(|error| {
-                let error = error.to_string();
-                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-                Mismatch::new(format!("is not a regular expression: {cause}"))
-            })
+        Pattern::compile(&String::read(value)?, true).map(Pattern).map_err(|error| {
+            let error = error.to_string();
+            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Mismatch::new(format!("is not a regular expression: {cause}"))
+        })
     }
 
     fn write(self) -> Value {

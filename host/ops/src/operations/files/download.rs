@@ -133,10 +133,13 @@ impl Download {
     }
 }
 
-/// Prints the file. Both tools give up on a server that has gone silent for a minute.
+/// Prints the file. curl and GNU wget give up on a server that has gone silent for a minute.
+/// BusyBox's wget is not told to, since some builds of it crash on `-T`.
 pub fn fetch_command(url: &str) -> String {
     format!(
-        "if command -v curl >/dev/null; then exec curl -gfsSL --connect-timeout 60 -y 60 -Y 1 {0}; else exec wget -nv -T 60 -t 1 -O - {0}; fi",
+        "if command -v curl >/dev/null; then exec curl -gfsSL --connect-timeout 60 -y 60 -Y 1 {0}
+elif wget --version >/dev/null 2>&1; then exec wget -nv -T 60 -t 1 -O - {0}
+else exec wget -q -O - {0}; fi",
         quote(url)
     )
 }

@@ -65,9 +65,9 @@ impl Line {
     fn edit(&self, old: &[u8]) -> Result<(Vec<u8>, String), Diagnostic> {
         let mut file = Lines::parse(old)?;
         let wanted = self.line.as_ref().map(|line| &line.0[..]);
+        let pattern = self.pattern.as_ref().map(|pattern| pattern.for_file(old));
         let matches = |text: &[u8]| {
-            Some(text) == wanted
-                || self.pattern.as_ref().is_some_and(|pattern| pattern.0.is_match(text))
+            Some(text) == wanted || pattern.as_ref().is_some_and(|pattern| pattern.is_match(text))
         };
         let what = match wanted.filter(|_| self.present) {
             None => {

@@ -68,7 +68,7 @@ impl Operation for Replace {
 impl Replace {
     fn apply(&self, old: &[u8]) -> (Vec<u8>, usize) {
         let with = &self.replace.0[..];
-        if let Some(Pattern(pattern)) = &self.pattern {
+        if let Some(pattern) = self.pattern.as_ref().map(|pattern| pattern.for_file(old)) {
             return (pattern.replace_all(old, with).into_owned(), pattern.find_iter(old).count());
         }
         let find = self.find.as_ref().map_or(&[][..], |find| &find.0);

@@ -176,13 +176,19 @@ impl Tool {
                 ":",
             ),
         };
+        let once = match zip {
+            true => ":",
+            false => {
+                r#"i=$(stat -c '%h %i' "$p")
+case $i in '1 '*) ;; *) case $seen in *"<$i>"*) continue ;; esac; seen="$seen<$i>" ;; esac"#
+            }
+        };
         format!(
             r#"names=$({list}) && [ -n "$names" ] && cd {dest} || exit 2
 have=$(printf '%s\n' "$names" | {{ seen=; while IFS= read -r p; do
 n={strip}; while [ $n -gt 0 ]; do case $p in */*) p=${{p#*/}} ;; *) p= ;; esac; n=$((n - 1)); done; p=./$p
 if [ -L "$p" ]; then {link}
-elif [ -f "$p" ]; then
-i=$(stat -c '%h %i' "$p"); case "$i" in '1 '*) ;; *) case "$seen" in *"<$i>"*) continue ;; esac; seen="$seen<$i>" ;; esac; cat "$p"
+elif [ -f "$p" ]; then {once}; cat "$p"
 elif [ ! -e "$p" ]; then echo missing; fi
 done; }} | sha256sum)
 [ "$have" = "$({print} | sha256sum)" ]"#

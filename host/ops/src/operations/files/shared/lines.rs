@@ -12,6 +12,7 @@ pub struct Line<'a> {
 }
 
 pub struct Lines<'a> {
+    original: &'a [u8],
     mark: &'a [u8],
     pub lines: Vec<Line<'a>>,
     /// For new lines: the one that the file's first line has.
@@ -39,7 +40,7 @@ impl<'a> Lines<'a> {
             .map(|line| line.ending)
             .filter(|ending| !ending.is_empty())
             .unwrap_or(b"\n");
-        Ok(Lines { mark, lines, ending })
+        Ok(Lines { original: bytes, mark, lines, ending })
     }
 
     /// Replaces the lines in `range`. An empty range inserts.
@@ -59,13 +60,16 @@ impl<'a> Lines<'a> {
 
     /// Before the first match of `before`, or after the last of `after`. Without one, at the end.
     pub fn insertion_point(&self, before: &Option<Pattern>, after: &Option<Pattern>) -> usize {
-        let matches = |pattern: &Pattern, line: &Line<'_>| pattern.0.is_match(line.text);
-        let before = before
-            .as_ref()
-            .and_then(|pattern| self.lines.iter().position(|line| matches(pattern, line)));
-        let after = after
-            .as_ref()
-            .and_then(|pattern| self.lines.iter().rposition(|line| matches(pattern, line)));
+        let matches = |pattern: &Option<Pattern>| -> Vec<usize> {
+            let Some(pattern) = pattern.as_ref().map(|pattern| pattern.for_file(self.original))
+            else {
+                return Vec::new();
+            };
+            (0..self.lines.len())
+                .filter(|&index| pattern.is_match(self.lines[index].text))
+                .collect()
+        };
+        let (before, after) = (matches(before).first().copied(), matches(after).pop());
         before.or(after.map(|index| index + 1)).unwrap_or(self.lines.len())
     }
 

@@ -1,0 +1,119 @@
+//! `plan facts`.
+
+use plan_core::text::printable;
+use plan_core::{Diagnostic, Map, Value};
+use plan_engine::{FactRequest, Failure};
+use plan_ops::catalogue::{self, FACTS, FactEntry};
+use plan_ops::schema::Type;
+
+use super::planning::{Run, select};
+use crate::args::FactsArgs;
+use crate::render::{diagnostics, json};
+use crate::{Exit, terminal};
+
+struct Wanted {
+    entry: &'static FactEntry,
+    /// As it was typed, which keys it in the output.
+    title: String,
+    args: Map,
+}
+
+pub async fn run(args: FactsArgs) -> Result<Exit, Diagnostic> {
+    let wanted = if args.facts.is_empty() { usual() } else { parse(&args.facts)? };
+    let decode =
+        |fact: &Wanted| catalogue::decode_fact(fact.entry.name, fact.args.clone(), Map::new());
+    let facts = wanted.iter().map(decode).collect::<Result<Vec<_>, Diagnostic>>()?;
+    let ((inventory, selection), run) = (select(&args.hosts, None)?, Run::start(&args.connecting)?);
+    let (connector, parallel) = (run.connector.clone(), args.connecting.parallel.get());
+    let request =
+        FactRequest { inventory: &inventory, facts: &facts, connector, parallel, sudo: args.sudo };
+    let Some(read) = run.signals.unless_stopped(request.read(&selection)).await else {
+        return Ok(Exit::Failed);
+    };
+    let (mut hosts, mut failures): (Vec<(&str, Map)>, Vec<(Failure, &str)>) = Default::default();
+    for (name, results) in selection.iter().map(|&id| inventory.name(id)).zip(read) {
+        let mut values = Map::new();
+        match results {
+            Err(error) => failures.push((error.into(), name)),
+            Ok(results) => {
+                for (fact, result) in wanted.iter().zip(results) {
+                    match result {
+                        Ok(value) => values.insert(&fact.title, value),
+                        Err(error) => failures.push((error.context(&fact.title).into(), name)),
+                    }
+                }
+                hosts.push((name, values));
+            }
+        }
+    }
+    terminal::stdout(&if args.json { as_json(hosts, &failures) } else { as_text(&hosts) })?;
+    terminal::stderr(&diagnostics::failures(
+        failures.iter().map(|(failure, host)| (failure, *host)),
+        false,
+    ));
+    run.report(&args.connecting);
+    Ok(if failures.is_empty() { Exit::Done } else { Exit::Failed })
+}
+
+/// The facts about the machine itself that need no argument.
+fn usual() -> Vec<Wanted> {
+    let is_usual = |entry: &&FactEntry| {
+        entry.name.starts_with("server.")
+            && entry.shape.fields.iter().all(|field| field.default.is_some())
+    };
+    FACTS
+        .iter()
+        .filter(is_usual)
+        .map(|entry| Wanted { entry, title: entry.name.to_owned(), args: Map::new() })
+        .collect()
+}
+
+fn parse(words: &[String]) -> Result<Vec<Wanted>, Diagnostic> {
+    let mut wanted: Vec<Wanted> = Vec::new();
+    for word in words {
+        let Some((key, text)) = word.split_once('=') else {
+            wanted.push(Wanted {
+                entry: catalogue::find_fact(word)?,
+                title: word.clone(),
+                args: Map::new(),
+            });
+            continue;
+        };
+        let fact = wanted
+            .last_mut()
+            .ok_or_else(|| Diagnostic::new(format!("`{word}` must follow the name of a fact")))?;
+        let field = fact.entry.shape.fields.iter().find(|field| field.name == key);
+        let typed = match field.map(|field| field.described_type()) {
+            Some(Type::Bool) => text.parse().ok().map(Value::Bool),
+            Some(Type::Int) => text.parse().ok().map(Value::Int),
+            _ => None,
+        };
+        fact.args.insert(key, typed.unwrap_or_else(|| text.into()));
+        fact.title += &format!(" {word}");
+    }
+    Ok(wanted)
+}
+
+fn as_json(hosts: Vec<(&str, Map)>, failures: &[(Failure, &str)]) -> String {
+    let hosts: Map = hosts.into_iter().map(|(name, facts)| (name, facts.into())).collect();
+    let failure = |(failure, host): &(Failure, &str)| {
+        Map::new().with("host", *host).with("message", failure.error.to_string())
+    };
+    let document = Map::new()
+        .with("format", 1)
+        .with("hosts", hosts)
+        .with("failures", Value::from_iter(failures.iter().map(failure)));
+    json::pretty(&json::Json(&document.into()))
+}
+
+fn as_text(hosts: &[(&str, Map)]) -> String {
+    let line = |(title, value): (&str, &Value)| {
+        format!("  {}: {}\n", printable(title), json::compact(value))
+    };
+    hosts
+        .iter()
+        .map(|(name, facts)| {
+            format!("{}\n{}", printable(name), facts.iter().map(line).collect::<String>())
+        })
+        .collect()
+}

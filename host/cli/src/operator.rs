@@ -1,0 +1,44 @@
+//! Asks the user for a password on the terminal.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::sync::Arc;
+
+use plan_core::text::printable;
+use plan_engine::{Answering, Operator};
+use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
+
+use crate::progress;
+
+struct Terminal(File);
+
+/// `None` where nobody is there to answer, so that no prompt can hang a run.
+pub fn find() -> Option<Arc<dyn Operator>> {
+    let terminal = File::options().read(true).write(true).open("/dev/tty").ok()?;
+    io::stdin().is_terminal().then(|| Arc::new(Terminal(terminal)) as Arc<dyn Operator>)
+}
+
+/// Puts the echo back, even when Ctrl-C abandons the question.
+struct Restore<'a>(&'a File, Termios);
+
+impl Drop for Restore<'_> {
+    fn drop(&mut self) {
+        let _ = tcsetattr(self.0, OptionalActions::Now, &self.1);
+    }
+}
+
+impl Operator for Terminal {
+    fn ask<'a>(&'a self, prompt: &'a str, is_secret: bool) -> Answering<'a> {
+        Box::pin(async move {
+            let (_hidden, usual) = (progress::hide(), Restore(&self.0, tcgetattr(&self.0).ok()?));
+            let mut quiet = usual.1.clone();
+            quiet.local_modes.set(LocalModes::ECHO, !is_secret);
+            quiet.local_modes.insert(LocalModes::ECHONL);
+            tcsetattr(&self.0, OptionalActions::Now, &quiet).ok()?;
+            let prompt: Vec<_> = prompt.split('\n').map(printable).collect();
+            (&self.0).write_all(prompt.join("\n").as_bytes()).ok()?;
+            let input = BufReader::new(self.0.try_clone().ok()?);
+            crate::terminal::read_line(move || input.lines().next()).await
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! Reads facts of many hosts, with no deploy.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use futures::StreamExt;
+use plan_core::{Diagnostic, Value};
+use plan_inventory::{HostId, Inventory};
+use plan_ops::Options;
+use plan_ops::catalogue::FactReader;
+use plan_ops::model::{Context, Diffs};
+use plan_ops::probe::{Answers, Needs};
+use plan_ops::simulate::read_fact;
+
+use crate::downloads::Downloads;
+use crate::{Access, Connector, Session, Store};
+
+pub struct FactRequest<'a> {
+    pub inventory: &'a Inventory,
+    pub facts: &'a [(FactReader, Options)],
+    pub connector: Arc<Connector>,
+    pub parallel: usize,
+    pub sudo: bool,
+}
+
+/// One for each fact. The outer error is the host's as a whole.
+pub type HostFacts = Result<Vec<Result<Value, Diagnostic>>, Diagnostic>;
+
+impl FactRequest<'_> {
+    pub async fn read(&self, selection: &[HostId]) -> Vec<HostFacts> {
+        let hosts =
+            futures::stream::iter(selection).map(async |&id| (id, self.read_host(id).await));
+        let mut read: Vec<(HostId, HostFacts)> =
+            hosts.buffer_unordered(self.parallel).collect().await;
+        read.sort_by_key(|(id, _)| *id);
+        read.into_iter().map(|(_, facts)| facts).collect()
+    }
+
+    /// All its facts share their round trips.
+    async fn read_host(&self, id: HostId) -> HostFacts {
+        let access = Arc::new(Access::of(self.inventory, id, self.sudo)?);
+        let (privilege, store) = (access.privilege(), Store::default());
+        let mut session =
+            Session::new(self.connector.clone(), access, Downloads::new(Path::new(""), ""));
+        let read_all = |answers: &Answers| {
+            let context =
+                Context { answers, blobs: &store, privilege: &privilege, diffs: Diffs::None };
+            let (mut values, mut needs) = (Vec::new(), Needs::new());
+            for (fact, options) in self.facts {
+                match read_fact(context, fact, options) {
+                    Ok(result) => values.push(result.map(|(value, _)| value)),
+                    Err(more) => more
+                        .into_iter()
+                        .for_each(|(who, probes)| needs.entry(who).or_default().extend(probes)),
+                }
+            }
+            if needs.is_empty() { Ok(values) } else { Err(needs) }
+        };
+        let facts = session.settle(read_all).await;
+        session.close().await;
+        facts
+    }
+}
