@@ -166,7 +166,8 @@ impl Tool {
             true => (
                 format!("unzip -l {archive} | sed -n 's/^ *[0-9][0-9]*  *[0-9-]* [0-9:]*   //p'"),
                 format!("unzip -p {archive}"),
-                r#"printf %s "$(readlink "$p")""#,
+                // Info-ZIP prints a link's target as its content. BusyBox, which has no `-v` alone, does not.
+                r#"! unzip -v >/dev/null 2>&1 || printf %s "$(readlink "$p")""#,
             ),
             false => (
                 format!(
