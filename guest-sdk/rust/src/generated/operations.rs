@@ -117,6 +117,88 @@ pub mod apt {
     }
 }
 
+/// The `crontab.*` operations.
+pub mod crontab {
+
+    /// Makes sure that a user's crontab has a job, or that it does not. Other lines stay as they are.
+    ///
+    /// A job is known by its `cron_name`, or else by its command. So give names to jobs whose
+    /// command may change, and to jobs that run one command at different times. Names that pyinfra
+    /// or Ansible wrote are recognised.
+    ///
+    /// `command`: As cron reads it, so a literal `%` is written `\%`.
+    #[track_caller]
+    pub fn crontab(command: impl Into<String>) -> Crontab {
+        Crontab(crate::draft::Draft::new("crontab.crontab", "emit").arg("command", command.into().into()))
+    }
+
+    /// See [`crontab`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Crontab(crate::draft::Draft);
+
+    impl Crontab {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether the job should be there.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// Whose crontab. By default, that of the user that the step runs as.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// A name, kept in a comment above the job.
+        pub fn cron_name(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("cron_name", value.into().into()))
+        }
+
+        /// From 0 to 59, in cron's syntax, such as `*/5` or `0,30`.
+        ///
+        /// Default: `"*"`.
+        pub fn minute(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("minute", value.into().into()))
+        }
+
+        /// From 0 to 23.
+        ///
+        /// Default: `"*"`.
+        pub fn hour(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("hour", value.into().into()))
+        }
+
+        /// From 1 to 31.
+        ///
+        /// Default: `"*"`.
+        pub fn day_of_month(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("day_of_month", value.into().into()))
+        }
+
+        /// From 1 to 12, or `jan` to `dec`.
+        ///
+        /// Default: `"*"`.
+        pub fn month(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("month", value.into().into()))
+        }
+
+        /// From 0 to 7, or `sun` to `sat`.
+        ///
+        /// Default: `"*"`.
+        pub fn day_of_week(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("day_of_week", value.into().into()))
+        }
+
+        /// Such as `@reboot` or `@daily`, instead of the five fields.
+        pub fn special_time(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("special_time", value.into().into()))
+        }
+    }
+}
+
 /// The `files.*` operations.
 pub mod files {
 
@@ -829,8 +911,176 @@ pub mod files {
     }
 }
 
+/// The `git.*` operations.
+pub mod git {
+
+    /// Sets or removes a git setting: of the user that the step runs as, a repository or the system.
+    ///
+    /// As root, git runs as the owner of `repo`. The value is an argument of `git config`, so
+    /// process lists show it.
+    ///
+    /// `key`: Such as `user.name`.
+    #[track_caller]
+    pub fn config(key: impl Into<String>) -> Config {
+        Config(crate::draft::Draft::new("git.config", "emit").arg("key", key.into().into()))
+    }
+
+    /// See [`config`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Config(crate::draft::Draft);
+
+    impl Config {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// The value. To remove every value, leave it out.
+        pub fn value(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("value", value.into().into()))
+        }
+
+        /// Whether it should be set.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// Keep the key's other values.
+        ///
+        /// Default: `false`.
+        pub fn multi_value(self, value: bool) -> Self {
+            Self(self.0.arg("multi_value", value.into()))
+        }
+
+        /// The repository whose setting it is.
+        pub fn repo(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("repo", value.into().into()))
+        }
+
+        /// Make it a setting of the whole system.
+        ///
+        /// Default: `false`.
+        pub fn system(self, value: bool) -> Self {
+            Self(self.0.arg("system", value.into()))
+        }
+    }
+
+    /// Clones a git repository, and keeps it at a branch, a tag or a commit.
+    ///
+    /// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit. A
+    /// branch only moves forward, and local changes stay, unless `force` is set. Steps on files in
+    /// a checkout that is about to change are conditional.
+    ///
+    /// As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
+    /// option reaches git, for `GIT_SSH_COMMAND` say.
+    ///
+    /// `src`: The remote's URL, or an absolute path on the host. It must not hold a password.
+    ///
+    /// `dest`: The working tree. For a clone it must be missing or empty.
+    #[track_caller]
+    pub fn repo(src: impl Into<String>, dest: impl Into<crate::Bytes>) -> Repo {
+        Repo(crate::draft::Draft::new("git.repo", "emit").arg("src", src.into().into()).arg("dest", dest.into().into()))
+    }
+
+    /// See [`repo`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Repo(crate::draft::Draft);
+
+    impl Repo {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// A branch, a tag or a full commit id. By default the current branch, or else the remote's.
+        pub fn branch(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("branch", value.into().into()))
+        }
+
+        /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit.
+        ///
+        /// Default: `true`.
+        pub fn pull(self, value: bool) -> Self {
+            Self(self.0.arg("pull", value.into()))
+        }
+
+        /// Discard local commits, and changes to tracked files.
+        ///
+        /// Default: `false`.
+        pub fn force(self, value: bool) -> Self {
+            Self(self.0.arg("force", value.into()))
+        }
+
+        /// The name of the checkout's owner.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// The checkout's group, by name or id.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// Clone only this many commits of history.
+        pub fn depth(self, value: i64) -> Self {
+            Self(self.0.arg("depth", value.into()))
+        }
+
+        /// Keep submodules at the commits that the checkout names.
+        ///
+        /// Default: `false`.
+        pub fn update_submodules(self, value: bool) -> Self {
+            Self(self.0.arg("update_submodules", value.into()))
+        }
+
+        /// With `update_submodules`, their submodules too.
+        ///
+        /// Default: `false`.
+        pub fn recursive_submodules(self, value: bool) -> Self {
+            Self(self.0.arg("recursive_submodules", value.into()))
+        }
+    }
+}
+
 /// The `server.*` operations.
 pub mod server {
+
+    /// Makes sure that a group exists, or that it does not.
+    ///
+    /// Without `groupadd` it uses BusyBox's `addgroup` and `delgroup`, which cannot change an id.
+    /// That path is tested against stand-ins that take BusyBox's documented options.
+    ///
+    /// `group`: The group's name.
+    #[track_caller]
+    pub fn group(group: impl Into<String>) -> Group {
+        Group(crate::draft::Draft::new("server.group", "emit").arg("group", group.into().into()))
+    }
+
+    /// See [`group`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Group(crate::draft::Draft);
+
+    impl Group {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether it should exist.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// Give a new group an id from the system range.
+        ///
+        /// Default: `false`.
+        pub fn system(self, value: bool) -> Self {
+            Self(self.0.arg("system", value.into()))
+        }
+
+        /// Its id. Files keep the old one when it changes.
+        pub fn gid(self, value: i64) -> Self {
+            Self(self.0.arg("gid", value.into()))
+        }
+    }
 
     /// Runs shell commands.
     ///
@@ -863,6 +1113,267 @@ pub mod server {
         /// Do nothing unless this command exits with 0.
         pub fn only_if(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("only_if", value.into().into()))
+        }
+    }
+
+    /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
+    ///
+    /// Later steps know a new user, its group and its home. After a pending package or command,
+    /// a step that gives a missing user nothing but groups is conditional, since the account may
+    /// be the package's to create. Removing a user leaves its files.
+    ///
+    /// Without `useradd` it uses BusyBox's `adduser`, which can change only the `groups` and the
+    /// `password` of an existing user. That path is tested against stand-ins that take BusyBox's
+    /// documented options.
+    ///
+    /// `user`: The user's name.
+    #[track_caller]
+    pub fn user(user: impl Into<String>) -> User {
+        User(crate::draft::Draft::new("server.user", "emit").arg("user", user.into().into()))
+    }
+
+    /// See [`user`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct User(crate::draft::Draft);
+
+    impl User {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether it should exist.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// The home directory. Changing it moves no files.
+        pub fn home(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("home", value.into().into()))
+        }
+
+        /// The login shell, which must exist.
+        pub fn shell(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("shell", value.into().into()))
+        }
+
+        /// The primary group. By default a new user gets the group of its name, made if need be.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// The supplementary groups, which must exist. The user leaves all others, unless `append`.
+        pub fn groups(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("groups", value.into_value()))
+        }
+
+        /// Keep the supplementary groups that `groups` does not name.
+        ///
+        /// Default: `false`.
+        pub fn append(self, value: bool) -> Self {
+            Self(self.0.arg("append", value.into()))
+        }
+
+        /// Keys for `~/.ssh/authorized_keys`, as for `server.user_authorized_keys`.
+        pub fn public_keys(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("public_keys", value.into_value()))
+        }
+
+        /// Remove every key that `public_keys` does not hold.
+        ///
+        /// Default: `false`.
+        pub fn delete_keys(self, value: bool) -> Self {
+            Self(self.0.arg("delete_keys", value.into()))
+        }
+
+        /// Create a new user's home from the skeleton, or an empty one for a `home` that is missing.
+        ///
+        /// Default: `true`.
+        pub fn ensure_home(self, value: bool) -> Self {
+            Self(self.0.arg("ensure_home", value.into()))
+        }
+
+        /// Give a new user an id from the system range.
+        ///
+        /// Default: `false`.
+        pub fn system(self, value: bool) -> Self {
+            Self(self.0.arg("system", value.into()))
+        }
+
+        /// The user's id. When it changes, so does the owner of their files in their home.
+        pub fn uid(self, value: i64) -> Self {
+            Self(self.0.arg("uid", value.into()))
+        }
+
+        /// Refuse a `uid` that another user has.
+        ///
+        /// Default: `true`.
+        pub fn unique(self, value: bool) -> Self {
+            Self(self.0.arg("unique", value.into()))
+        }
+
+        /// The GECOS field, such as a full name.
+        pub fn comment(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("comment", value.into().into()))
+        }
+
+        /// A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
+        pub fn password(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("password", value.into().into()))
+        }
+    }
+
+    /// Makes sure that a user's `authorized_keys` has some keys, or that it does not.
+    ///
+    /// A key that is there with other options or another comment is rewritten in place. Other
+    /// lines stay, as do the file's owner and mode. A new file belongs to the user and has mode
+    /// 600, and a new folder in the home has mode 700.
+    ///
+    /// `user`: The user's name.
+    ///
+    /// `public_keys`: Lines as in a `.pub` file, with any options before them. An item may hold several.
+    #[track_caller]
+    pub fn user_authorized_keys(user: impl Into<String>, public_keys: impl crate::Texts) -> UserAuthorizedKeys {
+        UserAuthorizedKeys(crate::draft::Draft::new("server.user_authorized_keys", "emit").arg("user", user.into().into()).arg("public_keys", public_keys.into_value()))
+    }
+
+    /// See [`user_authorized_keys`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct UserAuthorizedKeys(crate::draft::Draft);
+
+    impl UserAuthorizedKeys {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether the keys should be there.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// Remove every other key.
+        ///
+        /// Default: `false`.
+        pub fn delete_keys(self, value: bool) -> Self {
+            Self(self.0.arg("delete_keys", value.into()))
+        }
+
+        /// The group of a new file. By default, the user's primary group.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// The file's folder. A relative path, or `~`, starts from the user's home.
+        ///
+        /// Default: `".ssh"`.
+        pub fn authorized_key_directory(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("authorized_key_directory", value.into().into()))
+        }
+
+        /// The file's name.
+        ///
+        /// Default: `"authorized_keys"`.
+        pub fn authorized_key_filename(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("authorized_key_filename", value.into().into()))
+        }
+    }
+}
+
+/// The `systemd.*` operations.
+pub mod systemd {
+
+    /// Makes systemd read its unit files again.
+    ///
+    /// It runs every time, so give it a condition. `systemd.service` does this by itself before it
+    /// starts, restarts or reloads a unit whose files have changed.
+    #[track_caller]
+    pub fn daemon_reload() -> DaemonReload {
+        DaemonReload(crate::draft::Draft::new("systemd.daemon_reload", "emit"))
+    }
+
+    /// See [`daemon_reload`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct DaemonReload(crate::draft::Draft);
+
+    impl DaemonReload {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Address the manager of the user that the step runs as, not the system's.
+        ///
+        /// Default: `false`.
+        pub fn user_mode(self, value: bool) -> Self {
+            Self(self.0.arg("user_mode", value.into()))
+        }
+    }
+
+    /// Starts, stops, restarts, reloads, enables or disables a systemd unit.
+    ///
+    /// A unit whose file an earlier step puts in place is known while planning. Before a unit is
+    /// started, restarted or reloaded, systemd reads its files again if they have changed. If it
+    /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
+    /// or only a warning if it is to be stopped.
+    ///
+    /// `service`: The unit. Without a type such as `.timer`, it is a `.service`.
+    #[track_caller]
+    pub fn service(service: impl Into<String>) -> Service {
+        Service(crate::draft::Draft::new("systemd.service", "emit").arg("service", service.into().into()))
+    }
+
+    /// See [`service`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Service(crate::draft::Draft);
+
+    impl Service {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether it should be active.
+        ///
+        /// Default: `true`.
+        pub fn running(self, value: bool) -> Self {
+            Self(self.0.arg("running", value.into()))
+        }
+
+        /// Restart it, every time. One that is stopped is only started.
+        ///
+        /// Default: `false`.
+        pub fn restarted(self, value: bool) -> Self {
+            Self(self.0.arg("restarted", value.into()))
+        }
+
+        /// Reload it, every time. One that is stopped is only started.
+        ///
+        /// Default: `false`.
+        pub fn reloaded(self, value: bool) -> Self {
+            Self(self.0.arg("reloaded", value.into()))
+        }
+
+        /// Whether it should start at boot.
+        pub fn enabled(self, value: bool) -> Self {
+            Self(self.0.arg("enabled", value.into()))
+        }
+
+        /// Set only `enabled`, and leave the unit running or stopped as it is.
+        ///
+        /// Default: `false`.
+        pub fn boot_only(self, value: bool) -> Self {
+            Self(self.0.arg("boot_only", value.into()))
+        }
+
+        /// If the unit's files have changed, have systemd read them even if nothing else is done.
+        ///
+        /// Default: `false`.
+        pub fn daemon_reload(self, value: bool) -> Self {
+            Self(self.0.arg("daemon_reload", value.into()))
+        }
+
+        /// Address the manager of the user that the step runs as, not the system's.
+        ///
+        /// Default: `false`.
+        pub fn user_mode(self, value: bool) -> Self {
+            Self(self.0.arg("user_mode", value.into()))
         }
     }
 }

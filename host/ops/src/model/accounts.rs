@@ -65,36 +65,115 @@ impl Host<'_> {
     }
 
     pub fn user(&mut self, name: &Name) -> Result<Owner, Stop> {
-        self.account("user", name, format!("id -u {}", quote(name)))
+        self.owner(Table::Users, name)
     }
 
-    /// BusyBox has no `getent`.
     pub fn group(&mut self, name: &Name) -> Result<Owner, Stop> {
-        let script = format!(
-            "{{ getent group {0} || cat /etc/group; }} | while IFS=: read -r name _ id _; do [ \"$name\" != {0} ] || echo \"$id\"; done",
-            quote(name)
-        );
-        self.account("group", name, script)
+        self.owner(Table::Groups, name)
     }
 
-    /// A step that adds or removes an account assumes `user:NAME` or `group:NAME`: null if it is
-    /// gone, or else a map that has its `id` where that is known.
-    fn account(&mut self, noun: &str, name: &Name, script: String) -> Result<Owner, Stop> {
-        let owner = |id: Option<u32>| Owner { id, name: name.0.as_str().into() };
+    fn owner(&mut self, table: Table, name: &Name) -> Result<Owner, Stop> {
         if let Ok(id) = name.0.parse() {
-            return Ok(owner(Some(id)));
+            return Ok(Owner { id: Some(id), name: name.0.as_str().into() });
         }
-        let found = match self.assumed(&format!("{noun}:{name}")) {
+        self.find_owner(table, &name.0)?.ok_or_else(|| table.lacks(&name.0))
+    }
+
+    /// A step that adds, changes or removes an account assumes `user:NAME` or `group:NAME`: null if
+    /// it is gone, or else a map that has its `id` where that is known.
+    pub fn find_owner(&mut self, table: Table, name: &str) -> Result<Option<Owner>, Stop> {
+        let owner = |id: Option<u32>| Owner { id, name: name.into() };
+        Ok(match self.assumed(&table.key(name)) {
             Some(Value::Map(account)) => Some(owner(match account.get("id") {
                 Some(Value::Int(id)) => u32::try_from(*id).ok(),
                 _ => None,
             })),
             Some(_) => None,
-            None => {
-                let output = self.settled_output(script)?.text();
-                output.lines().next().and_then(|id| id.parse().ok()).map(|id| owner(Some(id)))
-            }
-        };
-        found.ok_or_else(|| Stop::error(format!("there is no {noun} `{name}`")))
+            None => self.row(table, name)?.map(|row| owner(Some(row.id))),
+        })
+    }
+
+    /// The host's own entry, whatever earlier steps do.
+    pub fn row(&mut self, table: Table, name: &str) -> Result<Option<Row>, Stop> {
+        Ok(self.look_up(table, name)?.into_iter().find(|row| row.name == name))
+    }
+
+    /// Entries among which is the one with this name or id, if there is one. BusyBox has no `getent`.
+    pub(super) fn look_up(&mut self, table: Table, key: &str) -> Result<Vec<Row>, Stop> {
+        let (file, key) = (table.file(), quote(key));
+        self.rows(
+            table,
+            format!(
+                "if command -v getent >/dev/null; then getent {file} {key} || [ $? = 2 ]; else cat /etc/{file}; fi"
+            ),
+        )
+    }
+
+    /// What the host's own file lists, without any directory service.
+    pub fn local_rows(&mut self, table: Table) -> Result<Vec<Row>, Stop> {
+        self.rows(table, format!("cat /etc/{}", table.file()))
+    }
+
+    fn rows(&mut self, table: Table, script: String) -> Result<Vec<Row>, Stop> {
+        let text = self.settled_output(script)?.succeeded(&format!("reading the {table}s"))?;
+        Ok(text.lines().filter_map(Row::parse).collect())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Table {
+    Users,
+    Groups,
+}
+
+impl Table {
+    fn file(self) -> &'static str {
+        match self {
+            Table::Users => "passwd",
+            Table::Groups => "group",
+        }
+    }
+
+    pub fn key(self, name: &str) -> String {
+        format!("{self}:{name}")
+    }
+
+    pub fn lacks(self, name: &str) -> Stop {
+        Stop::error(format!("there is no {self} `{name}`"))
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Table::Users => "user",
+            Table::Groups => "group",
+        })
+    }
+}
+
+/// A line of `/etc/passwd` or `/etc/group`.
+pub struct Row {
+    pub name: String,
+    pub id: u32,
+    rest: Vec<String>,
+}
+
+impl Row {
+    fn parse(line: &str) -> Option<Row> {
+        let mut fields = line.split(':');
+        let name = fields.next().filter(|name| !name.starts_with('#'))?.to_owned();
+        let id = fields.nth(1)?.parse().ok()?;
+        Some(Row { name, id, rest: fields.map(str::to_owned).collect() })
+    }
+
+    /// Counts from the field after the id.
+    pub(super) fn field(&self, index: usize) -> &str {
+        self.rest.get(index).map_or("", String::as_str)
+    }
+
+    /// Of a group.
+    pub fn members(&self) -> impl Iterator<Item = &str> {
+        self.field(0).split(',').filter(|name| !name.is_empty())
     }
 }

@@ -9,11 +9,13 @@ mod node;
 mod overlay;
 mod pending;
 mod resolve;
+mod system;
 mod trace;
+mod users;
 
 use plan_core::Diagnostic;
 
-pub use accounts::{Attributes, Owner};
+pub use accounts::{Attributes, Owner, Table};
 pub use diff::Diffs;
 pub use effects::WriteOptions;
 pub use host::{Context, Host};
@@ -21,6 +23,7 @@ pub use node::{Body, Checksum, Kind, Node};
 pub use overlay::Model;
 pub use resolve::{Follow, Place, Want};
 pub use trace::Fingerprint;
+pub use users::Account;
 pub(crate) use {
     overlay::below,
     trace::{Before, Trace},

@@ -1,0 +1,88 @@
+//! What operations on services, accounts and settings ask of any host.
+
+use std::sync::Arc;
+
+use plan_core::Diagnostic;
+use plan_core::shell::quote;
+
+use super::{Body, Follow, Host, Node, Stop, Want};
+use crate::HostPath;
+use crate::action::Action;
+
+impl Host<'_> {
+    /// Where a program is. `su` and `doas` may leave the `sbin` folders out of `PATH`.
+    pub fn find_program(&mut self, name: &str) -> Result<Option<String>, Stop> {
+        let script = format!(
+            "IFS=:; set -f; for d in $PATH /usr/local/sbin /usr/sbin /sbin; do p=$d/{}; if [ -f \"$p\" ] && [ -x \"$p\" ]; then printf %s \"$p\"; break; fi; done",
+            quote(name)
+        );
+        let path = self.settled_output(format!("({script})"))?.succeeded("searching PATH")?;
+        Ok(Some(path).filter(|path| !path.is_empty()))
+    }
+
+    /// The shell word that runs a program which the step cannot do without.
+    pub fn program(&mut self, name: &str) -> Result<String, Stop> {
+        let missing = || Stop::error(format!("`{name}` is not installed"));
+        self.find_program(name)?.map(quote).ok_or_else(missing)
+    }
+
+    /// `action` is like "add a user".
+    pub fn only_root_may(&mut self, action: &str) -> Result<(), Stop> {
+        if self.identity()?.is_root() {
+            return Ok(());
+        }
+        let error = Diagnostic::new(format!("permission denied: only root may {action}"));
+        Err(error.hint("run this step with `sudo`").into())
+    }
+
+    /// As [`Host::run`], with input that stands in no command line and no error message.
+    pub fn run_with_input(&mut self, command: impl Into<String>, input: Vec<u8>) {
+        self.run(command);
+        if let Some(Action::Run(run)) = self.trace.actions.last_mut() {
+            run.stdin = Some(input);
+        }
+    }
+
+    /// What a file holds by now, or `None` if there is none.
+    pub fn contents_if_any(&mut self, path: impl AsRef<[u8]>) -> Result<Option<Arc<[u8]>>, Stop> {
+        let place = self.locate(&HostPath::new(path), Follow::Yes, Want::Contents)?;
+        place.node.is_some().then(|| self.contents(&place)).transpose()
+    }
+
+    /// As [`Host::contents_if_any`], as text that is empty if there is no file.
+    pub fn text_or_empty(&mut self, path: impl AsRef<[u8]>) -> Result<String, Stop> {
+        let bytes = self.contents_if_any(path)?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    pub fn exists(&mut self, path: impl AsRef<[u8]>) -> Result<bool, Stop> {
+        Ok(self.locate(&HostPath::new(path), Follow::Yes, Want::Nothing)?.node.is_some())
+    }
+
+    /// The paths that earlier steps will change, and what they leave there. It asks the host nothing.
+    pub fn changed_paths(&self) -> impl Iterator<Item = (&HostPath, Option<&Node>)> {
+        self.model.paths.iter().map(|(path, slot)| (path, slot.node.as_ref()))
+    }
+
+    /// The step's verdict waits on an earlier one that changes, or may change, a path that `matters`.
+    pub fn doubt_after_changes_to(&mut self, matters: impl Fn(&HostPath) -> bool) {
+        let doubts = self.model.doubts.iter().map(|(path, doubt)| (path, &doubt.step));
+        let mut steps = self.model.writers.iter().chain(doubts);
+        if let Some((_, step)) = steps.find(|(path, _)| matters(path)) {
+            self.trace.doubt.get_or_insert_with(|| step.to_string());
+        }
+    }
+
+    /// The step's verdict waits on an earlier one that assumes a key which starts with `prefix`.
+    pub fn doubt_after_assumptions(&mut self, prefix: &str) {
+        if let Some((_, found)) = self.model.assumed.iter().find(|(key, _)| key.starts_with(prefix))
+        {
+            self.trace.doubt.get_or_insert_with(|| found.step.to_string());
+        }
+    }
+
+    /// Shows a change to private text that only a tool may write, such as a crontab.
+    pub fn note_private_diff(&mut self, label: &str, old: &[u8], new: &[u8]) -> Result<(), Stop> {
+        self.note_diff(&HostPath::new(label), Some(&Body::bytes(old)), &Body::bytes(new), true)
+    }
+}

@@ -1,0 +1,141 @@
+//! Whole user accounts, as the steps so far leave them.
+
+use std::collections::BTreeSet;
+
+use plan_core::{Diagnostic, Map, Value};
+
+use super::accounts::Row;
+use super::{Attributes, Host, Owner, Stop, Table};
+use crate::HostPath;
+use crate::schema::Arg;
+
+fields! {
+    /// A user. An id is null until the step that creates it has run.
+    pub struct Account {
+        /// The login name.
+        pub name: String,
+        /// The uid.
+        pub id: Option<u32>,
+        /// The primary group's name, or its id where it has no local name.
+        pub group: String,
+        /// The primary group's id.
+        pub gid: Option<u32>,
+        /// The local groups that list it as a member, sorted.
+        pub groups: Vec<String>,
+        /// The GECOS field.
+        pub comment: String,
+        /// The home directory.
+        pub home: String,
+        /// The login shell.
+        pub shell: String,
+    }
+}
+
+impl Account {
+    fn from_row(user: &Row, groups: &[Row]) -> Account {
+        let gid = user.field(0).parse().ok();
+        let primary = groups.iter().find(|group| Some(group.id) == gid);
+        let joined = groups.iter().filter(|group| group.members().any(|name| name == user.name));
+        let joined: BTreeSet<String> = joined.map(|group| group.name.clone()).collect();
+        Account {
+            name: user.name.clone(),
+            id: Some(user.id),
+            group: primary.map_or(user.field(0), |group| &group.name).to_owned(),
+            gid,
+            groups: joined.into_iter().collect(),
+            comment: user.field(1).to_owned(),
+            home: user.field(2).to_owned(),
+            shell: user.field(3).to_owned(),
+        }
+    }
+
+    pub fn owner(&self) -> Owner {
+        Owner { id: self.id, name: self.name.as_str().into() }
+    }
+
+    pub fn primary_group(&self) -> Owner {
+        Owner { id: self.gid, name: self.group.as_str().into() }
+    }
+
+    /// Of what belongs to it.
+    pub fn attributes(&self) -> Attributes {
+        Attributes { user: Some(self.owner()), group: Some(self.primary_group()), mode: None }
+    }
+
+    pub fn home_path(&self) -> Result<HostPath, Stop> {
+        match self.home.starts_with('/') {
+            true => Ok(HostPath::new(&self.home)),
+            false => Err(Stop::error(format!("the user `{}` has no home directory", self.name))),
+        }
+    }
+}
+
+impl Host<'_> {
+    pub fn find_account(&mut self, name: &str) -> Result<Option<Account>, Stop> {
+        let (row, groups) = (self.row(Table::Users, name), self.local_rows(Table::Groups));
+        let (row, groups) = (row?, groups?);
+        Ok(self.overlaid(name, row.map(|row| Account::from_row(&row, &groups))))
+    }
+
+    pub fn account(&mut self, name: &str) -> Result<Account, Stop> {
+        self.find_account(name)?.ok_or_else(|| Table::Users.lacks(name))
+    }
+
+    /// Those of `/etc/passwd`, and those that earlier steps add to it.
+    pub fn local_accounts(&mut self) -> Result<Vec<Account>, Stop> {
+        let (users, groups) = (self.local_rows(Table::Users), self.local_rows(Table::Groups));
+        let (users, groups) = (users?, groups?);
+        let mut names = self.assumed_names(Table::Users);
+        names.retain(|name| users.iter().all(|row| row.name != *name));
+        let found = users.iter().map(|row| (&row.name, Some(Account::from_row(row, &groups))));
+        let all = found.chain(names.iter().map(|name| (name, None)));
+        Ok(all.filter_map(|(name, found)| self.overlaid(name, found)).collect())
+    }
+
+    fn overlaid(&mut self, name: &str, found: Option<Account>) -> Option<Account> {
+        let mut account = match self.assumed(&Table::Users.key(name)) {
+            Some(assumed) => Account::read(assumed).ok()?,
+            None => found?,
+        };
+        // `groupmod` takes a group's users along to its new id, and `groupdel` ends memberships.
+        if let Some(Value::Map(group)) = self.assumed(&Table::Groups.key(&account.group)) {
+            account.gid = group.get("id").and_then(|id| u32::read(id.clone()).ok());
+        }
+        account.groups.retain(|group| self.assumed(&Table::Groups.key(group)) != Some(Value::Null));
+        Some(account)
+    }
+
+    fn assumed_names(&self, table: Table) -> Vec<String> {
+        let prefix = table.key("");
+        let names = self.model.assumed.keys().filter_map(|key| key.strip_prefix(&prefix));
+        names.map(str::to_owned).collect()
+    }
+
+    /// Who has this id once the earlier steps have run.
+    pub fn holder_of(&mut self, table: Table, id: u32) -> Result<Option<String>, Stop> {
+        let rows = self.look_up(table, &id.to_string())?;
+        let assumed = |name: &str| self.model.assumed.get(&table.key(name))?.value.as_ref();
+        let has_id =
+            |value: &Value| value.as_map().and_then(|map| map.get("id")) == Some(&id.into());
+        let kept = rows.into_iter().find(|row| row.id == id && assumed(&row.name).is_none());
+        let mut names = self.assumed_names(table).into_iter();
+        let holder = kept
+            .map(|row| row.name)
+            .or_else(|| names.find(|name| assumed(name).is_some_and(has_id)));
+        // A step that may or may not free the id leaves this one in doubt.
+        Ok(holder.inspect(|name| drop(self.assumed(&table.key(name)))))
+    }
+
+    pub fn require_free_id(&mut self, table: Table, id: u32) -> Result<(), Stop> {
+        let Some(holder) = self.holder_of(table, id)? else { return Ok(()) };
+        Err(Diagnostic::new(format!("the {table} `{holder}` already has the id {id}")).into())
+    }
+
+    pub fn assume_account(&mut self, account: &Account) {
+        self.assume(Table::Users.key(&account.name), account.clone().write());
+    }
+
+    pub fn assume_group(&mut self, name: &str, id: Option<u32>) {
+        self.assume(Table::Groups.key(name), Map::new().with("id", id));
+    }
+}

@@ -1,0 +1,124 @@
+use plan_core::shell::quote;
+use plan_core::{Diagnostic, Digest, Value};
+
+use super::schedule;
+use super::table::Job;
+use crate::Sources;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop, Table};
+use crate::schema::{Arg, Content, Name};
+
+fields! {
+    /// Makes sure that a user's crontab has a job, or that it does not. Other lines stay as they are.
+    ///
+    /// A job is known by its `cron_name`, or else by its command. So give names to jobs whose
+    /// command may change, and to jobs that run one command at different times. Names that pyinfra
+    /// or Ansible wrote are recognised.
+    pub struct Crontab {
+        /// As cron reads it, so a literal `%` is written `\%`.
+        command: String,
+        /// Whether the job should be there.
+        present: bool = true,
+        /// Whose crontab. By default, that of the user that the step runs as.
+        user: Option<Name> = None,
+        /// A name, kept in a comment above the job.
+        cron_name: Option<Name> = None,
+        /// From 0 to 59, in cron's syntax, such as `*/5` or `0,30`.
+        minute: Name = any(),
+        /// From 0 to 23.
+        hour: Name = any(),
+        /// From 1 to 31.
+        day_of_month: Name = any(),
+        /// From 1 to 12, or `jan` to `dec`.
+        month: Name = any(),
+        /// From 0 to 7, or `sun` to `sat`.
+        day_of_week: Name = any(),
+        /// Such as `@reboot` or `@daily`, instead of the five fields.
+        special_time: Option<String> = None,
+    }
+}
+
+fn any() -> Name {
+    Name("*".to_owned())
+}
+
+impl Operation for Crontab {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        self.command = self.command.trim().to_owned();
+        if self.command.is_empty() || self.command.contains(['\n', '\r']) {
+            return Err(Diagnostic::new("`command` must be one line that is not empty"));
+        }
+        if self.cron_name.as_ref().is_some_and(|name| name.0.trim() != name.0) {
+            return Err(Diagnostic::new("`cron_name` must not start or end with a space"));
+        }
+        schedule::check(self.fields(), self.special_time.as_deref())
+    }
+
+    fn subject(&self) -> String {
+        self.cron_name.as_ref().map_or(&self.command, |name| &name.0).clone()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let program = host.program("crontab");
+        let exists = self.user.as_ref().map(|user| host.find_owner(Table::Users, &user.0));
+        let own = &*host.identity()?.user.name;
+        let (user, mut crontab) = (self.user.as_ref().map_or(own, |user| &user.0), program?);
+        if exists.transpose()? == Some(None) {
+            if self.present {
+                return Err(Table::Users.lacks(user));
+            }
+            host.doubt_after_opaque();
+            return Ok(());
+        }
+        if user != own {
+            host.only_root_may("use another user's crontab")?;
+            crontab += &format!(" -u {}", quote(user));
+        }
+        let key = format!("crontab:{user}");
+        let old = match host.assumed(&key).map(Content::read) {
+            Some(Ok(assumed)) => assumed.0,
+            _ if user != own && host.row(Table::Users, user)?.is_none() => Vec::new(),
+            _ => read(host, &crontab)?,
+        };
+        let schedule = self.special_time.clone().unwrap_or_else(|| self.fields().join(" "));
+        let name = self.cron_name.as_ref().map(|name| name.0.as_str());
+        let job = Job { name, schedule: &schedule, command: &self.command };
+        let (new, reasons) = job.edit(&old, self.present)?;
+        if reasons.is_empty() {
+            return Ok(());
+        }
+        if self.present && self.command.replace(r"\%", "").contains('%') {
+            let warning = Diagnostic::new("cron ends the command at its first `%`");
+            host.warn(warning.hint(r"write `\%` for a literal one"));
+        }
+        reasons.into_iter().for_each(|reason| host.reason(reason));
+        host.note_private_diff(&format!("crontab of {user}"), &old, &new)?;
+        host.assume(key, Value::text_or_bytes(new.clone()));
+        let command = format!(
+            "[ \"$({crontab} -l 2>/dev/null | sha256sum)\" = '{}  -' ] || \
+             {{ echo 'the crontab changed while the plan was being applied' >&2; exit 1; }}; {crontab} -",
+            Digest::of(&old)
+        );
+        host.run_with_input(command, new);
+        Ok(())
+    }
+}
+
+impl Crontab {
+    fn fields(&self) -> [&str; 5] {
+        [&self.minute, &self.hour, &self.day_of_month, &self.month, &self.day_of_week]
+            .map(|field| field.0.as_str())
+    }
+}
+
+/// Only the tool's own words for "there is none" count as that. The second are BusyBox's.
+fn read(host: &mut Host<'_>, crontab: &str) -> Result<Vec<u8>, Stop> {
+    let output = host.output(format!("{crontab} -l"))?;
+    let said = output.complaint();
+    let is_none = said.contains("no crontab for")
+        || said.contains("can't open") && said.contains("No such file");
+    if !is_none {
+        output.succeeded("crontab")?;
+    }
+    Ok(output.stdout.clone())
+}

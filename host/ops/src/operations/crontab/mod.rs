@@ -1,0 +1,5 @@
+mod job;
+mod schedule;
+mod table;
+
+pub use job::Crontab;

@@ -1,0 +1,142 @@
+use plan_core::shell::quote;
+use plan_core::{Diagnostic, text};
+
+use super::checkout;
+use super::runner::Git;
+use crate::catalogue::Operation;
+use crate::model::{Follow, Host, Stop, Want};
+use crate::schema::{Arg, Name};
+use crate::{HostPath, Sources};
+
+/// Every key of assumed state about git's settings starts with this.
+pub const KEYS: &str = "git-config:";
+
+fields! {
+    /// Sets or removes a git setting: of the user that the step runs as, a repository or the system.
+    ///
+    /// As root, git runs as the owner of `repo`. The value is an argument of `git config`, so
+    /// process lists show it.
+    pub struct Config {
+        /// Such as `user.name`.
+        key: Name,
+        /// The value. To remove every value, leave it out.
+        value: Option<String> = None,
+        /// Whether it should be set.
+        present: bool = true,
+        /// Keep the key's other values.
+        multi_value: bool = false,
+        /// The repository whose setting it is.
+        repo: Option<HostPath> = None,
+        /// Make it a setting of the whole system.
+        system: bool = false,
+    }
+}
+
+impl Operation for Config {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        let key = &self.key.0;
+        let is_word = |word: &str| {
+            !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        };
+        let parts = key.split_once('.').zip(key.rsplit_once('.'));
+        let Some(((section, _), (_, name))) = parts.filter(|((section, _), (_, name))| {
+            is_word(section) && is_word(name) && name.starts_with(char::is_alphabetic)
+        }) else {
+            return Err(Diagnostic::new(format!("`{key}` is not a key like `user.name`")));
+        };
+        // Only a subsection, between the two, has a case.
+        let middle = &key[section.len()..key.len() - name.len()];
+        self.key = Name(format!("{}{middle}{}", section.to_lowercase(), name.to_lowercase()));
+        if self.present && self.value.is_none() {
+            return Err(Diagnostic::new("give a `value`"));
+        }
+        if self.system && self.repo.is_some() {
+            return Err(Diagnostic::new("give `repo` or `system`, not both"));
+        }
+        Ok(())
+    }
+
+    fn subject(&self) -> String {
+        self.key.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let (git, config, file) = self.scope(host)?;
+        let (word, key) = (quote(&self.key), format!("{KEYS}{file}:{}", self.key));
+        let old = match host.assumed(&key).map(Vec::<String>::read) {
+            Some(Ok(assumed)) => assumed,
+            _ => {
+                host.doubt_until_written(&file);
+                let output = git.ask(host, &format!("{config} --null --get-all {word}"))?;
+                // A file that cannot be read gives the status of a missing key, but with a warning.
+                if output.status != 1 || !output.stderr.is_empty() {
+                    output.succeeded("git config")?;
+                }
+                output.text().split_terminator('\0').map(str::to_owned).collect()
+            }
+        };
+        let mut new = old.clone();
+        let arguments = match (&self.value, self.present) {
+            (Some(value), true) if self.multi_value => {
+                new.extend((!old.contains(value)).then(|| value.clone()));
+                format!("--add -- {word} {}", quote(value))
+            }
+            (Some(value), true) => {
+                new = vec![value.clone()];
+                format!("--replace-all -- {word} {}", quote(value))
+            }
+            (Some(value), false) => {
+                new.retain(|other| other != value);
+                format!("--unset-all -- {word} {}", quote(exactly(value)))
+            }
+            (None, _) => {
+                new.clear();
+                format!("--unset-all -- {word}")
+            }
+        };
+        if new == old {
+            return Ok(());
+        }
+        if self.system {
+            host.only_root_may("change the system's git settings")?;
+        }
+        // A value may be a token, so only the diff has it.
+        host.reason(match (self.present, old.len()) {
+            (false, count) => format!("remove {}", text::count(count - new.len(), "value")),
+            (true, 0) => "set".to_owned(),
+            (true, _) if self.multi_value => "add a value".to_owned(),
+            (true, count) => format!("replace {}", text::count(count, "value")),
+        });
+        let lines =
+            |values: &[String]| values.iter().flat_map(|value| [value, "\n"]).collect::<String>();
+        host.note_private_diff(&self.key.0, lines(&old).as_bytes(), lines(&new).as_bytes())?;
+        git.run(host, &format!("{config} {arguments}"));
+        host.assume(key, new.write());
+        Ok(())
+    }
+}
+
+impl Config {
+    /// Who runs git, the start of its command, and the file that usually holds the settings.
+    fn scope(&self, host: &mut Host<'_>) -> Result<(Git, String, HostPath), Stop> {
+        let git = Git::as_user(host, None);
+        let Some(repo) = &self.repo else {
+            let (flag, file) = match self.system {
+                true => ("--system", HostPath::new("/etc/gitconfig")),
+                false => ("--global", host.identity()?.home.join(".gitconfig")),
+            };
+            return Ok((git?, format!("git config {flag}"), file));
+        };
+        let place = host.locate(repo, Follow::Yes, Want::Nothing)?;
+        let Some(node) = &place.node else { return Err(place.is_not("directory").into()) };
+        let config = format!("{}; git config --local", checkout::enter(&place.path));
+        Ok((Git::as_user(host, Some(&node.user))?, config, place.path.join(".git/config")))
+    }
+}
+
+/// A POSIX extended regular expression. `--fixed-value` would need git 2.30.
+fn exactly(value: &str) -> String {
+    let escaped =
+        value.chars().flat_map(|c| [r"\.[(){*+?|^$".contains(c).then_some('\\'), Some(c)]);
+    format!("^{}$", escaped.flatten().collect::<String>())
+}

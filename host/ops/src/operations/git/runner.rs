@@ -1,0 +1,49 @@
+//! Runs git as the owner of a repository. Its hooks and settings are that user's to write, so git
+//! that ran as root there would run that user's commands as root.
+
+use plan_core::shell::quote;
+
+use crate::model::{Host, Owner, Stop};
+use crate::probe::Output;
+
+/// Nothing prompts, and no probe refreshes the index or fetches an object.
+const SETUP: &str = "set -e; cd /; unset GIT_DIR GIT_WORK_TREE; \
+    export LC_ALL=C GIT_TERMINAL_PROMPT=0 GIT_OPTIONAL_LOCKS=0";
+
+pub struct Git {
+    /// What goes before a quoted script, to run it as another user.
+    switch: Option<String>,
+}
+
+impl Git {
+    /// Without root there is no switching, and git itself judges whether it trusts the repository.
+    pub fn as_user(host: &mut Host<'_>, user: Option<&Owner>) -> Result<Git, Stop> {
+        let (git, runuser) = (host.program("git"), host.find_program("runuser"));
+        let identity = host.identity()?;
+        git?;
+        let other = user.filter(|user| identity.is_root() && **user != identity.user);
+        let switch = match (other.map(|user| quote(&*user.name)), runuser?) {
+            (None, _) => None,
+            (Some(user), Some(runuser)) => Some(format!("{} -u {user} -- sh -c", quote(runuser))),
+            (Some(user), None) => Some(format!("su -s /bin/sh {user} -c")),
+        };
+        Ok(Git { switch })
+    }
+
+    fn command(&self, script: &str) -> String {
+        let script = format!("{SETUP}; {script}");
+        match &self.switch {
+            Some(switch) => format!("{switch} {}", quote(script)),
+            None => script,
+        }
+    }
+
+    /// With the step's `env` and `timeout`, which reaching a remote may need.
+    pub fn ask<'a>(&self, host: &mut Host<'a>, script: &str) -> Result<&'a Output, Stop> {
+        host.command_output(&self.command(&format!("export GIT_NO_LAZY_FETCH=1; {script}")))
+    }
+
+    pub fn run(&self, host: &mut Host<'_>, script: &str) {
+        host.run(self.command(script));
+    }
+}

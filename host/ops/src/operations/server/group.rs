@@ -1,0 +1,73 @@
+use plan_core::{Diagnostic, Value};
+
+use super::shared::account_tools::{Call, Suite, check_name};
+use crate::Sources;
+use crate::catalogue::Operation;
+use crate::model::{Host, Owner, Stop, Table};
+use crate::schema::Name;
+
+fields! {
+    /// Makes sure that a group exists, or that it does not.
+    ///
+    /// Without `groupadd` it uses BusyBox's `addgroup` and `delgroup`, which cannot change an id.
+    /// That path is tested against stand-ins that take BusyBox's documented options.
+    pub struct Group {
+        /// The group's name.
+        group: Name,
+        /// Whether it should exist.
+        present: bool = true,
+        /// Give a new group an id from the system range.
+        system: bool = false,
+        /// Its id. Files keep the old one when it changes.
+        gid: Option<u32> = None,
+    }
+}
+
+impl Operation for Group {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        check_name("group", &self.group)
+    }
+
+    fn subject(&self) -> String {
+        self.group.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let name = self.group.0.as_str();
+        match (host.find_owner(Table::Groups, name)?, self.gid) {
+            (None, _) if !self.present => host.doubt_after_opaque(),
+            (Some(group), _) if !self.present => return remove(host, &group),
+            (None, gid) => {
+                let free = gid.map_or(Ok(()), |gid| host.require_free_id(Table::Groups, gid));
+                let suite = Suite::find(host)?;
+                free?;
+                host.reason("create");
+                suite.add_group(host, name, gid, self.system)?;
+            }
+            (Some(group), Some(gid)) if group.id != Some(gid) => {
+                let free = host.require_free_id(Table::Groups, gid);
+                Suite::find(host)?.require_shadow("change a group's id")?;
+                free?;
+                let old = group.id.map(|id| format!("{id} ")).unwrap_or_default();
+                host.reason(format!("gid {old}→ {gid}"));
+                Call::new("groupmod").option("-g", Some(gid)).run(host, &[name])?;
+                host.assume_group(name, Some(gid));
+            }
+            (Some(_), _) => {}
+        }
+        Ok(())
+    }
+}
+
+fn remove(host: &mut Host<'_>, group: &Owner) -> Result<(), Stop> {
+    let (suite, accounts) = (Suite::find(host), host.local_accounts());
+    let (suite, accounts) = (suite?, accounts?);
+    if let Some(user) = accounts.iter().find(|account| account.primary_group() == *group) {
+        let problem = format!("`{group}` is the primary group of the user `{}`", user.name);
+        return Err(Diagnostic::new(problem).hint("remove or change that user first").into());
+    }
+    host.reason("remove");
+    Call::new(suite.pick("groupdel", "delgroup")).run(host, &[&group.name])?;
+    host.assume(Table::Groups.key(&group.name), Value::Null);
+    Ok(())
+}

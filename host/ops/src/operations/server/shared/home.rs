@@ -1,0 +1,80 @@
+//! What the account tools do to a home directory, stated so that later steps see it.
+
+use super::account_tools::Defaults;
+use crate::HostPath;
+use crate::model::{Account, Body, Follow, Host, Kind, Node, Place, Stop, Want};
+
+/// A larger file of the skeleton is not read, and a step that needs its copy is conditional.
+const LARGEST_COPY: u64 = 256 << 10;
+
+/// Where the home is, unless it is one of the paths that stand for having none.
+pub fn locate(host: &mut Host<'_>, account: &Account) -> Result<Option<Place>, Stop> {
+    if ["/nonexistent", "/dev/null"].contains(&account.home.as_str()) {
+        return Ok(None);
+    }
+    host.locate(&account.home_path()?, Follow::Yes, Want::Nothing).map(Some)
+}
+
+/// A new home holds a copy of the skeleton.
+pub fn predict_new(
+    host: &mut Host<'_>,
+    home: &Place,
+    account: &Account,
+    defaults: &Defaults,
+) -> Result<(), Stop> {
+    let owned =
+        |kind, mode| Node { kind, mode, user: account.owner(), group: account.primary_group() };
+    host.predict(home, Some(owned(Kind::Directory, defaults.home_mode)));
+    let skeleton = host.locate(&HostPath::new(&defaults.skeleton), Follow::Yes, Want::Nothing)?;
+    if skeleton.kind() != Some(&Kind::Directory) {
+        return Ok(());
+    }
+    let (paths, _) = host.descendants(&skeleton.path)?;
+    let mut copy = |path: HostPath| {
+        let target = home.path.join(path.below(&skeleton.path).unwrap_or_default());
+        let (source, target) = (host.child(path)?, host.child(target)?);
+        let Some(node) = &source.node else { return Ok(()) };
+        let kind = match &node.kind {
+            Kind::File(Body::OnHost { size: ..=LARGEST_COPY }) => {
+                Kind::File(Body::bytes(host.contents(&source)?))
+            }
+            Kind::File(Body::OnHost { .. }) | Kind::Special => {
+                host.predict_unknown(&target);
+                return Ok(());
+            }
+            kind => kind.clone(),
+        };
+        host.predict(&target, Some(owned(kind, node.mode)));
+        Ok(())
+    };
+    let results: Vec<Result<(), Stop>> = paths.into_iter().map(&mut copy).collect();
+    results.into_iter().collect()
+}
+
+/// With a new uid or primary group, `usermod` hands over what had the old one in a home that the
+/// user owns. Only the way to the keys is worked out, since the same step may go on to write them.
+pub fn predict_handover(host: &mut Host<'_>, old: &Account, new: &Account) -> Result<(), Stop> {
+    let Ok(path) = new.home_path() else { return Ok(()) };
+    let home = host.locate(&path, Follow::Yes, Want::Nothing)?;
+    if !home.node.as_ref().is_some_and(|node| [old.owner(), new.owner()].contains(&node.user)) {
+        return Ok(());
+    }
+    host.predict_unknown(&home);
+    let folder = home.path.join(".ssh");
+    for path in [home.path.clone(), folder.clone(), folder.join("authorized_keys")] {
+        let place = host.child(path)?;
+        let Some(mut node) = place.node.clone() else { break };
+        if node.user == old.owner() {
+            node.user = new.owner();
+        }
+        if node.group == old.primary_group() {
+            node.group = new.primary_group();
+        }
+        let is_directory = node.kind == Kind::Directory;
+        host.predict(&place, Some(node));
+        if !is_directory {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,393 @@
+use plan_core::shell::quote;
+use plan_core::{Diagnostic, Digest, Value, text};
+
+use super::shared::account_tools::{Call, Defaults, Suite, check_name};
+use super::shared::home;
+use super::shared::keys::{self, Goal, KeyFile};
+use crate::Sources;
+use crate::catalogue::Operation;
+use crate::model::{Account, Attributes, Host, Owner, Stop, Table};
+use crate::schema::Name;
+
+fields! {
+    /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
+    ///
+    /// Later steps know a new user, its group and its home. After a pending package or command,
+    /// a step that gives a missing user nothing but groups is conditional, since the account may
+    /// be the package's to create. Removing a user leaves its files.
+    ///
+    /// Without `useradd` it uses BusyBox's `adduser`, which can change only the `groups` and the
+    /// `password` of an existing user. That path is tested against stand-ins that take BusyBox's
+    /// documented options.
+    pub struct User {
+        /// The user's name.
+        user: Name,
+        /// Whether it should exist.
+        present: bool = true,
+        /// The home directory. Changing it moves no files.
+        home: Option<String> = None,
+        /// The login shell, which must exist.
+        shell: Option<String> = None,
+        /// The primary group. By default a new user gets the group of its name, made if need be.
+        group: Option<Name> = None,
+        /// The supplementary groups, which must exist. The user leaves all others, unless `append`.
+        groups: Option<Vec<Name>> = None,
+        /// Keep the supplementary groups that `groups` does not name.
+        append: bool = false,
+        /// Keys for `~/.ssh/authorized_keys`, as for `server.user_authorized_keys`.
+        public_keys: Option<Vec<String>> = None,
+        /// Remove every key that `public_keys` does not hold.
+        delete_keys: bool = false,
+        /// Create a new user's home from the skeleton, or an empty one for a `home` that is missing.
+        ensure_home: bool = true,
+        /// Give a new user an id from the system range.
+        system: bool = false,
+        /// The user's id. When it changes, so does the owner of their files in their home.
+        uid: Option<u32> = None,
+        /// Refuse a `uid` that another user has.
+        unique: bool = true,
+        /// The GECOS field, such as a full name.
+        comment: Option<String> = None,
+        /// A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
+        password: Option<String> = None,
+    }
+}
+
+impl Operation for User {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        check_name("user", &self.user)?;
+        if let Some(groups) = &mut self.groups {
+            groups.sort();
+            groups.dedup();
+            groups.iter().try_for_each(|group| check_name("groups", group))?;
+        }
+        let (paths, texts) = (
+            [("home", &self.home), ("shell", &self.shell)],
+            [("comment", &self.comment), ("password", &self.password)],
+        );
+        let has =
+            |value: &Option<String>, test: fn(&str) -> bool| value.as_deref().is_some_and(test);
+        for (name, value) in paths.into_iter().chain(texts) {
+            if has(value, |text| text.contains(|c: char| c == ':' || c.is_control())) {
+                return Err(Diagnostic::new(format!(
+                    "`{name}` must not hold a `:` or a control character"
+                )));
+            }
+        }
+        if let Some((name, _)) = paths.iter().find(|(_, path)| has(path, |p| !p.starts_with('/'))) {
+            return Err(Diagnostic::new(format!("`{name}` must be an absolute path")));
+        }
+        if has(&self.password, |hash| !is_hash(hash)) {
+            return Err(Diagnostic::new("`password` must be a hash, not the password itself")
+                .hint("`openssl passwd -6` makes one"));
+        }
+        match &mut self.public_keys {
+            Some(keys) => keys::normalise(keys),
+            None if self.delete_keys => Err(Diagnostic::new("`delete_keys` needs `public_keys`")
+                .hint("to remove every key, give an empty list")),
+            None => Ok(()),
+        }
+    }
+
+    fn subject(&self) -> String {
+        self.user.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let found = host.find_account(&self.user.0);
+        if !self.present {
+            let Some(account) = found? else {
+                host.doubt_after_opaque();
+                return Ok(());
+            };
+            return remove(host, &account);
+        }
+        let groups: Vec<Result<Owner, Stop>> =
+            self.groups.iter().flatten().map(|name| host.group(name)).collect();
+        let group = self.group.as_ref().map(|name| primary_group(host, name)).transpose();
+        let found = found?;
+        if found.is_none() && self.gives_only_groups() {
+            host.doubt_after_opaque();
+        }
+        groups.into_iter().try_for_each(|group| group.map(drop))?;
+        let account = match &found {
+            Some(old) => self.update(host, old, group?)?,
+            None => self.create(host, group?)?,
+        };
+        self.ensure_password(host, found.is_none())?;
+        let Some(keys) = &self.public_keys else { return Ok(()) };
+        let path = account.home_path()?.join(".ssh/authorized_keys");
+        let file = KeyFile { account: &account, path, attributes: account.attributes() };
+        file.ensure(host, keys, if self.delete_keys { Goal::Only } else { Goal::Add })
+    }
+}
+
+impl User {
+    fn gives_only_groups(&self) -> bool {
+        let texts = [&self.home, &self.shell, &self.comment, &self.password];
+        (self.group.is_some() || self.groups.is_some())
+            && texts.iter().all(|text| text.is_none())
+            && self.uid.is_none()
+            && self.public_keys.is_none()
+            && !self.system
+    }
+
+    /// `base`, with all that the step gives.
+    fn wanted(&self, base: &Account, group: Option<Owner>) -> Account {
+        let group = group.filter(|group| *group != base.primary_group());
+        let group = group.unwrap_or_else(|| base.primary_group());
+        let mut groups = base.groups.clone();
+        if let Some(given) = &self.groups {
+            // BusyBox lists a user in its primary group and shadow does not. Either will do.
+            groups.retain(|name| self.append || *name == *group.name);
+            groups.extend(given.iter().map(Name::to_string).filter(|name| *name != *group.name));
+            groups.sort();
+            groups.dedup();
+        }
+        let or = |given: &Option<String>, old: &String| given.as_ref().unwrap_or(old).clone();
+        Account {
+            name: base.name.clone(),
+            id: self.uid.or(base.id),
+            group: group.name.to_string(),
+            gid: group.id,
+            groups,
+            comment: or(&self.comment, &base.comment),
+            home: or(&self.home, &base.home),
+            shell: or(&self.shell, &base.shell),
+        }
+    }
+
+    /// Finds the tools, and checks the `uid` and `shell` that they are about to be given.
+    fn check(
+        &self,
+        host: &mut Host<'_>,
+        uid: Option<u32>,
+        shell: Option<&String>,
+    ) -> Result<Suite, Stop> {
+        let free = uid.filter(|_| self.unique).map(|id| host.require_free_id(Table::Users, id));
+        let exists = shell.map(|shell| host.exists(shell));
+        let suite = Suite::find(host)?;
+        free.transpose()?;
+        if let (Some(shell), Some(false)) = (shell, exists.transpose()?) {
+            return Err(Stop::error(format!("the shell {shell} does not exist")));
+        }
+        if uid.is_some() && !self.unique {
+            suite.require_shadow("give two users one id")?;
+        }
+        Ok(suite)
+    }
+
+    fn create(&self, host: &mut Host<'_>, group: Option<Owner>) -> Result<Account, Stop> {
+        let name = self.user.0.as_str();
+        let namesake = host.find_owner(Table::Groups, name);
+        let suite = self.check(host, self.uid, self.shell.as_ref())?;
+        let (group, defaults) = (group.or(namesake?), Defaults::read(host, suite)?);
+        let needs_group = group.is_none();
+        let blank = Account {
+            name: name.to_owned(),
+            id: None,
+            group: name.to_owned(),
+            gid: None,
+            groups: Vec::new(),
+            comment: String::new(),
+            home: format!("{}/{name}", defaults.home_base.trim_end_matches('/')),
+            shell: defaults.shell.clone(),
+        };
+        let account = self.wanted(&blank, group);
+        host.reason(match needs_group {
+            true => "create".to_owned(),
+            false => format!("create in the group {}", account.group),
+        });
+        explain_groups(host, "join", &account.groups);
+        let mut home = if self.ensure_home { home::locate(host, &account)? } else { None };
+        if let Some(node) = home.take_if(|home| home.node.is_some()).and_then(|home| home.node)
+            && node.user != account.owner()
+        {
+            let warning =
+                format!("{} exists, and will still belong to `{}`", account.home, node.user);
+            host.warn(Diagnostic::new(warning).hint("`files.directory` sets its owner"));
+        }
+        if let Some(home) = &home {
+            host.ensure_parents(home, &Attributes::default(), true)?;
+            host.reason(format!("create {}", home.path));
+            home::predict_new(host, home, &account, &defaults)?;
+        }
+        let call = Call::new(suite.pick("useradd", "adduser"))
+            .flag(suite.pick("-r", "-S"), self.system)
+            .flag(suite.pick("-M", "-H"), home.is_none())
+            .option(suite.pick("-d", "-h"), Some(&account.home))
+            .option(suite.pick("-c", "-g"), Some(&account.comment))
+            .option("-u", self.uid);
+        if suite == Suite::Shadow {
+            call.flag("-m", home.is_some())
+                .flag("-o", self.uid.is_some() && !self.unique)
+                .flag("-U", needs_group)
+                .option("-s", self.shell.as_ref())
+                .option("-g", (!needs_group).then_some(&account.group))
+                .option("-G", (!account.groups.is_empty()).then(|| account.groups.join(",")))
+                .run(host, &[name])?;
+        } else {
+            // Left alone, it would put a system user in `nogroup`.
+            let makes_group = needs_group && !self.system;
+            if needs_group && self.system {
+                suite.add_group(host, name, None, true)?;
+            }
+            let shell = if self.system { self.shell.as_ref() } else { Some(&account.shell) };
+            call.flag("-D", true)
+                .option("-s", shell)
+                .option("-G", (!makes_group).then_some(&account.group))
+                .run(host, &[name])?;
+            change_memberships(host, "addgroup", name, &account.groups)?;
+        }
+        if needs_group {
+            host.assume_group(name, None);
+        }
+        host.assume_account(&account);
+        Ok(account)
+    }
+
+    fn update(
+        &self,
+        host: &mut Host<'_>,
+        old: &Account,
+        group: Option<Owner>,
+    ) -> Result<Account, Stop> {
+        let new = self.wanted(old, group);
+        if new != *old {
+            self.modify(host, old, &new)?;
+        }
+        if self.ensure_home
+            && self.home.is_some()
+            && let Some(home) = home::locate(host, &new)?.filter(|home| home.node.is_none())
+        {
+            let suite = Suite::find(host)?;
+            let mode = Defaults::read(host, suite)?.home_mode;
+            host.ensure_parents(&home, &Attributes::default(), true)?;
+            host.ensure_directory(&home, &new.attributes().with_mode(Some(mode)))?;
+        }
+        Ok(new)
+    }
+
+    fn modify(&self, host: &mut Host<'_>, old: &Account, new: &Account) -> Result<(), Stop> {
+        let uid = new.id.filter(|_| new.id != old.id);
+        let suite = self.check(host, uid, (new.shell != old.shell).then_some(&new.shell))?;
+        let id = |account: &Account| account.id.map(|id| id.to_string()).unwrap_or_default();
+        let mut call = Call::new("usermod").flag("-o", uid.is_some() && !self.unique);
+        for (noun, flag, old, new) in [
+            ("uid", "-u", &id(old), &id(new)),
+            ("group", "-g", &old.group, &new.group),
+            ("home", "-d", &old.home, &new.home),
+            ("shell", "-s", &old.shell, &new.shell),
+            ("comment", "-c", &old.comment, &new.comment),
+        ] {
+            if old != new {
+                suite.require_shadow(&format!("change a user's {noun}"))?;
+                let [old, shown] =
+                    [old, new].map(|text| if text.is_empty() { "none" } else { text });
+                host.reason(format!("{noun} {old} → {shown}"));
+                call = call.option(flag, Some(new));
+            }
+        }
+        let only_in = |one: &Account, other: &Account| -> Vec<String> {
+            one.groups.iter().filter(|name| !other.groups.contains(name)).cloned().collect()
+        };
+        let (joined, left) = (only_in(new, old), only_in(old, new));
+        explain_groups(host, "join", &joined);
+        explain_groups(host, "leave", &left);
+        if suite == Suite::BusyBox {
+            change_memberships(host, "addgroup", &new.name, &joined)?;
+            change_memberships(host, "delgroup", &new.name, &left)?;
+        } else if !left.is_empty() {
+            call = call.option("-G", Some(new.groups.join(",")));
+        } else if !joined.is_empty() {
+            call = call.flag("-a", true).option("-G", Some(joined.join(",")));
+        }
+        if call.has_options() {
+            call.run(host, &[&new.name])?;
+        }
+        if uid.is_some() || new.group != old.group {
+            home::predict_handover(host, old, new)?;
+        }
+        host.assume_account(new);
+        Ok(())
+    }
+
+    fn ensure_password(&self, host: &mut Host<'_>, is_new: bool) -> Result<(), Stop> {
+        let Some(hash) = &self.password else { return Ok(()) };
+        let (key, name) = (format!("password:{}", self.user), &self.user);
+        let digest = |hash: &str| Value::from(Digest::of(hash.as_bytes()).to_string());
+        let current = match host.assumed(&key) {
+            _ if is_new => Value::Null,
+            Some(assumed) => assumed,
+            None => {
+                let output = host.settled_output(format!(
+                    "( while IFS=: read -r name hash _; do [ \"$name\" != {} ] || printf %s \"$hash\"; done < /etc/shadow )",
+                    quote(name)
+                ));
+                host.only_root_may("read password hashes")?;
+                digest(&output?.succeeded("reading /etc/shadow")?)
+            }
+        };
+        if current != digest(hash) {
+            let command = format!("{} -e", host.program("chpasswd")?);
+            host.reason("set the password");
+            host.run_with_input(command, format!("{name}:{hash}\n").into_bytes());
+            host.assume(key, digest(hash));
+        }
+        Ok(())
+    }
+}
+
+/// Such as `$6$salt$digest`. A `!` before it locks the account.
+fn is_hash(text: &str) -> bool {
+    match text.trim_start_matches(['!', '*']) {
+        "" => !text.is_empty(),
+        hash => hash.starts_with('$') && hash.matches('$').count() >= 3 && !hash.contains(' '),
+    }
+}
+
+/// A group that is given by its id must exist too.
+fn primary_group(host: &mut Host<'_>, name: &Name) -> Result<Owner, Stop> {
+    let Ok(id) = name.0.parse() else { return host.group(name) };
+    let holder = host.holder_of(Table::Groups, id)?.ok_or_else(|| Table::Groups.lacks(&name.0))?;
+    Ok(Owner { id: Some(id), name: holder.into() })
+}
+
+fn explain_groups(host: &mut Host<'_>, verb: &str, groups: &[String]) {
+    if !groups.is_empty() {
+        host.reason(format!("{verb} {}", text::list(groups, 20)));
+    }
+}
+
+/// BusyBox takes one group at a time.
+fn change_memberships(
+    host: &mut Host<'_>,
+    program: &'static str,
+    user: &str,
+    groups: &[String],
+) -> Result<(), Stop> {
+    groups.iter().try_for_each(|group| Call::new(program).run(host, &[user, group]))
+}
+
+fn remove(host: &mut Host<'_>, account: &Account) -> Result<(), Stop> {
+    let name = &account.name;
+    if name == "root" {
+        return Err(Stop::error("refusing to remove the user `root`"));
+    }
+    let (suite, all) = (Suite::find(host), host.local_accounts());
+    let (suite, all) = (suite?, all?);
+    host.reason("remove");
+    let shares = |other: &Account| {
+        other.name != *name && (other.group == *name || other.groups.contains(name))
+    };
+    if Defaults::read(host, suite)?.removes_own_group
+        && account.group == *name
+        && !all.iter().any(shares)
+    {
+        host.reason(format!("remove the group {name}"));
+        host.assume(Table::Groups.key(name), Value::Null);
+    }
+    Call::new(suite.pick("userdel", "deluser")).run(host, &[name])?;
+    host.assume(Table::Users.key(name), Value::Null);
+    Ok(())
+}

@@ -1,0 +1,73 @@
+use plan_core::Diagnostic;
+
+use super::shared::account_tools::check_name;
+use super::shared::keys::{self, Goal, KeyFile};
+use crate::catalogue::Operation;
+use crate::model::{Attributes, Host, Stop};
+use crate::schema::Name;
+use crate::{HostPath, Sources};
+
+fields! {
+    /// Makes sure that a user's `authorized_keys` has some keys, or that it does not.
+    ///
+    /// A key that is there with other options or another comment is rewritten in place. Other
+    /// lines stay, as do the file's owner and mode. A new file belongs to the user and has mode
+    /// 600, and a new folder in the home has mode 700.
+    pub struct UserAuthorizedKeys {
+        /// The user's name.
+        user: Name,
+        /// Lines as in a `.pub` file, with any options before them. An item may hold several.
+        public_keys: Vec<String>,
+        /// Whether the keys should be there.
+        present: bool = true,
+        /// Remove every other key.
+        delete_keys: bool = false,
+        /// The group of a new file. By default, the user's primary group.
+        group: Option<Name> = None,
+        /// The file's folder. A relative path, or `~`, starts from the user's home.
+        authorized_key_directory: HostPath = HostPath::new(".ssh"),
+        /// The file's name.
+        authorized_key_filename: Name = Name("authorized_keys".to_owned()),
+    }
+}
+
+impl Operation for UserAuthorizedKeys {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        check_name("user", &self.user)?;
+        if self.delete_keys && !self.present {
+            return Err(Diagnostic::new("`delete_keys` needs `present` to be true"));
+        }
+        if self.authorized_key_filename.0.contains('/') {
+            return Err(Diagnostic::new("`authorized_key_filename` must not hold a `/`")
+                .hint("the folder is set with `authorized_key_directory`"));
+        }
+        keys::normalise(&mut self.public_keys)
+    }
+
+    fn subject(&self) -> String {
+        self.user.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let (account, given) =
+            (host.account(&self.user.0), host.attributes(&None, &self.group, None));
+        let (account, given) = (account?, given?);
+        let folder = match self.authorized_key_directory.bytes() {
+            [b'/', ..] => self.authorized_key_directory.clone(),
+            [b'~'] => account.home_path()?,
+            [b'~', b'/', relative @ ..] | relative => account.home_path()?.join(relative),
+        };
+        let goal = match (self.present, self.delete_keys) {
+            (false, _) => Goal::Remove,
+            (true, true) => Goal::Only,
+            (true, false) => Goal::Add,
+        };
+        let group = given.group.or(Some(account.primary_group()));
+        let file = KeyFile {
+            account: &account,
+            path: folder.join(&self.authorized_key_filename),
+            attributes: Attributes { group, ..account.attributes() },
+        };
+        file.ensure(host, &self.public_keys, goal)
+    }
+}

@@ -1,0 +1,5 @@
+mod daemon_reload;
+pub(crate) mod manager;
+mod service;
+
+pub use self::{daemon_reload::DaemonReload, service::Service};
