@@ -19,4 +19,5 @@ mod queries;
 mod random_files;
 mod sandbox;
 mod saved;
+mod system;
 mod truth;

@@ -64,6 +64,24 @@ class StepOptions(ScopeOptions, total=False):
     name: str | None
     """What the plan calls the step. Steps of one kind and name share a row."""
 
+class Address:
+    """An address of a network interface."""
+
+    interface: str
+    """Such as `eth0`."""
+
+    version: int
+    """4 or 6."""
+
+    address: str
+    """Without the prefix length."""
+
+    prefix: int
+    """The length of the network's prefix, in bits."""
+
+    scope: str
+    """`global`, `link` or `host`. Loopback has `host`."""
+
 class CommandOutput:
     """What a command did."""
 
@@ -75,6 +93,39 @@ class CommandOutput:
 
     stderr: str
     """At least the last 256 KiB of its errors."""
+
+class Distribution:
+    """A release of a Linux distribution."""
+
+    id: str
+    """In lower case, such as `debian`, `ubuntu`, `rocky` or `alpine`."""
+
+    id_like: builtins.list[str]
+    """The ids of those that it derives from, nearest first."""
+
+    name: str
+    """For people, such as `Debian GNU/Linux`."""
+
+    version: str | None
+    """Such as `12` or `24.04`. A rolling release has none."""
+
+    major: int | None
+    """The first number of `version`."""
+
+    minor: int | None
+    """The second number of `version`."""
+
+    codename: str | None
+    """Such as `bookworm`."""
+
+class GroupInfo:
+    """A group."""
+
+    gid: int
+    """The group's id."""
+
+    members: builtins.list[str]
+    """The users that it lists. Those whose primary group it is need not be among them."""
 
 class PathInfo:
     """An entry of a filesystem."""
@@ -105,6 +156,42 @@ class PathInfo:
 
     target: str | None
     """What a link points to."""
+
+class UnitState:
+    """The state of a systemd unit."""
+
+    active: str
+    """Such as `active`, `inactive` or `failed`."""
+
+    sub: str
+    """Such as `running`, `exited` or `dead`."""
+
+    enablement: str | None
+    """Such as `enabled`, `disabled`, `static` or `masked`. Null without a file of its own."""
+
+class UserInfo:
+    """A user."""
+
+    uid: int
+    """The user's id."""
+
+    gid: int
+    """The primary group's id."""
+
+    group: str
+    """The primary group's name, or its id where it has no local name."""
+
+    groups: builtins.list[str]
+    """The local groups that list it as a member, sorted."""
+
+    comment: str
+    """The GECOS field."""
+
+    home: str
+    """The home directory."""
+
+    shell: str
+    """The login shell."""
 
 class apt:
     """The `apt.*` operations."""
@@ -161,6 +248,43 @@ class apt:
             cache_time: Do nothing if the last refresh was less than this many seconds ago, and no source has
                 changed since. The time is that of `/var/lib/apt/periodic/update-success-stamp`.
             lock_timeout: How long to wait for apt's lock. The step then fails, and says who holds it. Default: `300`.
+        """
+
+class crontab:
+    """The `crontab.*` operations."""
+
+    @staticmethod
+    def crontab(
+        command: str,
+        *,
+        present: bool | None = ...,
+        user: str | None = ...,
+        cron_name: str | None = ...,
+        minute: str | None = ...,
+        hour: str | None = ...,
+        day_of_month: str | None = ...,
+        month: str | None = ...,
+        day_of_week: str | None = ...,
+        special_time: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Makes sure that a user's crontab has a job, or that it does not. Other lines stay as they are.
+
+        A job is known by its `cron_name`, or else by its command. So give names to jobs whose
+        command may change, and to jobs that run one command at different times. Names that pyinfra
+        or Ansible wrote are recognised.
+
+        Args:
+            command: As cron reads it, so a literal `%` is written `\\%`.
+            present: Whether the job should be there. Default: `True`.
+            user: Whose crontab. By default, that of the user that the step runs as.
+            cron_name: A name, kept in a comment above the job.
+            minute: From 0 to 59, in cron's syntax, such as `*/5` or `0,30`. Default: `"*"`.
+            hour: From 0 to 23. Default: `"*"`.
+            day_of_month: From 1 to 31. Default: `"*"`.
+            month: From 1 to 12, or `jan` to `dec`. Default: `"*"`.
+            day_of_week: From 0 to 7, or `sun` to `sat`. Default: `"*"`.
+            special_time: Such as `@reboot` or `@daily`, instead of the five fields.
         """
 
 class files:
@@ -504,8 +628,212 @@ class files:
             group: The group, likewise.
         """
 
+class git:
+    """The `git.*` operations."""
+
+    @staticmethod
+    def config(
+        key: str,
+        *,
+        value: str | None = ...,
+        present: bool | None = ...,
+        multi_value: bool | None = ...,
+        repo: _Path | None = ...,
+        system: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Sets or removes a git setting: of the user that the step runs as, a repository or the system.
+
+        As root, git runs as the owner of `repo`. The value is an argument of `git config`, so
+        process lists show it.
+
+        Args:
+            key: Such as `user.name`.
+            value: The value. To remove every value, leave it out.
+            present: Whether it should be set. Default: `True`.
+            multi_value: Keep the key's other values. Default: `False`.
+            repo: The repository whose setting it is.
+            system: Make it a setting of the whole system. Default: `False`.
+        """
+
+    @staticmethod
+    def repo(
+        src: str,
+        dest: _Path,
+        *,
+        branch: str | None = ...,
+        pull: bool | None = ...,
+        force: bool | None = ...,
+        user: str | None = ...,
+        group: str | None = ...,
+        depth: int | None = ...,
+        update_submodules: bool | None = ...,
+        recursive_submodules: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Clones a git repository, and keeps it at a branch, a tag or a commit.
+
+        The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit. A
+        branch only moves forward, and local changes stay, unless `force` is set. Steps on files in
+        a checkout that is about to change are conditional.
+
+        As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
+        option reaches git, for `GIT_SSH_COMMAND` say.
+
+        Args:
+            src: The remote's URL, or an absolute path on the host. It must not hold a password.
+            dest: The working tree. For a clone it must be missing or empty.
+            branch: A branch, a tag or a full commit id. By default the current branch, or else the remote's.
+            pull: Follow the remote. With `false`, a checkout that is on `branch` stays at its commit. Default: `True`.
+            force: Discard local commits, and changes to tracked files. Default: `False`.
+            user: The name of the checkout's owner.
+            group: The checkout's group, by name or id.
+            depth: Clone only this many commits of history.
+            update_submodules: Keep submodules at the commits that the checkout names. Default: `False`.
+            recursive_submodules: With `update_submodules`, their submodules too. Default: `False`.
+        """
+
+class openrc:
+    """The `openrc.*` operations."""
+
+    @staticmethod
+    def service(
+        service: str,
+        *,
+        running: bool | None = ...,
+        restarted: bool | None = ...,
+        reloaded: bool | None = ...,
+        enabled: bool | None = ...,
+        boot_only: bool | None = ...,
+        runlevel: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Starts, stops, restarts, reloads, enables or disables an OpenRC service.
+
+        A script that an earlier step puts in `/etc/init.d` is known while planning. A service that
+        OpenRC takes for crashed is started again. One that does not exist is an error, or only a
+        warning if it is to be stopped.
+
+        Args:
+            service: The name of its script in `/etc/init.d`.
+            running: Whether it should be started. Default: `True`.
+            restarted: Restart it, every time. One that is stopped is only started. Default: `False`.
+            reloaded: Reload it, every time. One that is stopped is only started. Default: `False`.
+            enabled: Whether it should be in `runlevel`.
+            boot_only: Set only `enabled`, and leave the service started or stopped as it is. Default: `False`.
+            runlevel: The runlevel that `enabled` is about. Default: `"default"`.
+        """
+
 class server:
     """The `server.*` operations."""
+
+    @staticmethod
+    def group(
+        group: str,
+        *,
+        present: bool | None = ...,
+        system: bool | None = ...,
+        gid: int | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Makes sure that a group exists, or that it does not.
+
+        Without `groupadd` it uses BusyBox's `addgroup` and `delgroup`, which cannot change an id.
+        That path is tested against stand-ins that take BusyBox's documented options.
+
+        Args:
+            group: The group's name.
+            present: Whether it should exist. Default: `True`.
+            system: Give a new group an id from the system range. Default: `False`.
+            gid: Its id. Files keep the old one when it changes.
+        """
+
+    @staticmethod
+    def hostname(
+        hostname: str,
+        *,
+        hostname_file: _Path | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Sets the host's name, now and for later boots. It leaves `/etc/hosts` alone.
+
+        Args:
+            hostname: At most 64 letters, digits, hyphens and dots.
+            hostname_file: The file that holds the name. Its comments stay. Default: `"/etc/hostname"`.
+        """
+
+    @staticmethod
+    def script(
+        src: str,
+        *,
+        args: str | Iterable[str] | None = ...,
+        creates: _Path | None = ...,
+        unless: str | None = ...,
+        only_if: str | None = ...,
+        title: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Runs a script of the project on the host, from a private temporary folder.
+
+        Its `#!` line names the interpreter, which is otherwise `sh`. It may have up to 4 MiB.
+        Without a guard it runs every time. Guards are as for `server.shell`.
+
+        Args:
+            src: A script in the project.
+            args: Its arguments.
+            creates: Do nothing if this path exists.
+            unless: Do nothing if this command exits with 0.
+            only_if: Do nothing unless this command exits with 0.
+            title: What the plan calls it. By default, `src`.
+        """
+
+    @staticmethod
+    def script_template(
+        src: str,
+        *,
+        vars: Mapping[str, Any] | None = ...,
+        args: str | Iterable[str] | None = ...,
+        creates: _Path | None = ...,
+        unless: str | None = ...,
+        only_if: str | None = ...,
+        title: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Renders a Jinja template as `files.template` does, and runs it as `server.script` does.
+
+        Variables are not quoted for the shell, so pass text that you do not control in `args`.
+
+        Args:
+            src: A template in the project.
+            vars: The template's variables.
+            args: Its arguments.
+            creates: Do nothing if this path exists.
+            unless: Do nothing if this command exits with 0.
+            only_if: Do nothing unless this command exits with 0.
+            title: What the plan calls it. By default, `src`.
+        """
+
+    @staticmethod
+    def service(
+        service: str,
+        *,
+        running: bool | None = ...,
+        restarted: bool | None = ...,
+        reloaded: bool | None = ...,
+        enabled: bool | None = ...,
+        boot_only: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """As `systemd.service` or `openrc.service`, for whichever of the two booted the host.
+
+        Args:
+            service: The service's name.
+            running: Whether it should be running. Default: `True`.
+            restarted: Restart it, every time. One that is stopped is only started. Default: `False`.
+            reloaded: Reload it, every time. One that is stopped is only started. Default: `False`.
+            enabled: Whether it should start at boot.
+            boot_only: Set only `enabled`, and leave the service running or stopped as it is. Default: `False`.
+        """
 
     @staticmethod
     def shell(
@@ -525,6 +853,190 @@ class server:
             creates: Do nothing if this path exists.
             unless: Do nothing if this command exits with 0.
             only_if: Do nothing unless this command exits with 0.
+        """
+
+    @staticmethod
+    def sysctl(
+        key: str,
+        value: Any,
+        *,
+        persist: bool | None = ...,
+        persist_file: _Path | None = ...,
+        present: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Sets a kernel parameter now and, with `persist`, at every boot.
+
+        The kernel gets the value first, so one that it rejects is not kept. The plan warns if a
+        file in `/etc` that is read later at boot sets another value.
+
+        Args:
+            key: Such as `net.ipv4.ip_forward`.
+            value: Text, an integer or a list of those, written as the kernel prints it back.
+            persist: Keep it in `persist_file`, whose other lines stay. Default: `False`.
+            persist_file: The file that sets it at boot. Default: `"/etc/sysctl.d/99-plan.conf"`.
+            present: With `false`, only remove the key from `persist_file`. The kernel keeps its value. Default: `True`.
+        """
+
+    @staticmethod
+    def timezone(
+        timezone: str,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Sets the system's time zone.
+
+        It links `/etc/localtime`, as `timedatectl` does, and updates `/etc/timezone` where there
+        is one. A program that is running may keep the old zone until it restarts.
+
+        Args:
+            timezone: A zone in `/usr/share/zoneinfo`, such as `Europe/Paris` or `Etc/UTC`.
+        """
+
+    @staticmethod
+    def user(
+        user: str,
+        *,
+        present: bool | None = ...,
+        home: str | None = ...,
+        shell: str | None = ...,
+        group: str | None = ...,
+        groups: str | Iterable[str] | None = ...,
+        append: bool | None = ...,
+        public_keys: str | Iterable[str] | None = ...,
+        delete_keys: bool | None = ...,
+        ensure_home: bool | None = ...,
+        system: bool | None = ...,
+        uid: int | None = ...,
+        unique: bool | None = ...,
+        comment: str | None = ...,
+        password: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Makes sure that a user exists, or that it does not. What is left out stays as it is.
+
+        Later steps know a new user, its group and its home. After a pending package or command,
+        a step that gives a missing user nothing but groups is conditional, since the account may
+        be the package's to create. Removing a user leaves its files.
+
+        Without `useradd` it uses BusyBox's `adduser`, which can change only the `groups` and the
+        `password` of an existing user. That path is tested against stand-ins that take BusyBox's
+        documented options.
+
+        Args:
+            user: The user's name.
+            present: Whether it should exist. Default: `True`.
+            home: The home directory. Changing it moves no files.
+            shell: The login shell, which must exist.
+            group: The primary group. By default a new user gets the group of its name, made if need be.
+            groups: The supplementary groups, which must exist. The user leaves all others, unless `append`.
+            append: Keep the supplementary groups that `groups` does not name. Default: `False`.
+            public_keys: Keys for `~/.ssh/authorized_keys`, as for `server.user_authorized_keys`.
+            delete_keys: Remove every key that `public_keys` does not hold. Default: `False`.
+            ensure_home: Create a new user's home from the skeleton, or an empty one for a `home` that is missing. Default: `True`.
+            system: Give a new user an id from the system range. Default: `False`.
+            uid: The user's id. When it changes, so does the owner of their files in their home.
+            unique: Refuse a `uid` that another user has. Default: `True`.
+            comment: The GECOS field, such as a full name.
+            password: A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
+        """
+
+    @staticmethod
+    def user_authorized_keys(
+        user: str,
+        public_keys: str | Iterable[str],
+        *,
+        present: bool | None = ...,
+        delete_keys: bool | None = ...,
+        group: str | None = ...,
+        authorized_key_directory: _Path | None = ...,
+        authorized_key_filename: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Makes sure that a user's `authorized_keys` has some keys, or that it does not.
+
+        A key that is there with other options or another comment is rewritten in place. Other
+        lines stay, as do the file's owner and mode. A new file belongs to the user and has mode
+        600, and a new folder in the home has mode 700.
+
+        Args:
+            user: The user's name.
+            public_keys: Lines as in a `.pub` file, with any options before them. An item may hold several.
+            present: Whether the keys should be there. Default: `True`.
+            delete_keys: Remove every other key. Default: `False`.
+            group: The group of a new file. By default, the user's primary group.
+            authorized_key_directory: The file's folder. A relative path, or `~`, starts from the user's home. Default: `".ssh"`.
+            authorized_key_filename: The file's name. Default: `"authorized_keys"`.
+        """
+
+    @staticmethod
+    def wait(
+        port: int,
+        *,
+        listening: bool | None = ...,
+        within: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Waits until something on the host listens on a TCP port, or until nothing does.
+
+        It reads Linux's table of sockets, and makes no connection. It counts as changed if it had
+        to wait. After a pending command or a pending change to a service, it is conditional.
+
+        Args:
+            port: The port, on any address.
+            listening: With `false`, wait for the port to close. Default: `True`.
+            within: Fail after this many seconds. Default: `60`.
+        """
+
+class systemd:
+    """The `systemd.*` operations."""
+
+    @staticmethod
+    def daemon_reload(
+        *,
+        user_mode: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Makes systemd read its unit files again.
+
+        It runs every time, so give it a condition. `systemd.service` does this by itself before it
+        starts, restarts or reloads a unit whose files have changed.
+
+        Args:
+            user_mode: Address the manager of the user that the step runs as, not the system's. Default: `False`.
+        """
+
+    @staticmethod
+    def service(
+        service: str,
+        *,
+        running: bool | None = ...,
+        restarted: bool | None = ...,
+        reloaded: bool | None = ...,
+        enabled: bool | None = ...,
+        boot_only: bool | None = ...,
+        daemon_reload: bool | None = ...,
+        user_mode: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Starts, stops, restarts, reloads, enables or disables a systemd unit.
+
+        A unit whose file an earlier step puts in place is known while planning. Before a unit is
+        started, restarted or reloaded, systemd reads its files again if they have changed. If it
+        then fails, the error shows the end of its journal. A unit that does not exist is an error,
+        or only a warning if it is to be stopped.
+
+        systemd counts a `Type=simple` unit as started before its program has done anything. To
+        catch one that then exits, follow this step with `server.wait`.
+
+        Args:
+            service: The unit. Without a type such as `.timer`, it is a `.service`.
+            running: Whether it should be active. Default: `True`.
+            restarted: Restart it, every time. One that is stopped is only started. Default: `False`.
+            reloaded: Reload it, every time. One that is stopped is only started. Default: `False`.
+            enabled: Whether it should start at boot.
+            boot_only: Set only `enabled`, and leave the unit running or stopped as it is. Default: `False`.
+            daemon_reload: If the unit's files have changed, have systemd read them even if nothing else is done. Default: `False`.
+            user_mode: Address the manager of the user that the step runs as, not the system's. Default: `False`.
         """
 
 class facts:
@@ -559,6 +1071,19 @@ class facts:
             """
 
         @staticmethod
+        def find_in_file(
+            path: _Path,
+            pattern: str,
+            **_options: Unpack[Options],
+        ) -> builtins.list[str] | None:
+            """The lines of a file that match, without their endings, or null if there is no file.
+
+            Args:
+                path: The file.
+                pattern: A regular expression.
+            """
+
+        @staticmethod
         def sha256(
             path: _Path,
             **_options: Unpack[Options],
@@ -583,8 +1108,35 @@ class facts:
                 follow: Describe what a link leads to, not the link. Default: `False`.
             """
 
+    class hardware:
+        """The `hardware.*` facts."""
+
+        @staticmethod
+        def addresses(
+            **_options: Unpack[Options],
+        ) -> builtins.list[Address]:
+            """The host's IP addresses, in the order that `ip address` lists them."""
+
+        @staticmethod
+        def cpus(
+            **_options: Unpack[Options],
+        ) -> int:
+            """How many processors a program on the host may use, as `nproc` counts them."""
+
+        @staticmethod
+        def memory(
+            **_options: Unpack[Options],
+        ) -> int:
+            """The total of usable memory in MiB, from `/proc/meminfo`."""
+
     class server:
         """The `server.*` facts."""
+
+        @staticmethod
+        def arch(
+            **_options: Unpack[Options],
+        ) -> str:
+            """The architecture as `uname -m` names it, such as `x86_64` or `aarch64`."""
 
         @staticmethod
         def command(
@@ -600,7 +1152,77 @@ class facts:
             """
 
         @staticmethod
+        def groups(
+            **_options: Unpack[Options],
+        ) -> builtins.dict[str, GroupInfo]:
+            """The groups of `/etc/group`, by name. Those of a directory service are left out."""
+
+        @staticmethod
+        def home(
+            *,
+            user: str | None = ...,
+            **_options: Unpack[Options],
+        ) -> str:
+            """A user's home directory. A user who does not exist is an error.
+
+            Args:
+                user: By default, the user that the fact is read as.
+            """
+
+        @staticmethod
+        def hostname(
+            **_options: Unpack[Options],
+        ) -> str:
+            """The name that the host has for itself."""
+
+        @staticmethod
+        def kernel_version(
+            **_options: Unpack[Options],
+        ) -> str:
+            """The release of the running kernel, as `uname -r` gives it."""
+
+        @staticmethod
+        def linux_distribution(
+            **_options: Unpack[Options],
+        ) -> Distribution | None:
+            """The distribution and its release, from `os-release`, or null if the host has no such file."""
+
+        @staticmethod
         def os(
             **_options: Unpack[Options],
         ) -> str:
             """The operating system as `uname -s` names it, such as `Linux`."""
+
+        @staticmethod
+        def users(
+            **_options: Unpack[Options],
+        ) -> builtins.dict[str, UserInfo]:
+            """The users of `/etc/passwd`, by name. Those of a directory service are left out."""
+
+        @staticmethod
+        def which(
+            command: str,
+            **_options: Unpack[Options],
+        ) -> str | None:
+            """The path of a program in `PATH` or in an `sbin` folder, or null if there is none.
+
+            Args:
+                command: The program's name, without a folder.
+            """
+
+    class systemd:
+        """The `systemd.*` facts."""
+
+        @staticmethod
+        def units(
+            *,
+            user_mode: bool | None = ...,
+            **_options: Unpack[Options],
+        ) -> builtins.dict[str, UnitState]:
+            """The units that systemd has loaded or has a file for, by full name, such as `ssh.service`.
+
+            Aliases and templates are left out.
+
+            Args:
+                user_mode: Ask the manager of the user that the fact is read as, not the system's. Default: `False`.
+            """

@@ -53,6 +53,29 @@ pub mod files {
         }
     }
 
+    /// The lines of a file that match, without their endings, or null if there is no file.
+    ///
+    /// `path`: The file.
+    ///
+    /// `pattern`: A regular expression.
+    #[track_caller]
+    pub fn find_in_file(path: impl Into<crate::Bytes>, pattern: impl Into<String>) -> FindInFile {
+        FindInFile(crate::draft::Draft::new("files.find_in_file", "get").arg("path", path.into().into()).arg("pattern", pattern.into().into()))
+    }
+
+    /// See [`find_in_file`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct FindInFile(crate::draft::Draft);
+
+    impl FindInFile {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> Option<Vec<crate::Bytes>> {
+            self.0.get()
+        }
+    }
+
     /// A file's SHA-256 in hex, or null if there is no file.
     ///
     /// `path`: The file.
@@ -103,8 +126,88 @@ pub mod files {
     }
 }
 
+/// The `hardware.*` facts.
+pub mod hardware {
+
+    /// The host's IP addresses, in the order that `ip address` lists them.
+    #[track_caller]
+    pub fn addresses() -> Addresses {
+        Addresses(crate::draft::Draft::new("hardware.addresses", "get"))
+    }
+
+    /// See [`addresses`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct Addresses(crate::draft::Draft);
+
+    impl Addresses {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> Vec<crate::facts::Address> {
+            self.0.get()
+        }
+    }
+
+    /// How many processors a program on the host may use, as `nproc` counts them.
+    #[track_caller]
+    pub fn cpus() -> Cpus {
+        Cpus(crate::draft::Draft::new("hardware.cpus", "get"))
+    }
+
+    /// See [`cpus`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct Cpus(crate::draft::Draft);
+
+    impl Cpus {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> i64 {
+            self.0.get()
+        }
+    }
+
+    /// The total of usable memory in MiB, from `/proc/meminfo`.
+    #[track_caller]
+    pub fn memory() -> Memory {
+        Memory(crate::draft::Draft::new("hardware.memory", "get"))
+    }
+
+    /// See [`memory`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct Memory(crate::draft::Draft);
+
+    impl Memory {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> i64 {
+            self.0.get()
+        }
+    }
+}
+
 /// The `server.*` facts.
 pub mod server {
+
+    /// The architecture as `uname -m` names it, such as `x86_64` or `aarch64`.
+    #[track_caller]
+    pub fn arch() -> Arch {
+        Arch(crate::draft::Draft::new("server.arch", "get"))
+    }
+
+    /// See [`arch`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct Arch(crate::draft::Draft);
+
+    impl Arch {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> String {
+            self.0.get()
+        }
+    }
 
     /// Runs a command while planning, and gives its output, whatever its exit status.
     ///
@@ -129,6 +232,106 @@ pub mod server {
         }
     }
 
+    /// The groups of `/etc/group`, by name. Those of a directory service are left out.
+    #[track_caller]
+    pub fn groups() -> Groups {
+        Groups(crate::draft::Draft::new("server.groups", "get"))
+    }
+
+    /// See [`groups`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct Groups(crate::draft::Draft);
+
+    impl Groups {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> std::collections::BTreeMap<String, crate::facts::GroupInfo> {
+            self.0.get()
+        }
+    }
+
+    /// A user's home directory. A user who does not exist is an error.
+    #[track_caller]
+    pub fn home() -> Home {
+        Home(crate::draft::Draft::new("server.home", "get"))
+    }
+
+    /// See [`home`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct Home(crate::draft::Draft);
+
+    impl Home {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> crate::Bytes {
+            self.0.get()
+        }
+
+        /// By default, the user that the fact is read as.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+    }
+
+    /// The name that the host has for itself.
+    #[track_caller]
+    pub fn hostname() -> Hostname {
+        Hostname(crate::draft::Draft::new("server.hostname", "get"))
+    }
+
+    /// See [`hostname`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct Hostname(crate::draft::Draft);
+
+    impl Hostname {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> String {
+            self.0.get()
+        }
+    }
+
+    /// The release of the running kernel, as `uname -r` gives it.
+    #[track_caller]
+    pub fn kernel_version() -> KernelVersion {
+        KernelVersion(crate::draft::Draft::new("server.kernel_version", "get"))
+    }
+
+    /// See [`kernel_version`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct KernelVersion(crate::draft::Draft);
+
+    impl KernelVersion {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> String {
+            self.0.get()
+        }
+    }
+
+    /// The distribution and its release, from `os-release`, or null if the host has no such file.
+    #[track_caller]
+    pub fn linux_distribution() -> LinuxDistribution {
+        LinuxDistribution(crate::draft::Draft::new("server.linux_distribution", "get"))
+    }
+
+    /// See [`linux_distribution`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct LinuxDistribution(crate::draft::Draft);
+
+    impl LinuxDistribution {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> Option<crate::facts::Distribution> {
+            self.0.get()
+        }
+    }
+
     /// The operating system as `uname -s` names it, such as `Linux`.
     #[track_caller]
     pub fn os() -> Os {
@@ -146,6 +349,106 @@ pub mod server {
         pub fn get(self) -> String {
             self.0.get()
         }
+    }
+
+    /// The users of `/etc/passwd`, by name. Those of a directory service are left out.
+    #[track_caller]
+    pub fn users() -> Users {
+        Users(crate::draft::Draft::new("server.users", "get"))
+    }
+
+    /// See [`users`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct Users(crate::draft::Draft);
+
+    impl Users {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> std::collections::BTreeMap<String, crate::facts::UserInfo> {
+            self.0.get()
+        }
+    }
+
+    /// The path of a program in `PATH` or in an `sbin` folder, or null if there is none.
+    ///
+    /// `command`: The program's name, without a folder.
+    #[track_caller]
+    pub fn which(command: impl Into<String>) -> Which {
+        Which(crate::draft::Draft::new("server.which", "get").arg("command", command.into().into()))
+    }
+
+    /// See [`which`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct Which(crate::draft::Draft);
+
+    impl Which {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> Option<String> {
+            self.0.get()
+        }
+    }
+}
+
+/// The `systemd.*` facts.
+pub mod systemd {
+
+    /// The units that systemd has loaded or has a file for, by full name, such as `ssh.service`.
+    ///
+    /// Aliases and templates are left out.
+    #[track_caller]
+    pub fn units() -> Units {
+        Units(crate::draft::Draft::new("systemd.units", "get"))
+    }
+
+    /// See [`units`].
+    #[must_use = "a fact is not read until `get` is called"]
+    pub struct Units(crate::draft::Draft);
+
+    impl Units {
+        option_methods!();
+
+        /// Reads the fact.
+        pub fn get(self) -> std::collections::BTreeMap<String, crate::facts::UnitState> {
+            self.0.get()
+        }
+
+        /// Ask the manager of the user that the fact is read as, not the system's.
+        ///
+        /// Default: `false`.
+        pub fn user_mode(self, value: bool) -> Self {
+            Self(self.0.arg("user_mode", value.into()))
+        }
+    }
+}
+
+/// An address of a network interface.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Address {
+    /// Such as `eth0`.
+    pub interface: String,
+    /// 4 or 6.
+    pub version: i64,
+    /// Without the prefix length.
+    pub address: String,
+    /// The length of the network's prefix, in bits.
+    pub prefix: i64,
+    /// `global`, `link` or `host`. Loopback has `host`.
+    pub scope: String,
+}
+
+impl crate::FromValue for Address {
+    fn from_value(value: crate::Value) -> Result<Self, String> {
+        Ok(Self {
+            interface: value.field("interface")?,
+            version: value.field("version")?,
+            address: value.field("address")?,
+            prefix: value.field("prefix")?,
+            scope: value.field("scope")?,
+        })
     }
 }
 
@@ -167,6 +470,59 @@ impl crate::FromValue for CommandOutput {
             status: value.field("status")?,
             stdout: value.field("stdout")?,
             stderr: value.field("stderr")?,
+        })
+    }
+}
+
+/// A release of a Linux distribution.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Distribution {
+    /// In lower case, such as `debian`, `ubuntu`, `rocky` or `alpine`.
+    pub id: String,
+    /// The ids of those that it derives from, nearest first.
+    pub id_like: Vec<String>,
+    /// For people, such as `Debian GNU/Linux`.
+    pub name: String,
+    /// Such as `12` or `24.04`. A rolling release has none.
+    pub version: Option<String>,
+    /// The first number of `version`.
+    pub major: Option<i64>,
+    /// The second number of `version`.
+    pub minor: Option<i64>,
+    /// Such as `bookworm`.
+    pub codename: Option<String>,
+}
+
+impl crate::FromValue for Distribution {
+    fn from_value(value: crate::Value) -> Result<Self, String> {
+        Ok(Self {
+            id: value.field("id")?,
+            id_like: value.field("id_like")?,
+            name: value.field("name")?,
+            version: value.field("version")?,
+            major: value.field("major")?,
+            minor: value.field("minor")?,
+            codename: value.field("codename")?,
+        })
+    }
+}
+
+/// A group.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GroupInfo {
+    /// The group's id.
+    pub gid: i64,
+    /// The users that it lists. Those whose primary group it is need not be among them.
+    pub members: Vec<String>,
+}
+
+impl crate::FromValue for GroupInfo {
+    fn from_value(value: crate::Value) -> Result<Self, String> {
+        Ok(Self {
+            gid: value.field("gid")?,
+            members: value.field("members")?,
         })
     }
 }
@@ -207,6 +563,62 @@ impl crate::FromValue for PathInfo {
             size: value.field("size")?,
             mtime: value.field("mtime")?,
             target: value.field("target")?,
+        })
+    }
+}
+
+/// The state of a systemd unit.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct UnitState {
+    /// Such as `active`, `inactive` or `failed`.
+    pub active: String,
+    /// Such as `running`, `exited` or `dead`.
+    pub sub: String,
+    /// Such as `enabled`, `disabled`, `static` or `masked`. Null without a file of its own.
+    pub enablement: Option<String>,
+}
+
+impl crate::FromValue for UnitState {
+    fn from_value(value: crate::Value) -> Result<Self, String> {
+        Ok(Self {
+            active: value.field("active")?,
+            sub: value.field("sub")?,
+            enablement: value.field("enablement")?,
+        })
+    }
+}
+
+/// A user.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct UserInfo {
+    /// The user's id.
+    pub uid: i64,
+    /// The primary group's id.
+    pub gid: i64,
+    /// The primary group's name, or its id where it has no local name.
+    pub group: String,
+    /// The local groups that list it as a member, sorted.
+    pub groups: Vec<String>,
+    /// The GECOS field.
+    pub comment: String,
+    /// The home directory.
+    pub home: String,
+    /// The login shell.
+    pub shell: String,
+}
+
+impl crate::FromValue for UserInfo {
+    fn from_value(value: crate::Value) -> Result<Self, String> {
+        Ok(Self {
+            uid: value.field("uid")?,
+            gid: value.field("gid")?,
+            group: value.field("group")?,
+            groups: value.field("groups")?,
+            comment: value.field("comment")?,
+            home: value.field("home")?,
+            shell: value.field("shell")?,
         })
     }
 }

@@ -1040,6 +1040,71 @@ pub mod git {
     }
 }
 
+/// The `openrc.*` operations.
+pub mod openrc {
+
+    /// Starts, stops, restarts, reloads, enables or disables an OpenRC service.
+    ///
+    /// A script that an earlier step puts in `/etc/init.d` is known while planning. A service that
+    /// OpenRC takes for crashed is started again. One that does not exist is an error, or only a
+    /// warning if it is to be stopped.
+    ///
+    /// `service`: The name of its script in `/etc/init.d`.
+    #[track_caller]
+    pub fn service(service: impl Into<String>) -> Service {
+        Service(crate::draft::Draft::new("openrc.service", "emit").arg("service", service.into().into()))
+    }
+
+    /// See [`service`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Service(crate::draft::Draft);
+
+    impl Service {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether it should be started.
+        ///
+        /// Default: `true`.
+        pub fn running(self, value: bool) -> Self {
+            Self(self.0.arg("running", value.into()))
+        }
+
+        /// Restart it, every time. One that is stopped is only started.
+        ///
+        /// Default: `false`.
+        pub fn restarted(self, value: bool) -> Self {
+            Self(self.0.arg("restarted", value.into()))
+        }
+
+        /// Reload it, every time. One that is stopped is only started.
+        ///
+        /// Default: `false`.
+        pub fn reloaded(self, value: bool) -> Self {
+            Self(self.0.arg("reloaded", value.into()))
+        }
+
+        /// Whether it should be in `runlevel`.
+        pub fn enabled(self, value: bool) -> Self {
+            Self(self.0.arg("enabled", value.into()))
+        }
+
+        /// Set only `enabled`, and leave the service started or stopped as it is.
+        ///
+        /// Default: `false`.
+        pub fn boot_only(self, value: bool) -> Self {
+            Self(self.0.arg("boot_only", value.into()))
+        }
+
+        /// The runlevel that `enabled` is about.
+        ///
+        /// Default: `"default"`.
+        pub fn runlevel(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("runlevel", value.into().into()))
+        }
+    }
+}
+
 /// The `server.*` operations.
 pub mod server {
 
@@ -1082,6 +1147,174 @@ pub mod server {
         }
     }
 
+    /// Sets the host's name, now and for later boots. It leaves `/etc/hosts` alone.
+    ///
+    /// `hostname`: At most 64 letters, digits, hyphens and dots.
+    #[track_caller]
+    pub fn hostname(hostname: impl Into<String>) -> Hostname {
+        Hostname(crate::draft::Draft::new("server.hostname", "emit").arg("hostname", hostname.into().into()))
+    }
+
+    /// See [`hostname`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Hostname(crate::draft::Draft);
+
+    impl Hostname {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// The file that holds the name. Its comments stay.
+        ///
+        /// Default: `"/etc/hostname"`.
+        pub fn hostname_file(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("hostname_file", value.into().into()))
+        }
+    }
+
+    /// Runs a script of the project on the host, from a private temporary folder.
+    ///
+    /// Its `#!` line names the interpreter, which is otherwise `sh`. It may have up to 4 MiB.
+    /// Without a guard it runs every time. Guards are as for `server.shell`.
+    ///
+    /// `src`: A script in the project.
+    #[track_caller]
+    pub fn script(src: impl Into<String>) -> Script {
+        Script(crate::draft::Draft::new("server.script", "emit").arg("src", src.into().into()))
+    }
+
+    /// See [`script`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Script(crate::draft::Draft);
+
+    impl Script {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Its arguments.
+        pub fn args(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("args", value.into_value()))
+        }
+
+        /// Do nothing if this path exists.
+        pub fn creates(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("creates", value.into().into()))
+        }
+
+        /// Do nothing if this command exits with 0.
+        pub fn unless(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("unless", value.into().into()))
+        }
+
+        /// Do nothing unless this command exits with 0.
+        pub fn only_if(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("only_if", value.into().into()))
+        }
+
+        /// What the plan calls it. By default, `src`.
+        pub fn title(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("title", value.into().into()))
+        }
+    }
+
+    /// Renders a Jinja template as `files.template` does, and runs it as `server.script` does.
+    ///
+    /// Variables are not quoted for the shell, so pass text that you do not control in `args`.
+    ///
+    /// `src`: A template in the project.
+    #[track_caller]
+    pub fn script_template(src: impl Into<String>) -> ScriptTemplate {
+        ScriptTemplate(crate::draft::Draft::new("server.script_template", "emit").arg("src", src.into().into()))
+    }
+
+    /// See [`script_template`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct ScriptTemplate(crate::draft::Draft);
+
+    impl ScriptTemplate {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// The template's variables.
+        pub fn vars(self, value: impl Into<crate::Value>) -> Self {
+            Self(self.0.arg("vars", value.into()))
+        }
+
+        /// Its arguments.
+        pub fn args(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("args", value.into_value()))
+        }
+
+        /// Do nothing if this path exists.
+        pub fn creates(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("creates", value.into().into()))
+        }
+
+        /// Do nothing if this command exits with 0.
+        pub fn unless(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("unless", value.into().into()))
+        }
+
+        /// Do nothing unless this command exits with 0.
+        pub fn only_if(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("only_if", value.into().into()))
+        }
+
+        /// What the plan calls it. By default, `src`.
+        pub fn title(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("title", value.into().into()))
+        }
+    }
+
+    /// As `systemd.service` or `openrc.service`, for whichever of the two booted the host.
+    ///
+    /// `service`: The service's name.
+    #[track_caller]
+    pub fn service(service: impl Into<String>) -> Service {
+        Service(crate::draft::Draft::new("server.service", "emit").arg("service", service.into().into()))
+    }
+
+    /// See [`service`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Service(crate::draft::Draft);
+
+    impl Service {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether it should be running.
+        ///
+        /// Default: `true`.
+        pub fn running(self, value: bool) -> Self {
+            Self(self.0.arg("running", value.into()))
+        }
+
+        /// Restart it, every time. One that is stopped is only started.
+        ///
+        /// Default: `false`.
+        pub fn restarted(self, value: bool) -> Self {
+            Self(self.0.arg("restarted", value.into()))
+        }
+
+        /// Reload it, every time. One that is stopped is only started.
+        ///
+        /// Default: `false`.
+        pub fn reloaded(self, value: bool) -> Self {
+            Self(self.0.arg("reloaded", value.into()))
+        }
+
+        /// Whether it should start at boot.
+        pub fn enabled(self, value: bool) -> Self {
+            Self(self.0.arg("enabled", value.into()))
+        }
+
+        /// Set only `enabled`, and leave the service running or stopped as it is.
+        ///
+        /// Default: `false`.
+        pub fn boot_only(self, value: bool) -> Self {
+            Self(self.0.arg("boot_only", value.into()))
+        }
+    }
+
     /// Runs shell commands.
     ///
     /// Without a guard it runs every time. Guards run while planning too, so they must change nothing.
@@ -1114,6 +1347,69 @@ pub mod server {
         pub fn only_if(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("only_if", value.into().into()))
         }
+    }
+
+    /// Sets a kernel parameter now and, with `persist`, at every boot.
+    ///
+    /// The kernel gets the value first, so one that it rejects is not kept. The plan warns if a
+    /// file in `/etc` that is read later at boot sets another value.
+    ///
+    /// `key`: Such as `net.ipv4.ip_forward`.
+    ///
+    /// `value`: Text, an integer or a list of those, written as the kernel prints it back.
+    #[track_caller]
+    pub fn sysctl(key: impl Into<String>, value: impl Into<crate::Value>) -> Sysctl {
+        Sysctl(crate::draft::Draft::new("server.sysctl", "emit").arg("key", key.into().into()).arg("value", value.into()))
+    }
+
+    /// See [`sysctl`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Sysctl(crate::draft::Draft);
+
+    impl Sysctl {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Keep it in `persist_file`, whose other lines stay.
+        ///
+        /// Default: `false`.
+        pub fn persist(self, value: bool) -> Self {
+            Self(self.0.arg("persist", value.into()))
+        }
+
+        /// The file that sets it at boot.
+        ///
+        /// Default: `"/etc/sysctl.d/99-plan.conf"`.
+        pub fn persist_file(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("persist_file", value.into().into()))
+        }
+
+        /// With `false`, only remove the key from `persist_file`. The kernel keeps its value.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+    }
+
+    /// Sets the system's time zone.
+    ///
+    /// It links `/etc/localtime`, as `timedatectl` does, and updates `/etc/timezone` where there
+    /// is one. A program that is running may keep the old zone until it restarts.
+    ///
+    /// `timezone`: A zone in `/usr/share/zoneinfo`, such as `Europe/Paris` or `Etc/UTC`.
+    #[track_caller]
+    pub fn timezone(timezone: impl Into<String>) -> Timezone {
+        Timezone(crate::draft::Draft::new("server.timezone", "emit").arg("timezone", timezone.into().into()))
+    }
+
+    /// See [`timezone`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Timezone(crate::draft::Draft);
+
+    impl Timezone {
+        option_methods!();
+        crate::draft::step_methods!();
     }
 
     /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
@@ -1278,6 +1574,40 @@ pub mod server {
             Self(self.0.arg("authorized_key_filename", value.into().into()))
         }
     }
+
+    /// Waits until something on the host listens on a TCP port, or until nothing does.
+    ///
+    /// It reads Linux's table of sockets, and makes no connection. It counts as changed if it had
+    /// to wait. After a pending command or a pending change to a service, it is conditional.
+    ///
+    /// `port`: The port, on any address.
+    #[track_caller]
+    pub fn wait(port: i64) -> Wait {
+        Wait(crate::draft::Draft::new("server.wait", "emit").arg("port", port.into()))
+    }
+
+    /// See [`wait`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Wait(crate::draft::Draft);
+
+    impl Wait {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// With `false`, wait for the port to close.
+        ///
+        /// Default: `true`.
+        pub fn listening(self, value: bool) -> Self {
+            Self(self.0.arg("listening", value.into()))
+        }
+
+        /// Fail after this many seconds.
+        ///
+        /// Default: `60`.
+        pub fn within(self, value: impl Into<f64>) -> Self {
+            Self(self.0.arg("within", value.into().into()))
+        }
+    }
 }
 
 /// The `systemd.*` operations.
@@ -1314,6 +1644,9 @@ pub mod systemd {
     /// started, restarted or reloaded, systemd reads its files again if they have changed. If it
     /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
     /// or only a warning if it is to be stopped.
+    ///
+    /// systemd counts a `Type=simple` unit as started before its program has done anything. To
+    /// catch one that then exits, follow this step with `server.wait`.
     ///
     /// `service`: The unit. Without a type such as `.timer`, it is a `.service`.
     #[track_caller]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plan_core::Diagnostic;
 use plan_core::shell::quote;
 
-use super::{Body, Follow, Host, Node, Stop, Want};
+use super::{Body, Follow, Host, Node, Place, Stop, Want};
 use crate::HostPath;
 use crate::action::Action;
 
@@ -38,9 +38,26 @@ impl Host<'_> {
     /// As [`Host::run`], with input that stands in no command line and no error message.
     pub fn run_with_input(&mut self, command: impl Into<String>, input: Vec<u8>) {
         self.run(command);
-        if let Some(Action::Run(run)) = self.trace.actions.last_mut() {
-            run.stdin = Some(input);
-        }
+        self.prepend_input(&input);
+    }
+
+    /// Puts bytes before the input of the command that the step last asked for, if there is one.
+    pub fn prepend_input(&mut self, input: &[u8]) -> bool {
+        let Some(Action::Run(run)) = self.trace.actions.last_mut() else { return false };
+        run.stdin = Some([input, run.stdin.as_deref().unwrap_or_default()].concat());
+        true
+    }
+
+    /// As [`Host::subject`], for a file that the step's label does not name, so that reasons must.
+    pub fn locate_to_write(
+        &mut self,
+        path: &HostPath,
+        follow: Follow,
+        want: Want,
+    ) -> Result<Place, Stop> {
+        let place = self.subject(path, follow, want)?;
+        self.trace.subjects.pop();
+        Ok(place)
     }
 
     /// What a file holds by now, or `None` if there is none.

@@ -3,6 +3,7 @@
 pub mod crontab;
 pub mod files;
 pub mod git;
+pub mod openrc;
 pub mod packages;
 pub mod server;
 pub mod systemd;

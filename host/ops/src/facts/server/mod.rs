@@ -1,4 +1,13 @@
+mod accounts;
 mod command;
+mod distribution;
 mod os;
+mod which;
 
-pub use self::{command::Command, os::Os};
+pub use self::{
+    accounts::{Groups, Home, Users},
+    command::Command,
+    distribution::LinuxDistribution,
+    os::{Arch, Hostname, KernelVersion, Os},
+    which::Which,
+};

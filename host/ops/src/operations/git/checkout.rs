@@ -21,11 +21,6 @@ pub struct Checkout {
     pub has_stale_submodules: bool,
 }
 
-/// Shell text that enters the tree. Were its `.git` broken, git would otherwise use one further up.
-pub fn enter(path: &HostPath) -> String {
-    format!("cd {}; export GIT_CEILING_DIRECTORIES={}", path.quoted(), path.parent().quoted())
-}
-
 impl Checkout {
     /// `submodules` has the flags for `git submodule status`, if those matter.
     pub fn read(
@@ -37,10 +32,9 @@ impl Checkout {
         let submodules =
             submodules.map_or(":".to_owned(), |flags| format!("git submodule status{flags}"));
         let script = format!(
-            r#"{}; changes=$(git status --porcelain -uno --ignore-submodules); modules=$({submodules})
+            r#"changes=$(git status --porcelain -uno --ignore-submodules); modules=$({submodules})
 printf '%s\0' "$(git config --get remote.origin.url)" "$(git symbolic-ref -q HEAD)" \
-"$(git rev-parse -q --verify HEAD)" "$(git tag --points-at HEAD 2>/dev/null)" "${{changes:+yes}}" "$modules""#,
-            enter(path)
+"$(git rev-parse -q --verify HEAD)" "$(git tag --points-at HEAD 2>/dev/null)" "${{changes:+yes}}" "$modules""#
         );
         let text = git.ask(host, &script)?.succeeded("git")?;
         let parts: Vec<&str> = text.split('\0').collect();
@@ -77,10 +71,9 @@ pub fn require_fast_forward(
 ) -> Result<(), Stop> {
     let local = quote(format!("refs/heads/{branch}"));
     let script = format!(
-        "{}; git show-ref -q --verify {local} || exit 0; \
+        "git show-ref -q --verify {local} || exit 0; \
          if git cat-file -e {commit} 2>/dev/null; then known={commit}; else known='--remotes --tags'; fi; \
-         git rev-list -n 1 {local} --not $known --",
-        enter(path)
+         git rev-list -n 1 {local} --not $known --"
     );
     if git.ask(host, &script)?.succeeded("git")?.is_empty() {
         return Ok(());

@@ -1,7 +1,6 @@
 use plan_core::shell::quote;
 use plan_core::{Diagnostic, text};
 
-use super::checkout;
 use super::runner::Git;
 use crate::catalogue::Operation;
 use crate::model::{Follow, Host, Stop, Want};
@@ -129,8 +128,8 @@ impl Config {
         };
         let place = host.locate(repo, Follow::Yes, Want::Nothing)?;
         let Some(node) = &place.node else { return Err(place.is_not("directory").into()) };
-        let config = format!("{}; git config --local", checkout::enter(&place.path));
-        Ok((Git::as_user(host, Some(&node.user))?, config, place.path.join(".git/config")))
+        let git = Git::as_user(host, Some(&node.user))?.inside(&place.path);
+        Ok((git, "git config --local".to_owned(), place.path.join(".git/config")))
     }
 }
 

@@ -156,7 +156,7 @@ impl Repo {
         let what = target.as_ref().map(Target::describe).or(self.name().map(str::to_owned));
         host.reason(format!("clone {}", what.as_deref().unwrap_or("the default branch")));
         let mut flags = self.depth.map(|depth| format!(" --depth {depth}")).unwrap_or_default();
-        let mut then = vec![checkout::enter(&place.path)];
+        let mut then = Vec::new();
         match target.as_ref().map(|target| (&target.reference, target)) {
             Some((Reference::Branch(name) | Reference::Tag(name), _)) => {
                 flags += &format!(" --branch {}", quote(name));
@@ -166,10 +166,10 @@ impl Repo {
         }
         then.extend(self.submodule_commands());
         let (src, dest) = (quote(&self.src), place.path.quoted());
-        git.run(
-            host,
-            &format!("git clone -q --origin origin{flags} -- {src} {dest}; {}", then.join("; ")),
-        );
+        git.run(host, &format!("git clone -q --origin origin{flags} -- {src} {dest}"));
+        if !then.is_empty() {
+            git.inside(&place.path).run(host, &then.join("; "));
+        }
         Ok(true)
     }
 
@@ -181,7 +181,7 @@ impl Repo {
         node: &Node,
         attributes: &Attributes,
     ) -> Result<bool, Stop> {
-        let (path, git) = (&place.path, Git::as_user(host, Some(&node.user))?);
+        let (path, git) = (&place.path, Git::as_user(host, Some(&node.user))?.inside(&place.path));
         let now = Checkout::read(host, &git, path, self.submodules())?;
         let mut commands = Vec::new();
         if now.origin.as_ref() != Some(&self.src.0) {
@@ -223,7 +223,7 @@ impl Repo {
             commands.extend(self.submodule_commands());
         }
         if !commands.is_empty() {
-            git.run(host, &format!("{}; {}", checkout::enter(path), commands.join("; ")));
+            git.run(host, &commands.join("; "));
         }
         let user = attributes.user.as_ref().filter(|user| **user != node.user);
         if let Some(user) = user {

@@ -3,6 +3,7 @@
 
 use plan_core::shell::quote;
 
+use crate::HostPath;
 use crate::model::{Host, Owner, Stop};
 use crate::probe::Output;
 
@@ -13,6 +14,8 @@ const SETUP: &str = "set -e; cd /; unset GIT_DIR GIT_WORK_TREE; \
 pub struct Git {
     /// What goes before a quoted script, to run it as another user.
     switch: Option<String>,
+    /// Shell text that enters the working tree, if there is one.
+    enter: String,
 }
 
 impl Git {
@@ -27,11 +30,18 @@ impl Git {
             (Some(user), Some(runuser)) => Some(format!("{} -u {user} -- sh -c", quote(runuser))),
             (Some(user), None) => Some(format!("su -s /bin/sh {user} -c")),
         };
-        Ok(Git { switch })
+        Ok(Git { switch, enter: String::new() })
+    }
+
+    /// Runs in a working tree, whose own settings may be what reaches its remote. Were its `.git`
+    /// broken, git would use one further up but for the ceiling.
+    pub fn inside(self, tree: &HostPath) -> Git {
+        let (tree, above) = (tree.quoted(), tree.parent().quoted());
+        Git { enter: format!("cd {tree}; export GIT_CEILING_DIRECTORIES={above}; "), ..self }
     }
 
     fn command(&self, script: &str) -> String {
-        let script = format!("{SETUP}; {script}");
+        let script = format!("{SETUP}; {}{script}", self.enter);
         match &self.switch {
             Some(switch) => format!("{switch} {}", quote(script)),
             None => script,

@@ -1,14 +1,34 @@
 mod group;
+mod hostname;
+mod script;
+mod script_template;
+mod service;
 mod shell;
+mod sysctl;
+mod timezone;
 mod user;
 mod user_authorized_keys;
+mod wait;
 
 /// What several of the operations share.
 pub(crate) mod shared {
     pub mod account_tools;
     pub mod home;
     pub mod keys;
+    pub mod script;
     pub mod service;
 }
 
-pub use self::{group::Group, shell::Shell, user::User, user_authorized_keys::UserAuthorizedKeys};
+pub use self::{
+    group::Group,
+    hostname::{Hostname, current_hostname},
+    script::Script,
+    script_template::ScriptTemplate,
+    service::Service,
+    shell::Shell,
+    sysctl::Sysctl,
+    timezone::Timezone,
+    user::User,
+    user_authorized_keys::UserAuthorizedKeys,
+    wait::Wait,
+};

@@ -15,6 +15,9 @@ fields! {
     /// started, restarted or reloaded, systemd reads its files again if they have changed. If it
     /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
     /// or only a warning if it is to be stopped.
+    ///
+    /// systemd counts a `Type=simple` unit as started before its program has done anything. To
+    /// catch one that then exits, follow this step with `server.wait`.
     pub struct Service {
         /// The unit. Without a type such as `.timer`, it is a `.service`.
         service: Name,

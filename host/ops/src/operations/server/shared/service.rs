@@ -8,6 +8,9 @@ use crate::schema::Name;
 /// Every key of assumed state about a service starts with this.
 pub const KEYS: &str = "service:";
 
+/// Assumed by every step that starts, stops, restarts or reloads a service.
+pub const ACTED: &str = "service-acted";
+
 #[derive(Clone, Copy)]
 pub struct Wish<'a> {
     pub service: &'a Name,
@@ -95,6 +98,7 @@ impl Wish<'_> {
         if !(self.running && activity == Activity::Up) {
             host.assume(key, self.running);
         }
+        host.assume(ACTED, true);
         host.reason(verb);
         Some(verb)
     }

@@ -1,0 +1,27 @@
+use bstr::ByteSlice;
+
+use crate::HostPath;
+use crate::catalogue::Fact;
+use crate::model::{Host, Stop};
+use crate::schema::{Content, Pattern};
+
+fields! {
+    /// The lines of a file that match, without their endings, or null if there is no file.
+    pub struct FindInFile {
+        /// The file.
+        path: HostPath,
+        /// A regular expression.
+        pattern: Pattern,
+    }
+}
+
+impl Fact for FindInFile {
+    type Output = Option<Vec<Content>>;
+
+    fn read(&self, host: &mut Host<'_>) -> Result<Option<Vec<Content>>, Stop> {
+        Ok(host.contents_if_any(&self.path)?.map(|bytes| {
+            let lines = bytes.lines().filter(|line| self.pattern.0.is_match(line));
+            lines.map(|line| Content(line.to_vec())).collect()
+        }))
+    }
+}

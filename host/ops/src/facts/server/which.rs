@@ -1,0 +1,27 @@
+use crate::catalogue::Fact;
+use crate::model::{Host, Stop};
+use crate::schema::Name;
+
+fields! {
+    /// The path of a program in `PATH` or in an `sbin` folder, or null if there is none.
+    pub struct Which {
+        /// The program's name, without a folder.
+        command: Name,
+    }
+}
+
+impl Fact for Which {
+    type Output = Option<String>;
+
+    fn read(&self, host: &mut Host<'_>) -> Result<Option<String>, Stop> {
+        if self.command.0.contains('/') {
+            let error = plan_core::Diagnostic::new("`command` must not hold a `/`");
+            return Err(error.hint("`files.stat` tells whether a path exists").into());
+        }
+        // A package of the same name is likely to bring or take the program.
+        for manager in ["dpkg", "rpm", "apk", "pacman"] {
+            host.assumed(&format!("package:{manager}:{}", self.command));
+        }
+        host.find_program(&self.command.0)
+    }
+}

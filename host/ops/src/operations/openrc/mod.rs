@@ -1,0 +1,3 @@
+pub(crate) mod service;
+
+pub use service::Service;

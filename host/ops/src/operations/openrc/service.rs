@@ -1,0 +1,122 @@
+use plan_core::Diagnostic;
+use plan_core::shell::quote;
+
+use crate::catalogue::Operation;
+use crate::model::{Follow, Host, Stop, Want};
+use crate::operations::server::shared::service::{Activity, Wish, wish};
+use crate::schema::Name;
+use crate::{HostPath, Sources};
+
+pub const DEFAULT_RUNLEVEL: &str = "default";
+
+/// It exists once OpenRC has booted the host.
+pub const BOOTED: &str = "/run/openrc/softlevel";
+
+fields! {
+    /// Starts, stops, restarts, reloads, enables or disables an OpenRC service.
+    ///
+    /// A script that an earlier step puts in `/etc/init.d` is known while planning. A service that
+    /// OpenRC takes for crashed is started again. One that does not exist is an error, or only a
+    /// warning if it is to be stopped.
+    pub struct Service {
+        /// The name of its script in `/etc/init.d`.
+        service: Name,
+        /// Whether it should be started.
+        running: bool = true,
+        /// Restart it, every time. One that is stopped is only started.
+        restarted: bool = false,
+        /// Reload it, every time. One that is stopped is only started.
+        reloaded: bool = false,
+        /// Whether it should be in `runlevel`.
+        enabled: Option<bool> = None,
+        /// Set only `enabled`, and leave the service started or stopped as it is.
+        boot_only: bool = false,
+        /// The runlevel that `enabled` is about.
+        runlevel: Name = Name(DEFAULT_RUNLEVEL.to_owned()),
+    }
+}
+
+impl Operation for Service {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        if self.runlevel.0.contains('/') || self.runlevel.0.starts_with('.') {
+            return Err(Diagnostic::new(format!(
+                "`{}` is not the name of a runlevel",
+                self.runlevel
+            )));
+        }
+        wish!(self).check()
+    }
+
+    fn subject(&self) -> String {
+        self.service.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        ensure(host, wish!(self), &self.runlevel.0)
+    }
+}
+
+pub fn ensure(host: &mut Host<'_>, wish: Wish<'_>, runlevel: &str) -> Result<(), Stop> {
+    let (name, word) = (wish.service, quote(wish.service));
+    let level = HostPath::new("/etc/runlevels").join(runlevel);
+    let (rc_service, rc_update) = (host.program("rc-service"), host.program("rc-update"));
+    let script = host.locate(&HostPath::new("/etc/init.d").join(name), Follow::Yes, Want::Nothing);
+    let link = host.locate(&level.join(name), Follow::No, Want::Nothing);
+    let (is_booted, activity, _) = (host.exists(BOOTED), activity(host, &word), host.identity()?);
+    let (rc_service, rc_update, script, link) = (rc_service?, rc_update?, script?, link?);
+    let (is_booted, (activity, has_crashed)) = (is_booted?, activity?);
+    let Some(node) = script.node else {
+        return wish.absent(host, format!("there is no service `{name}` in /etc/init.d"));
+    };
+    if wish.enabled.is_some() && !link.missing.is_empty() {
+        return Err(Stop::error(format!("there is no runlevel `{runlevel}`")));
+    }
+    let switch = wish.switch(host, &format!("openrc/{runlevel}:{name}"), link.node.is_some());
+    let verb = wish.transition(host, &format!("openrc:{name}"), activity);
+    if switch.is_none() && verb.is_none() {
+        return Ok(());
+    }
+    host.only_root_may("manage services")?;
+    if node.mode.0 & 0o111 == 0 {
+        return Err(Stop::error(format!("{} is not executable", script.path)));
+    }
+    if let Some(verb) = verb {
+        if !is_booted {
+            return Err(Stop::error(format!(
+                "OpenRC did not boot this host, so it cannot {verb} {name}"
+            )));
+        }
+        let call = |verb: &str| format!("{rc_service} {word} {verb}");
+        // OpenRC does not start a crashed service, and stopping one may fail for want of a process.
+        if has_crashed {
+            host.run(format!("{} || {}", call("stop"), call("zap")));
+        }
+        match verb {
+            "stop" if has_crashed => {}
+            "start" if activity == Activity::Between => host.run(call("restart")),
+            verb => host.run(call(verb)),
+        }
+    }
+    if let Some(enable) = switch {
+        let verb = if enable { "add" } else { "del" };
+        host.run(format!("{rc_update} {verb} {word} {}", quote(runlevel)));
+    }
+    Ok(())
+}
+
+/// Also tells whether it has crashed. This reads OpenRC's state folder, since `rc-service status`
+/// may rewrite its cache of dependencies.
+fn activity(host: &mut Host<'_>, word: &str) -> Result<(Activity, bool), Stop> {
+    let output = host.output(format!(
+        r#"( [ ! -e /run/openrc ] || cd /run/openrc || exit
+for state in starting stopping inactive; do [ ! -L /run/openrc/$state/{word} ] || exec echo between; done
+[ -L /run/openrc/started/{word} ] || exec echo down
+for lib in /usr/libexec /libexec /usr/lib /lib; do ! $lib/rc/bin/service_crashed {word} 2>/dev/null || exec echo crashed; done
+echo up )"#
+    ))?;
+    Ok(match output.succeeded("reading OpenRC's state")?.trim() {
+        "up" => (Activity::Up, false),
+        "down" => (Activity::Down, false),
+        state => (Activity::Between, state == "crashed"),
+    })
+}

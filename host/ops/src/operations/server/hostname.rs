@@ -1,0 +1,74 @@
+use plan_core::shell::quote;
+use plan_core::{Diagnostic, Value};
+
+use crate::catalogue::Operation;
+use crate::model::{Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
+use crate::operations::files::shared::lines::Lines;
+use crate::schema::Name;
+use crate::{HostPath, Sources};
+
+const KEY: &str = "hostname";
+
+fields! {
+    /// Sets the host's name, now and for later boots. It leaves `/etc/hosts` alone.
+    pub struct Hostname {
+        /// At most 64 letters, digits, hyphens and dots.
+        hostname: Name,
+        /// The file that holds the name. Its comments stay.
+        hostname_file: HostPath = HostPath::new("/etc/hostname"),
+    }
+}
+
+/// The kernel's name for the host, as the steps so far leave it.
+pub fn current_hostname(host: &mut Host<'_>) -> Result<String, Stop> {
+    match host.assumed(KEY) {
+        Some(Value::Text(name)) => Ok(name),
+        _ => Ok(host.settled_output("uname -n")?.succeeded("uname")?.trim().to_owned()),
+    }
+}
+
+impl Operation for Hostname {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        let is_label = |label: &str| {
+            !label.is_empty()
+                && label.trim_matches('-') == label
+                && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        };
+        if self.hostname.0.len() > 64 || !self.hostname.0.split('.').all(is_label) {
+            return Err(Diagnostic::new(format!("`{}` is not a host name", self.hostname))
+                .hint("it has at most 64 letters, digits, hyphens and dots"));
+        }
+        Ok(())
+    }
+
+    fn subject(&self) -> String {
+        self.hostname.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let (name, old, program) =
+            (&self.hostname.0, current_hostname(host), host.find_program("hostname"));
+        let place = host.locate_to_write(&self.hostname_file, Follow::Yes, Want::Contents);
+        let (old, program, place) = (old?, program?, place?);
+        if old != *name {
+            host.only_root_may("set the host's name")?;
+            host.reason(format!("{old} → {name}"));
+            host.run(match program {
+                Some(program) => format!("{} {}", quote(program), quote(name)),
+                None => format!("printf %s {} > /proc/sys/kernel/hostname", quote(name)),
+            });
+            host.assume(KEY, name.as_str());
+        }
+        let old = if place.node.is_some() { host.contents(&place)? } else { Vec::new().into() };
+        let mut file = Lines::parse(&old).map_err(|error| error.context(&place.path))?;
+        let is_name = |text: &[u8]| !text.is_empty() && !text.starts_with(b"#");
+        match file.lines.iter().position(|line| is_name(line.text.trim_ascii())) {
+            Some(at) if file.lines[at].text.trim_ascii() == name.as_bytes() => return Ok(()),
+            Some(at) => file.lines[at].text = name.as_bytes(),
+            None => file.splice(file.lines.len()..file.lines.len(), [name.as_bytes()]),
+        }
+        let options = WriteOptions { edit: Some("set the name"), ..WriteOptions::default() };
+        host.ensure_parents(&place, &Attributes::default(), false)?;
+        host.ensure_file(&place, Body::bytes(file.into_bytes()), &Attributes::default(), options)
+    }
+}

@@ -1,0 +1,46 @@
+use plan_core::{Diagnostic, Map};
+
+use super::shared::script::ScriptRun;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::schema::ProjectFile;
+use crate::{HostPath, Sources};
+
+fields! {
+    /// Renders a Jinja template as `files.template` does, and runs it as `server.script` does.
+    ///
+    /// Variables are not quoted for the shell, so pass text that you do not control in `args`.
+    pub struct ScriptTemplate {
+        /// A template in the project.
+        src: ProjectFile,
+        /// The template's variables.
+        vars: Map = Map::new(),
+        /// Its arguments.
+        args: Vec<String> = Vec::new(),
+        /// Do nothing if this path exists.
+        creates: Option<HostPath> = None,
+        /// Do nothing if this command exits with 0.
+        unless: Option<String> = None,
+        /// Do nothing unless this command exits with 0.
+        only_if: Option<String> = None,
+        /// What the plan calls it. By default, `src`.
+        title: Option<String> = None,
+    }
+}
+
+impl Operation for ScriptTemplate {
+    fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        self.title.get_or_insert(self.src.name()?.to_owned());
+        self.src = self.src.render(std::mem::take(&mut self.vars), sources)?;
+        Ok(())
+    }
+
+    fn subject(&self) -> String {
+        self.title.clone().unwrap_or_default()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let ScriptTemplate { src, args, creates, unless, only_if, .. } = self;
+        ScriptRun { src, args, creates, unless, only_if }.plan(host)
+    }
+}

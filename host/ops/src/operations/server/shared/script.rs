@@ -1,0 +1,81 @@
+//! Running a script of the project on the host.
+
+use bstr::ByteSlice;
+use plan_core::shell::quote_all;
+use plan_core::{Diagnostic, Map, text};
+
+use crate::HostPath;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::operations::server::Shell;
+use crate::schema::{Arg, ProjectFile};
+
+/// It travels inside shell text, which the host's shell holds in memory.
+const LARGEST: u64 = 4 << 20;
+
+pub struct ScriptRun<'a> {
+    pub src: &'a ProjectFile,
+    pub args: &'a [String],
+    pub creates: &'a Option<HostPath>,
+    pub unless: &'a Option<String>,
+    pub only_if: &'a Option<String>,
+}
+
+impl ScriptRun<'_> {
+    pub fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let digest = self.src.digest()?;
+        if host.blobs().size(digest)? > LARGEST {
+            let error =
+                Diagnostic::new(format!("the script is larger than {}", text::size(LARGEST)));
+            return Err(error
+                .hint("upload it with `files.put`, and run it with `server.shell`")
+                .into());
+        }
+        let script = host.blobs().read(digest)?;
+        let interpreter = interpreter(&script)?;
+        // The script comes first on stdin, and the step's own input after it.
+        let command = format!(
+            "d=$(mktemp -d) || exit; trap 'rm -rf \"$d\"' EXIT; trap 'exit 1' HUP INT TERM; \
+             cat > \"$d/all\" && head -c {} \"$d/all\" > \"$d/script\" && tail -c +{} \"$d/all\" | {} \"$d/script\" {}",
+            script.len(),
+            script.len() + 1,
+            quote_all(&interpreter),
+            quote_all(self.args),
+        );
+        let arguments = Map::new()
+            .with("commands", command)
+            .with("creates", self.creates.clone().write())
+            .with("unless", self.unless.clone())
+            .with("only_if", self.only_if.clone());
+        let shell =
+            Shell::read(arguments.into()).map_err(|mismatch| Stop::error(mismatch.problem))?;
+        shell.plan(host)?;
+        if host.prepend_input(&script) && !host.exists(interpreter[0])? {
+            let path = text::from_bytes(interpreter[0]);
+            return Err(Stop::error(format!("the script's interpreter, {path}, does not exist")));
+        }
+        Ok(())
+    }
+}
+
+/// The program and its one argument, as Linux reads `#!`. Calling it by name works where the
+/// temporary folder is mounted `noexec`.
+fn interpreter(script: &[u8]) -> Result<Vec<&[u8]>, Diagnostic> {
+    let first = script.split_str("\n").next().unwrap_or_default();
+    if first.contains(&0) {
+        return Err(Diagnostic::new("the script is not text")
+            .hint("upload a program with `files.put`, and run it with `server.shell`"));
+    }
+    if first.ends_with(b"\r") {
+        return Err(Diagnostic::new("the script has Windows line endings"));
+    }
+    let Some(line) = first.strip_prefix(b"#!").map(<[u8]>::trim_ascii) else {
+        return Ok(vec![b"/bin/sh"]);
+    };
+    if !line.starts_with(b"/") || line.len() > 255 {
+        return Err(Diagnostic::new(
+            "`#!` must be followed by an absolute path, in at most 255 bytes",
+        ));
+    }
+    Ok(line.splitn(2, u8::is_ascii_whitespace).map(<[u8]>::trim_ascii).collect())
+}

@@ -1,0 +1,81 @@
+use bstr::ByteSlice;
+use plan_core::{Diagnostic, text};
+
+use crate::catalogue::Operation;
+use crate::model::{Attributes, Body, Follow, Host, Kind, Stop, Want, WriteOptions};
+use crate::schema::Name;
+use crate::{HostPath, Sources};
+
+const ZONES: &str = "/usr/share/zoneinfo";
+
+fields! {
+    /// Sets the system's time zone.
+    ///
+    /// It links `/etc/localtime`, as `timedatectl` does, and updates `/etc/timezone` where there
+    /// is one. A program that is running may keep the old zone until it restarts.
+    pub struct Timezone {
+        /// A zone in `/usr/share/zoneinfo`, such as `Europe/Paris` or `Etc/UTC`.
+        timezone: Name,
+    }
+}
+
+impl Operation for Timezone {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        let is_part = |part: &str| {
+            !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "_+-".contains(c))
+        };
+        if !self.timezone.0.split('/').all(is_part) {
+            let problem = format!("`{}` is not a time zone like `Europe/Paris`", self.timezone);
+            return Err(Diagnostic::new(problem));
+        }
+        Ok(())
+    }
+
+    fn subject(&self) -> String {
+        self.timezone.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let (name, plain) = (&self.timezone.0, Attributes::default());
+        let target = HostPath::new(ZONES).join(name);
+        let zone = host.locate(&target, Follow::Yes, Want::Contents);
+        let local =
+            host.locate_to_write(&HostPath::new("/etc/localtime"), Follow::No, Want::Nothing);
+        let note =
+            host.locate_to_write(&HostPath::new("/etc/timezone"), Follow::Yes, Want::Contents);
+        let (zone, local, note) = (zone?, local?, note?);
+        let is_file = matches!(zone.kind(), Some(Kind::File(_)));
+        let rules = if is_file { host.contents(&zone)? } else { Vec::new().into() };
+        if !rules.starts_with(b"TZif") {
+            let error = Diagnostic::new(format!("there is no time zone `{name}`"));
+            return Err(error
+                .hint(format!("the `tzdata` package puts the zones in {ZONES}"))
+                .into());
+        }
+        match local.kind() {
+            Some(Kind::Link(old)) if zone_of(old).as_ref() == Some(name) => {}
+            Some(Kind::File(_)) if host.contents(&local)? == rules => {}
+            Some(Kind::File(_)) => {
+                host.remove(&local, false)?;
+                host.ensure_link(&local.emptied(), &target, &plain)?;
+            }
+            _ => host.ensure_link(&local, &target, &plain)?,
+        }
+        if note.node.is_some() && host.contents(&note)?.trim_ascii() != name.as_bytes() {
+            let options = WriteOptions { edit: Some("set the zone"), ..WriteOptions::default() };
+            host.ensure_file(
+                &note,
+                Body::bytes(format!("{name}\n").into_bytes()),
+                &plain,
+                options,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// `timedatectl` makes a relative link, and other tools an absolute one.
+fn zone_of(target: &HostPath) -> Option<String> {
+    let (before, zone) = target.bytes().split_once_str(format!("{ZONES}/").as_bytes())?;
+    matches!(before, b"" | b"..").then(|| text::from_bytes(zone))
+}

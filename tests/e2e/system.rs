@@ -1,0 +1,66 @@
+//! Accounts, services and settings: what `tests/cases` cannot say of them.
+
+use std::sync::Arc;
+
+use plan_test_hosts::Lab;
+
+use crate::support::*;
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn round_trips_do_not_grow_with_accounts_and_services() {
+    let lab = Arc::new(Lab::start());
+    let (host, world) = (lab.host("host"), World::in_lab(lab.clone()));
+    assert!(host.run("apt-get install -y cron").status.success());
+    let group = |n: usize| {
+        let name = format!("app{n}");
+        let unit = format!("/etc/systemd/system/{name}.service");
+        [
+            json!({ "op": "server.group", "group": name, "gid": 5000 + n }),
+            json!({ "op": "server.user", "user": name, "groups": "users", "password": "*" }),
+            json!({ "op": "server.user_authorized_keys", "user": name, "public_keys": "ssh-rsa AAAAx" }),
+            json!({ "op": "crontab.crontab", "command": name }),
+            json!({ "op": "files.put", "dest": unit, "content": "[Service]\n", "user": name }),
+            json!({ "op": "systemd.service", "service": name }),
+        ]
+    };
+    let trips = |groups: usize| {
+        let steps: Vec<Value> = (0..groups).flat_map(group).collect();
+        world.hosts(json!({ "host": { "steps": steps } }));
+        let summary = format!("{} to change, 0 conditional", steps.len());
+        let stderr = world.plan(&["--stats"]).ok().says(&summary).stderr;
+        let count = stderr.lines().last().unwrap().strip_prefix("round trips: ").unwrap();
+        count.parse::<u32>().unwrap()
+    };
+    let (few, many) = (trips(2), trips(20));
+    assert_eq!(few, many);
+    assert!(many <= 10, "{many}");
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_hash_is_in_no_reason_and_no_error() {
+    let lab = Arc::new(Lab::start());
+    let (host, world) = (lab.host("host"), World::in_lab(lab.clone()));
+    let spy = "printf '#!/bin/sh\\necho \"$@\" > /run/arguments; cat > /run/input; exit 1\\n'";
+    assert!(host.run(&format!("{spy} > /usr/sbin/chpasswd")).status.success());
+    let step = json!({ "op": "server.user", "user": "plain", "password": "$6$salt$digest" });
+    world.hosts(json!({ "host": { "steps": [step] } }));
+    world.apply(&["--diff"]).exits(1).says("set the password").never_says("salt");
+    assert_eq!(host.run("cat /run/arguments /run/input").stdout, b"-e\nplain:$6$salt$digest\n");
+}
+
+#[test]
+fn accounts_and_sockets_are_read_on_every_shell() {
+    for flavour in [Flavour::Dash, Flavour::BusyBox] {
+        let world = World::ssh(flavour);
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        world.steps(json!([
+            { "op": "server.user", "user": "root", "uid": 0, "group": 0 },
+            { "op": "server.user", "user": "no-such-user", "present": false },
+            { "op": "server.group", "group": "root", "gid": 0 },
+            { "op": "server.wait", "port": listener.local_addr().unwrap().port() },
+        ]));
+        assert_eq!(world.verdicts(), "unchanged unchanged unchanged unchanged");
+    }
+}
