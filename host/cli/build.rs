@@ -10,6 +10,8 @@ const SHIPPED: &[&str] = &[
     "python/plan_interpreter",
     "rust/Cargo.toml",
     "rust/src",
+    "go",
+    "c",
 ];
 
 fn main() -> io::Result<()> {
@@ -31,8 +33,11 @@ fn list(sdks: &Path, name: &str, table: &mut String) -> io::Result<()> {
     }
     let entries = fs::read_dir(path)?.map(|entry| Ok(entry?.file_name().display().to_string()));
     let mut names = entries.collect::<io::Result<Vec<String>>>()?;
-    // Tools leave their caches beside the sources.
-    names.retain(|name| !name.starts_with('.') && name != "__pycache__");
+    // Tools leave their caches beside the sources, and the two scripts are for this repository.
+    names.retain(|name| {
+        !name.starts_with('.') && !["__pycache__", "lint", "setup"].contains(&&**name)
+    });
+    names.retain(|name| !name.ends_with("_test.go"));
     names.sort();
     names.iter().try_for_each(|inner| list(sdks, &format!("{name}/{inner}"), table))
 }

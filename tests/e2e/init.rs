@@ -18,6 +18,8 @@ macro_rules! starts {
 
 starts!(python);
 starts!(rust);
+starts!(go);
+starts!(c);
 
 #[track_caller]
 fn init(folder: &Path, arguments: &[&str]) -> Run {
@@ -26,7 +28,7 @@ fn init(folder: &Path, arguments: &[&str]) -> Run {
 
 /// Runs a line as the user's shell would, with `plan` on its PATH.
 #[track_caller]
-fn type_in(folder: &Path, line: &str) -> Run {
+pub fn type_in(folder: &Path, line: &str) -> Run {
     let (plan, mut shell) = (plan_command(), Command::new("sh"));
     for (name, value) in plan.get_envs() {
         match value {

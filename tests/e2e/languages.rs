@@ -39,10 +39,12 @@ macro_rules! language {
 
 language!(python, "python/deploy.py", "python/determinism.py", "users-python/deploy.py");
 language!(rust, "rust/deploy", "rust/determinism", "users");
+language!(go, "go/deploy", "go/determinism", "users-go");
+language!(c, "c/deploy.c", "c/determinism.c", "users-c/deploy.c");
 
 const NOW: &str = "1900000000";
 
-fn conformance(name: &str) -> PathBuf {
+pub fn conformance(name: &str) -> PathBuf {
     repository().join("tests/conformance").join(name)
 }
 
@@ -108,7 +110,7 @@ fn assert_same_steps(own: &Run, rust: &Run) {
 }
 
 #[track_caller]
-fn assert_points_to(problem: &Value, comment: &str) {
+pub fn assert_points_to(problem: &Value, comment: &str) {
     let place = problem["place"].as_str().unwrap_or_else(|| panic!("no place: {problem}"));
     let (file, line) = place.rsplit_once(':').unwrap();
     let source = fs::read_to_string(conformance(file)).unwrap_or_else(|_| panic!("{problem}"));

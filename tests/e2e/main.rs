@@ -4,6 +4,7 @@ mod support;
 
 mod apply;
 mod bad_input;
+mod compiled;
 mod examples;
 mod file_edits;
 mod file_trees;
@@ -13,8 +14,8 @@ mod init;
 mod interruption;
 mod languages;
 mod owed;
-mod python;
 mod prompts;
+mod python;
 mod queries;
 mod random_files;
 mod sandbox;

@@ -1,5 +1,8 @@
 //! Writes what follows from the WIT and the catalogue: the SDKs' typed calls, and the reference.
 
+mod c;
+mod fields;
+mod go;
 mod python;
 mod reference;
 mod rust;
@@ -8,7 +11,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use plan_ops::catalogue::FACTS;
-use plan_ops::schema::{Shape, Type};
+use plan_ops::schema::Shape;
 
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
@@ -22,7 +25,7 @@ pub fn repository() -> PathBuf {
 }
 
 pub fn files() -> Result<Vec<File>, Error> {
-    Ok([rust::files()?, python::files(), reference::files()].concat())
+    Ok([rust::files()?, python::files(), go::files(), c::files()?, reference::files()].concat())
 }
 
 /// A doc comment's lines, without the space that follows `///`.
@@ -46,21 +49,7 @@ fn families<T>(
 
 /// The records that facts return, by name.
 fn fact_records() -> BTreeMap<&'static str, &'static Shape> {
-    fn collect(ty: Type, records: &mut BTreeMap<&'static str, &'static Shape>) {
-        match ty {
-            Type::Optional(inner) | Type::List(inner) | Type::Map(inner) => {
-                collect(*inner, records)
-            }
-            Type::Record(shape) => {
-                records.insert(shape.name, shape);
-                shape.fields.iter().for_each(|field| collect(field.ty, records));
-            }
-            _ => {}
-        }
-    }
-    let mut records = BTreeMap::new();
-    FACTS.iter().for_each(|fact| collect(fact.output, &mut records));
-    records
+    fields::records_in(FACTS.iter().map(|fact| fact.output))
 }
 
 #[test]

@@ -8,18 +8,20 @@ use wasi_preview1_component_adapter_provider::{
 };
 use wasmparser::{Parser, Payload};
 use wasmtime::component::{Component, HasSelf, Linker};
+use wit_component::StringEncoding;
 
 use crate::cache::Cache;
 use crate::contract::{World, WorldPre};
 use crate::instance::State;
 use crate::{Deploy, Sandbox, wasi};
 
+const WIT: &str = include_str!("../../../wit/plan.wit");
 const ENTRY: &str = "plan:guest/entry";
 const WORLD_HINT: &str =
     "a deploy is built with an SDK, or against the `deploy` world of wit/plan.wit";
 
 impl Sandbox {
-    /// Takes a component, or a core module that carries its world. `compiling` is called when the
+    /// Takes a component, or a core module for the `deploy` world. `compiling` is called when the
     /// cache does not have it.
     pub fn load(&self, wasm: &[u8], compiling: impl FnOnce()) -> Result<Deploy, Diagnostic> {
         let key = Cache::key(&self.engine, wasm);
@@ -43,13 +45,8 @@ impl Sandbox {
             return Err(Diagnostic::new("this file is not WebAssembly")
                 .hint("name a .wasm file, or the source of a deploy"));
         }
-        if !carries_world(wasm).map_err(invalid)? {
-            return Err(Diagnostic::new(
-                "this WebAssembly module is not a deploy: it carries no WIT world",
-            )
-            .hint(WORLD_HINT));
-        }
-        let encoder = wit_component::ComponentEncoder::default().validate(true).module(wasm);
+        let wasm = with_world(wasm)?;
+        let encoder = wit_component::ComponentEncoder::default().validate(true).module(&wasm);
         let adapter = WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER;
         encoder
             .and_then(|encoder| encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, adapter))
@@ -79,14 +76,34 @@ impl Sandbox {
     }
 }
 
-fn carries_world(wasm: &[u8]) -> wasmparser::Result<bool> {
-    let mut found = false;
+/// A module that exports the entry by its canonical name needs no WIT tooling: it gets this
+/// `plan`'s own world.
+fn with_world(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Diagnostic> {
+    let mut has_entry = false;
     for payload in Parser::new(0).parse_all(wasm) {
-        if let Payload::CustomSection(section) = payload? {
-            found |= section.name().starts_with("component-type");
+        match payload.map_err(invalid)? {
+            Payload::CustomSection(section) if section.name().starts_with("component-type") => {
+                return Ok(Cow::Borrowed(wasm));
+            }
+            Payload::ExportSection(exports) => {
+                has_entry =
+                    exports.into_iter().flatten().any(|export| export.name.starts_with(ENTRY));
+            }
+            _ => {}
         }
     }
-    Ok(found)
+    if !has_entry {
+        return Err(Diagnostic::new(
+            "this WebAssembly module is not a deploy: it carries no WIT world",
+        )
+        .hint(WORLD_HINT));
+    }
+    let (mut resolve, mut wasm) = (wit_parser::Resolve::default(), wasm.to_vec());
+    let package = resolve.push_str("plan.wit", WIT).map_err(invalid)?;
+    let world = resolve.select_world(&[package], Some("deploy")).map_err(invalid)?;
+    wit_component::embed_component_metadata(&mut wasm, &resolve, world, StringEncoding::UTF8)
+        .map_err(invalid)?;
+    Ok(Cow::Owned(wasm))
 }
 
 fn invalid(error: impl std::fmt::Display) -> Diagnostic {

@@ -1,9 +1,12 @@
 //! Turns what the user names as DEPLOY into WebAssembly, building it if it is source.
 
+mod c;
+mod go;
 mod interpreter;
 mod python;
 mod rust;
 pub mod sdk;
+mod toolchain;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -42,6 +45,8 @@ pub struct Language {
 pub const LANGUAGES: &[Language] = &[
     Language { name: "python", sdk: "python", deploy: "deploy.py", template: python::template },
     Language { name: "rust", sdk: "rust", deploy: ".", template: rust::template },
+    Language { name: "go", sdk: "go", deploy: ".", template: go::template },
+    Language { name: "c", sdk: "c", deploy: "deploy.c", template: c::template },
 ];
 
 pub fn language_help() -> String {
@@ -59,17 +64,29 @@ pub fn load(deploy: &Path, project: &Project, purpose: Purpose) -> Result<Guest,
         Some("rs") => Err(Diagnostic::new("a Rust deploy is a crate")
             .at(deploy.display())
             .hint("name the folder that has its Cargo.toml")),
+        Some("c") => c::build(deploy, project),
+        Some("go") => Err(Diagnostic::new("a Go deploy is a package")
+            .at(deploy.display())
+            .hint("name the folder that has this file")),
         _ => open(deploy),
     }
 }
 
 fn load_folder(folder: &Path, project: &Project) -> Result<Guest, Diagnostic> {
     let manifest = folder.join("Cargo.toml");
-    if !manifest.is_file() {
-        return Err(Diagnostic::new("this folder is not a deploy: it has no Cargo.toml")
-            .at(folder.display()));
+    if manifest.is_file() {
+        open(&rust::build(&manifest, project)?)
+    } else if go::is_package(folder) {
+        go::build(folder, project)
+    } else {
+        Err(Diagnostic::new("this folder is not a deploy: it has no Cargo.toml and no .go file")
+            .at(folder.display())
+            .hint("a deploy in another language is named by its file"))
     }
-    open(&rust::build(&manifest, project)?)
+}
+
+fn owned_files(files: &[(&str, &str)]) -> Vec<(String, String)> {
+    files.iter().map(|&(path, content)| (path.to_owned(), content.to_owned())).collect()
 }
 
 /// A `.wasm` file.

@@ -8,7 +8,7 @@ use plan_core::{Diagnostic, shell, text};
 use plan_sandbox::Project;
 use serde::Deserialize;
 
-use super::{is_installed, sdk, tools_folder};
+use super::{is_installed, owned_files, sdk, tools_folder};
 use crate::terminal;
 
 const TARGET: &str = "wasm32-unknown-unknown";
@@ -47,9 +47,7 @@ plan_sdk::deploy!(|| {
 "#;
 
 pub fn template(_name: &str) -> Vec<(String, String)> {
-    [("Cargo.toml", MANIFEST), ("src/lib.rs", DEPLOY), (".gitignore", "/target/\n")]
-        .map(|(path, content)| (path.to_owned(), content.to_owned()))
-        .into()
+    owned_files(&[("Cargo.toml", MANIFEST), ("src/lib.rs", DEPLOY), (".gitignore", "/target/\n")])
 }
 
 /// The part of cargo's `compiler-artifact` message that is needed.

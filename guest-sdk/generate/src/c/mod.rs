@@ -1,0 +1,321 @@
+//! The C SDK's bindings, and a macro for each call that takes designated initialisers.
+
+mod results;
+
+use plan_ops::Options;
+use plan_ops::catalogue::{FACTS, OPERATIONS};
+use plan_ops::schema::{Field, Fields, Shape, Type};
+use wit_bindgen_core::Files;
+use wit_bindgen_core::wit_parser::Resolve;
+
+use self::results::Results;
+use crate::fields::described;
+use crate::{Error, File, NOTICE, doc_lines, repository};
+
+/// Keywords, and macros of the standard headers and the compiler.
+const RESERVED: &str = "alignas alignof asm auto bool break case char complex const constexpr \
+    continue default do double else enum errno extern false float for goto if inline int linux \
+    long noreturn nullptr register restrict return short signed sizeof static struct switch true \
+    typedef typeof union unix unsigned void volatile while";
+
+pub fn files() -> Result<Vec<File>, Error> {
+    let mut files = bindings()?;
+    let catalogue = format!("// {NOTICE}\n#pragma once\n\n#include \"step.h\"\n{}", catalogue());
+    files.push(("guest-sdk/c/include/plan/catalogue.h".to_owned(), catalogue));
+    Ok(files)
+}
+
+fn bindings() -> Result<Vec<File>, Error> {
+    let mut resolve = Resolve::default();
+    let (package, _) = resolve.push_dir(repository().join("wit"))?;
+    let world = resolve.select_world(&[package], Some("deploy"))?;
+    // `plan` gives the module its world, so no object file has to carry one.
+    let options = wit_bindgen_c::Opts {
+        no_object_file: true,
+        rename_world: Some("bindings".to_owned()),
+        ..Default::default()
+    };
+    let mut files = Files::default();
+    options.build().generate(&mut resolve, world, &mut files)?;
+    let file = |(name, bytes): (&str, &[u8])| {
+        let code = String::from_utf8_lossy(bytes);
+        let code = code.split("// Ensure that the *_component_type.o").next().unwrap_or(&code);
+        (format!("guest-sdk/c/src/{name}"), format!("// {NOTICE}\n{}\n", code.trim_end()))
+    };
+    Ok(files.iter().map(file).collect())
+}
+
+/// One field of a call's struct.
+struct Member {
+    /// As `plan` knows it.
+    key: &'static str,
+    name: String,
+    ty: Type,
+    doc: String,
+}
+
+impl Member {
+    fn of(field: &Field) -> Member {
+        let (name, ty) = (identifier(field.name), field.described_type());
+        Member { key: field.name, name, ty, doc: described(field) }
+    }
+
+    fn own(key: &'static str, ty: Type, doc: &str) -> Member {
+        Member { key, name: key.to_owned(), ty, doc: doc.to_owned() }
+    }
+
+    fn bare_type(&self) -> Type {
+        if let Type::Optional(inner) = self.ty { *inner } else { self.ty }
+    }
+
+    fn declaration(&self) -> String {
+        let (ty, how) = match self.bare_type() {
+            _ if self.name == "when" => ("plan_condition ", ""),
+            Type::Bool => ("plan_flag ", ""),
+            Type::Int => ("int64_t ", ""),
+            Type::Seconds => ("double ", ""),
+            Type::Text | Type::Mode | Type::Choice(_) | Type::Path | Type::Content => {
+                ("const char *", "")
+            }
+            Type::List(Type::Int) => ("plan_value ", "\nWrite it with `PLAN_INTEGERS`."),
+            Type::List(Type::Text | Type::Path | Type::Choice(_)) => {
+                ("plan_value ", "\nWrite it with `PLAN_TEXTS`.")
+            }
+            Type::List(_) => ("plan_value ", "\nWrite it with `PLAN_LIST`."),
+            Type::Map(Type::Text) => ("plan_value ", "\nWrite it with `PLAN_PAIRS`."),
+            Type::Map(_) | Type::Record(_) => ("plan_value ", "\nWrite it with `PLAN_MAP`."),
+            Type::Any | Type::Optional(_) => ("plan_value ", ""),
+        };
+        format!("{}  {ty}{};\n", comment(&format!("{}{how}", self.doc), "  "), self.name)
+    }
+
+    /// Content has a second field.
+    fn size_declaration(&self) -> Option<String> {
+        matches!(self.bare_type(), Type::Content).then(|| {
+            format!(
+                "  /// Needed only where `{0}` is not a C string.\n  size_t {0}_size;\n",
+                self.name
+            )
+        })
+    }
+
+    fn unset(&self) -> Option<String> {
+        match self.bare_type() {
+            Type::Bool | Type::Int | Type::Seconds => {
+                Some(format!(".{} = PLAN_UNSET, ", self.name))
+            }
+            Type::Content => Some(format!(".{}_size = SIZE_MAX, ", self.name)),
+            _ => None,
+        }
+    }
+
+    fn entry(&self) -> String {
+        let field = format!("call.{}", self.name);
+        let value = match self.bare_type() {
+            _ if self.name == "when" => format!("(plan_value){field}"),
+            Type::Bool => format!("plan_flag_({field})"),
+            Type::Int => format!("plan_number_({field})"),
+            Type::Seconds => format!("plan_seconds_({field})"),
+            Type::Content => format!("plan_content_({field}, {field}_size)"),
+            Type::Text | Type::Mode | Type::Choice(_) | Type::Path => format!("plan_text({field})"),
+            _ => field,
+        };
+        format!("{{{:?}, {value}}}", self.key)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    Step,
+    Fact,
+    Scope,
+}
+
+impl Role {
+    const ALL: [Role; 3] = [Role::Step, Role::Fact, Role::Scope];
+
+    fn name(self) -> &'static str {
+        ["STEP", "FACT", "SCOPE"][self as usize]
+    }
+
+    fn options(self) -> Vec<Member> {
+        let name = "What the plan calls the step. Steps of one kind and name share a row.";
+        let name = Member::own("name", Type::Text, name);
+        let when = Member::own("when", Type::Any, "Run only if this holds at apply.");
+        let own = match self {
+            Role::Step => vec![name, when],
+            Role::Fact => vec![],
+            Role::Scope => vec![when],
+        };
+        own.into_iter().chain(Options::SHAPE.fields.iter().map(Member::of)).collect()
+    }
+
+    /// What each call of this role has in common.
+    fn macros(self) -> String {
+        let (name, options) = (self.name(), self.options());
+        let fields = declarations(&options).replace("///", "/**");
+        let fields = fields.lines().map(|line| {
+            format!(" \\\n{line}{}", if line.trim_start().starts_with("/**") { " */" } else { "" })
+        });
+        format!(
+            "\n#define PLAN_{name}_FIELDS_{}\n#define PLAN_{name}_UNSET_ {}\n#define PLAN_{name}_OPTIONS_ {}\n",
+            fields.collect::<String>(),
+            options.iter().filter_map(Member::unset).collect::<String>().trim_end(),
+            map(&options).replace('\n', " \\\n")
+        )
+    }
+}
+
+fn catalogue() -> String {
+    let mut code: String = Role::ALL.map(Role::macros).concat();
+    code += &untyped();
+    for entry in OPERATIONS.iter() {
+        let args = arguments(entry.shape, Role::Step);
+        let body =
+            format!("plan_emit_(call.at_, {:?}, {}, PLAN_STEP_OPTIONS_)", entry.kind, map(&args));
+        let (name, doc) = (entry.kind.replace('.', "_"), doc(entry.shape, &args));
+        code += &call(&name, &doc, &args, Role::Step, "plan_step", &body);
+    }
+    let mut results = Results::default();
+    for fact in FACTS.iter() {
+        let (args, output) =
+            (arguments(fact.shape, Role::Fact), results.declare(fact.output, &mut code));
+        let ask =
+            format!("plan_ask_(call.at_, {:?}, {}, PLAN_FACT_OPTIONS_)", fact.name, map(&args));
+        let (name, doc) = (format!("fact_{}", fact.name.replace('.', "_")), doc(fact.shape, &args));
+        code += &call(&name, &doc, &args, Role::Fact, &output.ty, &output.read("call.at_", &ask));
+    }
+    code
+}
+
+fn untyped() -> String {
+    let members = || {
+        [
+            Member::own("kind", Type::Text, "Such as `files.directory`."),
+            Member::own("args", Type::Map(&Type::Any), "Arguments by name."),
+            Member::own("options", Type::Map(&Type::Any), "Options by name."),
+        ]
+    };
+    let rest = |role: Role| {
+        format!(
+            "call.at_, call.kind, call.args, plan_merge_(call.options, PLAN_{}_OPTIONS_)",
+            role.name()
+        )
+    };
+    let step = "A step by its kind, for deploys that are driven by data. `plan` still checks it.\n\n\
+        `plan_operation(\"files.directory\", PLAN_MAP({\"path\", plan_text(\"/srv\")}))`";
+    let (emit, ask) =
+        (format!("plan_emit_({})", rest(Role::Step)), format!("plan_ask_({})", rest(Role::Fact)));
+    [
+        call("plan_operation", step, &members(), Role::Step, "plan_step", &emit),
+        call(
+            "plan_fact",
+            "A fact by its name, as with `plan_operation`.",
+            &members(),
+            Role::Fact,
+            "plan_value",
+            &ask,
+        ),
+        call(
+            "plan_scope_",
+            "See `plan_scope`.",
+            &[],
+            Role::Scope,
+            "plan_value",
+            "plan_enter_(PLAN_SCOPE_OPTIONS_)",
+        ),
+    ]
+    .concat()
+}
+
+/// The required ones come first, so that they may be given in order.
+fn arguments(shape: &Shape, role: Role) -> Vec<Member> {
+    let mut fields: Vec<&Field> = shape.fields.iter().collect();
+    fields.sort_by_key(|field| field.default.is_some());
+    let options = role.options();
+    let member = |field: &Field| match Member::of(field) {
+        member if options.iter().all(|option| option.name != member.name) => member,
+        member => Member { name: member.name + "_arg", ..member },
+    };
+    fields.into_iter().map(member).collect()
+}
+
+/// An editor shows a macro's comment, so it lists the arguments too.
+fn doc(shape: &Shape, args: &[Member]) -> String {
+    let required = shape.fields.iter().filter(|field| field.default.is_none()).count();
+    let list = |label: &str, members: &[Member]| {
+        let names: Vec<String> =
+            members.iter().map(|member| format!("`.{}`", member.name)).collect();
+        if names.is_empty() { String::new() } else { format!("\n{label}: {}.", names.join(", ")) }
+    };
+    format!(
+        "{}{}{}",
+        shape.doc,
+        list("Required", &args[..required]),
+        list("Optional", &args[required..])
+    )
+}
+
+fn call(name: &str, doc: &str, args: &[Member], role: Role, result: &str, body: &str) -> String {
+    let (stem, role) = (name.trim_end_matches('_'), role.name());
+    format!(
+        "
+struct {stem}_args_ {{
+  plan_place at_;
+{}  PLAN_{role}_FIELDS_
+}};
+
+static inline {} {{
+  return {body};
+}}
+
+{}#define {name}(...) \\
+  {stem}_call_((struct {stem}_args_){{{}PLAN_{role}_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__}})
+",
+        declarations(args),
+        declare(result, &format!("{stem}_call_(struct {stem}_args_ call)")),
+        comment(doc, ""),
+        args.iter().filter_map(Member::unset).collect::<String>(),
+    )
+}
+
+fn declarations(members: &[Member]) -> String {
+    let sizes = members.iter().filter_map(Member::size_declaration);
+    members.iter().map(Member::declaration).chain(sizes).collect()
+}
+
+fn map(members: &[Member]) -> String {
+    let entries: Vec<String> =
+        members.iter().map(|member| format!("\n      {}", member.entry())).collect();
+    if entries.is_empty() { "NULL".to_owned() } else { format!("PLAN_MAP({})", entries.join(",")) }
+}
+
+fn declare(ty: &str, name: &str) -> String {
+    format!("{ty}{}{name}", if ty.ends_with('*') { "" } else { " " })
+}
+
+fn comment(text: &str, indent: &str) -> String {
+    // A backslash would join the next line on, and the options' comments become block comments.
+    let line = |line: &str| {
+        let line = line.trim_end_matches(['\\', ' ']).replace("*/", "* /").replace("/*", "/ *");
+        format!("{indent}/// {line}").trim_end().to_owned() + "\n"
+    };
+    doc_lines(text).map(line).collect()
+}
+
+fn identifier(name: &str) -> String {
+    if RESERVED.split(' ').any(|word| word == name) { format!("{name}_") } else { name.to_owned() }
+}
+
+#[test]
+fn names_avoid_keywords_and_options() {
+    const fn field(name: &'static str) -> Field {
+        Field { name, doc: "", ty: Type::Text, default: None }
+    }
+    const SHAPE: Shape =
+        Shape { name: "", doc: "", fields: &[field("default"), field("name"), field("path")] };
+    let names =
+        |role| arguments(&SHAPE, role).into_iter().map(|member| member.name).collect::<Vec<_>>();
+    assert_eq!(names(Role::Step), ["default_", "name_arg", "path"]);
+    assert_eq!(names(Role::Fact), ["default_", "name", "path"]);
+}

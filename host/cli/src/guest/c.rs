@@ -1,0 +1,80 @@
+//! Builds a C file with `zig cc`, whose cache knows every header that a file includes.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::Command;
+
+use plan_core::Diagnostic;
+use plan_sandbox::Project;
+
+use super::toolchain::{self, Workshop};
+use super::{Guest, open, owned_files, sdk};
+use crate::terminal;
+
+const PACKAGE: &str = "ziglang==0.15.2";
+
+const FLAGS: &[&str] = &[
+    "-target",
+    "wasm32-wasi",
+    "-mexec-model=reactor",
+    "-std=gnu23",
+    "-D_GNU_SOURCE",
+    "-O1",
+    "-UNDEBUG",
+    "-Wall",
+    "-Wl,-z,stack-size=1048576",
+    // The SDK's guards.c handles these checks. Said to zig itself, they would bring its runtime.
+    "-Xclang",
+    "-fsanitize=null,array-bounds,integer-divide-by-zero,unreachable",
+];
+
+const DEPLOY: &str = r#"// The deploy runs once for each host, and says what that host should have.
+#include <plan.h>
+
+int main(void) {
+  const char *greeting = plan_as_text(host_data("greeting"));
+  const char *text = plan_format("%s from %s, which runs %s\n", greeting, host_name(), fact_server_os());
+  plan_step hello = files_put("hello.txt", .content = text, .name = "Write a greeting");
+  server_shell(PLAN_TEXTS("cat hello.txt"), .name = "Read it back", .when = plan_changed(hello));
+}
+"#;
+
+/// For clangd.
+const EDITOR_FLAGS: &str = "-std=gnu2x\n-Wall\n-I.plan/sdk/c/include\n";
+
+pub fn template(_name: &str) -> Vec<(String, String)> {
+    owned_files(&[("deploy.c", DEPLOY), ("compile_flags.txt", EDITOR_FLAGS)])
+}
+
+pub fn build(deploy: &Path, project: &Project) -> Result<Guest, Diagnostic> {
+    let source = deploy.canonicalize().ok().filter(|source| source.is_file());
+    let source = source
+        .ok_or_else(|| Diagnostic::new("a C deploy must be a regular file").at(deploy.display()))?;
+    let zig = toolchain::find("zig/ziglang/zig").ok_or_else(|| {
+        let folder = toolchain::quoted_tools_path("zig");
+        Diagnostic::new("building a C deploy needs zig, for its C compiler")
+            .hint(format!("install it with: python3 -m pip install --target {folder} {PACKAGE}"))
+    })?;
+    let (root, own) = (project.root(), sdk::folder("c"));
+    sdk::refresh(root, "c")?;
+    let workshop = Workshop::open(&source)?;
+    let cache = workshop.cache.join("zig");
+    if !cache.exists() {
+        terminal::stderr("building the C library for WebAssembly, once\n");
+    }
+    // `__FILE__` is then relative to the project folder.
+    let mut prefix = OsString::from("-fmacro-prefix-map=");
+    prefix.extend([root.as_os_str(), "/=".as_ref()]);
+
+    let mut command = Command::new(zig);
+    command
+        .current_dir(root)
+        .env("ZIG_GLOBAL_CACHE_DIR", &cache)
+        .env("ZIG_LOCAL_CACHE_DIR", &cache);
+    command.arg("cc").args(FLAGS).arg(prefix).arg(format!("-I{own}/include"));
+    let sources = sdk::files("c").map(|(path, _)| path).filter(|path| path.ends_with(".c"));
+    command.args(sources.map(|path| format!("{own}/{path}")));
+    command.arg(Path::new(".").join(source.strip_prefix(root).unwrap_or(&source)));
+    workshop.compile(command.arg("-o").arg(workshop.module()), deploy)?;
+    open(&workshop.module())
+}
