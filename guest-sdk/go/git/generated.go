@@ -62,7 +62,8 @@ func (b *ConfigStep) System(value bool) *ConfigStep {
 // a checkout that is about to change are conditional.
 //
 // As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
-// option reaches git, for `GIT_SSH_COMMAND` say.
+// option reaches git, for `GIT_SSH_COMMAND` say. For an owner whom an earlier step has yet to
+// create, the remote is first asked during apply.
 //
 // src: The remote's URL, or an absolute path on the host. It must not hold a password.
 //

@@ -1007,7 +1007,8 @@ static inline plan_step git_repo_call_(struct git_repo_args_ call) {
 /// a checkout that is about to change are conditional.
 ///
 /// As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
-/// option reaches git, for `GIT_SSH_COMMAND` say.
+/// option reaches git, for `GIT_SSH_COMMAND` say. For an owner whom an earlier step has yet to
+/// create, the remote is first asked during apply.
 ///
 /// Required: `.src`, `.dest`.
 /// Optional: `.branch`, `.pull`, `.force`, `.user`, `.group`, `.depth`, `.update_submodules`, `.recursive_submodules`.
