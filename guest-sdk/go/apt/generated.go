@@ -8,10 +8,95 @@ import (
 	"time"
 )
 
+// Deb is `apt.deb`.
+//
+// Installs a `.deb` file with what it depends on, or removes its package.
+//
+// It is unchanged if that version is installed. To learn the version of a URL, the host fetches
+// the start of the file while planning, and stores nothing. The plan then cannot list the
+// dependencies, and the step fails if it would have to remove a package.
+//
+// src: An http, https or ftp URL, or an absolute path on the host.
+func Deb(src string) *DebStep {
+	b := new(DebStep)
+	return plan.StartStep(&b.StepBuilder, b, "apt.deb").Arg("src", src)
+}
+
+// DebStep is what [Deb] returns.
+type DebStep struct {
+	plan.StepBuilder[*DebStep]
+}
+
+// Present: Whether its package should be installed. If not, any version is removed.
+// Default: true.
+func (b *DebStep) Present(value bool) *DebStep {
+	return b.Arg("present", value)
+}
+
+// Sha256sum: For a URL: the file's SHA-256, in hex. A download that differs is not installed.
+func (b *DebStep) Sha256sum(value string) *DebStep {
+	return b.Arg("sha256sum", value)
+}
+
+// AllowDowngrades: Let it be older than the version that is installed.
+// Default: false.
+func (b *DebStep) AllowDowngrades(value bool) *DebStep {
+	return b.Arg("allow_downgrades", value)
+}
+
+// LockTimeout: How long to wait for apt's lock. The step then fails, and says who holds it.
+// Default: 300.
+func (b *DebStep) LockTimeout(value time.Duration) *DebStep {
+	return b.Arg("lock_timeout", value)
+}
+
+// Key is `apt.key`.
+//
+// Stores a repository's signing key, for the `signed-by` option of `apt.repo`.
+//
+// It does not use `apt-key`, and needs gpg on the host only for `keyid`. What is not a public
+// key is refused. A key from a URL or a keyserver is fetched only if the file is missing, or
+// holds other keys than `keyid`.
+//
+// dest: The file, ending in `.gpg` or `.asc`. A bare name is put in `/etc/apt/keyrings`. An
+// armoured key is made binary for `.gpg`.
+func Key(dest string) *KeyStep {
+	b := new(KeyStep)
+	return plan.StartStep(&b.StepBuilder, b, "apt.key").Arg("dest", dest)
+}
+
+// KeyStep is what [Key] returns.
+type KeyStep struct {
+	plan.StepBuilder[*KeyStep]
+}
+
+// Src: An http, https or ftp URL that the host fetches, or a file of the project.
+func (b *KeyStep) Src(value string) *KeyStep {
+	return b.Arg("src", value)
+}
+
+// Keyserver: Fetch `keyid` from this server instead, such as `hkps://keyserver.ubuntu.com`.
+func (b *KeyStep) Keyserver(value string) *KeyStep {
+	return b.Arg("keyserver", value)
+}
+
+// Keyid: Whole fingerprints. The file must hold these keys and no others, or it is not stored.
+func (b *KeyStep) Keyid(value ...string) *KeyStep {
+	return b.Arg("keyid", value)
+}
+
+// Present: Whether the file should be there.
+// Default: true.
+func (b *KeyStep) Present(value bool) *KeyStep {
+	return b.Arg("present", value)
+}
+
 // Packages is `apt.packages`.
 //
-// Installs or removes packages with apt. The plan lists all that apt would install, upgrade
-// or remove for it.
+// Installs or removes packages with apt.
+//
+// The plan lists all that apt would install, upgrade or remove, by the lists and packages that
+// the host has now. It says so where an earlier step may alter that.
 //
 // It asks no questions, and keeps configuration files that were edited. A virtual package
 // counts as installed when something provides it. If a refresh of the step's own leads apt
@@ -82,6 +167,37 @@ func (b *PackagesStep) LockTimeout(value time.Duration) *PackagesStep {
 	return b.Arg("lock_timeout", value)
 }
 
+// Repo is `apt.repo`.
+//
+// Makes sure that apt has a source, or that it does not.
+//
+// It is unchanged if any `.list` or `.sources` file gives the same packages with the same
+// options. A line of its own file that it supersedes is replaced. It does not refresh the
+// lists: put `apt.update` after it, which sees the change even with a `cache_time`.
+//
+// src: A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`.
+func Repo(src string) *RepoStep {
+	b := new(RepoStep)
+	return plan.StartStep(&b.StepBuilder, b, "apt.repo").Arg("src", src)
+}
+
+// RepoStep is what [Repo] returns.
+type RepoStep struct {
+	plan.StepBuilder[*RepoStep]
+}
+
+// Present: Whether it should be there. It is removed from every `.list` file, whatever its options,
+// and a file of `sources.list.d` that this leaves empty is removed too.
+// Default: true.
+func (b *RepoStep) Present(value bool) *RepoStep {
+	return b.Arg("present", value)
+}
+
+// Filename: Write it to `/etc/apt/sources.list.d/FILENAME.list`, not to `/etc/apt/sources.list`.
+func (b *RepoStep) Filename(value string) *RepoStep {
+	return b.Arg("filename", value)
+}
+
 // Update is `apt.update`.
 //
 // Refreshes apt's package lists. A source that cannot be fetched fails the step.
@@ -106,5 +222,38 @@ func (b *UpdateStep) CacheTime(value time.Duration) *UpdateStep {
 // LockTimeout: How long to wait for apt's lock. The step then fails, and says who holds it.
 // Default: 300.
 func (b *UpdateStep) LockTimeout(value time.Duration) *UpdateStep {
+	return b.Arg("lock_timeout", value)
+}
+
+// Upgrade is `apt.upgrade`.
+//
+// Upgrades every package that has a newer version in apt's lists, and is not held.
+//
+// With nothing to upgrade it is unchanged. It does not refresh the lists: put `apt.update` first.
+func Upgrade() *UpgradeStep {
+	b := new(UpgradeStep)
+	return plan.StartStep(&b.StepBuilder, b, "apt.upgrade")
+}
+
+// UpgradeStep is what [Upgrade] returns.
+type UpgradeStep struct {
+	plan.StepBuilder[*UpgradeStep]
+}
+
+// AutoRemove: Also remove the packages that were installed only as dependencies, and are no longer needed.
+// Default: false.
+func (b *UpgradeStep) AutoRemove(value bool) *UpgradeStep {
+	return b.Arg("auto_remove", value)
+}
+
+// Full: Install and remove other packages where an upgrade needs that, as `apt-get dist-upgrade` does.
+// Default: false.
+func (b *UpgradeStep) Full(value bool) *UpgradeStep {
+	return b.Arg("full", value)
+}
+
+// LockTimeout: How long to wait for apt's lock. The step then fails, and says who holds it.
+// Default: 300.
+func (b *UpgradeStep) LockTimeout(value time.Duration) *UpgradeStep {
 	return b.Arg("lock_timeout", value)
 }

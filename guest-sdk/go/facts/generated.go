@@ -8,6 +8,64 @@ import (
 	"plan/records"
 )
 
+// ApkPackages is `apk.packages`.
+//
+// The version of each package that apk has installed, by name.
+//
+// It is tested against a stand-in that prints apk's documented output.
+func ApkPackages() *ApkPackagesFact {
+	b := new(ApkPackagesFact)
+	return plan.StartFact(&b.FactBuilder, b, "apk.packages")
+}
+
+// ApkPackagesFact is what [ApkPackages] returns.
+type ApkPackagesFact struct {
+	plan.FactBuilder[*ApkPackagesFact]
+}
+
+// Get reads the fact.
+func (b *ApkPackagesFact) Get() map[string]string {
+	return plan.ReadFact[map[string]string](&b.FactBuilder)
+}
+
+// AptSources is `apt.sources`.
+//
+// The sources that apt has enabled, from its `.list` and `.sources` files.
+func AptSources() *AptSourcesFact {
+	b := new(AptSourcesFact)
+	return plan.StartFact(&b.FactBuilder, b, "apt.sources")
+}
+
+// AptSourcesFact is what [AptSources] returns.
+type AptSourcesFact struct {
+	plan.FactBuilder[*AptSourcesFact]
+}
+
+// Get reads the fact.
+func (b *AptSourcesFact) Get() []records.AptSource {
+	return plan.ReadFact[[]records.AptSource](&b.FactBuilder)
+}
+
+// DebPackages is `deb.packages`.
+//
+// The version of each package that dpkg has installed, by name.
+//
+// A name has its `:architecture` where that is foreign.
+func DebPackages() *DebPackagesFact {
+	b := new(DebPackagesFact)
+	return plan.StartFact(&b.FactBuilder, b, "deb.packages")
+}
+
+// DebPackagesFact is what [DebPackages] returns.
+type DebPackagesFact struct {
+	plan.FactBuilder[*DebPackagesFact]
+}
+
+// Get reads the fact.
+func (b *DebPackagesFact) Get() map[string]string {
+	return plan.ReadFact[map[string]string](&b.FactBuilder)
+}
+
 // FilesContents is `files.contents`.
 //
 // What a file holds, or null if there is none. It is text where it is UTF-8.
@@ -189,6 +247,75 @@ type HardwareMemoryFact struct {
 // Get reads the fact.
 func (b *HardwareMemoryFact) Get() int {
 	return plan.ReadFact[int](&b.FactBuilder)
+}
+
+// PacmanPackages is `pacman.packages`.
+//
+// The version of each package that pacman has installed, by name.
+func PacmanPackages() *PacmanPackagesFact {
+	b := new(PacmanPackagesFact)
+	return plan.StartFact(&b.FactBuilder, b, "pacman.packages")
+}
+
+// PacmanPackagesFact is what [PacmanPackages] returns.
+type PacmanPackagesFact struct {
+	plan.FactBuilder[*PacmanPackagesFact]
+}
+
+// Get reads the fact.
+func (b *PacmanPackagesFact) Get() map[string]string {
+	return plan.ReadFact[map[string]string](&b.FactBuilder)
+}
+
+// PipPackages is `pip.packages`.
+//
+// The version of each package that a Python sees, by name.
+//
+// A name is in lower case, with `-` for `_` and `.`.
+func PipPackages() *PipPackagesFact {
+	b := new(PipPackagesFact)
+	return plan.StartFact(&b.FactBuilder, b, "pip.packages")
+}
+
+// PipPackagesFact is what [PipPackages] returns.
+type PipPackagesFact struct {
+	plan.FactBuilder[*PipPackagesFact]
+}
+
+// Virtualenv: A virtual environment to look in.
+func (b *PipPackagesFact) Virtualenv(value string) *PipPackagesFact {
+	return b.Arg("virtualenv", value)
+}
+
+// Python: The Python to ask, without `virtualenv`. It must have pip.
+// Default: "python3".
+func (b *PipPackagesFact) Python(value string) *PipPackagesFact {
+	return b.Arg("python", value)
+}
+
+// Get reads the fact.
+func (b *PipPackagesFact) Get() map[string]string {
+	return plan.ReadFact[map[string]string](&b.FactBuilder)
+}
+
+// RpmPackages is `rpm.packages`.
+//
+// The versions of each package that rpm has installed, by name.
+//
+// A kernel may have several. Each is `version-release`, after `epoch:` where it has one.
+func RpmPackages() *RpmPackagesFact {
+	b := new(RpmPackagesFact)
+	return plan.StartFact(&b.FactBuilder, b, "rpm.packages")
+}
+
+// RpmPackagesFact is what [RpmPackages] returns.
+type RpmPackagesFact struct {
+	plan.FactBuilder[*RpmPackagesFact]
+}
+
+// Get reads the fact.
+func (b *RpmPackagesFact) Get() map[string][]string {
+	return plan.ReadFact[map[string][]string](&b.FactBuilder)
 }
 
 // ServerArch is `server.arch`.

@@ -21,6 +21,28 @@ type Address struct {
 	Scope string `plan:"scope"`
 }
 
+// AptSource: One suite of an archive that apt fetches from.
+type AptSource struct {
+	// `deb` or `deb-src`.
+	Kind string `plan:"kind"`
+
+	// The archive's URI.
+	URL string `plan:"url"`
+
+	// Such as `bookworm`, or a path that ends in `/`.
+	Suite string `plan:"suite"`
+
+	// Such as `main`.
+	Components []string `plan:"components"`
+
+	// Such as `arch` and `signed-by`, as a `.list` file writes them. A key that stands in a
+	// `.sources` file itself is given as `inline`.
+	Options map[string]string `plan:"options"`
+
+	// The file that it is in.
+	File string `plan:"file"`
+}
+
 // CommandOutput: What a command did.
 type CommandOutput struct {
 	// The exit status.

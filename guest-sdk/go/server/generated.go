@@ -64,6 +64,36 @@ func (b *HostnameStep) HostnameFile(value string) *HostnameStep {
 	return b.Arg("hostname_file", value)
 }
 
+// Packages is `server.packages`.
+//
+// Installs or removes packages with the host's own manager: apt, dnf, yum, apk or pacman.
+//
+// Where a host has several, `ID` and `ID_LIKE` in `/etc/os-release` decide. For versions and
+// other settings, use that manager's operation.
+//
+// packages: Their names.
+func Packages(packages ...string) *PackagesStep {
+	b := new(PackagesStep)
+	return plan.StartStep(&b.StepBuilder, b, "server.packages").Arg("packages", packages)
+}
+
+// PackagesStep is what [Packages] returns.
+type PackagesStep struct {
+	plan.StepBuilder[*PackagesStep]
+}
+
+// Present: Whether they should be installed.
+// Default: true.
+func (b *PackagesStep) Present(value bool) *PackagesStep {
+	return b.Arg("present", value)
+}
+
+// Update: Refresh the package lists first, if there is something to install.
+// Default: false.
+func (b *PackagesStep) Update(value bool) *PackagesStep {
+	return b.Arg("update", value)
+}
+
 // Script is `server.script`.
 //
 // Runs a script of the project on the host, from a private temporary folder.

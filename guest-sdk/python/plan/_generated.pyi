@@ -82,6 +82,29 @@ class Address:
     scope: str
     """`global`, `link` or `host`. Loopback has `host`."""
 
+class AptSource:
+    """One suite of an archive that apt fetches from."""
+
+    kind: str
+    """`deb` or `deb-src`."""
+
+    url: str
+    """The archive's URI."""
+
+    suite: str
+    """Such as `bookworm`, or a path that ends in `/`."""
+
+    components: builtins.list[str]
+    """Such as `main`."""
+
+    options: builtins.dict[str, str]
+    """Such as `arch` and `signed-by`, as a `.list` file writes them. A key that stands in a
+    `.sources` file itself is given as `inline`.
+    """
+
+    file: str
+    """The file that it is in."""
+
 class CommandOutput:
     """What a command did."""
 
@@ -193,8 +216,84 @@ class UserInfo:
     shell: str
     """The login shell."""
 
+class apk:
+    """The `apk.*` operations."""
+
+    @staticmethod
+    def packages(
+        packages: str | Iterable[str],
+        *,
+        present: bool | None = ...,
+        latest: bool | None = ...,
+        update: bool | None = ...,
+        lock_timeout: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Installs or removes packages with Alpine's apk.
+
+        The plan lists what apk would do by the indexes that it has. When the step runs, apk refreshes
+        those that have expired, and may then choose newer versions. It is tested against a stand-in
+        that prints apk's documented output, not against apk itself.
+
+        Args:
+            packages: Each is a name. To install, it may have a tag or a constraint: `name@edge`, `name=1.2-r0`, `name~1.2`.
+            present: Whether they should be installed. One that another package needs cannot be removed. Default: `True`.
+            latest: Upgrade those that have a newer version. Default: `False`.
+            update: Refresh the indexes first, if there is something to install or `latest` is set. Default: `False`.
+            lock_timeout: How long to wait for apk's lock. Default: `300`.
+        """
+
 class apt:
     """The `apt.*` operations."""
+
+    @staticmethod
+    def deb(
+        src: str,
+        *,
+        present: bool | None = ...,
+        sha256sum: str | None = ...,
+        allow_downgrades: bool | None = ...,
+        lock_timeout: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Installs a `.deb` file with what it depends on, or removes its package.
+
+        It is unchanged if that version is installed. To learn the version of a URL, the host fetches
+        the start of the file while planning, and stores nothing. The plan then cannot list the
+        dependencies, and the step fails if it would have to remove a package.
+
+        Args:
+            src: An http, https or ftp URL, or an absolute path on the host.
+            present: Whether its package should be installed. If not, any version is removed. Default: `True`.
+            sha256sum: For a URL: the file's SHA-256, in hex. A download that differs is not installed.
+            allow_downgrades: Let it be older than the version that is installed. Default: `False`.
+            lock_timeout: How long to wait for apt's lock. The step then fails, and says who holds it. Default: `300`.
+        """
+
+    @staticmethod
+    def key(
+        dest: str,
+        *,
+        src: str | None = ...,
+        keyserver: str | None = ...,
+        keyid: str | Iterable[str] | None = ...,
+        present: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Stores a repository's signing key, for the `signed-by` option of `apt.repo`.
+
+        It does not use `apt-key`, and needs gpg on the host only for `keyid`. What is not a public
+        key is refused. A key from a URL or a keyserver is fetched only if the file is missing, or
+        holds other keys than `keyid`.
+
+        Args:
+            dest: The file, ending in `.gpg` or `.asc`. A bare name is put in `/etc/apt/keyrings`. An
+                armoured key is made binary for `.gpg`.
+            src: An http, https or ftp URL that the host fetches, or a file of the project.
+            keyserver: Fetch `keyid` from this server instead, such as `hkps://keyserver.ubuntu.com`.
+            keyid: Whole fingerprints. The file must hold these keys and no others, or it is not stored.
+            present: Whether the file should be there. Default: `True`.
+        """
 
     @staticmethod
     def packages(
@@ -211,8 +310,10 @@ class apt:
         lock_timeout: float | timedelta | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
-        """Installs or removes packages with apt. The plan lists all that apt would install, upgrade
-        or remove for it.
+        """Installs or removes packages with apt.
+
+        The plan lists all that apt would install, upgrade or remove, by the lists and packages that
+        the host has now. It says so where an earlier step may alter that.
 
         It asks no questions, and keeps configuration files that were edited. A virtual package
         counts as installed when something provides it. If a refresh of the step's own leads apt
@@ -234,6 +335,27 @@ class apt:
         """
 
     @staticmethod
+    def repo(
+        src: str,
+        *,
+        present: bool | None = ...,
+        filename: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Makes sure that apt has a source, or that it does not.
+
+        It is unchanged if any `.list` or `.sources` file gives the same packages with the same
+        options. A line of its own file that it supersedes is replaced. It does not refresh the
+        lists: put `apt.update` after it, which sees the change even with a `cache_time`.
+
+        Args:
+            src: A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`.
+            present: Whether it should be there. It is removed from every `.list` file, whatever its options,
+                and a file of `sources.list.d` that this leaves empty is removed too. Default: `True`.
+            filename: Write it to `/etc/apt/sources.list.d/FILENAME.list`, not to `/etc/apt/sources.list`.
+        """
+
+    @staticmethod
     def update(
         *,
         cache_time: float | timedelta | None = ...,
@@ -247,6 +369,24 @@ class apt:
         Args:
             cache_time: Do nothing if the last refresh was less than this many seconds ago, and no source has
                 changed since. The time is that of `/var/lib/apt/periodic/update-success-stamp`.
+            lock_timeout: How long to wait for apt's lock. The step then fails, and says who holds it. Default: `300`.
+        """
+
+    @staticmethod
+    def upgrade(
+        *,
+        auto_remove: bool | None = ...,
+        full: bool | None = ...,
+        lock_timeout: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Upgrades every package that has a newer version in apt's lists, and is not held.
+
+        With nothing to upgrade it is unchanged. It does not refresh the lists: put `apt.update` first.
+
+        Args:
+            auto_remove: Also remove the packages that were installed only as dependencies, and are no longer needed. Default: `False`.
+            full: Install and remove other packages where an upgrade needs that, as `apt-get dist-upgrade` does. Default: `False`.
             lock_timeout: How long to wait for apt's lock. The step then fails, and says who holds it. Default: `300`.
         """
 
@@ -285,6 +425,81 @@ class crontab:
             month: From 1 to 12, or `jan` to `dec`. Default: `"*"`.
             day_of_week: From 0 to 7, or `sun` to `sat`. Default: `"*"`.
             special_time: Such as `@reboot` or `@daily`, instead of the five fields.
+        """
+
+class dnf:
+    """The `dnf.*` operations."""
+
+    @staticmethod
+    def packages(
+        packages: str | Iterable[str],
+        *,
+        present: bool | None = ...,
+        latest: bool | None = ...,
+        update: bool | None = ...,
+        nobest: bool | None = ...,
+        no_recommends: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Installs or removes packages with dnf, or with yum on a host that has no dnf.
+
+        The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
+        step runs, dnf refreshes metadata that has expired, and may then choose newer versions. It is
+        tested with dnf 4; with dnf 5 and yum 3 only against their documented output.
+
+        Args:
+            packages: Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
+                or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.
+            present: Whether they should be installed. A removal takes along what depends on them. Default: `True`.
+            latest: Upgrade those that have a newer version. Default: `False`.
+            update: Refresh the metadata first, if there is something to install or `latest` is set. Default: `False`.
+            nobest: Take an older version where the newest cannot be installed. Default: `False`.
+            no_recommends: Leave out the packages that they only recommend. Default: `False`.
+        """
+
+    @staticmethod
+    def repo(
+        src: str,
+        *,
+        present: bool | None = ...,
+        baseurl: str | None = ...,
+        description: str | None = ...,
+        enabled: bool | None = ...,
+        gpgcheck: bool | None = ...,
+        gpgkey: str | Iterable[str] | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Gives dnf or yum a repository, as a file of its own in `/etc/yum.repos.d`, or removes that file.
+
+        Args:
+            src: The repository's id, which names the file. Or the URL of a `.repo` file, which the host
+                fetches if it has none of that name.
+            present: Whether it should be there. Default: `True`.
+            baseurl: Where its packages are. It may hold dnf's variables, such as `$basearch`.
+            description: Its name for people. By default, its id.
+            enabled: Whether it is used. Default: `True`.
+            gpgcheck: Whether its packages must be signed. Default: `True`.
+            gpgkey: The URLs of the keys that sign them. dnf imports these at the first install.
+        """
+
+    @staticmethod
+    def rpm(
+        src: str,
+        *,
+        present: bool | None = ...,
+        sha256sum: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Installs an `.rpm` file with what it depends on, or removes its package.
+
+        It is unchanged if that version is installed, and replaces any other, even a newer one. To
+        learn the version of a URL, the host fetches the start of the file while planning, and
+        stores nothing. The plan then cannot list the dependencies.
+
+        Args:
+            src: An http, https or ftp URL, or an absolute path on the host.
+            present: Whether its package should be installed. If not, any version is removed. Default: `True`.
+            sha256sum: For a URL: the file's SHA-256, in hex. A download that differs is not installed.
         """
 
 class files:
@@ -725,6 +940,84 @@ class openrc:
             runlevel: The runlevel that `enabled` is about. Default: `"default"`.
         """
 
+class pacman:
+    """The `pacman.*` operations."""
+
+    @staticmethod
+    def packages(
+        packages: str | Iterable[str],
+        *,
+        present: bool | None = ...,
+        update: bool | None = ...,
+        upgrade: bool | None = ...,
+        lock_timeout: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Installs or removes packages with pacman.
+
+        The plan lists what pacman would install or remove, but for what its dry run leaves out: a
+        conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
+
+        Args:
+            packages: Each is a name. To install, it may also be a group, or have a constraint such as `name>=1.2`.
+            present: Whether they should be installed. One that another package needs cannot be removed. Default: `True`.
+            update: Refresh the databases first, if there is something to install or `upgrade` is set.
+                Arch Linux supports that only together with `upgrade`. Default: `False`.
+            upgrade: Upgrade every package of the host too. Default: `False`.
+            lock_timeout: How long to wait for pacman's lock. Default: `300`.
+        """
+
+class pip:
+    """The `pip.*` operations."""
+
+    @staticmethod
+    def packages(
+        *,
+        packages: str | Iterable[str] | None = ...,
+        requirements: _Path | None = ...,
+        present: bool | None = ...,
+        latest: bool | None = ...,
+        virtualenv: _Path | None = ...,
+        python: str | None = ...,
+        break_system_packages: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Installs or removes Python packages with pip, on Python 3.8 or later.
+
+        The plan lists the requirements that are not met. It does not list their dependencies or find
+        a misspelt name, since pip's dry run downloads packages and runs their build scripts. Give
+        pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
+
+        Args:
+            packages: Requirements, such as `flask`, `flask[async]>=3,<4` or `name @ URL`.
+            requirements: A requirements file on the host. Each of its requirements must start with a name.
+            present: Whether they should be installed. If not, any version is removed. Default: `True`.
+            latest: Upgrade those that have a newer version, which planning asks the index for. They must be bare names. Default: `False`.
+            virtualenv: A virtual environment to work in. It is created if it is missing.
+            python: The Python whose pip is used, or that creates `virtualenv`. Default: `"python3"`.
+            break_system_packages: Change a Python that the system's package manager owns. Default: `False`.
+        """
+
+    @staticmethod
+    def venv(
+        path: _Path,
+        *,
+        python: str | None = ...,
+        site_packages: bool | None = ...,
+        always_copy: bool | None = ...,
+        present: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Creates or removes a Python virtual environment, with `python -m venv`.
+
+        Args:
+            path: Its directory.
+            python: The Python that creates it. One that exists keeps its own. Default: `"python3"`.
+            site_packages: Let it see the system's packages. Default: `False`.
+            always_copy: When creating it, copy the interpreter and do not link to it. Default: `False`.
+            present: Whether it should be there. A directory that is not a virtual environment is never removed. Default: `True`.
+        """
+
 class server:
     """The `server.*` operations."""
 
@@ -761,6 +1054,25 @@ class server:
         Args:
             hostname: At most 64 letters, digits, hyphens and dots.
             hostname_file: The file that holds the name. Its comments stay. Default: `"/etc/hostname"`.
+        """
+
+    @staticmethod
+    def packages(
+        packages: str | Iterable[str],
+        *,
+        present: bool | None = ...,
+        update: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Installs or removes packages with the host's own manager: apt, dnf, yum, apk or pacman.
+
+        Where a host has several, `ID` and `ID_LIKE` in `/etc/os-release` decide. For versions and
+        other settings, use that manager's operation.
+
+        Args:
+            packages: Their names.
+            present: Whether they should be installed. Default: `True`.
+            update: Refresh the package lists first, if there is something to install. Default: `False`.
         """
 
     @staticmethod
@@ -1040,8 +1352,116 @@ class systemd:
             user_mode: Address the manager of the user that the step runs as, not the system's. Default: `False`.
         """
 
+class yum:
+    """The `yum.*` operations."""
+
+    @staticmethod
+    def packages(
+        packages: str | Iterable[str],
+        *,
+        present: bool | None = ...,
+        latest: bool | None = ...,
+        update: bool | None = ...,
+        nobest: bool | None = ...,
+        no_recommends: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Installs or removes packages with dnf, or with yum on a host that has no dnf.
+
+        The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
+        step runs, dnf refreshes metadata that has expired, and may then choose newer versions. It is
+        tested with dnf 4; with dnf 5 and yum 3 only against their documented output.
+
+        Args:
+            packages: Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
+                or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.
+            present: Whether they should be installed. A removal takes along what depends on them. Default: `True`.
+            latest: Upgrade those that have a newer version. Default: `False`.
+            update: Refresh the metadata first, if there is something to install or `latest` is set. Default: `False`.
+            nobest: Take an older version where the newest cannot be installed. Default: `False`.
+            no_recommends: Leave out the packages that they only recommend. Default: `False`.
+        """
+
+    @staticmethod
+    def repo(
+        src: str,
+        *,
+        present: bool | None = ...,
+        baseurl: str | None = ...,
+        description: str | None = ...,
+        enabled: bool | None = ...,
+        gpgcheck: bool | None = ...,
+        gpgkey: str | Iterable[str] | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Gives dnf or yum a repository, as a file of its own in `/etc/yum.repos.d`, or removes that file.
+
+        Args:
+            src: The repository's id, which names the file. Or the URL of a `.repo` file, which the host
+                fetches if it has none of that name.
+            present: Whether it should be there. Default: `True`.
+            baseurl: Where its packages are. It may hold dnf's variables, such as `$basearch`.
+            description: Its name for people. By default, its id.
+            enabled: Whether it is used. Default: `True`.
+            gpgcheck: Whether its packages must be signed. Default: `True`.
+            gpgkey: The URLs of the keys that sign them. dnf imports these at the first install.
+        """
+
+    @staticmethod
+    def rpm(
+        src: str,
+        *,
+        present: bool | None = ...,
+        sha256sum: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Installs an `.rpm` file with what it depends on, or removes its package.
+
+        It is unchanged if that version is installed, and replaces any other, even a newer one. To
+        learn the version of a URL, the host fetches the start of the file while planning, and
+        stores nothing. The plan then cannot list the dependencies.
+
+        Args:
+            src: An http, https or ftp URL, or an absolute path on the host.
+            present: Whether its package should be installed. If not, any version is removed. Default: `True`.
+            sha256sum: For a URL: the file's SHA-256, in hex. A download that differs is not installed.
+        """
+
 class facts:
     """The host as it is before the run."""
+
+    class apk:
+        """The `apk.*` facts."""
+
+        @staticmethod
+        def packages(
+            **_options: Unpack[Options],
+        ) -> builtins.dict[str, str]:
+            """The version of each package that apk has installed, by name.
+
+            It is tested against a stand-in that prints apk's documented output.
+            """
+
+    class apt:
+        """The `apt.*` facts."""
+
+        @staticmethod
+        def sources(
+            **_options: Unpack[Options],
+        ) -> builtins.list[AptSource]:
+            """The sources that apt has enabled, from its `.list` and `.sources` files."""
+
+    class deb:
+        """The `deb.*` facts."""
+
+        @staticmethod
+        def packages(
+            **_options: Unpack[Options],
+        ) -> builtins.dict[str, str]:
+            """The version of each package that dpkg has installed, by name.
+
+            A name has its `:architecture` where that is foreign.
+            """
 
     class files:
         """The `files.*` facts."""
@@ -1129,6 +1549,46 @@ class facts:
             **_options: Unpack[Options],
         ) -> int:
             """The total of usable memory in MiB, from `/proc/meminfo`."""
+
+    class pacman:
+        """The `pacman.*` facts."""
+
+        @staticmethod
+        def packages(
+            **_options: Unpack[Options],
+        ) -> builtins.dict[str, str]:
+            """The version of each package that pacman has installed, by name."""
+
+    class pip:
+        """The `pip.*` facts."""
+
+        @staticmethod
+        def packages(
+            *,
+            virtualenv: _Path | None = ...,
+            python: str | None = ...,
+            **_options: Unpack[Options],
+        ) -> builtins.dict[str, str]:
+            """The version of each package that a Python sees, by name.
+
+            A name is in lower case, with `-` for `_` and `.`.
+
+            Args:
+                virtualenv: A virtual environment to look in.
+                python: The Python to ask, without `virtualenv`. It must have pip. Default: `"python3"`.
+            """
+
+    class rpm:
+        """The `rpm.*` facts."""
+
+        @staticmethod
+        def packages(
+            **_options: Unpack[Options],
+        ) -> builtins.dict[str, builtins.list[str]]:
+            """The versions of each package that rpm has installed, by name.
+
+            A kernel may have several. Each is `version-release`, after `epoch:` where it has one.
+            """
 
     class server:
         """The `server.*` facts."""

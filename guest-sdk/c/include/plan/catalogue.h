@@ -222,6 +222,122 @@ static inline plan_value plan_scope_call_(struct plan_scope_args_ call) {
 #define plan_scope_(...) \
   plan_scope_call_((struct plan_scope_args_){PLAN_SCOPE_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct apk_packages_args_ {
+  plan_place at_;
+  /// Each is a name. To install, it may have a tag or a constraint: `name@edge`, `name=1.2-r0`, `name~1.2`.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value packages;
+  /// Whether they should be installed. One that another package needs cannot be removed.
+  /// Default: true.
+  plan_flag present;
+  /// Upgrade those that have a newer version.
+  /// Default: false.
+  plan_flag latest;
+  /// Refresh the indexes first, if there is something to install or `latest` is set.
+  /// Default: false.
+  plan_flag update;
+  /// How long to wait for apk's lock.
+  /// Default: 300.
+  double lock_timeout;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step apk_packages_call_(struct apk_packages_args_ call) {
+  return plan_emit_(call.at_, "apk.packages", PLAN_MAP(
+      {"packages", call.packages},
+      {"present", plan_flag_(call.present)},
+      {"latest", plan_flag_(call.latest)},
+      {"update", plan_flag_(call.update)},
+      {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Installs or removes packages with Alpine's apk.
+///
+/// The plan lists what apk would do by the indexes that it has. When the step runs, apk refreshes
+/// those that have expired, and may then choose newer versions. It is tested against a stand-in
+/// that prints apk's documented output, not against apk itself.
+///
+/// Required: `.packages`.
+/// Optional: `.present`, `.latest`, `.update`, `.lock_timeout`.
+#define apk_packages(...) \
+  apk_packages_call_((struct apk_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .update = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct apt_deb_args_ {
+  plan_place at_;
+  /// An http, https or ftp URL, or an absolute path on the host.
+  const char *src;
+  /// Whether its package should be installed. If not, any version is removed.
+  /// Default: true.
+  plan_flag present;
+  /// For a URL: the file's SHA-256, in hex. A download that differs is not installed.
+  const char *sha256sum;
+  /// Let it be older than the version that is installed.
+  /// Default: false.
+  plan_flag allow_downgrades;
+  /// How long to wait for apt's lock. The step then fails, and says who holds it.
+  /// Default: 300.
+  double lock_timeout;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step apt_deb_call_(struct apt_deb_args_ call) {
+  return plan_emit_(call.at_, "apt.deb", PLAN_MAP(
+      {"src", plan_text(call.src)},
+      {"present", plan_flag_(call.present)},
+      {"sha256sum", plan_text(call.sha256sum)},
+      {"allow_downgrades", plan_flag_(call.allow_downgrades)},
+      {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Installs a `.deb` file with what it depends on, or removes its package.
+///
+/// It is unchanged if that version is installed. To learn the version of a URL, the host fetches
+/// the start of the file while planning, and stores nothing. The plan then cannot list the
+/// dependencies, and the step fails if it would have to remove a package.
+///
+/// Required: `.src`.
+/// Optional: `.present`, `.sha256sum`, `.allow_downgrades`, `.lock_timeout`.
+#define apt_deb(...) \
+  apt_deb_call_((struct apt_deb_args_){.present = PLAN_UNSET, .allow_downgrades = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct apt_key_args_ {
+  plan_place at_;
+  /// The file, ending in `.gpg` or `.asc`. A bare name is put in `/etc/apt/keyrings`. An
+  /// armoured key is made binary for `.gpg`.
+  const char *dest;
+  /// An http, https or ftp URL that the host fetches, or a file of the project.
+  const char *src;
+  /// Fetch `keyid` from this server instead, such as `hkps://keyserver.ubuntu.com`.
+  const char *keyserver;
+  /// Whole fingerprints. The file must hold these keys and no others, or it is not stored.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value keyid;
+  /// Whether the file should be there.
+  /// Default: true.
+  plan_flag present;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step apt_key_call_(struct apt_key_args_ call) {
+  return plan_emit_(call.at_, "apt.key", PLAN_MAP(
+      {"dest", plan_text(call.dest)},
+      {"src", plan_text(call.src)},
+      {"keyserver", plan_text(call.keyserver)},
+      {"keyid", call.keyid},
+      {"present", plan_flag_(call.present)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Stores a repository's signing key, for the `signed-by` option of `apt.repo`.
+///
+/// It does not use `apt-key`, and needs gpg on the host only for `keyid`. What is not a public
+/// key is refused. A key from a URL or a keyserver is fetched only if the file is missing, or
+/// holds other keys than `keyid`.
+///
+/// Required: `.dest`.
+/// Optional: `.src`, `.keyserver`, `.keyid`, `.present`.
+#define apt_key(...) \
+  apt_key_call_((struct apt_key_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct apt_packages_args_ {
   plan_place at_;
   /// Each is `name`, `name=version` or `name/release`. A name may have `:architecture`, and a
@@ -271,8 +387,10 @@ static inline plan_step apt_packages_call_(struct apt_packages_args_ call) {
       {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
 }
 
-/// Installs or removes packages with apt. The plan lists all that apt would install, upgrade
-/// or remove for it.
+/// Installs or removes packages with apt.
+///
+/// The plan lists all that apt would install, upgrade or remove, by the lists and packages that
+/// the host has now. It says so where an earlier step may alter that.
 ///
 /// It asks no questions, and keeps configuration files that were edited. A virtual package
 /// counts as installed when something provides it. If a refresh of the step's own leads apt
@@ -282,6 +400,37 @@ static inline plan_step apt_packages_call_(struct apt_packages_args_ call) {
 /// Optional: `.present`, `.latest`, `.update`, `.cache_time`, `.hold`, `.no_recommends`, `.allow_downgrades`, `.purge`, `.lock_timeout`.
 #define apt_packages(...) \
   apt_packages_call_((struct apt_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .update = PLAN_UNSET, .cache_time = PLAN_UNSET, .hold = PLAN_UNSET, .no_recommends = PLAN_UNSET, .allow_downgrades = PLAN_UNSET, .purge = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct apt_repo_args_ {
+  plan_place at_;
+  /// A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`.
+  const char *src;
+  /// Whether it should be there. It is removed from every `.list` file, whatever its options,
+  /// and a file of `sources.list.d` that this leaves empty is removed too.
+  /// Default: true.
+  plan_flag present;
+  /// Write it to `/etc/apt/sources.list.d/FILENAME.list`, not to `/etc/apt/sources.list`.
+  const char *filename;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step apt_repo_call_(struct apt_repo_args_ call) {
+  return plan_emit_(call.at_, "apt.repo", PLAN_MAP(
+      {"src", plan_text(call.src)},
+      {"present", plan_flag_(call.present)},
+      {"filename", plan_text(call.filename)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Makes sure that apt has a source, or that it does not.
+///
+/// It is unchanged if any `.list` or `.sources` file gives the same packages with the same
+/// options. A line of its own file that it supersedes is replaced. It does not refresh the
+/// lists: put `apt.update` after it, which sees the change even with a `cache_time`.
+///
+/// Required: `.src`.
+/// Optional: `.present`, `.filename`.
+#define apt_repo(...) \
+  apt_repo_call_((struct apt_repo_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct apt_update_args_ {
   plan_place at_;
@@ -307,6 +456,35 @@ static inline plan_step apt_update_call_(struct apt_update_args_ call) {
 /// Optional: `.cache_time`, `.lock_timeout`.
 #define apt_update(...) \
   apt_update_call_((struct apt_update_args_){.cache_time = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct apt_upgrade_args_ {
+  plan_place at_;
+  /// Also remove the packages that were installed only as dependencies, and are no longer needed.
+  /// Default: false.
+  plan_flag auto_remove;
+  /// Install and remove other packages where an upgrade needs that, as `apt-get dist-upgrade` does.
+  /// Default: false.
+  plan_flag full;
+  /// How long to wait for apt's lock. The step then fails, and says who holds it.
+  /// Default: 300.
+  double lock_timeout;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step apt_upgrade_call_(struct apt_upgrade_args_ call) {
+  return plan_emit_(call.at_, "apt.upgrade", PLAN_MAP(
+      {"auto_remove", plan_flag_(call.auto_remove)},
+      {"full", plan_flag_(call.full)},
+      {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Upgrades every package that has a newer version in apt's lists, and is not held.
+///
+/// With nothing to upgrade it is unchanged. It does not refresh the lists: put `apt.update` first.
+///
+/// Optional: `.auto_remove`, `.full`, `.lock_timeout`.
+#define apt_upgrade(...) \
+  apt_upgrade_call_((struct apt_upgrade_args_){.auto_remove = PLAN_UNSET, .full = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct crontab_crontab_args_ {
   plan_place at_;
@@ -363,6 +541,123 @@ static inline plan_step crontab_crontab_call_(struct crontab_crontab_args_ call)
 /// Optional: `.present`, `.user`, `.cron_name`, `.minute`, `.hour`, `.day_of_month`, `.month`, `.day_of_week`, `.special_time`.
 #define crontab_crontab(...) \
   crontab_crontab_call_((struct crontab_crontab_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct dnf_packages_args_ {
+  plan_place at_;
+  /// Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
+  /// or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value packages;
+  /// Whether they should be installed. A removal takes along what depends on them.
+  /// Default: true.
+  plan_flag present;
+  /// Upgrade those that have a newer version.
+  /// Default: false.
+  plan_flag latest;
+  /// Refresh the metadata first, if there is something to install or `latest` is set.
+  /// Default: false.
+  plan_flag update;
+  /// Take an older version where the newest cannot be installed.
+  /// Default: false.
+  plan_flag nobest;
+  /// Leave out the packages that they only recommend.
+  /// Default: false.
+  plan_flag no_recommends;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step dnf_packages_call_(struct dnf_packages_args_ call) {
+  return plan_emit_(call.at_, "dnf.packages", PLAN_MAP(
+      {"packages", call.packages},
+      {"present", plan_flag_(call.present)},
+      {"latest", plan_flag_(call.latest)},
+      {"update", plan_flag_(call.update)},
+      {"nobest", plan_flag_(call.nobest)},
+      {"no_recommends", plan_flag_(call.no_recommends)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Installs or removes packages with dnf, or with yum on a host that has no dnf.
+///
+/// The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
+/// step runs, dnf refreshes metadata that has expired, and may then choose newer versions. It is
+/// tested with dnf 4; with dnf 5 and yum 3 only against their documented output.
+///
+/// Required: `.packages`.
+/// Optional: `.present`, `.latest`, `.update`, `.nobest`, `.no_recommends`.
+#define dnf_packages(...) \
+  dnf_packages_call_((struct dnf_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .update = PLAN_UNSET, .nobest = PLAN_UNSET, .no_recommends = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct dnf_repo_args_ {
+  plan_place at_;
+  /// The repository's id, which names the file. Or the URL of a `.repo` file, which the host
+  /// fetches if it has none of that name.
+  const char *src;
+  /// Whether it should be there.
+  /// Default: true.
+  plan_flag present;
+  /// Where its packages are. It may hold dnf's variables, such as `$basearch`.
+  const char *baseurl;
+  /// Its name for people. By default, its id.
+  const char *description;
+  /// Whether it is used.
+  /// Default: true.
+  plan_flag enabled;
+  /// Whether its packages must be signed.
+  /// Default: true.
+  plan_flag gpgcheck;
+  /// The URLs of the keys that sign them. dnf imports these at the first install.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value gpgkey;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step dnf_repo_call_(struct dnf_repo_args_ call) {
+  return plan_emit_(call.at_, "dnf.repo", PLAN_MAP(
+      {"src", plan_text(call.src)},
+      {"present", plan_flag_(call.present)},
+      {"baseurl", plan_text(call.baseurl)},
+      {"description", plan_text(call.description)},
+      {"enabled", plan_flag_(call.enabled)},
+      {"gpgcheck", plan_flag_(call.gpgcheck)},
+      {"gpgkey", call.gpgkey}), PLAN_STEP_OPTIONS_);
+}
+
+/// Gives dnf or yum a repository, as a file of its own in `/etc/yum.repos.d`, or removes that file.
+///
+/// Required: `.src`.
+/// Optional: `.present`, `.baseurl`, `.description`, `.enabled`, `.gpgcheck`, `.gpgkey`.
+#define dnf_repo(...) \
+  dnf_repo_call_((struct dnf_repo_args_){.present = PLAN_UNSET, .enabled = PLAN_UNSET, .gpgcheck = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct dnf_rpm_args_ {
+  plan_place at_;
+  /// An http, https or ftp URL, or an absolute path on the host.
+  const char *src;
+  /// Whether its package should be installed. If not, any version is removed.
+  /// Default: true.
+  plan_flag present;
+  /// For a URL: the file's SHA-256, in hex. A download that differs is not installed.
+  const char *sha256sum;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step dnf_rpm_call_(struct dnf_rpm_args_ call) {
+  return plan_emit_(call.at_, "dnf.rpm", PLAN_MAP(
+      {"src", plan_text(call.src)},
+      {"present", plan_flag_(call.present)},
+      {"sha256sum", plan_text(call.sha256sum)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Installs an `.rpm` file with what it depends on, or removes its package.
+///
+/// It is unchanged if that version is installed, and replaces any other, even a newer one. To
+/// learn the version of a URL, the host fetches the start of the file while planning, and
+/// stores nothing. The plan then cannot list the dependencies.
+///
+/// Required: `.src`.
+/// Optional: `.present`, `.sha256sum`.
+#define dnf_rpm(...) \
+  dnf_rpm_call_((struct dnf_rpm_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_block_args_ {
   plan_place at_;
@@ -1061,6 +1356,126 @@ static inline plan_step openrc_service_call_(struct openrc_service_args_ call) {
 #define openrc_service(...) \
   openrc_service_call_((struct openrc_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct pacman_packages_args_ {
+  plan_place at_;
+  /// Each is a name. To install, it may also be a group, or have a constraint such as `name>=1.2`.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value packages;
+  /// Whether they should be installed. One that another package needs cannot be removed.
+  /// Default: true.
+  plan_flag present;
+  /// Refresh the databases first, if there is something to install or `upgrade` is set.
+  /// Arch Linux supports that only together with `upgrade`.
+  /// Default: false.
+  plan_flag update;
+  /// Upgrade every package of the host too.
+  /// Default: false.
+  plan_flag upgrade;
+  /// How long to wait for pacman's lock.
+  /// Default: 300.
+  double lock_timeout;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step pacman_packages_call_(struct pacman_packages_args_ call) {
+  return plan_emit_(call.at_, "pacman.packages", PLAN_MAP(
+      {"packages", call.packages},
+      {"present", plan_flag_(call.present)},
+      {"update", plan_flag_(call.update)},
+      {"upgrade", plan_flag_(call.upgrade)},
+      {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Installs or removes packages with pacman.
+///
+/// The plan lists what pacman would install or remove, but for what its dry run leaves out: a
+/// conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
+///
+/// Required: `.packages`.
+/// Optional: `.present`, `.update`, `.upgrade`, `.lock_timeout`.
+#define pacman_packages(...) \
+  pacman_packages_call_((struct pacman_packages_args_){.present = PLAN_UNSET, .update = PLAN_UNSET, .upgrade = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct pip_packages_args_ {
+  plan_place at_;
+  /// Requirements, such as `flask`, `flask[async]>=3,<4` or `name @ URL`.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value packages;
+  /// A requirements file on the host. Each of its requirements must start with a name.
+  const char *requirements;
+  /// Whether they should be installed. If not, any version is removed.
+  /// Default: true.
+  plan_flag present;
+  /// Upgrade those that have a newer version, which planning asks the index for. They must be bare names.
+  /// Default: false.
+  plan_flag latest;
+  /// A virtual environment to work in. It is created if it is missing.
+  const char *virtualenv;
+  /// The Python whose pip is used, or that creates `virtualenv`.
+  /// Default: "python3".
+  const char *python;
+  /// Change a Python that the system's package manager owns.
+  /// Default: false.
+  plan_flag break_system_packages;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step pip_packages_call_(struct pip_packages_args_ call) {
+  return plan_emit_(call.at_, "pip.packages", PLAN_MAP(
+      {"packages", call.packages},
+      {"requirements", plan_text(call.requirements)},
+      {"present", plan_flag_(call.present)},
+      {"latest", plan_flag_(call.latest)},
+      {"virtualenv", plan_text(call.virtualenv)},
+      {"python", plan_text(call.python)},
+      {"break_system_packages", plan_flag_(call.break_system_packages)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Installs or removes Python packages with pip, on Python 3.8 or later.
+///
+/// The plan lists the requirements that are not met. It does not list their dependencies or find
+/// a misspelt name, since pip's dry run downloads packages and runs their build scripts. Give
+/// pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
+///
+/// Optional: `.packages`, `.requirements`, `.present`, `.latest`, `.virtualenv`, `.python`, `.break_system_packages`.
+#define pip_packages(...) \
+  pip_packages_call_((struct pip_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .break_system_packages = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct pip_venv_args_ {
+  plan_place at_;
+  /// Its directory.
+  const char *path;
+  /// The Python that creates it. One that exists keeps its own.
+  /// Default: "python3".
+  const char *python;
+  /// Let it see the system's packages.
+  /// Default: false.
+  plan_flag site_packages;
+  /// When creating it, copy the interpreter and do not link to it.
+  /// Default: false.
+  plan_flag always_copy;
+  /// Whether it should be there. A directory that is not a virtual environment is never removed.
+  /// Default: true.
+  plan_flag present;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step pip_venv_call_(struct pip_venv_args_ call) {
+  return plan_emit_(call.at_, "pip.venv", PLAN_MAP(
+      {"path", plan_text(call.path)},
+      {"python", plan_text(call.python)},
+      {"site_packages", plan_flag_(call.site_packages)},
+      {"always_copy", plan_flag_(call.always_copy)},
+      {"present", plan_flag_(call.present)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Creates or removes a Python virtual environment, with `python -m venv`.
+///
+/// Required: `.path`.
+/// Optional: `.python`, `.site_packages`, `.always_copy`, `.present`.
+#define pip_venv(...) \
+  pip_venv_call_((struct pip_venv_args_){.site_packages = PLAN_UNSET, .always_copy = PLAN_UNSET, .present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct server_group_args_ {
   plan_place at_;
   /// The group's name.
@@ -1116,6 +1531,37 @@ static inline plan_step server_hostname_call_(struct server_hostname_args_ call)
 /// Optional: `.hostname_file`.
 #define server_hostname(...) \
   server_hostname_call_((struct server_hostname_args_){PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct server_packages_args_ {
+  plan_place at_;
+  /// Their names.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value packages;
+  /// Whether they should be installed.
+  /// Default: true.
+  plan_flag present;
+  /// Refresh the package lists first, if there is something to install.
+  /// Default: false.
+  plan_flag update;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step server_packages_call_(struct server_packages_args_ call) {
+  return plan_emit_(call.at_, "server.packages", PLAN_MAP(
+      {"packages", call.packages},
+      {"present", plan_flag_(call.present)},
+      {"update", plan_flag_(call.update)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Installs or removes packages with the host's own manager: apt, dnf, yum, apk or pacman.
+///
+/// Where a host has several, `ID` and `ID_LIKE` in `/etc/os-release` decide. For versions and
+/// other settings, use that manager's operation.
+///
+/// Required: `.packages`.
+/// Optional: `.present`, `.update`.
+#define server_packages(...) \
+  server_packages_call_((struct server_packages_args_){.present = PLAN_UNSET, .update = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_script_args_ {
   plan_place at_;
@@ -1552,6 +1998,225 @@ static inline plan_step systemd_service_call_(struct systemd_service_args_ call)
 #define systemd_service(...) \
   systemd_service_call_((struct systemd_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, .daemon_reload = PLAN_UNSET, .user_mode = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct yum_packages_args_ {
+  plan_place at_;
+  /// Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
+  /// or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value packages;
+  /// Whether they should be installed. A removal takes along what depends on them.
+  /// Default: true.
+  plan_flag present;
+  /// Upgrade those that have a newer version.
+  /// Default: false.
+  plan_flag latest;
+  /// Refresh the metadata first, if there is something to install or `latest` is set.
+  /// Default: false.
+  plan_flag update;
+  /// Take an older version where the newest cannot be installed.
+  /// Default: false.
+  plan_flag nobest;
+  /// Leave out the packages that they only recommend.
+  /// Default: false.
+  plan_flag no_recommends;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step yum_packages_call_(struct yum_packages_args_ call) {
+  return plan_emit_(call.at_, "yum.packages", PLAN_MAP(
+      {"packages", call.packages},
+      {"present", plan_flag_(call.present)},
+      {"latest", plan_flag_(call.latest)},
+      {"update", plan_flag_(call.update)},
+      {"nobest", plan_flag_(call.nobest)},
+      {"no_recommends", plan_flag_(call.no_recommends)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Installs or removes packages with dnf, or with yum on a host that has no dnf.
+///
+/// The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
+/// step runs, dnf refreshes metadata that has expired, and may then choose newer versions. It is
+/// tested with dnf 4; with dnf 5 and yum 3 only against their documented output.
+///
+/// Required: `.packages`.
+/// Optional: `.present`, `.latest`, `.update`, `.nobest`, `.no_recommends`.
+#define yum_packages(...) \
+  yum_packages_call_((struct yum_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .update = PLAN_UNSET, .nobest = PLAN_UNSET, .no_recommends = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct yum_repo_args_ {
+  plan_place at_;
+  /// The repository's id, which names the file. Or the URL of a `.repo` file, which the host
+  /// fetches if it has none of that name.
+  const char *src;
+  /// Whether it should be there.
+  /// Default: true.
+  plan_flag present;
+  /// Where its packages are. It may hold dnf's variables, such as `$basearch`.
+  const char *baseurl;
+  /// Its name for people. By default, its id.
+  const char *description;
+  /// Whether it is used.
+  /// Default: true.
+  plan_flag enabled;
+  /// Whether its packages must be signed.
+  /// Default: true.
+  plan_flag gpgcheck;
+  /// The URLs of the keys that sign them. dnf imports these at the first install.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value gpgkey;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step yum_repo_call_(struct yum_repo_args_ call) {
+  return plan_emit_(call.at_, "yum.repo", PLAN_MAP(
+      {"src", plan_text(call.src)},
+      {"present", plan_flag_(call.present)},
+      {"baseurl", plan_text(call.baseurl)},
+      {"description", plan_text(call.description)},
+      {"enabled", plan_flag_(call.enabled)},
+      {"gpgcheck", plan_flag_(call.gpgcheck)},
+      {"gpgkey", call.gpgkey}), PLAN_STEP_OPTIONS_);
+}
+
+/// Gives dnf or yum a repository, as a file of its own in `/etc/yum.repos.d`, or removes that file.
+///
+/// Required: `.src`.
+/// Optional: `.present`, `.baseurl`, `.description`, `.enabled`, `.gpgcheck`, `.gpgkey`.
+#define yum_repo(...) \
+  yum_repo_call_((struct yum_repo_args_){.present = PLAN_UNSET, .enabled = PLAN_UNSET, .gpgcheck = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct yum_rpm_args_ {
+  plan_place at_;
+  /// An http, https or ftp URL, or an absolute path on the host.
+  const char *src;
+  /// Whether its package should be installed. If not, any version is removed.
+  /// Default: true.
+  plan_flag present;
+  /// For a URL: the file's SHA-256, in hex. A download that differs is not installed.
+  const char *sha256sum;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step yum_rpm_call_(struct yum_rpm_args_ call) {
+  return plan_emit_(call.at_, "yum.rpm", PLAN_MAP(
+      {"src", plan_text(call.src)},
+      {"present", plan_flag_(call.present)},
+      {"sha256sum", plan_text(call.sha256sum)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Installs an `.rpm` file with what it depends on, or removes its package.
+///
+/// It is unchanged if that version is installed, and replaces any other, even a newer one. To
+/// learn the version of a URL, the host fetches the start of the file while planning, and
+/// stores nothing. The plan then cannot list the dependencies.
+///
+/// Required: `.src`.
+/// Optional: `.present`, `.sha256sum`.
+#define yum_rpm(...) \
+  yum_rpm_call_((struct yum_rpm_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+typedef struct {
+  const char **keys;
+  const char **items;
+  size_t count;
+} plan_text_map_t;
+
+static inline plan_text_map_t plan_read_text_map_(plan_place at, plan_value value) {
+  plan_text_map_t result = {.count = plan_count_(at, value)};
+  result.keys = plan_allocate_(result.count, sizeof *result.keys);
+  result.items = plan_allocate_(result.count, sizeof *result.items);
+  for (size_t index = 0; index < result.count; index++) {
+    result.keys[index] = plan_key_(at, value, index);
+    result.items[index] = plan_as_text_(at, plan_item_(at, value, index));
+  }
+  return result;
+}
+
+struct fact_apk_packages_args_ {
+  plan_place at_;
+  PLAN_FACT_FIELDS_
+};
+
+static inline plan_text_map_t fact_apk_packages_call_(struct fact_apk_packages_args_ call) {
+  return plan_read_text_map_(call.at_, plan_ask_(call.at_, "apk.packages", NULL, PLAN_FACT_OPTIONS_));
+}
+
+/// The version of each package that apk has installed, by name.
+///
+/// It is tested against a stand-in that prints apk's documented output.
+#define fact_apk_packages(...) \
+  fact_apk_packages_call_((struct fact_apk_packages_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+/// One suite of an archive that apt fetches from.
+typedef struct {
+  /// `deb` or `deb-src`.
+  const char *kind;
+  /// The archive's URI.
+  const char *url;
+  /// Such as `bookworm`, or a path that ends in `/`.
+  const char *suite;
+  /// Such as `main`.
+  plan_text_list_t components;
+  /// Such as `arch` and `signed-by`, as a `.list` file writes them. A key that stands in a
+  /// `.sources` file itself is given as `inline`.
+  plan_text_map_t options;
+  /// The file that it is in.
+  const char *file;
+} plan_apt_source_t;
+
+static inline plan_apt_source_t plan_read_apt_source_(plan_place at, plan_value value) {
+  return (plan_apt_source_t){
+      .kind = plan_as_text_(at, plan_get_(at, value, "kind")),
+      .url = plan_as_text_(at, plan_get_(at, value, "url")),
+      .suite = plan_as_text_(at, plan_get_(at, value, "suite")),
+      .components = plan_as_texts_(at, plan_get_(at, value, "components")),
+      .options = plan_read_text_map_(at, plan_get_(at, value, "options")),
+      .file = plan_as_text_(at, plan_get_(at, value, "file")),
+  };
+}
+
+typedef struct {
+  plan_apt_source_t *items;
+  size_t count;
+} plan_apt_source_list_t;
+
+static inline plan_apt_source_list_t plan_read_apt_source_list_(plan_place at, plan_value value) {
+  plan_apt_source_list_t result = {.count = plan_count_(at, value)};
+  result.items = plan_allocate_(result.count, sizeof *result.items);
+  for (size_t index = 0; index < result.count; index++) {
+    result.items[index] = plan_read_apt_source_(at, plan_item_(at, value, index));
+  }
+  return result;
+}
+
+struct fact_apt_sources_args_ {
+  plan_place at_;
+  PLAN_FACT_FIELDS_
+};
+
+static inline plan_apt_source_list_t fact_apt_sources_call_(struct fact_apt_sources_args_ call) {
+  return plan_read_apt_source_list_(call.at_, plan_ask_(call.at_, "apt.sources", NULL, PLAN_FACT_OPTIONS_));
+}
+
+/// The sources that apt has enabled, from its `.list` and `.sources` files.
+#define fact_apt_sources(...) \
+  fact_apt_sources_call_((struct fact_apt_sources_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct fact_deb_packages_args_ {
+  plan_place at_;
+  PLAN_FACT_FIELDS_
+};
+
+static inline plan_text_map_t fact_deb_packages_call_(struct fact_deb_packages_args_ call) {
+  return plan_read_text_map_(call.at_, plan_ask_(call.at_, "deb.packages", NULL, PLAN_FACT_OPTIONS_));
+}
+
+/// The version of each package that dpkg has installed, by name.
+///
+/// A name has its `:architecture` where that is foreign.
+#define fact_deb_packages(...) \
+  fact_deb_packages_call_((struct fact_deb_packages_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 static inline const plan_bytes_t *plan_read_optional_bytes_(plan_place at, plan_value value) {
   (void)at;
   if (plan_kind_of(value) == PLAN_KIND_NULL) return NULL;
@@ -1819,6 +2484,75 @@ static inline int64_t fact_hardware_memory_call_(struct fact_hardware_memory_arg
 /// The total of usable memory in MiB, from `/proc/meminfo`.
 #define fact_hardware_memory(...) \
   fact_hardware_memory_call_((struct fact_hardware_memory_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct fact_pacman_packages_args_ {
+  plan_place at_;
+  PLAN_FACT_FIELDS_
+};
+
+static inline plan_text_map_t fact_pacman_packages_call_(struct fact_pacman_packages_args_ call) {
+  return plan_read_text_map_(call.at_, plan_ask_(call.at_, "pacman.packages", NULL, PLAN_FACT_OPTIONS_));
+}
+
+/// The version of each package that pacman has installed, by name.
+#define fact_pacman_packages(...) \
+  fact_pacman_packages_call_((struct fact_pacman_packages_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct fact_pip_packages_args_ {
+  plan_place at_;
+  /// A virtual environment to look in.
+  const char *virtualenv;
+  /// The Python to ask, without `virtualenv`. It must have pip.
+  /// Default: "python3".
+  const char *python;
+  PLAN_FACT_FIELDS_
+};
+
+static inline plan_text_map_t fact_pip_packages_call_(struct fact_pip_packages_args_ call) {
+  return plan_read_text_map_(call.at_, plan_ask_(call.at_, "pip.packages", PLAN_MAP(
+      {"virtualenv", plan_text(call.virtualenv)},
+      {"python", plan_text(call.python)}), PLAN_FACT_OPTIONS_));
+}
+
+/// The version of each package that a Python sees, by name.
+///
+/// A name is in lower case, with `-` for `_` and `.`.
+///
+/// Optional: `.virtualenv`, `.python`.
+#define fact_pip_packages(...) \
+  fact_pip_packages_call_((struct fact_pip_packages_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+typedef struct {
+  const char **keys;
+  plan_text_list_t *items;
+  size_t count;
+} plan_text_list_map_t;
+
+static inline plan_text_list_map_t plan_read_text_list_map_(plan_place at, plan_value value) {
+  plan_text_list_map_t result = {.count = plan_count_(at, value)};
+  result.keys = plan_allocate_(result.count, sizeof *result.keys);
+  result.items = plan_allocate_(result.count, sizeof *result.items);
+  for (size_t index = 0; index < result.count; index++) {
+    result.keys[index] = plan_key_(at, value, index);
+    result.items[index] = plan_as_texts_(at, plan_item_(at, value, index));
+  }
+  return result;
+}
+
+struct fact_rpm_packages_args_ {
+  plan_place at_;
+  PLAN_FACT_FIELDS_
+};
+
+static inline plan_text_list_map_t fact_rpm_packages_call_(struct fact_rpm_packages_args_ call) {
+  return plan_read_text_list_map_(call.at_, plan_ask_(call.at_, "rpm.packages", NULL, PLAN_FACT_OPTIONS_));
+}
+
+/// The versions of each package that rpm has installed, by name.
+///
+/// A kernel may have several. Each is `version-release`, after `epoch:` where it has one.
+#define fact_rpm_packages(...) \
+  fact_rpm_packages_call_((struct fact_rpm_packages_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct fact_server_arch_args_ {
   plan_place at_;

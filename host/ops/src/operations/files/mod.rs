@@ -19,6 +19,7 @@ pub(crate) mod shared {
     pub mod tree;
 }
 
+pub(crate) use self::download::fetch_command;
 pub use self::{
     block::Block, directory::Directory, download::Download, file::File, get::Get, line::Line,
     link::Link, put::Put, replace::Replace, sync::SyncTree, template::Template,

@@ -8,7 +8,7 @@ use crate::operations::packages::shared::ledger::{Fate, Ledger};
 
 pub const LEDGER: Ledger<'static> = Ledger("dpkg");
 
-const HOLDS: &str = "package-holds:dpkg";
+const UNHOLDS: &str = "package-unhold:dpkg";
 
 const QUERY: &str = r"dpkg --print-architecture && dpkg-query -W -f '${Package}\t${Architecture}\t${Version}\t${Status}\t${Provides}\n'";
 
@@ -93,6 +93,14 @@ impl Database {
         package
     }
 
+    /// Whether the package is sure to be held after the earlier steps.
+    pub fn stays_held(&self, host: &mut Host<'_>, key: &str) -> bool {
+        match host.foreseen(&hold_key(key)) {
+            Some(_) => will_be_held(host, key),
+            None => self.packages.get(key).is_some_and(|package| package.held),
+        }
+    }
+
     /// Whether a package that is installed, and stays so, provides `name`.
     pub fn provides(&self, host: &mut Host<'_>, name: &str) -> bool {
         let offers = |package: &Package| {
@@ -107,12 +115,19 @@ impl Database {
 
 pub fn record_hold(host: &mut Host<'_>, key: &str, held: bool) {
     host.assume(hold_key(key), held);
-    host.assume(HOLDS, true);
+    if !held {
+        host.assume(UNHOLDS, true);
+    }
+}
+
+/// Whether an earlier step is sure to hold the package.
+pub fn will_be_held(host: &mut Host<'_>, key: &str) -> bool {
+    host.foreseen(&hold_key(key)).is_some_and(|(_, held)| held == Some(true.into()))
 }
 
 /// A dry run sees the holds as they are now, not as an earlier step leaves them.
-pub fn doubt_after_holds(host: &mut Host<'_>) {
-    if let Some((step, _)) = host.foreseen(HOLDS) {
+pub fn doubt_after_unholding(host: &mut Host<'_>) {
+    if let Some((step, _)) = host.foreseen(UNHOLDS) {
         host.doubt_after(&step);
     }
 }

@@ -2,7 +2,7 @@
 
 use plan_core::Diagnostic;
 
-use super::dpkg::doubt_after_holds;
+use super::dpkg::doubt_after_unholding;
 use crate::HostPath;
 use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{patiently, require_root, stdout_of};
@@ -49,7 +49,7 @@ pub fn preview(host: &mut Host<'_>, arguments: &str) -> Result<Preview, Stop> {
         return Ok(Preview::Changes(parse(&output.text())));
     }
     if output.complaint().contains("Held packages") {
-        doubt_after_holds(host);
+        doubt_after_unholding(host);
     }
     for folder in ["/etc/apt/preferences.d", "/etc/apt/apt.conf.d"].map(HostPath::new) {
         host.doubt_until_written_below(&folder, &folder);

@@ -1,9 +1,17 @@
+mod deb;
+mod key;
 mod packages;
+mod repo;
 mod update;
+mod upgrade;
 
 pub(crate) mod dpkg;
 mod get;
+mod keyring;
 mod lists;
+pub(crate) mod sources;
 mod spec;
 
-pub use self::{packages::Packages, update::Update};
+pub use self::{
+    deb::Deb, key::Key, packages::Packages, repo::Repo, update::Update, upgrade::Upgrade,
+};

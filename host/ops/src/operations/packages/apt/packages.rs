@@ -7,13 +7,15 @@ use super::{get, lists};
 use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
-use crate::operations::packages::shared::command::LOCK_TIMEOUT;
+use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags, names, opaque_on_error};
 use crate::operations::packages::shared::transaction::{Change, Preview, Transaction, Verb};
 use crate::schema::{Name, Seconds};
 
 fields! {
-    /// Installs or removes packages with apt. The plan lists all that apt would install, upgrade
-    /// or remove for it.
+    /// Installs or removes packages with apt.
+    ///
+    /// The plan lists all that apt would install, upgrade or remove, by the lists and packages that
+    /// the host has now. It says so where an earlier step may alter that.
     ///
     /// It asks no questions, and keeps configuration files that were edited. A virtual package
     /// counts as installed when something provides it. If a refresh of the step's own leads apt
@@ -76,10 +78,16 @@ impl Operation for Packages {
     }
 
     fn subject(&self) -> String {
-        self.packages.iter().map(Name::to_string).collect::<Vec<_>>().join(", ")
+        names(&self.packages)
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        opaque_on_error(host, |host| self.check(host))
+    }
+}
+
+impl Packages {
+    fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let database = Database::read(host);
         let (_, database) = (host.identity()?, database?);
         let mut named: Vec<Named<'_>> = Vec::new();
@@ -92,16 +100,34 @@ impl Operation for Packages {
         }
         let acts = if self.present {
             self.drop_virtual(host, &database, &mut named)?;
-            let installs = self.install(host, &named)?;
+            let installs = self.install(host, &database, &named)?;
             self.set_holds(host, &named, installs) || installs
         } else {
             self.remove(host, &database, &named)?
         };
         get::require_root_if(host, acts)
     }
-}
 
-impl Packages {
+    /// With every other argument at its default.
+    pub(crate) fn plain(packages: Vec<Name>, present: bool, update: bool) -> Packages {
+        Packages {
+            packages,
+            present,
+            update,
+            latest: false,
+            cache_time: None,
+            hold: None,
+            no_recommends: false,
+            allow_downgrades: false,
+            purge: false,
+            lock_timeout: LOCK_TIMEOUT,
+        }
+    }
+
+    pub(super) fn waiting(self, lock_timeout: Seconds) -> Packages {
+        Packages { lock_timeout, ..self }
+    }
+
     /// Leaves out the names that are only virtual, and that an installed package provides.
     fn drop_virtual(
         &self,
@@ -128,30 +154,38 @@ impl Packages {
         Ok(())
     }
 
-    fn install(&self, host: &mut Host<'_>, named: &[Named<'_>]) -> Result<bool, Stop> {
-        let (mut needed, mut words) = (Vec::new(), Vec::new());
+    fn install(
+        &self,
+        host: &mut Host<'_>,
+        database: &Database,
+        named: &[Named<'_>],
+    ) -> Result<bool, Stop> {
+        let (mut needed, mut words, mut tried) = (Vec::new(), Vec::new(), Vec::new());
         for Named { spec, key, package } in named {
-            if package.state != State::Installed || !spec.accepts(&package.version) {
+            let is_met = |package: &Package| {
+                package.state == State::Installed && spec.accepts(&package.version)
+            };
+            if !is_met(package) {
                 needed.push(Change::new(Verb::Install, key, "", spec.version.unwrap_or_default()));
-            } else if !self.latest || package.held && self.hold != Some(false) {
-                continue;
             }
-            words.push(spec.text);
+            let is_wanted =
+                !is_met(package) || self.latest && (!package.held || self.hold == Some(false));
+            words.extend(is_wanted.then_some(spec.text));
+            let is_met_now = database.packages.get(key).is_some_and(is_met);
+            tried.extend((is_wanted || !is_met_now).then_some(spec.text));
         }
         if words.is_empty() {
             return Ok(false);
         }
-        let flags = [
-            (self.no_recommends, "--no-install-recommends "),
-            (self.allow_downgrades, "--allow-downgrades "),
-            (self.hold.is_some(), "--allow-change-held-packages "),
-        ];
-        let flags: String =
-            flags.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| *flag).collect();
+        let flags = flags([
+            (self.no_recommends, "--no-install-recommends"),
+            (self.allow_downgrades, "--allow-downgrades"),
+            (self.hold.is_some(), "--allow-change-held-packages"),
+        ]);
         let arguments = format!("{flags}install {}", quote_all(words));
-        let preview = get::preview(host, &arguments);
+        let preview = get::preview(host, &format!("{flags}install {}", quote_all(tried)));
         let refreshed = self.update && lists::refresh(host, self.cache_time, self.lock_timeout)?;
-        let preview = self.spare_other_holds(host, preview?, named)?;
+        let preview = self.spare_holds(host, database, preview?, named);
         Transaction { ledger: LEDGER, needed, takes_newest: self.latest, refreshed }.plan(
             host,
             preview,
@@ -187,7 +221,7 @@ impl Packages {
         // apt may not have heard yet of what an earlier step installs.
         let known = keys().filter(|key| database.packages.contains_key(*key)).collect();
         let preview = get::preview(host, &arguments(known))?;
-        let preview = self.spare_other_holds(host, preview, named)?;
+        let preview = self.spare_holds(host, database, preview, named);
         Transaction { ledger: LEDGER, needed, takes_newest: false, refreshed: false }.plan(
             host,
             preview,
@@ -195,28 +229,30 @@ impl Packages {
         )
     }
 
-    /// `hold` lets apt change any held package, but speaks only for those that the step names.
-    fn spare_other_holds(
+    /// Refuses what apt's dry run lets pass. It does not know of an earlier step's holds, and `hold`
+    /// lets it change any held package, though that speaks only for those that the step names.
+    fn spare_holds(
         &self,
         host: &mut Host<'_>,
+        database: &Database,
         preview: Preview,
         named: &[Named<'_>],
-    ) -> Result<Preview, Stop> {
-        let (Some(_), Preview::Changes(changes)) = (self.hold, &preview) else {
-            return Ok(preview);
+    ) -> Preview {
+        let Preview::Changes(changes) = &preview else { return preview };
+        let breaks_hold = |change: &&Change| {
+            let is_allowed =
+                self.hold.is_some() && named.iter().any(|named| named.key == change.name);
+            let is_earlier_work =
+                !change.removes() && LEDGER.certain_fate(host, &change.name).is_some();
+            !is_allowed && !is_earlier_work && database.stays_held(host, &change.name)
         };
-        let database = Database::read(host)?;
-        let is_foreign_hold = |change: &&Change| {
-            named.iter().all(|named| named.key != change.name)
-                && database.expected(host, &change.name).held
-        };
-        Ok(match changes.iter().find(is_foreign_hold) {
+        match changes.iter().find(breaks_hold) {
             Some(change) => Preview::Refused(Diagnostic::new(format!(
                 "apt would {}, which is held",
                 change.describe()
             ))),
             None => preview,
-        })
+        }
     }
 
     /// Installing a held package lifts its hold, so after `installs` all are marked again.

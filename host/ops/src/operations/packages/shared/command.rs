@@ -22,6 +22,20 @@ pub fn patiently(command: &str, busy: &str, timeout: Seconds) -> String {
     )
 }
 
+/// The options that are set, each with a space after it.
+pub fn flags<const N: usize>(all: [(bool, &str); N]) -> String {
+    all.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| format!("{flag} ")).collect()
+}
+
+/// The subject of a step that names packages.
+pub fn names(packages: &[impl ToString]) -> String {
+    packages.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+pub fn is_url(text: &str) -> bool {
+    ["http://", "https://", "ftp://"].iter().any(|scheme| text.starts_with(scheme))
+}
+
 pub fn require_root(host: &mut Host<'_>, tool: &str) -> Result<(), Stop> {
     let identity = host.identity()?;
     if identity.is_root() {
@@ -38,4 +52,18 @@ pub fn stdout_of(output: &Output, tool: &str) -> Result<String, Stop> {
         127 => Err(Stop::error(format!("the host has no {tool}"))),
         _ => Ok(output.succeeded(tool)?),
     }
+}
+
+/// Runs the check of a step that installs something. An error may turn into a doubt, as when an
+/// earlier step brings the manager itself, and then later steps must wait on this one too. The
+/// command is never run: apply checks a conditional step again.
+pub fn opaque_on_error(
+    host: &mut Host<'_>,
+    check: impl FnOnce(&mut Host<'_>) -> Result<(), Stop>,
+) -> Result<(), Stop> {
+    let result = check(host);
+    if matches!(result, Err(Stop::Error(_))) {
+        host.run_opaque("false");
+    }
+    result
 }

@@ -58,6 +58,11 @@ impl Ledger<'_> {
         host.assume(format!("package-change:{}", self.0), true);
     }
 
+    /// For a fact, so that the deploy is warned when an earlier step changes any package.
+    pub fn note_read(self, host: &mut Host<'_>) {
+        host.foreseen(&self.key(""));
+    }
+
     /// The last step that may install or remove something.
     pub fn changer(self, host: &mut Host<'_>) -> Option<Arc<str>> {
         Some(host.foreseen(&format!("package-change:{}", self.0))?.0)

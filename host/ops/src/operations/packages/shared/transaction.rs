@@ -1,7 +1,8 @@
 //! Turns a manager's dry run into a step's verdict and reasons.
 //!
 //! Each dry run is of the host as it is now, so that all of them fit in one round trip. What earlier
-//! steps will have done by then is taken out here.
+//! steps will have done by then is taken out here. For the same reason a dry run keeps the names that
+//! an earlier step turns out to bring: its text must not wait on that step's answer.
 
 use plan_core::Diagnostic;
 
@@ -72,6 +73,8 @@ impl Change {
 pub enum Preview {
     Changes(Vec<Change>),
     Refused(Diagnostic),
+    /// It cannot tell without writing or fetching something. The text says so, as a reason.
+    Unknown(&'static str),
 }
 
 pub struct Transaction<'a> {
@@ -93,12 +96,14 @@ impl Transaction<'_> {
         command: impl FnOnce(&[Change]) -> String,
     ) -> Result<bool, Stop> {
         let refresher = self.ledger.refresher(host).map(|(step, _)| step);
-        let (changes, refusal) = match preview {
-            Preview::Changes(changes) => (self.still_to_do(host, changes), None),
-            Preview::Refused(error) => (self.needed.clone(), Some(error)),
+        let (changes, refusal, unknown) = match preview {
+            Preview::Changes(changes) => (self.still_to_do(host, changes), None, None),
+            Preview::Refused(error) => (self.needed.clone(), Some(error), None),
+            Preview::Unknown(why) => (self.needed.clone(), None, Some(why)),
         };
-        let is_idle = changes.is_empty() && refusal.is_none();
-        if is_idle && !(self.takes_newest && (self.refreshed || refresher.is_some())) {
+        let is_idle = changes.is_empty() && refusal.is_none() && unknown.is_none();
+        let may_get_work = self.refreshed || refresher.is_some() || host.is_in_doubt();
+        if is_idle && !(self.takes_newest && may_get_work) {
             return Ok(false);
         }
         // Even before an error: if that turns into a doubt, later steps must wait on this one.
@@ -112,10 +117,14 @@ impl Transaction<'_> {
         {
             host.doubt_after(step);
         }
+        if let Some(why) = unknown {
+            host.reason(why);
+            return Ok(true);
+        }
         match refusal {
             Some(error) if !self.refreshed => return Err(error.into()),
             Some(error) => host.reason(format!("before the refresh, {}", error.message)),
-            None if is_idle => host.reason("upgrade to whatever the refresh brings"),
+            None if is_idle => host.reason("upgrade whatever has a newer version by then"),
             None if self.refreshed => host.reason("this list may differ after the refresh"),
             None => {
                 if let Some(step) = refresher.or_else(|| self.ledger.changer(host)) {
@@ -135,14 +144,14 @@ impl Transaction<'_> {
                 changes.push(needed.clone());
             }
         }
-        changes.retain(|change| {
-            !self
-                .ledger
-                .certain_fate(host, &change.name)
-                .is_some_and(|fate| change.is_done_by(&fate))
-        });
         let is_named =
             |change: &Change| self.needed.iter().any(|needed| needed.name == change.name);
+        changes.retain(|change| match self.ledger.certain_fate(host, &change.name) {
+            // A dependency stays at whatever version the earlier step gave it.
+            Some(Fate::Installed(_)) if change.verb == Verb::Install && !is_named(change) => false,
+            Some(fate) => !change.is_done_by(&fate),
+            None => true,
+        });
         changes.sort_by_cached_key(|change| (!is_named(change), change.name.clone()));
         changes
     }

@@ -1,0 +1,157 @@
+use plan_core::Diagnostic;
+
+use super::shared::command::{LOCK_TIMEOUT, names, patiently, stdout_of};
+use super::shared::ledger::Ledger;
+use super::shared::manager::{Installed, Manager, Request};
+use super::shared::transaction::{Change, Preview, Verb};
+use crate::Sources;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::schema::{Name, Seconds};
+
+fields! {
+    /// Installs or removes packages with Alpine's apk.
+    ///
+    /// The plan lists what apk would do by the indexes that it has. When the step runs, apk refreshes
+    /// those that have expired, and may then choose newer versions. It is tested against a stand-in
+    /// that prints apk's documented output, not against apk itself.
+    pub struct Packages {
+        /// Each is a name. To install, it may have a tag or a constraint: `name@edge`, `name=1.2-r0`, `name~1.2`.
+        packages: Vec<Name>,
+        /// Whether they should be installed. One that another package needs cannot be removed.
+        present: bool = true,
+        /// Upgrade those that have a newer version.
+        latest: bool = false,
+        /// Refresh the indexes first, if there is something to install or `latest` is set.
+        update: bool = false,
+        /// How long to wait for apk's lock.
+        lock_timeout: Seconds = LOCK_TIMEOUT,
+    }
+}
+
+impl Operation for Packages {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        if self.latest && !self.present {
+            return Err(Diagnostic::new("`latest` is for packages that are present"));
+        }
+        let refused = if self.present { " !*" } else { " !*=<>~@" };
+        match self
+            .packages
+            .iter()
+            .find(|Name(spec)| spec.contains(|c| refused.contains(c)) || spec.ends_with(".apk"))
+        {
+            Some(spec) => Err(Diagnostic::new(format!("`{spec}` is not the name of a package"))),
+            None => Ok(()),
+        }
+    }
+
+    fn subject(&self) -> String {
+        names(&self.packages)
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let Packages { ref packages, present, latest, update, lock_timeout } = *self;
+        Request { packages, present, latest, update, upgrade: false }
+            .plan(host, &Apk { latest, lock_timeout })
+    }
+}
+
+pub struct Apk {
+    pub latest: bool,
+    pub lock_timeout: Seconds,
+}
+
+impl Apk {
+    fn action(&self, present: bool) -> &'static str {
+        match (present, self.latest) {
+            (false, _) => "del",
+            (true, false) => "add",
+            (true, true) => "add --upgrade",
+        }
+    }
+
+    fn run(&self, arguments: &str) -> String {
+        patiently(&format!("{APK} {arguments}"), "Unable to lock database", self.lock_timeout)
+    }
+}
+
+/// It is in /sbin, which the path of a user who only plans may lack.
+const APK: &str = "PATH=\"$PATH:/sbin\" apk";
+
+impl Manager for Apk {
+    const TOOL: &str = "apk";
+    const LEDGER: Ledger<'static> = Ledger("apk");
+    const IS_SATISFIED: &str = "PATH=\"$PATH:/sbin\" apk info --installed";
+
+    fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {
+        let text = stdout_of(host.settled_output(format!("{APK} info -v"))?, "apk")?;
+        Ok(text.lines().filter(|line| !line.contains(' ')).filter_map(parse_package).collect())
+    }
+
+    fn refresh(&self) -> String {
+        self.run("update")
+    }
+
+    fn preview(&self, host: &mut Host<'_>, present: bool, words: &str) -> Result<Preview, Stop> {
+        let output =
+            host.output(format!("{APK} {} --simulate {words} 2>&1", self.action(present)))?;
+        let text = output.text();
+        let from = |start: &str| {
+            let lines = text
+                .lines()
+                .skip_while(|line| !line.contains(start))
+                .take_while(|line| !line.starts_with("OK:"));
+            lines.take(8).map(str::trim).collect::<Vec<_>>().join(" ")
+        };
+        let lacks_index = |line: &str| {
+            line.starts_with("WARNING:") && line.ends_with("No such file or directory")
+        };
+        Ok(if present && text.lines().any(lacks_index) {
+            Preview::Unknown("apk has yet to fetch an index, so the plan lists no more")
+        } else if output.status != 0 {
+            let said =
+                Some(from("ERROR:")).filter(|said| !said.is_empty()).unwrap_or_else(|| from(""));
+            Preview::Refused(Diagnostic::new(format!(
+                "apk refuses: {}",
+                said.trim_start_matches("ERROR: ")
+            )))
+        } else if let Some((_, needs)) = from("not removed due to:").split_once("due to:") {
+            Preview::Refused(Diagnostic::new(format!(
+                "apk keeps what other packages need: {}",
+                needs.trim()
+            )))
+        } else {
+            Preview::Changes(text.lines().filter_map(parse_change).collect())
+        })
+    }
+
+    fn command(&self, present: bool, words: &str) -> String {
+        self.run(&format!("{} {words}", self.action(present)))
+    }
+}
+
+/// `name-1.2-r0`. The version of a virtual package has no `-r`.
+fn parse_package(line: &str) -> Option<Installed> {
+    let (rest, last) = line.rsplit_once('-')?;
+    let name = if last.starts_with('r') { rest.rsplit_once('-')?.0 } else { rest };
+    Some(Installed {
+        name: name.to_owned(),
+        version: line[name.len() + 1..].to_owned(),
+        ..Installed::default()
+    })
+}
+
+/// `( 1/12) Upgrading name@tag (1.0-r0 -> 1.1-r0)`.
+fn parse_change(line: &str) -> Option<Change> {
+    let (action, rest) = line.strip_prefix('(')?.split_once(") ")?.1.split_once(' ')?;
+    let (name, versions) = rest.strip_suffix(')')?.split_once(" (")?;
+    let (old, new) = versions.split_once(" -> ").unwrap_or(("", versions));
+    let name = name.split('@').next()?;
+    Some(match action {
+        "Installing" | "Replacing" | "Reinstalling" => Change::new(Verb::Install, name, old, new),
+        "Upgrading" => Change::new(Verb::Upgrade, name, old, new),
+        "Downgrading" => Change::new(Verb::Downgrade, name, old, new),
+        "Purging" => Change::new(Verb::Remove, name, new, ""),
+        _ => return None,
+    })
+}

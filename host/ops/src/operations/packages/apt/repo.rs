@@ -1,0 +1,145 @@
+use plan_core::{Diagnostic, text};
+
+use super::lists::SOURCES;
+use super::sources::{Entry, SourceFile, read_all};
+use crate::catalogue::Operation;
+use crate::model::{Body, Follow, Host, Stop, Want, WriteOptions};
+use crate::operations::files::shared::lines::Lines;
+use crate::operations::packages::shared::config;
+use crate::{HostPath, Sources};
+
+fields! {
+    /// Makes sure that apt has a source, or that it does not.
+    ///
+    /// It is unchanged if any `.list` or `.sources` file gives the same packages with the same
+    /// options. A line of its own file that it supersedes is replaced. It does not refresh the
+    /// lists: put `apt.update` after it, which sees the change even with a `cache_time`.
+    pub struct Repo {
+        /// A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`.
+        src: String,
+        /// Whether it should be there. It is removed from every `.list` file, whatever its options,
+        /// and a file of `sources.list.d` that this leaves empty is removed too.
+        present: bool = true,
+        /// Write it to `/etc/apt/sources.list.d/FILENAME.list`, not to `/etc/apt/sources.list`.
+        filename: Option<String> = None,
+    }
+}
+
+impl Operation for Repo {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        self.src = self.src.trim().to_owned();
+        self.entry()?;
+        self.filename.iter().try_for_each(|name| config::check_file_name("filename", name))
+    }
+
+    /// Without the options, and without a password that the URI may hold.
+    fn subject(&self) -> String {
+        let Ok(Entry { kind, uri, suite, .. }) = self.entry() else { return String::new() };
+        match uri
+            .split_once("://")
+            .and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)))
+        {
+            Some((scheme, rest)) => format!("{kind} {scheme}://{rest} {suite}"),
+            None => format!("{kind} {uri} {suite}"),
+        }
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let wanted = self.entry()?;
+        let _ = host.identity();
+        if self.present { self.add(host, &wanted) } else { remove(host, &wanted) }
+    }
+}
+
+impl Repo {
+    fn entry(&self) -> Result<Entry, Diagnostic> {
+        Entry::from_line(&self.src).filter(|_| !self.src.contains(['\n', '\r'])).ok_or_else(|| {
+            Diagnostic::new("`src` must be one line of a sources.list")
+                .hint("write `deb [OPTIONS] URI SUITE COMPONENT…`, or end SUITE in `/` and give no component")
+        })
+    }
+
+    fn add(&self, host: &mut Host<'_>, wanted: &Entry) -> Result<(), Stop> {
+        let path = match &self.filename {
+            Some(name) => config::path_in(SOURCES[1], name, ".list"),
+            None => HostPath::new(SOURCES[0]),
+        };
+        let (place, files) = (host.subject(&path, Follow::Yes, Want::Contents), read_all(host));
+        let (place, files) = (place?, files?);
+        if place.missing.iter().any(|folder| folder.bytes() == b"/etc/apt") {
+            return Err(Stop::error("the host has no apt: /etc/apt does not exist"));
+        }
+        let entries =
+            || files.iter().flat_map(|file| file.entries.iter().map(move |entry| (file, entry)));
+        if entries().any(|(_, entry)| entry.covers(wanted) && entry.options == wanted.options) {
+            return Ok(());
+        }
+        // Lines that disagree on these stop every apt command on the host.
+        let disagrees = |entry: &Entry| {
+            ["signed-by", "trusted"]
+                .into_iter()
+                .find(|name| entry.options.get(*name) != wanted.options.get(*name))
+        };
+        for (file, entry) in entries().filter(|(_, entry)| entry.shares_suite(wanted)) {
+            let is_replaced = file.place.path == place.path && wanted.covers(entry);
+            if let Some(option) = disagrees(entry).filter(|_| !is_replaced) {
+                return Err(Diagnostic::new(format!(
+                    "{} has this suite with another `{option}`, and apt would refuse both",
+                    file.place.path
+                ))
+                .hint("remove that source first, with `present` set to false")
+                .into());
+            }
+        }
+        let old = if place.node.is_some() { host.contents(&place)? } else { Vec::new().into() };
+        let mut file = Lines::parse(&old)?;
+        let is_superseded = |line: &[u8]| entry_of(line).is_some_and(|entry| wanted.covers(&entry));
+        let first = file.lines.iter().position(|line| is_superseded(line.text));
+        file.lines.retain(|line| !is_superseded(line.text));
+        let at = first.unwrap_or(file.lines.len());
+        file.splice(at..at, [self.src.as_bytes()]);
+        let edit = Some(if first.is_some() { "replace the source" } else { "add the source" });
+        config::write(
+            host,
+            &place,
+            Body::bytes(file.into_bytes()),
+            WriteOptions { edit, ..WriteOptions::default() },
+        )
+    }
+}
+
+fn entry_of(line: &[u8]) -> Option<Entry> {
+    Entry::from_line(&String::from_utf8_lossy(line))
+}
+
+fn remove(host: &mut Host<'_>, unwanted: &Entry) -> Result<(), Stop> {
+    let has_it = |file: &SourceFile| {
+        file.entries.iter().any(|entry| entry.covers(unwanted) || unwanted.covers(entry))
+    };
+    let files: Vec<SourceFile> = read_all(host)?.into_iter().filter(has_it).collect();
+    if files.is_empty() {
+        host.doubt_after_opaque();
+    }
+    for SourceFile { place, bytes, has_lines, entries } in files {
+        let has_more =
+            entries.iter().any(|entry| entry.covers(unwanted) && !unwanted.covers(entry));
+        if !has_lines || has_more {
+            let how = if has_lines { "with other components" } else { "in a paragraph" };
+            return Err(Diagnostic::new(format!("{} has this source {how}", place.path))
+                .hint("edit or remove that file with a `files` operation")
+                .into());
+        }
+        let mut file = Lines::parse(&bytes)?;
+        let before = file.lines.len();
+        file.lines.retain(|line| !entry_of(line.text).is_some_and(|entry| unwanted.covers(&entry)));
+        let edit = format!("remove {}", text::count(before - file.lines.len(), "source"));
+        let rest = file.into_bytes();
+        if rest.trim_ascii().is_empty() && place.path.below(&HostPath::new(SOURCES[1])).is_some() {
+            host.remove(&place, false)?;
+        } else {
+            let options = WriteOptions { edit: Some(&edit), ..WriteOptions::default() };
+            config::write(host, &place, Body::bytes(rest), options)?;
+        }
+    }
+    Ok(())
+}

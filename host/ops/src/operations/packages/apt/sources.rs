@@ -1,0 +1,195 @@
+//! apt's sources, in both of their formats, as the earlier steps will leave them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::lists::SOURCES;
+use crate::HostPath;
+use crate::model::{Follow, Host, Kind, Place, Stop, Want};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// `deb` or `deb-src`.
+    pub kind: String,
+    /// By their names in the one-line format, with commas between values.
+    pub options: BTreeMap<String, String>,
+    pub uri: String,
+    pub suite: String,
+    pub components: Vec<String>,
+}
+
+impl Entry {
+    /// `deb [option=value] uri suite component…`. Anything else, a comment too, gives `None`.
+    pub fn from_line(line: &str) -> Option<Entry> {
+        let line = line.split('#').next()?.trim();
+        let (kind, rest) =
+            line.split_once([' ', '\t']).filter(|(kind, _)| ["deb", "deb-src"].contains(kind))?;
+        let (options, rest) = match rest.trim_start().strip_prefix('[') {
+            Some(rest) => rest.split_once(']')?,
+            None => ("", rest),
+        };
+        let option = |word: &str| {
+            word.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()))
+        };
+        let options = options.split_whitespace().map(option).collect::<Option<_>>()?;
+        // The label of a CD has spaces, and stands in brackets.
+        let rest = rest.trim_start();
+        let label = if rest.starts_with("cdrom:[") { rest.find(']')? } else { 0 };
+        let (uri, rest) = rest.split_at(label + rest[label..].find([' ', '\t'])?);
+        let mut words = rest.split_whitespace().map(str::to_owned);
+        let (suite, components) = (words.next()?, words.collect::<Vec<_>>());
+        // A suite that is a path has no components, and any other has some.
+        let is_valid = uri.contains(':') && suite.ends_with('/') == components.is_empty();
+        is_valid.then(|| Entry {
+            kind: kind.to_owned(),
+            options,
+            uri: uri.to_owned(),
+            suite,
+            components,
+        })
+    }
+
+    /// Whether both name one suite of one archive. apt wants those to agree on whom to trust.
+    pub fn shares_suite(&self, other: &Entry) -> bool {
+        self.uri.trim_end_matches('/') == other.uri.trim_end_matches('/')
+            && self.suite == other.suite
+    }
+
+    /// Whether this gives all that `other` does, whatever their options.
+    pub fn covers(&self, other: &Entry) -> bool {
+        self.kind == other.kind
+            && self.shares_suite(other)
+            && other.components.iter().all(|component| self.components.contains(component))
+    }
+}
+
+/// The entries of a `.sources` file. A paragraph stands for each type, URI and suite that it has.
+fn from_paragraphs(text: &str) -> Vec<Entry> {
+    let mut paragraphs = vec![Vec::<(String, String)>::new()];
+    for line in text.lines().filter(|line| !line.starts_with('#')) {
+        let Some(fields) = paragraphs.last_mut() else { continue };
+        if line.trim().is_empty() {
+            paragraphs.push(Vec::new());
+        } else if let Some((_, value)) = fields.last_mut().filter(|_| line.starts_with([' ', '\t']))
+        {
+            *value += line;
+        } else if let Some((name, value)) = line.split_once(':') {
+            fields.push((name.to_lowercase(), value.to_owned()));
+        }
+    }
+    let mut entries = Vec::new();
+    for fields in paragraphs {
+        let mut fields: BTreeMap<String, String> = fields.into_iter().collect();
+        let mut take = |name: &str| -> Vec<String> {
+            fields.remove(name).unwrap_or_default().split_whitespace().map(str::to_owned).collect()
+        };
+        let [kinds, uris, suites, components, enabled] =
+            ["types", "uris", "suites", "components", "enabled"].map(&mut take);
+        if enabled.first().is_some_and(|word| ["no", "false", "0"].contains(&&*word.to_lowercase()))
+        {
+            continue;
+        }
+        let options: BTreeMap<String, String> = fields.iter().filter_map(short_option).collect();
+        for (kind, uri) in kinds.iter().flat_map(|kind| uris.iter().map(move |uri| (kind, uri))) {
+            entries.extend(suites.iter().map(|suite| Entry {
+                kind: kind.clone(),
+                options: options.clone(),
+                uri: uri.clone(),
+                suite: suite.clone(),
+                components: components.clone(),
+            }));
+        }
+    }
+    entries
+}
+
+fn short_option((name, value): (&String, &String)) -> Option<(String, String)> {
+    let name = match name.as_str() {
+        "architectures" => "arch",
+        "languages" => "lang",
+        "targets" => "target",
+        name if name.starts_with("x-") => return None,
+        name => name,
+    };
+    let is_key = value.contains("-----BEGIN");
+    let value = if is_key {
+        "inline".to_owned()
+    } else {
+        value.split_whitespace().collect::<Vec<_>>().join(",")
+    };
+    Some((name.to_owned(), value))
+}
+
+pub struct SourceFile {
+    pub place: Place,
+    pub bytes: Arc<[u8]>,
+    /// It is a `.list` file, with an entry on each line.
+    pub has_lines: bool,
+    pub entries: Vec<Entry>,
+}
+
+pub fn read_all(host: &mut Host<'_>) -> Result<Vec<SourceFile>, Stop> {
+    let [main, folder] = SOURCES.map(HostPath::new);
+    host.prefetch(&main, Want::Contents);
+    let folder = host.locate(&folder, Follow::Yes, Want::Nothing)?;
+    let mut paths = vec![main];
+    if folder.kind() == Some(&Kind::Directory) {
+        let is_source = |path: &HostPath| {
+            [&b".list"[..], b".sources"].iter().any(|end| path.bytes().ends_with(end))
+        };
+        paths.extend(host.children(&folder.path)?.into_iter().filter(is_source));
+    }
+    let places: Vec<_> =
+        paths.iter().map(|path| host.locate(path, Follow::Yes, Want::Contents)).collect();
+    let mut files = Vec::new();
+    for (path, place) in paths.iter().zip(places) {
+        let place = place?;
+        if !matches!(place.kind(), Some(Kind::File(_))) {
+            continue;
+        }
+        let (bytes, has_lines) = (host.contents(&place)?, path.bytes().ends_with(b".list"));
+        let text = String::from_utf8_lossy(&bytes);
+        let entries = match has_lines {
+            true => text.lines().filter_map(Entry::from_line).collect(),
+            false => from_paragraphs(&text),
+        };
+        files.push(SourceFile { place, bytes, has_lines, entries });
+    }
+    Ok(files)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_formats_give_the_same_entries() {
+        let paragraphs = "# note\nTypes: deb deb-src\nURIs: http://a/b\nSuites: one\nComponents: main\n \
+            contrib\nArchitectures: amd64 i386\nX-Name: b\n\nTypes: deb\nURIs: http://c\nSuites: ./\nEnabled: no\n";
+        let lines = ["deb", "deb-src"].map(|kind| {
+            Entry::from_line(&format!(
+                "{kind}\t[ arch=amd64,i386 ] http://a/b one main contrib # x"
+            ))
+            .unwrap()
+        });
+        assert_eq!(from_paragraphs(paragraphs), lines);
+    }
+
+    #[test]
+    fn a_line_that_apt_would_refuse_is_no_entry() {
+        for line in [
+            "# deb http://a b c",
+            "deb http://a b",
+            "deb http://a ./ c",
+            "deb [x http://a b c",
+            "deb a b c",
+            "deb",
+        ] {
+            assert_eq!(Entry::from_line(line), None, "{line}");
+        }
+        assert_eq!(
+            Entry::from_line("deb cdrom:[Debian 12]/ b main").unwrap().uri,
+            "cdrom:[Debian 12]/"
+        );
+    }
+}

@@ -1,0 +1,58 @@
+use super::dpkg::{LEDGER, doubt_after_unholding, will_be_held};
+use super::get;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags};
+use crate::operations::packages::shared::ledger::Fate;
+use crate::operations::packages::shared::transaction::{Preview, Transaction};
+use crate::schema::Seconds;
+
+fields! {
+    /// Upgrades every package that has a newer version in apt's lists, and is not held.
+    ///
+    /// With nothing to upgrade it is unchanged. It does not refresh the lists: put `apt.update` first.
+    pub struct Upgrade {
+        /// Also remove the packages that were installed only as dependencies, and are no longer needed.
+        auto_remove: bool = false,
+        /// Install and remove other packages where an upgrade needs that, as `apt-get dist-upgrade` does.
+        full: bool = false,
+        /// How long to wait for apt's lock. The step then fails, and says who holds it.
+        lock_timeout: Seconds = LOCK_TIMEOUT,
+    }
+}
+
+impl Operation for Upgrade {
+    fn subject(&self) -> String {
+        String::new()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let action = if self.full { "dist-upgrade" } else { "upgrade" };
+        let arguments = flags([(self.auto_remove, "--auto-remove")]) + action;
+        let preview = get::preview(host, &arguments);
+        let (_, mut preview) = (host.identity()?, preview?);
+        if let Preview::Changes(changes) = &mut preview {
+            changes.retain(|change| {
+                let is_gone = matches!(
+                    LEDGER.certain_fate(host, &change.name),
+                    Some(Fate::Removed | Fate::Purged)
+                );
+                !is_gone && !will_be_held(host, &change.name)
+            });
+            if changes.is_empty() {
+                doubt_after_unholding(host);
+                if let Some(step) = LEDGER.changer(host).filter(|_| self.auto_remove) {
+                    host.doubt_after(&step);
+                }
+            }
+        }
+        let acts = Transaction {
+            ledger: LEDGER,
+            needed: Vec::new(),
+            takes_newest: true,
+            refreshed: false,
+        }
+        .plan(host, preview, |shown| get::command(&arguments, shown, self.lock_timeout))?;
+        get::require_root_if(host, acts)
+    }
+}

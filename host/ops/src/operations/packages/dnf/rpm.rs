@@ -1,0 +1,90 @@
+use plan_core::Diagnostic;
+
+use super::manager::{Dnf, FORMAT, parse_package};
+use crate::Sources;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::operations::packages::shared::command::{opaque_on_error, require_root};
+use crate::operations::packages::shared::ledger::Fate;
+use crate::operations::packages::shared::manager::{Installed, Manager, Request};
+use crate::operations::packages::shared::package_file::{NOT_FETCHED, PackageFile};
+use crate::operations::packages::shared::transaction::{Change, Preview, Transaction, Verb};
+use crate::schema::Name;
+
+fields! {
+    /// Installs an `.rpm` file with what it depends on, or removes its package.
+    ///
+    /// It is unchanged if that version is installed, and replaces any other, even a newer one. To
+    /// learn the version of a URL, the host fetches the start of the file while planning, and
+    /// stores nothing. The plan then cannot list the dependencies.
+    pub struct Rpm {
+        /// An http, https or ftp URL, or an absolute path on the host.
+        src: String,
+        /// Whether its package should be installed. If not, any version is removed.
+        present: bool = true,
+        /// For a URL: the file's SHA-256, in hex. A download that differs is not installed.
+        sha256sum: Option<String> = None,
+    }
+}
+
+impl Operation for Rpm {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        self.file().check()
+    }
+
+    fn subject(&self) -> String {
+        self.src.clone()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        opaque_on_error(host, |host| self.check(host))
+    }
+}
+
+impl Rpm {
+    fn file(&self) -> PackageFile<'_> {
+        PackageFile { src: &self.src, sha256sum: &self.sha256sum, extension: "rpm" }
+    }
+
+    fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let (file, dnf) = (self.file(), Dnf::default());
+        let reader = format!("rpm -qp --nosignature --nodigest --nomanifest --qf {FORMAT} -");
+        let (installed, header) = (Dnf::installed(host), file.header(host, "rpm", &reader));
+        let (_, installed, header) = (host.identity()?, installed?, header?);
+        let Installed { name, version, architecture } = parse_package(&header)
+            .ok_or_else(|| Stop::error(format!("{} names no package and version", self.src)))?;
+        if !self.present {
+            let packages = &[Name(name)];
+            return Request {
+                packages,
+                present: false,
+                latest: false,
+                upgrade: false,
+                update: false,
+            }
+            .plan(host, &dnf);
+        }
+        let versions: Vec<String> = match Dnf::LEDGER.fate(host, &name) {
+            Some(Fate::Installed(version)) => vec![version],
+            Some(_) => Vec::new(),
+            None => {
+                let same = installed
+                    .into_iter()
+                    .filter(|it| it.name == name && it.architecture == architecture);
+                same.map(|package| package.version).collect()
+            }
+        };
+        if versions.contains(&version) {
+            return Ok(());
+        }
+        let preview = match file.is_remote() {
+            true => Preview::Unknown(NOT_FETCHED),
+            false => dnf.preview(host, true, &file.word())?,
+        };
+        let needed = vec![Change::new(Verb::Install, &name, &versions.join(", "), &version)];
+        let acts =
+            Transaction { ledger: Dnf::LEDGER, needed, takes_newest: false, refreshed: false }
+                .plan(host, preview, |_| file.around(dnf.command(true, &file.word())))?;
+        if acts { require_root(host, Dnf::TOOL) } else { Ok(()) }
+    }
+}

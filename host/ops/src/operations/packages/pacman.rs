@@ -1,0 +1,136 @@
+use plan_core::Diagnostic;
+
+use super::shared::command::{LOCK_TIMEOUT, names, patiently, stdout_of};
+use super::shared::ledger::Ledger;
+use super::shared::manager::{Installed, Manager, Request};
+use super::shared::transaction::{Change, Preview, Verb};
+use crate::Sources;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::schema::{Name, Seconds};
+
+fields! {
+    /// Installs or removes packages with pacman.
+    ///
+    /// The plan lists what pacman would install or remove, but for what its dry run leaves out: a
+    /// conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
+    pub struct Packages {
+        /// Each is a name. To install, it may also be a group, or have a constraint such as `name>=1.2`.
+        packages: Vec<Name>,
+        /// Whether they should be installed. One that another package needs cannot be removed.
+        present: bool = true,
+        /// Refresh the databases first, if there is something to install or `upgrade` is set.
+        /// Arch Linux supports that only together with `upgrade`.
+        update: bool = false,
+        /// Upgrade every package of the host too.
+        upgrade: bool = false,
+        /// How long to wait for pacman's lock.
+        lock_timeout: Seconds = LOCK_TIMEOUT,
+    }
+}
+
+impl Operation for Packages {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        if self.upgrade && !self.present {
+            return Err(Diagnostic::new("`upgrade` cannot go with a removal"));
+        }
+        let refused = if self.present { " /*" } else { " /*=<>" };
+        match self.packages.iter().find(|Name(spec)| spec.contains(|c| refused.contains(c))) {
+            Some(spec) => Err(Diagnostic::new(format!("`{spec}` is not the name of a package"))),
+            None => Ok(()),
+        }
+    }
+
+    fn subject(&self) -> String {
+        names(&self.packages)
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let Packages { ref packages, present, update, upgrade, lock_timeout } = *self;
+        Request { packages, present, latest: false, update, upgrade }
+            .plan(host, &Pacman { upgrade, lock_timeout })
+    }
+}
+
+pub struct Pacman {
+    pub upgrade: bool,
+    pub lock_timeout: Seconds,
+}
+
+impl Pacman {
+    fn action(&self, present: bool) -> &'static str {
+        match (present, self.upgrade) {
+            (false, _) => "-R",
+            (true, false) => "-S --needed",
+            (true, true) => "-Su --needed",
+        }
+    }
+
+    fn run(&self, arguments: &str) -> String {
+        let command = format!("LANGUAGE=C pacman --noconfirm {arguments}");
+        patiently(&command, "unable to lock database", self.lock_timeout)
+    }
+}
+
+impl Manager for Pacman {
+    const TOOL: &str = "pacman";
+    const LEDGER: Ledger<'static> = Ledger("pacman");
+    const IS_SATISFIED: &str = "pacman -T";
+
+    fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {
+        let output = host.settled_output("pacman -Q")?;
+        // An empty database gives status 1, and no error.
+        if output.status == 1 && !String::from_utf8_lossy(&output.stderr).contains("error:") {
+            return Ok(Vec::new());
+        }
+        let package = |(name, version): (&str, &str)| Installed {
+            name: name.to_owned(),
+            version: version.to_owned(),
+            ..Installed::default()
+        };
+        Ok(stdout_of(output, "pacman")?
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(package)
+            .collect())
+    }
+
+    fn refresh(&self) -> String {
+        self.run("-Sy")
+    }
+
+    fn preview(&self, host: &mut Host<'_>, present: bool, words: &str) -> Result<Preview, Stop> {
+        let action = self.action(present);
+        let output = host.output(format!("pacman --noconfirm --logfile /dev/null {action} --print --print-format '= %n %v' {words}"))?;
+        let text = output.text();
+        if output.status != 0 {
+            let said = format!("{}\n{text}", String::from_utf8_lossy(&output.stderr));
+            let causes = said
+                .lines()
+                .filter_map(|line| line.strip_prefix("error: ").or(line.strip_prefix(":: ")));
+            let error = Diagnostic::new(format!(
+                "pacman refuses: {}",
+                causes.take(6).collect::<Vec<_>>().join("; ")
+            ));
+            return Ok(Preview::Refused(match said.contains("target not found") {
+                true => error.hint("check the name; if the databases are old, set `update`"),
+                false => error,
+            }));
+        }
+        let installed = Pacman::installed(host)?;
+        let change = |(name, version): (&str, &str)| match installed
+            .iter()
+            .find(|package| package.name == name)
+        {
+            _ if !present => Change::new(Verb::Remove, name, version, ""),
+            Some(old) if self.upgrade => Change::new(Verb::Upgrade, name, &old.version, version),
+            old => Change::new(Verb::Install, name, old.map_or("", |old| &old.version), version),
+        };
+        let rows = text.lines().filter_map(|line| line.strip_prefix("= ")?.split_once(' '));
+        Ok(Preview::Changes(rows.map(change).collect()))
+    }
+
+    fn command(&self, present: bool, words: &str) -> String {
+        self.run(&format!("{} {words}", self.action(present)))
+    }
+}

@@ -1,0 +1,169 @@
+//! The way from a list of packages to a verdict, for dnf, apk and pacman. apt has its own, for holds.
+
+use plan_core::shell::{quote, quote_all};
+
+use super::command::{opaque_on_error, require_root};
+use super::ledger::{Fate, Ledger};
+use super::transaction::{Change, Preview, Transaction, Verb};
+use crate::model::{Host, Stop};
+use crate::schema::Name;
+
+#[derive(Clone, Debug, Default)]
+pub struct Installed {
+    pub name: String,
+    pub version: String,
+    /// Empty where the manager has only one.
+    pub architecture: String,
+}
+
+/// Each takes its packages as quoted words.
+pub trait Manager {
+    const TOOL: &str;
+    const LEDGER: Ledger<'static>;
+    /// A command that exits with 0 if something that is installed satisfies its one argument.
+    const IS_SATISFIED: &str;
+
+    /// One probe, which serves all steps.
+    fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop>;
+    fn refresh(&self) -> String;
+    fn preview(&self, host: &mut Host<'_>, present: bool, words: &str) -> Result<Preview, Stop>;
+    fn command(&self, present: bool, words: &str) -> String;
+
+    /// Whether `spec` names this very package.
+    fn matches(spec: &str, package: &Installed) -> bool {
+        spec == package.name || spec.split_once('=') == Some((&package.name, &package.version))
+    }
+
+    /// `spec` as the manager writes it.
+    fn word(spec: &str) -> String {
+        spec.to_owned()
+    }
+}
+
+pub struct Request<'a> {
+    pub packages: &'a [Name],
+    pub present: bool,
+    /// Packages that are installed are passed to the manager too, which upgrades them.
+    pub latest: bool,
+    /// The manager upgrades the whole host, so it runs even for no package.
+    pub upgrade: bool,
+    pub update: bool,
+}
+
+/// The name that a spec starts with, and the version if it gives an exact one.
+fn split(spec: &str) -> (&str, &str) {
+    let at = spec.char_indices().skip(1).find(|(_, c)| "=<>~@".contains(*c));
+    let (name, rest) = spec.split_at(at.map_or(spec.len(), |(at, _)| at));
+    (name, rest.strip_prefix('=').unwrap_or_default())
+}
+
+impl Request<'_> {
+    pub fn plan<M: Manager>(&self, host: &mut Host<'_>, manager: &M) -> Result<(), Stop> {
+        opaque_on_error(host, |host| {
+            let installed = M::installed(host);
+            let (_, installed) = (host.identity()?, installed?);
+            let acts = match self.present {
+                true => self.install(host, manager, &installed)?,
+                false => self.remove(host, manager, &installed)?,
+            };
+            if acts { require_root(host, M::TOOL) } else { Ok(()) }
+        })
+    }
+
+    fn install<M: Manager>(
+        &self,
+        host: &mut Host<'_>,
+        manager: &M,
+        installed: &[Installed],
+    ) -> Result<bool, Stop> {
+        let all = || self.packages.iter().map(|Name(spec)| spec.as_str());
+        let asked: Vec<_> = all().map(|spec| is_met_now::<M>(host, installed, spec)).collect();
+        let (mut missing, mut tried) = (Vec::new(), Vec::new());
+        for (spec, is_met_now) in all().zip(asked) {
+            let (name, is_met_now) = (split(spec).0, is_met_now?);
+            let is_met = match M::LEDGER.fate(host, name) {
+                Some(Fate::Installed(version)) => M::matches(
+                    spec,
+                    &Installed { name: name.to_owned(), version, ..Installed::default() },
+                ),
+                Some(_) => false,
+                None => is_met_now,
+            };
+            missing.extend((!is_met).then_some(spec));
+            tried.extend((self.latest || !is_met || !is_met_now).then(|| M::word(spec)));
+        }
+        let specs: Vec<&str> = all().filter(|spec| self.latest || missing.contains(spec)).collect();
+        if specs.is_empty() && !self.upgrade {
+            return Ok(false);
+        }
+        let words = quote_all(specs.into_iter().map(M::word));
+        let preview = manager.preview(host, true, &quote_all(tried))?;
+        let takes_newest = self.latest || self.upgrade;
+        // Only the dry run tells that a group is complete.
+        let is_idle = matches!(&preview, Preview::Changes(changes) if changes.is_empty());
+        let refreshed = self.update && (takes_newest || !is_idle);
+        if refreshed {
+            host.reason("refresh the package lists");
+            host.run(manager.refresh());
+            M::LEDGER.record_refresh(host, true);
+        }
+        let needed = missing.iter().map(|spec| split(spec));
+        let needed =
+            needed.map(|(name, version)| Change::new(Verb::Install, name, "", version)).collect();
+        let transaction = Transaction { ledger: M::LEDGER, needed, takes_newest, refreshed };
+        Ok(transaction.plan(host, preview, |_| manager.command(true, &words))? || refreshed)
+    }
+
+    fn remove<M: Manager>(
+        &self,
+        host: &mut Host<'_>,
+        manager: &M,
+        installed: &[Installed],
+    ) -> Result<bool, Stop> {
+        let (mut needed, mut words, mut known) = (Vec::new(), Vec::new(), Vec::new());
+        for Name(spec) in self.packages {
+            let found = installed.iter().find(|package| M::matches(spec, package));
+            let name = found.map_or(split(spec).0, |package| &package.name);
+            let package = match M::LEDGER.fate(host, name) {
+                Some(Fate::Installed(version)) => Some(Installed {
+                    name: name.to_owned(),
+                    version,
+                    ..found.cloned().unwrap_or_default()
+                }),
+                Some(_) => None,
+                None => found.cloned(),
+            };
+            if let Some(package) = package.filter(|package| M::matches(spec, package)) {
+                needed.push(Change::new(Verb::Remove, name, &package.version, ""));
+                words.push(M::word(spec));
+                known.extend(found.map(|_| M::word(spec)));
+            }
+        }
+        if needed.is_empty() {
+            if !self.packages.is_empty() {
+                host.doubt_after_opaque();
+            }
+            return Ok(false);
+        }
+        let preview = match known.is_empty() {
+            true => Preview::Changes(Vec::new()),
+            false => manager.preview(host, false, &quote_all(known))?,
+        };
+        Transaction { ledger: M::LEDGER, needed, takes_newest: false, refreshed: false }.plan(
+            host,
+            preview,
+            |_| manager.command(false, &quote_all(words)),
+        )
+    }
+}
+
+/// Where the name alone does not tell, the manager's own rules for versions and virtual names do.
+fn is_met_now<M: Manager>(
+    host: &mut Host<'_>,
+    installed: &[Installed],
+    spec: &str,
+) -> Result<bool, Stop> {
+    Ok(installed.iter().any(|package| M::matches(spec, package))
+        || host.settled_output(format!("{} {}", M::IS_SATISFIED, quote(M::word(spec))))?.status
+            == 0)
+}
