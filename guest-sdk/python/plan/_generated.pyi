@@ -444,8 +444,11 @@ class dnf:
         """Installs or removes packages with dnf, or with yum on a host that has no dnf.
 
         The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
-        step runs, dnf refreshes metadata that has expired, and may then choose newer versions. It is
-        tested with dnf 4; with dnf 5 and yum 3 only against their documented output.
+        step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
+        yum alone, the plan lists only the packages that the step names.
+
+        It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
+        dnf 5, only the reading of its transaction table is tested.
 
         Args:
             packages: Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
@@ -1369,8 +1372,11 @@ class yum:
         """Installs or removes packages with dnf, or with yum on a host that has no dnf.
 
         The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
-        step runs, dnf refreshes metadata that has expired, and may then choose newer versions. It is
-        tested with dnf 4; with dnf 5 and yum 3 only against their documented output.
+        step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
+        yum alone, the plan lists only the packages that the step names.
+
+        It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
+        dnf 5, only the reading of its transaction table is tested.
 
         Args:
             packages: Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
