@@ -119,6 +119,14 @@ fn a_row_finishes_everywhere_before_the_next_unless_told_not_to_wait() {
 }
 
 #[test]
+fn a_guard_is_asked_again_after_other_hosts_have_run() {
+    let world = World::local();
+    let migrate = |line: u32| json!({ "steps": [{ "op": "server.shell", "_name": line.to_string(), "commands": "echo >> migrated", "unless": "test -e migrated", "@line": line }] });
+    world.hosts(json!({ "first": migrate(1), "second": migrate(2) })).apply(&[]).ok();
+    assert_eq!(world.read("migrated"), "\n");
+}
+
+#[test]
 fn a_second_apply_is_kept_out_until_the_first_is_gone() {
     for flavour in Flavour::ALL {
         let world = World::ssh(flavour);

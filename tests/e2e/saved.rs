@@ -80,6 +80,23 @@ fn drift_is_refused_before_the_first_change_and_the_edit_survives() {
 }
 
 #[test]
+fn a_link_that_now_leads_elsewhere_is_drift() {
+    let world = World::local();
+    let point_at = |target: &str| {
+        let _ = fs::remove_file(world.path("current"));
+        std::os::unix::fs::symlink(
+            target,
+            world.write(format!("{target}/keep"), "").path("current"),
+        )
+        .unwrap();
+    };
+    point_at("v1");
+    world.steps(json!([put("current/f", "x")])).plan(&["--out", SAVED]).ok();
+    point_at("v2");
+    apply(&world).exits(1).says("v2/f would be changed, which the plan did not show");
+}
+
+#[test]
 fn after_an_unfinished_apply_it_says_to_plan_again() {
     let world = World::local();
     world.steps(json!([{ "op": "server.shell", "commands": ["echo >> ran", "test -e fixed"] }]));

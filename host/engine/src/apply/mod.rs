@@ -139,7 +139,7 @@ pub async fn apply(
                 .into_iter()
                 .filter_map(|(host, end)| Some((runners[host as usize].as_ref()?, end)));
             let advance = async |(runner, end): (&Mutex<Runner<'_>>, usize)| {
-                runner.lock().await.advance(end).await
+                runner.lock().await.take_turn(end).await
             };
             futures::stream::iter(goals).for_each_concurrent(settings.parallel, advance).await;
         }

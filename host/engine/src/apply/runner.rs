@@ -85,8 +85,13 @@ impl<'a> Runner<'a> {
         self.session.close().await;
     }
 
-    /// Runs the steps before `end`.
-    pub async fn advance(&mut self, end: usize) {
+    /// Runs the steps before `end`, now that every host has finished the rows above.
+    pub async fn take_turn(&mut self, end: usize) {
+        self.window.waited = self.shared.plan.hosts.len() > 1;
+        self.advance(end).await;
+    }
+
+    async fn advance(&mut self, end: usize) {
         while self.outcomes.len() < end && self.is_going() && !self.shared.is_stopping() {
             if let Err(failure) = self.proceed(end).await {
                 self.result.failure = Some(failure);

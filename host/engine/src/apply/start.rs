@@ -86,7 +86,14 @@ fn drift(host: &HostPlan, now: &Simulation) -> Option<Failure> {
             || then.verdict != now_at.verdict
             || then.verdict == Verdict::Change && then.reasons() != now_at.reasons()
     };
-    let position = (0..now.predictions.len()).find(differs)?;
+    let Some(position) = (0..now.predictions.len()).find(differs) else {
+        // The same changes, but a link or the working folder now leads them somewhere else.
+        let elsewhere = basis.keys().find(|path| !host.basis.contains_key(path))?;
+        return Some(
+            Diagnostic::new(format!("{elsewhere} would be changed, which the plan did not show"))
+                .into(),
+        );
+    };
     let prediction = &now.predictions[position];
     let what = prediction.subject().map_or_else(|| "the host".to_owned(), ToString::to_string);
     let found = prediction

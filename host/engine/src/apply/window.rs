@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::{Forecast, Verdict};
+use plan_core::{Forecast, Truth, Verdict};
 use plan_ops::simulate::Prediction;
 
 #[derive(Default)]
@@ -13,11 +13,13 @@ pub struct Window {
     pub changed: bool,
     /// A command has run, or a step went otherwise than predicted.
     pub stale: bool,
+    /// Other hosts have had a turn since it was read, and may have done what a guard asks about.
+    pub waited: bool,
 }
 
 impl Window {
     pub fn new(start: usize, predictions: Vec<Prediction>) -> Window {
-        Window { start, predictions, changed: false, stale: false }
+        Window { start, predictions, changed: false, stale: false, waited: false }
     }
 
     /// The prediction for a step, unless the host must be read again first.
@@ -26,8 +28,13 @@ impl Window {
         let prediction =
             self.predictions.get(position.checked_sub(self.start)?).filter(|_| !self.stale)?;
         let Forecast { verdict, volatile, .. } = prediction.forecast;
-        let is_unsure = verdict == Verdict::Conditional || volatile && (changed || self.changed);
-        (position == self.start || !is_unsure).then_some(prediction)
+        let may_be_skipped =
+            verdict == Verdict::Unchanged && prediction.outcome.succeeded == Truth::Unknown;
+        let is_unsure = verdict == Verdict::Conditional
+            || may_be_skipped
+            || volatile && (changed || self.changed);
+        let is_dated = self.waited && volatile && verdict == Verdict::Change;
+        (!is_dated && (position == self.start || !is_unsure)).then_some(prediction)
     }
 
     pub fn at(&self, position: usize) -> &Prediction {
