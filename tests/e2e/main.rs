@@ -22,3 +22,4 @@ mod sandbox;
 mod saved;
 mod system;
 mod truth;
+mod webserver;

@@ -164,7 +164,9 @@ impl Tool {
         let Tool { archive, dest, zip, strip } = self;
         let (list, print, link) = match zip {
             true => (
-                format!("unzip -l {archive} | sed -n 's/^ *[0-9][0-9]*  *[0-9-]* [0-9:]*   //p'"),
+                format!(
+                    "unzip -l {archive} | sed -n 's/^ *[0-9][0-9]*  *[0-9][0-9-]* [0-9][0-9:]*   //p'"
+                ),
                 format!("unzip -p {archive}"),
                 // Info-ZIP prints a link's target as its content. BusyBox, which has no `-v` alone, does not.
                 r#"! unzip -v >/dev/null 2>&1 || printf %s "$(readlink "$p")""#,
