@@ -10,6 +10,7 @@ pub static OPERATIONS: &[OperationEntry] = &[
     operation::<operations::openrc::Service>("openrc.service"),
     operation::<operations::server::Group>("server.group"),
     operation::<operations::server::Hostname>("server.hostname"),
+    operation::<operations::server::Reboot>("server.reboot"),
     operation::<operations::server::Script>("server.script"),
     operation::<operations::server::ScriptTemplate>("server.script_template"),
     operation::<operations::server::Service>("server.service"),

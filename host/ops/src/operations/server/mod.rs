@@ -1,5 +1,6 @@
 mod group;
 mod hostname;
+mod reboot;
 mod script;
 mod script_template;
 mod service;
@@ -22,6 +23,7 @@ pub(crate) mod shared {
 pub use self::{
     group::Group,
     hostname::{Hostname, current_hostname},
+    reboot::Reboot,
     script::Script,
     script_template::ScriptTemplate,
     service::Service,

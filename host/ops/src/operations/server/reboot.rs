@@ -1,0 +1,43 @@
+use plan_core::Diagnostic;
+
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::schema::Seconds;
+use crate::{Sources, action};
+
+fields! {
+    /// Reboots the host, and goes on once it answers with another boot id.
+    ///
+    /// It runs every time, so it usually has a `when`.
+    pub struct Reboot {
+        /// Seconds before the first try at reconnecting. The pauses then grow, up to 10 seconds.
+        interval: Seconds = Seconds::whole(1),
+        /// Seconds after which a host that is not back fails.
+        reboot_timeout: Seconds = Seconds::whole(300),
+    }
+}
+
+impl Operation for Reboot {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        match self.interval.0.as_millis() {
+            ..100 => Err(Diagnostic::new("`interval` must be at least 0.1")),
+            _ => Ok(()),
+        }
+    }
+
+    fn subject(&self) -> String {
+        String::new()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        if !host.identity()?.is_root() {
+            return Err(Diagnostic::new("only root can reboot")
+                .hint("run this step with `sudo`")
+                .into());
+        }
+        host.reason("reboot");
+        let wait = action::Reboot { interval: self.interval.0, timeout: self.reboot_timeout.0 };
+        host.reboot("PATH=$PATH:/usr/sbin:/sbin; reboot", wait);
+        Ok(())
+    }
+}
