@@ -182,3 +182,19 @@ fn a_file_that_changes_under_a_write_is_left_alone() {
         assert_eq!(world.read("f"), "theirs\n");
     }
 }
+
+#[test]
+fn what_changes_while_other_hosts_work_is_not_removed() {
+    for world in World::on_each_flavour() {
+        let remove = |kind: &str, path: &str| json!({ "steps": [{ "op": kind, "path": path, "present": false, "@line": 2 }] });
+        world.write("d/old", "").write("f", "old");
+        let meddler = json!({ "steps": [shell("echo precious | tee d/old >> f")] });
+        world.hosts(json!({ "a": remove("files.directory", "d"), "b": remove("files.file", "f"), "c": meddler }));
+        world
+            .apply(&[])
+            .exits(1)
+            .says("/d changed while the plan was being applied")
+            .says("/f changed while");
+        assert!(world.has("d/old") && world.has("f"));
+    }
+}

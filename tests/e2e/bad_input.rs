@@ -27,6 +27,12 @@ fn a_wrong_call_says_what_is_wrong() {
         ),
         (json!({ "op": "files.directory", "path": "d", "mode": 2770 }), "not the integer 2770"),
         (json!({ "op": "files.directory", "path": "d", "mode": "u+x" }), "must be octal digits"),
+        (json!({ "op": "files.directory", "path": "~ann/x" }), "only `~/` stands for a home"),
+        (json!({ "op": "files.file", "path": "d/" }), "must name a file"),
+        (
+            json!({ "op": "files.replace", "path": "f", "pattern": "(a)", "replace": "\\1" }),
+            "write `${1}`",
+        ),
         (json!({ "op": "files.directory", "path": "" }), "must not be empty"),
         (
             json!({ "op": "files.directory", "path": "d", "user": "--reference=x" }),

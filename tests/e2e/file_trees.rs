@@ -140,3 +140,40 @@ fn an_archive_on_the_host_is_unpacked_when_its_files_differ() {
         }
     }
 }
+
+#[test]
+fn folders_that_an_archive_only_implies_are_left_as_they_are() {
+    let world = World::local();
+    world
+        .add_to_project("lib/deep/a", "a")
+        .add_to_project("tmp/f", "f")
+        .write("root/real/keep", "")
+        .write("root/tmp/keep", "")
+        .chmod("root/tmp", 0o1777);
+    symlink("real", world.path("root/lib")).unwrap();
+    shell(&world.project(""), "tar cf a.tar lib/deep/a tmp/f");
+    world.steps(json!([{ "op": "files.unarchive", "src": "a.tar", "dest": "root" }])).converge();
+    assert_eq!((world.read("root/real/deep/a"), world.mode("root/tmp")), ("a".into(), 0o1777));
+}
+
+#[test]
+fn what_follows_an_unpacking_on_the_host_is_conditional() {
+    let world = World::local();
+    shell(&world.write("conf", "theirs").write("d/conf", "mine").path(""), "tar cf a.tar conf");
+    let unpack =
+        json!({ "op": "files.unarchive", "src": "a.tar", "remote_src": true, "dest": "d" });
+    assert_eq!(
+        world
+            .steps(json!([unpack, { "op": "files.put", "dest": "d/conf", "content": "mine" }]))
+            .verdicts(),
+        "change conditional"
+    );
+}
+
+#[test]
+fn a_folder_in_the_way_is_not_removed_with_something_excluded_in_it() {
+    let world = World::local();
+    world.add_to_project("tree/cache", "").write("app/cache/x.keep", "");
+    let sync = json!({ "op": "files.sync", "src": "tree", "dest": "app", "delete": true, "exclude": "*.keep" });
+    world.steps(json!([sync])).plan(&[]).exits(1).says("cache/x.keep");
+}

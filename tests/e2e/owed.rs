@@ -106,3 +106,57 @@ fn notes_live_in_the_login_users_state_folder() {
         "{notes:?}"
     );
 }
+
+#[test]
+fn a_command_that_fails_after_doing_its_work_leaves_its_dependants_owed() {
+    for (command, second_run) in
+        [("touch app; false", "unchanged change"), ("false", "change change")]
+    {
+        let world = World::local();
+        world.steps(json!([{ "op": "server.shell", "commands": command, "creates": "app" }, on_change(RELOAD, 0)])).apply(&[]).exits(1);
+        let plan = world.plan(&["--json"]).ok();
+        assert_eq!(
+            (plan.verdicts().as_str(), plan.stdout.contains("owed")),
+            (second_run, world.has("app"))
+        );
+    }
+}
+
+#[test]
+fn a_reload_that_waits_on_a_check_of_the_change_stays_owed() {
+    let shell = |command: &str, when: Value| json!({ "op": "server.shell", "commands": command, "_when": when });
+    let lenient = |when: Value| json!({ "op": "server.shell", "commands": "test -e fixed", "_ignore_errors": true, "_when": when });
+    let both = json!({ "all": [{ "changed": 0 }, { "succeeded": 1 }] });
+    for steps in [
+        json!([
+            config("a"),
+            shell("true", json!({ "changed": 0 })),
+            check(),
+            shell(RELOAD, json!({ "succeeded": 1 }))
+        ]),
+        json!([config("a"), lenient(json!({ "all": [] })), shell(RELOAD, both.clone())]),
+        json!([config("a"), lenient(json!({ "changed": 0 })), shell(RELOAD, both)]),
+    ] {
+        let world = World::local();
+        for _ in 0..2 {
+            world.steps(steps.clone()).apply(&[]);
+            assert!(!world.has("reloads"), "{steps}");
+        }
+        for _ in 0..2 {
+            world.write("fixed", "").apply(&[]).ok();
+            assert_eq!(world.read("reloads"), "\n", "{steps}");
+        }
+    }
+}
+
+#[test]
+fn a_step_that_waits_on_two_changes_is_owed_only_if_both_are_due() {
+    for (other, runs) in [("b", false), ("stale", true)] {
+        let world = World::local();
+        let both = json!({ "op": "server.shell", "commands": RELOAD, "_when": { "all": [{ "changed": 0 }, { "changed": 2 }] } });
+        world.write("other", other).steps(json!([config("a"), check(), { "op": "files.put", "dest": "other", "content": "b" }, both]));
+        world.apply(&[]).exits(1);
+        world.write("fixed", "").converge();
+        assert_eq!(world.has("reloads"), runs);
+    }
+}

@@ -50,7 +50,7 @@ fn drift_is_refused_before_the_first_change_and_the_edit_survives() {
         ("matching", |world| assert!(world.write("matching", "mine").has("matching"))),
         ("missing", |world| assert!(world.write("missing", "mine").has("missing"))),
         ("public", |world| assert!(world.chmod("public", 0o664).has("public"))),
-        ("doomed", |world| assert!(world.write("doomed/inner/precious", "").has("doomed"))),
+        ("doomed", |world| assert!(world.write("doomed/inner/a", "precious").has("doomed"))),
     ];
     for (name, edit) in edits {
         let world = World::local();
@@ -175,4 +175,16 @@ fn an_offline_plan_and_a_narrowed_one_are_not_applied() {
         .exits(2)
         .says("runs as it was reviewed");
     assert!(!world.has("ran"));
+}
+
+#[test]
+fn saving_replaces_only_a_saved_plan() {
+    let world = World::local();
+    world
+        .write("notes", "mine")
+        .steps(json!([]))
+        .plan(&["--out", "notes"])
+        .exits(2)
+        .says("is not a saved plan");
+    assert_eq!(world.read("notes"), "mine");
 }

@@ -283,3 +283,85 @@ fn round_trips_do_not_grow_with_operations() {
     };
     assert_eq!([trips(2), trips(200)], [5, 5]);
 }
+
+#[test]
+fn what_a_planned_change_did_beyond_the_plan_is_reported() {
+    let world = World::local();
+    let sync = json!({ "op": "files.sync", "src": "tree", "dest": "www", "delete": true });
+    world.add_to_project("tree/a", "").write("www/a", "old").write("f", "old");
+    let run = world
+        .steps(json!([shell("Meddle", "touch www/data; echo theirs > f"), sync, put("f", "new")]))
+        .apply(&[])
+        .ok();
+    run.says(&format!("not in the plan, on @local: remove {}\n", world.path("www/data").display()))
+        .says("f was no longer as the plan found it");
+}
+
+#[test]
+fn a_guard_names_a_path_by_a_glob_or_from_its_folder() {
+    let world = World::local();
+    let guarded = |guard: &str| json!({ "op": "server.shell", "commands": "true", "only_if": guard, "_chdir": "etc" });
+    world.write("etc/conf.d/.keep", "");
+    for (guard, verdict) in [
+        ("ls conf.d/*", "conditional"),
+        ("test -e './conf.d/x'", "conditional"),
+        ("[ -e conf.d/xy ]", "unchanged"),
+    ] {
+        assert_eq!(
+            world.steps(json!([put("etc/conf.d/x", ""), guarded(guard)])).verdicts(),
+            format!("change {verdict}"),
+            "{guard}"
+        );
+    }
+}
+
+#[test]
+fn a_file_that_is_private_at_any_point_or_by_its_folder_has_no_diff() {
+    let world = World::local();
+    let mode =
+        |kind: &str, path: &str, mode: &str| json!({ "op": kind, "path": path, "mode": mode });
+    world
+        .write("opened", "CANARY\n")
+        .chmod("opened", 0o600)
+        .write("vault/key", "CANARY\n")
+        .chmod("vault", 0o750);
+    world.steps(json!([
+        put("closed", "CANARY\n"),
+        mode("files.file", "closed", "600"),
+        mode("files.file", "opened", "644"),
+        line("opened", "x"),
+        line("vault/key", "x"),
+        put("later/key", "CANARY\n"),
+        mode("files.directory", "later", "700"),
+    ]));
+    assert_eq!(
+        world.plan(&["--diff"]).ok().never_says("CANARY").stdout.matches("it is private").count(),
+        4
+    );
+}
+
+#[test]
+fn diffs_are_those_that_patch_takes_even_of_large_files() {
+    let world = World::local();
+    let numbered = |word: &dyn Fn(u32) -> u32| {
+        (0..20_000).map(|n| format!("deny {}\n", word(n))).collect::<String>()
+    };
+    let old = numbered(&|n| n % 9_000);
+    for new in [
+        numbered(&|n| n * 7 % 9_001),
+        numbered(&|n| if [0, 7, 15, 19_999].contains(&n) { 1 << 20 } else { n % 9_000 }) + "end",
+        String::new(),
+    ] {
+        world
+            .write("f", &old)
+            .add_to_project("new", &new)
+            .steps(json!([{ "op": "files.put", "src": "new", "dest": "f" }]));
+        world.write("diff", world.plan(&["--diff"]).ok().stdout);
+        let patched = std::process::Command::new("patch")
+            .args(["-sF0", "f", "diff"])
+            .current_dir(world.path(""))
+            .status()
+            .unwrap();
+        assert!(patched.success() && world.read("f") == new);
+    }
+}

@@ -1,8 +1,10 @@
 //! Conditions on a host's earlier steps, in a logic that has room for "not known yet".
 
+use std::cell::RefCell;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Value};
+use crate::{Diagnostic, Entry, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Truth {
@@ -113,56 +115,58 @@ impl Condition {
     }
 
     pub fn evaluate(&self, outcome: &dyn Fn(usize) -> Outcome) -> Truth {
-        self.evaluate_with(false, false, outcome)
+        self.evaluate_leaves(&|leaf| outcome(leaf.step).test(leaf.test))
     }
 
-    /// As [`Condition::evaluate`], but every change that it waits on counts as having happened.
-    pub fn evaluate_owed(&self, outcome: &dyn Fn(usize) -> Outcome) -> Truth {
-        self.evaluate_with(true, false, outcome)
+    /// For an owed step: each trigger counts as having happened, unless it is a check that now fails.
+    pub fn evaluate_owed(&self, entries: &[Entry], outcome: &dyn Fn(usize) -> Outcome) -> Truth {
+        self.evaluate_leaves(&|leaf| match leaf.test {
+            Test::Changed if leaf.is_trigger(entries) => Truth::Yes,
+            Test::Succeeded if leaf.is_trigger(entries) => !outcome(leaf.step).failed,
+            test => outcome(leaf.step).test(test),
+        })
     }
 
-    fn evaluate_with(
-        &self,
-        owed: bool,
-        negated: bool,
-        outcome: &dyn Fn(usize) -> Outcome,
-    ) -> Truth {
-        let part = |condition: &Condition| condition.evaluate_with(owed, negated, outcome);
+    pub fn evaluate_leaves(&self, truth: &dyn Fn(Leaf) -> Truth) -> Truth {
+        self.fold(false, truth)
+    }
+
+    pub fn leaves(&self) -> Vec<Leaf> {
+        let leaves = RefCell::new(Vec::new());
+        self.fold(false, &|leaf| {
+            leaves.borrow_mut().push(leaf);
+            Truth::Unknown
+        });
+        leaves.into_inner()
+    }
+
+    fn fold(&self, negated: bool, truth: &dyn Fn(Leaf) -> Truth) -> Truth {
+        let part = |condition: &Condition| condition.fold(negated, truth);
         match self {
-            Condition::Step(Test::Changed, _) if owed && !negated => Truth::Yes,
-            Condition::Step(test, position) => outcome(*position as usize).test(*test),
+            Condition::Step(test, step) => {
+                truth(Leaf { test: *test, step: *step as usize, negated })
+            }
             Condition::Any(parts) => parts.iter().map(part).max().unwrap_or(Truth::No),
             Condition::All(parts) => parts.iter().map(part).min().unwrap_or(Truth::Yes),
-            Condition::Not(inner) => !inner.evaluate_with(owed, !negated, outcome),
+            Condition::Not(inner) => !inner.fold(!negated, truth),
         }
     }
+}
 
-    /// Every test in it, with its step.
-    pub fn tests(&self) -> Vec<(Test, usize)> {
-        let mut tests = Vec::new();
-        self.visit(false, &mut |test, position, _| tests.push((test, position)));
-        tests
-    }
+/// One test of one step, within a condition.
+#[derive(Clone, Copy)]
+pub struct Leaf {
+    pub test: Test,
+    pub step: usize,
+    negated: bool,
+}
 
-    /// The steps whose change can make it hold.
-    pub fn triggers(&self) -> Vec<usize> {
-        let mut triggers = Vec::new();
-        self.visit(false, &mut |test, position, negated| {
-            if test == Test::Changed && !negated {
-                triggers.push(position);
-            }
-        });
-        triggers
-    }
-
-    fn visit(&self, negated: bool, visitor: &mut dyn FnMut(Test, usize, bool)) {
-        match self {
-            Condition::Step(test, position) => visitor(*test, *position as usize, negated),
-            Condition::Any(parts) | Condition::All(parts) => {
-                parts.iter().for_each(|part| part.visit(negated, visitor));
-            }
-            Condition::Not(inner) => inner.visit(!negated, visitor),
-        }
+impl Leaf {
+    /// Whether it waits for something that happens once, so that a later run would not see it: a
+    /// change, or the success of a step that itself runs only on a condition.
+    pub fn is_trigger(self, entries: &[Entry]) -> bool {
+        let is_gated = || entries[self.step].when.is_some();
+        !self.negated && (self.test == Test::Changed || self.test == Test::Succeeded && is_gated())
     }
 }
 
@@ -180,16 +184,5 @@ mod tests {
         assert_eq!(truth(Condition::Any(vec![changed(1), changed(2)])), Truth::Unknown);
         assert_eq!(truth(Condition::All(vec![changed(1), changed(2)])), Truth::No);
         assert_eq!(truth(Condition::Not(Box::new(changed(2)))), Truth::Unknown);
-    }
-
-    #[test]
-    fn an_owed_step_still_waits_on_its_other_tests() {
-        let condition = Condition::All(vec![
-            Condition::Step(Test::Changed, 0),
-            Condition::Step(Test::Succeeded, 1),
-        ]);
-        let with_check = |check| condition.evaluate_owed(&|at| [Outcome::UNCHANGED, check][at]);
-        assert_eq!(with_check(Outcome::CHANGED), Truth::Yes);
-        assert_eq!(with_check(Outcome::FAILED), Truth::No);
     }
 }

@@ -11,7 +11,7 @@ pub mod shell;
 pub mod text;
 mod value;
 
-pub use condition::{Condition, Outcome, Test, Truth};
+pub use condition::{Condition, Leaf, Outcome, Test, Truth};
 pub use diagnostic::Diagnostic;
 pub use digest::{Digest, Digester};
 pub use merge::merge;

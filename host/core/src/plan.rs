@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Condition, Record};
+use crate::{Condition, Leaf, Record};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Frame {
@@ -31,6 +31,16 @@ pub struct Entry {
     pub record: Arc<Record>,
     pub source: Arc<Source>,
     pub when: Option<Box<Condition>>,
+}
+
+impl Entry {
+    /// What can make it owed. `entries` is its host's whole sequence.
+    pub fn triggers<'a>(&'a self, entries: &'a [Entry]) -> impl Iterator<Item = Leaf> + 'a {
+        self.when
+            .iter()
+            .flat_map(|condition| condition.leaves())
+            .filter(|leaf| leaf.is_trigger(entries))
+    }
 }
 
 /// Records of one kind and name that stand at the same point of the plan.
@@ -112,7 +122,7 @@ pub struct Detail {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diff {
     pub path: String,
-    /// Others may not read the file, before or after.
+    /// Others may not read the file, at some point of the run.
     pub private: bool,
     pub body: DiffBody,
 }

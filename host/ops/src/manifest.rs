@@ -20,9 +20,18 @@ pub struct ManifestEntry {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ManifestKind {
-    Directory { mode: u32 },
-    File { mode: u32, digest: Digest },
-    Link { target: Vec<u8> },
+    Directory {
+        mode: u32,
+    },
+    File {
+        mode: u32,
+        digest: Digest,
+    },
+    Link {
+        target: Vec<u8>,
+    },
+    /// A folder that an archive has members in, but says nothing of.
+    Implied,
 }
 
 impl Manifest {

@@ -34,6 +34,12 @@ impl HostPath {
         HostPath::new(&self.0[..slash.max(1).min(self.0.len())])
     }
 
+    /// Itself and each folder above it, but for the root.
+    pub fn ancestors(&self) -> impl Iterator<Item = HostPath> + use<> {
+        std::iter::successors(Some(self.clone()), |path| Some(path.parent()))
+            .take_while(|path| !path.is_root())
+    }
+
     /// Without empty names and `.`.
     pub fn components(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
         self.0.split(|&byte| byte == b'/').filter(|name| !name.is_empty() && *name != b".")
@@ -81,6 +87,9 @@ impl Arg for HostPath {
             Err(Mismatch::new("must not be empty"))
         } else if path.0.contains(&0) {
             Err(Mismatch::new("must not hold a NUL character"))
+        } else if matches!(path.bytes(), [b'~', next, ..] if *next != b'/') {
+            Err(Mismatch::new("must not start with `~NAME`: only `~/` stands for a home")
+                .hint("write the folder out, or `./~NAME` if that is its name"))
         } else if path.0.len() > 4000 || path.components().any(|name| name.len() > 255) {
             Err(Mismatch::new("is too long: a path has at most 4000 bytes, and a name in it 255"))
         } else {

@@ -72,8 +72,11 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
     refuse_bare_word(job.deploy)?;
     let config = Config::find(job.deploy)?;
     let (inventory, selection) = select(&job.planning.hosts, Some(config.root.clone()))?;
-    let project =
-        Project::open(&config.root, &secret_paths(&inventory, &selection), &config.project.allow)?;
+    let project = Project::open(
+        &config.root,
+        &secret_paths(&inventory, &selection, &config),
+        &config.project.allow,
+    )?;
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let parallel = job
         .connecting
@@ -140,12 +143,12 @@ pub fn select(
     Ok((inventory, selection))
 }
 
-/// Keys, and the inventory's own files, which may hold passwords.
-fn secret_paths(inventory: &Inventory, selection: &[HostId]) -> Vec<PathBuf> {
+/// Keys, the inventory's own files, which may hold passwords, and what was fetched from hosts.
+fn secret_paths(inventory: &Inventory, selection: &[HostId], config: &Config) -> Vec<PathBuf> {
     // A key that a host's own file names is known only once that file has been read. An error in
     // one is reported when its host is planned.
     selection.iter().for_each(|&id| drop(inventory.data(id)));
-    [inventory.key_files(), inventory.source_paths()].concat()
+    [inventory.key_files(), inventory.source_paths(), vec![config.site().downloads]].concat()
 }
 
 /// Bare words are kept for commands, so that a new command can never shadow someone's deploy.

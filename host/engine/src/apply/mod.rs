@@ -6,6 +6,7 @@ mod notes;
 mod reboot;
 mod runner;
 mod start;
+mod surprises;
 mod window;
 
 use std::collections::BTreeMap;
@@ -131,13 +132,18 @@ pub async fn apply(
             })
             .await;
         for rows in phases(plan).take_while(|_| !shared.is_stopping()) {
-            settings.observer.event(Event::RowsStarted(rows.clone()));
-            let members = plan.rows[rows].iter().flat_map(Row::members);
+            let members = plan.rows[rows.clone()].iter().flat_map(Row::members);
             let goals: BTreeMap<u32, usize> =
                 members.map(|member| (member.host, member.position as usize + 1)).collect();
             let goals = goals
                 .into_iter()
                 .filter_map(|(host, end)| Some((runners[host as usize].as_ref()?, end)));
+            let goals: Vec<_> = goals
+                .filter(|(runner, _)| runner.try_lock().is_ok_and(|runner| runner.is_going()))
+                .collect();
+            if !goals.is_empty() {
+                settings.observer.event(Event::RowsStarted(rows));
+            }
             let advance = async |(runner, end): (&Mutex<Runner<'_>>, usize)| {
                 runner.lock().await.take_turn(end).await
             };

@@ -2,14 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plan_core::{Entry, Outcome, Truth};
+use plan_core::{Leaf, Outcome, Test, Truth};
 
+use crate::HostPlan;
 use crate::host_state::Owed;
 
-#[derive(Default)]
-pub struct Notes {
+/// How each step before some point has ended. `None` from that point on.
+pub type Past<'a> = &'a dyn Fn(usize) -> Option<Outcome>;
+
+pub struct Notes<'a> {
+    host: &'a HostPlan,
     pub owed: Owed,
-    /// For each step, the later ones that wait on its change.
+    /// For each step, the later ones that it can make owed.
     dependants: BTreeMap<usize, Vec<usize>>,
     /// The steps whose note this run has written, and not yet removed.
     pub written: BTreeSet<usize>,
@@ -17,85 +21,70 @@ pub struct Notes {
     pub half_done: BTreeSet<usize>,
 }
 
-impl Notes {
-    pub fn new(entries: &[Entry], owed: Owed) -> Notes {
+impl<'a> Notes<'a> {
+    pub fn new(host: &'a HostPlan, owed: Owed) -> Notes<'a> {
         let mut dependants: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for &position in owed.names.keys() {
-            for trigger in entries[position].when.iter().flat_map(|condition| condition.triggers())
-            {
-                dependants.entry(trigger).or_default().push(position);
+            for trigger in host.entries[position].triggers(&host.entries) {
+                dependants.entry(trigger.step).or_default().push(position);
             }
         }
-        Notes { owed, dependants, ..Notes::default() }
+        Notes { host, owed, dependants, written: BTreeSet::new(), half_done: BTreeSet::new() }
     }
 
-    /// The steps to note before the step at `position` changes anything. `outcome` is of the steps
-    /// up to and including it.
-    pub fn due_before(
-        &self,
-        position: usize,
-        entries: &[Entry],
-        outcome: &dyn Fn(usize) -> Outcome,
-    ) -> Vec<usize> {
-        let later = Outcome::CHANGED.or(Outcome::FAILED);
-        let may_run = |waiting: &usize| {
-            let condition = entries[*waiting].when.as_ref();
-            condition.is_some_and(|condition| {
-                condition.evaluate(&|at| if at <= position { outcome(at) } else { later })
-                    != Truth::No
-            })
-        };
+    pub fn has_dependants(&self, position: usize) -> bool {
+        self.dependants.contains_key(&position)
+    }
+
+    /// The steps to note before the step at `position` runs. `past` has how that one will end too.
+    pub fn due_before(&self, position: usize, past: Past<'_>) -> Vec<usize> {
         let is_new = |waiting: &usize| {
             !self.written.contains(waiting) && !self.owed.inherited.contains_key(waiting)
         };
-        self.dependants
-            .get(&position)
-            .into_iter()
-            .flatten()
-            .copied()
-            .filter(is_new)
-            .filter(may_run)
-            .collect()
+        let waiting = self.dependants.get(&position).into_iter().flatten().copied();
+        waiting.filter(is_new).filter(|&waiting| self.is_owed(waiting, past)).collect()
     }
 
     /// The notes that are settled once the step at `position` has succeeded, or has been skipped.
-    pub fn settled_by(
-        &self,
-        position: usize,
-        ran: bool,
-        is_written: bool,
-        entries: &[Entry],
-    ) -> Vec<String> {
+    pub fn settled_by(&self, position: usize, is_written: bool, past: Past<'_>) -> Vec<String> {
+        let ran = past(position) != Some(Outcome::SKIPPED);
         let own = self
             .owed
             .names
             .get(&position)
-            .filter(|_| is_written && (ran || !self.follows_half_done(position, entries)));
+            .filter(|_| is_written && (ran || !self.is_owed(position, past)));
         let inherited = self.owed.inherited.get(&position).filter(|_| ran);
         own.into_iter().chain(inherited.into_iter().flatten()).cloned().collect()
     }
 
     /// The notes of this run whose change never happened.
-    pub fn withdrawn(&self, entries: &[Entry], outcomes: &[Outcome]) -> Vec<String> {
-        let happened = |trigger: usize| {
-            outcomes.get(trigger).is_some_and(|outcome| outcome.changed == Truth::Yes)
-        };
-        let is_idle = |&&position: &&usize| {
-            !triggers(&entries[position]).any(happened)
-                && !self.follows_half_done(position, entries)
-        };
-        self.written
+    pub fn withdrawn(&self, outcomes: &[Outcome]) -> Vec<String> {
+        let idle = self
+            .written
             .iter()
-            .filter(is_idle)
-            .map(|position| self.owed.names[position].clone())
-            .collect()
+            .filter(|&&position| !self.is_owed(position, &|at| outcomes.get(at).copied()));
+        idle.map(|position| self.owed.names[position].clone()).collect()
     }
 
-    fn follows_half_done(&self, position: usize, entries: &[Entry]) -> bool {
-        triggers(&entries[position]).any(|trigger| self.half_done.contains(&trigger))
+    /// One of its triggers has happened, and the others do not rule it out. Its other tests say
+    /// when it may run, not whether it is owed.
+    fn is_owed(&self, position: usize, past: Past<'_>) -> bool {
+        let (entries, entry) = (&self.host.entries, &self.host.entries[position]);
+        let truth = |leaf: Leaf| match past(leaf.step) {
+            _ if !leaf.is_trigger(entries) => Truth::Unknown,
+            _ if leaf.test == Test::Changed && self.half_done.contains(&leaf.step) => Truth::Yes,
+            // A check that failed is owed itself, and may yet succeed.
+            Some(Outcome::FAILED) if leaf.test == Test::Succeeded => Truth::Unknown,
+            Some(outcome) => outcome.test(leaf.test),
+            None if leaf.test == Test::Changed && !self.host.forecasts[leaf.step].is_pending() => {
+                Truth::No
+            }
+            None => Truth::Unknown,
+        };
+        entry.triggers(entries).any(|leaf| truth(leaf) == Truth::Yes)
+            && entry
+                .when
+                .as_ref()
+                .is_some_and(|condition| condition.evaluate_leaves(&truth) != Truth::No)
     }
-}
-
-fn triggers(entry: &Entry) -> impl Iterator<Item = usize> {
-    entry.when.iter().flat_map(|condition| condition.triggers())
 }

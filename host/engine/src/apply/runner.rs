@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use plan_core::{Diagnostic, Outcome, Privilege, text};
-use plan_ops::action::{self, Write};
+use plan_ops::action::{self, Action, Write};
 use plan_ops::model::{Context, Diffs};
 use plan_ops::simulate::{Scene, simulate};
 use plan_ops::{Blobs, catalogue};
@@ -12,9 +12,10 @@ use plan_sandbox::Level;
 use super::flight::{self, Stopped, Task, Work};
 use super::notes::Notes;
 use super::start::{Start, start};
+use super::surprises::Surprises;
 use super::window::{Window, horizon};
 use super::{HostResult, Shared, StepResult};
-use crate::host_state::{Progress, StateFolder};
+use crate::host_state::{Owed, Progress, StateFolder};
 use crate::{Event, Failure, HostPlan, Message, Session};
 
 /// Bounds how much goes on after Ctrl-C, and how much content is in memory.
@@ -29,7 +30,8 @@ pub struct Runner<'a> {
     /// `Some` once the host is locked and found as planned.
     machine: Option<String>,
     window: Window,
-    notes: Notes,
+    notes: Notes<'a>,
+    surprises: Surprises,
     /// Of the steps so far, so its length is the next step's position.
     outcomes: Vec<Outcome>,
     /// The step that is being tried again: how many of its actions are done, and how many tries failed.
@@ -48,7 +50,8 @@ impl<'a> Runner<'a> {
             session,
             machine: None,
             window: Window::default(),
-            notes: Notes::default(),
+            notes: Notes::new(host, Owed::default()),
+            surprises: Surprises::default(),
             outcomes: Vec::new(),
             retry: None,
             result: HostResult::new(host.entries.len(), StepResult::NotRun),
@@ -69,7 +72,7 @@ impl<'a> Runner<'a> {
         match started {
             Some(Ok(Start::Ready { machine, checked })) => {
                 self.window = Window::new(0, checked.simulation.predictions);
-                self.notes = Notes::new(&self.host.entries, checked.owed);
+                self.notes = Notes::new(self.host, checked.owed);
                 self.machine = Some(machine);
                 return self.record(Progress::Started).await;
             }
@@ -103,7 +106,7 @@ impl<'a> Runner<'a> {
     /// Withdraws the notes that are not owed after all, and gives up the lock.
     pub async fn finish(&mut self) {
         if self.machine.take().is_some() && self.session.is_open() {
-            let mut notes = self.notes.withdrawn(&self.host.entries, &self.outcomes);
+            let mut notes = self.notes.withdrawn(&self.outcomes);
             if self.shared.settings.forget_owed {
                 notes.extend(self.notes.owed.unmatched.iter().map(|(name, _)| name.clone()));
             }
@@ -122,7 +125,7 @@ impl<'a> Runner<'a> {
         self.session.close().await;
     }
 
-    fn is_going(&self) -> bool {
+    pub fn is_going(&self) -> bool {
         self.machine.is_some() && self.result.failure.is_none()
     }
 
@@ -209,21 +212,22 @@ impl<'a> Runner<'a> {
             else {
                 return (tasks, position);
             };
-            if !prediction.actions().is_empty() {
-                let outcome =
-                    |at: usize| self.outcomes.get(at).copied().unwrap_or_else(|| self.expected(at));
-                for waiting in self
-                    .notes
-                    .due_before(position, entries, &outcome)
-                    .into_iter()
-                    .filter(|&waiting| noted.insert(waiting))
-                {
-                    let script = self.folder.add_note(
-                        &self.notes.owed.names[&waiting],
-                        entries[waiting].record.label(),
-                    );
-                    tasks.push(note(position, Work::AddNote(waiting, script)));
-                }
+            let past = |at: usize| {
+                self.outcomes
+                    .get(at)
+                    .copied()
+                    .or_else(|| (at <= position).then(|| self.expected(at)))
+            };
+            for waiting in self
+                .notes
+                .due_before(position, &past)
+                .into_iter()
+                .filter(|&waiting| noted.insert(waiting))
+            {
+                let script = self
+                    .folder
+                    .add_note(&self.notes.owed.names[&waiting], entries[waiting].record.label());
+                tasks.push(note(position, Work::AddNote(waiting, script)));
             }
             let done = self.retry.filter(|_| position == next).map_or(0, |(done, _)| done);
             for (index, action) in prediction.actions().iter().enumerate().skip(done) {
@@ -237,12 +241,7 @@ impl<'a> Runner<'a> {
                 tasks.extend(commands.into_iter().map(task));
             }
             let is_written = noted.contains(&position) || self.notes.written.contains(&position);
-            let settled = self.notes.settled_by(
-                position,
-                prediction.outcome != Outcome::SKIPPED,
-                is_written,
-                entries,
-            );
+            let settled = self.notes.settled_by(position, is_written, &past);
             if !settled.is_empty() {
                 tasks.push(note(position, Work::RemoveNotes(self.folder.remove_notes(&settled))));
             }
@@ -284,11 +283,13 @@ impl<'a> Runner<'a> {
         }
         for position in self.outcomes.len()..end {
             let outcome = self.expected(position);
-            let forecast = &self.window.at(position).forecast;
-            if outcome == Outcome::CHANGED && !self.host.forecasts[position].is_pending() {
-                self.result.unplanned.insert(position, forecast.reasons().to_vec());
+            let done = self.window.at(position);
+            if outcome == Outcome::CHANGED {
+                self.result.unplanned.extend(
+                    self.surprises.find(self.host, position, done).map(|extra| (position, extra)),
+                );
             }
-            self.window.stale |= forecast.runs_command;
+            self.window.stale |= done.forecast.runs_command;
             let result = match outcome {
                 Outcome::CHANGED => StepResult::Changed,
                 Outcome::SKIPPED => StepResult::Skipped,
@@ -314,8 +315,10 @@ impl<'a> Runner<'a> {
     /// The next step's `task` did not succeed.
     async fn recover(&mut self, task: &Task, why: Stopped) -> Result<(), Failure> {
         let (position, entry) = (task.position, &self.host.entries[task.position]);
-        let may_have_run = matches!(why, Stopped::Lost(_));
-        if task.action().is_some_and(|index| index > 0) || may_have_run {
+        let finished = &self.window.at(position).actions()[..task.action().unwrap_or(0)];
+        let only_folders =
+            finished.iter().all(|action| matches!(action, Action::MakeDirectory { .. }));
+        if !only_folders || matches!(why, Stopped::Lost(_)) {
             self.notes.half_done.insert(position);
         }
         let error = match why {
@@ -343,11 +346,24 @@ impl<'a> Runner<'a> {
             self.retry = Some((action, failures));
             return Ok(());
         }
+        if self.window.at(position).forecast.runs_command && self.notes.has_dependants(position) {
+            self.look_for_effects(position).await;
+        }
         self.fail(if failures > 1 {
             error.note(format!("it was tried {}", text::count(failures as usize, "time")))
         } else {
             error
         })
+    }
+
+    /// A command can fail after it has done its work. Its step then has nothing left to do, and will
+    /// never again fire those that wait on it, so they must stay owed.
+    async fn look_for_effects(&mut self, position: usize) {
+        self.window.stale = true;
+        let read = self.shared.unless_stopped(self.read_again()).await;
+        if !matches!(read, Some(Ok(()))) || !self.window.at(position).forecast.is_pending() {
+            self.notes.half_done.insert(position);
+        }
     }
 
     /// The next step fails. The host goes on if the step says so.

@@ -30,7 +30,7 @@ impl Owed {
         let mut owed = Owed::default();
         let mut repeats: HashMap<String, u32> = HashMap::new();
         for (position, entry) in entries.iter().enumerate() {
-            if entry.when.as_ref().is_some_and(|condition| !condition.triggers().is_empty()) {
+            if entry.triggers(entries).next().is_some() {
                 let stem = format!("owed.{}.{:.16}", key(entry), entry.record.id().to_string());
                 let count =
                     repeats.entry(stem.clone()).and_modify(|count| *count += 1).or_default();

@@ -207,7 +207,7 @@ fn entry_from_wire(
 ) -> Option<(Entry, Forecast)> {
     let wire::Entry { record, source, when, verdict, runs_command, volatile, cancelled, detail } =
         entry;
-    if when.iter().flat_map(plan_core::Condition::tests).any(|(_, step)| step >= position) {
+    if when.iter().flat_map(plan_core::Condition::leaves).any(|leaf| leaf.step >= position) {
         return None;
     }
     let verdict = match verdict {

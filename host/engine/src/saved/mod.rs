@@ -37,8 +37,9 @@ pub fn is_saved_plan(path: &Path) -> bool {
 pub fn write(plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
     let unwritable =
         |error: io::Error| Diagnostic::new(format!("cannot write {}: {error}", path.display()));
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return Err(unwritable(io::Error::other("it is not a regular file")));
+    let is_taken = path.metadata().is_ok_and(|metadata| !metadata.is_file() || metadata.len() > 0);
+    if is_taken && !is_saved_plan(path) {
+        return Err(unwritable(io::Error::other("it exists, and is not a saved plan")));
     }
     let body = convert::to_wire(plan)?;
     let encoded =

@@ -161,8 +161,8 @@ impl Unpacker<'_> {
         for path in self.members.keys().cloned().collect::<Vec<Vec<u8>>>() {
             for slash in (0..path.len()).filter(|&index| path[index] == b'/') {
                 if !matches!(
-                    self.members.entry(path[..slash].to_vec()).or_insert(FOLDER),
-                    ManifestKind::Directory { .. }
+                    self.members.entry(path[..slash].to_vec()).or_insert(ManifestKind::Implied),
+                    ManifestKind::Directory { .. } | ManifestKind::Implied
                 ) {
                     return refuse(&path, "lies below something that is not a folder");
                 }

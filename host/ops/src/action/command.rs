@@ -117,7 +117,7 @@ impl Command {
                 (0, _) => return Ok(()),
                 (DRIFTED, _) => return Err(Failure::Drift(path.clone())),
                 (REJECTED, Some(command)) => Diagnostic::new(format!(
-                    "`validate` rejected the new {path}, so nothing was changed"
+                    "`validate` rejected the new {path}, so it was not put in place"
                 ))
                 .note(format!("command: {command}")),
                 (MISMATCHED, _) => {

@@ -39,6 +39,7 @@ pub enum Action {
         path: HostPath,
         is_directory: bool,
         backup: bool,
+        expect: Option<Expect>,
     },
     Touch {
         path: HostPath,
@@ -77,12 +78,20 @@ pub struct Ownership {
     pub group: Option<Owner>,
 }
 
-/// What must still be at a path just before it is overwritten.
+/// What must still be at a path just before it is overwritten or removed.
 #[derive(Clone, Debug)]
 pub enum Expect {
     Absent,
-    File { digest: Option<Digest>, node: Node },
+    File {
+        digest: Option<Digest>,
+        node: Node,
+    },
     Link(HostPath),
+    /// The path is gone already, or `script` still prints this.
+    Prints {
+        script: String,
+        output: String,
+    },
 }
 
 impl Action {
@@ -140,14 +149,18 @@ impl Action {
             Action::Link { path, target, ownership, expect } => {
                 Command::on_path("link", path, link(path, target, ownership, expect, unique))
             }
-            Action::Remove { path, is_directory, backup } => {
+            Action::Remove { path, is_directory, backup, expect } => {
                 let word = path.quoted();
                 let script = match (backup, is_directory) {
                     (true, _) => format!("{}mv {word} \"$b\"", backup_name(path)),
                     (false, true) => format!("rm -rf {word}"),
                     (false, false) => format!("rm -f {word}"),
                 };
-                Command::on_path("remove", path, script)
+                Command::on_path(
+                    "remove",
+                    path,
+                    expect.as_ref().map(|expect| expect.check(path)).unwrap_or_default() + &script,
+                )
             }
             Action::Touch { path } => {
                 Command::on_path("touch", path, format!("touch -c {}", path.quoted()))
@@ -226,6 +239,12 @@ impl Expect {
         let word = path.quoted();
         let test = match self {
             Expect::Absent => format!("[ ! -e {word} ] && [ ! -L {word} ]"),
+            Expect::Prints { script, output } => {
+                format!(
+                    "{{ [ ! -e {word} ] && [ ! -L {word} ]; }} || [ \"$(export LC_ALL=C; {script})\" = {} ]",
+                    quote(output)
+                )
+            }
             Expect::Link(target) => {
                 format!(
                     "[ \"$(readlink {word}; echo .)\" = {} ]",

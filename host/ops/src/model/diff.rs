@@ -1,13 +1,15 @@
 //! Unified diffs of the files that a step rewrites.
 
 use std::fmt::Write;
+use std::ops::Range;
 
+use imara_diff::{Algorithm, Hunk, InternedInput, Token};
 use plan_core::{Diff, DiffBody, text};
-use similar::TextDiff;
 
 use super::{Body, Host, Stop};
 use crate::HostPath;
 
+const CONTEXT: u32 = 3;
 const LARGEST: u64 = 1 << 20;
 /// A first sync of a large tree would otherwise hold all of it, for every host.
 const MOST_PER_STEP: usize = 200;
@@ -54,20 +56,47 @@ fn compare(old: &[u8], new: &[u8]) -> DiffBody {
     if old.contains(&0) || new.contains(&0) {
         return DiffBody::Binary;
     }
-    let lines =
-        |bytes| <[u8]>::split_inclusive(bytes, |&byte| byte == b'\n').collect::<Vec<&[u8]>>();
-    let (old, new) = (lines(old), lines(new));
-    let diff =
-        TextDiff::configure().algorithm(similar::Algorithm::Patience).diff_slices(&old, &new);
-    let mut hunks = String::new();
-    for hunk in diff.unified_diff().iter_hunks() {
-        let _ = writeln!(hunks, "{}", hunk.header());
-        for change in hunk.iter_changes() {
-            let _ = write!(hunks, "{}{}", change.tag(), text::from_bytes(change.value()));
-            if !change.value().ends_with(b"\n") {
-                hunks.push_str("\n\\ No newline at end of file\n");
-            }
-        }
+    let input = InternedInput::new(old, new);
+    // Like git's, this one gives up on the shortest diff before it takes long, and never by the clock.
+    let mut diff = imara_diff::Diff::compute(Algorithm::Myers, &input);
+    diff.postprocess_lines(&input);
+    let (changes, mut text): (Vec<Hunk>, String) = (diff.hunks().collect(), String::new());
+    for group in changes.chunk_by(|a, b| b.before.start - a.before.end <= 2 * CONTEXT) {
+        write_hunk(&mut text, group, &input);
     }
-    DiffBody::Hunks(hunks)
+    DiffBody::Hunks(text)
+}
+
+fn write_hunk(text: &mut String, changes: &[Hunk], input: &InternedInput<&[u8]>) {
+    let (first, last) = (&changes[0], &changes[changes.len() - 1]);
+    let (lead, trail) = (
+        first.before.start.min(CONTEXT),
+        (input.before.len() as u32 - last.before.end).min(CONTEXT),
+    );
+    let span = |from: u32, to: u32| match (from - lead, to + trail - (from - lead)) {
+        (start, 0) => format!("{start},0"),
+        (start, 1) => format!("{}", start + 1),
+        (start, length) => format!("{},{length}", start + 1),
+    };
+    let _ = writeln!(
+        text,
+        "@@ -{} +{} @@",
+        span(first.before.start, last.before.end),
+        span(first.after.start, last.after.end)
+    );
+    let mut write = |sign: char, side: &[Token], lines: Range<u32>| {
+        for line in lines.map(|index| input.interner[side[index as usize]]) {
+            let ending =
+                if line.ends_with(b"\n") { "" } else { "\n\\ No newline at end of file\n" };
+            let _ = write!(text, "{sign}{}{ending}", text::from_bytes(line));
+        }
+    };
+    let mut next = first.before.start - lead;
+    for change in changes {
+        write(' ', &input.before, next..change.before.start);
+        write('-', &input.before, change.before.clone());
+        write('+', &input.after, change.after.clone());
+        next = change.before.end;
+    }
+    write(' ', &input.before, next..next + trail);
 }

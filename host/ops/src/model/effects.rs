@@ -1,11 +1,11 @@
 //! Changes to paths. Each compares first, and where something differs it gives the reason, asks for
 //! the action and updates the model, so that what is shown and what is done cannot part.
 
-use plan_core::{Diagnostic, Digest, text};
+use plan_core::Diagnostic;
 
 use super::overlay::Slot;
 use super::trace::Touch;
-use super::{Attributes, Before, Body, Fingerprint, Host, Kind, Node, Owner, Place, Stop, below};
+use super::{Attributes, Before, Body, Fingerprint, Host, Kind, Node, Owner, Place, Stop};
 use crate::HostPath;
 use crate::action::{Action, Expect, Ownership, Write};
 use crate::schema::Mode;
@@ -79,7 +79,7 @@ impl Host<'_> {
             return self.ensure_attributes(place, attributes);
         }
         let (node, ownership) = self.new_node(place, Kind::File(body.clone()), attributes)?;
-        let private = place.node.iter().chain([&node]).any(|node| !node.mode.others_may_read());
+        let private = self.was_private(&place.path) || node.keeps_others_out();
         self.note_diff(&place.path, old.map(|(old, _)| old), &body, private)?;
         let (mut expect, mut content) = (Expect::Absent, String::new());
         match place.node.as_ref().zip(old) {
@@ -186,43 +186,6 @@ impl Host<'_> {
         Ok(())
     }
 
-    /// Removes what is at `place`, with all that it holds. With `backup` it is renamed instead.
-    pub fn remove(&mut self, place: &Place, backup: bool) -> Result<(), Stop> {
-        let Some(node) = &place.node else { return Ok(()) };
-        if place.path.is_root() {
-            return Err(Stop::error("refusing to remove /"));
-        }
-        self.require_writable(&place.path)?;
-        let mut reason = self.about(&place.path, if backup { "move aside" } else { "remove" });
-        let mut content = self.stamp(&place.path)?;
-        if node.kind == Kind::Directory {
-            let (inside, complete) = self.descendants(&place.path)?;
-            let names: Vec<String> = inside
-                .iter()
-                .map(|path| text::from_bytes(path.below(&place.path).unwrap_or_default()))
-                .collect();
-            if !names.is_empty() {
-                reason += &format!(
-                    ", with {}{}",
-                    text::list(&names, 3),
-                    if complete { "" } else { " at least" }
-                );
-            }
-            content = Digest::of(names.join("\0").as_bytes()).to_string();
-            self.trace.irreversible |= !complete;
-            self.forget_below(&place.path, inside);
-        }
-        self.reason(reason);
-        self.trace.discarded.push(place.path.clone());
-        self.act(Action::Remove {
-            path: place.path.clone(),
-            is_directory: node.kind == Kind::Directory,
-            backup,
-        });
-        self.set(place, None, content);
-        Ok(())
-    }
-
     /// States that a command of this step will leave `node` at `place`.
     pub fn predict(&mut self, place: &Place, node: Option<Node>) {
         self.set(place, node, String::new());
@@ -233,26 +196,8 @@ impl Host<'_> {
         self.trace.unknowns.push(place.path.clone());
     }
 
-    fn forget_below(&mut self, folder: &HostPath, inside: Vec<HostPath>) {
-        for path in inside {
-            let before = self
-                .model
-                .paths
-                .get(&path)
-                .map_or(Before::OnHost, |slot| Before::Known(slot.node.clone()));
-            self.trace.discarded.push(path.clone());
-            self.trace.touches.push(Touch { path, before, after: None });
-        }
-        let overlaid: Vec<HostPath> =
-            below(&self.model.paths, folder).map(|(path, _)| path.clone()).collect();
-        for path in overlaid {
-            let slot = self.model.paths.remove(&path);
-            self.trace.undo.push((path, slot));
-        }
-    }
-
     /// `content` is what stands for the old content in the check for drift.
-    fn set(&mut self, place: &Place, node: Option<Node>, content: String) {
+    pub(super) fn set(&mut self, place: &Place, node: Option<Node>, content: String) {
         let path = &place.path;
         let untouched = self.is_untouched(path);
         if untouched || !content.is_empty() {
@@ -324,7 +269,7 @@ impl Host<'_> {
     }
 
     /// Checks that entries can be made and removed beside `path`, and gives its folder.
-    fn require_writable(&mut self, path: &HostPath) -> Result<Node, Stop> {
+    pub(super) fn require_writable(&mut self, path: &HostPath) -> Result<Node, Stop> {
         let (identity, folder) = (self.identity()?, self.child_quietly(path.parent())?);
         let Some(node) = folder.node else { return Err(folder.is_not("directory").into()) };
         let writable = match self.is_untouched(&folder.path) {
@@ -368,7 +313,7 @@ impl Host<'_> {
     }
 
     /// A reason leaves out the path where that is the step's own.
-    fn about(&self, path: &HostPath, verb: &str) -> String {
+    pub(super) fn about(&self, path: &HostPath, verb: &str) -> String {
         if self.trace.subjects.last() == Some(path) {
             verb.to_owned()
         } else {
@@ -402,13 +347,17 @@ impl Host<'_> {
     }
 }
 
-/// A link has no mode of its own.
+/// A link has no mode of its own. A program that gets another owner loses its setuid and setgid bits
+/// unless a mode is given, as with `chown`: its old owner may have planted it.
 fn with_attributes(node: Node, attributes: &Attributes) -> Node {
-    let mode = attributes.mode.filter(|_| !matches!(node.kind, Kind::Link(_))).unwrap_or(node.mode);
-    let (user, group) = (
-        attributes.user.clone().unwrap_or(node.user),
-        attributes.group.clone().unwrap_or(node.group),
-    );
+    let user = attributes.user.clone().unwrap_or_else(|| node.user.clone());
+    let group = attributes.group.clone().unwrap_or_else(|| node.group.clone());
+    let mode = match (&node.kind, attributes.mode) {
+        (Kind::Link(_), _) | (Kind::Directory, None) => node.mode,
+        (_, Some(mode)) => mode,
+        (_, None) if user == node.user && group == node.group => node.mode,
+        (_, None) => Mode(node.mode.0 & !(Mode::SETUID | Mode::SETGID)),
+    };
     Node { kind: node.kind, mode, user, group }
 }
 

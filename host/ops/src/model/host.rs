@@ -1,13 +1,11 @@
 //! One step's view of its host. Paths, accounts and effects add their methods in their own files.
 
-use std::sync::Arc;
-
 use plan_core::{Diagnostic, Privilege, Value, text};
 
 use super::{Diffs, Model, Stop, Trace};
 use crate::action::{Action, Reboot, Run};
 use crate::probe::{Answer, Answers, Identity, Needs, Output, Probe};
-use crate::{Blobs, HostPath, Options};
+use crate::{Blobs, Options};
 
 /// What stays the same for all steps of one pass over a host.
 #[derive(Clone, Copy)]
@@ -82,25 +80,7 @@ impl<'a> Host<'a> {
         self.user_command(command, stdin, true)
     }
 
-    /// Whether a guard exits with 0. The answer is in doubt after a pending opaque step, and after
-    /// a pending change to a path that the guard mentions.
-    pub fn guard(&mut self, command: &str) -> Result<bool, Stop> {
-        self.doubt_after_opaque();
-        let doubts = self.model.doubts.iter().map(|(path, doubt)| (path, &doubt.step));
-        let mentioned: Vec<(&HostPath, &Arc<str>)> = self
-            .model
-            .writers
-            .iter()
-            .chain(doubts)
-            .filter(|(path, _)| mentions(command, path))
-            .collect();
-        if let Some((_, step)) = mentioned.first() {
-            self.trace.doubt.get_or_insert_with(|| step.to_string());
-        }
-        Ok(self.user_command(command, None, false)?.status == 0)
-    }
-
-    fn user_command(
+    pub(super) fn user_command(
         &mut self,
         command: &str,
         stdin: Option<Vec<u8>>,
@@ -210,14 +190,4 @@ pub(crate) fn unanswered(what: &str, answer: &Answer) -> Stop {
         Answer::Failed(why) => Stop::error(format!("cannot read {what}: {why}")),
         _ => Stop::error(format!("cannot read {what}")),
     }
-}
-
-/// Whether a command names this very path, and not only a longer one.
-fn mentions(command: &str, path: &HostPath) -> bool {
-    use bstr::ByteSlice;
-    let is_part_of_name = |byte: Option<&u8>| {
-        byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || b"._-/".contains(byte))
-    };
-    let command = command.as_bytes();
-    command.find_iter(path).any(|at| !is_part_of_name(command.get(at + path.bytes().len())))
 }

@@ -46,20 +46,19 @@ pub struct Model {
 impl Model {
     /// Whether a step removed or replaced a folder above `path`.
     pub(crate) fn hides(&self, path: &HostPath) -> bool {
-        let mut above = path.clone();
-        while !self.paths.is_empty() && !above.is_root() {
-            above = above.parent();
-            if self.paths.get(&above).is_some_and(|slot| slot.replaced) {
-                return true;
-            }
-        }
-        false
+        let is_replaced =
+            |above: HostPath| self.paths.get(&above).is_some_and(|slot| slot.replaced);
+        !self.paths.is_empty() && path.parent().ancestors().any(is_replaced)
     }
 
     /// Keeps the effects of a step that will act.
     pub(crate) fn commit(&mut self, trace: &Trace, step: &str) {
         let is_opaque = trace.is_opaque();
-        if !is_opaque && trace.touches.is_empty() && trace.assumptions.is_empty() {
+        if !is_opaque
+            && trace.touches.is_empty()
+            && trace.assumptions.is_empty()
+            && trace.unknowns.is_empty()
+        {
             return;
         }
         let step: Arc<str> = step.into();

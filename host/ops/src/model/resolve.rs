@@ -73,6 +73,11 @@ impl<'a> Host<'a> {
         Ok(place)
     }
 
+    /// Follows a link that the step is about to write through.
+    pub fn follow(&mut self, path: &HostPath) -> Result<Place, Stop> {
+        self.resolve(path, Follow::Yes, Walk { want: Want::Nothing, links: 0, writing: true })
+    }
+
     /// The step is about everything below its subject too.
     pub fn covers_tree(&mut self) {
         self.trace.is_tree = true;

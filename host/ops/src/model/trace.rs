@@ -77,3 +77,11 @@ pub struct Fingerprint {
     /// Empty where the change does not depend on the content.
     pub content: String,
 }
+
+impl Fingerprint {
+    /// Whether the two cannot be of one state.
+    pub fn rules_out(&self, other: &Fingerprint) -> bool {
+        let both_know = !self.content.is_empty() && !other.content.is_empty();
+        self.state != other.state || both_know && self.content != other.content
+    }
+}

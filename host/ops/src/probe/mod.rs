@@ -14,6 +14,7 @@ pub(crate) use self::batch::command_lines;
 pub use self::batch::{Batch, batches};
 pub use self::identity::Identity;
 pub use self::paths::Found;
+pub(crate) use self::paths::{signature_script, tree_signature_script};
 use crate::{HostPath, RunOptions};
 
 /// The largest file that can be edited or read whole, and the most that a command fact may print.

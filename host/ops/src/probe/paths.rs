@@ -23,6 +23,8 @@ pub struct Found {
     pub modified: i64,
     /// Inode, size and ctime: changes with the content, and tells nothing about it.
     pub stamp: String,
+    /// What [`signature_script`] prints. Unlike `stamp`, it survives the removal of another hard link.
+    pub signature: String,
     pub writable: bool,
     pub target: HostPath,
 }
@@ -37,7 +39,7 @@ pub fn stat_script(paths: &[HostPath]) -> String {
         r#"for p; do
 if [ -w "$p" ]; then printf 1; else printf 0; fi; [ ! -L "$p" ] || readlink "$p" 2>/dev/null; printf '\0'
 done
-echo; stat -c '//%f|%u|%g|%s|%h|%Y|%i %z|%U|%G|%n' "$@""#,
+echo; stat -c '//%f|%u|%g|%s|%h|%Y|%i %z|%U|%G|%i %s %y|%n' "$@""#,
     )
 }
 
@@ -47,8 +49,8 @@ pub fn parse_stat(paths: &[HostPath], output: &Output) -> Vec<Answer> {
     let records = parts.next().unwrap_or_default();
     let records = records.strip_suffix(b"\n").unwrap_or(records).split_str("\n//");
     let by_path: FxHashMap<&[u8], Vec<&[u8]>> = records
-        .map(|record| record.splitn_str(10, "|").collect::<Vec<_>>())
-        .filter_map(|fields| Some((*fields.get(9)?, fields)))
+        .map(|record| record.splitn_str(11, "|").collect::<Vec<_>>())
+        .filter_map(|fields| Some((*fields.get(10)?, fields)))
         .collect();
     let missing = paths.iter().filter(|path| !by_path.contains_key(path.bytes())).count();
     // There is one complaint for each path that is missing from stdout, in order.
@@ -67,6 +69,14 @@ pub fn parse_stat(paths: &[HostPath], output: &Output) -> Vec<Answer> {
         },
     };
     paths.iter().enumerate().map(answer).collect()
+}
+
+pub fn signature_script(path: &HostPath) -> String {
+    format!("TZ=UTC0 stat -c '%i %s %y' {}", path.quoted())
+}
+
+pub fn tree_signature_script(folder: &HostPath) -> String {
+    format!("TZ=UTC0 find {} -exec stat -c '%i %s %y' {{}} + | sha256sum", folder.quoted())
 }
 
 /// The system's reason, from the end of a tool's complaint.
@@ -89,6 +99,7 @@ fn found(fields: &[&[u8]], test: &[u8]) -> Option<Found> {
         hard_links: text(4)?.parse().ok()?,
         modified: text(5)?.parse().ok()?,
         stamp: format!("{} {}", text(3)?, text(6)?),
+        signature: text(9)?.to_owned(),
         writable: *writable == b'1',
         target: HostPath::new(target.strip_suffix(b"\n").unwrap_or(target)),
     })

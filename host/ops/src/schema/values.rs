@@ -14,11 +14,8 @@ use crate::Sources;
 pub struct Mode(pub u32);
 
 impl Mode {
+    pub const SETUID: u32 = 0o4000;
     pub const SETGID: u32 = 0o2000;
-
-    pub fn others_may_read(self) -> bool {
-        self.0 & 0o004 != 0
-    }
 }
 
 impl fmt::Display for Mode {

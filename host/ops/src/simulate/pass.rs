@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plan_core::{
-    Condition, Detail, Diagnostic, Entry, Forecast, Outcome, Privilege, Test, Truth, Verdict, text,
+    Condition, Detail, Diagnostic, Entry, Forecast, Leaf, Outcome, Privilege, Truth, Verdict, text,
 };
 use rustc_hash::FxHashMap;
 
@@ -60,7 +60,9 @@ pub fn truth(scene: &Scene<'_>, position: usize, outcome: &dyn Fn(usize) -> Outc
     let outcome = |at: usize| if at < scene.range.start { scene.past[at] } else { outcome(at) };
     match &scene.entries[position].when {
         None => Truth::Yes,
-        Some(condition) if scene.owed.contains(&position) => condition.evaluate_owed(&outcome),
+        Some(condition) if scene.owed.contains(&position) => {
+            condition.evaluate_owed(scene.entries, &outcome)
+        }
         Some(condition) => condition.evaluate(&outcome),
     }
 }
@@ -158,12 +160,12 @@ impl Pass<'_> {
     }
 
     fn deciding_steps(&self, condition: &Condition, runs: Truth) -> Vec<&str> {
-        let decides = |(test, at): &(Test, usize)| self.outcome(*at).test(*test) == runs;
+        let decides = |leaf: &Leaf| self.outcome(leaf.step).test(leaf.test) == runs;
         let mut steps: Vec<&str> = condition
-            .tests()
+            .leaves()
             .into_iter()
             .filter(decides)
-            .map(|(_, at)| self.scene.entries[at].record.label())
+            .map(|leaf| self.scene.entries[leaf.step].record.label())
             .collect();
         steps.dedup();
         steps

@@ -1,7 +1,7 @@
 use plan_core::Diagnostic;
 use plan_core::shell::quote;
 
-use super::shared::place::check_validate;
+use super::shared::place::{check_validate, complete_dest};
 use crate::catalogue::Operation;
 use crate::model::{Body, Checksum, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
 use crate::schema::{Mode, Name};
@@ -47,6 +47,7 @@ impl Operation for Download {
         if !["http://", "https://", "ftp://"].iter().any(|scheme| self.src.starts_with(scheme)) {
             return Err(Diagnostic::new("`src` must be an http, https or ftp URL"));
         }
+        complete_dest(&mut self.dest, None)?;
         let sums = [
             &mut self.sha256sum,
             &mut self.sha384sum,

@@ -1,9 +1,11 @@
+use plan_core::Diagnostic;
+
 use super::shared::place::Force;
-use crate::HostPath;
 use crate::action::Action;
 use crate::catalogue::Operation;
 use crate::model::{Follow, Host, Kind, Stop, Want};
 use crate::schema::{Mode, Name};
+use crate::{HostPath, Sources};
 
 fields! {
     /// Makes sure that a file exists, with an owner and a mode, or that it does not.
@@ -32,6 +34,13 @@ fields! {
 }
 
 impl Operation for File {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        match self.path.bytes().ends_with(b"/") {
+            true => Err(Diagnostic::new("`path` must name a file, but ends in `/`")),
+            false => Ok(()),
+        }
+    }
+
     fn subject(&self) -> String {
         self.path.to_string()
     }
@@ -58,7 +67,9 @@ impl Operation for File {
         host.ensure_attributes(&place, &attributes)?;
         if self.touch {
             host.reason("touch");
-            host.act(Action::Touch { path: place.path });
+            host.act(Action::Touch { path: place.path.clone() });
+            let touched = host.child(place.path)?;
+            host.predict(&touched, touched.node.clone());
         }
         Ok(())
     }

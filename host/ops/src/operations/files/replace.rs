@@ -1,5 +1,6 @@
 use bstr::ByteSlice;
 use plan_core::{Diagnostic, text};
+use regex::bytes::Captures;
 
 use super::shared::edit::{Edit, Missing};
 use super::shared::place::check_validate;
@@ -69,7 +70,14 @@ impl Replace {
     fn apply(&self, old: &[u8]) -> (Vec<u8>, usize) {
         let with = &self.replace.0[..];
         if let Some(pattern) = self.pattern.as_ref().map(|pattern| pattern.for_file(old)) {
-            return (pattern.replace_all(old, with).into_owned(), pattern.find_iter(old).count());
+            let mut count = 0;
+            let new = pattern.replace_all(old, |found: &Captures<'_>| {
+                let mut replacement = Vec::new();
+                found.expand(with, &mut replacement);
+                count += usize::from(replacement != found[0]);
+                replacement
+            });
+            return (new.into_owned(), count);
         }
         let find = self.find.as_ref().map_or(&[][..], |find| &find.0);
         let parts: Vec<&[u8]> =
@@ -84,6 +92,14 @@ impl Replace {
 
 /// A group that does not exist would silently become nothing, and `$PATH` is an easy one to write.
 fn check_groups(Pattern(pattern): &Pattern, replacement: &[u8]) -> Result<(), Diagnostic> {
+    if replacement.windows(2).any(|pair| matches!(pair, [b'\\', b'1'..=b'9' | b'g']))
+        && pattern.captures_len() > 1
+    {
+        return Err(Diagnostic::new(
+            "`replace` names a group with a backslash, which would be written as it is",
+        )
+        .hint("write `${1}` or `${name}`"));
+    }
     let references =
         regex::bytes::Regex::new(r"\$\$|\$\{([^}]*)\}|\$([0-9A-Za-z_]+)").expect("a valid pattern");
     for captures in references.captures_iter(replacement) {

@@ -1,7 +1,8 @@
 //! Making a folder on the host match a manifest.
 
+use bstr::ByteSlice;
 use plan_core::{Diagnostic, Digest};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Attributes, Body, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
 use crate::schema::{Mode, Name};
@@ -39,12 +40,19 @@ impl Tree<'_> {
             Err(_) if is_missing_answers => Ok(()),
             other => other,
         };
+        // Where each folder really is, since one that is only implied may be a link on the host.
+        let mut real: FxHashMap<&[u8], HostPath> = FxHashMap::default();
         for entry in &manifest.entries {
-            let path = root.path.join(&entry.path);
+            let (folder, name) = entry.path.rsplit_once_str("/").unwrap_or((b"", &entry.path));
+            let path = real.get(folder).unwrap_or(&root.path).join(name);
             if matches!(entry.kind, ManifestKind::File { .. }) && host.is_untouched(&path) {
                 host.prefetch(&path, Want::Digest);
             }
-            gather(self.ensure(host, path, &entry.kind, &owner))?;
+            let ensured = self.ensure(host, path.clone(), &entry.kind, &owner, &root.path);
+            if matches!(entry.kind, ManifestKind::Directory { .. } | ManifestKind::Implied) {
+                real.insert(&entry.path, ensured.as_ref().map_or(path, HostPath::clone));
+            }
+            gather(ensured.map(drop))?;
         }
         if let Some(excludes) = &self.delete_except {
             let wanted: FxHashSet<&[u8]> =
@@ -62,25 +70,32 @@ impl Tree<'_> {
         if is_missing_answers { Err(Stop::Need) } else { Ok(()) }
     }
 
+    /// Gives the path that it settled on.
     fn ensure(
         &self,
         host: &mut Host<'_>,
         path: HostPath,
         kind: &ManifestKind,
         owner: &Attributes,
-    ) -> Result<(), Stop> {
+        root: &HostPath,
+    ) -> Result<HostPath, Stop> {
         let mut place = host.child(path)?;
-        let fits = matches!(
-            (place.kind(), kind),
+        match (place.kind(), kind) {
             (None, _)
-                | (Some(Kind::Directory), ManifestKind::Directory { .. })
-                | (Some(Kind::File(_)), ManifestKind::File { .. })
-                | (Some(Kind::Link(_)), ManifestKind::Link { .. })
-        );
-        if !fits {
-            place = self.make_room(host, place)?;
+            | (Some(Kind::Directory), ManifestKind::Directory { .. } | ManifestKind::Implied)
+            | (Some(Kind::File(_)), ManifestKind::File { .. })
+            | (Some(Kind::Link(_)), ManifestKind::Link { .. }) => {}
+            (_, ManifestKind::Implied) => {
+                place = host.follow(&place.path)?;
+                if place.kind() != Some(&Kind::Directory) {
+                    return Err(place.is_not("directory").into());
+                }
+            }
+            _ => place = self.make_room(host, place, root)?,
         }
         match kind {
+            ManifestKind::Implied if place.node.is_some() => Ok(()),
+            ManifestKind::Implied => host.ensure_directory(&place, owner),
             ManifestKind::Directory { mode } => {
                 host.ensure_directory(&place, &owner.with_mode(self.dir_mode.or(Some(Mode(*mode)))))
             }
@@ -91,19 +106,24 @@ impl Tree<'_> {
                 let attributes = owner.with_mode(self.mode.or(Some(Mode(*mode))));
                 host.ensure_file(&place, Body::Blob(*digest), &attributes, WriteOptions::default())
             }
-        }
+        }?;
+        Ok(place.path)
     }
 
-    fn make_room(&self, host: &mut Host<'_>, place: Place) -> Result<Place, Stop> {
-        if place.kind() == Some(&Kind::Directory)
-            && self.delete_except.is_none()
-            && !host.children(&place.path)?.is_empty()
-        {
-            let error = Diagnostic::new(format!(
-                "{} is a directory that is not empty, where the source has none",
-                place.path
-            ));
-            return Err(error.hint("remove it in an earlier step").into());
+    fn make_room(&self, host: &mut Host<'_>, place: Place, root: &HostPath) -> Result<Place, Stop> {
+        if place.kind() == Some(&Kind::Directory) {
+            let is_kept = |path: &HostPath| {
+                self.delete_except.as_ref().is_none_or(|excludes| {
+                    excludes.matches(path.below(root).unwrap_or_default(), true)
+                })
+            };
+            if let Some(kept) = host.descendants(&place.path)?.0.into_iter().find(is_kept) {
+                let error = Diagnostic::new(format!(
+                    "{} is a directory where the source has none, and holds {kept}",
+                    place.path
+                ));
+                return Err(error.hint("remove it in an earlier step").into());
+            }
         }
         host.remove(&place, false)?;
         Ok(place.emptied())
