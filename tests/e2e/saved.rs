@@ -44,7 +44,8 @@ fn what_was_reviewed_runs_though_the_project_is_gone() {
 
 #[test]
 fn drift_is_refused_before_the_first_change_and_the_edit_survives() {
-    let edits: [(&str, fn(&World)); 6] = [
+    type Edit = fn(&World);
+    let edits: [(&str, Edit); 6] = [
         ("public", |world| assert!(world.write("public", "mine").has("public"))),
         ("private", |world| assert!(world.write("private", "new").has("private"))),
         ("matching", |world| assert!(world.write("matching", "mine").has("matching"))),

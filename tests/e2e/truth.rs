@@ -191,6 +191,9 @@ fn private_and_binary_files_only_say_that_they_differ() {
     world.write("was", "CANARY\n").chmod("was", 0o640).write("binary", "\0");
     world.steps(json!([put("was", "x\n"), put("binary", "y"), { "op": "files.put", "dest": "new", "content": "CANARY\n", "mode": "600" }]));
     world.plan(&["--diff"]).ok().never_says("CANARY").says("it is private").says("it is binary");
+    for flags in [["--json", "--diff"], ["--verbose", "--diff"]] {
+        world.plan(&flags).ok().never_says("CANARY").says("\"withheld\"");
+    }
     world.plan(&["--diff-private"]).ok().says("-CANARY\n+x\n").says("+CANARY\n");
 }
 

@@ -94,6 +94,33 @@ func (b *PackagesStep) Update(value bool) *PackagesStep {
 	return b.Arg("update", value)
 }
 
+// Reboot is `server.reboot`.
+//
+// Reboots the host, and goes on once it answers with another boot id.
+//
+// It runs every time, so it usually has a `when`.
+func Reboot() *RebootStep {
+	b := new(RebootStep)
+	return plan.StartStep(&b.StepBuilder, b, "server.reboot")
+}
+
+// RebootStep is what [Reboot] returns.
+type RebootStep struct {
+	plan.StepBuilder[*RebootStep]
+}
+
+// Interval: Seconds before the first try at reconnecting. The pauses then grow, up to 10 seconds.
+// Default: 1.
+func (b *RebootStep) Interval(value time.Duration) *RebootStep {
+	return b.Arg("interval", value)
+}
+
+// RebootTimeout: Seconds after which a host that is not back fails.
+// Default: 300.
+func (b *RebootStep) RebootTimeout(value time.Duration) *RebootStep {
+	return b.Arg("reboot_timeout", value)
+}
+
 // Script is `server.script`.
 //
 // Runs a script of the project on the host, from a private temporary folder.

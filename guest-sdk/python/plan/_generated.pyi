@@ -834,7 +834,8 @@ class files:
 
         An archive of the project is read here, and planned file by file like a sync; the host needs
         no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-        files in `dest` differs from the archive's. Tar may be compressed with gzip, bzip2, xz or zstd.
+        files in `dest` differs from the archive's; modes, owners and link targets are not
+        compared. Tar may be compressed with gzip, bzip2, xz or zstd.
 
         Args:
             src: An archive of the project, or with `remote_src` a path on the host.
@@ -1076,6 +1077,22 @@ class server:
             packages: Their names.
             present: Whether they should be installed. Default: `True`.
             update: Refresh the package lists first, if there is something to install. Default: `False`.
+        """
+
+    @staticmethod
+    def reboot(
+        *,
+        interval: float | timedelta | None = ...,
+        reboot_timeout: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Reboots the host, and goes on once it answers with another boot id.
+
+        It runs every time, so it usually has a `when`.
+
+        Args:
+            interval: Seconds before the first try at reconnecting. The pauses then grow, up to 10 seconds. Default: `1`.
+            reboot_timeout: Seconds after which a host that is not back fails. Default: `300`.
         """
 
     @staticmethod

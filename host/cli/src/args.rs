@@ -129,7 +129,7 @@ pub struct InitArgs {
 #[derive(Args)]
 pub struct FactsArgs {
     /// Facts, each followed by its arguments: `server.os files.stat path=/etc`. By default, the
-    /// `server.*` facts that need none
+    /// `server.*` and `hardware.*` facts that need none
     #[arg(value_name = "FACT [KEY=VALUE]")]
     pub facts: Vec<String>,
     /// Read them through sudo

@@ -1208,7 +1208,8 @@ static inline plan_step files_unarchive_call_(struct files_unarchive_args_ call)
 ///
 /// An archive of the project is read here, and planned file by file like a sync; the host needs
 /// no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-/// files in `dest` differs from the archive's. Tar may be compressed with gzip, bzip2, xz or zstd.
+/// files in `dest` differs from the archive's; modes, owners and link targets are not
+/// compared. Tar may be compressed with gzip, bzip2, xz or zstd.
 ///
 /// Required: `.src`, `.dest`.
 /// Optional: `.remote_src`, `.creates`, `.strip_components`, `.user`, `.group`.
@@ -1565,6 +1566,31 @@ static inline plan_step server_packages_call_(struct server_packages_args_ call)
 /// Optional: `.present`, `.update`.
 #define server_packages(...) \
   server_packages_call_((struct server_packages_args_){.present = PLAN_UNSET, .update = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct server_reboot_args_ {
+  plan_place at_;
+  /// Seconds before the first try at reconnecting. The pauses then grow, up to 10 seconds.
+  /// Default: 1.
+  double interval;
+  /// Seconds after which a host that is not back fails.
+  /// Default: 300.
+  double reboot_timeout;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step server_reboot_call_(struct server_reboot_args_ call) {
+  return plan_emit_(call.at_, "server.reboot", PLAN_MAP(
+      {"interval", plan_seconds_(call.interval)},
+      {"reboot_timeout", plan_seconds_(call.reboot_timeout)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Reboots the host, and goes on once it answers with another boot id.
+///
+/// It runs every time, so it usually has a `when`.
+///
+/// Optional: `.interval`, `.reboot_timeout`.
+#define server_reboot(...) \
+  server_reboot_call_((struct server_reboot_args_){.interval = PLAN_UNSET, .reboot_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_script_args_ {
   plan_place at_;

@@ -1231,7 +1231,8 @@ pub mod files {
     ///
     /// An archive of the project is read here, and planned file by file like a sync; the host needs
     /// no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-    /// files in `dest` differs from the archive's. Tar may be compressed with gzip, bzip2, xz or zstd.
+    /// files in `dest` differs from the archive's; modes, owners and link targets are not
+    /// compared. Tar may be compressed with gzip, bzip2, xz or zstd.
     ///
     /// `src`: An archive of the project, or with `remote_src` a path on the host.
     ///
@@ -1736,6 +1737,37 @@ pub mod server {
         /// Default: `false`.
         pub fn update(self, value: bool) -> Self {
             Self(self.0.arg("update", value.into()))
+        }
+    }
+
+    /// Reboots the host, and goes on once it answers with another boot id.
+    ///
+    /// It runs every time, so it usually has a `when`.
+    #[track_caller]
+    pub fn reboot() -> Reboot {
+        Reboot(crate::draft::Draft::new("server.reboot", "emit"))
+    }
+
+    /// See [`reboot`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Reboot(crate::draft::Draft);
+
+    impl Reboot {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Seconds before the first try at reconnecting. The pauses then grow, up to 10 seconds.
+        ///
+        /// Default: `1`.
+        pub fn interval(self, value: impl Into<f64>) -> Self {
+            Self(self.0.arg("interval", value.into().into()))
+        }
+
+        /// Seconds after which a host that is not back fails.
+        ///
+        /// Default: `300`.
+        pub fn reboot_timeout(self, value: impl Into<f64>) -> Self {
+            Self(self.0.arg("reboot_timeout", value.into().into()))
         }
     }
 

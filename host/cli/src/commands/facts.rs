@@ -30,7 +30,8 @@ pub async fn run(args: FactsArgs) -> Result<Exit, Diagnostic> {
     let Some(read) = run.signals.unless_stopped(request.read(&selection)).await else {
         return Ok(Exit::Failed);
     };
-    let (mut hosts, mut failures): (Vec<(&str, Map)>, Vec<(Failure, &str)>) = Default::default();
+    let mut hosts: Vec<(&str, Map)> = Vec::new();
+    let mut failures: Vec<(Failure, &str)> = Vec::new();
     for (name, results) in selection.iter().map(|&id| inventory.name(id)).zip(read) {
         let mut values = Map::new();
         match results {
@@ -58,7 +59,7 @@ pub async fn run(args: FactsArgs) -> Result<Exit, Diagnostic> {
 /// The facts about the machine itself that need no argument.
 fn usual() -> Vec<Wanted> {
     let is_usual = |entry: &&FactEntry| {
-        entry.name.starts_with("server.")
+        ["server.", "hardware."].iter().any(|family| entry.name.starts_with(family))
             && entry.shape.fields.iter().all(|field| field.default.is_some())
     };
     FACTS

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use plan_core::{Diagnostic, DiffBody, Member, Step, Value, Verdict, text};
 use plan_engine::{Applied, Failure, Message, Plan, StepResult};
+use plan_ops::catalogue;
 use plan_sandbox::Level;
 use serde::{Serialize, Serializer};
 
@@ -199,7 +200,7 @@ fn report<'a>(
         };
         DiffReport { path: &diff.path, hosts, diff: text, withheld }
     };
-    let call = step.record.call();
+    let call = catalogue::shown(&step.record);
     StepReport {
         id: step.record.id().to_string(),
         occurrence: step.occurrence,

@@ -3,6 +3,7 @@
 use plan_core::text::{self, printable};
 use plan_core::{Diff, DiffBody, Member, Row, Value, Verdict};
 use plan_engine::Plan;
+use plan_ops::catalogue;
 
 use super::table::{Table, host_cell, host_list, label};
 use super::{BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint};
@@ -66,7 +67,7 @@ pub fn row_label(row: &Row) -> String {
 
 fn arguments<'a>(plan: &'a Plan, row: &'a Row) -> impl Iterator<Item = String> + 'a {
     row.steps.iter().map(|step| {
-        let call = step.record.call();
+        let call = catalogue::shown(&step.record);
         let options = if call.options.is_empty() {
             String::new()
         } else {

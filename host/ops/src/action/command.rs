@@ -35,7 +35,7 @@ pub enum Payload {
 
 enum Purpose {
     Path { verb: &'static str, path: HostPath, validate: Option<String> },
-    Run { command: String, accepted: Vec<u32> },
+    Run { command: Option<String>, accepted: Vec<u32> },
 }
 
 pub enum Failure {
@@ -65,7 +65,9 @@ impl Command {
     }
 
     pub(super) fn run(run: &Run) -> Command {
-        let purpose = Purpose::Run { command: run.command.clone(), accepted: run.accepted.clone() };
+        // A long script of `plan`'s own would only bury what the tool said.
+        let command = (run.is_users || !run.command.contains('\n')).then(|| run.command.clone());
+        let purpose = Purpose::Run { command, accepted: run.accepted.clone() };
         Command::new(run.options.script(&run.command, run.stdin.as_deref()), purpose)
             .supervised(&run.options)
     }
@@ -107,8 +109,10 @@ impl Command {
                     }
                     None => format!("exited with status {status}"),
                 };
-                Diagnostic::new(format!("the command {how}"))
-                    .note(format!("command: {}", text::shorten(command, 2000)))
+                let shown = command
+                    .iter()
+                    .map(|command| format!("command: {}", text::shorten(command, 2000)));
+                shown.fold(Diagnostic::new(format!("the command {how}")), Diagnostic::note)
             }
             (Purpose::Path { verb, path, .. }, Some(why)) => {
                 Diagnostic::new(format!("cannot {verb} {path}: a command {why}"))

@@ -69,6 +69,8 @@ pub struct Run {
     pub options: RunOptions,
     /// Its effects are not in the model.
     pub opaque: bool,
+    /// The user wrote it.
+    pub is_users: bool,
 }
 
 /// The part of an owner that must be set.

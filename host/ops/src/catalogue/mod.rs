@@ -40,6 +40,11 @@ pub trait Operation {
     /// What it acts on. It labels an unnamed step and keys an owed one, so it must stay stable.
     fn subject(&self) -> String;
 
+    /// An argument that no output shows, since it would give a secret away.
+    fn withheld(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Compares the host with what is wanted, and asks for the actions that close the gap. It may be
     /// called many times, for the plan and for apply alike. No action means unchanged.
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop>;
@@ -51,11 +56,14 @@ pub trait Fact {
     fn read(&self, host: &mut Host<'_>) -> Result<Self::Output, Stop>;
 }
 
+/// Gives the canonical arguments, and the subject.
+type Admit = fn(Reader<'_>, &dyn Sources) -> Result<(Map, String), Diagnostic>;
+
 #[derive(Clone, Copy)]
 pub struct OperationEntry {
     pub kind: &'static str,
     pub shape: &'static Shape,
-    admit: fn(Reader<'_>, &dyn Sources) -> Result<(Map, String), Diagnostic>,
+    admit: Admit,
     decode: fn(Reader<'_>) -> Result<Box<dyn Operation>, Diagnostic>,
 }
 
@@ -174,6 +182,15 @@ fn decode_call(
 ) -> Result<(Box<dyn Operation>, Options), Diagnostic> {
     let operation = (find_operation(&kind)?.decode)(arguments(&kind, args))?;
     Ok((operation, read_options(&kind, options)?))
+}
+
+/// A record's call as it may be shown.
+pub fn shown(record: &Record) -> Call {
+    let mut call = record.call();
+    if let Some(name) = decode(record).ok().and_then(|(operation, _)| operation.withheld()) {
+        call.args.insert(name, Value::tagged("withheld", true));
+    }
+    call
 }
 
 pub fn decode_fact(

@@ -153,6 +153,7 @@ impl Host<'_> {
         self.act(Action::Run(Run {
             stdin,
             accepted,
+            is_users: true,
             ..self.prepare_run(command.to_owned(), true)
         }));
     }
@@ -176,7 +177,14 @@ impl Host<'_> {
     }
 
     fn prepare_run(&self, command: String, opaque: bool) -> Run {
-        Run { command, stdin: None, accepted: vec![0], options: self.options.run_options(), opaque }
+        Run {
+            command,
+            stdin: None,
+            accepted: vec![0],
+            options: self.options.run_options(),
+            opaque,
+            is_users: false,
+        }
     }
 
     /// Tells later steps of state that is not a file. It counts only if this step acts.

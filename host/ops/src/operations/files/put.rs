@@ -47,6 +47,11 @@ impl Operation for Put {
         self.dest.to_string()
     }
 
+    fn withheld(&self) -> Option<&'static str> {
+        let is_private = self.mode.is_some_and(|mode| mode.0 & 0o004 == 0);
+        (is_private && self.content.is_some()).then_some("content")
+    }
+
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let body = match &self.src {
             Some(src) => Body::Blob(src.digest()?),

@@ -149,13 +149,23 @@ struct Tool {
 }
 
 impl Tool {
+    /// Sets `$z` to tar's flag for the compression, which not every BusyBox finds out by itself.
+    fn detect(&self) -> String {
+        format!(
+            "case $(od -An -N3 -tx1 {}) in ' 1f 8b'*) z=-z ;; ' 42 5a 68') z=-j ;; ' fd 37 7a') z=-J ;; *) z= ;; esac",
+            self.archive
+        )
+    }
+
     /// The archive's owners are ids on some other machine, so they are not kept.
     fn unpack(&self) -> String {
-        let Tool { archive, dest, .. } = self;
+        let (Tool { archive, dest, .. }, detect) = (self, self.detect());
         match (self.zip, self.strip) {
             (true, _) => format!("unzip -oq {archive} -d {dest}"),
-            (false, 0) => format!("tar -xof {archive} -C {dest}"),
-            (false, strip) => format!("tar -xof {archive} -C {dest} --strip-components={strip}"),
+            (false, 0) => format!("{detect}; tar $z -xof {archive} -C {dest}"),
+            (false, strip) => {
+                format!("{detect}; tar $z -xof {archive} -C {dest} --strip-components={strip}")
+            }
         }
     }
 
@@ -174,12 +184,13 @@ impl Tool {
             ),
             false => (
                 format!(
-                    "tar -tf {archive} --quoting-style=literal 2>/dev/null || tar -tf {archive}"
+                    "tar $z -tf {archive} --quoting-style=literal 2>/dev/null || tar $z -tf {archive}"
                 ),
-                format!("tar -xOf {archive}"),
+                format!("tar $z -xOf {archive}"),
                 ":",
             ),
         };
+        let detect = self.detect();
         let once = match zip {
             true => ":",
             false => {
@@ -188,7 +199,8 @@ case $i in '1 '*) ;; *) case $seen in *"<$i>"*) continue ;; esac; seen="$seen<$i
             }
         };
         format!(
-            r#"names=$({list}) && [ -n "$names" ] && cd {dest} || exit 2
+            r#"{detect}
+names=$({list}) && [ -n "$names" ] && cd {dest} || exit 2
 have=$(printf '%s\n' "$names" | {{ seen=; while IFS= read -r p; do
 n={strip}; while [ $n -gt 0 ]; do case $p in */*) p=${{p#*/}} ;; *) p= ;; esac; n=$((n - 1)); done; p=./$p
 if [ -L "$p" ]; then {link}

@@ -30,11 +30,7 @@ impl Operation for Reboot {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        if !host.identity()?.is_root() {
-            return Err(Diagnostic::new("only root can reboot")
-                .hint("run this step with `sudo`")
-                .into());
-        }
+        host.only_root_may("reboot")?;
         host.reason("reboot");
         let wait = action::Reboot { interval: self.interval.0, timeout: self.reboot_timeout.0 };
         host.reboot("PATH=$PATH:/usr/sbin:/sbin; reboot", wait);

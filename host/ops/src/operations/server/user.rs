@@ -93,6 +93,10 @@ impl Operation for User {
         self.user.to_string()
     }
 
+    fn withheld(&self) -> Option<&'static str> {
+        self.password.as_ref().map(|_| "password")
+    }
+
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let found = host.find_account(&self.user.0);
         if !self.present {
