@@ -98,6 +98,11 @@ fn what_is_not_a_deploy_is_refused_by_name() {
             .says(cause)
             .says("deploy.wasm");
     }
+    world
+        .add_to_project("d.py", "")
+        .run(&["apply", "../project/d.py"])
+        .exits(2)
+        .says("no inventory was given");
     world.run(&["aply", "-i", "a,"]).exits(2).says("did you mean `plan apply`?");
     world.run(&["./gone.wasm", "-i", "a,"]).exits(2).says("cannot open ./gone.wasm");
 }

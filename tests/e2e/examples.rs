@@ -86,3 +86,38 @@ fn the_site_converges_over_ssh() {
         assert_eq!(world.read("site/apps.list").lines().count(), 10);
     }
 }
+
+#[test]
+fn pyinfra_finds_nothing_to_change_in_the_applied_site() {
+    let world = World::local();
+    let root = world.path("site");
+    world.use_guest("examples/site").hosts(json!({ "host": { "root": root } }));
+    for (name, source) in
+        [("site.conf.j2", "examples/site/site.conf.j2"), ("site.py", "tests/workloads/site.py")]
+    {
+        world.add_to_project(name, std::fs::read(repository().join(source)).unwrap());
+    }
+    world.apply(&[]).ok();
+    // One file is spoilt, to show that pyinfra would notice.
+    world.write("site/app3/site.conf", "spoilt");
+    let mut pyinfra =
+        std::process::Command::new(repository().join("target/tools/python/bin/pyinfra"));
+    pyinfra.args([
+        "@local",
+        "site.py",
+        "--dry",
+        "--json",
+        "--data",
+        &format!("root={}", root.display()),
+    ]);
+    let output = pyinfra
+        .current_dir(world.project(""))
+        .output()
+        .expect("pyinfra, which scripts/test installs");
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let steps = report["plan"].as_array().unwrap();
+    let changing: Vec<&Value> =
+        steps.iter().filter(|step| step["hosts_with_change"] != json!([])).collect();
+    assert_eq!((steps.len(), changing.len()), (100, 1));
+    assert!(changing[0]["name"].as_str().unwrap().contains("app3/site.conf"));
+}

@@ -9,7 +9,7 @@ use plan_inventory::Route;
 use super::planning::{self, Job, Run};
 use crate::args::{ApplyArgs, Hosts, Planning};
 use crate::progress::Progress;
-use crate::{Exit, render, terminal};
+use crate::{Exit, guest, render, terminal};
 
 pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
     let Some((Planned { plan, sessions }, run)) = obtain(&args).await? else {
@@ -71,10 +71,10 @@ pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
 
 async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> {
     let ApplyArgs { target, planning, connecting, output, .. } = args;
-    let is_wasm = target.extension().is_some_and(|extension| extension == "wasm");
-    if !(saved::is_saved_plan(target)
-        || planning.hosts.inventory.is_empty() && !target.is_dir() && !is_wasm)
-    {
+    // A saved plan that is damaged at its very start should still be refused as one.
+    let is_meant_as_saved =
+        planning.hosts.inventory.is_empty() && !guest::looks_like_deploy(target);
+    if !saved::is_saved_plan(target) && !is_meant_as_saved {
         let diffs = planning::diffs(*output, false);
         return planning::plan(Job {
             deploy: target,

@@ -134,3 +134,9 @@ fn is_installed(program: &str) -> bool {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
         .any(|folder| folder.join(program).is_file())
 }
+
+pub fn looks_like_deploy(path: &Path) -> bool {
+    let endings = ["c", "go", "js", "mjs", "mts", "py", "rs", "toml", "ts", "wasm"];
+    path.is_dir()
+        || path.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
+}
