@@ -119,13 +119,15 @@ fn an_archive_that_reaches_out_or_is_damaged_is_refused() {
 
 #[test]
 fn an_archive_on_the_host_is_unpacked_when_its_files_differ() {
-    for world in World::on_each_flavour() {
+    // BusyBox's unzip cannot replace a link.
+    for (world, before_zip) in World::on_each_flavour().into_iter().zip([":", "rm tree/to-*"]) {
         add_tree(&world);
-        shell(
-            &world.project(""),
-            "rm tree/outside; ln tree/bin/run tree/twin; tar czf a.tgz tree; zip -qry a.zip tree",
-        );
-        for (name, strip, inside) in [("a.tgz", 1, "a.tgz.d"), ("a.zip", 0, "a.zip.d/tree")] {
+        let tar = "rm tree/outside; ln tree/bin/run tree/twin; tar czf a.tgz tree".to_owned();
+        let zip = format!("{before_zip}; zip -qry a.zip tree");
+        for (name, pack, strip, inside) in
+            [("a.tgz", tar, 1, "a.tgz.d"), ("a.zip", zip, 0, "a.zip.d/tree")]
+        {
+            shell(&world.project(""), &pack);
             let unpack = json!({ "op": "files.unarchive", "src": name, "remote_src": true, "dest": format!("{name}.d"), "strip_components": strip });
             world.steps(json!([{ "op": "files.put", "src": name, "dest": name }, unpack]));
             assert_eq!(world.verdicts(), "change change");
