@@ -11,7 +11,8 @@ impl Host<'_> {
     pub fn guard(&mut self, command: &str) -> Result<bool, Stop> {
         self.doubt_after_opaque();
         let output = self.user_command(command, None, false);
-        if !self.is_in_doubt() && !(self.model.writers.is_empty() && self.model.doubts.is_empty()) {
+        let is_any_pending = !self.model.writers.is_empty() || !self.model.doubts.is_empty();
+        if is_any_pending && !self.is_in_doubt() {
             let words = command.split(|c: char| c.is_whitespace() || "'\"`;|&<>()=".contains(c));
             for word in words.filter(|word| !word.is_empty()) {
                 self.trace.doubt =
