@@ -12,6 +12,9 @@ const SHIPPED: &[&str] = &[
     "rust/src",
     "go",
     "c",
+    "typescript/index.ts",
+    "typescript/launcher",
+    "typescript/src",
 ];
 
 fn main() -> io::Result<()> {

@@ -16,10 +16,12 @@ macro_rules! starts {
     };
 }
 
+starts!(javascript);
 starts!(python);
 starts!(rust);
 starts!(go);
 starts!(c);
+starts!(typescript);
 
 #[track_caller]
 fn init(folder: &Path, arguments: &[&str]) -> Run {

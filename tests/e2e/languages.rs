@@ -41,6 +41,12 @@ language!(python, "python/deploy.py", "python/determinism.py", "users-python/dep
 language!(rust, "rust/deploy", "rust/determinism", "users");
 language!(go, "go/deploy", "go/determinism", "users-go");
 language!(c, "c/deploy.c", "c/determinism.c", "users-c/deploy.c");
+language!(
+    typescript,
+    "typescript/deploy.ts",
+    "typescript/determinism.ts",
+    "users-typescript/deploy.ts"
+);
 
 const NOW: &str = "1900000000";
 

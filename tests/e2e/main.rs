@@ -12,6 +12,7 @@ mod files;
 mod identity;
 mod init;
 mod interruption;
+mod javascript;
 mod languages;
 mod owed;
 mod prompts;

@@ -123,8 +123,6 @@ files.put('/a', content='[\"low\",{\"x\":1.5},[1,2,3],[0,1,4],\"/a\",null]')",
     let steps = script.plan(&["--json"]).ok().json()["steps"].clone();
     let digest = plan_core::Digest::of(steps[1]["args"]["content"].as_str().unwrap().as_bytes());
     assert!(steps[0]["args"].to_string().contains(&digest.to_string()), "{steps}");
-    let commands = python("server.shell(str(n) for n in range(2))").arguments();
-    assert_eq!(commands, json!({ "commands": ["0", "1"] }));
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod go;
 mod python;
 mod reference;
 mod rust;
+mod typescript;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,7 +26,7 @@ pub fn repository() -> PathBuf {
 }
 
 pub fn files() -> Result<Vec<File>, Error> {
-    Ok([rust::files()?, python::files(), go::files(), c::files()?, reference::files()].concat())
+    Ok([rust::files()?, python::files(), typescript::files(), go::files(), c::files()?, reference::files()].concat())
 }
 
 /// A doc comment's lines, without the space that follows `///`.

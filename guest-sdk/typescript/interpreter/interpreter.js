@@ -12,7 +12,7 @@ const contract = { facts, inventory, operations, project, runtime };
 export const entry = {
   async run() {
     const program = new TextDecoder().decode(project.read("bundle:program"));
-    // Called indirectly, `eval` gives the program none of this module's names.
+    // biome-ignore lint/security/noGlobalEval: running a program is what an interpreter is for
     await globalThis.eval(program)(contract);
   },
 };

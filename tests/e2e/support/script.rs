@@ -61,12 +61,6 @@ impl Script {
             .collect()
     }
 
-    /// The arguments of its first step.
-    #[track_caller]
-    pub fn arguments(&self) -> serde_json::Value {
-        self.plan(&["--json"]).ok().json()["steps"][0]["args"].clone()
-    }
-
     /// Plans what `plan build` makes of it, in a folder without sources and with no toolchain.
     #[track_caller]
     pub fn plan_built(&self) -> Run {

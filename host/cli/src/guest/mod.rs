@@ -3,6 +3,7 @@
 mod c;
 mod go;
 mod interpreter;
+mod javascript;
 mod python;
 mod rust;
 pub mod sdk;
@@ -43,10 +44,12 @@ pub struct Language {
 
 #[rustfmt::skip]
 pub const LANGUAGES: &[Language] = &[
+    Language { name: "javascript", sdk: "typescript", deploy: "deploy.js", template: javascript::plain_template },
     Language { name: "python", sdk: "python", deploy: "deploy.py", template: python::template },
     Language { name: "rust", sdk: "rust", deploy: ".", template: rust::template },
     Language { name: "go", sdk: "go", deploy: ".", template: go::template },
     Language { name: "c", sdk: "c", deploy: "deploy.c", template: c::template },
+    Language { name: "typescript", sdk: "typescript", deploy: "deploy.ts", template: javascript::template },
 ];
 
 pub fn language_help() -> String {
@@ -60,6 +63,9 @@ pub fn load(deploy: &Path, project: &Project, purpose: Purpose) -> Result<Guest,
     }
     match deploy.extension().and_then(|extension| extension.to_str()) {
         Some("toml") if deploy.ends_with("Cargo.toml") => open(&rust::build(deploy, project)?),
+        Some("ts" | "mts" | "cts" | "js" | "mjs" | "cjs") => {
+            javascript::load(deploy, project, purpose)
+        }
         Some("py") => python::load(deploy, project, purpose),
         Some("rs") => Err(Diagnostic::new("a Rust deploy is a crate")
             .at(deploy.display())

@@ -1,0 +1,186 @@
+//! The TypeScript SDK's typed functions. esbuild leaves out the families that a deploy does not use.
+
+use plan_ops::Options;
+use plan_ops::catalogue::{FACTS, OPERATIONS};
+use plan_ops::schema::{Field, Fields, Shape, Type};
+
+use crate::{File, NOTICE, doc_lines, fact_records, families};
+
+const IMPORTS: &str = r#"import { fact, operation } from "../calls";
+import type { Condition, Step } from "../steps";
+"#;
+
+const STEP_OPTIONS: &str = "
+/** What `scope` takes. */
+export interface ScopeOptions extends Options {
+  /** Run only if this holds at apply. */
+  when?: Condition | null | undefined;
+}
+
+/** What every operation takes. */
+export interface StepOptions extends ScopeOptions {
+  /** What the plan calls the step. Steps of one kind and name share a row. */
+  name?: string | null | undefined;
+}
+";
+
+pub fn files() -> Vec<File> {
+    let file = |(name, code): (&str, String)| {
+        (format!("guest-sdk/typescript/src/generated/{name}.ts"), format!("// {NOTICE}\n\n{code}"))
+    };
+    [("catalogue", catalogue()), ("names", names())].map(file).into()
+}
+
+fn option_names() -> Vec<&'static str> {
+    Options::SHAPE.fields.iter().map(|field| field.name).collect()
+}
+
+/// The arguments that take the place of an option in a call's one object.
+fn shadowing(shape: &Shape) -> Vec<&'static str> {
+    let options = [option_names(), vec!["name", "when"]].concat();
+    shape.fields.iter().map(|field| field.name).filter(|name| options.contains(name)).collect()
+}
+
+fn names() -> String {
+    let operations = OPERATIONS.iter().map(|entry| ("operation", entry.kind, entry.shape));
+    let facts = FACTS.iter().map(|entry| ("fact", entry.name, entry.shape));
+    let mut own = Vec::new();
+    for (sort, kind, shape) in operations.chain(facts) {
+        own.extend(shadowing(shape).iter().map(|name| format!("{sort} {kind} {name}")));
+    }
+    format!(
+        "export const OPTIONS: string[] = {:?};\n\nexport const ARGUMENTS_NAMED_AS_OPTIONS: string[] = {own:?};\n",
+        option_names()
+    )
+}
+
+fn catalogue() -> String {
+    let mut code = IMPORTS.to_owned();
+    code += &interface("Options", Options::SHAPE.doc, Options::SHAPE.fields.iter().map(argument));
+    code += STEP_OPTIONS;
+    for shape in fact_records().into_values() {
+        let member = |field: &Field| {
+            format!("{}  {}: {};\n", doc(field.doc, "  "), field.name, result_type(field.ty))
+        };
+        code += &interface(shape.name, shape.doc, shape.fields.iter().map(member));
+    }
+    for (family, members) in families(&OPERATIONS, |entry| entry.kind) {
+        let mut methods = String::new();
+        for (_, entry) in members {
+            let call = Call { function: "operation", kind: entry.kind, shape: entry.shape };
+            code += &call.arguments("StepOptions");
+            methods += &call.method("Step", "  ");
+        }
+        code += &format!(
+            "\n/** The `{family}.*` operations. */\nexport const {family} = {{\n{methods}}};\n"
+        );
+    }
+    let mut facts = String::new();
+    for (family, members) in families(&FACTS, |entry| entry.name) {
+        facts += &format!("  /** The `{family}.*` facts. */\n  {family}: {{\n");
+        for (_, entry) in members {
+            let call = Call { function: "fact", kind: entry.name, shape: entry.shape };
+            code += &call.arguments("Options");
+            facts += &call.method(&result_type(entry.output), "    ");
+        }
+        facts += "  },\n";
+    }
+    code + &format!(
+        "\n/** The host as it is before the run. */\nexport const facts = {{\n{facts}}};\n"
+    )
+}
+
+struct Call {
+    function: &'static str,
+    kind: &'static str,
+    shape: &'static Shape,
+}
+
+impl Call {
+    /// Such as `FilesPutArgs` or `FilesStatFactArgs`.
+    fn type_name(&self) -> String {
+        let words = self.kind.split(['.', '_']).map(|word| word[..1].to_uppercase() + &word[1..]);
+        words.collect::<String>() + if self.function == "fact" { "FactArgs" } else { "Args" }
+    }
+
+    fn arguments(&self, options: &str) -> String {
+        let own: Vec<String> =
+            shadowing(self.shape).iter().map(|name| format!("{name:?}")).collect();
+        let base = match own.is_empty() {
+            true => options.to_owned(),
+            false => format!("Omit<{options}, {}>", own.join(" | ")),
+        };
+        let (head, text) = (
+            format!("{} extends {base}", self.type_name()),
+            format!("What `{}` takes.", self.kind),
+        );
+        interface(&head, &text, self.shape.fields.iter().map(argument))
+    }
+
+    fn method(&self, result: &str, indent: &str) -> String {
+        let Call { function, kind, shape } = self;
+        let member = kind.split_once('.').map_or(*kind, |(_, member)| member);
+        let optional =
+            if shape.fields.iter().all(|field| field.default.is_some()) { "?" } else { "" };
+        format!(
+            "{}{indent}{member}: (args{optional}: {}): {result} => {function}({kind:?}, args),\n",
+            doc(shape.doc, indent),
+            self.type_name()
+        )
+    }
+}
+
+fn interface(head: &str, text: &str, members: impl Iterator<Item = String>) -> String {
+    format!("\n{}export interface {head} {{\n{}}}\n", doc(text, ""), members.collect::<String>())
+}
+
+fn argument(field: &Field) -> String {
+    let default = field.default_text().map(|text| format!("\n@default {text}")).unwrap_or_default();
+    let (mark, absent) =
+        if field.default.is_some() { ("?", " | null | undefined") } else { ("", "") };
+    let (docs, ty) = (doc(&format!("{}{default}", field.doc), "  "), field.described_type());
+    format!("{docs}  {}{mark}: {}{absent};\n", field.name, parameter_type(ty))
+}
+
+fn parameter_type(ty: Type) -> String {
+    match ty {
+        Type::Optional(inner) => parameter_type(*inner) + " | null",
+        Type::Path | Type::Content => "string | Uint8Array".to_owned(),
+        Type::Int => "number | bigint".to_owned(),
+        Type::List(inner) => format!("{0} | Iterable<{0}>", parameter_type(*inner)),
+        Type::Map(Type::Any) | Type::Record(_) => "object".to_owned(),
+        Type::Map(Type::Text) => "Readonly<Record<string, string | number>>".to_owned(),
+        Type::Map(inner) => format!("Readonly<Record<string, {}>>", parameter_type(*inner)),
+        Type::Bool | Type::Text | Type::Mode | Type::Seconds | Type::Any | Type::Choice(_) => {
+            result_type(ty)
+        }
+    }
+}
+
+fn result_type(ty: Type) -> String {
+    match ty {
+        Type::Bool => "boolean".to_owned(),
+        Type::Int | Type::Seconds => "number".to_owned(),
+        Type::Text | Type::Mode | Type::Path | Type::Content => "string".to_owned(),
+        Type::Any => "unknown".to_owned(),
+        Type::Choice(choices) => {
+            choices.iter().map(|choice| format!("{choice:?}")).collect::<Vec<String>>().join(" | ")
+        }
+        Type::Optional(inner) => result_type(*inner) + " | null",
+        Type::List(inner) => format!("Array<{}>", result_type(*inner)),
+        Type::Map(inner) => format!("Record<string, {}>", result_type(*inner)),
+        Type::Record(shape) => shape.name.to_owned(),
+    }
+}
+
+/// A cron schedule such as `*/5` would end the comment.
+fn doc(text: &str, indent: &str) -> String {
+    let text = text.replace("*/", "*\\/");
+    match doc_lines(&text).collect::<Vec<&str>>()[..] {
+        [line] => format!("{indent}/** {line} */\n"),
+        ref lines => {
+            let line = |line: &&str| format!("{indent} * {line}").trim_end().to_owned() + "\n";
+            format!("{indent}/**\n{}{indent} */\n", lines.iter().map(line).collect::<String>())
+        }
+    }
+}

@@ -1,0 +1,21 @@
+/**
+ * Write deploys for `plan` in TypeScript or JavaScript.
+ *
+ * ```ts
+ * import { files, host, server } from "plan";
+ *
+ * const motd = files.put({ dest: "/etc/motd", content: `This is ${host.name}\n` });
+ * server.shell({ commands: "wall < /etc/motd", when: motd.changed });
+ * ```
+ *
+ * The deploy runs once for each host. Calling an operation adds a step to that host's plan.
+ *
+ * @module
+ */
+
+export { fact, operation } from "./src/calls";
+export * from "./src/generated/catalogue";
+export { type Host, type HostData, host, inventory } from "./src/inventory";
+export { fail, log, now, project, section } from "./src/runtime";
+export { scope } from "./src/scope";
+export { all, any, type Condition, not, type Step } from "./src/steps";

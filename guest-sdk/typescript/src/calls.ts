@@ -1,0 +1,43 @@
+// Operations and facts by name. The typed functions end here too.
+
+import { bridge } from "./contract";
+import { ARGUMENTS_NAMED_AS_OPTIONS, OPTIONS } from "./generated/names";
+import { named, surround } from "./scope";
+import { Step } from "./steps";
+import { checkedText, toText } from "./text";
+import { decode, encode } from "./values";
+
+type Entries = Map<string, unknown>;
+
+/** Adds a step by its kind: `operation("files.directory", { path: "/srv", sudo: true })`. */
+export function operation(kind: string, given: object = {}): Step {
+  const owner = checkedText(kind, "the kind of an operation");
+  const [args, own] = split(named(given, owner), `operation ${owner}`);
+  const options = encode(surround(own), owner);
+  return new Step(bridge.operations.emit(owner, encode(args, owner), options, bridge.callPath()));
+}
+
+/** Reads a fact by its name: `fact<string | null>("files.sha256", { path: "/etc/motd" })`. */
+export function fact<T = unknown>(name: string, given: object = {}): T {
+  const owner = checkedText(name, "the name of a fact");
+  const [args, own] = split(named(given, owner), `fact ${owner}`);
+  const options = surround(own);
+  // A scope's condition is decided at apply, long after a fact is read.
+  if (!own.has("when")) options.delete("when");
+  const at = bridge.callPath();
+  return decode(
+    bridge.facts.get(owner, encode(args, owner), encode(options, owner), at),
+    toText,
+  ) as T;
+}
+
+/** What is unknown counts as an argument, for `plan` to refuse with its own hint. */
+function split(given: Entries, owner: string): [Entries, Entries] {
+  const [args, options]: [Entries, Entries] = [new Map(), new Map()];
+  for (const [key, value] of given) {
+    const isOption = OPTIONS.includes(key) || key === "name" || key === "when";
+    const isOwn = isOption && ARGUMENTS_NAMED_AS_OPTIONS.includes(`${owner} ${key}`);
+    (isOption && !isOwn ? options : args).set(key, value);
+  }
+  return [args, options];
+}
