@@ -41,6 +41,27 @@ fn modules_come_from_the_project_and_travel_with_a_build() {
 }
 
 #[test]
+fn vendored_packages_are_compiled_once_and_never_stale() {
+    let script = python("import kit; print(kit.VERSION); kit.crash()")
+        .with("vendor/kit/never_imported.py", "print 'older'");
+    // The cache outlives the test, so each run needs sources of its own.
+    let kit = |version: u8, script: &Script| {
+        format!("# {:?}\nVERSION = {version}\ndef crash():\n    1 / 0\n", script.path(""))
+    };
+    let check = |run: Run, printed: &str| {
+        run.exits(1).says(printed).says("vendor/kit/__init__.py:4: 1 / 0").never_says("after")
+    };
+    let first = kit(1, &script);
+    let script = script.with("vendor/kit/__init__.py", first);
+    check(script.plan(&[]), "web: 1").says("compiling 2 files under vendor/");
+    check(script.plan(&[]), "web: 1").never_says("compiling");
+    let second = kit(2, &script);
+    let script = script.with("vendor/kit/__init__.py", second);
+    check(script.plan(&[]), "web: 2").says("compiling");
+    check(script.plan_built(), "web: 2");
+}
+
+#[test]
 fn the_standard_library_is_there() {
     let script = python(
         "import hashlib, ipaddress, statistics, tomllib, xml.etree.ElementTree as xml, email.utils

@@ -20,7 +20,10 @@ class Entry(exports.Entry):
         try:
             isolation.start()
             output.start()
-            _run(project.read("bundle:entry").decode())
+            if entry := project.read("bundle:entry").decode():
+                _run(entry)
+            else:
+                sources.precompile()
         except SystemExit as stop:
             if stop.code not in (None, 0):
                 errors.report(stop)

@@ -1,16 +1,17 @@
 """The standard library, whose files are there only while the interpreter is built."""
 
 import importlib
+import marshal
 import os
 import sys
 import zlib
 from collections.abc import Sequence
 from importlib.abc import InspectLoader
 from importlib.machinery import ModuleSpec
-from importlib.util import decode_source, spec_from_loader
+from importlib.util import spec_from_loader
 from types import CodeType, ModuleType
 
-# These cost a host nothing. Any other module is compiled for each host that imports it.
+# These cost a host nothing. Any other module is loaded for each host that imports it.
 _READY = """
     __future__ _strptime base64 bisect collections.abc configparser contextlib copy csv dataclasses
     datetime decimal encodings.ascii encodings.latin_1 encodings.utf_8_sig enum fnmatch functools
@@ -38,7 +39,8 @@ class _Library(InspectLoader):
             if name.endswith(".py"):
                 module = prefix[:-1] if name == "__init__.py" else prefix + name[:-3]
                 with open(path, "rb") as file:
-                    self._modules[module] = (path, zlib.compress(file.read()))
+                    code = compile(file.read(), path, "exec", dont_inherit=True)
+                self._modules[module] = (path, zlib.compress(marshal.dumps(code), 1))
             elif name.isidentifier() and os.path.isdir(path):
                 self.add(path, f"{prefix}{name}.")
 
@@ -53,12 +55,12 @@ class _Library(InspectLoader):
     def is_package(self, fullname: str) -> bool:
         return self.get_filename(fullname).endswith("/__init__.py")
 
-    def get_source(self, fullname: str) -> str:
-        return decode_source(zlib.decompress(self._modules[fullname][1]))
+    def get_source(self, fullname: str) -> None:
+        return None
 
     def get_code(self, fullname: str) -> CodeType:
-        source, path = self.get_source(fullname), self.get_filename(fullname)
-        return compile(source, path, "exec", dont_inherit=True)
+        code: CodeType = marshal.loads(zlib.decompress(self._modules[fullname][1]))
+        return code
 
 
 def install() -> None:

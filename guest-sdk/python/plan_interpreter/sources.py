@@ -1,8 +1,10 @@
 """Imports the deploy's own modules: from the project, or from the bundle after `plan build`."""
 
+import marshal
 import os
 import posixpath
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache, reduce
 from importlib.abc import PathEntryFinder
@@ -11,10 +13,12 @@ from importlib.util import spec_from_file_location
 from types import CodeType, ModuleType
 
 from componentize_py_types import Err
+from wit_world.imports import operations
 from wit_world.imports import project as wit
 
 import plan
 from plan import project
+from plan._values import encode
 
 
 @cache
@@ -54,8 +58,30 @@ class Loader(SourceFileLoader):
         return read(path)
 
     def get_code(self, fullname: str | None) -> CodeType:
-        """The relative name is what errors show, and what marks a frame as the user's."""
-        return compile(read(self.path), self.path[1:], "exec", dont_inherit=True)
+        try:
+            code: CodeType = marshal.loads(wit.read(f"bundle:compiled{self.path}"))
+        except Err:
+            pass
+        else:
+            return code
+        return _compile(self.path)
+
+
+def _compile(path: str) -> CodeType:
+    """The relative name is what errors show, and what marks a frame as the user's."""
+    return compile(read(path), path[1:], "exec", dont_inherit=True)
+
+
+def precompile() -> None:
+    """Hands `plan` the bytecode of each carried source, in a step that is named after it."""
+    warnings.simplefilter("ignore")
+    for path in sorted(_carried() or ()):
+        try:
+            code = marshal.dumps(_compile(path))
+        except SyntaxError:
+            # Importing it will say so, if anything does.
+            continue
+        operations.emit(path[1:], encode({"code": code}, path), [], [])
 
 
 class _Folder(PathEntryFinder):

@@ -1,24 +1,22 @@
 //! What interpreted languages share: one component, built once and kept, that runs every deploy.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+pub mod kept;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
+use std::{fs, io};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use plan_core::{Diagnostic, shell, text};
 use plan_sandbox::Project;
 use tempfile::TempDir;
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use super::{cache_folder, sdk, tools_folder};
+use super::{sdk, tools_folder};
 use crate::render::diagnostics;
 use crate::terminal;
 
-const WIT: &str = include_str!("../../../../wit/plan.wit");
-const KEEP_OTHERS: Duration = Duration::from_secs(30 * 24 * 3600);
+const WIT: &str = include_str!("../../../../../wit/plan.wit");
 
 pub struct Interpreter {
     pub language: &'static str,
@@ -30,55 +28,16 @@ pub struct Interpreter {
 }
 
 impl Interpreter {
-    /// Any trouble with the cache costs a build, and nothing more.
     pub fn load(&self) -> Result<Vec<u8>, Diagnostic> {
-        let Some(folder) = cache_folder().map(|cache| cache.join("interpreters")) else {
-            return self.build();
-        };
-        let path = folder.join(format!("{}-{:032x}", self.language, self.key()));
-        if let Some(wasm) = read_checked(&path) {
-            return Ok(wasm);
-        }
-        let _ = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-        let _lock = self.lock(&folder);
-        if let Some(wasm) = read_checked(&path) {
-            return Ok(wasm);
-        }
-        let wasm = self.build()?;
-        if let Err(error) = self.store(&folder, &path, &wasm) {
-            let warning = Diagnostic::new(format!("cannot keep the interpreter: {error}"))
-                .at(folder.display())
-                .hint(
-                    "every run builds it again until PLAN_CACHE_DIR names a folder to keep it in",
-                );
-            terminal::stderr(&diagnostics::warning(&warning));
-        }
-        Ok(wasm)
+        kept::or_make(self.language, self.key(), || self.build())
     }
 
     fn files(&self) -> impl Iterator<Item = (&'static str, &'static [u8])> {
         self.sources.iter().copied().chain([("wit/plan.wit", WIT.as_bytes())])
     }
 
-    fn key(&self) -> u128 {
-        let mut hasher = Xxh3::new();
-        hasher.update(self.tool.as_bytes());
-        for (name, content) in self.files() {
-            hasher.update(format!("\0{name}\0{}\0", content.len()).as_bytes());
-            hasher.update(content);
-        }
-        hasher.digest128()
-    }
-
-    /// It only spares a second build: without it, a rename still replaces the entry whole.
-    fn lock(&self, folder: &Path) -> io::Result<File> {
-        let file = File::create(folder.join(format!("{}.lock", self.language)))?;
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            let what =
-                format!("waiting for another run to build the {} interpreter", self.language);
-            with_progress(&what, || file.lock())?;
-        }
-        Ok(file)
+    pub fn key(&self) -> u128 {
+        kept::key(&self.tool, self.files())
     }
 
     fn build(&self) -> Result<Vec<u8>, Diagnostic> {
@@ -97,34 +56,9 @@ impl Interpreter {
         fs::read(scratch.path().join("interpreter.wasm"))
             .map_err(|error| failed().note(error.to_string()))
     }
-
-    fn store(&self, folder: &Path, path: &Path, wasm: &[u8]) -> io::Result<()> {
-        for entry in fs::read_dir(folder)?.flatten() {
-            let age = entry.metadata().and_then(|it| it.modified()).map(|time| time.elapsed());
-            let is_own =
-                entry.file_name().to_string_lossy().starts_with(&format!("{}-", self.language));
-            if is_own && matches!(age, Ok(Ok(age)) if age > KEEP_OTHERS) {
-                let _ = fs::remove_file(entry.path());
-            }
-        }
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(wasm)?;
-        file.write_all(&xxh3_128(wasm).to_le_bytes())?;
-        file.persist(path)?;
-        Ok(())
-    }
 }
 
-/// An entry is the component, and then its checksum.
-fn read_checked(path: &Path) -> Option<Vec<u8>> {
-    let mut bytes = fs::read(path).ok()?;
-    let (wasm, checksum) = bytes.split_last_chunk()?;
-    let length = (xxh3_128(wasm).to_le_bytes() == *checksum).then_some(wasm.len())?;
-    bytes.truncate(length);
-    Some(bytes)
-}
-
-fn with_progress<T>(what: &str, work: impl FnOnce() -> T) -> T {
+pub fn with_progress<T>(what: &str, work: impl FnOnce() -> T) -> T {
     terminal::stderr(&format!("{what}\n"));
     let style = ProgressStyle::with_template("{spinner} {elapsed}");
     let spinner = ProgressBar::new_spinner()

@@ -1,0 +1,101 @@
+//! Compiles the `vendor` folder once. Each host would otherwise spend longer on that than on its plan.
+//!
+//! Only the interpreter can make its own bytecode, so it is run here, in the sandbox.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use plan_core::{Diagnostic, Map, Source, Value, text};
+use plan_sandbox::{Bundle, Inputs, Level, Limits, Pending, Project, Sandbox, Services};
+
+use super::sources::{self, Sources};
+use crate::guest::cache_folder;
+use crate::guest::interpreter::{self, kept};
+
+/// Beyond this, reading it all on each run costs more than compiling what is imported.
+const MOST_SOURCE: u64 = 32 << 20;
+/// A bundle is kept as it travels: attached to a component, here one with nothing in it.
+const EMPTY_COMPONENT: &[u8] = b"\0asm\x0d\0\x01\0";
+
+/// Empty after any trouble, since a deploy runs the same without it.
+pub fn compiled(project: &Project, wasm: &[u8], interpreter_key: u128) -> Bundle {
+    let found = sources::find(project, "vendor/");
+    let sources = found.and_then(|names| sources::read(project, names, MOST_SOURCE));
+    let Some(sources) = sources.ok().filter(|sources| !sources.is_empty()) else {
+        return Bundle::default();
+    };
+    let files = sources.iter().map(|(name, source)| (name.as_str(), &source[..]));
+    let key = kept::key(&interpreter_key.to_string(), files);
+    let make = || {
+        let what = format!("compiling {} under vendor/, once", text::count(sources.len(), "file"));
+        let bundle = interpreter::with_progress(&what, || compile(project.root(), wasm, &sources))?;
+        Ok(bundle.attach(EMPTY_COMPONENT))
+    };
+    let kept = kept::or_make("vendor", key, make);
+    kept.and_then(|mut bytes| Bundle::detach(&mut bytes)).unwrap_or_default()
+}
+
+fn compile(root: &Path, wasm: &[u8], sources: &Sources) -> Result<Bundle, Diagnostic> {
+    let mut request = Bundle::default();
+    sources::carry(sources, &mut request);
+    // No entry asks for bytecode.
+    request.insert("entry", "");
+    let sandbox = Sandbox::new(1, cache_folder().map(|cache| cache.join("compiled")))?;
+    let compiler = sandbox.load(wasm, || {})?.with_bundle(request);
+    let inputs = Inputs {
+        project: Arc::new(Project::open(root, &[], &[])?),
+        now: SystemTime::UNIX_EPOCH,
+        limits: Limits { time: Duration::from_secs(600), ..Limits::default() },
+    };
+    let (runtime, run) =
+        (tokio::runtime::Handle::current(), compiler.run(&inputs, Collector::default()));
+    let (Collector(bytecode), result) = tokio::task::block_in_place(|| runtime.block_on(run));
+    result.map(|()| bytecode)
+}
+
+/// Takes each step for a file's name and its bytecode.
+#[derive(Default)]
+struct Collector(Bundle);
+
+fn no_host<T>() -> Result<T, Diagnostic> {
+    Err(Diagnostic::new("there is no host while compiling"))
+}
+
+impl Services for Collector {
+    fn emit(&mut self, name: String, mut args: Map, _: Map, _: &Source) -> Result<u32, Diagnostic> {
+        let Some(Value::Bytes(code)) = args.remove("code") else { return no_host() };
+        self.0.insert(format!("compiled/{name}"), code);
+        Ok(0)
+    }
+
+    fn name(&self) -> &str {
+        ""
+    }
+
+    fn hosts(&self, _: Option<&str>) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn groups(&self, _: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+        no_host()
+    }
+
+    fn data(&self, _: Option<&str>, _: Option<&str>) -> Result<Option<Value>, Diagnostic> {
+        no_host()
+    }
+
+    fn section(&mut self, _: String, _: &Source) -> Result<(), Diagnostic> {
+        no_host()
+    }
+
+    fn fact(&mut self, _: String, _: Map, _: Map, _: Source) -> Pending<'_, Value> {
+        Box::pin(async { no_host() })
+    }
+
+    fn will_change(&mut self, _: u32) -> Pending<'_, bool> {
+        Box::pin(async { no_host() })
+    }
+
+    fn log(&mut self, _: Level, _: Diagnostic) {}
+}
