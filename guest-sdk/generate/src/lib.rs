@@ -26,7 +26,15 @@ pub fn repository() -> PathBuf {
 }
 
 pub fn files() -> Result<Vec<File>, Error> {
-    Ok([rust::files()?, python::files(), typescript::files(), go::files(), c::files()?, reference::files()].concat())
+    Ok([
+        rust::files()?,
+        python::files(),
+        typescript::files(),
+        go::files(),
+        c::files()?,
+        reference::files(),
+    ]
+    .concat())
 }
 
 /// A doc comment's lines, without the space that follows `///`.

@@ -618,7 +618,8 @@ func (b *TemplateStep) Backup(value bool) *TemplateStep {
 // An archive of the project is read here, and planned file by file like a sync; the host needs
 // no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
 // files in `dest` differs from the archive's; modes, owners and link targets are not
-// compared. Tar may be compressed with gzip, bzip2, xz or zstd.
+// compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+// Tar may be compressed with gzip, bzip2, xz or zstd.
 //
 // src: An archive of the project, or with `remote_src` a path on the host.
 //

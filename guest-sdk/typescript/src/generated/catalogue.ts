@@ -61,6 +61,39 @@ export interface StepOptions extends ScopeOptions {
   name?: string | null | undefined;
 }
 
+/** An address of a network interface. */
+export interface Address {
+  /** Such as `eth0`. */
+  interface: string;
+  /** 4 or 6. */
+  version: number;
+  /** Without the prefix length. */
+  address: string;
+  /** The length of the network's prefix, in bits. */
+  prefix: number;
+  /** `global`, `link` or `host`. Loopback has `host`. */
+  scope: string;
+}
+
+/** One suite of an archive that apt fetches from. */
+export interface AptSource {
+  /** `deb` or `deb-src`. */
+  kind: string;
+  /** The archive's URI. */
+  url: string;
+  /** Such as `bookworm`, or a path that ends in `/`. */
+  suite: string;
+  /** Such as `main`. */
+  components: Array<string>;
+  /**
+   * Such as `arch` and `signed-by`, as a `.list` file writes them. A key that stands in a
+   * `.sources` file itself is given as `inline`.
+   */
+  options: Record<string, string>;
+  /** The file that it is in. */
+  file: string;
+}
+
 /** What a command did. */
 export interface CommandOutput {
   /** The exit status. */
@@ -69,6 +102,32 @@ export interface CommandOutput {
   stdout: string;
   /** At least the last 256 KiB of its errors. */
   stderr: string;
+}
+
+/** A release of a Linux distribution. */
+export interface Distribution {
+  /** In lower case, such as `debian`, `ubuntu`, `rocky` or `alpine`. */
+  id: string;
+  /** The ids of those that it derives from, nearest first. */
+  id_like: Array<string>;
+  /** For people, such as `Debian GNU/Linux`. */
+  name: string;
+  /** Such as `12` or `24.04`. A rolling release has none. */
+  version: string | null;
+  /** The first number of `version`. */
+  major: number | null;
+  /** The second number of `version`. */
+  minor: number | null;
+  /** Such as `bookworm`. */
+  codename: string | null;
+}
+
+/** A group. */
+export interface GroupInfo {
+  /** The group's id. */
+  gid: number;
+  /** The users that it lists. Those whose primary group it is need not be among them. */
+  members: Array<string>;
 }
 
 /** An entry of a filesystem. */
@@ -91,6 +150,123 @@ export interface PathInfo {
   mtime: number;
   /** What a link points to. */
   target: string | null;
+}
+
+/** The state of a systemd unit. */
+export interface UnitState {
+  /** Such as `active`, `inactive` or `failed`. */
+  active: string;
+  /** Such as `running`, `exited` or `dead`. */
+  sub: string;
+  /** Such as `enabled`, `disabled`, `static` or `masked`. Null without a file of its own. */
+  enablement: string | null;
+}
+
+/** A user. */
+export interface UserInfo {
+  /** The user's id. */
+  uid: number;
+  /** The primary group's id. */
+  gid: number;
+  /** The primary group's name, or its id where it has no local name. */
+  group: string;
+  /** The local groups that list it as a member, sorted. */
+  groups: Array<string>;
+  /** The GECOS field. */
+  comment: string;
+  /** The home directory. */
+  home: string;
+  /** The login shell. */
+  shell: string;
+}
+
+/** What `apk.packages` takes. */
+export interface ApkPackagesArgs extends StepOptions {
+  /** Each is a name. To install, it may have a tag or a constraint: `name@edge`, `name=1.2-r0`, `name~1.2`. */
+  packages: string | Iterable<string>;
+  /**
+   * Whether they should be installed. One that another package needs cannot be removed.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Upgrade those that have a newer version.
+   *
+   * @default false
+   */
+  latest?: boolean | null | undefined;
+  /**
+   * Refresh the indexes first, if there is something to install or `latest` is set.
+   *
+   * @default false
+   */
+  update?: boolean | null | undefined;
+  /**
+   * How long to wait for apk's lock.
+   *
+   * @default 300
+   */
+  lock_timeout?: number | null | undefined;
+}
+
+/** The `apk.*` operations. */
+export const apk = {
+  /**
+   * Installs or removes packages with Alpine's apk.
+   *
+   * The plan lists what apk would do by the indexes that it has. When the step runs, apk refreshes
+   * those that have expired, and may then choose newer versions. It is tested against a stand-in
+   * that prints apk's documented output, not against apk itself.
+   */
+  packages: (args: ApkPackagesArgs): Step => operation("apk.packages", args),
+};
+
+/** What `apt.deb` takes. */
+export interface AptDebArgs extends StepOptions {
+  /** An http, https or ftp URL, or an absolute path on the host. */
+  src: string;
+  /**
+   * Whether its package should be installed. If not, any version is removed.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** For a URL: the file's SHA-256, in hex. A download that differs is not installed. */
+  sha256sum?: string | null | undefined;
+  /**
+   * Let it be older than the version that is installed.
+   *
+   * @default false
+   */
+  allow_downgrades?: boolean | null | undefined;
+  /**
+   * How long to wait for apt's lock. The step then fails, and says who holds it.
+   *
+   * @default 300
+   */
+  lock_timeout?: number | null | undefined;
+}
+
+/** What `apt.key` takes. */
+export interface AptKeyArgs extends StepOptions {
+  /**
+   * The file, ending in `.gpg` or `.asc`. A bare name is put in `/etc/apt/keyrings`. An
+   * armoured key is made binary for `.gpg`.
+   */
+  dest: string;
+  /** An http, https or ftp URL that the host fetches, or a file of the project. */
+  src?: string | null | undefined;
+  /** Fetch `keyid` from this server instead, such as `hkps://keyserver.ubuntu.com`. */
+  keyserver?: string | null | undefined;
+  /** Whole fingerprints. The file must hold these keys and no others, or it is not stored. */
+  keyid?: string | Iterable<string> | null | undefined;
+  /**
+   * Whether the file should be there.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
 }
 
 /** What `apt.packages` takes. */
@@ -151,6 +327,21 @@ export interface AptPackagesArgs extends StepOptions {
   lock_timeout?: number | null | undefined;
 }
 
+/** What `apt.repo` takes. */
+export interface AptRepoArgs extends StepOptions {
+  /** A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`. */
+  src: string;
+  /**
+   * Whether it should be there. It is removed from every `.list` file, whatever its options,
+   * and a file of `sources.list.d` that this leaves empty is removed too.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** Write it to `/etc/apt/sources.list.d/FILENAME.list`, not to `/etc/apt/sources.list`. */
+  filename?: string | null | undefined;
+}
+
 /** What `apt.update` takes. */
 export interface AptUpdateArgs extends StepOptions {
   /**
@@ -166,11 +357,51 @@ export interface AptUpdateArgs extends StepOptions {
   lock_timeout?: number | null | undefined;
 }
 
+/** What `apt.upgrade` takes. */
+export interface AptUpgradeArgs extends StepOptions {
+  /**
+   * Also remove the packages that were installed only as dependencies, and are no longer needed.
+   *
+   * @default false
+   */
+  auto_remove?: boolean | null | undefined;
+  /**
+   * Install and remove other packages where an upgrade needs that, as `apt-get dist-upgrade` does.
+   *
+   * @default false
+   */
+  full?: boolean | null | undefined;
+  /**
+   * How long to wait for apt's lock. The step then fails, and says who holds it.
+   *
+   * @default 300
+   */
+  lock_timeout?: number | null | undefined;
+}
+
 /** The `apt.*` operations. */
 export const apt = {
   /**
-   * Installs or removes packages with apt. The plan lists all that apt would install, upgrade
-   * or remove for it.
+   * Installs a `.deb` file with what it depends on, or removes its package.
+   *
+   * It is unchanged if that version is installed. To learn the version of a URL, the host fetches
+   * the start of the file while planning, and stores nothing. The plan then cannot list the
+   * dependencies, and the step fails if it would have to remove a package.
+   */
+  deb: (args: AptDebArgs): Step => operation("apt.deb", args),
+  /**
+   * Stores a repository's signing key, for the `signed-by` option of `apt.repo`.
+   *
+   * It does not use `apt-key`, and needs gpg on the host only for `keyid`. What is not a public
+   * key is refused. A key from a URL or a keyserver is fetched only if the file is missing, or
+   * holds other keys than `keyid`.
+   */
+  key: (args: AptKeyArgs): Step => operation("apt.key", args),
+  /**
+   * Installs or removes packages with apt.
+   *
+   * The plan lists all that apt would install, upgrade or remove, by the lists and packages that
+   * the host has now. It says so where an earlier step may alter that.
    *
    * It asks no questions, and keeps configuration files that were edited. A virtual package
    * counts as installed when something provides it. If a refresh of the step's own leads apt
@@ -178,11 +409,196 @@ export const apt = {
    */
   packages: (args: AptPackagesArgs): Step => operation("apt.packages", args),
   /**
+   * Makes sure that apt has a source, or that it does not.
+   *
+   * It is unchanged if any `.list` or `.sources` file gives the same packages with the same
+   * options. A line of its own file that it supersedes is replaced. It does not refresh the
+   * lists: put `apt.update` after it, which sees the change even with a `cache_time`.
+   */
+  repo: (args: AptRepoArgs): Step => operation("apt.repo", args),
+  /**
    * Refreshes apt's package lists. A source that cannot be fetched fails the step.
    *
    * Without `cache_time` it runs every time.
    */
   update: (args?: AptUpdateArgs): Step => operation("apt.update", args),
+  /**
+   * Upgrades every package that has a newer version in apt's lists, and is not held.
+   *
+   * With nothing to upgrade it is unchanged. It does not refresh the lists: put `apt.update` first.
+   */
+  upgrade: (args?: AptUpgradeArgs): Step => operation("apt.upgrade", args),
+};
+
+/** What `crontab.crontab` takes. */
+export interface CrontabCrontabArgs extends StepOptions {
+  /** As cron reads it, so a literal `%` is written `\%`. */
+  command: string;
+  /**
+   * Whether the job should be there.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** Whose crontab. By default, that of the user that the step runs as. */
+  user?: string | null | undefined;
+  /** A name, kept in a comment above the job. */
+  cron_name?: string | null | undefined;
+  /**
+   * From 0 to 59, in cron's syntax, such as `*\/5` or `0,30`.
+   *
+   * @default "*"
+   */
+  minute?: string | null | undefined;
+  /**
+   * From 0 to 23.
+   *
+   * @default "*"
+   */
+  hour?: string | null | undefined;
+  /**
+   * From 1 to 31.
+   *
+   * @default "*"
+   */
+  day_of_month?: string | null | undefined;
+  /**
+   * From 1 to 12, or `jan` to `dec`.
+   *
+   * @default "*"
+   */
+  month?: string | null | undefined;
+  /**
+   * From 0 to 7, or `sun` to `sat`.
+   *
+   * @default "*"
+   */
+  day_of_week?: string | null | undefined;
+  /** Such as `@reboot` or `@daily`, instead of the five fields. */
+  special_time?: string | null | undefined;
+}
+
+/** The `crontab.*` operations. */
+export const crontab = {
+  /**
+   * Makes sure that a user's crontab has a job, or that it does not. Other lines stay as they are.
+   *
+   * A job is known by its `cron_name`, or else by its command. So give names to jobs whose
+   * command may change, and to jobs that run one command at different times. Names that pyinfra
+   * or Ansible wrote are recognised.
+   */
+  crontab: (args: CrontabCrontabArgs): Step => operation("crontab.crontab", args),
+};
+
+/** What `dnf.packages` takes. */
+export interface DnfPackagesArgs extends StepOptions {
+  /**
+   * Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
+   * or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.
+   */
+  packages: string | Iterable<string>;
+  /**
+   * Whether they should be installed. A removal takes along what depends on them.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Upgrade those that have a newer version.
+   *
+   * @default false
+   */
+  latest?: boolean | null | undefined;
+  /**
+   * Refresh the metadata first, if there is something to install or `latest` is set.
+   *
+   * @default false
+   */
+  update?: boolean | null | undefined;
+  /**
+   * Take an older version where the newest cannot be installed.
+   *
+   * @default false
+   */
+  nobest?: boolean | null | undefined;
+  /**
+   * Leave out the packages that they only recommend.
+   *
+   * @default false
+   */
+  no_recommends?: boolean | null | undefined;
+}
+
+/** What `dnf.repo` takes. */
+export interface DnfRepoArgs extends StepOptions {
+  /**
+   * The repository's id, which names the file. Or the URL of a `.repo` file, which the host
+   * fetches if it has none of that name.
+   */
+  src: string;
+  /**
+   * Whether it should be there.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** Where its packages are. It may hold dnf's variables, such as `$basearch`. */
+  baseurl?: string | null | undefined;
+  /** Its name for people. By default, its id. */
+  description?: string | null | undefined;
+  /**
+   * Whether it is used.
+   *
+   * @default true
+   */
+  enabled?: boolean | null | undefined;
+  /**
+   * Whether its packages must be signed.
+   *
+   * @default true
+   */
+  gpgcheck?: boolean | null | undefined;
+  /** The URLs of the keys that sign them. dnf imports these at the first install. */
+  gpgkey?: string | Iterable<string> | null | undefined;
+}
+
+/** What `dnf.rpm` takes. */
+export interface DnfRpmArgs extends StepOptions {
+  /** An http, https or ftp URL, or an absolute path on the host. */
+  src: string;
+  /**
+   * Whether its package should be installed. If not, any version is removed.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** For a URL: the file's SHA-256, in hex. A download that differs is not installed. */
+  sha256sum?: string | null | undefined;
+}
+
+/** The `dnf.*` operations. */
+export const dnf = {
+  /**
+   * Installs or removes packages with dnf, or with yum on a host that has no dnf.
+   *
+   * The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
+   * step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
+   * yum alone, the plan lists only the packages that the step names.
+   *
+   * It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
+   * dnf 5, only the reading of its transaction table is tested.
+   */
+  packages: (args: DnfPackagesArgs): Step => operation("dnf.packages", args),
+  /** Gives dnf or yum a repository, as a file of its own in `/etc/yum.repos.d`, or removes that file. */
+  repo: (args: DnfRepoArgs): Step => operation("dnf.repo", args),
+  /**
+   * Installs an `.rpm` file with what it depends on, or removes its package.
+   *
+   * It is unchanged if that version is installed, and replaces any other, even a newer one. To
+   * learn the version of a URL, the host fetches the start of the file while planning, and
+   * stores nothing. The plan then cannot list the dependencies.
+   */
+  rpm: (args: DnfRpmArgs): Step => operation("dnf.rpm", args),
 };
 
 /** What `files.block` takes. */
@@ -618,10 +1034,405 @@ export const files = {
    *
    * An archive of the project is read here, and planned file by file like a sync; the host needs
    * no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-   * files in `dest` differs from the archive's. Tar may be compressed with gzip, bzip2, xz or zstd.
+   * files in `dest` differs from the archive's; modes, owners and link targets are not
+   * compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+   * Tar may be compressed with gzip, bzip2, xz or zstd.
    */
   unarchive: (args: FilesUnarchiveArgs): Step => operation("files.unarchive", args),
 };
+
+/** What `git.config` takes. */
+export interface GitConfigArgs extends StepOptions {
+  /** Such as `user.name`. */
+  key: string;
+  /** The value. To remove every value, leave it out. */
+  value?: string | null | undefined;
+  /**
+   * Whether it should be set.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Keep the key's other values.
+   *
+   * @default false
+   */
+  multi_value?: boolean | null | undefined;
+  /** The repository whose setting it is. */
+  repo?: string | Uint8Array | null | undefined;
+  /**
+   * Make it a setting of the whole system.
+   *
+   * @default false
+   */
+  system?: boolean | null | undefined;
+}
+
+/** What `git.repo` takes. */
+export interface GitRepoArgs extends StepOptions {
+  /** The remote's URL, or an absolute path on the host. It must not hold a password. */
+  src: string;
+  /** The working tree. For a clone it must be missing or empty. */
+  dest: string | Uint8Array;
+  /** A branch, a tag or a full commit id. By default the current branch, or else the remote's. */
+  branch?: string | null | undefined;
+  /**
+   * Follow the remote. With `false`, a checkout that is on `branch` stays at its commit.
+   *
+   * @default true
+   */
+  pull?: boolean | null | undefined;
+  /**
+   * Discard local commits, and changes to tracked files.
+   *
+   * @default false
+   */
+  force?: boolean | null | undefined;
+  /** The name of the checkout's owner. */
+  user?: string | null | undefined;
+  /** The checkout's group, by name or id. */
+  group?: string | null | undefined;
+  /** Clone only this many commits of history. */
+  depth?: number | bigint | null | undefined;
+  /**
+   * Keep submodules at the commits that the checkout names.
+   *
+   * @default false
+   */
+  update_submodules?: boolean | null | undefined;
+  /**
+   * With `update_submodules`, their submodules too.
+   *
+   * @default false
+   */
+  recursive_submodules?: boolean | null | undefined;
+}
+
+/** The `git.*` operations. */
+export const git = {
+  /**
+   * Sets or removes a git setting: of the user that the step runs as, a repository or the system.
+   *
+   * As root, git runs as the owner of `repo`. The value is an argument of `git config`, so
+   * process lists show it.
+   */
+  config: (args: GitConfigArgs): Step => operation("git.config", args),
+  /**
+   * Clones a git repository, and keeps it at a branch, a tag or a commit.
+   *
+   * The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit. A
+   * branch only moves forward, and local changes stay, unless `force` is set. Steps on files in
+   * a checkout that is about to change are conditional.
+   *
+   * As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
+   * option reaches git, for `GIT_SSH_COMMAND` say. For an owner whom an earlier step has yet to
+   * create, the remote is first asked during apply.
+   */
+  repo: (args: GitRepoArgs): Step => operation("git.repo", args),
+};
+
+/** What `openrc.service` takes. */
+export interface OpenrcServiceArgs extends StepOptions {
+  /** The name of its script in `/etc/init.d`. */
+  service: string;
+  /**
+   * Whether it should be started.
+   *
+   * @default true
+   */
+  running?: boolean | null | undefined;
+  /**
+   * Restart it, every time. One that is stopped is only started.
+   *
+   * @default false
+   */
+  restarted?: boolean | null | undefined;
+  /**
+   * Reload it, every time. One that is stopped is only started.
+   *
+   * @default false
+   */
+  reloaded?: boolean | null | undefined;
+  /** Whether it should be in `runlevel`. */
+  enabled?: boolean | null | undefined;
+  /**
+   * Set only `enabled`, and leave the service started or stopped as it is.
+   *
+   * @default false
+   */
+  boot_only?: boolean | null | undefined;
+  /**
+   * The runlevel that `enabled` is about.
+   *
+   * @default "default"
+   */
+  runlevel?: string | null | undefined;
+}
+
+/** The `openrc.*` operations. */
+export const openrc = {
+  /**
+   * Starts, stops, restarts, reloads, enables or disables an OpenRC service.
+   *
+   * A script that an earlier step puts in `/etc/init.d` is known while planning. A service that
+   * OpenRC takes for crashed is started again. One that does not exist is an error, or only a
+   * warning if it is to be stopped.
+   */
+  service: (args: OpenrcServiceArgs): Step => operation("openrc.service", args),
+};
+
+/** What `pacman.packages` takes. */
+export interface PacmanPackagesArgs extends StepOptions {
+  /** Each is a name. To install, it may also be a group, or have a constraint such as `name>=1.2`. */
+  packages: string | Iterable<string>;
+  /**
+   * Whether they should be installed. One that another package needs cannot be removed.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Refresh the databases first, if there is something to install or `upgrade` is set.
+   * Arch Linux supports that only together with `upgrade`.
+   *
+   * @default false
+   */
+  update?: boolean | null | undefined;
+  /**
+   * Upgrade every package of the host too.
+   *
+   * @default false
+   */
+  upgrade?: boolean | null | undefined;
+  /**
+   * How long to wait for pacman's lock.
+   *
+   * @default 300
+   */
+  lock_timeout?: number | null | undefined;
+}
+
+/** The `pacman.*` operations. */
+export const pacman = {
+  /**
+   * Installs or removes packages with pacman.
+   *
+   * The plan lists what pacman would install or remove, but for what its dry run leaves out: a
+   * conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
+   */
+  packages: (args: PacmanPackagesArgs): Step => operation("pacman.packages", args),
+};
+
+/** What `pip.packages` takes. */
+export interface PipPackagesArgs extends StepOptions {
+  /** Requirements, such as `flask`, `flask[async]>=3,<4` or `name @ URL`. */
+  packages?: string | Iterable<string> | null | undefined;
+  /** A requirements file on the host. Each of its requirements must start with a name. */
+  requirements?: string | Uint8Array | null | undefined;
+  /**
+   * Whether they should be installed. If not, any version is removed.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Upgrade those that have a newer version, which planning asks the index for. They must be bare names.
+   *
+   * @default false
+   */
+  latest?: boolean | null | undefined;
+  /** A virtual environment to work in. It is created if it is missing. */
+  virtualenv?: string | Uint8Array | null | undefined;
+  /**
+   * The Python whose pip is used, or that creates `virtualenv`.
+   *
+   * @default "python3"
+   */
+  python?: string | null | undefined;
+  /**
+   * Change a Python that the system's package manager owns.
+   *
+   * @default false
+   */
+  break_system_packages?: boolean | null | undefined;
+}
+
+/** What `pip.venv` takes. */
+export interface PipVenvArgs extends StepOptions {
+  /** Its directory. */
+  path: string | Uint8Array;
+  /**
+   * The Python that creates it. One that exists keeps its own.
+   *
+   * @default "python3"
+   */
+  python?: string | null | undefined;
+  /**
+   * Let it see the system's packages.
+   *
+   * @default false
+   */
+  site_packages?: boolean | null | undefined;
+  /**
+   * When creating it, copy the interpreter and do not link to it.
+   *
+   * @default false
+   */
+  always_copy?: boolean | null | undefined;
+  /**
+   * Whether it should be there. A directory that is not a virtual environment is never removed.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+}
+
+/** The `pip.*` operations. */
+export const pip = {
+  /**
+   * Installs or removes Python packages with pip, on Python 3.8 or later.
+   *
+   * The plan lists the requirements that are not met. It does not list their dependencies or find
+   * a misspelt name, since pip's dry run downloads packages and runs their build scripts. Give
+   * pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
+   */
+  packages: (args?: PipPackagesArgs): Step => operation("pip.packages", args),
+  /** Creates or removes a Python virtual environment, with `python -m venv`. */
+  venv: (args: PipVenvArgs): Step => operation("pip.venv", args),
+};
+
+/** What `server.group` takes. */
+export interface ServerGroupArgs extends StepOptions {
+  /** The group's name. */
+  group: string;
+  /**
+   * Whether it should exist.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Give a new group an id from the system range.
+   *
+   * @default false
+   */
+  system?: boolean | null | undefined;
+  /** Its id. Files keep the old one when it changes. */
+  gid?: number | bigint | null | undefined;
+}
+
+/** What `server.hostname` takes. */
+export interface ServerHostnameArgs extends StepOptions {
+  /** At most 64 letters, digits, hyphens and dots. */
+  hostname: string;
+  /**
+   * The file that holds the name. Its comments stay.
+   *
+   * @default "/etc/hostname"
+   */
+  hostname_file?: string | Uint8Array | null | undefined;
+}
+
+/** What `server.packages` takes. */
+export interface ServerPackagesArgs extends StepOptions {
+  /** Their names. */
+  packages: string | Iterable<string>;
+  /**
+   * Whether they should be installed.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Refresh the package lists first, if there is something to install.
+   *
+   * @default false
+   */
+  update?: boolean | null | undefined;
+}
+
+/** What `server.reboot` takes. */
+export interface ServerRebootArgs extends StepOptions {
+  /**
+   * Seconds before the first try at reconnecting. The pauses then grow, up to 10 seconds.
+   *
+   * @default 1
+   */
+  interval?: number | null | undefined;
+  /**
+   * Seconds after which a host that is not back fails.
+   *
+   * @default 300
+   */
+  reboot_timeout?: number | null | undefined;
+}
+
+/** What `server.script` takes. */
+export interface ServerScriptArgs extends StepOptions {
+  /** A script in the project. */
+  src: string;
+  /** Its arguments. */
+  args?: string | Iterable<string> | null | undefined;
+  /** Do nothing if this path exists. */
+  creates?: string | Uint8Array | null | undefined;
+  /** Do nothing if this command exits with 0. */
+  unless?: string | null | undefined;
+  /** Do nothing unless this command exits with 0. */
+  only_if?: string | null | undefined;
+  /** What the plan calls it. By default, `src`. */
+  title?: string | null | undefined;
+}
+
+/** What `server.script_template` takes. */
+export interface ServerScriptTemplateArgs extends StepOptions {
+  /** A template in the project. */
+  src: string;
+  /** The template's variables. */
+  vars?: object | null | undefined;
+  /** Its arguments. */
+  args?: string | Iterable<string> | null | undefined;
+  /** Do nothing if this path exists. */
+  creates?: string | Uint8Array | null | undefined;
+  /** Do nothing if this command exits with 0. */
+  unless?: string | null | undefined;
+  /** Do nothing unless this command exits with 0. */
+  only_if?: string | null | undefined;
+  /** What the plan calls it. By default, `src`. */
+  title?: string | null | undefined;
+}
+
+/** What `server.service` takes. */
+export interface ServerServiceArgs extends StepOptions {
+  /** The service's name. */
+  service: string;
+  /**
+   * Whether it should be running.
+   *
+   * @default true
+   */
+  running?: boolean | null | undefined;
+  /**
+   * Restart it, every time. One that is stopped is only started.
+   *
+   * @default false
+   */
+  restarted?: boolean | null | undefined;
+  /**
+   * Reload it, every time. One that is stopped is only started.
+   *
+   * @default false
+   */
+  reloaded?: boolean | null | undefined;
+  /** Whether it should start at boot. */
+  enabled?: boolean | null | undefined;
+  /**
+   * Set only `enabled`, and leave the service running or stopped as it is.
+   *
+   * @default false
+   */
+  boot_only?: boolean | null | undefined;
+}
 
 /** What `server.shell` takes. */
 export interface ServerShellArgs extends StepOptions {
@@ -635,15 +1446,435 @@ export interface ServerShellArgs extends StepOptions {
   only_if?: string | null | undefined;
 }
 
+/** What `server.sysctl` takes. */
+export interface ServerSysctlArgs extends StepOptions {
+  /** Such as `net.ipv4.ip_forward`. */
+  key: string;
+  /** Text, an integer or a list of those, written as the kernel prints it back. */
+  value: unknown;
+  /**
+   * Keep it in `persist_file`, whose other lines stay.
+   *
+   * @default false
+   */
+  persist?: boolean | null | undefined;
+  /**
+   * The file that sets it at boot.
+   *
+   * @default "/etc/sysctl.d/99-plan.conf"
+   */
+  persist_file?: string | Uint8Array | null | undefined;
+  /**
+   * With `false`, only remove the key from `persist_file`. The kernel keeps its value.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+}
+
+/** What `server.timezone` takes. */
+export interface ServerTimezoneArgs extends StepOptions {
+  /** A zone in `/usr/share/zoneinfo`, such as `Europe/Paris` or `Etc/UTC`. */
+  timezone: string;
+}
+
+/** What `server.user` takes. */
+export interface ServerUserArgs extends StepOptions {
+  /** The user's name. */
+  user: string;
+  /**
+   * Whether it should exist.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** The home directory. Changing it moves no files. */
+  home?: string | null | undefined;
+  /** The login shell, which must exist. */
+  shell?: string | null | undefined;
+  /** The primary group. By default a new user gets the group of its name, made if need be. */
+  group?: string | null | undefined;
+  /** The supplementary groups, which must exist. The user leaves all others, unless `append`. */
+  groups?: string | Iterable<string> | null | undefined;
+  /**
+   * Keep the supplementary groups that `groups` does not name.
+   *
+   * @default false
+   */
+  append?: boolean | null | undefined;
+  /** Keys for `~/.ssh/authorized_keys`, as for `server.user_authorized_keys`. */
+  public_keys?: string | Iterable<string> | null | undefined;
+  /**
+   * Remove every key that `public_keys` does not hold.
+   *
+   * @default false
+   */
+  delete_keys?: boolean | null | undefined;
+  /**
+   * Create a new user's home from the skeleton, or an empty one for a `home` that is missing.
+   *
+   * @default true
+   */
+  ensure_home?: boolean | null | undefined;
+  /**
+   * Give a new user an id from the system range.
+   *
+   * @default false
+   */
+  system?: boolean | null | undefined;
+  /** The user's id. When it changes, so does the owner of their files in their home. */
+  uid?: number | bigint | null | undefined;
+  /**
+   * Refuse a `uid` that another user has.
+   *
+   * @default true
+   */
+  unique?: boolean | null | undefined;
+  /** The GECOS field, such as a full name. */
+  comment?: string | null | undefined;
+  /** A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line. */
+  password?: string | null | undefined;
+}
+
+/** What `server.user_authorized_keys` takes. */
+export interface ServerUserAuthorizedKeysArgs extends StepOptions {
+  /** The user's name. */
+  user: string;
+  /** Lines as in a `.pub` file, with any options before them. An item may hold several. */
+  public_keys: string | Iterable<string>;
+  /**
+   * Whether the keys should be there.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Remove every other key.
+   *
+   * @default false
+   */
+  delete_keys?: boolean | null | undefined;
+  /** The group of a new file. By default, the user's primary group. */
+  group?: string | null | undefined;
+  /**
+   * The file's folder. A relative path, or `~`, starts from the user's home.
+   *
+   * @default ".ssh"
+   */
+  authorized_key_directory?: string | Uint8Array | null | undefined;
+  /**
+   * The file's name.
+   *
+   * @default "authorized_keys"
+   */
+  authorized_key_filename?: string | null | undefined;
+}
+
+/** What `server.wait` takes. */
+export interface ServerWaitArgs extends StepOptions {
+  /** The port, on any address. */
+  port: number | bigint;
+  /**
+   * With `false`, wait for the port to close.
+   *
+   * @default true
+   */
+  listening?: boolean | null | undefined;
+  /**
+   * Fail after this many seconds.
+   *
+   * @default 60
+   */
+  within?: number | null | undefined;
+}
+
 /** The `server.*` operations. */
 export const server = {
+  /**
+   * Makes sure that a group exists, or that it does not.
+   *
+   * Without `groupadd` it uses BusyBox's `addgroup` and `delgroup`, which cannot change an id.
+   * That path is tested against stand-ins that take BusyBox's documented options.
+   */
+  group: (args: ServerGroupArgs): Step => operation("server.group", args),
+  /** Sets the host's name, now and for later boots. It leaves `/etc/hosts` alone. */
+  hostname: (args: ServerHostnameArgs): Step => operation("server.hostname", args),
+  /**
+   * Installs or removes packages with the host's own manager: apt, dnf, yum, apk or pacman.
+   *
+   * Where a host has several, `ID` and `ID_LIKE` in `/etc/os-release` decide. For versions and
+   * other settings, use that manager's operation.
+   */
+  packages: (args: ServerPackagesArgs): Step => operation("server.packages", args),
+  /**
+   * Reboots the host, and goes on once it answers with another boot id.
+   *
+   * It runs every time, so it usually has a `when`.
+   */
+  reboot: (args?: ServerRebootArgs): Step => operation("server.reboot", args),
+  /**
+   * Runs a script of the project on the host, from a private temporary folder.
+   *
+   * Its `#!` line names the interpreter, which is otherwise `sh`. It may have up to 4 MiB.
+   * Without a guard it runs every time. Guards are as for `server.shell`.
+   */
+  script: (args: ServerScriptArgs): Step => operation("server.script", args),
+  /**
+   * Renders a Jinja template as `files.template` does, and runs it as `server.script` does.
+   *
+   * Variables are not quoted for the shell, so pass text that you do not control in `args`.
+   */
+  script_template: (args: ServerScriptTemplateArgs): Step => operation("server.script_template", args),
+  /** As `systemd.service` or `openrc.service`, for whichever of the two booted the host. */
+  service: (args: ServerServiceArgs): Step => operation("server.service", args),
   /**
    * Runs shell commands.
    *
    * Without a guard it runs every time. Guards run while planning too, so they must change nothing.
    */
   shell: (args: ServerShellArgs): Step => operation("server.shell", args),
+  /**
+   * Sets a kernel parameter now and, with `persist`, at every boot.
+   *
+   * The kernel gets the value first, so one that it rejects is not kept. The plan warns if a
+   * file in `/etc` that is read later at boot sets another value.
+   */
+  sysctl: (args: ServerSysctlArgs): Step => operation("server.sysctl", args),
+  /**
+   * Sets the system's time zone.
+   *
+   * It links `/etc/localtime`, as `timedatectl` does, and updates `/etc/timezone` where there
+   * is one. A program that is running may keep the old zone until it restarts.
+   */
+  timezone: (args: ServerTimezoneArgs): Step => operation("server.timezone", args),
+  /**
+   * Makes sure that a user exists, or that it does not. What is left out stays as it is.
+   *
+   * Later steps know a new user, its group and its home. After a pending package or command,
+   * a step that gives a missing user nothing but groups is conditional, since the account may
+   * be the package's to create. Removing a user leaves its files.
+   *
+   * Without `useradd` it uses BusyBox's `adduser`, which can change only the `groups` and the
+   * `password` of an existing user. That path is tested against stand-ins that take BusyBox's
+   * documented options.
+   */
+  user: (args: ServerUserArgs): Step => operation("server.user", args),
+  /**
+   * Makes sure that a user's `authorized_keys` has some keys, or that it does not.
+   *
+   * A key that is there with other options or another comment is rewritten in place. Other
+   * lines stay, as do the file's owner and mode. A new file belongs to the user and has mode
+   * 600, and a new folder in the home has mode 700.
+   */
+  user_authorized_keys: (args: ServerUserAuthorizedKeysArgs): Step => operation("server.user_authorized_keys", args),
+  /**
+   * Waits until something on the host listens on a TCP port, or until nothing does.
+   *
+   * It reads Linux's table of sockets, and makes no connection. It counts as changed if it had
+   * to wait. After a pending command or a pending change to a service, it is conditional.
+   */
+  wait: (args: ServerWaitArgs): Step => operation("server.wait", args),
 };
+
+/** What `systemd.daemon_reload` takes. */
+export interface SystemdDaemonReloadArgs extends StepOptions {
+  /**
+   * Address the manager of the user that the step runs as, not the system's.
+   *
+   * @default false
+   */
+  user_mode?: boolean | null | undefined;
+}
+
+/** What `systemd.service` takes. */
+export interface SystemdServiceArgs extends StepOptions {
+  /** The unit. Without a type such as `.timer`, it is a `.service`. */
+  service: string;
+  /**
+   * Whether it should be active.
+   *
+   * @default true
+   */
+  running?: boolean | null | undefined;
+  /**
+   * Restart it, every time. One that is stopped is only started.
+   *
+   * @default false
+   */
+  restarted?: boolean | null | undefined;
+  /**
+   * Reload it, every time. One that is stopped is only started.
+   *
+   * @default false
+   */
+  reloaded?: boolean | null | undefined;
+  /** Whether it should start at boot. */
+  enabled?: boolean | null | undefined;
+  /**
+   * Set only `enabled`, and leave the unit running or stopped as it is.
+   *
+   * @default false
+   */
+  boot_only?: boolean | null | undefined;
+  /**
+   * If the unit's files have changed, have systemd read them even if nothing else is done.
+   *
+   * @default false
+   */
+  daemon_reload?: boolean | null | undefined;
+  /**
+   * Address the manager of the user that the step runs as, not the system's.
+   *
+   * @default false
+   */
+  user_mode?: boolean | null | undefined;
+}
+
+/** The `systemd.*` operations. */
+export const systemd = {
+  /**
+   * Makes systemd read its unit files again.
+   *
+   * It runs every time, so give it a condition. `systemd.service` does this by itself before it
+   * starts, restarts or reloads a unit whose files have changed.
+   */
+  daemon_reload: (args?: SystemdDaemonReloadArgs): Step => operation("systemd.daemon_reload", args),
+  /**
+   * Starts, stops, restarts, reloads, enables or disables a systemd unit.
+   *
+   * A unit whose file an earlier step puts in place is known while planning. Before a unit is
+   * started, restarted or reloaded, systemd reads its files again if they have changed. If it
+   * then fails, the error shows the end of its journal. A unit that does not exist is an error,
+   * or only a warning if it is to be stopped.
+   *
+   * systemd counts a `Type=simple` unit as started before its program has done anything. To
+   * catch one that then exits, follow this step with `server.wait`.
+   */
+  service: (args: SystemdServiceArgs): Step => operation("systemd.service", args),
+};
+
+/** What `yum.packages` takes. */
+export interface YumPackagesArgs extends StepOptions {
+  /**
+   * Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
+   * or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.
+   */
+  packages: string | Iterable<string>;
+  /**
+   * Whether they should be installed. A removal takes along what depends on them.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Upgrade those that have a newer version.
+   *
+   * @default false
+   */
+  latest?: boolean | null | undefined;
+  /**
+   * Refresh the metadata first, if there is something to install or `latest` is set.
+   *
+   * @default false
+   */
+  update?: boolean | null | undefined;
+  /**
+   * Take an older version where the newest cannot be installed.
+   *
+   * @default false
+   */
+  nobest?: boolean | null | undefined;
+  /**
+   * Leave out the packages that they only recommend.
+   *
+   * @default false
+   */
+  no_recommends?: boolean | null | undefined;
+}
+
+/** What `yum.repo` takes. */
+export interface YumRepoArgs extends StepOptions {
+  /**
+   * The repository's id, which names the file. Or the URL of a `.repo` file, which the host
+   * fetches if it has none of that name.
+   */
+  src: string;
+  /**
+   * Whether it should be there.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** Where its packages are. It may hold dnf's variables, such as `$basearch`. */
+  baseurl?: string | null | undefined;
+  /** Its name for people. By default, its id. */
+  description?: string | null | undefined;
+  /**
+   * Whether it is used.
+   *
+   * @default true
+   */
+  enabled?: boolean | null | undefined;
+  /**
+   * Whether its packages must be signed.
+   *
+   * @default true
+   */
+  gpgcheck?: boolean | null | undefined;
+  /** The URLs of the keys that sign them. dnf imports these at the first install. */
+  gpgkey?: string | Iterable<string> | null | undefined;
+}
+
+/** What `yum.rpm` takes. */
+export interface YumRpmArgs extends StepOptions {
+  /** An http, https or ftp URL, or an absolute path on the host. */
+  src: string;
+  /**
+   * Whether its package should be installed. If not, any version is removed.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** For a URL: the file's SHA-256, in hex. A download that differs is not installed. */
+  sha256sum?: string | null | undefined;
+}
+
+/** The `yum.*` operations. */
+export const yum = {
+  /**
+   * Installs or removes packages with dnf, or with yum on a host that has no dnf.
+   *
+   * The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
+   * step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
+   * yum alone, the plan lists only the packages that the step names.
+   *
+   * It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
+   * dnf 5, only the reading of its transaction table is tested.
+   */
+  packages: (args: YumPackagesArgs): Step => operation("yum.packages", args),
+  /** Gives dnf or yum a repository, as a file of its own in `/etc/yum.repos.d`, or removes that file. */
+  repo: (args: YumRepoArgs): Step => operation("yum.repo", args),
+  /**
+   * Installs an `.rpm` file with what it depends on, or removes its package.
+   *
+   * It is unchanged if that version is installed, and replaces any other, even a newer one. To
+   * learn the version of a URL, the host fetches the start of the file while planning, and
+   * stores nothing. The plan then cannot list the dependencies.
+   */
+  rpm: (args: YumRpmArgs): Step => operation("yum.rpm", args),
+};
+
+/** What `apk.packages` takes. */
+export interface ApkPackagesFactArgs extends Options {
+}
+
+/** What `apt.sources` takes. */
+export interface AptSourcesFactArgs extends Options {
+}
+
+/** What `deb.packages` takes. */
+export interface DebPackagesFactArgs extends Options {
+}
 
 /** What `files.contents` takes. */
 export interface FilesContentsFactArgs extends Options {
@@ -661,6 +1892,14 @@ export interface FilesEntriesFactArgs extends Options {
    * @default false
    */
   recursive?: boolean | null | undefined;
+}
+
+/** What `files.find_in_file` takes. */
+export interface FilesFindInFileFactArgs extends Options {
+  /** The file. */
+  path: string | Uint8Array;
+  /** A regular expression. */
+  pattern: string;
 }
 
 /** What `files.sha256` takes. */
@@ -681,38 +1920,198 @@ export interface FilesStatFactArgs extends Options {
   follow?: boolean | null | undefined;
 }
 
+/** What `hardware.addresses` takes. */
+export interface HardwareAddressesFactArgs extends Options {
+}
+
+/** What `hardware.cpus` takes. */
+export interface HardwareCpusFactArgs extends Options {
+}
+
+/** What `hardware.memory` takes. */
+export interface HardwareMemoryFactArgs extends Options {
+}
+
+/** What `pacman.packages` takes. */
+export interface PacmanPackagesFactArgs extends Options {
+}
+
+/** What `pip.packages` takes. */
+export interface PipPackagesFactArgs extends Options {
+  /** A virtual environment to look in. */
+  virtualenv?: string | Uint8Array | null | undefined;
+  /**
+   * The Python to ask, without `virtualenv`. It must have pip.
+   *
+   * @default "python3"
+   */
+  python?: string | null | undefined;
+}
+
+/** What `rpm.packages` takes. */
+export interface RpmPackagesFactArgs extends Options {
+}
+
+/** What `server.arch` takes. */
+export interface ServerArchFactArgs extends Options {
+}
+
 /** What `server.command` takes. */
 export interface ServerCommandFactArgs extends Options {
   /** Runs in `sh`. */
   command: string;
 }
 
+/** What `server.groups` takes. */
+export interface ServerGroupsFactArgs extends Options {
+}
+
+/** What `server.home` takes. */
+export interface ServerHomeFactArgs extends Options {
+  /** By default, the user that the fact is read as. */
+  user?: string | null | undefined;
+}
+
+/** What `server.hostname` takes. */
+export interface ServerHostnameFactArgs extends Options {
+}
+
+/** What `server.kernel_version` takes. */
+export interface ServerKernelVersionFactArgs extends Options {
+}
+
+/** What `server.linux_distribution` takes. */
+export interface ServerLinuxDistributionFactArgs extends Options {
+}
+
 /** What `server.os` takes. */
 export interface ServerOsFactArgs extends Options {
 }
 
+/** What `server.users` takes. */
+export interface ServerUsersFactArgs extends Options {
+}
+
+/** What `server.which` takes. */
+export interface ServerWhichFactArgs extends Options {
+  /** The program's name, without a folder. */
+  command: string;
+}
+
+/** What `systemd.units` takes. */
+export interface SystemdUnitsFactArgs extends Options {
+  /**
+   * Ask the manager of the user that the fact is read as, not the system's.
+   *
+   * @default false
+   */
+  user_mode?: boolean | null | undefined;
+}
+
 /** The host as it is before the run. */
 export const facts = {
+  /** The `apk.*` facts. */
+  apk: {
+    /**
+     * The version of each package that apk has installed, by name.
+     *
+     * It is tested against a stand-in that prints apk's documented output.
+     */
+    packages: (args?: ApkPackagesFactArgs): Record<string, string> => fact("apk.packages", args),
+  },
+  /** The `apt.*` facts. */
+  apt: {
+    /** The sources that apt has enabled, from its `.list` and `.sources` files. */
+    sources: (args?: AptSourcesFactArgs): Array<AptSource> => fact("apt.sources", args),
+  },
+  /** The `deb.*` facts. */
+  deb: {
+    /**
+     * The version of each package that dpkg has installed, by name.
+     *
+     * A name has its `:architecture` where that is foreign.
+     */
+    packages: (args?: DebPackagesFactArgs): Record<string, string> => fact("deb.packages", args),
+  },
   /** The `files.*` facts. */
   files: {
     /** What a file holds, or null if there is none. It is text where it is UTF-8. */
     contents: (args: FilesContentsFactArgs): string | null => fact("files.contents", args),
     /** The paths in a directory, relative to it and sorted, or null if there is no directory. */
     entries: (args: FilesEntriesFactArgs): Array<string> | null => fact("files.entries", args),
+    /** The lines of a file that match, without their endings, or null if there is no file. */
+    find_in_file: (args: FilesFindInFileFactArgs): Array<string> | null => fact("files.find_in_file", args),
     /** A file's SHA-256 in hex, or null if there is no file. */
     sha256: (args: FilesSha256FactArgs): string | null => fact("files.sha256", args),
     /** What is at a path, or null if nothing is. */
     stat: (args: FilesStatFactArgs): PathInfo | null => fact("files.stat", args),
   },
+  /** The `hardware.*` facts. */
+  hardware: {
+    /** The host's IP addresses, in the order that `ip address` lists them. */
+    addresses: (args?: HardwareAddressesFactArgs): Array<Address> => fact("hardware.addresses", args),
+    /** How many processors a program on the host may use, as `nproc` counts them. */
+    cpus: (args?: HardwareCpusFactArgs): number => fact("hardware.cpus", args),
+    /** The total of usable memory in MiB, from `/proc/meminfo`. */
+    memory: (args?: HardwareMemoryFactArgs): number => fact("hardware.memory", args),
+  },
+  /** The `pacman.*` facts. */
+  pacman: {
+    /** The version of each package that pacman has installed, by name. */
+    packages: (args?: PacmanPackagesFactArgs): Record<string, string> => fact("pacman.packages", args),
+  },
+  /** The `pip.*` facts. */
+  pip: {
+    /**
+     * The version of each package that a Python sees, by name.
+     *
+     * A name is in lower case, with `-` for `_` and `.`.
+     */
+    packages: (args?: PipPackagesFactArgs): Record<string, string> => fact("pip.packages", args),
+  },
+  /** The `rpm.*` facts. */
+  rpm: {
+    /**
+     * The versions of each package that rpm has installed, by name.
+     *
+     * A kernel may have several. Each is `version-release`, after `epoch:` where it has one.
+     */
+    packages: (args?: RpmPackagesFactArgs): Record<string, Array<string>> => fact("rpm.packages", args),
+  },
   /** The `server.*` facts. */
   server: {
+    /** The architecture as `uname -m` names it, such as `x86_64` or `aarch64`. */
+    arch: (args?: ServerArchFactArgs): string => fact("server.arch", args),
     /**
      * Runs a command while planning, and gives its output, whatever its exit status.
      *
      * This is how a deploy makes facts of its own. The command must change nothing.
      */
     command: (args: ServerCommandFactArgs): CommandOutput => fact("server.command", args),
+    /** The groups of `/etc/group`, by name. Those of a directory service are left out. */
+    groups: (args?: ServerGroupsFactArgs): Record<string, GroupInfo> => fact("server.groups", args),
+    /** A user's home directory. A user who does not exist is an error. */
+    home: (args?: ServerHomeFactArgs): string => fact("server.home", args),
+    /** The name that the host has for itself. */
+    hostname: (args?: ServerHostnameFactArgs): string => fact("server.hostname", args),
+    /** The release of the running kernel, as `uname -r` gives it. */
+    kernel_version: (args?: ServerKernelVersionFactArgs): string => fact("server.kernel_version", args),
+    /** The distribution and its release, from `os-release`, or null if the host has no such file. */
+    linux_distribution: (args?: ServerLinuxDistributionFactArgs): Distribution | null => fact("server.linux_distribution", args),
     /** The operating system as `uname -s` names it, such as `Linux`. */
     os: (args?: ServerOsFactArgs): string => fact("server.os", args),
+    /** The users of `/etc/passwd`, by name. Those of a directory service are left out. */
+    users: (args?: ServerUsersFactArgs): Record<string, UserInfo> => fact("server.users", args),
+    /** The path of a program in `PATH` or in an `sbin` folder, or null if there is none. */
+    which: (args: ServerWhichFactArgs): string | null => fact("server.which", args),
+  },
+  /** The `systemd.*` facts. */
+  systemd: {
+    /**
+     * The units that systemd has loaded or has a file for, by full name, such as `ssh.service`.
+     *
+     * Aliases and templates are left out.
+     */
+    units: (args?: SystemdUnitsFactArgs): Record<string, UnitState> => fact("systemd.units", args),
   },
 };
