@@ -64,21 +64,18 @@ function lazyData(host: string | undefined): HostData {
   const refuse = (): never => {
     throw new TypeError("a host's data cannot be changed");
   };
-  return new Proxy<HostData>(
-    {},
-    {
-      get: (_, key) => own(key),
-      has: (_, key) => own(key) !== undefined,
-      ownKeys: () => Object.keys(read() as object),
-      getOwnPropertyDescriptor(_, key) {
-        const value = own(key);
-        return value === undefined ? undefined : { value, enumerable: true, configurable: true };
-      },
-      set: refuse,
-      defineProperty: refuse,
-      deleteProperty: refuse,
+  return new Proxy({} as HostData, {
+    get: (_, key) => own(key),
+    has: (_, key) => own(key) !== undefined,
+    ownKeys: () => Object.keys(read() as object),
+    getOwnPropertyDescriptor(_, key) {
+      const value = own(key);
+      return value === undefined ? undefined : { value, enumerable: true, configurable: true };
     },
-  );
+    set: refuse,
+    defineProperty: refuse,
+    deleteProperty: refuse,
+  });
 }
 
 /** The host that the deploy is running for. */

@@ -19,6 +19,12 @@ import {
   server,
 } from "plan";
 
+declare module "plan" {
+  interface HostData {
+    port: number;
+  }
+}
+
 const mistakes: Record<string, () => unknown> = {
   fail: () => fail("no such luck"), // mistake: fail
   crash() {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use plan_core::{Diagnostic, shell, text};
+use plan_core::{Diagnostic, text};
 use plan_sandbox::Project;
 use tempfile::TempDir;
 
@@ -103,14 +103,6 @@ pub fn has_version(program: &Path, version: &str) -> bool {
     let output = Command::new(program).arg("--version").stdin(Stdio::null()).output();
     output
         .is_ok_and(|it| text::from_bytes(&it.stdout).split_whitespace().any(|word| word == version))
-}
-
-/// `own` below the tools folder, as a word for the command that installs a toolchain there.
-pub fn install_folder(own: &str) -> String {
-    match tools_folder() {
-        Some(tools) => shell::quote(tools.join(own).as_os_str().as_encoded_bytes()).to_string(),
-        None => format!("\"$PLAN_TOOLS_DIR\"/{own}"),
-    }
 }
 
 /// The deploy's path within its project.

@@ -12,7 +12,7 @@ use plan_core::Diagnostic;
 use plan_sandbox::Project;
 
 use super::interpreter::{self, Interpreter};
-use super::{Guest, Purpose};
+use super::{Guest, Purpose, owned_files, toolchain};
 
 /// As in `guest-sdk/typescript/package.json`.
 const JCO: Tool = Tool { program: "jco", package: "@bytecodealliance/jco", version: "1.42.0" };
@@ -41,12 +41,12 @@ pub fn load(deploy: &Path, project: &Project, _purpose: Purpose) -> Result<Guest
 }
 
 pub fn template(_name: &str) -> Vec<(String, String)> {
-    vec![("deploy.ts".into(), SAMPLE.into()), ("tsconfig.json".into(), SETTINGS.into())]
+    owned_files(&[("deploy.ts", SAMPLE), ("tsconfig.json", SETTINGS)])
 }
 
 /// The sample has no annotations, so it serves both languages.
 pub fn plain_template(_name: &str) -> Vec<(String, String)> {
-    vec![("deploy.js".into(), SAMPLE.into()), ("jsconfig.json".into(), SETTINGS.into())]
+    owned_files(&[("deploy.js", SAMPLE), ("jsconfig.json", SETTINGS)])
 }
 
 fn command(_scratch: &Path) -> Result<Command, Diagnostic> {
@@ -71,7 +71,7 @@ impl Tool {
             .find(|path| interpreter::has_version(path, version));
         found.ok_or_else(|| {
             let packages = [JCO, ESBUILD].map(|tool| format!("{}@{}", tool.package, tool.version));
-            let folder = interpreter::install_folder(FOLDER);
+            let folder = toolchain::quoted_tools_path(FOLDER);
             Diagnostic::new(format!("a TypeScript or JavaScript deploy needs {program} {version}")).hint(
                 format!(
                     "with Node.js 20 or later, install it with: npm install --prefix {folder} --save-exact --ignore-scripts {}",

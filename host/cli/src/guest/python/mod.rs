@@ -10,7 +10,7 @@ use plan_core::Diagnostic;
 use plan_sandbox::Project;
 
 use super::interpreter::{self, Interpreter};
-use super::{Guest, Purpose, sdk};
+use super::{Guest, Purpose, owned_files, sdk, toolchain};
 
 /// As in `guest-sdk/python/requirements.txt`.
 const VERSION: &str = "0.25.1";
@@ -47,13 +47,13 @@ pub fn template(_name: &str) -> Vec<(String, String)> {
         ("deploy.py", include_str!("../../../../../guest-sdk/python/template/deploy.py")),
         ("pyproject.toml", include_str!("../../../../../guest-sdk/python/template/pyproject.toml")),
     ];
-    files.map(|(path, content)| (path.to_owned(), content.to_owned())).into()
+    owned_files(&files)
 }
 
 fn command(scratch: &Path) -> Result<Command, Diagnostic> {
     let mut found = interpreter::candidates("python/bin", "componentize-py");
     let program = found.find(|path| interpreter::has_version(path, VERSION)).ok_or_else(|| {
-        let folder = interpreter::install_folder("python");
+        let folder = toolchain::quoted_tools_path("python");
         Diagnostic::new(format!("a Python deploy needs componentize-py {VERSION}, once")).hint(format!(
             "install it with: python3 -m venv {folder} && {folder}/bin/pip install componentize-py=={VERSION}"
         ))
