@@ -89,7 +89,7 @@ func (b *RepoStep) Pull(value bool) *RepoStep {
 	return b.Arg("pull", value)
 }
 
-// Force: Discard local commits, and changes to tracked files.
+// Force: Discard local commits, changes to tracked files, and other files that are in the way.
 // Default: false.
 func (b *RepoStep) Force(value bool) *RepoStep {
 	return b.Arg("force", value)

@@ -15,6 +15,8 @@ import (
 // OpenRC takes for crashed is started again. One that does not exist is an error, or only a
 // warning if it is to be stopped.
 //
+// Its tests use the real OpenRC, on a host that OpenRC did not boot.
+//
 // service: The name of its script in `/etc/init.d`.
 func Service(service string) *ServiceStep {
 	b := new(ServiceStep)

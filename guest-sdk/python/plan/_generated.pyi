@@ -906,7 +906,7 @@ class git:
             dest: The working tree. For a clone it must be missing or empty.
             branch: A branch, a tag or a full commit id. By default the current branch, or else the remote's.
             pull: Follow the remote. With `false`, a checkout that is on `branch` stays at its commit. Default: `True`.
-            force: Discard local commits, and changes to tracked files. Default: `False`.
+            force: Discard local commits, changes to tracked files, and other files that are in the way. Default: `False`.
             user: The name of the checkout's owner.
             group: The checkout's group, by name or id.
             depth: Clone only this many commits of history.
@@ -934,6 +934,8 @@ class openrc:
         A script that an earlier step puts in `/etc/init.d` is known while planning. A service that
         OpenRC takes for crashed is started again. One that does not exist is an error, or only a
         warning if it is to be stopped.
+
+        Its tests use the real OpenRC, on a host that OpenRC did not boot.
 
         Args:
             service: The name of its script in `/etc/init.d`.

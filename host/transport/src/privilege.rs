@@ -34,9 +34,8 @@ pub async fn enter(
         None => "su",
     };
     channel.send(&format!("{{ {}; {RESUME}; }}\n", command(privilege, &ready, &prompt))).await;
-    // su's prompt cannot be chosen, but is the one thing that it prints without a newline.
     let is_prompt = |said: &[u8]| match tool {
-        "su" => said.ends_with(b": ") || said.ends_with(b":"),
+        "su" => is_su_prompt(said),
         _ => said.ends_with(format!("{prompt}:").as_bytes()),
     };
     let mut answered = false;
@@ -69,6 +68,14 @@ pub async fn enter(
             }
         }
     }
+}
+
+/// su's prompt cannot be chosen, but is a label and a colon with no newline. An error arrives in
+/// pieces that end the same way, such as `su: `, and a password sent then would reach the login shell.
+fn is_su_prompt(said: &[u8]) -> bool {
+    let line = said.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+    let label = line.strip_suffix(b": ").or(line.strip_suffix(b":"));
+    label.is_some_and(|label| label != b"su" && !label.contains(&b':'))
 }
 
 fn command(privilege: &Privilege, ready: &str, prompt: &str) -> String {
@@ -119,6 +126,21 @@ async fn listen(
         }
         if is_prompt(said.bytes()) {
             return Answer::Prompt;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_su_prompt;
+
+    #[test]
+    fn the_start_of_an_error_is_not_a_prompt() {
+        for prompt in ["Password: ", "Password:", "note: hello\nMot de passe : "] {
+            assert!(is_su_prompt(prompt.as_bytes()), "{prompt}");
+        }
+        for error in ["su: ", "su: failed to execute /bin/sh: ", "sh: 1: ", "Password: \n"] {
+            assert!(!is_su_prompt(error.as_bytes()), "{error}");
         }
     }
 }

@@ -1268,7 +1268,7 @@ struct git_repo_args_ {
   /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit.
   /// Default: true.
   plan_flag pull;
-  /// Discard local commits, and changes to tracked files.
+  /// Discard local commits, changes to tracked files, and other files that are in the way.
   /// Default: false.
   plan_flag force;
   /// The name of the checkout's owner.
@@ -1355,6 +1355,8 @@ static inline plan_step openrc_service_call_(struct openrc_service_args_ call) {
 /// A script that an earlier step puts in `/etc/init.d` is known while planning. A service that
 /// OpenRC takes for crashed is started again. One that does not exist is an error, or only a
 /// warning if it is to be stopped.
+///
+/// Its tests use the real OpenRC, on a host that OpenRC did not boot.
 ///
 /// Required: `.service`.
 /// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.runlevel`.

@@ -1374,7 +1374,7 @@ pub mod git {
             Self(self.0.arg("pull", value.into()))
         }
 
-        /// Discard local commits, and changes to tracked files.
+        /// Discard local commits, changes to tracked files, and other files that are in the way.
         ///
         /// Default: `false`.
         pub fn force(self, value: bool) -> Self {
@@ -1420,6 +1420,8 @@ pub mod openrc {
     /// A script that an earlier step puts in `/etc/init.d` is known while planning. A service that
     /// OpenRC takes for crashed is started again. One that does not exist is an error, or only a
     /// warning if it is to be stopped.
+    ///
+    /// Its tests use the real OpenRC, on a host that OpenRC did not boot.
     ///
     /// `service`: The name of its script in `/etc/init.d`.
     #[track_caller]

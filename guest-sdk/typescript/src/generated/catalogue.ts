@@ -1084,7 +1084,7 @@ export interface GitRepoArgs extends StepOptions {
    */
   pull?: boolean | null | undefined;
   /**
-   * Discard local commits, and changes to tracked files.
+   * Discard local commits, changes to tracked files, and other files that are in the way.
    *
    * @default false
    */
@@ -1178,6 +1178,8 @@ export const openrc = {
    * A script that an earlier step puts in `/etc/init.d` is known while planning. A service that
    * OpenRC takes for crashed is started again. One that does not exist is an error, or only a
    * warning if it is to be stopped.
+   *
+   * Its tests use the real OpenRC, on a host that OpenRC did not boot.
    */
   service: (args: OpenrcServiceArgs): Step => operation("openrc.service", args),
 };

@@ -91,6 +91,11 @@ impl Operation for Crontab {
             let warning = Diagnostic::new("cron ends the command at its first `%`");
             host.warn(warning.hint(r"write `\%` for a literal one"));
         }
+        if self.present && job.displaces(&old)? {
+            let warning =
+                Diagnostic::new("this replaces a job that runs the same command at another time");
+            host.warn(warning.hint("to keep both, give each a `cron_name`"));
+        }
         reasons.into_iter().for_each(|reason| host.reason(reason));
         host.note_private_diff(&format!("crontab of {user}"), &old, &new)?;
         host.assume(key, Value::text_or_bytes(new.clone()));

@@ -66,6 +66,12 @@ impl Job<'_> {
         found
     }
 
+    /// Whether a job at another time is taken for this one, by nothing but its command.
+    pub fn displaces(&self, old: &[u8]) -> Result<bool, Diagnostic> {
+        let found = self.find(&Lines::parse(old)?, true);
+        Ok(self.name.is_none() && found.iter().any(|entry| entry.schedule != self.schedule))
+    }
+
     /// The new crontab, and the reasons for it, which quote no command.
     pub fn edit(&self, old: &[u8], present: bool) -> Result<(Vec<u8>, Vec<String>), Diagnostic> {
         let line = format!("{} {}", self.schedule, self.command);

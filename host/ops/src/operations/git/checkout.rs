@@ -81,3 +81,19 @@ pub fn require_fast_forward(
     let problem = format!("`{branch}` in {path} has commits that the remote's branch lacks");
     Err(Diagnostic::new(problem).hint("push them, or set `force` to discard them").into())
 }
+
+/// Fails if a detached HEAD is a commit that was made here, and that nothing else leads to. One
+/// that was fetched by its id has no name either, so the reflog has to tell the two apart.
+pub fn require_no_loose_commits(
+    host: &mut Host<'_>,
+    git: &Git,
+    path: &HostPath,
+) -> Result<(), Stop> {
+    let script = r#"loose=$(git rev-list -n 1 HEAD --not --branches --remotes --tags --)
+git log -g --format='%H %gs' HEAD -- | grep -E "^$loose (commit|cherry-pick|revert|merge|rebase|am)" || :"#;
+    if git.ask(host, script)?.succeeded("git")?.is_empty() {
+        return Ok(());
+    }
+    let problem = format!("{path} has commits that are on no branch");
+    Err(Diagnostic::new(problem).hint("put them on one, or set `force` to discard them").into())
+}

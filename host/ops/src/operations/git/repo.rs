@@ -29,7 +29,7 @@ fields! {
         branch: Option<Name> = None,
         /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit.
         pull: bool = true,
-        /// Discard local commits, and changes to tracked files.
+        /// Discard local commits, changes to tracked files, and other files that are in the way.
         force: bool = false,
         /// The name of the checkout's owner.
         user: Option<Name> = None,
@@ -146,8 +146,8 @@ impl Repo {
         let git = Git::as_user(host, owner)?;
         // A user who has yet to be created cannot ask the remote, and nobody else has their keys.
         let is_unborn = match owner {
-            Some(owner) if self.user.is_some() => host.row(Table::Users, &owner.name)?.is_none(),
-            _ => false,
+            Some(owner) => host.row(Table::Users, &owner.name)?.is_none(),
+            None => false,
         };
         let target = (!is_unborn)
             .then(|| remote::resolve(host, &git, &self.src.0, self.name()))
@@ -208,6 +208,9 @@ impl Repo {
             if let (Reference::Branch(branch), false) = (&target.reference, self.force) {
                 checkout::require_fast_forward(host, &git, path, branch, &target.commit)?;
             }
+            if now.branch.is_none() && !self.force {
+                checkout::require_no_loose_commits(host, &git, path)?;
+            }
             if now.is_modified && !self.force {
                 let warning =
                     format!("{path} has local changes, and git will stop if they are in the way");
@@ -242,7 +245,7 @@ impl Repo {
 
 /// Shell text that fetches `target` and checks out the very commit that was read.
 fn move_to(target: &Target, force: bool) -> String {
-    let (commit, flag) = (&target.commit, if force { " -f" } else { "" });
+    let (commit, flag) = (&target.commit, if force { " -f" } else { " --no-overwrite-ignore" });
     let fetch =
         |from: &str, to: &str| format!("git fetch -q origin {}", quote(format!("+{from}:{to}")));
     let detach = format!("git checkout -q{flag} --detach {commit} --");

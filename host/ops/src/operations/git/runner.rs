@@ -1,6 +1,7 @@
 //! Runs git as the owner of a repository. Its hooks and settings are that user's to write, so git
 //! that ran as root there would run that user's commands as root.
 
+use plan_core::Diagnostic;
 use plan_core::shell::quote;
 
 use crate::HostPath;
@@ -25,6 +26,12 @@ impl Git {
         let identity = host.identity()?;
         git?;
         let other = user.filter(|user| identity.is_root() && **user != identity.user);
+        if let Some(user) = other.filter(|user| user.name.parse::<u32>().is_ok()) {
+            let problem = format!("git runs as the folder's owner, but no user has the id {user}");
+            return Err(Diagnostic::new(problem)
+                .hint("give the folder to a user, with `chown -R`")
+                .into());
+        }
         let switch = match (other.map(|user| quote(&*user.name)), runuser?) {
             (None, _) => None,
             (Some(user), Some(runuser)) => Some(format!("{} -u {user} -- sh -c", quote(runuser))),

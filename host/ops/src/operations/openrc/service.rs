@@ -18,6 +18,8 @@ fields! {
     /// A script that an earlier step puts in `/etc/init.d` is known while planning. A service that
     /// OpenRC takes for crashed is started again. One that does not exist is an error, or only a
     /// warning if it is to be stopped.
+    ///
+    /// Its tests use the real OpenRC, on a host that OpenRC did not boot.
     pub struct Service {
         /// The name of its script in `/etc/init.d`.
         service: Name,

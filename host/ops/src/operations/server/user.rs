@@ -1,7 +1,7 @@
 use plan_core::shell::quote;
 use plan_core::{Diagnostic, Digest, Value, text};
 
-use super::shared::account_tools::{Call, Defaults, Suite, check_name};
+use super::shared::account_tools::{Call, Defaults, Suite, check_name, warn_of_lockout};
 use super::shared::home;
 use super::shared::keys::{self, Goal, KeyFile};
 use crate::Sources;
@@ -298,6 +298,16 @@ impl User {
         let (joined, left) = (only_in(new, old), only_in(old, new));
         explain_groups(host, "join", &joined);
         explain_groups(host, "leave", &left);
+        if let Some(group) =
+            left.iter().find(|name| ["sudo", "wheel", "admin"].contains(&name.as_str()))
+        {
+            warn_of_lockout(host, &new.name, &format!("leaves the group `{group}`"))?;
+        }
+        if new.shell != old.shell
+            && ["/nologin", "/false"].iter().any(|end| new.shell.ends_with(end))
+        {
+            warn_of_lockout(host, &new.name, "loses their shell")?;
+        }
         if suite == Suite::BusyBox {
             change_memberships(host, "addgroup", &new.name, &joined)?;
             change_memberships(host, "delgroup", &new.name, &left)?;

@@ -3,7 +3,7 @@ use plan_core::Diagnostic;
 use super::shared::account_tools::check_name;
 use super::shared::keys::{self, Goal, KeyFile};
 use crate::catalogue::Operation;
-use crate::model::{Attributes, Host, Stop};
+use crate::model::{Attributes, Host, Stop, Table};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -50,8 +50,21 @@ impl Operation for UserAuthorizedKeys {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (account, given) =
-            (host.account(&self.user.0), host.attributes(&None, &self.group, None));
-        let (account, given) = (account?, given?);
+            (host.find_account(&self.user.0), host.attributes(&None, &self.group, None));
+        let account = match account? {
+            Some(account) => account,
+            None if self.present => return Err(Table::Users.lacks(&self.user.0)),
+            // A deploy that removes a user's keys and then the user can run again.
+            None => {
+                host.doubt_after_opaque();
+                if !host.is_in_doubt() {
+                    let warning = format!("there is no user `{}`, so no key is removed", self.user);
+                    host.warn(Diagnostic::new(warning));
+                }
+                return Ok(());
+            }
+        };
+        let given = given?;
         let folder = match self.authorized_key_directory.bytes() {
             [b'/', ..] => self.authorized_key_directory.clone(),
             [b'~'] => account.home_path()?,

@@ -132,6 +132,16 @@ impl Defaults {
     }
 }
 
+/// Warns if `user` is the one who logged in. `loss` is like "loses a key".
+pub fn warn_of_lockout(host: &mut Host<'_>, user: &str, loss: &str) -> Result<(), Stop> {
+    let login = host.settled_output(r#"printf %s "${SUDO_USER:-${DOAS_USER:-$LOGNAME}}""#)?;
+    if login.text() == user {
+        let warning = Diagnostic::new(format!("this run logs in as `{user}`, who {loss}"));
+        host.warn(warning.hint("make sure that the next run can still get in"));
+    }
+    Ok(())
+}
+
 /// Refuses what would break a line of `/etc/passwd`, or be taken for an id.
 pub fn check_name(argument: &str, name: &Name) -> Result<(), Diagnostic> {
     let text = &name.0;

@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 use plan_core::{Diagnostic, text};
 
+use super::account_tools::warn_of_lockout;
 use crate::HostPath;
 use crate::model::{Account, Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
 use crate::operations::files::shared::lines::Lines;
@@ -104,6 +105,10 @@ impl KeyFile<'_> {
         let (new, what) = edit(&old, keys, goal).map_err(|error| error.context(&place.path))?;
         if *new == *old {
             return Ok(());
+        }
+        let kept: Vec<&[u8]> = new.lines().filter_map(material).collect();
+        if old.lines().filter_map(material).any(|key| !kept.contains(&key)) {
+            warn_of_lockout(host, &self.account.name, "loses a key")?;
         }
         let mut attributes = Attributes::default();
         if place.node.is_none() {
