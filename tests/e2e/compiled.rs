@@ -102,6 +102,47 @@ fn go_is_rebuilt_when_an_embedded_file_changes() {
 }
 
 #[test]
+fn c_includes_only_what_the_deploy_may_read() {
+    let project = new_project("c");
+    let write = |name: &str, text: &str| fs::write(project.path().join(name), text).unwrap();
+    let plan = || type_in(project.path(), "plan deploy.c -i inventory.yml --offline");
+    write(".env", "PASSWORD=hunter2\n");
+    for name in [".env", "inventory.yml"] {
+        write(
+            "deploy.c",
+            &format!("char text[] = {{\n#embed \"{name}\"\n}};\nint main(void) {{}}\n"),
+        );
+        plan().exits(2).says(&format!("`{name}` may hold secrets"));
+    }
+    write("deploy.c", "#include \".env\"\n");
+    plan().exits(2).says("`.env` may hold secrets").never_says("hunter2");
+
+    let outside = tempfile::tempdir().unwrap();
+    let header = outside.path().join("common words.h");
+    fs::write(&header, "#include <plan.h>\n#define WORD \"echo shared\"\n").unwrap();
+    let main = "int main(void) { server_shell(PLAN_TEXTS(WORD)); }";
+    write("deploy.c", &format!("#include {header:?}\n{main}\n"));
+    plan().exits(2).says("common words.h` is outside the project folder");
+    write("plan.toml", &format!("[project]\nallow = [{header:?}]\n"));
+    plan().ok().says("echo shared");
+}
+
+#[test]
+fn go_and_rust_embed_no_secret_file() {
+    let go =
+        "package main\nimport \"embed\"\n//go:embed *.yml .env\nvar all embed.FS\nfunc main() {}\n";
+    let rust = r#"plan_sdk::deploy!(|| plan_sdk::info!("{}", include_str!("../.env")));"#;
+    for (language, file, source) in [("go", "main.go", go), ("rust", "src/lib.rs", rust)] {
+        let project = new_project(language);
+        fs::write(project.path().join(file), source).unwrap();
+        fs::write(project.path().join(".env"), "PASSWORD=hunter2\n").unwrap();
+        type_in(project.path(), "plan build . -o deploy.wasm")
+            .exits(2)
+            .says("`.env` may hold secrets");
+    }
+}
+
+#[test]
 fn a_missing_toolchain_is_answered_with_its_command() {
     for (language, deploy, install) in
         [("go", ".", "tar -xz --strip-components 1 -C"), ("c", "deploy.c", "pip install --target")]

@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, text};
 use plan_sandbox::Project;
 
 use super::toolchain::{self, Workshop};
-use super::{Guest, open, owned_files, sdk};
+use super::{Guest, inputs, open, owned_files, sdk};
 use crate::terminal;
 
 const PACKAGE: &str = "ziglang==0.15.2";
@@ -66,15 +66,23 @@ pub fn build(deploy: &Path, project: &Project) -> Result<Guest, Diagnostic> {
     let mut prefix = OsString::from("-fmacro-prefix-map=");
     prefix.extend([root.as_os_str(), "/=".as_ref()]);
 
-    let mut command = Command::new(zig);
-    command
-        .current_dir(root)
-        .env("ZIG_GLOBAL_CACHE_DIR", &cache)
-        .env("ZIG_LOCAL_CACHE_DIR", &cache);
-    command.arg("cc").args(FLAGS).arg(prefix).arg(format!("-I{own}/include"));
+    let compiler = || {
+        let mut command = Command::new(&zig);
+        command.current_dir(root);
+        command.envs([("ZIG_GLOBAL_CACHE_DIR", &cache), ("ZIG_LOCAL_CACHE_DIR", &cache)]);
+        command.arg("cc").args(FLAGS).arg(&prefix).arg(format!("-I{own}/include"));
+        command
+    };
+    let file = Path::new(".").join(source.strip_prefix(root).unwrap_or(&source));
+    // First, since a compiler's error quotes the line, which could be of a file that is secret.
+    let listed = compiler().args(["-E", "-MM", "-MG"]).arg(&file).output();
+    let listed = listed.map(|output| output.stdout).unwrap_or_default();
+    let included = inputs::prerequisites(&text::from_bytes(&listed));
+    inputs::confine(project, &included).map_err(|error| error.at(deploy.display()))?;
+
+    let mut command = compiler();
     let sources = sdk::files("c").map(|(path, _)| path).filter(|path| path.ends_with(".c"));
-    command.args(sources.map(|path| format!("{own}/{path}")));
-    command.arg(Path::new(".").join(source.strip_prefix(root).unwrap_or(&source)));
+    command.args(sources.map(|path| format!("{own}/{path}"))).arg(file);
     workshop.compile(command.arg("-o").arg(workshop.module()), deploy)?;
     open(&workshop.module())
 }

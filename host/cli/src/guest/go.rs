@@ -10,7 +10,7 @@ use plan_sandbox::Project;
 use serde::Deserialize;
 
 use super::toolchain::{self, Workshop};
-use super::{Guest, is_installed, open, owned_files, sdk};
+use super::{Guest, inputs, is_installed, open, owned_files, sdk};
 
 /// The first with `go:wasmexport`.
 const OLDEST: u32 = 24;
@@ -95,9 +95,17 @@ pub fn build(deploy: &Path, project: &Project) -> Result<Guest, Diagnostic> {
 
     // go.mod may have chosen another toolchain than the `go` that was found.
     let chosen = Some(settings.goroot.join("bin/go")).filter(|chosen| chosen.is_file());
-    let mut command = Command::new(chosen.unwrap_or(go));
-    command.current_dir(&folder).env("PWD", &folder).env("GOROOT", root);
-    command.envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")]);
+    let go = chosen.unwrap_or(go);
+    let tool = || {
+        let mut command = Command::new(&go);
+        command.current_dir(&folder).env("PWD", &folder).env("GOROOT", &root);
+        command.envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")]);
+        command
+    };
+    inputs::refuse_secrets(project, &embedded(tool()))
+        .map_err(|error| error.at(deploy.display()))?;
+
+    let mut command = tool();
     command.args(["build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-overlay"]);
     let within = settings.gomod.parent().and_then(|base| base.strip_prefix(project.root()).ok());
     let within = hex::encode(within.unwrap_or(Path::new("")).as_os_str().as_encoded_bytes());
@@ -107,6 +115,14 @@ pub fn build(deploy: &Path, project: &Project) -> Result<Guest, Diagnostic> {
     ));
     workshop.compile(command.arg("-o").arg(workshop.module()).arg("."), deploy)?;
     open(&workshop.module())
+}
+
+/// The files that `go:embed` takes. Whatever fails here fails the build too, which explains it.
+fn embedded(mut go: Command) -> Vec<PathBuf> {
+    let format = r#"{{range .EmbedFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}"#;
+    let listed = go.args(["list", "-e", "-deps", "-buildvcs=false", "-f", format, "."]).output();
+    let listed = listed.map(|output| output.stdout).unwrap_or_default();
+    text::from_bytes(&listed).lines().map(PathBuf::from).collect()
 }
 
 fn settings(go: &Path, folder: &Path) -> Result<Settings, Diagnostic> {

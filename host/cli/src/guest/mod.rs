@@ -2,6 +2,7 @@
 
 mod c;
 mod go;
+mod inputs;
 mod interpreter;
 mod javascript;
 mod python;

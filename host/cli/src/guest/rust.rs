@@ -8,7 +8,7 @@ use plan_core::{Diagnostic, shell, text};
 use plan_sandbox::Project;
 use serde::Deserialize;
 
-use super::{is_installed, owned_files, sdk, tools_folder};
+use super::{inputs, is_installed, owned_files, sdk, tools_folder};
 use crate::terminal;
 
 const TARGET: &str = "wasm32-unknown-unknown";
@@ -100,13 +100,17 @@ pub fn build(manifest: &Path, project: &Project) -> Result<PathBuf, Diagnostic> 
     let mut files = artifacts
         .filter(|artifact| artifact.manifest_path == manifest)
         .flat_map(|artifact| artifact.filenames);
-    files.find(|file| file.extension().is_some_and(|extension| extension == "wasm")).ok_or_else(
-        || {
-            Diagnostic::new("this crate builds no WebAssembly module")
-                .at(&place)
-                .hint("a deploy has `crate-type = [\"cdylib\"]` under [lib]")
-        },
-    )
+    let module = files.find(|file| file.extension().is_some_and(|extension| extension == "wasm"));
+    let module = module.ok_or_else(|| {
+        Diagnostic::new("this crate builds no WebAssembly module")
+            .at(&place)
+            .hint("a deploy has `crate-type = [\"cdylib\"]` under [lib]")
+    })?;
+    // Cargo lists there what `include_str!` and its kin took, among the sources.
+    let listed = std::fs::read(module.with_extension("d")).unwrap_or_default();
+    inputs::refuse_secrets(project, &inputs::prerequisites(&text::from_bytes(&listed)))
+        .map_err(|error| error.at(&place))?;
+    Ok(module)
 }
 
 /// A cargo that has the target: the one installed for `plan`, or else the user's own.
