@@ -33,7 +33,7 @@ done
 
 for folder; do
   for entry in "$folder"/plan-apply.v1.*; do
-    [ -f "$entry" ] && [ ! -L "$entry" ] || continue
+    if [ ! -f "$entry" ] || [ -L "$entry" ]; then continue; fi
     rest=${entry##*/plan-apply.v1.}
     [ "${rest%%.*}" != "$run" ] || continue
     rest=${rest#*.}
