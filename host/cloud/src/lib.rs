@@ -1,0 +1,1 @@
+//! Providers, profiles, maps and their drivers.

@@ -1,0 +1,1 @@
+//! Where modules come from, and the lock that pins them.
