@@ -14,31 +14,31 @@ fields! {
     /// How a step runs. Facts take these too.
     pub struct Options {
         /// The folder that commands run in, and that relative paths start from.
-        pub chdir: Option<HostPath> = None,
+        pub chdir: Option<HostPath> = None => Read,
         /// Environment variables for commands.
-        pub env: Environment = Environment::default(),
+        pub env: Environment = Environment::default() => Env,
         /// Input for each of the step's own commands. Without it they read nothing.
-        pub stdin: Option<Content> = None,
+        pub stdin: Option<Content> = None => Stdin,
         /// The exit statuses of the step's own commands that count as success.
-        pub success_exit_codes: Vec<u32> = vec![0],
+        pub success_exit_codes: Vec<u32> = vec![0] => Nothing,
         /// Seconds after which a command and its process group are killed.
-        pub timeout: Option<Seconds> = None,
+        pub timeout: Option<Seconds> = None => Nothing,
         /// How many more times to try what failed.
-        pub retries: u32 = 0,
+        pub retries: u32 = 0 => Nothing,
         /// Seconds to wait before each retry.
-        pub retry_delay: Seconds = Seconds::whole(5),
+        pub retry_delay: Seconds = Seconds::whole(5) => Nothing,
         /// Go on with this host if the step fails.
-        pub ignore_errors: bool = false,
+        pub ignore_errors: bool = false => Nothing,
         /// Run through sudo, or with `false` do not, whatever the host's data says.
-        pub sudo: Option<bool> = None,
+        pub sudo: Option<bool> = None => RunsAs,
         /// Run through sudo as this user.
-        pub sudo_user: Option<Name> = None,
+        pub sudo_user: Option<Name> = None => RunsAs,
         /// Run through su as this user, after sudo or doas if one of those is set too.
-        pub su_user: Option<Name> = None,
+        pub su_user: Option<Name> = None => RunsAs,
         /// Run through doas, or with `false` do not, whatever the host's data says.
-        pub doas: Option<bool> = None,
+        pub doas: Option<bool> = None => RunsAs,
         /// Run through doas as this user.
-        pub doas_user: Option<Name> = None,
+        pub doas_user: Option<Name> = None => RunsAs,
     }
 }
 

@@ -201,3 +201,14 @@ pub fn decode_fact(
     let fact = (find_fact(name)?.decode)(arguments(name, args))?;
     Ok((fact, read_options(name, options)?))
 }
+
+#[test]
+fn every_argument_declares_its_capability() {
+    let operations = OPERATIONS.iter().map(|entry| (entry.kind, entry.shape));
+    let facts = FACTS.iter().map(|entry| (entry.name, entry.shape));
+    for (owner, shape) in operations.chain(facts).chain([("the options", Options::SHAPE)]) {
+        for field in shape.fields {
+            assert!(field.capability.is_some(), "`{}` of {owner} declares none", field.name);
+        }
+    }
+}

@@ -7,9 +7,9 @@ fields! {
     /// What is at a path, or null if nothing is.
     pub struct Stat {
         /// The path.
-        path: HostPath,
+        path: HostPath => Read,
         /// Describe what a link leads to, not the link.
-        follow: bool = false,
+        follow: bool = false => Nothing,
     }
 }
 
@@ -65,7 +65,7 @@ fields! {
     /// What a file holds, or null if there is none. It is text where it is UTF-8.
     pub struct Contents {
         /// The file.
-        path: HostPath,
+        path: HostPath => Read,
     }
 }
 
@@ -82,7 +82,7 @@ fields! {
     /// A file's SHA-256 in hex, or null if there is no file.
     pub struct Sha256 {
         /// The file.
-        path: HostPath,
+        path: HostPath => Read,
     }
 }
 
@@ -105,9 +105,9 @@ fields! {
     /// The paths in a directory, relative to it and sorted, or null if there is no directory.
     pub struct Entries {
         /// The directory.
-        path: HostPath,
+        path: HostPath => Read,
         /// List what its subdirectories hold too.
-        recursive: bool = false,
+        recursive: bool = false => Nothing,
     }
 }
 

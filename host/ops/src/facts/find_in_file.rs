@@ -9,9 +9,9 @@ fields! {
     /// The lines of a file that match, without their endings, or null if there is no file.
     pub struct FindInFile {
         /// The file.
-        path: HostPath,
+        path: HostPath => Read,
         /// A regular expression.
-        pattern: Pattern,
+        pattern: Pattern => Nothing,
     }
 }
 

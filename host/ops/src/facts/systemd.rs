@@ -11,7 +11,7 @@ fields! {
     /// Aliases and templates are left out.
     pub struct Units {
         /// Ask the manager of the user that the fact is read as, not the system's.
-        user_mode: bool = false,
+        user_mode: bool = false => Nothing,
     }
 }
 

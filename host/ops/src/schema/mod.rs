@@ -1,11 +1,13 @@
 //! Argument types. One declaration gives validation, the canonical form, each SDK and the reference.
 
+mod capability;
 mod describe;
 mod scalars;
 mod values;
 
 use plan_core::{Diagnostic, Map, Value, text};
 
+pub use capability::Capability;
 pub use values::{Content, Mode, Name, Pattern, ProjectFile, Seconds};
 
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +48,8 @@ pub struct Field {
     pub ty: Type,
     /// `None` for a required field. A default never changes, since ids leave it out.
     pub default: Option<fn() -> Value>,
+    /// `None` for the parts of a fact's result.
+    pub capability: Option<Capability>,
 }
 
 /// Says what was wanted, as in "must be a boolean, not the text \"yes\"".
@@ -85,12 +89,13 @@ pub trait Fields: Sized {
     fn into_canonical(self) -> Map;
 }
 
-/// Declares a struct whose fields are arguments, or the parts of a fact. `= value` gives a default.
+/// Declares a struct whose fields are arguments, or the parts of a fact. `= value` gives a default,
+/// and `=> Name` an argument's [`Capability`].
 macro_rules! fields {
     (
         $(#[doc = $doc:literal])+
         pub struct $name:ident {
-            $( $(#[doc = $field_doc:literal])+ $visibility:vis $field:ident: $ty:ty $(= $default:expr)?, )*
+            $( $(#[doc = $field_doc:literal])+ $visibility:vis $field:ident: $ty:ty $(= $default:expr)? $(=> $capability:ident)?, )*
         }
     ) => {
         $(#[doc = $doc])+
@@ -107,6 +112,7 @@ macro_rules! fields {
                     doc: concat!($($field_doc, "\n"),+),
                     ty: <$ty as $crate::schema::Arg>::TYPE,
                     default: fields!(@some $(|| <$ty as $crate::schema::Arg>::write($default))?),
+                    capability: fields!(@some $($crate::schema::Capability::$capability)?),
                 }),*],
             };
 

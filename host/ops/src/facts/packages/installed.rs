@@ -90,9 +90,9 @@ fields! {
     /// A name is in lower case, with `-` for `_` and `.`.
     pub struct Pip {
         /// A virtual environment to look in.
-        virtualenv: Option<HostPath> = None,
+        virtualenv: Option<HostPath> = None => Code,
         /// The Python to ask, without `virtualenv`. It must have pip.
-        python: Name = default_python(),
+        python: Name = default_python() => Code,
     }
 }
 

@@ -11,7 +11,7 @@ fields! {
     /// A user's home directory. A user who does not exist is an error.
     pub struct Home {
         /// By default, the user that the fact is read as.
-        user: Option<Name> = None,
+        user: Option<Name> = None => Nothing,
     }
 }
 

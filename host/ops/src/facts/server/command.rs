@@ -8,7 +8,7 @@ fields! {
     /// This is how a deploy makes facts of its own. The command must change nothing.
     pub struct Command {
         /// Runs in `sh`.
-        command: String,
+        command: String => Command,
     }
 }
 

@@ -6,7 +6,7 @@ fields! {
     /// The path of a program in `PATH` or in an `sbin` folder, or null if there is none.
     pub struct Which {
         /// The program's name, without a folder.
-        command: Name,
+        command: Name => Nothing,
     }
 }
 

@@ -16,25 +16,25 @@ fields! {
     /// or Ansible wrote are recognised.
     pub struct Crontab {
         /// As cron reads it, so a literal `%` is written `\%`.
-        command: String,
+        command: String => Command,
         /// Whether the job should be there.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Whose crontab. By default, that of the user that the step runs as.
-        user: Option<Name> = None,
+        user: Option<Name> = None => Privilege,
         /// A name, kept in a comment above the job.
-        cron_name: Option<Name> = None,
+        cron_name: Option<Name> = None => Nothing,
         /// From 0 to 59, in cron's syntax, such as `*/5` or `0,30`.
-        minute: Name = any(),
+        minute: Name = any() => Nothing,
         /// From 0 to 23.
-        hour: Name = any(),
+        hour: Name = any() => Nothing,
         /// From 1 to 31.
-        day_of_month: Name = any(),
+        day_of_month: Name = any() => Nothing,
         /// From 1 to 12, or `jan` to `dec`.
-        month: Name = any(),
+        month: Name = any() => Nothing,
         /// From 0 to 7, or `sun` to `sat`.
-        day_of_week: Name = any(),
+        day_of_week: Name = any() => Nothing,
         /// Such as `@reboot` or `@daily`, instead of the five fields.
-        special_time: Option<String> = None,
+        special_time: Option<String> = None => Nothing,
     }
 }
 

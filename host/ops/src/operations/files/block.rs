@@ -15,27 +15,27 @@ fields! {
     /// Keeps some lines of a file between two marker lines, or removes them with their markers.
     pub struct Block {
         /// The file.
-        path: HostPath,
+        path: HostPath => Write,
         /// The lines between the markers.
-        content: Option<Content> = None,
+        content: Option<Content> = None => Nothing,
         /// Whether the block should be there.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers.
-        marker: String = "# {mark} PLAN BLOCK".to_owned(),
+        marker: String = "# {mark} PLAN BLOCK".to_owned() => Nothing,
         /// `{mark}` in the first marker.
-        begin: String = "BEGIN".to_owned(),
+        begin: String = "BEGIN".to_owned() => Nothing,
         /// `{mark}` in the second marker.
-        end: String = "END".to_owned(),
+        end: String = "END".to_owned() => Nothing,
         /// Put a new block before the first line that matches this regular expression, if one does.
-        insert_before: Option<Pattern> = None,
+        insert_before: Option<Pattern> = None => Nothing,
         /// Put a new block after the last line that matches this regular expression, if one does.
-        insert_after: Option<Pattern> = None,
+        insert_after: Option<Pattern> = None => Nothing,
         /// Create the file if it is missing. Its directory must exist.
-        create: bool = true,
+        create: bool = true => Nothing,
         /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None,
+        validate: Option<String> = None => Command,
         /// Keep the old file beside the new one, with the time as a suffix.
-        backup: bool = false,
+        backup: bool = false => Nothing,
     }
 }
 

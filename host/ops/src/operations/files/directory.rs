@@ -10,21 +10,21 @@ fields! {
     /// Missing directories above it are created. Removing it removes all that it holds.
     pub struct Directory {
         /// The directory.
-        path: HostPath,
+        path: HostPath => Write,
         /// Whether it should exist.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// The owner, by name or id.
-        user: Option<Name> = None,
+        user: Option<Name> = None => User,
         /// The group, by name or id.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
         /// Such as "755".
-        mode: Option<Mode> = None,
+        mode: Option<Mode> = None => Mode,
         /// Give all that it holds the same owner, group and mode.
-        recursive: bool = false,
+        recursive: bool = false => Nothing,
         /// Clear away something at this path that is not a directory.
-        force: bool = false,
+        force: bool = false => Nothing,
         /// With `force`, rename it with the time as a suffix instead of removing it.
-        force_backup: bool = true,
+        force_backup: bool = true => Nothing,
     }
 }
 

@@ -14,31 +14,31 @@ fields! {
     /// away. Without one, a file that exists is left alone.
     pub struct Download {
         /// An http, https or ftp URL.
-        src: String,
+        src: String => Url,
         /// The file on the host.
-        dest: HostPath,
+        dest: HostPath => Write,
         /// The owner, by name or id.
-        user: Option<Name> = None,
+        user: Option<Name> = None => User,
         /// The group, by name or id.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
         /// Such as "644".
-        mode: Option<Mode> = None,
+        mode: Option<Mode> = None => Mode,
         /// The file's SHA-256, in hex.
-        sha256sum: Option<String> = None,
+        sha256sum: Option<String> = None => Nothing,
         /// The file's SHA-384, in hex.
-        sha384sum: Option<String> = None,
+        sha384sum: Option<String> = None => Nothing,
         /// The file's SHA-512, in hex.
-        sha512sum: Option<String> = None,
+        sha512sum: Option<String> = None => Nothing,
         /// The file's SHA-1, in hex.
-        sha1sum: Option<String> = None,
+        sha1sum: Option<String> = None => Nothing,
         /// The file's MD5, in hex.
-        md5sum: Option<String> = None,
+        md5sum: Option<String> = None => Nothing,
         /// Fetch it on every run, when there is no checksum.
-        force: bool = false,
+        force: bool = false => Nothing,
         /// Create the directories above it.
-        create_remote_dir: bool = true,
+        create_remote_dir: bool = true => Nothing,
         /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None,
+        validate: Option<String> = None => Command,
     }
 }
 

@@ -13,23 +13,23 @@ fields! {
     /// Its content is left alone; a new file is empty. Removing a link removes only the link.
     pub struct File {
         /// The file.
-        path: HostPath,
+        path: HostPath => Write,
         /// Whether it should exist.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// The owner, by name or id.
-        user: Option<Name> = None,
+        user: Option<Name> = None => User,
         /// The group, by name or id.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
         /// Such as "644".
-        mode: Option<Mode> = None,
+        mode: Option<Mode> = None => Mode,
         /// Set its modification time to now, on every run.
-        touch: bool = false,
+        touch: bool = false => Nothing,
         /// Create the directories above it.
-        create_remote_dir: bool = true,
+        create_remote_dir: bool = true => Nothing,
         /// Clear away something at this path that is not a file.
-        force: bool = false,
+        force: bool = false => Nothing,
         /// With `force`, rename it with the time as a suffix instead of removing it.
-        force_backup: bool = true,
+        force_backup: bool = true => Nothing,
     }
 }
 

@@ -9,9 +9,9 @@ fields! {
     /// Copies a file from the host into the downloads folder, where only you can read it.
     pub struct Get {
         /// The file on the host, of any size.
-        src: HostPath,
+        src: HostPath => Read,
         /// Its path within `downloads/HOST/`. By default it is the path of `src`.
-        dest: Option<HostPath> = None,
+        dest: Option<HostPath> = None => Nothing,
     }
 }
 

@@ -14,23 +14,23 @@ fields! {
     /// `line` is literal, and matches only a whole line. A new line ends as the file's first does.
     pub struct Line {
         /// The file.
-        path: HostPath,
+        path: HostPath => Write,
         /// The line, without its ending. To remove lines, `pattern` alone will do.
-        line: Option<Content> = None,
+        line: Option<Content> = None => Nothing,
         /// Whether it should be there.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// A regular expression. Every line that it matches becomes `line`, or is removed.
-        pattern: Option<Pattern> = None,
+        pattern: Option<Pattern> = None => Nothing,
         /// Put a new line before the first that matches this regular expression, if one does.
-        insert_before: Option<Pattern> = None,
+        insert_before: Option<Pattern> = None => Nothing,
         /// Put a new line after the last that matches this regular expression, if one does.
-        insert_after: Option<Pattern> = None,
+        insert_after: Option<Pattern> = None => Nothing,
         /// Create the file if it is missing. Its directory must exist.
-        create: bool = true,
+        create: bool = true => Nothing,
         /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None,
+        validate: Option<String> = None => Command,
         /// Keep the old file beside the new one, with the time as a suffix.
-        backup: bool = false,
+        backup: bool = false => Nothing,
     }
 }
 

@@ -10,21 +10,21 @@ fields! {
     /// Makes sure that a symbolic link exists and where it points, or that it does not exist.
     pub struct Link {
         /// The link.
-        path: HostPath,
+        path: HostPath => Write,
         /// What it points to, exactly as it is to be stored. It need not exist.
-        target: Option<HostPath> = None,
+        target: Option<HostPath> = None => LinkTarget,
         /// Whether it should exist.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// The link's own owner, by name or id.
-        user: Option<Name> = None,
+        user: Option<Name> = None => User,
         /// The link's own group, by name or id.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
         /// Create the directories above it.
-        create_remote_dir: bool = true,
+        create_remote_dir: bool = true => Nothing,
         /// Clear away something at this path that is not a link.
-        force: bool = false,
+        force: bool = false => Nothing,
         /// With `force`, rename it with the time as a suffix instead of removing it.
-        force_backup: bool = true,
+        force_backup: bool = true => Nothing,
     }
 }
 

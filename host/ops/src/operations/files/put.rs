@@ -12,23 +12,23 @@ fields! {
     /// A file that is already there keeps its owner and mode unless they are given.
     pub struct Put {
         /// The file on the host. If it ends in `/`, the name of `src` is added.
-        dest: HostPath,
+        dest: HostPath => Write,
         /// A file of the project, of any size.
-        src: Option<ProjectFile> = None,
+        src: Option<ProjectFile> = None => Nothing,
         /// The content itself, instead of `src`.
-        content: Option<Content> = None,
+        content: Option<Content> = None => Nothing,
         /// The owner, by name or id.
-        user: Option<Name> = None,
+        user: Option<Name> = None => User,
         /// The group, by name or id.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
         /// Such as "644".
-        mode: Option<Mode> = None,
+        mode: Option<Mode> = None => Mode,
         /// Create the directories above it.
-        create_remote_dir: bool = true,
+        create_remote_dir: bool = true => Nothing,
         /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None,
+        validate: Option<String> = None => Command,
         /// Keep the old file beside the new one, with the time as a suffix.
-        backup: bool = false,
+        backup: bool = false => Nothing,
     }
 }
 

@@ -13,17 +13,17 @@ fields! {
     /// Replaces every match of a text or a pattern in a file.
     pub struct Replace {
         /// The file, which must exist.
-        path: HostPath,
+        path: HostPath => Write,
         /// What each match becomes. With `pattern`, `$1` or `${name}` is a group and `$$` a dollar.
-        replace: Content,
+        replace: Content => Nothing,
         /// Literal text to look for. Where it already stands inside `replace`, it is left alone.
-        find: Option<Content> = None,
+        find: Option<Content> = None => Nothing,
         /// A regular expression to look for instead. `^` and `$` match at each line.
-        pattern: Option<Pattern> = None,
+        pattern: Option<Pattern> = None => Nothing,
         /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None,
+        validate: Option<String> = None => Command,
         /// Keep the old file beside the new one, with the time as a suffix.
-        backup: bool = false,
+        backup: bool = false => Nothing,
     }
 }
 

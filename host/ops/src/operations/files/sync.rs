@@ -12,21 +12,21 @@ fields! {
     /// Files, links and empty folders arrive as they are, with their modes unless one is given.
     pub struct SyncTree {
         /// A folder of the project.
-        src: ProjectFile,
+        src: ProjectFile => Nothing,
         /// The directory on the host.
-        dest: HostPath,
+        dest: HostPath => Write,
         /// The owner of everything, by name or id.
-        user: Option<Name> = None,
+        user: Option<Name> = None => User,
         /// The group of everything, by name or id.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
         /// The mode of every file.
-        mode: Option<Mode> = None,
+        mode: Option<Mode> = None => Mode,
         /// The mode of every directory, `dest` included.
-        dir_mode: Option<Mode> = None,
+        dir_mode: Option<Mode> = None => Mode,
         /// Remove from the host what `src` does not have.
-        delete: bool = false,
+        delete: bool = false => Nothing,
         /// Globs, as in a `.gitignore`, for what is neither sent nor removed.
-        exclude: Vec<String> = Vec::new(),
+        exclude: Vec<String> = Vec::new() => Nothing,
     }
 }
 

@@ -13,23 +13,23 @@ fields! {
     /// variable is an error. The step's id follows what is rendered, not the variables.
     pub struct Template {
         /// A template in the project. It may include others, by their path in the project.
-        src: ProjectFile,
+        src: ProjectFile => Nothing,
         /// The file on the host.
-        dest: HostPath,
+        dest: HostPath => Write,
         /// The template's variables.
-        vars: Map = Map::new(),
+        vars: Map = Map::new() => Nothing,
         /// The owner, by name or id.
-        user: Option<Name> = None,
+        user: Option<Name> = None => User,
         /// The group, by name or id.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
         /// Such as "644".
-        mode: Option<Mode> = None,
+        mode: Option<Mode> = None => Mode,
         /// Create the directories above it.
-        create_remote_dir: bool = true,
+        create_remote_dir: bool = true => Nothing,
         /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None,
+        validate: Option<String> = None => Command,
         /// Keep the old file beside the new one, with the time as a suffix.
-        backup: bool = false,
+        backup: bool = false => Nothing,
     }
 }
 

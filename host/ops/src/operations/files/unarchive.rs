@@ -17,19 +17,19 @@ fields! {
     /// Tar may be compressed with gzip, bzip2, xz or zstd.
     pub struct Unarchive {
         /// An archive of the project, or with `remote_src` a path on the host.
-        src: ProjectFile,
+        src: ProjectFile => Nothing,
         /// The directory to unpack into. It is created if it is missing.
-        dest: HostPath,
+        dest: HostPath => Write,
         /// `src` is on the host.
-        remote_src: bool = false,
+        remote_src: bool = false => Code,
         /// Do nothing if this path exists.
-        creates: Option<HostPath> = None,
+        creates: Option<HostPath> = None => Read,
         /// Drop this many leading names from each path. Not for a zip on the host.
-        strip_components: u32 = 0,
+        strip_components: u32 = 0 => Nothing,
         /// The owner of what is unpacked. With `remote_src`, of everything in `dest`.
-        user: Option<Name> = None,
+        user: Option<Name> = None => User,
         /// The group, likewise.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
     }
 }
 

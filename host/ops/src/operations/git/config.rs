@@ -17,17 +17,17 @@ fields! {
     /// process lists show it.
     pub struct Config {
         /// Such as `user.name`.
-        key: Name,
+        key: Name => Code,
         /// The value. To remove every value, leave it out.
-        value: Option<String> = None,
+        value: Option<String> = None => Nothing,
         /// Whether it should be set.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Keep the key's other values.
-        multi_value: bool = false,
+        multi_value: bool = false => Nothing,
         /// The repository whose setting it is.
-        repo: Option<HostPath> = None,
+        repo: Option<HostPath> = None => Write,
         /// Make it a setting of the whole system.
-        system: bool = false,
+        system: bool = false => Nothing,
     }
 }
 

@@ -22,25 +22,25 @@ fields! {
     /// create, the remote is first asked during apply.
     pub struct Repo {
         /// The remote's URL, or an absolute path on the host. It must not hold a password.
-        src: Name,
+        src: Name => Code,
         /// The working tree. For a clone it must be missing or empty.
-        dest: HostPath,
+        dest: HostPath => Write,
         /// A branch, a tag or a full commit id. By default the current branch, or else the remote's.
-        branch: Option<Name> = None,
+        branch: Option<Name> = None => Nothing,
         /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit.
-        pull: bool = true,
+        pull: bool = true => Nothing,
         /// Discard local commits, changes to tracked files, and other files that are in the way.
-        force: bool = false,
+        force: bool = false => Nothing,
         /// The name of the checkout's owner.
-        user: Option<Name> = None,
+        user: Option<Name> = None => User,
         /// The checkout's group, by name or id.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
         /// Clone only this many commits of history.
-        depth: Option<u32> = None,
+        depth: Option<u32> = None => Nothing,
         /// Keep submodules at the commits that the checkout names.
-        update_submodules: bool = false,
+        update_submodules: bool = false => Nothing,
         /// With `update_submodules`, their submodules too.
-        recursive_submodules: bool = false,
+        recursive_submodules: bool = false => Nothing,
     }
 }
 

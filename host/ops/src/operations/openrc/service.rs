@@ -22,19 +22,19 @@ fields! {
     /// Its tests use the real OpenRC, on a host that OpenRC did not boot.
     pub struct Service {
         /// The name of its script in `/etc/init.d`.
-        service: Name,
+        service: Name => Service,
         /// Whether it should be started.
-        running: bool = true,
+        running: bool = true => Nothing,
         /// Restart it, every time. One that is stopped is only started.
-        restarted: bool = false,
+        restarted: bool = false => Nothing,
         /// Reload it, every time. One that is stopped is only started.
-        reloaded: bool = false,
+        reloaded: bool = false => Nothing,
         /// Whether it should be in `runlevel`.
-        enabled: Option<bool> = None,
+        enabled: Option<bool> = None => Nothing,
         /// Set only `enabled`, and leave the service started or stopped as it is.
-        boot_only: bool = false,
+        boot_only: bool = false => Nothing,
         /// The runlevel that `enabled` is about.
-        runlevel: Name = Name(DEFAULT_RUNLEVEL.to_owned()),
+        runlevel: Name = Name(DEFAULT_RUNLEVEL.to_owned()) => Nothing,
     }
 }
 

@@ -17,15 +17,15 @@ fields! {
     /// that prints apk's documented output, not against apk itself.
     pub struct Packages {
         /// Each is a name. To install, it may have a tag or a constraint: `name@edge`, `name=1.2-r0`, `name~1.2`.
-        packages: Vec<Name>,
+        packages: Vec<Name> => Package,
         /// Whether they should be installed. One that another package needs cannot be removed.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Upgrade those that have a newer version.
-        latest: bool = false,
+        latest: bool = false => Nothing,
         /// Refresh the indexes first, if there is something to install or `latest` is set.
-        update: bool = false,
+        update: bool = false => Nothing,
         /// How long to wait for apk's lock.
-        lock_timeout: Seconds = LOCK_TIMEOUT,
+        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
     }
 }
 

@@ -16,16 +16,16 @@ fields! {
     /// conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
     pub struct Packages {
         /// Each is a name. To install, it may also be a group, or have a constraint such as `name>=1.2`.
-        packages: Vec<Name>,
+        packages: Vec<Name> => Package,
         /// Whether they should be installed. One that another package needs cannot be removed.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Refresh the databases first, if there is something to install or `upgrade` is set.
         /// Arch Linux supports that only together with `upgrade`.
-        update: bool = false,
+        update: bool = false => Nothing,
         /// Upgrade every package of the host too.
-        upgrade: bool = false,
+        upgrade: bool = false => AllPackages,
         /// How long to wait for pacman's lock.
-        lock_timeout: Seconds = LOCK_TIMEOUT,
+        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
     }
 }
 

@@ -18,11 +18,11 @@ fields! {
     /// other settings, use that manager's operation.
     pub struct Packages {
         /// Their names.
-        packages: Vec<Name>,
+        packages: Vec<Name> => Package,
         /// Whether they should be installed.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Refresh the package lists first, if there is something to install.
-        update: bool = false,
+        update: bool = false => Nothing,
     }
 }
 

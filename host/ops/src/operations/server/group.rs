@@ -13,13 +13,13 @@ fields! {
     /// That path is tested against stand-ins that take BusyBox's documented options.
     pub struct Group {
         /// The group's name.
-        group: Name,
+        group: Name => Group,
         /// Whether it should exist.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Give a new group an id from the system range.
-        system: bool = false,
+        system: bool = false => Nothing,
         /// Its id. Files keep the old one when it changes.
-        gid: Option<u32> = None,
+        gid: Option<u32> = None => Group,
     }
 }
 

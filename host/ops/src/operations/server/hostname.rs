@@ -13,9 +13,9 @@ fields! {
     /// Sets the host's name, now and for later boots. It leaves `/etc/hosts` alone.
     pub struct Hostname {
         /// At most 64 letters, digits, hyphens and dots.
-        hostname: Name,
+        hostname: Name => Nothing,
         /// The file that holds the name. Its comments stay.
-        hostname_file: HostPath = HostPath::new("/etc/hostname"),
+        hostname_file: HostPath = HostPath::new("/etc/hostname") => Write,
     }
 }
 

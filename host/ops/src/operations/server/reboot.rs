@@ -11,9 +11,9 @@ fields! {
     /// It runs every time, so it usually has a `when`.
     pub struct Reboot {
         /// Seconds before the first try at reconnecting. The pauses then grow, up to 10 seconds.
-        interval: Seconds = Seconds::whole(1),
+        interval: Seconds = Seconds::whole(1) => Nothing,
         /// Seconds after which a host that is not back fails.
-        reboot_timeout: Seconds = Seconds::whole(300),
+        reboot_timeout: Seconds = Seconds::whole(300) => Nothing,
     }
 }
 

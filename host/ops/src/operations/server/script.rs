@@ -13,17 +13,17 @@ fields! {
     /// Without a guard it runs every time. Guards are as for `server.shell`.
     pub struct Script {
         /// A script in the project.
-        src: ProjectFile,
+        src: ProjectFile => Code,
         /// Its arguments.
-        args: Vec<String> = Vec::new(),
+        args: Vec<String> = Vec::new() => Nothing,
         /// Do nothing if this path exists.
-        creates: Option<HostPath> = None,
+        creates: Option<HostPath> = None => Read,
         /// Do nothing if this command exits with 0.
-        unless: Option<String> = None,
+        unless: Option<String> = None => Command,
         /// Do nothing unless this command exits with 0.
-        only_if: Option<String> = None,
+        only_if: Option<String> = None => Command,
         /// What the plan calls it. By default, `src`.
-        title: Option<String> = None,
+        title: Option<String> = None => Nothing,
     }
 }
 

@@ -12,17 +12,17 @@ fields! {
     /// As `systemd.service` or `openrc.service`, for whichever of the two booted the host.
     pub struct Service {
         /// The service's name.
-        service: Name,
+        service: Name => Service,
         /// Whether it should be running.
-        running: bool = true,
+        running: bool = true => Nothing,
         /// Restart it, every time. One that is stopped is only started.
-        restarted: bool = false,
+        restarted: bool = false => Nothing,
         /// Reload it, every time. One that is stopped is only started.
-        reloaded: bool = false,
+        reloaded: bool = false => Nothing,
         /// Whether it should start at boot.
-        enabled: Option<bool> = None,
+        enabled: Option<bool> = None => Nothing,
         /// Set only `enabled`, and leave the service running or stopped as it is.
-        boot_only: bool = false,
+        boot_only: bool = false => Nothing,
     }
 }
 

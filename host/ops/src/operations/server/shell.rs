@@ -10,13 +10,13 @@ fields! {
     /// Without a guard it runs every time. Guards run while planning too, so they must change nothing.
     pub struct Shell {
         /// Each runs in an `sh` of its own, in order. The first that fails ends the step.
-        commands: Vec<String>,
+        commands: Vec<String> => Command,
         /// Do nothing if this path exists.
-        creates: Option<HostPath> = None,
+        creates: Option<HostPath> = None => Read,
         /// Do nothing if this command exits with 0.
-        unless: Option<String> = None,
+        unless: Option<String> = None => Command,
         /// Do nothing unless this command exits with 0.
-        only_if: Option<String> = None,
+        only_if: Option<String> = None => Command,
     }
 }
 

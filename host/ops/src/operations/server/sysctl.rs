@@ -18,15 +18,15 @@ fields! {
     /// file in `/etc` that is read later at boot sets another value.
     pub struct Sysctl {
         /// Such as `net.ipv4.ip_forward`.
-        key: Name,
+        key: Name => Sysctl,
         /// Text, an integer or a list of those, written as the kernel prints it back.
-        value: Setting,
+        value: Setting => Nothing,
         /// Keep it in `persist_file`, whose other lines stay.
-        persist: bool = false,
+        persist: bool = false => Nothing,
         /// The file that sets it at boot.
-        persist_file: HostPath = HostPath::new("/etc/sysctl.d/99-plan.conf"),
+        persist_file: HostPath = HostPath::new("/etc/sysctl.d/99-plan.conf") => Write,
         /// With `false`, only remove the key from `persist_file`. The kernel keeps its value.
-        present: bool = true,
+        present: bool = true => Nothing,
     }
 }
 

@@ -15,7 +15,7 @@ fields! {
     /// is one. A program that is running may keep the old zone until it restarts.
     pub struct Timezone {
         /// A zone in `/usr/share/zoneinfo`, such as `Europe/Paris` or `Etc/UTC`.
-        timezone: Name,
+        timezone: Name => Nothing,
     }
 }
 

@@ -21,35 +21,35 @@ fields! {
     /// documented options.
     pub struct User {
         /// The user's name.
-        user: Name,
+        user: Name => User,
         /// Whether it should exist.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// The home directory. Changing it moves no files.
-        home: Option<String> = None,
+        home: Option<String> = None => Write,
         /// The login shell, which must exist.
-        shell: Option<String> = None,
+        shell: Option<String> = None => Login,
         /// The primary group. By default a new user gets the group of its name, made if need be.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
         /// The supplementary groups, which must exist. The user leaves all others, unless `append`.
-        groups: Option<Vec<Name>> = None,
+        groups: Option<Vec<Name>> = None => Group,
         /// Keep the supplementary groups that `groups` does not name.
-        append: bool = false,
+        append: bool = false => Nothing,
         /// Keys for `~/.ssh/authorized_keys`, as for `server.user_authorized_keys`.
-        public_keys: Option<Vec<String>> = None,
+        public_keys: Option<Vec<String>> = None => Login,
         /// Remove every key that `public_keys` does not hold.
-        delete_keys: bool = false,
+        delete_keys: bool = false => Nothing,
         /// Create a new user's home from the skeleton, or an empty one for a `home` that is missing.
-        ensure_home: bool = true,
+        ensure_home: bool = true => Nothing,
         /// Give a new user an id from the system range.
-        system: bool = false,
+        system: bool = false => Nothing,
         /// The user's id. When it changes, so does the owner of their files in their home.
-        uid: Option<u32> = None,
+        uid: Option<u32> = None => User,
         /// Refuse a `uid` that another user has.
-        unique: bool = true,
+        unique: bool = true => Nothing,
         /// The GECOS field, such as a full name.
-        comment: Option<String> = None,
+        comment: Option<String> = None => Nothing,
         /// A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
-        password: Option<String> = None,
+        password: Option<String> = None => Login,
     }
 }
 

@@ -15,19 +15,19 @@ fields! {
     /// 600, and a new folder in the home has mode 700.
     pub struct UserAuthorizedKeys {
         /// The user's name.
-        user: Name,
+        user: Name => User,
         /// Lines as in a `.pub` file, with any options before them. An item may hold several.
-        public_keys: Vec<String>,
+        public_keys: Vec<String> => Login,
         /// Whether the keys should be there.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Remove every other key.
-        delete_keys: bool = false,
+        delete_keys: bool = false => Nothing,
         /// The group of a new file. By default, the user's primary group.
-        group: Option<Name> = None,
+        group: Option<Name> = None => Group,
         /// The file's folder. A relative path, or `~`, starts from the user's home.
-        authorized_key_directory: HostPath = HostPath::new(".ssh"),
+        authorized_key_directory: HostPath = HostPath::new(".ssh") => Code,
         /// The file's name.
-        authorized_key_filename: Name = Name("authorized_keys".to_owned()),
+        authorized_key_filename: Name = Name("authorized_keys".to_owned()) => Code,
     }
 }
 

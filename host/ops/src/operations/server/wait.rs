@@ -13,11 +13,11 @@ fields! {
     /// to wait. After a pending command or a pending change to a service, it is conditional.
     pub struct Wait {
         /// The port, on any address.
-        port: u32,
+        port: u32 => Nothing,
         /// With `false`, wait for the port to close.
-        listening: bool = true,
+        listening: bool = true => Nothing,
         /// Fail after this many seconds.
-        within: Seconds = Seconds::whole(60),
+        within: Seconds = Seconds::whole(60) => Nothing,
     }
 }
 

@@ -9,7 +9,7 @@ fields! {
     /// starts, restarts or reloads a unit whose files have changed.
     pub struct DaemonReload {
         /// Address the manager of the user that the step runs as, not the system's.
-        user_mode: bool = false,
+        user_mode: bool = false => Nothing,
     }
 }
 

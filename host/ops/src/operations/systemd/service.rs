@@ -20,21 +20,21 @@ fields! {
     /// catch one that then exits, follow this step with `server.wait`.
     pub struct Service {
         /// The unit. Without a type such as `.timer`, it is a `.service`.
-        service: Name,
+        service: Name => Service,
         /// Whether it should be active.
-        running: bool = true,
+        running: bool = true => Nothing,
         /// Restart it, every time. One that is stopped is only started.
-        restarted: bool = false,
+        restarted: bool = false => Nothing,
         /// Reload it, every time. One that is stopped is only started.
-        reloaded: bool = false,
+        reloaded: bool = false => Nothing,
         /// Whether it should start at boot.
-        enabled: Option<bool> = None,
+        enabled: Option<bool> = None => Nothing,
         /// Set only `enabled`, and leave the unit running or stopped as it is.
-        boot_only: bool = false,
+        boot_only: bool = false => Nothing,
         /// If the unit's files have changed, have systemd read them even if nothing else is done.
-        daemon_reload: bool = false,
+        daemon_reload: bool = false => Nothing,
         /// Address the manager of the user that the step runs as, not the system's.
-        user_mode: bool = false,
+        user_mode: bool = false => Nothing,
     }
 }
 

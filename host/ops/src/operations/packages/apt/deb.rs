@@ -18,15 +18,15 @@ fields! {
     /// dependencies, and the step fails if it would have to remove a package.
     pub struct Deb {
         /// An http, https or ftp URL, or an absolute path on the host.
-        src: String,
+        src: String => Code,
         /// Whether its package should be installed. If not, any version is removed.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// For a URL: the file's SHA-256, in hex. A download that differs is not installed.
-        sha256sum: Option<String> = None,
+        sha256sum: Option<String> = None => Nothing,
         /// Let it be older than the version that is installed.
-        allow_downgrades: bool = false,
+        allow_downgrades: bool = false => Nothing,
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
-        lock_timeout: Seconds = LOCK_TIMEOUT,
+        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
     }
 }
 

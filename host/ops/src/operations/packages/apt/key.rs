@@ -18,15 +18,15 @@ fields! {
     pub struct Key {
         /// The file, ending in `.gpg` or `.asc`. A bare name is put in `/etc/apt/keyrings`. An
         /// armoured key is made binary for `.gpg`.
-        dest: String,
+        dest: String => Code,
         /// An http, https or ftp URL that the host fetches, or a file of the project.
-        src: Option<ProjectFile> = None,
+        src: Option<ProjectFile> = None => Nothing,
         /// Fetch `keyid` from this server instead, such as `hkps://keyserver.ubuntu.com`.
-        keyserver: Option<String> = None,
+        keyserver: Option<String> = None => Nothing,
         /// Whole fingerprints. The file must hold these keys and no others, or it is not stored.
-        keyid: Vec<String> = Vec::new(),
+        keyid: Vec<String> = Vec::new() => Nothing,
         /// Whether the file should be there.
-        present: bool = true,
+        present: bool = true => Nothing,
     }
 }
 

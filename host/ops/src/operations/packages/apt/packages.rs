@@ -23,26 +23,26 @@ fields! {
     pub struct Packages {
         /// Each is `name`, `name=version` or `name/release`. A name may have `:architecture`, and a
         /// version may end in `*`.
-        packages: Vec<Name>,
+        packages: Vec<Name> => Package,
         /// Whether they should be installed.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Upgrade those that have a newer version, unless they are held.
-        latest: bool = false,
+        latest: bool = false => Nothing,
         /// Refresh the package lists first, if there is something to install or `latest` is set.
-        update: bool = false,
+        update: bool = false => Nothing,
         /// With `update`: as in `apt.update`.
-        cache_time: Option<Seconds> = None,
+        cache_time: Option<Seconds> = None => Nothing,
         /// Hold them at their version, or lift their hold. Unless it is given, a step that would
         /// change a held package is refused.
-        hold: Option<bool> = None,
+        hold: Option<bool> = None => Nothing,
         /// Leave out the packages that they only recommend.
-        no_recommends: bool = false,
+        no_recommends: bool = false => Nothing,
         /// Let a version be older than the one that is installed.
-        allow_downgrades: bool = false,
+        allow_downgrades: bool = false => Nothing,
         /// When removing, delete their configuration files too.
-        purge: bool = false,
+        purge: bool = false => Nothing,
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
-        lock_timeout: Seconds = LOCK_TIMEOUT,
+        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
     }
 }
 

@@ -16,12 +16,12 @@ fields! {
     /// lists: put `apt.update` after it, which sees the change even with a `cache_time`.
     pub struct Repo {
         /// A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`.
-        src: String,
+        src: String => Code,
         /// Whether it should be there. It is removed from every `.list` file, whatever its options,
         /// and a file of `sources.list.d` that this leaves empty is removed too.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Write it to `/etc/apt/sources.list.d/FILENAME.list`, not to `/etc/apt/sources.list`.
-        filename: Option<String> = None,
+        filename: Option<String> = None => Nothing,
     }
 }
 

@@ -11,9 +11,9 @@ fields! {
     pub struct Update {
         /// Do nothing if the last refresh was less than this many seconds ago, and no source has
         /// changed since. The time is that of `/var/lib/apt/periodic/update-success-stamp`.
-        cache_time: Option<Seconds> = None,
+        cache_time: Option<Seconds> = None => Nothing,
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
-        lock_timeout: Seconds = LOCK_TIMEOUT,
+        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
     }
 }
 

@@ -13,11 +13,11 @@ fields! {
     /// With nothing to upgrade it is unchanged. It does not refresh the lists: put `apt.update` first.
     pub struct Upgrade {
         /// Also remove the packages that were installed only as dependencies, and are no longer needed.
-        auto_remove: bool = false,
+        auto_remove: bool = false => Nothing,
         /// Install and remove other packages where an upgrade needs that, as `apt-get dist-upgrade` does.
-        full: bool = false,
+        full: bool = false => Nothing,
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
-        lock_timeout: Seconds = LOCK_TIMEOUT,
+        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
     }
 }
 

@@ -20,17 +20,17 @@ fields! {
     pub struct Packages {
         /// Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
         /// or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.
-        packages: Vec<Name>,
+        packages: Vec<Name> => Package,
         /// Whether they should be installed. A removal takes along what depends on them.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Upgrade those that have a newer version.
-        latest: bool = false,
+        latest: bool = false => Nothing,
         /// Refresh the metadata first, if there is something to install or `latest` is set.
-        update: bool = false,
+        update: bool = false => Nothing,
         /// Take an older version where the newest cannot be installed.
-        nobest: bool = false,
+        nobest: bool = false => Nothing,
         /// Leave out the packages that they only recommend.
-        no_recommends: bool = false,
+        no_recommends: bool = false => Nothing,
     }
 }
 

@@ -14,19 +14,19 @@ fields! {
     pub struct Repo {
         /// The repository's id, which names the file. Or the URL of a `.repo` file, which the host
         /// fetches if it has none of that name.
-        src: String,
+        src: String => Code,
         /// Whether it should be there.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Where its packages are. It may hold dnf's variables, such as `$basearch`.
-        baseurl: Option<Name> = None,
+        baseurl: Option<Name> = None => Nothing,
         /// Its name for people. By default, its id.
-        description: Option<Name> = None,
+        description: Option<Name> = None => Nothing,
         /// Whether it is used.
-        enabled: bool = true,
+        enabled: bool = true => Nothing,
         /// Whether its packages must be signed.
-        gpgcheck: bool = true,
+        gpgcheck: bool = true => Nothing,
         /// The URLs of the keys that sign them. dnf imports these at the first install.
-        gpgkey: Vec<Name> = Vec::new(),
+        gpgkey: Vec<Name> = Vec::new() => Nothing,
     }
 }
 

@@ -19,11 +19,11 @@ fields! {
     /// stores nothing. The plan then cannot list the dependencies.
     pub struct Rpm {
         /// An http, https or ftp URL, or an absolute path on the host.
-        src: String,
+        src: String => Code,
         /// Whether its package should be installed. If not, any version is removed.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// For a URL: the file's SHA-256, in hex. A download that differs is not installed.
-        sha256sum: Option<String> = None,
+        sha256sum: Option<String> = None => Nothing,
     }
 }
 

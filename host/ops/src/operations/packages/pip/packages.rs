@@ -19,19 +19,19 @@ fields! {
     /// pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
     pub struct Packages {
         /// Requirements, such as `flask`, `flask[async]>=3,<4` or `name @ URL`.
-        packages: Vec<Name> = Vec::new(),
+        packages: Vec<Name> = Vec::new() => Code,
         /// A requirements file on the host. Each of its requirements must start with a name.
-        requirements: Option<HostPath> = None,
+        requirements: Option<HostPath> = None => Code,
         /// Whether they should be installed. If not, any version is removed.
-        present: bool = true,
+        present: bool = true => Nothing,
         /// Upgrade those that have a newer version, which planning asks the index for. They must be bare names.
-        latest: bool = false,
+        latest: bool = false => Nothing,
         /// A virtual environment to work in. It is created if it is missing.
-        virtualenv: Option<HostPath> = None,
+        virtualenv: Option<HostPath> = None => Code,
         /// The Python whose pip is used, or that creates `virtualenv`.
-        python: Name = default_python(),
+        python: Name = default_python() => Code,
         /// Change a Python that the system's package manager owns.
-        break_system_packages: bool = false,
+        break_system_packages: bool = false => Nothing,
     }
 }
 

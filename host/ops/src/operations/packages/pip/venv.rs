@@ -12,15 +12,15 @@ fields! {
     /// Creates or removes a Python virtual environment, with `python -m venv`.
     pub struct Venv {
         /// Its directory.
-        path: HostPath,
+        path: HostPath => Code,
         /// The Python that creates it. One that exists keeps its own.
-        python: Name = default_python(),
+        python: Name = default_python() => Code,
         /// Let it see the system's packages.
-        site_packages: bool = false,
+        site_packages: bool = false => Nothing,
         /// When creating it, copy the interpreter and do not link to it.
-        always_copy: bool = false,
+        always_copy: bool = false => Nothing,
         /// Whether it should be there. A directory that is not a virtual environment is never removed.
-        present: bool = true,
+        present: bool = true => Nothing,
     }
 }
 

@@ -1,0 +1,40 @@
+//! What an argument can do, and so what a module must be granted to give it.
+
+/// Declared after `=>` in [`fields!`]. An argument without one is denied to modules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Capability {
+    /// It reaches nothing that the operation and its other arguments do not.
+    Nothing,
+    /// A path that is looked at.
+    Read,
+    /// A path that is changed.
+    Write,
+    /// Where the link at `path` leads.
+    LinkTarget,
+    /// Permission bits, which may hold setuid or setgid.
+    Mode,
+    User,
+    Group,
+    Package,
+    /// When set, it changes packages that it does not name.
+    AllPackages,
+    Service,
+    /// A URL that the host fetches.
+    Url,
+    /// A kernel setting. Some name a program for the kernel to run.
+    Sysctl,
+    /// Shell text that is run as it stands.
+    Command,
+    /// It can make the host run code that its own text does not show.
+    Code,
+    /// It lets somebody log in.
+    Login,
+    /// A user whom something will run as.
+    Privilege,
+    /// It picks who the step runs as. That is judged as a whole, with the host's own settings.
+    RunsAs,
+    /// Variables for commands.
+    Env,
+    /// Input for commands.
+    Stdin,
+}
