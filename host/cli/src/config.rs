@@ -1,11 +1,13 @@
 //! A project's folder, and its `plan.toml`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use plan_core::Diagnostic;
 use plan_engine::Site;
 use plan_sandbox::Limits;
+use plan_secrets::{FileSettings, Keys, Name, Secrets, Source};
 use serde::{Deserialize, Deserializer};
 
 const FILE: &str = "plan.toml";
@@ -20,6 +22,8 @@ pub struct Config {
     _format: u32,
     pub project: ProjectSettings,
     limits: LimitSettings,
+    pub secrets: BTreeMap<Name, Source>,
+    pub secret_files: BTreeMap<PathBuf, FileSettings>,
 }
 
 #[derive(Default, Deserialize)]
@@ -95,6 +99,11 @@ impl Config {
             .at(path.display())),
             _ => toml::from_str(&text).map_err(invalid),
         }
+    }
+
+    /// Nothing is fetched before it is asked for.
+    pub fn open_secrets(&self) -> Secrets {
+        Secrets::new(&self.root, self.secrets.clone(), Keys::find(crate::operator::for_secrets()))
     }
 
     pub fn site(&self) -> Site {

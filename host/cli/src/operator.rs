@@ -14,8 +14,17 @@ struct Terminal(File);
 
 /// `None` where nobody is there to answer, so that no prompt can hang a run.
 pub fn find() -> Option<Arc<dyn Operator>> {
+    Some(open()?)
+}
+
+/// As [`find`], for questions that block.
+pub fn for_secrets() -> Option<Arc<dyn plan_secrets::Terminal>> {
+    Some(open()?)
+}
+
+fn open() -> Option<Arc<Terminal>> {
     let terminal = File::options().read(true).write(true).open("/dev/tty").ok()?;
-    io::stdin().is_terminal().then(|| Arc::new(Terminal(terminal)) as Arc<dyn Operator>)
+    io::stdin().is_terminal().then(|| Arc::new(Terminal(terminal)))
 }
 
 /// Puts the echo back, even when Ctrl-C abandons the question.
@@ -24,6 +33,18 @@ struct Restore<'a>(&'a File, Termios);
 impl Drop for Restore<'_> {
     fn drop(&mut self) {
         let _ = tcsetattr(self.0, OptionalActions::Now, &self.1);
+    }
+}
+
+impl plan_secrets::Terminal for Terminal {
+    fn passphrase(&self, prompt: &str) -> Option<String> {
+        let runtime = tokio::runtime::Handle::try_current().ok()?;
+        tokio::task::block_in_place(|| runtime.block_on(self.ask(prompt, true)))
+    }
+
+    fn lend(&self, work: &mut dyn FnMut()) {
+        let _hidden = progress::hide();
+        work();
     }
 }
 

@@ -7,6 +7,7 @@ mod merge;
 mod plan;
 mod privilege;
 mod record;
+mod secret;
 pub mod shell;
 pub mod text;
 mod value;
@@ -20,4 +21,5 @@ pub use plan::{
 };
 pub use privilege::{Elevation, Privilege};
 pub use record::{Call, Id, Record, SECTION};
+pub use secret::{SECRET, secrets_in};
 pub use value::{Map, Value};

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::Map;
+use crate::{Map, secrets_in};
 
 /// The kind of a heading. It takes part in the merge, but is never a step to run.
 pub const SECTION: &str = "section";
@@ -37,6 +37,7 @@ pub struct Record {
     /// The kind, a space and the label: what decides which records share a row.
     row_key: Box<str>,
     kind_len: usize,
+    secrets: Box<[String]>,
 }
 
 impl Record {
@@ -55,6 +56,10 @@ impl Record {
             bytes: bytes.into(),
             row_key: row_key.into(),
             kind_len: call.kind.len(),
+            secrets: secrets_in([&call.args, &call.options])
+                .into_iter()
+                .map(String::from)
+                .collect(),
         }
     }
 
@@ -83,6 +88,11 @@ impl Record {
     /// The name, or else the kind and the subject.
     pub fn label(&self) -> &str {
         &self.row_key[self.kind_len + 1..]
+    }
+
+    /// The names of the secrets that it uses, sorted.
+    pub fn secrets(&self) -> &[String] {
+        &self.secrets
     }
 
     pub fn is_section(&self) -> bool {

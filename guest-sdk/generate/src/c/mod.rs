@@ -310,7 +310,7 @@ fn identifier(name: &str) -> String {
 #[test]
 fn names_avoid_keywords_and_options() {
     const fn field(name: &'static str) -> Field {
-        Field { name, doc: "", ty: Type::Text, default: None }
+        Field { name, doc: "", ty: Type::Text, default: None, capability: None }
     }
     const SHAPE: Shape =
         Shape { name: "", doc: "", fields: &[field("default"), field("name"), field("path")] };

@@ -148,7 +148,9 @@ fn secret_paths(inventory: &Inventory, selection: &[HostId], config: &Config) ->
     // A key that a host's own file names is known only once that file has been read. An error in
     // one is reported when its host is planned.
     selection.iter().for_each(|&id| drop(inventory.data(id)));
-    [inventory.key_files(), inventory.source_paths(), vec![config.site().downloads]].concat()
+    let files = config.secret_files.keys().map(|path| config.root.join(path));
+    let own = files.chain(config.open_secrets().paths()).chain([config.site().downloads]);
+    [inventory.key_files(), inventory.source_paths(), own.collect()].concat()
 }
 
 /// Bare words are kept for commands, so that a new command can never shadow someone's deploy.

@@ -1,0 +1,45 @@
+//! Runs the user's command for a value.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use plan_core::Diagnostic;
+
+use crate::Secret;
+
+const POLL: Duration = Duration::from_millis(5);
+
+/// It may prompt on a terminal. Elsewhere its stderr is dropped, since that ends up in logs.
+pub fn run(words: &[String], folder: &Path, timeout: Duration) -> Result<Secret, Diagnostic> {
+    let share = |is_terminal: bool| if is_terminal { Stdio::inherit() } else { Stdio::null() };
+    let unusable = |error: io::Error| Diagnostic::new(format!("cannot run its command: {error}"));
+    let mut child = Command::new(&words[0])
+        .args(&words[1..])
+        .current_dir(folder)
+        .stdin(share(io::stdin().is_terminal()))
+        .stderr(share(io::stderr().is_terminal()))
+        .stdout(Stdio::piped())
+        .spawn()
+        .map_err(unusable)?;
+    let (output, (sender, printed)) = (child.stdout.take().expect("it is piped"), mpsc::channel());
+    std::thread::spawn(move || sender.send(Secret::read(output)));
+    let deadline = Instant::now() + timeout;
+    if let Ok(value) = printed.recv_timeout(timeout) {
+        while Instant::now() < deadline {
+            match child.try_wait().map_err(unusable)? {
+                None => std::thread::sleep(POLL),
+                Some(status) if status.success() => return value,
+                Some(status) => {
+                    let error = Diagnostic::new(format!("its command failed ({status})"));
+                    return Err(error.hint("run it yourself to see why: its output is not shown"));
+                }
+            }
+        }
+    }
+    let _ = child.kill().and_then(|()| child.wait());
+    Err(Diagnostic::new(format!("its command did not finish within {timeout:?}"))
+        .hint("set `timeout`, in seconds, beside `command`"))
+}
