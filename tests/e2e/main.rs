@@ -24,3 +24,4 @@ mod saved;
 mod system;
 mod truth;
 mod webserver;
+mod windows;

@@ -3,6 +3,7 @@
 use plan_ops::Options;
 use plan_ops::catalogue::{FACTS, OPERATIONS};
 use plan_ops::schema::{Fields, Shape};
+use plan_ops::windows::support::{self, Use};
 
 use crate::{File, NOTICE, doc_lines, fact_records, families};
 
@@ -13,16 +14,17 @@ pub fn files() -> Vec<File> {
 fn operations() -> String {
     let mut page =
         format!("<!-- {NOTICE} -->\n# Operations\n\n{}", index(&OPERATIONS, |entry| entry.kind));
-    page += "\nEvery step also takes `name`, `when` and the [options](#options). A list of one may be given as its item.\n";
+    page += "\nEvery step also takes `name`, `when` and the [options](#options). A list of one may be given as its item.\nAn operation works on [Windows](windows.md) only if its section says so.\n";
     for entry in OPERATIONS.iter() {
         page += &format!("\n## {}\n\n{}", entry.kind, section(entry.shape, "Argument"));
+        page += &on_windows(entry.kind, Use::Operation);
     }
     page + &format!("\n## Options\n\n{}", section(Options::SHAPE, "Option"))
 }
 
 fn facts() -> String {
     let mut page = format!(
-        "<!-- {NOTICE} -->\n# Facts\n\nFacts describe the host as it is before the run.\n\n"
+        "<!-- {NOTICE} -->\n# Facts\n\nFacts describe the host as it is before the run. One works on [Windows](windows.md) only if its section says so.\n\n"
     );
     page += &index(&FACTS, |entry| entry.name);
     for entry in FACTS.iter() {
@@ -32,11 +34,20 @@ fn facts() -> String {
             section(entry.shape, "Argument"),
             entry.output
         );
+        page += &on_windows(entry.name, Use::Fact);
     }
     for shape in fact_records().into_values() {
         page += &format!("\n## {}\n\n{}", shape.name, section(shape, "Field"));
     }
     page
+}
+
+fn on_windows(name: &str, usage: Use) -> String {
+    match support::lacking(name, usage) {
+        None => String::new(),
+        Some([]) => "\nWorks on Windows.\n".to_owned(),
+        Some(lacking) => format!("\nWorks on Windows, without `{}`.\n", lacking.join("`, `")),
+    }
 }
 
 fn index<T>(entries: &'static [T], name: fn(&T) -> &'static str) -> String {

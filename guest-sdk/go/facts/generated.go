@@ -342,7 +342,7 @@ func (b *ServerArchFact) Get() string {
 //
 // This is how a deploy makes facts of its own. The command must change nothing.
 //
-// command: Runs in `sh`.
+// command: Runs in `sh`, or on Windows in PowerShell.
 func ServerCommand(command string) *ServerCommandFact {
 	b := new(ServerCommandFact)
 	return plan.StartFact(&b.FactBuilder, b, "server.command").Arg("command", command)
@@ -419,7 +419,7 @@ func (b *ServerHostnameFact) Get() string {
 
 // ServerKernelVersion is `server.kernel_version`.
 //
-// The release of the running kernel, as `uname -r` gives it.
+// The release of the running kernel, as `uname -r` gives it, or Windows' version, such as `10.0.20348`.
 func ServerKernelVersion() *ServerKernelVersionFact {
 	b := new(ServerKernelVersionFact)
 	return plan.StartFact(&b.FactBuilder, b, "server.kernel_version")
@@ -458,7 +458,7 @@ func (b *ServerLinuxDistributionFact) Get() (fact records.Distribution, ok bool)
 
 // ServerOS is `server.os`.
 //
-// The operating system as `uname -s` names it, such as `Linux`.
+// The operating system as `uname -s` names it, such as `Linux`, or `Windows`, where commands run in PowerShell.
 func ServerOS() *ServerOSFact {
 	b := new(ServerOSFact)
 	return plan.StartFact(&b.FactBuilder, b, "server.os")

@@ -1111,7 +1111,7 @@ class server:
     ) -> Step:
         """Runs a script of the project on the host, from a private temporary folder.
 
-        Its `#!` line names the interpreter, which is otherwise `sh`. It may have up to 4 MiB.
+        Its `#!` line names the interpreter, which is otherwise `sh`. On Windows it is PowerShell. It may have up to 4 MiB.
         Without a guard it runs every time. Guards are as for `server.shell`.
 
         Args:
@@ -1185,7 +1185,7 @@ class server:
         Without a guard it runs every time. Guards run while planning too, so they must change nothing.
 
         Args:
-            commands: Each runs in an `sh` of its own, in order. The first that fails ends the step.
+            commands: Each runs in an `sh` of its own, or on Windows a PowerShell, in order. The first that fails ends the step.
             creates: Do nothing if this path exists.
             unless: Do nothing if this command exits with 0.
             only_if: Do nothing unless this command exits with 0.
@@ -1314,7 +1314,7 @@ class server:
     ) -> Step:
         """Waits until something on the host listens on a TCP port, or until nothing does.
 
-        It reads Linux's table of sockets, and makes no connection. It counts as changed if it had
+        It reads the host's table of sockets, and makes no connection. It counts as changed if it had
         to wait. After a pending command or a pending change to a service, it is conditional.
 
         Args:
@@ -1635,7 +1635,7 @@ class facts:
             This is how a deploy makes facts of its own. The command must change nothing.
 
             Args:
-                command: Runs in `sh`.
+                command: Runs in `sh`, or on Windows in PowerShell.
             """
 
         @staticmethod
@@ -1666,7 +1666,7 @@ class facts:
         def kernel_version(
             **_options: Unpack[Options],
         ) -> str:
-            """The release of the running kernel, as `uname -r` gives it."""
+            """The release of the running kernel, as `uname -r` gives it, or Windows' version, such as `10.0.20348`."""
 
         @staticmethod
         def linux_distribution(
@@ -1678,7 +1678,7 @@ class facts:
         def os(
             **_options: Unpack[Options],
         ) -> str:
-            """The operating system as `uname -s` names it, such as `Linux`."""
+            """The operating system as `uname -s` names it, such as `Linux`, or `Windows`, where commands run in PowerShell."""
 
         @staticmethod
         def users(

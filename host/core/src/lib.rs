@@ -5,6 +5,7 @@ mod diagnostic;
 mod digest;
 mod merge;
 mod plan;
+pub mod powershell;
 mod privilege;
 mod record;
 mod secret;
@@ -19,6 +20,7 @@ pub use merge::merge;
 pub use plan::{
     Detail, Diff, DiffBody, Entry, Forecast, Frame, Member, Row, Source, Step, Verdict,
 };
+pub use powershell::Dialect;
 pub use privilege::{Elevation, Privilege};
 pub use record::{Call, Id, Record, SECTION};
 pub use secret::{SECRET, secrets_in};

@@ -133,7 +133,10 @@ impl Access {
         connection.privilege.sudo |= sudo;
         let folder = |key: &str| match data.get(key) {
             None | Some(Value::Null) => Ok(None),
-            Some(Value::Text(path)) if path.starts_with('/') && !path.contains('\0') => {
+            Some(Value::Text(path))
+                if (path.starts_with('/') || HostPath::new(path).has_drive())
+                    && !path.contains('\0') =>
+            {
                 Ok(Some(path.clone()))
             }
             Some(other) => Err(Diagnostic::new(format!(

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use plan_core::{Diagnostic, Privilege, text};
+use plan_core::{Diagnostic, Dialect, Privilege, text};
 use plan_inventory::Route;
 use plan_ops::probe::{self, Answer, Answers, Batch, Needs, Output, Probe};
 use plan_transport::{Order, Reply, Script, Settings, Shell, Sink, Ssh, Status, Target};
@@ -19,6 +19,8 @@ use crate::{Access, Operator};
 const HANDSHAKES_PER_ENDPOINT: usize = 8;
 /// Each round follows one more link, so a path that the kernel accepts needs fewer.
 const MOST_ROUNDS: usize = 100;
+
+const POWERSHELL_LIBRARY: &[&str] = &[plan_ops::windows::LIBRARY, crate::host_state::LIBRARY];
 
 type Endpoint = (String, Option<u16>);
 
@@ -55,8 +57,12 @@ impl Connector {
     async fn open(&self, access: &Arc<Access>) -> Result<Shell, Diagnostic> {
         let prompts =
             Arc::new(Credentials { access: access.clone(), keyring: self.keyring.clone() });
-        let settings =
-            Settings { connect_timeout: self.connect_timeout, prompts, abort: self.abort.clone() };
+        let settings = Settings {
+            connect_timeout: self.connect_timeout,
+            prompts,
+            abort: self.abort.clone(),
+            library: POWERSHELL_LIBRARY,
+        };
         let target = target(&access.connection.route);
         let Target::Ssh(ssh) = &target else { return Shell::open(&target, settings).await };
         let gate = {
@@ -82,6 +88,7 @@ fn target(route: &Route) -> Target {
             known_hosts_file: ssh.known_hosts_file,
             strict_host_key_checking: ssh.strict_host_key_checking,
             extra_args: ssh.extra_args,
+            shell: ssh.shell,
         }),
     }
 }
@@ -109,7 +116,13 @@ impl Session {
             Some(shell) => shell,
             None => self.connector.open(&self.access).await?,
         };
+        self.answers.dialect = shell.dialect();
         Ok(self.shell.insert(shell))
+    }
+
+    /// It is sure only once a shell has been opened.
+    pub(crate) fn dialect(&self) -> Dialect {
+        self.answers.dialect
     }
 
     pub(crate) fn is_open(&self) -> bool {
@@ -133,6 +146,11 @@ impl Session {
                 Ok(result) => return Ok(result),
                 Err(needs) => needs,
             };
+            // Questions are put in a dialect, and the first connection may show it to be another.
+            let assumed = self.dialect();
+            if self.shell().await?.dialect() != assumed {
+                continue;
+            }
             for (privilege, probes) in needs {
                 self.ask(&privilege, probes.into_iter().collect()).await?;
             }
@@ -149,7 +167,7 @@ impl Session {
                 self.answers.extend(privilege, [(probe.clone(), self.downloads.digest(name))]);
             }
         }
-        let batches = probe::batches(probes);
+        let batches = probe::batches(probes, self.dialect());
         let shell = self.shell().await?;
         let scripts: Vec<Script> = batches.iter().map(script).collect();
         let outputs: Vec<Result<Output, String>> = match shell

@@ -5,8 +5,9 @@ pub type Names = &'static [&'static str];
 pub const CONNECTION: Names = &["ansible_connection"];
 pub const HOSTNAME: Names = &["ssh_hostname", "ansible_host", "ansible_ssh_host"];
 pub const PORT: Names = &["ssh_port", "ansible_port", "ansible_ssh_port"];
-pub const USER: Names = &["ssh_user", "ansible_user", "ansible_ssh_user"];
+pub const USER: Names = &["ssh_user", "ansible_user", "ansible_ssh_user", "win_username"];
 pub const KEY: Names = &["ssh_key", "ansible_private_key_file", "ansible_ssh_private_key_file"];
+pub const SHELL: Names = &["ssh_shell", "ansible_shell_type"];
 pub const CONFIG_FILE: Names = &["ssh_config_file"];
 pub const KNOWN_HOSTS_FILE: Names = &["ssh_known_hosts_file"];
 pub const HOST_KEY_CHECKING: Names =
@@ -19,8 +20,13 @@ pub const BECOME: Names = &["ansible_become"];
 pub const BECOME_METHOD: Names = &["ansible_become_method"];
 pub const BECOME_USER: Names = &["ansible_become_user"];
 
-pub const PASSWORD: Names =
-    &["ssh_password", "ansible_password", "ansible_ssh_pass", "ansible_ssh_password"];
+pub const PASSWORD: Names = &[
+    "ssh_password",
+    "ansible_password",
+    "ansible_ssh_pass",
+    "ansible_ssh_password",
+    "win_password",
+];
 pub const KEY_PASSWORD: Names =
     &["ssh_key_password", "ansible_private_key_passphrase", "ansible_ssh_private_key_passphrase"];
 pub const BECOME_PASSWORD: Names = &[

@@ -19,6 +19,7 @@ pub mod probe;
 pub mod simulate;
 mod sources;
 mod templates;
+pub mod windows;
 
 pub use manifest::{Excludes, Manifest, ManifestEntry, ManifestKind};
 pub use options::{Options, RunOptions};

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::time::Duration;
 
+use plan_core::powershell::Call;
 use plan_core::{Diagnostic, Elevation, Privilege, Value, shell};
 
 use crate::HostPath;
 use crate::probe::Output;
 use crate::schema::{Arg, Content, Mismatch, Name, Seconds, Type};
+use crate::windows;
 
 fields! {
     /// How a step runs. Facts take these too.
@@ -76,13 +78,9 @@ impl Options {
     }
 
     pub fn run_options(&self) -> RunOptions {
-        let mut setup = String::from(":");
-        for (name, value) in &self.env.0 {
-            let _ = write!(setup, "; export {name}={}", shell::quote(value));
-        }
         RunOptions {
             chdir: self.chdir.clone(),
-            setup,
+            env: self.env.0.clone(),
             timeout: self.timeout.map(|timeout| timeout.0),
         }
     }
@@ -97,7 +95,7 @@ fn uses(switch: Option<bool>, user: &Option<Name>) -> bool {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RunOptions {
     chdir: Option<HostPath>,
-    setup: String,
+    env: BTreeMap<String, String>,
     pub timeout: Option<Duration>,
 }
 
@@ -126,8 +124,51 @@ impl RunOptions {
         if let Some(input) = stdin {
             let _ = write!(script, "{} 2>/dev/null | ", shell::print(input));
         }
-        script + &shell::supervised(&self.setup, command)
+        let mut setup = String::from(":");
+        for (name, value) in &self.env {
+            let _ = write!(setup, "; export {name}={}", shell::quote(value));
+        }
+        script + &shell::supervised(&setup, command)
     }
+
+    /// The same for PowerShell. The command finds `draft` in `PLAN_NEW_FILE`.
+    pub(crate) fn call(
+        &self,
+        role: Role,
+        command: &str,
+        stdin: Option<&[u8]>,
+        draft: Option<&HostPath>,
+    ) -> String {
+        let folder = self.chdir.clone().unwrap_or_else(|| HostPath::new("~"));
+        let target = match windows::path::in_home(&folder) {
+            Some(rest) => rest,
+            None if folder.has_drive() || folder.bytes().starts_with(b"/") => folder.clone(),
+            None => HostPath::new(".").join(&folder),
+        };
+        let role = match role {
+            Role::Command => "command",
+            Role::Guard => "test",
+            Role::Validate => "validate",
+        };
+        Call::new("Invoke-UserCommand")
+            .text(role)
+            .bytes(
+                &[&windows::script::block(command.as_bytes()), stdin.unwrap_or_default()].concat(),
+            )
+            .text(target)
+            .text(format!("{} {folder}", RunOptions::NO_FOLDER))
+            .text(draft.map(HostPath::for_powershell).unwrap_or_default())
+            .texts(self.env.iter().flat_map(|(name, value)| [name, value]))
+            .line()
+    }
+}
+
+/// A guard or a `validate` in PowerShell may answer with a boolean instead of a status.
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    Command,
+    Guard,
+    Validate,
 }
 
 /// Numbers stand for their digits.

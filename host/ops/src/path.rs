@@ -1,13 +1,17 @@
 //! A path on a host. It is bytes, since a file name need not be text.
 
+use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use plan_core::{Value, shell, text};
 
 use crate::schema::{Arg, Content, Mismatch, Type};
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// `windows/path.rs` says how it holds a Windows path.
+#[derive(Clone)]
 pub struct HostPath(Arc<[u8]>);
 
 impl HostPath {
@@ -47,13 +51,49 @@ impl HostPath {
 
     /// What follows `folder/`, if this lies below it.
     pub fn below(&self, folder: &HostPath) -> Option<&[u8]> {
-        let rest = self.0.strip_prefix(&folder.0[..])?;
+        let rest = self.key().starts_with(&folder.key()).then(|| &self.0[folder.0.len()..])?;
         if folder.is_root() { Some(rest) } else { rest.strip_prefix(b"/") }
             .filter(|rest| !rest.is_empty())
     }
 
     pub fn quoted(&self) -> String {
         shell::quote(&self.0)
+    }
+
+    /// Whether it ends in a separator, and so cannot name a file.
+    pub(crate) fn names_folder(&self) -> bool {
+        self.0.ends_with(b"/") || self.has_drive() && self.0.ends_with(b"\\")
+    }
+
+    /// What it is compared by. It is as long as the path.
+    pub(crate) fn key(&self) -> Cow<'_, [u8]> {
+        if self.is_windows() { self.folded().into() } else { self.bytes().into() }
+    }
+}
+
+impl PartialEq for HostPath {
+    fn eq(&self, other: &HostPath) -> bool {
+        self.0.len() == other.0.len() && self.key() == other.key()
+    }
+}
+
+impl Eq for HostPath {}
+
+impl Ord for HostPath {
+    fn cmp(&self, other: &HostPath) -> Ordering {
+        self.key().cmp(&other.key())
+    }
+}
+
+impl PartialOrd for HostPath {
+    fn partial_cmp(&self, other: &HostPath) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for HostPath {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.key().hash(state);
     }
 }
 
@@ -65,7 +105,10 @@ impl AsRef<[u8]> for HostPath {
 
 impl fmt::Display for HostPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&text::from_bytes(&self.0))
+        match self.is_windows() {
+            true => f.write_str(&text::from_bytes(&self.for_powershell()).replace('/', "\\")),
+            false => f.write_str(&text::from_bytes(&self.0)),
+        }
     }
 }
 
@@ -87,10 +130,12 @@ impl Arg for HostPath {
             Err(Mismatch::new("must not be empty"))
         } else if path.0.contains(&0) {
             Err(Mismatch::new("must not hold a NUL character"))
-        } else if matches!(path.bytes(), [b'~', next, ..] if *next != b'/') {
+        } else if matches!(path.bytes(), [b'~', next, ..] if !b"/\\".contains(next)) {
             Err(Mismatch::new("must not start with `~NAME`: only `~/` stands for a home")
                 .hint("write the folder out, or `./~NAME` if that is its name"))
-        } else if path.0.len() > 4000 || path.components().any(|name| name.len() > 255) {
+        } else if path.0.len() > 4000
+            || !path.has_drive() && path.components().any(|name| name.len() > 255)
+        {
             Err(Mismatch::new("is too long: a path has at most 4000 bytes, and a name in it 255"))
         } else {
             Ok(path)
@@ -98,6 +143,10 @@ impl Arg for HostPath {
     }
 
     fn write(self) -> Value {
-        Value::text_or_bytes(self.0.to_vec())
+        if self.is_windows() {
+            self.to_string().into()
+        } else {
+            Value::text_or_bytes(self.0.to_vec())
+        }
     }
 }

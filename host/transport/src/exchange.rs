@@ -3,14 +3,14 @@
 use std::io::Read;
 use std::time::Duration;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Dialect, text};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
 use crate::shell::Channel;
 use crate::stream::{Piece, Tail};
-use crate::{Broken, Reply, Script, Sink, Status, Upload, protocol};
+use crate::{Broken, Reply, Script, Sink, Status, Upload, powershell, protocol};
 
 /// How long a relay may outlive its command before it counts as held by a daemon.
 const LINGER: Duration = Duration::from_millis(50);
@@ -34,6 +34,7 @@ enum Alarm {
 }
 
 pub struct Exchange {
+    dialect: Dialect,
     scripts: Vec<Script>,
     outgoing: Vec<u8>,
     sent: usize,
@@ -53,6 +54,7 @@ pub struct Exchange {
 impl Exchange {
     pub fn new(request: String, scripts: Vec<Script>) -> Exchange {
         Exchange {
+            dialect: Dialect::Posix,
             scripts,
             outgoing: request.into_bytes(),
             sent: 0,
@@ -66,6 +68,10 @@ impl Exchange {
             alarm: None,
             stray: Tail::default(),
         }
+    }
+
+    pub fn speaking(self, dialect: Dialect) -> Exchange {
+        Exchange { dialect, ..self }
     }
 
     pub async fn run(
@@ -242,7 +248,11 @@ impl Exchange {
 
     fn kill(&mut self) {
         if let Some(pid) = self.pid.take() {
-            self.outgoing.extend_from_slice(protocol::kill_command(pid).as_bytes());
+            let order = match self.dialect {
+                Dialect::Posix => protocol::kill_command(pid),
+                Dialect::PowerShell => powershell::kill_command(pid),
+            };
+            self.outgoing.extend_from_slice(order.as_bytes());
         }
     }
 

@@ -3,6 +3,7 @@
 
 mod askpass;
 mod exchange;
+mod powershell;
 mod privilege;
 mod prompt;
 mod protocol;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use plan_core::Diagnostic;
 
 /// Shell text that `plan` wrote. It runs in a subshell, with no input unless it has an upload.
+/// For PowerShell it is lines of [`plan_core::powershell::Call`], which run until one fails.
 pub struct Script {
     pub text: String,
     /// The script must check what arrived: a cut connection looks like the end of the input.

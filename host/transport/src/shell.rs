@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plan_core::{Diagnostic, Privilege, shell};
+use plan_core::{Diagnostic, Dialect, Privilege, shell};
 use rustix::process::{Pid, Signal};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin};
@@ -14,7 +14,9 @@ use tokio::time::{sleep, timeout};
 use crate::askpass::Askpass;
 use crate::exchange::Exchange;
 use crate::stream::{Piece, Stream, Tail};
-use crate::{Broken, NoPrompts, Order, Prompts, Reply, Script, Target, privilege, protocol};
+use crate::{
+    Broken, NoPrompts, Order, Prompts, Reply, Script, Target, powershell, privilege, protocol,
+};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -23,6 +25,8 @@ pub struct Settings {
     pub prompts: Arc<dyn Prompts>,
     /// Becomes true when running commands are to be killed.
     pub abort: watch::Receiver<bool>,
+    /// The source of the functions that scripts for PowerShell call.
+    pub library: &'static [&'static str],
 }
 
 impl Default for Settings {
@@ -31,6 +35,7 @@ impl Default for Settings {
             connect_timeout: Duration::from_secs(30),
             prompts: Arc::new(NoPrompts),
             abort: watch::channel(false).1,
+            library: &[],
         }
     }
 }
@@ -67,6 +72,7 @@ pub struct Shell {
     channel: Option<Channel>,
     child: Child,
     mark: String,
+    dialect: Dialect,
     settings: Settings,
     privilege: Privilege,
     /// Sent ahead of the next request, so that it costs no round trip of its own.
@@ -75,7 +81,29 @@ pub struct Shell {
 }
 
 impl Shell {
+    /// A Windows host that is not known to be one costs a second login. No other host pays for that.
     pub async fn open(target: &Target, settings: Settings) -> Result<Shell, Diagnostic> {
+        let mut status = None;
+        let opened = Shell::start(target, settings.clone(), &mut status).await;
+        let is_windows = |error: &Diagnostic| {
+            error
+                .notes
+                .iter()
+                .chain([&error.message])
+                .any(|said| powershell::refused_exec(status, said))
+        };
+        match target.as_windows().filter(|_| opened.as_ref().is_err_and(is_windows)) {
+            Some(windows) => Shell::start(&windows, settings, &mut status).await,
+            None => opened,
+        }
+    }
+
+    /// `status` is set to that of a shell which ended instead of answering.
+    async fn start(
+        target: &Target,
+        settings: Settings,
+        status: &mut Option<i32>,
+    ) -> Result<Shell, Diagnostic> {
         let mark = protocol::random_word()?;
         let limit = settings.connect_timeout;
         let prepared = timeout(limit, target.command(&settings)).await;
@@ -95,12 +123,17 @@ impl Shell {
             stdout: Stream::new(stdout, &mark),
             stderr: Stream::new(stderr, &mark),
         };
-        let queued = protocol::prelude(&mark);
+        let dialect = target.dialect();
+        let queued = match dialect {
+            Dialect::Posix => protocol::prelude(&mark),
+            Dialect::PowerShell => powershell::prelude(&mark, settings.library),
+        };
         let privilege = Privilege::LOGIN;
         let mut shell = Shell {
             channel: Some(channel),
             child,
             mark,
+            dialect,
             settings,
             privilege,
             queued,
@@ -109,6 +142,10 @@ impl Shell {
         match shell.greet(target, askpass).await {
             Ok(()) => Ok(shell),
             Err(error) => {
+                if error.notes.iter().chain([&error.message]).any(|said| said.contains("exec")) {
+                    let ended = timeout(Duration::from_secs(2), shell.child.wait()).await;
+                    *status = ended.ok().and_then(|ended| ended.ok()?.code());
+                }
                 // The whole group, so that a jump host's ssh goes too.
                 if let Some(pid) = shell.pid() {
                     let _ = rustix::process::kill_process_group(pid, Signal::KILL);
@@ -161,11 +198,15 @@ impl Shell {
         self.exchange(scripts, order).await
     }
 
-    /// Has the login shell run `command` when it ends, however the connection does.
+    /// Has a POSIX login shell run `command` when it ends, however the connection does.
     pub async fn at_exit(&mut self, command: &str) -> Result<(), Diagnostic> {
         self.become_user(&Privilege::LOGIN).await?;
         self.queued.push_str(&format!("{{ trap {} EXIT; }}\n", shell::quote(command)));
         Ok(())
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
     }
 
     pub fn is_broken(&self) -> bool {
@@ -195,9 +236,15 @@ impl Shell {
         let mut channel = self.channel.take().ok_or_else(gone)?;
         self.round_trips +=
             1 + scripts.iter().filter(|script| script.upload.is_some()).count() as u32;
-        let request = std::mem::take(&mut self.queued) + &protocol::request(&scripts, order);
-        let replies =
-            Exchange::new(request, scripts).run(&mut channel, self.settings.abort.clone()).await?;
+        let request = match self.dialect {
+            Dialect::Posix => protocol::request(&scripts, order),
+            Dialect::PowerShell => powershell::request(&scripts, order),
+        };
+        let request = std::mem::take(&mut self.queued) + &request;
+        let replies = Exchange::new(request, scripts)
+            .speaking(self.dialect)
+            .run(&mut channel, self.settings.abort.clone())
+            .await?;
         self.channel = Some(channel);
         Ok(replies)
     }
@@ -205,6 +252,9 @@ impl Shell {
     async fn become_user(&mut self, wanted: &Privilege) -> Result<(), Diagnostic> {
         if self.privilege == *wanted {
             return Ok(());
+        }
+        if self.dialect == Dialect::PowerShell {
+            return Err(Diagnostic::new("sudo, su and doas do not work on Windows"));
         }
         if !self.privilege.is_login() {
             self.leave().await?;

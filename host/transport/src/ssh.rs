@@ -7,8 +7,8 @@ use std::process::Stdio;
 
 use tokio::process::Command;
 
-use crate::Settings;
 use crate::askpass::Askpass;
+use crate::{Settings, powershell};
 
 #[derive(Clone, Debug, Default)]
 pub struct Ssh {
@@ -20,9 +20,15 @@ pub struct Ssh {
     pub known_hosts_file: Option<PathBuf>,
     pub strict_host_key_checking: Option<String>,
     pub extra_args: Vec<String>,
+    /// `sh`, `powershell` or `pwsh`. Without one, `sh` is tried first.
+    pub shell: Option<&'static str>,
 }
 
 impl Ssh {
+    pub(crate) fn powershell(&self) -> Option<&'static str> {
+        self.shell.filter(|shell| *shell != "sh")
+    }
+
     pub(crate) async fn configure(
         &self,
         command: &mut Command,
@@ -45,7 +51,8 @@ impl Ssh {
             options.push("StrictHostKeyChecking=accept-new".to_owned());
         }
         arguments.extend(options.into_iter().flat_map(|option| ["-o".into(), option.into()]));
-        arguments.extend(["-T", "--", &self.hostname, "exec sh"].map(OsString::from));
+        let start = self.powershell().map_or("exec sh".to_owned(), powershell::command_line);
+        arguments.extend(["-T", "--", &self.hostname, &start].map(OsString::from));
         let value =
             |key: &str| config.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(' '));
         let own_name = value("proxyjump")

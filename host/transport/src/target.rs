@@ -2,7 +2,7 @@
 
 use std::io;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Dialect};
 use tokio::process::Command;
 
 use crate::askpass::Askpass;
@@ -20,7 +20,7 @@ pub enum Target {
 }
 
 impl Target {
-    /// A process whose stdin, stdout and stderr are those of a POSIX shell on the target.
+    /// A process whose stdin, stdout and stderr are those of a shell on the target.
     pub(crate) async fn command(
         &self,
         settings: &Settings,
@@ -39,6 +39,19 @@ impl Target {
             }
         };
         Ok((command, askpass))
+    }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        match self {
+            Target::Ssh(ssh) if ssh.powershell().is_some() => Dialect::PowerShell,
+            _ => Dialect::Posix,
+        }
+    }
+
+    /// The same host as a Windows one, unless its shell was given.
+    pub(crate) fn as_windows(&self) -> Option<Target> {
+        let Target::Ssh(ssh @ Ssh { shell: None, .. }) = self else { return None };
+        Some(Target::Ssh(Ssh { shell: Some("powershell"), ..ssh.clone() }))
     }
 
     fn program(&self) -> &str {

@@ -11,4 +11,4 @@ mod tool;
 
 pub use full::{ASKER_PASSWORD, FullHost, Lab, ROOT_PASSWORD};
 pub use proxy::Proxy;
-pub use quick::{Flavour, Sshd, SshdOptions};
+pub use quick::{DefaultShell, Flavour, Sshd, SshdOptions};

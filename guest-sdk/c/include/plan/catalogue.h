@@ -1625,7 +1625,7 @@ static inline plan_step server_script_call_(struct server_script_args_ call) {
 
 /// Runs a script of the project on the host, from a private temporary folder.
 ///
-/// Its `#!` line names the interpreter, which is otherwise `sh`. It may have up to 4 MiB.
+/// Its `#!` line names the interpreter, which is otherwise `sh`. On Windows it is PowerShell. It may have up to 4 MiB.
 /// Without a guard it runs every time. Guards are as for `server.shell`.
 ///
 /// Required: `.src`.
@@ -1714,7 +1714,7 @@ static inline plan_step server_service_call_(struct server_service_args_ call) {
 
 struct server_shell_args_ {
   plan_place at_;
-  /// Each runs in an `sh` of its own, in order. The first that fails ends the step.
+  /// Each runs in an `sh` of its own, or on Windows a PowerShell, in order. The first that fails ends the step.
   /// Write it with `PLAN_TEXTS`.
   plan_value commands;
   /// Do nothing if this path exists.
@@ -1946,7 +1946,7 @@ static inline plan_step server_wait_call_(struct server_wait_args_ call) {
 
 /// Waits until something on the host listens on a TCP port, or until nothing does.
 ///
-/// It reads Linux's table of sockets, and makes no connection. It counts as changed if it had
+/// It reads the host's table of sockets, and makes no connection. It counts as changed if it had
 /// to wait. After a pending command or a pending change to a service, it is conditional.
 ///
 /// Required: `.port`.
@@ -2622,7 +2622,7 @@ static inline plan_command_output_t plan_read_command_output_(plan_place at, pla
 
 struct fact_server_command_args_ {
   plan_place at_;
-  /// Runs in `sh`.
+  /// Runs in `sh`, or on Windows in PowerShell.
   const char *command;
   PLAN_FACT_FIELDS_
 };
@@ -2725,7 +2725,7 @@ static inline const char *fact_server_kernel_version_call_(struct fact_server_ke
   return plan_as_text_(call.at_, plan_ask_(call.at_, "server.kernel_version", NULL, PLAN_FACT_OPTIONS_));
 }
 
-/// The release of the running kernel, as `uname -r` gives it.
+/// The release of the running kernel, as `uname -r` gives it, or Windows' version, such as `10.0.20348`.
 #define fact_server_kernel_version(...) \
   fact_server_kernel_version_call_((struct fact_server_kernel_version_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -2797,7 +2797,7 @@ static inline const char *fact_server_os_call_(struct fact_server_os_args_ call)
   return plan_as_text_(call.at_, plan_ask_(call.at_, "server.os", NULL, PLAN_FACT_OPTIONS_));
 }
 
-/// The operating system as `uname -s` names it, such as `Linux`.
+/// The operating system as `uname -s` names it, such as `Linux`, or `Windows`, where commands run in PowerShell.
 #define fact_server_os(...) \
   fact_server_os_call_((struct fact_server_os_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 

@@ -371,7 +371,7 @@ pub mod server {
     ///
     /// This is how a deploy makes facts of its own. The command must change nothing.
     ///
-    /// `command`: Runs in `sh`.
+    /// `command`: Runs in `sh`, or on Windows in PowerShell.
     #[track_caller]
     pub fn command(command: impl Into<String>) -> Command {
         Command(crate::draft::Draft::new("server.command", "get").arg("command", command.into().into()))
@@ -452,7 +452,7 @@ pub mod server {
         }
     }
 
-    /// The release of the running kernel, as `uname -r` gives it.
+    /// The release of the running kernel, as `uname -r` gives it, or Windows' version, such as `10.0.20348`.
     #[track_caller]
     pub fn kernel_version() -> KernelVersion {
         KernelVersion(crate::draft::Draft::new("server.kernel_version", "get"))
@@ -490,7 +490,7 @@ pub mod server {
         }
     }
 
-    /// The operating system as `uname -s` names it, such as `Linux`.
+    /// The operating system as `uname -s` names it, such as `Linux`, or `Windows`, where commands run in PowerShell.
     #[track_caller]
     pub fn os() -> Os {
         Os(crate::draft::Draft::new("server.os", "get"))

@@ -1776,7 +1776,7 @@ pub mod server {
 
     /// Runs a script of the project on the host, from a private temporary folder.
     ///
-    /// Its `#!` line names the interpreter, which is otherwise `sh`. It may have up to 4 MiB.
+    /// Its `#!` line names the interpreter, which is otherwise `sh`. On Windows it is PowerShell. It may have up to 4 MiB.
     /// Without a guard it runs every time. Guards are as for `server.shell`.
     ///
     /// `src`: A script in the project.
@@ -1922,7 +1922,7 @@ pub mod server {
     ///
     /// Without a guard it runs every time. Guards run while planning too, so they must change nothing.
     ///
-    /// `commands`: Each runs in an `sh` of its own, in order. The first that fails ends the step.
+    /// `commands`: Each runs in an `sh` of its own, or on Windows a PowerShell, in order. The first that fails ends the step.
     #[track_caller]
     pub fn shell(commands: impl crate::Texts) -> Shell {
         Shell(crate::draft::Draft::new("server.shell", "emit").arg("commands", commands.into_value()))
@@ -2180,7 +2180,7 @@ pub mod server {
 
     /// Waits until something on the host listens on a TCP port, or until nothing does.
     ///
-    /// It reads Linux's table of sockets, and makes no connection. It counts as changed if it had
+    /// It reads the host's table of sockets, and makes no connection. It counts as changed if it had
     /// to wait. After a pending command or a pending change to a service, it is conditional.
     ///
     /// `port`: The port, on any address.

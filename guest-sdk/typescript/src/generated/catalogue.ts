@@ -1438,7 +1438,7 @@ export interface ServerServiceArgs extends StepOptions {
 
 /** What `server.shell` takes. */
 export interface ServerShellArgs extends StepOptions {
-  /** Each runs in an `sh` of its own, in order. The first that fails ends the step. */
+  /** Each runs in an `sh` of its own, or on Windows a PowerShell, in order. The first that fails ends the step. */
   commands: string | Iterable<string>;
   /** Do nothing if this path exists. */
   creates?: string | Uint8Array | null | undefined;
@@ -1617,7 +1617,7 @@ export const server = {
   /**
    * Runs a script of the project on the host, from a private temporary folder.
    *
-   * Its `#!` line names the interpreter, which is otherwise `sh`. It may have up to 4 MiB.
+   * Its `#!` line names the interpreter, which is otherwise `sh`. On Windows it is PowerShell. It may have up to 4 MiB.
    * Without a guard it runs every time. Guards are as for `server.shell`.
    */
   script: (args: ServerScriptArgs): Step => operation("server.script", args),
@@ -1672,7 +1672,7 @@ export const server = {
   /**
    * Waits until something on the host listens on a TCP port, or until nothing does.
    *
-   * It reads Linux's table of sockets, and makes no connection. It counts as changed if it had
+   * It reads the host's table of sockets, and makes no connection. It counts as changed if it had
    * to wait. After a pending command or a pending change to a service, it is conditional.
    */
   wait: (args: ServerWaitArgs): Step => operation("server.wait", args),
@@ -1960,7 +1960,7 @@ export interface ServerArchFactArgs extends Options {
 
 /** What `server.command` takes. */
 export interface ServerCommandFactArgs extends Options {
-  /** Runs in `sh`. */
+  /** Runs in `sh`, or on Windows in PowerShell. */
   command: string;
 }
 
@@ -2096,11 +2096,11 @@ export const facts = {
     home: (args?: ServerHomeFactArgs): string => fact("server.home", args),
     /** The name that the host has for itself. */
     hostname: (args?: ServerHostnameFactArgs): string => fact("server.hostname", args),
-    /** The release of the running kernel, as `uname -r` gives it. */
+    /** The release of the running kernel, as `uname -r` gives it, or Windows' version, such as `10.0.20348`. */
     kernel_version: (args?: ServerKernelVersionFactArgs): string => fact("server.kernel_version", args),
     /** The distribution and its release, from `os-release`, or null if the host has no such file. */
     linux_distribution: (args?: ServerLinuxDistributionFactArgs): Distribution | null => fact("server.linux_distribution", args),
-    /** The operating system as `uname -s` names it, such as `Linux`. */
+    /** The operating system as `uname -s` names it, such as `Linux`, or `Windows`, where commands run in PowerShell. */
     os: (args?: ServerOsFactArgs): string => fact("server.os", args),
     /** The users of `/etc/passwd`, by name. Those of a directory service are left out. */
     users: (args?: ServerUsersFactArgs): Record<string, UserInfo> => fact("server.users", args),

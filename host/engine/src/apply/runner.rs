@@ -113,7 +113,10 @@ impl<'a> Runner<'a> {
             if !notes.is_empty()
                 && let Err(error) = self
                     .session
-                    .run(self.folder.remove_notes(&notes), "remove the note of an owed step")
+                    .run(
+                        self.folder.remove_notes(self.session.dialect(), &notes),
+                        "remove the note of an owed step",
+                    )
                     .await
             {
                 self.result.messages.push(Message::warning(error));
@@ -133,7 +136,10 @@ impl<'a> Runner<'a> {
         let Some(plan) = self.shared.plan.saved_as else { return };
         if let Err(error) = self
             .session
-            .run(self.folder.record(plan, progress), "record that this plan was applied")
+            .run(
+                self.folder.record(self.session.dialect(), plan, progress),
+                "record that this plan was applied",
+            )
             .await
         {
             self.result.failure = Some(error.into());
@@ -199,6 +205,7 @@ impl<'a> Runner<'a> {
     /// position after the last of those steps.
     fn gather(&self, end: usize) -> (Vec<Task>, usize) {
         let (next, entries) = (self.outcomes.len(), &self.host.entries);
+        let dialect = self.session.dialect();
         let (mut tasks, mut noted): (Vec<Task>, BTreeSet<usize>) = Default::default();
         let note =
             |position: usize, work: Work| Task { position, privilege: Privilege::LOGIN, work };
@@ -224,15 +231,17 @@ impl<'a> Runner<'a> {
                 .into_iter()
                 .filter(|&waiting| noted.insert(waiting))
             {
-                let script = self
-                    .folder
-                    .add_note(&self.notes.owed.names[&waiting], entries[waiting].record.label());
+                let script = self.folder.add_note(
+                    dialect,
+                    &self.notes.owed.names[&waiting],
+                    entries[waiting].record.label(),
+                );
                 tasks.push(note(position, Work::AddNote(waiting, script)));
             }
             let done = self.retry.filter(|_| position == next).map_or(0, |(done, _)| done);
             for (index, action) in prediction.actions().iter().enumerate().skip(done) {
                 let unique = format!("{}-{}-{position}-{index}", self.shared.run.id, self.index);
-                let commands = action.commands(&unique, &|digest| self.small_blob(digest));
+                let commands = action.commands(dialect, &unique, &|digest| self.small_blob(digest));
                 let task = |command| Task {
                     position,
                     privilege: prediction.privilege.clone(),
@@ -243,7 +252,10 @@ impl<'a> Runner<'a> {
             let is_written = noted.contains(&position) || self.notes.written.contains(&position);
             let settled = self.notes.settled_by(position, is_written, &past);
             if !settled.is_empty() {
-                tasks.push(note(position, Work::RemoveNotes(self.folder.remove_notes(&settled))));
+                tasks.push(note(
+                    position,
+                    Work::RemoveNotes(self.folder.remove_notes(dialect, &settled)),
+                ));
             }
             if prediction.forecast.runs_command {
                 return (tasks, position + 1);

@@ -2,8 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
-use plan_core::Diagnostic;
+use plan_core::powershell::Call;
 use plan_core::shell::{quote, quote_all};
+use plan_core::{Diagnostic, Dialect};
 use tokio::time::Instant;
 
 use crate::Session;
@@ -39,18 +40,13 @@ pub async fn acquire(
     patience: Duration,
     waiting: impl FnOnce(&str),
 ) -> Result<String, Diagnostic> {
-    let folders = session.access.lock_dir.as_ref().map_or_else(|| quote_all(FOLDERS), quote);
-    let release = format!(
-        "for d in {folders}; do set -- \"$@\" \"$d\"/plan-apply.v1.{}.$$.*; done; rm -f \"$@\"",
-        run.id
-    );
-    session.shell().await?.at_exit(&release).await?;
-    let script = format!(
-        "run={} holder={}; set -- {folders}\n{}",
-        run.id,
-        quote(&run.holder),
-        include_str!("lock.sh")
-    );
+    let script = match session.shell().await?.dialect() {
+        Dialect::Posix => prepare_posix(session, run).await?,
+        Dialect::PowerShell => {
+            let folder = session.access.lock_dir.as_deref().unwrap_or_default();
+            Call::new("Lock-Host").texts([folder, &run.id, &run.holder]).line()
+        }
+    };
     let (start, mut waiting) = (Instant::now(), Some(waiting));
     loop {
         let answer = session.run(script.clone(), "lock the host").await?;
@@ -74,4 +70,20 @@ pub async fn acquire(
         ))
         .await;
     }
+}
+
+/// Has the shell give the lock up when it ends, and gives the script that takes it.
+async fn prepare_posix(session: &mut Session, run: &RunIdentity) -> Result<String, Diagnostic> {
+    let folders = session.access.lock_dir.as_ref().map_or_else(|| quote_all(FOLDERS), quote);
+    let release = format!(
+        "for d in {folders}; do set -- \"$@\" \"$d\"/plan-apply.v1.{}.$$.*; done; rm -f \"$@\"",
+        run.id
+    );
+    session.shell().await?.at_exit(&release).await?;
+    Ok(format!(
+        "run={} holder={}; set -- {folders}\n{}",
+        run.id,
+        quote(&run.holder),
+        include_str!("lock.sh")
+    ))
 }

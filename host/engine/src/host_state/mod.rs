@@ -4,8 +4,9 @@
 mod lock;
 mod owed;
 
+use plan_core::powershell::Call;
 use plan_core::shell::{print, quote};
-use plan_core::{Diagnostic, Digest};
+use plan_core::{Diagnostic, Dialect, Digest};
 use plan_ops::probe::{Answers, Needs};
 
 pub use self::lock::{RunIdentity, acquire};
@@ -13,9 +14,15 @@ pub use self::owed::Owed;
 use crate::session::login_output;
 use crate::{Access, Site};
 
-/// The folder for one project and one host name, as shell text.
+/// The same for Windows, as PowerShell functions.
+pub const LIBRARY: &str = include_str!("windows.ps1");
+
+/// The folder for one project and one host name.
 pub struct StateFolder {
+    /// As text for a POSIX shell.
     word: String,
+    /// For PowerShell: the host's `plan_state_dir` or nothing, and the path below it.
+    parts: [String; 2],
 }
 
 #[derive(Clone, Default)]
@@ -47,7 +54,23 @@ impl StateFolder {
             .as_ref()
             .map_or("\"${XDG_STATE_HOME:-$HOME/.local/state}\"/plan".to_owned(), quote);
         let [project, host] = [&site.name, host].map(|name| Digest::of(name.as_bytes()).short());
-        StateFolder { word: format!("{base}/v1/{project}-{host}") }
+        let name = format!("v1/{project}-{host}");
+        let word = format!("{base}/{name}");
+        StateFolder { word, parts: [access.state_dir.clone().unwrap_or_default(), name] }
+    }
+
+    /// `posix`, or on Windows a call of `function` with the folder and `arguments`.
+    fn either(
+        &self,
+        dialect: Dialect,
+        posix: String,
+        function: &'static str,
+        arguments: &[impl AsRef<[u8]>],
+    ) -> String {
+        match dialect {
+            Dialect::Posix => posix,
+            Dialect::PowerShell => Call::new(function).texts(&self.parts).texts(arguments).line(),
+        }
     }
 
     /// A folder that cannot be read is an error, since it may hold an owed step.
@@ -61,6 +84,7 @@ for f in "$d"/owed.*; do if [ -f "$f" ]; then IFS= read -r label < "$f"; printf 
 [ ! -f "$d/applied" ] || tail -n 1 "$d/applied""#,
             self.word
         );
+        let script = self.either(answers.dialect, script, "Send-State", &[""; 0]);
         let unreadable =
             |why: String| Diagnostic::new(format!("cannot read plan's state on the host: {why}"));
         Ok(login_output(answers, &script)?.map(|text| parse(&text)).map_err(unreadable))
@@ -71,22 +95,23 @@ for f in "$d"/owed.*; do if [ -f "$f" ]; then IFS= read -r label < "$f"; printf 
     }
 
     /// The label is only ever shown, never run.
-    pub fn add_note(&self, name: &str, label: &str) -> String {
-        self.write(&format!(
-            "{} > \"$d\"/{}",
-            print(format!("{}\n", label.replace('\n', " ")).as_bytes()),
-            quote(name)
-        ))
+    pub fn add_note(&self, dialect: Dialect, name: &str, label: &str) -> String {
+        let line = format!("{}\n", label.replace('\n', " "));
+        let posix = self.write(&format!("{} > \"$d\"/{}", print(line.as_bytes()), quote(name)));
+        self.either(dialect, posix, "Add-State", &[name, &line])
     }
 
-    pub fn remove_notes(&self, names: &[String]) -> String {
-        names.iter().fold("rm -f".to_owned(), |script, name| {
+    pub fn remove_notes(&self, dialect: Dialect, names: &[String]) -> String {
+        let posix = names.iter().fold("rm -f".to_owned(), |script, name| {
             format!("{script} {}/{}", self.word, quote(name))
-        })
+        });
+        self.either(dialect, posix, "Remove-State", names)
     }
 
-    pub fn record(&self, plan: Digest, progress: Progress) -> String {
-        self.write(&format!("echo '{plan} {}' >> \"$d/applied\"", progress.word()))
+    pub fn record(&self, dialect: Dialect, plan: Digest, progress: Progress) -> String {
+        let line = format!("{plan} {}", progress.word());
+        let posix = self.write(&format!("echo '{line}' >> \"$d/applied\""));
+        self.either(dialect, posix, "Add-State", &["applied", &(line + "\n")])
     }
 
     pub fn progress(
@@ -96,6 +121,7 @@ for f in "$d"/owed.*; do if [ -f "$f" ]; then IFS= read -r label < "$f"; printf 
     ) -> Result<Result<Option<Progress>, Diagnostic>, Needs> {
         let script =
             format!("f={}/applied; [ ! -e \"$f\" ] || grep {plan} \"$f\" || [ $? = 1 ]", self.word);
+        let script = self.either(answers.dialect, script, "Send-Progress", &[plan.to_string()]);
         let find = |text: String| {
             [Progress::Finished, Progress::Started]
                 .into_iter()

@@ -47,6 +47,12 @@ pub struct Ssh {
     /// `yes`, `no`, `accept-new`, `ask` or `off`.
     pub strict_host_key_checking: Option<String>,
     pub extra_args: Vec<String>,
+    /// One of [`Ssh::SHELLS`]. Without one, the host is asked.
+    pub shell: Option<&'static str>,
+}
+
+impl Ssh {
+    pub const SHELLS: [&str; 3] = ["sh", "powershell", "pwsh"];
 }
 
 /// The default for every step on a host.
@@ -77,6 +83,7 @@ impl fmt::Debug for Ssh {
             .field("known_hosts_file", &self.known_hosts_file)
             .field("strict_host_key_checking", &self.strict_host_key_checking)
             .field("extra_args", &self.extra_args)
+            .field("shell", &self.shell)
             .finish()
     }
 }
@@ -145,6 +152,17 @@ fn ssh(settings: &Settings, address: String, place: &Place) -> Result<Route, Dia
         known_hosts_file: settings.path(keys::KNOWN_HOSTS_FILE)?,
         strict_host_key_checking: settings.host_key_checking()?,
         extra_args: arguments.collect::<Result<Vec<Vec<String>>, Diagnostic>>()?.concat(),
+        shell: shell(settings)?,
+    }))
+}
+
+/// Ansible names the login shell, which only starts the one that `plan` talks to.
+fn shell(settings: &Settings) -> Result<Option<&'static str>, Diagnostic> {
+    let known = [&Ssh::SHELLS[..], &["cmd", "csh", "fish"]].concat();
+    Ok(settings.plugin(keys::SHELL, &known)?.map(|shell| match shell {
+        "cmd" => "powershell",
+        "csh" | "fish" => "sh",
+        shell => shell,
     }))
 }
 

@@ -58,18 +58,23 @@ impl Command {
     }
 
     pub(super) fn on_path(verb: &'static str, path: &HostPath, script: String) -> Command {
-        Command::new(
-            format!("set -e\n{script}"),
-            Purpose::Path { verb, path: path.clone(), validate: None },
-        )
+        Command::at_path(verb, path, format!("set -e\n{script}"))
+    }
+
+    /// `script` is in either dialect, and stops at its first failure.
+    pub(super) fn at_path(verb: &'static str, path: &HostPath, script: String) -> Command {
+        Command::new(script, Purpose::Path { verb, path: path.clone(), validate: None })
     }
 
     pub(super) fn run(run: &Run) -> Command {
+        Command::running(run, run.options.script(&run.command, run.stdin.as_deref()))
+    }
+
+    pub(super) fn running(run: &Run, script: String) -> Command {
         // A long script of `plan`'s own would only bury what the tool said.
         let command = (run.is_users || !run.command.contains('\n')).then(|| run.command.clone());
         let purpose = Purpose::Run { command, accepted: run.accepted.clone() };
-        Command::new(run.options.script(&run.command, run.stdin.as_deref()), purpose)
-            .supervised(&run.options)
+        Command::new(script, purpose).supervised(&run.options)
     }
 
     pub(super) fn supervised(self, options: &RunOptions) -> Command {
@@ -104,7 +109,8 @@ impl Command {
                 let how = match stopped {
                     _ if RunOptions::never_started(output) => "did not start".to_owned(),
                     Some(why) => why,
-                    None if accepted.iter().any(|&code| i64::from(code) == i64::from(status)) => {
+                    // Windows has statuses of 32 bits, which .NET gives with a sign.
+                    None if accepted.contains(&status.cast_unsigned()) => {
                         return Ok(());
                     }
                     None => format!("exited with status {status}"),

@@ -1,12 +1,13 @@
 //! What apply does to a host, and the shell text that does it.
 
 mod command;
+mod windows;
 mod write;
 
 use std::time::Duration;
 
-use plan_core::Digest;
 use plan_core::shell::{quote, quote_all};
+use plan_core::{Dialect, Digest};
 
 pub use self::command::{Command, Failure, Payload};
 pub use self::write::Write;
@@ -26,6 +27,8 @@ pub enum Action {
     Link {
         path: HostPath,
         target: HostPath,
+        /// Only Windows needs to know.
+        to_directory: bool,
         ownership: Ownership,
         expect: Expect,
     },
@@ -124,9 +127,13 @@ impl Action {
     /// `unique` is a random word for temporary names. `small` gives a blob that is worth sending inline.
     pub fn commands(
         &self,
+        dialect: Dialect,
         unique: &str,
         small: &dyn Fn(Digest) -> Option<Vec<u8>>,
     ) -> Vec<Command> {
+        if dialect == Dialect::PowerShell {
+            return windows::commands(self, unique, small);
+        }
         let command = match self {
             Action::Write(write) => return write.commands(unique, small),
             Action::SetAttributes { paths, ownership, mode } => {
@@ -148,7 +155,7 @@ impl Action {
                     make + &ownership.chown("-h ", &word) + &chmod(*mode, &word),
                 )
             }
-            Action::Link { path, target, ownership, expect } => {
+            Action::Link { path, target, ownership, expect, .. } => {
                 Command::on_path("link", path, link(path, target, ownership, expect, unique))
             }
             Action::Remove { path, is_directory, backup, expect } => {

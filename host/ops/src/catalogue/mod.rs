@@ -10,6 +10,7 @@ use plan_core::{Call, Diagnostic, Map, Record, Value, text};
 
 use crate::model::{Host, Stop};
 use crate::schema::{Arg, Fields, Reader, Shape, Type};
+use crate::windows::support::{self, Use};
 use crate::{Options, Sources};
 
 /// Sorted by kind.
@@ -198,7 +199,14 @@ pub fn decode_fact(
     args: Map,
     options: Map,
 ) -> Result<(FactReader, Options), Diagnostic> {
-    let fact = (find_fact(name)?.decode)(arguments(name, args))?;
+    let (entry, given) = (find_fact(name)?, args.clone());
+    let read = (entry.decode)(arguments(name, args))?;
+    let fact: FactReader = Box::new(move |host| {
+        if host.is_windows() {
+            support::check(entry.name, Use::Fact, &given, &host.privilege)?;
+        }
+        read(host)
+    });
     Ok((fact, read_options(name, options)?))
 }
 

@@ -1,7 +1,12 @@
-//! Processors, memory and network addresses, as Linux reports them.
+//! Processors, memory and network addresses.
+
+use std::net::IpAddr;
+
+use plan_core::powershell::Call;
 
 use crate::catalogue::Fact;
 use crate::model::{Host, Stop};
+use crate::windows::facts::{number, system};
 
 fields! {
     /// How many processors a program on the host may use, as `nproc` counts them.
@@ -12,6 +17,9 @@ impl Fact for Cpus {
     type Output = i64;
 
     fn read(&self, host: &mut Host<'_>) -> Result<i64, Stop> {
+        if host.is_windows() {
+            return number(&system(host)?.cpus);
+        }
         let text = host.output("nproc || getconf _NPROCESSORS_ONLN")?.succeeded("nproc")?;
         text.trim().parse().map_err(|_| Stop::error("`nproc` did not print a number"))
     }
@@ -26,6 +34,9 @@ impl Fact for Memory {
     type Output = i64;
 
     fn read(&self, host: &mut Host<'_>) -> Result<i64, Stop> {
+        if host.is_windows() {
+            return Ok(number(&host.call(Call::new("Send-Memory"), "measuring the memory")?)? >> 20);
+        }
         let text = host.output("cat /proc/meminfo")?.succeeded("reading /proc/meminfo")?;
         let total = text.lines().find_map(|line| line.strip_prefix("MemTotal:"));
         let kib = total.and_then(|total| total.split_whitespace().next()?.parse::<i64>().ok());
@@ -58,9 +69,33 @@ impl Fact for Addresses {
     type Output = Vec<Address>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Vec<Address>, Stop> {
+        if host.is_windows() {
+            let text = host.call(Call::new("Send-Addresses"), "listing the addresses")?;
+            return Ok(text.lines().filter_map(windows_address).collect());
+        }
         let output = host.output("PATH=$PATH:/usr/sbin:/sbin ip -o address show")?;
         Ok(output.succeeded("ip")?.lines().filter_map(address).collect())
     }
+}
+
+/// Of a line like `10.0.0.2 24 Ethernet 2`.
+fn windows_address(line: &str) -> Option<Address> {
+    let mut words = line.splitn(3, ' ');
+    let (address, prefix): (IpAddr, i64) =
+        (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+    let scope = match address {
+        _ if address.is_loopback() => "host",
+        IpAddr::V4(address) if address.is_link_local() => "link",
+        IpAddr::V6(address) if address.is_unicast_link_local() => "link",
+        _ => "global",
+    };
+    Some(Address {
+        interface: words.next()?.to_owned(),
+        version: if address.is_ipv4() { 4 } else { 6 },
+        address: address.to_string(),
+        prefix,
+        scope: scope.to_owned(),
+    })
 }
 
 /// Of a line like `2: eth0    inet 10.0.0.2/24 brd 10.0.0.255 scope global eth0`.

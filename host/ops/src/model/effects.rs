@@ -1,6 +1,7 @@
 //! Changes to paths. Each compares first, and where something differs it gives the reason, asks for
 //! the action and updates the model, so that what is shown and what is done cannot part.
 
+use bstr::ByteSlice;
 use plan_core::Diagnostic;
 
 use super::overlay::Slot;
@@ -9,6 +10,7 @@ use super::{Attributes, Before, Body, Fingerprint, Host, Kind, Node, Owner, Plac
 use crate::HostPath;
 use crate::action::{Action, Expect, Ownership, Write};
 use crate::schema::Mode;
+use crate::windows;
 
 #[derive(Clone, Copy, Default)]
 pub struct WriteOptions<'a> {
@@ -128,6 +130,8 @@ impl Host<'_> {
         target: &HostPath,
         attributes: &Attributes,
     ) -> Result<(), Stop> {
+        let written = HostPath::new(target.bytes().replace("/", "\\"));
+        let target = if self.is_windows() { &written } else { target };
         let expect = match place.kind() {
             Some(Kind::Link(old)) if old == target => {
                 return self.ensure_attributes(place, attributes);
@@ -144,7 +148,9 @@ impl Host<'_> {
             }
         };
         let (node, ownership) = self.new_node(place, Kind::Link(target.clone()), attributes)?;
+        let to_directory = self.is_windows() && self.leads_to_directory(place, target)?;
         self.act(Action::Link {
+            to_directory,
             path: place.path.clone(),
             target: target.clone(),
             ownership,
@@ -161,7 +167,7 @@ impl Host<'_> {
     ) -> Result<(), Stop> {
         let Some(before) = &place.node else { return Err(place.is_not("file").into()) };
         let after = with_attributes(before.clone(), attributes);
-        if after == *before {
+        if after == *before || self.is_windows() {
             return Ok(());
         }
         let identity = self.identity()?;
@@ -230,6 +236,10 @@ impl Host<'_> {
     ) -> Result<(Node, Ownership), Stop> {
         let identity = self.identity()?;
         let parent = self.require_writable(&place.path)?;
+        if self.is_windows() {
+            windows::path::check_name(&place.path)?;
+            return Ok((Node { kind, ..parent }, Ownership { user: None, group: None }));
+        }
         let setgid = parent.mode.0 & Mode::SETGID;
         let mode = Mode(match kind {
             Kind::Directory => 0o777 & !identity.umask | setgid,
@@ -270,6 +280,9 @@ impl Host<'_> {
 
     /// Checks that entries can be made and removed beside `path`, and gives its folder.
     pub(super) fn require_writable(&mut self, path: &HostPath) -> Result<Node, Stop> {
+        if path.is_drive() {
+            return Err(Stop::error(format!("there is no drive or share {path}")));
+        }
         let (identity, folder) = (self.identity()?, self.child_quietly(path.parent())?);
         let Some(node) = folder.node else { return Err(folder.is_not("directory").into()) };
         let writable = match self.is_untouched(&folder.path) {
@@ -365,6 +378,7 @@ fn describe(node: Option<&Node>) -> String {
     match node {
         None => "absent".to_owned(),
         Some(Node { kind: Kind::Link(target), .. }) => format!("a link to {target}"),
+        Some(node) if node.user.name.is_empty() => format!("a {}", node.kind.noun()),
         Some(node) => format!(
             "a {} with mode {}, owned by {}:{}",
             node.kind.noun(),

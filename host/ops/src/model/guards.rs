@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use plan_core::Dialect;
+
 use super::{Host, Stop};
 use crate::HostPath;
 
@@ -14,7 +16,11 @@ impl Host<'_> {
         let is_any_pending = !self.model.writers.is_empty() || !self.model.doubts.is_empty();
         if is_any_pending && !self.is_in_doubt() {
             let words = command.split(|c: char| c.is_whitespace() || "'\"`;|&<>()=".contains(c));
-            for word in words.filter(|word| !word.is_empty()) {
+            // Windows paths often hold spaces, so there what stands between quotes counts too.
+            let quoted = command
+                .split(['\'', '"'])
+                .filter(|_| self.context.answers.dialect == Dialect::PowerShell);
+            for word in words.chain(quoted).filter(|word| !word.is_empty()).collect::<Vec<&str>>() {
                 self.trace.doubt =
                     self.trace.doubt.take().or(self.pending_at(word)?.map(|step| step.to_string()));
             }
@@ -28,11 +34,16 @@ impl Host<'_> {
         if literal.is_empty() {
             return Ok(None);
         }
-        let absolute = self.absolute(&HostPath::new(literal))?;
+        let absolute = match self.absolute(&HostPath::new(literal)) {
+            // On Windows, not every word could be a path.
+            Err(Stop::Error(_)) if self.is_windows() => return Ok(None),
+            absolute => absolute?,
+        };
+        let is_folder = literal.ends_with('/') || self.is_windows() && literal.ends_with('\\');
         let path = absolute.components().fold(HostPath::new("/"), |path, name| path.join(name));
-        let start = if literal != word && literal.ends_with('/') { path.join("") } else { path };
+        let start = if literal != word && is_folder { path.join("") } else { path };
         let matches = |path: &HostPath| {
-            *path == start || literal != word && path.bytes().starts_with(start.bytes())
+            *path == start || literal != word && path.key().starts_with(&start.key())
         };
         let writer = self.model.writers.range(start.clone()..).next();
         let doubt = self

@@ -15,6 +15,7 @@ mod resolve;
 mod system;
 mod trace;
 mod users;
+mod windows;
 
 use plan_core::Diagnostic;
 

@@ -68,6 +68,13 @@ pub struct Checksum {
     pub hex: String,
 }
 
+impl Checksum {
+    /// As .NET names it, such as `SHA256`.
+    pub fn algorithm(&self) -> String {
+        self.tool.trim_end_matches("sum").to_uppercase()
+    }
+}
+
 impl Kind {
     pub fn noun(&self) -> &'static str {
         match self {

@@ -6,15 +6,15 @@ use super::trace::Touch;
 use super::{Before, Host, Kind, Place, Stop, below};
 use crate::HostPath;
 use crate::action::{Action, Expect};
-use crate::probe::{signature_script, tree_signature_script};
+use crate::probe::{signature_script, tree_signature_script, windows};
 
 impl Host<'_> {
     /// Removes what is at `place`, with all that it holds. With `backup` it is renamed instead.
     pub fn remove(&mut self, place: &Place, backup: bool) -> Result<(), Stop> {
         let Some(node) = &place.node else { return Ok(()) };
         let (path, is_directory) = (&place.path, node.kind == Kind::Directory);
-        if path.is_root() {
-            return Err(Stop::error("refusing to remove /"));
+        if path.is_root() || path.is_drive() {
+            return Err(Stop::error(format!("refusing to remove {path}")));
         }
         self.require_writable(path)?;
         let listing = is_directory.then(|| self.descendants(path)).transpose();
@@ -55,7 +55,11 @@ impl Host<'_> {
             return Ok(None);
         }
         if is_directory {
-            let script = tree_signature_script(path);
+            let script = if self.is_windows() {
+                windows::tree_signature_script(path)
+            } else {
+                tree_signature_script(path)
+            };
             return Ok(Some((
                 script.clone(),
                 self.settled_output(script)?.text().trim_end().to_owned(),

@@ -7,6 +7,7 @@ use super::host::unanswered;
 use super::{Host, Kind, Node, Stop, below};
 use crate::HostPath;
 use crate::probe::{Answer, Found, Probe};
+use crate::windows;
 
 const MOST_LINKS: u32 = 40;
 
@@ -86,6 +87,7 @@ impl<'a> Host<'a> {
     /// A path in a folder that is already resolved, and exists by now. No link is followed.
     pub fn child(&mut self, path: HostPath) -> Result<Place, Stop> {
         let node = self.lookup(&path, true)?;
+        let path = self.spelled(path);
         Ok(Place { path, node, missing: Vec::new(), blocked: None })
     }
 
@@ -101,6 +103,9 @@ impl<'a> Host<'a> {
 
     /// `~` is the home of the user that the step runs as.
     pub fn absolute(&mut self, path: &HostPath) -> Result<HostPath, Stop> {
+        if self.is_windows() {
+            return self.absolute_on_windows(path);
+        }
         let identity = self.identity();
         let from = |base: &HostPath, path: &HostPath, home: &HostPath| match path.bytes() {
             [b'/', ..] => path.clone(),
@@ -134,6 +139,9 @@ impl<'a> Host<'a> {
         follow: Follow,
         walk: &mut Walk,
     ) -> Result<Place, Stop> {
+        let resolved =
+            self.is_windows().then(|| windows::path::resolve(Some(folder), path)).transpose()?;
+        let path = resolved.as_ref().unwrap_or(path);
         let start =
             if path.bytes().starts_with(b"/") { HostPath::new("/") } else { folder.clone() };
         let names: Vec<&[u8]> = path.components().collect();
@@ -154,7 +162,8 @@ impl<'a> Host<'a> {
                     continue;
                 }
             }
-            place.path = if name == b".." { folder.parent() } else { folder.join(name) };
+            place.path =
+                if name == b".." { folder.parent() } else { self.spelled(folder.join(name)) };
             place.node = self.lookup_ahead(&place.path, rest, walk.want)?;
             if let Some(Kind::Link(target)) =
                 place.kind().filter(|_| follow == Follow::Yes || !rest.is_empty())
@@ -199,6 +208,9 @@ impl<'a> Host<'a> {
     }
 
     fn lookup(&mut self, path: &HostPath, is_last: bool) -> Result<Option<Node>, Stop> {
+        if self.is_windows() && path.is_root() {
+            return Ok(Some(self.windows_root()));
+        }
         self.note_doubt(path, is_last);
         let slot = self.model.paths.get(path);
         if slot.is_some() || self.model.hides(path) {

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use plan_core::text;
+use plan_core::{Dialect, text};
 
-use super::{Answer, LARGEST_READ, Output, Probe, identity, paths};
+use super::{Answer, LARGEST_READ, Output, Probe, identity, paths, windows};
+use crate::options::Role;
 use crate::{HostPath, RunOptions};
 
 /// Keeps a command line, and what `stat` says of missing paths, well within their limits.
@@ -24,19 +25,22 @@ pub struct Batch {
     /// How much of stdout to keep. Without a limit only its end is needed.
     pub keep: Option<usize>,
     probes: Vec<Probe>,
+    dialect: Dialect,
 }
 
 /// Those that run the user's commands come last. [`Probe::Downloaded`] is left out.
-pub fn batches(probes: impl IntoIterator<Item = Probe>) -> Vec<Batch> {
+pub fn batches(probes: impl IntoIterator<Item = Probe>, dialect: Dialect) -> Vec<Batch> {
+    let is_windows = dialect == Dialect::PowerShell;
     let (mut stats, mut digests, mut folders) = (Vec::new(), Vec::new(), Vec::new());
     let mut batches = Vec::new();
     for probe in probes {
         let script = match &probe {
+            _ if is_windows && let Some(script) = windows::script(&probe) => script,
             Probe::Stat(path) => {
                 stats.push(path.clone());
                 continue;
             }
-            Probe::Digest(path) if !paths::has_awkward_name(path) => {
+            Probe::Digest(path) if is_windows || !paths::has_awkward_name(path) => {
                 digests.push(path.clone());
                 continue;
             }
@@ -53,20 +57,32 @@ pub fn batches(probes: impl IntoIterator<Item = Probe>) -> Vec<Batch> {
             Probe::Descendants(path) => paths::descendants_script(path),
             Probe::Script(script) => format!("export LC_ALL=C\n{script}"),
             Probe::Command { command, stdin, options, is_fact } => {
+                let role = if *is_fact { Role::Command } else { Role::Guard };
+                let script = match dialect {
+                    Dialect::Posix => options.script(command, stdin.as_deref()),
+                    Dialect::PowerShell => options.call(role, command, stdin.as_deref(), None),
+                };
                 batches.push(Batch {
                     supervised: true,
                     timeout: options.timeout.unwrap_or(PATIENCE),
                     keep: is_fact.then_some(LARGEST_READ),
-                    ..Batch::new(options.script(command, stdin.as_deref()), vec![probe.clone()])
+                    ..Batch::new(script, vec![probe.clone()])
                 });
                 continue;
             }
         };
         batches.push(Batch::new(script, vec![probe]));
     }
-    batches.extend(grouped(&stats, paths::stat_script, Probe::Stat));
-    batches.extend(grouped(&digests, paths::digest_script, Probe::Digest));
-    batches.extend(grouped(&folders, paths::children_script, Probe::Children));
+    let [stat, digest, children]: [fn(&[HostPath]) -> String; 3] = match dialect {
+        Dialect::Posix => [paths::stat_script, paths::digest_script, paths::children_script],
+        Dialect::PowerShell => {
+            [windows::stat_script, windows::digest_script, windows::children_script]
+        }
+    };
+    batches.extend(grouped(&stats, stat, Probe::Stat));
+    batches.extend(grouped(&digests, digest, Probe::Digest));
+    batches.extend(grouped(&folders, children, Probe::Children));
+    batches.iter_mut().for_each(|batch| batch.dialect = dialect);
     batches.sort_by_key(|batch| batch.supervised);
     batches
 }
@@ -96,7 +112,14 @@ pub(crate) fn command_lines(mut rest: &[HostPath]) -> impl Iterator<Item = &[Hos
 
 impl Batch {
     fn new(script: String, probes: Vec<Probe>) -> Batch {
-        Batch { script, supervised: false, timeout: PATIENCE, keep: Some(4 * LARGEST_READ), probes }
+        Batch {
+            script,
+            supervised: false,
+            timeout: PATIENCE,
+            keep: Some(4 * LARGEST_READ),
+            probes,
+            dialect: Dialect::Posix,
+        }
     }
 
     /// `output` is an error where the script was stopped.
@@ -109,6 +132,11 @@ impl Batch {
     }
 
     fn parse(&self, output: Output) -> Vec<Answer> {
+        if self.dialect == Dialect::PowerShell
+            && let Some(answers) = windows::parse(&self.probes, &output)
+        {
+            return answers;
+        }
         let path = |probe: &Probe| match probe {
             Probe::Stat(path) | Probe::Digest(path) | Probe::Children(path) => Some(path.clone()),
             _ => None,

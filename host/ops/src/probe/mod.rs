@@ -3,11 +3,12 @@
 mod batch;
 mod identity;
 mod paths;
+pub(crate) mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, Digest, Privilege};
+use plan_core::{Diagnostic, Dialect, Digest, Privilege};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::batch::command_lines;
@@ -98,6 +99,8 @@ pub type Needs = BTreeMap<Privilege, BTreeSet<Probe>>;
 pub struct Answers {
     known: FxHashMap<Privilege, FxHashMap<Probe, Answer>>,
     offline: bool,
+    /// What the host speaks, which scripts and paths in probes must follow.
+    pub dialect: Dialect,
 }
 
 impl Answers {

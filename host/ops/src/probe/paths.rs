@@ -171,7 +171,7 @@ pub fn parse_children(folders: &[HostPath], output: &Output) -> Vec<Answer> {
     folders.iter().zip(listings).map(answer).collect()
 }
 
-const LONGEST_LISTING: usize = 16 << 20;
+pub const LONGEST_LISTING: usize = 16 << 20;
 
 pub fn descendants_script(folder: &HostPath) -> String {
     format!("LC_ALL=C find {} -print0 | head -c {LONGEST_LISTING}", folder.quoted())

@@ -12,7 +12,7 @@ use super::{Prediction, Scene, Simulation};
 use crate::action::Action;
 use crate::model::{Host, Model, Stop, Trace};
 use crate::probe::Needs;
-use crate::{HostPath, catalogue};
+use crate::{HostPath, catalogue, windows};
 
 const ANY_OUTCOME: Outcome =
     Outcome { changed: Truth::Unknown, succeeded: Truth::Unknown, failed: Truth::Unknown };
@@ -86,6 +86,12 @@ impl Pass<'_> {
             Err(error) => return self.fail(position, error, false),
         };
         let mut host = Host::new(self.scene.context, &mut self.model, &options, &mut self.needs);
+        // No pending step can make this work, so it is never merely conditional.
+        if host.is_windows()
+            && let Err(error) = windows::support::check_step(&entry.record.call(), &host.privilege)
+        {
+            return self.fail(position, error, options.ignore_errors);
+        }
         let result = host.check_privilege().and_then(|()| operation.plan(&mut host));
         let (privilege, mut trace) = (host.privilege, Box::new(host.trace));
         let label = entry.record.label();

@@ -2,6 +2,8 @@
 
 mod flavour;
 mod sshd;
+mod windows;
 
 pub use flavour::Flavour;
 pub use sshd::{Sshd, SshdOptions};
+pub use windows::DefaultShell;

@@ -30,6 +30,9 @@ impl Fact for LinuxDistribution {
     type Output = Option<Distribution>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<Distribution>, Stop> {
+        if host.is_windows() {
+            return Ok(None);
+        }
         let (own, shipped) =
             (host.contents_if_any("/etc/os-release"), host.contents_if_any("/usr/lib/os-release"));
         let bytes = own?.map_or(shipped, |own| Ok(Some(own)))?;

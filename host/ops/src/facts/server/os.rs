@@ -3,9 +3,10 @@
 use crate::catalogue::Fact;
 use crate::model::{Host, Stop};
 use crate::operations::server::current_hostname;
+use crate::windows;
 
 fields! {
-    /// The operating system as `uname -s` names it, such as `Linux`.
+    /// The operating system as `uname -s` names it, such as `Linux`, or `Windows`, where commands run in PowerShell.
     pub struct Os {}
 }
 
@@ -15,7 +16,7 @@ fields! {
 }
 
 fields! {
-    /// The release of the running kernel, as `uname -r` gives it.
+    /// The release of the running kernel, as `uname -r` gives it, or Windows' version, such as `10.0.20348`.
     pub struct KernelVersion {}
 }
 
@@ -26,6 +27,10 @@ fields! {
 
 /// One probe serves all three, since a deploy pays a round trip for each new one.
 fn uname(host: &mut Host<'_>, line: usize) -> Result<String, Stop> {
+    if host.is_windows() {
+        let system = windows::facts::system(host)?;
+        return Ok(["Windows", &system.arch, &system.version][line].to_owned());
+    }
     let text = host.output("uname -s && uname -m && uname -r")?.succeeded("uname")?;
     Ok(text.lines().nth(line).unwrap_or_default().to_owned())
 }

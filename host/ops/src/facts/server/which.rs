@@ -1,3 +1,5 @@
+use plan_core::powershell::Call;
+
 use crate::catalogue::Fact;
 use crate::model::{Host, Stop};
 use crate::schema::Name;
@@ -17,6 +19,11 @@ impl Fact for Which {
         if self.command.0.contains('/') {
             let error = plan_core::Diagnostic::new("`command` must not hold a `/`");
             return Err(error.hint("`files.stat` tells whether a path exists").into());
+        }
+        if host.is_windows() {
+            let path =
+                host.call(Call::new("Send-Program").text(&self.command.0), "searching PATH")?;
+            return Ok(Some(path).filter(|path| !path.is_empty()));
         }
         // A package of the same name is likely to bring or take the program.
         for manager in ["dpkg", "rpm", "apk", "pacman"] {

@@ -62,9 +62,10 @@ impl Operation for Block {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let ending = host.line_ending();
         let missing = Missing::for_presence(self.present, self.create);
         Edit { path: &self.path, missing, validate: &self.validate, backup: self.backup }
-            .plan(host, |old| self.edit(old))
+            .plan(host, |old| self.edit(old, ending))
     }
 }
 
@@ -77,9 +78,9 @@ impl Block {
         self.content.iter().flat_map(|content| content.0.lines())
     }
 
-    fn edit(&self, old: &[u8]) -> Result<(Vec<u8>, String), Diagnostic> {
+    fn edit(&self, old: &[u8], ending: &[u8]) -> Result<(Vec<u8>, String), Diagnostic> {
         let [begin, end] = self.markers();
-        let mut file = Lines::parse(old)?;
+        let mut file = Lines::parse_or(old, ending)?;
         let what = match (find(&file, &begin, &end)?, self.present) {
             (None, false) => "",
             (Some(block), false) => {

@@ -1,11 +1,12 @@
 use plan_core::Diagnostic;
+use plan_core::powershell::Call;
 use plan_core::shell::quote;
 
 use super::shared::place::{check_validate, complete_dest};
 use crate::catalogue::Operation;
 use crate::model::{Body, Checksum, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
 use crate::schema::{Mode, Name};
-use crate::{HostPath, Sources};
+use crate::{HostPath, Sources, windows};
 
 fields! {
     /// Has the host fetch a file, with its own curl or wget.
@@ -77,13 +78,16 @@ impl Operation for Download {
         let want = if self.sha256sum.is_some() { Want::Digest } else { Want::Nothing };
         let place = host.subject(&self.dest, Follow::Yes, want);
         let attributes = host.attributes(&self.user, &self.group, self.mode);
-        let tools = host.settled_output("command -v curl || command -v wget");
+        let tools = (!host.is_windows())
+            .then(|| host.settled_output("command -v curl || command -v wget"))
+            .transpose();
         let (place, attributes, tools) = (place?, attributes?, tools?);
-        let body = Body::Download { command: fetch_command(&self.src), checksum: checksum.clone() };
+        let fetch = if host.is_windows() { windows::script::fetch } else { fetch_command };
+        let body = Body::Download { command: fetch(&self.src), checksum: checksum.clone() };
         if self.is_current(host, &place, &body, checksum)? {
             return host.ensure_attributes(&place, &attributes);
         }
-        if tools.status != 0 {
+        if tools.is_some_and(|tools| tools.status != 0) {
             return Err(Stop::error("the host has neither curl nor wget"));
         }
         host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
@@ -118,6 +122,12 @@ impl Download {
         Ok(match (checksum, body) {
             (None, _) => !self.force,
             _ if wanted.digest().is_some() => host.digest(&place.path, body)? == wanted.digest(),
+            (Some(checksum), Body::OnHost { .. }) if host.is_windows() => {
+                let call = Call::new("Send-Hash")
+                    .text(place.path.for_powershell())
+                    .text(checksum.algorithm());
+                host.call(call, &format!("reading {}", place.path))? == checksum.hex
+            }
             (Some(Checksum { tool, hex }), Body::OnHost { .. }) => {
                 let output = host.output(format!("{tool} < {}", place.path.quoted()))?;
                 if output.status != 0 {

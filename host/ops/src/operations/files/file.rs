@@ -1,6 +1,6 @@
 use plan_core::Diagnostic;
 
-use super::shared::place::Force;
+use super::shared::place::{Force, not_a_file};
 use crate::action::Action;
 use crate::catalogue::Operation;
 use crate::model::{Follow, Host, Kind, Stop, Want};
@@ -35,8 +35,8 @@ fields! {
 
 impl Operation for File {
     fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
-        match self.path.bytes().ends_with(b"/") {
-            true => Err(Diagnostic::new("`path` must name a file, but ends in `/`")),
+        match self.path.names_folder() {
+            true => Err(not_a_file("path", &self.path)),
             false => Ok(()),
         }
     }

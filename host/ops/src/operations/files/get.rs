@@ -3,7 +3,7 @@ use plan_core::{Diagnostic, Value};
 use crate::action::Action;
 use crate::catalogue::Operation;
 use crate::model::{Follow, Host, Kind, Stop, Want};
-use crate::{HostPath, Sources};
+use crate::{HostPath, Sources, windows};
 
 fields! {
     /// Copies a file from the host into the downloads folder, where only you can read it.
@@ -43,6 +43,10 @@ impl Operation for Get {
                 .collect::<Vec<&[u8]>>()
                 .join(&b'/'),
         );
+        let name = match self.dest.is_none() && host.is_windows() {
+            true => windows::path::download_name(&host.absolute(&self.src)?),
+            false => name,
+        };
         let (place, have) =
             (host.locate(&self.src, Follow::Yes, Want::Digest), host.downloaded(&name));
         let (place, have) = (place?, have?);

@@ -55,15 +55,16 @@ impl Operation for Line {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let ending = host.line_ending();
         let missing = Missing::for_presence(self.present, self.create);
         Edit { path: &self.path, missing, validate: &self.validate, backup: self.backup }
-            .plan(host, |old| self.edit(old))
+            .plan(host, |old| self.edit(old, ending))
     }
 }
 
 impl Line {
-    fn edit(&self, old: &[u8]) -> Result<(Vec<u8>, String), Diagnostic> {
-        let mut file = Lines::parse(old)?;
+    fn edit(&self, old: &[u8], ending: &[u8]) -> Result<(Vec<u8>, String), Diagnostic> {
+        let mut file = Lines::parse_or(old, ending)?;
         let wanted = self.line.as_ref().map(|line| &line.0[..]);
         let pattern = self.pattern.as_ref().map(|pattern| pattern.for_file(old));
         let matches = |text: &[u8]| {

@@ -23,6 +23,7 @@ fields! {
 pub fn current_hostname(host: &mut Host<'_>) -> Result<String, Stop> {
     match host.assumed(KEY) {
         Some(Value::Text(name)) => Ok(name),
+        _ if host.is_windows() => Ok(crate::windows::facts::system(host)?.hostname),
         _ => Ok(host.settled_output("uname -n")?.succeeded("uname")?.trim().to_owned()),
     }
 }

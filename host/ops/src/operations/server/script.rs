@@ -9,7 +9,7 @@ use crate::{HostPath, Sources};
 fields! {
     /// Runs a script of the project on the host, from a private temporary folder.
     ///
-    /// Its `#!` line names the interpreter, which is otherwise `sh`. It may have up to 4 MiB.
+    /// Its `#!` line names the interpreter, which is otherwise `sh`. On Windows it is PowerShell. It may have up to 4 MiB.
     /// Without a guard it runs every time. Guards are as for `server.shell`.
     pub struct Script {
         /// A script in the project.

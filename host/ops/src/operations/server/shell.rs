@@ -9,7 +9,7 @@ fields! {
     ///
     /// Without a guard it runs every time. Guards run while planning too, so they must change nothing.
     pub struct Shell {
-        /// Each runs in an `sh` of its own, in order. The first that fails ends the step.
+        /// Each runs in an `sh` of its own, or on Windows a PowerShell, in order. The first that fails ends the step.
         commands: Vec<String> => Command,
         /// Do nothing if this path exists.
         creates: Option<HostPath> = None => Read,

@@ -2,6 +2,7 @@
 
 use crate::HostPath;
 use crate::model::{Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
+use crate::windows::utf16::Utf16;
 use plan_core::Diagnostic;
 
 pub struct Edit<'a> {
@@ -48,7 +49,13 @@ impl Edit<'_> {
             }
             Vec::new().into()
         };
-        let (new, what) = edit(&old).map_err(|error| error.context(&place.path))?;
+        let edited = match host.is_windows().then(|| Utf16::decode(&old)).transpose() {
+            Ok(Some(Some((encoding, text)))) => {
+                edit(text.as_bytes()).and_then(|(new, what)| Ok((encoding.encode(&new)?, what)))
+            }
+            other => other.and_then(|_| edit(&old)),
+        };
+        let (new, what) = edited.map_err(|error| error.context(&place.path))?;
         let options = WriteOptions {
             validate: self.validate.as_deref(),
             backup: self.backup,

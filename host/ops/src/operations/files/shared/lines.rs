@@ -21,6 +21,11 @@ pub struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Lines<'a>, Diagnostic> {
+        Lines::parse_or(bytes, b"\n")
+    }
+
+    /// `usual` is the ending for a file that has none to go by.
+    pub fn parse_or(bytes: &'a [u8], usual: &'a [u8]) -> Result<Lines<'a>, Diagnostic> {
         if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
             return Err(Diagnostic::new("it is UTF-16, which an edit by lines would damage"));
         }
@@ -39,7 +44,7 @@ impl<'a> Lines<'a> {
             .first()
             .map(|line| line.ending)
             .filter(|ending| !ending.is_empty())
-            .unwrap_or(b"\n");
+            .unwrap_or(usual);
         Ok(Lines { original: bytes, mark, lines, ending })
     }
 

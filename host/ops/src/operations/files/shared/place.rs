@@ -18,6 +18,11 @@ pub struct Upload<'a> {
 
 impl Upload<'_> {
     pub fn plan(&self, host: &mut Host<'_>, body: Body) -> Result<(), Stop> {
+        if host.is_windows() && self.dest.bytes().ends_with(b"\\") {
+            return Err(not_a_file("dest", self.dest)
+                .hint("end it in `/` to add the name of `src`")
+                .into());
+        }
         let place = host.subject(self.dest, Follow::Yes, Want::Digest);
         let attributes = host.attributes(self.user, self.group, self.mode);
         let (place, attributes) = (place?, attributes?);
@@ -28,12 +33,17 @@ impl Upload<'_> {
 
 /// A `dest` that ends in `/` is the folder to put `src` in.
 pub fn complete_dest(dest: &mut HostPath, src: Option<&str>) -> Result<(), Diagnostic> {
-    if dest.bytes().ends_with(b"/") {
+    if dest.names_folder() {
         let name = src.and_then(|src| src.rsplit('/').next()).filter(|name| !name.is_empty());
-        *dest = dest
-            .join(name.ok_or_else(|| Diagnostic::new("`dest` must name a file, but ends in `/`"))?);
+        let name = name.ok_or_else(|| not_a_file("dest", dest))?;
+        *dest = HostPath::new([dest.bytes(), name.as_bytes()].concat());
     }
     Ok(())
+}
+
+pub fn not_a_file(argument: &str, path: &HostPath) -> Diagnostic {
+    let last = path.bytes().last().copied().map(char::from).unwrap_or_default();
+    Diagnostic::new(format!("`{argument}` must name a file, but ends in `{last}`"))
 }
 
 pub fn check_validate(validate: &Option<String>) -> Result<(), Diagnostic> {

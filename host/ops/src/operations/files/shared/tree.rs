@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{Attributes, Body, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
 use crate::schema::{Mode, Name};
-use crate::{Excludes, HostPath, Manifest, ManifestKind};
+use crate::{Excludes, HostPath, Manifest, ManifestKind, windows};
 
 pub struct Tree<'a> {
     pub manifest: Digest,
@@ -27,6 +27,9 @@ impl Tree<'_> {
         let (root, owner, manifest) = (root?, owner?, host.blobs().manifest(self.manifest)?);
         if root.kind().is_some_and(|kind| *kind != Kind::Directory) {
             return Err(root.is_not("directory").into());
+        }
+        if host.is_windows() {
+            check_for_windows(&root.path, &manifest)?;
         }
         host.ensure_parents(&root, &Attributes::default(), true)?;
         host.ensure_directory(&root, &owner.with_mode(self.dir_mode))?;
@@ -55,12 +58,12 @@ impl Tree<'_> {
             gather(ensured.map(drop))?;
         }
         if let Some(excludes) = &self.delete_except {
-            let wanted: FxHashSet<&[u8]> =
-                manifest.entries.iter().map(|entry| &entry.path[..]).collect();
+            let wanted: FxHashSet<HostPath> =
+                manifest.entries.iter().map(|entry| root.path.join(&entry.path)).collect();
             for folder in folders(&root.path, &manifest) {
                 let children = host.children(&folder);
                 for child in children.as_deref().unwrap_or_default() {
-                    if !wanted.contains(child.below(&root.path).unwrap_or_default()) {
+                    if !wanted.contains(child) {
                         gather(remove_stray(host, child.clone(), &root.path, excludes))?;
                     }
                 }
@@ -128,6 +131,20 @@ impl Tree<'_> {
         host.remove(&place, false)?;
         Ok(place.emptied())
     }
+}
+
+/// Two names that differ only in case would be written over each other on every run.
+fn check_for_windows(root: &HostPath, manifest: &Manifest) -> Result<(), Diagnostic> {
+    let mut seen = FxHashSet::default();
+    for path in manifest.entries.iter().map(|entry| root.join(&entry.path)) {
+        windows::path::check_name(&path)?;
+        if let Some(other) = seen.replace(path.clone()) {
+            return Err(Diagnostic::new(format!(
+                "the source has both {other} and {path}, which are one name on Windows"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn folders(root: &HostPath, manifest: &Manifest) -> Vec<HostPath> {

@@ -4,11 +4,11 @@ use bstr::ByteSlice;
 use plan_core::shell::quote_all;
 use plan_core::{Diagnostic, Map, text};
 
-use crate::HostPath;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
 use crate::operations::server::Shell;
 use crate::schema::{Arg, ProjectFile};
+use crate::{HostPath, windows};
 
 /// It travels inside shell text, which the host's shell holds in memory.
 const LARGEST: u64 = 4 << 20;
@@ -32,6 +32,12 @@ impl ScriptRun<'_> {
                 .into());
         }
         let script = host.blobs().read(digest)?;
+        if host.is_windows() {
+            let (command, input) = windows::script::project_script(&script, self.args)?;
+            self.shell(command)?.plan(host)?;
+            host.prepend_input(&input);
+            return Ok(());
+        }
         let interpreter = interpreter(&script)?;
         // The script comes first on stdin, and the step's own input after it.
         let command = format!(
@@ -42,19 +48,21 @@ impl ScriptRun<'_> {
             quote_all(&interpreter),
             quote_all(self.args),
         );
-        let arguments = Map::new()
-            .with("commands", command)
-            .with("creates", self.creates.clone().write())
-            .with("unless", self.unless.clone())
-            .with("only_if", self.only_if.clone());
-        let shell =
-            Shell::read(arguments.into()).map_err(|mismatch| Stop::error(mismatch.problem))?;
-        shell.plan(host)?;
+        self.shell(command)?.plan(host)?;
         if host.prepend_input(&script) && !host.exists(interpreter[0])? {
             let path = text::from_bytes(interpreter[0]);
             return Err(Stop::error(format!("the script's interpreter, {path}, does not exist")));
         }
         Ok(())
+    }
+
+    fn shell(&self, command: String) -> Result<Shell, Stop> {
+        let arguments = Map::new()
+            .with("commands", command)
+            .with("creates", self.creates.clone().write())
+            .with("unless", self.unless.clone())
+            .with("only_if", self.only_if.clone());
+        Shell::read(arguments.into()).map_err(|mismatch| Stop::error(mismatch.problem))
     }
 }
 

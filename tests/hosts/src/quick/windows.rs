@@ -1,0 +1,47 @@
+//! A stand-in for Windows: the quick host, with real PowerShell 7 behind it.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{Flavour, Sshd, SshdOptions};
+
+/// What the server hands a command line to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DefaultShell {
+    /// A few lines of `sh` that refuse any line which cmd.exe would not pass on as it is.
+    Cmd,
+    /// Real PowerShell, which takes as long again to start.
+    PowerShell,
+}
+
+impl Sshd {
+    /// `powershell` and `pwsh` are both PowerShell 7. Drive C is the folder [`Sshd::drive`], and
+    /// the user's profile is `C:\Users\tester`.
+    pub fn windows(shell: DefaultShell) -> Sshd {
+        let pwsh =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/powershell/bin/pwsh");
+        let pwsh = pwsh.canonicalize().expect("PowerShell is missing: run `scripts/setup tests`");
+        let noise = format!("default_shell={shell:?}\n{}", include_str!("windows-login.sh"));
+        let sshd = Sshd::start_with(
+            Flavour::Dash,
+            SshdOptions { noise: Some(noise), ..SshdOptions::default() },
+        );
+        for folder in ["C:/Users/tester", "C:/ProgramData", "bin"] {
+            fs::create_dir_all(sshd.home().join(folder)).expect("create a folder of the host");
+        }
+        for name in ["bin/powershell", "bin/pwsh"] {
+            let program = sshd.home().join(name);
+            fs::write(&program, format!("#!/bin/sh\nexec '{}' \"$@\"\n", pwsh.display()))
+                .expect("write a program");
+            fs::set_permissions(program, fs::Permissions::from_mode(0o755))
+                .expect("make it executable");
+        }
+        sshd
+    }
+
+    /// What `C:\` is to `plan`. On Linux `C:/a` is a relative path, and this folder is named `C:`.
+    pub fn drive(&self) -> PathBuf {
+        self.home().join("C:")
+    }
+}
