@@ -66,12 +66,14 @@ func StartFact[B any](b *FactBuilder[B], self B, name string) B {
 }
 
 // ReadFact reads a fact as a T. The typed facts call it.
-func ReadFact[T, B any](b *FactBuilder[B]) T {
+func ReadFact[T, B any](b *FactBuilder[B]) T { return readFact[T](b.draft, wire.Fact) }
+
+func readFact[T any](d *draft, get func(string, Map, Map, site.Path) any) T {
 	// A scope's condition is decided at apply, long after a fact is read.
-	options := slices.DeleteFunc(b.draft.finish(), func(entry Entry) bool { return entry.Key == "when" })
-	fact, err := value.Decode[T](wire.Fact(b.draft.kind, b.draft.args, options, b.draft.at))
+	options := slices.DeleteFunc(d.finish(), func(entry Entry) bool { return entry.Key == "when" })
+	fact, err := value.Decode[T](get(d.kind, d.args, options, d.at))
 	if err != nil {
-		wire.Fail(fmt.Sprintf("%s %v", b.draft.kind, err), b.draft.at)
+		wire.Fail(fmt.Sprintf("%s %v", d.kind, err), d.at)
 	}
 	return fact
 }

@@ -16,6 +16,14 @@
 export { fact, operation } from "./src/calls";
 export * from "./src/generated/catalogue";
 export { type Host, type HostData, host, inventory } from "./src/inventory";
+export {
+  type Called,
+  type Module,
+  type ModuleFunction,
+  modules,
+  type Parameter,
+  serve,
+} from "./src/modules";
 export { fail, log, now, project, section } from "./src/runtime";
 export { scope } from "./src/scope";
 export { all, any, type Condition, not, type Step } from "./src/steps";

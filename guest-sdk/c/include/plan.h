@@ -13,6 +13,7 @@
 #pragma once
 
 #include "plan/host.h"
+#include "plan/modules.h"
 #include "plan/runtime.h"
 #include "plan/step.h"
 #include "plan/value.h"

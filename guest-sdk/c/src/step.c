@@ -56,16 +56,35 @@ static plan_value scoped_for_facts(void) {
   return kept;
 }
 
-plan_value plan_ask_(plan_place at, const char *name, plan_value args, plan_value options) {
+static plan_value ask(__typeof__(plan_guest_facts_get) *get, plan_place at, const char *name, plan_value args,
+                      plan_value options) {
   bindings_string_t fact = plan_lower_text_(name);
   plan_guest_types_tree_t result, flat_args = plan_lower_tree_(args);
   plan_guest_types_tree_t flat_options = plan_lower_tree_(plan_merge_(scoped_for_facts(), options));
-  plan_guest_facts_get(&fact, &flat_args, &flat_options, plan_lower_place_(at), &result);
+  get(&fact, &flat_args, &flat_options, plan_lower_place_(at), &result);
   plan_free_tree_(flat_args);
   plan_free_tree_(flat_options);
   struct plan_node *value = plan_lift_tree_(result);
   if (value) value->origin = plan_copy_(fact.ptr, fact.len);
   return value;
+}
+
+plan_value plan_ask_(plan_place at, const char *name, plan_value args, plan_value options) {
+  return ask(plan_guest_facts_get, at, name, args, options);
+}
+
+plan_value plan_module_fact_(plan_place at, const char *name, plan_value args) {
+  return ask(plan_guest_modules_fact, at, name, args, NULL);
+}
+
+plan_called plan_module_(plan_place at, const char *operation, plan_value args) {
+  bindings_string_t name = plan_lower_text_(operation);
+  plan_guest_types_tree_t flat_args = plan_lower_tree_(args), flat_options = plan_lower_tree_(scoped);
+  bindings_tuple2_tree_step_t result;
+  plan_guest_modules_call(&name, &flat_args, &flat_options, plan_lower_place_(at), &result);
+  plan_free_tree_(flat_args);
+  plan_free_tree_(flat_options);
+  return (plan_called){{result.f1 + 1}, plan_lift_tree_(result.f0)};
 }
 
 static uint32_t handle(plan_place at, plan_step step) {

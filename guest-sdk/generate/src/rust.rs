@@ -27,7 +27,7 @@ pub fn files() -> Result<Vec<File>, Error> {
 fn bindings() -> Result<String, Error> {
     let mut resolve = Resolve::default();
     let (package, _) = resolve.push_dir(repository().join("wit"))?;
-    let world = resolve.select_world(&[package], Some("deploy"))?;
+    let world = resolve.select_world(&[package], Some("module"))?;
     let options =
         wit_bindgen_rust::Opts { format: true, pub_export_macro: true, ..Default::default() };
     let mut files = Files::default();

@@ -17,6 +17,8 @@ from plan._calls import operation as operation
 from plan._inventory import Host as Host
 from plan._inventory import host as host
 from plan._inventory import inventory as inventory
+from plan._modules import Called as Called
+from plan._modules import modules as modules
 from plan._runtime import fail as fail
 from plan._runtime import now as now
 from plan._runtime import section as section

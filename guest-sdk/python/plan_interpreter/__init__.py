@@ -12,6 +12,7 @@ from types import ModuleType
 from wit_world import exports
 from wit_world.imports import project
 
+from plan.module import _serve as serve_module
 from plan_interpreter import errors, isolation, library, output, sources
 
 
@@ -40,6 +41,7 @@ def _run(entry: str) -> None:
     loader = sources.Loader("__main__", path)
     vars(main).update(__file__=path, __loader__=loader)
     exec(loader.get_code("__main__"), vars(main))
+    serve_module()
 
 
 isolation.prepare()

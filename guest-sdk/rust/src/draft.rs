@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::generated::bindings::plan::guest::types::{Frame, Node};
-use crate::generated::bindings::plan::guest::{facts, operations};
+use crate::generated::bindings::plan::guest::{facts, modules, operations};
 use crate::runtime::{caller, fail_at};
 use crate::{FromValue, Step, Value, scope};
 
@@ -51,11 +51,25 @@ impl Draft {
         Step(operations::emit(&self.kind, &tree(args), &tree(options), &self.at))
     }
 
-    pub fn get<T: FromValue>(mut self) -> T {
+    pub fn call_module(mut self) -> (Value, Step) {
+        let (options, args) = (self.finish(), std::mem::take(&mut self.args));
+        let (value, step) = modules::call(&self.kind, &tree(args), &tree(options), &self.at);
+        (Value::from_tree(value).unwrap_or_default(), Step(step))
+    }
+
+    pub fn get<T: FromValue>(self) -> T {
+        self.read(facts::get)
+    }
+
+    pub fn get_from_module<T: FromValue>(self) -> T {
+        self.read(modules::fact)
+    }
+
+    fn read<T: FromValue>(mut self, get: fn(&str, &[Node], &[Node], &[Frame]) -> Vec<Node>) -> T {
         let (mut options, args) = (self.finish(), std::mem::take(&mut self.args));
         // A scope's condition is decided at apply, long after a fact is read.
         options.retain(|(name, _)| name != "when");
-        let value = Value::from_tree(facts::get(&self.kind, &tree(args), &tree(options), &self.at));
+        let value = Value::from_tree(get(&self.kind, &tree(args), &tree(options), &self.at));
         T::from_value(value.unwrap_or_default())
             .unwrap_or_else(|problem| fail_at(&format!("{} {problem}", self.kind), &self.at))
     }

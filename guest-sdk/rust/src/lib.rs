@@ -26,6 +26,8 @@ mod generated {
 mod convert;
 mod draft;
 pub mod host;
+mod module;
+pub mod modules;
 pub mod project;
 mod runtime;
 mod scope;
@@ -35,6 +37,7 @@ mod value;
 
 pub use convert::{FromValue, Texts};
 pub use generated::{facts, operations::*};
+pub use module::{Function, Module};
 pub use runtime::{fail, now, section};
 pub use scope::{Scope, scope};
 pub use step::{Condition, Step, all, any};

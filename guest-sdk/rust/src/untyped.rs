@@ -46,6 +46,8 @@ macro_rules! untyped_methods {
     };
 }
 
+pub(crate) use untyped_methods;
+
 impl Operation {
     step_methods!();
     untyped_methods!();

@@ -3,11 +3,13 @@
 
 import * as facts from "plan:guest/facts@1.0.0";
 import * as inventory from "plan:guest/inventory@1.0.0";
+import * as invocation from "plan:guest/invocation@1.0.0";
+import * as modules from "plan:guest/modules@1.0.0";
 import * as operations from "plan:guest/operations@1.0.0";
 import * as project from "plan:guest/project@1.0.0";
 import * as runtime from "plan:guest/runtime@1.0.0";
 
-const contract = { facts, inventory, operations, project, runtime };
+const contract = { facts, inventory, invocation, modules, operations, project, runtime };
 
 export const entry = {
   async run() {

@@ -33,6 +33,11 @@ export interface Contract {
     section(name: string, at: Frame[]): void;
     willChange(step: number, at: Frame[]): boolean;
   };
+  modules: {
+    call(operation: string, args: Node[], options: Node[], at: Frame[]): [Node[], number];
+    fact(name: string, args: Node[], options: Node[], at: Frame[]): Node[];
+  };
+  invocation: { request(): Node[]; respond(response: Node[]): void };
   project: { read(path: string): Uint8Array; entries(path: string): string[] };
   runtime: {
     now(): bigint;

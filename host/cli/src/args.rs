@@ -41,8 +41,10 @@ pub enum Command {
     Init(InitArgs),
     /// Print facts of the hosts
     Facts(FactsArgs),
-    /// Build a deploy into one .wasm file
+    /// Build a deploy or a module into one .wasm file
     Build(BuildArgs),
+    /// Add, inspect, update and publish modules
+    Module(crate::commands::ModuleArgs),
     /// List the operations and facts, or describe one
     Operations(OperationsArgs),
 }
@@ -146,7 +148,7 @@ pub struct FactsArgs {
 
 #[derive(Args)]
 pub struct BuildArgs {
-    /// The deploy's source
+    /// The source of a deploy or a module
     pub source: PathBuf,
     /// Where to write the component
     #[arg(short, long, value_name = "FILE")]

@@ -10,8 +10,11 @@ use plan_sandbox::Limits;
 use plan_secrets::{FileSettings, Keys, Name, Secrets, Source};
 use serde::{Deserialize, Deserializer};
 
-const FILE: &str = "plan.toml";
-const FORMAT: u32 = 1;
+use crate::modules::settings::{self, ModuleSettings, ModuleTables};
+use crate::toml_file::TomlFile;
+
+pub const FILE: &str = "plan.toml";
+pub const FORMAT: u32 = 1;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -22,6 +25,10 @@ pub struct Config {
     _format: u32,
     pub project: ProjectSettings,
     limits: LimitSettings,
+    #[serde(rename = "modules")]
+    module_tables: ModuleTables,
+    #[serde(skip)]
+    pub modules: Vec<ModuleSettings>,
     pub secrets: BTreeMap<Name, Source>,
     pub secret_files: BTreeMap<PathBuf, FileSettings>,
 }
@@ -77,28 +84,10 @@ impl Config {
     }
 
     fn read(path: &Path) -> Result<Config, Diagnostic> {
-        let text = plan_inventory::read_text(path)?;
-        // The line itself is never quoted: it may hold a secret.
-        let invalid = |error: toml::de::Error| {
-            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-            let (line, column) = (
-                before.split('\n').count(),
-                before.rsplit('\n').next().unwrap_or_default().chars().count() + 1,
-            );
-            Diagnostic::new(error.message().trim_end())
-                .at(format!("{}:{line}:{column}", path.display()))
-        };
-        #[derive(Deserialize)]
-        struct Version {
-            format: Option<u32>,
-        }
-        match toml::from_str::<Version>(&text).map_err(invalid)?.format {
-            Some(format) if format != FORMAT => Err(Diagnostic::new(format!(
-                "this file has format {format}, and this `plan` reads format {FORMAT}"
-            ))
-            .at(path.display())),
-            _ => toml::from_str(&text).map_err(invalid),
-        }
+        let file = TomlFile::open(path)?;
+        let mut config: Config = file.parse(FORMAT)?;
+        config.modules = settings::read(std::mem::take(&mut config.module_tables), &file)?;
+        Ok(config)
     }
 
     /// Nothing is fetched before it is asked for.
@@ -118,14 +107,20 @@ impl Config {
 
     /// A flag beats the file, which beats the default.
     pub fn limits(&self, flags: &LimitSettings) -> Limits {
-        let (file, usual) = (&self.limits, Limits::default());
+        flags.over(self.limits.over(Limits::default()))
+    }
+}
+
+impl LimitSettings {
+    pub fn over(&self, usual: Limits) -> Limits {
         Limits {
-            time: flags.time.or(file.time).unwrap_or(usual.time),
-            memory: flags.memory.or(file.memory).unwrap_or(usual.memory),
-            records: flags.records.or(file.records).unwrap_or(usual.records),
-            record_bytes: flags.record_bytes.or(file.record_bytes).unwrap_or(usual.record_bytes),
-            nesting: flags.nesting.or(file.nesting).unwrap_or(usual.nesting),
-            log_bytes: flags.log_bytes.or(file.log_bytes).unwrap_or(usual.log_bytes),
+            time: self.time.unwrap_or(usual.time),
+            memory: self.memory.unwrap_or(usual.memory),
+            records: self.records.unwrap_or(usual.records),
+            record_bytes: self.record_bytes.unwrap_or(usual.record_bytes),
+            nesting: self.nesting.unwrap_or(usual.nesting),
+            log_bytes: self.log_bytes.unwrap_or(usual.log_bytes),
+            module: usual.module,
         }
     }
 }

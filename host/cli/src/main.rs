@@ -4,11 +4,13 @@ mod args;
 mod commands;
 mod config;
 mod guest;
+mod modules;
 mod operator;
 mod progress;
 mod render;
 mod signals;
 mod terminal;
+mod toml_file;
 
 use std::process::ExitCode;
 use std::time::Duration;

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Diagnostic, Entry, Value};
 
+const DEEPEST: usize = 1000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Truth {
     No,
@@ -83,10 +85,10 @@ pub enum Condition {
 }
 
 impl Condition {
-    /// Reads the tagged form that guests send. `position` resolves a handle.
+    /// Reads the tagged form that guests send. `step` gives the test of what a handle names.
     pub fn from_value(
         value: &Value,
-        position: &dyn Fn(i64) -> Option<u32>,
+        step: &dyn Fn(Test, i64) -> Result<Condition, Diagnostic>,
     ) -> Result<Condition, Diagnostic> {
         let not_a_condition = || {
             Diagnostic::new(format!("`when` must be a condition, not {}", value.describe())).hint(
@@ -95,13 +97,7 @@ impl Condition {
         };
         let Value::Tagged(tag, inner) = value else { return Err(not_a_condition()) };
         let each = |items: &[Value]| {
-            items.iter().map(|item| Condition::from_value(item, position)).collect::<Result<_, _>>()
-        };
-        let step = |test: Test, handle: i64| match position(handle) {
-            Some(position) => Ok(Condition::Step(test, position)),
-            None => {
-                Err(Diagnostic::new(format!("`when` names {handle}, which is no earlier step")))
-            }
+            items.iter().map(|item| Condition::from_value(item, step)).collect::<Result<_, _>>()
         };
         match (tag.as_str(), inner.as_ref()) {
             ("changed", Value::Int(handle)) => step(Test::Changed, *handle),
@@ -109,7 +105,7 @@ impl Condition {
             ("failed", Value::Int(handle)) => step(Test::Failed, *handle),
             ("any", Value::List(items)) => each(items).map(Condition::Any),
             ("all", Value::List(items)) => each(items).map(Condition::All),
-            ("not", inner) => Ok(Condition::Not(Box::new(Condition::from_value(inner, position)?))),
+            ("not", inner) => Ok(Condition::Not(Box::new(Condition::from_value(inner, step)?))),
             _ => Err(not_a_condition()),
         }
     }
@@ -129,6 +125,31 @@ impl Condition {
 
     pub fn evaluate_leaves(&self, truth: &dyn Fn(Leaf) -> Truth) -> Truth {
         self.fold(false, truth)
+    }
+
+    /// How many parts it has, at every depth.
+    pub fn size(&self) -> usize {
+        1 + match self {
+            Condition::Step(..) => 0,
+            Condition::Any(parts) | Condition::All(parts) => parts.iter().map(Condition::size).sum(),
+            Condition::Not(inner) => inner.size(),
+        }
+    }
+
+    fn depth(&self) -> usize {
+        1 + match self {
+            Condition::Step(..) => 0,
+            Condition::Any(parts) | Condition::All(parts) => parts.iter().map(Condition::depth).max().unwrap_or(0),
+            Condition::Not(inner) => inner.depth(),
+        }
+    }
+
+    /// Conditions are walked by recursion, and calls of modules can put one inside another.
+    pub fn check_depth(&self) -> Result<(), Diagnostic> {
+        match self.depth() > DEEPEST {
+            true => Err(Diagnostic::new(format!("`when` is nested more than {DEEPEST} deep"))),
+            false => Ok(()),
+        }
     }
 
     pub fn leaves(&self) -> Vec<Leaf> {

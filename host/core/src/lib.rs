@@ -3,6 +3,7 @@
 mod condition;
 mod diagnostic;
 mod digest;
+pub mod grants;
 mod merge;
 mod plan;
 pub mod powershell;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::grants::Origin;
 use crate::{Condition, Leaf, Record};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +32,8 @@ pub struct Entry {
     pub record: Arc<Record>,
     pub source: Arc<Source>,
     pub when: Option<Box<Condition>>,
+    /// `None` for a step of the deploy itself.
+    pub origin: Option<Arc<Origin>>,
 }
 
 impl Entry {

@@ -81,6 +81,10 @@ impl Plan {
         &self.hosts[member.host as usize].forecasts[member.position as usize]
     }
 
+    pub fn entry(&self, member: Member) -> &Entry {
+        &self.hosts[member.host as usize].entries[member.position as usize]
+    }
+
     pub fn host_name(&self, member: Member) -> &str {
         &self.hosts[member.host as usize].name
     }

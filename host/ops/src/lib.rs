@@ -9,7 +9,9 @@ pub mod schema;
 
 pub mod action;
 pub mod catalogue;
+pub mod description;
 mod facts;
+pub mod grants;
 mod manifest;
 pub mod model;
 mod operations;

@@ -11,6 +11,8 @@ use wasmparser::{BinaryReader, Parser};
 /// The number is the format: a postcard map from names to bytes.
 const SECTION: &str = "plan-bundle-1";
 const HEADER: usize = 8;
+/// What starts the names of a module's own files: the plain ones, and those that may be run.
+const CARRIED: [&str; 2] = ["file/", "program/"];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Bundle(BTreeMap<String, Vec<u8>>);
@@ -21,6 +23,19 @@ impl Bundle {
 
     pub fn insert(&mut self, name: impl Into<String>, content: impl Into<Vec<u8>>) {
         self.0.insert(name.into(), content.into());
+    }
+
+    /// Adds a file of a module's own project.
+    pub fn carry(&mut self, path: &str, is_executable: bool, content: Vec<u8>) {
+        self.insert([CARRIED[usize::from(is_executable)], path].concat(), content);
+    }
+
+    /// What [`Bundle::carry`] added.
+    pub fn carried(&self) -> impl Iterator<Item = (&str, bool, &[u8])> {
+        self.0.iter().filter_map(|(name, content)| {
+            let index = CARRIED.iter().position(|start| name.starts_with(start))?;
+            Some((&name[CARRIED[index].len()..], index == 1, &content[..]))
+        })
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<Vec<u8>> {

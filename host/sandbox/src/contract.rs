@@ -8,15 +8,16 @@ use plan_core::{Diagnostic, Digest, Frame, Map, Source, text};
 use wasmtime::Result;
 
 use crate::instance::State;
-use crate::{Bundle, Level, tree};
+use crate::{Bundle, Level, ModuleCall, tree};
 
 mod bindings {
     wasmtime::component::bindgen!({
         path: "../../wit",
-        world: "deploy",
+        world: "module",
         imports: {
             "plan:guest/facts.get": async | trappable,
             "plan:guest/operations.will-change": async | trappable,
+            "plan:guest/modules": async | trappable,
             default: trappable,
         },
         exports: { default: async },
@@ -24,16 +25,11 @@ mod bindings {
 }
 
 pub use bindings::plan::guest::types::Node;
-use bindings::plan::guest::{facts, inventory, operations, project, runtime, types};
-pub use bindings::{Deploy as World, DeployPre as WorldPre};
+use bindings::plan::guest::{facts, inventory, invocation, modules, operations, project, runtime, types};
+pub use bindings::{Module as World, ModulePre as WorldPre};
 
 type Tree = Vec<Node>;
 type CallPath = Vec<types::Frame>;
-
-fn source(at: CallPath) -> Source {
-    let frame = |types::Frame { file, line, column }| Frame { file, line, column };
-    Source(at.into_iter().map(frame).collect())
-}
 
 fn source_weight(source: &Source) -> usize {
     source.0.iter().map(|frame| 32 + frame.file.len()).sum()
@@ -44,6 +40,26 @@ fn located<T>(result: Result<T, Diagnostic>, source: &Source) -> Result<T> {
 }
 
 impl State {
+    /// A module's files are named after it, so that none can pass for the deploy's.
+    fn source(&self, at: CallPath) -> Source {
+        let frame = |types::Frame { file, line, column }| match &self.meter.limits.module {
+            Some(module) => Frame { file: format!("{module}:{file}"), line, column },
+            None => Frame { file, line, column },
+        };
+        Source(at.into_iter().map(frame).collect())
+    }
+
+    fn module_call(
+        &mut self,
+        name: String,
+        args: Tree,
+        options: Tree,
+        at: &Source,
+    ) -> Result<ModuleCall> {
+        let (args, options) = located(self.admit(&name, args, options, at), at)?;
+        Ok(ModuleCall { name, args, options, at: at.clone() })
+    }
+
     fn admit(
         &mut self,
         name: &str,
@@ -53,9 +69,9 @@ impl State {
     ) -> Result<(Map, Map), Diagnostic> {
         let weight = name.len() + tree::weight(&args) + tree::weight(&options) + source_weight(at);
         self.meter.record(weight)?;
-        let nesting = self.meter.limits.nesting;
-        let args = tree::decode_map(args, "the arguments", nesting)?;
-        Ok((args, tree::decode_map(options, "the options", nesting)?))
+        let limits = &self.meter.limits;
+        let args = tree::decode_map(args, "the arguments", limits)?;
+        Ok((args, tree::decode_map(options, "the options", limits)?))
     }
 }
 
@@ -67,15 +83,15 @@ impl inventory::Host for State {
     }
 
     fn hosts(&mut self, group: Option<String>) -> Result<Vec<String>> {
-        Ok(self.services.hosts(group.as_deref()))
+        Ok(self.services.hosts(group.as_deref())?)
     }
 
     fn groups(&mut self, host: Option<String>, at: CallPath) -> Result<Vec<String>> {
-        located(self.services.groups(host.as_deref()), &source(at))
+        located(self.services.groups(host.as_deref()), &self.source(at))
     }
 
     fn data(&mut self, host: Option<String>, key: Option<String>, at: CallPath) -> Result<Tree> {
-        let value = located(self.services.data(host.as_deref(), key.as_deref()), &source(at))?;
+        let value = located(self.services.data(host.as_deref(), key.as_deref()), &self.source(at))?;
         Ok(value.map(tree::encode).unwrap_or_default())
     }
 
@@ -87,7 +103,7 @@ impl inventory::Host for State {
 
 impl facts::Host for State {
     async fn get(&mut self, name: String, args: Tree, options: Tree, at: CallPath) -> Result<Tree> {
-        let at = source(at);
+        let at = self.source(at);
         let (args, options) = located(self.admit(&name, args, options, &at), &at)?;
         located(self.services.fact(name, args, options, at.clone()).await.map(tree::encode), &at)
     }
@@ -95,19 +111,59 @@ impl facts::Host for State {
 
 impl operations::Host for State {
     fn emit(&mut self, kind: String, args: Tree, options: Tree, at: CallPath) -> Result<u32> {
-        let at = source(at);
+        let at = self.source(at);
         let (args, options) = located(self.admit(&kind, args, options, &at), &at)?;
         located(self.services.emit(kind, args, options, &at), &at)
     }
 
     fn section(&mut self, name: String, at: CallPath) -> Result<()> {
-        let at = source(at);
+        let at = self.source(at);
         located(self.meter.record(name.len() + source_weight(&at)), &at)?;
         located(self.services.section(name, &at), &at)
     }
 
     async fn will_change(&mut self, step: u32, at: CallPath) -> Result<bool> {
-        located(self.services.will_change(step).await, &source(at))
+        located(self.services.will_change(step).await, &self.source(at))
+    }
+}
+
+impl modules::Host for State {
+    async fn call(
+        &mut self,
+        operation: String,
+        args: Tree,
+        options: Tree,
+        at: CallPath,
+    ) -> Result<(Tree, u32)> {
+        let at = self.source(at);
+        let call = self.module_call(operation, args, options, &at)?;
+        let (value, step) = located(self.stopwatch.without(self.services.module_operation(call)).await, &at)?;
+        Ok((tree::encode(value), step))
+    }
+
+    async fn fact(
+        &mut self,
+        name: String,
+        args: Tree,
+        options: Tree,
+        at: CallPath,
+    ) -> Result<Tree> {
+        let at = self.source(at);
+        let call = self.module_call(name, args, options, &at)?;
+        located(self.stopwatch.without(self.services.module_fact(call)).await.map(tree::encode), &at)
+    }
+}
+
+impl invocation::Host for State {
+    fn request(&mut self) -> Result<Tree> {
+        Ok(self.request.clone().map(tree::encode).unwrap_or_default())
+    }
+
+    fn respond(&mut self, response: Tree) -> Result<()> {
+        self.meter.record(tree::weight(&response))?;
+        let mut response = tree::decode_map(response, "a response", &self.meter.limits)?;
+        self.response = Some(response.remove("value").unwrap_or_default());
+        Ok(())
     }
 }
 
@@ -117,7 +173,7 @@ impl project::Host for State {
             return Ok(self
                 .bundle
                 .get(name)
-                .ok_or_else(|| format!("the deploy carries no `{name}`")));
+                .ok_or_else(|| format!("{} carries no `{name}`", self.meter.limits.guest())));
         }
         let bytes = self.project.read(Path::new(&path), self.meter.limits.memory);
         Ok(bytes.map_err(|refusal| refusal.explain(Path::new(&path)).message))
@@ -135,7 +191,7 @@ impl runtime::Host for State {
     }
 
     fn log(&mut self, level: runtime::Level, message: String, at: CallPath) -> Result<()> {
-        let at = source(at);
+        let at = self.source(at);
         located(self.meter.log(message.len() + 1), &at)?;
         let level = match level {
             runtime::Level::Debug => Level::Debug,
@@ -152,6 +208,6 @@ impl runtime::Host for State {
             Some((first, rest)) => Diagnostic::new(first).note(rest),
             None => Diagnostic::new(message),
         };
-        located(Err(error), &source(at))
+        located(Err(error), &self.source(at))
     }
 }

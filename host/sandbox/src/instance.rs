@@ -1,24 +1,21 @@
 //! One host's run of a deploy, and how it ends.
 
 use std::any::Any;
-use std::future::poll_fn;
-use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Value, text};
 use wasmtime::component::ResourceTable;
 use wasmtime::{Store, Trap, WasmBacktrace};
 use wasmtime_wasi::{I32Exit, WasiCtx};
 
 use crate::contract::WorldPre;
-use crate::engine::TICK;
-use crate::limits::{Meter, exceeded};
+use crate::limits::Meter;
+use crate::stopwatch::Stopwatch;
 use crate::wasi::{Clock, Console, Files, Random};
-use crate::{Bundle, Level, Limits, Project, Services};
+use crate::{Bundle, Level, Limits, Project, Services, Usage};
 
-/// A compiled and linked deploy.
+/// A compiled and linked deploy, or module.
 pub struct Deploy {
     world: WorldPre<State>,
     bundle: Arc<Bundle>,
@@ -36,6 +33,9 @@ pub(crate) struct State {
     pub project: Arc<Project>,
     pub bundle: Arc<Bundle>,
     pub meter: Meter,
+    pub stopwatch: Stopwatch,
+    pub request: Option<Value>,
+    pub response: Option<Value>,
     pub clock: Clock,
     pub random: Random,
     pub console: Console,
@@ -60,24 +60,42 @@ impl Deploy {
         inputs: &Inputs,
         services: S,
     ) -> (S, Result<(), Diagnostic>) {
-        let (services, result) = self.run_boxed(inputs, Box::new(services)).await;
-        let services: Box<dyn Any> = services;
-        (*services.downcast().expect("these are the services that were passed in"), result)
+        let (services, result) = self.run_boxed(inputs, Box::new(services), None, &mut Usage::default()).await;
+        (unbox(services), result.map(drop))
+    }
+
+    /// Runs a module for one request, and gives its response.
+    pub async fn invoke<S: Services>(
+        &self,
+        inputs: &Inputs,
+        services: S,
+        request: Value,
+        usage: &mut Usage,
+    ) -> (S, Result<Value, Diagnostic>) {
+        let (services, result) = self.run_boxed(inputs, Box::new(services), Some(request), usage).await;
+        let silent = || Diagnostic::new(format!("{} ended without a response", inputs.limits.guest()));
+        (unbox(services), result.and_then(|response| response.ok_or_else(silent)))
     }
 
     async fn run_boxed(
         &self,
         inputs: &Inputs,
         services: Box<dyn Services>,
-    ) -> (Box<dyn Services>, Result<(), Diagnostic>) {
+        request: Option<Value>,
+        usage: &mut Usage,
+    ) -> (Box<dyn Services>, Result<Option<Value>, Diagnostic>) {
+        let (limits, stopwatch) = (&inputs.limits, Stopwatch::default());
         let state = State {
             services,
             project: inputs.project.clone(),
             bundle: self.bundle.clone(),
-            meter: Meter::new(inputs.limits.clone()),
+            meter: Meter::new(limits.clone(), *usage),
+            stopwatch: stopwatch.clone(),
+            request,
+            response: None,
             clock: Clock::new(inputs.now),
             random: Random::default(),
-            console: Console::new(inputs.limits.log_bytes),
+            console: Console::new(limits.clone(), usage.log_bytes),
             files: Files::default(),
             table: ResourceTable::new(),
             wasi: None,
@@ -93,10 +111,16 @@ impl Deploy {
             let world = self.world.instantiate_async(&mut store).await?;
             world.plan_guest_entry().call_run(&mut store).await
         };
-        let result = within(inputs.limits.time, call).await;
+        let mut time = usage.time;
+        let result = stopwatch.within(limits.time, &mut time, call).await.unwrap_or_else(|| {
+            Err(limits.exceeded(format!("ran for more than {:?}", limits.time), "time").into())
+        });
         let mut state = store.into_data();
         let printed = state.console.take();
-        let result = result.or_else(|error| explain(&error, &state.meter));
+        *usage = state.meter.used;
+        usage.time = time;
+        usage.log_bytes += printed.len() as u64;
+        let result = result.or_else(|error| explain(&error, limits)).map(|()| state.response);
         match result {
             Err(error) if !printed.is_empty() => {
                 (state.services, Err(error.note(text::tail(&printed, 20))))
@@ -111,34 +135,17 @@ impl Deploy {
     }
 }
 
-/// Charges only the time that `call` is being polled, so waiting for a host or a core is free.
-async fn within(
-    limit: Duration,
-    call: impl Future<Output = wasmtime::Result<()>>,
-) -> wasmtime::Result<()> {
-    let (mut call, mut used) = (pin!(call), Duration::ZERO);
-    poll_fn(|context| {
-        let start = Instant::now();
-        let poll = call.as_mut().poll(context);
-        // A guest yields at every tick. A longer poll was `plan` hashing a file, or being suspended.
-        used += start.elapsed().min(TICK * 5);
-        if poll.is_pending() && used > limit {
-            return Poll::Ready(Err(
-                exceeded(format!("ran for more than {limit:?}"), "time").into()
-            ));
-        }
-        poll
-    })
-    .await
+fn unbox<S: Services>(services: Box<dyn Any>) -> S {
+    *services.downcast().expect("these are the services that were passed in")
 }
 
-fn explain(error: &wasmtime::Error, meter: &Meter) -> Result<(), Diagnostic> {
+fn explain(error: &wasmtime::Error, limits: &Limits) -> Result<(), Diagnostic> {
     if let Some(diagnostic) = error.downcast_ref::<Diagnostic>() {
         return Err(diagnostic.clone());
     }
     let cause = match (error.downcast_ref::<I32Exit>(), error.downcast_ref::<Trap>()) {
         (Some(I32Exit(0)), _) => return Ok(()),
-        (Some(_), _) => return Err(Diagnostic::new("the deploy exited with a failure status")),
+        (Some(_), _) => return Err(Diagnostic::new(format!("{} exited with a failure status", limits.guest()))),
         (_, Some(Trap::StackOverflow)) => "overflowed its stack".to_owned(),
         (_, Some(Trap::MemoryOutOfBounds)) => {
             "overflowed its stack, or used memory that is not its own".to_owned()
@@ -147,12 +154,12 @@ fn explain(error: &wasmtime::Error, meter: &Meter) -> Result<(), Diagnostic> {
         _ => match error.root_cause().to_string() {
             // wasmtime has no public type for a call that carries more than its allowance.
             cause if cause.contains("fuel allocated for hostcalls") => {
-                return Err(meter.limits.too_many_bytes());
+                return Err(limits.too_many_bytes());
             }
             cause => format!("stopped: {cause}"),
         },
     };
-    let mut diagnostic = Diagnostic::new(format!("the deploy {cause}"));
+    let mut diagnostic = Diagnostic::new(format!("{} {cause}", limits.guest()));
     let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
     let mut names: Vec<&str> = frames.iter().filter_map(|frame| frame.func_name()).collect();
     names.dedup();

@@ -1,7 +1,7 @@
 //! Runs a deploy once per host: in a fresh instance, deterministically, and within limits.
 //!
 //! [`Sandbox::load`] compiles and links once. [`Deploy::run`] then serves one host, whose side of
-//! the contract is a [`Services`].
+//! the contract is a [`Services`]. [`Deploy::invoke`] runs a module in the same way, for one call.
 
 mod bundle;
 mod cache;
@@ -12,12 +12,13 @@ mod limits;
 mod load;
 mod project;
 mod services;
+mod stopwatch;
 mod tree;
 mod wasi;
 
 pub use bundle::Bundle;
 pub use engine::Sandbox;
 pub use instance::{Deploy, Inputs};
-pub use limits::Limits;
+pub use limits::{Limits, Usage};
 pub use project::{Project, Refusal};
-pub use services::{Level, Pending, Services};
+pub use services::{Level, ModuleCall, Pending, Services};

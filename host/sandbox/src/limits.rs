@@ -1,5 +1,6 @@
 //! What one host's instance may use, and the meter that holds it to that.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use plan_core::{Diagnostic, text};
@@ -15,6 +16,17 @@ pub struct Limits {
     pub record_bytes: u64,
     pub nesting: u32,
     pub log_bytes: u64,
+    /// The module that these are for, or `None` for the deploy.
+    pub module: Option<Arc<str>>,
+}
+
+/// What a guest has used on one host. A module's calls add up, so many small ones gain it nothing.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub(crate) time: Duration,
+    records: u64,
+    record_bytes: u64,
+    pub(crate) log_bytes: u64,
 }
 
 impl Limits {
@@ -26,7 +38,7 @@ impl Limits {
     }
 
     pub(crate) fn too_many_bytes(&self) -> Diagnostic {
-        exceeded(
+        self.exceeded(
             format!("made more than {} of records", text::size(self.record_bytes)),
             "record_bytes",
         )
@@ -42,49 +54,57 @@ impl Default for Limits {
             record_bytes: 256 << 20,
             nesting: 64,
             log_bytes: 1 << 20,
+            module: None,
         }
     }
 }
 
-/// The error for a limit that was passed. `key` is its name in `plan.toml`.
-pub(crate) fn exceeded(what: String, key: &str) -> Diagnostic {
-    Diagnostic::new(format!("the deploy {what}")).hint(format!(
-        "if that is meant, raise the limit with `--max-{}`, or `{key}` under [limits] in plan.toml",
-        key.replace('_', "-")
-    ))
-}
+impl Limits {
+    /// What errors call the guest.
+    pub(crate) fn guest(&self) -> String {
+        self.module.as_ref().map_or_else(|| "the deploy".to_owned(), |name| format!("module `{name}`"))
+    }
 
-pub(crate) fn too_much_log(limit: u64) -> Diagnostic {
-    exceeded(format!("logged more than {}", text::size(limit)), "log_bytes")
+    /// The error for a limit that was passed. `key` is its name in `plan.toml`.
+    pub(crate) fn exceeded(&self, what: String, key: &str) -> Diagnostic {
+        let how = match &self.module {
+            Some(name) => format!("`{key}` under [modules.{name}.limits]"),
+            None => format!("`--max-{}`, or `{key}` under [limits]", key.replace('_', "-")),
+        };
+        Diagnostic::new(format!("{} {what}", self.guest()))
+            .hint(format!("if that is meant, raise the limit with {how} in plan.toml"))
+    }
+
+    pub(crate) fn too_much_log(&self) -> Diagnostic {
+        self.exceeded(format!("logged more than {}", text::size(self.log_bytes)), "log_bytes")
+    }
 }
 
 pub(crate) struct Meter {
     pub limits: Limits,
+    pub used: Usage,
     memory: u64,
-    records: u64,
-    record_bytes: u64,
-    log_bytes: u64,
 }
 
 impl Meter {
-    pub fn new(limits: Limits) -> Meter {
-        Meter { limits, memory: 0, records: 0, record_bytes: 0, log_bytes: 0 }
+    pub fn new(limits: Limits, used: Usage) -> Meter {
+        Meter { limits, used, memory: 0 }
     }
 
     pub fn record(&mut self, bytes: usize) -> Result<(), Diagnostic> {
-        self.records += 1;
-        self.record_bytes += bytes as u64;
-        if self.records > self.limits.records {
+        self.used.records += 1;
+        self.used.record_bytes += bytes as u64;
+        if self.used.records > self.limits.records {
             let what = format!("made more than {} records", self.limits.records);
-            return Err(exceeded(what, "records"));
+            return Err(self.limits.exceeded(what, "records"));
         }
-        self.limits.check_record_bytes(self.record_bytes)
+        self.limits.check_record_bytes(self.used.record_bytes)
     }
 
     pub fn log(&mut self, bytes: usize) -> Result<(), Diagnostic> {
-        self.log_bytes += bytes as u64;
-        if self.log_bytes > self.limits.log_bytes {
-            return Err(too_much_log(self.limits.log_bytes));
+        self.used.log_bytes += bytes as u64;
+        if self.used.log_bytes > self.limits.log_bytes {
+            return Err(self.limits.too_much_log());
         }
         Ok(())
     }
@@ -93,7 +113,7 @@ impl Meter {
         self.memory = self.memory.saturating_add(bytes as u64);
         if self.memory > self.limits.memory {
             let what = format!("needed more than {} of memory", text::size(self.limits.memory));
-            return Err(exceeded(what, "memory").into());
+            return Err(self.limits.exceeded(what, "memory").into());
         }
         Ok(true)
     }

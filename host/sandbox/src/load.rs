@@ -21,7 +21,7 @@ const WORLD_HINT: &str =
     "a deploy is built with an SDK, or against the `deploy` world of wit/plan.wit";
 
 impl Sandbox {
-    /// Takes a component, or a core module for the `deploy` world. `compiling` is called when the
+    /// Takes a component, or a core module for either world. `compiling` is called when the
     /// cache does not have it.
     pub fn load(&self, wasm: &[u8], compiling: impl FnOnce()) -> Result<Deploy, Diagnostic> {
         let key = Cache::key(&self.engine, wasm);
@@ -55,6 +55,25 @@ impl Sandbox {
             .map_err(|error| not_a_deploy(format!("{error:#}")))
     }
 
+    /// The names that a component imports, and those that it exports.
+    pub fn interfaces(component: &[u8]) -> (Vec<String>, Vec<String>) {
+        let (mut imports, mut exports, mut depth) = (Vec::new(), Vec::new(), 0);
+        for payload in Parser::new(0).parse_all(component).map_while(Result::ok) {
+            match payload {
+                Payload::Version { .. } => depth += 1,
+                Payload::End(_) => depth -= 1,
+                Payload::ComponentImportSection(all) if depth == 1 => {
+                    imports.extend(all.into_iter().flatten().map(|it| it.name.name.to_owned()));
+                }
+                Payload::ComponentExportSection(all) if depth == 1 => {
+                    exports.extend(all.into_iter().flatten().map(|it| it.name.name.to_owned()));
+                }
+                _ => {}
+            }
+        }
+        (imports, exports)
+    }
+
     fn link(&self, component: &Component) -> Result<Deploy, Diagnostic> {
         let shape = component.component_type();
         let exports: Vec<&str> = shape.exports(&self.engine).map(|(name, _)| name).collect();
@@ -77,7 +96,7 @@ impl Sandbox {
 }
 
 /// A module that exports the entry by its canonical name needs no WIT tooling: it gets this
-/// `plan`'s own world.
+/// `plan`'s own wider world.
 fn with_world(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Diagnostic> {
     let mut has_entry = false;
     for payload in Parser::new(0).parse_all(wasm) {
@@ -100,7 +119,7 @@ fn with_world(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Diagnostic> {
     }
     let (mut resolve, mut wasm) = (wit_parser::Resolve::default(), wasm.to_vec());
     let package = resolve.push_str("plan.wit", WIT).map_err(invalid)?;
-    let world = resolve.select_world(&[package], Some("deploy")).map_err(invalid)?;
+    let world = resolve.select_world(&[package], Some("module")).map_err(invalid)?;
     wit_component::embed_component_metadata(&mut wasm, &resolve, world, StringEncoding::UTF8)
         .map_err(invalid)?;
     Ok(Cow::Owned(wasm))

@@ -14,21 +14,62 @@ pub enum Level {
     Warning,
 }
 
+/// A guest's call of a module's operation or fact.
+pub struct ModuleCall {
+    /// Such as `nginx.site`.
+    pub name: String,
+    pub args: Map,
+    pub options: Map,
+    pub at: Source,
+}
+
 /// The WIT contract in the host's own types. An error ends the guest and fails its host.
+///
+/// The defaults serve a run that is for no host, such as a module's describing itself.
 pub trait Services: Any + Send {
-    fn name(&self) -> &str;
-    fn hosts(&self, group: Option<&str>) -> Vec<String>;
-    fn groups(&self, host: Option<&str>) -> Result<Vec<String>, Diagnostic>;
-    fn data(&self, host: Option<&str>, key: Option<&str>) -> Result<Option<Value>, Diagnostic>;
-    fn emit(
-        &mut self,
-        kind: String,
-        args: Map,
-        options: Map,
-        at: &Source,
-    ) -> Result<u32, Diagnostic>;
-    fn section(&mut self, name: String, at: &Source) -> Result<(), Diagnostic>;
-    fn fact(&mut self, name: String, args: Map, options: Map, at: Source) -> Pending<'_, Value>;
-    fn will_change(&mut self, step: u32) -> Pending<'_, bool>;
-    fn log(&mut self, level: Level, message: Diagnostic);
+    fn name(&self) -> &str {
+        ""
+    }
+
+    fn hosts(&self, _group: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+        no_host()
+    }
+
+    fn groups(&self, _host: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+        no_host()
+    }
+
+    fn data(&self, _host: Option<&str>, _key: Option<&str>) -> Result<Option<Value>, Diagnostic> {
+        no_host()
+    }
+
+    fn emit(&mut self, _kind: String, _args: Map, _options: Map, _at: &Source) -> Result<u32, Diagnostic> {
+        no_host()
+    }
+
+    fn section(&mut self, _name: String, _at: &Source) -> Result<(), Diagnostic> {
+        no_host()
+    }
+
+    fn fact(&mut self, _name: String, _args: Map, _options: Map, _at: Source) -> Pending<'_, Value> {
+        Box::pin(async { no_host() })
+    }
+
+    fn will_change(&mut self, _step: u32) -> Pending<'_, bool> {
+        Box::pin(async { no_host() })
+    }
+
+    fn module_operation(&mut self, _call: ModuleCall) -> Pending<'_, (Value, u32)> {
+        Box::pin(async { no_host() })
+    }
+
+    fn module_fact(&mut self, _call: ModuleCall) -> Pending<'_, Value> {
+        Box::pin(async { no_host() })
+    }
+
+    fn log(&mut self, _level: Level, _message: Diagnostic) {}
+}
+
+fn no_host<T>() -> Result<T, Diagnostic> {
+    Err(Diagnostic::new("this needs a host, and there is none at this point"))
 }

@@ -2,8 +2,8 @@
 
 use plan_core::{Diagnostic, Map, Value};
 
+use crate::Limits;
 use crate::contract::Node;
-use crate::limits::exceeded;
 
 /// Roughly the memory that a tree takes, for the limit on record bytes.
 pub fn weight(tree: &[Node]) -> usize {
@@ -17,8 +17,8 @@ pub fn weight(tree: &[Node]) -> usize {
 }
 
 /// Reads arguments or options. An empty tree is an empty map.
-pub fn decode_map(tree: Vec<Node>, what: &str, nesting: u32) -> Result<Map, Diagnostic> {
-    match decode(tree, nesting)? {
+pub fn decode_map(tree: Vec<Node>, what: &str, limits: &Limits) -> Result<Map, Diagnostic> {
+    match decode(tree, limits)? {
         Value::Null => Ok(Map::new()),
         Value::Map(map) => Ok(map),
         other => Err(Diagnostic::new(format!("{what} must be a map, not {}", other.describe()))),
@@ -26,7 +26,8 @@ pub fn decode_map(tree: Vec<Node>, what: &str, nesting: u32) -> Result<Map, Diag
 }
 
 /// A child is moved into its parent, so a small tree can never expand into a huge value.
-fn decode(tree: Vec<Node>, nesting: u32) -> Result<Value, Diagnostic> {
+fn decode(tree: Vec<Node>, limits: &Limits) -> Result<Value, Diagnostic> {
+    let nesting = limits.nesting;
     let mut built: Vec<Option<(Value, u32)>> = Vec::with_capacity(tree.len());
     for node in tree {
         let (parent, mut depth) = (built.len(), 0);
@@ -57,7 +58,7 @@ fn decode(tree: Vec<Node>, nesting: u32) -> Result<Value, Diagnostic> {
             Node::Tagged((tag, index)) => Value::Tagged(tag, Box::new(child(index)?)),
         };
         if depth > nesting {
-            return Err(exceeded(format!("nested a value more than {nesting} deep"), "nesting"));
+            return Err(limits.exceeded(format!("nested a value more than {nesting} deep"), "nesting"));
         }
         built.push(Some((value, depth)));
     }
@@ -108,19 +109,19 @@ mod tests {
     fn a_value_survives_the_round_trip() {
         let inner = Map::new().with("z", 1.5).with("a", Value::tagged("t", Value::Bytes(vec![0])));
         let value = Value::from_iter([Value::Null, true.into(), inner.into()]);
-        assert_eq!(decode(encode(value.clone()), 3), Ok(value));
+        assert_eq!(decode(encode(value.clone()), &Limits { nesting: 3, ..Limits::default() }), Ok(value));
     }
 
     #[test]
     fn cycles_and_shared_children_are_refused() {
         for tree in [vec![Node::List(vec![0])], vec![Node::Null, Node::List(vec![0, 0])]] {
-            assert!(decode(tree, 9).unwrap_err().message.starts_with("malformed tree"));
+            assert!(decode(tree, &Limits::default()).unwrap_err().message.starts_with("malformed tree"));
         }
     }
 
     #[test]
     fn a_repeated_key_is_refused() {
         let tree = vec![Node::Null, Node::Null, Node::Map(vec![("a".into(), 0), ("a".into(), 1)])];
-        assert_eq!(decode(tree, 9).unwrap_err().message, "`a` is given twice");
+        assert_eq!(decode(tree, &Limits::default()).unwrap_err().message, "`a` is given twice");
     }
 }

@@ -32,6 +32,18 @@ func importSection(name, nameLen, at, atLen uint32) { panic(elsewhere) }
 
 func importWillChange(step, at, atLen uint32) uint32 { panic(elsewhere) }
 
+func importCall(name, nameLen, args, argsLen, options, optionsLen, at, atLen, result uint32) {
+	panic(elsewhere)
+}
+
+func importModuleFact(name, nameLen, args, argsLen, options, optionsLen, at, atLen, result uint32) {
+	panic(elsewhere)
+}
+
+func importRequest(result uint32) { panic(elsewhere) }
+
+func importRespond(response, responseLen uint32) { panic(elsewhere) }
+
 func importRead(path, pathLen, result uint32) { panic(elsewhere) }
 
 func importEntries(path, pathLen, result uint32) { panic(elsewhere) }

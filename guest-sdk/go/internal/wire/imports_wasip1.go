@@ -29,6 +29,18 @@ func importSection(name, nameLen, at, atLen uint32)
 //go:wasmimport plan:guest/operations@1.0.0 will-change
 func importWillChange(step, at, atLen uint32) uint32
 
+//go:wasmimport plan:guest/modules@1.0.0 call
+func importCall(name, nameLen, args, argsLen, options, optionsLen, at, atLen, result uint32)
+
+//go:wasmimport plan:guest/modules@1.0.0 fact
+func importModuleFact(name, nameLen, args, argsLen, options, optionsLen, at, atLen, result uint32)
+
+//go:wasmimport plan:guest/invocation@1.0.0 request
+func importRequest(result uint32)
+
+//go:wasmimport plan:guest/invocation@1.0.0 respond
+func importRespond(response, responseLen uint32)
+
 //go:wasmimport plan:guest/project@1.0.0 read
 func importRead(path, pathLen, result uint32)
 

@@ -83,12 +83,43 @@ func Data(host, key *string, at site.Path) (any, bool) {
 func Jitter() uint64 { return importJitter() }
 
 func Fact(name string, args, options value.Map, at site.Path) any {
+	fact, _ := ask(importGet, name, args, options, at)
+	return fact
+}
+
+func ModuleFact(name string, args, options value.Map, at site.Path) any {
+	fact, _ := ask(importModuleFact, name, args, options, at)
+	return fact
+}
+
+func CallModule(name string, args, options value.Map, at site.Path) (any, uint32) {
+	return ask(importCall, name, args, options, at)
+}
+
+func Request() (any, bool) {
+	result := begin()
+	defer busy.Unlock()
+	importRequest(result)
+	return liftTree(loadSpan(result))
+}
+
+func Respond(response value.Map) {
+	begin()
+	defer busy.Unlock()
+	tree := lowerTree(response)
+	importRespond(tree.address, tree.length)
+}
+
+type question func(name, nameLen, args, argsLen, options, optionsLen, at, atLen, result uint32)
+
+// ask gives the tree that starts the result, and the step after it where the result has one.
+func ask(call question, name string, args, options value.Map, at site.Path) (any, uint32) {
 	result := begin()
 	defer busy.Unlock()
 	n, a, o, path := lowerText(name), lowerTree(args), lowerTree(options), lowerPath(at)
-	importGet(n.address, n.length, a.address, a.length, o.address, o.length, path.address, path.length, result)
-	fact, _ := liftTree(loadSpan(result))
-	return fact
+	call(n.address, n.length, a.address, a.length, o.address, o.length, path.address, path.length, result)
+	answer, _ := liftTree(loadSpan(result))
+	return answer, load(result + 8)
 }
 
 func Emit(kind string, args, options value.Map, at site.Path) uint32 {

@@ -5,12 +5,14 @@ mod build;
 mod facts;
 mod init;
 mod inventory;
+mod module;
 mod operations;
 mod plan;
 mod planning;
 
 use plan_core::Diagnostic;
 
+pub use self::module::ModuleArgs;
 use crate::Exit;
 use crate::args::{Cli, Command};
 
@@ -22,7 +24,8 @@ pub async fn run(cli: Cli) -> Result<Exit, Diagnostic> {
         Some(Command::Facts(args)) => facts::run(args).await,
         Some(Command::Inventory(args)) => inventory::run(&args),
         Some(Command::Init(args)) => init::run(&args),
-        Some(Command::Build(args)) => build::run(&args),
+        Some(Command::Build(args)) => build::run(&args).await,
+        Some(Command::Module(args)) => module::run(args).await,
         Some(Command::Operations(args)) => operations::run(&args),
     }
 }

@@ -7,21 +7,19 @@ use std::time::SystemTime;
 
 use clap::CommandFactory;
 use plan_core::{Diagnostic, text};
-use plan_engine::{Connector, Planned, Request, make_plan};
+use plan_engine::{Connector, DEEPEST_CALL, Planned, Request, make_plan};
 use plan_inventory::{HostId, Inventory, LoadOptions};
 use plan_ops::model::Diffs;
-use plan_sandbox::{Inputs, Project, Sandbox};
+use plan_sandbox::{Inputs, Project};
 
 use crate::args::{Cli, Connecting, Hosts, Output, Planning};
 use crate::config::Config;
 use crate::guest::{self, Guest, Purpose};
+use crate::modules::Loader;
 use crate::progress::Progress;
 use crate::render::diagnostics;
 use crate::signals::Signals;
 use crate::{operator, terminal};
-
-/// Compiling this much takes long enough to be worth a word.
-const SLOW_TO_COMPILE: usize = 2 << 20;
 
 pub struct Job<'a> {
     pub deploy: &'a Path,
@@ -85,17 +83,10 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         .min(if job.offline { cores } else { usize::MAX })
         .min(selection.len());
     let Guest { wasm, bundle } = guest::load(job.deploy, &project, Purpose::Run)?;
-    let sandbox =
-        Sandbox::new(parallel, guest::cache_folder().map(|cache| cache.join("compiled")))?;
-    let compiling = || {
-        terminal::stderr(if wasm.len() > SLOW_TO_COMPILE {
-            "compiling the deploy for this machine, once\n"
-        } else {
-            ""
-        })
-    };
+    let sandbox = guest::sandbox(parallel * (1 + config.modules.len().min(DEEPEST_CALL)))?;
+    let modules = Loader::new(&config, &sandbox, job.offline)?.load_all().await?;
     let deploy = sandbox
-        .load(&wasm, compiling)
+        .load(&wasm, || guest::note_compiling("the deploy", &wasm))
         .map_err(|error| error.at(job.deploy.display()))?
         .with_bundle(bundle);
     let (run, progress) =
@@ -107,6 +98,7 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
             now,
             limits: config.limits(&job.planning.limits),
         },
+        modules,
         inventory,
         selection,
         site: config.site(),

@@ -14,9 +14,13 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use plan_core::{Diagnostic, text};
-use plan_sandbox::{Bundle, Project};
+use plan_sandbox::{Bundle, Project, Sandbox};
 
-const LARGEST_WASM: u64 = 512 << 20;
+use crate::terminal;
+
+pub const LARGEST_WASM: u64 = 512 << 20;
+/// Compiling this much takes long enough to be worth a word.
+const SLOW_TO_COMPILE: usize = 2 << 20;
 
 pub struct Guest {
     pub wasm: Vec<u8>,
@@ -103,13 +107,13 @@ fn open(path: &Path) -> Result<Guest, Diagnostic> {
     Ok(Guest { wasm, bundle })
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+pub fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     let unreadable =
         |error: std::io::Error| Diagnostic::new(format!("cannot read {}: {error}", path.display()));
     let metadata = path.metadata().map_err(unreadable)?;
     if !metadata.is_file() || metadata.len() > LARGEST_WASM {
         let limit = text::size(LARGEST_WASM);
-        return Err(Diagnostic::new(format!("a deploy must be a regular file of at most {limit}"))
+        return Err(Diagnostic::new(format!("a .wasm file must be a regular file of at most {limit}"))
             .at(path.display()));
     }
     let mut bytes = Vec::new();
@@ -117,6 +121,17 @@ fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
         .and_then(|mut file| file.read_to_end(&mut bytes))
         .map_err(unreadable)?;
     Ok(bytes)
+}
+
+/// It has room for `instances` guests at once.
+pub fn sandbox(instances: usize) -> Result<Sandbox, Diagnostic> {
+    Sandbox::new(instances, cache_folder().map(|cache| cache.join("compiled")))
+}
+
+pub fn note_compiling(what: &str, wasm: &[u8]) {
+    if wasm.len() > SLOW_TO_COMPILE {
+        terminal::stderr(&format!("compiling {what} for this machine, once\n"));
+    }
 }
 
 /// `$PLAN_CACHE_DIR`, or `plan` in the user's cache folder. All in it can be made again.
@@ -143,7 +158,12 @@ fn is_installed(program: &str) -> bool {
 }
 
 pub fn looks_like_deploy(path: &Path) -> bool {
-    let endings = ["c", "go", "js", "mjs", "mts", "py", "rs", "toml", "ts", "wasm"];
+    is_source(path) || path.extension().is_some_and(|ending| ending == "wasm")
+}
+
+/// Whether [`load`] would build it, or else explain how to name it.
+pub fn is_source(path: &Path) -> bool {
+    let endings = ["c", "cjs", "cts", "go", "js", "mjs", "mts", "py", "rs", "toml", "ts"];
     path.is_dir()
         || path.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
 }

@@ -87,6 +87,8 @@ struct StepReport<'a> {
     conditional: Names<'a>,
     unchanged: Names<'a>,
     reasons: Vec<Reason<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    modules: Vec<ModuleReport<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diffs: Option<Vec<DiffReport<'a>>>,
     #[serde(flatten)]
@@ -106,6 +108,14 @@ struct Results<'a> {
 #[derive(Serialize)]
 struct Reason<'a> {
     reason: &'a str,
+    hosts: Names<'a>,
+}
+
+/// `via` has the modules that led to `module`, the one that the deploy called first.
+#[derive(Serialize)]
+struct ModuleReport<'a> {
+    module: Option<&'a str>,
+    via: Names<'a>,
     hosts: Names<'a>,
 }
 
@@ -200,6 +210,11 @@ fn report<'a>(
         };
         DiffReport { path: &diff.path, hosts, diff: text, withheld }
     };
+    let origins = members().filter_map(|member| {
+        let chain = plan.entry(member).origin.as_ref()?.0.iter().map(|module| module.name.as_str());
+        Some((chain.collect::<Names<'a>>(), plan.host_name(member)))
+    });
+    let module = |(mut via, hosts): (Names<'a>, Names<'a>)| ModuleReport { module: via.pop(), via, hosts };
     let call = catalogue::shown(&step.record);
     StepReport {
         id: step.record.id().to_string(),
@@ -220,6 +235,7 @@ fn report<'a>(
             .into_iter()
             .map(|(reason, hosts)| Reason { reason, hosts })
             .collect(),
+        modules: group(origins).into_iter().map(module).collect(),
         diffs: output.shows_diffs().then(|| group(diffs).into_iter().map(diff).collect()),
         results: applied.map(|applied| Results {
             changed: ended(applied, Column::Changed),

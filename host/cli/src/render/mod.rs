@@ -3,6 +3,7 @@
 
 pub mod diagnostics;
 pub mod json;
+pub mod modules;
 pub mod plan;
 pub mod results;
 pub mod table;

@@ -1,5 +1,8 @@
 //! The plan as a table, with reasons and diffs under each row.
 
+use std::collections::BTreeSet;
+
+use plan_core::grants::Origin;
 use plan_core::text::{self, printable};
 use plan_core::{Diff, DiffBody, Member, Row, Value, Verdict};
 use plan_engine::Plan;
@@ -35,7 +38,7 @@ pub fn table(plan: &Plan, output: Output) -> String {
                 )
             };
             table.row(
-                std::iter::once(row_label(row))
+                std::iter::once(row_label(plan, row))
                     .chain(verdicts[..columns].iter().map(cell))
                     .collect(),
             );
@@ -58,10 +61,14 @@ pub fn in_inventory_order(row: &Row) -> Vec<Member> {
     members
 }
 
-pub fn row_label(row: &Row) -> String {
+/// The module comes first, where no name that it chose can push it out of sight.
+pub fn row_label(plan: &Plan, row: &Row) -> String {
+    let origins = row.members().filter_map(|member| plan.entry(member).origin.as_deref());
+    let modules: BTreeSet<String> = origins.map(Origin::label).collect();
+    let whose = modules.iter().map(|module| format!("[{}] ", printable(module))).collect::<String>();
     match row.steps.len() {
-        1 => label(row.record().label()),
-        variants => format!("{} ({variants} variants)", label(row.record().label())),
+        1 => whose + &label(row.record().label()),
+        variants => format!("{whose}{} ({variants} variants)", label(row.record().label())),
     }
 }
 

@@ -60,7 +60,7 @@ fn add_row(table: &mut Table, plan: &Plan, applied: &Applied, row: &Row, verbose
         )
     };
     let cells = [Column::Changed, Column::Unchanged, Column::Failed, Column::NotRun].map(cell);
-    table.row(std::iter::once(row_label(row)).chain(cells).collect());
+    table.row(std::iter::once(row_label(plan, row)).chain(cells).collect());
     let surprises = members
         .iter()
         .filter_map(|&member| Some((unplanned(applied, member)?, plan.host_name(member))));

@@ -155,7 +155,8 @@ impl<'a> Runner<'a> {
             read.map_err(|error| Failure::of_step(&self.host.entries[next], error))?;
         }
         if let Some(error) = self.window.at(next).error.clone() {
-            return self.fail(*error);
+            let is_refused = self.window.at(next).is_refused();
+            return if is_refused { self.halt(*error) } else { self.fail(*error) };
         }
         let (tasks, end) = self.gather(end);
         let subjects = tasks

@@ -3,19 +3,29 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
+use plan_core::grants::{Grant, Need};
 use plan_core::{Condition, Diagnostic, Digest, Entry, Map, Record, Source, Value, text};
 use plan_inventory::{HostId, UNAVAILABLE};
 use plan_ops::model::{Context, Diffs};
 use plan_ops::simulate::{FactRead, read_fact};
-use plan_ops::{Excludes, Sources, Templates, catalogue};
-use plan_sandbox::{Level, Pending, Services};
+use plan_ops::{Excludes, Sources, Templates, catalogue, grants};
+use plan_sandbox::{Level, Limits, ModuleCall, Pending, Services, Usage};
 
+use super::caller::{Caller, Handle, Leaves};
+use super::module_calls::unavailable;
 use super::{Checked, Checker, Interner, Run};
-use crate::{Failure, HostPlan, Message, Session};
+use crate::store::Library;
+use crate::{Access, Failure, HostPlan, Message, Session};
 
 pub struct Evaluation {
-    run: Arc<Run>,
-    id: HostId,
+    pub(super) run: Arc<Run>,
+    pub(super) id: HostId,
+    pub(super) caller: Caller,
+    pub(super) leaves: Leaves,
+    /// One for each module.
+    pub(super) usage: Vec<Usage>,
+    /// Grants depend on it, though an offline plan keeps none.
+    pub(super) offline_access: Option<Arc<Access>>,
     pub host: HostPlan,
     pub session: Option<Box<Session>>,
     pub interner: Interner,
@@ -40,6 +50,10 @@ impl Evaluation {
         interner: Interner,
     ) -> Evaluation {
         Evaluation {
+            caller: Caller::default(),
+            leaves: Leaves::default(),
+            usage: vec![Usage::default(); run.request.modules.len()],
+            offline_access: None,
             run,
             id,
             host,
@@ -94,25 +108,39 @@ impl Evaluation {
     }
 
     fn find(&self, host: Option<&str>) -> Result<HostId, Diagnostic> {
-        let Some(name) = host else { return Ok(self.id) };
+        let Some(name) = host.filter(|name| *name != self.host.name) else { return Ok(self.id) };
+        self.caller.require(|| Need::any(Grant::Inventory))?;
         let unknown =
             || Diagnostic::new(format!("the inventory has no host `{}`", text::shorten(name, 80)));
         self.run.request.inventory.find(name).ok_or_else(unknown)
     }
 
-    fn position(&self, handle: i64) -> Option<u32> {
-        let position = u32::try_from(handle).ok()?;
-        self.host
-            .entries
-            .get(position as usize)
-            .filter(|entry| !entry.record.is_section())
-            .map(|_| position)
+    /// The project of the guest that is running.
+    fn library(&self) -> &Library {
+        let module = self.caller.module.as_ref();
+        module.map_or(&self.run.library, |within| &self.run.module_libraries[within.index])
+    }
+
+    fn limits(&self) -> &Limits {
+        let (request, module) = (&self.run.request, self.caller.module.as_ref());
+        module.map_or(&request.inputs.limits, |within| &request.modules[within.index].limits)
     }
 
     fn push(&mut self, record: Record, at: &Source, when: Option<Condition>) -> u32 {
-        let (record, source) = (self.interner.record(record), self.interner.source(at));
-        self.host.entries.push(Entry { record, source, when: when.map(Box::new) });
+        let (record, origin) = (self.interner.record(record), self.caller.origin().cloned());
+        let source = match origin {
+            Some(_) => self.interner.source(&self.caller.source(at)),
+            None => self.interner.source(at),
+        };
+        self.host.entries.push(Entry { record, source, when: when.map(Box::new), origin });
         self.host.entries.len() as u32 - 1
+    }
+
+    /// An instance owns its services, so a module's gets all of this until it ends.
+    pub(super) fn lend(&mut self) -> Evaluation {
+        let host = HostPlan { name: self.host.name.clone(), ..HostPlan::default() };
+        let stand_in = Evaluation::new(self.run.clone(), self.id, host, None, Interner::default());
+        std::mem::replace(self, stand_in)
     }
 
     async fn read_fact(
@@ -122,7 +150,15 @@ impl Evaluation {
         options: Map,
         source: Source,
     ) -> Result<Value, Diagnostic> {
-        let (fact, options) = catalogue::decode_fact(&name, args, options)?;
+        let (fact, options) = match self.caller.origin().cloned() {
+            Some(origin) => {
+                grants::check_fact(&origin, &name, args.clone())?;
+                let options = self.granted_options(&origin, &name, options)?;
+                let (fact, options) = catalogue::decode_fact(&name, args.clone(), options)?;
+                (catalogue::fence_fact(origin, &name, args, fact)?, options)
+            }
+            None => catalogue::decode_fact(&name, args, options)?,
+        };
         let offline = || {
             Diagnostic::new(format!("the deploy asks for the fact {name}, and this run is offline"))
                 .hint("run without `--offline`")
@@ -142,18 +178,17 @@ impl Evaluation {
     }
 
     async fn guess(&mut self, step: u32) -> Result<bool, Diagnostic> {
-        let unknown =
-            || Diagnostic::new(format!("`will-change` names {step}, which is no earlier step"));
-        let position = self.position(step.into()).ok_or_else(unknown)? as usize;
-        if let Some(&guess) = self.host.guesses.get(&position) {
+        let positions = self.caller.handle(step.into(), "will-change")?.positions();
+        let single = Some(positions.start).filter(|_| positions.len() == 1);
+        if let Some(&guess) = single.and_then(|position| self.host.guesses.get(&position)) {
             return Ok(guess);
         }
         let simulation = self.check(Diffs::None).await?.simulation;
         let guess = simulation
             .predictions
-            .get(position)
-            .is_none_or(|prediction| prediction.forecast.is_pending());
-        self.host.guesses.insert(position, guess);
+            .get(positions)
+            .is_none_or(|steps| steps.iter().any(|step| step.forecast.is_pending()));
+        self.host.guesses.extend(single.map(|position| (position, guess)));
         Ok(guess)
     }
 }
@@ -163,16 +198,18 @@ impl Services for Evaluation {
         &self.host.name
     }
 
-    fn hosts(&self, group: Option<&str>) -> Vec<String> {
+    fn hosts(&self, group: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+        self.caller.require(|| Need::any(Grant::Inventory))?;
         let inventory = &self.run.request.inventory;
         let hosts = group.map_or_else(
             || inventory.hosts().collect(),
             |group| inventory.group(group).unwrap_or_default(),
         );
-        hosts.into_iter().map(|id| inventory.name(id).to_owned()).collect()
+        Ok(hosts.into_iter().map(|id| inventory.name(id).to_owned()).collect())
     }
 
     fn groups(&self, host: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+        self.caller.require(|| Need::any(Grant::Inventory))?;
         Ok(self
             .run
             .request
@@ -186,7 +223,8 @@ impl Services for Evaluation {
     fn data(&self, host: Option<&str>, key: Option<&str>) -> Result<Option<Value>, Diagnostic> {
         let (inventory, id) = (&self.run.request.inventory, self.find(host)?);
         let data = inventory.data(id)?;
-        let Some(key) = key else { return Ok(Some(Value::Map(data.as_ref().clone()))) };
+        let Some(key) = key else { return Ok(Some(Value::Map(self.granted_data(&data)))) };
+        self.caller.require(|| Need::new(Grant::Data, key))?;
         match data.get(key) {
             Some(Value::Tagged(tag, why)) if tag == UNAVAILABLE => {
                 Err(Diagnostic::new(why.as_text().unwrap_or(UNAVAILABLE)))
@@ -210,16 +248,21 @@ impl Services for Evaluation {
         mut options: Map,
         at: &Source,
     ) -> Result<u32, Diagnostic> {
-        let when = options.remove("when").filter(|when| *when != Value::Null);
-        let when = when
-            .map(|when| Condition::from_value(&when, &|handle| self.position(handle)))
-            .transpose()?;
-        let record = catalogue::admit(kind, args, options, self)?;
-        self.run.request.inputs.limits.check_record_bytes(self.rendered_bytes.get())?;
-        Ok(self.push(record, at, when))
+        let when = self.caller.take_condition(&mut options, &self.leaves)?;
+        let record = match self.caller.origin().cloned() {
+            Some(origin) => self.admit_granted(&origin, kind, args, options)?,
+            None => catalogue::admit(kind, args, options, self)?,
+        };
+        self.limits().check_record_bytes(self.rendered_bytes.get())?;
+        let position = self.push(record, at, when);
+        Ok(self.caller.hand_out(Handle::Step(position)))
     }
 
     fn section(&mut self, name: String, at: &Source) -> Result<(), Diagnostic> {
+        if let Some(origin) = self.caller.origin() {
+            return Err(Diagnostic::new(format!("module `{}` may not start a section", origin.label()))
+                .hint("sections order all hosts, so only the deploy has them"));
+        }
         self.push(Record::section(name), at, None);
         Ok(())
     }
@@ -232,22 +275,34 @@ impl Services for Evaluation {
         Box::pin(self.guess(step))
     }
 
+    fn module_operation(&mut self, call: ModuleCall) -> Pending<'_, (Value, u32)> {
+        Box::pin(async move {
+            let (value, handle) = self.run_module(call, false).await?;
+            Ok((value, self.caller.hand_out(handle)))
+        })
+    }
+
+    fn module_fact(&mut self, call: ModuleCall) -> Pending<'_, Value> {
+        Box::pin(async move { Ok(self.run_module(call, true).await?.0) })
+    }
+
     fn log(&mut self, level: Level, text: Diagnostic) {
+        let text = self.caller.module.iter().fold(text, |text, within| text.context(&within.call));
         self.host.messages.push(Message { level, text });
     }
 }
 
 impl Sources for Evaluation {
     fn file(&self, path: &str) -> Result<Digest, Diagnostic> {
-        self.run.library.file(path)
+        self.library().file(path)
     }
 
     fn tree(&self, path: &str, excludes: &Excludes) -> Result<Digest, Diagnostic> {
-        self.run.library.tree(path, excludes)
+        self.library().tree(path, excludes)
     }
 
     fn archive(&self, path: &str, strip_components: u32) -> Result<Digest, Diagnostic> {
-        self.run.library.archive(path, strip_components)
+        self.library().archive(path, strip_components)
     }
 
     fn keep(&self, bytes: Vec<u8>) -> Digest {
@@ -256,11 +311,12 @@ impl Sources for Evaluation {
     }
 
     fn templates(&self) -> &Templates {
-        &self.run.library.templates
+        &self.library().templates
     }
 
     fn host(&self) -> Result<Map, Diagnostic> {
-        let (groups, data) = (Value::from_iter(self.groups(None)?), self.data(None, None)?);
+        let groups = self.groups(None).map_or_else(unavailable, Value::from_iter);
+        let data = self.data(None, None)?;
         Ok(Map::new().with("name", self.name()).with("groups", groups).with("data", data))
     }
 }

@@ -1,8 +1,10 @@
 //! From a deploy and an inventory to a plan. Each host goes its own way, so a slow one delays no other.
 
+mod caller;
 mod check;
 mod evaluate;
 mod interner;
+mod module_calls;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -16,13 +18,15 @@ use tokio::task::JoinSet;
 pub(crate) use self::check::{Checked, Checker};
 use self::evaluate::Evaluation;
 use self::interner::Interner;
+pub use self::module_calls::DEEPEST_CALL;
 use crate::downloads::Downloads;
 use crate::store::Library;
-use crate::{Access, Connector, Event, HostPlan, Observer, Plan, Session, Site};
+use crate::{Access, Connector, Event, HostPlan, Module, Observer, Plan, Session, Site};
 
 pub struct Request {
     pub deploy: Deploy,
     pub inputs: Inputs,
+    pub modules: Vec<Module>,
     pub inventory: Inventory,
     pub selection: Vec<HostId>,
     pub site: Site,
@@ -47,6 +51,8 @@ pub struct Planned {
 struct Run {
     request: Request,
     library: Library,
+    /// One for each module.
+    module_libraries: Vec<Library>,
     next_host: AtomicUsize,
 }
 
@@ -54,7 +60,8 @@ type Finished = (usize, HostPlan, Option<Box<Session>>);
 
 pub async fn make_plan(request: Request) -> Planned {
     let library = Library::new(request.inputs.project.clone());
-    let run = Arc::new(Run { request, library, next_host: AtomicUsize::new(0) });
+    let module_libraries = request.modules.iter().map(|it| library.beside(&it.package)).collect();
+    let run = Arc::new(Run { request, library, module_libraries, next_host: AtomicUsize::new(0) });
     let Request { selection, parallel, site, inputs, connector, .. } = &run.request;
     let workers: JoinSet<Vec<Finished>> =
         (0..selection.len().min(*parallel)).map(|_| work(run.clone())).collect();

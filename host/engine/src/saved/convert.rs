@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use plan_core::grants::{Grantee, Grants, Origin};
 use plan_core::{
     Detail, Diagnostic, Diff, DiffBody, Entry, Forecast, Frame, Member, Record, Row, Source, Step,
     Verdict,
@@ -40,7 +41,7 @@ impl<'a, T: Eq + Hash> Table<'a, T> {
 pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
     let (mut records, mut sources, mut details) =
         (Table::<Record>::new(), Table::<Source>::new(), Table::<Detail>::new());
-    let mut hosts = Vec::new();
+    let (mut hosts, mut origins) = (Vec::new(), Table::<Origin>::new());
     for host in &plan.hosts {
         let entries =
             host.entries.iter().zip(&host.forecasts).map(|(entry, forecast)| wire::Entry {
@@ -56,6 +57,7 @@ pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
                 volatile: forecast.volatile,
                 cancelled: forecast.cancelled,
                 detail: forecast.detail.as_deref().map(|detail| details.number(detail)),
+                origin: entry.origin.as_deref().map(|origin| origins.number(origin)),
             });
         hosts.push(host_to_wire(host, entries.collect()));
     }
@@ -79,6 +81,7 @@ pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
         records: records.values.into_iter().map(Record::call).collect(),
         sources: sources.values.into_iter().map(frames).collect(),
         details: details.values.into_iter().map(detail_to_wire).collect(),
+        origins: origins.values.into_iter().map(origin_to_wire).collect(),
         hosts,
         rows: plan.rows.iter().map(|row| row.steps.iter().map(step).collect()).collect(),
         blobs: digests
@@ -127,7 +130,26 @@ fn detail_to_wire(detail: &Detail) -> wire::Detail {
     }
 }
 
+fn origin_to_wire(origin: &Origin) -> Vec<wire::Module> {
+    let module = |module: &Arc<Grantee>| wire::Module {
+        name: module.name.clone(),
+        place: module.place.clone(),
+        requested: module.requested.to_map(),
+        allowed: module.allowed.to_map(),
+    };
+    origin.0.iter().map(module).collect()
+}
+
+fn origin_from_wire(modules: Vec<wire::Module>) -> Result<Arc<Origin>, Diagnostic> {
+    let module = |wire::Module { name, place, requested, allowed }| {
+        let (requested, allowed) = (Grants::from_map(requested)?, Grants::from_map(allowed)?);
+        Ok(Arc::new(Grantee { name, place, requested, allowed }))
+    };
+    modules.into_iter().map(module).collect::<Result<_, _>>().map(Origin).map(Arc::new)
+}
+
 struct Tables {
+    origins: Vec<Arc<Origin>>,
     records: Vec<Arc<Record>>,
     sources: Vec<Arc<Source>>,
     details: Vec<Arc<Detail>>,
@@ -141,6 +163,7 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
         )
     };
     let tables = Tables {
+        origins: body.origins.into_iter().map(origin_from_wire).collect::<Result<_, _>>()?,
         records: body
             .records
             .into_iter()
@@ -205,7 +228,7 @@ fn entry_from_wire(
     entry: wire::Entry,
     tables: &Tables,
 ) -> Option<(Entry, Forecast)> {
-    let wire::Entry { record, source, when, verdict, runs_command, volatile, cancelled, detail } =
+    let wire::Entry { record, source, when, verdict, runs_command, volatile, cancelled, detail, origin } =
         entry;
     if when.iter().flat_map(plan_core::Condition::leaves).any(|leaf| leaf.step >= position) {
         return None;
@@ -217,12 +240,14 @@ fn entry_from_wire(
     };
     let detail =
         detail.map_or(Some(None), |index| tables.details.get(index as usize).cloned().map(Some))?;
+    let origin =
+        origin.map_or(Some(None), |index| tables.origins.get(index as usize).cloned().map(Some))?;
     let (record, source) = (
         tables.records.get(record as usize)?.clone(),
         tables.sources.get(source as usize)?.clone(),
     );
     Some((
-        Entry { record, source, when: when.map(Box::new) },
+        Entry { record, source, when: when.map(Box::new), origin },
         Forecast { verdict, runs_command, volatile, cancelled, detail },
     ))
 }

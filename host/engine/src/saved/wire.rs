@@ -1,12 +1,12 @@
 //! Format 1 of a saved plan's body. Postcard writes no field names, so nothing here may be added,
 //! removed or reordered: a change is a new format, beside this one.
 //!
-//! `Call`, `Condition`, `Diagnostic` and `Digest` are frozen for the same reason.
+//! `Call`, `Condition`, `Diagnostic`, `Digest` and `Map` are frozen for the same reason.
 
-use plan_core::{Call, Condition, Diagnostic, Digest};
+use plan_core::{Call, Condition, Diagnostic, Digest, Map};
 use serde::{Deserialize, Serialize};
 
-/// Hosts and rows refer to records, sources and details by their index here.
+/// Hosts and rows refer to records, sources, details and origins by their index here.
 #[derive(Serialize, Deserialize)]
 pub struct Body {
     pub project: String,
@@ -18,6 +18,8 @@ pub struct Body {
     /// Each frame is a file, a line and a column.
     pub sources: Vec<Vec<(String, u32, u32)>>,
     pub details: Vec<Detail>,
+    /// Each is a chain of modules, outermost first.
+    pub origins: Vec<Vec<Module>>,
     pub hosts: Vec<Host>,
     pub rows: Vec<Vec<Step>>,
     /// With their lengths, in the order in which they follow the body.
@@ -56,6 +58,16 @@ pub struct Entry {
     pub volatile: bool,
     pub cancelled: bool,
     pub detail: Option<u32>,
+    pub origin: Option<u32>,
+}
+
+/// Apply holds a module's steps to these grants again. They are keyed as in `plan.toml`.
+#[derive(Serialize, Deserialize)]
+pub struct Module {
+    pub name: String,
+    pub place: String,
+    pub requested: Map,
+    pub allowed: Map,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use plan_ops::{Excludes, Templates};
 use plan_sandbox::{Project, Refusal};
 
 use super::{Blob, Store, archive, digest_file, lock, tree};
+use crate::Package;
 
 const LARGEST_TEMPLATE: u64 = 16 << 20;
 
@@ -30,9 +31,19 @@ pub struct Library {
 
 impl Library {
     pub fn new(project: Arc<Project>) -> Library {
+        Library::over(project, Arc::default())
+    }
+
+    /// A module's own files, kept in the same store.
+    pub fn beside(&self, package: &Package) -> Library {
+        lock(&self.store.folders).push(package.folder.clone());
+        Library::over(package.project.clone(), self.store.clone())
+    }
+
+    fn over(project: Arc<Project>, store: Arc<Store>) -> Library {
         let templates = project.clone();
         let templates = Templates::new(move |name| template(&templates, name));
-        Library { project, store: Arc::default(), templates, read: Mutex::default() }
+        Library { project, store, templates, read: Mutex::default() }
     }
 
     pub fn file(&self, name: &str) -> Result<Digest, Diagnostic> {

@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use plan_core::{Diagnostic, Digest, Digester};
 use plan_ops::{Blobs, Manifest};
+use tempfile::TempDir;
 
 pub(crate) use library::Library;
 
@@ -48,6 +49,8 @@ impl Read for Slice {
 pub struct Store {
     blobs: Mutex<HashMap<Digest, Blob>>,
     manifests: Mutex<HashMap<Digest, Arc<Manifest>>>,
+    /// The unpacked files of modules, which blobs may point into.
+    folders: Mutex<Vec<Arc<TempDir>>>,
 }
 
 /// A panic elsewhere ends the run anyway, so a poisoned lock needs no handling of its own.

@@ -4,10 +4,12 @@ mod files;
 mod packages;
 mod system;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use plan_core::grants::Origin;
 use plan_core::{Call, Diagnostic, Map, Record, Value, text};
 
+use crate::grants::Fence;
 use crate::model::{Host, Stop};
 use crate::schema::{Arg, Fields, Reader, Shape, Type};
 use crate::windows::support::{self, Use};
@@ -77,6 +79,13 @@ pub struct FactEntry {
     pub shape: &'static Shape,
     pub output: Type,
     decode: fn(Reader<'_>) -> Result<FactReader, Diagnostic>,
+    canonical: fn(Reader<'_>) -> Result<Map, Diagnostic>,
+}
+
+impl FactEntry {
+    pub(crate) fn canonical(&self, args: Map) -> Result<Map, Diagnostic> {
+        (self.canonical)(arguments(self.name, args))
+    }
 }
 
 const fn operation<T: Operation + Fields + 'static>(kind: &'static str) -> OperationEntry {
@@ -103,6 +112,7 @@ const fn fact<T: Fact + Fields + Send + Sync + 'static>(name: &'static str) -> F
             let fact = T::read_fields(reader)?;
             Ok(Box::new(move |host| fact.read(host).map(Arg::write)))
         },
+        canonical: |reader| Ok(T::read_fields(reader)?.into_canonical()),
     }
 }
 
@@ -133,10 +143,18 @@ fn arguments(owner: &str, given: Map) -> Reader<'_> {
     Reader { owner, noun: "argument", given }
 }
 
-fn read_options(owner: &str, given: Map) -> Result<Options, Diagnostic> {
+pub fn read_options(owner: &str, given: Map) -> Result<Options, Diagnostic> {
     let options = Options::read_fields(Reader { owner, noun: "option", given })?;
     options.validate().map_err(|error| error.context(owner))?;
     Ok(options)
+}
+
+pub fn take_name(owner: &str, options: &mut Map) -> Result<Option<String>, Diagnostic> {
+    match options.remove("name").unwrap_or_default() {
+        Value::Null => Ok(None),
+        Value::Text(name) => Ok(Some(name).filter(|name| !name.is_empty())),
+        other => Err(Diagnostic::new(format!("`name` of {owner} must be text, not {}", other.describe()))),
+    }
 }
 
 /// Validates what a guest emitted, and brings it into the form that gives it its id.
@@ -148,16 +166,7 @@ pub fn admit(
     sources: &dyn Sources,
 ) -> Result<Record, Diagnostic> {
     let entry = find_operation(&kind)?;
-    let name = match options.remove("name").unwrap_or_default() {
-        Value::Null => None,
-        Value::Text(name) => Some(name).filter(|name| !name.is_empty()),
-        other => {
-            return Err(Diagnostic::new(format!(
-                "`name` of {kind} must be text, not {}",
-                other.describe()
-            )));
-        }
-    };
+    let name = take_name(&kind, &mut options)?;
     let (args, subject) = (entry.admit)(arguments(&kind, args), sources)?;
     if !options.is_empty() {
         options = read_options(&kind, options)?.into_canonical();
@@ -208,6 +217,17 @@ pub fn decode_fact(
         read(host)
     });
     Ok((fact, read_options(name, options)?))
+}
+
+/// A module's fact, which reads only where the module may.
+pub fn fence_fact(
+    origin: Arc<Origin>,
+    name: &str,
+    args: Map,
+    fact: FactReader,
+) -> Result<FactReader, Diagnostic> {
+    let FactEntry { name: kind, shape, .. } = *find_fact(name)?;
+    Ok(Box::new(move |host| Fence { origin: &origin, kind, shape, args: &args }.around(host, &fact)))
 }
 
 #[test]

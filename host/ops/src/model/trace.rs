@@ -15,6 +15,8 @@ pub(crate) struct Trace {
     pub actions: Vec<Action>,
     /// The step whose outcome this one's verdict waits on.
     pub doubt: Option<String>,
+    /// A module went beyond its grants. Nothing makes that conditional, or ignores it.
+    pub refused: bool,
     /// It read something that is not a path, such as a command's output.
     pub volatile: bool,
 
@@ -45,6 +47,10 @@ pub(crate) struct Trace {
 }
 
 impl Trace {
+    pub fn refusal() -> Trace {
+        Trace { refused: true, ..Trace::default() }
+    }
+
     pub fn is_opaque(&self) -> bool {
         self.actions.iter().any(Action::is_opaque)
     }

@@ -8,6 +8,7 @@ mod values;
 use plan_core::{Diagnostic, Map, Value, text};
 
 pub use capability::Capability;
+pub(crate) use scalars::within;
 pub use values::{Content, Mode, Name, Pattern, ProjectFile, Seconds};
 
 #[derive(Clone, Copy, Debug)]
@@ -181,7 +182,14 @@ const SYNONYMS: &[(&str, &str, &str)] = &[
 
 impl Reader<'_> {
     pub fn refuse_unknown(&self, shape: &Shape) -> Result<(), Diagnostic> {
-        let names = || shape.fields.iter().map(|field| field.name);
+        self.refuse_others(shape.fields.iter().map(|field| field.name))
+    }
+
+    pub fn refuse_others<'n>(
+        &self,
+        known: impl Iterator<Item = &'n str> + Clone,
+    ) -> Result<(), Diagnostic> {
+        let names = || known.clone();
         let Some((key, _)) = self.given.iter().find(|(key, _)| !names().any(|name| name == *key))
         else {
             return Ok(());
@@ -209,11 +217,20 @@ impl Reader<'_> {
         name: &str,
         default: Option<fn() -> T>,
     ) -> Result<T, Diagnostic> {
+        self.take_with(name, default, T::read)
+    }
+
+    pub fn take_with<T>(
+        &mut self,
+        name: &str,
+        default: Option<impl FnOnce() -> T>,
+        read: impl FnOnce(Value) -> Result<T, Mismatch>,
+    ) -> Result<T, Diagnostic> {
         let (owner, noun) = (self.owner, self.noun);
         match (self.given.remove(name), default) {
             (None | Some(Value::Null), Some(default)) => Ok(default()),
             (None, None) => Err(Diagnostic::new(format!("{owner} needs the {noun} `{name}`"))),
-            (Some(value), _) => T::read(value).map_err(|Mismatch { problem, hint }| Diagnostic {
+            (Some(value), _) => read(value).map_err(|Mismatch { problem, hint }| Diagnostic {
                 hint,
                 ..Diagnostic::new(format!("`{name}` of {owner} {problem}"))
             }),

@@ -146,6 +146,6 @@ impl<T: Arg> Arg for BTreeMap<String, T> {
     }
 }
 
-fn within(part: String, inner: Mismatch) -> Mismatch {
+pub fn within(part: String, inner: Mismatch) -> Mismatch {
     Mismatch { problem: format!("is not valid: {part} {}", inner.problem), ..inner }
 }

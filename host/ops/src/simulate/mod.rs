@@ -49,6 +49,11 @@ impl Prediction {
         &self.trace.basis
     }
 
+    /// Its error is that a module went beyond its grants.
+    pub fn is_refused(&self) -> bool {
+        self.trace.refused
+    }
+
     /// The path that it is about.
     pub fn subject(&self) -> Option<&HostPath> {
         self.trace.subjects.last()

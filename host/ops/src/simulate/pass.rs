@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Prediction, Scene, Simulation};
 use crate::action::Action;
+use crate::catalogue::Operation;
+use crate::grants::Fence;
 use crate::model::{Host, Model, Stop, Trace};
 use crate::probe::Needs;
 use crate::{HostPath, catalogue, windows};
@@ -43,6 +45,13 @@ pub fn run(scene: &Scene<'_>, cancelled: &BTreeSet<usize>) -> Result<Simulation,
         }
     }
     if pass.needs.is_empty() { Ok(pass.simulation) } else { Err(pass.needs) }
+}
+
+fn plan(entry: &Entry, operation: &dyn Operation, host: &mut Host<'_>) -> Result<(), Stop> {
+    let Some(origin) = &entry.origin else { return operation.plan(host) };
+    let (kind, args) = (entry.record.kind(), &entry.record.call().args);
+    let shape = catalogue::find_operation(kind)?.shape;
+    Fence { origin, kind, shape, args }.around(host, |host| operation.plan(host))
 }
 
 fn idle(outcome: Outcome) -> Prediction {
@@ -92,7 +101,7 @@ impl Pass<'_> {
         {
             return self.fail(position, error, options.ignore_errors);
         }
-        let result = host.check_privilege().and_then(|()| operation.plan(&mut host));
+        let result = host.check_privilege().and_then(|()| plan(entry, &*operation, &mut host));
         let (privilege, mut trace) = (host.privilege, Box::new(host.trace));
         let label = entry.record.label();
         let mut causes = self.causes(position, runs);
@@ -105,6 +114,10 @@ impl Pass<'_> {
             Err(Stop::Need) => {
                 self.model.undo(&trace);
                 return idle(ANY_OUTCOME);
+            }
+            Err(Stop::Error(error)) if trace.refused => {
+                self.model.undo(&trace);
+                return Prediction { trace: Box::new(Trace::refusal()), ..self.fail(position, *error, false) };
             }
             Err(Stop::Error(error)) => {
                 doubt = doubt.or_else(|| self.model.opaque.as_ref().map(|step| step.to_string()));

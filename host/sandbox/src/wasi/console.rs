@@ -8,18 +8,20 @@ use wasmtime::component::Resource;
 use wasmtime_wasi::p2::bindings::cli::{stderr, stdout};
 use wasmtime_wasi::p2::{DynOutputStream, OutputStream, Pollable, StreamError, StreamResult};
 
+use crate::Limits;
 use crate::instance::State;
-use crate::limits::too_much_log;
 
 #[derive(Clone)]
 pub struct Console {
     printed: Arc<Mutex<Vec<u8>>>,
-    limit: u64,
+    limits: Limits,
+    /// By earlier calls of the same module.
+    used: u64,
 }
 
 impl Console {
-    pub fn new(limit: u64) -> Console {
-        Console { printed: Arc::default(), limit }
+    pub fn new(limits: Limits, used: u64) -> Console {
+        Console { printed: Arc::default(), limits, used }
     }
 
     pub fn take(&self) -> Vec<u8> {
@@ -39,8 +41,8 @@ impl Pollable for Console {
 impl OutputStream for Console {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         let mut printed = self.printed();
-        if (printed.len() + bytes.len()) as u64 > self.limit {
-            return Err(StreamError::Trap(too_much_log(self.limit).into()));
+        if self.used + (printed.len() + bytes.len()) as u64 > self.limits.log_bytes {
+            return Err(StreamError::Trap(self.limits.too_much_log().into()));
         }
         printed.extend_from_slice(&bytes);
         Ok(())

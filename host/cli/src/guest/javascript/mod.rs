@@ -51,7 +51,7 @@ pub fn plain_template(_name: &str) -> Vec<(String, String)> {
 
 fn command(_scratch: &Path) -> Result<Command, Diagnostic> {
     let mut command = Command::new(JCO.find()?);
-    command.args(["componentize", "interpreter.js", "--wit", "wit", "--world-name", "deploy"]);
+    command.args(["componentize", "interpreter.js", "--wit", "wit", "--world-name", "module"]);
     command.args(["--disable", "http", "fetch-event", "--out", "interpreter.wasm"]);
     Ok(command)
 }

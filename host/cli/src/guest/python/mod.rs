@@ -64,7 +64,7 @@ fn command(scratch: &Path) -> Result<Command, Diagnostic> {
     interpreter::write(scratch, "empty/lib/site-packages/.keep", b"")?;
     let mut command = Command::new(program);
     command.env("VIRTUAL_ENV", scratch.join("empty"));
-    command.args(["--wit-path", "wit", "--world", "deploy", "componentize", "plan_interpreter"]);
+    command.args(["--wit-path", "wit", "--world", "module", "componentize", "plan_interpreter"]);
     command.args(["--output", "interpreter.wasm"]);
     Ok(command)
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use plan_core::{Diagnostic, Map, Source, Value, text};
-use plan_sandbox::{Bundle, Inputs, Level, Limits, Pending, Project, Sandbox, Services};
+use plan_sandbox::{Bundle, Inputs, Limits, Project, Sandbox, Services};
 
 use super::sources::{self, Sources};
 use crate::guest::cache_folder;
@@ -41,7 +41,7 @@ fn compile(root: &Path, wasm: &[u8], sources: &Sources) -> Result<Bundle, Diagno
     sources::carry(sources, &mut request);
     // No entry asks for bytecode.
     request.insert("entry", "");
-    let sandbox = Sandbox::new(1, cache_folder().map(|cache| cache.join("compiled")))?;
+    let sandbox = guest::sandbox(1)?;
     let compiler = sandbox.load(wasm, || {})?.with_bundle(request);
     let inputs = Inputs {
         project: Arc::new(Project::open(root, &[], &[])?),
@@ -58,44 +58,12 @@ fn compile(root: &Path, wasm: &[u8], sources: &Sources) -> Result<Bundle, Diagno
 #[derive(Default)]
 struct Collector(Bundle);
 
-fn no_host<T>() -> Result<T, Diagnostic> {
-    Err(Diagnostic::new("there is no host while compiling"))
-}
-
 impl Services for Collector {
     fn emit(&mut self, name: String, mut args: Map, _: Map, _: &Source) -> Result<u32, Diagnostic> {
-        let Some(Value::Bytes(code)) = args.remove("code") else { return no_host() };
+        let Some(Value::Bytes(code)) = args.remove("code") else {
+            return Err(Diagnostic::new("the interpreter gave no bytecode"));
+        };
         self.0.insert(format!("compiled/{name}"), code);
         Ok(0)
     }
-
-    fn name(&self) -> &str {
-        ""
-    }
-
-    fn hosts(&self, _: Option<&str>) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn groups(&self, _: Option<&str>) -> Result<Vec<String>, Diagnostic> {
-        no_host()
-    }
-
-    fn data(&self, _: Option<&str>, _: Option<&str>) -> Result<Option<Value>, Diagnostic> {
-        no_host()
-    }
-
-    fn section(&mut self, _: String, _: &Source) -> Result<(), Diagnostic> {
-        no_host()
-    }
-
-    fn fact(&mut self, _: String, _: Map, _: Map, _: Source) -> Pending<'_, Value> {
-        Box::pin(async { no_host() })
-    }
-
-    fn will_change(&mut self, _: u32) -> Pending<'_, bool> {
-        Box::pin(async { no_host() })
-    }
-
-    fn log(&mut self, _: Level, _: Diagnostic) {}
 }

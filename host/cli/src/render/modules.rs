@@ -1,0 +1,173 @@
+//! Modules, for `plan module`. All that a module says of itself is a stranger's text.
+
+use plan_core::grants::{ANY, Grant, Grants, Need, toml_line};
+use plan_core::text::printable;
+use plan_core::{Digest, Map, Value};
+use plan_modules::Pin;
+use plan_ops::description::{Description, Parameter, Signature};
+
+use super::json::{Json, compact, pretty};
+use super::table::{Table, label};
+use super::{BOLD, YELLOW, paint};
+
+pub struct Report {
+    pub name: String,
+    pub source: String,
+    pub sha256: Option<Digest>,
+    pub description: Description,
+    /// `None` for a module that `plan.toml` does not list.
+    pub allowed: Option<Grants>,
+}
+
+impl Report {
+    pub fn pin(&self) -> Option<Pin> {
+        let Description { version, needs, .. } = self.description.clone();
+        Some(Pin { source: self.source.clone(), sha256: self.sha256?, version, needs })
+    }
+
+    fn ungranted(&self) -> Option<Grants> {
+        Some(self.description.needs.beyond(self.allowed.as_ref()?))
+    }
+}
+
+pub fn heading(report: &Report) -> String {
+    let title = format!("{} {}", report.name, label(&report.description.version));
+    let digest = report.sha256.map(|digest| format!("  sha256:{digest}\n")).unwrap_or_default();
+    format!("{}\n  {}\n{digest}", paint(BOLD, title.trim_end()), printable(&report.source))
+}
+
+pub fn list(reports: &[Report]) -> String {
+    if reports.is_empty() {
+        return "This project has no modules. `plan module add SOURCE` adds one.\n".to_owned();
+    }
+    let mut table = Table::new(&["Module", "Version", "SHA-256", "Granted", "Source"]);
+    for report in reports {
+        let granted = match &report.allowed {
+            _ if report.ungranted().is_some_and(|rest| rest.is_empty()) => "all",
+            Some(allowed) if !allowed.is_empty() => "some",
+            _ => "nothing",
+        };
+        let digest = report.sha256.map_or("-".to_owned(), |digest| digest.to_string()[..12].to_owned());
+        let version = label(&report.description.version);
+        table.row(vec![report.name.clone(), version, digest, granted.to_owned(), label(&report.source)]);
+    }
+    table.render()
+}
+
+/// What `add` shows. The module's own prose is left out, so that it cannot crowd out the request.
+pub fn request(report: &Report) -> String {
+    let names = |title: &str, all: &[Signature]| match all {
+        [] => String::new(),
+        all => format!("  {title}: {}\n", all.iter().map(|it| &it.name[..]).collect::<Vec<_>>().join(", ")),
+    };
+    let Description { operations, facts, .. } = &report.description;
+    heading(report) + &names("operations", operations) + &names("facts", facts) + &needs(report)
+}
+
+pub fn manual(report: &Report) -> String {
+    let Description { doc, operations, facts, .. } = &report.description;
+    let each = |noun: &str, all: &[Signature]| -> String {
+        all.iter().map(|it| signature(&format!("{noun} {}.{}", report.name, it.name), it)).collect()
+    };
+    let doc = if doc.is_empty() { String::new() } else { format!("\n{}", prose(doc, 2)) };
+    heading(report) + &doc + &each("Operation", operations) + &each("Fact", facts) + &needs(report)
+}
+
+pub fn update(old: Option<&Pin>, report: &Report) -> String {
+    let Some(old) = old else { return request(report) };
+    if Some(old.sha256) == report.sha256 {
+        return format!("{} is up to date.\n", report.name);
+    }
+    let was = format!("  was sha256:{} {}", old.sha256, label(&old.version));
+    let (needs, mut text) = (&report.description.needs, heading(report) + was.trim_end() + "\n");
+    let new = needs.beyond(&old.needs);
+    text += &if new.is_empty() { "\nIt asks for nothing new.\n".to_owned() } else { block("It newly asks for", &new) };
+    let before = planning_commands(&old.needs);
+    text += &commands(planning_commands(needs).iter().filter(|command| !before.contains(command)));
+    text + &block("It no longer asks for", &old.needs.beyond(needs))
+        + &block("plan.toml does not grant", &report.ungranted().unwrap_or_default())
+}
+
+fn needs(report: &Report) -> String {
+    let needs = &report.description.needs;
+    if needs.is_empty() {
+        return "\nIt asks for nothing.\n".to_owned();
+    }
+    let planning = match planning_commands(needs) {
+        [] => "\nIt runs no command while planning.\n".to_owned(),
+        all => commands(all.iter()),
+    };
+    block("It asks for", needs) + &planning + &block("plan.toml does not grant", &report.ungranted().unwrap_or_default())
+}
+
+/// Command facts and guards run before anybody has seen the plan, and so may any command that is
+/// asked for together with them.
+fn planning_commands(needs: &Grants) -> &[String] {
+    let has_guards = |entry: &&plan_ops::catalogue::OperationEntry| {
+        entry.shape.fields.iter().any(|field| field.name == "unless")
+    };
+    let mut guarded = plan_ops::catalogue::OPERATIONS.iter().filter(has_guards);
+    let can_run = needs.meets(&Need::any(Grant::Commands))
+        || needs.meets(&Need::new(Grant::Facts, "server.command"))
+        || guarded.any(|entry| needs.meets(&Need::new(Grant::Operations, entry.kind)));
+    if can_run { needs.list(Grant::Commands) } else { &[] }
+}
+
+fn commands<'a>(commands: impl Iterator<Item = &'a String>) -> String {
+    let line = |command: &String| match command.as_str() {
+        ANY => "  any command at all\n".to_owned(),
+        command => format!("  $ {}\n", printable(command)),
+    };
+    match commands.map(line).collect::<String>() {
+        lines if lines.is_empty() => lines,
+        lines => format!("\n{}\n{lines}", paint(YELLOW, "While planning, before you approve anything, it may run:")),
+    }
+}
+
+fn block(title: &str, grants: &Grants) -> String {
+    let lines: String = grants.iter().map(|(grant, names)| format!("  {}\n", toml_line(grant, names))).collect();
+    if lines.is_empty() { lines } else { format!("\n{}\n{lines}", paint(BOLD, &format!("{title}:"))) }
+}
+
+/// Behind a bar, so that it cannot pass for a part of the request.
+fn prose(doc: &str, indent: usize) -> String {
+    doc.trim().lines().map(|line| format!("{:indent$}| {}", "", printable(line)).trim_end().to_owned() + "\n").collect()
+}
+
+fn signature(title: &str, signature: &Signature) -> String {
+    let parameter = |Parameter { name, doc, ty, default }: &Parameter| {
+        let default = match default {
+            None => ", required".to_owned(),
+            Some(Value::Null) => String::new(),
+            Some(value) => format!(" = {}", compact(value)),
+        };
+        format!("  {name}: {}{default}\n{}", printable(&ty.to_string()), prose(doc, 4))
+    };
+    let parameters: String = signature.parameters.iter().map(parameter).collect();
+    format!("\n{}\n{}{parameters}", paint(BOLD, title), prose(&signature.doc, 2))
+}
+
+pub fn json(reports: &[Report]) -> String {
+    let parameter = |it: &Parameter| {
+        let map = Map::new().with("name", &it.name[..]).with("doc", &it.doc[..]).with("type", it.ty.to_string());
+        map.with("required", it.default.is_none()).with("default", it.default.clone())
+    };
+    let signature = |it: &Signature| {
+        let args: Value = it.parameters.iter().map(parameter).collect();
+        Map::new().with("name", &it.name[..]).with("doc", &it.doc[..]).with("args", args)
+    };
+    let module = |report: &Report| {
+        let Description { version, doc, operations, facts, needs, .. } = &report.description;
+        let module = Map::new()
+            .with("source", &report.source[..])
+            .with("sha256", report.sha256.map(|digest| digest.to_string()))
+            .with("version", &version[..])
+            .with("doc", &doc[..])
+            .with("operations", operations.iter().map(signature).collect::<Value>())
+            .with("facts", facts.iter().map(signature).collect::<Value>())
+            .with("needs", needs.to_map())
+            .with("allow", report.allowed.as_ref().map(Grants::to_map));
+        (report.name.clone(), Value::Map(module))
+    };
+    pretty(&Json(&Map::new().with("format", 1).with("modules", reports.iter().map(module).collect::<Map>()).into()))
+}

@@ -1,0 +1,46 @@
+//! A versioned TOML file, whose errors have a place. A line is never quoted: it may hold a secret.
+
+use std::path::{Path, PathBuf};
+
+use plan_core::Diagnostic;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+pub struct TomlFile {
+    path: PathBuf,
+    text: String,
+}
+
+#[derive(Deserialize)]
+struct Version {
+    format: Option<u32>,
+}
+
+impl TomlFile {
+    pub fn open(path: &Path) -> Result<TomlFile, Diagnostic> {
+        Ok(TomlFile { path: path.to_owned(), text: plan_inventory::read_text(path)? })
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, format: u32) -> Result<T, Diagnostic> {
+        let invalid = |error: toml::de::Error| {
+            Diagnostic::new(error.message().trim_end()).at(self.place(error.span().map_or(0, |span| span.start)))
+        };
+        match toml::from_str::<Version>(&self.text).map_err(invalid)?.format {
+            Some(found) if found != format => Err(Diagnostic::new(format!(
+                "this file has format {found}, and this `plan` reads format {format}"
+            ))
+            .at(self.path.display())),
+            _ => toml::from_str(&self.text).map_err(invalid),
+        }
+    }
+
+    pub fn line(&self, offset: usize) -> usize {
+        self.text.get(..offset).unwrap_or_default().split('\n').count()
+    }
+
+    pub fn place(&self, offset: usize) -> String {
+        let before = self.text.get(..offset).unwrap_or_default();
+        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+        format!("{}:{}:{column}", self.path.display(), self.line(offset))
+    }
+}

@@ -1,0 +1,156 @@
+//! The guest that is running now: the deploy, or a module that it called.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::Arc;
+
+use plan_core::grants::{Need, Origin};
+use plan_core::{Condition, Diagnostic, Map, Source, Test, Value};
+
+#[derive(Default)]
+pub struct Caller {
+    /// `None` for the deploy.
+    pub module: Option<Within>,
+    /// Each guest numbers its own steps, so a module cannot ask about anyone else's.
+    handles: Vec<Handle>,
+}
+
+/// The call that a module is serving.
+pub struct Within {
+    /// Its place among the run's modules.
+    pub index: usize,
+    pub origin: Arc<Origin>,
+    /// Such as `nginx.site`.
+    pub call: String,
+    pub is_fact: bool,
+    /// What its callers put around its steps.
+    pub name: Option<String>,
+    pub options: Map,
+    pub when: Option<Condition>,
+    pub source: Source,
+}
+
+#[derive(Clone)]
+pub enum Handle {
+    Step(u32),
+    /// The steps that a module emitted, and the condition that was put on them all.
+    Call(Range<u32>, Option<Box<Condition>>),
+}
+
+/// Bounds the tests in a host's conditions, since one word for a call stands for all of its steps.
+#[derive(Default)]
+pub struct Leaves(Cell<usize>);
+
+impl Leaves {
+    const MOST: usize = 5_000_000;
+
+    pub fn spend(&self, count: usize) -> Result<(), Diagnostic> {
+        self.0.update(|spent| spent + count);
+        match self.0.get() > Leaves::MOST {
+            true => Err(Diagnostic::new(format!("this host's conditions test steps more than {} times", Leaves::MOST))),
+            false => Ok(()),
+        }
+    }
+
+    pub fn copy(&self, condition: &Condition) -> Result<Condition, Diagnostic> {
+        self.spend(condition.size()).map(|()| condition.clone())
+    }
+}
+
+impl Caller {
+    pub fn of_module(within: Within) -> Caller {
+        Caller { module: Some(within), handles: Vec::new() }
+    }
+
+    pub fn origin(&self) -> Option<&Arc<Origin>> {
+        self.module.as_ref().map(|within| &within.origin)
+    }
+
+    /// The deploy needs no grant.
+    pub fn require(&self, need: impl FnOnce() -> Need) -> Result<(), Diagnostic> {
+        self.module.as_ref().map_or(Ok(()), |within| within.origin.require(&need(), &within.call))
+    }
+
+    pub fn hand_out(&mut self, handle: Handle) -> u32 {
+        self.handles.push(handle);
+        self.handles.len() as u32 - 1
+    }
+
+    /// `asker` is `when` or `will-change`.
+    pub fn handle(&self, number: i64, asker: &str) -> Result<&Handle, Diagnostic> {
+        let handle = usize::try_from(number).ok().and_then(|index| self.handles.get(index));
+        handle.ok_or_else(|| Diagnostic::new(format!("`{asker}` names {number}, which is no earlier step")))
+    }
+
+    /// Takes `when` out of a call's options, and joins it with the condition around the call.
+    pub fn take_condition(
+        &self,
+        options: &mut Map,
+        leaves: &Leaves,
+    ) -> Result<Option<Condition>, Diagnostic> {
+        let own = options.remove("when").filter(|when| *when != Value::Null);
+        let test = |test: Test, number: i64| self.handle(number, "when")?.test(test, leaves);
+        let own = own.map(|when| Condition::from_value(&when, &test)).transpose()?;
+        let around = self.module.as_ref().and_then(|within| within.when.as_ref());
+        let whole = match (around.map(|around| leaves.copy(around)).transpose()?, own) {
+            (Some(around), Some(own)) => Some(Condition::All(vec![around, own])),
+            (around, own) => around.or(own),
+        };
+        whole.iter().try_for_each(Condition::check_depth).map(|()| whole)
+    }
+
+    /// The calls that led to `at`, from the deploy on.
+    pub fn source(&self, at: &Source) -> Source {
+        let outer = self.module.iter().flat_map(|within| &within.source.0);
+        Source(outer.chain(&at.0).cloned().collect())
+    }
+}
+
+impl Within {
+    /// Puts the name of the call, if it has one, before a step's.
+    pub fn name(&self, own: &str) -> Option<String> {
+        self.name.as_ref().map(|outer| format!("{outer}: {own}"))
+    }
+}
+
+impl Handle {
+    pub fn positions(&self) -> Range<usize> {
+        match self {
+            Handle::Step(position) => *position as usize..*position as usize + 1,
+            Handle::Call(steps, _) => steps.start as usize..steps.end as usize,
+        }
+    }
+
+    /// A call succeeded if it ran and none of its steps failed: some may well be skipped.
+    fn test(&self, test: Test, leaves: &Leaves) -> Result<Condition, Diagnostic> {
+        let (steps, when) = match self {
+            Handle::Step(position) => return Ok(Condition::Step(test, *position)),
+            Handle::Call(steps, when) => (steps, when),
+        };
+        leaves.spend(steps.len())?;
+        let any = |test| Condition::Any(steps.clone().map(|at| Condition::Step(test, at)).collect());
+        if test != Test::Succeeded {
+            return Ok(any(test));
+        }
+        let mut parts = Vec::from_iter(when.as_deref().map(|when| leaves.copy(when)).transpose()?);
+        parts.push(Condition::Not(Box::new(any(Test::Failed))));
+        Ok(Condition::All(parts))
+    }
+}
+
+/// A call's own options win over those around it. `env` and `when` add up.
+pub fn surround(mut options: Map, own: Map) -> Map {
+    for (key, value) in own.into_iter().filter(|(_, value)| *value != Value::Null) {
+        let value = match (options.remove(&key).unwrap_or_default(), value) {
+            (Value::Null, value) => value,
+            (outer, value) if key == "when" => Value::tagged("all", Value::List(vec![outer, value])),
+            (Value::Map(mut outer), Value::Map(inner)) => {
+                inner.into_iter().for_each(|(name, item)| outer.insert(name, item));
+                Value::Map(outer)
+            }
+            (_, value) => value,
+        };
+        options.insert(key, value);
+    }
+    options
+}

@@ -1,0 +1,201 @@
+//! Runs a module for the guest that calls it, and holds what the module then asks to its grants.
+
+use std::sync::Arc;
+
+use plan_core::grants::{Grant, Need, Origin};
+use plan_core::{Diagnostic, Map, Privilege, Record, Value, text};
+use plan_inventory::{Route, UNAVAILABLE};
+use plan_ops::description::Signature;
+use plan_ops::{catalogue, grants};
+use plan_sandbox::{Inputs, ModuleCall};
+
+use super::caller::{Caller, Handle, Within, surround};
+use super::evaluate::Evaluation;
+use crate::{Access, Module};
+
+/// How many modules may be running for a host at once. The sandbox must have room for them.
+pub const DEEPEST_CALL: usize = 4;
+
+impl Evaluation {
+    /// Gives what the module returned, and what stands for its steps.
+    pub(super) async fn run_module(
+        &mut self,
+        ModuleCall { name: call, mut args, options, at }: ModuleCall,
+        is_fact: bool,
+    ) -> Result<(Value, Handle), Diagnostic> {
+        let (run, (module, name)) = (self.run.clone(), call.split_once('.').unwrap_or((&call, "")));
+        let (index, module) = find_module(&run.request.modules, module)?;
+        let signature = find_signature(module, name, is_fact)?;
+        let origin = self.origin_with(module, &call)?;
+        let mut options = surround(options, signature.take_options(&mut args));
+        let args = signature.admit(&call, args)?;
+        let mut when = None;
+        if !is_fact {
+            self.refuse_in_fact(&call)?;
+            when = self.caller.take_condition(&mut options, &self.leaves)?;
+        }
+        let (start, condition) = (self.host.entries.len() as u32, when.clone().map(Box::new));
+        let title = if is_fact { None } else { catalogue::take_name(&call, &mut options)? };
+        let title = title.map(|title| self.caller.module.as_ref().and_then(|it| it.name(&title)).unwrap_or(title));
+        let within = Within {
+            index,
+            origin: Arc::new(origin),
+            is_fact,
+            name: title.or_else(|| self.caller.module.as_ref()?.name.clone()),
+            options: self.with_outer_options(&call, options)?,
+            when,
+            source: self.caller.source(&at),
+            call: call.clone(),
+        };
+        catalogue::read_options(&call, within.options.clone())?;
+        if self.access()?.connection.route == Route::Local {
+            within.origin.require(&Need::any(Grant::Local), &call)?;
+        }
+        let kind = if is_fact { "fact" } else { "operation" };
+        let request = Map::new().with("kind", kind).with("name", name).with("args", args).into();
+        let (project, limits) = (module.package.project.clone(), module.limits.clone());
+        let inputs = Inputs { project, now: run.request.inputs.now, limits };
+        let outer = std::mem::replace(&mut self.caller, Caller::of_module(within));
+        let (mut usage, lent) = (self.usage[index], self.lend());
+        let result;
+        (*self, result) = module.package.program.invoke(&inputs, lent, request, &mut usage).await;
+        (self.caller, self.usage[index]) = (outer, usage);
+        let handle = Handle::Call(start..self.host.entries.len() as u32, condition);
+        result.map(|value| (value, handle)).map_err(|error| match at.0.is_empty() {
+            true => error.note(format!("in {call}")),
+            false => error.note(format!("in {call}, called at {at}")),
+        })
+    }
+
+    fn origin_with(&self, module: &Module, call: &str) -> Result<Origin, Diagnostic> {
+        let (name, mut chain) = (&module.grantee.name, Vec::new());
+        if let Some(origin) = self.caller.origin() {
+            // Only the one that calls: what its own callers have is asked of each step.
+            let direct = Origin(Vec::from_iter(origin.0.last().cloned()));
+            direct.require(&Need::new(Grant::Modules, name), call)?;
+            chain.clone_from(&origin.0);
+        }
+        let is_cycle = chain.contains(&module.grantee);
+        chain.push(module.grantee.clone());
+        let origin = Origin(chain);
+        match origin.0.len() {
+            _ if is_cycle => Err(Diagnostic::new(format!("module `{name}` calls itself: {}", origin.label()))),
+            depth if depth > DEEPEST_CALL => Err(Diagnostic::new(format!(
+                "modules call each other more than {DEEPEST_CALL} deep: {}",
+                origin.label()
+            ))),
+            _ => Ok(origin),
+        }
+    }
+
+    fn access(&mut self) -> Result<Arc<Access>, Diagnostic> {
+        let request = &self.run.request;
+        match self.offline_access.as_ref().or(self.host.access.as_ref()) {
+            Some(access) => Ok(access.clone()),
+            None => {
+                let access = Access::of(&request.inventory, self.id, request.sudo)?;
+                Ok(self.offline_access.insert(Arc::new(access)).clone())
+            }
+        }
+    }
+
+    fn refuse_in_fact(&self, operation: &str) -> Result<(), Diagnostic> {
+        match self.caller.module.as_ref().filter(|within| within.is_fact) {
+            Some(Within { call, .. }) => Err(Diagnostic::new(format!(
+                "{call} is a fact, so it may not use the operation {}",
+                text::shorten(operation, 80)
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Checks the options that a module gives, and adds those that its callers gave.
+    fn with_outer_options(&self, call: &str, own: Map) -> Result<Map, Diagnostic> {
+        let Some(within) = &self.caller.module else { return Ok(own) };
+        grants::check_options(&within.origin, call, own.clone())?;
+        Ok(surround(within.options.clone(), own))
+    }
+
+    /// The options that a module's step or fact runs with, if it may.
+    pub(super) fn granted_options(
+        &mut self,
+        origin: &Origin,
+        call: &str,
+        own: Map,
+    ) -> Result<Map, Diagnostic> {
+        let (options, usual): (Map, Privilege) = (self.with_outer_options(call, own)?, self.access()?.privilege());
+        let who = catalogue::read_options(call, options.clone())?.privilege(&usual);
+        grants::check_privilege(origin, call, &who)?;
+        grants::check_secrets(origin, call, &options)?;
+        Ok(options)
+    }
+
+    /// As `catalogue::admit`, for a module's step.
+    pub(super) fn admit_granted(
+        &mut self,
+        origin: &Origin,
+        kind: String,
+        args: Map,
+        mut options: Map,
+    ) -> Result<Record, Diagnostic> {
+        let kind = catalogue::find_operation(&kind)?.kind;
+        self.refuse_in_fact(kind)?;
+        origin.require(&Need::new(Grant::Operations, kind), kind)?;
+        let name = catalogue::take_name(kind, &mut options)?;
+        let options = self.granted_options(origin, kind, options)?.with("name", name);
+        let record = catalogue::admit(kind.to_owned(), args, options, self)?;
+        let mut call = record.call();
+        grants::check_operation(origin, &call)?;
+        match self.caller.module.as_ref().and_then(|within| within.name(record.label())) {
+            Some(name) => {
+                call.name = Some(name);
+                catalogue::restore(call)
+            }
+            None => Ok(record),
+        }
+    }
+
+    /// What a module sees of a host's data. A key that it asks for in vain says so where it is used.
+    pub(super) fn granted_data(&self, data: &Map) -> Map {
+        let Some(Within { origin, call, .. }) = &self.caller.module else { return data.clone() };
+        let entry = |(key, value): (&str, &Value)| {
+            let need = Need::new(Grant::Data, key);
+            let is_asked = origin.0.last()?.requested.list(Grant::Data).iter().any(|it| it == key);
+            match origin.require(&need, call) {
+                Ok(()) => Some((key.to_owned(), value.clone())),
+                Err(refusal) => is_asked.then(|| (key.to_owned(), unavailable(refusal))),
+            }
+        };
+        data.iter().filter_map(entry).collect()
+    }
+}
+
+pub(super) fn unavailable(refusal: Diagnostic) -> Value {
+    let hint = refusal.hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+    Value::tagged(UNAVAILABLE, refusal.message + &hint)
+}
+
+fn find_module<'a>(modules: &'a [Module], name: &str) -> Result<(usize, &'a Module), Diagnostic> {
+    modules.iter().enumerate().find(|(_, module)| module.grantee.name == name).ok_or_else(|| {
+        Diagnostic::new(format!("plan.toml has no module `{}`", text::shorten(name, 80)))
+            .hint("add it with `plan module add SOURCE`")
+            .suggest(name, modules.iter().map(|module| module.grantee.name.as_str()))
+    })
+}
+
+fn find_signature<'a>(module: &'a Module, name: &str, is_fact: bool) -> Result<&'a Signature, Diagnostic> {
+    let description = &module.package.description;
+    let (mut wanted, mut other) = ((&description.operations, "operation"), (&description.facts, "fact"));
+    if is_fact {
+        std::mem::swap(&mut wanted, &mut other);
+    }
+    let find = |all: &'a [Signature]| all.iter().find(|signature| signature.name == name);
+    find(wanted.0).ok_or_else(|| {
+        let (module, shown) = (&module.grantee.name, text::shorten(name, 80));
+        let error = Diagnostic::new(format!("module `{module}` has no {} `{shown}`", wanted.1));
+        match find(other.0) {
+            Some(_) => error.hint(format!("`{name}` is one of its {}s", other.1)),
+            None => error.suggest(name, wanted.0.iter().map(|signature| signature.name.as_str())),
+        }
+    })
+}

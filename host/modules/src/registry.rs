@@ -1,0 +1,142 @@
+//! An OCI registry, holding modules in the CNCF's layout for Wasm artifacts.
+
+use std::error::Error;
+use std::time::{Duration, SystemTime};
+
+use docker_credential::{CredentialRetrievalError, DockerCredential};
+use futures::StreamExt;
+use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
+use oci_client::errors::OciDistributionError;
+use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
+use oci_client::secrets::RegistryAuth;
+use oci_client::{Client, RegistryOperation};
+use plan_core::{Diagnostic, Digest, text};
+use serde_json::json;
+
+use crate::{Reference, verify};
+
+const CONFIG: &str = "application/vnd.wasm.config.v0+json";
+const LAYER: &str = "application/wasm";
+
+pub struct Registry<'a> {
+    reference: &'a Reference,
+    client: Client,
+    credentials: RegistryAuth,
+}
+
+/// The names that a component imports and exports, which the layout lists.
+pub struct Interfaces {
+    pub imports: Vec<String>,
+    pub exports: Vec<String>,
+}
+
+impl<'a> Registry<'a> {
+    /// As with Docker, only a registry on loopback is spoken to without TLS.
+    pub fn new(reference: &'a Reference) -> Result<Registry<'a>, Diagnostic> {
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let config = ClientConfig {
+            protocol: if reference.is_loopback() { ClientProtocol::Http } else { ClientProtocol::Https },
+            connect_timeout: Some(Duration::from_secs(30)),
+            read_timeout: Some(Duration::from_secs(60)),
+            user_agent: concat!("plan/", env!("CARGO_PKG_VERSION")),
+            ..ClientConfig::default()
+        };
+        let client = Client::try_from(config).map_err(|error| explain(reference, &error))?;
+        Ok(Registry { reference, client, credentials: credentials(reference.0.registry())? })
+    }
+
+    /// The digest of the module that the tag names now.
+    pub async fn resolve(&self) -> Result<Digest, Diagnostic> {
+        let manifest = self.client.pull_image_manifest(&self.reference.0, &self.credentials).await;
+        let (manifest, _) = manifest.map_err(|error| self.explain(&error))?;
+        let layer = manifest.layers.iter().find(|layer| layer.media_type == LAYER);
+        let layer = layer.filter(|_| manifest.config.media_type == CONFIG);
+        let digest = layer.and_then(|layer| Digest::from_hex(layer.digest.strip_prefix("sha256:")?));
+        digest.ok_or_else(|| {
+            Diagnostic::new(format!("{} is not a Wasm artifact", self.reference))
+                .hint("a module is pushed with `plan module publish`")
+        })
+    }
+
+    /// By digest, so it does not matter where the tag has moved.
+    pub async fn pull(&self, digest: Digest, largest: u64) -> Result<Vec<u8>, Diagnostic> {
+        let (image, name) = (&self.reference.0, format!("sha256:{digest}"));
+        let failed = |error: OciDistributionError| self.explain(&error);
+        self.client.store_auth_if_needed(image.resolve_registry(), &self.credentials).await;
+        self.client.auth(image, &self.credentials, RegistryOperation::Pull).await.map_err(failed)?;
+        let mut chunks = self.client.pull_blob_stream(image, name.as_str()).await.map_err(failed)?;
+        let (mut bytes, length) = (Vec::new(), chunks.content_length);
+        while let Some(chunk) = chunks.next().await {
+            match chunk {
+                Ok(chunk) => bytes.extend_from_slice(&chunk),
+                // The client's own check of the digest. Ours follows, and says more.
+                Err(_) if length == Some(bytes.len() as u64) => break,
+                Err(error) => return Err(Diagnostic::new(causes(&error)).context(self.reference)),
+            }
+            if length.unwrap_or(0).max(bytes.len() as u64) > largest {
+                let limit = text::size(largest);
+                return Err(Diagnostic::new(format!("{} is larger than {limit}", self.reference)));
+            }
+        }
+        verify(&bytes, digest, &format!("what {} sent", self.reference.0.registry()))?;
+        Ok(bytes)
+    }
+
+    pub async fn push(&self, wasm: Vec<u8>, interfaces: Interfaces) -> Result<(), Diagnostic> {
+        let layers = [ImageLayer::new(wasm, LAYER.to_owned(), None)];
+        let config = json!({
+            "created": humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            "architecture": "wasm",
+            "os": "wasip2",
+            "layerDigests": [layers[0].sha256_digest()],
+            "component": { "imports": interfaces.imports, "exports": interfaces.exports },
+        });
+        let config = Config::new(config.to_string().into_bytes(), CONFIG.to_owned(), None);
+        let mut manifest = OciImageManifest::build(&layers, &config, None);
+        manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.to_owned());
+        let pushed = self.client.push(&self.reference.0, &layers, config, &self.credentials, Some(manifest));
+        pushed.await.map(drop).map_err(|error| self.explain(&error))
+    }
+
+    fn explain(&self, error: &OciDistributionError) -> Diagnostic {
+        explain(self.reference, error)
+    }
+}
+
+fn explain(reference: &Reference, error: &OciDistributionError) -> Diagnostic {
+    let cause = causes(error);
+    let is_refused = cause.to_lowercase().contains("unauthorized")
+        || matches!(
+            error,
+            OciDistributionError::UnauthorizedError { .. } | OciDistributionError::AuthenticationFailure(_)
+        );
+    let hint = is_refused.then(|| format!("sign in with `docker login {}`", reference.0.registry()));
+    Diagnostic { hint, ..Diagnostic::new(text::shorten(&cause, 1000)).context(reference) }
+}
+
+fn causes(error: &dyn Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text += &format!(": {cause}");
+        }
+    }
+    text
+}
+
+/// From Docker's `config.json` or its credential helpers.
+fn credentials(registry: &str) -> Result<RegistryAuth, Diagnostic> {
+    use CredentialRetrievalError::{ConfigNotFound, ConfigReadError, HelperFailure, NoCredentialConfigured};
+    match docker_credential::get_credential(registry) {
+        Ok(DockerCredential::UsernamePassword(user, password)) => Ok(RegistryAuth::Basic(user, password)),
+        // Azure, which hands these out, takes one as the password of this user.
+        Ok(DockerCredential::IdentityToken(token)) => {
+            Ok(RegistryAuth::Basic("00000000-0000-0000-0000-000000000000".to_owned(), token))
+        }
+        // A helper fails for a registry that it knows nothing of.
+        Err(ConfigNotFound | ConfigReadError | NoCredentialConfigured | HelperFailure { .. }) => {
+            Ok(RegistryAuth::Anonymous)
+        }
+        Err(error) => Err(Diagnostic::new(format!("cannot read Docker's credentials for {registry}: {error}"))),
+    }
+}

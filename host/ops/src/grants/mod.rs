@@ -1,0 +1,84 @@
+//! Holds a module's calls to its grants: first by their arguments, as they are made, and then by
+//! where their paths lead, each time that a step is checked against a host.
+
+mod fence;
+mod needs;
+
+use plan_core::grants::{Grant, Need, Origin};
+use plan_core::{Call, Diagnostic, Map, Privilege, secrets_in};
+
+pub use self::fence::Fence;
+use crate::schema::{Fields, Shape};
+use crate::{Options, catalogue};
+
+/// `call` is in its canonical form, so an argument that equals its default needs nothing.
+pub fn check_operation(origin: &Origin, call: &Call) -> Result<(), Diagnostic> {
+    check_arguments(origin, &call.kind, catalogue::find_operation(&call.kind)?.shape, &call.args)?;
+    check_secrets(origin, &call.kind, &call.options)
+}
+
+pub fn check_fact(origin: &Origin, name: &str, args: Map) -> Result<(), Diagnostic> {
+    let entry = catalogue::find_fact(name)?;
+    origin.require(&Need::new(Grant::Facts, name), name)?;
+    check_arguments(origin, name, entry.shape, &entry.canonical(args)?)
+}
+
+/// The options that the module itself gives, which must not hold `name` or `when`.
+pub fn check_options(origin: &Origin, call: &str, options: Map) -> Result<(), Diagnostic> {
+    let options = catalogue::read_options(call, options)?;
+    if let Some(folder) = options.chdir.as_ref().filter(|folder| !folder.bytes().starts_with(b"/")) {
+        let why = format!("`chdir` is {folder}, which is not absolute");
+        origin.require(&Need::any(Grant::Read).because(why), call)?;
+    }
+    check_arguments(origin, call, Options::SHAPE, &options.into_canonical())
+}
+
+/// Whoever asked for it: the module, its caller, the inventory or `--sudo`.
+pub fn check_privilege(origin: &Origin, call: &str, who: &Privilege) -> Result<(), Diagnostic> {
+    if who.is_login() {
+        return Ok(());
+    }
+    let why = "it runs through sudo, su or doas";
+    origin.require(&Need::new(Grant::Privilege, who.user().unwrap_or("root")).because(why), call)
+}
+
+pub fn check_secrets(origin: &Origin, call: &str, given: &Map) -> Result<(), Diagnostic> {
+    secrets_in([given]).into_iter().try_for_each(|name| origin.require(&Need::new(Grant::Secrets, name), call))
+}
+
+fn check_arguments(
+    origin: &Origin,
+    call: &str,
+    shape: &Shape,
+    given: &Map,
+) -> Result<(), Diagnostic> {
+    for field in shape.fields {
+        let Some(value) = given.get(field.name) else { continue };
+        let Some(capability) = field.capability else {
+            return Err(Diagnostic::new(format!("{call}: no module may give `{}`", field.name)));
+        };
+        let needs = needs::of(capability, field.name, value);
+        needs.iter().try_for_each(|need| origin.require(need, call))?;
+    }
+    check_secrets(origin, call, given)
+}
+
+#[test]
+fn an_argument_that_declares_nothing_is_denied() {
+    use plan_core::Value;
+    use plan_core::grants::{Grantee, Grants};
+
+    fields! {
+        /// Careless.
+        pub struct Careless {
+            /// Undeclared.
+            extra: String,
+        }
+    }
+    let all = |grant: &Grant| if grant.is_switch() { Value::Bool(true) } else { "*".into() };
+    let all = Grants::from_map(Grant::ALL.iter().map(|it| (it.key(), all(it))).collect()).unwrap();
+    let module = Grantee { requested: all.clone(), allowed: all, ..Grantee::default() };
+    let given = Map::new().with("extra", "x");
+    let error = check_arguments(&Origin(vec![module.into()]), "a.b", Careless::SHAPE, &given);
+    assert_eq!(error.unwrap_err().message, "a.b: no module may give `extra`");
+}
