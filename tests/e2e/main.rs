@@ -14,6 +14,7 @@ mod init;
 mod interruption;
 mod javascript;
 mod languages;
+mod modules;
 mod owed;
 mod prompts;
 mod python;

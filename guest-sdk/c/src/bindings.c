@@ -56,6 +56,14 @@ extern void __wasm_import_plan_guest_runtime_log(int32_t, uint8_t *, size_t, uin
 __attribute__((__import_module__("plan:guest/runtime@1.0.0"), __import_name__("fail")))
 extern void __wasm_import_plan_guest_runtime_fail(uint8_t *, size_t, uint8_t *, size_t);
 
+// Imported Functions from `plan:guest/modules@1.0.0`
+
+__attribute__((__import_module__("plan:guest/modules@1.0.0"), __import_name__("call")))
+extern void __wasm_import_plan_guest_modules_call(uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, uint8_t *);
+
+__attribute__((__import_module__("plan:guest/modules@1.0.0"), __import_name__("fact")))
+extern void __wasm_import_plan_guest_modules_fact(uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, uint8_t *);
+
 // Exported Functions from `plan:guest/entry@1.0.0`
 
 
@@ -226,6 +234,18 @@ void plan_guest_project_result_list_string_string_free(plan_guest_project_result
 
 void plan_guest_runtime_call_path_free(plan_guest_runtime_call_path_t *ptr) {
   plan_guest_types_call_path_free(ptr);
+}
+
+void plan_guest_modules_tree_free(plan_guest_modules_tree_t *ptr) {
+  plan_guest_types_tree_free(ptr);
+}
+
+void plan_guest_modules_call_path_free(plan_guest_modules_call_path_t *ptr) {
+  plan_guest_types_call_path_free(ptr);
+}
+
+void plan_guest_modules_tuple2_tree_step_free(plan_guest_modules_tuple2_tree_step_t *ptr) {
+  plan_guest_modules_tree_free(&ptr->f0);
 }
 
 void bindings_string_set(bindings_string_t *ret, const char*s) {
@@ -447,6 +467,25 @@ void plan_guest_runtime_log(plan_guest_runtime_level_t level, bindings_string_t 
 
 void plan_guest_runtime_fail(bindings_string_t *message, plan_guest_runtime_call_path_t *at) {
   __wasm_import_plan_guest_runtime_fail((uint8_t *) (*message).ptr, (*message).len, (uint8_t *) (*at).ptr, (*at).len);
+}
+
+void plan_guest_modules_call(bindings_string_t *operation, plan_guest_modules_tree_t *args, plan_guest_modules_tree_t *options, plan_guest_modules_call_path_t *at, plan_guest_modules_tuple2_tree_step_t *ret) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(3*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_plan_guest_modules_call((uint8_t *) (*operation).ptr, (*operation).len, (uint8_t *) (*args).ptr, (*args).len, (uint8_t *) (*options).ptr, (*options).len, (uint8_t *) (*at).ptr, (*at).len, ptr);
+  *ret = (plan_guest_modules_tuple2_tree_step_t) {
+    (plan_guest_modules_tree_t) (plan_guest_types_tree_t) { (plan_guest_types_node_t*)(*((uint8_t **) (ptr + 0))), (*((size_t*) (ptr + sizeof(void*)))) },
+    (plan_guest_modules_step_t) (uint32_t) (*((int32_t*) (ptr + (2*sizeof(void*))))),
+  };
+}
+
+void plan_guest_modules_fact(bindings_string_t *name, plan_guest_modules_tree_t *args, plan_guest_modules_tree_t *options, plan_guest_modules_call_path_t *at, plan_guest_modules_tree_t *ret) {
+  __attribute__((__aligned__(sizeof(void*))))
+  uint8_t ret_area[(2*sizeof(void*))];
+  uint8_t *ptr = (uint8_t *) &ret_area;
+  __wasm_import_plan_guest_modules_fact((uint8_t *) (*name).ptr, (*name).len, (uint8_t *) (*args).ptr, (*args).len, (uint8_t *) (*options).ptr, (*options).len, (uint8_t *) (*at).ptr, (*at).len, ptr);
+  *ret = (plan_guest_types_tree_t) { (plan_guest_types_node_t*)(*((uint8_t **) (ptr + 0))), (*((size_t*) (ptr + sizeof(void*)))) };
 }
 
 __attribute__((__export_name__("plan:guest/entry@1.0.0#run")))

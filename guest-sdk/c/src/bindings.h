@@ -132,6 +132,17 @@ typedef uint8_t plan_guest_runtime_level_t;
 #define PLAN_GUEST_RUNTIME_LEVEL_INFO 1
 #define PLAN_GUEST_RUNTIME_LEVEL_WARNING 2
 
+typedef plan_guest_types_tree_t plan_guest_modules_tree_t;
+
+typedef plan_guest_types_call_path_t plan_guest_modules_call_path_t;
+
+typedef plan_guest_operations_step_t plan_guest_modules_step_t;
+
+typedef struct {
+  plan_guest_modules_tree_t f0;
+  plan_guest_modules_step_t f1;
+} plan_guest_modules_tuple2_tree_step_t;
+
 // Imported Functions from `plan:guest/inventory@1.0.0`
 extern void plan_guest_inventory_name(bindings_string_t *ret);
 // The hosts of a group, or of the whole inventory, whatever `--limit` selects.
@@ -170,6 +181,13 @@ extern uint64_t plan_guest_runtime_now(void);
 extern void plan_guest_runtime_log(plan_guest_runtime_level_t level, bindings_string_t *message, plan_guest_runtime_call_path_t *at);
 // Ends the deploy and fails this host. It does not return.
 extern void plan_guest_runtime_fail(bindings_string_t *message, plan_guest_runtime_call_path_t *at);
+
+// Imported Functions from `plan:guest/modules@1.0.0`
+// Calls an operation such as `nginx.site`. The step that is returned stands for all that it
+// emits, and `options` surround those. An option may also be given among `args`, unless the
+// operation has an argument of that name.
+extern void plan_guest_modules_call(bindings_string_t *operation, plan_guest_modules_tree_t *args, plan_guest_modules_tree_t *options, plan_guest_modules_call_path_t *at, plan_guest_modules_tuple2_tree_step_t *ret);
+extern void plan_guest_modules_fact(bindings_string_t *name, plan_guest_modules_tree_t *args, plan_guest_modules_tree_t *options, plan_guest_modules_call_path_t *at, plan_guest_modules_tree_t *ret);
 
 // Exported Functions from `plan:guest/entry@1.0.0`
 void exports_plan_guest_entry_run(void);
@@ -213,6 +231,12 @@ void plan_guest_project_result_list_u8_string_free(plan_guest_project_result_lis
 void plan_guest_project_result_list_string_string_free(plan_guest_project_result_list_string_string_t *ptr);
 
 void plan_guest_runtime_call_path_free(plan_guest_runtime_call_path_t *ptr);
+
+void plan_guest_modules_tree_free(plan_guest_modules_tree_t *ptr);
+
+void plan_guest_modules_call_path_free(plan_guest_modules_call_path_t *ptr);
+
+void plan_guest_modules_tuple2_tree_step_free(plan_guest_modules_tuple2_tree_step_t *ptr);
 
 // Sets the string `ret` to reference the input string `s` without copying it
 void bindings_string_set(bindings_string_t *ret, const char*s);

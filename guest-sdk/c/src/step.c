@@ -80,7 +80,7 @@ plan_value plan_module_fact_(plan_place at, const char *name, plan_value args) {
 plan_called plan_module_(plan_place at, const char *operation, plan_value args) {
   bindings_string_t name = plan_lower_text_(operation);
   plan_guest_types_tree_t flat_args = plan_lower_tree_(args), flat_options = plan_lower_tree_(scoped);
-  bindings_tuple2_tree_step_t result;
+  plan_guest_modules_tuple2_tree_step_t result;
   plan_guest_modules_call(&name, &flat_args, &flat_options, plan_lower_place_(at), &result);
   plan_free_tree_(flat_args);
   plan_free_tree_(flat_options);

@@ -87,7 +87,9 @@ impl Module {
         let module = module();
         let run = |all: Vec<Function>| {
             let function = all.into_iter().find(|it| request["name"] == it.name.as_str().into());
-            (function.unwrap_or_else(|| fail("the module no longer has what it described")).run)(&request["args"])
+            (function.unwrap_or_else(|| fail("the module no longer has what it described")).run)(
+                &request["args"],
+            )
         };
         let value = match request["kind"].to::<String>().as_str() {
             "describe" => module.describe(),
@@ -102,7 +104,9 @@ impl Module {
 
     fn describe(self) -> Value {
         let each = |all: Vec<Function>| -> Value {
-            all.into_iter().map(|it| map! { "name" => it.name, "doc" => it.doc, "args" => it.parameters }).collect()
+            all.into_iter()
+                .map(|it| map! { "name" => it.name, "doc" => it.doc, "args" => it.parameters })
+                .collect()
         };
         map! {
             "name" => self.name,
@@ -134,9 +138,16 @@ impl Function {
     }
 
     /// Adds an argument that may be left out. `()` as the default makes it null then.
-    pub fn optional(mut self, name: &str, kind: &str, default: impl Into<Value>, doc: &str) -> Function {
+    pub fn optional(
+        mut self,
+        name: &str,
+        kind: &str,
+        default: impl Into<Value>,
+        doc: &str,
+    ) -> Function {
         let default: Value = default.into();
-        self.parameters.push(map! { "name" => name, "type" => kind, "doc" => doc, "default" => default });
+        self.parameters
+            .push(map! { "name" => name, "type" => kind, "doc" => doc, "default" => default });
         self
     }
 }

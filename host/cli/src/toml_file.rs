@@ -23,7 +23,8 @@ impl TomlFile {
 
     pub fn parse<T: DeserializeOwned>(&self, format: u32) -> Result<T, Diagnostic> {
         let invalid = |error: toml::de::Error| {
-            Diagnostic::new(error.message().trim_end()).at(self.place(error.span().map_or(0, |span| span.start)))
+            Diagnostic::new(error.message().trim_end())
+                .at(self.place(error.span().map_or(0, |span| span.start)))
         };
         match toml::from_str::<Version>(&self.text).map_err(invalid)?.format {
             Some(found) if found != format => Err(Diagnostic::new(format!(

@@ -131,7 +131,9 @@ impl Condition {
     pub fn size(&self) -> usize {
         1 + match self {
             Condition::Step(..) => 0,
-            Condition::Any(parts) | Condition::All(parts) => parts.iter().map(Condition::size).sum(),
+            Condition::Any(parts) | Condition::All(parts) => {
+                parts.iter().map(Condition::size).sum()
+            }
             Condition::Not(inner) => inner.size(),
         }
     }
@@ -139,7 +141,9 @@ impl Condition {
     fn depth(&self) -> usize {
         1 + match self {
             Condition::Step(..) => 0,
-            Condition::Any(parts) | Condition::All(parts) => parts.iter().map(Condition::depth).max().unwrap_or(0),
+            Condition::Any(parts) | Condition::All(parts) => {
+                parts.iter().map(Condition::depth).max().unwrap_or(0)
+            }
             Condition::Not(inner) => inner.depth(),
         }
     }

@@ -47,13 +47,22 @@ impl Package {
         let program = sandbox.load(wasm, compiling)?.with_bundle(bundle);
         let said = Package::describe(&program, project.clone(), limits.clone()).await;
         let hint = "a deploy is not a module: see how each SDK declares one in docs/modules.md";
-        let said = said.map_err(|error| Diagnostic { hint: error.hint.clone().or(Some(hint.into())), ..error });
-        let description = said.and_then(Description::read).map_err(|error| error.context("it does not describe itself"))?;
+        let said = said.map_err(|error| Diagnostic {
+            hint: error.hint.clone().or(Some(hint.into())),
+            ..error
+        });
+        let description = said
+            .and_then(Description::read)
+            .map_err(|error| error.context("it does not describe itself"))?;
         Ok(Package { description, program, folder, project })
     }
 
     /// At a fixed time, so that what a user reviewed is what it always says. A deploy says nothing.
-    pub async fn describe(program: &Deploy, project: Arc<Project>, limits: Limits) -> Result<Value, Diagnostic> {
+    pub async fn describe(
+        program: &Deploy,
+        project: Arc<Project>,
+        limits: Limits,
+    ) -> Result<Value, Diagnostic> {
         let inputs = Inputs { project, now: SystemTime::UNIX_EPOCH, limits };
         let request = Map::new().with("kind", "describe").into();
         program.invoke(&inputs, NoHost, request, &mut Usage::default()).await.1
@@ -68,12 +77,18 @@ fn unpack(bundle: &Bundle) -> Result<TempDir, Diagnostic> {
     let folder = folder.map_err(failed)?;
     for (count, (name, is_executable, content)) in bundle.carried().enumerate() {
         let mut parts = Path::new(name).components();
-        if !parts.clone().all(|part| matches!(part, Component::Normal(_))) || parts.nth(32).is_some() {
+        if !parts.clone().all(|part| matches!(part, Component::Normal(_)))
+            || parts.nth(32).is_some()
+        {
             let name = text::shorten(name, 200);
-            return Err(Diagnostic::new(format!("the module carries a file with the bad name `{name}`")));
+            return Err(Diagnostic::new(format!(
+                "the module carries a file with the bad name `{name}`"
+            )));
         }
         if count == MOST_FILES {
-            return Err(Diagnostic::new(format!("the module carries more than {MOST_FILES} files")));
+            return Err(Diagnostic::new(format!(
+                "the module carries more than {MOST_FILES} files"
+            )));
         }
         let path = folder.path().join(name);
         // Modes are part of a synced tree's id, so the umask must not decide them.

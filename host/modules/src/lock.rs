@@ -32,7 +32,8 @@ impl Lock {
     pub const FORMAT: u32 = 1;
 
     pub fn to_toml(&self) -> String {
-        let mut text = format!("# Written by `plan module`. Commit it.\nformat = {}\n", Lock::FORMAT);
+        let mut text =
+            format!("# Written by `plan module`. Commit it.\nformat = {}\n", Lock::FORMAT);
         for (name, Pin { source, sha256, version, needs }) in &self.modules {
             let name = toml_edit::Key::new(name);
             let [source, version] = [source, version].map(|text| toml::Value::from(text.as_str()));

@@ -33,9 +33,14 @@ pub struct Interfaces {
 impl<'a> Registry<'a> {
     /// As with Docker, only a registry on loopback is spoken to without TLS.
     pub fn new(reference: &'a Reference) -> Result<Registry<'a>, Diagnostic> {
+        #[expect(deprecated, reason = "the other provider takes minutes to build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let config = ClientConfig {
-            protocol: if reference.is_loopback() { ClientProtocol::Http } else { ClientProtocol::Https },
+            protocol: if reference.is_loopback() {
+                ClientProtocol::Http
+            } else {
+                ClientProtocol::Https
+            },
             connect_timeout: Some(Duration::from_secs(30)),
             read_timeout: Some(Duration::from_secs(60)),
             user_agent: concat!("plan/", env!("CARGO_PKG_VERSION")),
@@ -51,7 +56,8 @@ impl<'a> Registry<'a> {
         let (manifest, _) = manifest.map_err(|error| self.explain(&error))?;
         let layer = manifest.layers.iter().find(|layer| layer.media_type == LAYER);
         let layer = layer.filter(|_| manifest.config.media_type == CONFIG);
-        let digest = layer.and_then(|layer| Digest::from_hex(layer.digest.strip_prefix("sha256:")?));
+        let digest =
+            layer.and_then(|layer| Digest::from_hex(layer.digest.strip_prefix("sha256:")?));
         digest.ok_or_else(|| {
             Diagnostic::new(format!("{} is not a Wasm artifact", self.reference))
                 .hint("a module is pushed with `plan module publish`")
@@ -63,8 +69,12 @@ impl<'a> Registry<'a> {
         let (image, name) = (&self.reference.0, format!("sha256:{digest}"));
         let failed = |error: OciDistributionError| self.explain(&error);
         self.client.store_auth_if_needed(image.resolve_registry(), &self.credentials).await;
-        self.client.auth(image, &self.credentials, RegistryOperation::Pull).await.map_err(failed)?;
-        let mut chunks = self.client.pull_blob_stream(image, name.as_str()).await.map_err(failed)?;
+        self.client
+            .auth(image, &self.credentials, RegistryOperation::Pull)
+            .await
+            .map_err(failed)?;
+        let mut chunks =
+            self.client.pull_blob_stream(image, name.as_str()).await.map_err(failed)?;
         let (mut bytes, length) = (Vec::new(), chunks.content_length);
         while let Some(chunk) = chunks.next().await {
             match chunk {
@@ -94,7 +104,8 @@ impl<'a> Registry<'a> {
         let config = Config::new(config.to_string().into_bytes(), CONFIG.to_owned(), None);
         let mut manifest = OciImageManifest::build(&layers, &config, None);
         manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.to_owned());
-        let pushed = self.client.push(&self.reference.0, &layers, config, &self.credentials, Some(manifest));
+        let pushed =
+            self.client.push(&self.reference.0, &layers, config, &self.credentials, Some(manifest));
         pushed.await.map(drop).map_err(|error| self.explain(&error))
     }
 
@@ -108,15 +119,19 @@ fn explain(reference: &Reference, error: &OciDistributionError) -> Diagnostic {
     let is_refused = cause.to_lowercase().contains("unauthorized")
         || matches!(
             error,
-            OciDistributionError::UnauthorizedError { .. } | OciDistributionError::AuthenticationFailure(_)
+            OciDistributionError::UnauthorizedError { .. }
+                | OciDistributionError::AuthenticationFailure(_)
         );
-    let hint = is_refused.then(|| format!("sign in with `docker login {}`", reference.0.registry()));
+    let hint =
+        is_refused.then(|| format!("sign in with `docker login {}`", reference.0.registry()));
     Diagnostic { hint, ..Diagnostic::new(text::shorten(&cause, 1000)).context(reference) }
 }
 
 fn causes(error: &dyn Error) -> String {
     let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string) {
+    for cause in
+        std::iter::successors(error.source(), |&cause| cause.source()).map(ToString::to_string)
+    {
         if !text.contains(&cause) {
             text += &format!(": {cause}");
         }
@@ -126,9 +141,13 @@ fn causes(error: &dyn Error) -> String {
 
 /// From Docker's `config.json` or its credential helpers.
 fn credentials(registry: &str) -> Result<RegistryAuth, Diagnostic> {
-    use CredentialRetrievalError::{ConfigNotFound, ConfigReadError, HelperFailure, NoCredentialConfigured};
+    use CredentialRetrievalError::{
+        ConfigNotFound, ConfigReadError, HelperFailure, NoCredentialConfigured,
+    };
     match docker_credential::get_credential(registry) {
-        Ok(DockerCredential::UsernamePassword(user, password)) => Ok(RegistryAuth::Basic(user, password)),
+        Ok(DockerCredential::UsernamePassword(user, password)) => {
+            Ok(RegistryAuth::Basic(user, password))
+        }
         // Azure, which hands these out, takes one as the password of this user.
         Ok(DockerCredential::IdentityToken(token)) => {
             Ok(RegistryAuth::Basic("00000000-0000-0000-0000-000000000000".to_owned(), token))
@@ -137,6 +156,8 @@ fn credentials(registry: &str) -> Result<RegistryAuth, Diagnostic> {
         Err(ConfigNotFound | ConfigReadError | NoCredentialConfigured | HelperFailure { .. }) => {
             Ok(RegistryAuth::Anonymous)
         }
-        Err(error) => Err(Diagnostic::new(format!("cannot read Docker's credentials for {registry}: {error}"))),
+        Err(error) => Err(Diagnostic::new(format!(
+            "cannot read Docker's credentials for {registry}: {error}"
+        ))),
     }
 }

@@ -28,7 +28,8 @@ impl Source {
 
     /// On the command line, a reference may leave out `oci://` where no file has its name.
     pub fn guess(text: &str) -> Result<Source, Diagnostic> {
-        let is_path = text.starts_with(['.', '/']) || text.ends_with(".wasm") || Path::new(text).exists();
+        let is_path =
+            text.starts_with(['.', '/']) || text.ends_with(".wasm") || Path::new(text).exists();
         match Reference::parse(text) {
             Ok(reference) if !is_path => Ok(Source::Registry(reference)),
             _ => Source::parse(text),
@@ -42,10 +43,15 @@ impl Reference {
         let rest = text.strip_prefix(SCHEME).unwrap_or(text);
         let is_host = |name: &str| name.contains(['.', ':']) || name == "localhost";
         let has_host = rest.split_once('/').is_some_and(|(name, _)| is_host(name));
-        rest.parse().ok().filter(|_| has_host && !rest.contains("://")).map(Reference).ok_or_else(|| {
-            Diagnostic::new(format!("`{}` names nothing in a registry", text::shorten(text, 200)))
+        rest.parse().ok().filter(|_| has_host && !rest.contains("://")).map(Reference).ok_or_else(
+            || {
+                Diagnostic::new(format!(
+                    "`{}` names nothing in a registry",
+                    text::shorten(text, 200)
+                ))
                 .hint("write it as oci://REGISTRY/NAME:TAG, with the name in lower case")
-        })
+            },
+        )
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
@@ -62,9 +68,13 @@ impl fmt::Display for Reference {
 
 #[test]
 fn a_reference_names_its_registry() {
-    let whole = |text: &str| Reference::parse(text).map(|it| (it.to_string(), it.is_loopback())).ok();
+    let whole =
+        |text: &str| Reference::parse(text).map(|it| (it.to_string(), it.is_loopback())).ok();
     assert_eq!(whole("127.0.0.1:5000/a/b"), Some(("oci://127.0.0.1:5000/a/b:latest".into(), true)));
-    assert_eq!(whole("oci://127.0.0.1.example/b:1"), Some(("oci://127.0.0.1.example/b:1".into(), false)));
+    assert_eq!(
+        whole("oci://127.0.0.1.example/b:1"),
+        Some(("oci://127.0.0.1.example/b:1".into(), false))
+    );
     for text in ["nginx", "oci://team/nginx:1", "https://a.example/b", "oci://a.example/B"] {
         assert_eq!(whole(text), None, "{text}");
     }

@@ -25,7 +25,9 @@ mod bindings {
 }
 
 pub use bindings::plan::guest::types::Node;
-use bindings::plan::guest::{facts, inventory, invocation, modules, operations, project, runtime, types};
+use bindings::plan::guest::{
+    facts, inventory, invocation, modules, operations, project, runtime, types,
+};
 pub use bindings::{Module as World, ModulePre as WorldPre};
 
 type Tree = Vec<Node>;
@@ -137,7 +139,8 @@ impl modules::Host for State {
     ) -> Result<(Tree, u32)> {
         let at = self.source(at);
         let call = self.module_call(operation, args, options, &at)?;
-        let (value, step) = located(self.stopwatch.without(self.services.module_operation(call)).await, &at)?;
+        let (value, step) =
+            located(self.stopwatch.without(self.services.module_operation(call)).await, &at)?;
         Ok((tree::encode(value), step))
     }
 
@@ -150,7 +153,10 @@ impl modules::Host for State {
     ) -> Result<Tree> {
         let at = self.source(at);
         let call = self.module_call(name, args, options, &at)?;
-        located(self.stopwatch.without(self.services.module_fact(call)).await.map(tree::encode), &at)
+        located(
+            self.stopwatch.without(self.services.module_fact(call)).await.map(tree::encode),
+            &at,
+        )
     }
 }
 

@@ -60,7 +60,8 @@ impl Deploy {
         inputs: &Inputs,
         services: S,
     ) -> (S, Result<(), Diagnostic>) {
-        let (services, result) = self.run_boxed(inputs, Box::new(services), None, &mut Usage::default()).await;
+        let (services, result) =
+            self.run_boxed(inputs, Box::new(services), None, &mut Usage::default()).await;
         (unbox(services), result.map(drop))
     }
 
@@ -72,8 +73,10 @@ impl Deploy {
         request: Value,
         usage: &mut Usage,
     ) -> (S, Result<Value, Diagnostic>) {
-        let (services, result) = self.run_boxed(inputs, Box::new(services), Some(request), usage).await;
-        let silent = || Diagnostic::new(format!("{} ended without a response", inputs.limits.guest()));
+        let (services, result) =
+            self.run_boxed(inputs, Box::new(services), Some(request), usage).await;
+        let silent =
+            || Diagnostic::new(format!("{} ended without a response", inputs.limits.guest()));
         (unbox(services), result.and_then(|response| response.ok_or_else(silent)))
     }
 
@@ -145,7 +148,12 @@ fn explain(error: &wasmtime::Error, limits: &Limits) -> Result<(), Diagnostic> {
     }
     let cause = match (error.downcast_ref::<I32Exit>(), error.downcast_ref::<Trap>()) {
         (Some(I32Exit(0)), _) => return Ok(()),
-        (Some(_), _) => return Err(Diagnostic::new(format!("{} exited with a failure status", limits.guest()))),
+        (Some(_), _) => {
+            return Err(Diagnostic::new(format!(
+                "{} exited with a failure status",
+                limits.guest()
+            )));
+        }
         (_, Some(Trap::StackOverflow)) => "overflowed its stack".to_owned(),
         (_, Some(Trap::MemoryOutOfBounds)) => {
             "overflowed its stack, or used memory that is not its own".to_owned()

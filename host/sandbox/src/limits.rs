@@ -62,7 +62,9 @@ impl Default for Limits {
 impl Limits {
     /// What errors call the guest.
     pub(crate) fn guest(&self) -> String {
-        self.module.as_ref().map_or_else(|| "the deploy".to_owned(), |name| format!("module `{name}`"))
+        self.module
+            .as_ref()
+            .map_or_else(|| "the deploy".to_owned(), |name| format!("module `{name}`"))
     }
 
     /// The error for a limit that was passed. `key` is its name in `plan.toml`.

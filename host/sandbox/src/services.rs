@@ -43,7 +43,13 @@ pub trait Services: Any + Send {
         no_host()
     }
 
-    fn emit(&mut self, _kind: String, _args: Map, _options: Map, _at: &Source) -> Result<u32, Diagnostic> {
+    fn emit(
+        &mut self,
+        _kind: String,
+        _args: Map,
+        _options: Map,
+        _at: &Source,
+    ) -> Result<u32, Diagnostic> {
         no_host()
     }
 
@@ -51,7 +57,13 @@ pub trait Services: Any + Send {
         no_host()
     }
 
-    fn fact(&mut self, _name: String, _args: Map, _options: Map, _at: Source) -> Pending<'_, Value> {
+    fn fact(
+        &mut self,
+        _name: String,
+        _args: Map,
+        _options: Map,
+        _at: Source,
+    ) -> Pending<'_, Value> {
         Box::pin(async { no_host() })
     }
 

@@ -58,7 +58,9 @@ fn decode(tree: Vec<Node>, limits: &Limits) -> Result<Value, Diagnostic> {
             Node::Tagged((tag, index)) => Value::Tagged(tag, Box::new(child(index)?)),
         };
         if depth > nesting {
-            return Err(limits.exceeded(format!("nested a value more than {nesting} deep"), "nesting"));
+            return Err(
+                limits.exceeded(format!("nested a value more than {nesting} deep"), "nesting")
+            );
         }
         built.push(Some((value, depth)));
     }
@@ -109,13 +111,18 @@ mod tests {
     fn a_value_survives_the_round_trip() {
         let inner = Map::new().with("z", 1.5).with("a", Value::tagged("t", Value::Bytes(vec![0])));
         let value = Value::from_iter([Value::Null, true.into(), inner.into()]);
-        assert_eq!(decode(encode(value.clone()), &Limits { nesting: 3, ..Limits::default() }), Ok(value));
+        assert_eq!(
+            decode(encode(value.clone()), &Limits { nesting: 3, ..Limits::default() }),
+            Ok(value)
+        );
     }
 
     #[test]
     fn cycles_and_shared_children_are_refused() {
         for tree in [vec![Node::List(vec![0])], vec![Node::Null, Node::List(vec![0, 0])]] {
-            assert!(decode(tree, &Limits::default()).unwrap_err().message.starts_with("malformed tree"));
+            assert!(
+                decode(tree, &Limits::default()).unwrap_err().message.starts_with("malformed tree")
+            );
         }
     }
 

@@ -6,9 +6,11 @@ mod cache;
 mod full;
 mod proxy;
 mod quick;
+mod registry;
 mod supervisor;
 mod tool;
 
 pub use full::{ASKER_PASSWORD, FullHost, Lab, ROOT_PASSWORD};
 pub use proxy::Proxy;
 pub use quick::{DefaultShell, Flavour, Sshd, SshdOptions};
+pub use registry::Registry;

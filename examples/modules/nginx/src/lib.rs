@@ -11,12 +11,32 @@ plan_sdk::module!(|| {
         .required("domain", "text", "The site's name, such as example.com.")
         .optional("port", "integer", 80, "The port to listen on.")
         .optional("index", "content", (), "The content of index.html.")
-        .optional("proxy_port", "integer", (), "Pass what the folder lacks to this port on loopback.")
-        .optional("default", "boolean", false, "Answer for every other name too, in place of Debian's page.");
+        .optional(
+            "proxy_port",
+            "integer",
+            (),
+            "Pass what the folder lacks to this port on loopback.",
+        )
+        .optional(
+            "default",
+            "boolean",
+            false,
+            "Answer for every other name too, in place of Debian's page.",
+        );
     Module::new("nginx")
         .version("1.0.0")
         .doc("Installs nginx, and gives it sites.")
-        .needs("operations", ["apt.packages", "files.directory", "files.link", "files.put", "files.template", "systemd.service"])
+        .needs(
+            "operations",
+            [
+                "apt.packages",
+                "files.directory",
+                "files.link",
+                "files.put",
+                "files.template",
+                "systemd.service",
+            ],
+        )
         .needs("write", ["/etc/nginx/sites-available", "/etc/nginx/sites-enabled", "/var/www"])
         .needs("packages", ["nginx"])
         .needs("services", ["nginx"])
@@ -29,18 +49,25 @@ plan_sdk::module!(|| {
 fn site(args: &Value) -> String {
     let domain: String = args["domain"].to();
     // It goes into paths and into nginx's syntax.
-    let is_label = |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let is_label = |label: &str| {
+        !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
     if !domain.split('.').all(is_label) {
         fail(format!("`{domain}` is not a domain name"));
     }
-    let (root, available) = (format!("/var/www/{domain}"), format!("/etc/nginx/sites-available/{domain}"));
+    let (root, available) =
+        (format!("/var/www/{domain}"), format!("/etc/nginx/sites-available/{domain}"));
 
     apt::packages("nginx").name("Install nginx").update(true).emit();
     files::directory(&root).name(format!("Folder of {domain}")).mode("755").emit();
     if args["index"] != Value::Null {
         // By name, so that content is passed on as it came, with any secrets in it.
         let index = operation("files.put").arg("dest", format!("{root}/index.html"));
-        index.arg("content", &args["index"]).arg("mode", "644").name(format!("Index of {domain}")).emit();
+        index
+            .arg("content", &args["index"])
+            .arg("mode", "644")
+            .name(format!("Index of {domain}"))
+            .emit();
     }
     let mut changes = vec![
         files::template("templates/site.conf.j2", &available)
@@ -49,7 +76,10 @@ fn site(args: &Value) -> String {
             .mode("644")
             .validate(CHECK_SITE)
             .emit(),
-        files::link(format!("/etc/nginx/sites-enabled/{domain}")).name(format!("Enable {domain}")).target(&available).emit(),
+        files::link(format!("/etc/nginx/sites-enabled/{domain}"))
+            .name(format!("Enable {domain}"))
+            .target(&available)
+            .emit(),
     ];
     if args["default"].to() {
         let debians = files::link("/etc/nginx/sites-enabled/default").name("Disable Debian's page");
@@ -57,6 +87,10 @@ fn site(args: &Value) -> String {
     }
     systemd::service("nginx").name("Run nginx").enabled(true).emit();
     let has_changed = any(changes.iter().map(|step| step.changed()));
-    systemd::service("nginx").name(format!("Reload nginx for {domain}")).reloaded(true).when(has_changed).emit();
+    systemd::service("nginx")
+        .name(format!("Reload nginx for {domain}"))
+        .reloaded(true)
+        .when(has_changed)
+        .emit();
     root
 }

@@ -77,6 +77,331 @@ pub mod plan {
             /// The calls that led here, outermost first. May be empty.
             pub type CallPath = _rt::Vec<Frame>;
         }
+        /// What a module is being run for.
+        #[allow(dead_code, async_fn_in_trait, unused_imports, clippy::all)]
+        pub mod invocation {
+            #[used]
+            #[doc(hidden)]
+            static __FORCE_SECTION_REF: fn() = super::super::super::__link_custom_section_describing_imports;
+            use super::super::super::_rt;
+            pub type Tree = super::super::super::plan::guest::types::Tree;
+            #[allow(unused_unsafe, clippy::all)]
+            /// A map. Its `kind` is `describe`, or else `operation` or `fact`, with a `name` and `args`.
+            /// It is empty when the component is run as a deploy.
+            #[allow(async_fn_in_trait)]
+            pub fn request() -> Tree {
+                unsafe {
+                    #[cfg_attr(target_pointer_width = "64", repr(align(8)))]
+                    #[cfg_attr(target_pointer_width = "32", repr(align(4)))]
+                    struct RetArea(
+                        [::core::mem::MaybeUninit<
+                            u8,
+                        >; 2 * ::core::mem::size_of::<*const u8>()],
+                    );
+                    let mut ret_area = RetArea(
+                        [::core::mem::MaybeUninit::uninit(); 2
+                            * ::core::mem::size_of::<*const u8>()],
+                    );
+                    let ptr0 = ret_area.0.as_mut_ptr().cast::<u8>();
+                    #[cfg(target_arch = "wasm32")]
+                    #[link(wasm_import_module = "plan:guest/invocation@1.0.0")]
+                    unsafe extern "C" {
+                        #[link_name = "request"]
+                        fn wit_import1(_: *mut u8);
+                    }
+                    #[cfg(not(target_arch = "wasm32"))]
+                    unsafe extern "C" fn wit_import1(_: *mut u8) {
+                        unreachable!()
+                    }
+                    wit_import1(ptr0);
+                    let l2 = *ptr0.add(0).cast::<*mut u8>();
+                    let l3 = *ptr0
+                        .add(::core::mem::size_of::<*const u8>())
+                        .cast::<usize>();
+                    let base29 = l2;
+                    let len29 = l3;
+                    let mut result29 = _rt::Vec::with_capacity(len29);
+                    for i in 0..len29 {
+                        let base = base29
+                            .add(i * (16 + 2 * ::core::mem::size_of::<*const u8>()));
+                        let e29 = {
+                            let l4 = i32::from(*base.add(0).cast::<u8>());
+                            use super::super::super::plan::guest::types::Node as V28;
+                            let v28 = match l4 {
+                                0 => V28::Null,
+                                1 => {
+                                    let e28 = {
+                                        let l5 = i32::from(*base.add(8).cast::<u8>());
+                                        _rt::bool_lift(l5 as u8)
+                                    };
+                                    V28::Boolean(e28)
+                                }
+                                2 => {
+                                    let e28 = {
+                                        let l6 = *base.add(8).cast::<i64>();
+                                        l6
+                                    };
+                                    V28::Integer(e28)
+                                }
+                                3 => {
+                                    let e28 = {
+                                        let l7 = *base.add(8).cast::<f64>();
+                                        l7
+                                    };
+                                    V28::Float(e28)
+                                }
+                                4 => {
+                                    let e28 = {
+                                        let l8 = *base.add(8).cast::<*mut u8>();
+                                        let l9 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len10 = l9;
+                                        let bytes10 = _rt::Vec::from_raw_parts(
+                                            l8.cast(),
+                                            len10,
+                                            len10,
+                                        );
+                                        _rt::string_lift(bytes10)
+                                    };
+                                    V28::Text(e28)
+                                }
+                                5 => {
+                                    let e28 = {
+                                        let l11 = *base.add(8).cast::<*mut u8>();
+                                        let l12 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len13 = l12;
+                                        <_ as From<
+                                            _rt::Vec<_>,
+                                        >>::from(_rt::Vec::from_raw_parts(l11.cast(), len13, len13))
+                                    };
+                                    V28::Bytes(e28)
+                                }
+                                6 => {
+                                    let e28 = {
+                                        let l14 = *base.add(8).cast::<*mut u8>();
+                                        let l15 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len16 = l15;
+                                        <_ as From<
+                                            _rt::Vec<_>,
+                                        >>::from(_rt::Vec::from_raw_parts(l14.cast(), len16, len16))
+                                    };
+                                    V28::List(e28)
+                                }
+                                7 => {
+                                    let e28 = {
+                                        let l17 = *base.add(8).cast::<*mut u8>();
+                                        let l18 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let base23 = l17;
+                                        let len23 = l18;
+                                        let mut result23 = _rt::Vec::with_capacity(len23);
+                                        for i in 0..len23 {
+                                            let base = base23
+                                                .add(i * (3 * ::core::mem::size_of::<*const u8>()));
+                                            let e23 = {
+                                                let l19 = *base.add(0).cast::<*mut u8>();
+                                                let l20 = *base
+                                                    .add(::core::mem::size_of::<*const u8>())
+                                                    .cast::<usize>();
+                                                let len21 = l20;
+                                                let bytes21 = _rt::Vec::from_raw_parts(
+                                                    l19.cast(),
+                                                    len21,
+                                                    len21,
+                                                );
+                                                let l22 = *base
+                                                    .add(2 * ::core::mem::size_of::<*const u8>())
+                                                    .cast::<i32>();
+                                                (_rt::string_lift(bytes21), l22 as u32)
+                                            };
+                                            result23.push(e23);
+                                        }
+                                        _rt::cabi_dealloc(
+                                            base23,
+                                            len23 * (3 * ::core::mem::size_of::<*const u8>()),
+                                            ::core::mem::size_of::<*const u8>(),
+                                        );
+                                        result23
+                                    };
+                                    V28::Map(e28)
+                                }
+                                n => {
+                                    debug_assert_eq!(n, 8, "invalid enum discriminant");
+                                    let e28 = {
+                                        let l24 = *base.add(8).cast::<*mut u8>();
+                                        let l25 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len26 = l25;
+                                        let bytes26 = _rt::Vec::from_raw_parts(
+                                            l24.cast(),
+                                            len26,
+                                            len26,
+                                        );
+                                        let l27 = *base
+                                            .add(8 + 2 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<i32>();
+                                        (_rt::string_lift(bytes26), l27 as u32)
+                                    };
+                                    V28::Tagged(e28)
+                                }
+                            };
+                            v28
+                        };
+                        result29.push(e29);
+                    }
+                    _rt::cabi_dealloc(
+                        base29,
+                        len29 * (16 + 2 * ::core::mem::size_of::<*const u8>()),
+                        8,
+                    );
+                    let result30 = result29;
+                    result30
+                }
+            }
+            #[allow(unused_unsafe, clippy::all)]
+            /// A map whose `value` is the description, or what the call returns. A module that ends
+            /// without it has failed.
+            #[allow(async_fn_in_trait)]
+            pub fn respond(
+                response: &[super::super::super::plan::guest::types::Node],
+            ) -> () {
+                unsafe {
+                    let mut cleanup_list = _rt::Vec::new();
+                    let vec9 = response;
+                    let len9 = vec9.len();
+                    let layout9 = _rt::alloc::Layout::from_size_align(
+                            vec9.len() * (16 + 2 * ::core::mem::size_of::<*const u8>()),
+                            8,
+                        )
+                        .unwrap();
+                    let (result9, _cleanup9) = wit_bindgen::rt::Cleanup::new(layout9);
+                    for (i, e) in vec9.into_iter().enumerate() {
+                        let base = result9
+                            .add(i * (16 + 2 * ::core::mem::size_of::<*const u8>()));
+                        {
+                            use super::super::super::plan::guest::types::Node as V8;
+                            match e {
+                                V8::Null => {
+                                    *base.add(0).cast::<u8>() = (0i32) as u8;
+                                }
+                                V8::Boolean(e) => {
+                                    *base.add(0).cast::<u8>() = (1i32) as u8;
+                                    *base.add(8).cast::<u8>() = (match e {
+                                        true => 1,
+                                        false => 0,
+                                    }) as u8;
+                                }
+                                V8::Integer(e) => {
+                                    *base.add(0).cast::<u8>() = (2i32) as u8;
+                                    *base.add(8).cast::<i64>() = _rt::as_i64(e);
+                                }
+                                V8::Float(e) => {
+                                    *base.add(0).cast::<u8>() = (3i32) as u8;
+                                    *base.add(8).cast::<f64>() = _rt::as_f64(e);
+                                }
+                                V8::Text(e) => {
+                                    *base.add(0).cast::<u8>() = (4i32) as u8;
+                                    let vec0 = e;
+                                    let ptr0 = vec0.as_ptr().cast::<u8>();
+                                    let len0 = vec0.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len0;
+                                    *base.add(8).cast::<*mut u8>() = ptr0.cast_mut();
+                                }
+                                V8::Bytes(e) => {
+                                    *base.add(0).cast::<u8>() = (5i32) as u8;
+                                    let vec1 = e;
+                                    let ptr1 = vec1.as_ptr().cast::<u8>();
+                                    let len1 = vec1.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len1;
+                                    *base.add(8).cast::<*mut u8>() = ptr1.cast_mut();
+                                }
+                                V8::List(e) => {
+                                    *base.add(0).cast::<u8>() = (6i32) as u8;
+                                    let vec2 = e;
+                                    let ptr2 = vec2.as_ptr().cast::<u8>();
+                                    let len2 = vec2.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len2;
+                                    *base.add(8).cast::<*mut u8>() = ptr2.cast_mut();
+                                }
+                                V8::Map(e) => {
+                                    *base.add(0).cast::<u8>() = (7i32) as u8;
+                                    let vec5 = e;
+                                    let len5 = vec5.len();
+                                    let layout5 = _rt::alloc::Layout::from_size_align(
+                                            vec5.len() * (3 * ::core::mem::size_of::<*const u8>()),
+                                            ::core::mem::size_of::<*const u8>(),
+                                        )
+                                        .unwrap();
+                                    let (result5, _cleanup5) = wit_bindgen::rt::Cleanup::new(
+                                        layout5,
+                                    );
+                                    cleanup_list.extend(_cleanup5);
+                                    for (i, e) in vec5.into_iter().enumerate() {
+                                        let base = result5
+                                            .add(i * (3 * ::core::mem::size_of::<*const u8>()));
+                                        {
+                                            let (t3_0, t3_1) = e;
+                                            let vec4 = t3_0;
+                                            let ptr4 = vec4.as_ptr().cast::<u8>();
+                                            let len4 = vec4.len();
+                                            *base
+                                                .add(::core::mem::size_of::<*const u8>())
+                                                .cast::<usize>() = len4;
+                                            *base.add(0).cast::<*mut u8>() = ptr4.cast_mut();
+                                            *base
+                                                .add(2 * ::core::mem::size_of::<*const u8>())
+                                                .cast::<i32>() = _rt::as_i32(t3_1);
+                                        }
+                                    }
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len5;
+                                    *base.add(8).cast::<*mut u8>() = result5;
+                                }
+                                V8::Tagged(e) => {
+                                    *base.add(0).cast::<u8>() = (8i32) as u8;
+                                    let (t6_0, t6_1) = e;
+                                    let vec7 = t6_0;
+                                    let ptr7 = vec7.as_ptr().cast::<u8>();
+                                    let len7 = vec7.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len7;
+                                    *base.add(8).cast::<*mut u8>() = ptr7.cast_mut();
+                                    *base
+                                        .add(8 + 2 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<i32>() = _rt::as_i32(t6_1);
+                                }
+                            }
+                        }
+                    }
+                    #[cfg(target_arch = "wasm32")]
+                    #[link(wasm_import_module = "plan:guest/invocation@1.0.0")]
+                    unsafe extern "C" {
+                        #[link_name = "respond"]
+                        fn wit_import10(_: *mut u8, _: usize);
+                    }
+                    #[cfg(not(target_arch = "wasm32"))]
+                    unsafe extern "C" fn wit_import10(_: *mut u8, _: usize) {
+                        unreachable!()
+                    }
+                    wit_import10(result9, len9);
+                }
+            }
+        }
         /// This host, and on request the others. `none` stands for this host.
         #[allow(dead_code, async_fn_in_trait, unused_imports, clippy::all)]
         pub mod inventory {
@@ -1902,6 +2227,977 @@ pub mod plan {
                 }
             }
         }
+        /// The modules that `plan.toml` lists. Each call runs in a fresh instance of the module.
+        #[allow(dead_code, async_fn_in_trait, unused_imports, clippy::all)]
+        pub mod modules {
+            #[used]
+            #[doc(hidden)]
+            static __FORCE_SECTION_REF: fn() = super::super::super::__link_custom_section_describing_imports;
+            use super::super::super::_rt;
+            pub type Tree = super::super::super::plan::guest::types::Tree;
+            pub type CallPath = super::super::super::plan::guest::types::CallPath;
+            pub type Step = super::super::super::plan::guest::operations::Step;
+            #[allow(unused_unsafe, clippy::all)]
+            /// Calls an operation such as `nginx.site`. The step that is returned stands for all that it
+            /// emits, and `options` surround those. An option may also be given among `args`, unless the
+            /// operation has an argument of that name.
+            #[allow(async_fn_in_trait)]
+            pub fn call(
+                operation: &str,
+                args: &[super::super::super::plan::guest::types::Node],
+                options: &[super::super::super::plan::guest::types::Node],
+                at: &[super::super::super::plan::guest::types::Frame],
+            ) -> (Tree, Step) {
+                unsafe {
+                    let mut cleanup_list = _rt::Vec::new();
+                    #[cfg_attr(target_pointer_width = "64", repr(align(8)))]
+                    #[cfg_attr(target_pointer_width = "32", repr(align(4)))]
+                    struct RetArea(
+                        [::core::mem::MaybeUninit<
+                            u8,
+                        >; 3 * ::core::mem::size_of::<*const u8>()],
+                    );
+                    let mut ret_area = RetArea(
+                        [::core::mem::MaybeUninit::uninit(); 3
+                            * ::core::mem::size_of::<*const u8>()],
+                    );
+                    let vec0 = operation;
+                    let ptr0 = vec0.as_ptr().cast::<u8>();
+                    let len0 = vec0.len();
+                    let vec10 = args;
+                    let len10 = vec10.len();
+                    let layout10 = _rt::alloc::Layout::from_size_align(
+                            vec10.len() * (16 + 2 * ::core::mem::size_of::<*const u8>()),
+                            8,
+                        )
+                        .unwrap();
+                    let (result10, _cleanup10) = wit_bindgen::rt::Cleanup::new(layout10);
+                    for (i, e) in vec10.into_iter().enumerate() {
+                        let base = result10
+                            .add(i * (16 + 2 * ::core::mem::size_of::<*const u8>()));
+                        {
+                            use super::super::super::plan::guest::types::Node as V9;
+                            match e {
+                                V9::Null => {
+                                    *base.add(0).cast::<u8>() = (0i32) as u8;
+                                }
+                                V9::Boolean(e) => {
+                                    *base.add(0).cast::<u8>() = (1i32) as u8;
+                                    *base.add(8).cast::<u8>() = (match e {
+                                        true => 1,
+                                        false => 0,
+                                    }) as u8;
+                                }
+                                V9::Integer(e) => {
+                                    *base.add(0).cast::<u8>() = (2i32) as u8;
+                                    *base.add(8).cast::<i64>() = _rt::as_i64(e);
+                                }
+                                V9::Float(e) => {
+                                    *base.add(0).cast::<u8>() = (3i32) as u8;
+                                    *base.add(8).cast::<f64>() = _rt::as_f64(e);
+                                }
+                                V9::Text(e) => {
+                                    *base.add(0).cast::<u8>() = (4i32) as u8;
+                                    let vec1 = e;
+                                    let ptr1 = vec1.as_ptr().cast::<u8>();
+                                    let len1 = vec1.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len1;
+                                    *base.add(8).cast::<*mut u8>() = ptr1.cast_mut();
+                                }
+                                V9::Bytes(e) => {
+                                    *base.add(0).cast::<u8>() = (5i32) as u8;
+                                    let vec2 = e;
+                                    let ptr2 = vec2.as_ptr().cast::<u8>();
+                                    let len2 = vec2.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len2;
+                                    *base.add(8).cast::<*mut u8>() = ptr2.cast_mut();
+                                }
+                                V9::List(e) => {
+                                    *base.add(0).cast::<u8>() = (6i32) as u8;
+                                    let vec3 = e;
+                                    let ptr3 = vec3.as_ptr().cast::<u8>();
+                                    let len3 = vec3.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len3;
+                                    *base.add(8).cast::<*mut u8>() = ptr3.cast_mut();
+                                }
+                                V9::Map(e) => {
+                                    *base.add(0).cast::<u8>() = (7i32) as u8;
+                                    let vec6 = e;
+                                    let len6 = vec6.len();
+                                    let layout6 = _rt::alloc::Layout::from_size_align(
+                                            vec6.len() * (3 * ::core::mem::size_of::<*const u8>()),
+                                            ::core::mem::size_of::<*const u8>(),
+                                        )
+                                        .unwrap();
+                                    let (result6, _cleanup6) = wit_bindgen::rt::Cleanup::new(
+                                        layout6,
+                                    );
+                                    cleanup_list.extend(_cleanup6);
+                                    for (i, e) in vec6.into_iter().enumerate() {
+                                        let base = result6
+                                            .add(i * (3 * ::core::mem::size_of::<*const u8>()));
+                                        {
+                                            let (t4_0, t4_1) = e;
+                                            let vec5 = t4_0;
+                                            let ptr5 = vec5.as_ptr().cast::<u8>();
+                                            let len5 = vec5.len();
+                                            *base
+                                                .add(::core::mem::size_of::<*const u8>())
+                                                .cast::<usize>() = len5;
+                                            *base.add(0).cast::<*mut u8>() = ptr5.cast_mut();
+                                            *base
+                                                .add(2 * ::core::mem::size_of::<*const u8>())
+                                                .cast::<i32>() = _rt::as_i32(t4_1);
+                                        }
+                                    }
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len6;
+                                    *base.add(8).cast::<*mut u8>() = result6;
+                                }
+                                V9::Tagged(e) => {
+                                    *base.add(0).cast::<u8>() = (8i32) as u8;
+                                    let (t7_0, t7_1) = e;
+                                    let vec8 = t7_0;
+                                    let ptr8 = vec8.as_ptr().cast::<u8>();
+                                    let len8 = vec8.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len8;
+                                    *base.add(8).cast::<*mut u8>() = ptr8.cast_mut();
+                                    *base
+                                        .add(8 + 2 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<i32>() = _rt::as_i32(t7_1);
+                                }
+                            }
+                        }
+                    }
+                    let vec20 = options;
+                    let len20 = vec20.len();
+                    let layout20 = _rt::alloc::Layout::from_size_align(
+                            vec20.len() * (16 + 2 * ::core::mem::size_of::<*const u8>()),
+                            8,
+                        )
+                        .unwrap();
+                    let (result20, _cleanup20) = wit_bindgen::rt::Cleanup::new(layout20);
+                    for (i, e) in vec20.into_iter().enumerate() {
+                        let base = result20
+                            .add(i * (16 + 2 * ::core::mem::size_of::<*const u8>()));
+                        {
+                            use super::super::super::plan::guest::types::Node as V19;
+                            match e {
+                                V19::Null => {
+                                    *base.add(0).cast::<u8>() = (0i32) as u8;
+                                }
+                                V19::Boolean(e) => {
+                                    *base.add(0).cast::<u8>() = (1i32) as u8;
+                                    *base.add(8).cast::<u8>() = (match e {
+                                        true => 1,
+                                        false => 0,
+                                    }) as u8;
+                                }
+                                V19::Integer(e) => {
+                                    *base.add(0).cast::<u8>() = (2i32) as u8;
+                                    *base.add(8).cast::<i64>() = _rt::as_i64(e);
+                                }
+                                V19::Float(e) => {
+                                    *base.add(0).cast::<u8>() = (3i32) as u8;
+                                    *base.add(8).cast::<f64>() = _rt::as_f64(e);
+                                }
+                                V19::Text(e) => {
+                                    *base.add(0).cast::<u8>() = (4i32) as u8;
+                                    let vec11 = e;
+                                    let ptr11 = vec11.as_ptr().cast::<u8>();
+                                    let len11 = vec11.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len11;
+                                    *base.add(8).cast::<*mut u8>() = ptr11.cast_mut();
+                                }
+                                V19::Bytes(e) => {
+                                    *base.add(0).cast::<u8>() = (5i32) as u8;
+                                    let vec12 = e;
+                                    let ptr12 = vec12.as_ptr().cast::<u8>();
+                                    let len12 = vec12.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len12;
+                                    *base.add(8).cast::<*mut u8>() = ptr12.cast_mut();
+                                }
+                                V19::List(e) => {
+                                    *base.add(0).cast::<u8>() = (6i32) as u8;
+                                    let vec13 = e;
+                                    let ptr13 = vec13.as_ptr().cast::<u8>();
+                                    let len13 = vec13.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len13;
+                                    *base.add(8).cast::<*mut u8>() = ptr13.cast_mut();
+                                }
+                                V19::Map(e) => {
+                                    *base.add(0).cast::<u8>() = (7i32) as u8;
+                                    let vec16 = e;
+                                    let len16 = vec16.len();
+                                    let layout16 = _rt::alloc::Layout::from_size_align(
+                                            vec16.len() * (3 * ::core::mem::size_of::<*const u8>()),
+                                            ::core::mem::size_of::<*const u8>(),
+                                        )
+                                        .unwrap();
+                                    let (result16, _cleanup16) = wit_bindgen::rt::Cleanup::new(
+                                        layout16,
+                                    );
+                                    cleanup_list.extend(_cleanup16);
+                                    for (i, e) in vec16.into_iter().enumerate() {
+                                        let base = result16
+                                            .add(i * (3 * ::core::mem::size_of::<*const u8>()));
+                                        {
+                                            let (t14_0, t14_1) = e;
+                                            let vec15 = t14_0;
+                                            let ptr15 = vec15.as_ptr().cast::<u8>();
+                                            let len15 = vec15.len();
+                                            *base
+                                                .add(::core::mem::size_of::<*const u8>())
+                                                .cast::<usize>() = len15;
+                                            *base.add(0).cast::<*mut u8>() = ptr15.cast_mut();
+                                            *base
+                                                .add(2 * ::core::mem::size_of::<*const u8>())
+                                                .cast::<i32>() = _rt::as_i32(t14_1);
+                                        }
+                                    }
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len16;
+                                    *base.add(8).cast::<*mut u8>() = result16;
+                                }
+                                V19::Tagged(e) => {
+                                    *base.add(0).cast::<u8>() = (8i32) as u8;
+                                    let (t17_0, t17_1) = e;
+                                    let vec18 = t17_0;
+                                    let ptr18 = vec18.as_ptr().cast::<u8>();
+                                    let len18 = vec18.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len18;
+                                    *base.add(8).cast::<*mut u8>() = ptr18.cast_mut();
+                                    *base
+                                        .add(8 + 2 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<i32>() = _rt::as_i32(t17_1);
+                                }
+                            }
+                        }
+                    }
+                    let vec23 = at;
+                    let len23 = vec23.len();
+                    let layout23 = _rt::alloc::Layout::from_size_align(
+                            vec23.len() * (8 + 2 * ::core::mem::size_of::<*const u8>()),
+                            ::core::mem::size_of::<*const u8>(),
+                        )
+                        .unwrap();
+                    let (result23, _cleanup23) = wit_bindgen::rt::Cleanup::new(layout23);
+                    for (i, e) in vec23.into_iter().enumerate() {
+                        let base = result23
+                            .add(i * (8 + 2 * ::core::mem::size_of::<*const u8>()));
+                        {
+                            let super::super::super::plan::guest::types::Frame {
+                                file: file21,
+                                line: line21,
+                                column: column21,
+                            } = e;
+                            let vec22 = file21;
+                            let ptr22 = vec22.as_ptr().cast::<u8>();
+                            let len22 = vec22.len();
+                            *base
+                                .add(::core::mem::size_of::<*const u8>())
+                                .cast::<usize>() = len22;
+                            *base.add(0).cast::<*mut u8>() = ptr22.cast_mut();
+                            *base
+                                .add(2 * ::core::mem::size_of::<*const u8>())
+                                .cast::<i32>() = _rt::as_i32(line21);
+                            *base
+                                .add(4 + 2 * ::core::mem::size_of::<*const u8>())
+                                .cast::<i32>() = _rt::as_i32(column21);
+                        }
+                    }
+                    let ptr24 = ret_area.0.as_mut_ptr().cast::<u8>();
+                    #[cfg(target_arch = "wasm32")]
+                    #[link(wasm_import_module = "plan:guest/modules@1.0.0")]
+                    unsafe extern "C" {
+                        #[link_name = "call"]
+                        fn wit_import25(
+                            _: *mut u8,
+                            _: usize,
+                            _: *mut u8,
+                            _: usize,
+                            _: *mut u8,
+                            _: usize,
+                            _: *mut u8,
+                            _: usize,
+                            _: *mut u8,
+                        );
+                    }
+                    #[cfg(not(target_arch = "wasm32"))]
+                    unsafe extern "C" fn wit_import25(
+                        _: *mut u8,
+                        _: usize,
+                        _: *mut u8,
+                        _: usize,
+                        _: *mut u8,
+                        _: usize,
+                        _: *mut u8,
+                        _: usize,
+                        _: *mut u8,
+                    ) {
+                        unreachable!()
+                    }
+                    wit_import25(
+                        ptr0.cast_mut(),
+                        len0,
+                        result10,
+                        len10,
+                        result20,
+                        len20,
+                        result23,
+                        len23,
+                        ptr24,
+                    );
+                    let l26 = *ptr24.add(0).cast::<*mut u8>();
+                    let l27 = *ptr24
+                        .add(::core::mem::size_of::<*const u8>())
+                        .cast::<usize>();
+                    let base53 = l26;
+                    let len53 = l27;
+                    let mut result53 = _rt::Vec::with_capacity(len53);
+                    for i in 0..len53 {
+                        let base = base53
+                            .add(i * (16 + 2 * ::core::mem::size_of::<*const u8>()));
+                        let e53 = {
+                            let l28 = i32::from(*base.add(0).cast::<u8>());
+                            use super::super::super::plan::guest::types::Node as V52;
+                            let v52 = match l28 {
+                                0 => V52::Null,
+                                1 => {
+                                    let e52 = {
+                                        let l29 = i32::from(*base.add(8).cast::<u8>());
+                                        _rt::bool_lift(l29 as u8)
+                                    };
+                                    V52::Boolean(e52)
+                                }
+                                2 => {
+                                    let e52 = {
+                                        let l30 = *base.add(8).cast::<i64>();
+                                        l30
+                                    };
+                                    V52::Integer(e52)
+                                }
+                                3 => {
+                                    let e52 = {
+                                        let l31 = *base.add(8).cast::<f64>();
+                                        l31
+                                    };
+                                    V52::Float(e52)
+                                }
+                                4 => {
+                                    let e52 = {
+                                        let l32 = *base.add(8).cast::<*mut u8>();
+                                        let l33 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len34 = l33;
+                                        let bytes34 = _rt::Vec::from_raw_parts(
+                                            l32.cast(),
+                                            len34,
+                                            len34,
+                                        );
+                                        _rt::string_lift(bytes34)
+                                    };
+                                    V52::Text(e52)
+                                }
+                                5 => {
+                                    let e52 = {
+                                        let l35 = *base.add(8).cast::<*mut u8>();
+                                        let l36 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len37 = l36;
+                                        <_ as From<
+                                            _rt::Vec<_>,
+                                        >>::from(_rt::Vec::from_raw_parts(l35.cast(), len37, len37))
+                                    };
+                                    V52::Bytes(e52)
+                                }
+                                6 => {
+                                    let e52 = {
+                                        let l38 = *base.add(8).cast::<*mut u8>();
+                                        let l39 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len40 = l39;
+                                        <_ as From<
+                                            _rt::Vec<_>,
+                                        >>::from(_rt::Vec::from_raw_parts(l38.cast(), len40, len40))
+                                    };
+                                    V52::List(e52)
+                                }
+                                7 => {
+                                    let e52 = {
+                                        let l41 = *base.add(8).cast::<*mut u8>();
+                                        let l42 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let base47 = l41;
+                                        let len47 = l42;
+                                        let mut result47 = _rt::Vec::with_capacity(len47);
+                                        for i in 0..len47 {
+                                            let base = base47
+                                                .add(i * (3 * ::core::mem::size_of::<*const u8>()));
+                                            let e47 = {
+                                                let l43 = *base.add(0).cast::<*mut u8>();
+                                                let l44 = *base
+                                                    .add(::core::mem::size_of::<*const u8>())
+                                                    .cast::<usize>();
+                                                let len45 = l44;
+                                                let bytes45 = _rt::Vec::from_raw_parts(
+                                                    l43.cast(),
+                                                    len45,
+                                                    len45,
+                                                );
+                                                let l46 = *base
+                                                    .add(2 * ::core::mem::size_of::<*const u8>())
+                                                    .cast::<i32>();
+                                                (_rt::string_lift(bytes45), l46 as u32)
+                                            };
+                                            result47.push(e47);
+                                        }
+                                        _rt::cabi_dealloc(
+                                            base47,
+                                            len47 * (3 * ::core::mem::size_of::<*const u8>()),
+                                            ::core::mem::size_of::<*const u8>(),
+                                        );
+                                        result47
+                                    };
+                                    V52::Map(e52)
+                                }
+                                n => {
+                                    debug_assert_eq!(n, 8, "invalid enum discriminant");
+                                    let e52 = {
+                                        let l48 = *base.add(8).cast::<*mut u8>();
+                                        let l49 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len50 = l49;
+                                        let bytes50 = _rt::Vec::from_raw_parts(
+                                            l48.cast(),
+                                            len50,
+                                            len50,
+                                        );
+                                        let l51 = *base
+                                            .add(8 + 2 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<i32>();
+                                        (_rt::string_lift(bytes50), l51 as u32)
+                                    };
+                                    V52::Tagged(e52)
+                                }
+                            };
+                            v52
+                        };
+                        result53.push(e53);
+                    }
+                    _rt::cabi_dealloc(
+                        base53,
+                        len53 * (16 + 2 * ::core::mem::size_of::<*const u8>()),
+                        8,
+                    );
+                    let l54 = *ptr24
+                        .add(2 * ::core::mem::size_of::<*const u8>())
+                        .cast::<i32>();
+                    let result55 = (result53, l54 as u32);
+                    result55
+                }
+            }
+            #[allow(unused_unsafe, clippy::all)]
+            #[allow(async_fn_in_trait)]
+            pub fn fact(
+                name: &str,
+                args: &[super::super::super::plan::guest::types::Node],
+                options: &[super::super::super::plan::guest::types::Node],
+                at: &[super::super::super::plan::guest::types::Frame],
+            ) -> Tree {
+                unsafe {
+                    let mut cleanup_list = _rt::Vec::new();
+                    #[cfg_attr(target_pointer_width = "64", repr(align(8)))]
+                    #[cfg_attr(target_pointer_width = "32", repr(align(4)))]
+                    struct RetArea(
+                        [::core::mem::MaybeUninit<
+                            u8,
+                        >; 2 * ::core::mem::size_of::<*const u8>()],
+                    );
+                    let mut ret_area = RetArea(
+                        [::core::mem::MaybeUninit::uninit(); 2
+                            * ::core::mem::size_of::<*const u8>()],
+                    );
+                    let vec0 = name;
+                    let ptr0 = vec0.as_ptr().cast::<u8>();
+                    let len0 = vec0.len();
+                    let vec10 = args;
+                    let len10 = vec10.len();
+                    let layout10 = _rt::alloc::Layout::from_size_align(
+                            vec10.len() * (16 + 2 * ::core::mem::size_of::<*const u8>()),
+                            8,
+                        )
+                        .unwrap();
+                    let (result10, _cleanup10) = wit_bindgen::rt::Cleanup::new(layout10);
+                    for (i, e) in vec10.into_iter().enumerate() {
+                        let base = result10
+                            .add(i * (16 + 2 * ::core::mem::size_of::<*const u8>()));
+                        {
+                            use super::super::super::plan::guest::types::Node as V9;
+                            match e {
+                                V9::Null => {
+                                    *base.add(0).cast::<u8>() = (0i32) as u8;
+                                }
+                                V9::Boolean(e) => {
+                                    *base.add(0).cast::<u8>() = (1i32) as u8;
+                                    *base.add(8).cast::<u8>() = (match e {
+                                        true => 1,
+                                        false => 0,
+                                    }) as u8;
+                                }
+                                V9::Integer(e) => {
+                                    *base.add(0).cast::<u8>() = (2i32) as u8;
+                                    *base.add(8).cast::<i64>() = _rt::as_i64(e);
+                                }
+                                V9::Float(e) => {
+                                    *base.add(0).cast::<u8>() = (3i32) as u8;
+                                    *base.add(8).cast::<f64>() = _rt::as_f64(e);
+                                }
+                                V9::Text(e) => {
+                                    *base.add(0).cast::<u8>() = (4i32) as u8;
+                                    let vec1 = e;
+                                    let ptr1 = vec1.as_ptr().cast::<u8>();
+                                    let len1 = vec1.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len1;
+                                    *base.add(8).cast::<*mut u8>() = ptr1.cast_mut();
+                                }
+                                V9::Bytes(e) => {
+                                    *base.add(0).cast::<u8>() = (5i32) as u8;
+                                    let vec2 = e;
+                                    let ptr2 = vec2.as_ptr().cast::<u8>();
+                                    let len2 = vec2.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len2;
+                                    *base.add(8).cast::<*mut u8>() = ptr2.cast_mut();
+                                }
+                                V9::List(e) => {
+                                    *base.add(0).cast::<u8>() = (6i32) as u8;
+                                    let vec3 = e;
+                                    let ptr3 = vec3.as_ptr().cast::<u8>();
+                                    let len3 = vec3.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len3;
+                                    *base.add(8).cast::<*mut u8>() = ptr3.cast_mut();
+                                }
+                                V9::Map(e) => {
+                                    *base.add(0).cast::<u8>() = (7i32) as u8;
+                                    let vec6 = e;
+                                    let len6 = vec6.len();
+                                    let layout6 = _rt::alloc::Layout::from_size_align(
+                                            vec6.len() * (3 * ::core::mem::size_of::<*const u8>()),
+                                            ::core::mem::size_of::<*const u8>(),
+                                        )
+                                        .unwrap();
+                                    let (result6, _cleanup6) = wit_bindgen::rt::Cleanup::new(
+                                        layout6,
+                                    );
+                                    cleanup_list.extend(_cleanup6);
+                                    for (i, e) in vec6.into_iter().enumerate() {
+                                        let base = result6
+                                            .add(i * (3 * ::core::mem::size_of::<*const u8>()));
+                                        {
+                                            let (t4_0, t4_1) = e;
+                                            let vec5 = t4_0;
+                                            let ptr5 = vec5.as_ptr().cast::<u8>();
+                                            let len5 = vec5.len();
+                                            *base
+                                                .add(::core::mem::size_of::<*const u8>())
+                                                .cast::<usize>() = len5;
+                                            *base.add(0).cast::<*mut u8>() = ptr5.cast_mut();
+                                            *base
+                                                .add(2 * ::core::mem::size_of::<*const u8>())
+                                                .cast::<i32>() = _rt::as_i32(t4_1);
+                                        }
+                                    }
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len6;
+                                    *base.add(8).cast::<*mut u8>() = result6;
+                                }
+                                V9::Tagged(e) => {
+                                    *base.add(0).cast::<u8>() = (8i32) as u8;
+                                    let (t7_0, t7_1) = e;
+                                    let vec8 = t7_0;
+                                    let ptr8 = vec8.as_ptr().cast::<u8>();
+                                    let len8 = vec8.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len8;
+                                    *base.add(8).cast::<*mut u8>() = ptr8.cast_mut();
+                                    *base
+                                        .add(8 + 2 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<i32>() = _rt::as_i32(t7_1);
+                                }
+                            }
+                        }
+                    }
+                    let vec20 = options;
+                    let len20 = vec20.len();
+                    let layout20 = _rt::alloc::Layout::from_size_align(
+                            vec20.len() * (16 + 2 * ::core::mem::size_of::<*const u8>()),
+                            8,
+                        )
+                        .unwrap();
+                    let (result20, _cleanup20) = wit_bindgen::rt::Cleanup::new(layout20);
+                    for (i, e) in vec20.into_iter().enumerate() {
+                        let base = result20
+                            .add(i * (16 + 2 * ::core::mem::size_of::<*const u8>()));
+                        {
+                            use super::super::super::plan::guest::types::Node as V19;
+                            match e {
+                                V19::Null => {
+                                    *base.add(0).cast::<u8>() = (0i32) as u8;
+                                }
+                                V19::Boolean(e) => {
+                                    *base.add(0).cast::<u8>() = (1i32) as u8;
+                                    *base.add(8).cast::<u8>() = (match e {
+                                        true => 1,
+                                        false => 0,
+                                    }) as u8;
+                                }
+                                V19::Integer(e) => {
+                                    *base.add(0).cast::<u8>() = (2i32) as u8;
+                                    *base.add(8).cast::<i64>() = _rt::as_i64(e);
+                                }
+                                V19::Float(e) => {
+                                    *base.add(0).cast::<u8>() = (3i32) as u8;
+                                    *base.add(8).cast::<f64>() = _rt::as_f64(e);
+                                }
+                                V19::Text(e) => {
+                                    *base.add(0).cast::<u8>() = (4i32) as u8;
+                                    let vec11 = e;
+                                    let ptr11 = vec11.as_ptr().cast::<u8>();
+                                    let len11 = vec11.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len11;
+                                    *base.add(8).cast::<*mut u8>() = ptr11.cast_mut();
+                                }
+                                V19::Bytes(e) => {
+                                    *base.add(0).cast::<u8>() = (5i32) as u8;
+                                    let vec12 = e;
+                                    let ptr12 = vec12.as_ptr().cast::<u8>();
+                                    let len12 = vec12.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len12;
+                                    *base.add(8).cast::<*mut u8>() = ptr12.cast_mut();
+                                }
+                                V19::List(e) => {
+                                    *base.add(0).cast::<u8>() = (6i32) as u8;
+                                    let vec13 = e;
+                                    let ptr13 = vec13.as_ptr().cast::<u8>();
+                                    let len13 = vec13.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len13;
+                                    *base.add(8).cast::<*mut u8>() = ptr13.cast_mut();
+                                }
+                                V19::Map(e) => {
+                                    *base.add(0).cast::<u8>() = (7i32) as u8;
+                                    let vec16 = e;
+                                    let len16 = vec16.len();
+                                    let layout16 = _rt::alloc::Layout::from_size_align(
+                                            vec16.len() * (3 * ::core::mem::size_of::<*const u8>()),
+                                            ::core::mem::size_of::<*const u8>(),
+                                        )
+                                        .unwrap();
+                                    let (result16, _cleanup16) = wit_bindgen::rt::Cleanup::new(
+                                        layout16,
+                                    );
+                                    cleanup_list.extend(_cleanup16);
+                                    for (i, e) in vec16.into_iter().enumerate() {
+                                        let base = result16
+                                            .add(i * (3 * ::core::mem::size_of::<*const u8>()));
+                                        {
+                                            let (t14_0, t14_1) = e;
+                                            let vec15 = t14_0;
+                                            let ptr15 = vec15.as_ptr().cast::<u8>();
+                                            let len15 = vec15.len();
+                                            *base
+                                                .add(::core::mem::size_of::<*const u8>())
+                                                .cast::<usize>() = len15;
+                                            *base.add(0).cast::<*mut u8>() = ptr15.cast_mut();
+                                            *base
+                                                .add(2 * ::core::mem::size_of::<*const u8>())
+                                                .cast::<i32>() = _rt::as_i32(t14_1);
+                                        }
+                                    }
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len16;
+                                    *base.add(8).cast::<*mut u8>() = result16;
+                                }
+                                V19::Tagged(e) => {
+                                    *base.add(0).cast::<u8>() = (8i32) as u8;
+                                    let (t17_0, t17_1) = e;
+                                    let vec18 = t17_0;
+                                    let ptr18 = vec18.as_ptr().cast::<u8>();
+                                    let len18 = vec18.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len18;
+                                    *base.add(8).cast::<*mut u8>() = ptr18.cast_mut();
+                                    *base
+                                        .add(8 + 2 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<i32>() = _rt::as_i32(t17_1);
+                                }
+                            }
+                        }
+                    }
+                    let vec23 = at;
+                    let len23 = vec23.len();
+                    let layout23 = _rt::alloc::Layout::from_size_align(
+                            vec23.len() * (8 + 2 * ::core::mem::size_of::<*const u8>()),
+                            ::core::mem::size_of::<*const u8>(),
+                        )
+                        .unwrap();
+                    let (result23, _cleanup23) = wit_bindgen::rt::Cleanup::new(layout23);
+                    for (i, e) in vec23.into_iter().enumerate() {
+                        let base = result23
+                            .add(i * (8 + 2 * ::core::mem::size_of::<*const u8>()));
+                        {
+                            let super::super::super::plan::guest::types::Frame {
+                                file: file21,
+                                line: line21,
+                                column: column21,
+                            } = e;
+                            let vec22 = file21;
+                            let ptr22 = vec22.as_ptr().cast::<u8>();
+                            let len22 = vec22.len();
+                            *base
+                                .add(::core::mem::size_of::<*const u8>())
+                                .cast::<usize>() = len22;
+                            *base.add(0).cast::<*mut u8>() = ptr22.cast_mut();
+                            *base
+                                .add(2 * ::core::mem::size_of::<*const u8>())
+                                .cast::<i32>() = _rt::as_i32(line21);
+                            *base
+                                .add(4 + 2 * ::core::mem::size_of::<*const u8>())
+                                .cast::<i32>() = _rt::as_i32(column21);
+                        }
+                    }
+                    let ptr24 = ret_area.0.as_mut_ptr().cast::<u8>();
+                    #[cfg(target_arch = "wasm32")]
+                    #[link(wasm_import_module = "plan:guest/modules@1.0.0")]
+                    unsafe extern "C" {
+                        #[link_name = "fact"]
+                        fn wit_import25(
+                            _: *mut u8,
+                            _: usize,
+                            _: *mut u8,
+                            _: usize,
+                            _: *mut u8,
+                            _: usize,
+                            _: *mut u8,
+                            _: usize,
+                            _: *mut u8,
+                        );
+                    }
+                    #[cfg(not(target_arch = "wasm32"))]
+                    unsafe extern "C" fn wit_import25(
+                        _: *mut u8,
+                        _: usize,
+                        _: *mut u8,
+                        _: usize,
+                        _: *mut u8,
+                        _: usize,
+                        _: *mut u8,
+                        _: usize,
+                        _: *mut u8,
+                    ) {
+                        unreachable!()
+                    }
+                    wit_import25(
+                        ptr0.cast_mut(),
+                        len0,
+                        result10,
+                        len10,
+                        result20,
+                        len20,
+                        result23,
+                        len23,
+                        ptr24,
+                    );
+                    let l26 = *ptr24.add(0).cast::<*mut u8>();
+                    let l27 = *ptr24
+                        .add(::core::mem::size_of::<*const u8>())
+                        .cast::<usize>();
+                    let base53 = l26;
+                    let len53 = l27;
+                    let mut result53 = _rt::Vec::with_capacity(len53);
+                    for i in 0..len53 {
+                        let base = base53
+                            .add(i * (16 + 2 * ::core::mem::size_of::<*const u8>()));
+                        let e53 = {
+                            let l28 = i32::from(*base.add(0).cast::<u8>());
+                            use super::super::super::plan::guest::types::Node as V52;
+                            let v52 = match l28 {
+                                0 => V52::Null,
+                                1 => {
+                                    let e52 = {
+                                        let l29 = i32::from(*base.add(8).cast::<u8>());
+                                        _rt::bool_lift(l29 as u8)
+                                    };
+                                    V52::Boolean(e52)
+                                }
+                                2 => {
+                                    let e52 = {
+                                        let l30 = *base.add(8).cast::<i64>();
+                                        l30
+                                    };
+                                    V52::Integer(e52)
+                                }
+                                3 => {
+                                    let e52 = {
+                                        let l31 = *base.add(8).cast::<f64>();
+                                        l31
+                                    };
+                                    V52::Float(e52)
+                                }
+                                4 => {
+                                    let e52 = {
+                                        let l32 = *base.add(8).cast::<*mut u8>();
+                                        let l33 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len34 = l33;
+                                        let bytes34 = _rt::Vec::from_raw_parts(
+                                            l32.cast(),
+                                            len34,
+                                            len34,
+                                        );
+                                        _rt::string_lift(bytes34)
+                                    };
+                                    V52::Text(e52)
+                                }
+                                5 => {
+                                    let e52 = {
+                                        let l35 = *base.add(8).cast::<*mut u8>();
+                                        let l36 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len37 = l36;
+                                        <_ as From<
+                                            _rt::Vec<_>,
+                                        >>::from(_rt::Vec::from_raw_parts(l35.cast(), len37, len37))
+                                    };
+                                    V52::Bytes(e52)
+                                }
+                                6 => {
+                                    let e52 = {
+                                        let l38 = *base.add(8).cast::<*mut u8>();
+                                        let l39 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len40 = l39;
+                                        <_ as From<
+                                            _rt::Vec<_>,
+                                        >>::from(_rt::Vec::from_raw_parts(l38.cast(), len40, len40))
+                                    };
+                                    V52::List(e52)
+                                }
+                                7 => {
+                                    let e52 = {
+                                        let l41 = *base.add(8).cast::<*mut u8>();
+                                        let l42 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let base47 = l41;
+                                        let len47 = l42;
+                                        let mut result47 = _rt::Vec::with_capacity(len47);
+                                        for i in 0..len47 {
+                                            let base = base47
+                                                .add(i * (3 * ::core::mem::size_of::<*const u8>()));
+                                            let e47 = {
+                                                let l43 = *base.add(0).cast::<*mut u8>();
+                                                let l44 = *base
+                                                    .add(::core::mem::size_of::<*const u8>())
+                                                    .cast::<usize>();
+                                                let len45 = l44;
+                                                let bytes45 = _rt::Vec::from_raw_parts(
+                                                    l43.cast(),
+                                                    len45,
+                                                    len45,
+                                                );
+                                                let l46 = *base
+                                                    .add(2 * ::core::mem::size_of::<*const u8>())
+                                                    .cast::<i32>();
+                                                (_rt::string_lift(bytes45), l46 as u32)
+                                            };
+                                            result47.push(e47);
+                                        }
+                                        _rt::cabi_dealloc(
+                                            base47,
+                                            len47 * (3 * ::core::mem::size_of::<*const u8>()),
+                                            ::core::mem::size_of::<*const u8>(),
+                                        );
+                                        result47
+                                    };
+                                    V52::Map(e52)
+                                }
+                                n => {
+                                    debug_assert_eq!(n, 8, "invalid enum discriminant");
+                                    let e52 = {
+                                        let l48 = *base.add(8).cast::<*mut u8>();
+                                        let l49 = *base
+                                            .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<usize>();
+                                        let len50 = l49;
+                                        let bytes50 = _rt::Vec::from_raw_parts(
+                                            l48.cast(),
+                                            len50,
+                                            len50,
+                                        );
+                                        let l51 = *base
+                                            .add(8 + 2 * ::core::mem::size_of::<*const u8>())
+                                            .cast::<i32>();
+                                        (_rt::string_lift(bytes50), l51 as u32)
+                                    };
+                                    V52::Tagged(e52)
+                                }
+                            };
+                            v52
+                        };
+                        result53.push(e53);
+                    }
+                    _rt::cabi_dealloc(
+                        base53,
+                        len53 * (16 + 2 * ::core::mem::size_of::<*const u8>()),
+                        8,
+                    );
+                    let result54 = result53;
+                    result54
+                }
+            }
+        }
     }
 }
 #[rustfmt::skip]
@@ -1924,7 +3220,7 @@ pub mod exports {
                     }
                 }
                 pub trait Guest {
-                    /// Called once, in a fresh instance for each host.
+                    /// Called once, in a fresh instance: for each host, or for each call of a module.
                     #[allow(async_fn_in_trait)]
                     fn run() -> ();
                 }
@@ -1949,6 +3245,17 @@ mod _rt {
     #![allow(dead_code, unused_imports, clippy::all)]
     pub use alloc_crate::string::String;
     pub use alloc_crate::vec::Vec;
+    pub unsafe fn bool_lift(val: u8) -> bool {
+        if cfg!(debug_assertions) {
+            match val {
+                0 => false,
+                1 => true,
+                _ => panic!("invalid bool discriminant"),
+            }
+        } else {
+            val != 0
+        }
+    }
     pub unsafe fn string_lift(bytes: Vec<u8>) -> String {
         if cfg!(debug_assertions) {
             String::from_utf8(bytes).unwrap()
@@ -1963,6 +3270,46 @@ mod _rt {
         unsafe {
             let layout = alloc::Layout::from_size_align_unchecked(size, align);
             alloc::dealloc(ptr, layout);
+        }
+    }
+    pub fn as_i64<T: AsI64>(t: T) -> i64 {
+        t.as_i64()
+    }
+    pub trait AsI64 {
+        fn as_i64(self) -> i64;
+    }
+    impl<'a, T: Copy + AsI64> AsI64 for &'a T {
+        fn as_i64(self) -> i64 {
+            (*self).as_i64()
+        }
+    }
+    impl AsI64 for i64 {
+        #[inline]
+        fn as_i64(self) -> i64 {
+            self as i64
+        }
+    }
+    impl AsI64 for u64 {
+        #[inline]
+        fn as_i64(self) -> i64 {
+            self as i64
+        }
+    }
+    pub fn as_f64<T: AsF64>(t: T) -> f64 {
+        t.as_f64()
+    }
+    pub trait AsF64 {
+        fn as_f64(self) -> f64;
+    }
+    impl<'a, T: Copy + AsF64> AsF64 for &'a T {
+        fn as_f64(self) -> f64 {
+            (*self).as_f64()
+        }
+    }
+    impl AsF64 for f64 {
+        #[inline]
+        fn as_f64(self) -> f64 {
+            self as f64
         }
     }
     pub fn as_i32<T: AsI32>(t: T) -> i32 {
@@ -2025,57 +3372,6 @@ mod _rt {
         }
     }
     pub use alloc_crate::alloc;
-    pub unsafe fn bool_lift(val: u8) -> bool {
-        if cfg!(debug_assertions) {
-            match val {
-                0 => false,
-                1 => true,
-                _ => panic!("invalid bool discriminant"),
-            }
-        } else {
-            val != 0
-        }
-    }
-    pub fn as_i64<T: AsI64>(t: T) -> i64 {
-        t.as_i64()
-    }
-    pub trait AsI64 {
-        fn as_i64(self) -> i64;
-    }
-    impl<'a, T: Copy + AsI64> AsI64 for &'a T {
-        fn as_i64(self) -> i64 {
-            (*self).as_i64()
-        }
-    }
-    impl AsI64 for i64 {
-        #[inline]
-        fn as_i64(self) -> i64 {
-            self as i64
-        }
-    }
-    impl AsI64 for u64 {
-        #[inline]
-        fn as_i64(self) -> i64 {
-            self as i64
-        }
-    }
-    pub fn as_f64<T: AsF64>(t: T) -> f64 {
-        t.as_f64()
-    }
-    pub trait AsF64 {
-        fn as_f64(self) -> f64;
-    }
-    impl<'a, T: Copy + AsF64> AsF64 for &'a T {
-        fn as_f64(self) -> f64 {
-            (*self).as_f64()
-        }
-    }
-    impl AsF64 for f64 {
-        #[inline]
-        fn as_f64(self) -> f64 {
-            self as f64
-        }
-    }
     pub unsafe fn invalid_enum_discriminant<T>() -> T {
         if cfg!(debug_assertions) {
             panic!("invalid enum discriminant")
@@ -2108,7 +3404,7 @@ mod _rt {
 #[allow(unused_macros)]
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __export_deploy_impl {
+macro_rules! __export_module_impl {
     ($ty:ident) => {
         self::export!($ty with_types_in self);
     };
@@ -2117,81 +3413,95 @@ macro_rules! __export_deploy_impl {
         exports::plan::guest::entry::__export_plan_guest_entry_1_0_0_cabi!($ty
         with_types_in $($path_to_types_root)*:: exports::plan::guest::entry); const _ :
         () = { #[rustfmt::skip] #[cfg(target_arch = "wasm32")] #[unsafe (link_section =
-        "component-type:wit-bindgen:0.60.0:plan:guest@1.0.0:deploy:imports and exports")]
+        "component-type:wit-bindgen:0.60.0:plan:guest@1.0.0:module:imports and exports")]
         #[doc(hidden)] #[allow(clippy::octal_escapes)] pub static
-        __WIT_BINDGEN_COMPONENT_TYPE : [u8; 1142] = *
+        __WIT_BINDGEN_COMPONENT_TYPE : [u8; 1415] = *
         b"\
-\0asm\x0d\0\x01\0\0\x19\x16wit-component-encoding\x04\0\x07\xf9\x07\x01A\x02\x01\
-A\x10\x01B\x0c\x01p}\x01py\x01o\x02sy\x01p\x02\x01q\x09\x04null\0\0\x07boolean\x01\
+\0asm\x0d\0\x01\0\0\x19\x16wit-component-encoding\x04\0\x07\x8a\x0a\x01A\x02\x01\
+A\x15\x01B\x0c\x01p}\x01py\x01o\x02sy\x01p\x02\x01q\x09\x04null\0\0\x07boolean\x01\
 \x7f\0\x07integer\x01x\0\x05float\x01u\0\x04text\x01s\0\x05bytes\x01\0\0\x04list\
 \x01\x01\0\x03map\x01\x03\0\x06tagged\x01\x02\0\x04\0\x04node\x03\0\x04\x01p\x05\
 \x04\0\x04tree\x03\0\x06\x01r\x03\x04files\x04liney\x06columny\x04\0\x05frame\x03\
 \0\x08\x01p\x09\x04\0\x09call-path\x03\0\x0a\x03\0\x16plan:guest/types@1.0.0\x05\
-\0\x02\x03\0\0\x04tree\x02\x03\0\0\x09call-path\x01B\x10\x02\x03\x02\x01\x01\x04\
-\0\x04tree\x03\0\0\x02\x03\x02\x01\x02\x04\0\x09call-path\x03\0\x02\x01@\0\0s\x04\
-\0\x04name\x01\x04\x01ks\x01ps\x01@\x01\x05group\x05\0\x06\x04\0\x05hosts\x01\x07\
-\x01@\x02\x04host\x05\x02at\x03\0\x06\x04\0\x06groups\x01\x08\x01@\x03\x04host\x05\
-\x03key\x05\x02at\x03\0\x01\x04\0\x04data\x01\x09\x01@\0\0w\x04\0\x06jitter\x01\x0a\
-\x03\0\x1aplan:guest/inventory@1.0.0\x05\x03\x01B\x06\x02\x03\x02\x01\x01\x04\0\x04\
-tree\x03\0\0\x02\x03\x02\x01\x02\x04\0\x09call-path\x03\0\x02\x01@\x04\x04names\x04\
-args\x01\x07options\x01\x02at\x03\0\x01\x04\0\x03get\x01\x04\x03\0\x16plan:guest\
-/facts@1.0.0\x05\x04\x01B\x0c\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\
-\x01\x02\x04\0\x09call-path\x03\0\x02\x01y\x04\0\x04step\x03\0\x04\x01@\x04\x04k\
-inds\x04args\x01\x07options\x01\x02at\x03\0\x05\x04\0\x04emit\x01\x06\x01@\x02\x04\
-names\x02at\x03\x01\0\x04\0\x07section\x01\x07\x01@\x02\x04step\x05\x02at\x03\0\x7f\
-\x04\0\x0bwill-change\x01\x08\x03\0\x1bplan:guest/operations@1.0.0\x05\x05\x01B\x08\
-\x01p}\x01j\x01\0\x01s\x01@\x01\x04paths\0\x01\x04\0\x04read\x01\x02\x01ps\x01j\x01\
-\x03\x01s\x01@\x01\x04paths\0\x04\x04\0\x07entries\x01\x05\x03\0\x18plan:guest/p\
-roject@1.0.0\x05\x06\x01B\x0a\x02\x03\x02\x01\x02\x04\0\x09call-path\x03\0\0\x01\
-m\x03\x05debug\x04info\x07warning\x04\0\x05level\x03\0\x02\x01@\0\0w\x04\0\x03no\
-w\x01\x04\x01@\x03\x05level\x03\x07messages\x02at\x01\x01\0\x04\0\x03log\x01\x05\
-\x01@\x02\x07messages\x02at\x01\x01\0\x04\0\x04fail\x01\x06\x03\0\x18plan:guest/\
-runtime@1.0.0\x05\x07\x01B\x02\x01@\0\x01\0\x04\0\x03run\x01\0\x04\0\x16plan:gue\
-st/entry@1.0.0\x05\x08\x04\0\x17plan:guest/deploy@1.0.0\x04\0\x0b\x0c\x01\0\x06d\
-eploy\x03\0\0\0G\x09producers\x01\x0cprocessed-by\x02\x0dwit-component\x070.254.\
-2\x10wit-bindgen-rust\x060.60.0";
+\0\x02\x03\0\0\x04tree\x01B\x06\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x01@\0\
+\0\x01\x04\0\x07request\x01\x02\x01@\x01\x08response\x01\x01\0\x04\0\x07respond\x01\
+\x03\x03\0\x1bplan:guest/invocation@1.0.0\x05\x02\x02\x03\0\0\x09call-path\x01B\x10\
+\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\x09call-pat\
+h\x03\0\x02\x01@\0\0s\x04\0\x04name\x01\x04\x01ks\x01ps\x01@\x01\x05group\x05\0\x06\
+\x04\0\x05hosts\x01\x07\x01@\x02\x04host\x05\x02at\x03\0\x06\x04\0\x06groups\x01\
+\x08\x01@\x03\x04host\x05\x03key\x05\x02at\x03\0\x01\x04\0\x04data\x01\x09\x01@\0\
+\0w\x04\0\x06jitter\x01\x0a\x03\0\x1aplan:guest/inventory@1.0.0\x05\x04\x01B\x06\
+\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\x09call-pat\
+h\x03\0\x02\x01@\x04\x04names\x04args\x01\x07options\x01\x02at\x03\0\x01\x04\0\x03\
+get\x01\x04\x03\0\x16plan:guest/facts@1.0.0\x05\x05\x01B\x0c\x02\x03\x02\x01\x01\
+\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\x09call-path\x03\0\x02\x01y\x04\
+\0\x04step\x03\0\x04\x01@\x04\x04kinds\x04args\x01\x07options\x01\x02at\x03\0\x05\
+\x04\0\x04emit\x01\x06\x01@\x02\x04names\x02at\x03\x01\0\x04\0\x07section\x01\x07\
+\x01@\x02\x04step\x05\x02at\x03\0\x7f\x04\0\x0bwill-change\x01\x08\x03\0\x1bplan\
+:guest/operations@1.0.0\x05\x06\x01B\x08\x01p}\x01j\x01\0\x01s\x01@\x01\x04paths\
+\0\x01\x04\0\x04read\x01\x02\x01ps\x01j\x01\x03\x01s\x01@\x01\x04paths\0\x04\x04\
+\0\x07entries\x01\x05\x03\0\x18plan:guest/project@1.0.0\x05\x07\x01B\x0a\x02\x03\
+\x02\x01\x03\x04\0\x09call-path\x03\0\0\x01m\x03\x05debug\x04info\x07warning\x04\
+\0\x05level\x03\0\x02\x01@\0\0w\x04\0\x03now\x01\x04\x01@\x03\x05level\x03\x07me\
+ssages\x02at\x01\x01\0\x04\0\x03log\x01\x05\x01@\x02\x07messages\x02at\x01\x01\0\
+\x04\0\x04fail\x01\x06\x03\0\x18plan:guest/runtime@1.0.0\x05\x08\x02\x03\0\x04\x04\
+step\x01B\x0b\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\
+\x09call-path\x03\0\x02\x02\x03\x02\x01\x09\x04\0\x04step\x03\0\x04\x01o\x02\x01\
+\x05\x01@\x04\x09operations\x04args\x01\x07options\x01\x02at\x03\0\x06\x04\0\x04\
+call\x01\x07\x01@\x04\x04names\x04args\x01\x07options\x01\x02at\x03\0\x01\x04\0\x04\
+fact\x01\x08\x03\0\x18plan:guest/modules@1.0.0\x05\x0a\x01B\x02\x01@\0\x01\0\x04\
+\0\x03run\x01\0\x04\0\x16plan:guest/entry@1.0.0\x05\x0b\x04\0\x17plan:guest/modu\
+le@1.0.0\x04\0\x0b\x0c\x01\0\x06module\x03\0\0\0G\x09producers\x01\x0cprocessed-\
+by\x02\x0dwit-component\x070.254.2\x10wit-bindgen-rust\x060.60.0";
         };
     };
 }
 #[doc(inline)]
-pub use __export_deploy_impl as export;
+pub use __export_module_impl as export;
 #[rustfmt::skip]
 #[cfg(target_arch = "wasm32")]
 #[unsafe(
-    link_section = "component-type:wit-bindgen:0.60.0:plan:guest@1.0.0:deploy-with-all-of-its-exports-removed:encoded world"
+    link_section = "component-type:wit-bindgen:0.60.0:plan:guest@1.0.0:module-with-all-of-its-exports-removed:encoded world"
 )]
 #[doc(hidden)]
 #[allow(clippy::octal_escapes)]
-pub static __WIT_BINDGEN_COMPONENT_TYPE: [u8; 1163] = *b"\
-\0asm\x0d\0\x01\0\0\x19\x16wit-component-encoding\x04\0\x07\xee\x07\x01A\x02\x01\
-A\x0e\x01B\x0c\x01p}\x01py\x01o\x02sy\x01p\x02\x01q\x09\x04null\0\0\x07boolean\x01\
+pub static __WIT_BINDGEN_COMPONENT_TYPE: [u8; 1436] = *b"\
+\0asm\x0d\0\x01\0\0\x19\x16wit-component-encoding\x04\0\x07\xff\x09\x01A\x02\x01\
+A\x13\x01B\x0c\x01p}\x01py\x01o\x02sy\x01p\x02\x01q\x09\x04null\0\0\x07boolean\x01\
 \x7f\0\x07integer\x01x\0\x05float\x01u\0\x04text\x01s\0\x05bytes\x01\0\0\x04list\
 \x01\x01\0\x03map\x01\x03\0\x06tagged\x01\x02\0\x04\0\x04node\x03\0\x04\x01p\x05\
 \x04\0\x04tree\x03\0\x06\x01r\x03\x04files\x04liney\x06columny\x04\0\x05frame\x03\
 \0\x08\x01p\x09\x04\0\x09call-path\x03\0\x0a\x03\0\x16plan:guest/types@1.0.0\x05\
-\0\x02\x03\0\0\x04tree\x02\x03\0\0\x09call-path\x01B\x10\x02\x03\x02\x01\x01\x04\
-\0\x04tree\x03\0\0\x02\x03\x02\x01\x02\x04\0\x09call-path\x03\0\x02\x01@\0\0s\x04\
-\0\x04name\x01\x04\x01ks\x01ps\x01@\x01\x05group\x05\0\x06\x04\0\x05hosts\x01\x07\
-\x01@\x02\x04host\x05\x02at\x03\0\x06\x04\0\x06groups\x01\x08\x01@\x03\x04host\x05\
-\x03key\x05\x02at\x03\0\x01\x04\0\x04data\x01\x09\x01@\0\0w\x04\0\x06jitter\x01\x0a\
-\x03\0\x1aplan:guest/inventory@1.0.0\x05\x03\x01B\x06\x02\x03\x02\x01\x01\x04\0\x04\
-tree\x03\0\0\x02\x03\x02\x01\x02\x04\0\x09call-path\x03\0\x02\x01@\x04\x04names\x04\
-args\x01\x07options\x01\x02at\x03\0\x01\x04\0\x03get\x01\x04\x03\0\x16plan:guest\
-/facts@1.0.0\x05\x04\x01B\x0c\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\
-\x01\x02\x04\0\x09call-path\x03\0\x02\x01y\x04\0\x04step\x03\0\x04\x01@\x04\x04k\
-inds\x04args\x01\x07options\x01\x02at\x03\0\x05\x04\0\x04emit\x01\x06\x01@\x02\x04\
-names\x02at\x03\x01\0\x04\0\x07section\x01\x07\x01@\x02\x04step\x05\x02at\x03\0\x7f\
-\x04\0\x0bwill-change\x01\x08\x03\0\x1bplan:guest/operations@1.0.0\x05\x05\x01B\x08\
-\x01p}\x01j\x01\0\x01s\x01@\x01\x04paths\0\x01\x04\0\x04read\x01\x02\x01ps\x01j\x01\
-\x03\x01s\x01@\x01\x04paths\0\x04\x04\0\x07entries\x01\x05\x03\0\x18plan:guest/p\
-roject@1.0.0\x05\x06\x01B\x0a\x02\x03\x02\x01\x02\x04\0\x09call-path\x03\0\0\x01\
-m\x03\x05debug\x04info\x07warning\x04\0\x05level\x03\0\x02\x01@\0\0w\x04\0\x03no\
-w\x01\x04\x01@\x03\x05level\x03\x07messages\x02at\x01\x01\0\x04\0\x03log\x01\x05\
-\x01@\x02\x07messages\x02at\x01\x01\0\x04\0\x04fail\x01\x06\x03\0\x18plan:guest/\
-runtime@1.0.0\x05\x07\x04\07plan:guest/deploy-with-all-of-its-exports-removed@1.\
-0.0\x04\0\x0b,\x01\0&deploy-with-all-of-its-exports-removed\x03\0\0\0G\x09produc\
-ers\x01\x0cprocessed-by\x02\x0dwit-component\x070.254.2\x10wit-bindgen-rust\x060\
-.60.0";
+\0\x02\x03\0\0\x04tree\x01B\x06\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x01@\0\
+\0\x01\x04\0\x07request\x01\x02\x01@\x01\x08response\x01\x01\0\x04\0\x07respond\x01\
+\x03\x03\0\x1bplan:guest/invocation@1.0.0\x05\x02\x02\x03\0\0\x09call-path\x01B\x10\
+\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\x09call-pat\
+h\x03\0\x02\x01@\0\0s\x04\0\x04name\x01\x04\x01ks\x01ps\x01@\x01\x05group\x05\0\x06\
+\x04\0\x05hosts\x01\x07\x01@\x02\x04host\x05\x02at\x03\0\x06\x04\0\x06groups\x01\
+\x08\x01@\x03\x04host\x05\x03key\x05\x02at\x03\0\x01\x04\0\x04data\x01\x09\x01@\0\
+\0w\x04\0\x06jitter\x01\x0a\x03\0\x1aplan:guest/inventory@1.0.0\x05\x04\x01B\x06\
+\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\x09call-pat\
+h\x03\0\x02\x01@\x04\x04names\x04args\x01\x07options\x01\x02at\x03\0\x01\x04\0\x03\
+get\x01\x04\x03\0\x16plan:guest/facts@1.0.0\x05\x05\x01B\x0c\x02\x03\x02\x01\x01\
+\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\x09call-path\x03\0\x02\x01y\x04\
+\0\x04step\x03\0\x04\x01@\x04\x04kinds\x04args\x01\x07options\x01\x02at\x03\0\x05\
+\x04\0\x04emit\x01\x06\x01@\x02\x04names\x02at\x03\x01\0\x04\0\x07section\x01\x07\
+\x01@\x02\x04step\x05\x02at\x03\0\x7f\x04\0\x0bwill-change\x01\x08\x03\0\x1bplan\
+:guest/operations@1.0.0\x05\x06\x01B\x08\x01p}\x01j\x01\0\x01s\x01@\x01\x04paths\
+\0\x01\x04\0\x04read\x01\x02\x01ps\x01j\x01\x03\x01s\x01@\x01\x04paths\0\x04\x04\
+\0\x07entries\x01\x05\x03\0\x18plan:guest/project@1.0.0\x05\x07\x01B\x0a\x02\x03\
+\x02\x01\x03\x04\0\x09call-path\x03\0\0\x01m\x03\x05debug\x04info\x07warning\x04\
+\0\x05level\x03\0\x02\x01@\0\0w\x04\0\x03now\x01\x04\x01@\x03\x05level\x03\x07me\
+ssages\x02at\x01\x01\0\x04\0\x03log\x01\x05\x01@\x02\x07messages\x02at\x01\x01\0\
+\x04\0\x04fail\x01\x06\x03\0\x18plan:guest/runtime@1.0.0\x05\x08\x02\x03\0\x04\x04\
+step\x01B\x0b\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\
+\x09call-path\x03\0\x02\x02\x03\x02\x01\x09\x04\0\x04step\x03\0\x04\x01o\x02\x01\
+\x05\x01@\x04\x09operations\x04args\x01\x07options\x01\x02at\x03\0\x06\x04\0\x04\
+call\x01\x07\x01@\x04\x04names\x04args\x01\x07options\x01\x02at\x03\0\x01\x04\0\x04\
+fact\x01\x08\x03\0\x18plan:guest/modules@1.0.0\x05\x0a\x04\07plan:guest/module-w\
+ith-all-of-its-exports-removed@1.0.0\x04\0\x0b,\x01\0&module-with-all-of-its-exp\
+orts-removed\x03\0\0\0G\x09producers\x01\x0cprocessed-by\x02\x0dwit-component\x07\
+0.254.2\x10wit-bindgen-rust\x060.60.0";
 #[inline(never)]
 #[doc(hidden)]
 pub fn __link_custom_section_describing_imports() {

@@ -113,8 +113,10 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     let metadata = path.metadata().map_err(unreadable)?;
     if !metadata.is_file() || metadata.len() > LARGEST_WASM {
         let limit = text::size(LARGEST_WASM);
-        return Err(Diagnostic::new(format!("a .wasm file must be a regular file of at most {limit}"))
-            .at(path.display()));
+        return Err(Diagnostic::new(format!(
+            "a .wasm file must be a regular file of at most {limit}"
+        ))
+        .at(path.display()));
     }
     let mut bytes = Vec::new();
     std::fs::File::open(path)

@@ -14,8 +14,8 @@ use plan_sandbox::{Bundle, Limits, Sandbox};
 
 use self::settings::ModuleSettings;
 use crate::config::Config;
-use crate::toml_file::TomlFile;
 use crate::render::diagnostics;
+use crate::toml_file::TomlFile;
 use crate::{guest, terminal};
 
 pub struct Loader<'a> {
@@ -26,9 +26,17 @@ pub struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(config: &'a Config, sandbox: &'a Sandbox, offline: bool) -> Result<Loader<'a>, Diagnostic> {
+    pub fn new(
+        config: &'a Config,
+        sandbox: &'a Sandbox,
+        offline: bool,
+    ) -> Result<Loader<'a>, Diagnostic> {
         let path = config.root.join(Lock::FILE);
-        let lock = if path.exists() { TomlFile::open(&path)?.parse(Lock::FORMAT)? } else { Lock::default() };
+        let lock = if path.exists() {
+            TomlFile::open(&path)?.parse(Lock::FORMAT)?
+        } else {
+            Lock::default()
+        };
         Ok(Loader { config, sandbox, lock, offline })
     }
 
@@ -54,7 +62,10 @@ impl<'a> Loader<'a> {
     }
 
     pub fn pin(&self, settings: &ModuleSettings) -> Option<&Pin> {
-        self.lock.modules.get(&settings.name).filter(|pin| pin.source == settings.address && !settings.build)
+        self.lock
+            .modules
+            .get(&settings.name)
+            .filter(|pin| pin.source == settings.address && !settings.build)
     }
 
     async fn pinned(&self, settings: &ModuleSettings) -> Result<Vec<u8>, Diagnostic> {
@@ -68,9 +79,11 @@ impl<'a> Loader<'a> {
             (Source::Path(path), pin) => {
                 let bytes = read_wasm(&self.config.root.join(path))?;
                 match pin {
-                    Some(pin) => verify(&bytes, pin.sha256, &settings.address).map_err(|error| {
-                        error.hint(format!("if you replaced it, {update} pins the new one"))
-                    })?,
+                    Some(pin) => {
+                        verify(&bytes, pin.sha256, &settings.address).map_err(|error| {
+                            error.hint(format!("if you replaced it, {update} pins the new one"))
+                        })?
+                    }
                     None => terminal::stderr(&diagnostics::warning(&settings.locate(unpinned()))),
                 }
                 Ok(bytes)
@@ -82,9 +95,13 @@ impl<'a> Loader<'a> {
     }
 
     pub fn save_lock(&mut self, added: Option<&str>) -> Result<(), Diagnostic> {
-        let is_listed = |name: &str| self.config.modules.iter().any(|it| it.name == name && !it.build);
+        let is_listed =
+            |name: &str| self.config.modules.iter().any(|it| it.name == name && !it.build);
         self.lock.modules.retain(|name, _| is_listed(name) || Some(name.as_str()) == added);
-        plan_modules::replace_file(&self.config.root.join(Lock::FILE), self.lock.to_toml().as_bytes())
+        plan_modules::replace_file(
+            &self.config.root.join(Lock::FILE),
+            self.lock.to_toml().as_bytes(),
+        )
     }
 }
 
@@ -102,18 +119,26 @@ impl ModuleSettings {
 pub async fn latest(source: &Source, folder: &Path) -> Result<Vec<u8>, Diagnostic> {
     match source {
         Source::Path(path) => read_wasm(&folder.join(path)),
-        Source::Registry(reference) => fetch(reference, Registry::new(reference)?.resolve().await?, false).await,
+        Source::Registry(reference) => {
+            fetch(reference, Registry::new(reference)?.resolve().await?, false).await
+        }
     }
 }
 
-async fn fetch(reference: &Reference, digest: Digest, offline: bool) -> Result<Vec<u8>, Diagnostic> {
+async fn fetch(
+    reference: &Reference,
+    digest: Digest,
+    offline: bool,
+) -> Result<Vec<u8>, Diagnostic> {
     let cache = Cache(guest::cache_folder().map(|cache| cache.join("modules")));
     if let Some(bytes) = cache.get(digest)? {
         return Ok(bytes);
     }
     if offline {
-        return Err(Diagnostic::new(format!("{reference} is not in the cache, and this run is offline"))
-            .hint("`plan module list` fetches every pinned module"));
+        return Err(Diagnostic::new(format!(
+            "{reference} is not in the cache, and this run is offline"
+        ))
+        .hint("`plan module list` fetches every pinned module"));
     }
     terminal::stderr(&format!("fetching {reference}\n"));
     let bytes = Registry::new(reference)?.pull(digest, guest::LARGEST_WASM).await?;
@@ -129,7 +154,11 @@ fn read_wasm(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     guest::read(path)
 }
 
-pub async fn open(sandbox: &Sandbox, mut wasm: Vec<u8>, limits: &Limits) -> Result<Package, Diagnostic> {
+pub async fn open(
+    sandbox: &Sandbox,
+    mut wasm: Vec<u8>,
+    limits: &Limits,
+) -> Result<Package, Diagnostic> {
     let bundle = Bundle::detach(&mut wasm)?;
     Package::open(sandbox, &wasm, bundle, limits, || guest::note_compiling("a module", &wasm)).await
 }

@@ -17,7 +17,9 @@ pub fn build(source: &Path) -> Result<Vec<u8>, Diagnostic> {
     if !guest::is_source(source) {
         return guest::read(source);
     }
-    let real = source.canonicalize().map_err(|error| Diagnostic::new(format!("cannot open {}: {error}", source.display())))?;
+    let real = source
+        .canonicalize()
+        .map_err(|error| Diagnostic::new(format!("cannot open {}: {error}", source.display())))?;
     let folder = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
     let project = Project::open(folder, &[], &[])?;
     let Guest { wasm, bundle } = guest::load(source, &project, Purpose::Ship)?;
@@ -41,7 +43,10 @@ impl Luggage<'_> {
         let refused = |refusal: plan_sandbox::Refusal| refusal.explain(path);
         let real = self.project.resolve(path).map_err(refused)?;
         if path.components().count() > DEEPEST {
-            return Err(Diagnostic::new(format!("`{}` is more than {DEEPEST} folders deep", text::shorten(name, 200))));
+            return Err(Diagnostic::new(format!(
+                "`{}` is more than {DEEPEST} folders deep",
+                text::shorten(name, 200)
+            )));
         }
         if real.is_dir() {
             let names = self.project.visible_entries(path).map_err(refused)?;

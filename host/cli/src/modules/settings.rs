@@ -43,10 +43,12 @@ pub struct ModuleSettings {
 pub fn read(tables: ModuleTables, file: &TomlFile) -> Result<Vec<ModuleSettings>, Diagnostic> {
     let settings = |(name, table): (Spanned<String>, ModuleTable)| {
         let place = file.place(table.source.span().start);
-        check_name(name.get_ref(), "a module").map_err(|it| it.at(file.place(name.span().start)))?;
+        check_name(name.get_ref(), "a module")
+            .map_err(|it| it.at(file.place(name.span().start)))?;
         let source = Source::parse(table.source.get_ref()).map_err(|error| error.at(&place))?;
         if table.build && matches!(source, Source::Registry(_)) {
-            return Err(Diagnostic::new("`build` is for a path, and this module is in a registry").at(place));
+            return Err(Diagnostic::new("`build` is for a path, and this module is in a registry")
+                .at(place));
         }
         let start = table.allow.as_ref().map_or(name.span(), Spanned::span).start;
         let mut allowed = Grants::default();

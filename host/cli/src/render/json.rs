@@ -214,7 +214,8 @@ fn report<'a>(
         let chain = plan.entry(member).origin.as_ref()?.0.iter().map(|module| module.name.as_str());
         Some((chain.collect::<Names<'a>>(), plan.host_name(member)))
     });
-    let module = |(mut via, hosts): (Names<'a>, Names<'a>)| ModuleReport { module: via.pop(), via, hosts };
+    let module =
+        |(mut via, hosts): (Names<'a>, Names<'a>)| ModuleReport { module: via.pop(), via, hosts };
     let call = catalogue::shown(&step.record);
     StepReport {
         id: step.record.id().to_string(),

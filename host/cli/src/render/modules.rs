@@ -47,9 +47,16 @@ pub fn list(reports: &[Report]) -> String {
             Some(allowed) if !allowed.is_empty() => "some",
             _ => "nothing",
         };
-        let digest = report.sha256.map_or("-".to_owned(), |digest| digest.to_string()[..12].to_owned());
+        let digest =
+            report.sha256.map_or("-".to_owned(), |digest| digest.to_string()[..12].to_owned());
         let version = label(&report.description.version);
-        table.row(vec![report.name.clone(), version, digest, granted.to_owned(), label(&report.source)]);
+        table.row(vec![
+            report.name.clone(),
+            version,
+            digest,
+            granted.to_owned(),
+            label(&report.source),
+        ]);
     }
     table.render()
 }
@@ -58,7 +65,10 @@ pub fn list(reports: &[Report]) -> String {
 pub fn request(report: &Report) -> String {
     let names = |title: &str, all: &[Signature]| match all {
         [] => String::new(),
-        all => format!("  {title}: {}\n", all.iter().map(|it| &it.name[..]).collect::<Vec<_>>().join(", ")),
+        all => format!(
+            "  {title}: {}\n",
+            all.iter().map(|it| &it.name[..]).collect::<Vec<_>>().join(", ")
+        ),
     };
     let Description { operations, facts, .. } = &report.description;
     heading(report) + &names("operations", operations) + &names("facts", facts) + &needs(report)
@@ -81,7 +91,11 @@ pub fn update(old: Option<&Pin>, report: &Report) -> String {
     let was = format!("  was sha256:{} {}", old.sha256, label(&old.version));
     let (needs, mut text) = (&report.description.needs, heading(report) + was.trim_end() + "\n");
     let new = needs.beyond(&old.needs);
-    text += &if new.is_empty() { "\nIt asks for nothing new.\n".to_owned() } else { block("It newly asks for", &new) };
+    text += &if new.is_empty() {
+        "\nIt asks for nothing new.\n".to_owned()
+    } else {
+        block("It newly asks for", &new)
+    };
     let before = planning_commands(&old.needs);
     text += &commands(planning_commands(needs).iter().filter(|command| !before.contains(command)));
     text + &block("It no longer asks for", &old.needs.beyond(needs))
@@ -97,7 +111,9 @@ fn needs(report: &Report) -> String {
         [] => "\nIt runs no command while planning.\n".to_owned(),
         all => commands(all.iter()),
     };
-    block("It asks for", needs) + &planning + &block("plan.toml does not grant", &report.ungranted().unwrap_or_default())
+    block("It asks for", needs)
+        + &planning
+        + &block("plan.toml does not grant", &report.ungranted().unwrap_or_default())
 }
 
 /// Command facts and guards run before anybody has seen the plan, and so may any command that is
@@ -120,18 +136,29 @@ fn commands<'a>(commands: impl Iterator<Item = &'a String>) -> String {
     };
     match commands.map(line).collect::<String>() {
         lines if lines.is_empty() => lines,
-        lines => format!("\n{}\n{lines}", paint(YELLOW, "While planning, before you approve anything, it may run:")),
+        lines => format!(
+            "\n{}\n{lines}",
+            paint(YELLOW, "While planning, before you approve anything, it may run:")
+        ),
     }
 }
 
 fn block(title: &str, grants: &Grants) -> String {
-    let lines: String = grants.iter().map(|(grant, names)| format!("  {}\n", toml_line(grant, names))).collect();
-    if lines.is_empty() { lines } else { format!("\n{}\n{lines}", paint(BOLD, &format!("{title}:"))) }
+    let lines: String =
+        grants.iter().map(|(grant, names)| format!("  {}\n", toml_line(grant, names))).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("\n{}\n{lines}", paint(BOLD, &format!("{title}:")))
+    }
 }
 
 /// Behind a bar, so that it cannot pass for a part of the request.
 fn prose(doc: &str, indent: usize) -> String {
-    doc.trim().lines().map(|line| format!("{:indent$}| {}", "", printable(line)).trim_end().to_owned() + "\n").collect()
+    doc.trim()
+        .lines()
+        .map(|line| format!("{:indent$}| {}", "", printable(line)).trim_end().to_owned() + "\n")
+        .collect()
 }
 
 fn signature(title: &str, signature: &Signature) -> String {
@@ -149,7 +176,10 @@ fn signature(title: &str, signature: &Signature) -> String {
 
 pub fn json(reports: &[Report]) -> String {
     let parameter = |it: &Parameter| {
-        let map = Map::new().with("name", &it.name[..]).with("doc", &it.doc[..]).with("type", it.ty.to_string());
+        let map = Map::new()
+            .with("name", &it.name[..])
+            .with("doc", &it.doc[..])
+            .with("type", it.ty.to_string());
         map.with("required", it.default.is_none()).with("default", it.default.clone())
     };
     let signature = |it: &Signature| {
@@ -169,5 +199,10 @@ pub fn json(reports: &[Report]) -> String {
             .with("allow", report.allowed.as_ref().map(Grants::to_map));
         (report.name.clone(), Value::Map(module))
     };
-    pretty(&Json(&Map::new().with("format", 1).with("modules", reports.iter().map(module).collect::<Map>()).into()))
+    pretty(&Json(
+        &Map::new()
+            .with("format", 1)
+            .with("modules", reports.iter().map(module).collect::<Map>())
+            .into(),
+    ))
 }

@@ -65,7 +65,8 @@ pub fn in_inventory_order(row: &Row) -> Vec<Member> {
 pub fn row_label(plan: &Plan, row: &Row) -> String {
     let origins = row.members().filter_map(|member| plan.entry(member).origin.as_deref());
     let modules: BTreeSet<String> = origins.map(Origin::label).collect();
-    let whose = modules.iter().map(|module| format!("[{}] ", printable(module))).collect::<String>();
+    let whose =
+        modules.iter().map(|module| format!("[{}] ", printable(module))).collect::<String>();
     match row.steps.len() {
         1 => whose + &label(row.record().label()),
         variants => format!("{whose}{} ({variants} variants)", label(row.record().label())),

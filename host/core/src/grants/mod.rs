@@ -151,7 +151,11 @@ pub fn toml_line(grant: Grant, names: &[String]) -> String {
     match grant.is_switch() {
         true => format!("{} = true", grant.key()),
         false => {
-            format!("{} = [{}]", grant.key(), names.iter().map(quote).collect::<Vec<_>>().join(", "))
+            format!(
+                "{} = [{}]",
+                grant.key(),
+                names.iter().map(quote).collect::<Vec<_>>().join(", ")
+            )
         }
     }
 }

@@ -60,14 +60,27 @@ impl Need {
 
 /// Whether `path` is `folder`, or lies in it.
 pub fn is_below(path: &str, folder: &str) -> bool {
+    if let Some((path, folder)) = from_windows(path).zip(from_windows(folder)) {
+        return is_below(&path, &folder);
+    }
     let rest = path.strip_prefix(folder.trim_end_matches('/'));
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// A path with a drive or a share, without regard to case or to the kind of slash.
+fn from_windows(path: &str) -> Option<String> {
+    matches!(path.as_bytes(), [_, b':', b'/' | b'\\', ..] | [b'\\', b'\\', ..])
+        .then(|| {
+            format!("/{}", path.trim_start_matches('\\').replace('\\', "/").to_ascii_uppercase())
+        })
+        .filter(|_| !path.starts_with('/'))
 }
 
 /// The error says what is wanted. A pattern that could never match would look like a grant.
 pub(super) fn check_pattern(grant: Grant, pattern: &str) -> Result<(), &'static str> {
     let is_plain = |name: &str| !["", ".", ".."].contains(&name) && !name.contains('*');
     let is_path = || {
+        let pattern = from_windows(pattern).unwrap_or_else(|| pattern.to_owned());
         let names = pattern.strip_prefix('/').map(|rest| rest.split_terminator('/'));
         names.is_some_and(|mut names| names.all(is_plain))
     };
@@ -102,6 +115,9 @@ mod tests {
             (Grant::Write, "/", "/etc", true),
             (Grant::Write, "/srv/app", "/srv/apple", false),
             (Grant::Write, "/srv", "*", false),
+            (Grant::Write, "c:/App", r"C:\app\a.ini", true),
+            (Grant::Write, r"C:\app", r"C:\apple", false),
+            (Grant::Write, r"C:\", "/C:/app", false),
             (Grant::Urls, "https://a.example", "https://a.example/x", true),
             (Grant::Urls, "https://a.example", "https://a.example.org/x", false),
             (Grant::Urls, "https://a.example", "https://a.example@b.example/", false),

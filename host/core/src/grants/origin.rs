@@ -58,10 +58,12 @@ impl Origin {
 
     fn denied(&self, index: usize, need: &Need, call: &str) -> Diagnostic {
         let name = &self.0[index].name;
-        let mut error = Diagnostic::new(format!("{call}: module `{name}` may not {}", need.phrase()));
+        let mut error =
+            Diagnostic::new(format!("{call}: module `{name}` may not {}", need.phrase()));
         error.notes.extend(need.because.clone());
         if let Some(called) = self.0[index + 1..].last() {
-            let note = format!("`{}` makes the call for it, and gets no more than it has", called.name);
+            let note =
+                format!("`{}` makes the call for it, and gets no more than it has", called.name);
             error.notes.push(note);
         }
         error

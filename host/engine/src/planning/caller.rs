@@ -47,7 +47,10 @@ impl Leaves {
     pub fn spend(&self, count: usize) -> Result<(), Diagnostic> {
         self.0.update(|spent| spent + count);
         match self.0.get() > Leaves::MOST {
-            true => Err(Diagnostic::new(format!("this host's conditions test steps more than {} times", Leaves::MOST))),
+            true => Err(Diagnostic::new(format!(
+                "this host's conditions test steps more than {} times",
+                Leaves::MOST
+            ))),
             false => Ok(()),
         }
     }
@@ -79,7 +82,9 @@ impl Caller {
     /// `asker` is `when` or `will-change`.
     pub fn handle(&self, number: i64, asker: &str) -> Result<&Handle, Diagnostic> {
         let handle = usize::try_from(number).ok().and_then(|index| self.handles.get(index));
-        handle.ok_or_else(|| Diagnostic::new(format!("`{asker}` names {number}, which is no earlier step")))
+        handle.ok_or_else(|| {
+            Diagnostic::new(format!("`{asker}` names {number}, which is no earlier step"))
+        })
     }
 
     /// Takes `when` out of a call's options, and joins it with the condition around the call.
@@ -128,7 +133,8 @@ impl Handle {
             Handle::Call(steps, when) => (steps, when),
         };
         leaves.spend(steps.len())?;
-        let any = |test| Condition::Any(steps.clone().map(|at| Condition::Step(test, at)).collect());
+        let any =
+            |test| Condition::Any(steps.clone().map(|at| Condition::Step(test, at)).collect());
         if test != Test::Succeeded {
             return Ok(any(test));
         }
@@ -143,7 +149,9 @@ pub fn surround(mut options: Map, own: Map) -> Map {
     for (key, value) in own.into_iter().filter(|(_, value)| *value != Value::Null) {
         let value = match (options.remove(&key).unwrap_or_default(), value) {
             (Value::Null, value) => value,
-            (outer, value) if key == "when" => Value::tagged("all", Value::List(vec![outer, value])),
+            (outer, value) if key == "when" => {
+                Value::tagged("all", Value::List(vec![outer, value]))
+            }
             (Value::Map(mut outer), Value::Map(inner)) => {
                 inner.into_iter().for_each(|(name, item)| outer.insert(name, item));
                 Value::Map(outer)

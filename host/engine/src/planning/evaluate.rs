@@ -260,8 +260,11 @@ impl Services for Evaluation {
 
     fn section(&mut self, name: String, at: &Source) -> Result<(), Diagnostic> {
         if let Some(origin) = self.caller.origin() {
-            return Err(Diagnostic::new(format!("module `{}` may not start a section", origin.label()))
-                .hint("sections order all hosts, so only the deploy has them"));
+            return Err(Diagnostic::new(format!(
+                "module `{}` may not start a section",
+                origin.label()
+            ))
+            .hint("sections order all hosts, so only the deploy has them"));
         }
         self.push(Record::section(name), at, None);
         Ok(())

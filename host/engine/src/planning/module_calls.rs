@@ -36,7 +36,9 @@ impl Evaluation {
         }
         let (start, condition) = (self.host.entries.len() as u32, when.clone().map(Box::new));
         let title = if is_fact { None } else { catalogue::take_name(&call, &mut options)? };
-        let title = title.map(|title| self.caller.module.as_ref().and_then(|it| it.name(&title)).unwrap_or(title));
+        let title = title.map(|title| {
+            self.caller.module.as_ref().and_then(|it| it.name(&title)).unwrap_or(title)
+        });
         let within = Within {
             index,
             origin: Arc::new(origin),
@@ -79,7 +81,9 @@ impl Evaluation {
         chain.push(module.grantee.clone());
         let origin = Origin(chain);
         match origin.0.len() {
-            _ if is_cycle => Err(Diagnostic::new(format!("module `{name}` calls itself: {}", origin.label()))),
+            _ if is_cycle => {
+                Err(Diagnostic::new(format!("module `{name}` calls itself: {}", origin.label())))
+            }
             depth if depth > DEEPEST_CALL => Err(Diagnostic::new(format!(
                 "modules call each other more than {DEEPEST_CALL} deep: {}",
                 origin.label()
@@ -123,7 +127,8 @@ impl Evaluation {
         call: &str,
         own: Map,
     ) -> Result<Map, Diagnostic> {
-        let (options, usual): (Map, Privilege) = (self.with_outer_options(call, own)?, self.access()?.privilege());
+        let (options, usual): (Map, Privilege) =
+            (self.with_outer_options(call, own)?, self.access()?.privilege());
         let who = catalogue::read_options(call, options.clone())?.privilege(&usual);
         grants::check_privilege(origin, call, &who)?;
         grants::check_secrets(origin, call, &options)?;
@@ -183,9 +188,14 @@ fn find_module<'a>(modules: &'a [Module], name: &str) -> Result<(usize, &'a Modu
     })
 }
 
-fn find_signature<'a>(module: &'a Module, name: &str, is_fact: bool) -> Result<&'a Signature, Diagnostic> {
+fn find_signature<'a>(
+    module: &'a Module,
+    name: &str,
+    is_fact: bool,
+) -> Result<&'a Signature, Diagnostic> {
     let description = &module.package.description;
-    let (mut wanted, mut other) = ((&description.operations, "operation"), (&description.facts, "fact"));
+    let (mut wanted, mut other) =
+        ((&description.operations, "operation"), (&description.facts, "fact"));
     if is_fact {
         std::mem::swap(&mut wanted, &mut other);
     }

@@ -228,8 +228,17 @@ fn entry_from_wire(
     entry: wire::Entry,
     tables: &Tables,
 ) -> Option<(Entry, Forecast)> {
-    let wire::Entry { record, source, when, verdict, runs_command, volatile, cancelled, detail, origin } =
-        entry;
+    let wire::Entry {
+        record,
+        source,
+        when,
+        verdict,
+        runs_command,
+        volatile,
+        cancelled,
+        detail,
+        origin,
+    } = entry;
     if when.iter().flat_map(plan_core::Condition::leaves).any(|leaf| leaf.step >= position) {
         return None;
     }

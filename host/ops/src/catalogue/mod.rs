@@ -153,7 +153,10 @@ pub fn take_name(owner: &str, options: &mut Map) -> Result<Option<String>, Diagn
     match options.remove("name").unwrap_or_default() {
         Value::Null => Ok(None),
         Value::Text(name) => Ok(Some(name).filter(|name| !name.is_empty())),
-        other => Err(Diagnostic::new(format!("`name` of {owner} must be text, not {}", other.describe()))),
+        other => Err(Diagnostic::new(format!(
+            "`name` of {owner} must be text, not {}",
+            other.describe()
+        ))),
     }
 }
 
@@ -227,7 +230,9 @@ pub fn fence_fact(
     fact: FactReader,
 ) -> Result<FactReader, Diagnostic> {
     let FactEntry { name: kind, shape, .. } = *find_fact(name)?;
-    Ok(Box::new(move |host| Fence { origin: &origin, kind, shape, args: &args }.around(host, &fact)))
+    Ok(Box::new(move |host| {
+        Fence { origin: &origin, kind, shape, args: &args }.around(host, &fact)
+    }))
 }
 
 #[test]

@@ -135,7 +135,8 @@ impl Parameter {
         let ty = ParameterType::parse(&reader.take::<String>("type", None)?)?;
         let is_required = reader.given.get("default").is_none();
         reader.owner = &name;
-        let default = reader.take_with("default", Some(|| Value::Null), |value| ty.coerce(value))?;
+        let default =
+            reader.take_with("default", Some(|| Value::Null), |value| ty.coerce(value))?;
         let doc = reader.take("doc", Some(String::new))?;
         Ok(Parameter { name, doc, ty, default: (!is_required).then_some(default) })
     }

@@ -5,9 +5,9 @@ use plan_core::grants::{Grant, Need, Origin, is_below};
 use plan_core::{Diagnostic, Map, Value};
 
 use super::needs::{self, is_special};
-use crate::HostPath;
 use crate::model::{Before, Follow, Host, Kind, Stop, Want};
 use crate::schema::{Arg, Capability, Shape};
+use crate::{HostPath, windows};
 
 pub struct Fence<'a> {
     pub origin: &'a Origin,
@@ -97,7 +97,8 @@ impl Fence<'_> {
             match after.as_ref().map(|node| (&node.kind, node.mode)) {
                 Some((Kind::Directory, _)) if is_new && self.is_on_the_way(&path) => continue,
                 Some((Kind::File(_), mode)) if is_special(mode) => {
-                    let need = Need::any(Grant::Setuid).because(format!("{path} would have mode {mode}"));
+                    let need =
+                        Need::any(Grant::Setuid).because(format!("{path} would have mode {mode}"));
                     self.judge(host, self.origin.require(&need, self.kind))?;
                 }
                 Some((Kind::Link(target), _)) => links.push((path.clone(), target.clone())),
@@ -123,8 +124,11 @@ impl Fence<'_> {
             let hint = "in a module's link, `..` may only start the target";
             return self.judge(host, Err(Diagnostic::new(message).hint(hint)));
         }
-        let is_absolute = target.bytes().starts_with(b"/");
-        let whole = if is_absolute { target.clone() } else { link.parent().join(target) };
+        let whole = match target.bytes() {
+            _ if host.is_windows() => windows::path::resolve(Some(&link.parent()), target)?,
+            [b'/', ..] => target.clone(),
+            _ => link.parent().join(target),
+        };
         let why = format!("the link {link} would lead there");
         if !self.origin.meets(&needs::path(Grant::Write, &whole)) {
             let need = needs::path(Grant::Read, &whole).because(&why);

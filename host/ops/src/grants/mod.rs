@@ -26,7 +26,11 @@ pub fn check_fact(origin: &Origin, name: &str, args: Map) -> Result<(), Diagnost
 /// The options that the module itself gives, which must not hold `name` or `when`.
 pub fn check_options(origin: &Origin, call: &str, options: Map) -> Result<(), Diagnostic> {
     let options = catalogue::read_options(call, options)?;
-    if let Some(folder) = options.chdir.as_ref().filter(|folder| !folder.bytes().starts_with(b"/")) {
+    if let Some(folder) = options
+        .chdir
+        .as_ref()
+        .filter(|folder| !folder.bytes().starts_with(b"/") && !folder.has_drive())
+    {
         let why = format!("`chdir` is {folder}, which is not absolute");
         origin.require(&Need::any(Grant::Read).because(why), call)?;
     }
@@ -43,7 +47,9 @@ pub fn check_privilege(origin: &Origin, call: &str, who: &Privilege) -> Result<(
 }
 
 pub fn check_secrets(origin: &Origin, call: &str, given: &Map) -> Result<(), Diagnostic> {
-    secrets_in([given]).into_iter().try_for_each(|name| origin.require(&Need::new(Grant::Secrets, name), call))
+    secrets_in([given])
+        .into_iter()
+        .try_for_each(|name| origin.require(&Need::new(Grant::Secrets, name), call))
 }
 
 fn check_arguments(

@@ -1,14 +1,15 @@
 //! From an argument's capability and value to the grants that it needs.
 
+use plan_core::Value;
 use plan_core::grants::{Grant, Need};
-use plan_core::{Value, text};
 
-use crate::HostPath;
 use crate::schema::{Arg, Capability, Mode};
+use crate::{HostPath, windows};
 
 pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
     let code = |why: &str| Need::any(Grant::Commands).because(format!("`{argument}` {why}"));
-    let named = |grant: Grant, name: Option<&str>| name.map_or(Need::any(grant), |it| Need::new(grant, it));
+    let named =
+        |grant: Grant, name: Option<&str>| name.map_or(Need::any(grant), |it| Need::new(grant, it));
     let word = match value {
         // Even an empty list of keys is one that others can be removed for.
         Value::List(items) if !matches!(capability, Capability::Code | Capability::Login) => {
@@ -60,13 +61,18 @@ pub fn is_special(mode: Mode) -> bool {
 
 /// `path` is absolute. It is read as if it held no link.
 pub fn path(grant: Grant, path: &HostPath) -> Need {
-    let step = |folder: HostPath, name: &[u8]| if name == b".." { folder.parent() } else { folder.join(name) };
+    let step = |folder: HostPath, name: &[u8]| {
+        if name == b".." { folder.parent() } else { folder.join(name) }
+    };
     let plain = path.components().fold(HostPath::new("/"), step);
-    Need::new(grant, text::from_bytes(plain.bytes()))
+    Need::new(grant, plain.to_string())
 }
 
 fn written(grant: Grant, value: &Value) -> Option<Need> {
     match HostPath::read(value.clone()) {
+        Ok(given) if given.has_drive() => Some(
+            windows::path::resolve(None, &given).map_or(Need::any(grant), |it| path(grant, &it)),
+        ),
         Ok(given) => given.bytes().starts_with(b"/").then(|| path(grant, &given)),
         Err(_) => Some(Need::any(grant)),
     }
@@ -74,14 +80,14 @@ fn written(grant: Grant, value: &Value) -> Option<Need> {
 
 fn is_package_file(spec: &str) -> bool {
     let spec = spec.to_ascii_lowercase();
-    spec.contains('/') || [".deb", ".ddeb", ".rpm", ".apk", ".pkg.tar"].iter().any(|it| spec.contains(it))
+    spec.contains('/')
+        || [".deb", ".ddeb", ".rpm", ".apk", ".pkg.tar"].iter().any(|it| spec.contains(it))
 }
 
 /// A grant of a name covers every `name=version`.
 fn without_version(spec: &str) -> &str {
-    let is_version = |version: &str| {
-        version.chars().all(|c| c.is_ascii_alphanumeric() || ".+~:*-_".contains(c))
-    };
+    let is_version =
+        |version: &str| version.chars().all(|c| c.is_ascii_alphanumeric() || ".+~:*-_".contains(c));
     spec.split_once('=').filter(|(_, version)| is_version(version)).map_or(spec, |(name, _)| name)
 }
 

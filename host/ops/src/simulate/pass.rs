@@ -117,7 +117,10 @@ impl Pass<'_> {
             }
             Err(Stop::Error(error)) if trace.refused => {
                 self.model.undo(&trace);
-                return Prediction { trace: Box::new(Trace::refusal()), ..self.fail(position, *error, false) };
+                return Prediction {
+                    trace: Box::new(Trace::refusal()),
+                    ..self.fail(position, *error, false)
+                };
             }
             Err(Stop::Error(error)) => {
                 doubt = doubt.or_else(|| self.model.opaque.as_ref().map(|step| step.to_string()));

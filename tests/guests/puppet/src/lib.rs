@@ -33,7 +33,7 @@ fn needs(module: Module) -> Module {
         let text = listed.text();
         let lines = text.lines().filter_map(|line| line.split_once(' '));
         return lines.fold(module, |module, (grant, name)| match name {
-            "true" => module.needs(grant, true),
+            "on" => module.needs(grant, true),
             name => module.needs(grant, [name]),
         });
     }
@@ -50,7 +50,9 @@ fn misbehave(args: &Value) {
         "record_bytes" => _ = files::put("/tmp/f").content(vec![b'x'; 1 << 20]).emit(),
         "nesting" => {
             let deep = (0..20).fold(Value::Null, |inner, _| Value::from([inner]));
-            files::template("templates/own.j2", "/tmp/f").vars(plan_sdk::map! { "word" => deep }).emit();
+            files::template("templates/own.j2", "/tmp/f")
+                .vars(plan_sdk::map! { "word" => deep })
+                .emit();
         }
         "log_bytes" => (0..100).for_each(|_| info!("{}", "x".repeat(1000))),
         other => panic!("no way to {other}"),

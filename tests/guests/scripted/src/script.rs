@@ -4,7 +4,9 @@
 //! rest are arguments. `{"hex": "ff"}` stands for bytes. A condition is `{"changed": 0}` and the
 //! like, where the number counts the host's steps from 0. `@line` sets the source line.
 
-use plan_sdk::{Condition, Step, Value, all, any, fact, host, info, modules, operation, project, section};
+use plan_sdk::{
+    Condition, Step, Value, all, any, fact, host, info, modules, operation, project, section,
+};
 
 pub fn follow(steps: &[Value]) {
     let mut emitted: Vec<Option<Step>> = Vec::new();
@@ -15,8 +17,9 @@ pub fn follow(steps: &[Value]) {
 
 fn run(step: &Value, line: u32, emitted: &[Option<Step>]) -> Option<Step> {
     let Value::Map(entries) = step else { panic!("a step must be a map") };
-    let entries =
-        entries.iter().filter(|(key, _)| !["op", "fact", "call", "ask", "@line"].contains(&key.as_str()));
+    let entries = entries
+        .iter()
+        .filter(|(key, _)| !["op", "fact", "call", "ask", "@line"].contains(&key.as_str()));
     if let Some(name) = step.get("section") {
         section(name.to::<String>());
     } else if let Some(index) = step.get("will_change") {
@@ -30,15 +33,16 @@ fn run(step: &Value, line: u32, emitted: &[Option<Step>]) -> Option<Step> {
     } else if let Some(path) = step.get("project_file") {
         info!("file: {:?}", project::read(&path.to::<String>()).map(|bytes| bytes.text()));
     } else if let Some(name) = step.get("ask") {
-        let call = entries.fold(modules::fact(name.to::<String>()), |call, (key, value)| call.arg(key, value));
+        let call = entries
+            .fold(modules::fact(name.to::<String>()), |call, (key, value)| call.arg(key, value));
         info!("{}: {:?}", name.to::<String>(), call.at("deploy", line).get::<Value>());
     } else if let Some(name) = step.get("call") {
-        let call = entries.fold(modules::call(name.to::<String>()), |call, (key, value)| {
-            match key.strip_prefix('_') {
-                Some("when") => call.when(condition(value, emitted)),
-                Some(option) => call.option(option, with_bytes(value)),
-                None => call.arg(key, value),
-            }
+        let call = entries.fold(modules::call(name.to::<String>()), |call, (key, value)| match key
+            .strip_prefix('_')
+        {
+            Some("when") => call.when(condition(value, emitted)),
+            Some(option) => call.option(option, with_bytes(value)),
+            None => call.arg(key, value),
         });
         let called = call.at("deploy", line).emit();
         if called.value != Value::Null {

@@ -18,7 +18,9 @@ pub async fn run(loader: &mut Loader<'_>, args: AddArgs) -> Result<String, Diagn
     let (config, source) = (loader.config, Source::guess(&args.source)?);
     let bytes = match &source {
         Source::Path(path) if args.build => own::build(path)?,
-        Source::Registry(_) if args.build => return Err(Diagnostic::new("`--build` is for a path")),
+        Source::Registry(_) if args.build => {
+            return Err(Diagnostic::new("`--build` is for a path"));
+        }
         source => modules::latest(source, Path::new("")).await?,
     };
     let mut report = describe(loader.sandbox, &address(&source, config)?, bytes).await?;
@@ -29,7 +31,9 @@ pub async fn run(loader: &mut Loader<'_>, args: AddArgs) -> Result<String, Diagn
     if let Some(listed) = config.modules.iter().find(|listed| listed.name == *name) {
         return Err(Diagnostic::new(format!("plan.toml has a module `{name}` already"))
             .at(&listed.place)
-            .hint(format!("pass `--name`, or edit its `source` and run `plan module update {name}`")));
+            .hint(format!(
+                "pass `--name`, or edit its `source` and run `plan module update {name}`"
+            )));
     }
     terminal::stdout(&render::request(&report))?;
     let is_granted = args.grant
@@ -63,9 +67,12 @@ fn address(source: &Source, config: &Config) -> Result<String, Diagnostic> {
         Source::Path(path) => path,
     };
     let real = path.canonicalize().unwrap_or_else(|_| path.clone());
-    let shared = real.components().zip(config.root.components()).take_while(|(a, b)| a == b).count();
+    let shared =
+        real.components().zip(config.root.components()).take_while(|(a, b)| a == b).count();
     let up = config.root.components().skip(shared).map(|_| Component::ParentDir);
     let relative: PathBuf = up.chain(real.components().skip(shared)).collect();
     let kept = if shared > 1 { relative } else { real };
-    kept.into_os_string().into_string().map_err(|_| Diagnostic::new("a module's path must be UTF-8"))
+    kept.into_os_string()
+        .into_string()
+        .map_err(|_| Diagnostic::new("a module's path must be UTF-8"))
 }

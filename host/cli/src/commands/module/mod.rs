@@ -70,14 +70,24 @@ async fn describe(sandbox: &Sandbox, source: &str, bytes: Vec<u8>) -> Result<Rep
     let sha256 = Some(Digest::of(&bytes));
     let package = modules::open(sandbox, bytes, &modules::usual_limits(source)).await;
     let description = package.map_err(|error| error.at(source))?.description;
-    Ok(Report { name: description.name.clone(), source: source.to_owned(), sha256, description, allowed: None })
+    Ok(Report {
+        name: description.name.clone(),
+        source: source.to_owned(),
+        sha256,
+        description,
+        allowed: None,
+    })
 }
 
 async fn publish(sandbox: &Sandbox, source: &Path, reference: &str) -> Result<String, Diagnostic> {
     let (reference, built) = (Reference::parse(reference)?, own::build(source)?);
-    let bytes = Sandbox::componentize(&built).map_err(|error| error.at(source.display()))?.into_owned();
+    let bytes =
+        Sandbox::componentize(&built).map_err(|error| error.at(source.display()))?.into_owned();
     let report = describe(sandbox, &source.display().to_string(), bytes.clone()).await?;
     let (imports, exports) = Sandbox::interfaces(&bytes);
     Registry::new(&reference)?.push(bytes, Interfaces { imports, exports }).await?;
-    Ok(format!("Published {}", render::heading(&Report { source: reference.to_string(), ..report })))
+    Ok(format!(
+        "Published {}",
+        render::heading(&Report { source: reference.to_string(), ..report })
+    ))
 }

@@ -8,7 +8,11 @@ use crate::modules::{self, Loader};
 use crate::render::modules as render;
 
 /// Nothing is pinned unless every module can be.
-pub async fn run(loader: &mut Loader<'_>, names: &[String], dry_run: bool) -> Result<String, Diagnostic> {
+pub async fn run(
+    loader: &mut Loader<'_>,
+    names: &[String],
+    dry_run: bool,
+) -> Result<String, Diagnostic> {
     let config = loader.config;
     let chosen: Vec<&ModuleSettings> = match names {
         [] => config.modules.iter().collect(),

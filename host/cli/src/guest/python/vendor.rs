@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use plan_core::{Diagnostic, Map, Source, Value, text};
-use plan_sandbox::{Bundle, Inputs, Limits, Project, Sandbox, Services};
+use plan_sandbox::{Bundle, Inputs, Limits, Project, Services};
 
 use super::sources::{self, Sources};
-use crate::guest::cache_folder;
+use crate::guest;
 use crate::guest::interpreter::{self, kept};
 
 /// Beyond this, reading it all on each run costs more than compiling what is imported.
