@@ -81,7 +81,7 @@ impl Fence<'_> {
         let through_link = || Some("a link on the host leads there".to_owned());
         for path in host.trace.located.clone() {
             let is_written = host.trace.subjects.contains(&path)
-                || host.trace.is_tree && self.allows(Grant::Write, &path);
+                || host.trace.is_tree && !self.allows(Grant::Read, &path);
             let grant = if is_written { Grant::Write } else { Grant::Read };
             self.reached(host, grant, &path, through_link())?;
         }
