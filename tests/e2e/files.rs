@@ -142,7 +142,7 @@ fn force_moves_aside_what_is_in_the_way() {
 }
 
 /// Answers every request on loopback with `body`, and `/missing` with 404.
-fn serve(body: &'static str) -> String {
+pub fn serve(body: &'static str) -> String {
     let listener = net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     std::thread::spawn(move || {

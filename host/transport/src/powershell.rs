@@ -2,36 +2,45 @@
 //!
 //! Everything is sent after its length, so that a request that is cut short never starts.
 
+use std::time::Duration;
+
+use plan_core::Diagnostic;
 use plan_core::powershell::encoded_command;
+use tokio::process::Child;
+use tokio::time::timeout;
 
 use crate::{Order, Script};
-
-/// Runs the first thing that it is sent. It is short, since cmd.exe takes 8,191 characters a line.
-const BOOTSTRAP: &str = "$stdin=[IO.BinaryReader]::new([Console]::OpenStandardInput());\
-    $e=[Text.Encoding]::UTF8;$n=[int]$e.GetString($stdin.ReadBytes(11)).Substring(1);\
-    $b=$stdin.ReadBytes($n);if($b.Length -eq $n){. ([scriptblock]::Create($e.GetString($b)))}";
 
 /// What sshd is asked to run. It means the same to cmd.exe and to PowerShell.
 pub fn command_line(program: &str) -> String {
     format!(
         "{program} -NoLogo -NoProfile -NonInteractive -EncodedCommand {}",
-        encoded_command(BOOTSTRAP)
+        encoded_command(&bare([include_str!("bootstrap.ps1")]))
     )
 }
 
 /// Whether a login shell that was told to `exec sh` is one of Windows'. Their complaints vary with the
 /// language, but name the word. A POSIX shell knows `exec`, and ends with 126 or 127 if it fails.
-pub fn refused_exec(status: Option<i32>, said: &str) -> bool {
+pub async fn refused_exec(error: &Diagnostic, ssh: &mut Child) -> bool {
+    let said = error.notes.iter().chain([&error.message]);
+    let mut words = said.flat_map(|line| line.split(|c: char| !c.is_ascii_alphabetic()));
+    if !words.any(|word| word == "exec") {
+        return false;
+    }
+    let ended = timeout(Duration::from_secs(5), ssh.wait()).await;
     // cmd.exe may end with 9009, of which ssh keeps the low byte.
-    matches!(status, Some(1 | 49))
-        && said.split(|c: char| !c.is_ascii_alphabetic()).any(|word| word == "exec")
+    matches!(ended.ok().and_then(|ended| ended.ok()?.code()), Some(1 | 49))
 }
 
 pub fn prelude(mark: &str, library: &[&str]) -> String {
-    let sources = std::iter::once(include_str!("prelude.ps1")).chain(library.iter().copied());
-    let code = sources.flat_map(str::lines).map(str::trim_start);
-    let code: Vec<&str> = code.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
-    framed(&format!("$mark = '{mark}'\n{}\nStart-Serving", code.join("\n")))
+    let code = bare(std::iter::once(include_str!("prelude.ps1")).chain(library.iter().copied()));
+    framed(&format!("$mark = '{mark}'\n{code}\nStart-Serving"))
+}
+
+/// Without comments and indentation.
+fn bare<'a>(sources: impl IntoIterator<Item = &'a str>) -> String {
+    let code = sources.into_iter().flat_map(str::lines).map(str::trim_start);
+    code.filter(|line| !line.is_empty() && !line.starts_with('#')).collect::<Vec<&str>>().join("\n")
 }
 
 pub fn request(scripts: &[Script], order: Order) -> String {
@@ -53,19 +62,21 @@ fn framed(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::refused_exec;
+    use super::*;
 
-    #[test]
-    fn only_a_shell_without_exec_is_taken_for_windows() {
-        for said in [
-            "'exec' is not recognized as an internal or external command,",
-            "Der Befehl \"exec\" ist entweder falsch geschrieben oder",
-            "exec : The term 'exec' is not recognized as the name of a cmdlet",
+    #[tokio::test]
+    async fn only_a_shell_without_exec_is_taken_for_windows() {
+        for (said, status, is_windows) in [
+            ("'exec' is not recognized as an internal or external command,", 1, true),
+            ("Der Befehl \"exec\" ist entweder falsch geschrieben oder", 1, true),
+            ("exec : The term 'exec' is not recognized as the name of a cmdlet", 1, true),
+            ("bash: line 1: exec: sh: not found", 127, false),
+            ("exec request failed on channel 0", 255, false),
+            ("su: failed to execute /bin/zsh", 1, false),
         ] {
-            assert!(refused_exec(Some(1), said), "{said}");
+            let mut ssh = tokio::process::Command::new("sh");
+            let mut ssh = ssh.args(["-c", &format!("exit {status}")]).spawn().unwrap();
+            assert_eq!(refused_exec(&Diagnostic::new(said), &mut ssh).await, is_windows, "{said}");
         }
-        assert!(!refused_exec(Some(127), "bash: line 1: exec: sh: not found"));
-        assert!(!refused_exec(Some(255), "exec request failed on channel 0"));
-        assert!(!refused_exec(Some(1), "su: failed to execute /bin/zsh"));
     }
 }

@@ -1,7 +1,7 @@
 # Sent once to each PowerShell, without these comments. It speaks the protocol of prelude.sh, and
 # keeps to what Windows PowerShell 5.1 on .NET Framework and PowerShell 7 both have.
 #
-# The bootstrap has set $stdin, and the controller $mark. An order is a letter and ten digits: R and
+# bootstrap.ps1 has set $stdin, and the controller $mark. An order is a letter and ten digits: R and
 # the length of a request, or K and the process to kill.
 
 $ErrorActionPreference = 'Stop'
@@ -12,10 +12,12 @@ $stderr = [Console]::OpenStandardError()
 $isCore = $PSVersionTable.PSEdition -eq 'Core'
 $shell = @{
   Header = [byte[]]::new(11); Reading = $null; Unread = [long]0; Status = 0
-  # Files that go when the script ends, and handles that are closed when the shell does.
+  # Files that go when the script ends, and open ones that go when the shell does.
   Litter = [Collections.Generic.List[string]]::new()
-  Held = [Collections.Generic.List[IDisposable]]::new()
+  Held = [Collections.Generic.List[IO.FileStream]]::new()
 }
+# Each read of a pipe blocks a thread of the pool, which is slow to grow.
+$null = [Threading.ThreadPool]::SetMinThreads(256, 16)
 
 function Send-Text([string]$text, $stream = $stdout) {
   $bytes = $utf8.GetBytes($text)
@@ -84,14 +86,13 @@ function New-Relay($from, $to) {
 function Step-Relay($relay) {
   $count = $relay.Task.GetAwaiter().GetResult()
   $relay.To.Write($relay.Buffer, 0, $count)
-  $relay.Task = if ($count) { $relay.From.ReadAsync($relay.Buffer, 0, $relay.Buffer.Length) }
+  $relay.Task = if ($count) { $relay.From.ReadAsync($relay.Buffer, 0, $relay.Buffer.Length) } else { $null }
 }
 
-# A pipe holds less than one buffer, so a few reads bring all that an ended command printed. What a
-# daemon prints after that is discarded.
+# A pipe holds less than one buffer, so a few reads bring all that an ended command printed. A daemon
+# may hold the pipe open for longer.
 function Complete-Relay($relay) {
   foreach ($read in 1..4) { if ($relay.Task -and $relay.Task.Wait(1000)) { Step-Relay $relay } else { break } }
-  if ($relay.Task) { $null = $relay.From.CopyToAsync([IO.Stream]::Null) }
 }
 
 # Runs a program that the controller may order to be killed, and gives its exit status.
@@ -159,6 +160,15 @@ function Invoke-Script([string[]]$lines) {
   Send-Both "end $($shell.Status)"
 }
 
+function Remove-Held {
+  foreach ($file in $shell.Held) {
+    $file.Dispose()
+    # Windows says this of a file that is on its way out already.
+    try { [IO.File]::Delete($file.Name) } catch [UnauthorizedAccessException] { $null = $_ }
+  }
+  $shell.Held.Clear()
+}
+
 function Start-Serving {
   try {
     while ($order = Read-Order) {
@@ -174,6 +184,6 @@ function Start-Serving {
       Send-Both done
     }
   } finally {
-    foreach ($handle in $shell.Held) { $handle.Dispose() }
+    Remove-Held
   }
 }

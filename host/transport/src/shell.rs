@@ -83,26 +83,19 @@ pub struct Shell {
 impl Shell {
     /// A Windows host that is not known to be one costs a second login. No other host pays for that.
     pub async fn open(target: &Target, settings: Settings) -> Result<Shell, Diagnostic> {
-        let mut status = None;
-        let opened = Shell::start(target, settings.clone(), &mut status).await;
-        let is_windows = |error: &Diagnostic| {
-            error
-                .notes
-                .iter()
-                .chain([&error.message])
-                .any(|said| powershell::refused_exec(status, said))
-        };
-        match target.as_windows().filter(|_| opened.as_ref().is_err_and(is_windows)) {
-            Some(windows) => Shell::start(&windows, settings, &mut status).await,
+        let mut is_windows = false;
+        let opened = Shell::start(target, settings.clone(), &mut is_windows).await;
+        match target.as_windows().filter(|_| is_windows) {
+            Some(windows) => Shell::start(&windows, settings, &mut is_windows).await,
             None => opened,
         }
     }
 
-    /// `status` is set to that of a shell which ended instead of answering.
+    /// `is_windows` is set if that is why it failed.
     async fn start(
         target: &Target,
         settings: Settings,
-        status: &mut Option<i32>,
+        is_windows: &mut bool,
     ) -> Result<Shell, Diagnostic> {
         let mark = protocol::random_word()?;
         let limit = settings.connect_timeout;
@@ -142,10 +135,7 @@ impl Shell {
         match shell.greet(target, askpass).await {
             Ok(()) => Ok(shell),
             Err(error) => {
-                if error.notes.iter().chain([&error.message]).any(|said| said.contains("exec")) {
-                    let ended = timeout(Duration::from_secs(2), shell.child.wait()).await;
-                    *status = ended.ok().and_then(|ended| ended.ok()?.code());
-                }
+                *is_windows = powershell::refused_exec(&error, &mut shell.child).await;
                 // The whole group, so that a jump host's ssh goes too.
                 if let Some(pid) = shell.pid() {
                     let _ = rustix::process::kill_process_group(pid, Signal::KILL);

@@ -66,14 +66,15 @@ function Lock-Host([string]$folder, [string]$run, [string]$holder) {
   # Clones of one template share their name, but not their network cards.
   $cards = foreach ($card in [Net.NetworkInformation.NetworkInterface]::GetAllNetworkInterfaces()) { $card.GetPhysicalAddress() }
   Send-Text "$([Environment]::MachineName) $cards`n"
-  $own = [IO.FileStream]::new([IO.Path]::Combine($folder, "plan-apply.v1.$run.$PID"), 'Create', 'Write', 'Read, Delete', 1, 'DeleteOnClose')
+  $path = [IO.Path]::Combine($folder, "plan-apply.v1.$run.$PID")
+  $own = [IO.FileStream]::new($path, 'Create', [IO.FileAccess]::Write, 'Read, Delete', 1, [IO.FileOptions]::DeleteOnClose)
   $shell.Held.Add($own)
   Send-Text "$holder`n" $own
   $own.Flush()
   foreach ($entry in [IO.Directory]::GetFiles($folder, 'plan-apply.v1.*')) {
     if ([IO.Path]::GetFileName($entry).Split('.')[2] -eq $run) { continue }
     if ($other = Get-LockHolder $entry) {
-      $own.Dispose()
+      Remove-Held
       Send-Text "$other`n"
       return
     }

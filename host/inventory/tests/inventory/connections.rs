@@ -30,6 +30,21 @@ fn ansible_and_pyinfra_names_mean_the_same() {
 }
 
 #[test]
+fn a_windows_host_has_its_own_names() {
+    let inventory = load(
+        "a ansible_shell_type=cmd win_username=Administrator win_password=hunter2\n\
+         b ssh_shell=pwsh\nc ansible_shell_type=fish\nd\n",
+    );
+    let shells = ["a", "b", "c", "d"].map(|host| ssh(&inventory, host).shell);
+    assert_eq!(shells, [Some("powershell"), Some("pwsh"), Some("sh"), None]);
+    let Ssh { user, password, .. } = ssh(&inventory, "a");
+    assert_eq!((user.as_deref(), password.as_deref()), (Some("Administrator"), Some("hunter2")));
+    let data = inventory.data(inventory.hosts().next().unwrap()).unwrap();
+    assert!(data.get("win_username").is_some() && data.get("win_password").is_none());
+    assert!(connection("h ssh_shell=powershel").unwrap_err().contains("powershell"));
+}
+
+#[test]
 fn the_strongest_place_wins_whichever_name_it_uses() {
     let inventory = load("a ansible_port=2\nb ansible_port=None\nc\n[all:vars]\nssh_port=1\n");
     assert_eq!(["a", "b", "c"].map(|host| ssh(&inventory, host).port), [Some(2), None, Some(1)]);

@@ -24,12 +24,14 @@ pub fn commands(
             Command::at_path("create", path, on("New-Directory", path).line())
         }
         Action::Link { path, target, to_directory, expect, .. } => {
-            let link = on("New-Link", path).text(target).texts(to_directory.then_some("directory"));
-            Command::at_path(
-                "link",
-                path,
-                check(expect, path) + &on("Remove-Path", path).line() + &link.line(),
-            )
+            // The old link goes only once the new one could be made, which takes a privilege.
+            let draft = path.parent().join(format!(".plan-{unique}.tmp"));
+            let lines = [
+                on("New-Link", &draft).text(target).texts(to_directory.then_some("directory")),
+                on("Remove-Path", path),
+                on("Move-Entry", &draft).text(path.for_powershell()),
+            ];
+            Command::at_path("link", path, check(expect, path) + &lines.map(Call::line).concat())
         }
         Action::Remove { path, backup, expect, .. } => {
             let check = expect.as_ref().map(|expect| check(expect, path)).unwrap_or_default();

@@ -49,10 +49,9 @@ function Get-Entry([string]$path) {
   if ([int][IO.File]::GetAttributes($path) -band 0x10) { [IO.DirectoryInfo]::new($path) } else { [IO.FileInfo]::new($path) }
 }
 
-function Move-Aside([string]$given) {
-  $path = Get-Native $given
-  (Get-Entry $path).MoveTo((Get-BackupName $path))
-}
+function Move-Entry([string]$given, [string]$to) { (Get-Entry (Get-Native $given)).MoveTo((Get-Native $to)) }
+
+function Move-Aside([string]$given) { Move-Entry $given (Get-BackupName (Get-Native $given)) }
 
 # A link or a junction goes, and what it leads to stays.
 function Remove-Path([string]$given) {
@@ -67,7 +66,7 @@ function Remove-Path([string]$given) {
   }
 }
 
-# A link on Windows is either to a file or to a directory, so its target must be there to tell.
+# A third argument makes it a link to a directory.
 function New-Link([string]$given, [string]$target) {
   $path = Get-Native $given
   if (-not $isCore) {

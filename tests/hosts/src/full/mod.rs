@@ -4,6 +4,7 @@ mod host;
 mod image;
 mod lab;
 mod network;
+mod windows;
 
 pub use host::FullHost;
 pub use lab::Lab;

@@ -2,7 +2,7 @@
 
 mod flavour;
 mod sshd;
-mod windows;
+pub(crate) mod windows;
 
 pub use flavour::Flavour;
 pub use sshd::{Sshd, SshdOptions};

@@ -6,6 +6,13 @@ use std::path::{Path, PathBuf};
 
 use super::{Flavour, Sshd, SshdOptions};
 
+pub(crate) const LOGIN: &str = include_str!("windows-login.sh");
+
+pub(crate) fn powershell_folder() -> PathBuf {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/powershell");
+    folder.canonicalize().expect("PowerShell is missing: run `scripts/setup tests`")
+}
+
 /// What the server hands a command line to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DefaultShell {
@@ -19,10 +26,8 @@ impl Sshd {
     /// `powershell` and `pwsh` are both PowerShell 7. Drive C is the folder [`Sshd::drive`], and
     /// the user's profile is `C:\Users\tester`.
     pub fn windows(shell: DefaultShell) -> Sshd {
-        let pwsh =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/powershell/bin/pwsh");
-        let pwsh = pwsh.canonicalize().expect("PowerShell is missing: run `scripts/setup tests`");
-        let noise = format!("default_shell={shell:?}\n{}", include_str!("windows-login.sh"));
+        let pwsh = powershell_folder().join("powershell/pwsh");
+        let noise = format!("default_shell={shell:?}\n{LOGIN}");
         let sshd = Sshd::start_with(
             Flavour::Dash,
             SshdOptions { noise: Some(noise), ..SshdOptions::default() },

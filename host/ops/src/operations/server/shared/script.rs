@@ -38,7 +38,11 @@ impl ScriptRun<'_> {
             host.prepend_input(&input);
             return Ok(());
         }
-        let interpreter = interpreter(&script)?;
+        let interpreter = match interpreter(&script) {
+            // It may be for Windows.
+            Err(_) if host.context.answers.is_offline() => return Err(Stop::Need),
+            interpreter => interpreter?,
+        };
         // The script comes first on stdin, and the step's own input after it.
         let command = format!(
             "d=$(mktemp -d) || exit; trap 'rm -rf \"$d\"' EXIT; trap 'exit 1' HUP INT TERM; \
