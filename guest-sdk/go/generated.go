@@ -50,6 +50,18 @@ func (b *Options[B]) IgnoreErrors(value bool) B {
 	return b.Option("ignore_errors", value)
 }
 
+// RunOnce: Run only on the first host that has this step. The others wait for it, and skip it.
+// Default: false.
+func (b *Options[B]) RunOnce(value bool) B {
+	return b.Option("run_once", value)
+}
+
+// Serial: Run on one host at a time.
+// Default: false.
+func (b *Options[B]) Serial(value bool) B {
+	return b.Option("serial", value)
+}
+
 // Sudo: Run through sudo, or with `false` do not, whatever the host's data says.
 func (b *Options[B]) Sudo(value bool) B {
 	return b.Option("sudo", value)

@@ -270,19 +270,11 @@ fn round_trips_do_not_grow_with_operations() {
             world.write(format!("d{n}/f"), "old").write(format!("d{n}/g"), "");
         }
         world.steps((0..groups).flat_map(group).collect());
-        let stderr = world
+        world
             .plan(&["--diff", "--stats"])
             .ok()
             .says(&format!("{} to change", groups * 3))
-            .stderr;
-        stderr
-            .lines()
-            .last()
-            .unwrap()
-            .strip_prefix("round trips: ")
-            .unwrap()
-            .parse::<u32>()
-            .unwrap()
+            .round_trips()
     };
     assert_eq!([trips(2), trips(200)], [5, 5]);
 }

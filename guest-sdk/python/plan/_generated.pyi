@@ -37,6 +37,12 @@ class Options(TypedDict, total=False):
     ignore_errors: bool | None
     """Go on with this host if the step fails. Default: `False`."""
 
+    run_once: bool | None
+    """Run only on the first host that has this step. The others wait for it, and skip it. Default: `False`."""
+
+    serial: bool | None
+    """Run on one host at a time. Default: `False`."""
+
     sudo: bool | None
     """Run through sudo, or with `false` do not, whatever the host's data says."""
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use clap::{Args, Parser, Subcommand};
+use plan_engine::{Share, Strategy};
 
 use crate::config::{LimitSettings, parse_duration};
 
@@ -35,6 +36,8 @@ pub enum Command {
     Apply(Box<ApplyArgs>),
     /// Show a saved plan
     Show(ShowArgs),
+    /// Run one command on many hosts
+    Exec(Box<ExecArgs>),
     /// List hosts with their groups and data
     Inventory(InventoryArgs),
     /// Write a small project to start from
@@ -89,11 +92,43 @@ pub struct ApplyArgs {
     #[arg(long)]
     pub forget_owed: bool,
     #[command(flatten)]
+    pub retry: Retry,
+    #[command(flatten)]
     pub planning: Planning,
     #[command(flatten)]
     pub connecting: Connecting,
     #[command(flatten)]
     pub output: Output,
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  plan exec -i hosts.yml 'df -h / | tail -n 1'
+  plan exec -i hosts.yml --sudo --batch 10% -- systemctl restart nginx")]
+pub struct ExecArgs {
+    /// One argument is shell text. Several are a program and its arguments, passed as they are
+    #[arg(required = true)]
+    pub command: Vec<String>,
+    /// Run it through sudo
+    #[arg(long)]
+    pub sudo: bool,
+    /// Kill it, with its process group, after this long
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    pub timeout: Option<Duration>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Name every host
+    #[arg(short, long)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub retry: Retry,
+    #[command(flatten)]
+    pub hosts: Hosts,
+    #[command(flatten)]
+    pub rollout: Rollout,
+    #[command(flatten)]
+    pub connecting: Connecting,
 }
 
 #[derive(Args)]
@@ -178,6 +213,30 @@ pub struct Hosts {
     pub data: Vec<String>,
 }
 
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Rollout")]
+pub struct Rollout {
+    /// Change this many hosts at a time: 10, 25%, or 1,5,50%, whose last size repeats
+    #[arg(long, value_name = "SIZES", value_delimiter = ',', value_parser = parse_batch)]
+    pub batch: Vec<Share>,
+    /// Start nothing more once more than this many hosts have failed
+    #[arg(long, value_name = "N|N%")]
+    pub max_failures: Option<Share>,
+}
+
+impl Rollout {
+    pub fn strategy(&self) -> Strategy {
+        Strategy { batches: self.batch.clone(), max_failures: self.max_failures }
+    }
+}
+
+#[derive(Args)]
+pub struct Retry {
+    /// List the hosts that did not finish in this file, for `--limit @FILE`
+    #[arg(long, value_name = "FILE", help_heading = "Rollout")]
+    pub retry_file: Option<PathBuf>,
+}
+
 /// What goes into a plan, and so is fixed in a saved one.
 #[derive(Args, Default, PartialEq)]
 pub struct Planning {
@@ -191,6 +250,8 @@ pub struct Planning {
     pub now: Option<SystemTime>,
     #[command(flatten)]
     pub limits: LimitSettings,
+    #[command(flatten)]
+    pub rollout: Rollout,
 }
 
 #[derive(Args)]
@@ -230,6 +291,13 @@ pub struct Output {
 impl Output {
     pub fn shows_diffs(self) -> bool {
         self.diff || self.diff_private
+    }
+}
+
+fn parse_batch(text: &str) -> Result<Share, String> {
+    match text.parse()? {
+        Share::Hosts(0) | Share::Percent(0) => Err("a batch has at least one host".to_owned()),
+        share => Ok(share),
     }
 }
 

@@ -39,6 +39,10 @@ impl Progress {
         Progress { bar: bar("planning", hosts, "hosts"), rows: Vec::new() }
     }
 
+    pub fn executing(hosts: usize) -> Progress {
+        Progress { bar: bar("running", hosts, "hosts"), rows: Vec::new() }
+    }
+
     pub fn applying(plan: &Plan) -> Progress {
         let steps = plan
             .hosts
@@ -91,7 +95,7 @@ fn bar(doing: &str, length: usize, unit: &str) -> ProgressBar {
 impl Observer for Progress {
     fn event(&self, event: Event<'_>) {
         match event {
-            Event::HostPlanned { host, failed } => {
+            Event::HostFinished { host, failed } => {
                 self.bar.inc(1);
                 if failed {
                     self.bar.set_message(format!("{} failed", text::printable(host)));
@@ -99,6 +103,9 @@ impl Observer for Progress {
             }
             Event::WaitingForLock { host, holder } => {
                 self.say(&format!("{host}: waiting for another apply: {holder}"))
+            }
+            Event::BatchStarted { number, of, hosts } => {
+                self.say(&format!("batch {number} of {of}: {}", text::list(hosts, 3)))
             }
             Event::RowsStarted(rows) => self.rows_started(rows),
             Event::StepFinished { host, label, result } => {

@@ -23,6 +23,6 @@ pub use plan::{
 };
 pub use powershell::Dialect;
 pub use privilege::{Elevation, Privilege};
-pub use record::{Call, Id, Record, SECTION};
+pub use record::{Call, Id, Pace, Record, SECTION};
 pub use secret::{SECRET, secrets_in};
 pub use value::{Map, Value};

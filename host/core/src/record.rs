@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::{Map, secrets_in};
+use crate::{Map, Value, secrets_in};
 
 /// The kind of a heading. It takes part in the merge, but is never a step to run.
 pub const SECTION: &str = "section";
@@ -30,6 +30,16 @@ impl fmt::Display for Id {
     }
 }
 
+/// How the hosts that have a step take it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    Together,
+    /// One at a time.
+    Serial,
+    /// Only the first.
+    Once,
+}
+
 #[derive(Debug)]
 pub struct Record {
     id: Id,
@@ -38,6 +48,7 @@ pub struct Record {
     row_key: Box<str>,
     kind_len: usize,
     secrets: Box<[String]>,
+    pace: Pace,
 }
 
 impl Record {
@@ -51,7 +62,14 @@ impl Record {
             Some(name) => [&call.kind, " ", name].concat(),
             None => [&call.kind, " ", &call.kind, " ", subject].concat().trim_end().to_owned(),
         };
+        let is_set = |option: &str| call.options.get(option) == Some(&Value::Bool(true));
+        let pace = match (is_set("run_once"), is_set("serial")) {
+            (true, _) => Pace::Once,
+            (false, true) => Pace::Serial,
+            (false, false) => Pace::Together,
+        };
         Record {
+            pace,
             id: Id(xxh3_128(&bytes)),
             bytes: bytes.into(),
             row_key: row_key.into(),
@@ -93,6 +111,10 @@ impl Record {
     /// The names of the secrets that it uses, sorted.
     pub fn secrets(&self) -> &[String] {
         &self.secrets
+    }
+
+    pub fn pace(&self) -> Pace {
+        self.pace
     }
 
     pub fn is_section(&self) -> bool {

@@ -3,8 +3,8 @@
 use crate::StepResult;
 
 pub enum Event<'a> {
-    /// A host has been evaluated and checked, or has failed at that.
-    HostPlanned {
+    /// A host has been planned or has run its one command, or has failed at that.
+    HostFinished {
         host: &'a str,
         failed: bool,
     },
@@ -12,6 +12,12 @@ pub enum Event<'a> {
     WaitingForLock {
         host: &'a str,
         holder: &'a str,
+    },
+    /// It is said only where there are several. `number` counts from 1.
+    BatchStarted {
+        number: usize,
+        of: usize,
+        hosts: &'a [&'a str],
     },
     /// The rows with these indexes start together.
     RowsStarted(std::ops::Range<usize>),

@@ -19,7 +19,6 @@ pub struct FactRequest<'a> {
     pub inventory: &'a Inventory,
     pub facts: &'a [(FactReader, Options)],
     pub connector: Arc<Connector>,
-    pub parallel: usize,
     pub sudo: bool,
 }
 
@@ -31,7 +30,7 @@ impl FactRequest<'_> {
         let hosts =
             futures::stream::iter(selection).map(async |&id| (id, self.read_host(id).await));
         let mut read: Vec<(HostId, HostFacts)> =
-            hosts.buffer_unordered(self.parallel).collect().await;
+            hosts.buffer_unordered(self.connector.capacity.parallel).collect().await;
         read.sort_by_key(|(id, _)| *id);
         read.into_iter().map(|(_, facts)| facts).collect()
     }

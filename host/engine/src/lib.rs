@@ -3,25 +3,31 @@
 //! It reports progress as [`Event`]s and never touches the terminal.
 
 mod apply;
+mod capacity;
 mod credentials;
 mod downloads;
 mod events;
+mod exec;
 mod facts;
 mod host_state;
 mod modules;
 mod plan;
 mod planning;
+mod rollout;
 pub mod saved;
 mod session;
 mod store;
 
-pub use apply::{Applied, ApplySettings, HostResult, StepResult, apply};
+pub use apply::{Applied, ApplySettings, HostResult, StepResult, apply, check_capacity};
+pub use capacity::Capacity;
 pub use credentials::Operator;
 pub use events::{Event, Observer};
+pub use exec::{ExecRequest, Executed, Transcript};
 pub use facts::{FactRequest, HostFacts};
 pub use modules::{Module, Package};
 pub use plan::{Access, Failure, HostPlan, Message, Plan, Site};
 pub use plan_transport::{Answering, serve_as_askpass};
 pub use planning::{DEEPEST_CALL, Planned, Request, make_plan};
+pub use rollout::{Rollout, Share, Strategy};
 pub use session::{Connector, Session};
 pub use store::Store;

@@ -11,7 +11,7 @@ use plan_ops::HostPath;
 use plan_ops::model::Fingerprint;
 use plan_sandbox::Level;
 
-use crate::Store;
+use crate::{Rollout, Store};
 
 pub struct Plan {
     pub site: Site,
@@ -21,6 +21,7 @@ pub struct Plan {
     /// In inventory order.
     pub hosts: Vec<HostPlan>,
     pub rows: Vec<Row>,
+    pub rollout: Rollout,
     pub store: Arc<Store>,
     /// The checksum of the file that it was read from.
     pub saved_as: Option<Digest>,
@@ -91,6 +92,11 @@ impl Plan {
 
     pub fn has_pending(&self) -> bool {
         self.hosts.iter().any(HostPlan::has_pending)
+    }
+
+    /// The hosts that change, by index. Without batches they are all one.
+    pub fn batches(&self) -> Vec<Vec<usize>> {
+        self.rollout.split((0..self.hosts.len()).filter(|&index| self.hosts[index].has_pending()))
     }
 
     pub fn check_applicable(&self) -> Result<(), Diagnostic> {

@@ -1,50 +1,48 @@
 //! One host's shell, and what it has answered so far.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use plan_core::{Diagnostic, Dialect, Privilege, text};
 use plan_inventory::Route;
 use plan_ops::probe::{self, Answer, Answers, Batch, Needs, Output, Probe};
-use plan_transport::{Order, Reply, Script, Settings, Shell, Sink, Ssh, Status, Target};
-use tokio::sync::{Semaphore, watch};
+use plan_transport::{Dialer, Order, Reply, Script, Settings, Shell, Sink, Ssh, Status, Target};
+use tokio::sync::watch;
 
 use crate::credentials::{Credentials, Keyring};
 use crate::downloads::Downloads;
-use crate::{Access, Operator};
+use crate::{Access, Capacity, Operator};
 
-/// By default sshd starts to drop connections when 10 have yet to log in.
-const HANDSHAKES_PER_ENDPOINT: usize = 8;
 /// Each round follows one more link, so a path that the kernel accepts needs fewer.
 const MOST_ROUNDS: usize = 100;
 
 const POWERSHELL_LIBRARY: &[&str] = &[plan_ops::windows::LIBRARY, crate::host_state::LIBRARY];
 
-type Endpoint = (String, Option<u16>);
-
 /// What all of a run's connections share.
 pub struct Connector {
+    pub capacity: Capacity,
     connect_timeout: Duration,
     abort: watch::Receiver<bool>,
     keyring: Arc<Keyring>,
-    handshakes: Mutex<HashMap<Endpoint, Arc<Semaphore>>>,
+    dialer: Arc<Dialer>,
     most_round_trips: AtomicU32,
 }
 
 impl Connector {
     /// Running commands are killed when `abort` becomes true.
     pub fn new(
+        parallel: usize,
         connect_timeout: Duration,
         abort: watch::Receiver<bool>,
         operator: Option<Arc<dyn Operator>>,
     ) -> Connector {
         Connector {
+            capacity: Capacity::of_this_machine(parallel),
             connect_timeout,
             abort,
             keyring: Arc::new(Keyring::new(operator)),
-            handshakes: Mutex::default(),
+            dialer: Arc::default(),
             most_round_trips: AtomicU32::new(0),
         }
     }
@@ -61,17 +59,10 @@ impl Connector {
             connect_timeout: self.connect_timeout,
             prompts,
             abort: self.abort.clone(),
+            dialer: self.dialer.clone(),
             library: POWERSHELL_LIBRARY,
         };
-        let target = target(&access.connection.route);
-        let Target::Ssh(ssh) = &target else { return Shell::open(&target, settings).await };
-        let gate = {
-            let mut gates = self.handshakes.lock().unwrap_or_else(PoisonError::into_inner);
-            let gate = gates.entry((ssh.hostname.clone(), ssh.port));
-            gate.or_insert_with(|| Arc::new(Semaphore::new(HANDSHAKES_PER_ENDPOINT))).clone()
-        };
-        let _turn = gate.acquire().await;
-        Shell::open(&target, settings).await
+        Shell::open(&target(&access.connection.route), settings).await
     }
 }
 
@@ -158,6 +149,17 @@ impl Session {
         Err(Diagnostic::new(format!(
             "the host was asked {MOST_ROUNDS} times, and each answer raised more questions"
         )))
+    }
+
+    /// Asks anew all that has been asked, in one round trip for each user, where finding the
+    /// questions again would take several.
+    pub(crate) async fn refresh(&mut self) -> Result<(), Diagnostic> {
+        let questions = self.answers.questions();
+        self.answers.forget();
+        for (privilege, probes) in questions {
+            self.ask(&privilege, probes.into_iter().collect()).await?;
+        }
+        Ok(())
     }
 
     /// One round trip.

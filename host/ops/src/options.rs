@@ -31,6 +31,10 @@ fields! {
         pub retry_delay: Seconds = Seconds::whole(5) => Nothing,
         /// Go on with this host if the step fails.
         pub ignore_errors: bool = false => Nothing,
+        /// Run only on the first host that has this step. The others wait for it, and skip it.
+        pub run_once: bool = false => Nothing,
+        /// Run on one host at a time.
+        pub serial: bool = false => Nothing,
         /// Run through sudo, or with `false` do not, whatever the host's data says.
         pub sudo: Option<bool> = None => RunsAs,
         /// Run through sudo as this user.
@@ -92,7 +96,7 @@ fn uses(switch: Option<bool>, user: &Option<Name>) -> bool {
 }
 
 /// The part of the options that surrounds every command of a step, guards included.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RunOptions {
     chdir: Option<HostPath>,
     env: BTreeMap<String, String>,

@@ -2,6 +2,7 @@
 //! what they are for.
 
 mod askpass;
+mod dialer;
 mod exchange;
 mod powershell;
 mod privilege;
@@ -10,10 +11,12 @@ mod protocol;
 mod script;
 mod shell;
 mod ssh;
+mod ssh_config;
 mod stream;
 mod target;
 
 pub use askpass::serve_as_askpass;
+pub use dialer::Dialer;
 pub use prompt::{Answering, NoPrompts, Prompts, Question};
 pub use script::{Broken, Order, Reply, Script, Sink, Status, Upload};
 pub use shell::{Settings, Shell};

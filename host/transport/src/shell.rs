@@ -12,10 +12,12 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::askpass::Askpass;
+use crate::dialer::{self, Turn};
 use crate::exchange::Exchange;
 use crate::stream::{Piece, Stream, Tail};
 use crate::{
-    Broken, NoPrompts, Order, Prompts, Reply, Script, Target, powershell, privilege, protocol,
+    Broken, Dialer, NoPrompts, Order, Prompts, Reply, Script, Target, powershell, privilege,
+    protocol,
 };
 
 #[derive(Clone)]
@@ -27,6 +29,7 @@ pub struct Settings {
     pub abort: watch::Receiver<bool>,
     /// The source of the functions that scripts for PowerShell call.
     pub library: &'static [&'static str],
+    pub dialer: Arc<Dialer>,
 }
 
 impl Default for Settings {
@@ -36,6 +39,7 @@ impl Default for Settings {
             prompts: Arc::new(NoPrompts),
             abort: watch::channel(false).1,
             library: &[],
+            dialer: Arc::default(),
         }
     }
 }
@@ -84,10 +88,27 @@ impl Shell {
     /// A Windows host that is not known to be one costs a second login. No other host pays for that.
     pub async fn open(target: &Target, settings: Settings) -> Result<Shell, Diagnostic> {
         let mut is_windows = false;
-        let opened = Shell::start(target, settings.clone(), &mut is_windows).await;
+        let opened = Shell::dial(target, settings.clone(), &mut is_windows).await;
         match target.as_windows().filter(|_| is_windows) {
-            Some(windows) => Shell::start(&windows, settings, &mut is_windows).await,
+            Some(windows) => Shell::dial(&windows, settings, &mut is_windows).await,
             None => opened,
+        }
+    }
+
+    /// Tries again where the server hung up before any login, since nothing can have run by then.
+    async fn dial(
+        target: &Target,
+        settings: Settings,
+        is_windows: &mut bool,
+    ) -> Result<Shell, Diagnostic> {
+        let mut pauses = dialer::pauses();
+        loop {
+            let mut turn = settings.dialer.turn(target, settings.connect_timeout).await?;
+            let opened = Shell::start(target, settings.clone(), is_windows, &mut turn).await;
+            match pauses.next().filter(|_| turn.end(opened.as_ref().err())) {
+                Some(pause) => sleep(pause).await,
+                None => return opened,
+            }
         }
     }
 
@@ -96,6 +117,7 @@ impl Shell {
         target: &Target,
         settings: Settings,
         is_windows: &mut bool,
+        turn: &mut Turn,
     ) -> Result<Shell, Diagnostic> {
         let mark = protocol::random_word()?;
         let limit = settings.connect_timeout;
@@ -132,7 +154,7 @@ impl Shell {
             queued,
             round_trips: 0,
         };
-        match shell.greet(target, askpass).await {
+        match shell.greet(target, askpass, turn).await {
             Ok(()) => Ok(shell),
             Err(error) => {
                 *is_windows = powershell::refused_exec(&error, &mut shell.child).await;
@@ -151,6 +173,7 @@ impl Shell {
         &mut self,
         target: &Target,
         mut askpass: Option<Askpass>,
+        turn: &mut Turn,
     ) -> Result<(), Diagnostic> {
         let Settings { connect_timeout: limit, prompts, .. } = self.settings.clone();
         let mut greeting = std::pin::pin!(self.exchange(Vec::new(), Order::Independent));
@@ -164,7 +187,9 @@ impl Shell {
                     return Err(target.cannot_connect(&format!("no shell answered within {limit:?}")));
                 }
                 Some(asked) = async { askpass.as_ref()?.asked().await } => asked,
+                never = turn.make_way_when_slow() => match never {},
             };
+            turn.note_question();
             if let Some(askpass) = &mut askpass {
                 askpass.answer(asked, &*prompts).await?;
             }

@@ -3,6 +3,7 @@
 use std::io;
 
 use plan_core::{Diagnostic, Dialect};
+use rustix::io::Errno;
 use tokio::process::Command;
 
 use crate::askpass::Askpass;
@@ -66,6 +67,11 @@ impl Target {
         let diagnostic = Diagnostic::new(format!("cannot run `{}`: {error}", self.program()));
         match error.kind() {
             io::ErrorKind::NotFound => diagnostic.hint("install it, or add its folder to PATH"),
+            _ if Errno::from_io_error(error) == Some(Errno::MFILE) => diagnostic
+                .hint("raise the limit on open files (`ulimit -Hn`), or lower `--parallel`"),
+            io::ErrorKind::WouldBlock => {
+                diagnostic.hint("raise the limit on processes (`ulimit -u`), or use `--batch`")
+            }
             _ => diagnostic,
         }
     }

@@ -6,6 +6,7 @@ mod script;
 mod tree;
 mod world;
 
+use std::process::Command;
 use std::time::Duration;
 
 pub use guests::{guest, plan_command, repository};
@@ -26,6 +27,18 @@ pub fn eventually(what: &str, holds: impl Fn() -> bool) {
         std::thread::sleep(Duration::from_millis(10));
     }
     panic!("never true: {what}");
+}
+
+/// `command`, as the last arguments of `launcher`.
+pub fn through(launcher: &mut Command, command: &Command) -> Run {
+    launcher.arg(command.get_program()).args(command.get_args());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => launcher.env(name, value),
+            None => launcher.env_remove(name),
+        };
+    }
+    Run::of(launcher.current_dir(command.get_current_dir().unwrap()))
 }
 
 /// Bytes, as the scripted guest takes them.

@@ -78,6 +78,12 @@ impl Run {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}\n{self}"))
     }
 
+    /// Of a run with `--stats`.
+    #[track_caller]
+    pub fn round_trips(&self) -> u32 {
+        self.stderr.rsplit_once("round trips: ").unwrap().1.trim().parse().unwrap()
+    }
+
     /// Of a plan for one host: a word for each step, such as "change unchanged conditional".
     #[track_caller]
     pub fn verdicts(&self) -> String {

@@ -116,6 +116,16 @@ impl World {
         self.path(name).metadata().unwrap().permissions().mode() & 0o7777
     }
 
+    /// Has `plan` and local hosts run `script` for `tool`. It can call the real one as `$real`.
+    pub fn wrap_tool(&self, tool: &str, script: &str) -> &World {
+        let path = self.scratch("bin").join(tool);
+        write(
+            &path,
+            format!("#!/bin/sh\nreal='env PATH=/usr/bin:/bin {tool}'\n{script}\n").as_bytes(),
+        );
+        self.chmod(path, 0o755)
+    }
+
     /// One host with these steps. In a lab, it is the one called `host`.
     pub fn steps(&self, steps: Value) -> &World {
         let name = if matches!(self.reach, Reach::Local(_)) { "@local" } else { "host" };
@@ -147,6 +157,10 @@ impl World {
         };
         if let Reach::Local(flavour) = self.reach {
             command.env("PATH", flavour.path());
+        }
+        if self.scratch("bin").exists() {
+            let (own, usual) = (self.scratch("bin"), Flavour::Dash.path());
+            command.env("PATH", format!("{}:{}", own.display(), usual.display()));
         }
         command.env("HOME", self.scratch("home")).current_dir(self.scratch("host"));
         command

@@ -4,6 +4,7 @@
 
 mod cache;
 mod full;
+mod light;
 mod proxy;
 mod quick;
 mod registry;
@@ -11,6 +12,7 @@ mod supervisor;
 mod tool;
 
 pub use full::{ASKER_PASSWORD, FullHost, Lab, ROOT_PASSWORD};
+pub use light::{Fault, Fleet, LightHost};
 pub use proxy::Proxy;
 pub use quick::{DefaultShell, Flavour, Sshd, SshdOptions};
 pub use registry::Registry;

@@ -30,6 +30,12 @@
   /** Go on with this host if the step fails. */ \
   /** Default: false. */ \
   plan_flag ignore_errors; \
+  /** Run only on the first host that has this step. The others wait for it, and skip it. */ \
+  /** Default: false. */ \
+  plan_flag run_once; \
+  /** Run on one host at a time. */ \
+  /** Default: false. */ \
+  plan_flag serial; \
   /** Run through sudo, or with `false` do not, whatever the host's data says. */ \
   plan_flag sudo; \
   /** Run through sudo as this user. */ \
@@ -42,7 +48,7 @@
   const char *doas_user; \
   /** Needed only where `stdin` is not a C string. */ \
   size_t stdin_size;
-#define PLAN_STEP_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
+#define PLAN_STEP_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
 #define PLAN_STEP_OPTIONS_ PLAN_MAP( \
       {"name", plan_text(call.name)}, \
       {"when", (plan_value)call.when}, \
@@ -54,6 +60,8 @@
       {"retries", plan_number_(call.retries)}, \
       {"retry_delay", plan_seconds_(call.retry_delay)}, \
       {"ignore_errors", plan_flag_(call.ignore_errors)}, \
+      {"run_once", plan_flag_(call.run_once)}, \
+      {"serial", plan_flag_(call.serial)}, \
       {"sudo", plan_flag_(call.sudo)}, \
       {"sudo_user", plan_text(call.sudo_user)}, \
       {"su_user", plan_text(call.su_user)}, \
@@ -83,6 +91,12 @@
   /** Go on with this host if the step fails. */ \
   /** Default: false. */ \
   plan_flag ignore_errors; \
+  /** Run only on the first host that has this step. The others wait for it, and skip it. */ \
+  /** Default: false. */ \
+  plan_flag run_once; \
+  /** Run on one host at a time. */ \
+  /** Default: false. */ \
+  plan_flag serial; \
   /** Run through sudo, or with `false` do not, whatever the host's data says. */ \
   plan_flag sudo; \
   /** Run through sudo as this user. */ \
@@ -95,7 +109,7 @@
   const char *doas_user; \
   /** Needed only where `stdin` is not a C string. */ \
   size_t stdin_size;
-#define PLAN_FACT_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
+#define PLAN_FACT_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
 #define PLAN_FACT_OPTIONS_ PLAN_MAP( \
       {"chdir", plan_text(call.chdir)}, \
       {"env", call.env}, \
@@ -105,6 +119,8 @@
       {"retries", plan_number_(call.retries)}, \
       {"retry_delay", plan_seconds_(call.retry_delay)}, \
       {"ignore_errors", plan_flag_(call.ignore_errors)}, \
+      {"run_once", plan_flag_(call.run_once)}, \
+      {"serial", plan_flag_(call.serial)}, \
       {"sudo", plan_flag_(call.sudo)}, \
       {"sudo_user", plan_text(call.sudo_user)}, \
       {"su_user", plan_text(call.su_user)}, \
@@ -136,6 +152,12 @@
   /** Go on with this host if the step fails. */ \
   /** Default: false. */ \
   plan_flag ignore_errors; \
+  /** Run only on the first host that has this step. The others wait for it, and skip it. */ \
+  /** Default: false. */ \
+  plan_flag run_once; \
+  /** Run on one host at a time. */ \
+  /** Default: false. */ \
+  plan_flag serial; \
   /** Run through sudo, or with `false` do not, whatever the host's data says. */ \
   plan_flag sudo; \
   /** Run through sudo as this user. */ \
@@ -148,7 +170,7 @@
   const char *doas_user; \
   /** Needed only where `stdin` is not a C string. */ \
   size_t stdin_size;
-#define PLAN_SCOPE_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
+#define PLAN_SCOPE_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
 #define PLAN_SCOPE_OPTIONS_ PLAN_MAP( \
       {"when", (plan_value)call.when}, \
       {"chdir", plan_text(call.chdir)}, \
@@ -159,6 +181,8 @@
       {"retries", plan_number_(call.retries)}, \
       {"retry_delay", plan_seconds_(call.retry_delay)}, \
       {"ignore_errors", plan_flag_(call.ignore_errors)}, \
+      {"run_once", plan_flag_(call.run_once)}, \
+      {"serial", plan_flag_(call.serial)}, \
       {"sudo", plan_flag_(call.sudo)}, \
       {"sudo_user", plan_text(call.sudo_user)}, \
       {"su_user", plan_text(call.su_user)}, \

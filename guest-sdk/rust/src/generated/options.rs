@@ -50,6 +50,20 @@ macro_rules! option_methods {
             Self(self.0.option("ignore_errors", value.into()))
         }
 
+        /// Run only on the first host that has this step. The others wait for it, and skip it.
+        ///
+        /// Default: `false`.
+        pub fn run_once(self, value: bool) -> Self {
+            Self(self.0.option("run_once", value.into()))
+        }
+
+        /// Run on one host at a time.
+        ///
+        /// Default: `false`.
+        pub fn serial(self, value: bool) -> Self {
+            Self(self.0.option("serial", value.into()))
+        }
+
         /// Run through sudo, or with `false` do not, whatever the host's data says.
         pub fn sudo(self, value: bool) -> Self {
             Self(self.0.option("sudo", value.into()))

@@ -37,6 +37,18 @@ export interface Options {
    * @default false
    */
   ignore_errors?: boolean | null | undefined;
+  /**
+   * Run only on the first host that has this step. The others wait for it, and skip it.
+   *
+   * @default false
+   */
+  run_once?: boolean | null | undefined;
+  /**
+   * Run on one host at a time.
+   *
+   * @default false
+   */
+  serial?: boolean | null | undefined;
   /** Run through sudo, or with `false` do not, whatever the host's data says. */
   sudo?: boolean | null | undefined;
   /** Run through sudo as this user. */

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use plan_core::{Diagnostic, text};
-use plan_engine::{ApplySettings, Plan, Planned, apply, saved};
+use plan_engine::{ApplySettings, Plan, Planned, apply, check_capacity, saved};
 use plan_inventory::Route;
 
 use super::planning::{self, Job, Run};
+use super::retry;
 use crate::args::{ApplyArgs, Hosts, Planning};
 use crate::progress::Progress;
 use crate::{Exit, guest, render, terminal};
 
 pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
+    retry::check(args.retry.retry_file.as_deref())?;
     let Some((Planned { plan, sessions }, run)) = obtain(&args).await? else {
         return Ok(Exit::Failed);
     };
@@ -24,6 +26,9 @@ pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
         (true, false) => {}
     }
     terminal::stderr(&render::plan::footer(&plan, output));
+    if !args.no_wait {
+        check_capacity(&plan, &run.connector)?;
+    }
     if must_ask && !terminal::can_ask() {
         return Err(Diagnostic::new("there is no terminal to ask on, so nothing was changed")
             .hint("pass `--yes` to apply without asking"));
@@ -36,23 +41,13 @@ pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
     let progress = Arc::new(Progress::applying(&plan));
     let settings = ApplySettings {
         connector: run.connector.clone(),
-        parallel: args.connecting.parallel.get(),
         no_wait: args.no_wait,
         lock_timeout: args.lock_timeout,
         forget_owed: args.forget_owed,
         stop: run.signals.stop.clone(),
         observer: progress.clone(),
     };
-    let explain_stop = async {
-        run.signals.stopped().await;
-        progress
-            .say("Stopping once the running steps have finished. Press Ctrl-C again to kill them.");
-        std::future::pending().await
-    };
-    let applied = tokio::select! {
-        applied = apply(&plan, sessions, &settings) => applied,
-        never = explain_stop => never,
-    };
+    let applied = run.explaining_stop(&progress, apply(&plan, sessions, &settings)).await;
     progress.finish();
     let applied = applied?;
     let results = if output.json {
@@ -62,11 +57,10 @@ pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
     };
     let printed = terminal::stdout(&results);
     terminal::stderr(&render::results::footer(&plan, &applied, output));
+    let unfinished = applied.unfinished(&plan);
+    let offered = retry::offer(&unfinished, plan.hosts.len(), args.retry.retry_file.as_deref());
     run.report(&args.connecting);
-    let failed = plan.has_failures()
-        || applied.interrupted
-        || applied.hosts.iter().any(|host| host.failure.is_some());
-    printed.map(|()| if failed { Exit::Failed } else { Exit::Done })
+    printed.and(offered).map(|()| if unfinished.is_empty() { Exit::Done } else { Exit::Failed })
 }
 
 async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> {

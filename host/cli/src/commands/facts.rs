@@ -24,9 +24,8 @@ pub async fn run(args: FactsArgs) -> Result<Exit, Diagnostic> {
         |fact: &Wanted| catalogue::decode_fact(fact.entry.name, fact.args.clone(), Map::new());
     let facts = wanted.iter().map(decode).collect::<Result<Vec<_>, Diagnostic>>()?;
     let ((inventory, selection), run) = (select(&args.hosts, None)?, Run::start(&args.connecting)?);
-    let (connector, parallel) = (run.connector.clone(), args.connecting.parallel.get());
-    let request =
-        FactRequest { inventory: &inventory, facts: &facts, connector, parallel, sudo: args.sudo };
+    let connector = run.connector.clone();
+    let request = FactRequest { inventory: &inventory, facts: &facts, connector, sudo: args.sudo };
     let Some(read) = run.signals.unless_stopped(request.read(&selection)).await else {
         return Ok(Exit::Failed);
     };

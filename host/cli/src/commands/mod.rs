@@ -2,6 +2,7 @@
 
 mod apply;
 mod build;
+mod exec;
 mod facts;
 mod init;
 mod inventory;
@@ -9,6 +10,7 @@ mod module;
 mod operations;
 mod plan;
 mod planning;
+mod retry;
 
 use plan_core::Diagnostic;
 
@@ -21,6 +23,7 @@ pub async fn run(cli: Cli) -> Result<Exit, Diagnostic> {
         None => plan::run(cli.plan).await,
         Some(Command::Apply(args)) => apply::run(*args).await,
         Some(Command::Show(args)) => plan::show(&args),
+        Some(Command::Exec(args)) => exec::run(*args).await,
         Some(Command::Facts(args)) => facts::run(args).await,
         Some(Command::Inventory(args)) => inventory::run(&args),
         Some(Command::Init(args)) => init::run(&args),

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use clap::CommandFactory;
 use plan_core::{Diagnostic, text};
-use plan_engine::{Connector, DEEPEST_CALL, Planned, Request, make_plan};
+use plan_engine::{Capacity, Connector, DEEPEST_CALL, Planned, Request, make_plan};
 use plan_inventory::{HostId, Inventory, LoadOptions};
 use plan_ops::model::Diffs;
 use plan_sandbox::{Inputs, Project};
@@ -41,12 +41,32 @@ impl Run {
         let signals = Signals::listen()?;
         Ok(Run {
             connector: Arc::new(Connector::new(
+                connecting.parallel.get(),
                 connecting.connect_timeout,
                 signals.abort.clone(),
                 operator::find(),
             )),
             signals,
         })
+    }
+
+    /// Does `work`, and says what a Ctrl-C meanwhile will do.
+    pub async fn explaining_stop<T>(
+        &self,
+        progress: &Progress,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let explain = async {
+            self.signals.stopped().await;
+            progress.say(
+                "Stopping once the running steps have finished. Press Ctrl-C again to kill them.",
+            );
+            std::future::pending().await
+        };
+        tokio::select! {
+            result = work => result,
+            never = explain => never,
+        }
     }
 
     pub fn report(&self, connecting: &Connecting) {
@@ -76,10 +96,8 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         &config.project.allow,
     )?;
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let parallel = job
-        .connecting
+    let parallel = Capacity::of_this_machine(job.connecting.parallel.get())
         .parallel
-        .get()
         .min(if job.offline { cores } else { usize::MAX })
         .min(selection.len());
     let Guest { wasm, bundle } = guest::load(job.deploy, &project, Purpose::Run)?;
@@ -107,6 +125,7 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         diffs: job.diffs,
         sudo: job.planning.sudo,
         keep_shells: job.keep_shells,
+        strategy: job.planning.rollout.strategy(),
         observer: progress.clone(),
     }));
     let planned = planned.await;

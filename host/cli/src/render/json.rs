@@ -8,8 +8,8 @@ use plan_ops::catalogue;
 use plan_sandbox::Level;
 use serde::{Serialize, Serializer};
 
-use super::group;
 use super::results::{Column, column, result, unplanned};
+use super::{group, rollout};
 use crate::args::Output;
 
 /// Bytes that are not text become `{"hex": …}`, and a tagged value `{TAG: …}`.
@@ -67,8 +67,17 @@ struct Document<'a> {
     steps: Vec<StepReport<'a>>,
     failures: Vec<Problem<'a>>,
     warnings: Vec<Problem<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    interrupted: Option<bool>,
+    batches: Vec<Names<'a>>,
+    max_failures: Option<usize>,
+    #[serde(flatten)]
+    ending: Option<Ending<'a>>,
+}
+
+#[derive(Serialize)]
+struct Ending<'a> {
+    interrupted: bool,
+    halted: bool,
+    unfinished: Names<'a>,
 }
 
 #[derive(Serialize)]
@@ -162,9 +171,13 @@ pub fn plan(plan: &Plan, applied: Option<&Applied>, output: Output) -> String {
             messages.filter(is_warning).map(|message| problem(&host.name, None, &message.text)),
         );
     }
-    let (hosts, interrupted) = (
+    let (hosts, ending) = (
         plan.hosts.iter().map(|host| host.name.as_str()).collect(),
-        applied.map(|applied| applied.interrupted),
+        applied.map(|applied| Ending {
+            interrupted: applied.interrupted,
+            halted: applied.halted,
+            unfinished: applied.unfinished(plan),
+        }),
     );
     pretty(&Document {
         format: 1,
@@ -173,7 +186,9 @@ pub fn plan(plan: &Plan, applied: Option<&Applied>, output: Output) -> String {
         steps,
         failures,
         warnings,
-        interrupted,
+        batches: rollout::batches(plan),
+        max_failures: plan.rollout.max_failures,
+        ending,
     })
 }
 

@@ -2,10 +2,12 @@
 //! `plan_core::text::printable` on its way here, so only `plan`'s own colours reach a terminal.
 
 pub mod diagnostics;
+pub mod exec;
 pub mod json;
 pub mod modules;
 pub mod plan;
 pub mod results;
+mod rollout;
 pub mod table;
 
 use std::hash::Hash;

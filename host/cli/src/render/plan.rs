@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use plan_core::grants::Origin;
 use plan_core::text::{self, printable};
-use plan_core::{Diff, DiffBody, Member, Row, Value, Verdict};
+use plan_core::{Diff, DiffBody, Member, Pace, Row, Value, Verdict};
 use plan_engine::Plan;
 use plan_ops::catalogue;
 
 use super::table::{Table, host_cell, host_list, label};
-use super::{BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint};
+use super::{BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint, rollout};
 use crate::args::Output;
 
 const INDENT: &str = "    ";
@@ -52,7 +52,8 @@ pub fn table(plan: &Plan, output: Output) -> String {
         }
     }
     let verdict = if plan.has_pending() || plan.has_failures() { "" } else { "No changes.\n" };
-    if table.has_rows() { table.render() + verdict } else { verdict.to_owned() }
+    let rows = if table.has_rows() { table.render() } else { String::new() };
+    rows + &rollout::table(plan, output.verbose) + verdict
 }
 
 pub fn in_inventory_order(row: &Row) -> Vec<Member> {
@@ -67,9 +68,14 @@ pub fn row_label(plan: &Plan, row: &Row) -> String {
     let modules: BTreeSet<String> = origins.map(Origin::label).collect();
     let whose =
         modules.iter().map(|module| format!("[{}] ", printable(module))).collect::<String>();
-    match row.steps.len() {
-        1 => whose + &label(row.record().label()),
-        variants => format!("{whose}{} ({variants} variants)", label(row.record().label())),
+    let variants = (row.steps.len() > 1).then(|| format!("{} variants", row.steps.len()));
+    let paces = [(Pace::Once, "once"), (Pace::Serial, "one host at a time")]
+        .into_iter()
+        .filter(|(pace, _)| row.steps.iter().any(|step| step.record.pace() == *pace))
+        .map(|(_, words)| words.to_owned());
+    match variants.into_iter().chain(paces).collect::<Vec<String>>().join(", ") {
+        remarks if remarks.is_empty() => whose + &label(row.record().label()),
+        remarks => format!("{whose}{} ({remarks})", label(row.record().label())),
     }
 }
 

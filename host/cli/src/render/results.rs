@@ -92,7 +92,11 @@ pub fn footer(plan: &Plan, applied: &Applied, output: Output) -> String {
         |wanted: Column| members().filter(|&member| column(applied, member) == wanted).count();
     format!(
         "{text}{}: {} changed, {} unchanged, {} failed, {} not run{}.\n",
-        if applied.interrupted { "Interrupted" } else { "Applied" },
+        match applied {
+            Applied { interrupted: true, .. } => "Interrupted",
+            Applied { halted: true, .. } => "Stopped after too many failures",
+            _ => "Applied",
+        },
         count(Column::Changed),
         count(Column::Unchanged),
         count(Column::Failed),

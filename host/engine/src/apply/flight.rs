@@ -12,8 +12,10 @@ use super::{Shared, reboot};
 use crate::Store;
 use crate::session::{self, Session};
 
-/// Bounds what a shell parses at once, and the files that are open for uploads.
+/// Bounds what a shell parses at once.
 const MOST_SCRIPTS: usize = 200;
+/// Bounds the files that are open for one host, and the content that is in memory.
+const MOST_TRANSFERS: usize = 6;
 
 pub struct Task {
     /// The step that it is for, and fails with it.
@@ -25,6 +27,8 @@ pub struct Task {
 pub enum Work {
     /// One of the commands of the step's action with this index.
     Action(usize, Command),
+    /// One of the commands that stand for all of the step's actions together.
+    Bulk(Command),
     /// Notes that the step at this position is owed.
     AddNote(usize, String),
     RemoveNotes(String),
@@ -41,7 +45,7 @@ pub enum Stopped {
 impl Task {
     fn command(&self) -> Option<&Command> {
         match &self.work {
-            Work::Action(_, command) => Some(command),
+            Work::Action(_, command) | Work::Bulk(command) => Some(command),
             _ => None,
         }
     }
@@ -53,6 +57,7 @@ impl Task {
     pub fn action(&self) -> Option<usize> {
         match self.work {
             Work::Action(index, _) => Some(index),
+            Work::Bulk(_) => Some(0),
             _ => None,
         }
     }
@@ -97,17 +102,15 @@ async fn fly_reboot(
 
 /// How many tasks can share one request.
 fn flight_length(tasks: &[Task]) -> usize {
-    let mut supervised = false;
+    let (mut supervised, mut transfers) = (false, 0);
     for (index, task) in tasks.iter().enumerate() {
         let (command, previous) = (task.command(), index.checked_sub(1).map(|index| &tasks[index]));
         let must_be_judged = previous
             .and_then(Task::command)
             .is_some_and(|command| !command.has_usual_statuses() || command.download.is_some());
         // A `validate` goes with the write before it, so that no cut can leave the new file lying.
-        let is_full = index >= MOST_SCRIPTS
-            && previous.is_some_and(|previous| {
-                (previous.position, previous.action()) != (task.position, task.action())
-            });
+        let is_full = (index >= MOST_SCRIPTS || transfers >= MOST_TRANSFERS)
+            && !command.is_some_and(Command::validates);
         let upload_in_job = supervised && command.is_some_and(|command| command.payload.is_some());
         let reboots =
             previous.is_some_and(|previous| previous.reboot().or(task.reboot()).is_some());
@@ -119,6 +122,7 @@ fn flight_length(tasks: &[Task]) -> usize {
         {
             return index;
         }
+        transfers += usize::from(command.is_some_and(|command| command.payload.is_some()));
         supervised |= command.is_some_and(|command| command.supervised);
     }
     tasks.len()
@@ -167,7 +171,7 @@ async fn fly(
 
 fn script(session: &Session, store: &Store, task: &Task) -> Result<(Script, Download), Diagnostic> {
     let command = match &task.work {
-        Work::Action(_, command) => command,
+        Work::Action(_, command) | Work::Bulk(command) => command,
         Work::AddNote(_, script) | Work::RemoveNotes(script) => {
             return Ok((Script::new(script), None));
         }
@@ -177,6 +181,10 @@ fn script(session: &Session, store: &Store, task: &Task) -> Result<(Script, Down
             length: bytes.len() as u64,
             reader: Box::new(Cursor::new(bytes.clone())),
         }),
+        Some(Payload::Files(files)) => {
+            let script = files.script(store)?;
+            Some(Upload { length: script.len() as u64, reader: Box::new(Cursor::new(script)) })
+        }
         Some(Payload::Blob(digest)) => {
             Some(store.open(*digest).map(|(reader, length)| Upload { reader, length })?)
         }

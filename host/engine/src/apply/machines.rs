@@ -14,7 +14,7 @@ type Turn = Arc<tokio::sync::Mutex<Option<usize>>>;
 
 #[derive(Default)]
 pub struct Machines {
-    turns: Mutex<HashMap<(String, HostPath), Turn>>,
+    turns: Mutex<HashMap<String, HashMap<HostPath, Turn>>>,
 }
 
 pub struct Turns {
@@ -24,11 +24,22 @@ pub struct Turns {
 }
 
 impl Machines {
+    /// What the hosts of this run have written on `machine` so far.
+    pub fn written(&self, machine: &str) -> BTreeSet<HostPath> {
+        let turns = lock(&self.turns);
+        turns.get(machine).into_iter().flat_map(HashMap::keys).cloned().collect()
+    }
+
     /// The paths are taken in order, so two hosts cannot wait for each other.
     pub async fn take_turns(&self, machine: &str, host: usize, paths: BTreeSet<HostPath>) -> Turns {
         let (mut held, mut follows_another) = (Vec::new(), false);
         for path in paths {
-            let turn = lock(&self.turns).entry((machine.to_owned(), path)).or_default().clone();
+            let turn = lock(&self.turns)
+                .entry(machine.to_owned())
+                .or_default()
+                .entry(path)
+                .or_default()
+                .clone();
             let mut turn = turn.lock_owned().await;
             follows_another |= turn.replace(host).is_some_and(|last| last != host);
             held.push(turn);

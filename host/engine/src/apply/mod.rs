@@ -1,8 +1,10 @@
 //! Applies a plan, row by row, in the order shown.
 
+mod batches;
 mod flight;
 mod machines;
 mod notes;
+mod pacing;
 mod reboot;
 mod runner;
 mod start;
@@ -10,24 +12,23 @@ mod surprises;
 mod window;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use futures::StreamExt;
-use plan_core::{Diagnostic, Row, Source};
+use plan_core::Diagnostic;
 use tokio::sync::{Mutex, watch};
 
+pub use self::batches::check_capacity;
 use self::machines::Machines;
+use self::pacing::Pacing;
 use self::runner::Runner;
 use crate::downloads::Downloads;
 use crate::host_state::RunIdentity;
-use crate::{Connector, Event, Failure, Message, Observer, Plan, Session};
+use crate::{Connector, Failure, Message, Observer, Plan, Session};
 
 pub struct ApplySettings {
     pub connector: Arc<Connector>,
-    /// How many hosts to work on at once.
-    pub parallel: usize,
     /// Let each host run ahead of the others.
     pub no_wait: bool,
     pub lock_timeout: Duration,
@@ -64,6 +65,18 @@ pub struct Applied {
     pub hosts: Vec<HostResult>,
     /// It was stopped before every step had run.
     pub interrupted: bool,
+    /// Steps were left because too many hosts had failed.
+    pub halted: bool,
+}
+
+impl Applied {
+    /// The names of the hosts that failed, or have steps left.
+    pub fn unfinished<'a>(&self, plan: &'a Plan) -> Vec<&'a str> {
+        let hosts = plan.hosts.iter().zip(&self.hosts).filter(|(host, result)| {
+            host.failure.is_some() || result.failure.is_some() || result.was_held_back()
+        });
+        hosts.map(|(host, _)| host.name.as_str()).collect()
+    }
 }
 
 /// What all hosts of one apply share.
@@ -72,14 +85,23 @@ struct Shared<'a> {
     settings: &'a ApplySettings,
     run: RunIdentity,
     machines: Machines,
+    pacing: Pacing<'a>,
+    /// How many hosts count against the rollout.
+    failures: AtomicUsize,
+    /// Some host has begun to make its changes.
+    has_acted: AtomicBool,
 }
 
 impl Shared<'_> {
     fn is_stopping(&self) -> bool {
-        *self.settings.stop.borrow()
+        *self.settings.stop.borrow() || self.plan.rollout.is_exceeded(self.failures())
     }
 
-    /// Does `work`, unless the run is stopped first.
+    fn failures(&self) -> usize {
+        self.failures.load(Ordering::Relaxed)
+    }
+
+    /// Does `work`, unless the user stops the run first.
     async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
         let mut stop = self.settings.stop.clone();
         tokio::select! {
@@ -97,7 +119,16 @@ pub async fn apply(
     settings: &ApplySettings,
 ) -> Result<Applied, Diagnostic> {
     plan.check_applicable()?;
-    let shared = Shared { plan, settings, run: RunIdentity::new()?, machines: Machines::default() };
+    let unplanned = plan.hosts.iter().filter(|host| host.failure.is_some()).count();
+    let shared = Shared {
+        plan,
+        settings,
+        run: RunIdentity::new()?,
+        machines: Machines::default(),
+        pacing: Pacing::new(plan),
+        has_acted: false.into(),
+        failures: if plan.rollout.max_failures.is_some() { unplanned } else { 0 }.into(),
+    };
     sessions.resize_with(plan.hosts.len(), || None);
     let runner = |(index, session): (usize, Option<Box<Session>>)| {
         let host = &plan.hosts[index];
@@ -117,40 +148,7 @@ pub async fn apply(
     };
     let runners: Vec<Option<Mutex<Runner<'_>>>> =
         sessions.into_iter().enumerate().map(runner).collect();
-    let all = || futures::stream::iter(runners.iter().flatten());
-    if settings.no_wait {
-        settings.observer.event(Event::RowsStarted(0..plan.rows.len()));
-        all()
-            .for_each_concurrent(settings.parallel, async |runner| {
-                runner.lock().await.run_alone().await
-            })
-            .await;
-    } else {
-        all()
-            .for_each_concurrent(settings.parallel, async |runner| {
-                runner.lock().await.start().await
-            })
-            .await;
-        for rows in phases(plan).take_while(|_| !shared.is_stopping()) {
-            let members = plan.rows[rows.clone()].iter().flat_map(Row::members);
-            let goals: BTreeMap<u32, usize> =
-                members.map(|member| (member.host, member.position as usize + 1)).collect();
-            let goals = goals
-                .into_iter()
-                .filter_map(|(host, end)| Some((runners[host as usize].as_ref()?, end)));
-            let goals: Vec<_> = goals
-                .filter(|(runner, _)| runner.try_lock().is_ok_and(|runner| runner.is_going()))
-                .collect();
-            if !goals.is_empty() {
-                settings.observer.event(Event::RowsStarted(rows));
-            }
-            let advance = async |(runner, end): (&Mutex<Runner<'_>>, usize)| {
-                runner.lock().await.take_turn(end).await
-            };
-            futures::stream::iter(goals).for_each_concurrent(settings.parallel, advance).await;
-        }
-        all().for_each_concurrent(None, async |runner| runner.lock().await.finish().await).await;
-    }
+    batches::run(&shared, &runners).await;
     let result = |(runner, host): (Option<Mutex<Runner<'_>>>, &crate::HostPlan)| match runner {
         Some(runner) => runner.into_inner().result,
         None => {
@@ -163,31 +161,17 @@ pub async fn apply(
         }
     };
     let hosts: Vec<HostResult> = runners.into_iter().zip(&plan.hosts).map(result).collect();
-    let interrupted =
-        shared.is_stopping() && hosts.iter().any(|host| host.steps.contains(&StepResult::NotRun));
-    Ok(Applied { hosts, interrupted })
-}
-
-/// Adjacent rows from one call site run together, so that names which hold the host's own do not
-/// make the hosts take turns. A row with no known site runs alone.
-fn phases(plan: &Plan) -> impl Iterator<Item = Range<usize>> {
-    let site = |row: &Row| -> Option<&Source> {
-        let mut sources = row.members().map(|member| {
-            &*plan.hosts[member.host as usize].entries[member.position as usize].source
-        });
-        let first =
-            sources.next().filter(|source| !source.0.is_empty() && !row.record().is_section())?;
-        sources.all(|source| source == first).then_some(first)
-    };
-    let sites: Vec<Option<&Source>> = plan.rows.iter().map(site).collect();
-    let lengths: Vec<usize> =
-        sites.chunk_by(|a, b| a.is_some() && a == b).map(<[_]>::len).collect();
-    lengths
-        .into_iter()
-        .scan(0, |start, length| Some(std::mem::replace(start, *start + length)..*start))
+    let interrupted = *settings.stop.borrow()
+        && hosts.iter().any(|host| host.steps.contains(&StepResult::NotRun));
+    let halted = !interrupted && hosts.iter().any(HostResult::was_held_back);
+    Ok(Applied { hosts, interrupted, halted })
 }
 
 impl HostResult {
+    fn was_held_back(&self) -> bool {
+        self.failure.is_none() && self.steps.contains(&StepResult::NotRun)
+    }
+
     fn new(steps: usize, result: StepResult) -> HostResult {
         HostResult {
             steps: vec![result; steps],

@@ -1,8 +1,9 @@
 //! Takes one host through its steps.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
 
-use plan_core::{Diagnostic, Outcome, Privilege, text};
+use plan_core::{Diagnostic, Dialect, Outcome, Pace, Privilege, text};
 use plan_ops::action::{self, Action, Write};
 use plan_ops::model::{Context, Diffs};
 use plan_ops::simulate::{Scene, simulate};
@@ -65,6 +66,9 @@ impl<'a> Runner<'a> {
     }
 
     pub async fn start(&mut self) {
+        if self.shared.is_stopping() {
+            return self.finish().await;
+        }
         let started = self
             .shared
             .unless_stopped(start(self.shared, self.host, &mut self.session, &self.folder))
@@ -74,18 +78,32 @@ impl<'a> Runner<'a> {
                 self.window = Window::new(0, checked.simulation.predictions);
                 self.notes = Notes::new(self.host, checked.owed);
                 self.machine = Some(machine);
-                return self.record(Progress::Started).await;
+                self.record(Progress::Started).await;
+                if self.is_going() {
+                    return;
+                }
             }
             Some(Ok(Start::AlreadyApplied)) => {
                 self.result.steps.fill(StepResult::Unchanged);
+                self.shared.pacing.passed(self.index, self.host.entries.len());
                 let text =
                     Diagnostic::new("this plan has already been applied, so nothing was repeated");
                 self.result.messages.push(Message { level: Level::Info, text });
             }
-            Some(Err(failure)) => self.result.failure = Some(failure),
+            Some(Err(failure)) => self.give_up(failure),
             None => {}
         }
+        self.finish().await;
+    }
+
+    /// Closes the shell that planning left open, until the host's turn comes.
+    pub async fn hang_up(&mut self) {
         self.session.close().await;
+    }
+
+    fn give_up(&mut self, failure: Failure) {
+        self.result.failure = Some(failure);
+        self.shared.failures.fetch_add(1, Ordering::Relaxed);
     }
 
     /// Runs the steps before `end`, now that every host has finished the rows above.
@@ -96,15 +114,36 @@ impl<'a> Runner<'a> {
 
     async fn advance(&mut self, end: usize) {
         while self.outcomes.len() < end && self.is_going() && !self.shared.is_stopping() {
-            if let Err(failure) = self.proceed(end).await {
-                self.result.failure = Some(failure);
+            if let Err(failure) = self.take_stretch(end).await {
+                self.give_up(failure);
                 self.finish().await;
             }
         }
+        if self.shared.is_stopping() {
+            self.shared.pacing.ended(self.index);
+        }
+    }
+
+    /// Waits for the next step's turn, and goes on as far as no other wait is needed.
+    async fn take_stretch(&mut self, end: usize) -> Result<(), Failure> {
+        let (shared, next) = (self.shared, self.outcomes.len());
+        let _turn = match shared.unless_stopped(shared.pacing.wait(self.index, next)).await {
+            Some(Ok(turn)) => turn,
+            Some(Err(error)) if !shared.is_stopping() => return self.halt(error),
+            _ => return Ok(()),
+        };
+        self.window.waited |= self.host.entries[next].record.pace() != Pace::Together;
+        let end = shared.pacing.stretch(self.index, next, end);
+        while self.outcomes.len() < end && !shared.is_stopping() {
+            self.proceed(end).await?;
+            shared.pacing.passed(self.index, self.outcomes.len());
+        }
+        Ok(())
     }
 
     /// Withdraws the notes that are not owed after all, and gives up the lock.
     pub async fn finish(&mut self) {
+        self.shared.pacing.ended(self.index);
         if self.machine.take().is_some() && self.session.is_open() {
             let mut notes = self.notes.withdrawn(&self.outcomes);
             if self.shared.settings.forget_owed {
@@ -142,7 +181,7 @@ impl<'a> Runner<'a> {
             )
             .await
         {
-            self.result.failure = Some(error.into());
+            self.give_up(error.into());
         }
     }
 
@@ -166,6 +205,7 @@ impl<'a> Runner<'a> {
         let machine = self.machine.as_deref().unwrap_or_default();
         let turns =
             self.shared.machines.take_turns(machine, self.index, subjects.cloned().collect()).await;
+        self.shared.has_acted.fetch_or(!tasks.is_empty(), Ordering::Relaxed);
         let flown = flight::run(self.shared, &mut self.session, &tasks).await;
         let follows_another = turns.follows_another;
         drop(turns);
@@ -240,16 +280,8 @@ impl<'a> Runner<'a> {
                 tasks.push(note(position, Work::AddNote(waiting, script)));
             }
             let done = self.retry.filter(|_| position == next).map_or(0, |(done, _)| done);
-            for (index, action) in prediction.actions().iter().enumerate().skip(done) {
-                let unique = format!("{}-{}-{position}-{index}", self.shared.run.id, self.index);
-                let commands = action.commands(dialect, &unique, &|digest| self.small_blob(digest));
-                let task = |command| Task {
-                    position,
-                    privilege: prediction.privilege.clone(),
-                    work: Work::Action(index, command),
-                };
-                tasks.extend(commands.into_iter().map(task));
-            }
+            let task = |work| Task { position, privilege: prediction.privilege.clone(), work };
+            tasks.extend(self.work(position, done).into_iter().map(task));
             let is_written = noted.contains(&position) || self.notes.written.contains(&position);
             let settled = self.notes.settled_by(position, is_written, &past);
             if !settled.is_empty() {
@@ -263,6 +295,24 @@ impl<'a> Runner<'a> {
             }
         }
         (tasks, end)
+    }
+
+    /// What is left to do of a step, of whose actions `done` have succeeded.
+    fn work(&self, position: usize, done: usize) -> Vec<Work> {
+        let (actions, dialect) = (self.window.at(position).actions(), self.session.dialect());
+        let unique = format!("{}-{}-{position}", self.shared.run.id, self.index);
+        let singly = |index: usize| {
+            actions[index]
+                .commands(dialect, &format!("{unique}-{index}"), &|digest| self.small_blob(digest))
+        };
+        let in_bulk =
+            || action::bulk::commands(actions, &unique, &*self.shared.plan.store, &singly);
+        if let Some(commands) = (done == 0 && dialect == Dialect::Posix).then(in_bulk).flatten() {
+            return commands.into_iter().map(Work::Bulk).collect();
+        }
+        let each =
+            |index| singly(index).into_iter().map(move |command| Work::Action(index, command));
+        (done..actions.len()).flat_map(each).collect()
     }
 
     fn small_blob(&self, digest: plan_core::Digest) -> Option<Vec<u8>> {
@@ -291,7 +341,7 @@ impl<'a> Runner<'a> {
             match task.work {
                 Work::AddNote(waiting, _) => drop(self.notes.written.insert(waiting)),
                 Work::RemoveNotes(_) => drop(self.notes.written.remove(&task.position)),
-                Work::Action(..) => self.window.changed = true,
+                Work::Action(..) | Work::Bulk(_) => self.window.changed = true,
             }
         }
         for position in self.outcomes.len()..end {
@@ -331,7 +381,8 @@ impl<'a> Runner<'a> {
         let finished = &self.window.at(position).actions()[..task.action().unwrap_or(0)];
         let only_folders =
             finished.iter().all(|action| matches!(action, Action::MakeDirectory { .. }));
-        if !only_folders || matches!(why, Stopped::Lost(_)) {
+        let is_bulk = matches!(task.work, Work::Bulk(_));
+        if !only_folders || is_bulk || matches!(why, Stopped::Lost(_)) {
             self.notes.half_done.insert(position);
         }
         let error = match why {
@@ -356,6 +407,12 @@ impl<'a> Runner<'a> {
         if failures <= options.retries
             && self.shared.unless_stopped(tokio::time::sleep(options.retry_delay.0)).await.is_some()
         {
+            if is_bulk {
+                self.window.stale = true;
+                if let Err(error) = self.read_again().await {
+                    return self.halt(error);
+                }
+            }
             self.retry = Some((action, failures));
             return Ok(());
         }

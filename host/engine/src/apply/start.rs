@@ -1,6 +1,10 @@
 //! Before a host's first change: take its lock, and make sure that it is as the plan found it.
 
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
+
 use plan_core::{Diagnostic, Forecast, Verdict, text};
+use plan_ops::HostPath;
 use plan_ops::model::Diffs;
 use plan_ops::simulate::Simulation;
 
@@ -31,7 +35,7 @@ pub async fn start(
         locked = host_state::acquire(session, run, settings.lock_timeout, waiting).await;
     }
     let machine = locked?;
-    session.answers.forget();
+    session.refresh().await?;
     if let Some(saved) = plan.saved_as {
         match session.settle(|answers| folder.progress(saved, answers)).await?? {
             Some(Progress::Finished) => return Ok(Start::AlreadyApplied),
@@ -53,7 +57,11 @@ pub async fn start(
         diffs: Diffs::None,
     };
     let checked = checker.run(Some(session)).await?;
-    match drift(host, &checked.simulation) {
+    let earlier = Earlier {
+        has_acted: shared.has_acted.load(Ordering::Relaxed),
+        written: shared.machines.written(&machine),
+    };
+    match drift(host, &checked.simulation, &earlier) {
         Some(Failure { step, error }) => {
             Err(Failure { step, error: error.hint("nothing was changed on this host: plan again") })
         }
@@ -61,13 +69,44 @@ pub async fn start(
     }
 }
 
+/// What the hosts that started before this one have done. That is no drift.
+struct Earlier {
+    has_acted: bool,
+    /// On this same machine.
+    written: BTreeSet<HostPath>,
+}
+
+impl Earlier {
+    /// The first step that they may have done part of: one with a path that they wrote, or with a
+    /// guard that they have satisfied, as by migrating a shared database.
+    fn first_overtaken(&self, host: &HostPlan, now: &Simulation) -> Option<usize> {
+        host.forecasts.iter().zip(&now.predictions).position(|(then, now)| {
+            let is_satisfied = now.forecast.volatile && !now.forecast.is_pending();
+            let is_shared = now.subject().is_some_and(|path| self.shares(host, path));
+            self.has_acted && then.is_pending() && (is_satisfied || is_shared)
+        })
+    }
+
+    /// Whether they wrote `path`, or made a folder above it that the host was to make.
+    fn shares(&self, host: &HostPlan, path: &HostPath) -> bool {
+        self.written.contains(path)
+            || path.ancestors().any(|above| host.basis.contains_key(&above) && self.wrote(&above))
+    }
+
+    /// Whether they wrote `path` or something below it.
+    fn wrote(&self, path: &HostPath) -> bool {
+        let next = self.written.range(path.join("")..).next();
+        self.written.contains(path) || next.is_some_and(|next| next.below(path).is_some())
+    }
+}
+
 /// What was reviewed is what runs: the same verdicts, for the same reasons, from the same state.
-fn drift(host: &HostPlan, now: &Simulation) -> Option<Failure> {
+fn drift(host: &HostPlan, now: &Simulation, earlier: &Earlier) -> Option<Failure> {
     let basis = now.basis();
     for (path, (then, now)) in
         host.basis.iter().filter_map(|(path, then)| Some((path, (then, basis.get(path)?))))
     {
-        if then != now {
+        if then != now && !earlier.wrote(path) {
             let how = if then.state == now.state {
                 "its content differs".to_owned()
             } else {
@@ -80,15 +119,20 @@ fn drift(host: &HostPlan, now: &Simulation) -> Option<Failure> {
             );
         }
     }
+    let overtaken = earlier.first_overtaken(host, now);
     let differs = |&position: &usize| {
         let (then, now_at) = (&host.forecasts[position], &now.predictions[position].forecast);
-        now.failed == Some(position)
-            || then.verdict != now_at.verdict
-            || then.verdict == Verdict::Change && then.reasons() != now_at.reasons()
+        let is_explained = then.is_pending() && overtaken.is_some_and(|first| first <= position);
+        let is_other = then.verdict != now_at.verdict
+            || then.verdict == Verdict::Change && then.reasons() != now_at.reasons();
+        now.failed == Some(position) || is_other && !is_explained
     };
     let Some(position) = (0..now.predictions.len()).find(differs) else {
         // The same changes, but a link or the working folder now leads them somewhere else.
-        let elsewhere = basis.keys().find(|path| !host.basis.contains_key(path))?;
+        let (elsewhere, _) = basis.iter().find(|(path, found)| {
+            let is_in_their_folder = found.state == "absent" && earlier.shares(host, path);
+            !host.basis.contains_key(path) && !earlier.wrote(path) && !is_in_their_folder
+        })?;
         return Some(
             Diagnostic::new(format!("{elsewhere} would be changed, which the plan did not show"))
                 .into(),

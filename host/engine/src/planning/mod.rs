@@ -5,6 +5,7 @@ mod check;
 mod evaluate;
 mod interner;
 mod module_calls;
+pub(crate) mod once;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -19,9 +20,10 @@ pub(crate) use self::check::{Checked, Checker};
 use self::evaluate::Evaluation;
 use self::interner::Interner;
 pub use self::module_calls::DEEPEST_CALL;
+use self::once::Election;
 use crate::downloads::Downloads;
 use crate::store::Library;
-use crate::{Access, Connector, Event, HostPlan, Module, Observer, Plan, Session, Site};
+use crate::{Access, Connector, Event, HostPlan, Module, Observer, Plan, Session, Site, Strategy};
 
 pub struct Request {
     pub deploy: Deploy,
@@ -39,6 +41,7 @@ pub struct Request {
     pub sudo: bool,
     /// An apply follows, so the shells of hosts that change stay open.
     pub keep_shells: bool,
+    pub strategy: Strategy,
     pub observer: Arc<dyn Observer>,
 }
 
@@ -54,6 +57,8 @@ struct Run {
     /// One for each module.
     module_libraries: Vec<Library>,
     next_host: AtomicUsize,
+    election: Election,
+    kept_shells: AtomicUsize,
 }
 
 type Finished = (usize, HostPlan, Option<Box<Session>>);
@@ -61,7 +66,10 @@ type Finished = (usize, HostPlan, Option<Box<Session>>);
 pub async fn make_plan(request: Request) -> Planned {
     let library = Library::new(request.inputs.project.clone());
     let module_libraries = request.modules.iter().map(|it| library.beside(&it.package)).collect();
-    let run = Arc::new(Run { request, library, module_libraries, next_host: AtomicUsize::new(0) });
+    let election = Election::new(request.selection.len());
+    let (next_host, kept_shells) = Default::default();
+    let run =
+        Arc::new(Run { request, library, module_libraries, next_host, election, kept_shells });
     let Request { selection, parallel, site, inputs, connector, .. } = &run.request;
     let workers: JoinSet<Vec<Finished>> =
         (0..selection.len().min(*parallel)).map(|_| work(run.clone())).collect();
@@ -71,8 +79,10 @@ pub async fn make_plan(request: Request) -> Planned {
         finished.into_iter().map(|(_, host, session)| (host, session)).unzip();
     let rows = merge(&hosts.iter().map(|host| &host.entries[..]).collect::<Vec<&[Entry]>>());
     let (site, store, offline) = (site.clone(), run.library.store.clone(), connector.is_none());
+    let changing = hosts.iter().filter(|host| host.has_pending()).count();
+    let rollout = run.request.strategy.rollout(hosts.len(), changing);
     Planned {
-        plan: Plan { site, now: inputs.now, offline, hosts, rows, store, saved_as: None },
+        plan: Plan { site, now: inputs.now, offline, hosts, rows, rollout, store, saved_as: None },
         sessions,
     }
 }
@@ -82,16 +92,18 @@ async fn work(run: Arc<Run>) -> Vec<Finished> {
     loop {
         let index = run.next_host.fetch_add(1, Ordering::Relaxed);
         let Some(&id) = run.request.selection.get(index) else { return finished };
-        let (host, session) = plan_host(&run, id, &mut interner).await;
+        let (host, session) = plan_host(&run, index, id, &mut interner).await;
+        run.election.finish(index, &host.entries);
         run.request
             .observer
-            .event(Event::HostPlanned { host: &host.name, failed: host.failure.is_some() });
+            .event(Event::HostFinished { host: &host.name, failed: host.failure.is_some() });
         finished.push((index, host, session));
     }
 }
 
 async fn plan_host(
     run: &Arc<Run>,
+    index: usize,
     id: HostId,
     interner: &mut Interner,
 ) -> (HostPlan, Option<Box<Session>>) {
@@ -116,7 +128,10 @@ async fn plan_host(
     let evaluation = Evaluation::new(run.clone(), id, host, session, std::mem::take(interner));
     let (mut evaluation, result) = request.deploy.run(&request.inputs, evaluation).await;
     let result = match result {
-        Ok(()) => evaluation.detect().await,
+        Ok(()) => {
+            run.election.settle(index, &mut evaluation.host.entries).await;
+            evaluation.detect().await
+        }
         Err(error) => Err(error.into()),
     };
     let Evaluation { mut host, mut session, interner: used, .. } = evaluation;
@@ -131,6 +146,11 @@ async fn plan_host(
     }
     if let Some(mut unneeded) = session.take_if(|_| !(request.keep_shells && host.needs_visit())) {
         unneeded.close().await;
+    }
+    if let Some((session, connector)) = session.as_mut().zip(request.connector.as_ref())
+        && run.kept_shells.fetch_add(1, Ordering::Relaxed) >= connector.capacity.idle_shells()
+    {
+        session.close().await;
     }
     (host, session)
 }

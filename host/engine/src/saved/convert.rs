@@ -17,7 +17,7 @@ use plan_ops::{Blobs, HostPath, catalogue, stored_digests};
 use plan_sandbox::Level;
 
 use super::{access, wire};
-use crate::{Failure, HostPlan, Message, Plan, Site, Store};
+use crate::{Failure, HostPlan, Message, Plan, Rollout, Site, Store};
 
 /// Numbers distinct values in the order in which they are first seen.
 struct Table<'a, T> {
@@ -84,6 +84,8 @@ pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
         origins: origins.values.into_iter().map(origin_to_wire).collect(),
         hosts,
         rows: plan.rows.iter().map(|row| row.steps.iter().map(step).collect()).collect(),
+        batch_sizes: plan.rollout.batch_sizes.clone(),
+        max_failures: plan.rollout.max_failures,
         blobs: digests
             .into_iter()
             .map(|digest| Ok((digest, plan.store.size(digest)?)))
@@ -178,6 +180,12 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
         .map(|host| host_from_wire(host, &tables))
         .collect::<Result<_, _>>()?;
     let rows = rows_from_wire(body.rows, &hosts).ok_or(None)?;
+    let rollout = Rollout { batch_sizes: body.batch_sizes, max_failures: body.max_failures };
+    let changing = hosts.iter().filter(|host| host.has_pending()).count();
+    let left = rollout.batch_sizes.iter().try_fold(changing, |left, &size| left.checked_sub(size));
+    if left != Some(0) && !rollout.batch_sizes.is_empty() {
+        return Err(None);
+    }
     let now = SystemTime::UNIX_EPOCH
         .checked_add(Duration::new(body.now.0, body.now.1 % 1_000_000_000))
         .ok_or(None)?;
@@ -188,6 +196,7 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
         offline: body.offline,
         hosts,
         rows,
+        rollout,
         store: Arc::new(store),
         saved_as: None,
     })

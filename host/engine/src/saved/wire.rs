@@ -22,6 +22,9 @@ pub struct Body {
     pub origins: Vec<Vec<Module>>,
     pub hosts: Vec<Host>,
     pub rows: Vec<Vec<Step>>,
+    /// They divide the hosts that change, in order.
+    pub batch_sizes: Vec<usize>,
+    pub max_failures: Option<usize>,
     /// With their lengths, in the order in which they follow the body.
     pub blobs: Vec<(Digest, u64)>,
 }

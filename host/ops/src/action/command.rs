@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use plan_core::{Diagnostic, Digest, text};
 
-use super::{Reboot, Run};
+use super::{Files, Reboot, Run};
 use crate::probe::Output;
 use crate::{HostPath, RunOptions};
 
@@ -31,6 +31,7 @@ pub struct Command {
 pub enum Payload {
     Bytes(Arc<[u8]>),
     Blob(Digest),
+    Files(Files),
 }
 
 enum Purpose {
@@ -96,6 +97,10 @@ impl Command {
         self
     }
 
+    pub fn validates(&self) -> bool {
+        matches!(self.purpose, Purpose::Path { validate: Some(_), .. })
+    }
+
     /// Whether 0, and only 0, is success, so that the shell itself can decide to go on.
     pub fn has_usual_statuses(&self) -> bool {
         !matches!(&self.purpose, Purpose::Run { accepted, .. } if accepted != &[0])
@@ -103,6 +108,9 @@ impl Command {
 
     /// `stopped` says why, where the command was killed.
     pub fn judge(&self, output: &Output, stopped: Option<String>) -> Result<(), Failure> {
+        if let Some(Payload::Files(files)) = &self.payload {
+            return files.judge(output, stopped);
+        }
         let status = output.status;
         let error = match (&self.purpose, stopped) {
             (Purpose::Run { command, accepted }, stopped) => {

@@ -1,6 +1,9 @@
 //! What apply does to a host, and the shell text that does it.
 
+mod ad_hoc;
+pub mod bulk;
 mod command;
+mod staged;
 mod windows;
 mod write;
 
@@ -10,6 +13,7 @@ use plan_core::shell::{quote, quote_all};
 use plan_core::{Dialect, Digest};
 
 pub use self::command::{Command, Failure, Payload};
+pub use self::staged::Files;
 pub use self::write::Write;
 use crate::model::{Body, Node, Owner};
 use crate::probe::command_lines;

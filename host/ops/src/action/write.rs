@@ -89,20 +89,22 @@ impl Write {
         }
     }
 
+    fn attributes(&self) -> String {
+        let carry =
+            self.carry().map(|cp| format!("{cp} {} \"$f\" 2>/dev/null || :\n", self.path.quoted()));
+        self.ownership.chown("", "\"$f\"")
+            + &carry.unwrap_or_default()
+            + &chmod(self.mode, "\"$f\"")
+    }
+
     /// GNU's cp carries over extended attributes, ACLs and the SELinux label. ACLs come with the old
     /// mode, which must not touch the new content where that is to be more private.
-    fn attributes(&self) -> String {
-        let carry = match &self.expect {
-            Expect::File { node, .. } => {
-                let what = if node.mode.0 & !self.mode.0 == 0 { "all" } else { "xattr" };
-                format!(
-                    "cp --attributes-only --preserve={what} --no-preserve=timestamps,ownership {} \"$f\" 2>/dev/null || :\n",
-                    self.path.quoted()
-                )
-            }
-            _ => String::new(),
-        };
-        self.ownership.chown("", "\"$f\"") + &carry + &chmod(self.mode, "\"$f\"")
+    pub(super) fn carry(&self) -> Option<String> {
+        let Expect::File { node, .. } = &self.expect else { return None };
+        let what = if node.mode.0 & !self.mode.0 == 0 { "all" } else { "xattr" };
+        Some(format!(
+            "cp --attributes-only --preserve={what} --no-preserve=timestamps,ownership,links"
+        ))
     }
 
     fn commit(&self) -> String {

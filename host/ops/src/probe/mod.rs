@@ -125,6 +125,21 @@ impl Answers {
         self.known.entry(privilege.clone()).or_default().extend(answers);
     }
 
+    /// What [`Answers::forget`] would drop, but for the commands of facts, which no step asks.
+    pub fn questions(&self) -> Needs {
+        let mut needs = Needs::new();
+        for (privilege, known) in &self.known {
+            let is_needed = |probe: &&Probe| match probe {
+                Probe::Identity => !privilege.is_login(),
+                probe => !matches!(probe, Probe::Command { is_fact: true, .. }),
+            };
+            for probe in known.keys().filter(is_needed) {
+                needs.entry(privilege.clone()).or_default().insert(probe.clone());
+            }
+        }
+        needs
+    }
+
     /// Drops all that a step could have changed. The login shell's identity lasts as long as it does.
     pub fn forget(&mut self) {
         self.known.retain(|privilege, _| privilege.is_login());

@@ -3,7 +3,7 @@
 mod host;
 mod image;
 mod lab;
-mod network;
+pub(crate) mod network;
 mod windows;
 
 pub use host::FullHost;

@@ -12,14 +12,14 @@ use crate::tool;
 /// From a range that is reserved for documentation. Every lab has its own copy of it.
 pub(super) const CONTROLLER_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
 
-pub(super) struct Network {
+pub(crate) struct Network {
     scratch: PathBuf,
     addresses_given: AtomicU32,
     supervisor: Supervisor,
 }
 
 impl Network {
-    pub(super) fn start() -> Network {
+    pub(crate) fn start() -> Network {
         let folder = tempfile::Builder::new().prefix("plan-lab-").tempdir();
         let folder = folder.expect("create a scratch folder");
         let scratch = folder.path().canonicalize().expect("resolve the scratch folder");
@@ -38,17 +38,17 @@ impl Network {
         Network { scratch, addresses_given: AtomicU32::new(0), supervisor }
     }
 
-    pub(super) fn scratch(&self) -> &Path {
+    pub(crate) fn scratch(&self) -> &Path {
         &self.scratch
     }
 
-    pub(super) fn next_address(&self) -> Ipv4Addr {
+    pub(crate) fn next_address(&self) -> Ipv4Addr {
         let index = self.addresses_given.fetch_add(1, Ordering::Relaxed);
         assert!(index < 253, "a lab has addresses for 253 hosts");
         Ipv4Addr::from_bits(CONTROLLER_ADDRESS.to_bits() + 1 + index)
     }
 
-    pub(super) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(tool::find("nsenter"));
         command.arg(format!("--net=/proc/{}/ns/net", self.supervisor.pid())).arg("--").arg(program);
         command

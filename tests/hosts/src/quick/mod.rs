@@ -5,5 +5,6 @@ mod sshd;
 pub(crate) mod windows;
 
 pub use flavour::Flavour;
+pub(crate) use sshd::generate_key;
 pub use sshd::{Sshd, SshdOptions};
 pub use windows::DefaultShell;

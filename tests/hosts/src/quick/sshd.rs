@@ -129,7 +129,7 @@ fn unused_port() -> u16 {
 }
 
 /// Writes a key pair, and returns the public half.
-fn generate_key(path: &Path) -> String {
+pub(crate) fn generate_key(path: &Path) -> String {
     let options = ["-q", "-t", "ed25519", "-N", "", "-C", "", "-f"];
     tool::stdout_of(tool::command("ssh-keygen").args(options).arg(path));
     fs::read_to_string(path.with_extension("pub")).expect("read the public key")

@@ -1,0 +1,52 @@
+//! `plan exec`.
+
+use plan_core::{Diagnostic, shell};
+use plan_engine::ExecRequest;
+
+use super::planning::{Run, select};
+use super::retry;
+use crate::args::ExecArgs;
+use crate::progress::Progress;
+use crate::{Exit, render, terminal};
+
+/// Linux takes no longer argument.
+const LONGEST_COMMAND: usize = 128_000;
+
+pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
+    let command = shell::quote_all(&args.command);
+    if args.command[0].trim().is_empty() || command.len() > LONGEST_COMMAND {
+        return Err(Diagnostic::new(format!("a command has 1 to {LONGEST_COMMAND} bytes")));
+    }
+    if args.timeout.is_some_and(|timeout| timeout.is_zero()) {
+        return Err(
+            Diagnostic::new("`--timeout` must be more than 0").hint("leave it out for no limit")
+        );
+    }
+    let (inventory, selection) = select(&args.hosts, None)?;
+    retry::check(args.retry.retry_file.as_deref())?;
+    let (run, progress) = (Run::start(&args.connecting)?, Progress::executing(selection.len()));
+    let request = ExecRequest {
+        inventory: &inventory,
+        command: &args.command,
+        timeout: args.timeout,
+        sudo: args.sudo,
+        strategy: args.rollout.strategy(),
+        connector: run.connector.clone(),
+        stop: run.signals.stop.clone(),
+        observer: &progress,
+    };
+    let results = run.explaining_stop(&progress, request.run(&selection)).await;
+    progress.finish();
+    let names = selection.iter().map(|&id| inventory.name(id));
+    let hosts: Vec<_> = results.iter().map(|result| &**result).zip(names).collect();
+    let printed = terminal::stdout(&match args.json {
+        true => render::exec::json(&hosts),
+        false => render::exec::text(&hosts, args.verbose),
+    });
+    terminal::stderr(&render::exec::footer(&hosts, args.verbose));
+    let unfinished: Vec<&str> =
+        hosts.iter().filter(|(result, _)| !result.succeeded()).map(|(_, name)| *name).collect();
+    let offered = retry::offer(&unfinished, hosts.len(), args.retry.retry_file.as_deref());
+    run.report(&args.connecting);
+    printed.and(offered).map(|()| if unfinished.is_empty() { Exit::Done } else { Exit::Failed })
+}

@@ -1,0 +1,104 @@
+//! The steps at which hosts wait for each other: those with `serial`, and those with `run_once`.
+
+use std::collections::HashMap;
+
+use plan_core::{Diagnostic, Entry, Member, Pace, Row};
+use tokio::sync::{Mutex, MutexGuard, watch};
+
+use crate::Plan;
+use crate::planning::once;
+
+#[derive(Clone, Copy, Default)]
+struct Standing {
+    /// How many of the host's steps it has got past.
+    passed: usize,
+    ended: bool,
+}
+
+pub struct Pacing<'a> {
+    plan: &'a Plan,
+    /// One for all serial steps, so that those whose names hold the host's take turns too.
+    serial: Mutex<()>,
+    /// For a host and a position where it skips a step that runs once: who runs it.
+    leaders: HashMap<(usize, usize), Member>,
+    standings: HashMap<usize, watch::Sender<Standing>>,
+}
+
+impl<'a> Pacing<'a> {
+    pub fn new(plan: &'a Plan) -> Pacing<'a> {
+        let leaders = leaders(plan);
+        let standing = |leader: &Member| (leader.host as usize, watch::Sender::default());
+        let standings = leaders.values().map(standing).collect();
+        Pacing { plan, serial: Mutex::new(()), leaders, standings }
+    }
+
+    /// Where the run of steps from `next` ends that `host` can take without waiting again.
+    pub fn stretch(&self, host: usize, next: usize, end: usize) -> usize {
+        let is_paced = |entry: &Entry| entry.record.pace() != Pace::Together;
+        let paced = self.plan.hosts[host].entries[next..end].iter().position(is_paced);
+        paced.map_or(end, |offset| next + offset.max(1))
+    }
+
+    /// Returns when `host` may take the step at `position`. A serial step holds its turn meanwhile.
+    pub async fn wait(
+        &self,
+        host: usize,
+        position: usize,
+    ) -> Result<Option<MutexGuard<'_, ()>>, Diagnostic> {
+        if let Some(&leader) = self.leaders.get(&(host, position)) {
+            let has_run = |standing: &Standing| standing.passed > leader.position as usize;
+            let mut standing = self.standings[&(leader.host as usize)].subscribe();
+            let settled = standing.wait_for(|standing| standing.ended || has_run(standing)).await;
+            if !settled.is_ok_and(|standing| has_run(&standing)) {
+                let name = self.plan.host_name(leader);
+                return Err(Diagnostic::new(format!(
+                    "it runs once, on {name}, and did not succeed there"
+                )));
+            }
+        }
+        Ok(match self.plan.hosts[host].entries[position].record.pace() {
+            Pace::Serial => Some(self.serial.lock().await),
+            Pace::Together | Pace::Once => None,
+        })
+    }
+
+    pub fn passed(&self, host: usize, steps: usize) {
+        if let Some(standing) = self.standings.get(&host) {
+            standing.send_modify(|standing| standing.passed = steps);
+        }
+    }
+
+    /// The host will take no more steps.
+    pub fn ended(&self, host: usize) {
+        if let Some(standing) = self.standings.get(&host) {
+            standing.send_modify(|standing| standing.ended = true);
+        }
+    }
+}
+
+/// A host waits only for one before it in the inventory, at a row that is no later than its own.
+/// So the host that it waits for has always been started, and never waits for it in turn.
+fn leaders(plan: &Plan) -> HashMap<(usize, usize), Member> {
+    let mut keys = HashMap::new();
+    for (index, host) in plan.hosts.iter().enumerate() {
+        keys.extend(once::keys(&host.entries).into_iter().map(|(at, key)| ((index, at), key)));
+    }
+    let (mut firsts, mut leaders) = (HashMap::new(), HashMap::new());
+    let runs_once = |row: &&Row| row.steps.iter().any(|step| step.record.pace() == Pace::Once);
+    for row in plan.rows.iter().filter(runs_once) {
+        let mut members: Vec<Member> = row.members().collect();
+        members.sort_by_key(|member| member.host);
+        for member in members {
+            let place = (member.host as usize, member.position as usize);
+            let Some(key) = keys.get(&place) else { continue };
+            if plan.forecast(member).is_pending() {
+                firsts.entry(key).or_insert(member);
+            } else if let Some(first) = firsts.get(key).filter(|first| first.host < member.host)
+                && plan.hosts[place.0].forecasts[place.1..].iter().any(|later| later.is_pending())
+            {
+                leaders.insert(place, *first);
+            }
+        }
+    }
+    leaders
+}

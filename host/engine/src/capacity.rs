@@ -1,0 +1,61 @@
+//! How many connections this machine can hold, and what runs out first.
+
+use std::fs;
+
+use rustix::process::{Resource, getrlimit, getuid};
+
+/// For `plan` itself.
+const SPARE_FILES: u64 = 64;
+/// Three pipes, and a handle on the process.
+const FILES_PER_SHELL: u64 = 4;
+/// What a host needs beyond that while it logs in or uploads.
+const FILES_AT_WORK: u64 = 8;
+/// An `ssh`, another for a jump host, and their buffers here.
+const MEMORY_PER_SHELL: u64 = 3 << 20;
+const PROCESSES_PER_SHELL: u64 = 2;
+
+#[derive(Clone, Debug)]
+pub struct Capacity {
+    /// How many hosts to work on at once.
+    pub parallel: usize,
+    /// How many shells can be open at once. It is at least `parallel`.
+    pub shells: usize,
+    /// What sets `shells`, as in "the limit of 1024 open files".
+    pub limit: String,
+}
+
+impl Capacity {
+    pub fn of_this_machine(parallel: usize) -> Capacity {
+        let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let usable = files.saturating_sub(SPARE_FILES);
+        let parallel = (parallel as u64).min(usable / 2 / (FILES_PER_SHELL + FILES_AT_WORK)).max(1);
+        let mut tightest = (
+            usable.saturating_sub(parallel * FILES_AT_WORK) / FILES_PER_SHELL,
+            format!("the limit of {files} open files (`ulimit -Hn`)"),
+        );
+        // The kernel does not hold root to it.
+        let processes = getrlimit(Resource::Nproc).current.filter(|_| !getuid().is_root());
+        let processes = processes.map(|most| {
+            (most / PROCESSES_PER_SHELL, format!("the limit of {most} processes (`ulimit -u`)"))
+        });
+        let memory = available_memory().map(|bytes| {
+            (bytes / MEMORY_PER_SHELL, format!("the {} MiB of free memory", bytes >> 20))
+        });
+        for bound in [processes, memory].into_iter().flatten() {
+            tightest = tightest.min(bound);
+        }
+        let shells = usize::try_from(tightest.0.max(1)).unwrap_or(usize::MAX);
+        Capacity { parallel: shells.min(parallel as usize), shells, limit: tightest.1 }
+    }
+
+    /// How many shells can stay open beside those that are being worked on.
+    pub fn idle_shells(&self) -> usize {
+        self.shells - self.parallel
+    }
+}
+
+fn available_memory() -> Option<u64> {
+    let report = fs::read_to_string("/proc/meminfo").ok()?;
+    let line = report.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?;
+    Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
+}

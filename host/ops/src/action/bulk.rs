@@ -1,0 +1,159 @@
+//! Regroups a step's many actions, so that one process serves many paths.
+
+use std::collections::BTreeMap;
+
+use bstr::ByteSlice;
+use plan_core::shell::quote_all;
+use rustc_hash::FxHashSet;
+
+use super::staged::{File, Files, grouped};
+use super::{Action, Command, Expect, Ownership, Payload, Write, chmod};
+use crate::model::Body;
+use crate::probe::command_lines;
+use crate::schema::Mode;
+use crate::{Blobs, HostPath};
+
+/// Fewer actions are not worth a round trip of their own.
+const FEWEST_ACTIONS: usize = 8;
+/// `printf` takes up to four bytes for one, so a larger file is cheaper as an upload of its own.
+const LARGEST_FILE: u64 = 64 << 10;
+/// For one script. The host's shell holds it whole, and its paths must fit on a command line.
+const MOST_CONTENT: u64 = 2 << 20;
+const MOST_PATH_BYTES: usize = 96 << 10;
+/// Keeps short the time between the check of a file and its replacement.
+const MOST_REPLACED: usize = 250;
+
+/// The commands for all of one step's actions, if it has enough to gain by it. They do not match
+/// the actions one to one, so after a failure the host must be read again.
+pub fn commands(
+    actions: &[Action],
+    unique: &str,
+    blobs: &dyn Blobs,
+    singly: &dyn Fn(usize) -> Vec<Command>,
+) -> Option<Vec<Command>> {
+    let is_bulk = |action: &&Action| {
+        matches!(action, Action::MakeDirectory { .. }) || small_file(action, blobs).is_some()
+    };
+    let has_enough = actions.iter().filter(is_bulk).count() >= FEWEST_ACTIONS;
+    if !has_enough || actions.iter().any(Action::runs_command) {
+        return None;
+    }
+    let (mut commands, mut run) = (Vec::new(), Run::default());
+    for (index, action) in actions.iter().enumerate() {
+        if !run.takes(action) {
+            commands.extend(std::mem::take(&mut run).commands(unique, commands.len()));
+            run.takes(action);
+        }
+        match (action, small_file(action, blobs)) {
+            (_, Some(file)) => run.files.push(file),
+            (Action::MakeDirectory { path, ownership, mode }, _) => {
+                run.folders
+                    .entry(path.components().count())
+                    .or_default()
+                    .push((path, ownership, *mode));
+            }
+            (Action::SetAttributes { .. }, _) => run.first.extend(singly(index)),
+            _ => run.last.extend(singly(index)),
+        }
+    }
+    commands.extend(run.commands(unique, commands.len()));
+    Some(commands)
+}
+
+fn small_file(action: &Action, blobs: &dyn Blobs) -> Option<File> {
+    let Action::Write(write) = action else { return None };
+    let Body::Blob(digest) = write.body else { return None };
+    // `sha256sum` would escape such a name.
+    let is_plain = write.path.bytes().find_byteset(b"\\\n\r").is_none();
+    let size = blobs.size(digest).ok().filter(|&size| size <= LARGEST_FILE)?;
+    (is_plain && write.validate.is_none() && !write.backup).then(|| File {
+        write: Write::clone(write),
+        digest,
+        size,
+    })
+}
+
+/// Actions on distinct paths, which need only their folders to come before them.
+#[derive(Default)]
+struct Run<'a> {
+    paths: FxHashSet<&'a HostPath>,
+    /// `last` ends in a removal, which may make room for what follows.
+    has_removal: bool,
+    first: Vec<Command>,
+    /// By depth, since a folder inherits from the one above it as that is by then.
+    folders: BTreeMap<usize, Vec<(&'a HostPath, &'a Ownership, Mode)>>,
+    files: Vec<File>,
+    last: Vec<Command>,
+}
+
+impl<'a> Run<'a> {
+    /// False if the action must wait for all of these.
+    fn takes(&mut self, action: &'a Action) -> bool {
+        let paths = match action {
+            Action::MakeDirectory { path, .. } | Action::Link { path, .. } => {
+                std::slice::from_ref(path)
+            }
+            Action::Write(write) => std::slice::from_ref(&write.path),
+            Action::SetAttributes { paths, .. } => paths,
+            _ => {
+                self.has_removal = true;
+                return true;
+            }
+        };
+        !self.has_removal && paths.iter().all(|path| self.paths.insert(path))
+    }
+
+    fn commands(self, unique: &str, number: usize) -> Vec<Command> {
+        let mut commands = self.first;
+        for level in self.folders.into_values() {
+            for ((ownership, mode), paths) in
+                grouped(level.into_iter().map(|(path, owner, mode)| ((owner, mode), path.clone())))
+            {
+                commands.extend(command_lines(&paths).map(|paths| folders(paths, ownership, mode)));
+            }
+        }
+        let mut files = self.files;
+        files.sort_by_cached_key(|file| file.write.path.parent());
+        let mut files = files.into_iter().peekable();
+        while files.peek().is_some() {
+            let staging = format!(".plan-{unique}-all{}.tmp", number + commands.len());
+            let (mut content, mut path_bytes, mut replaced) = (0, 0, 0);
+            let mut previous = None;
+            let mut fits = |file: &File| {
+                let folder = file.write.path.parent();
+                if previous.replace(folder.clone()).as_ref() != Some(&folder) {
+                    path_bytes += folder.bytes().len() + staging.len();
+                }
+                content += file.size;
+                path_bytes += file.write.path.bytes().len();
+                replaced += usize::from(!matches!(file.write.expect, Expect::Absent));
+                content <= MOST_CONTENT
+                    && path_bytes <= MOST_PATH_BYTES
+                    && replaced <= MOST_REPLACED
+            };
+            let files: Vec<File> = std::iter::from_fn(|| files.next_if(&mut fits)).collect();
+            // It is one `{ …; }`, so a script that is cut short never starts.
+            let mut command =
+                Command::on_path("write", &files[0].write.path, "eval \"$(cat)\"".to_owned());
+            command.payload = Some(Payload::Files(Files { files, staging }));
+            commands.push(command);
+        }
+        commands.extend(self.last);
+        commands
+    }
+}
+
+/// Another host of this run may be the same machine, and have just made some of them.
+fn folders(paths: &[HostPath], ownership: &Ownership, mode: Mode) -> Command {
+    let script = format!(
+        "set -- {}\nmkdir -m 700 \"$@\" 2>/dev/null || for d; do [ -d \"$d\" ] || mkdir -m 700 \"$d\"; done\n{}{}",
+        quote_all(paths),
+        ownership.chown("-h ", "\"$@\""),
+        chmod(mode, "\"$@\""),
+    );
+    Command::on_path(
+        if paths.len() > 1 { "create the folders from" } else { "create" },
+        &paths[0],
+        script,
+    )
+}
