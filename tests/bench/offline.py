@@ -1,0 +1,111 @@
+"""The rows that need no SSH."""
+
+import json
+import math
+import shutil
+from functools import partial
+from pathlib import Path
+
+from measure import PEERS, REPOSITORY, WORKLOADS, Bench, Result, Words, require, says
+
+
+def inventory(bench: Bench, hosts: int, **data: object) -> Path:
+    everything = {"all": {"hosts": {f"host-[1:{hosts}]": None}, "vars": data}}
+    return bench.write("inventory.yml", json.dumps(everything))
+
+
+def offline(bench: Bench, deploy: Path, hosts: int, **data: object) -> Words:
+    return [bench.plan, deploy, "-i", inventory(bench, hosts, **data), "--offline"]
+
+
+def compile_rows(bench: Bench) -> None:
+    """100 operations on each of 1,000 hosts, with no connection"""
+    count = bench.size(1000)
+    hosts = {f"host-{n}" for n in range(1, count + 1)}
+    names = [f"Shared step {n}" for n in range(90)] + [f"Own step {n}" for n in range(10)]
+    wanted = [(name, hosts) for name in names]
+    source = Path(shutil.copy(WORKLOADS / "compile.py", bench.scratch / "deploy.py"))
+
+    def measure_plan(label: str, deploy: Path) -> Result:
+        command = offline(bench, deploy, count)
+        rows: dict[str, set[str]] = {}
+        for step in json.loads(bench.run([*command, "--json"]).stdout)["steps"]:
+            rows.setdefault(step["name"], set()).update(step["change"])
+        require(list(rows.items()) == wanted, f"{label} has other rows")
+        return bench.measure(label, command, says(f" {count * 100} to change"))
+
+    def check_pyinfra(result: Result) -> None:
+        rows = [
+            (row["name"], {host.removeprefix("@fake/") for host in row["hosts_with_change"]})
+            for row in json.loads(result.stdout)["plan"]
+        ]
+        require(rows == wanted, "pyinfra has other rows")
+
+    rust = measure_plan("plan, a built Rust guest", bench.build("examples/fleet"))
+    python = measure_plan("plan, pyinfra's deploy.py", source)
+    if bench.with_peers:
+        fakes = bench.write("fakes.py", f"hosts = {sorted(f'@fake/{host}' for host in hosts)}")
+        peer = bench.measure(
+            "pyinfra on @fake",
+            [PEERS / "pyinfra", fakes, source, "--dry", "--json"],
+            check_pyinfra,
+            once=True,
+            env={"PYINFRA_FAKE_DELAY": "0", "PYINFRA_FAKE_DELAY_JITTER": "0"},
+        )
+        bench.at_least("compile, Rust, times faster", peer.seconds / rust.seconds, 1000)
+        bench.at_least("compile, deploy.py, times faster", peer.seconds / python.seconds, 50)
+
+
+def scale(bench: Bench) -> None:
+    """the Rust guest of `compile` on 10,000 and 100,000 hosts"""
+    deploy = bench.build("examples/fleet")
+    small, large = (
+        bench.measure(f"{n:,} hosts", offline(bench, deploy, n), says(f" {n * 100} to change"))
+        for n in (bench.size(10_000), bench.size(10_000) * 10)
+    )
+    bench.at_most("ten times the hosts, times the time", large.seconds / small.seconds, 12)
+    bench.at_most("the most hosts, MiB", large.mebibytes, 1024)
+
+
+def shapes(bench: Bench) -> None:
+    """ten times the steps should cost no more than n log n allows"""
+    deploy = bench.build("tests/guests/shapes")
+
+    def long(total: int) -> Words:
+        state = {"plan_state_dir": str(bench.scratch), "ansible_connection": "local"}
+        return [bench.plan, deploy, "-i", inventory(bench, 1, shape="long", steps=total, **state)]
+
+    def wide(shape: str, total: int) -> Words:
+        return offline(bench, deploy, total // 100, shape=shape, steps=100)
+
+    for label, command, full in (
+        ("files on one host", long, 1000),
+        ("steps with names of their own", partial(wide, "names"), 50_000),
+        ("steps in each host's own order", partial(wide, "orders"), 50_000),
+    ):
+        total = 100 * bench.size(full // 100)
+        small, large = (
+            bench.measure(f"{n:,} {label}", command(n), says(f" {n} to change"))
+            for n in (total, total * 10)
+        )
+        allowed = 10 * math.log(total * 10) / math.log(total)
+        bench.at_most(f"{label}, times the time", large.seconds / small.seconds, allowed)
+
+
+def edit(bench: Bench) -> None:
+    """from an edit of the source to a plan for 10 hosts"""
+
+    def append(path: Path, line: str) -> None:
+        path.write_text(f"{path.read_text()}{line}\n")
+
+    for language, entry, comment in ("python", "deploy.py", "#"), ("typescript", "deploy.ts", "//"):
+        folder = shutil.copytree(
+            REPOSITORY / f"examples/users-{language}", bench.scratch / language
+        )
+        deploy = Path(folder, entry)
+        bench.measure(
+            language,
+            offline(bench, deploy, 10, users=["ann", "bob"]),
+            says(" 20 to change"),
+            before=partial(append, deploy, f"{comment} edit"),
+        )
