@@ -16,8 +16,18 @@ func (b *Options[B]) Env(value map[string]string) B {
 	return b.Option("env", value)
 }
 
+// EnvSecret is Env for secrets.
+func (b *Options[B]) EnvSecret(value map[string]Secret) B {
+	return b.Option("env", value)
+}
+
 // Stdin: Input for each of the step's own commands. Without it they read nothing.
 func (b *Options[B]) Stdin(value string) B {
+	return b.Option("stdin", value)
+}
+
+// StdinSecret is Stdin for secrets.
+func (b *Options[B]) StdinSecret(value Secret) B {
 	return b.Option("stdin", value)
 }
 

@@ -26,4 +26,5 @@ export {
 } from "./src/modules";
 export { fail, log, now, project, section } from "./src/runtime";
 export { scope } from "./src/scope";
+export { compose, type Secret } from "./src/secrets";
 export { all, any, type Condition, not, type Step } from "./src/steps";

@@ -89,11 +89,12 @@ impl Host {
 
     /// What `plan build` makes of a deploy, in a project that has none of its sources.
     fn built(&self, deploy: &str) -> PathBuf {
-        for file in ["motd", "app.conf.j2", "tree/kept.txt", "tree/skipped.tmp"] {
+        for file in ["motd", "app.conf.j2", "secret.j2", "tree/kept.txt", "tree/skipped.tmp"] {
             let copy = self.path("project/files").join(file);
             fs::create_dir_all(copy.parent().unwrap()).unwrap();
             fs::copy(conformance("files").join(file), copy).unwrap();
         }
+        fs::copy(conformance("plan.toml"), self.path("project/plan.toml")).unwrap();
         let wasm = self.path("project/deploy.wasm");
         fs::copy(guest(&format!("tests/conformance/{deploy}")), &wasm).unwrap();
         wasm
@@ -155,7 +156,7 @@ fn the_reference_sees_and_does_what_it_should() {
         "command answer is 42, status 3",
         "scoped fact outer-inner",
         "now 1900000000",
-        "listed app.conf.j2,motd,tree",
+        "listed app.conf.j2,motd,secret.j2,tree",
     ] {
         assert!(seen.contains(&name), "{name:?} is not in {seen:#?}");
     }
@@ -167,6 +168,9 @@ fn the_reference_sees_and_does_what_it_should() {
     let read = |name: &str| fs::read(host.path("host").join(name)).unwrap();
     assert_eq!(read("scoped"), b"outer inner own\n");
     assert_eq!(read("copy"), b"\xfe\x00seed");
+    assert_eq!(read("secret-put"), b"url=it%27s%20secret\n");
+    assert_eq!(read("secret-template"), b"\"it's secret\"\n");
+    assert_eq!(read("secret-shell"), b"it's secret, it's secret");
     let rendered = String::from_utf8(read("app/app.conf")).unwrap().to_lowercase();
     assert_eq!(rendered.trim_end(), "naïve ☃ 81 1.5 false true x+y 2\nsoft=1 hard=2");
 }
@@ -177,6 +181,7 @@ fn points_to_mistakes(deploy: &str) {
         ("fail", "no such luck"),
         ("crash", "no such luck"),
         ("data", "absent"),
+        ("secret", "a secret cannot be formatted into a string"),
         ("typed", "`mode` of files.directory must be octal digits"),
         ("untyped", "files.directory has no argument `onwer`"),
     ] {

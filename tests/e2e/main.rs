@@ -26,6 +26,7 @@ mod random_files;
 mod rollouts;
 mod sandbox;
 mod saved;
+mod secrets;
 mod soak;
 mod system;
 mod truth;

@@ -12,7 +12,7 @@ use plan_test_hosts::{ASKER_PASSWORD, Lab};
 use crate::support::*;
 
 /// Runs `command` on a terminal of its own, typing each answer once its prompt has appeared.
-fn on_terminal(command: &Command, dialogue: &[(&str, &str)]) -> (Option<i32>, String) {
+pub fn on_terminal(command: &Command, dialogue: &[(&str, &str)]) -> (Option<i32>, String) {
     let folder = format!("cd {}", quote(command.get_current_dir().unwrap().as_os_str().as_bytes()));
     let variables = command
         .get_envs()

@@ -21,11 +21,21 @@ static const char *origin(plan_value value) {
   return value && value->origin ? value->origin : "a value";
 }
 
+static bool is_secret(plan_value value) {
+  if (plan_kind_of(value) != PLAN_KIND_TAGGED) return false;
+  const char *tag = value->bytes.data;
+  return !strcmp(tag, "secret") || !strcmp(tag, "concat") || !strcmp(tag, "encoded");
+}
+
 /// Gives the value if it is of either kind.
 static plan_value expect(plan_place at, plan_value value, plan_kind one, plan_kind other,
                          const char *wanted) {
   plan_kind kind = plan_kind_of(value);
   if (kind == one || kind == other) return value;
+  if (is_secret(value) && (one == PLAN_KIND_TEXT || other == PLAN_KIND_TEXT)) {
+    plan_fail_(at, "a secret cannot be formatted into a string\n"
+                   "hint: join it to text with `PLAN_COMPOSE(plan_text(\"token=\"), secret)`");
+  }
   if (kind == PLAN_KIND_TAGGED && !strcmp(value->bytes.data, "unavailable")) {
     const char *why = plan_as_text_(at, value->entries[0].value);
     plan_fail_(at, plan_format("%s is unavailable: %s", origin(value), why));

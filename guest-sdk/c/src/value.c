@@ -118,6 +118,15 @@ plan_value plan_tagged(const char *tag, plan_value inner) {
   return node;
 }
 
+plan_value plan_encoded(const char *encoding, plan_value secret) {
+  return plan_tagged("encoded", PLAN_LIST(plan_text(encoding), secret));
+}
+
+plan_value plan_composed_(plan_place at, const char *data, size_t size, plan_value secret) {
+  if (data && secret) plan_fail_(at, "give a field or its `_secret`, not both");
+  return secret ? secret : plan_content_(data, size);
+}
+
 plan_value plan_flag_(plan_flag flag) { return flag == PLAN_UNSET ? NULL : plan_boolean(flag); }
 
 plan_value plan_number_(int64_t number) { return number == PLAN_UNSET ? NULL : plan_integer(number); }

@@ -101,7 +101,12 @@ fn builder(kind: &str, function: &str, shape: &Shape, role: &str) -> String {
     for (index, field) in required.iter().enumerate() {
         let variable = local(field.name);
         docs += &comment(&format!("\n{variable}: {}", described(field)), "");
-        parameters.push(format!("{variable} {}", parameter(field.ty, index + 1 == required.len())));
+        let ty = match field.ty {
+            // A string or a `plan.Secret`.
+            Type::Composed => "any".to_owned(),
+            ty => parameter(ty, index + 1 == required.len()),
+        };
+        parameters.push(format!("{variable} {ty}"));
         arguments += &format!(".Arg({:?}, {variable})", field.name);
     }
     let setters: String = optional
@@ -126,12 +131,22 @@ type {name} struct {{
 
 /// A setter sends whatever it is given, so `false`, `0` and `""` differ from leaving it out.
 fn setter(field: &Field, name: &str, receiver: &str, result: &str, set: &str) -> String {
-    format!(
-        "\n{}func (b *{receiver}) {name}(value {}) {result} {{\n\treturn b.{set}({:?}, value)\n}}\n",
-        comment(&format!("{name}: {}", described(field)), ""),
-        parameter(field.described_type(), true),
-        field.name
-    )
+    let method = |name: &str, doc: &str, ty: &str| {
+        format!(
+            "\n{}func (b *{receiver}) {name}(value {ty}) {result} {{\n\treturn b.{set}({:?}, value)\n}}\n",
+            comment(&format!("{name}{doc}"), ""),
+            field.name
+        )
+    };
+    let secret = if set == "Option" { "Secret" } else { "plan.Secret" };
+    let twin = |ty: &str| method(&format!("{name}Secret"), &format!(" is {name} for secrets."), ty);
+    let ty = field.described_type();
+    method(name, &format!(": {}", described(field)), &parameter(ty, true))
+        + &match ty {
+            Type::Composed => twin(secret),
+            Type::Map(Type::Composed) => twin(&format!("map[string]{secret}")),
+            _ => String::new(),
+        }
 }
 
 fn record(shape: &Shape) -> String {
@@ -169,7 +184,7 @@ fn go_type(ty: Type) -> String {
         Type::Int => "int".to_owned(),
         Type::Seconds => "time.Duration".to_owned(),
         // A Go string holds any bytes.
-        Type::Text | Type::Mode | Type::Choice(_) | Type::Path | Type::Content => {
+        Type::Text | Type::Mode | Type::Choice(_) | Type::Path | Type::Content | Type::Composed => {
             "string".to_owned()
         }
         Type::Any => "any".to_owned(),

@@ -19,6 +19,7 @@ from datetime import timedelta
 from os import PathLike
 from typing import Any, Literal, TypedDict, Unpack
 
+from plan._secrets import Secret, Template
 from plan._steps import Condition, Step
 
 type _Path = str | bytes | PathLike[str]
@@ -118,9 +119,11 @@ fn parameter_type(ty: Type) -> String {
         Type::Optional(inner) => parameter_type(*inner) + " | None",
         Type::Path => "_Path".to_owned(),
         Type::Content => "str | bytes".to_owned(),
+        Type::Composed => "str | bytes | Secret | Template".to_owned(),
         Type::Seconds => "float | timedelta".to_owned(),
         Type::List(inner) => format!("{0} | Iterable[{0}]", parameter_type(*inner)),
         Type::Map(Type::Text) => "Mapping[str, str | int]".to_owned(),
+        Type::Map(Type::Composed) => "Mapping[str, str | int | Secret | Template]".to_owned(),
         Type::Map(inner) => format!("Mapping[str, {}]", parameter_type(*inner)),
         Type::Record(_) => "Mapping[str, Any]".to_owned(),
         Type::Bool | Type::Int | Type::Text | Type::Mode | Type::Any | Type::Choice(_) => {
@@ -135,7 +138,7 @@ fn result_type(ty: Type) -> String {
         Type::Bool => "bool".to_owned(),
         Type::Int => "int".to_owned(),
         Type::Seconds => "float".to_owned(),
-        Type::Text | Type::Mode | Type::Path | Type::Content => "str".to_owned(),
+        Type::Text | Type::Mode | Type::Path | Type::Content | Type::Composed => "str".to_owned(),
         Type::Any => "Any".to_owned(),
         Type::Choice(choices) => format!("Literal{choices:?}"),
         Type::Optional(inner) => result_type(*inner) + " | None",

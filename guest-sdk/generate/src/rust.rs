@@ -149,14 +149,15 @@ fn parameter(ty: Type, name: &str) -> (String, String) {
         Type::Seconds => converted("f64"),
         Type::Text | Type::Mode | Type::Choice(_) => converted("String"),
         Type::Path | Type::Content => converted("crate::Bytes"),
+        Type::Composed => converted("crate::Content"),
         Type::List(Type::Text | Type::Path) => {
             ("impl crate::Texts".to_owned(), format!("{name}.into_value()"))
         }
         Type::List(Type::Int) => {
             ("impl IntoIterator<Item = i64>".to_owned(), format!("{name}.into_iter().collect()"))
         }
-        Type::Map(Type::Text) => (
-            "impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>".to_owned(),
+        Type::Map(item @ (Type::Text | Type::Composed)) => (
+            format!("impl IntoIterator<Item = (impl Into<String>, {})>", parameter(*item, name).0),
             format!(
                 "crate::Value::Map({name}.into_iter().map(|(key, text)| (key.into(), text.into().into())).collect())"
             ),
@@ -173,7 +174,7 @@ fn result_type(ty: Type) -> String {
         Type::Int => "i64".to_owned(),
         Type::Seconds => "f64".to_owned(),
         Type::Text | Type::Mode | Type::Choice(_) => "String".to_owned(),
-        Type::Path | Type::Content => "crate::Bytes".to_owned(),
+        Type::Path | Type::Content | Type::Composed => "crate::Bytes".to_owned(),
         Type::Any => "crate::Value".to_owned(),
         Type::Optional(inner) => format!("Option<{}>", result_type(*inner)),
         Type::List(inner) => format!("Vec<{}>", result_type(*inner)),

@@ -7,6 +7,7 @@ use plan_ops::schema::{Field, Fields, Shape, Type};
 use crate::{File, NOTICE, doc_lines, fact_records, families};
 
 const IMPORTS: &str = r#"import { fact, operation } from "../calls";
+import type { Secret } from "../secrets";
 import type { Condition, Step } from "../steps";
 "#;
 
@@ -146,10 +147,14 @@ fn parameter_type(ty: Type) -> String {
     match ty {
         Type::Optional(inner) => parameter_type(*inner) + " | null",
         Type::Path | Type::Content => "string | Uint8Array".to_owned(),
+        Type::Composed => "string | Uint8Array | Secret".to_owned(),
         Type::Int => "number | bigint".to_owned(),
         Type::List(inner) => format!("{0} | Iterable<{0}>", parameter_type(*inner)),
         Type::Map(Type::Any) | Type::Record(_) => "object".to_owned(),
         Type::Map(Type::Text) => "Readonly<Record<string, string | number>>".to_owned(),
+        Type::Map(Type::Composed) => {
+            "Readonly<Record<string, string | number | Secret>>".to_owned()
+        }
         Type::Map(inner) => format!("Readonly<Record<string, {}>>", parameter_type(*inner)),
         Type::Bool | Type::Text | Type::Mode | Type::Seconds | Type::Any | Type::Choice(_) => {
             result_type(ty)
@@ -161,7 +166,9 @@ fn result_type(ty: Type) -> String {
     match ty {
         Type::Bool => "boolean".to_owned(),
         Type::Int | Type::Seconds => "number".to_owned(),
-        Type::Text | Type::Mode | Type::Path | Type::Content => "string".to_owned(),
+        Type::Text | Type::Mode | Type::Path | Type::Content | Type::Composed => {
+            "string".to_owned()
+        }
         Type::Any => "unknown".to_owned(),
         Type::Choice(choices) => {
             choices.iter().map(|choice| format!("{choice:?}")).collect::<Vec<String>>().join(" | ")

@@ -27,6 +27,11 @@ func (b *BlockStep) Content(value string) *BlockStep {
 	return b.Arg("content", value)
 }
 
+// ContentSecret is Content for secrets.
+func (b *BlockStep) ContentSecret(value plan.Secret) *BlockStep {
+	return b.Arg("content", value)
+}
+
 // Present: Whether the block should be there.
 // Default: true.
 func (b *BlockStep) Present(value bool) *BlockStep {
@@ -315,6 +320,11 @@ func (b *LineStep) Line(value string) *LineStep {
 	return b.Arg("line", value)
 }
 
+// LineSecret is Line for secrets.
+func (b *LineStep) LineSecret(value plan.Secret) *LineStep {
+	return b.Arg("line", value)
+}
+
 // Present: Whether it should be there.
 // Default: true.
 func (b *LineStep) Present(value bool) *LineStep {
@@ -434,6 +444,11 @@ func (b *PutStep) Content(value string) *PutStep {
 	return b.Arg("content", value)
 }
 
+// ContentSecret is Content for secrets.
+func (b *PutStep) ContentSecret(value plan.Secret) *PutStep {
+	return b.Arg("content", value)
+}
+
 // User: The owner, by name or id.
 func (b *PutStep) User(value string) *PutStep {
 	return b.Arg("user", value)
@@ -473,7 +488,7 @@ func (b *PutStep) Backup(value bool) *PutStep {
 // path: The file, which must exist.
 //
 // replace: What each match becomes. With `pattern`, `$1` or `${name}` is a group and `$$` a dollar.
-func Replace(path string, replace string) *ReplaceStep {
+func Replace(path string, replace any) *ReplaceStep {
 	b := new(ReplaceStep)
 	return plan.StartStep(&b.StepBuilder, b, "files.replace").Arg("path", path).Arg("replace", replace)
 }

@@ -36,6 +36,9 @@ func DataOr[T any](key string, fallback T) T {
 // AllData is all of this host's data.
 func AllData() plan.Map { return allData(nil) }
 
+// Secret is a reference to a secret that plan.toml defines.
+func Secret(name string) plan.Secret { return plan.Compose(plan.Tagged{Tag: "secret", Value: name}) }
+
 // Jitter is a number that differs between hosts and stays the same for each, to spread out schedules.
 func Jitter() uint64 { return wire.Jitter() }
 

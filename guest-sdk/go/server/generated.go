@@ -442,6 +442,11 @@ func (b *UserStep) Password(value string) *UserStep {
 	return b.Arg("password", value)
 }
 
+// PasswordSecret is Password for secrets.
+func (b *UserStep) PasswordSecret(value plan.Secret) *UserStep {
+	return b.Arg("password", value)
+}
+
 // UserAuthorizedKeys is `server.user_authorized_keys`.
 //
 // Makes sure that a user's `authorized_keys` has some keys, or that it does not.

@@ -23,6 +23,8 @@ from plan._runtime import fail as fail
 from plan._runtime import now as now
 from plan._runtime import section as section
 from plan._scope import scope as scope
+from plan._secrets import Secret as Secret
+from plan._secrets import compose as compose
 from plan._steps import Condition as Condition
 from plan._steps import Step as Step
 from plan._steps import all_of as all_of

@@ -6,6 +6,7 @@ from datetime import timedelta
 from os import PathLike
 from typing import Any, Literal, TypedDict, Unpack
 
+from plan._secrets import Secret, Template
 from plan._steps import Condition, Step
 
 type _Path = str | bytes | PathLike[str]
@@ -16,10 +17,10 @@ class Options(TypedDict, total=False):
     chdir: _Path | None
     """The folder that commands run in, and that relative paths start from."""
 
-    env: Mapping[str, str | int] | None
+    env: Mapping[str, str | int | Secret | Template] | None
     """Environment variables for commands."""
 
-    stdin: str | bytes | None
+    stdin: str | bytes | Secret | Template | None
     """Input for each of the step's own commands. Without it they read nothing."""
 
     success_exit_codes: int | Iterable[int] | None
@@ -518,7 +519,7 @@ class files:
     def block(
         path: _Path,
         *,
-        content: str | bytes | None = ...,
+        content: str | bytes | Secret | Template | None = ...,
         present: bool | None = ...,
         marker: str | None = ...,
         begin: str | None = ...,
@@ -661,7 +662,7 @@ class files:
     def line(
         path: _Path,
         *,
-        line: str | bytes | None = ...,
+        line: str | bytes | Secret | Template | None = ...,
         present: bool | None = ...,
         pattern: str | None = ...,
         insert_before: str | None = ...,
@@ -718,7 +719,7 @@ class files:
         dest: _Path,
         *,
         src: str | None = ...,
-        content: str | bytes | None = ...,
+        content: str | bytes | Secret | Template | None = ...,
         user: str | None = ...,
         group: str | None = ...,
         mode: str | None = ...,
@@ -746,7 +747,7 @@ class files:
     @staticmethod
     def replace(
         path: _Path,
-        replace: str | bytes,
+        replace: str | bytes | Secret | Template,
         *,
         find: str | bytes | None = ...,
         pattern: str | None = ...,
@@ -1251,7 +1252,7 @@ class server:
         uid: int | None = ...,
         unique: bool | None = ...,
         comment: str | None = ...,
-        password: str | None = ...,
+        password: str | bytes | Secret | Template | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a user exists, or that it does not. What is left out stays as it is.

@@ -6,6 +6,7 @@ from typing import Any
 from wit_world.imports import inventory as wit
 
 from plan._runtime import call_path, checked_name
+from plan._secrets import Secret
 from plan._values import decode
 
 
@@ -103,6 +104,10 @@ class ThisHost(Host):
     def jitter(self) -> int:
         """A number that differs between hosts and stays the same for each, for schedules."""
         return wit.jitter()
+
+    def secret(self, name: str) -> Secret:
+        """A reference to a secret that `plan.toml` defines."""
+        return Secret("secret", checked_name(name, "a secret's name"))
 
 
 class Inventory:

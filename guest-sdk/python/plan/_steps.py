@@ -6,7 +6,7 @@ from typing import NoReturn
 from wit_world.imports import operations
 
 from plan._runtime import call_path
-from plan._values import Tagged
+from plan._tagged import Tagged
 
 
 class Condition(Tagged):

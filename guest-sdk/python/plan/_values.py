@@ -6,33 +6,17 @@ from collections.abc import Iterable, Mapping, Set
 from datetime import timedelta
 from enum import Enum
 from types import SimpleNamespace
-from typing import Any, NoReturn
+from typing import Any
 
 from wit_world.imports import types as wit
+
+from plan._secrets import Secret, Template, compose
+from plan._tagged import Tagged
 
 type Tree = list[wit.Node]
 
 # Deeper than any limit on nesting, so only a value that holds itself gets here.
 _DEEPEST = 600
-
-
-@dataclasses.dataclass(frozen=True, slots=True)
-class Tagged:
-    """A value that only `plan` can read. It may be passed on, but has no text and no truth."""
-
-    tag: str
-    inner: object
-
-    def _refuse(self) -> NoReturn:
-        if self.tag == "unavailable":
-            raise ValueError(f"this value is unavailable: {self.inner}")
-        raise TypeError(f"a `{self.tag}` value can only be passed to an operation")
-
-    def __str__(self) -> str:
-        self._refuse()
-
-    def __bool__(self) -> bool:
-        self._refuse()
 
 
 def encode(entries: Mapping[str, object], owner: str) -> Tree:
@@ -105,6 +89,8 @@ def _key(key: object) -> str:
 
 
 def _simplify(value: object) -> object:
+    if isinstance(value, Template):
+        return compose(value)
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, timedelta):
@@ -140,7 +126,8 @@ def decode(tree: Tree) -> Any:
         elif isinstance(node, wit.Node_Map):
             built.append({key: built[index] for key, index in node.value})
         elif isinstance(node, wit.Node_Tagged):
-            built.append(Tagged(node.value[0], built[node.value[1]]))
+            tag, inner = node.value
+            built.append((Secret if tag in Secret.TAGS else Tagged)(tag, built[inner]))
         else:
             built.append(node.value)
     return built[-1]

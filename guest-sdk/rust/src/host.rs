@@ -2,7 +2,7 @@
 
 use crate::generated::bindings::plan::guest::inventory;
 use crate::runtime::caller;
-use crate::{FromValue, Value, fail};
+use crate::{FromValue, Secret, Value, fail};
 
 /// This host's name in the inventory.
 pub fn name() -> String {
@@ -32,6 +32,12 @@ pub fn data<T: FromValue>(key: &str) -> T {
 #[track_caller]
 pub fn all_data() -> Value {
     Value::from_tree(inventory::data(None, None, &caller())).unwrap_or_default()
+}
+
+/// A reference to a secret that `plan.toml` defines.
+#[track_caller]
+pub fn secret(name: &str) -> Secret {
+    Secret::tagged("secret", name.into())
 }
 
 /// A number that differs between hosts and stays the same for each, to spread out schedules.

@@ -1,6 +1,7 @@
 // The host that the deploy is running for, and the rest of the inventory.
 
 import { bridge } from "./contract";
+import { Secret } from "./secrets";
 import { checkedText } from "./text";
 import { decode } from "./values";
 
@@ -47,6 +48,11 @@ export class Host {
 }
 
 class ThisHost extends Host {
+  /** A reference to a secret that `plan.toml` defines. */
+  secret(name: string): Secret {
+    return new Secret("secret", checkedText(name, "a secret's name"));
+  }
+
   /** A whole number from 0 to `limit - 1` that differs between hosts and stays the same for each. */
   jitter(limit: number): number {
     if (!Number.isSafeInteger(limit) || limit < 1) {

@@ -1,9 +1,9 @@
 // Emitted steps, and conditions on how they end.
 
 import { bridge } from "./contract";
+import { Tagged } from "./tagged";
 import { kindOf } from "./text";
 import { isTakenForBoolean } from "./truth";
-import { Tagged } from "./values";
 
 const NOT_YET =
   "a condition is decided at apply, so it is neither true nor false yet\n" +

@@ -1,27 +1,9 @@
 // JavaScript's values, to and from the flat trees of the contract.
 
 import type { Node } from "./contract";
+import { SECRET_TAGS, Secret } from "./secrets";
+import { Tagged } from "./tagged";
 import { kindOf, toBytes } from "./text";
-
-/** A value that only `plan` can read. It may be passed on, but has no text. */
-export class Tagged {
-  constructor(
-    readonly tag: string,
-    readonly inner: unknown,
-  ) {}
-
-  [Symbol.toPrimitive](): never {
-    throw new TypeError(
-      this.tag === "unavailable"
-        ? `this value is unavailable: ${this.inner}`
-        : `a \`${this.tag}\` value can only be passed to an operation`,
-    );
-  }
-
-  toJSON(): never {
-    return this[Symbol.toPrimitive]();
-  }
-}
 
 // Deeper than any limit on nesting.
 const DEEPEST = 512;
@@ -118,8 +100,10 @@ export function decode(tree: Node[], bytes: (bytes: Uint8Array) => unknown = (it
         return Array.from(node.val, (index) => built[index]);
       case "map":
         return Object.fromEntries(node.val.map(([key, index]) => [key, built[index]]));
-      case "tagged":
-        return new Tagged(node.val[0], built[node.val[1]]);
+      case "tagged": {
+        const [tag, inner] = node.val;
+        return new (SECRET_TAGS.includes(tag) ? Secret : Tagged)(tag, built[inner]);
+      }
       default:
         return node.val;
     }

@@ -50,6 +50,8 @@ pub enum Command {
     Module(crate::commands::ModuleArgs),
     /// List the operations and facts, or describe one
     Operations(OperationsArgs),
+    /// Keep the project's secrets in an encrypted file
+    Secret(crate::commands::secret::SecretArgs),
 }
 
 #[derive(Args)]

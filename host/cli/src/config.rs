@@ -95,10 +95,24 @@ impl Config {
         Secrets::new(&self.root, self.secrets.clone(), Keys::find(crate::operator::for_secrets()))
     }
 
+    /// The encrypted files, and the keys to them.
+    pub fn secret_paths(&self) -> Vec<PathBuf> {
+        let files = self.secret_files.keys().map(|path| self.root.join(path));
+        files.chain(self.open_secrets().paths()).collect()
+    }
+
+    pub fn secret_variables(&self) -> impl Iterator<Item = &String> {
+        self.secrets.values().filter_map(|source| match source {
+            Source::Env(variable) => Some(variable),
+            _ => None,
+        })
+    }
+
     pub fn site(&self) -> Site {
         let folder = self.root.file_name().unwrap_or_default().to_string_lossy();
         Site {
             name: self.project.name.clone().unwrap_or_else(|| folder.into_owned()),
+            root: self.root.clone(),
             downloads: self
                 .root
                 .join(self.project.downloads.as_deref().unwrap_or(Path::new("downloads"))),

@@ -39,7 +39,13 @@ impl Drop for Restore<'_> {
 impl plan_secrets::Terminal for Terminal {
     fn passphrase(&self, prompt: &str) -> Option<String> {
         let runtime = tokio::runtime::Handle::try_current().ok()?;
-        tokio::task::block_in_place(|| runtime.block_on(self.ask(prompt, true)))
+        let typed = async {
+            tokio::select! {
+                typed = self.ask(prompt, true) => typed,
+                _ = tokio::signal::ctrl_c() => None,
+            }
+        };
+        tokio::task::block_in_place(|| runtime.block_on(typed))
     }
 
     fn lend(&self, work: &mut dyn FnMut()) {

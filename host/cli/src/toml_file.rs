@@ -23,8 +23,14 @@ impl TomlFile {
 
     pub fn parse<T: DeserializeOwned>(&self, format: u32) -> Result<T, Diagnostic> {
         let invalid = |error: toml::de::Error| {
-            Diagnostic::new(error.message().trim_end())
-                .at(self.place(error.span().map_or(0, |span| span.start)))
+            let message = error.message().trim_end();
+            let message = match message.rsplit_once(", expected ") {
+                Some((found, wanted)) if found.starts_with("invalid type: ") => {
+                    format!("this has the wrong type: expected {wanted}")
+                }
+                _ => message.to_owned(),
+            };
+            Diagnostic::new(message).at(self.place(error.span().map_or(0, |span| span.start)))
         };
         match toml::from_str::<Version>(&self.text).map_err(invalid)?.format {
             Some(found) if found != format => Err(Diagnostic::new(format!(

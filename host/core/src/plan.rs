@@ -138,4 +138,6 @@ pub enum DiffBody {
     TooLarge,
     /// The file is private.
     Withheld,
+    /// The file holds a secret, so no flag shows it.
+    Secret,
 }

@@ -53,6 +53,7 @@ impl Value {
             Value::Bytes(_) => "bytes".to_owned(),
             Value::List(_) => "a list".to_owned(),
             Value::Map(_) => "a map".to_owned(),
+            Value::Tagged(..) if self.holds_secrets() => "a secret".to_owned(),
             Value::Tagged(tag, _) => format!("a `{}` value", crate::text::shorten(tag, 40)),
         }
     }

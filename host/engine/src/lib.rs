@@ -10,11 +10,13 @@ mod events;
 mod exec;
 mod facts;
 mod host_state;
+mod mask;
 mod modules;
 mod plan;
 mod planning;
 mod rollout;
 pub mod saved;
+mod secrets;
 mod session;
 mod store;
 

@@ -1,6 +1,6 @@
 //! A whole plan: the rows, and for each host all that apply needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -32,6 +32,8 @@ pub struct Plan {
 pub struct Site {
     /// Keys the project's state on hosts.
     pub name: String,
+    /// Where its `plan.toml` was, which says where secrets come from.
+    pub root: PathBuf,
     pub downloads: PathBuf,
 }
 
@@ -105,6 +107,17 @@ impl Plan {
                 .hint("plan again without `--offline`")),
             false => Ok(()),
         }
+    }
+
+    /// The secrets that an apply will fetch.
+    pub fn secrets(&self) -> BTreeSet<&str> {
+        let mut names = BTreeSet::new();
+        for host in self.hosts.iter().filter(|host| host.needs_visit()) {
+            let steps = host.entries.iter().flat_map(|entry| entry.record.secrets());
+            let passwords = host.access.iter().flat_map(|access| access.connection.secrets.names());
+            names.extend(steps.chain(passwords).map(String::as_str));
+        }
+        names
     }
 
     pub fn has_failures(&self) -> bool {

@@ -7,12 +7,14 @@ use std::time::Duration;
 use plan_core::{Diagnostic, Dialect, Privilege, text};
 use plan_inventory::Route;
 use plan_ops::probe::{self, Answer, Answers, Batch, Needs, Output, Probe};
+use plan_secrets::Secrets;
 use plan_transport::{Dialer, Order, Reply, Script, Settings, Shell, Sink, Ssh, Status, Target};
 use tokio::sync::watch;
 
 use crate::credentials::{Credentials, Keyring};
 use crate::downloads::Downloads;
-use crate::{Access, Capacity, Operator};
+use crate::mask::Mask;
+use crate::{Access, Capacity, Operator, secrets};
 
 /// Each round follows one more link, so a path that the kernel accepts needs fewer.
 const MOST_ROUNDS: usize = 100;
@@ -25,6 +27,7 @@ pub struct Connector {
     connect_timeout: Duration,
     abort: watch::Receiver<bool>,
     keyring: Arc<Keyring>,
+    pub(crate) secrets: Arc<Secrets>,
     dialer: Arc<Dialer>,
     most_round_trips: AtomicU32,
 }
@@ -36,12 +39,14 @@ impl Connector {
         connect_timeout: Duration,
         abort: watch::Receiver<bool>,
         operator: Option<Arc<dyn Operator>>,
+        secrets: Arc<Secrets>,
     ) -> Connector {
         Connector {
             capacity: Capacity::of_this_machine(parallel),
             connect_timeout,
             abort,
             keyring: Arc::new(Keyring::new(operator)),
+            secrets,
             dialer: Arc::default(),
             most_round_trips: AtomicU32::new(0),
         }
@@ -53,6 +58,7 @@ impl Connector {
     }
 
     async fn open(&self, access: &Arc<Access>) -> Result<Shell, Diagnostic> {
+        let access = &secrets::with_passwords(access, &self.secrets).await?;
         let prompts =
             Arc::new(Credentials { access: access.clone(), keyring: self.keyring.clone() });
         let settings = Settings {
@@ -85,10 +91,11 @@ fn target(route: &Route) -> Target {
 }
 
 pub struct Session {
-    connector: Arc<Connector>,
+    pub(crate) connector: Arc<Connector>,
     pub(crate) access: Arc<Access>,
     pub(crate) downloads: Downloads,
     pub(crate) answers: Answers,
+    pub(crate) mask: Mask,
     /// Opened on first use.
     shell: Option<Shell>,
 }
@@ -99,7 +106,8 @@ impl Session {
         access: Arc<Access>,
         downloads: Downloads,
     ) -> Session {
-        Session { connector, access, downloads, answers: Answers::default(), shell: None }
+        let (answers, mask) = Default::default();
+        Session { connector, access, downloads, answers, mask, shell: None }
     }
 
     pub(crate) async fn shell(&mut self) -> Result<&mut Shell, Diagnostic> {

@@ -26,7 +26,7 @@ use std::sync::Arc;
 use plan_core::{Diagnostic, Map};
 
 pub use builder::Builder;
-pub use connection::{Connection, Privilege, Route, Ssh};
+pub use connection::{Connection, PasswordSecrets, Privilege, Route, Ssh};
 pub use model::HostId;
 pub use origins::{Origin, Overridden, Scope};
 pub use place::Place;

@@ -8,8 +8,8 @@ use plan_core::powershell::Call;
 use plan_core::{Diagnostic, Elevation, Privilege, Value, shell};
 
 use crate::HostPath;
-use crate::probe::Output;
-use crate::schema::{Arg, Content, Mismatch, Name, Seconds, Type};
+use crate::probe::{Answers, Output};
+use crate::schema::{Arg, Composed, Mismatch, Name, Seconds, Type};
 use crate::windows;
 
 fields! {
@@ -20,7 +20,7 @@ fields! {
         /// Environment variables for commands.
         pub env: Environment = Environment::default() => Env,
         /// Input for each of the step's own commands. Without it they read nothing.
-        pub stdin: Option<Content> = None => Stdin,
+        pub stdin: Option<Composed> = None => Stdin,
         /// The exit statuses of the step's own commands that count as success.
         pub success_exit_codes: Vec<u32> = vec![0] => Nothing,
         /// Seconds after which a command and its process group are killed.
@@ -79,6 +79,23 @@ impl Options {
             }
         };
         Privilege { elevation, su_user: name(&self.su_user) }
+    }
+
+    /// Puts the values of secrets in `env` and `stdin`, before any command is made from them.
+    pub(crate) fn reveal(&mut self, answers: &Answers) -> Result<(), Diagnostic> {
+        for (name, value) in std::mem::take(&mut self.env.1) {
+            let text = String::read(Value::text_or_bytes(value.reveal(answers)?.into_owned()));
+            let unfit = format!("the variable {name} must be UTF-8 text, with no NUL character");
+            self.env.0.insert(name, text.map_err(|_| Diagnostic::new(unfit))?);
+        }
+        if let Some(stdin) = self.stdin.as_mut().filter(|stdin| stdin.holds_secrets()) {
+            *stdin = stdin.reveal(answers)?.into_owned().into();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn input(&self) -> Option<Vec<u8>> {
+        self.stdin.as_ref().and_then(Composed::plain).map(<[u8]>::to_vec)
     }
 
     pub fn run_options(&self) -> RunOptions {
@@ -175,32 +192,39 @@ pub(crate) enum Role {
     Validate,
 }
 
-/// Numbers stand for their digits.
+/// Numbers stand for their digits. The second map has the values that wait for a secret.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Environment(BTreeMap<String, String>);
+pub struct Environment(BTreeMap<String, String>, BTreeMap<String, Composed>);
 
 impl Arg for Environment {
-    const TYPE: Type = Type::Map(&Type::Text);
+    const TYPE: Type = Type::Map(&Type::Composed);
 
     fn read(value: Value) -> Result<Environment, Mismatch> {
-        let digits = |value: Value| {
-            if let Value::Int(number) = value { number.to_string().into() } else { value }
+        let simplest = |value: Value| match value {
+            Value::Int(number) => number.to_string().into(),
+            Value::Tagged(..) => Composed::read(value.clone()).map_or(value, Arg::write),
+            other => other,
         };
-        let map = plan_core::Map::read(value)?.into_iter().map(|(key, value)| (key, digits(value)));
-        let variables = BTreeMap::<String, String>::read(Value::Map(map.collect()))?;
+        let map =
+            plan_core::Map::read(value)?.into_iter().map(|(key, value)| (key, simplest(value)));
+        let (waiting, plain): (Vec<_>, Vec<_>) = map.partition(|(_, value)| value.holds_secrets());
+        let variables = BTreeMap::<String, String>::read(Value::Map(plain.into_iter().collect()))?;
+        let waiting =
+            BTreeMap::<String, Composed>::read(Value::Map(waiting.into_iter().collect()))?;
         let is_name = |name: &str| {
             name.starts_with(|c: char| !c.is_ascii_digit())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
-        match variables.keys().find(|name| !is_name(name)) {
+        match variables.keys().chain(waiting.keys()).find(|name| !is_name(name)) {
             Some(name) => {
                 Err(Mismatch::new(format!("has `{name}`, which is not the name of a variable")))
             }
-            None => Ok(Environment(variables)),
+            None => Ok(Environment(variables, waiting)),
         }
     }
 
     fn write(self) -> Value {
-        self.0.write()
+        let plain = self.0.into_iter().map(|(name, text)| (name, text.into_bytes().into()));
+        plain.chain(self.1).collect::<BTreeMap<String, Composed>>().write()
     }
 }

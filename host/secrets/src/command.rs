@@ -1,6 +1,7 @@
 //! Runs the user's command for a value.
 
 use std::io::{self, IsTerminal};
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
@@ -10,6 +11,7 @@ use plan_core::Diagnostic;
 
 use crate::Secret;
 
+const SIGPIPE: i32 = 13;
 const POLL: Duration = Duration::from_millis(5);
 
 /// It may prompt on a terminal. Elsewhere its stderr is dropped, since that ends up in logs.
@@ -32,6 +34,8 @@ pub fn run(words: &[String], folder: &Path, timeout: Duration) -> Result<Secret,
             match child.try_wait().map_err(unusable)? {
                 None => std::thread::sleep(POLL),
                 Some(status) if status.success() => return value,
+                // It was cut off for printing too much.
+                Some(status) if value.is_err() && status.signal() == Some(SIGPIPE) => return value,
                 Some(status) => {
                     let error = Diagnostic::new(format!("its command failed ({status})"));
                     return Err(error.hint("run it yourself to see why: its output is not shown"));

@@ -50,6 +50,14 @@ impl FromStr for Recipient {
     }
 }
 
+/// Comments aside.
+impl PartialEq for Recipient {
+    fn eq(&self, other: &Recipient) -> bool {
+        let words = if self.written.starts_with("ssh-") { 2 } else { 1 };
+        self.written.split_whitespace().take(words).eq(other.written.split_whitespace().take(words))
+    }
+}
+
 impl fmt::Display for Recipient {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.written)
@@ -98,6 +106,12 @@ impl Keys {
         let path = self.paths.first().ok_or_else(|| self.none_fits("you have no private key"))?;
         let public = read(path)?.iter().find_map(PrivateKey::public);
         public.and_then(|key| key.parse().ok()).ok_or_else(|| unusable(path))
+    }
+
+    /// The public halves of those that can be read.
+    pub fn recipients(&self) -> Vec<Recipient> {
+        let keys = self.paths.iter().flat_map(|path| read(path).unwrap_or_default());
+        keys.filter_map(|key| key.public()?.parse().ok()).collect()
     }
 
     pub(crate) fn none_fits(&self, problem: &str) -> Diagnostic {

@@ -15,6 +15,7 @@ static void make(const char *mistake) {
   if (!strcmp(mistake, "fail")) plan_fail("no such luck");            // mistake: fail
   if (!strcmp(mistake, "crash")) assert(!"no such luck");             // mistake: crash
   if (!strcmp(mistake, "data")) host_data("absent");                  // mistake: data
+  if (!strcmp(mistake, "secret")) plan_as_text(host_secret("token")); // mistake: secret
   if (!strcmp(mistake, "typed")) files_directory("d", .mode = "rwx"); // mistake: typed
   plan_operation("files.directory", PLAN_PAIRS("onwer", "x"));        // mistake: untyped
 }
@@ -133,6 +134,15 @@ static void scopes(void) {
   say("no scope");
 }
 
+static void secrets(void) {
+  plan_value token = host_secret("token");
+  plan_value url = PLAN_COMPOSE(plan_text("url="), plan_encoded("url", token), plan_text("\n"));
+  files_put("secret-put", .content_secret = url);
+  files_template("files/secret.j2", "secret-template", .vars = PLAN_MAP({"token", token}));
+  server_shell(PLAN_TEXTS("{ printf '%s, ' \"$TOKEN\"; cat; } > secret-shell"),
+               .env = PLAN_MAP({"TOKEN", token}), .stdin_secret = token);
+}
+
 static void runtime(void) {
   plan_section("Runtime");
   say("now %llu", plan_now() / 1000000000);
@@ -157,5 +167,6 @@ int main(void) {
   arguments();
   conditions();
   scopes();
+  secrets();
   runtime();
 }

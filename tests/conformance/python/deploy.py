@@ -30,6 +30,8 @@ def make(mistake: str) -> None:
             raise ValueError("no such luck")  # mistake: crash
         case "data":
             print(host.data["absent"])  # mistake: data
+        case "secret":
+            print(f"{host.secret('token')}")  # mistake: secret
         case "typed":
             files.directory("d", mode="rwx")  # mistake: typed
         case _:
@@ -147,6 +149,14 @@ def scopes() -> None:
     say("no scope")
 
 
+def secrets() -> None:
+    token = host.secret("token")
+    files.put("secret-put", content="url=" + token.encoded("url") + "\n")
+    files.template("files/secret.j2", "secret-template", vars={"token": token})
+    command = "{ printf '%s, ' \"$TOKEN\"; cat; } > secret-shell"
+    server.shell(command, env={"TOKEN": token}, stdin=token)
+
+
 def runtime() -> None:
     section("Runtime")
     say("now", int(now().timestamp()))
@@ -169,4 +179,5 @@ else:
     arguments()
     conditions()
     scopes()
+    secrets()
     runtime()

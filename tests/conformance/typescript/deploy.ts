@@ -3,6 +3,7 @@
 import {
   all,
   any,
+  compose,
   fact,
   facts,
   fail,
@@ -31,6 +32,7 @@ const mistakes: Record<string, () => unknown> = {
     throw new RangeError("no such luck"); // mistake: crash
   },
   data: () => host.require("absent"), // mistake: data
+  secret: () => `${host.secret("token")}`, // mistake: secret
   typed: () => files.directory({ path: "d", mode: "rwx" }), // mistake: typed
   untyped: () => operation("files.directory", { onwer: "x" }), // mistake: untyped
 };
@@ -150,6 +152,14 @@ function scopes(): void {
   say("no scope");
 }
 
+function secrets(): void {
+  const token = host.secret("token");
+  files.put({ dest: "secret-put", content: compose`url=${token.encoded("url")}\n` });
+  files.template({ src: "files/secret.j2", dest: "secret-template", vars: { token } });
+  const commands = "{ printf '%s, ' \"$TOKEN\"; cat; } > secret-shell";
+  server.shell({ commands, env: { TOKEN: token }, stdin: token });
+}
+
 function runtime(): void {
   section("Runtime");
   say("now", Math.floor(now().getTime() / 1000));
@@ -173,5 +183,6 @@ if ("mistake" in host.data) {
   passArguments();
   conditions();
   scopes();
+  secrets();
   runtime();
 }

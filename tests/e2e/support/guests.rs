@@ -16,7 +16,9 @@ pub fn plan_command() -> Command {
 
 pub fn with_test_environment(mut command: Command) -> Command {
     command.env("PLAN_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
-    for name in ["CARGO_TARGET_DIR", "XDG_STATE_HOME", "SSH_AUTH_SOCK", "CLICOLOR_FORCE"] {
+    for name in
+        ["CARGO_TARGET_DIR", "XDG_STATE_HOME", "SSH_AUTH_SOCK", "PLAN_IDENTITY", "CLICOLOR_FORCE"]
+    {
         command.env_remove(name);
     }
     command

@@ -1,5 +1,5 @@
 use std::fmt;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::process::{Child, Command, Output, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -26,6 +26,15 @@ impl Run {
     #[track_caller]
     pub fn of(command: &mut Command) -> Run {
         Running::start(command).wait()
+    }
+
+    /// With `input` on stdin, of which it need not read any.
+    #[track_caller]
+    pub fn fed(command: &mut Command, input: &[u8]) -> Run {
+        let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let _ = child.stdin.take().unwrap().write_all(input);
+        Run::new(child.wait_with_output().unwrap())
     }
 
     #[track_caller]

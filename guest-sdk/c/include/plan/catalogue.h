@@ -11,7 +11,7 @@
   /** The folder that commands run in, and that relative paths start from. */ \
   const char *chdir; \
   /** Environment variables for commands. */ \
-  /** Write it with `PLAN_PAIRS`. */ \
+  /** Write it with `PLAN_PAIRS`, or for secrets with `PLAN_MAP`. */ \
   plan_value env; \
   /** Input for each of the step's own commands. Without it they read nothing. */ \
   const char *stdin; \
@@ -47,14 +47,16 @@
   /** Run through doas as this user. */ \
   const char *doas_user; \
   /** Needed only where `stdin` is not a C string. */ \
-  size_t stdin_size;
+  size_t stdin_size; \
+  /** A secret, in place of `stdin`. */ \
+  plan_value stdin_secret;
 #define PLAN_STEP_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
 #define PLAN_STEP_OPTIONS_ PLAN_MAP( \
       {"name", plan_text(call.name)}, \
       {"when", (plan_value)call.when}, \
       {"chdir", plan_text(call.chdir)}, \
       {"env", call.env}, \
-      {"stdin", plan_content_(call.stdin, call.stdin_size)}, \
+      {"stdin", plan_composed_(call.at_, call.stdin, call.stdin_size, call.stdin_secret)}, \
       {"success_exit_codes", call.success_exit_codes}, \
       {"timeout", plan_seconds_(call.timeout)}, \
       {"retries", plan_number_(call.retries)}, \
@@ -72,7 +74,7 @@
   /** The folder that commands run in, and that relative paths start from. */ \
   const char *chdir; \
   /** Environment variables for commands. */ \
-  /** Write it with `PLAN_PAIRS`. */ \
+  /** Write it with `PLAN_PAIRS`, or for secrets with `PLAN_MAP`. */ \
   plan_value env; \
   /** Input for each of the step's own commands. Without it they read nothing. */ \
   const char *stdin; \
@@ -108,12 +110,14 @@
   /** Run through doas as this user. */ \
   const char *doas_user; \
   /** Needed only where `stdin` is not a C string. */ \
-  size_t stdin_size;
+  size_t stdin_size; \
+  /** A secret, in place of `stdin`. */ \
+  plan_value stdin_secret;
 #define PLAN_FACT_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
 #define PLAN_FACT_OPTIONS_ PLAN_MAP( \
       {"chdir", plan_text(call.chdir)}, \
       {"env", call.env}, \
-      {"stdin", plan_content_(call.stdin, call.stdin_size)}, \
+      {"stdin", plan_composed_(call.at_, call.stdin, call.stdin_size, call.stdin_secret)}, \
       {"success_exit_codes", call.success_exit_codes}, \
       {"timeout", plan_seconds_(call.timeout)}, \
       {"retries", plan_number_(call.retries)}, \
@@ -133,7 +137,7 @@
   /** The folder that commands run in, and that relative paths start from. */ \
   const char *chdir; \
   /** Environment variables for commands. */ \
-  /** Write it with `PLAN_PAIRS`. */ \
+  /** Write it with `PLAN_PAIRS`, or for secrets with `PLAN_MAP`. */ \
   plan_value env; \
   /** Input for each of the step's own commands. Without it they read nothing. */ \
   const char *stdin; \
@@ -169,13 +173,15 @@
   /** Run through doas as this user. */ \
   const char *doas_user; \
   /** Needed only where `stdin` is not a C string. */ \
-  size_t stdin_size;
+  size_t stdin_size; \
+  /** A secret, in place of `stdin`. */ \
+  plan_value stdin_secret;
 #define PLAN_SCOPE_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
 #define PLAN_SCOPE_OPTIONS_ PLAN_MAP( \
       {"when", (plan_value)call.when}, \
       {"chdir", plan_text(call.chdir)}, \
       {"env", call.env}, \
-      {"stdin", plan_content_(call.stdin, call.stdin_size)}, \
+      {"stdin", plan_composed_(call.at_, call.stdin, call.stdin_size, call.stdin_secret)}, \
       {"success_exit_codes", call.success_exit_codes}, \
       {"timeout", plan_seconds_(call.timeout)}, \
       {"retries", plan_number_(call.retries)}, \
@@ -718,13 +724,15 @@ struct files_block_args_ {
   plan_flag backup;
   /// Needed only where `content` is not a C string.
   size_t content_size;
+  /// A secret, in place of `content`.
+  plan_value content_secret;
   PLAN_STEP_FIELDS_
 };
 
 static inline plan_step files_block_call_(struct files_block_args_ call) {
   return plan_emit_(call.at_, "files.block", PLAN_MAP(
       {"path", plan_text(call.path)},
-      {"content", plan_content_(call.content, call.content_size)},
+      {"content", plan_composed_(call.at_, call.content, call.content_size, call.content_secret)},
       {"present", plan_flag_(call.present)},
       {"marker", plan_text(call.marker)},
       {"begin", plan_text(call.begin)},
@@ -946,13 +954,15 @@ struct files_line_args_ {
   plan_flag backup;
   /// Needed only where `line` is not a C string.
   size_t line_size;
+  /// A secret, in place of `line`.
+  plan_value line_secret;
   PLAN_STEP_FIELDS_
 };
 
 static inline plan_step files_line_call_(struct files_line_args_ call) {
   return plan_emit_(call.at_, "files.line", PLAN_MAP(
       {"path", plan_text(call.path)},
-      {"line", plan_content_(call.line, call.line_size)},
+      {"line", plan_composed_(call.at_, call.line, call.line_size, call.line_secret)},
       {"present", plan_flag_(call.present)},
       {"pattern", plan_text(call.pattern)},
       {"insert_before", plan_text(call.insert_before)},
@@ -1039,6 +1049,8 @@ struct files_put_args_ {
   plan_flag backup;
   /// Needed only where `content` is not a C string.
   size_t content_size;
+  /// A secret, in place of `content`.
+  plan_value content_secret;
   PLAN_STEP_FIELDS_
 };
 
@@ -1046,7 +1058,7 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
   return plan_emit_(call.at_, "files.put", PLAN_MAP(
       {"dest", plan_text(call.dest)},
       {"src", plan_text(call.src)},
-      {"content", plan_content_(call.content, call.content_size)},
+      {"content", plan_composed_(call.at_, call.content, call.content_size, call.content_secret)},
       {"user", plan_text(call.user)},
       {"group", plan_text(call.group)},
       {"mode", plan_text(call.mode)},
@@ -1081,6 +1093,8 @@ struct files_replace_args_ {
   plan_flag backup;
   /// Needed only where `replace` is not a C string.
   size_t replace_size;
+  /// A secret, in place of `replace`.
+  plan_value replace_secret;
   /// Needed only where `find` is not a C string.
   size_t find_size;
   PLAN_STEP_FIELDS_
@@ -1089,7 +1103,7 @@ struct files_replace_args_ {
 static inline plan_step files_replace_call_(struct files_replace_args_ call) {
   return plan_emit_(call.at_, "files.replace", PLAN_MAP(
       {"path", plan_text(call.path)},
-      {"replace", plan_content_(call.replace, call.replace_size)},
+      {"replace", plan_composed_(call.at_, call.replace, call.replace_size, call.replace_secret)},
       {"find", plan_content_(call.find, call.find_size)},
       {"pattern", plan_text(call.pattern)},
       {"validate", plan_text(call.validate)},
@@ -1865,6 +1879,10 @@ struct server_user_args_ {
   const char *comment;
   /// A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
   const char *password;
+  /// Needed only where `password` is not a C string.
+  size_t password_size;
+  /// A secret, in place of `password`.
+  plan_value password_secret;
   PLAN_STEP_FIELDS_
 };
 
@@ -1884,7 +1902,7 @@ static inline plan_step server_user_call_(struct server_user_args_ call) {
       {"uid", plan_number_(call.uid)},
       {"unique", plan_flag_(call.unique)},
       {"comment", plan_text(call.comment)},
-      {"password", plan_text(call.password)}), PLAN_STEP_OPTIONS_);
+      {"password", plan_composed_(call.at_, call.password, call.password_size, call.password_secret)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
@@ -1900,7 +1918,7 @@ static inline plan_step server_user_call_(struct server_user_args_ call) {
 /// Required: `.user`.
 /// Optional: `.present`, `.home`, `.shell`, `.group`, `.groups`, `.append`, `.public_keys`, `.delete_keys`, `.ensure_home`, `.system`, `.uid`, `.unique`, `.comment`, `.password`.
 #define server_user(...) \
-  server_user_call_((struct server_user_args_){.present = PLAN_UNSET, .append = PLAN_UNSET, .delete_keys = PLAN_UNSET, .ensure_home = PLAN_UNSET, .system = PLAN_UNSET, .uid = PLAN_UNSET, .unique = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  server_user_call_((struct server_user_args_){.present = PLAN_UNSET, .append = PLAN_UNSET, .delete_keys = PLAN_UNSET, .ensure_home = PLAN_UNSET, .system = PLAN_UNSET, .uid = PLAN_UNSET, .unique = PLAN_UNSET, .password_size = SIZE_MAX, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_user_authorized_keys_args_ {
   plan_place at_;

@@ -15,6 +15,9 @@ bool host_in_group(const char *group);
 #define host_find(key) host_find_of(NULL, key)
 /// All of this host's data, as a map.
 #define host_all_data() host_data_of(NULL, NULL)
+/// A reference to a secret that `plan.toml` defines. It goes in a field such as `.content_secret`,
+/// or in the map of `.env` or `.vars`.
+#define host_secret(name) plan_tagged("secret", plan_text(name))
 /// A number that differs between hosts and stays the same for each, to spread out schedules.
 uint64_t host_jitter(void);
 

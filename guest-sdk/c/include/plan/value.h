@@ -59,6 +59,8 @@ plan_value plan_map(const plan_entry *entries, size_t count);
 /// A map of texts, from keys and values in turn. `count` counts both.
 #define plan_pairs(...) plan_pairs_(PLAN_HERE, __VA_ARGS__)
 plan_value plan_tagged(const char *tag, plan_value inner);
+/// A secret, or text that holds some, as "shell", "json", "url" or "base64".
+plan_value plan_encoded(const char *encoding, plan_value secret);
 
 #define PLAN_ARRAY_(type, ...) (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}) / sizeof(type)
 
@@ -72,6 +74,8 @@ plan_value plan_tagged(const char *tag, plan_value inner);
 #define PLAN_MAP(...) plan_map(PLAN_ARRAY_(plan_entry, __VA_ARGS__))
 /// `PLAN_PAIRS("LANG", "C", "TZ", "UTC")`
 #define PLAN_PAIRS(...) plan_pairs(PLAN_ARRAY_(const char *, __VA_ARGS__))
+/// Joins text and secrets: `PLAN_COMPOSE(plan_text("password="), host_secret("db"))`
+#define PLAN_COMPOSE(...) plan_tagged("concat", PLAN_LIST(__VA_ARGS__))
 
 /// No value counts as null.
 plan_kind plan_kind_of(plan_value value);
@@ -106,4 +110,5 @@ size_t plan_count_(plan_place at, plan_value value);
 plan_value plan_item_(plan_place at, plan_value value, size_t index);
 const char *plan_key_(plan_place at, plan_value value, size_t index);
 plan_value plan_get_(plan_place at, plan_value value, const char *key);
+plan_value plan_composed_(plan_place at, const char *data, size_t size, plan_value secret);
 void *plan_allocate_(size_t count, size_t size);

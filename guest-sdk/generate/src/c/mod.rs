@@ -74,29 +74,39 @@ impl Member {
             Type::Bool => ("plan_flag ", ""),
             Type::Int => ("int64_t ", ""),
             Type::Seconds => ("double ", ""),
-            Type::Text | Type::Mode | Type::Choice(_) | Type::Path | Type::Content => {
-                ("const char *", "")
-            }
+            Type::Text
+            | Type::Mode
+            | Type::Choice(_)
+            | Type::Path
+            | Type::Content
+            | Type::Composed => ("const char *", ""),
             Type::List(Type::Int) => ("plan_value ", "\nWrite it with `PLAN_INTEGERS`."),
             Type::List(Type::Text | Type::Path | Type::Choice(_)) => {
                 ("plan_value ", "\nWrite it with `PLAN_TEXTS`.")
             }
             Type::List(_) => ("plan_value ", "\nWrite it with `PLAN_LIST`."),
             Type::Map(Type::Text) => ("plan_value ", "\nWrite it with `PLAN_PAIRS`."),
+            Type::Map(Type::Composed) => {
+                ("plan_value ", "\nWrite it with `PLAN_PAIRS`, or for secrets with `PLAN_MAP`.")
+            }
             Type::Map(_) | Type::Record(_) => ("plan_value ", "\nWrite it with `PLAN_MAP`."),
             Type::Any | Type::Optional(_) => ("plan_value ", ""),
         };
         format!("{}  {ty}{};\n", comment(&format!("{}{how}", self.doc), "  "), self.name)
     }
 
-    /// Content has a second field.
+    /// Content has a second field, and a third if it may be a secret.
     fn size_declaration(&self) -> Option<String> {
-        matches!(self.bare_type(), Type::Content).then(|| {
-            format!(
-                "  /// Needed only where `{0}` is not a C string.\n  size_t {0}_size;\n",
-                self.name
-            )
-        })
+        let name = &self.name;
+        let size =
+            format!("  /// Needed only where `{name}` is not a C string.\n  size_t {name}_size;\n");
+        match self.bare_type() {
+            Type::Content => Some(size),
+            Type::Composed => Some(format!(
+                "{size}  /// A secret, in place of `{name}`.\n  plan_value {name}_secret;\n"
+            )),
+            _ => None,
+        }
     }
 
     fn unset(&self) -> Option<String> {
@@ -104,7 +114,7 @@ impl Member {
             Type::Bool | Type::Int | Type::Seconds => {
                 Some(format!(".{} = PLAN_UNSET, ", self.name))
             }
-            Type::Content => Some(format!(".{}_size = SIZE_MAX, ", self.name)),
+            Type::Content | Type::Composed => Some(format!(".{}_size = SIZE_MAX, ", self.name)),
             _ => None,
         }
     }
@@ -117,6 +127,9 @@ impl Member {
             Type::Int => format!("plan_number_({field})"),
             Type::Seconds => format!("plan_seconds_({field})"),
             Type::Content => format!("plan_content_({field}, {field}_size)"),
+            Type::Composed => {
+                format!("plan_composed_(call.at_, {field}, {field}_size, {field}_secret)")
+            }
             Type::Text | Type::Mode | Type::Choice(_) | Type::Path => format!("plan_text({field})"),
             _ => field,
         };

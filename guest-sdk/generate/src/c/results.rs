@@ -41,7 +41,7 @@ impl Results {
             Type::Text | Type::Mode | Type::Choice(_) | Type::Path => {
                 given("text", "const char *", Some("text"))
             }
-            Type::Content => given("bytes", "plan_bytes_t", Some("bytes")),
+            Type::Content | Type::Composed => given("bytes", "plan_bytes_t", Some("bytes")),
             Type::Any => given("value", "plan_value", None),
             Type::List(Type::Text | Type::Mode | Type::Choice(_) | Type::Path) => {
                 given("text_list", "plan_text_list_t", Some("texts"))

@@ -588,7 +588,7 @@ pub mod files {
         crate::draft::step_methods!();
 
         /// The lines between the markers.
-        pub fn content(self, value: impl Into<crate::Bytes>) -> Self {
+        pub fn content(self, value: impl Into<crate::Content>) -> Self {
             Self(self.0.arg("content", value.into().into()))
         }
 
@@ -903,7 +903,7 @@ pub mod files {
         crate::draft::step_methods!();
 
         /// The line, without its ending. To remove lines, `pattern` alone will do.
-        pub fn line(self, value: impl Into<crate::Bytes>) -> Self {
+        pub fn line(self, value: impl Into<crate::Content>) -> Self {
             Self(self.0.arg("line", value.into().into()))
         }
 
@@ -1033,7 +1033,7 @@ pub mod files {
         }
 
         /// The content itself, instead of `src`.
-        pub fn content(self, value: impl Into<crate::Bytes>) -> Self {
+        pub fn content(self, value: impl Into<crate::Content>) -> Self {
             Self(self.0.arg("content", value.into().into()))
         }
 
@@ -1078,7 +1078,7 @@ pub mod files {
     ///
     /// `replace`: What each match becomes. With `pattern`, `$1` or `${name}` is a group and `$$` a dollar.
     #[track_caller]
-    pub fn replace(path: impl Into<crate::Bytes>, replace: impl Into<crate::Bytes>) -> Replace {
+    pub fn replace(path: impl Into<crate::Bytes>, replace: impl Into<crate::Content>) -> Replace {
         Replace(crate::draft::Draft::new("files.replace", "emit").arg("path", path.into().into()).arg("replace", replace.into().into()))
     }
 
@@ -2117,7 +2117,7 @@ pub mod server {
         }
 
         /// A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
-        pub fn password(self, value: impl Into<String>) -> Self {
+        pub fn password(self, value: impl Into<crate::Content>) -> Self {
             Self(self.0.arg("password", value.into().into()))
         }
     }

@@ -8,12 +8,12 @@ macro_rules! option_methods {
         }
 
         /// Environment variables for commands.
-        pub fn env(self, value: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        pub fn env(self, value: impl IntoIterator<Item = (impl Into<String>, impl Into<crate::Content>)>) -> Self {
             Self(self.0.option("env", crate::Value::Map(value.into_iter().map(|(key, text)| (key.into(), text.into().into())).collect())))
         }
 
         /// Input for each of the step's own commands. Without it they read nothing.
-        pub fn stdin(self, value: impl Into<crate::Bytes>) -> Self {
+        pub fn stdin(self, value: impl Into<crate::Content>) -> Self {
             Self(self.0.option("stdin", value.into().into()))
         }
 

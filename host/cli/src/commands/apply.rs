@@ -1,14 +1,17 @@
 //! `plan apply`.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use plan_core::{Diagnostic, text};
 use plan_engine::{ApplySettings, Plan, Planned, apply, check_capacity, saved};
 use plan_inventory::Route;
+use plan_secrets::Secrets;
 
 use super::planning::{self, Job, Run};
 use super::retry;
 use crate::args::{ApplyArgs, Hosts, Planning};
+use crate::config::{self, Config};
 use crate::progress::Progress;
 use crate::{Exit, guest, render, terminal};
 
@@ -90,7 +93,29 @@ async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> 
     if !planning.hosts.inventory.is_empty() {
         add_passwords(&mut plan, &planning.hosts)?;
     }
-    Ok(Some((Planned { plan, sessions: Vec::new() }, Run::start(connecting)?)))
+    let run = Run::with_secrets(connecting, Arc::new(secrets_of(&plan)?))?;
+    Ok(Some((Planned { plan, sessions: Vec::new() }, run)))
+}
+
+/// From where the project was, or else from the working folder's, if that has the same name.
+fn secrets_of(plan: &Plan) -> Result<Secrets, Diagnostic> {
+    let (names, site) = (Vec::from_iter(plan.secrets()), &plan.site);
+    if names.is_empty() {
+        return Ok(Secrets::default());
+    }
+    let is_there = site.root.join(config::FILE).is_file();
+    let config = Config::find(if is_there { &site.root } else { Path::new(".") })?;
+    if config.site().name != site.name {
+        let problem = format!("this plan needs the secrets of the project `{}`", site.name);
+        return Err(Diagnostic::new(problem)
+            .note(format!("it was made in {}", site.root.display()))
+            .hint("run `plan apply` in a copy of that project"));
+    }
+    let secrets = config.open_secrets();
+    names.iter().try_for_each(|name| secrets.source(name).map(drop))?;
+    let names = text::list(&names, 10);
+    terminal::stderr(&format!("Secrets are used as they are now, not as planned: {names}.\n"));
+    Ok(secrets)
 }
 
 fn add_passwords(plan: &mut Plan, hosts: &Hosts) -> Result<(), Diagnostic> {

@@ -14,7 +14,7 @@ use crate::modules;
 
 pub async fn run(args: &BuildArgs) -> Result<Exit, Diagnostic> {
     let config = Config::find(&args.source)?;
-    let project = Project::open(&config.root, &[], &config.project.allow)?;
+    let project = Project::open(&config.root, &config.secret_paths(), &config.project.allow)?;
     let Guest { wasm, bundle } = guest::load(&args.source, &project, Purpose::Ship)?;
     let located = |error: Diagnostic| error.at(args.source.display());
     let component = Sandbox::componentize(&wasm).map_err(located)?;

@@ -11,6 +11,7 @@ mod operations;
 mod plan;
 mod planning;
 mod retry;
+pub mod secret;
 
 use plan_core::Diagnostic;
 
@@ -26,6 +27,7 @@ pub async fn run(cli: Cli) -> Result<Exit, Diagnostic> {
         Some(Command::Exec(args)) => exec::run(*args).await,
         Some(Command::Facts(args)) => facts::run(args).await,
         Some(Command::Inventory(args)) => inventory::run(&args),
+        Some(Command::Secret(args)) => secret::run(args),
         Some(Command::Init(args)) => init::run(&args),
         Some(Command::Build(args)) => build::run(&args).await,
         Some(Command::Module(args)) => module::run(args).await,

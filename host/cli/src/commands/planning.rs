@@ -11,6 +11,7 @@ use plan_engine::{Capacity, Connector, DEEPEST_CALL, Planned, Request, make_plan
 use plan_inventory::{HostId, Inventory, LoadOptions};
 use plan_ops::model::Diffs;
 use plan_sandbox::{Inputs, Project};
+use plan_secrets::Secrets;
 
 use crate::args::{Cli, Connecting, Hosts, Output, Planning};
 use crate::config::Config;
@@ -37,7 +38,12 @@ pub struct Run {
 }
 
 impl Run {
+    /// With no deploy, passwords that name a secret come from the project of the working folder.
     pub fn start(connecting: &Connecting) -> Result<Run, Diagnostic> {
+        Run::with_secrets(connecting, Arc::new(Config::find(Path::new("."))?.open_secrets()))
+    }
+
+    pub fn with_secrets(connecting: &Connecting, secrets: Arc<Secrets>) -> Result<Run, Diagnostic> {
         let signals = Signals::listen()?;
         Ok(Run {
             connector: Arc::new(Connector::new(
@@ -45,6 +51,7 @@ impl Run {
                 connecting.connect_timeout,
                 signals.abort.clone(),
                 operator::find(),
+                secrets,
             )),
             signals,
         })
@@ -107,8 +114,11 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         .load(&wasm, || guest::note_compiling("the deploy", &wasm))
         .map_err(|error| error.at(job.deploy.display()))?
         .with_bundle(bundle);
-    let (run, progress) =
-        (Run::start(job.connecting)?, Arc::new(Progress::planning(selection.len())));
+    let secrets = Arc::new(config.open_secrets());
+    let (run, progress) = (
+        Run::with_secrets(job.connecting, secrets.clone())?,
+        Arc::new(Progress::planning(selection.len())),
+    );
     let planned = run.signals.unless_stopped(make_plan(Request {
         deploy,
         inputs: Inputs {
@@ -120,6 +130,7 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         inventory,
         selection,
         site: config.site(),
+        secrets,
         connector: (!job.offline).then(|| run.connector.clone()),
         parallel,
         diffs: job.diffs,
@@ -159,9 +170,8 @@ fn secret_paths(inventory: &Inventory, selection: &[HostId], config: &Config) ->
     // A key that a host's own file names is known only once that file has been read. An error in
     // one is reported when its host is planned.
     selection.iter().for_each(|&id| drop(inventory.data(id)));
-    let files = config.secret_files.keys().map(|path| config.root.join(path));
-    let own = files.chain(config.open_secrets().paths()).chain([config.site().downloads]);
-    [inventory.key_files(), inventory.source_paths(), own.collect()].concat()
+    let downloads = vec![config.site().downloads];
+    [inventory.key_files(), inventory.source_paths(), config.secret_paths(), downloads].concat()
 }
 
 /// Bare words are kept for commands, so that a new command can never shadow someone's deploy.

@@ -9,6 +9,7 @@ use plan_sandbox::Project;
 use serde::Deserialize;
 
 use super::{inputs, is_installed, owned_files, sdk, tools_folder};
+use crate::config::Config;
 use crate::terminal;
 
 const TARGET: &str = "wasm32-unknown-unknown";
@@ -66,6 +67,10 @@ pub fn build(manifest: &Path, project: &Project) -> Result<PathBuf, Diagnostic> 
     let folder = manifest.parent().unwrap_or(&manifest);
     sdk::refresh_if_named(project.root(), folder, "Cargo.toml", "rust")?;
     let mut command = cargo(folder)?;
+    // `env!` would hand the value to the deploy, and leave it in the build's files.
+    for variable in Config::find(project.root())?.secret_variables() {
+        command.env_remove(variable);
+    }
     command.args(["build", "--release", "--lib", "--target", TARGET, "--color", "never"]);
     command
         .args(["--message-format", "json-render-diagnostics", "--manifest-path"])

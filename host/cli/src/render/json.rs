@@ -92,6 +92,7 @@ struct StepReport<'a> {
     args: Value,
     #[serde(serialize_with = "as_json")]
     options: Value,
+    secrets: &'a [String],
     change: Names<'a>,
     conditional: Names<'a>,
     unchanged: Names<'a>,
@@ -222,6 +223,7 @@ fn report<'a>(
             DiffBody::Binary => (None, Some("binary")),
             DiffBody::TooLarge => (None, Some("large")),
             DiffBody::Withheld => (None, Some("private")),
+            DiffBody::Secret => (None, Some("secret")),
         };
         DiffReport { path: &diff.path, hosts, diff: text, withheld }
     };
@@ -241,6 +243,7 @@ fn report<'a>(
         name: step.record.label(),
         args: Value::Map(call.args),
         options: Value::Map(call.options),
+        secrets: step.record.secrets(),
         change: planned(Verdict::Change),
         conditional: planned(Verdict::Conditional),
         unchanged: applied.map_or_else(

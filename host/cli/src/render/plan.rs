@@ -140,6 +140,9 @@ fn diff_lines(diff: &Diff, hosts: &str) -> Vec<String> {
         DiffBody::TooLarge => {
             return vec![format!("{INDENT}{path} differs on {hosts}: it is too large to compare")];
         }
+        DiffBody::Secret => {
+            return vec![format!("{INDENT}{path} differs on {hosts}: it holds a secret")];
+        }
         DiffBody::Withheld => {
             return vec![format!(
                 "{INDENT}{path} differs on {hosts}: it is private, so only --diff-private shows how"

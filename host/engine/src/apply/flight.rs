@@ -155,7 +155,12 @@ async fn fly(
         Err(refusal) => (Vec::new(), Some(failed(*refusal.error))),
     };
     let count = replies.len();
-    for (index, ((task, reply), download)) in tasks.iter().zip(replies).zip(downloads).enumerate() {
+    for (index, ((task, mut reply), download)) in
+        tasks.iter().zip(replies).zip(downloads).enumerate()
+    {
+        // Before it is cut to its last lines, which could leave part of a value.
+        session.mask.bytes(&mut reply.stdout);
+        session.mask.bytes(&mut reply.stderr);
         judge(task, reply, download).map_err(|failure| (index, Stopped::Failed(failure)))?;
     }
     match error {

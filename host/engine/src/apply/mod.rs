@@ -150,7 +150,7 @@ pub async fn apply(
         sessions.into_iter().enumerate().map(runner).collect();
     batches::run(&shared, &runners).await;
     let result = |(runner, host): (Option<Mutex<Runner<'_>>>, &crate::HostPlan)| match runner {
-        Some(runner) => runner.into_inner().result,
+        Some(runner) => runner.into_inner().into_result(),
         None => {
             let messages = host
                 .guesses

@@ -167,6 +167,11 @@ impl<'a> Runner<'a> {
         self.session.close().await;
     }
 
+    pub fn into_result(mut self) -> HostResult {
+        self.session.mask.report(self.result.failure.as_mut(), &mut self.result.messages);
+        self.result
+    }
+
     pub fn is_going(&self) -> bool {
         self.machine.is_some() && self.result.failure.is_none()
     }

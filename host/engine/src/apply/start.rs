@@ -140,6 +140,11 @@ fn drift(host: &HostPlan, now: &Simulation, earlier: &Earlier) -> Option<Failure
     };
     let prediction = &now.predictions[position];
     let what = prediction.subject().map_or_else(|| "the host".to_owned(), ToString::to_string);
+    // A saved plan keeps nothing of a secret's value, so it cannot tell which of the two it was.
+    let what = match host.entries[position].record.secrets() {
+        [] => what,
+        names => format!("{what}, or the secret `{}`,", names.join("` or `")),
+    };
     let found = prediction
         .error
         .as_ref()

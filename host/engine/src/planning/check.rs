@@ -34,6 +34,7 @@ impl Checker<'_> {
                 .map_err(|_| Diagnostic::new("a step needs the host, and this run is offline"))?;
             return Ok(Checked { simulation, state: HostState::default(), owed: Owed::default() });
         };
+        session.fetch_secrets(self.entries).await?;
         let (folder, privilege) =
             (StateFolder::new(self.site, self.host, &session.access), session.access.privilege());
         let check = |answers: &Answers| match folder.read(answers) {

@@ -253,6 +253,9 @@ impl Services for Evaluation {
             Some(origin) => self.admit_granted(&origin, kind, args, options)?,
             None => catalogue::admit(kind, args, options, self)?,
         };
+        for name in record.secrets() {
+            self.run.request.secrets.source(name)?;
+        }
         self.limits().check_record_bytes(self.rendered_bytes.get())?;
         let position = self.push(record, at, when);
         Ok(self.caller.hand_out(Handle::Step(position)))

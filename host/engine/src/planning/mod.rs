@@ -14,6 +14,7 @@ use plan_core::{Entry, merge};
 use plan_inventory::{HostId, Inventory};
 use plan_ops::model::Diffs;
 use plan_sandbox::{Deploy, Inputs};
+use plan_secrets::Secrets;
 use tokio::task::JoinSet;
 
 pub(crate) use self::check::{Checked, Checker};
@@ -32,6 +33,7 @@ pub struct Request {
     pub inventory: Inventory,
     pub selection: Vec<HostId>,
     pub site: Site,
+    pub secrets: Arc<Secrets>,
     /// `None` to stay offline.
     pub connector: Option<Arc<Connector>>,
     /// How many hosts to work on at once. The sandbox must have room for as many instances.
@@ -143,6 +145,10 @@ async fn plan_host(
             failure: Some(Box::new(failure)),
             ..HostPlan::default()
         };
+    }
+    if let Some(Session { mask, .. }) = session.as_deref() {
+        mask.report(host.failure.as_deref_mut(), &mut host.messages);
+        host.forecasts.iter_mut().for_each(|forecast| mask.diffs(forecast));
     }
     if let Some(mut unneeded) = session.take_if(|_| !(request.keep_shells && host.needs_visit())) {
         unneeded.close().await;

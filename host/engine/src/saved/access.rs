@@ -1,11 +1,11 @@
-//! How to reach a host, as named settings. Passwords are left out.
+//! How to reach a host, as named settings. Passwords are left out, but not the names of secrets.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use plan_core::Diagnostic;
-use plan_inventory::{Connection, Privilege, Route, Ssh};
+use plan_inventory::{Connection, PasswordSecrets, Privilege, Route, Ssh};
 
 use crate::Access;
 
@@ -43,13 +43,16 @@ pub fn to_wire(access: &Access) -> Settings {
             settings
         }
     };
-    let privilege = &access.connection.privilege;
+    let Connection { privilege, secrets, .. } = &access.connection;
     settings.extend([
         ("sudo", flag(privilege.sudo)),
         ("sudo_user", text(&privilege.sudo_user)),
         ("su_user", text(&privilege.su_user)),
         ("doas", flag(privilege.doas)),
         ("doas_user", text(&privilege.doas_user)),
+        ("login_secret", text(&secrets.login)),
+        ("key_secret", text(&secrets.key)),
+        ("privilege_secret", text(&secrets.privilege)),
         ("state_dir", text(&access.state_dir)),
         ("lock_dir", text(&access.lock_dir)),
     ]);
@@ -59,6 +62,7 @@ pub fn to_wire(access: &Access) -> Settings {
 pub fn from_wire(settings: Settings) -> Result<Access, Diagnostic> {
     let (mut ssh, mut privilege, mut local) = (Ssh::default(), Privilege::default(), false);
     let (mut engine, mut container, mut state_dir, mut lock_dir) = (None, None, None, None);
+    let mut secrets = PasswordSecrets::default();
     for (name, value) in settings {
         let text = String::from_utf8_lossy(&value).into_owned();
         let path = Some(PathBuf::from(OsString::from_vec(value)));
@@ -80,6 +84,9 @@ pub fn from_wire(settings: Settings) -> Result<Access, Diagnostic> {
             "su_user" => privilege.su_user = Some(text),
             "doas" => privilege.doas = true,
             "doas_user" => privilege.doas_user = Some(text),
+            "login_secret" => secrets.login = Some(text),
+            "key_secret" => secrets.key = Some(text),
+            "privilege_secret" => secrets.privilege = Some(text),
             "state_dir" => state_dir = Some(text),
             "lock_dir" => lock_dir = Some(text),
             _ => {
@@ -94,5 +101,5 @@ pub fn from_wire(settings: Settings) -> Result<Access, Diagnostic> {
         None if local => Route::Local,
         None => Route::Ssh(ssh),
     };
-    Ok(Access { connection: Connection { route, privilege }, state_dir, lock_dir })
+    Ok(Access { connection: Connection { route, privilege, secrets }, state_dir, lock_dir })
 }

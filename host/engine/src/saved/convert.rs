@@ -75,6 +75,7 @@ pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
     let now = plan.now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     Ok(wire::Body {
         project: plan.site.name.clone(),
+        root: plan.site.root.clone().into_os_string().into_vec(),
         downloads: plan.site.downloads.clone().into_os_string().into_vec(),
         now: (now.as_secs(), now.subsec_nanos()),
         offline: plan.offline,
@@ -120,6 +121,7 @@ fn host_to_wire(host: &HostPlan, entries: Vec<wire::Entry>) -> wire::Host {
 
 fn detail_to_wire(detail: &Detail) -> wire::Detail {
     let body = |diff: &Diff| match &diff.body {
+        DiffBody::Secret => wire::Diff::Secret,
         _ if diff.private => wire::Diff::Private,
         DiffBody::Withheld => wire::Diff::Private,
         DiffBody::Hunks(hunks) => wire::Diff::Hunks(hunks.clone()),
@@ -189,7 +191,11 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
     let now = SystemTime::UNIX_EPOCH
         .checked_add(Duration::new(body.now.0, body.now.1 % 1_000_000_000))
         .ok_or(None)?;
-    let site = Site { name: body.project, downloads: OsString::from_vec(body.downloads).into() };
+    let site = Site {
+        name: body.project,
+        root: OsString::from_vec(body.root).into(),
+        downloads: OsString::from_vec(body.downloads).into(),
+    };
     Ok(Plan {
         site,
         now,
@@ -277,6 +283,7 @@ fn detail_from_wire(detail: wire::Detail) -> Detail {
             wire::Diff::Binary => DiffBody::Binary,
             wire::Diff::TooLarge => DiffBody::TooLarge,
             wire::Diff::Private => DiffBody::Withheld,
+            wire::Diff::Secret => DiffBody::Secret,
         };
         Diff { path, private: body == DiffBody::Withheld, body }
     };

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Serialize, Deserialize)]
 pub struct Body {
     pub project: String,
+    pub root: Vec<u8>,
     pub downloads: Vec<u8>,
     /// Seconds and nanoseconds since 1970.
     pub now: (u64, u32),
@@ -92,4 +93,5 @@ pub enum Diff {
     Binary,
     TooLarge,
     Private,
+    Secret,
 }

@@ -19,6 +19,21 @@ use crate::{HostId, Place, keys};
 pub struct Connection {
     pub route: Route,
     pub privilege: Privilege,
+    pub secrets: PasswordSecrets,
+}
+
+/// The passwords that are written as `{secret: NAME}`, by that name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PasswordSecrets {
+    pub login: Option<String>,
+    pub key: Option<String>,
+    pub privilege: Option<String>,
+}
+
+impl PasswordSecrets {
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        [&self.login, &self.key, &self.privilege].into_iter().flatten()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -104,7 +119,12 @@ impl fmt::Debug for Privilege {
 pub(crate) fn connection(model: &Arc<Model>, host: HostId) -> Result<Connection, Diagnostic> {
     let settings = Settings::of(model, host)?;
     let route = route(&settings, model.host_name(host), &model.hosts[host.0].place)?;
-    Ok(Connection { route, privilege: privilege(&settings)? })
+    let secrets = PasswordSecrets {
+        login: settings.secret(keys::PASSWORD),
+        key: settings.secret(keys::KEY_PASSWORD),
+        privilege: settings.secret(keys::BECOME_PASSWORD),
+    };
+    Ok(Connection { route, privilege: privilege(&settings)?, secrets })
 }
 
 fn route(settings: &Settings, name: &str, place: &Place) -> Result<Route, Diagnostic> {
@@ -146,8 +166,8 @@ fn ssh(settings: &Settings, address: String, place: &Place) -> Result<Route, Dia
         port: settings.port()?,
         user: settings.word(keys::USER)?.or(user),
         key: settings.path(keys::KEY)?,
-        key_password: settings.text(keys::KEY_PASSWORD)?,
-        password: settings.text(keys::PASSWORD)?,
+        key_password: settings.password(keys::KEY_PASSWORD)?,
+        password: settings.password(keys::PASSWORD)?,
         config_file: settings.path(keys::CONFIG_FILE)?,
         known_hosts_file: settings.path(keys::KNOWN_HOSTS_FILE)?,
         strict_host_key_checking: settings.host_key_checking()?,
@@ -193,7 +213,7 @@ fn privilege(settings: &Settings) -> Result<Privilege, Diagnostic> {
     // A password that cannot be had is no error for a host that may never need it.
     let needed = privilege.sudo || privilege.doas || privilege.su_user.is_some();
     if needed || !settings.is_unavailable(keys::BECOME_PASSWORD) {
-        privilege.password = settings.text(keys::BECOME_PASSWORD)?;
+        privilege.password = settings.password(keys::BECOME_PASSWORD)?;
     }
     Ok(privilege)
 }

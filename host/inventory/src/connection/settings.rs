@@ -87,6 +87,18 @@ impl Settings {
         self.read(names, |found| found.text())
     }
 
+    /// The name in `{secret: NAME}`.
+    pub fn secret(&self, names: &[&str]) -> Option<String> {
+        let found = self.find(names).ok()??;
+        let map = found.value.as_map().filter(|map| map.len() == 1)?;
+        map.get(plan_core::SECRET)?.as_text().map(str::to_owned)
+    }
+
+    /// One that is written out.
+    pub fn password(&self, names: &[&str]) -> Optional<String> {
+        if self.secret(names).is_some() { Ok(None) } else { self.text(names) }
+    }
+
     pub fn word(&self, names: &[&str]) -> Optional<String> {
         self.read(names, |found| {
             check_word(&format!("`{}`", found.key), &found.text()?, found.place)

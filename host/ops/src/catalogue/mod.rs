@@ -7,13 +7,13 @@ mod system;
 use std::sync::{Arc, LazyLock};
 
 use plan_core::grants::Origin;
-use plan_core::{Call, Diagnostic, Map, Record, Value, text};
+use plan_core::{Call, Diagnostic, Map, Record, Value, secrets_in, text};
 
 use crate::grants::Fence;
 use crate::model::{Host, Stop};
 use crate::schema::{Arg, Fields, Reader, Shape, Type};
 use crate::windows::support::{self, Use};
-use crate::{Options, Sources};
+use crate::{HostPath, Options, Sources};
 
 /// Sorted by kind.
 pub static OPERATIONS: LazyLock<Vec<OperationEntry>> = LazyLock::new(|| {
@@ -45,6 +45,11 @@ pub trait Operation {
 
     /// An argument that no output shows, since it would give a secret away.
     fn withheld(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The file that it puts a secret in, if it does.
+    fn secret_file(&self) -> Option<&HostPath> {
         None
     }
 
@@ -211,6 +216,11 @@ pub fn decode_fact(
     args: Map,
     options: Map,
 ) -> Result<(FactReader, Options), Diagnostic> {
+    if let Some(secret) = secrets_in([&args, &options]).first() {
+        let secret = text::shorten(secret, 80);
+        return Err(Diagnostic::new(format!("the fact {name} cannot take the secret `{secret}`"))
+            .hint("a deploy sees what a fact prints: use a step's `unless` or `only_if` instead"));
+    }
     let (entry, given) = (find_fact(name)?, args.clone());
     let read = (entry.decode)(arguments(name, args))?;
     let fact: FactReader = Box::new(move |host| {

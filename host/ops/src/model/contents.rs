@@ -43,7 +43,7 @@ impl Host<'_> {
         }
     }
 
-    pub(super) fn read(&mut self, path: &HostPath, body: &Body) -> Result<Arc<[u8]>, Stop> {
+    pub(crate) fn read(&mut self, path: &HostPath, body: &Body) -> Result<Arc<[u8]>, Stop> {
         if self.size(body)?.is_some_and(|size| size > LARGEST_READ as u64) {
             let limit = text::size(LARGEST_READ as u64);
             return Err(Stop::error(format!(

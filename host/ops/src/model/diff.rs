@@ -36,7 +36,9 @@ impl Host<'_> {
         }
         let old_size = old.map_or(Ok(Some(0)), |old| self.size(old))?;
         let Some((old_size, new_size)) = old_size.zip(self.size(new)?) else { return Ok(()) };
-        let body = if private && self.context.diffs != Diffs::All {
+        let body = if self.is_sealed(path) {
+            DiffBody::Secret
+        } else if private && self.context.diffs != Diffs::All {
             DiffBody::Withheld
         } else if old_size.max(new_size) > LARGEST {
             DiffBody::TooLarge

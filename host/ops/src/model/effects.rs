@@ -80,8 +80,11 @@ impl Host<'_> {
         if old.is_some_and(|(_, digest)| digest.is_some() && digest == body.digest()) {
             return self.ensure_attributes(place, attributes);
         }
+        let attributes = &self.close_new_file(place, attributes);
         let (node, ownership) = self.new_node(place, Kind::File(body.clone()), attributes)?;
-        let private = self.was_private(&place.path) || node.keeps_others_out();
+        self.warn_if_exposed(&place.path, &node, attributes);
+        let private =
+            self.is_sealed(&place.path) || self.was_private(&place.path) || node.keeps_others_out();
         self.note_diff(&place.path, old.map(|(old, _)| old), &body, private)?;
         let (mut expect, mut content) = (Expect::Absent, String::new());
         match place.node.as_ref().zip(old) {

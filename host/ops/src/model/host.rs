@@ -76,7 +76,7 @@ impl<'a> Host<'a> {
 
     /// Runs the user's own command for a fact.
     pub fn command_output(&mut self, command: &str) -> Result<&'a Output, Stop> {
-        let stdin = self.options.stdin.clone().map(|content| content.0);
+        let stdin = self.options.input();
         self.user_command(command, stdin, true)
     }
 
@@ -148,7 +148,7 @@ impl Host<'_> {
 
     /// Runs the user's own command, with the step's `stdin` and `success_exit_codes`.
     pub fn run_user_command(&mut self, command: &str) {
-        let stdin = self.options.stdin.clone().map(|content| content.0);
+        let stdin = self.options.input();
         let accepted = self.options.success_exit_codes.clone();
         self.act(Action::Run(Run {
             stdin,

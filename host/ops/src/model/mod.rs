@@ -12,6 +12,7 @@ mod pending;
 mod privacy;
 mod removal;
 mod resolve;
+mod secrets;
 mod system;
 mod trace;
 mod users;

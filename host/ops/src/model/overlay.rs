@@ -1,6 +1,6 @@
 //! What the steps so far have done to a host, or may have done.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -41,6 +41,8 @@ pub struct Model {
     opaque_is_certain: bool,
     /// The last step to give each path's content.
     pub(crate) writers: BTreeMap<HostPath, Arc<str>>,
+    /// The files that any step gives a secret.
+    pub(crate) sealed: BTreeSet<HostPath>,
 }
 
 impl Model {

@@ -98,6 +98,8 @@ pub type Needs = BTreeMap<Privilege, BTreeSet<Probe>>;
 #[derive(Default)]
 pub struct Answers {
     known: FxHashMap<Privilege, FxHashMap<Probe, Answer>>,
+    /// The values that the host's steps refer to.
+    secrets: FxHashMap<String, Arc<dyn AsRef<[u8]> + Send + Sync>>,
     offline: bool,
     /// What the host speaks, which scripts and paths in probes must follow.
     pub dialect: Dialect,
@@ -115,6 +117,19 @@ impl Answers {
 
     pub fn get(&self, privilege: &Privilege, probe: &Probe) -> Option<&Answer> {
         self.known.get(privilege)?.get(probe)
+    }
+
+    pub fn add_secret(&mut self, name: &str, value: Arc<dyn AsRef<[u8]> + Send + Sync>) {
+        self.secrets.insert(name.to_owned(), value);
+    }
+
+    /// Offline nothing is compared or sent, so any value will do.
+    pub fn secret(&self, name: &str) -> Result<&[u8], Diagnostic> {
+        match self.secrets.get(name) {
+            Some(value) => Ok((**value).as_ref()),
+            None if self.offline => Ok(b"*"),
+            None => Err(Diagnostic::new(format!("the secret `{name}` was not fetched"))),
+        }
     }
 
     pub fn extend(

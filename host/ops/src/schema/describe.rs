@@ -14,6 +14,7 @@ impl fmt::Display for Type {
             Type::Text => f.write_str("text"),
             Type::Path => f.write_str("path"),
             Type::Content => f.write_str("text or bytes"),
+            Type::Composed => f.write_str("text, bytes or secret"),
             Type::Mode => f.write_str("mode"),
             Type::Seconds => f.write_str("seconds"),
             Type::Any => f.write_str("any"),

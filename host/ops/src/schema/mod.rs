@@ -1,6 +1,7 @@
 //! Argument types. One declaration gives validation, the canonical form, each SDK and the reference.
 
 mod capability;
+mod composed;
 mod describe;
 mod scalars;
 mod values;
@@ -8,6 +9,7 @@ mod values;
 use plan_core::{Diagnostic, Map, Value, text};
 
 pub use capability::Capability;
+pub use composed::{Composed, Encoding};
 pub(crate) use scalars::within;
 pub use values::{Content, Mode, Name, Pattern, ProjectFile, Seconds};
 
@@ -20,6 +22,8 @@ pub enum Type {
     Path,
     /// Text or bytes.
     Content,
+    /// Text or bytes, which may refer to secrets.
+    Composed,
     /// Octal digits as text, such as "644".
     Mode,
     /// A number of seconds, whole or not.
@@ -66,7 +70,14 @@ impl Mismatch {
     }
 
     pub fn expected(wanted: &str, found: &Value) -> Mismatch {
-        Mismatch::new(format!("must be {wanted}, not {}", found.describe()))
+        let mismatch = Mismatch::new(format!("must be {wanted}, not {}", found.describe()));
+        match found {
+            Value::Tagged(..) if found.holds_secrets() => mismatch.hint(
+                "a secret goes in a file's content, a template's `vars`, a user's `password`, \
+                 `env` or `stdin`; a command can read it from the last two",
+            ),
+            _ => mismatch,
+        }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Mismatch {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use plan_core::{Diagnostic, Digest, Map, Value};
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Arg, Mismatch, Type};
+use super::{Arg, Composed, Mismatch, Type};
 use crate::Sources;
 
 /// Permission bits, setuid, setgid and sticky included.
@@ -185,6 +185,8 @@ pub enum ProjectFile {
     File(Digest),
     /// Of a [`crate::Manifest`].
     Tree(Digest),
+    /// A rendered template that refers to secrets, which the record must show.
+    Composed(Composed),
 }
 
 impl ProjectFile {
@@ -208,7 +210,17 @@ impl ProjectFile {
         if variables.get("host").is_none() {
             variables.insert("host", sources.host()?);
         }
-        Ok(ProjectFile::File(sources.keep(sources.templates().render(self.name()?, variables)?)))
+        let rendered = sources.templates().render(self.name()?, variables)?;
+        // Either way it is kept, which counts it against the host's limit.
+        let digest = sources.keep(rendered.outline());
+        Ok(match rendered.holds_secrets() {
+            true => ProjectFile::Composed(rendered),
+            false => ProjectFile::File(digest),
+        })
+    }
+
+    pub fn holds_secrets(&self) -> bool {
+        matches!(self, ProjectFile::Composed(_))
     }
 
     pub fn digest(&self) -> Result<Digest, Diagnostic> {
@@ -217,6 +229,7 @@ impl ProjectFile {
             ProjectFile::Named(path) => {
                 Err(Diagnostic::new(format!("the plan does not hold `{path}`")))
             }
+            ProjectFile::Composed(_) => Err(Diagnostic::new("`src` cannot hold a secret")),
         }
     }
 }
@@ -232,6 +245,7 @@ impl Arg for ProjectFile {
             ("file", _) => String::read(inner.as_ref().clone()).map(ProjectFile::Named),
             (ProjectFile::FILE_TAG, Some(digest)) => Ok(ProjectFile::File(digest)),
             (ProjectFile::TREE_TAG, Some(digest)) => Ok(ProjectFile::Tree(digest)),
+            _ if value.holds_secrets() => Composed::read(value).map(ProjectFile::Composed),
             _ => Err(Mismatch::expected("a path in the project", &value)),
         }
     }
@@ -239,6 +253,7 @@ impl Arg for ProjectFile {
     fn write(self) -> Value {
         match self {
             ProjectFile::Named(path) => Value::Text(path),
+            ProjectFile::Composed(content) => content.write(),
             ProjectFile::File(digest) => Value::tagged(ProjectFile::FILE_TAG, digest.to_string()),
             ProjectFile::Tree(digest) => Value::tagged(ProjectFile::TREE_TAG, digest.to_string()),
         }

@@ -130,7 +130,7 @@ fn withhold_private_diffs(predictions: &mut [Prediction], diffs: Diffs) {
     for diff in details.flat_map(|detail| &mut Arc::make_mut(detail).diffs) {
         diff.private |=
             HostPath::new(&diff.path).ancestors().any(|path| closed.contains(&path.to_string()));
-        if diff.private && diffs != Diffs::All {
+        if diff.private && diffs != Diffs::All && diff.body != DiffBody::Secret {
             diff.body = DiffBody::Withheld;
         }
     }

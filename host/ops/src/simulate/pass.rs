@@ -30,6 +30,7 @@ pub fn run(scene: &Scene<'_>, cancelled: &BTreeSet<usize>) -> Result<Simulation,
     let predictions = Vec::with_capacity(scene.range.len());
     let simulation = Simulation { predictions, failed: None, warnings: Vec::new() };
     let mut pass = Pass { scene, model: Model::default(), needs: Needs::new(), simulation };
+    pass.seal_files();
     for position in scene.range.clone() {
         let prediction = match cancelled.contains(&position) {
             true => Prediction {
@@ -84,16 +85,31 @@ impl Pass<'_> {
         }
     }
 
+    /// Before any step, since one that comes first, or is all that runs, could show an old secret.
+    fn seal_files(&mut self) {
+        let users = self.scene.entries.iter().filter(|entry| !entry.record.secrets().is_empty());
+        for (operation, options) in users.filter_map(|entry| catalogue::decode(&entry.record).ok())
+        {
+            if let Some(path) = operation.secret_file() {
+                Host::new(self.scene.context, &mut self.model, &options, &mut self.needs)
+                    .seal(path);
+            }
+        }
+    }
+
     fn step(&mut self, position: usize) -> Prediction {
         let entry = &self.scene.entries[position];
         let runs = truth(self.scene, position, &|at| self.outcome(at));
         if entry.record.is_section() || runs == Truth::No {
             return idle(Outcome::SKIPPED);
         }
-        let (operation, options) = match catalogue::decode(&entry.record) {
+        let (operation, mut options) = match catalogue::decode(&entry.record) {
             Ok(decoded) => decoded,
             Err(error) => return self.fail(position, error, false),
         };
+        if let Err(error) = options.reveal(self.scene.context.answers) {
+            return self.fail(position, error, false);
+        }
         let mut host = Host::new(self.scene.context, &mut self.model, &options, &mut self.needs);
         // No pending step can make this work, so it is never merely conditional.
         if host.is_windows()
@@ -101,6 +117,8 @@ impl Pass<'_> {
         {
             return self.fail(position, error, options.ignore_errors);
         }
+        // A link that an earlier step makes may lead to another file by now.
+        operation.secret_file().into_iter().for_each(|path| host.seal(path));
         let result = host.check_privilege().and_then(|()| plan(entry, &*operation, &mut host));
         let (privilege, mut trace) = (host.privilege, Box::new(host.trace));
         let label = entry.record.label();

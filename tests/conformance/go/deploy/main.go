@@ -25,6 +25,7 @@ func main() {
 	arguments()
 	conditions()
 	scopes()
+	secrets()
 	runtime()
 }
 
@@ -36,6 +37,8 @@ func commit(mistake string) {
 		panic("no such luck") // mistake: crash
 	case "data":
 		host.Data[string]("absent") // mistake: data
+	case "secret":
+		fmt.Println(host.Secret("token")) // mistake: secret
 	case "typed":
 		files.Directory("d").Mode("rwx").Emit() // mistake: typed
 	default:
@@ -168,6 +171,14 @@ func scopes() {
 		say("outer scope")
 	})
 	say("no scope")
+}
+
+func secrets() {
+	token := host.Secret("token")
+	files.Put("secret-put").ContentSecret(plan.Compose("url=", token.Encoded(plan.URL), "\n")).Emit()
+	files.Template("files/secret.j2", "secret-template").Vars(map[string]any{"token": token}).Emit()
+	command := "{ printf '%s, ' \"$TOKEN\"; cat; } > secret-shell"
+	server.Shell(command).EnvSecret(map[string]plan.Secret{"TOKEN": token}).StdinSecret(token).Emit()
 }
 
 func runtime() {

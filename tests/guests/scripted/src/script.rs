@@ -3,6 +3,7 @@
 //! A step is a map. `op`, `fact`, `call` or `ask` names the call, a key that starts with `_` is an option, and the
 //! rest are arguments. `{"hex": "ff"}` stands for bytes. A condition is `{"changed": 0}` and the
 //! like, where the number counts the host's steps from 0. `@line` sets the source line.
+//! `{"@secret": "token"}` and the like stand for tagged values.
 
 use plan_sdk::{
     Condition, Step, Value, all, any, fact, host, info, modules, operation, project, section,
@@ -90,8 +91,21 @@ fn condition(value: &Value, emitted: &[Option<Step>]) -> Condition {
     }
 }
 
+fn with_tags(value: &Value) -> Value {
+    match value {
+        Value::List(items) => items.iter().map(with_tags).collect(),
+        Value::Map(entries) => match &entries[..] {
+            [(key, inner)] if key.starts_with('@') => {
+                Value::Tagged(key[1..].to_owned(), with_tags(inner).into())
+            }
+            _ => Value::Map(entries.iter().map(|(key, it)| (key.clone(), with_tags(it))).collect()),
+        },
+        other => other.clone(),
+    }
+}
+
 fn with_bytes(value: &Value) -> Value {
-    let Some(hex) = value["hex"].to::<Option<String>>() else { return value.clone() };
+    let Some(hex) = value["hex"].to::<Option<String>>() else { return with_tags(value) };
     let byte = |at: usize| u8::from_str_radix(&hex[at..at + 2], 16).expect("hex digits");
     Value::Bytes((0..hex.len()).step_by(2).map(byte).collect())
 }

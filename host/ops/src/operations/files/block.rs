@@ -8,7 +8,7 @@ use super::shared::lines::{Lines, check_anchors};
 use super::shared::place::check_validate;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
-use crate::schema::{Content, Pattern};
+use crate::schema::{Composed, Pattern};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -17,7 +17,7 @@ fields! {
         /// The file.
         path: HostPath => Write,
         /// The lines between the markers.
-        content: Option<Content> = None => Nothing,
+        content: Option<Composed> = None => Nothing,
         /// Whether the block should be there.
         present: bool = true => Nothing,
         /// The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers.
@@ -50,9 +50,7 @@ impl Operation for Block {
                 "`marker` must be one line with `{mark}` in it, and `begin` and `end` must differ",
             ));
         }
-        if self.lines().any(|line| markers.iter().any(|marker| line == marker.as_bytes())) {
-            return Err(Diagnostic::new("`content` must not hold the block's own markers"));
-        }
+        self.check_content(&self.content.as_ref().map(Composed::outline).unwrap_or_default())?;
         check_anchors(&self.insert_before, &self.insert_after)?;
         check_validate(&self.validate)
     }
@@ -61,11 +59,18 @@ impl Operation for Block {
         self.path.to_string()
     }
 
+    fn secret_file(&self) -> Option<&HostPath> {
+        self.content.as_ref()?.holds_secrets().then_some(&self.path)
+    }
+
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let content = self.content.as_ref().map(|content| host.reveal(content)).transpose()?;
+        let content = content.unwrap_or_default();
+        self.check_content(&content)?;
         let ending = host.line_ending();
         let missing = Missing::for_presence(self.present, self.create);
         Edit { path: &self.path, missing, validate: &self.validate, backup: self.backup }
-            .plan(host, |old| self.edit(old, ending))
+            .plan(host, |old| self.edit(old, &content, ending))
     }
 }
 
@@ -74,11 +79,20 @@ impl Block {
         [&self.begin, &self.end].map(|mark| self.marker.replace("{mark}", mark))
     }
 
-    fn lines(&self) -> impl Iterator<Item = &[u8]> {
-        self.content.iter().flat_map(|content| content.0.lines())
+    fn check_content(&self, content: &[u8]) -> Result<(), Diagnostic> {
+        let markers = self.markers();
+        if content.lines().any(|line| markers.iter().any(|marker| line == marker.as_bytes())) {
+            return Err(Diagnostic::new("`content` must not hold the block's own markers"));
+        }
+        Ok(())
     }
 
-    fn edit(&self, old: &[u8], ending: &[u8]) -> Result<(Vec<u8>, String), Diagnostic> {
+    fn edit(
+        &self,
+        old: &[u8],
+        content: &[u8],
+        ending: &[u8],
+    ) -> Result<(Vec<u8>, String), Diagnostic> {
         let [begin, end] = self.markers();
         let mut file = Lines::parse_or(old, ending)?;
         let what = match (find(&file, &begin, &end)?, self.present) {
@@ -89,8 +103,8 @@ impl Block {
             }
             (Some(block), true) => {
                 let inside = block.start + 1..block.end - 1;
-                if !file.lines[inside.clone()].iter().map(|line| line.text).eq(self.lines()) {
-                    file.splice(inside, self.lines());
+                if !file.lines[inside.clone()].iter().map(|line| line.text).eq(content.lines()) {
+                    file.splice(inside, content.lines());
                 }
                 "update the block"
             }
@@ -98,7 +112,7 @@ impl Block {
                 let at = file.insertion_point(&self.insert_before, &self.insert_after);
                 file.splice(
                     at..at,
-                    [begin.as_bytes()].into_iter().chain(self.lines()).chain([end.as_bytes()]),
+                    [begin.as_bytes()].into_iter().chain(content.lines()).chain([end.as_bytes()]),
                 );
                 "add the block"
             }

@@ -5,7 +5,7 @@ use super::shared::lines::{Lines, check_anchors};
 use super::shared::place::check_validate;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
-use crate::schema::{Content, Pattern};
+use crate::schema::{Composed, Pattern};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -16,7 +16,7 @@ fields! {
         /// The file.
         path: HostPath => Write,
         /// The line, without its ending. To remove lines, `pattern` alone will do.
-        line: Option<Content> = None => Nothing,
+        line: Option<Composed> = None => Nothing,
         /// Whether it should be there.
         present: bool = true => Nothing,
         /// A regular expression. Every line that it matches becomes `line`, or is removed.
@@ -40,11 +40,8 @@ impl Operation for Line {
             None if self.present || self.pattern.is_none() => {
                 return Err(Diagnostic::new("give a `line`"));
             }
-            Some(line) if line.0.contains(&b'\n') || line.0.ends_with(b"\r") => {
-                return Err(Diagnostic::new("`line` must not hold a line ending")
-                    .hint("files.block takes several lines"));
-            }
-            _ => {}
+            Some(line) => check_line(&line.outline())?,
+            None => {}
         }
         check_anchors(&self.insert_before, &self.insert_after)?;
         check_validate(&self.validate)
@@ -54,18 +51,36 @@ impl Operation for Line {
         self.path.to_string()
     }
 
+    fn secret_file(&self) -> Option<&HostPath> {
+        self.line.as_ref()?.holds_secrets().then_some(&self.path)
+    }
+
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let line = self.line.as_ref().map(|line| host.reveal(line)).transpose()?;
+        line.as_deref().map(check_line).transpose()?;
         let ending = host.line_ending();
         let missing = Missing::for_presence(self.present, self.create);
         Edit { path: &self.path, missing, validate: &self.validate, backup: self.backup }
-            .plan(host, |old| self.edit(old, ending))
+            .plan(host, |old| self.edit(old, line.as_deref(), ending))
     }
 }
 
+fn check_line(line: &[u8]) -> Result<(), Diagnostic> {
+    if line.contains(&b'\n') || line.ends_with(b"\r") {
+        return Err(Diagnostic::new("`line` must not hold a line ending")
+            .hint("files.block takes several lines"));
+    }
+    Ok(())
+}
+
 impl Line {
-    fn edit(&self, old: &[u8], ending: &[u8]) -> Result<(Vec<u8>, String), Diagnostic> {
+    fn edit(
+        &self,
+        old: &[u8],
+        wanted: Option<&[u8]>,
+        ending: &[u8],
+    ) -> Result<(Vec<u8>, String), Diagnostic> {
         let mut file = Lines::parse_or(old, ending)?;
-        let wanted = self.line.as_ref().map(|line| &line.0[..]);
         let pattern = self.pattern.as_ref().map(|pattern| pattern.for_file(old));
         let matches = |text: &[u8]| {
             Some(text) == wanted || pattern.as_ref().is_some_and(|pattern| pattern.is_match(text))

@@ -3,7 +3,7 @@ use plan_core::Diagnostic;
 use super::shared::place::{Upload, check_validate, complete_dest};
 use crate::catalogue::Operation;
 use crate::model::{Body, Host, Stop, WriteOptions};
-use crate::schema::{Content, Mode, Name, ProjectFile};
+use crate::schema::{Composed, Mode, Name, ProjectFile};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -16,7 +16,7 @@ fields! {
         /// A file of the project, of any size.
         src: Option<ProjectFile> = None => Nothing,
         /// The content itself, instead of `src`.
-        content: Option<Content> = None => Nothing,
+        content: Option<Composed> = None => Nothing,
         /// The owner, by name or id.
         user: Option<Name> = None => User,
         /// The group, by name or id.
@@ -52,10 +52,15 @@ impl Operation for Put {
         (is_private && self.content.is_some()).then_some("content")
     }
 
+    fn secret_file(&self) -> Option<&HostPath> {
+        self.content.as_ref()?.holds_secrets().then_some(&self.dest)
+    }
+
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let body = match &self.src {
-            Some(src) => Body::Blob(src.digest()?),
-            None => Body::bytes(self.content.as_ref().map_or(&[][..], |content| &content.0)),
+        let body = match (&self.src, &self.content) {
+            (Some(src), _) => Body::Blob(src.digest()?),
+            (None, Some(content)) => Body::bytes(host.reveal(content)?),
+            (None, None) => Body::bytes([]),
         };
         let Put { dest, user, group, mode, create_remote_dir, .. } = self;
         let options =

@@ -6,7 +6,7 @@ use super::shared::edit::{Edit, Missing};
 use super::shared::place::check_validate;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
-use crate::schema::{Content, Pattern};
+use crate::schema::{Composed, Content, Pattern};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -15,7 +15,7 @@ fields! {
         /// The file, which must exist.
         path: HostPath => Write,
         /// What each match becomes. With `pattern`, `$1` or `${name}` is a group and `$$` a dollar.
-        replace: Content => Nothing,
+        replace: Composed => Nothing,
         /// Literal text to look for. Where it already stands inside `replace`, it is left alone.
         find: Option<Content> = None => Nothing,
         /// A regular expression to look for instead. `^` and `$` match at each line.
@@ -34,7 +34,7 @@ impl Operation for Replace {
                 Err(Diagnostic::new("`find` must not be empty"))
             }
             (Some(_), None) => Ok(()),
-            (None, Some(pattern)) => check_groups(pattern, &self.replace.0),
+            (None, Some(pattern)) => check_groups(pattern, &self.replace.outline()),
             _ => Err(Diagnostic::new("give either `find` or `pattern`")),
         }?;
         check_validate(&self.validate)
@@ -44,7 +44,12 @@ impl Operation for Replace {
         self.path.to_string()
     }
 
+    fn secret_file(&self) -> Option<&HostPath> {
+        self.replace.holds_secrets().then_some(&self.path)
+    }
+
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let with = self.replace.pieces(host.context.answers)?;
         let mut settles = true;
         let edit = Edit {
             path: &self.path,
@@ -53,8 +58,8 @@ impl Operation for Replace {
             backup: self.backup,
         };
         edit.plan(host, |old| {
-            let (new, count) = self.apply(old);
-            settles = new == old || self.apply(&new).0 == new;
+            let (new, count) = self.apply(old, &with);
+            settles = new == old || self.apply(&new, &with).0 == new;
             Ok((new, format!("replace {}", text::count(count, "occurrence"))))
         })?;
         if !settles {
@@ -67,18 +72,24 @@ impl Operation for Replace {
 }
 
 impl Replace {
-    fn apply(&self, old: &[u8]) -> (Vec<u8>, usize) {
-        let with = &self.replace.0[..];
+    /// A `$` in a piece that comes from a secret names no group.
+    fn apply(&self, old: &[u8], pieces: &[(Vec<u8>, bool)]) -> (Vec<u8>, usize) {
         if let Some(pattern) = self.pattern.as_ref().map(|pattern| pattern.for_file(old)) {
             let mut count = 0;
             let new = pattern.replace_all(old, |found: &Captures<'_>| {
                 let mut replacement = Vec::new();
-                found.expand(with, &mut replacement);
+                for (piece, is_secret) in pieces {
+                    match is_secret {
+                        true => replacement.extend(piece),
+                        false => found.expand(piece, &mut replacement),
+                    }
+                }
                 count += usize::from(replacement != found[0]);
                 replacement
             });
             return (new.into_owned(), count);
         }
+        let with = &bstr::concat(pieces.iter().map(|(piece, _)| piece))[..];
         let find = self.find.as_ref().map_or(&[][..], |find| &find.0);
         let parts: Vec<&[u8]> =
             if with.contains_str(find) { old.split_str(with).collect() } else { vec![old] };

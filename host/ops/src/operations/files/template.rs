@@ -2,7 +2,7 @@ use plan_core::{Diagnostic, Map};
 
 use super::shared::place::{Upload, check_validate, complete_dest};
 use crate::catalogue::Operation;
-use crate::model::{Body, Host, Stop, WriteOptions};
+use crate::model::{Host, Stop, WriteOptions};
 use crate::schema::{Mode, Name, ProjectFile};
 use crate::{HostPath, Sources};
 
@@ -44,6 +44,14 @@ impl Operation for Template {
         self.dest.to_string()
     }
 
+    fn withheld(&self) -> Option<&'static str> {
+        self.src.holds_secrets().then_some("src")
+    }
+
+    fn secret_file(&self) -> Option<&HostPath> {
+        self.src.holds_secrets().then_some(&self.dest)
+    }
+
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let Template { dest, user, group, mode, create_remote_dir, .. } = self;
         let options =
@@ -56,6 +64,7 @@ impl Operation for Template {
             create_remote_dir: *create_remote_dir,
             options,
         };
-        upload.plan(host, Body::Blob(self.src.digest()?))
+        let body = host.body_of(&self.src)?;
+        upload.plan(host, body)
     }
 }

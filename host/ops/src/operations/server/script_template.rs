@@ -39,6 +39,10 @@ impl Operation for ScriptTemplate {
         self.title.clone().unwrap_or_default()
     }
 
+    fn withheld(&self) -> Option<&'static str> {
+        self.src.holds_secrets().then_some("src")
+    }
+
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let ScriptTemplate { src, args, creates, unless, only_if, .. } = self;
         ScriptRun { src, args, creates, unless, only_if }.plan(host)

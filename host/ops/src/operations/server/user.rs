@@ -7,7 +7,7 @@ use super::shared::keys::{self, Goal, KeyFile};
 use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Account, Attributes, Host, Owner, Stop, Table};
-use crate::schema::Name;
+use crate::schema::{Composed, Name};
 
 fields! {
     /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
@@ -49,7 +49,7 @@ fields! {
         /// The GECOS field, such as a full name.
         comment: Option<String> = None => Nothing,
         /// A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
-        password: Option<String> = None => Login,
+        password: Option<Composed> = None => Login,
     }
 }
 
@@ -61,9 +61,10 @@ impl Operation for User {
             groups.dedup();
             groups.iter().try_for_each(|group| check_name("groups", group))?;
         }
+        let password = self.password.as_ref().map(|password| text::from_bytes(&password.outline()));
         let (paths, texts) = (
             [("home", &self.home), ("shell", &self.shell)],
-            [("comment", &self.comment), ("password", &self.password)],
+            [("comment", &self.comment), ("password", &password)],
         );
         let has =
             |value: &Option<String>, test: fn(&str) -> bool| value.as_deref().is_some_and(test);
@@ -77,10 +78,7 @@ impl Operation for User {
         if let Some((name, _)) = paths.iter().find(|(_, path)| has(path, |p| !p.starts_with('/'))) {
             return Err(Diagnostic::new(format!("`{name}` must be an absolute path")));
         }
-        if has(&self.password, |hash| !is_hash(hash)) {
-            return Err(Diagnostic::new("`password` must be a hash, not the password itself")
-                .hint("`openssl passwd -6` makes one"));
-        }
+        self.password.as_ref().and_then(Composed::plain).map(as_hash).transpose()?;
         match &mut self.public_keys {
             Some(keys) => keys::normalise(keys),
             None if self.delete_keys => Err(Diagnostic::new("`delete_keys` needs `public_keys`")
@@ -128,9 +126,10 @@ impl Operation for User {
 
 impl User {
     fn gives_only_groups(&self) -> bool {
-        let texts = [&self.home, &self.shell, &self.comment, &self.password];
+        let texts = [&self.home, &self.shell, &self.comment];
         (self.group.is_some() || self.groups.is_some())
             && texts.iter().all(|text| text.is_none())
+            && self.password.is_none()
             && self.uid.is_none()
             && self.public_keys.is_none()
             && !self.system
@@ -327,7 +326,9 @@ impl User {
     }
 
     fn ensure_password(&self, host: &mut Host<'_>, is_new: bool) -> Result<(), Stop> {
-        let Some(hash) = &self.password else { return Ok(()) };
+        let Some(password) = &self.password else { return Ok(()) };
+        let password = host.reveal(password)?;
+        let hash = as_hash(&password)?;
         let (key, name) = (format!("password:{}", self.user), &self.user);
         let digest = |hash: &str| Value::from(Digest::of(hash.as_bytes()).to_string());
         let current = match host.assumed(&key) {
@@ -350,6 +351,14 @@ impl User {
         }
         Ok(())
     }
+}
+
+fn as_hash(password: &[u8]) -> Result<&str, Diagnostic> {
+    let fits = |text: &&str| is_hash(text) && !text.contains(|c: char| c == ':' || c.is_control());
+    str::from_utf8(password).ok().filter(fits).ok_or_else(|| {
+        Diagnostic::new("`password` must be a hash, not the password itself")
+            .hint("`openssl passwd -6` makes one")
+    })
 }
 
 /// Such as `$6$salt$digest`. A `!` before it locks the account.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::UNIX_EPOCH;
 
 use plan_sdk::{
-    Value, all, any, debug, fact, facts, fail, files, host, info, map, now, operation, project,
-    scope, section, server, warn,
+    Encoding, Value, all, any, compose, debug, fact, facts, fail, files, host, info, map, now,
+    operation, project, scope, section, server, warn,
 };
 
 plan_sdk::deploy!(|| {
@@ -17,6 +17,7 @@ plan_sdk::deploy!(|| {
     arguments();
     conditions();
     scopes();
+    secrets();
     runtime();
 });
 
@@ -25,6 +26,7 @@ fn make(mistake: &str) {
         "fail" => fail("no such luck"),                 // mistake: fail
         "crash" => panic!("no such luck"),              // mistake: crash
         "data" => drop(host::data::<String>("absent")), // mistake: data
+        "secret" => say(format!("{}", host::secret("token"))), // mistake: secret
         "typed" => drop(files::directory("d").mode("rwx").emit()), // mistake: typed
         _ => drop(operation("files.directory").arg("onwer", "x").emit()), // mistake: untyped
     }
@@ -155,6 +157,14 @@ fn scopes() {
         say("outer scope".to_owned());
     });
     say("no scope".to_owned());
+}
+
+fn secrets() {
+    let token = host::secret("token");
+    files::put("secret-put").content(compose!["url=", token.encoded(Encoding::Url), "\n"]).emit();
+    files::template("files/secret.j2", "secret-template").vars(map! { "token" => &token }).emit();
+    let command = "{ printf '%s, ' \"$TOKEN\"; cat; } > secret-shell";
+    server::shell(command).env([("TOKEN", &token)]).stdin(&token).emit();
 }
 
 fn runtime() {

@@ -23,26 +23,34 @@ pub struct ScriptRun<'a> {
 
 impl ScriptRun<'_> {
     pub fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let digest = self.src.digest()?;
-        if host.blobs().size(digest)? > LARGEST {
+        let body = host.body_of(self.src)?;
+        if host.size(&body)? > Some(LARGEST) {
             let error =
                 Diagnostic::new(format!("the script is larger than {}", text::size(LARGEST)));
             return Err(error
                 .hint("upload it with `files.put`, and run it with `server.shell`")
                 .into());
         }
-        let script = host.blobs().read(digest)?;
+        let script = host.read(&HostPath::new("the script"), &body)?;
         if host.is_windows() {
             let (command, input) = windows::script::project_script(&script, self.args)?;
             self.shell(command)?.plan(host)?;
             host.prepend_input(&input);
             return Ok(());
         }
-        let interpreter = match interpreter(&script) {
+        // The interpreter stands in a command line, so no secret may have a say in it.
+        let outline = match self.src {
+            ProjectFile::Composed(content) => Some(content.outline()),
+            _ => None,
+        };
+        let interpreter = match interpreter(outline.as_deref().unwrap_or(&script)) {
             // It may be for Windows.
             Err(_) if host.context.answers.is_offline() => return Err(Stop::Need),
             interpreter => interpreter?,
         };
+        if outline.is_some() && self::interpreter(&script)? != interpreter {
+            return Err(Stop::error("a script's `#!` line cannot hold a secret"));
+        }
         // The script comes first on stdin, and the step's own input after it.
         let command = format!(
             "d=$(mktemp -d) || exit; trap 'rm -rf \"$d\"' EXIT; trap 'exit 1' HUP INT TERM; \

@@ -1,10 +1,16 @@
 //! Jinja templates, parsed once for all hosts.
 
-use std::io;
+mod secrets;
 
-use minijinja::value::{Kwargs, Object};
+use std::io;
+use std::sync::Arc;
+
+use minijinja::value::Object;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
-use plan_core::{Diagnostic, Map, Value, shell, text};
+use plan_core::{Diagnostic, Map, Value, secrets_in, text};
+
+use self::secrets::{Slot, Slots};
+use crate::schema::{Arg, Composed};
 
 /// Instructions, enough for a million lines of output.
 const FUEL: u64 = 50_000_000;
@@ -31,25 +37,32 @@ impl Templates {
         environment
             .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         environment.set_formatter(|output, state, value| {
+            if let Some(slot) = value.downcast_object_ref::<Slot>() {
+                return Ok(output.write_str(&slot.mark())?);
+            }
             match value.downcast_object_ref::<Unavailable>() {
                 Some(Unavailable(why)) => Err(Error::new(ErrorKind::InvalidOperation, why.clone())),
                 None => minijinja::escape_formatter(output, state, value),
             }
         });
-        environment.add_filter("quote", |word: String, _: Kwargs| shell::quote(word));
+        secrets::add_filters(&mut environment);
         Templates { environment }
     }
 
-    pub fn render(&self, name: &str, variables: Map) -> Result<Vec<u8>, Diagnostic> {
+    pub fn render(&self, name: &str, variables: Map) -> Result<Composed, Diagnostic> {
+        let slots = (!secrets_in([&variables]).is_empty()).then(|| Slots::new(&variables));
         let mut output = Bounded(Vec::new());
         let template = self.environment.get_template(name).map_err(|error| self.explain(&error))?;
         template
-            .render_captured_to(convert(Value::Map(variables)), &mut output)
+            .render_captured_to(convert(Value::Map(variables), slots.as_ref()), &mut output)
             .map_err(|error| self.explain(&error))?;
         if let Some(why) = Unavailable::leaked(&output.0) {
             return Err(Diagnostic::new(format!("{name}: {why}")));
         }
-        Ok(output.0)
+        match slots {
+            Some(slots) => slots.compose(&output.0).map_err(|error| error.context(name)),
+            None => Ok(output.0.into()),
+        }
     }
 
     /// An error in an included template is the source of the including one's.
@@ -70,9 +83,7 @@ impl Templates {
                 format!("`{}` is undefined", text::shorten(culprit, 80))
             }
             (ErrorKind::OutOfFuel, ..) => "the template ran for too long".to_owned(),
-            (ErrorKind::WriteFailure, ..) => {
-                format!("the template made more than {}", text::size(LARGEST_OUTPUT as u64))
-            }
+            (ErrorKind::WriteFailure, ..) => too_large(),
             (ErrorKind::InvalidOperation | ErrorKind::TemplateNotFound, Some(detail), _) => {
                 detail.to_owned()
             }
@@ -84,6 +95,10 @@ impl Templates {
             None => Diagnostic::new(cause),
         }
     }
+}
+
+fn too_large() -> String {
+    format!("the template made more than {}", text::size(LARGEST_OUTPUT as u64))
 }
 
 /// A value that the inventory could not supply. It is an error only where it is used.
@@ -101,12 +116,13 @@ impl Unavailable {
 }
 
 impl Object for Unavailable {
-    fn render(self: &std::sync::Arc<Self>, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    fn render(self: &Arc<Self>, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{0}{1}{0}", Unavailable::MARK, self.0)
     }
 }
 
-fn convert(value: Value) -> minijinja::Value {
+fn convert(value: Value, slots: Option<&Arc<Slots>>) -> minijinja::Value {
+    let convert = |value: Value| convert(value, slots);
     match value {
         Value::Null => ().into(),
         Value::Bool(value) => value.into(),
@@ -116,6 +132,16 @@ fn convert(value: Value) -> minijinja::Value {
         Value::Bytes(bytes) => minijinja::Value::from_bytes(bytes),
         Value::List(items) => items.into_iter().map(convert).collect(),
         Value::Map(map) => map.into_iter().map(|(key, value)| (key, convert(value))).collect(),
+        Value::Tagged(ref tag, _) if Composed::has_tag(tag) => match Composed::read(value) {
+            Ok(content) => match slots.filter(|_| content.holds_secrets()) {
+                Some(slots) => minijinja::Value::from_object(slots.add(content)),
+                None => convert(content.write()),
+            },
+            Err(mismatch) => minijinja::Value::from_object(Unavailable(format!(
+                "a variable {}",
+                mismatch.problem
+            ))),
+        },
         Value::Tagged(tag, inner) => minijinja::Value::from_object(Unavailable(match *inner {
             Value::Text(why) if tag == "unavailable" => why,
             _ => format!("a `{tag}` value cannot be used in a template"),

@@ -1,0 +1,49 @@
+//! Secrets' values, and the files that hold them. Such a file is sealed: no step shows its
+//! content, old or new, or keeps a digest of it.
+
+use std::borrow::Cow;
+
+use plan_core::Diagnostic;
+
+use super::{Attributes, Body, Follow, Host, Node, Place, Stop, Want};
+use crate::HostPath;
+use crate::schema::{Composed, Mode, ProjectFile};
+
+impl Host<'_> {
+    /// No reason, warning or error may quote the result.
+    pub fn reveal<'c>(&self, content: &'c Composed) -> Result<Cow<'c, [u8]>, Diagnostic> {
+        content.reveal(self.context.answers)
+    }
+
+    /// The content of a project file or a rendered template.
+    pub fn body_of(&self, file: &ProjectFile) -> Result<Body, Stop> {
+        Ok(match file {
+            ProjectFile::Composed(content) => Body::bytes(self.reveal(content)?),
+            stored => Body::Blob(stored.digest()?),
+        })
+    }
+
+    /// A path that cannot be resolved is sealed as it is written. Its own step reports why.
+    pub(crate) fn seal(&mut self, path: &HostPath) {
+        let place = self.locate(path, Follow::Yes, Want::Nothing);
+        self.model.sealed.insert(place.map_or_else(|_| path.clone(), |place| place.path));
+    }
+
+    pub(super) fn is_sealed(&self, path: &HostPath) -> bool {
+        self.model.sealed.contains(path)
+    }
+
+    /// A new file for a secret is its owner's alone, unless the step gives a mode.
+    pub(super) fn close_new_file(&self, place: &Place, attributes: &Attributes) -> Attributes {
+        let closed = place.node.is_none() && self.is_sealed(&place.path) && !self.is_windows();
+        attributes.with_mode(attributes.mode.or(closed.then_some(Mode(0o600))))
+    }
+
+    pub(super) fn warn_if_exposed(&mut self, path: &HostPath, node: &Node, given: &Attributes) {
+        let is_open = !node.keeps_others_out() && !self.was_private(path);
+        if self.is_sealed(path) && is_open && given.mode.is_none() && !self.is_windows() {
+            let warning = format!("{path} holds a secret, and any user of the host can read it");
+            self.warn(Diagnostic::new(warning).hint("give the file a `mode`, such as \"600\""));
+        }
+    }
+}
