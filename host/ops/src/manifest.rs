@@ -63,6 +63,10 @@ pub struct Excludes {
 
 impl Excludes {
     pub fn new(patterns: &[String]) -> Result<Excludes, Diagnostic> {
+        Excludes::build(patterns, false)
+    }
+
+    pub(crate) fn build(patterns: &[String], any_case: bool) -> Result<Excludes, Diagnostic> {
         let invalid =
             |error: globset::Error| Diagnostic::new(format!("`exclude` is not valid: {error}"));
         let (mut anything, mut folders) = (GlobSetBuilder::new(), GlobSetBuilder::new());
@@ -72,8 +76,11 @@ impl Excludes {
                 true => body.trim_start_matches("./").trim_start_matches('/').to_owned(),
                 false => format!("**/{body}"),
             };
-            let glob =
-                GlobBuilder::new(&rooted).literal_separator(true).build().map_err(invalid)?;
+            let glob = GlobBuilder::new(&rooted)
+                .literal_separator(true)
+                .case_insensitive(any_case)
+                .build()
+                .map_err(invalid)?;
             if pattern.ends_with('/') { &mut folders } else { &mut anything }.add(glob);
         }
         let (anything, folders) =

@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
+use plan_test_hosts::{DefaultShell, Sshd};
+
 use super::puppet;
 use crate::support::*;
 
@@ -194,4 +196,26 @@ fn a_carried_file_cannot_be_unpacked_outside_the_modules_folder() {
         world.module_steps(json!([])).allow("").plan(&[]).exits(2).says("a file with the bad name");
         assert!(!world.has("planted"));
     }
+}
+
+#[test]
+fn a_grant_on_windows_covers_every_spelling_of_its_folder_and_no_more() {
+    let world = World::over(Sshd::windows(DefaultShell::Cmd));
+    world.write("C:/Other/private", "").write("C:/App/own", "");
+    symlink("../Other", world.path("C:/App/door")).unwrap();
+    let put = |dest: &str| {
+        let steps = json!([{ "op": "files.put", "dest": dest, "content": "x" }]);
+        json!({ "ssh_shell": "powershell", "steps": [{ "call": "m.run", "steps": steps }] })
+    };
+    world.allow("operations = ['*']\nwrite = ['c:/app']").hosts(json!({
+        "inside": put(r"C:\App\new"),
+        "dots": put(r"C:\App\..\Other\new"),
+        "link": put(r"C:\App\door\new"),
+    }));
+    let json = world.plan(&["--json"]).exits(1).json();
+    assert_eq!(json["steps"][0]["change"], json!(["inside"]));
+    let failures = json["failures"].as_array().unwrap();
+    let refused =
+        |it: &&Value| it["message"].as_str().unwrap().contains(r"may not write `C:\Other\new`");
+    assert_eq!(failures.iter().filter(refused).count(), 2, "{failures:?}");
 }

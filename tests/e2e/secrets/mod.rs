@@ -27,7 +27,7 @@ fn put(dest: &str, content: Value) -> Value {
 }
 
 /// Defines each as a command that prints it from a file outside the project.
-fn define(world: &World, secrets: &[(&str, &str)]) {
+pub fn define(world: &World, secrets: &[(&str, &str)]) {
     let mut settings = "[secrets]\n".to_owned();
     fs::create_dir_all(world.scratch("values")).unwrap();
     for (name, value) in secrets {

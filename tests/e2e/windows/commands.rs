@@ -67,6 +67,8 @@ fn commands_and_scripts_get_their_text_unchanged_and_on_no_command_line() {
     let script = "param([string]$Text, [switch]$Loud)\r\nSet-Content script.txt \"é|$Text|$Loud|$(@($input) -join ',')\"\r\n";
     let lines = r#"Get-Process | ForEach-Object CommandLine | Set-Content lines.txt
 Set-Content seen.txt "$env:TOKEN|$([Console]::In.ReadToEnd())" # in-the-source"#;
+    let [env, input] = ["env", "input"].map(|name| format!("in-the-{name} {AWKWARD}"));
+    crate::secrets::define(&world, &[("env", &env), ("input", &input)]);
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     world.add_to_project("setup.ps1", utf16(script)).write(home("sub dir/kept"), "");
     steps(
@@ -74,7 +76,7 @@ Set-Content seen.txt "$env:TOKEN|$([Console]::In.ReadToEnd())" # in-the-source"#
         json!([
             {
                 "op": "server.shell", "commands": lines, "creates": "seen.txt", "_chdir": r"~\sub dir",
-                "_env": { "TOKEN": format!("in-the-env {AWKWARD}") }, "_stdin": format!("in-the-input {AWKWARD}"),
+                "_env": { "TOKEN": { "@secret": "env" } }, "_stdin": { "@secret": "input" },
             },
             { "op": "server.script", "src": "setup.ps1", "args": ["-Loud", "-Text", AWKWARD], "_stdin": "x\r\ny\n", "creates": "script.txt" },
             with(shell("throw 'ran'"), "unless", "Test-Path script.txt"),
@@ -85,6 +87,7 @@ Set-Content seen.txt "$env:TOKEN|$([Console]::In.ReadToEnd())" # in-the-source"#
             failing(with(shell("1"), "_chdir", r"C:\nowhere")),
             failing(json!({ "op": "server.wait", "port": listener.local_addr().unwrap().port(), "listening": false, "within": 1 })),
             { "op": "server.wait", "port": listener.local_addr().unwrap().port() },
+            { "op": "files.put", "dest": "token", "content": { "@secret": "env" } },
         ]),
     );
     let run = world
@@ -95,10 +98,13 @@ Set-Content seen.txt "$env:TOKEN|$([Console]::In.ReadToEnd())" # in-the-source"#
         .says("stderr: err")
         .says("Missing")
         .says(r"cannot enter the working folder C:\nowhere")
-        .says("did not close within 1 s");
+        .says("did not close within 1 s")
+        .says(r"C:\Users\tester\token will hold a secret")
+        .never_says("in-the-env");
+    assert_eq!(world.read(home("token")), env);
     assert_eq!(
         run.results(),
-        "changed changed unchanged unchanged changed failed failed failed failed unchanged"
+        "changed changed unchanged unchanged changed failed failed failed failed unchanged changed"
     );
     assert_eq!(
         world.read(home("sub dir/seen.txt")),
@@ -107,6 +113,14 @@ Set-Content seen.txt "$env:TOKEN|$([Console]::In.ReadToEnd())" # in-the-source"#
     assert_eq!(world.read(home("script.txt")), format!("é|{AWKWARD}|True|x,y\n"));
     let lines = world.read(home("sub dir/lines.txt"));
     assert!(lines.contains("PLAN_LAUNCHER") && !lines.contains("in-the-"), "{lines}");
+}
+
+#[test]
+fn exec_passes_words_as_they_are() {
+    let world = windows();
+    let mut exec = world.hosts(json!({ "host": {} })).command();
+    exec.args(["exec", "-i"]).arg(world.scratch("inventory.json"));
+    Run::of(exec.args(["--", "Write-Output", AWKWARD])).ok().says(AWKWARD);
 }
 
 #[test]

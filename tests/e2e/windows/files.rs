@@ -48,8 +48,7 @@ fn the_files_family_converges_with_windows_paths_and_line_endings() {
     let plan =
         world.plan(&["--diff-private", "--stats"]).ok().says(r"create C:\New\Sub").says("+y=2");
     assert_eq!(snapshot(&world.sshd().drive()), before);
-    let trips: u32 = plan.stderr.rsplit("round trips: ").next().unwrap().trim().parse().unwrap();
-    assert!(trips <= 6, "{plan}");
+    assert!(plan.round_trips() <= 6, "{plan}");
 
     assert_eq!(world.converge(), ["changed"; 15].join(" "));
     for (name, content) in [
@@ -133,7 +132,13 @@ fn a_sync_does_not_remove_a_name_that_differs_only_in_case() {
         .write("C:/site/stray", "");
     steps(
         &world,
-        json!([{ "op": "files.sync", "src": "site", "dest": r"C:\site", "delete": true }]),
+        json!([{ "op": "files.sync", "src": "site", "dest": r"C:\site", "delete": true, "exclude": "*.log" }]),
     );
-    world.plan(&[]).ok().says(r"remove C:\site\stray").never_says("INDEX");
+    world
+        .write("C:/site/APP.LOG", "")
+        .plan(&[])
+        .ok()
+        .says(r"remove C:\site\stray")
+        .never_says("INDEX")
+        .never_says("APP");
 }

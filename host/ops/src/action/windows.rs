@@ -76,7 +76,7 @@ fn write(write: &Write, unique: &str, small: &dyn Fn(Digest) -> Option<Vec<u8>>)
     let verify =
         |algorithm: &str, hex: &str| on("Assert-Hash", &draft).texts([algorithm, hex]).line();
     let streamed = |digest: &Digest, payload| {
-        (on("Receive-Draft", &draft).line() + &verify("SHA256", &digest.to_string()), Some(payload))
+        (on("Receive-Draft", &draft).text(digest.to_string()).line(), Some(payload))
     };
     let (fill, payload) = match body {
         Body::Bytes(bytes, _) if bytes.len() as u64 <= Write::INLINE => inline(bytes),

@@ -82,7 +82,7 @@ impl Host<'_> {
         }
         let attributes = &self.close_new_file(place, attributes);
         let (node, ownership) = self.new_node(place, Kind::File(body.clone()), attributes)?;
-        self.warn_if_exposed(&place.path, &node, attributes);
+        self.warn_if_exposed(place, &node, attributes);
         let private =
             self.is_sealed(&place.path) || self.was_private(&place.path) || node.keeps_others_out();
         self.note_diff(&place.path, old.map(|(old, _)| old), &body, private)?;

@@ -35,13 +35,18 @@ impl Host<'_> {
 
     /// A new file for a secret is its owner's alone, unless the step gives a mode.
     pub(super) fn close_new_file(&self, place: &Place, attributes: &Attributes) -> Attributes {
-        let closed = place.node.is_none() && self.is_sealed(&place.path) && !self.is_windows();
+        let closed = place.node.is_none() && self.is_sealed(&place.path);
         attributes.with_mode(attributes.mode.or(closed.then_some(Mode(0o600))))
     }
 
-    pub(super) fn warn_if_exposed(&mut self, path: &HostPath, node: &Node, given: &Attributes) {
+    pub(super) fn warn_if_exposed(&mut self, place: &Place, node: &Node, given: &Attributes) {
+        let path = &place.path;
+        if self.is_windows() && self.is_sealed(path) && place.node.is_none() {
+            let warning = format!("{path} will hold a secret, and get its folder's permissions");
+            self.warn(Diagnostic::new(warning).hint("make sure that the folder keeps others out"));
+        }
         let is_open = !node.keeps_others_out() && !self.was_private(path);
-        if self.is_sealed(path) && is_open && given.mode.is_none() && !self.is_windows() {
+        if self.is_sealed(path) && is_open && given.mode.is_none() {
             let warning = format!("{path} holds a secret, and any user of the host can read it");
             self.warn(Diagnostic::new(warning).hint("give the file a `mode`, such as \"600\""));
         }

@@ -107,9 +107,11 @@ function New-Draft([string]$draft, [string]$given) {
 
 function Write-Draft([string]$draft, [byte[]]$content) { [IO.File]::WriteAllBytes((Get-Native $draft), $content) }
 
-function Receive-Draft([string]$draft) {
+# The complaint shows no digest, which would let someone guess a secret.
+function Receive-Draft([string]$draft, [string]$digest) {
   $stream = [IO.File]::OpenWrite((Get-Native $draft))
   try { Receive-Upload $stream } finally { $stream.Dispose() }
+  if ((Get-Hash (Open-Shared (Get-Native $draft)) SHA256) -ne $digest) { Stop-Script 195 'what arrived is not what was planned' }
 }
 
 function Copy-Draft([string]$draft, [string]$given) { [IO.File]::Copy((Get-Native $given), (Get-Native $draft), $true) }

@@ -43,7 +43,8 @@ impl Operation for SyncTree {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let SyncTree { dest, user, group, mode, dir_mode, .. } = self;
-        let delete_except = self.delete.then(|| Excludes::new(&self.exclude)).transpose()?;
+        let delete_except =
+            self.delete.then(|| Excludes::build(&self.exclude, host.is_windows())).transpose()?;
         Tree {
             manifest: self.src.digest()?,
             dest,
