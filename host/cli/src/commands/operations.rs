@@ -3,7 +3,7 @@
 use plan_core::Diagnostic;
 use plan_ops::Options;
 use plan_ops::catalogue::{self, FACTS, OPERATIONS};
-use plan_ops::schema::{Field, Fields, Shape};
+use plan_ops::schema::{Capability, Field, Fields, Shape};
 
 use crate::args::OperationsArgs;
 use crate::{Exit, terminal};
@@ -43,7 +43,9 @@ fn describe(title: &str, shape: &Shape) -> String {
         let default = field.default_text().map(|text| format!(" = {text}")).unwrap_or_default();
         let required = if field.default.is_none() { ", required" } else { "" };
         let doc: String = field.doc.lines().map(|line| format!("     {line}\n")).collect();
-        format!("  {}: {}{default}{required}\n{doc}", field.name, field.described_type())
+        let grant = field.capability.and_then(Capability::grant);
+        let grant = grant.map(|grant| format!("     A module needs: {grant}\n")).unwrap_or_default();
+        format!("  {}: {}{default}{required}\n{doc}{grant}", field.name, field.described_type())
     };
     format!("{title}\n\n{}\n{}", shape.doc, shape.fields.iter().map(field).collect::<String>())
 }

@@ -38,3 +38,29 @@ pub enum Capability {
     /// Input for commands.
     Stdin,
 }
+
+impl Capability {
+    /// What a module must be granted, in the words of `plan.toml`.
+    pub fn grant(self) -> Option<&'static str> {
+        Some(match self {
+            Capability::Nothing => return None,
+            Capability::Read => "read",
+            Capability::Write => "write",
+            Capability::LinkTarget => "read or write",
+            Capability::Mode => "setuid, for that bit or setgid",
+            Capability::User => "users",
+            Capability::Group => "groups",
+            Capability::Package => "packages",
+            Capability::AllPackages => r#"packages = ["*"]"#,
+            Capability::Service => "services",
+            Capability::Url => "urls",
+            Capability::Sysctl => r#"commands = ["*"], outside net.* and vm.*"#,
+            Capability::Command => "commands",
+            Capability::Code => r#"commands = ["*"]"#,
+            Capability::Login => "logins",
+            Capability::Privilege | Capability::RunsAs => "privilege",
+            Capability::Env => "env",
+            Capability::Stdin => "stdin",
+        })
+    }
+}
