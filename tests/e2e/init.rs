@@ -49,7 +49,7 @@ fn the_printed_command_works(language: &str) {
     let (line, project) = (printed.lines().last().unwrap(), scratch.path().join("my site"));
     let first = type_in(scratch.path(), line).ok().says("1 (@local)").never_says("warning");
     let settings = fs::read_to_string(project.join("plan.toml")).unwrap();
-    assert_eq!(settings, "format = 1\n\n[project]\nname = \"my site\"\n");
+    assert!(settings.starts_with("format = 1\n\n[project]\nname = \"my site\"\n\n[defaults]\n"));
 
     // A fresh clone has no `.plan/`.
     assert!(fs::read_to_string(project.join(".gitignore")).unwrap().contains("/.plan/\n"));

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use plan_engine::{Share, Strategy};
 
 use crate::config::{LimitSettings, parse_duration};
@@ -17,8 +17,9 @@ use crate::config::{LimitSettings, parse_duration};
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true
 )]
-#[command(arg_required_else_help = true, max_term_width = 100)]
+#[command(max_term_width = 100)]
 #[command(after_help = "Examples:
+  plan init shop --lang python && cd shop && plan
   plan ./deploy -i hosts.yml --diff
   plan ./deploy -i hosts.yml --out release.plan && plan apply release.plan
 
@@ -26,6 +27,9 @@ Exit status: 0 done; 1 a host or step failed; 2 bad usage or input; 3 changes pe
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// Ignore [defaults] in plan.toml
+    #[arg(long, global = true)]
+    pub no_defaults: bool,
     #[command(flatten)]
     pub plan: PlanArgs,
 }
@@ -52,12 +56,25 @@ pub enum Command {
     Operations(OperationsArgs),
     /// Keep the project's secrets in an encrypted file
     Secret(crate::commands::secret::SecretArgs),
+    /// Print a script that completes `plan` in a shell
+    #[command(after_help = "Examples:
+  plan completions bash > ~/.local/share/bash-completion/completions/plan
+  plan completions fish > ~/.config/fish/completions/plan.fish")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Examples:
+  plan man | man -l -
+  plan man --out ~/.local/share/man/man1")]
+    Man {
+        /// Write a page for each command into this folder instead
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]
 pub struct PlanArgs {
-    /// A .wasm file, or source that `plan` builds. It has a `/` or a `.` in it
-    #[arg(required = true)]
+    /// A .wasm file, or source that `plan` builds. It has a `/` or a `.` in it [default: from plan.toml]
     pub deploy: Option<PathBuf>,
     /// Connect to nothing. Steps that need the host are conditional
     #[arg(long)]
@@ -77,10 +94,14 @@ pub struct PlanArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  plan apply ./deploy -i hosts.yml --limit web
+  plan apply --batch 1,25% --max-failures 0
+  plan apply release.plan --yes")]
 pub struct ApplyArgs {
-    /// A deploy, or a plan that `--out` saved
+    /// A deploy, or a plan that `--out` saved [default: the deploy in plan.toml]
     #[arg(value_name = "DEPLOY|FILE")]
-    pub target: PathBuf,
+    pub deploy: Option<PathBuf>,
     /// Do not ask first
     #[arg(short, long)]
     pub yes: bool,
@@ -134,6 +155,9 @@ pub struct ExecArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  plan show release.plan --diff
+  plan show release.plan --format html > plan.html")]
 pub struct ShowArgs {
     /// A plan that `--out` saved
     pub file: PathBuf,
@@ -145,6 +169,9 @@ pub struct ShowArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  plan inventory -i hosts.yml --limit 'web:!web-3'
+  plan inventory -i inventory.py --origins")]
 pub struct InventoryArgs {
     /// Show where each value was set, and what it overrode
     #[arg(long)]
@@ -157,6 +184,8 @@ pub struct InventoryArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:
+  plan init shop --lang python")]
 pub struct InitArgs {
     /// Where to write it [default: the current folder]
     #[arg(value_name = "DIR")]
@@ -166,6 +195,9 @@ pub struct InitArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  plan facts -i web-1,web-2
+  plan facts -i hosts.yml --json files.stat path=/etc/motd")]
 pub struct FactsArgs {
     /// Facts, each followed by its arguments: `server.os files.stat path=/etc`. By default, the
     /// `server.*` and `hardware.*` facts that need none
@@ -184,6 +216,8 @@ pub struct FactsArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:
+  plan build ./deploy.py -o deploy.wasm")]
 pub struct BuildArgs {
     /// The source of a deploy or a module
     pub source: PathBuf,
@@ -193,6 +227,8 @@ pub struct BuildArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:
+  plan operations files.put")]
 pub struct OperationsArgs {
     /// Such as `files.put`
     pub name: Option<String>,
@@ -282,17 +318,33 @@ pub struct Output {
     /// Show the rows that change nothing too
     #[arg(long)]
     pub show_unchanged: bool,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-    /// Show every host, reason and argument, and the deploy's debug lines
+    /// How to print it. markdown and html come with diffs
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// As --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Show every host, reason and argument, the deploy's debug lines, and commands' output as they run
     #[arg(short, long)]
     pub verbose: bool,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+    Markdown,
+    Html,
+}
+
 impl Output {
+    pub fn format(self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+
     pub fn shows_diffs(self) -> bool {
-        self.diff || self.diff_private
+        self.diff || self.diff_private || matches!(self.format, Format::Markdown | Format::Html)
     }
 }
 

@@ -10,6 +10,7 @@ use plan_sandbox::Limits;
 use plan_secrets::{FileSettings, Keys, Name, Secrets, Source};
 use serde::{Deserialize, Deserializer};
 
+use crate::defaults::{Defaults, DefaultsTable};
 use crate::modules::settings::{self, ModuleSettings, ModuleTables};
 use crate::toml_file::TomlFile;
 
@@ -29,6 +30,10 @@ pub struct Config {
     module_tables: ModuleTables,
     #[serde(skip)]
     pub modules: Vec<ModuleSettings>,
+    #[serde(rename = "defaults")]
+    defaults_table: DefaultsTable,
+    #[serde(skip)]
+    pub defaults: Defaults,
     pub secrets: BTreeMap<Name, Source>,
     pub secret_files: BTreeMap<PathBuf, FileSettings>,
 }
@@ -78,16 +83,17 @@ impl Config {
         let real = deploy.canonicalize().map_err(missing)?;
         let own = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
         match own.ancestors().find(|folder| folder.join(FILE).is_file()) {
-            Some(root) => Ok(Config { root: root.to_owned(), ..Config::read(&root.join(FILE))? }),
+            Some(root) => Config::read(root),
             None => Ok(Config { root: own.to_owned(), ..Config::default() }),
         }
     }
 
-    fn read(path: &Path) -> Result<Config, Diagnostic> {
-        let file = TomlFile::open(path)?;
+    fn read(root: &Path) -> Result<Config, Diagnostic> {
+        let file = TomlFile::open(&root.join(FILE))?;
         let mut config: Config = file.parse(FORMAT)?;
         config.modules = settings::read(std::mem::take(&mut config.module_tables), &file)?;
-        Ok(config)
+        config.defaults = Defaults::read(std::mem::take(&mut config.defaults_table), &file, root)?;
+        Ok(Config { root: root.to_owned(), ..config })
     }
 
     /// Nothing is fetched before it is asked for.

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod config;
+mod defaults;
 mod guest;
 mod modules;
 mod operator;
@@ -15,7 +16,6 @@ mod toml_file;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::Parser;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 #[global_allocator]
@@ -34,7 +34,6 @@ fn main() -> ExitCode {
     if let Some(status) = plan_engine::serve_as_askpass() {
         return ExitCode::from(status);
     }
-    let cli = args::Cli::parse();
     // Each connection takes three descriptors, and the usual soft limit is 1,024.
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(
@@ -46,7 +45,7 @@ fn main() -> ExitCode {
     let result = runtime
         .map_err(|error| plan_core::Diagnostic::new(format!("cannot start threads: {error}")))
         .and_then(|runtime| {
-            let result = runtime.block_on(commands::run(cli));
+            let result = defaults::parse().and_then(|cli| runtime.block_on(commands::run(cli)));
             // Dropping what is left ends every `ssh`.
             runtime.shutdown_timeout(Duration::from_secs(2));
             result

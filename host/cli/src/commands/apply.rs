@@ -10,8 +10,8 @@ use plan_secrets::Secrets;
 
 use super::planning::{self, Job, Run};
 use super::retry;
-use crate::args::{ApplyArgs, Hosts, Planning};
 use crate::config::{self, Config};
+use crate::args::{ApplyArgs, Format, Hosts, Planning};
 use crate::progress::Progress;
 use crate::{Exit, guest, render, terminal};
 
@@ -23,7 +23,7 @@ pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
     let (output, changing) =
         (args.output, plan.hosts.iter().filter(|host| host.has_pending()).count());
     let must_ask = changing > 0 && !args.yes;
-    match (output.json, must_ask) {
+    match (output.format() != Format::Table, must_ask) {
         (false, _) => terminal::stdout(&render::plan::table(&plan, output))?,
         (true, true) => terminal::stderr(&render::plan::table(&plan, output)),
         (true, false) => {}
@@ -53,12 +53,7 @@ pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
     let applied = run.explaining_stop(&progress, apply(&plan, sessions, &settings)).await;
     progress.finish();
     let applied = applied?;
-    let results = if output.json {
-        render::json::plan(&plan, Some(&applied), output)
-    } else {
-        render::results::table(&plan, &applied, output)
-    };
-    let printed = terminal::stdout(&results);
+    let printed = terminal::stdout(&render::report(&plan, Some(&applied), output));
     terminal::stderr(&render::results::footer(&plan, &applied, output));
     let unfinished = applied.unfinished(&plan);
     let offered = retry::offer(&unfinished, plan.hosts.len(), args.retry.retry_file.as_deref());
@@ -67,7 +62,8 @@ pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
 }
 
 async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> {
-    let ApplyArgs { target, planning, connecting, output, .. } = args;
+    let ApplyArgs { planning, connecting, output, .. } = args;
+    let target = args.deploy.as_deref().ok_or_else(planning::no_deploy)?;
     // A saved plan that is damaged at its very start should still be refused as one.
     let is_meant_as_saved =
         planning.hosts.inventory.is_empty() && !guest::looks_like_deploy(target);

@@ -47,17 +47,16 @@ pub fn run(args: &InitArgs) -> Result<Exit, Diagnostic> {
     }
     let names: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
     terminal::stdout(&format!(
-        "Wrote {}.\nTo see what the deploy would change, run:\n\n  {}plan {} -i inventory.yml\n",
+        "Wrote {}.\nTo see what the deploy would change, run:\n\n  {}plan\n",
         names.join(", "),
         enter(folder),
-        language.deploy
     ))?;
     Ok(Exit::Done)
 }
 
 /// A language's `.gitignore` adds to the common one.
 fn files(language: &Language, name: &str) -> Vec<(String, String)> {
-    let settings = format!("format = 1\n\n[project]\nname = {}\n", toml::Value::from(name));
+    let settings = format!("format = 1\n\n[project]\nname = {}\n\n[defaults]\ndeploy = {:?}\ninventory = \"inventory.yml\"\n", toml::Value::from(name), language.deploy);
     let (ignored, own): (Vec<_>, Vec<_>) =
         (language.template)(name).into_iter().partition(|(path, _)| path == ".gitignore");
     let ignored = ignored.into_iter().fold(IGNORED.to_owned(), |all, (_, more)| all + &more);

@@ -6,6 +6,7 @@ mod exec;
 mod facts;
 mod init;
 mod inventory;
+mod manual;
 mod module;
 mod operations;
 mod plan;
@@ -32,5 +33,7 @@ pub async fn run(cli: Cli) -> Result<Exit, Diagnostic> {
         Some(Command::Build(args)) => build::run(&args).await,
         Some(Command::Module(args)) => module::run(args).await,
         Some(Command::Operations(args)) => operations::run(&args),
+        Some(Command::Completions { shell }) => manual::completions(shell),
+        Some(Command::Man { out }) => manual::man(out.as_deref()),
     }
 }

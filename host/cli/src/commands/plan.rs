@@ -1,15 +1,20 @@
 //! `plan DEPLOY` and `plan show FILE`.
 
+use clap::CommandFactory;
 use plan_core::Diagnostic;
 use plan_engine::{Plan, saved};
 
 use super::planning::{self, Job};
-use crate::args::{Output, PlanArgs, ShowArgs};
+use crate::args::{Cli, Output, PlanArgs, ShowArgs};
 use crate::{Exit, render, terminal};
 
 pub async fn run(args: PlanArgs) -> Result<Exit, Diagnostic> {
     let PlanArgs { planning, connecting, output, offline, .. } = &args;
-    let deploy = args.deploy.as_deref().ok_or_else(|| Diagnostic::new("no deploy was given"))?;
+    if args.deploy.is_none() && std::env::args_os().len() == 1 {
+        terminal::stderr(&Cli::command().render_help().to_string());
+        return Ok(Exit::BadInput);
+    }
+    let deploy = args.deploy.as_deref().ok_or_else(planning::no_deploy)?;
     if saved::is_saved_plan(deploy) {
         let error = Diagnostic::new(format!("{} is a saved plan, not a deploy", deploy.display()));
         return Err(error.hint("see it with `plan show`, and run it with `plan apply`"));
@@ -32,11 +37,7 @@ pub fn show(args: &ShowArgs) -> Result<Exit, Diagnostic> {
 }
 
 pub fn report(plan: &Plan, output: Output, check: bool) -> Result<Exit, Diagnostic> {
-    terminal::stdout(&if output.json {
-        render::json::plan(plan, None, output)
-    } else {
-        render::plan::table(plan, output)
-    })?;
+    terminal::stdout(&render::report(plan, None, output))?;
     terminal::stderr(&render::plan::footer(plan, output));
     Ok(match (plan.has_failures(), check && plan.has_pending()) {
         (true, _) => Exit::Failed,

@@ -83,10 +83,14 @@ impl Run {
     }
 }
 
+pub fn no_deploy() -> Diagnostic {
+    Diagnostic::new("no deploy was given").hint("name one, or set `deploy` under [defaults] in plan.toml")
+}
+
 pub fn diffs(output: Output, is_saved: bool) -> Diffs {
     match output {
         Output { diff_private: true, .. } => Diffs::All,
-        Output { diff, .. } if diff || is_saved => Diffs::Public,
+        _ if output.shows_diffs() || is_saved => Diffs::Public,
         _ => Diffs::None,
     }
 }
@@ -153,7 +157,7 @@ pub fn select(
 ) -> Result<(Inventory, Vec<HostId>), Diagnostic> {
     if hosts.inventory.is_empty() {
         return Err(Diagnostic::new("no inventory was given")
-            .hint("name one with `-i`: a file, host names with commas, or @local"));
+            .hint("name one with `-i`: a file, host names with commas, or @local. Or set `inventory` under [defaults] in plan.toml"));
     }
     let inventory =
         Inventory::load(&hosts.inventory, &LoadOptions { data: hosts.data.clone(), project })?;

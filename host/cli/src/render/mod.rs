@@ -2,6 +2,9 @@
 //! `plan_core::text::printable` on its way here, so only `plan`'s own colours reach a terminal.
 
 pub mod diagnostics;
+mod document;
+mod html;
+mod markdown;
 pub mod exec;
 pub mod json;
 pub mod modules;
@@ -14,12 +17,34 @@ use std::hash::Hash;
 
 use anstyle::{AnsiColor, Style};
 use indexmap::IndexMap;
+use plan_core::text::printable;
+use plan_engine::{Applied, Plan};
+
+use crate::args::{Format, Output};
 
 const BOLD: Style = Style::new().bold();
 const RED: Style = AnsiColor::Red.on_default();
 const GREEN: Style = AnsiColor::Green.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
 const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// What goes to stdout for a plan, or for its results.
+pub fn report(plan: &Plan, applied: Option<&Applied>, output: Output) -> String {
+    let document = || document::of(plan, applied, output);
+    let totals = || applied.map_or_else(|| plan::totals(plan), |applied| results::totals(plan, applied));
+    match (output.format(), applied) {
+        (Format::Table, None) => plan::table(plan, output),
+        (Format::Table, Some(applied)) => results::table(plan, applied, output),
+        (Format::Json, _) => json::pretty(&document()),
+        (Format::Markdown, _) => markdown::page(&document(), &totals(), output.show_unchanged),
+        (Format::Html, _) => html::page(&document(), &totals()),
+    }
+}
+
+/// For a line of a file.
+fn printable_with_tabs(line: &str) -> String {
+    line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
+}
 
 fn paint(style: Style, text: &str) -> String {
     format!("{style}{text}{style:#}")

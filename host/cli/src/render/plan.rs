@@ -20,7 +20,7 @@ pub fn table(plan: &Plan, output: Output) -> String {
     let titles = ["Operation", "Change", "Conditional Change", "Unchanged"];
     let verdicts = [Verdict::Change, Verdict::Conditional, Verdict::Unchanged];
     let columns = if output.show_unchanged { 3 } else { 2 };
-    let mut table = Table::new(&titles[..=columns]);
+    let mut table = Table::of_hosts(&titles[..=columns], output.verbose);
     for row in &plan.rows {
         let members = in_inventory_order(row);
         let pending: Vec<Member> =
@@ -150,7 +150,7 @@ fn diff_lines(diff: &Diff, hosts: &str) -> Vec<String> {
         }
     };
     let line = |line: &str| {
-        let text = line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+        let text = super::printable_with_tabs(line);
         match line.as_bytes().first() {
             Some(b'+') => paint(GREEN, &text),
             Some(b'-') => paint(RED, &text),
@@ -171,7 +171,14 @@ pub fn footer(plan: &Plan, output: Output) -> String {
         .flat_map(|host| host.messages.iter().map(|message| (message, host.name.as_str())));
     let failures =
         plan.hosts.iter().filter_map(|host| Some((host.failure.as_deref()?, host.name.as_str())));
-    let failed = failures.clone().count();
+    diagnostics::messages(messages, output.verbose)
+        + &diagnostics::failures(failures, output.verbose)
+        + &totals(plan)
+        + "\n"
+}
+
+pub fn totals(plan: &Plan) -> String {
+    let failed = plan.hosts.iter().filter(|host| host.failure.is_some()).count();
     let mut counts = [0; 3];
     for host in &plan.hosts {
         for (_, forecast) in
@@ -181,8 +188,8 @@ pub fn footer(plan: &Plan, output: Output) -> String {
         }
     }
     let count = |verdict: Verdict| counts[verdict as usize];
-    let totals = format!(
-        "Plan for {}{}: {} to change, {} conditional, {} unchanged{}.\n",
+    format!(
+        "Plan for {}{}: {} to change, {} conditional, {} unchanged{}.",
         text::count(plan.hosts.len(), "host"),
         if plan.offline { ", offline" } else { "" },
         count(Verdict::Change),
@@ -193,8 +200,5 @@ pub fn footer(plan: &Plan, output: Output) -> String {
         } else {
             String::new()
         },
-    );
-    diagnostics::messages(messages, output.verbose)
-        + &diagnostics::failures(failures, output.verbose)
-        + &totals
+    )
 }

@@ -35,7 +35,7 @@ pub fn unplanned(applied: &Applied, member: Member) -> Option<&Vec<String>> {
 }
 
 pub fn table(plan: &Plan, applied: &Applied, output: Output) -> String {
-    let mut table = Table::new(&["Operation", "Changed", "Unchanged", "Failed", "Not run"]);
+    let mut table = Table::of_hosts(&["Operation", "Changed", "Unchanged", "Failed", "Not run"], output.verbose);
     for row in &plan.rows {
         let is_notable = |member: Member| {
             plan.forecast(member).is_pending() || column(applied, member) != Column::Unchanged
@@ -79,19 +79,20 @@ pub fn footer(plan: &Plan, applied: &Applied, output: Output) -> String {
     let messages =
         hosts().flat_map(|(host, name)| host.messages.iter().map(move |message| (message, name)));
     let failures = hosts().filter_map(|(host, name)| Some((host.failure.as_ref()?, name)));
-    let failed =
-        failures.clone().count() + plan.hosts.iter().filter(|host| host.failure.is_some()).count();
     let text = diagnostics::messages(messages, output.verbose)
         + &diagnostics::failures(failures, output.verbose);
-    if !plan.has_pending() {
-        return text;
-    }
+    if plan.has_pending() { text + &totals(plan, applied) + "\n" } else { text }
+}
+
+pub fn totals(plan: &Plan, applied: &Applied) -> String {
+    let failed = plan.hosts.iter().zip(&applied.hosts);
+    let failed = failed.filter(|(planned, applied)| planned.failure.is_some() || applied.failure.is_some()).count();
     let members =
         || plan.rows.iter().filter(|row| !row.record().is_section()).flat_map(Row::members);
     let count =
         |wanted: Column| members().filter(|&member| column(applied, member) == wanted).count();
     format!(
-        "{text}{}: {} changed, {} unchanged, {} failed, {} not run{}.\n",
+        "{}: {} changed, {} unchanged, {} failed, {} not run{}.",
         match applied {
             Applied { interrupted: true, .. } => "Interrupted",
             Applied { halted: true, .. } => "Stopped after too many failures",

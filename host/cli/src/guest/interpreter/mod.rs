@@ -89,10 +89,12 @@ fn unwritable(error: io::Error) -> Diagnostic {
         .hint("set TMPDIR to a folder that can be written")
 }
 
-/// Where a program could be: in `own` below the tools folder, and then on PATH.
+/// Where a program could be: in `own` below the tools folder, beside `plan`, and on PATH.
 pub fn candidates(own: &str, program: &str) -> impl Iterator<Item = PathBuf> {
     let mut folders: Vec<PathBuf> =
         tools_folder().map(|tools| tools.join(own)).into_iter().collect();
+    // pip puts a wheel's dependencies beside its program, and uv and pipx leave that folder off PATH.
+    folders.extend(std::env::current_exe().ok().and_then(|own| Some(own.parent()?.to_owned())));
     folders.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
     let path = move |folder: PathBuf| std::path::absolute(folder.join(program)).ok();
     folders.into_iter().filter_map(path).filter(|path| path.is_file())

@@ -1,0 +1,231 @@
+//! A plan or its results as plain data, which `--json` prints and the other formats are drawn from.
+//! Its fields are part of the public contract: add, but never rename or remove.
+
+use plan_core::{Diagnostic, DiffBody, Member, Step, Value, Verdict};
+use plan_engine::{Applied, Failure, Message, Plan, StepResult};
+use plan_ops::catalogue;
+use plan_sandbox::Level;
+use serde::Serialize;
+
+use super::group;
+use super::json::as_json;
+use super::results::{Column, column, result, unplanned};
+use crate::args::Output;
+
+type Names<'a> = Vec<&'a str>;
+
+#[derive(Serialize)]
+pub struct Document<'a> {
+    pub format: u32,
+    pub offline: bool,
+    pub hosts: Names<'a>,
+    pub steps: Vec<StepReport<'a>>,
+    pub failures: Vec<Problem<'a>>,
+    pub warnings: Vec<Problem<'a>>,
+    pub batches: Vec<Names<'a>>,
+    pub max_failures: Option<usize>,
+    #[serde(flatten)]
+    pub ending: Option<Ending<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Ending<'a> {
+    pub interrupted: bool,
+    pub halted: bool,
+    pub unfinished: Names<'a>,
+}
+
+#[derive(Serialize)]
+pub struct StepReport<'a> {
+    pub id: String,
+    pub occurrence: u32,
+    pub row: usize,
+    pub section: Option<&'a str>,
+    pub kind: &'a str,
+    pub name: &'a str,
+    #[serde(serialize_with = "as_json")]
+    pub args: Value,
+    #[serde(serialize_with = "as_json")]
+    pub options: Value,
+    pub secrets: &'a [String],
+    pub change: Names<'a>,
+    pub conditional: Names<'a>,
+    pub unchanged: Names<'a>,
+    pub reasons: Vec<Reason<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub modules: Vec<ModuleReport<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diffs: Option<Vec<DiffReport<'a>>>,
+    #[serde(flatten)]
+    pub results: Option<Results<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Results<'a> {
+    pub changed: Names<'a>,
+    pub failed: Names<'a>,
+    pub not_run: Names<'a>,
+    pub skipped: Names<'a>,
+    pub ignored: Names<'a>,
+    pub unplanned: Names<'a>,
+}
+
+#[derive(Serialize)]
+pub struct Reason<'a> {
+    pub reason: &'a str,
+    pub hosts: Names<'a>,
+}
+
+/// `via` has the modules that led to `module`, the one that the deploy called first.
+#[derive(Serialize)]
+pub struct ModuleReport<'a> {
+    pub module: Option<&'a str>,
+    pub via: Names<'a>,
+    pub hosts: Names<'a>,
+}
+
+#[derive(Serialize)]
+pub struct DiffReport<'a> {
+    pub path: &'a str,
+    pub hosts: Names<'a>,
+    pub diff: Option<&'a str>,
+    pub withheld: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+pub struct Problem<'a> {
+    pub host: &'a str,
+    pub step: Option<&'a str>,
+    pub place: Option<&'a str>,
+    pub message: String,
+}
+
+impl StepReport<'_> {
+    /// Whether anything was to happen on some host, or did.
+    pub fn is_notable(&self) -> bool {
+        let happened = |it: &Results<'_>| it.changed.len() + it.failed.len() + it.not_run.len() > 0;
+        !self.change.is_empty() || !self.conditional.is_empty() || self.results.as_ref().is_some_and(happened)
+    }
+}
+
+pub fn of<'a>(plan: &'a Plan, applied: Option<&'a Applied>, output: Output) -> Document<'a> {
+    let (mut steps, mut section, mut rows) = (Vec::new(), None, 0..);
+    for row in &plan.rows {
+        if row.record().is_section() {
+            section = Some(row.record().label());
+        } else if let Some(number) = rows.next() {
+            steps.extend(row.steps.iter().map(|step| StepReport {
+                row: number,
+                section,
+                ..report(plan, applied, step, output)
+            }));
+        }
+    }
+    let (mut failures, mut warnings) = (Vec::new(), Vec::new());
+    for (index, host) in plan.hosts.iter().enumerate() {
+        let result = applied.map(|applied| &applied.hosts[index]);
+        let failure = host.failure.as_deref().or(result.and_then(|result| result.failure.as_ref()));
+        failures.extend(
+            failure.map(|Failure { step, error }| problem(&host.name, step.as_deref(), error)),
+        );
+        let messages =
+            host.messages.iter().chain(result.iter().flat_map(|result| &result.messages));
+        let is_warning = |message: &&Message| message.level == Level::Warning;
+        warnings.extend(
+            messages.filter(is_warning).map(|message| problem(&host.name, None, &message.text)),
+        );
+    }
+    let (hosts, ending) = (
+        plan.hosts.iter().map(|host| host.name.as_str()).collect(),
+        applied.map(|applied| Ending {
+            interrupted: applied.interrupted,
+            halted: applied.halted,
+            unfinished: applied.unfinished(plan),
+        }),
+    );
+    Document {
+        format: 1,
+        offline: plan.offline,
+        hosts,
+        steps,
+        failures,
+        warnings,
+        batches: rollout::batches(plan),
+        max_failures: plan.rollout.max_failures,
+        ending,
+    }
+}
+
+fn problem<'a>(host: &'a str, step: Option<&'a str>, error: &'a Diagnostic) -> Problem<'a> {
+    let message = step.iter().fold(error.clone(), Diagnostic::context).to_string();
+    Problem { host, step, place: error.place.as_deref(), message }
+}
+
+fn report<'a>(
+    plan: &'a Plan,
+    applied: Option<&Applied>,
+    step: &'a Step,
+    output: Output,
+) -> StepReport<'a> {
+    let members = || step.members.iter().copied();
+    let hosts = |has: &dyn Fn(Member) -> bool| {
+        members().filter(|&member| has(member)).map(|member| plan.host_name(member)).collect()
+    };
+    let planned = |verdict: Verdict| hosts(&|member| plan.forecast(member).verdict == verdict);
+    let ended =
+        |applied: &Applied, wanted: Column| hosts(&|member| column(applied, member) == wanted);
+    let reasons = members().flat_map(|member| {
+        plan.forecast(member).reasons().iter().map(move |reason| (reason, plan.host_name(member)))
+    });
+    let diffs = members().flat_map(|member| {
+        plan.forecast(member).diffs().iter().map(move |diff| (diff, plan.host_name(member)))
+    });
+    let diff = |(diff, hosts): (&'a plan_core::Diff, Names<'a>)| {
+        let (text, withheld) = match &diff.body {
+            DiffBody::Hunks(hunks) => (Some(hunks.as_str()), None),
+            DiffBody::Binary => (None, Some("binary")),
+            DiffBody::TooLarge => (None, Some("large")),
+            DiffBody::Secret => (None, Some("secret")),
+            DiffBody::Withheld => (None, Some("private")),
+        };
+        DiffReport { path: &diff.path, hosts, diff: text, withheld }
+    };
+    let origins = members().filter_map(|member| {
+        let chain = plan.entry(member).origin.as_ref()?.0.iter().map(|module| module.name.as_str());
+        Some((chain.collect::<Names<'a>>(), plan.host_name(member)))
+    });
+    let module =
+        |(mut via, hosts): (Names<'a>, Names<'a>)| ModuleReport { module: via.pop(), via, hosts };
+    let call = catalogue::shown(&step.record);
+    StepReport {
+        id: step.record.id().to_string(),
+        occurrence: step.occurrence,
+        row: 0,
+        section: None,
+        kind: step.record.kind(),
+        name: step.record.label(),
+        args: Value::Map(call.args),
+        options: Value::Map(call.options),
+        secrets: step.record.secrets(),
+        change: planned(Verdict::Change),
+        conditional: planned(Verdict::Conditional),
+        unchanged: applied.map_or_else(
+            || planned(Verdict::Unchanged),
+            |applied| ended(applied, Column::Unchanged),
+        ),
+        reasons: group(reasons)
+            .into_iter()
+            .map(|(reason, hosts)| Reason { reason, hosts })
+            .collect(),
+        modules: group(origins).into_iter().map(module).collect(),
+        diffs: output.shows_diffs().then(|| group(diffs).into_iter().map(diff).collect()),
+        results: applied.map(|applied| Results {
+            changed: ended(applied, Column::Changed),
+            failed: ended(applied, Column::Failed),
+            not_run: ended(applied, Column::NotRun),
+            skipped: hosts(&|member| result(applied, member) == StepResult::Skipped),
+            ignored: hosts(&|member| result(applied, member) == StepResult::Ignored),
+            unplanned: hosts(&|member| unplanned(applied, member).is_some()),
+        }),
+    }
+}
