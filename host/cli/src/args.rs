@@ -79,6 +79,12 @@ pub struct PlanArgs {
     /// Connect to nothing. Steps that need the host are conditional
     #[arg(long)]
     pub offline: bool,
+    /// Keep what each host answers in this folder, without secrets
+    #[arg(long, value_name = "DIR", conflicts_with = "offline")]
+    pub record: Option<PathBuf>,
+    /// Connect to nothing, and plan against what --record kept
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["offline", "record"])]
+    pub replay: Option<PathBuf>,
     /// Save the plan, for `plan apply FILE`
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,

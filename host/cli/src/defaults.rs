@@ -36,9 +36,14 @@ pub type DefaultsTable = BTreeMap<Spanned<String>, toml::Value>;
 pub struct Defaults(Vec<(&'static str, Vec<String>)>);
 
 impl Defaults {
-    pub fn read(table: DefaultsTable, file: &TomlFile, root: &Path) -> Result<Defaults, Diagnostic> {
+    pub fn read(
+        table: DefaultsTable,
+        file: &TomlFile,
+        root: &Path,
+    ) -> Result<Defaults, Diagnostic> {
         let entry = |(key, value): (Spanned<String>, toml::Value)| {
-            entry(key.get_ref(), value, root).map_err(|error| error.at(file.place(key.span().start)))
+            entry(key.get_ref(), value, root)
+                .map_err(|error| error.at(file.place(key.span().start)))
         };
         table.into_iter().map(entry).collect::<Result<_, _>>().map(Defaults)
     }
@@ -47,13 +52,19 @@ impl Defaults {
         command.mut_args(|arg| match self.0.iter().find(|(key, _)| arg.get_id() == key) {
             Some((key, _)) if is_saved && SHAPING.contains(key) => arg,
             // clap keeps only text that lasts, and this happens once.
-            Some((_, values)) => arg.default_values(values.iter().map(|value| &*value.clone().leak())),
+            Some((_, values)) => {
+                arg.default_values(values.iter().map(|value| &*value.clone().leak()))
+            }
             None => arg,
         })
     }
 }
 
-fn entry(key: &str, value: toml::Value, root: &Path) -> Result<(&'static str, Vec<String>), Diagnostic> {
+fn entry(
+    key: &str,
+    value: toml::Value,
+    root: &Path,
+) -> Result<(&'static str, Vec<String>), Diagnostic> {
     let key = *KEYS.iter().find(|known| **known == key).ok_or_else(|| {
         Diagnostic::new(format!("[defaults] has no key `{key}`")).suggest(key, KEYS.iter().copied())
     })?;
@@ -63,9 +74,13 @@ fn entry(key: &str, value: toml::Value, root: &Path) -> Result<(&'static str, Ve
     };
     let word = |item: toml::Value| match item {
         toml::Value::String(text) if key == "deploy" => Ok(from_here(root, &text)),
-        toml::Value::String(text) if key == "inventory" && is_file_name(root, &text) => Ok(from_here(root, &text)),
+        toml::Value::String(text) if key == "inventory" && is_file_name(root, &text) => {
+            Ok(from_here(root, &text))
+        }
         toml::Value::String(text) => Ok(text),
-        toml::Value::Integer(_) | toml::Value::Float(_) | toml::Value::Boolean(_) => Ok(item.to_string()),
+        toml::Value::Integer(_) | toml::Value::Float(_) | toml::Value::Boolean(_) => {
+            Ok(item.to_string())
+        }
         other => Err(Diagnostic::new(format!("`{key}` cannot be a {}", other.type_str()))),
     };
     let words = items.into_iter().map(word).collect::<Result<Vec<String>, Diagnostic>>()?;
@@ -77,9 +92,14 @@ fn entry(key: &str, value: toml::Value, root: &Path) -> Result<(&'static str, Ve
         _ if is_switch => words[0].parse::<bool>().err().map(|_| "write true or false".to_owned()),
         _ => Cli::try_parse_from(["plan".to_owned(), "apply".to_owned()].into_iter().chain(values))
             .err()
-            .map(|error| std::error::Error::source(&error).map_or_else(|| error.kind().to_string(), ToString::to_string)),
+            .map(|error| {
+                std::error::Error::source(&error)
+                    .map_or_else(|| error.kind().to_string(), ToString::to_string)
+            }),
     };
-    problem.map_or(Ok((key, words)), |why| Err(Diagnostic::new(format!("`{key}` is not valid: {why}"))))
+    problem.map_or(Ok((key, words)), |why| {
+        Err(Diagnostic::new(format!("`{key}` is not valid: {why}")))
+    })
 }
 
 /// Anything else is host names, or `@local` and its like.
@@ -90,7 +110,11 @@ fn is_file_name(root: &Path, text: &str) -> bool {
 /// A path of the project, as short as it can be from the current folder.
 fn from_here(root: &Path, name: &str) -> String {
     let (whole, here) = (root.join(name), std::env::current_dir().unwrap_or_default());
-    whole.strip_prefix(here).map_or(whole.clone(), |short| Path::new(".").join(short)).display().to_string()
+    whole
+        .strip_prefix(here)
+        .map_or(whole.clone(), |short| Path::new(".").join(short))
+        .display()
+        .to_string()
 }
 
 /// The command line, over the defaults of the deploy's project, or else of the current folder's.
@@ -115,6 +139,7 @@ pub fn parse() -> Result<Cli, Diagnostic> {
         return Ok(typed);
     }
     let give = |command| defaults.give(command, is_saved);
-    let command = name.map_or_else(|| give(Cli::command()), |name| Cli::command().mut_subcommand(name, give));
+    let command =
+        name.map_or_else(|| give(Cli::command()), |name| Cli::command().mut_subcommand(name, give));
     Ok(Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit()))
 }

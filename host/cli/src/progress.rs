@@ -1,17 +1,23 @@
-//! Progress on stderr: a bar on a terminal, and plain lines elsewhere.
+//! Progress on stderr: one line that is redrawn on a terminal, and plain lines elsewhere.
 
+use std::fmt::Write;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use plan_core::text;
-use plan_engine::{Event, Observer, Plan, StepResult};
+use plan_engine::{Connector, Event, Observer, Plan, StepResult};
 
 use crate::render::table::label;
 use crate::terminal;
 
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+const TICK: Duration = Duration::from_millis(120);
+/// In a pipe the counts are printed at most this often, so a short run prints none.
+const SECONDS_BETWEEN_LINES: u64 = 10;
 
 /// While it lives, no bar is drawn over a prompt.
 pub struct Hidden;
@@ -28,34 +34,97 @@ impl Drop for Hidden {
     }
 }
 
+/// Says what takes a while, and counts the time until it is dropped.
+pub struct Spinner(ProgressBar);
+
+impl Spinner {
+    pub fn start(what: &str) -> Spinner {
+        terminal::stderr(&format!("{what}\n"));
+        Spinner(show(ProgressBar::new_spinner().with_style(style("{spinner} {elapsed}"))))
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
 pub struct Progress {
     bar: ProgressBar,
+    counts: Arc<Counts>,
+    next_line: AtomicU64,
     /// For each row of a plan that is being applied, its label if anything is pending in it.
     rows: Vec<Option<String>>,
 }
 
+#[derive(Default)]
+struct Counts {
+    doing: &'static str,
+    total: usize,
+    /// Follows the total, as in "steps on 3 hosts".
+    unit: String,
+    started: AtomicU64,
+    failed: AtomicU64,
+    connector: Option<Arc<Connector>>,
+}
+
+impl Counts {
+    fn line(&self, done: u64) -> String {
+        let connecting = self.connector.as_ref().map_or(0, |it| it.connecting().into());
+        let checking = self.started.load(Relaxed).saturating_sub(done + connecting);
+        let mut line = format!("{} {done}/{} {}", self.doing, self.total, self.unit);
+        for (count, word) in [
+            (connecting, "connecting"),
+            (checking, "checking"),
+            (self.failed.load(Relaxed), "failed"),
+        ] {
+            line.extend((count > 0).then(|| format!(", {count} {word}")));
+        }
+        line
+    }
+}
+
 impl Progress {
-    pub fn planning(hosts: usize) -> Progress {
-        Progress { bar: bar("planning", hosts, "hosts"), rows: Vec::new() }
+    pub fn planning(hosts: usize, connector: Arc<Connector>) -> Progress {
+        let counts = Counts { connector: Some(connector), ..Counts::default() };
+        Progress::new(
+            Counts { doing: "planning", total: hosts, unit: "hosts".into(), ..counts },
+            Vec::new(),
+        )
     }
 
     pub fn executing(hosts: usize) -> Progress {
-        Progress { bar: bar("running", hosts, "hosts"), rows: Vec::new() }
+        Progress::new(
+            Counts { doing: "running", total: hosts, unit: "hosts".into(), ..Counts::default() },
+            Vec::new(),
+        )
     }
 
     pub fn applying(plan: &Plan) -> Progress {
-        let steps = plan
-            .hosts
-            .iter()
-            .filter(|host| host.needs_visit())
-            .map(|host| host.entries.len())
-            .sum();
+        let hosts = plan.hosts.iter().filter(|host| host.needs_visit());
+        let total = hosts.clone().map(|host| host.entries.len()).sum();
+        let unit = format!("steps on {}", text::count(hosts.count(), "host"));
         let rows = plan.rows.iter().map(|row| {
             row.members()
                 .any(|member| plan.forecast(member).is_pending())
                 .then(|| label(row.record().label()))
         });
-        Progress { bar: bar("applying", steps, "steps"), rows: rows.collect() }
+        Progress::new(
+            Counts { doing: "applying", total, unit, ..Counts::default() },
+            rows.collect(),
+        )
+    }
+
+    fn new(counts: Counts, rows: Vec<Option<String>>) -> Progress {
+        let counts = Arc::new(counts);
+        let shown = counts.clone();
+        let line = move |state: &ProgressState, output: &mut dyn Write| {
+            let _ = output.write_str(&shown.line(state.pos()));
+        };
+        let style = style("{spinner} {counts}  {wide_msg}").with_key("counts", line);
+        let bar = show(ProgressBar::new(counts.total as u64).with_style(style));
+        Progress { bar, counts, next_line: SECONDS_BETWEEN_LINES.into(), rows }
     }
 
     pub fn say(&self, line: &str) {
@@ -64,6 +133,16 @@ impl Progress {
 
     pub fn finish(&self) {
         self.bar.finish_and_clear();
+    }
+
+    fn advance(&self, failed: bool) {
+        self.counts.failed.fetch_add(failed.into(), Relaxed);
+        self.bar.inc(1);
+        let now = self.bar.elapsed().as_secs();
+        let next = |due| (now >= due).then_some(now + SECONDS_BETWEEN_LINES);
+        if self.next_line.fetch_update(Relaxed, Relaxed, next).is_ok() && self.bar.is_hidden() {
+            self.say(&self.counts.line(self.bar.position()));
+        }
     }
 
     fn rows_started(&self, rows: Range<usize>) {
@@ -81,13 +160,14 @@ impl Progress {
     }
 }
 
-fn bar(doing: &str, length: usize, unit: &str) -> ProgressBar {
-    let template = format!("{{spinner}} {doing} {{pos}}/{{len}} {unit} {{wide_msg}}");
-    let style = ProgressStyle::with_template(&template)
-        .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let bar = BARS.add(ProgressBar::new(length as u64).with_style(style));
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner())
+}
+
+fn show(bar: ProgressBar) -> ProgressBar {
+    let bar = BARS.add(bar);
     if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(120));
+        bar.enable_steady_tick(TICK);
     }
     bar
 }
@@ -95,12 +175,8 @@ fn bar(doing: &str, length: usize, unit: &str) -> ProgressBar {
 impl Observer for Progress {
     fn event(&self, event: Event<'_>) {
         match event {
-            Event::HostFinished { host, failed } => {
-                self.bar.inc(1);
-                if failed {
-                    self.bar.set_message(format!("{} failed", text::printable(host)));
-                }
-            }
+            Event::HostStarted => _ = self.counts.started.fetch_add(1, Relaxed),
+            Event::HostFinished { failed, .. } => self.advance(failed),
             Event::WaitingForLock { host, holder } => {
                 self.say(&format!("{host}: waiting for another apply: {holder}"))
             }
@@ -108,8 +184,11 @@ impl Observer for Progress {
                 self.say(&format!("batch {number} of {of}: {}", text::list(hosts, 3)))
             }
             Event::RowsStarted(rows) => self.rows_started(rows),
+            Event::Printed { host, line } => {
+                self.say(&format!("{host} | {}", line.replace('\t', "    ")))
+            }
             Event::StepFinished { host, label, result } => {
-                self.bar.inc(1);
+                self.advance(result == StepResult::Failed);
                 if result == StepResult::Failed {
                     self.say(&format!("{host}: failed: {}", text::shorten(label, 80)));
                 }

@@ -16,15 +16,18 @@ use crate::store::digest_file;
 #[derive(Clone)]
 pub struct Downloads {
     root: PathBuf,
-    /// The host's name as one harmless file name.
     host: String,
+}
+
+/// A host's name as one harmless file name.
+pub fn file_name(host: &str) -> String {
+    let host = host.replace('%', "%25").replace('/', "%2F");
+    host.strip_prefix('.').map_or(host.clone(), |rest| format!("%2E{rest}"))
 }
 
 impl Downloads {
     pub fn new(root: &Path, host: &str) -> Downloads {
-        let host = host.replace('%', "%25").replace('/', "%2F");
-        let host = host.strip_prefix('.').map_or(host.clone(), |rest| format!("%2E{rest}"));
-        Downloads { root: root.to_owned(), host }
+        Downloads { root: root.to_owned(), host: file_name(host) }
     }
 
     /// A link in the folder, as a checkout could bring, is never followed.

@@ -3,6 +3,8 @@
 use crate::StepResult;
 
 pub enum Event<'a> {
+    /// Work on a host has begun. [`Event::HostFinished`] follows.
+    HostStarted,
     /// A host has been planned or has run its one command, or has failed at that.
     HostFinished {
         host: &'a str,
@@ -21,6 +23,11 @@ pub enum Event<'a> {
     },
     /// The rows with these indexes start together.
     RowsStarted(std::ops::Range<usize>),
+    /// A line that a step's command printed, if [`ApplySettings::streams`](crate::ApplySettings) is set.
+    Printed {
+        host: &'a str,
+        line: &'a str,
+    },
     StepFinished {
         host: &'a str,
         label: &'a str,

@@ -29,7 +29,7 @@ pub use facts::{FactRequest, HostFacts};
 pub use modules::{Module, Package};
 pub use plan::{Access, Failure, HostPlan, Message, Plan, Site};
 pub use plan_transport::{Answering, serve_as_askpass};
-pub use planning::{DEEPEST_CALL, Planned, Request, make_plan};
+pub use planning::{DEEPEST_CALL, Planned, Recordings, Request, make_plan};
 pub use rollout::{Rollout, Share, Strategy};
 pub use session::{Connector, Session};
 pub use store::Store;

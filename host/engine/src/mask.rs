@@ -10,7 +10,7 @@ use crate::{Failure, Message};
 /// A shorter line of a longer value, such as a brace, gives nothing away.
 const SHORTEST_LINE: usize = 4;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Mask {
     /// Each way in which a value may be printed, and its secret's name.
     forms: Vec<(Vec<u8>, Arc<str>)>,

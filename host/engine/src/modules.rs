@@ -35,12 +35,12 @@ struct NoHost;
 impl Services for NoHost {}
 
 impl Package {
-    pub async fn open(
+    pub async fn open<T>(
         sandbox: &Sandbox,
         wasm: &[u8],
         bundle: Bundle,
         limits: &Limits,
-        compiling: impl FnOnce(),
+        compiling: impl FnOnce() -> T,
     ) -> Result<Package, Diagnostic> {
         let folder = Arc::new(unpack(&bundle)?);
         let project = Arc::new(Project::open(folder.path(), &[], &[])?);

@@ -104,7 +104,7 @@ impl Plan {
     pub fn check_applicable(&self) -> Result<(), Diagnostic> {
         match self.offline {
             true => Err(Diagnostic::new("this plan was made offline, and cannot be applied")
-                .hint("plan again without `--offline`")),
+                .hint("plan again without `--offline` or `--replay`")),
             false => Ok(()),
         }
     }

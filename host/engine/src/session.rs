@@ -30,6 +30,7 @@ pub struct Connector {
     pub(crate) secrets: Arc<Secrets>,
     dialer: Arc<Dialer>,
     most_round_trips: AtomicU32,
+    connecting: AtomicU32,
 }
 
 impl Connector {
@@ -49,12 +50,18 @@ impl Connector {
             secrets,
             dialer: Arc::default(),
             most_round_trips: AtomicU32::new(0),
+            connecting: AtomicU32::new(0),
         }
     }
 
     /// Of any one shell that has been closed, not counting SSH's own handshake.
     pub fn most_round_trips(&self) -> u32 {
         self.most_round_trips.load(Ordering::Relaxed)
+    }
+
+    /// How many hosts are being logged in to now.
+    pub fn connecting(&self) -> u32 {
+        self.connecting.load(Ordering::Relaxed)
     }
 
     async fn open(&self, access: &Arc<Access>) -> Result<Shell, Diagnostic> {
@@ -68,7 +75,10 @@ impl Connector {
             dialer: self.dialer.clone(),
             library: POWERSHELL_LIBRARY,
         };
-        Shell::open(&target(&access.connection.route), settings).await
+        self.connecting.fetch_add(1, Ordering::Relaxed);
+        let shell = Shell::open(&target(&access.connection.route), settings).await;
+        self.connecting.fetch_sub(1, Ordering::Relaxed);
+        shell
     }
 }
 
@@ -112,6 +122,11 @@ impl Session {
 
     pub(crate) async fn shell(&mut self) -> Result<&mut Shell, Diagnostic> {
         let shell = match self.shell.take() {
+            _ if self.answers.is_replay() => {
+                return Err(Diagnostic::new("the recording has no answer to this").hint(
+                    "record again with `--record`. What may hold a secret is never recorded",
+                ));
+            }
             Some(shell) => shell,
             None => self.connector.open(&self.access).await?,
         };
@@ -214,11 +229,10 @@ impl Session {
 
 fn script(batch: &Batch) -> Script {
     Script {
-        text: batch.script.clone(),
-        upload: None,
         supervised: batch.supervised,
         timeout: Some(batch.timeout),
         stdout: batch.keep.map_or(Sink::Tail, Sink::Keep),
+        ..Script::new(&batch.script)
     }
 }
 

@@ -115,8 +115,8 @@ fn uses(switch: Option<bool>, user: &Option<Name>) -> bool {
 /// The part of the options that surrounds every command of a step, guards included.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RunOptions {
-    chdir: Option<HostPath>,
-    env: BTreeMap<String, String>,
+    pub(crate) chdir: Option<HostPath>,
+    pub(crate) env: BTreeMap<String, String>,
     pub timeout: Option<Duration>,
 }
 

@@ -22,14 +22,18 @@ const WORLD_HINT: &str =
 
 impl Sandbox {
     /// Takes a component, or a core module for either world. `compiling` is called when the
-    /// cache does not have it.
-    pub fn load(&self, wasm: &[u8], compiling: impl FnOnce()) -> Result<Deploy, Diagnostic> {
+    /// cache does not have it, and what that gives is dropped once it is compiled.
+    pub fn load<T>(
+        &self,
+        wasm: &[u8],
+        compiling: impl FnOnce() -> T,
+    ) -> Result<Deploy, Diagnostic> {
         let key = Cache::key(&self.engine, wasm);
         if let Some(component) = self.cache.load(&self.engine, &key) {
             return self.link(&component);
         }
         let wasm = Sandbox::componentize(wasm)?;
-        compiling();
+        let _compiling = compiling();
         let component = Component::new(&self.engine, wasm).map_err(invalid)?;
         let deploy = self.link(&component)?;
         self.cache.store(&key, &component);

@@ -119,6 +119,11 @@ impl Exchange {
                     self.stop(Status::Aborted, "stopped at your request".to_owned())?;
                 },
             }
+            // stdout and stderr arrive apart, so a script has ended only once both say so.
+            let ended = self.statuses.len().min(self.stderr.finished.len());
+            if let Some(script) = ended.checked_sub(1).and_then(|last| self.scripts.get_mut(last)) {
+                script.watcher = None;
+            }
             if self.is_done() && self.alarm.is_none() && self.relays().next().is_some() {
                 self.alarm = Some((Instant::now() + LINGER, Alarm::Linger));
             }
@@ -191,6 +196,7 @@ impl Exchange {
 
     fn on_output(&mut self, bytes: &[u8]) -> Result<(), Diagnostic> {
         let script = self.scripts.get_mut(self.statuses.len()).ok_or_else(garbled)?;
+        script.watcher.iter_mut().for_each(|watcher| watcher.printed(false, bytes));
         match &mut script.stdout {
             Sink::Tail => self.stdout.current.push(bytes),
             Sink::Writer(writer) => writer.write_all(bytes).map_err(|error| {
@@ -209,7 +215,13 @@ impl Exchange {
 
     fn on_stderr(&mut self, piece: Piece) {
         match piece {
-            Piece::Output(bytes) if self.stderr.in_script => self.stderr.current.push(&bytes),
+            Piece::Output(bytes) if self.stderr.in_script => {
+                let script = self.scripts.get_mut(self.stderr.finished.len());
+                if let Some(watcher) = script.and_then(|script| script.watcher.as_mut()) {
+                    watcher.printed(true, &bytes);
+                }
+                self.stderr.current.push(&bytes);
+            }
             Piece::Output(bytes) => self.stray.push(&bytes),
             Piece::Message(message) => self.stderr.on_message(&message),
         }

@@ -16,6 +16,12 @@ pub struct Script {
     /// A supervised command is killed after this long. For any other script the connection is closed.
     pub timeout: Option<Duration>,
     pub stdout: Sink,
+    pub watcher: Option<Box<dyn Watcher>>,
+}
+
+/// It is told of a script's output as that arrives, and is dropped when the script ends.
+pub trait Watcher: Send {
+    fn printed(&mut self, is_stderr: bool, bytes: &[u8]);
 }
 
 impl Script {
@@ -26,6 +32,7 @@ impl Script {
             supervised: false,
             timeout: None,
             stdout: Sink::Tail,
+            watcher: None,
         }
     }
 

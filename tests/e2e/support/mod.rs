@@ -9,7 +9,7 @@ mod world;
 use std::process::Command;
 use std::time::Duration;
 
-pub use guests::{guest, plan_command, repository};
+pub use guests::{guest, plan_command, repository, with_test_environment};
 pub use plan_test_hosts::Flavour;
 pub use run::{Run, Running};
 pub use script::Script;

@@ -10,8 +10,8 @@ use plan_secrets::Secrets;
 
 use super::planning::{self, Job, Run};
 use super::retry;
-use crate::config::{self, Config};
 use crate::args::{ApplyArgs, Format, Hosts, Planning};
+use crate::config::{self, Config};
 use crate::progress::Progress;
 use crate::{Exit, guest, render, terminal};
 
@@ -47,6 +47,7 @@ pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
         no_wait: args.no_wait,
         lock_timeout: args.lock_timeout,
         forget_owed: args.forget_owed,
+        streams: output.verbose,
         stop: run.signals.stop.clone(),
         observer: progress.clone(),
     };
@@ -75,6 +76,7 @@ async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> 
             connecting,
             diffs,
             offline: false,
+            recordings: None,
             keep_shells: true,
         })
         .await;

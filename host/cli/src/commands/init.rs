@@ -56,7 +56,11 @@ pub fn run(args: &InitArgs) -> Result<Exit, Diagnostic> {
 
 /// A language's `.gitignore` adds to the common one.
 fn files(language: &Language, name: &str) -> Vec<(String, String)> {
-    let settings = format!("format = 1\n\n[project]\nname = {}\n\n[defaults]\ndeploy = {:?}\ninventory = \"inventory.yml\"\n", toml::Value::from(name), language.deploy);
+    let settings = format!(
+        "format = 1\n\n[project]\nname = {}\n\n[defaults]\ndeploy = {:?}\ninventory = \"inventory.yml\"\n",
+        toml::Value::from(name),
+        language.deploy
+    );
     let (ignored, own): (Vec<_>, Vec<_>) =
         (language.template)(name).into_iter().partition(|(path, _)| path == ".gitignore");
     let ignored = ignored.into_iter().fold(IGNORED.to_owned(), |all, (_, more)| all + &more);

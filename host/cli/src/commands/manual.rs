@@ -18,7 +18,8 @@ pub fn completions(shell: Shell) -> Result<Exit, Diagnostic> {
 pub fn man(folder: Option<&Path>) -> Result<Exit, Diagnostic> {
     let mut page = Vec::new();
     let written = match folder {
-        Some(folder) => std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder)),
+        Some(folder) => std::fs::create_dir_all(folder)
+            .and_then(|()| clap_mangen::generate_to(Cli::command(), folder)),
         None => clap_mangen::Man::new(Cli::command()).render(&mut page),
     };
     written.map_err(|error| Diagnostic::new(format!("cannot write the man pages: {error}")))?;

@@ -44,7 +44,8 @@ fn describe(title: &str, shape: &Shape) -> String {
         let required = if field.default.is_none() { ", required" } else { "" };
         let doc: String = field.doc.lines().map(|line| format!("     {line}\n")).collect();
         let grant = field.capability.and_then(Capability::grant);
-        let grant = grant.map(|grant| format!("     A module needs: {grant}\n")).unwrap_or_default();
+        let grant =
+            grant.map(|grant| format!("     A module needs: {grant}\n")).unwrap_or_default();
         format!("  {}: {}{default}{required}\n{doc}{grant}", field.name, field.described_type())
     };
     format!("{title}\n\n{}\n{}", shape.doc, shape.fields.iter().map(field).collect::<String>())

@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 use plan_core::Diagnostic;
-use plan_engine::{Plan, saved};
+use plan_engine::{Plan, Recordings, saved};
 
 use super::planning::{self, Job};
 use crate::args::{Cli, Output, PlanArgs, ShowArgs};
@@ -20,7 +20,17 @@ pub async fn run(args: PlanArgs) -> Result<Exit, Diagnostic> {
         return Err(error.hint("see it with `plan show`, and run it with `plan apply`"));
     }
     let diffs = planning::diffs(*output, args.out.is_some());
-    let job = Job { deploy, planning, connecting, diffs, offline: *offline, keep_shells: false };
+    let recordings =
+        args.record.clone().map(Recordings::Record).or(args.replay.clone().map(Recordings::Replay));
+    let job = Job {
+        recordings,
+        deploy,
+        planning,
+        connecting,
+        diffs,
+        offline: *offline,
+        keep_shells: false,
+    };
     let Some((planned, run)) = planning::plan(job).await? else { return Ok(Exit::Failed) };
     // The process ends soon, and freeing a fleet's plan piece by piece would only delay that.
     let plan = std::mem::ManuallyDrop::new(planned.plan);

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use clap::CommandFactory;
 use plan_core::{Diagnostic, text};
-use plan_engine::{Capacity, Connector, DEEPEST_CALL, Planned, Request, make_plan};
+use plan_engine::{Capacity, Connector, DEEPEST_CALL, Planned, Recordings, Request, make_plan};
 use plan_inventory::{HostId, Inventory, LoadOptions};
 use plan_ops::model::Diffs;
 use plan_sandbox::{Inputs, Project};
@@ -28,6 +28,7 @@ pub struct Job<'a> {
     pub connecting: &'a Connecting,
     pub diffs: Diffs,
     pub offline: bool,
+    pub recordings: Option<Recordings>,
     pub keep_shells: bool,
 }
 
@@ -84,7 +85,8 @@ impl Run {
 }
 
 pub fn no_deploy() -> Diagnostic {
-    Diagnostic::new("no deploy was given").hint("name one, or set `deploy` under [defaults] in plan.toml")
+    Diagnostic::new("no deploy was given")
+        .hint("name one, or set `deploy` under [defaults] in plan.toml")
 }
 
 pub fn diffs(output: Output, is_saved: bool) -> Diffs {
@@ -119,10 +121,8 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         .map_err(|error| error.at(job.deploy.display()))?
         .with_bundle(bundle);
     let secrets = Arc::new(config.open_secrets());
-    let (run, progress) = (
-        Run::with_secrets(job.connecting, secrets.clone())?,
-        Arc::new(Progress::planning(selection.len())),
-    );
+    let run = Run::with_secrets(job.connecting, secrets.clone())?;
+    let progress = Arc::new(Progress::planning(selection.len(), run.connector.clone()));
     let planned = run.signals.unless_stopped(make_plan(Request {
         deploy,
         inputs: Inputs {
@@ -136,6 +136,7 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         site: config.site(),
         secrets,
         connector: (!job.offline).then(|| run.connector.clone()),
+        recordings: job.recordings,
         parallel,
         diffs: job.diffs,
         sudo: job.planning.sudo,

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use plan_core::{Diagnostic, text};
 use plan_sandbox::{Bundle, Project, Sandbox};
 
-use crate::terminal;
+use crate::progress::Spinner;
 
 pub const LARGEST_WASM: u64 = 512 << 20;
 /// Compiling this much takes long enough to be worth a word.
@@ -130,10 +130,9 @@ pub fn sandbox(instances: usize) -> Result<Sandbox, Diagnostic> {
     Sandbox::new(instances, cache_folder().map(|cache| cache.join("compiled")))
 }
 
-pub fn note_compiling(what: &str, wasm: &[u8]) {
-    if wasm.len() > SLOW_TO_COMPILE {
-        terminal::stderr(&format!("compiling {what} for this machine, once\n"));
-    }
+pub fn note_compiling(what: &str, wasm: &[u8]) -> Option<Spinner> {
+    (wasm.len() > SLOW_TO_COMPILE)
+        .then(|| Spinner::start(&format!("compiling {what} for this machine, once")))
 }
 
 /// `$PLAN_CACHE_DIR`, or `plan` in the user's cache folder. All in it can be made again.

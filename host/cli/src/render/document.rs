@@ -7,9 +7,9 @@ use plan_ops::catalogue;
 use plan_sandbox::Level;
 use serde::Serialize;
 
-use super::group;
 use super::json::as_json;
 use super::results::{Column, column, result, unplanned};
+use super::{group, rollout};
 use crate::args::Output;
 
 type Names<'a> = Vec<&'a str>;
@@ -104,7 +104,9 @@ impl StepReport<'_> {
     /// Whether anything was to happen on some host, or did.
     pub fn is_notable(&self) -> bool {
         let happened = |it: &Results<'_>| it.changed.len() + it.failed.len() + it.not_run.len() > 0;
-        !self.change.is_empty() || !self.conditional.is_empty() || self.results.as_ref().is_some_and(happened)
+        !self.change.is_empty()
+            || !self.conditional.is_empty()
+            || self.results.as_ref().is_some_and(happened)
     }
 }
 

@@ -12,36 +12,46 @@ use super::table::host_list;
 /// GitHub takes 65,536 characters in a comment.
 const LONGEST: usize = 64_000;
 
-type Column<'a> = (&'static str, for<'s> fn(&'s StepReport<'a>) -> &'s [&'a str]);
+type Column = (&'static str, for<'s, 'a> fn(&'s StepReport<'a>) -> &'s [&'a str]);
 
 pub fn page(document: &Document<'_>, totals: &str, show_unchanged: bool) -> String {
     let columns = columns(document);
     let mut page = Page { text: format!("### {totals}\n"), left_out: 0 };
     problems(&mut page, "Failed", &document.failures);
     let rows = document.steps.chunk_by(|a, b| a.row == b.row);
-    let rows: Vec<&[StepReport<'_>]> = rows.filter(|row| show_unchanged || row.iter().any(StepReport::is_notable)).collect();
+    let rows: Vec<&[StepReport<'_>]> =
+        rows.filter(|row| show_unchanged || row.iter().any(StepReport::is_notable)).collect();
     if !rows.is_empty() {
         let titles: Vec<&str> = columns.iter().map(|(title, _)| *title).collect();
-        page.add(format!("\n| Operation | {} |\n|---|{}\n", titles.join(" | "), "---|".repeat(titles.len())));
+        page.add(format!(
+            "\n| Operation | {} |\n|---|{}\n",
+            titles.join(" | "),
+            "---|".repeat(titles.len())
+        ));
     }
     let mut section = None;
     for row in &rows {
         if let Some(name) = row[0].section.filter(|name| section.replace(*name) != Some(name)) {
             page.add(format!("| **{}** |{}\n", code(name), " |".repeat(columns.len())));
         }
-        let cell = |(_, hosts): &Column<'_>| cell(&row.iter().flat_map(hosts).copied().collect::<Vec<&str>>(), document.hosts.len());
+        let cell = |(_, hosts): &Column| {
+            cell(&row.iter().flat_map(hosts).copied().collect::<Vec<&str>>(), document.hosts.len())
+        };
         let cells: Vec<String> = columns.iter().map(cell).collect();
         page.add(format!("| {} | {} |\n", code(&label(row)), cells.join(" | ")));
     }
     if document.batches.len() > 1 {
-        let sizes: Vec<String> = document.batches.iter().map(|batch| batch.len().to_string()).collect();
+        let sizes: Vec<String> =
+            document.batches.iter().map(|batch| batch.len().to_string()).collect();
         page.add(format!("\nIn batches of {} hosts.\n", text::list(&sizes, 20)));
     }
     problems(&mut page, "Warning", &document.warnings);
     rows.iter().for_each(|row| page.add(details(row)));
     if page.left_out > 0 {
         let parts = text::count(page.left_out, "part");
-        page.text += &format!("\n**This is not the whole plan:** {parts} did not fit. `--format html` has all of it.\n");
+        page.text += &format!(
+            "\n**This is not the whole plan:** {parts} did not fit. `--format html` has all of it.\n"
+        );
     }
     page.text
 }
@@ -60,9 +70,13 @@ impl Page {
     }
 }
 
-fn columns<'a>(document: &Document<'a>) -> Vec<Column<'a>> {
+fn columns(document: &Document<'_>) -> Vec<Column> {
     match document.ending {
-        None => vec![("Change", |step| &step.change), ("Conditional", |step| &step.conditional), ("Unchanged", |step| &step.unchanged)],
+        None => vec![
+            ("Change", |step| &step.change),
+            ("Conditional", |step| &step.conditional),
+            ("Unchanged", |step| &step.unchanged),
+        ],
         Some(_) => vec![
             ("Changed", |step| step.results.as_ref().map_or(&[], |it| &it.changed)),
             ("Unchanged", |step| &step.unchanged),
@@ -73,9 +87,12 @@ fn columns<'a>(document: &Document<'a>) -> Vec<Column<'a>> {
 }
 
 fn label(row: &[StepReport<'_>]) -> String {
-    let modules: BTreeSet<&str> = row.iter().flat_map(|step| &step.modules).filter_map(|it| it.module).collect();
+    let modules: BTreeSet<&str> =
+        row.iter().flat_map(|step| &step.modules).filter_map(|it| it.module).collect();
     let variants = if row.len() > 1 { format!(" ({} variants)", row.len()) } else { String::new() };
-    modules.iter().map(|name| format!("[{name}] ")).collect::<String>() + &text::shorten(row[0].name, 200) + &variants
+    modules.iter().map(|name| format!("[{name}] ")).collect::<String>()
+        + &text::shorten(row[0].name, 200)
+        + &variants
 }
 
 fn cell(hosts: &[&str], of: usize) -> String {
@@ -89,26 +106,34 @@ fn cell(hosts: &[&str], of: usize) -> String {
 fn details(row: &[StepReport<'_>]) -> String {
     let reasons = row.iter().flat_map(|step| &step.reasons);
     let reasons = reasons.flat_map(|it| it.hosts.iter().map(|host| (it.reason, *host)));
-    let line = |(reason, hosts): (&str, Vec<&str>)| format!("{}: {reason}\n", host_list(&hosts, false));
+    let line =
+        |(reason, hosts): (&str, Vec<&str>)| format!("{}: {reason}\n", host_list(&hosts, false));
     let mut body = block("text", &group(reasons).into_iter().map(line).collect::<String>());
-    let unplanned: Vec<&str> = row.iter().flat_map(|step| &step.results).flat_map(|it| &it.unplanned).copied().collect();
+    let unplanned: Vec<&str> =
+        row.iter().flat_map(|step| &step.results).flat_map(|it| &it.unplanned).copied().collect();
     if !unplanned.is_empty() {
         body += &format!("\n**Not in the plan** on {}.\n", code(&host_list(&unplanned, false)));
     }
     for diff in row.iter().flat_map(|step| step.diffs.iter().flatten()) {
-        let why = diff.withheld.map(|why| format!(": not shown, as it is {why}")).unwrap_or_default();
-        body += &format!("\n{} on {}{why}\n", code(diff.path), code(&host_list(&diff.hosts, false)));
+        let why =
+            diff.withheld.map(|why| format!(": not shown, as it is {why}")).unwrap_or_default();
+        body +=
+            &format!("\n{} on {}{why}\n", code(diff.path), code(&host_list(&diff.hosts, false)));
         body += &block("diff", diff.diff.unwrap_or_default());
     }
     match body.is_empty() {
         true => body,
-        false => format!("\n<details><summary>{}</summary>\n{body}\n</details>\n", code_element(&label(row))),
+        false => format!(
+            "\n<details><summary>{}</summary>\n{body}\n</details>\n",
+            code_element(&label(row))
+        ),
     }
 }
 
 fn problems(page: &mut Page, title: &str, problems: &[Problem<'_>]) {
     for (message, hosts) in group(problems.iter().map(|problem| (&problem.message, problem.host))) {
-        let hosts = format!("{}: {}", text::count(hosts.len(), "host"), code(&host_list(&hosts, false)));
+        let hosts =
+            format!("{}: {}", text::count(hosts.len(), "host"), code(&host_list(&hosts, false)));
         page.add(format!("\n**{title}** on {hosts}\n{}", block("text", message)));
     }
 }
@@ -123,7 +148,8 @@ fn code(text: &str) -> String {
 }
 
 fn code_element(text: &str) -> String {
-    let escape = |c: char| if c.is_ascii_punctuation() { format!("&#{};", c as u32) } else { c.to_string() };
+    let escape =
+        |c: char| if c.is_ascii_punctuation() { format!("&#{};", c as u32) } else { c.to_string() };
     format!("<code>{}</code>", printable(text).chars().map(escape).collect::<String>())
 }
 
@@ -134,6 +160,7 @@ fn block(language: &str, text: &str) -> String {
     }
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(3.max(longest + 1));
-    let lines: String = text.split_terminator('\n').map(|line| super::printable_with_tabs(line) + "\n").collect();
+    let lines: String =
+        text.split_terminator('\n').map(|line| super::printable_with_tabs(line) + "\n").collect();
     format!("\n{fence}{language}\n{lines}{fence}\n")
 }

@@ -3,10 +3,10 @@
 
 pub mod diagnostics;
 mod document;
-mod html;
-mod markdown;
 pub mod exec;
+mod html;
 pub mod json;
+mod markdown;
 pub mod modules;
 pub mod plan;
 pub mod results;
@@ -31,7 +31,8 @@ const CYAN: Style = AnsiColor::Cyan.on_default();
 /// What goes to stdout for a plan, or for its results.
 pub fn report(plan: &Plan, applied: Option<&Applied>, output: Output) -> String {
     let document = || document::of(plan, applied, output);
-    let totals = || applied.map_or_else(|| plan::totals(plan), |applied| results::totals(plan, applied));
+    let totals =
+        || applied.map_or_else(|| plan::totals(plan), |applied| results::totals(plan, applied));
     match (output.format(), applied) {
         (Format::Table, None) => plan::table(plan, output),
         (Format::Table, Some(applied)) => results::table(plan, applied, output),

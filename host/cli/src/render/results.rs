@@ -35,7 +35,10 @@ pub fn unplanned(applied: &Applied, member: Member) -> Option<&Vec<String>> {
 }
 
 pub fn table(plan: &Plan, applied: &Applied, output: Output) -> String {
-    let mut table = Table::of_hosts(&["Operation", "Changed", "Unchanged", "Failed", "Not run"], output.verbose);
+    let mut table = Table::of_hosts(
+        &["Operation", "Changed", "Unchanged", "Failed", "Not run"],
+        output.verbose,
+    );
     for row in &plan.rows {
         let is_notable = |member: Member| {
             plan.forecast(member).is_pending() || column(applied, member) != Column::Unchanged
@@ -86,7 +89,9 @@ pub fn footer(plan: &Plan, applied: &Applied, output: Output) -> String {
 
 pub fn totals(plan: &Plan, applied: &Applied) -> String {
     let failed = plan.hosts.iter().zip(&applied.hosts);
-    let failed = failed.filter(|(planned, applied)| planned.failure.is_some() || applied.failure.is_some()).count();
+    let failed = failed
+        .filter(|(planned, applied)| planned.failure.is_some() || applied.failure.is_some())
+        .count();
     let members =
         || plan.rows.iter().filter(|row| !row.record().is_section()).flat_map(Row::members);
     let count =

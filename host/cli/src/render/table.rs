@@ -61,7 +61,8 @@ impl Table {
     /// On a terminal it fits the width. In a pipe nothing is wrapped or left out.
     pub fn render(mut self) -> String {
         let Some(room) = terminal::width() else { return self.lay_out(&self.widths(), false) };
-        let fits = |widths: &[usize]| widths.iter().map(|width| width + GAP).sum::<usize>() <= room + GAP;
+        let fits =
+            |widths: &[usize]| widths.iter().map(|width| width + GAP).sum::<usize>() <= room + GAP;
         // Hosts' names go before labels are wrapped, a column at a time from the last.
         for column in (1..self.widths().len()).rev().filter(|_| self.may_drop_names) {
             let mut widths = self.widths();
@@ -72,12 +73,17 @@ impl Table {
             for line in &mut self.lines {
                 let Line::Cells(cells) = line else { continue };
                 let cell = &mut cells[column];
-                cell.truncate(cell.find(" (").filter(|_| !cell.ends_with(" (all)")).unwrap_or(cell.len()));
+                cell.truncate(
+                    cell.find(" (").filter(|_| !cell.ends_with(" (all)")).unwrap_or(cell.len()),
+                );
             }
         }
         let mut widths = self.widths();
         while !fits(&widths) {
-            let Some(widest) = widths.iter_mut().max().filter(|width| **width > NARROWEST_COLUMN) else { break };
+            let Some(widest) = widths.iter_mut().max().filter(|width| **width > NARROWEST_COLUMN)
+            else {
+                break;
+            };
             *widest -= 1;
         }
         self.lay_out(&widths, true)
@@ -107,7 +113,12 @@ impl Table {
             };
             let wrapped: Vec<Vec<Cow<'_, str>>> = (cells.iter().zip(widths))
                 .map(|(cell, width)| match wraps {
-                    true => textwrap::wrap(cell, Options::new(*width).subsequent_indent(" ").word_splitter(WordSplitter::NoHyphenation)),
+                    true => textwrap::wrap(
+                        cell,
+                        Options::new(*width)
+                            .subsequent_indent(" ")
+                            .word_splitter(WordSplitter::NoHyphenation),
+                    ),
                     false => vec![cell.into()],
                 })
                 .collect();
@@ -117,7 +128,11 @@ impl Table {
                     format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width()) + GAP))
                 };
                 let line = wrapped.iter().zip(widths).map(pad).collect::<String>();
-                text += &if index == 0 { paint(BOLD, line.trim_end()) } else { line.trim_end().to_owned() };
+                text += &if index == 0 {
+                    paint(BOLD, line.trim_end())
+                } else {
+                    line.trim_end().to_owned()
+                };
                 text.push('\n');
             }
         }

@@ -8,6 +8,7 @@ use plan_ops::action::{self, Command, Payload, Reboot};
 use plan_transport::{Order, Reply, Script, Sink, Upload};
 use tempfile::NamedTempFile;
 
+use super::stream::Stream;
 use super::{Shared, reboot};
 use crate::Store;
 use crate::session::{self, Session};
@@ -66,6 +67,7 @@ impl Task {
 /// An error comes with the index of its task. All before it succeeded, and none after it started.
 pub async fn run(
     shared: &Shared<'_>,
+    host: &str,
     session: &mut Session,
     tasks: &[Task],
 ) -> Result<(), (usize, Stopped)> {
@@ -76,10 +78,11 @@ pub async fn run(
         }
         let flight = &tasks[done..done + flight_length(&tasks[done..])];
         let flown = match flight[0].reboot() {
-            Some(wait) => {
-                fly_reboot(shared, session, flight, wait).await.map(|()| 1).map_err(|why| (0, why))
-            }
-            None => fly(session, &shared.plan.store, flight).await,
+            Some(wait) => fly_reboot(shared, host, session, flight, wait)
+                .await
+                .map(|()| 1)
+                .map_err(|why| (0, why)),
+            None => fly(shared, host, session, flight).await,
         };
         done += flown.map_err(|(index, why)| (done + index, why))?;
     }
@@ -89,12 +92,13 @@ pub async fn run(
 /// The command may be killed, or lose its connection, by the very thing that it asked for.
 async fn fly_reboot(
     shared: &Shared<'_>,
+    host: &str,
     session: &mut Session,
     flight: &[Task],
     wait: Reboot,
 ) -> Result<(), Stopped> {
     let before = reboot::boot_id(session).await.map_err(Stopped::Lost)?;
-    match fly(session, &shared.plan.store, flight).await {
+    match fly(shared, host, session, flight).await {
         Err((_, refusal @ Stopped::Failed(_))) => Err(refusal),
         _ => reboot::wait(shared, session, &before, wait).await.map_err(Stopped::Lost),
     }
@@ -132,15 +136,23 @@ type Download = Option<(NamedTempFile, PathBuf)>;
 
 /// Gives the number of tasks that succeeded.
 async fn fly(
+    shared: &Shared<'_>,
+    host: &str,
     session: &mut Session,
-    store: &Store,
     tasks: &[Task],
 ) -> Result<usize, (usize, Stopped)> {
     let failed = |error: Diagnostic| Stopped::Failed(action::Failure::Error(error));
     let (mut scripts, mut downloads) = (Vec::new(), Vec::new());
     for task in tasks {
-        match script(session, store, task) {
-            Ok((script, download)) => {
+        match script(session, &shared.plan.store, task) {
+            Ok((mut script, download)) => {
+                if shared.settings.streams && task.command().is_some_and(Command::is_a_run) {
+                    script.watcher = Some(Box::new(Stream::new(
+                        shared.settings.observer.clone(),
+                        host,
+                        &session.mask,
+                    )));
+                }
                 scripts.push(script);
                 downloads.push(download);
             }
@@ -207,7 +219,13 @@ fn script(session: &Session, store: &Store, task: &Task) -> Result<(Script, Down
     };
     let Command { script, supervised, timeout, .. } = command;
     Ok((
-        Script { text: script.clone(), upload, supervised: *supervised, timeout: *timeout, stdout },
+        Script {
+            upload,
+            supervised: *supervised,
+            timeout: *timeout,
+            stdout,
+            ..Script::new(script)
+        },
         download,
     ))
 }

@@ -8,6 +8,7 @@ mod pacing;
 mod reboot;
 mod runner;
 mod start;
+mod stream;
 mod surprises;
 mod window;
 
@@ -34,6 +35,8 @@ pub struct ApplySettings {
     pub lock_timeout: Duration,
     /// Clear the notes that match no step.
     pub forget_owed: bool,
+    /// Report what commands print, as they run.
+    pub streams: bool,
     /// Becomes true when no further step is to start.
     pub stop: watch::Receiver<bool>,
     pub observer: Arc<dyn Observer>,

@@ -211,7 +211,7 @@ impl<'a> Runner<'a> {
         let turns =
             self.shared.machines.take_turns(machine, self.index, subjects.cloned().collect()).await;
         self.shared.has_acted.fetch_or(!tasks.is_empty(), Ordering::Relaxed);
-        let flown = flight::run(self.shared, &mut self.session, &tasks).await;
+        let flown = flight::run(self.shared, &self.host.name, &mut self.session, &tasks).await;
         let follows_another = turns.follows_another;
         drop(turns);
         let done = flown.as_ref().err().map_or(tasks.len(), |(index, _)| *index);

@@ -47,6 +47,14 @@ impl Checker<'_> {
                 }))
             }
             Ok(Err(error)) => Ok(Err(error)),
+            Err(_) if answers.is_replay() => {
+                let (state, owed) = Default::default();
+                Ok(Ok(Checked {
+                    simulation: self.simulate(answers, &privilege, &owed)?,
+                    state,
+                    owed,
+                }))
+            }
             // The steps' first probes share its round trip.
             Err(mut needs) => {
                 for (privilege, probes) in

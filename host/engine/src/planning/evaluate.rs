@@ -13,6 +13,7 @@ use plan_sandbox::{Level, Limits, ModuleCall, Pending, Services, Usage};
 
 use super::caller::{Caller, Handle, Leaves};
 use super::module_calls::unavailable;
+use super::recordings::{self, Recordings};
 use super::{Checked, Checker, Interner, Run};
 use crate::store::Library;
 use crate::{Access, Failure, HostPlan, Message, Session};
@@ -72,6 +73,11 @@ impl Evaluation {
             simulation.failed.and_then(|at| Some((at, simulation.predictions[at].error.clone()?)))
         {
             return Err(Failure::of_step(&host.entries[position], *error));
+        }
+        if let (Some(Recordings::Record(folder)), Some(session)) =
+            (&self.run.request.recordings, &self.session)
+        {
+            recordings::write(folder, &host.name, session, &simulation.sealed)?;
         }
         let stale_facts = self.facts.iter().filter_map(|fact| {
             let step = simulation.predictions[..fact.after]

@@ -6,11 +6,12 @@ mod evaluate;
 mod interner;
 mod module_calls;
 pub(crate) mod once;
+mod recordings;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use plan_core::{Entry, merge};
+use plan_core::{Diagnostic, Entry, merge};
 use plan_inventory::{HostId, Inventory};
 use plan_ops::model::Diffs;
 use plan_sandbox::{Deploy, Inputs};
@@ -22,6 +23,7 @@ use self::evaluate::Evaluation;
 use self::interner::Interner;
 pub use self::module_calls::DEEPEST_CALL;
 use self::once::Election;
+pub use self::recordings::Recordings;
 use crate::downloads::Downloads;
 use crate::store::Library;
 use crate::{Access, Connector, Event, HostPlan, Module, Observer, Plan, Session, Site, Strategy};
@@ -36,6 +38,7 @@ pub struct Request {
     pub secrets: Arc<Secrets>,
     /// `None` to stay offline.
     pub connector: Option<Arc<Connector>>,
+    pub recordings: Option<Recordings>,
     /// How many hosts to work on at once. The sandbox must have room for as many instances.
     pub parallel: usize,
     pub diffs: Diffs,
@@ -80,7 +83,9 @@ pub async fn make_plan(request: Request) -> Planned {
     let (hosts, sessions): (Vec<HostPlan>, _) =
         finished.into_iter().map(|(_, host, session)| (host, session)).unzip();
     let rows = merge(&hosts.iter().map(|host| &host.entries[..]).collect::<Vec<&[Entry]>>());
-    let (site, store, offline) = (site.clone(), run.library.store.clone(), connector.is_none());
+    let offline =
+        connector.is_none() || matches!(run.request.recordings, Some(Recordings::Replay(_)));
+    let (site, store) = (site.clone(), run.library.store.clone());
     let changing = hosts.iter().filter(|host| host.has_pending()).count();
     let rollout = run.request.strategy.rollout(hosts.len(), changing);
     Planned {
@@ -94,6 +99,7 @@ async fn work(run: Arc<Run>) -> Vec<Finished> {
     loop {
         let index = run.next_host.fetch_add(1, Ordering::Relaxed);
         let Some(&id) = run.request.selection.get(index) else { return finished };
+        run.request.observer.event(Event::HostStarted);
         let (host, session) = plan_host(&run, index, id, &mut interner).await;
         run.election.finish(index, &host.entries);
         run.request
@@ -101,6 +107,21 @@ async fn work(run: Arc<Run>) -> Vec<Finished> {
             .event(Event::HostFinished { host: &host.name, failed: host.failure.is_some() });
         finished.push((index, host, session));
     }
+}
+
+fn prepare_session(
+    request: &Request,
+    connector: &Arc<Connector>,
+    id: HostId,
+) -> Result<Session, Diagnostic> {
+    let (name, access) =
+        (request.inventory.name(id), Access::of(&request.inventory, id, request.sudo)?);
+    let downloads = Downloads::new(&request.site.downloads, name);
+    let mut session = Session::new(connector.clone(), Arc::new(access), downloads);
+    if let Some(Recordings::Replay(folder)) = &request.recordings {
+        session.answers = recordings::read(folder, name)?;
+    }
+    Ok(session)
 }
 
 async fn plan_host(
@@ -113,14 +134,10 @@ async fn plan_host(
     let mut host = HostPlan { name: request.inventory.name(id).to_owned(), ..HostPlan::default() };
     let mut session = None;
     if let Some(connector) = &request.connector {
-        match Access::of(&request.inventory, id, request.sudo).map(Arc::new) {
-            Ok(access) => {
-                let downloads = Downloads::new(&request.site.downloads, &host.name);
-                session = Some(Box::new(Session::new(
-                    connector.clone(),
-                    host.access.insert(access).clone(),
-                    downloads,
-                )));
+        match prepare_session(request, connector, id) {
+            Ok(prepared) => {
+                host.access = Some(prepared.access.clone());
+                session = Some(Box::new(prepared));
             }
             Err(error) => {
                 return (HostPlan { failure: Some(Box::new(error.into())), ..host }, None);

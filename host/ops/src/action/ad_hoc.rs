@@ -18,8 +18,7 @@ impl Command {
                 .iter()
                 .fold("&".to_owned(), |line, word| line + " " + &powershell::quote(word)),
         };
-        let mut options = RunOptions::default();
-        options.timeout = timeout;
+        let options = RunOptions { timeout, ..RunOptions::default() };
         match dialect {
             Dialect::Posix => options.script(&line, None),
             Dialect::PowerShell => options.call(Role::Command, &line, None, None),

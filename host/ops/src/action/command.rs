@@ -97,6 +97,10 @@ impl Command {
         self
     }
 
+    pub fn is_a_run(&self) -> bool {
+        matches!(self.purpose, Purpose::Run { .. })
+    }
+
     pub fn validates(&self) -> bool {
         matches!(self.purpose, Purpose::Path { validate: Some(_), .. })
     }

@@ -3,6 +3,7 @@
 mod batch;
 mod identity;
 mod paths;
+mod recording;
 pub(crate) mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,6 +17,8 @@ pub use self::batch::{Batch, batches};
 pub use self::identity::Identity;
 pub use self::paths::Found;
 pub(crate) use self::paths::{signature_script, tree_signature_script};
+pub(crate) use self::recording::CONFIDENTIAL;
+pub use self::recording::Secrecy;
 use crate::{HostPath, RunOptions};
 
 /// The largest file that can be edited or read whole, and the most that a command fact may print.
@@ -101,6 +104,8 @@ pub struct Answers {
     /// The values that the host's steps refer to.
     secrets: FxHashMap<String, Arc<dyn AsRef<[u8]> + Send + Sync>>,
     offline: bool,
+    /// By [`recording::key`].
+    recorded: Option<FxHashMap<String, Answer>>,
     /// What the host speaks, which scripts and paths in probes must follow.
     pub dialect: Dialect,
 }
@@ -116,7 +121,10 @@ impl Answers {
     }
 
     pub fn get(&self, privilege: &Privilege, probe: &Probe) -> Option<&Answer> {
-        self.known.get(privilege)?.get(probe)
+        match &self.recorded {
+            Some(recorded) => recorded.get(&recording::key(privilege, probe)),
+            None => self.known.get(privilege)?.get(probe),
+        }
     }
 
     pub fn add_secret(&mut self, name: &str, value: Arc<dyn AsRef<[u8]> + Send + Sync>) {

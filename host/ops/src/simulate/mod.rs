@@ -79,6 +79,8 @@ pub struct Simulation {
     /// The position of the step that fails the host.
     pub failed: Option<usize>,
     pub warnings: Vec<Diagnostic>,
+    /// The files that steps put secrets in.
+    pub sealed: BTreeSet<HostPath>,
 }
 
 impl Simulation {

@@ -28,7 +28,8 @@ struct Pass<'a> {
 
 pub fn run(scene: &Scene<'_>, cancelled: &BTreeSet<usize>) -> Result<Simulation, Needs> {
     let predictions = Vec::with_capacity(scene.range.len());
-    let simulation = Simulation { predictions, failed: None, warnings: Vec::new() };
+    let simulation =
+        Simulation { predictions, failed: None, warnings: Vec::new(), sealed: BTreeSet::new() };
     let mut pass = Pass { scene, model: Model::default(), needs: Needs::new(), simulation };
     pass.seal_files();
     for position in scene.range.clone() {
@@ -45,6 +46,7 @@ pub fn run(scene: &Scene<'_>, cancelled: &BTreeSet<usize>) -> Result<Simulation,
             break;
         }
     }
+    pass.simulation.sealed = pass.model.sealed;
     if pass.needs.is_empty() { Ok(pass.simulation) } else { Err(pass.needs) }
 }
 
@@ -126,7 +128,9 @@ impl Pass<'_> {
         let mut doubt = trace.doubt.take();
         let verdict = match result {
             Err(Stop::Need) if self.scene.context.answers.is_offline() => {
-                causes = vec!["not checked: offline".to_owned()];
+                let why =
+                    if self.scene.context.answers.is_replay() { "not recorded" } else { "offline" };
+                causes = vec![format!("not checked: {why}")];
                 Verdict::Conditional
             }
             Err(Stop::Need) => {

@@ -4,15 +4,14 @@ pub mod kept;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
 use std::{fs, io};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use plan_core::{Diagnostic, text};
 use plan_sandbox::Project;
 use tempfile::TempDir;
 
 use super::{sdk, tools_folder};
+use crate::progress::Spinner;
 use crate::render::diagnostics;
 use crate::terminal;
 
@@ -59,14 +58,8 @@ impl Interpreter {
 }
 
 pub fn with_progress<T>(what: &str, work: impl FnOnce() -> T) -> T {
-    terminal::stderr(&format!("{what}\n"));
-    let style = ProgressStyle::with_template("{spinner} {elapsed}");
-    let spinner = ProgressBar::new_spinner()
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-    spinner.enable_steady_tick(Duration::from_millis(120));
-    let result = work();
-    spinner.finish_and_clear();
-    result
+    let _spinner = Spinner::start(what);
+    work()
 }
 
 pub fn scratch_with<'a>(

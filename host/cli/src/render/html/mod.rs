@@ -14,7 +14,8 @@ const STYLE: &str = include_str!("page.css");
 pub fn page(document: &Document<'_>, totals: &str) -> String {
     // In a script element only `<` can end the data, and JSON has it only inside strings.
     let data = json::one_line(document).replace('<', "\\u003c");
-    let [script, style] = [SCRIPT, STYLE].map(|text| BASE64_STANDARD.encode(Digest::of(text.as_bytes()).0));
+    let [script, style] =
+        [SCRIPT, STYLE].map(|text| BASE64_STANDARD.encode(Digest::of(text.as_bytes()).0));
     format!(
         r#"<!doctype html>
 <html lang="en">

@@ -6,6 +6,7 @@ use super::table::Job;
 use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop, Table};
+use crate::probe::CONFIDENTIAL;
 use crate::schema::{Arg, Content, Name};
 
 fields! {
@@ -118,7 +119,7 @@ impl Crontab {
 
 /// Only the tool's own words for "there is none" count as that. The second are BusyBox's.
 fn read(host: &mut Host<'_>, crontab: &str) -> Result<Vec<u8>, Stop> {
-    let output = host.output(format!("{crontab} -l"))?;
+    let output = host.output(format!("{CONFIDENTIAL}{crontab} -l"))?;
     let said = output.complaint();
     let is_none = said.contains("no crontab for")
         || said.contains("can't open") && said.contains("No such file");

@@ -4,6 +4,7 @@ use plan_core::{Diagnostic, text};
 use super::runner::Git;
 use crate::catalogue::Operation;
 use crate::model::{Follow, Host, Stop, Want};
+use crate::probe::CONFIDENTIAL;
 use crate::schema::{Arg, Name};
 use crate::{HostPath, Sources};
 
@@ -66,7 +67,8 @@ impl Operation for Config {
             Some(Ok(assumed)) => assumed,
             _ => {
                 host.doubt_until_written(&file);
-                let output = git.ask(host, &format!("{config} --null --get-all {word}"))?;
+                let output =
+                    git.ask(host, &format!("{CONFIDENTIAL}{config} --null --get-all {word}"))?;
                 // A file that cannot be read gives the status of a missing key, but with a warning.
                 if output.status != 1 || !output.stderr.is_empty() {
                     output.succeeded("git config")?;

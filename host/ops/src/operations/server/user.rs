@@ -7,6 +7,7 @@ use super::shared::keys::{self, Goal, KeyFile};
 use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Account, Attributes, Host, Owner, Stop, Table};
+use crate::probe::CONFIDENTIAL;
 use crate::schema::{Composed, Name};
 
 fields! {
@@ -336,7 +337,7 @@ impl User {
             Some(assumed) => assumed,
             None => {
                 let output = host.settled_output(format!(
-                    "( while IFS=: read -r name hash _; do [ \"$name\" != {} ] || printf %s \"$hash\"; done < /etc/shadow )",
+                    "( {CONFIDENTIAL}while IFS=: read -r name hash _; do [ \"$name\" != {} ] || printf %s \"$hash\"; done < /etc/shadow )",
                     quote(name)
                 ));
                 host.only_root_may("read password hashes")?;

@@ -1,0 +1,123 @@
+//! A host's answers as a file, to plan against without the host. What may be a secret is left out,
+//! and a step that needs it is then conditional.
+
+mod wire;
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use plan_core::{Diagnostic, Dialect, Privilege};
+use regex::bytes::Regex;
+
+pub(super) use self::wire::key;
+use super::{Answer, Answers, Probe};
+use crate::HostPath;
+use crate::model::{Kind, Node};
+
+/// It stands in a script of `plan`'s own whose output is never recorded, and does nothing there.
+pub(crate) const CONFIDENTIAL: &str = ": confidential; ";
+
+const FORMAT: u32 = 1;
+
+static CREDENTIALS_IN_URL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)(https?://[^/\s@]+|://[^/\s@]*:[^/\s@]*)@").expect("it is valid")
+});
+
+/// What a recording must not hold, beyond what the answers themselves show to be private.
+pub struct Secrecy<'a> {
+    /// Files that steps put secrets in.
+    pub sealed: &'a BTreeSet<HostPath>,
+    pub is_secret: &'a dyn Fn(&[u8]) -> bool,
+}
+
+impl Answers {
+    /// Sorted, so that recordings of one state are equal.
+    pub fn record(&self, host: &str, secrecy: &Secrecy<'_>) -> String {
+        let mut answers = Vec::new();
+        for (who, known) in &self.known {
+            let public =
+                known.iter().filter(|(probe, answer)| self.is_public(who, probe, answer, secrecy));
+            answers.extend(
+                public.map(|(probe, answer)| (key(who, probe), wire::Answer::from(answer))),
+            );
+        }
+        let windows = self.dialect == Dialect::PowerShell;
+        let file = wire::File {
+            format: FORMAT,
+            host: host.to_owned(),
+            windows,
+            answers: answers.into_iter().collect(),
+        };
+        serde_json::to_string_pretty(&file).expect("every key is text") + "\n"
+    }
+
+    /// It is offline: what was not recorded cannot be asked.
+    pub fn replay(text: &str) -> Result<Answers, Diagnostic> {
+        let damaged = |error| Diagnostic::new(format!("this is not a recording: {error}"));
+        let wire::Version { format } = serde_json::from_str(text).map_err(damaged)?;
+        if format != FORMAT {
+            return Err(Diagnostic::new(format!(
+                "this recording has format {format}, and this `plan` reads format {FORMAT}"
+            )));
+        }
+        let file: wire::File = serde_json::from_str(text).map_err(damaged)?;
+        let recorded = file.answers.into_iter().map(|(key, answer)| (key, answer.into())).collect();
+        let dialect = if file.windows { Dialect::PowerShell } else { Dialect::Posix };
+        Ok(Answers { recorded: Some(recorded), dialect, ..Answers::offline() })
+    }
+
+    pub fn is_replay(&self) -> bool {
+        self.recorded.is_some()
+    }
+
+    fn is_public(
+        &self,
+        who: &Privilege,
+        probe: &Probe,
+        answer: &Answer,
+        secrecy: &Secrecy<'_>,
+    ) -> bool {
+        let mut texts: Vec<&[u8]> = match probe {
+            Probe::Digest(path) | Probe::Contents(path)
+                if !self.is_open_file(who, path) || secrecy.sealed.contains(path) =>
+            {
+                return false;
+            }
+            // A digest would let a weak secret in the file be guessed.
+            Probe::Digest(path) => match self.get(who, &Probe::Contents(path.clone())) {
+                Some(Answer::Contents(bytes)) => vec![bytes],
+                _ => Vec::new(),
+            },
+            Probe::Script(script) => vec![script.as_bytes()],
+            Probe::Command { command, stdin, options, .. } => {
+                let env = options.env.values().map(String::as_bytes);
+                env.chain(stdin.as_deref()).chain([command.as_bytes()]).collect()
+            }
+            _ => Vec::new(),
+        };
+        if texts.iter().any(|text| text.contains_str(CONFIDENTIAL)) {
+            return false;
+        }
+        match answer {
+            Answer::Contents(bytes) => texts.push(bytes),
+            Answer::Output(output) => texts.extend([&output.stdout[..], &output.stderr]),
+            Answer::Failed(why) => texts.push(why.as_bytes()),
+            _ => {}
+        }
+        !texts
+            .into_iter()
+            .any(|text| (secrecy.is_secret)(text) || CREDENTIALS_IN_URL.is_match(text))
+    }
+
+    /// Whether every user of the host can read it. A link on the way may lead to a private file.
+    fn is_open_file(&self, who: &Privilege, path: &HostPath) -> bool {
+        path.ancestors().all(|path| match self.get(who, &Probe::Stat(path)) {
+            Some(Answer::Found(found)) => {
+                let node = Node::from(found.as_ref());
+                !node.keeps_others_out() && !matches!(node.kind, Kind::Link(_))
+            }
+            _ => false,
+        })
+    }
+}
