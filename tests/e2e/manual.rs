@@ -14,10 +14,8 @@ fn page(name: &str) -> String {
 /// Each code block's language and text, with the prose before it.
 fn blocks(page: &str) -> Vec<(&str, &str, &str)> {
     let parts: Vec<&str> = page.split("```").collect();
-    let block = |[before, code]: &[&'_ str; 2]| {
-        code.split_once('\n').map(|(language, text)| (*before, language, text))
-    };
-    parts.as_chunks().0.iter().filter_map(block).collect()
+    let each = parts.chunks_exact(2).map(|pair| (pair[0], pair[1].split_once('\n').unwrap()));
+    each.map(|(before, (language, text))| (before, language, text)).collect()
 }
 
 #[test]
