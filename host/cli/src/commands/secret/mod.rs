@@ -16,6 +16,9 @@ use self::vault::Vault;
 use crate::{Exit, operator, terminal};
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  plan secret generate db_password
+  plan secret set tls_key < key.pem")]
 pub struct SecretArgs {
     #[command(subcommand)]
     action: Action,

@@ -32,7 +32,7 @@ pub struct Secrecy<'a> {
 }
 
 impl Answers {
-    /// Sorted, so that recordings of one state are equal.
+    /// Sorted by question, so that a new recording can be compared with the old.
     pub fn record(&self, host: &str, secrecy: &Secrecy<'_>) -> String {
         let mut answers = Vec::new();
         for (who, known) in &self.known {
