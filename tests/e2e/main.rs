@@ -5,6 +5,7 @@ mod support;
 mod apply;
 mod bad_input;
 mod bulk;
+mod cloud;
 mod compiled;
 mod connections;
 mod defaults;

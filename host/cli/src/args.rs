@@ -48,6 +48,14 @@ pub enum Command {
     Init(InitArgs),
     /// Print facts of the hosts
     Facts(FactsArgs),
+    /// Create, list and destroy machines on EC2 and Proxmox
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  plan cloud create web web-1 --deploy deploy.py
+  plan apply deploy.py -i @cloud/aws"
+    )]
+    Cloud(crate::commands::cloud::Command),
     /// Build a deploy or a module into one .wasm file
     Build(BuildArgs),
     /// Add, inspect, update and publish modules
@@ -255,6 +263,11 @@ pub struct Hosts {
     /// Set data on every host
     #[arg(long, value_name = "KEY=VALUE")]
     pub data: Vec<String>,
+    /// The folder of cloud files, for `plan cloud` and `-i @cloud/PROVIDER`
+    #[arg(long, value_name = "DIR")]
+    pub config: Option<PathBuf>,
+    #[arg(skip)]
+    pub created: crate::commands::cloud::Created,
 }
 
 #[derive(Args, Default, PartialEq)]

@@ -8,6 +8,7 @@ use plan_core::Diagnostic;
 use toml::Spanned;
 
 use crate::args::{Cli, Command};
+use crate::commands::cloud;
 use crate::config::Config;
 use crate::toml_file::TomlFile;
 
@@ -127,6 +128,9 @@ pub fn parse() -> Result<Cli, Diagnostic> {
         Some(Command::Exec(_)) => (Some("exec"), None),
         Some(Command::Facts(_)) => (Some("facts"), None),
         Some(Command::Inventory(_)) => (Some("inventory"), None),
+        Some(Command::Cloud(cloud::Command::Create(args))) if args.deploy.is_some() => {
+            (Some("cloud"), args.deploy.clone())
+        }
         Some(_) => return Ok(typed),
     };
     // One that is missing gets its own error later.
@@ -138,7 +142,10 @@ pub fn parse() -> Result<Cli, Diagnostic> {
     if defaults.0.is_empty() {
         return Ok(typed);
     }
-    let give = |command| defaults.give(command, is_saved);
+    let give = |command: clap::Command| match command.get_name() {
+        "cloud" => command.mut_subcommand("create", |create| defaults.give(create, false)),
+        _ => defaults.give(command, is_saved),
+    };
     let command =
         name.map_or_else(|| give(Cli::command()), |name| Cli::command().mut_subcommand(name, give));
     Ok(Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit()))

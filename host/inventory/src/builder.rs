@@ -95,7 +95,8 @@ impl Builder {
         self.roots.push(folder);
     }
 
-    pub(crate) fn add_file(&mut self, file: PathBuf) {
+    /// Names a file that hosts were read from, which guests then cannot read.
+    pub fn add_file(&mut self, file: PathBuf) {
         self.model.files.push(file);
     }
 

@@ -30,6 +30,8 @@ pub use connection::{Connection, PasswordSecrets, Privilege, Route, Ssh};
 pub use model::HostId;
 pub use origins::{Origin, Overridden, Scope};
 pub use place::Place;
+pub use read::{expand_home, yaml};
+pub use vars::truth;
 
 use model::Model;
 use precedence::{HostFiles, Stack};

@@ -54,7 +54,7 @@ impl Place {
         Arc::ptr_eq(&self.source, &other.source)
     }
 
-    pub(crate) fn diagnostic(&self, message: impl Into<String>) -> Diagnostic {
+    pub fn diagnostic(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new(message).at(self)
     }
 }

@@ -15,9 +15,16 @@ use crate::config::{self, Config};
 use crate::progress::Progress;
 use crate::{Exit, guest, render, terminal};
 
+/// Takes the results' text, and the hosts that did not finish.
+type Results<'a> = dyn Fn(&str, &[&str]) -> Result<(), Diagnostic> + 'a;
+
 pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
+    run_into(&args, &|results, _| terminal::stdout(results)).await
+}
+
+pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Diagnostic> {
     retry::check(args.retry.retry_file.as_deref())?;
-    let Some((Planned { plan, sessions }, run)) = obtain(&args).await? else {
+    let Some((Planned { plan, sessions }, run)) = obtain(args).await? else {
         return Ok(Exit::Failed);
     };
     let (output, changing) =
@@ -54,9 +61,10 @@ pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
     let applied = run.explaining_stop(&progress, apply(&plan, sessions, &settings)).await;
     progress.finish();
     let applied = applied?;
-    let printed = terminal::stdout(&render::report(&plan, Some(&applied), output));
-    terminal::stderr(&render::results::footer(&plan, &applied, output));
+    let results = render::report(&plan, Some(&applied), output);
     let unfinished = applied.unfinished(&plan);
+    let printed = print(&results, &unfinished);
+    terminal::stderr(&render::results::footer(&plan, &applied, output));
     let offered = retry::offer(&unfinished, plan.hosts.len(), args.retry.retry_file.as_deref());
     run.report(&args.connecting);
     printed.and(offered).map(|()| if unfinished.is_empty() { Exit::Done } else { Exit::Failed })
@@ -66,8 +74,9 @@ async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> 
     let ApplyArgs { planning, connecting, output, .. } = args;
     let target = args.deploy.as_deref().ok_or_else(planning::no_deploy)?;
     // A saved plan that is damaged at its very start should still be refused as one.
-    let is_meant_as_saved =
-        planning.hosts.inventory.is_empty() && !guest::looks_like_deploy(target);
+    let is_meant_as_saved = planning.hosts.inventory.is_empty()
+        && planning.hosts.created.is_empty()
+        && !guest::looks_like_deploy(target);
     if !saved::is_saved_plan(target) && !is_meant_as_saved {
         let diffs = planning::diffs(*output, false);
         return planning::plan(Job {
@@ -81,7 +90,11 @@ async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> 
         })
         .await;
     }
-    let hosts = Hosts { inventory: planning.hosts.inventory.clone(), ..Hosts::default() };
+    let hosts = Hosts {
+        inventory: planning.hosts.inventory.clone(),
+        config: planning.hosts.config.clone(),
+        ..Hosts::default()
+    };
     if *planning != (Planning { hosts, ..Planning::default() }) {
         return Err(Diagnostic::new("a saved plan runs as it was reviewed, so flags that shape a plan cannot go with it")
             .hint("pass them when saving it; only `-i` is taken here, for the passwords that a saved plan leaves out"));

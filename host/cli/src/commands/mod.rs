@@ -2,6 +2,7 @@
 
 mod apply;
 mod build;
+pub mod cloud;
 mod exec;
 mod facts;
 mod init;
@@ -30,6 +31,7 @@ pub async fn run(cli: Cli) -> Result<Exit, Diagnostic> {
         Some(Command::Inventory(args)) => inventory::run(&args),
         Some(Command::Secret(args)) => secret::run(args),
         Some(Command::Init(args)) => init::run(&args),
+        Some(Command::Cloud(command)) => cloud::run(command).await,
         Some(Command::Build(args)) => build::run(&args).await,
         Some(Command::Module(args)) => module::run(args).await,
         Some(Command::Operations(args)) => operations::run(&args),

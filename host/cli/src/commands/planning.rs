@@ -13,6 +13,7 @@ use plan_ops::model::Diffs;
 use plan_sandbox::{Inputs, Project};
 use plan_secrets::Secrets;
 
+use super::cloud;
 use crate::args::{Cli, Connecting, Hosts, Output, Planning};
 use crate::config::Config;
 use crate::guest::{self, Guest, Purpose};
@@ -101,6 +102,7 @@ pub fn diffs(output: Output, is_saved: bool) -> Diffs {
 pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
     let now = job.planning.now.unwrap_or_else(SystemTime::now);
     refuse_bare_word(job.deploy)?;
+    cloud::check_offline(job.offline, &job.planning.hosts)?;
     let config = Config::find(job.deploy)?;
     let (inventory, selection) = select(&job.planning.hosts, Some(config.root.clone()))?;
     let project = Project::open(
@@ -156,18 +158,42 @@ pub fn select(
     hosts: &Hosts,
     project: Option<PathBuf>,
 ) -> Result<(Inventory, Vec<HostId>), Diagnostic> {
-    if hosts.inventory.is_empty() {
+    if hosts.inventory.is_empty() && hosts.created.is_empty() {
         return Err(Diagnostic::new("no inventory was given")
             .hint("name one with `-i`: a file, host names with commas, or @local. Or set `inventory` under [defaults] in plan.toml"));
     }
-    let inventory =
-        Inventory::load(&hosts.inventory, &LoadOptions { data: hosts.data.clone(), project })?;
+    let inventory = load(hosts, project)?;
     inventory
         .warnings()
         .iter()
         .for_each(|warning| terminal::stderr(&diagnostics::warning(warning)));
     let selection = inventory.select(hosts.limit.as_deref(), &hosts.exclude)?;
+    let selection = hosts.created.narrow(&inventory, selection);
     Ok((inventory, selection))
+}
+
+pub fn load(hosts: &Hosts, project: Option<PathBuf>) -> Result<Inventory, Diagnostic> {
+    let mut builder = plan_inventory::Builder::default();
+
+    for source in &hosts.inventory {
+        if !cloud::read(&mut builder, source, hosts, project.as_deref())? {
+            builder.read(source)?;
+        }
+    }
+    // Last, so that no older entry of the same name can send the deploy elsewhere.
+    hosts.created.add_to(&mut builder)?;
+    builder.finish(&LoadOptions { data: hosts.data.clone(), project })
+}
+
+/// Builds and compiles a deploy, to find its mistakes before there is a host to run it on.
+pub async fn check_deploy(deploy: &Path) -> Result<(), Diagnostic> {
+    let config = Config::find(deploy)?;
+    let project = Project::open(&config.root, &[], &config.project.allow)?;
+    let Guest { wasm, .. } = guest::load(deploy, &project, Purpose::Run)?;
+    let sandbox = guest::sandbox(1)?;
+    Loader::new(&config, &sandbox, false)?.load_all().await?;
+    let compiled = sandbox.load(&wasm, || guest::note_compiling("the deploy", &wasm));
+    compiled.map(drop).map_err(|error| error.at(deploy.display()))
 }
 
 /// Keys, the inventory's own files, which may hold passwords, and what was fetched from hosts.

@@ -145,7 +145,7 @@ fn tools_folder() -> Option<PathBuf> {
     folder("PLAN_TOOLS_DIR", "XDG_DATA_HOME", ".local/share")
 }
 
-fn folder(own: &str, standard: &str, in_home: &str) -> Option<PathBuf> {
+pub fn folder(own: &str, standard: &str, in_home: &str) -> Option<PathBuf> {
     let variable =
         |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     variable(own).or_else(|| {

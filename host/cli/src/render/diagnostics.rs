@@ -17,6 +17,10 @@ pub fn warning(warning: &Diagnostic) -> String {
     render("warning", YELLOW, warning, None)
 }
 
+pub fn note(note: &Diagnostic) -> String {
+    render("note", BOLD, note, None)
+}
+
 /// Hosts that failed alike share one error.
 pub fn failures<'a>(
     failures: impl Iterator<Item = (&'a Failure, &'a str)>,

@@ -1,6 +1,7 @@
 //! Plans, results and errors as text. Whatever a guest, a host or a file said passes through
 //! `plan_core::text::printable` on its way here, so only `plan`'s own colours reach a terminal.
 
+pub mod cloud;
 pub mod diagnostics;
 mod document;
 pub mod exec;

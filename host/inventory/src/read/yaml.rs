@@ -72,7 +72,7 @@ impl Node {
     }
 
     /// The variables in a map. `what` names it in the error.
-    pub fn vars(&self, what: &str) -> Result<Vars, Diagnostic> {
+    pub(crate) fn vars(&self, what: &str) -> Result<Vars, Diagnostic> {
         let wrong = || self.place.diagnostic(format!("{what} must be a map of `name: value`"));
         let setting = |Entry { key, place, node }: &Entry| {
             let (value, place) = (node.value(key), place.clone());

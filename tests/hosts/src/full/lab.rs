@@ -49,6 +49,13 @@ impl Lab {
         self.network.command(program)
     }
 
+    /// `sh` in the lab's network, with none of the test's environment.
+    pub(crate) fn shell(&self) -> Command {
+        let mut shell = self.command("sh");
+        shell.env_clear().env("PATH", crate::tool::SYSTEM_PATH);
+        shell
+    }
+
     /// Where hosts can reach a server that was started with [`Lab::command`].
     pub fn address(&self) -> Ipv4Addr {
         CONTROLLER_ADDRESS

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Flavour;
 use crate::supervisor::Supervisor;
-use crate::tool;
+use crate::{Lab, tool};
 
 const HOST_KEY_ALIAS: &str = "plan-test-host";
 
@@ -37,17 +37,26 @@ impl Sshd {
     }
 
     pub fn start_with(flavour: Flavour, options: SshdOptions) -> Sshd {
+        Sshd::start_in(None, flavour, options)
+    }
+
+    pub(super) fn start_in(lab: Option<&Lab>, flavour: Flavour, options: SshdOptions) -> Sshd {
         if rustix::process::geteuid().is_root() {
             // As root, sshd insists on this empty folder, which its service would have made.
             fs::create_dir_all("/run/sshd").expect("create /run/sshd");
         }
         // sshd cannot pick a port itself, so another test may take ours before it is bound.
         (0..20)
-            .find_map(|_| Sshd::start_on(unused_port(), flavour, &options))
+            .find_map(|_| Sshd::start_on(lab, unused_port(), flavour, &options))
             .expect("sshd could not bind any of 20 free ports")
     }
 
-    fn start_on(port: u16, flavour: Flavour, options: &SshdOptions) -> Option<Sshd> {
+    fn start_on(
+        lab: Option<&Lab>,
+        port: u16,
+        flavour: Flavour,
+        options: &SshdOptions,
+    ) -> Option<Sshd> {
         let folder = tempfile::Builder::new().prefix("plan-sshd-").tempdir();
         let folder = folder.expect("create a scratch folder");
         let scratch = folder.path().canonicalize().expect("resolve the scratch folder");
@@ -72,7 +81,7 @@ impl Sshd {
         write("sshd_config", server_config(&scratch, port, flavour));
 
         let supervisor = Supervisor::spawn(
-            tool::command("sh")
+            lab.map_or_else(|| tool::command("sh"), Lab::shell)
                 .args(["-c", include_str!("supervise-sshd.sh"), "supervise-sshd"])
                 .args([&scratch, &tool::find("sshd")]),
             &scratch.join("log"),

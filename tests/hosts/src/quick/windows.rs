@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::{Flavour, Sshd, SshdOptions};
+use crate::Lab;
 
 pub(crate) const LOGIN: &str = include_str!("windows-login.sh");
 
@@ -26,12 +27,20 @@ impl Sshd {
     /// `powershell` and `pwsh` are both PowerShell 7. Drive C is the folder [`Sshd::drive`], and
     /// the user's profile is `C:\Users\tester`.
     pub fn windows(shell: DefaultShell) -> Sshd {
+        Sshd::start_windows(None, shell)
+    }
+
+    /// On port 22 of [`Lab::address`].
+    pub fn windows_in(lab: &Lab, shell: DefaultShell) -> Sshd {
+        Sshd::start_windows(Some(lab), shell)
+    }
+
+    fn start_windows(lab: Option<&Lab>, shell: DefaultShell) -> Sshd {
         let pwsh = powershell_folder().join("powershell/pwsh");
         let noise = format!("default_shell={shell:?}\n{LOGIN}");
-        let sshd = Sshd::start_with(
-            Flavour::Dash,
-            SshdOptions { noise: Some(noise), ..SshdOptions::default() },
-        );
+        let config =
+            lab.map(|lab| format!("ListenAddress {}:22", lab.address())).unwrap_or_default();
+        let sshd = Sshd::start_in(lab, Flavour::Dash, SshdOptions { noise: Some(noise), config });
         for folder in ["C:/Users/tester", "C:/ProgramData", "bin"] {
             fs::create_dir_all(sshd.home().join(folder)).expect("create a folder of the host");
         }

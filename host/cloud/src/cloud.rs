@@ -1,0 +1,205 @@
+//! The accounts that a run has opened, and what they hold.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures::StreamExt;
+use futures::future::join_all;
+use indexmap::IndexMap;
+use plan_core::Diagnostic;
+
+use crate::account::Account;
+use crate::config::Access;
+use crate::journal::{Entry, Journal};
+use crate::machine::Recalled;
+use crate::{Config, Credential, Machine, Provider, Wanted, ec2};
+
+/// Gives a credential's value: as it was written, or from the secret that it names.
+pub type Reveal = dyn Fn(&Credential) -> Result<String, Diagnostic>;
+
+/// The state of a machine that was asked for, and that its provider has yet to show.
+pub const UNCONFIRMED: &str = "unconfirmed";
+
+pub struct Cloud {
+    pub config: Config,
+    pub(crate) reveal: Box<Reveal>,
+    pub(crate) journal: Journal,
+    pub(crate) known_hosts: PathBuf,
+}
+
+/// An account, and what it held when the run first looked.
+pub(crate) struct Survey {
+    pub account: Rc<Account>,
+    pub machines: Vec<Machine>,
+    pub entries: Vec<Entry>,
+}
+
+/// A machine with the account that it is in.
+#[derive(Clone)]
+pub struct Listed {
+    pub machine: Machine,
+    pub(crate) account: Rc<Account>,
+}
+
+pub struct Listing {
+    pub machines: Vec<Listed>,
+    /// The providers that could not be listed, by name.
+    pub failures: Vec<(String, Diagnostic)>,
+}
+
+impl Listing {
+    /// Asks the guest agents of `plan`'s own machines. One that does not answer stays as it is.
+    pub async fn add_addresses(&mut self) {
+        let ask = async |Listed { machine, account }: &mut Listed| {
+            if machine.mark.as_ref().is_some_and(|mark| !mark.unfinished) {
+                account.add_address(machine).await;
+            }
+        };
+        futures::stream::iter(&mut self.machines).for_each_concurrent(8, ask).await;
+    }
+}
+
+impl Listed {
+    pub fn provider(&self) -> &str {
+        &self.account.provider.name
+    }
+
+    pub fn account(&self) -> &str {
+        &self.account.id
+    }
+}
+
+pub(crate) type Site = (Arc<Provider>, Option<String>);
+
+impl Survey {
+    pub fn listed(&self) -> impl Iterator<Item = Listed> {
+        self.machines.iter().map(|m| Listed { machine: m.clone(), account: self.account.clone() })
+    }
+}
+
+impl Cloud {
+    /// `state` is a folder that lasts from run to run.
+    pub fn new(config: Config, state: PathBuf, reveal: Box<Reveal>) -> Cloud {
+        let (journal, known_hosts) =
+            (Journal { folder: state.join("journal") }, state.join("known_hosts"));
+        Cloud { config, reveal, journal, known_hosts }
+    }
+
+    /// One for each site, in their order. A site that comes up again is not asked again.
+    pub(crate) async fn survey(&self, sites: &[Site]) -> Vec<Result<Rc<Survey>, Diagnostic>> {
+        let key = |(provider, region): &Site| (provider.name.clone(), region.clone());
+        let distinct: IndexMap<_, &Site> = sites.iter().map(|site| (key(site), site)).collect();
+        let surveys = join_all(distinct.values().map(async |(provider, region)| {
+            self.look(provider, region).await.map(Rc::new).map_err(|error| {
+                error
+                    .context(format!("cannot list the machines of `{}`", provider.name))
+                    .at(&provider.place)
+            })
+        }))
+        .await;
+        let surveys: IndexMap<_, _> = distinct.into_keys().zip(surveys).collect();
+        sites.iter().map(|site| surveys[&key(site)].clone()).collect()
+    }
+
+    /// One for each machine: where it would be made.
+    pub(crate) async fn survey_for(
+        &self,
+        wanted: &[Wanted],
+    ) -> Result<Vec<Rc<Survey>>, Diagnostic> {
+        let site = |Wanted { profile, .. }: &Wanted| {
+            (profile.provider.clone(), profile.region().map(str::to_owned))
+        };
+        self.survey(&wanted.iter().map(site).collect::<Vec<_>>()).await.into_iter().collect()
+    }
+
+    async fn look(
+        &self,
+        provider: &Arc<Provider>,
+        region: &Option<String>,
+    ) -> Result<Survey, Diagnostic> {
+        let account = Account::open(provider.clone(), region.clone(), &self.reveal).await?;
+        // The journal comes first, so that it is no newer than the listing that it is held against.
+        let mut entries = self.journal.entries()?;
+        entries.retain(|entry| entry.account == account.id);
+        let mut machines = account.list().await?;
+        for entry in &entries {
+            match machines.iter_mut().find(|machine| machine.has_nonce(&entry.mark.nonce)) {
+                Some(Machine { mark: Some(mark), .. }) => mark.unfinished |= entry.mark.unfinished,
+                _ if entry.mark.unfinished || entry.was_sent_within(ec2::LAG) => {
+                    let machine = match account.recall(entry).await? {
+                        Recalled::Found(machine) => machine,
+                        Recalled::Unsure => unconfirmed(entry),
+                        Recalled::Gone => continue,
+                    };
+                    machines.retain(|listed| listed.id != machine.id || listed.id.is_empty());
+                    machines.push(machine);
+                }
+                _ => {}
+            }
+        }
+        machines.retain(|machine| !machine.is_gone());
+        Ok(Survey { account: Rc::new(account), machines, entries })
+    }
+
+    /// Every region that a provider, its profiles or the journal names for it.
+    pub(crate) fn sites(&self, providers: &[Arc<Provider>]) -> Result<Vec<Site>, Diagnostic> {
+        let (entries, mut sites) = (self.journal.entries()?, Vec::new());
+        for provider in providers {
+            let used = entries.iter().filter(|entry| entry.mark.provider == provider.name);
+            let configured =
+                self.config.profiles_of(&provider.name).map(|profile| profile.region());
+            let regions: BTreeSet<Option<&str>> = match provider.access {
+                Access::Ec2(_) => {
+                    self.config.bare(&provider.name)?;
+                    configured
+                        .chain(used.map(|e| e.region.as_deref()))
+                        .filter(Option::is_some)
+                        .collect()
+                }
+                Access::Proxmox(_) => [None].into(),
+            };
+            sites.extend(regions.into_iter().map(|r| (provider.clone(), r.map(str::to_owned))));
+        }
+        Ok(sites)
+    }
+
+    pub async fn list(&self, providers: &[Arc<Provider>]) -> Result<Listing, Diagnostic> {
+        let (sites, mut surveys, mut failures) = (self.sites(providers)?, Vec::new(), Vec::new());
+        for ((provider, _), survey) in sites.iter().zip(self.survey(&sites).await) {
+            match survey {
+                Ok(survey) => surveys.push(survey),
+                Err(error) => failures.push((provider.name.clone(), error)),
+            }
+        }
+        Ok(Listing { machines: once_each(&surveys), failures })
+    }
+}
+
+/// A machine that several providers can see comes under the one that made it, or else the first.
+pub(crate) fn once_each(surveys: &[Rc<Survey>]) -> Vec<Listed> {
+    let mut machines = IndexMap::new();
+    for listed in surveys.iter().flat_map(|survey| survey.listed()) {
+        let Machine { id, mark, .. } = &listed.machine;
+        // Two nodes of one Proxmox cluster pass for two accounts, but a nonce is one machine's.
+        let key =
+            (mark.as_ref().map_or(listed.account(), |mark| &mark.nonce).to_owned(), id.clone());
+        if mark.as_ref().is_some_and(|m| m.provider == listed.provider())
+            || !machines.contains_key(&key)
+        {
+            machines.insert(key, listed);
+        }
+    }
+    machines.into_values().collect()
+}
+
+fn unconfirmed(entry: &Entry) -> Machine {
+    Machine {
+        id: entry.id.clone().unwrap_or_default(),
+        name: entry.name.clone(),
+        state: UNCONFIRMED.to_owned(),
+        mark: Some(crate::Mark { unfinished: true, ..entry.mark.clone() }),
+        ..Machine::default()
+    }
+}

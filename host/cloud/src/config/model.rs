@@ -1,0 +1,90 @@
+//! What the files resolve to.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use plan_core::Diagnostic;
+use plan_inventory::Place;
+
+use super::Login;
+use crate::{ec2, proxmox};
+
+#[derive(Debug)]
+pub struct Provider {
+    pub name: String,
+    pub(crate) place: Place,
+    pub(crate) access: Access,
+    pub(crate) retries: u32,
+}
+
+#[derive(Debug)]
+pub(crate) enum Access {
+    Ec2(ec2::Access),
+    Proxmox(proxmox::Access),
+}
+
+/// A provider's settings, a profile's and a machine's own, merged.
+#[derive(Debug)]
+pub struct Profile {
+    pub name: String,
+    pub provider: Arc<Provider>,
+    pub deploy: bool,
+    pub(crate) login: Login,
+    pub(crate) shape: Shape,
+    /// Enough may be set to log in with, and yet not enough to create with.
+    pub(super) incomplete: Option<Diagnostic>,
+    pub(super) unsupported: Vec<Diagnostic>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Shape {
+    Ec2(ec2::Launch),
+    Proxmox(proxmox::Cloning),
+}
+
+impl Profile {
+    pub(crate) fn region(&self) -> Option<&str> {
+        match &self.shape {
+            Shape::Ec2(launch) => Some(&launch.region),
+            Shape::Proxmox(_) => None,
+        }
+    }
+
+    /// What a new machine is made from, in a few words.
+    pub fn summary(&self) -> String {
+        match &self.shape {
+            Shape::Ec2(launch) => launch.summary.clone(),
+            Shape::Proxmox(cloning) => format!("clone of {} on {}", cloning.template, cloning.node),
+        }
+    }
+}
+
+/// A machine that was asked for.
+#[derive(Clone, Debug)]
+pub struct Wanted {
+    pub name: String,
+    pub profile: Arc<Profile>,
+    pub requires: Vec<String>,
+    /// All that it requires are in earlier waves.
+    pub wave: usize,
+    pub(crate) place: Place,
+    pub(crate) map: Option<PathBuf>,
+}
+
+impl Wanted {
+    /// Finds what would stop its creation, before anything is made.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        self.profile
+            .incomplete
+            .iter()
+            .chain(&self.profile.unsupported)
+            .next()
+            .cloned()
+            .map_or(Ok(()), Err)?;
+        let checked = match &self.profile.shape {
+            Shape::Ec2(_) => ec2::check_name(&self.name),
+            Shape::Proxmox(_) => proxmox::check_name(&self.name),
+        };
+        checked.map_err(|error| error.at(&self.place))
+    }
+}

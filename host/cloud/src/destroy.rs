@@ -1,0 +1,142 @@
+//! Finds the machines that were named, and destroys those that `plan` made.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures::StreamExt;
+use plan_core::{Diagnostic, text};
+
+use crate::cloud::{Survey, UNCONFIRMED, once_each};
+use crate::machine::Recalled;
+use crate::{Cloud, Listed, Listing, Patience, Provider, Wanted, ec2, journal};
+
+pub enum Target {
+    Own(Listed),
+    /// It is never touched.
+    Foreign(Listed),
+    Absent,
+}
+
+pub struct Removal {
+    pub name: String,
+    pub target: Target,
+    /// `None` while nothing has been done.
+    pub result: Option<Result<(), Diagnostic>>,
+    requires: Vec<String>,
+    wave: usize,
+}
+
+impl Cloud {
+    /// Each name may also be an id. It changes nothing.
+    pub async fn plan_removal(
+        &self,
+        names: &[String],
+        providers: &[Arc<Provider>],
+    ) -> Result<Vec<Removal>, Diagnostic> {
+        let Listing { machines, failures } = self.list(providers).await?;
+        let entries = self.journal.entries()?;
+        let mut plan: Vec<Removal> = Vec::new();
+        for name in names {
+            let named =
+                machines.iter().filter(|l| [&l.machine.name, &l.machine.id].contains(&name));
+            let target = target(name, named.filter(|_| !name.is_empty()).cloned().collect())?;
+            // What a provider that is down holds is unknown, unless the journal places the name elsewhere.
+            let made_by: Vec<&str> = entries
+                .iter()
+                .filter(|entry| entry.name == *name)
+                .map(|entry| &*entry.mark.provider)
+                .collect();
+            let is_placed = matches!(&target, Target::Own(own) if made_by == [own.provider()]);
+            if let Some((_, error)) =
+                failures.iter().find(|(provider, _)| !is_placed || made_by == [provider])
+            {
+                return Err(error.clone().note("`--provider` leaves the other providers out"));
+            }
+            let is_repeated = plan.iter().any(|earlier| match (&earlier.target, &target) {
+                (Target::Own(a), Target::Own(b)) => a.machine.is(&b.machine),
+                _ => earlier.name == *name,
+            });
+            let removal =
+                Removal { name: name.clone(), target, result: None, requires: Vec::new(), wave: 0 };
+            plan.extend((!is_repeated).then_some(removal));
+        }
+        Ok(plan)
+    }
+
+    /// Each machine is looked for only where its profile would make it.
+    pub async fn plan_removal_of(&self, wanted: Vec<Wanted>) -> Result<Vec<Removal>, Diagnostic> {
+        let surveys = self.survey_for(&wanted).await?;
+        let removal = |(Wanted { name, requires, wave, .. }, survey): (Wanted, Rc<Survey>)| {
+            let named =
+                once_each(&[survey]).into_iter().filter(|listed| listed.machine.name == name);
+            Ok(Removal {
+                target: target(&name, named.collect())?,
+                name,
+                result: None,
+                requires,
+                wave,
+            })
+        };
+        wanted.into_iter().zip(surveys).map(removal).collect()
+    }
+
+    /// A machine goes before those that it requires.
+    pub async fn destroy(&self, plan: &mut [Removal], parallel: usize, say: &dyn Fn(&str, &str)) {
+        for wave in (0..=plan.iter().map(|step| step.wave).max().unwrap_or(0)).rev() {
+            let failed = plan.iter().filter(|step| matches!(step.result, Some(Err(_))));
+            let needed: Vec<String> = failed.flat_map(|step| step.requires.clone()).collect();
+            let remove = async |step: &mut Removal| {
+                let Target::Own(listed) = &step.target else { return };
+                step.result = Some(match needed.contains(&step.name) {
+                    true => Err(Diagnostic::new("a machine that requires it is still there")),
+                    false => self.remove(listed, &|what| say(&step.name, what)).await,
+                });
+            };
+            let steps = plan.iter_mut().filter(|step| step.wave == wave);
+            futures::stream::iter(steps).for_each_concurrent(parallel, |step| remove(step)).await;
+        }
+    }
+
+    async fn remove(
+        &self,
+        Listed { machine, account }: &Listed,
+        say: &dyn Fn(&str),
+    ) -> Result<(), Diagnostic> {
+        let lock = self
+            .journal
+            .lock(&account.id, &machine.name, || say("waiting for another `plan`"))
+            .await?;
+        let entry = lock.read()?.filter(|entry| machine.has_nonce(&entry.mark.nonce));
+        let (mut found, patience) = (Some(machine.clone()), Patience::new(ec2::LAG * 2));
+        while found.as_ref().is_some_and(|machine| machine.state == UNCONFIRMED) {
+            let Some(entry) = &entry else { return Ok(()) };
+            match account.recall(entry).await? {
+                Recalled::Found(machine) => found = Some(machine),
+                Recalled::Gone => found = None,
+                Recalled::Unsure if patience.pause().await => {}
+                Recalled::Unsure => return Err(Diagnostic::new("it is still being made")),
+            }
+        }
+        if let Some(machine) = &found {
+            say(&format!("destroying {}", machine.id));
+            account.destroy(machine).await?;
+            journal::remove(&self.known_hosts_file(account, machine))?;
+        }
+        entry.map_or(Ok(()), |_| lock.forget())
+    }
+}
+
+fn target(name: &str, named: Vec<Listed>) -> Result<Target, Diagnostic> {
+    let (mut own, mut foreign): (Vec<_>, Vec<_>) =
+        named.into_iter().partition(|l| l.machine.mark.is_some());
+    if own.len() > 1 {
+        let each: Vec<String> =
+            own.iter().map(|l| format!("{} of `{}`", l.machine.id, l.provider())).collect();
+        return Err(Diagnostic::new(format!(
+            "`{name}` names several machines: {}",
+            text::list(&each, 10)
+        ))
+        .hint("choose with `--provider`, or give the id"));
+    }
+    Ok(own.pop().map(Target::Own).or(foreign.pop().map(Target::Foreign)).unwrap_or(Target::Absent))
+}

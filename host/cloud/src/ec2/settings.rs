@@ -1,0 +1,243 @@
+//! An EC2 provider's and profile's keys.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use plan_core::{Diagnostic, Value};
+use plan_inventory::yaml::{Entry, Kind, Node};
+use reqwest::Url;
+
+use crate::Credential;
+use crate::config::settings::{Settings, scalar};
+use crate::http::{self, Parameters};
+use crate::tls::Trust;
+
+const LARGEST_USER_DATA: usize = 16 << 10;
+const VOLUME_TYPES: [&str; 7] = ["gp2", "gp3", "io1", "io2", "sc1", "st1", "standard"];
+/// Keys that are one parameter of `RunInstances` each.
+const PLAIN: [(&str, &str); 4] = [
+    ("keyname", "KeyName"),
+    ("availability_zone", "Placement.AvailabilityZone"),
+    ("placementgroup", "Placement.GroupName"),
+    ("private_ip", "PrivateIpAddress"),
+];
+
+#[derive(Debug)]
+pub struct Access {
+    pub id: Option<Credential>,
+    pub key: Option<Credential>,
+    pub session_token: Option<Credential>,
+    pub aws_profile: Option<String>,
+    pub role_arn: Option<String>,
+    pub endpoint: Option<Url>,
+    pub sts_endpoint: Option<Url>,
+    pub trust: Trust,
+}
+
+impl Access {
+    pub fn read(settings: &mut Settings) -> Access {
+        let (id, key) = (settings.credential("id"), settings.credential("key"));
+        for (name, value, other) in [("id", &id, &key), ("key", &key, &id)] {
+            if value.as_ref().is_some_and(|value| value.text == "use-instance-role-credentials") {
+                let error = Diagnostic::new("plan never asks a metadata service for credentials")
+                    .hint("leave out `id` and `key`, and use AWS's environment or profile files");
+                settings.refuse(name, error);
+                break;
+            }
+            settings.missing.extend((value.is_none() && other.is_some()).then_some(name));
+        }
+        Access {
+            id,
+            key,
+            session_token: settings.credential("session_token"),
+            aws_profile: settings.text("aws_profile"),
+            role_arn: settings.text("role_arn"),
+            endpoint: http::endpoint(settings, "endpoint"),
+            sts_endpoint: http::endpoint(settings, "sts_endpoint"),
+            trust: Trust::read(settings),
+        }
+    }
+}
+
+pub struct Launch {
+    pub region: String,
+    pub summary: String,
+    pub parameters: Parameters,
+    pub tags: Parameters,
+    pub subnet: Option<String>,
+    pub group_ids: Vec<String>,
+    pub group_names: Vec<String>,
+    pub use_private_ip: bool,
+}
+
+/// Without the parameters: user data often holds passwords.
+impl std::fmt::Debug for Launch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.summary)
+    }
+}
+
+impl Launch {
+    pub fn read(settings: &mut Settings) -> Launch {
+        let image = settings.required("image", Settings::text);
+        let size = settings.required("size", Settings::word);
+        let mut parameters = http::parameters([("ImageId", &image), ("InstanceType", &size)]);
+        let mut set = |name: &str, value: Option<String>| {
+            parameters.extend(value.map(|value| (name.to_owned(), value)));
+        };
+        PLAIN.iter().for_each(|(key, name)| set(name, settings.text(key)));
+        let subnet = settings.text("subnetid");
+        set("SubnetId", subnet.clone());
+        let tenancy = settings.choice("tenancy", &["default", "dedicated", "host"]);
+        set("Placement.Tenancy", tenancy.map(str::to_owned));
+        set("EbsOptimized", settings.boolean("ebs_optimized").map(|on| on.to_string()));
+        let protected = settings.boolean("termination_protection");
+        set("DisableApiTermination", protected.map(|on| on.to_string()));
+        if let Some(profile) = settings.text("iam_profile") {
+            let kind = if profile.starts_with("arn:") { "Arn" } else { "Name" };
+            set(&format!("IamInstanceProfile.{kind}"), Some(profile));
+        }
+        set("UserData", user_data(settings));
+        disks(settings, &mut parameters);
+        for (number, block) in (1..).zip(settings.blocks("network_interfaces")) {
+            let name = format!("NetworkInterface.{number}");
+            flatten_entries(&name, &block.entries, &mut parameters, &mut settings.errors);
+        }
+        settings.lacks_support(&["spot_config", "userdata_template"]);
+        if settings.boolean("del_root_vol_on_destroy") == Some(false) {
+            let error = Diagnostic::new("plan leaves the root volume as the image sets it")
+                .hint("to keep it, set `Ebs.DeleteOnTermination` in `block_device_mappings`");
+            settings.unsupported.extend(settings.at("del_root_vol_on_destroy", error));
+        }
+        let from_environment = || {
+            let mut regions =
+                ["AWS_REGION", "AWS_DEFAULT_REGION"].into_iter().flat_map(std::env::var);
+            regions.find(|region| crate::config::settings::is_word(region))
+        };
+        let region = settings.word("location").or_else(from_environment);
+        Launch {
+            region: region.unwrap_or_else(|| "us-east-1".to_owned()),
+            summary: format!("{size} from {image}"),
+            parameters,
+            tags: tags(settings),
+            subnet,
+            group_ids: settings.list("securitygroupid"),
+            group_names: [settings.list("securitygroup"), settings.list("securitygroupname")]
+                .concat(),
+            use_private_ip: settings.choice("ssh_interface", &["public_ips", "private_ips"])
+                == Some("private_ips"),
+        }
+    }
+}
+
+fn tags(settings: &mut Settings) -> Parameters {
+    let as_typed = |node: &Node| match node.is_null() {
+        true => Value::Null,
+        false => scalar(node).map_or(Value::List(Vec::new()), Value::from),
+    };
+    let mut tags = Parameters::new();
+    for (key, value) in settings.map("tag", as_typed) {
+        let fault = match value {
+            _ if key == "Name" || key.starts_with("plan:") => "is set by plan",
+            Value::Null => continue,
+            Value::Text(value) => {
+                tags.push((key, value));
+                continue;
+            }
+            _ => "must be text",
+        };
+        settings.refuse("tag", Diagnostic::new(format!("the tag `{key}` {fault}")));
+    }
+    tags
+}
+
+fn user_data(settings: &mut Settings) -> Option<String> {
+    let (key, bytes) = match (settings.path("userdata_file"), settings.text("userdata")) {
+        (Some(path), _) => ("userdata_file", read_user_data(&path)),
+        (None, text) => ("userdata", Ok(text?.into_bytes())),
+    };
+    let checked = bytes.and_then(|bytes| match bytes.len() > LARGEST_USER_DATA {
+        true => Err("EC2 takes at most 16 KiB of user data".to_owned()),
+        false => Ok(BASE64_STANDARD.encode(bytes)),
+    });
+    checked.map_err(|why| settings.refuse(key, Diagnostic::new(why))).ok()
+}
+
+/// As bytes, since it may be compressed.
+fn read_user_data(path: &std::path::Path) -> Result<Vec<u8>, String> {
+    use std::io::Read;
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(LARGEST_USER_DATA as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Ok(bytes)
+}
+
+/// `volumes` are made by the launch itself, so that none can be left behind half-way.
+fn disks(settings: &mut Settings, parameters: &mut Parameters) {
+    let mut names = (1..).map(|number| format!("BlockDeviceMapping.{number}"));
+    for (block, name) in settings.blocks("block_device_mappings").iter().zip(&mut names) {
+        flatten_entries(&name, &block.entries, parameters, &mut settings.errors);
+    }
+    let spellings = ["del_all_vols_on_destroy", "del_all_vol_on_destroy"];
+    let delete = spellings.map(|key| settings.boolean(key)).contains(&Some(true));
+    for (block, name) in settings.blocks("volumes").iter().zip(names) {
+        let blocks = [block];
+        let mut volume = Settings::new(&blocks, "".as_ref());
+        let fields = [
+            ("DeviceName", volume.text("device")),
+            ("Ebs.VolumeSize", volume.number("size", 1, 65_536).map(|size| size.to_string())),
+            ("Ebs.VolumeType", volume.choice("type", &VOLUME_TYPES).map(str::to_owned)),
+            ("Ebs.Iops", volume.number("iops", 1, 256_000).map(|iops| iops.to_string())),
+            ("Ebs.SnapshotId", volume.text("snapshot")),
+            ("Ebs.Encrypted", volume.boolean("encrypted").map(|on| on.to_string())),
+            ("Ebs.KmsKeyId", volume.text("kmskeyid")),
+            ("Ebs.DeleteOnTermination", Some(delete.to_string())),
+        ];
+        if fields[0].1.is_none() {
+            volume.errors.push(block.place.diagnostic("a volume needs `device`"));
+        }
+        parameters
+            .extend(fields.into_iter().filter_map(|(f, v)| Some((format!("{name}.{f}"), v?))));
+        let known = block.asked.borrow();
+        let unknown = block.entries.iter().filter(|entry| !known.contains(entry.key.as_str()));
+        settings.errors.extend(volume.errors.into_iter().chain(unknown.map(|entry| {
+            let error = entry.place.diagnostic(format!("a volume has no `{}`", entry.key));
+            error.suggest(&entry.key, known.iter().copied())
+        })));
+    }
+}
+
+/// These keys are the API's own, so EC2 is left to judge them.
+fn flatten_entries(
+    name: &str,
+    entries: &[Entry],
+    into: &mut Parameters,
+    errors: &mut Vec<Diagnostic>,
+) {
+    for Entry { key, place, node } in entries {
+        if key.starts_with(char::is_uppercase) && key != "SubnetName" {
+            flatten(&format!("{name}.{key}"), node, into, errors);
+        } else {
+            let error = place.diagnostic(format!("plan does not support `{key}`"));
+            errors.push(error.hint("only the names of EC2's own API can go here"));
+        }
+    }
+}
+
+fn flatten(name: &str, node: &Node, into: &mut Parameters, errors: &mut Vec<Diagnostic>) {
+    match (&node.kind, node.value(name)) {
+        (Kind::Map(entries), _) => flatten_entries(name, entries, into, errors),
+        (Kind::List(items), _) => (1..)
+            .zip(items)
+            .for_each(|(number, item)| flatten(&format!("{name}.{number}"), item, into, errors)),
+        (_, Value::Bool(on)) => into.push((name.to_owned(), on.to_string())),
+        (Kind::Scalar { typed, .. }, _) => into.push((name.to_owned(), typed.clone())),
+    }
+}
+
+pub fn check_name(name: &str) -> Result<(), Diagnostic> {
+    if crate::config::settings::is_word(name) && name.len() <= 255 {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("`{name}` cannot name a machine"))
+        .hint("use up to 255 letters, digits, `-`, `_` and `.`, and start with a letter or digit"))
+}

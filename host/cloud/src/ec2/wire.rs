@@ -1,0 +1,176 @@
+//! The parts of AWS's replies that are read.
+
+use serde::Deserialize;
+
+use crate::{Machine, Mark};
+
+pub const NONCE_TAG: &str = "plan:nonce";
+pub const PROVIDER_TAG: &str = "plan:provider";
+pub const PROFILE_TAG: &str = "plan:profile";
+
+#[derive(Deserialize)]
+pub struct Set<T> {
+    #[serde(default = "Vec::new")]
+    pub item: Vec<T>,
+}
+
+/// `reservation_set` has no default, so that some other page never passes for an empty account.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Page {
+    pub reservation_set: Set<Reservation>,
+    pub next_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reservation {
+    pub instances_set: Set<Instance>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Instance {
+    pub instance_id: String,
+    instance_state: State,
+    placement: Option<Placement>,
+    private_ip_address: Option<String>,
+    ip_address: Option<String>,
+    client_token: Option<String>,
+    platform: Option<String>,
+    tag_set: Option<Set<Tag>>,
+}
+
+#[derive(Deserialize)]
+struct State {
+    name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Placement {
+    availability_zone: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Tag {
+    key: String,
+    #[serde(default)]
+    value: String,
+}
+
+impl From<Instance> for Machine {
+    fn from(instance: Instance) -> Machine {
+        let tags = instance.tag_set.map(|tags| tags.item).unwrap_or_default();
+        let tag = |key| tags.iter().find(|tag| tag.key == key).map(|tag| tag.value.clone());
+        // The console's "launch more like this" copies the tags, but not the token.
+        let nonce = tag(NONCE_TAG).filter(|nonce| Some(nonce) == instance.client_token.as_ref());
+        Machine {
+            id: instance.instance_id,
+            name: tag("Name").unwrap_or_default(),
+            state: instance.instance_state.name,
+            location: instance.placement.and_then(|at| at.availability_zone).unwrap_or_default(),
+            private_ip: instance.private_ip_address.and_then(|text| text.parse().ok()),
+            public_ip: instance.ip_address.and_then(|text| text.parse().ok()),
+            mark: nonce.map(|nonce| Mark {
+                nonce,
+                provider: tag(PROVIDER_TAG).unwrap_or_default(),
+                profile: tag(PROFILE_TAG).unwrap_or_default(),
+                unfinished: false,
+            }),
+            windows: instance.platform.is_some_and(|name| name.eq_ignore_ascii_case("windows")),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Console {
+    #[serde(default)]
+    pub output: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Subnets {
+    pub subnet_set: Set<Subnet>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Subnet {
+    pub vpc_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Groups {
+    pub security_group_info: Set<Group>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Group {
+    pub group_id: String,
+    pub group_name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Terminated {
+    pub instances_set: Set<serde::de::IgnoredAny>,
+}
+
+/// EC2 wraps its error in `Errors`. STS does not.
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Failure {
+    errors: Option<Box<Failure>>,
+    #[serde(default)]
+    error: Vec<Error>,
+}
+
+impl Failure {
+    pub fn error(self) -> Option<Error> {
+        self.error.into_iter().next().or_else(|| self.errors?.error())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Error {
+    pub code: String,
+    #[serde(default)]
+    pub message: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct CallerIdentity {
+    pub get_caller_identity_result: Identity,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Identity {
+    pub account: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct AssumedRole {
+    pub assume_role_result: Role,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Role {
+    pub credentials: Keys,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Keys {
+    pub access_key_id: String,
+    pub secret_access_key: String,
+    pub session_token: String,
+}

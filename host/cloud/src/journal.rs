@@ -1,0 +1,200 @@
+//! What `plan` is about to make, and what it made: one file for each name in an account.
+//!
+//! An entry reaches the disk before the call that it describes is sent. Whoever holds its lock is
+//! the only one to act on that name, and the kernel frees the lock however `plan` ends.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use plan_core::Diagnostic;
+use serde::{Deserialize, Serialize};
+
+use crate::{Mark, Patience};
+
+const FORMAT: u32 = 1;
+const LOCK_TIMEOUT: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    format: u32,
+    pub account: String,
+    pub region: Option<String>,
+    pub name: String,
+    #[serde(flatten)]
+    pub mark: Mark,
+    pub map: Option<PathBuf>,
+    /// When the last call to make it was sent, in seconds since 1970. None where none can have worked.
+    pub sent: Option<u64>,
+    /// A digest of that call.
+    pub request: Option<String>,
+    /// On Proxmox, the id that was asked for: it may have gone to someone else.
+    pub id: Option<String>,
+}
+
+impl Entry {
+    pub fn new(account: &str, region: Option<&str>, name: &str, mark: Mark) -> Entry {
+        Entry {
+            format: FORMAT,
+            account: account.to_owned(),
+            region: region.map(str::to_owned),
+            name: name.to_owned(),
+            mark,
+            map: None,
+            sent: None,
+            request: None,
+            id: None,
+        }
+    }
+
+    pub fn was_sent_within(&self, time: Duration) -> bool {
+        self.sent.is_some_and(|sent| now().abs_diff(sent) < time.as_secs())
+    }
+}
+
+pub fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+pub fn nonce() -> Result<String, Diagnostic> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Diagnostic::new(format!("cannot get random bytes: {error}")))?;
+    Ok(hex::encode(bytes))
+}
+
+/// Safe as a file's name, whatever the parts hold.
+pub fn digest(parts: &[&str]) -> String {
+    hex::encode(
+        &ring::digest::digest(&ring::digest::SHA256, parts.join("\0").as_bytes()).as_ref()[..16],
+    )
+}
+
+pub struct Journal {
+    pub folder: PathBuf,
+}
+
+impl Journal {
+    pub fn entries(&self) -> Result<Vec<Entry>, Diagnostic> {
+        let files = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            files => files.map_err(|error| cannot("read", &self.folder, &error))?,
+        };
+        let mut entries = Vec::new();
+        for file in files {
+            let path = file.map_err(|error| cannot("read", &self.folder, &error))?.path();
+            if path.extension().is_some_and(|ending| ending == "json") {
+                entries.extend(read(&path)?);
+            }
+        }
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    pub fn entry(&self, account: &str, name: &str) -> Result<Option<Entry>, Diagnostic> {
+        read(&self.path(account, name))
+    }
+
+    fn path(&self, account: &str, name: &str) -> PathBuf {
+        self.folder.join(digest(&[account, name]) + ".json")
+    }
+
+    /// Waits for any other run that is working on this name. `waiting` is called if there is one.
+    pub async fn lock(
+        &self,
+        account: &str,
+        name: &str,
+        waiting: impl FnOnce(),
+    ) -> Result<Lock, Diagnostic> {
+        let path = self.path(account, name);
+        let lock_path = path.with_extension("lock");
+        let failed = |error| cannot("lock", &lock_path, &error);
+        let file =
+            make_folder(&self.folder).and_then(|()| File::create(&lock_path)).map_err(failed)?;
+        let (patience, mut waiting) = (Patience::new(LOCK_TIMEOUT), Some(waiting));
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Lock { path, _file: file }),
+                Err(TryLockError::Error(error)) => return Err(failed(error)),
+                Err(TryLockError::WouldBlock) => waiting.take().into_iter().for_each(|say| say()),
+            }
+            if !patience.pause().await {
+                return Err(Diagnostic::new("another `plan` has been working on it for an hour"));
+            }
+        }
+    }
+}
+
+pub struct Lock {
+    pub path: PathBuf,
+    _file: File,
+}
+
+impl Lock {
+    pub fn read(&self) -> Result<Option<Entry>, Diagnostic> {
+        read(&self.path)
+    }
+
+    pub fn write(&self, entry: &Entry) -> Result<(), Diagnostic> {
+        let json = serde_json::to_vec_pretty(entry);
+        write(&self.path, &json.map_err(|error| cannot("write", &self.path, &error))?)
+    }
+
+    pub fn forget(&self) -> Result<(), Diagnostic> {
+        remove(&self.path)
+    }
+}
+
+fn read(path: &Path) -> Result<Option<Entry>, Diagnostic> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        bytes => bytes.map_err(|error| cannot("read", path, &error))?,
+    };
+    let damaged = |error| {
+        Diagnostic::new(format!("this entry of the journal is damaged: {error}"))
+            .at(path.display())
+            .hint("see at the provider whether a machine is still being made, then delete the file")
+    };
+    match serde_json::from_slice::<Version>(&bytes).map_err(damaged)?.format {
+        FORMAT => serde_json::from_slice(&bytes).map(Some).map_err(damaged),
+        other => Err(Diagnostic::new(format!(
+            "this entry of the journal has format {other}, and this `plan` reads format {FORMAT}"
+        ))
+        .at(path.display())),
+    }
+}
+
+pub fn make_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+/// All or nothing, and on the disk when it returns.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    let folder = path.parent().unwrap_or(path);
+    let write = || {
+        make_folder(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        File::open(folder)?.sync_all()
+    };
+    write().map_err(|error| cannot("write", path, &error))
+}
+
+pub fn remove(path: &Path) -> Result<(), Diagnostic> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", path, &error)),
+        _ => Ok(()),
+    }
+}
+
+fn cannot(verb: &str, path: &Path, error: &dyn std::error::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot {verb} {}: {error}", path.display()))
+}

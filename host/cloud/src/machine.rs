@@ -1,0 +1,81 @@
+//! A machine as its provider reports it.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default)]
+pub struct Machine {
+    pub id: String,
+    pub name: String,
+    /// In the provider's words, such as `running` or `stopped`.
+    pub state: String,
+    /// The zone, or the Proxmox node.
+    pub location: String,
+    pub private_ip: Option<IpAddr>,
+    pub public_ip: Option<IpAddr>,
+    /// Set if `plan` made it.
+    pub mark: Option<Mark>,
+    pub(crate) windows: bool,
+}
+
+/// What `plan` writes on a machine, in the same call that makes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub(crate) nonce: String,
+    pub provider: String,
+    pub profile: String,
+    /// It is made, but has yet to be set up and started.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) unfinished: bool,
+}
+
+impl Machine {
+    /// EC2 goes on listing these for about an hour.
+    pub(crate) fn is_gone(&self) -> bool {
+        ["shutting-down", "terminated"].contains(&self.state.as_str())
+    }
+
+    pub(crate) fn has_nonce(&self, nonce: &str) -> bool {
+        self.mark.as_ref().is_some_and(|mark| mark.nonce == nonce)
+    }
+
+    /// Its id may have passed to another machine since, so the marks are compared too.
+    pub(crate) fn is(&self, other: &Machine) -> bool {
+        let nonce = |machine: &Machine| machine.mark.as_ref().map(|mark| mark.nonce.clone());
+        self.id == other.id && nonce(self) == nonce(other)
+    }
+}
+
+/// What became of a machine that the journal knows and a listing lacked.
+#[allow(clippy::large_enum_variant, reason = "it is never stored")]
+pub(crate) enum Recalled {
+    Found(Machine),
+    Gone,
+    /// It may yet appear.
+    Unsure,
+}
+
+/// Link-local addresses, and EC2's own IPv6 range, are where metadata services answer.
+pub(crate) fn may_be_called(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        address if address.is_unspecified() || address.is_multicast() => false,
+        IpAddr::V4(v4) => !v4.is_link_local(),
+        IpAddr::V6(v6) => !v6.is_unicast_link_local() && v6.segments()[..2] != [0xfd00, 0xec2],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_be_called;
+
+    #[test]
+    fn metadata_addresses_are_never_called() {
+        for address in ["169.254.0.9", "::ffff:169.254.0.9", "fe80::1", "fd00:ec2::9", "0.0.0.0"] {
+            assert!(!may_be_called(address.parse().unwrap()), "{address}");
+        }
+        for address in ["192.0.2.7", "2001:db8::7", "fd00:1::7"] {
+            assert!(may_be_called(address.parse().unwrap()), "{address}");
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! Proxmox VE. An id can be taken only once, so a repeated clone to the same id makes nothing.
+//!
+//! Anyone may take an id first, and ids are used again. So a machine is `plan`'s only while its
+//! description holds the mark, and that is read again before each change.
+
+mod agent;
+mod api;
+mod clone;
+mod settings;
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use futures::{StreamExt, TryStreamExt};
+use plan_core::Diagnostic;
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use api::Api;
+pub use settings::{Access, Cloning, check_name};
+
+use crate::http::{self, Cause, Fault};
+use crate::journal::Entry;
+use crate::machine::Recalled;
+use crate::wait::Backoff;
+use crate::{Machine, Mark, Patience};
+use api::text;
+
+const MARK_PREFIX: &str = "Made by plan: ";
+const MARK_FORMAT: u32 = 1;
+
+/// With the id, so that a copy which someone makes of the machine is not taken for it.
+#[derive(Serialize, Deserialize)]
+struct Written {
+    format: u32,
+    id: String,
+    #[serde(flatten)]
+    mark: Mark,
+}
+
+pub struct Proxmox {
+    api: Api,
+    /// Ids that this run has asked for, which `nextid` goes on offering until their clones begin.
+    claimed: RefCell<HashSet<u32>>,
+}
+
+/// What holds an id.
+#[allow(clippy::large_enum_variant, reason = "it is never stored")]
+enum Holder {
+    Nobody,
+    /// A clone in progress, whose description may not be written yet.
+    Cloning,
+    /// Something that these credentials may not see.
+    Hidden,
+    Machine(Machine, Value),
+}
+
+impl Proxmox {
+    pub fn new(api: Api) -> Proxmox {
+        Proxmox { api, claimed: RefCell::default() }
+    }
+
+    async fn resources(&self) -> Result<Vec<Value>, Fault> {
+        match self.api.get("/cluster/resources", &http::parameters([("type", "vm")])).await? {
+            Value::Array(resources) => Ok(resources),
+            _ => Err(Fault::unreadable("it is no list")),
+        }
+    }
+
+    /// The index lags and has no descriptions, so each machine's own configuration is read too.
+    pub async fn list(&self) -> Result<Vec<Machine>, Diagnostic> {
+        let mut resources = self.resources().await?;
+        resources.retain(|resource| text(&resource["template"]) != "1");
+        resources.sort_by_key(|resource| text(&resource["vmid"]).parse::<u32>().ok());
+        let read = futures::stream::iter(&resources).map(|resource| self.read(resource));
+        let machines: Vec<_> = read.buffered(8).try_collect().await?;
+        let is_listed = |(_, config): &(Machine, Value)| text(&config["template"]) != "1";
+        Ok(machines.into_iter().flatten().filter(is_listed).map(|(machine, _)| machine).collect())
+    }
+
+    async fn read(&self, resource: &Value) -> Result<Option<(Machine, Value)>, Fault> {
+        let mut machine = Machine {
+            id: text(&resource["vmid"]),
+            name: text(&resource["name"]),
+            state: text(&resource["status"]),
+            location: text(&resource["node"]),
+            ..Machine::default()
+        };
+        // A container is never plan's, but its name and id are taken.
+        if resource["type"] != "qemu" {
+            return Ok(Some((machine, Value::Null)));
+        }
+        let config = match self.api.get(&path(&machine, "/config"), &[]).await {
+            Err(fault) if fault.message.contains("does not exist") => return Ok(None),
+            config => config.map_err(|fault| {
+                let message = format!("{} on {}: {}", machine.id, machine.location, fault.message);
+                Fault { message, ..fault }
+            })?,
+        };
+        let description = text(&config["description"]);
+        let written = description.lines().filter_map(|line| line.trim().strip_prefix(MARK_PREFIX));
+        let mut marks = written.filter_map(|json| serde_json::from_str::<Written>(json).ok());
+        machine.mark = marks.find(|written| written.id == machine.id).map(|written| written.mark);
+        machine.name = text(&config["name"]);
+        machine.windows = text(&config["ostype"]).starts_with('w');
+        Ok(Some((machine, config)))
+    }
+
+    async fn is_free(&self, id: &str) -> Result<bool, Fault> {
+        match self.api.get("/cluster/nextid", &http::parameters([("vmid", id)])).await {
+            Err(fault) if fault.message.contains("already exists") => Ok(false),
+            free => free.map(|_| true),
+        }
+    }
+
+    async fn holder(&self, id: &str) -> Result<Holder, Fault> {
+        if self.is_free(id).await? {
+            return Ok(Holder::Nobody);
+        }
+        let resources = self.resources().await?;
+        let Some(resource) = resources.iter().find(|resource| text(&resource["vmid"]) == id) else {
+            return Ok(if self.is_free(id).await? { Holder::Nobody } else { Holder::Hidden });
+        };
+        Ok(match self.read(resource).await? {
+            Some((machine, config)) if config["lock"] != "clone" => {
+                Holder::Machine(machine, config)
+            }
+            // One that is in neither place is moving to its node, or being cleared away.
+            _ => Holder::Cloning,
+        })
+    }
+
+    /// Never `Cloning`.
+    async fn settled_holder(&self, id: &str) -> Result<Holder, Diagnostic> {
+        let patience = Patience::new(self.api.task_timeout);
+        loop {
+            match self.holder(id).await? {
+                Holder::Cloning if patience.pause().await => {}
+                Holder::Cloning => {
+                    return Err(Diagnostic::new(format!("{id} is still being cloned")));
+                }
+                holder => return Ok(holder),
+            }
+        }
+    }
+
+    /// With its state as it is now, which the index may not have yet.
+    pub async fn find(&self, known: &Machine) -> Result<Option<Machine>, Diagnostic> {
+        match self.settled_holder(&known.id).await? {
+            Holder::Machine(mut machine, _) if machine.is(known) => {
+                let status = self.api.get(&path(&machine, "/status/current"), &[]).await?;
+                machine.state = text(&status["status"]);
+                Ok(Some(machine))
+            }
+            Holder::Hidden => Err(hidden(&known.id)),
+            _ => Ok(None),
+        }
+    }
+
+    pub async fn recall(&self, entry: &Entry) -> Result<Recalled, Diagnostic> {
+        let Some(id) = &entry.id else { return Ok(Recalled::Gone) };
+        Ok(match self.holder(id).await? {
+            Holder::Machine(machine, _) if machine.has_nonce(&entry.mark.nonce) => {
+                Recalled::Found(machine)
+            }
+            Holder::Cloning | Holder::Hidden if entry.mark.unfinished => Recalled::Unsure,
+            // A clone's task takes its id a moment after the call.
+            Holder::Nobody if entry.mark.unfinished && entry.was_sent_within(clone::TASK_START) => {
+                Recalled::Unsure
+            }
+            _ => Recalled::Gone,
+        })
+    }
+
+    /// Makes the calls that `next` asks for, looking at the machine afresh before each one, so that
+    /// a lost reply needs no guess. `next` is also told how many calls have worked so far.
+    async fn drive(
+        &self,
+        known: &Machine,
+        next: impl Fn(&Machine, usize) -> Option<(Method, &'static str, http::Parameters)>,
+    ) -> Result<Option<Machine>, Diagnostic> {
+        let (mut backoff, mut done) = (Backoff::new(self.api.retries), 0);
+        loop {
+            let Some(machine) = self.find(known).await? else { return Ok(None) };
+            let Some((method, rest, parameters)) = next(&machine, done) else {
+                return Ok(Some(machine));
+            };
+            match self.api.run(method, &path(&machine, rest), &parameters).await {
+                Ok(()) => done += 1,
+                Err(fault) if may_pass(&fault) && backoff.pause().await => {}
+                Err(fault) => return Err(fault.into()),
+            }
+        }
+    }
+
+    pub async fn destroy(&self, machine: &Machine) -> Result<(), Diagnostic> {
+        let next = |machine: &Machine, done| match machine.state.as_str() {
+            _ if done > 2 => None,
+            "stopped" => Some((Method::DELETE, "", http::parameters([("purge", "1")]))),
+            _ => Some((Method::POST, "/status/stop", Vec::new())),
+        };
+        match self.drive(machine, next).await? {
+            Some(left) => {
+                Err(Diagnostic::new(format!("{} is still there, and {}", left.id, left.state)))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// A lost reply, or the doing of the task that such a call started.
+fn may_pass(fault: &Fault) -> bool {
+    let clashes = ["can't lock file", "is locked", "already running", ".conf' does not exist"];
+    fault.cause == Cause::Lost && fault.code != "timeout"
+        || clashes.iter().any(|words| fault.message.contains(words))
+}
+
+fn path(machine: &Machine, rest: &str) -> String {
+    format!("/nodes/{}/qemu/{}{rest}", http::encode(&machine.location), http::encode(&machine.id))
+}
+
+fn description(own: Option<&str>, id: &str, mark: Mark) -> String {
+    let written = Written { format: MARK_FORMAT, id: id.to_owned(), mark };
+    let json = serde_json::to_string(&written).expect("every key is text");
+    own.map(|own| format!("{own}\n\n")).unwrap_or_default() + MARK_PREFIX + &json
+}
+
+fn hidden(id: &str) -> Diagnostic {
+    Diagnostic::new(format!("the id {id} is taken, and these credentials cannot see by what"))
+        .hint("they need VM.Audit on the machines that they make")
+}

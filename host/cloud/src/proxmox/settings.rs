@@ -1,0 +1,171 @@
+//! A Proxmox provider's and profile's keys.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use plan_core::Diagnostic;
+use reqwest::Url;
+
+use crate::Credential;
+use crate::config::settings::Settings;
+use crate::http::{self, Parameters};
+use crate::tls::Trust;
+
+const IDS: (u32, u32) = (100, 999_999_999);
+/// Keys that go into the new machine's configuration as they are.
+const AS_WRITTEN: [&str; 18] = [
+    "agent",
+    "cpu",
+    "ostype",
+    "tags",
+    "ciuser",
+    "cicustom",
+    "citype",
+    "nameserver",
+    "searchdomain",
+    "startup",
+    "net0",
+    "net1",
+    "net2",
+    "net3",
+    "ipconfig0",
+    "ipconfig1",
+    "ipconfig2",
+    "ipconfig3",
+];
+
+#[derive(Debug)]
+pub struct Access {
+    pub url: Url,
+    pub user: String,
+    pub proof: Proof,
+    pub trust: Trust,
+    pub task_timeout: Duration,
+}
+
+#[derive(Debug)]
+pub enum Proof {
+    Token(Credential),
+    Password(Credential),
+}
+
+impl Access {
+    /// `None` only where an error or a missing key has been noted.
+    pub fn read(settings: &mut Settings) -> Option<Access> {
+        let (endpoint, port) =
+            (http::endpoint(settings, "endpoint"), settings.number("port", 1, 65_535));
+        let mut url = http::endpoint(settings, "url");
+        // salt-cloud's `url` is a host's name. A whole URL means what it says.
+        let is_bare = settings.text("url").is_some_and(|text| !text.contains("://"));
+        if let Some(url) = url.as_mut().filter(|url| url.port().is_none()) {
+            let port = port.and_then(|port| port.try_into().ok()).or(is_bare.then_some(8006));
+            url.set_port(port).ok()?;
+        }
+        let (user, token) = (settings.text("user"), settings.credential("token"));
+        let password = settings.credential("password");
+        settings.missing.extend((user.is_none() && token.is_none()).then_some("user"));
+        let (url, proof) =
+            (endpoint.or(url), token.map(Proof::Token).or(password.map(Proof::Password)));
+        settings.missing.extend(url.is_none().then_some("url"));
+        settings.missing.extend(proof.is_none().then_some("token` or `password"));
+        let (trust, task_timeout) = (Trust::read(settings), settings.seconds("task_timeout", 3600));
+        Some(Access {
+            url: url?,
+            user: user.unwrap_or_default(),
+            proof: proof?,
+            trust,
+            task_timeout,
+        })
+    }
+}
+
+#[derive(Debug)]
+pub struct Cloning {
+    pub node: String,
+    pub template: u32,
+    pub id: Option<u32>,
+    pub description: Option<String>,
+    pub clone: Parameters,
+    pub config: Parameters,
+    pub password: Option<Credential>,
+    /// In GiB, for the boot disk.
+    pub disk: Option<u32>,
+    /// Where it is fixed, and the agent is not to be asked.
+    pub address: Option<IpAddr>,
+}
+
+impl Cloning {
+    pub fn read(settings: &mut Settings) -> Cloning {
+        settings.choice("technology", &["qemu"]);
+        if settings.boolean("clone") == Some(false) {
+            settings
+                .refuse("clone", Diagnostic::new("`clone` must be true: plan only makes clones"));
+        }
+        settings.lacks_support(&["clone_name", "ignore_cidr"]);
+        // salt-cloud takes `NODE:ID` too. The cluster knows where the template is.
+        let template = settings.required("clone_from", |settings, key| {
+            settings.parse(key, "a template's id, such as 9000", |text| {
+                text.rsplit(':').next()?.parse().ok().filter(|id| (IDS.0..=IDS.1).contains(id))
+            })
+        });
+        let flag = |on: bool| u8::from(on).to_string();
+        let clone = [
+            ("full", settings.boolean("clone_full").map(flag)),
+            (
+                "format",
+                settings.choice("clone_format", &["raw", "qcow2", "vmdk"]).map(str::to_owned),
+            ),
+            ("storage", settings.word("storage")),
+            ("pool", settings.text("pool")),
+        ];
+        let mut config: Vec<_> = AS_WRITTEN.iter().map(|&key| (key, settings.text(key))).collect();
+        let mut number = |key, least| settings.number(key, least, u32::MAX).map(|n| n.to_string());
+        config.extend([
+            ("cores", number("cores", 1).or(number("cpus", 1))),
+            ("sockets", number("sockets", 1)),
+            ("cpuunits", number("cpuunits", 1)),
+            ("memory", number("memory", 16)),
+        ]);
+        // Proxmox decodes this once more than the rest of the form.
+        let keys = [settings.list("sshkeys"), settings.list("pubkey")].concat().join("\n");
+        config.push(("sshkeys", Some(http::encode(keys.trim())).filter(|keys| !keys.is_empty())));
+        config.push(("onboot", settings.boolean("onboot").map(flag)));
+        let set = |pairs: Vec<(&str, Option<String>)>| {
+            pairs.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+        };
+        Cloning {
+            node: settings.required("host", Settings::word),
+            template,
+            id: settings.number("vmid", IDS.0, IDS.1),
+            description: settings.text("clone_description").or(settings.text("desc")),
+            clone: set(clone.into()),
+            config: set(config),
+            password: settings.credential("cipassword"),
+            disk: settings.number("disk", 1, 1 << 20),
+            address: fixed_address(settings),
+        }
+    }
+}
+
+fn fixed_address(settings: &mut Settings) -> Option<IpAddr> {
+    let given = settings.parse("ip_address", "an IP address", |text| text.parse().ok());
+    let configured = settings.text("ipconfig0").and_then(|text| {
+        let mut values = text.split(',').filter_map(|part| part.trim().strip_prefix("ip="));
+        values.next()?.split('/').next()?.parse().ok()
+    });
+    let ask_agent = settings.boolean("agent_get_ip") == Some(true);
+    given.or(configured).filter(|_| !ask_agent)
+}
+
+pub fn check_name(name: &str) -> Result<(), Diagnostic> {
+    let is_label = |label: &str| {
+        !label.is_empty()
+            && label.trim_matches('-') == label
+            && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
+    if name.len() <= 253 && name.split('.').all(is_label) {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("`{name}` cannot name a machine on Proxmox"))
+        .hint("it takes a DNS name: letters, digits, `-` and `.`"))
+}

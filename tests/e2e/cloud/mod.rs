@@ -1,0 +1,9 @@
+//! `plan cloud` against the stand-ins in `tests/clouds`. Every test has a lab of its own, so that
+//! no address, whoever made it up, leads anywhere.
+
+mod config;
+mod deploy;
+mod ec2;
+mod moto;
+mod proxmox;
+mod stand_in;
