@@ -48,6 +48,7 @@ fn making_other_text_from_it_is_an_error() {
         ("{{ ('a' ~ token) | quote }}", refused),
         ("{{ ('a' ~ token) | b64encode }}", refused),
         ("{{ db }}", refused),
+        ("{{ [token, token ~ 'a'] | tojson }}", refused),
         ("{% filter quote %}{{ token }}{% endfilter %}", refused),
         ("{% filter lower %}{{ token }}{% endfilter %}", refused),
         ("{% filter b64encode %}{{ token }}{% endfilter %}", refused),

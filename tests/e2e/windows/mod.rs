@@ -4,6 +4,7 @@
 mod commands;
 mod files;
 mod safety;
+mod secrets;
 
 use plan_test_hosts::{DefaultShell, Sshd};
 

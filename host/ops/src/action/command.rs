@@ -142,6 +142,11 @@ impl Command {
                     "`validate` rejected the new {path}, so it was not put in place"
                 ))
                 .note(format!("command: {command}")),
+                // They may hold a secret, which the digests in the complaint would let someone guess.
+                (MISMATCHED, _) if matches!(self.payload, Some(Payload::Bytes(_))) => {
+                    let problem = format!("cannot {verb} {path}: it did not arrive whole");
+                    return Err(Failure::Error(Diagnostic::new(problem)));
+                }
                 (MISMATCHED, _) => {
                     let error =
                         Diagnostic::new(format!("cannot {verb} {path}: {}", output.complaint()));

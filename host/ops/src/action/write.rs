@@ -71,13 +71,7 @@ impl Write {
         };
         match &self.body {
             Body::Bytes(bytes, _) if bytes.len() as u64 <= Write::INLINE => inline(bytes),
-            // They may hold a secret, which a digest in an error would let someone guess.
-            Body::Bytes(bytes, digest) => (
-                format!(
-                    "cat >&7\n[ \"$(sha256sum < \"$t\")\" = '{digest}  -' ] || {{ echo 'it did not arrive whole' >&2; exit 1; }}\n"
-                ),
-                Some(Payload::Bytes(bytes.clone())),
-            ),
+            Body::Bytes(bytes, digest) => streamed(digest, Payload::Bytes(bytes.clone())),
             Body::Blob(digest) => small(*digest)
                 .map_or_else(|| streamed(digest, Payload::Blob(*digest)), |bytes| inline(&bytes)),
             Body::Download { command, checksum } => {

@@ -15,10 +15,10 @@ const ENCODED: &str = "encoded";
 const MOST_ENCODINGS: usize = 4;
 
 /// No two literal parts are adjacent, and none is empty, so equal content has one form.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Composed(Vec<Part>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Part {
     Literal(Vec<u8>),
     Secret(String),
@@ -26,7 +26,7 @@ enum Part {
     Encoded(Encoding, Composed),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Encoding {
     Shell,
     Json,
@@ -110,14 +110,14 @@ impl Composed {
         self.plain().is_none()
     }
 
-    /// How many bytes it takes in a record.
-    pub fn literal_size(&self) -> usize {
+    /// How many bytes it takes in memory.
+    pub fn size(&self) -> usize {
         let size = |part: &Part| match part {
             Part::Literal(bytes) => bytes.len(),
             Part::Secret(name) => name.len(),
-            Part::Encoded(_, inner) => inner.literal_size(),
+            Part::Encoded(_, inner) => inner.size(),
         };
-        self.0.iter().map(size).sum()
+        self.0.iter().map(|part| size_of::<Part>() + size(part)).sum()
     }
 
     /// What can be checked and shown before any value is known: `*` stands for each secret.

@@ -7,6 +7,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bstr::ByteSlice;
+use indexmap::IndexSet;
 use minijinja::value::{Kwargs, Object, ObjectRepr, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, Value, filters};
 use plan_core::{Diagnostic, Digest, Map};
@@ -26,7 +27,7 @@ pub struct Slots {
     /// Digits from a hash of the variables: none of them can hold it, and equal inputs still
     /// give equal output.
     key: String,
-    contents: Mutex<Vec<Composed>>,
+    contents: Mutex<IndexSet<Composed>>,
 }
 
 #[derive(Debug)]
@@ -42,17 +43,28 @@ impl Slots {
         Arc::new(Slots { key, contents: Mutex::default() })
     }
 
-    fn contents(&self) -> MutexGuard<'_, Vec<Composed>> {
+    fn contents(&self) -> MutexGuard<'_, IndexSet<Composed>> {
         self.contents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn add(self: &Arc<Slots>, content: Composed) -> Slot {
-        let mut contents = self.contents();
-        let index = contents.iter().position(|known| *known == content).unwrap_or_else(|| {
-            contents.push(content);
-            contents.len() - 1
-        });
+        let (index, _) = self.contents().insert_full(content);
         Slot { slots: self.clone(), index }
+    }
+
+    /// Turns each JSON string that is one secret, and no more, into the mark of its JSON.
+    fn place_in_json(self: &Arc<Slots>, json: &str) -> Result<String, Error> {
+        let start = format!("\"{STRAY}{}:", self.key);
+        let mut pieces = json.split(&start);
+        let mut placed = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (index, rest) = piece.split_once(")\"").ok_or_else(|| invalid(misused()))?;
+            let index = index.parse().ok().filter(|&index| index < self.contents().len());
+            let slot =
+                Slot { slots: self.clone(), index: index.ok_or_else(|| invalid(misused()))? };
+            placed += &(slot.encoded(Encoding::Json)?.mark() + rest);
+        }
+        Ok(placed)
     }
 
     /// Puts the references where their marks are.
@@ -63,8 +75,9 @@ impl Slots {
             if number > 0 {
                 let (index, rest) = text.split_once_str(CLOSE).ok_or_else(misused)?;
                 let index = index.to_str().ok().and_then(|index| index.parse::<usize>().ok());
-                let content = index.and_then(|index| contents.get(index)).ok_or_else(misused)?;
-                size += content.literal_size();
+                let content =
+                    index.and_then(|index| contents.get_index(index)).ok_or_else(misused)?;
+                size += content.size();
                 if size > super::LARGEST_OUTPUT {
                     return Err(Diagnostic::new(super::too_large()));
                 }
@@ -150,27 +163,28 @@ pub fn add_filters(environment: &mut Environment<'static>) {
     environment.add_filter("tojson", |value: Value, indent: Option<Value>, options: Kwargs| {
         late(&value, Encoding::Json, || {
             let json = filters::tojson(&value, indent, options)?.to_string();
-            let place = |json: String, slot: &Arc<Slot>| {
-                let mark = slot.encoded(Encoding::Json)?.mark();
-                Ok(json.replace(&format!("\"{}\"", slot.stray()), &mark))
+            let json = match find_slot(&value) {
+                Some(slot) => slot.slots.place_in_json(&json)?,
+                None => json,
             };
-            slots_in(&value).iter().try_fold(json, place).map(Value::from_safe_string)
+            Ok(Value::from_safe_string(json))
         })
     });
 }
 
-fn slots_in(value: &Value) -> Vec<Arc<Slot>> {
-    let (mut found, mut pending): (Vec<Arc<Slot>>, _) = (Vec::new(), vec![value.clone()]);
+fn find_slot(value: &Value) -> Option<Arc<Slot>> {
+    let mut pending = vec![value.clone()];
     for _ in 0..MOST_VALUES {
-        let Some(value) = pending.pop() else { break };
+        let value = pending.pop()?;
         let items = || value.try_iter().into_iter().flatten();
-        match value.kind() {
-            ValueKind::Map => pending.extend(items().filter_map(|key| value.get_item(&key).ok())),
-            ValueKind::Seq | ValueKind::Iterable => pending.extend(items()),
-            _ => found.extend(value.downcast_object::<Slot>()),
+        match (value.kind(), value.downcast_object::<Slot>()) {
+            (_, Some(slot)) => return Some(slot),
+            (ValueKind::Map, _) => {
+                pending.extend(items().filter_map(|key| value.get_item(&key).ok()));
+            }
+            (ValueKind::Seq | ValueKind::Iterable, _) => pending.extend(items()),
+            _ => {}
         }
     }
-    found.sort_by_key(|slot| slot.index);
-    found.dedup_by_key(|slot| slot.index);
-    found
+    None
 }
