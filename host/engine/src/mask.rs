@@ -1,7 +1,9 @@
 //! Takes the values of a host's secrets out of what it prints.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use memchr::memmem::find_iter;
 use plan_core::{Diagnostic, DiffBody, Forecast, text};
 use plan_ops::schema::Encoding;
 
@@ -10,35 +12,50 @@ use crate::{Failure, Message};
 /// A shorter line of a longer value, such as a brace, gives nothing away.
 const SHORTEST_LINE: usize = 4;
 
+/// Each shell's `set -x` quotes in a way of its own, so a value is looked for without these.
+const QUOTING: &[u8] = b"'\"\\";
+
 #[derive(Clone, Default)]
-pub struct Mask {
-    /// Each way in which a value may be printed, and its secret's name.
-    forms: Vec<(Vec<u8>, Arc<str>)>,
+pub struct Mask(Vec<Hidden>);
+
+#[derive(Clone)]
+struct Hidden {
+    name: String,
+    value: Vec<u8>,
+    /// The other ways in which it may be printed, less their quoting.
+    forms: BTreeSet<Vec<u8>>,
 }
 
 impl Mask {
     pub fn add(&mut self, name: &str, value: &[u8]) {
         let encoded = Encoding::ALL.into_iter().filter_map(|encoding| encoding.apply(value).ok());
-        // What surrounds the value may be quoted along with it.
-        let encoded = encoded.map(|form| form.trim_matches(['"', '\'', '=']).as_bytes().to_vec());
+        let encoded = encoded.map(|form| form.trim_end_matches('=').as_bytes().to_vec());
         let lines = value.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-        let mut forms: Vec<Vec<u8>> = encoded
+        let forms = encoded
             .chain(lines.flat_map(|line| [line.to_vec(), text::from_bytes(line).into_bytes()]))
-            .filter(|form| form.len() >= SHORTEST_LINE)
-            .chain([value.to_vec()])
-            .collect();
-        forms.sort();
-        forms.dedup();
-        let name: Arc<str> = name.into();
-        self.forms.extend(forms.into_iter().map(|form| (form, name.clone())));
+            .map(|form| Vec::from_iter(form.into_iter().filter(|byte| !QUOTING.contains(byte))))
+            .filter(|form| form.len() >= SHORTEST_LINE);
+        self.0.push(Hidden {
+            name: name.to_owned(),
+            value: value.to_vec(),
+            forms: forms.collect(),
+        });
     }
 
     /// Gives whether anything was hidden.
     pub fn bytes(&self, bytes: &mut Vec<u8>) -> bool {
+        if self.0.is_empty() {
+            return false;
+        }
+        let (places, bare): (Vec<usize>, Vec<u8>) =
+            bytes.iter().enumerate().filter(|(_, byte)| !QUOTING.contains(byte)).unzip();
         let mut found: Vec<(usize, usize, &str)> = Vec::new();
-        for (form, name) in &self.forms {
-            let starts = memchr::memmem::find_iter(bytes, form);
-            found.extend(starts.map(|start| (start, start + form.len(), &**name)));
+        for Hidden { name, value, forms } in &self.0 {
+            found.extend(find_iter(bytes, value).map(|at| (at, at + value.len(), &**name)));
+            for form in forms {
+                let span = |at: usize| (places[at], places[at + form.len() - 1] + 1, &**name);
+                found.extend(find_iter(&bare, form).map(span));
+            }
         }
         if found.is_empty() {
             return false;
@@ -66,14 +83,14 @@ impl Mask {
     pub fn report(&self, failure: Option<&mut Failure>, messages: &mut [Message]) {
         let said = messages.iter_mut().map(|message| &mut message.text);
         let all = said.chain(failure.map(|failure| &mut failure.error));
-        for Diagnostic { message, notes, hint, .. } in all.filter(|_| !self.forms.is_empty()) {
+        for Diagnostic { message, notes, hint, .. } in all {
             notes.iter_mut().chain(hint).chain([message]).for_each(|text| self.text(text));
         }
     }
 
     /// For a value in a file that no step is known to put it in.
     pub fn diffs(&self, forecast: &mut Forecast) {
-        let Some(detail) = forecast.detail.as_mut().filter(|_| !self.forms.is_empty()) else {
+        let Some(detail) = forecast.detail.as_mut().filter(|_| !self.0.is_empty()) else {
             return;
         };
         for index in 0..detail.diffs.len() {
@@ -99,6 +116,7 @@ mod tests {
         for (printed, shown) in [
             ("<one'two three>", "<[secret a]>"),
             (r"+ X='one'\''two'", "+ X='[secret a]'"),
+            (r#"'one'"'"'two'"#, "'[secret a]'"),
             ("one%27two b25lJ3R3bw==", "[secret a] [secret a]=="),
             ("2: first line }", "2: [secret key] }"),
         ] {

@@ -50,7 +50,7 @@ fn steps() -> Vec<Value> {
         step["_ignore_errors"] = json!(true);
         step
     }));
-    steps.push(json!({ "op": "server.shell", "commands": "cat; false", "_stdin": token }));
+    steps.push(json!({ "op": "server.shell", "commands": "cat >&2; false", "_stdin": token }));
     steps
 }
 

@@ -31,6 +31,7 @@ pub struct SecretArgs {
 enum Action {
     /// Store a value that is typed, or piped in
     Set {
+        /// Letters, digits, `_` and `-`
         name: Name,
         /// Taken only to be refused, since a usage error would quote it.
         #[arg(hide = true, allow_negative_numbers = true)]
@@ -40,6 +41,7 @@ enum Action {
     },
     /// Store a random value of letters and digits, unless the secret has one
     Generate {
+        /// Letters, digits, `_` and `-`
         name: Name,
         /// How many characters
         #[arg(long, value_name = "N", default_value = "32")]
