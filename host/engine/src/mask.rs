@@ -28,6 +28,9 @@ struct Hidden {
 
 impl Mask {
     pub fn add(&mut self, name: &str, value: &[u8]) {
+        if self.0.iter().any(|known| known.value == value) {
+            return;
+        }
         let encoded = Encoding::ALL.into_iter().filter_map(|encoding| encoding.apply(value).ok());
         let encoded = encoded.map(|form| form.trim_end_matches('=').as_bytes().to_vec());
         let lines = value.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);

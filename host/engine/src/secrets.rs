@@ -1,9 +1,11 @@
 //! Fetches the secrets that a host needs: its passwords, and those that its steps refer to.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, Entry};
+use plan_core::{Diagnostic, Entry, Value};
 use plan_inventory::Route;
+use plan_ops::schema::{Arg, Composed};
 use plan_secrets::{Secret, Secrets};
 
 use crate::{Access, Session};
@@ -45,7 +47,31 @@ impl Session {
                     self.answers.add_secret(name, Arc::new(value));
                 }
             }
+            if !entry.record.secrets().is_empty() {
+                let call = entry.record.call();
+                self.mask_encodings(&Value::List(vec![call.args.into(), call.options.into()]));
+            }
         }
         Ok(())
+    }
+
+    /// Encoded along with other text, as in basic authentication, a value looks like none of its forms.
+    fn mask_encodings(&mut self, value: &Value) {
+        match value {
+            Value::List(items) => items.iter().for_each(|item| self.mask_encodings(item)),
+            Value::Map(map) => map.iter().for_each(|(_, item)| self.mask_encodings(item)),
+            Value::Tagged(tag, inner) => {
+                let mut names = BTreeSet::new();
+                value.collect_secrets(&mut names);
+                if let Some(name) = names.first().filter(|_| tag == Composed::ENCODED)
+                    && let Ok(content) = Composed::read(value.clone())
+                    && let Ok(bytes) = content.reveal(&self.answers)
+                {
+                    self.mask.add(name, &bytes);
+                }
+                self.mask_encodings(inner);
+            }
+            _ => {}
+        }
     }
 }

@@ -76,7 +76,12 @@ fn run_everything(world: &World, environment: &[(&str, &Path)]) -> String {
     };
     let saved = world.scratch("saved.plan");
     let saved = saved.to_str().unwrap();
+    let recordings = world.scratch("recordings");
     let runs = [
+        run(world.deploy_command(&[], &["--diff-private", "--format", "markdown"])).ok(),
+        run(world
+            .deploy_command(&[], &["--format", "html", "--record", recordings.to_str().unwrap()]))
+        .ok(),
         run(world.deploy_command(&[], &[&LOUDEST[..], &["--json"]].concat())).ok(),
         run(world.deploy_command(&[], &[&LOUDEST[..], &["--out", saved]].concat()))
             .ok()

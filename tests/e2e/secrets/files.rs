@@ -73,6 +73,15 @@ fn a_value_that_turns_up_elsewhere_is_hidden_too() {
 }
 
 #[test]
+fn a_value_that_is_encoded_with_other_text_is_hidden_too() {
+    let world = open_world();
+    let header = json!({ "@encoded": ["base64", concat(json!(["user:", secret("token")]))] });
+    world.steps(json!([{ "op": "server.shell", "commands": "tee f; false", "_stdin": header }]));
+    world.apply(&["-v"]).exits(1).says("stdout: [secret token]").never_says(&world.read("f"));
+    assert_eq!(world.read("f"), "dXNlcjpuZXctdmFsdWU=");
+}
+
+#[test]
 fn a_new_file_is_private_unless_the_step_gives_a_mode() {
     let world = open_world();
     let mut open = put("open", secret("token"));

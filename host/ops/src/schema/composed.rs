@@ -60,6 +60,9 @@ impl Encoding {
 }
 
 impl Composed {
+    /// The tag of a part that is encoded once its value is known.
+    pub const ENCODED: &str = ENCODED;
+
     pub fn push_literal(&mut self, bytes: &[u8]) {
         match self.0.last_mut() {
             Some(Part::Literal(last)) => last.extend_from_slice(bytes),
