@@ -8,6 +8,7 @@ use std::{env, fs, io};
 const SHIPPED: &[&str] = &[
     "python/plan",
     "python/plan_interpreter",
+    "python/pyinfra",
     "rust/Cargo.toml",
     "rust/src",
     "go",

@@ -161,6 +161,12 @@ func (b *PackagesStep) Purge(value bool) *PackagesStep {
 	return b.Arg("purge", value)
 }
 
+// ExtraArgs: More arguments for `apt-get`, such as `-t` and `bookworm-backports`. Its dry run gets
+// them too.
+func (b *PackagesStep) ExtraArgs(value ...string) *PackagesStep {
+	return b.Arg("extra_args", value)
+}
+
 // LockTimeout: How long to wait for apt's lock. The step then fails, and says who holds it.
 // Default: 300.
 func (b *PackagesStep) LockTimeout(value time.Duration) *PackagesStep {

@@ -60,6 +60,11 @@ func (b *PackagesStep) NoRecommends(value bool) *PackagesStep {
 	return b.Arg("no_recommends", value)
 }
 
+// ExtraArgs: More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too.
+func (b *PackagesStep) ExtraArgs(value ...string) *PackagesStep {
+	return b.Arg("extra_args", value)
+}
+
 // Repo is `dnf.repo`.
 //
 // Gives dnf or yum a repository, as a file of its own in `/etc/yum.repos.d`, or removes that file.

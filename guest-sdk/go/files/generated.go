@@ -83,6 +83,12 @@ func (b *BlockStep) Backup(value bool) *BlockStep {
 	return b.Arg("backup", value)
 }
 
+// FirstMatch: With `insert_after`, go by the first line that matches.
+// Default: false.
+func (b *BlockStep) FirstMatch(value bool) *BlockStep {
+	return b.Arg("first_match", value)
+}
+
 // Directory is `files.directory`.
 //
 // Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -363,6 +369,12 @@ func (b *LineStep) Backup(value bool) *LineStep {
 	return b.Arg("backup", value)
 }
 
+// KeepMatches: Leave the lines that `pattern` matches as they are, and add `line` only if there is none.
+// Default: false.
+func (b *LineStep) KeepMatches(value bool) *LineStep {
+	return b.Arg("keep_matches", value)
+}
+
 // Link is `files.link`.
 //
 // Makes sure that a symbolic link exists and where it points, or that it does not exist.
@@ -519,6 +531,18 @@ func (b *ReplaceStep) Backup(value bool) *ReplaceStep {
 	return b.Arg("backup", value)
 }
 
+// EachLine: Search each line by itself and without its ending, as sed does.
+// Default: false.
+func (b *ReplaceStep) EachLine(value bool) *ReplaceStep {
+	return b.Arg("each_line", value)
+}
+
+// FirstOnly: Replace only the first match of `pattern`: in the file, or with `each_line` in each line.
+// Default: false.
+func (b *ReplaceStep) FirstOnly(value bool) *ReplaceStep {
+	return b.Arg("first_only", value)
+}
+
 // Sync is `files.sync`.
 //
 // Makes a directory on the host hold what a folder of the project holds.
@@ -573,7 +597,8 @@ func (b *SyncStep) Exclude(value ...string) *SyncStep {
 //
 // Gives a file its whole content, from a Jinja template.
 //
-// The template sees `vars`, and `host.name`, `host.groups` and `host.data`. An undefined
+// The template sees `vars`, and `host.name`, `host.groups`, `host.data` and `inventory`.
+// An undefined
 // variable is an error. The step's id follows what is rendered, not the variables.
 //
 // src: A template in the project. It may include others, by their path in the project.
@@ -624,6 +649,18 @@ func (b *TemplateStep) Validate(value string) *TemplateStep {
 // Default: false.
 func (b *TemplateStep) Backup(value bool) *TemplateStep {
 	return b.Arg("backup", value)
+}
+
+// TrimBlocks: Drop the line ending that follows a `{% %}` tag.
+// Default: false.
+func (b *TemplateStep) TrimBlocks(value bool) *TemplateStep {
+	return b.Arg("trim_blocks", value)
+}
+
+// LstripBlocks: Drop the blanks between the start of a line and a `{% %}` tag.
+// Default: false.
+func (b *TemplateStep) LstripBlocks(value bool) *TemplateStep {
+	return b.Arg("lstrip_blocks", value)
 }
 
 // Unarchive is `files.unarchive`.

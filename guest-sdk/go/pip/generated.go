@@ -63,6 +63,12 @@ func (b *PackagesStep) BreakSystemPackages(value bool) *PackagesStep {
 	return b.Arg("break_system_packages", value)
 }
 
+// ExtraArgs: More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
+// so they must not choose another place to install to.
+func (b *PackagesStep) ExtraArgs(value ...string) *PackagesStep {
+	return b.Arg("extra_args", value)
+}
+
 // Venv is `pip.venv`.
 //
 // Creates or removes a Python virtual environment, with `python -m venv`.

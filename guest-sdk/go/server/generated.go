@@ -295,16 +295,20 @@ func (b *ShellStep) OnlyIf(value string) *ShellStep {
 // file in `/etc` that is read later at boot sets another value.
 //
 // key: Such as `net.ipv4.ip_forward`.
-//
-// value: Text, an integer or a list of those, written as the kernel prints it back.
-func Sysctl(key string, value any) *SysctlStep {
+func Sysctl(key string) *SysctlStep {
 	b := new(SysctlStep)
-	return plan.StartStep(&b.StepBuilder, b, "server.sysctl").Arg("key", key).Arg("value", value)
+	return plan.StartStep(&b.StepBuilder, b, "server.sysctl").Arg("key", key)
 }
 
 // SysctlStep is what [Sysctl] returns.
 type SysctlStep struct {
 	plan.StepBuilder[*SysctlStep]
+}
+
+// Value: Text, an integer or a list of those, written as the kernel prints it back. It is needed
+// unless `present` is false.
+func (b *SysctlStep) Value(value any) *SysctlStep {
+	return b.Arg("value", value)
 }
 
 // Persist: Keep it in `persist_file`, whose other lines stay.
@@ -413,6 +417,12 @@ func (b *UserStep) DeleteKeys(value bool) *UserStep {
 // Default: true.
 func (b *UserStep) EnsureHome(value bool) *UserStep {
 	return b.Arg("ensure_home", value)
+}
+
+// Skeleton: With `false`, a new user's home is empty: the skeleton is not copied.
+// Default: true.
+func (b *UserStep) Skeleton(value bool) *UserStep {
+	return b.Arg("skeleton", value)
 }
 
 // System: Give a new user an id from the system range.

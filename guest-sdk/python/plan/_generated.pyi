@@ -314,6 +314,7 @@ class apt:
         no_recommends: bool | None = ...,
         allow_downgrades: bool | None = ...,
         purge: bool | None = ...,
+        extra_args: str | Iterable[str] | None = ...,
         lock_timeout: float | timedelta | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
@@ -338,6 +339,8 @@ class apt:
             no_recommends: Leave out the packages that they only recommend. Default: `False`.
             allow_downgrades: Let a version be older than the one that is installed. Default: `False`.
             purge: When removing, delete their configuration files too. Default: `False`.
+            extra_args: More arguments for `apt-get`, such as `-t` and `bookworm-backports`. Its dry run gets
+                them too.
             lock_timeout: How long to wait for apt's lock. The step then fails, and says who holds it. Default: `300`.
         """
 
@@ -446,6 +449,7 @@ class dnf:
         update: bool | None = ...,
         nobest: bool | None = ...,
         no_recommends: bool | None = ...,
+        extra_args: str | Iterable[str] | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Installs or removes packages with dnf, or with yum on a host that has no dnf.
@@ -465,6 +469,7 @@ class dnf:
             update: Refresh the metadata first, if there is something to install or `latest` is set. Default: `False`.
             nobest: Take an older version where the newest cannot be installed. Default: `False`.
             no_recommends: Leave out the packages that they only recommend. Default: `False`.
+            extra_args: More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too.
         """
 
     @staticmethod
@@ -529,6 +534,7 @@ class files:
         create: bool | None = ...,
         validate: str | None = ...,
         backup: bool | None = ...,
+        first_match: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Keeps some lines of a file between two marker lines, or removes them with their markers.
@@ -545,6 +551,7 @@ class files:
             create: Create the file if it is missing. Its directory must exist. Default: `True`.
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
+            first_match: With `insert_after`, go by the first line that matches. Default: `False`.
         """
 
     @staticmethod
@@ -670,6 +677,7 @@ class files:
         create: bool | None = ...,
         validate: str | None = ...,
         backup: bool | None = ...,
+        keep_matches: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a file has a line, or that it does not.
@@ -686,6 +694,7 @@ class files:
             create: Create the file if it is missing. Its directory must exist. Default: `True`.
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
+            keep_matches: Leave the lines that `pattern` matches as they are, and add `line` only if there is none. Default: `False`.
         """
 
     @staticmethod
@@ -753,6 +762,8 @@ class files:
         pattern: str | None = ...,
         validate: str | None = ...,
         backup: bool | None = ...,
+        each_line: bool | None = ...,
+        first_only: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Replaces every match of a text or a pattern in a file.
@@ -764,6 +775,8 @@ class files:
             pattern: A regular expression to look for instead. `^` and `$` match at each line.
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
+            each_line: Search each line by itself and without its ending, as sed does. Default: `False`.
+            first_only: Replace only the first match of `pattern`: in the file, or with `each_line` in each line. Default: `False`.
         """
 
     @staticmethod
@@ -806,11 +819,14 @@ class files:
         create_remote_dir: bool | None = ...,
         validate: str | None = ...,
         backup: bool | None = ...,
+        trim_blocks: bool | None = ...,
+        lstrip_blocks: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Gives a file its whole content, from a Jinja template.
 
-        The template sees `vars`, and `host.name`, `host.groups` and `host.data`. An undefined
+        The template sees `vars`, and `host.name`, `host.groups`, `host.data` and `inventory`.
+        An undefined
         variable is an error. The step's id follows what is rendered, not the variables.
 
         Args:
@@ -823,6 +839,8 @@ class files:
             create_remote_dir: Create the directories above it. Default: `True`.
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
+            trim_blocks: Drop the line ending that follows a `{% %}` tag. Default: `False`.
+            lstrip_blocks: Drop the blanks between the start of a line and a `{% %}` tag. Default: `False`.
         """
 
     @staticmethod
@@ -994,6 +1012,7 @@ class pip:
         virtualenv: _Path | None = ...,
         python: str | None = ...,
         break_system_packages: bool | None = ...,
+        extra_args: str | Iterable[str] | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Installs or removes Python packages with pip, on Python 3.8 or later.
@@ -1010,6 +1029,8 @@ class pip:
             virtualenv: A virtual environment to work in. It is created if it is missing.
             python: The Python whose pip is used, or that creates `virtualenv`. Default: `"python3"`.
             break_system_packages: Change a Python that the system's package manager owns. Default: `False`.
+            extra_args: More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
+                so they must not choose another place to install to.
         """
 
     @staticmethod
@@ -1201,8 +1222,8 @@ class server:
     @staticmethod
     def sysctl(
         key: str,
-        value: Any,
         *,
+        value: Any | None = ...,
         persist: bool | None = ...,
         persist_file: _Path | None = ...,
         present: bool | None = ...,
@@ -1215,7 +1236,8 @@ class server:
 
         Args:
             key: Such as `net.ipv4.ip_forward`.
-            value: Text, an integer or a list of those, written as the kernel prints it back.
+            value: Text, an integer or a list of those, written as the kernel prints it back. It is needed
+                unless `present` is false.
             persist: Keep it in `persist_file`, whose other lines stay. Default: `False`.
             persist_file: The file that sets it at boot. Default: `"/etc/sysctl.d/99-plan.conf"`.
             present: With `false`, only remove the key from `persist_file`. The kernel keeps its value. Default: `True`.
@@ -1248,6 +1270,7 @@ class server:
         public_keys: str | Iterable[str] | None = ...,
         delete_keys: bool | None = ...,
         ensure_home: bool | None = ...,
+        skeleton: bool | None = ...,
         system: bool | None = ...,
         uid: int | None = ...,
         unique: bool | None = ...,
@@ -1276,6 +1299,7 @@ class server:
             public_keys: Keys for `~/.ssh/authorized_keys`, as for `server.user_authorized_keys`.
             delete_keys: Remove every key that `public_keys` does not hold. Default: `False`.
             ensure_home: Create a new user's home from the skeleton, or an empty one for a `home` that is missing. Default: `True`.
+            skeleton: With `false`, a new user's home is empty: the skeleton is not copied. Default: `True`.
             system: Give a new user an id from the system range. Default: `False`.
             uid: The user's id. When it changes, so does the owner of their files in their home.
             unique: Refuse a `uid` that another user has. Default: `True`.
@@ -1394,6 +1418,7 @@ class yum:
         update: bool | None = ...,
         nobest: bool | None = ...,
         no_recommends: bool | None = ...,
+        extra_args: str | Iterable[str] | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Installs or removes packages with dnf, or with yum on a host that has no dnf.
@@ -1413,6 +1438,7 @@ class yum:
             update: Refresh the metadata first, if there is something to install or `latest` is set. Default: `False`.
             nobest: Take an older version where the newest cannot be installed. Default: `False`.
             no_recommends: Leave out the packages that they only recommend. Default: `False`.
+            extra_args: More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too.
         """
 
     @staticmethod

@@ -16,9 +16,9 @@ def is_users(code: CodeType) -> bool:
     return not code.co_filename.startswith(("/", "<"))
 
 
-def call_path() -> list[Frame]:
+def call_path(innermost: FrameType | None = None) -> list[Frame]:
     path = []
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = innermost or sys._getframe(1)
     while frame is not None:
         if is_users(frame.f_code):
             path.append(Frame(frame.f_code.co_filename, frame.f_lineno or 0, 0))

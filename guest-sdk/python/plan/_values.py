@@ -41,9 +41,14 @@ def _push(tree: Tree, value: object, depth: int) -> int:
     if depth > _DEEPEST:
         raise _UnfitError("holds itself, or is nested too deeply")
     node: wit.Node
-    if isinstance(value, Enum):
+    # The first two are most of what deploys pass.
+    if type(value) is str and value.isascii():
+        node = wit.Node_Text(value)
+    elif type(value) is list:
+        node = wit.Node_List([_push(tree, item, depth + 1) for item in value])
+    elif isinstance(value, Enum):
         return _push(tree, value.value, depth + 1)
-    if isinstance(value, str):
+    elif isinstance(value, str):
         node = _text(value)
     elif value is None:
         node = wit.Node_Null()

@@ -12,8 +12,9 @@ from types import ModuleType
 from wit_world import exports
 from wit_world.imports import project
 
+import pyinfra.context  # noqa: F401
 from plan.module import _serve as serve_module
-from plan_interpreter import errors, isolation, library, output, sources
+from plan_interpreter import errors, inventories, isolation, library, output, sources
 
 
 class Entry(exports.Entry):
@@ -23,6 +24,8 @@ class Entry(exports.Entry):
             output.start()
             if entry := project.read("bundle:entry").decode():
                 _run(entry)
+            elif request := sources.bundled("inventory"):
+                inventories.run(request)
             else:
                 sources.precompile()
         except SystemExit as stop:

@@ -50,13 +50,16 @@ def _headline(error: BaseException) -> str:
     headline = "".join(described.format_exception_only()).rstrip()
     if isinstance(error, ModuleNotFoundError):
         headline += (
-            "\nhint: a deploy imports pure Python only, from its project or its `vendor` folder"
+            "\nhint: a deploy imports pure Python only, from its project or its `vendor` folder,"
+            " and not the inventory or a file that holds its passwords"
         )
     return headline
 
 
 def _quoted(path: list[Frame]) -> list[str]:
     """The innermost first."""
+    if not sources.may_quote:
+        return []
     lines = [f"{at.file}:{at.line}: {_source_line(at)}" for at in path[: -_MOST_FRAMES - 1 : -1]]
     if len(path) > _MOST_FRAMES:
         lines.append(f"and {len(path) - _MOST_FRAMES} more calls")

@@ -6,7 +6,55 @@ import posix
 import random
 import sys
 import time
-from typing import NoReturn
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+from plan import log
+from plan._runtime import is_users
+
+
+class _Environment(dict[str, str]):
+    """Warns when the user's own code looks for a variable, which would quietly get its default."""
+
+    way_round = "pass the value with `--data`"
+
+    def __init__(self) -> None:
+        self.known: set[str] = set()
+
+    def _notice(self, name: Any) -> None:
+        caller: Any = sys._getframe(2)
+        if caller.f_code is os.getenv.__code__:
+            caller = caller.f_back
+        is_own = is_users(caller.f_code) and not caller.f_code.co_filename.startswith("vendor/")
+        if is_own and name not in self.known and name not in self.keys():
+            self.known.add(name)
+            log.warning(f"the sandbox has no environment, so `{name}` is unset: {self.way_round}")
+
+    def get(self, name: str, default: Any = None, /) -> Any:
+        self._notice(name)
+        return super().get(name, default)
+
+    def __contains__(self, name: object) -> bool:
+        self._notice(name)
+        return super().__contains__(name)
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise KeyError(name) if name in self.known else self._unset(name)
+
+    def _unset(self, name: str) -> KeyError:
+        error = KeyError(name)
+        error.add_note(f"hint: the sandbox has no environment: {self.way_round}")
+        return error
+
+
+_environment = _Environment()
+
+
+def set_environment(variables: Mapping[str, str | None], way_round: str) -> None:
+    """None stands for a variable that is granted, but not set."""
+    _environment.update({name: value for name, value in variables.items() if value is not None})
+    _environment.known.update(variables)
+    _environment.way_round = way_round
 
 
 def _no_secure_source(*_: object) -> NoReturn:
@@ -28,5 +76,6 @@ def prepare() -> None:
 
 def start() -> None:
     os.environ.clear()
+    vars(os)["environ"] = _environment
     random.seed(0)
     vars(logging)["_startTime"] = time.time_ns()

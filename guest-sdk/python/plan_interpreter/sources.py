@@ -20,6 +20,24 @@ import plan
 from plan import project
 from plan._values import encode
 
+# The absolute path of each module that was loaded.
+loaded: set[str] = set()
+
+may_quote = True
+
+
+def stop_quoting() -> None:
+    """Keeps lines of source out of errors."""
+    global may_quote
+    may_quote = False
+
+
+def bundled(name: str) -> bytes | None:
+    try:
+        return wit.read(f"bundle:{name}")
+    except Err:
+        return None
+
 
 @cache
 def _carried() -> frozenset[str] | None:
@@ -34,6 +52,11 @@ def read(path: str) -> bytes:
     path = _absolute(path)
     is_carried = path in (_carried() or ())
     return project.read_bytes(f"bundle:source{path}" if is_carried else path[1:])
+
+
+def exists(path: str) -> bool:
+    folder, name = posixpath.split(_absolute(path))
+    return name in _names(folder)
 
 
 def _absolute(path: str) -> str:
@@ -58,6 +81,7 @@ class Loader(SourceFileLoader):
         return read(path)
 
     def get_code(self, fullname: str | None) -> CodeType:
+        loaded.add(self.path)
         try:
             code: CodeType = marshal.loads(wit.read(f"bundle:compiled{self.path}"))
         except Err:

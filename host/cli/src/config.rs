@@ -25,6 +25,7 @@ pub struct Config {
     #[serde(rename = "format")]
     _format: u32,
     pub project: ProjectSettings,
+    pub inventory: InventorySettings,
     limits: LimitSettings,
     #[serde(rename = "modules")]
     module_tables: ModuleTables,
@@ -44,6 +45,13 @@ pub struct ProjectSettings {
     name: Option<String>,
     pub allow: Vec<PathBuf>,
     downloads: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct InventorySettings {
+    /// The environment variables that a Python inventory may read.
+    pub env: Vec<String>,
 }
 
 /// As flags, and as the `[limits]` table.
@@ -112,6 +120,15 @@ impl Config {
             Source::Env(variable) => Some(variable),
             _ => None,
         })
+    }
+
+    pub fn is_written(&self) -> bool {
+        self.root.join(FILE).is_file()
+    }
+
+    /// What no guest may read, whatever the inventory.
+    pub fn hidden(&self) -> Vec<PathBuf> {
+        [self.secret_paths(), vec![self.site().downloads]].concat()
     }
 
     pub fn site(&self) -> Site {

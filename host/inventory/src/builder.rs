@@ -10,7 +10,7 @@ use crate::address::Address;
 use crate::model::{ALL, Group, GroupId, Host, Model, OrderedSet, UNGROUPED};
 use crate::vars::{self, Setting, Vars};
 use crate::vars_files::VarsRoot;
-use crate::{HostId, Inventory, LoadOptions, Place, keys, limits, read};
+use crate::{HostId, Inventory, LoadOptions, Place, PythonReader, keys, limits, read};
 
 /// Makes an [`Inventory`] from sources, from calls, or from both. What comes later wins.
 pub struct Builder {
@@ -43,7 +43,14 @@ impl Default for Builder {
 impl Builder {
     /// Adds what `-i` names: a file, a folder, `-` for standard input, or a host list.
     pub fn read(&mut self, source: &str) -> Result<(), Diagnostic> {
-        read::source(self, source)
+        self.read_with(source, &mut |_, path, _| {
+            Err(Place::file(path).diagnostic("Python inventories need an interpreter"))
+        })
+    }
+
+    /// As [`Builder::read`], with a way to run pyinfra's inventories.
+    pub fn read_with(&mut self, source: &str, python: &mut PythonReader) -> Result<(), Diagnostic> {
+        read::source(self, source, python)
     }
 
     /// Puts a host in a group, making either if it is new. The name and data are taken literally.
@@ -303,8 +310,10 @@ impl Builder {
     }
 }
 
-fn literal_vars(data: Map, place: &Place) -> Vars {
-    data.into_iter().map(|(key, value)| (key, Setting::new(value, place))).collect()
+/// A program can copy a password to another variable, as a YAML alias does.
+pub(crate) fn literal_vars(data: Map, place: &Place) -> Vars {
+    let setting = |value| Setting { value, place: place.clone(), anchored: true };
+    data.into_iter().map(|(key, value)| (key, setting(value))).collect()
 }
 
 fn check_name(kind: &str, name: &str, place: &Place) -> Result<(), Diagnostic> {

@@ -8,6 +8,7 @@ pub const PORT: Names = &["ssh_port", "ansible_port", "ansible_ssh_port"];
 pub const USER: Names = &["ssh_user", "ansible_user", "ansible_ssh_user", "win_username"];
 pub const KEY: Names = &["ssh_key", "ansible_private_key_file", "ansible_ssh_private_key_file"];
 pub const SHELL: Names = &["ssh_shell", "ansible_shell_type"];
+pub const FORWARD_AGENT: Names = &["ssh_forward_agent"];
 pub const CONFIG_FILE: Names = &["ssh_config_file"];
 pub const KNOWN_HOSTS_FILE: Names = &["ssh_known_hosts_file"];
 pub const HOST_KEY_CHECKING: Names =

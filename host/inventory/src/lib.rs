@@ -12,6 +12,7 @@ mod model;
 mod origins;
 mod place;
 mod precedence;
+mod python;
 mod read;
 mod resolve;
 mod select;
@@ -30,6 +31,7 @@ pub use connection::{Connection, PasswordSecrets, Privilege, Route, Ssh};
 pub use model::HostId;
 pub use origins::{Origin, Overridden, Scope};
 pub use place::Place;
+pub use python::{PythonReader, sets_password};
 pub use read::{expand_home, yaml};
 pub use vars::truth;
 

@@ -105,7 +105,8 @@ fn read_file(path: PathBuf) -> Result<VarsFile, Diagnostic> {
     if read::is_vault(&text) {
         return Ok(VarsFile::Encrypted(path));
     }
-    let document = yaml::parse(&text, &place, &mut Vec::new())?;
-    let vars = document.map(|document| document.vars("a file of variables")).transpose()?;
+    let blame = |error| read::blanks::blame(error, &text);
+    let document = yaml::parse(&text, &place, &mut Vec::new()).map_err(blame)?;
+    let vars = document.map(|it| it.vars("a file of variables")).transpose().map_err(blame)?;
     Ok(VarsFile::Plain(Arc::new(vars.unwrap_or_default())))
 }

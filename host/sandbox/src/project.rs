@@ -85,6 +85,11 @@ impl Project {
         &self.root
     }
 
+    /// Whether `plan.toml` names this very path.
+    pub fn is_listed(&self, path: &Path) -> bool {
+        self.allowed.contains(&normalize(&self.root.join(path)))
+    }
+
     /// The real place of a path that a deploy names, if the deploy may read it.
     pub fn resolve(&self, path: &Path) -> Result<PathBuf, Refusal> {
         // As written first, so that an error never tells what exists elsewhere.

@@ -397,6 +397,10 @@ struct apt_packages_args_ {
   /// When removing, delete their configuration files too.
   /// Default: false.
   plan_flag purge;
+  /// More arguments for `apt-get`, such as `-t` and `bookworm-backports`. Its dry run gets
+  /// them too.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value extra_args;
   /// How long to wait for apt's lock. The step then fails, and says who holds it.
   /// Default: 300.
   double lock_timeout;
@@ -414,6 +418,7 @@ static inline plan_step apt_packages_call_(struct apt_packages_args_ call) {
       {"no_recommends", plan_flag_(call.no_recommends)},
       {"allow_downgrades", plan_flag_(call.allow_downgrades)},
       {"purge", plan_flag_(call.purge)},
+      {"extra_args", call.extra_args},
       {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
 }
 
@@ -427,7 +432,7 @@ static inline plan_step apt_packages_call_(struct apt_packages_args_ call) {
 /// to want a removal where the plan showed none, the step fails, and the next plan shows it.
 ///
 /// Required: `.packages`.
-/// Optional: `.present`, `.latest`, `.update`, `.cache_time`, `.hold`, `.no_recommends`, `.allow_downgrades`, `.purge`, `.lock_timeout`.
+/// Optional: `.present`, `.latest`, `.update`, `.cache_time`, `.hold`, `.no_recommends`, `.allow_downgrades`, `.purge`, `.extra_args`, `.lock_timeout`.
 #define apt_packages(...) \
   apt_packages_call_((struct apt_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .update = PLAN_UNSET, .cache_time = PLAN_UNSET, .hold = PLAN_UNSET, .no_recommends = PLAN_UNSET, .allow_downgrades = PLAN_UNSET, .purge = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -593,6 +598,9 @@ struct dnf_packages_args_ {
   /// Leave out the packages that they only recommend.
   /// Default: false.
   plan_flag no_recommends;
+  /// More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value extra_args;
   PLAN_STEP_FIELDS_
 };
 
@@ -603,7 +611,8 @@ static inline plan_step dnf_packages_call_(struct dnf_packages_args_ call) {
       {"latest", plan_flag_(call.latest)},
       {"update", plan_flag_(call.update)},
       {"nobest", plan_flag_(call.nobest)},
-      {"no_recommends", plan_flag_(call.no_recommends)}), PLAN_STEP_OPTIONS_);
+      {"no_recommends", plan_flag_(call.no_recommends)},
+      {"extra_args", call.extra_args}), PLAN_STEP_OPTIONS_);
 }
 
 /// Installs or removes packages with dnf, or with yum on a host that has no dnf.
@@ -616,7 +625,7 @@ static inline plan_step dnf_packages_call_(struct dnf_packages_args_ call) {
 /// dnf 5, only the reading of its transaction table is tested.
 ///
 /// Required: `.packages`.
-/// Optional: `.present`, `.latest`, `.update`, `.nobest`, `.no_recommends`.
+/// Optional: `.present`, `.latest`, `.update`, `.nobest`, `.no_recommends`, `.extra_args`.
 #define dnf_packages(...) \
   dnf_packages_call_((struct dnf_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .update = PLAN_UNSET, .nobest = PLAN_UNSET, .no_recommends = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -722,6 +731,9 @@ struct files_block_args_ {
   /// Keep the old file beside the new one, with the time as a suffix.
   /// Default: false.
   plan_flag backup;
+  /// With `insert_after`, go by the first line that matches.
+  /// Default: false.
+  plan_flag first_match;
   /// Needed only where `content` is not a C string.
   size_t content_size;
   /// A secret, in place of `content`.
@@ -741,15 +753,16 @@ static inline plan_step files_block_call_(struct files_block_args_ call) {
       {"insert_after", plan_text(call.insert_after)},
       {"create", plan_flag_(call.create)},
       {"validate", plan_text(call.validate)},
-      {"backup", plan_flag_(call.backup)}), PLAN_STEP_OPTIONS_);
+      {"backup", plan_flag_(call.backup)},
+      {"first_match", plan_flag_(call.first_match)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Keeps some lines of a file between two marker lines, or removes them with their markers.
 ///
 /// Required: `.path`.
-/// Optional: `.content`, `.present`, `.marker`, `.begin`, `.end`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`.
+/// Optional: `.content`, `.present`, `.marker`, `.begin`, `.end`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.first_match`.
 #define files_block(...) \
-  files_block_call_((struct files_block_args_){.content_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_block_call_((struct files_block_args_){.content_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .first_match = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_directory_args_ {
   plan_place at_;
@@ -952,6 +965,9 @@ struct files_line_args_ {
   /// Keep the old file beside the new one, with the time as a suffix.
   /// Default: false.
   plan_flag backup;
+  /// Leave the lines that `pattern` matches as they are, and add `line` only if there is none.
+  /// Default: false.
+  plan_flag keep_matches;
   /// Needed only where `line` is not a C string.
   size_t line_size;
   /// A secret, in place of `line`.
@@ -969,7 +985,8 @@ static inline plan_step files_line_call_(struct files_line_args_ call) {
       {"insert_after", plan_text(call.insert_after)},
       {"create", plan_flag_(call.create)},
       {"validate", plan_text(call.validate)},
-      {"backup", plan_flag_(call.backup)}), PLAN_STEP_OPTIONS_);
+      {"backup", plan_flag_(call.backup)},
+      {"keep_matches", plan_flag_(call.keep_matches)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a file has a line, or that it does not.
@@ -977,9 +994,9 @@ static inline plan_step files_line_call_(struct files_line_args_ call) {
 /// `line` is literal, and matches only a whole line. A new line ends as the file's first does.
 ///
 /// Required: `.path`.
-/// Optional: `.line`, `.present`, `.pattern`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`.
+/// Optional: `.line`, `.present`, `.pattern`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.keep_matches`.
 #define files_line(...) \
-  files_line_call_((struct files_line_args_){.line_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_line_call_((struct files_line_args_){.line_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .keep_matches = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_link_args_ {
   plan_place at_;
@@ -1091,6 +1108,12 @@ struct files_replace_args_ {
   /// Keep the old file beside the new one, with the time as a suffix.
   /// Default: false.
   plan_flag backup;
+  /// Search each line by itself and without its ending, as sed does.
+  /// Default: false.
+  plan_flag each_line;
+  /// Replace only the first match of `pattern`: in the file, or with `each_line` in each line.
+  /// Default: false.
+  plan_flag first_only;
   /// Needed only where `replace` is not a C string.
   size_t replace_size;
   /// A secret, in place of `replace`.
@@ -1107,15 +1130,17 @@ static inline plan_step files_replace_call_(struct files_replace_args_ call) {
       {"find", plan_content_(call.find, call.find_size)},
       {"pattern", plan_text(call.pattern)},
       {"validate", plan_text(call.validate)},
-      {"backup", plan_flag_(call.backup)}), PLAN_STEP_OPTIONS_);
+      {"backup", plan_flag_(call.backup)},
+      {"each_line", plan_flag_(call.each_line)},
+      {"first_only", plan_flag_(call.first_only)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Replaces every match of a text or a pattern in a file.
 ///
 /// Required: `.path`, `.replace`.
-/// Optional: `.find`, `.pattern`, `.validate`, `.backup`.
+/// Optional: `.find`, `.pattern`, `.validate`, `.backup`, `.each_line`, `.first_only`.
 #define files_replace(...) \
-  files_replace_call_((struct files_replace_args_){.replace_size = SIZE_MAX, .find_size = SIZE_MAX, .backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_replace_call_((struct files_replace_args_){.replace_size = SIZE_MAX, .find_size = SIZE_MAX, .backup = PLAN_UNSET, .each_line = PLAN_UNSET, .first_only = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_sync_args_ {
   plan_place at_;
@@ -1184,6 +1209,12 @@ struct files_template_args_ {
   /// Keep the old file beside the new one, with the time as a suffix.
   /// Default: false.
   plan_flag backup;
+  /// Drop the line ending that follows a `{% %}` tag.
+  /// Default: false.
+  plan_flag trim_blocks;
+  /// Drop the blanks between the start of a line and a `{% %}` tag.
+  /// Default: false.
+  plan_flag lstrip_blocks;
   PLAN_STEP_FIELDS_
 };
 
@@ -1197,18 +1228,21 @@ static inline plan_step files_template_call_(struct files_template_args_ call) {
       {"mode", plan_text(call.mode)},
       {"create_remote_dir", plan_flag_(call.create_remote_dir)},
       {"validate", plan_text(call.validate)},
-      {"backup", plan_flag_(call.backup)}), PLAN_STEP_OPTIONS_);
+      {"backup", plan_flag_(call.backup)},
+      {"trim_blocks", plan_flag_(call.trim_blocks)},
+      {"lstrip_blocks", plan_flag_(call.lstrip_blocks)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Gives a file its whole content, from a Jinja template.
 ///
-/// The template sees `vars`, and `host.name`, `host.groups` and `host.data`. An undefined
+/// The template sees `vars`, and `host.name`, `host.groups`, `host.data` and `inventory`.
+/// An undefined
 /// variable is an error. The step's id follows what is rendered, not the variables.
 ///
 /// Required: `.src`, `.dest`.
-/// Optional: `.vars`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`.
+/// Optional: `.vars`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.trim_blocks`, `.lstrip_blocks`.
 #define files_template(...) \
-  files_template_call_((struct files_template_args_){.create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_template_call_((struct files_template_args_){.create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .trim_blocks = PLAN_UNSET, .lstrip_blocks = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_unarchive_args_ {
   plan_place at_;
@@ -1462,6 +1496,10 @@ struct pip_packages_args_ {
   /// Change a Python that the system's package manager owns.
   /// Default: false.
   plan_flag break_system_packages;
+  /// More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
+  /// so they must not choose another place to install to.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value extra_args;
   PLAN_STEP_FIELDS_
 };
 
@@ -1473,7 +1511,8 @@ static inline plan_step pip_packages_call_(struct pip_packages_args_ call) {
       {"latest", plan_flag_(call.latest)},
       {"virtualenv", plan_text(call.virtualenv)},
       {"python", plan_text(call.python)},
-      {"break_system_packages", plan_flag_(call.break_system_packages)}), PLAN_STEP_OPTIONS_);
+      {"break_system_packages", plan_flag_(call.break_system_packages)},
+      {"extra_args", call.extra_args}), PLAN_STEP_OPTIONS_);
 }
 
 /// Installs or removes Python packages with pip, on Python 3.8 or later.
@@ -1482,7 +1521,7 @@ static inline plan_step pip_packages_call_(struct pip_packages_args_ call) {
 /// a misspelt name, since pip's dry run downloads packages and runs their build scripts. Give
 /// pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
 ///
-/// Optional: `.packages`, `.requirements`, `.present`, `.latest`, `.virtualenv`, `.python`, `.break_system_packages`.
+/// Optional: `.packages`, `.requirements`, `.present`, `.latest`, `.virtualenv`, `.python`, `.break_system_packages`, `.extra_args`.
 #define pip_packages(...) \
   pip_packages_call_((struct pip_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .break_system_packages = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1785,7 +1824,8 @@ struct server_sysctl_args_ {
   plan_place at_;
   /// Such as `net.ipv4.ip_forward`.
   const char *key;
-  /// Text, an integer or a list of those, written as the kernel prints it back.
+  /// Text, an integer or a list of those, written as the kernel prints it back. It is needed
+  /// unless `present` is false.
   plan_value value;
   /// Keep it in `persist_file`, whose other lines stay.
   /// Default: false.
@@ -1813,8 +1853,8 @@ static inline plan_step server_sysctl_call_(struct server_sysctl_args_ call) {
 /// The kernel gets the value first, so one that it rejects is not kept. The plan warns if a
 /// file in `/etc` that is read later at boot sets another value.
 ///
-/// Required: `.key`, `.value`.
-/// Optional: `.persist`, `.persist_file`, `.present`.
+/// Required: `.key`.
+/// Optional: `.value`, `.persist`, `.persist_file`, `.present`.
 #define server_sysctl(...) \
   server_sysctl_call_((struct server_sysctl_args_){.persist = PLAN_UNSET, .present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1867,6 +1907,9 @@ struct server_user_args_ {
   /// Create a new user's home from the skeleton, or an empty one for a `home` that is missing.
   /// Default: true.
   plan_flag ensure_home;
+  /// With `false`, a new user's home is empty: the skeleton is not copied.
+  /// Default: true.
+  plan_flag skeleton;
   /// Give a new user an id from the system range.
   /// Default: false.
   plan_flag system;
@@ -1898,6 +1941,7 @@ static inline plan_step server_user_call_(struct server_user_args_ call) {
       {"public_keys", call.public_keys},
       {"delete_keys", plan_flag_(call.delete_keys)},
       {"ensure_home", plan_flag_(call.ensure_home)},
+      {"skeleton", plan_flag_(call.skeleton)},
       {"system", plan_flag_(call.system)},
       {"uid", plan_number_(call.uid)},
       {"unique", plan_flag_(call.unique)},
@@ -1916,9 +1960,9 @@ static inline plan_step server_user_call_(struct server_user_args_ call) {
 /// documented options.
 ///
 /// Required: `.user`.
-/// Optional: `.present`, `.home`, `.shell`, `.group`, `.groups`, `.append`, `.public_keys`, `.delete_keys`, `.ensure_home`, `.system`, `.uid`, `.unique`, `.comment`, `.password`.
+/// Optional: `.present`, `.home`, `.shell`, `.group`, `.groups`, `.append`, `.public_keys`, `.delete_keys`, `.ensure_home`, `.skeleton`, `.system`, `.uid`, `.unique`, `.comment`, `.password`.
 #define server_user(...) \
-  server_user_call_((struct server_user_args_){.present = PLAN_UNSET, .append = PLAN_UNSET, .delete_keys = PLAN_UNSET, .ensure_home = PLAN_UNSET, .system = PLAN_UNSET, .uid = PLAN_UNSET, .unique = PLAN_UNSET, .password_size = SIZE_MAX, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  server_user_call_((struct server_user_args_){.present = PLAN_UNSET, .append = PLAN_UNSET, .delete_keys = PLAN_UNSET, .ensure_home = PLAN_UNSET, .skeleton = PLAN_UNSET, .system = PLAN_UNSET, .uid = PLAN_UNSET, .unique = PLAN_UNSET, .password_size = SIZE_MAX, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_user_authorized_keys_args_ {
   plan_place at_;
@@ -2093,6 +2137,9 @@ struct yum_packages_args_ {
   /// Leave out the packages that they only recommend.
   /// Default: false.
   plan_flag no_recommends;
+  /// More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value extra_args;
   PLAN_STEP_FIELDS_
 };
 
@@ -2103,7 +2150,8 @@ static inline plan_step yum_packages_call_(struct yum_packages_args_ call) {
       {"latest", plan_flag_(call.latest)},
       {"update", plan_flag_(call.update)},
       {"nobest", plan_flag_(call.nobest)},
-      {"no_recommends", plan_flag_(call.no_recommends)}), PLAN_STEP_OPTIONS_);
+      {"no_recommends", plan_flag_(call.no_recommends)},
+      {"extra_args", call.extra_args}), PLAN_STEP_OPTIONS_);
 }
 
 /// Installs or removes packages with dnf, or with yum on a host that has no dnf.
@@ -2116,7 +2164,7 @@ static inline plan_step yum_packages_call_(struct yum_packages_args_ call) {
 /// dnf 5, only the reading of its transaction table is tested.
 ///
 /// Required: `.packages`.
-/// Optional: `.present`, `.latest`, `.update`, `.nobest`, `.no_recommends`.
+/// Optional: `.present`, `.latest`, `.update`, `.nobest`, `.no_recommends`, `.extra_args`.
 #define yum_packages(...) \
   yum_packages_call_((struct yum_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .update = PLAN_UNSET, .nobest = PLAN_UNSET, .no_recommends = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 

@@ -224,6 +224,12 @@ pub mod apt {
             Self(self.0.arg("purge", value.into()))
         }
 
+        /// More arguments for `apt-get`, such as `-t` and `bookworm-backports`. Its dry run gets
+        /// them too.
+        pub fn extra_args(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("extra_args", value.into_value()))
+        }
+
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
         ///
         /// Default: `300`.
@@ -478,6 +484,11 @@ pub mod dnf {
         pub fn no_recommends(self, value: bool) -> Self {
             Self(self.0.arg("no_recommends", value.into()))
         }
+
+        /// More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too.
+        pub fn extra_args(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("extra_args", value.into_value()))
+        }
     }
 
     /// Gives dnf or yum a repository, as a file of its own in `/etc/yum.repos.d`, or removes that file.
@@ -647,6 +658,13 @@ pub mod files {
         /// Default: `false`.
         pub fn backup(self, value: bool) -> Self {
             Self(self.0.arg("backup", value.into()))
+        }
+
+        /// With `insert_after`, go by the first line that matches.
+        ///
+        /// Default: `false`.
+        pub fn first_match(self, value: bool) -> Self {
+            Self(self.0.arg("first_match", value.into()))
         }
     }
 
@@ -947,6 +965,13 @@ pub mod files {
         pub fn backup(self, value: bool) -> Self {
             Self(self.0.arg("backup", value.into()))
         }
+
+        /// Leave the lines that `pattern` matches as they are, and add `line` only if there is none.
+        ///
+        /// Default: `false`.
+        pub fn keep_matches(self, value: bool) -> Self {
+            Self(self.0.arg("keep_matches", value.into()))
+        }
     }
 
     /// Makes sure that a symbolic link exists and where it points, or that it does not exist.
@@ -1111,6 +1136,20 @@ pub mod files {
         pub fn backup(self, value: bool) -> Self {
             Self(self.0.arg("backup", value.into()))
         }
+
+        /// Search each line by itself and without its ending, as sed does.
+        ///
+        /// Default: `false`.
+        pub fn each_line(self, value: bool) -> Self {
+            Self(self.0.arg("each_line", value.into()))
+        }
+
+        /// Replace only the first match of `pattern`: in the file, or with `each_line` in each line.
+        ///
+        /// Default: `false`.
+        pub fn first_only(self, value: bool) -> Self {
+            Self(self.0.arg("first_only", value.into()))
+        }
     }
 
     /// Makes a directory on the host hold what a folder of the project holds.
@@ -1168,7 +1207,8 @@ pub mod files {
 
     /// Gives a file its whole content, from a Jinja template.
     ///
-    /// The template sees `vars`, and `host.name`, `host.groups` and `host.data`. An undefined
+    /// The template sees `vars`, and `host.name`, `host.groups`, `host.data` and `inventory`.
+    /// An undefined
     /// variable is an error. The step's id follows what is rendered, not the variables.
     ///
     /// `src`: A template in the project. It may include others, by their path in the project.
@@ -1224,6 +1264,20 @@ pub mod files {
         /// Default: `false`.
         pub fn backup(self, value: bool) -> Self {
             Self(self.0.arg("backup", value.into()))
+        }
+
+        /// Drop the line ending that follows a `{% %}` tag.
+        ///
+        /// Default: `false`.
+        pub fn trim_blocks(self, value: bool) -> Self {
+            Self(self.0.arg("trim_blocks", value.into()))
+        }
+
+        /// Drop the blanks between the start of a line and a `{% %}` tag.
+        ///
+        /// Default: `false`.
+        pub fn lstrip_blocks(self, value: bool) -> Self {
+            Self(self.0.arg("lstrip_blocks", value.into()))
         }
     }
 
@@ -1595,6 +1649,12 @@ pub mod pip {
         pub fn break_system_packages(self, value: bool) -> Self {
             Self(self.0.arg("break_system_packages", value.into()))
         }
+
+        /// More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
+        /// so they must not choose another place to install to.
+        pub fn extra_args(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("extra_args", value.into_value()))
+        }
     }
 
     /// Creates or removes a Python virtual environment, with `python -m venv`.
@@ -1958,11 +2018,9 @@ pub mod server {
     /// file in `/etc` that is read later at boot sets another value.
     ///
     /// `key`: Such as `net.ipv4.ip_forward`.
-    ///
-    /// `value`: Text, an integer or a list of those, written as the kernel prints it back.
     #[track_caller]
-    pub fn sysctl(key: impl Into<String>, value: impl Into<crate::Value>) -> Sysctl {
-        Sysctl(crate::draft::Draft::new("server.sysctl", "emit").arg("key", key.into().into()).arg("value", value.into()))
+    pub fn sysctl(key: impl Into<String>) -> Sysctl {
+        Sysctl(crate::draft::Draft::new("server.sysctl", "emit").arg("key", key.into().into()))
     }
 
     /// See [`sysctl`].
@@ -1972,6 +2030,12 @@ pub mod server {
     impl Sysctl {
         option_methods!();
         crate::draft::step_methods!();
+
+        /// Text, an integer or a list of those, written as the kernel prints it back. It is needed
+        /// unless `present` is false.
+        pub fn value(self, value: impl Into<crate::Value>) -> Self {
+            Self(self.0.arg("value", value.into()))
+        }
 
         /// Keep it in `persist_file`, whose other lines stay.
         ///
@@ -2090,6 +2154,13 @@ pub mod server {
         /// Default: `true`.
         pub fn ensure_home(self, value: bool) -> Self {
             Self(self.0.arg("ensure_home", value.into()))
+        }
+
+        /// With `false`, a new user's home is empty: the skeleton is not copied.
+        ///
+        /// Default: `true`.
+        pub fn skeleton(self, value: bool) -> Self {
+            Self(self.0.arg("skeleton", value.into()))
         }
 
         /// Give a new user an id from the system range.
@@ -2374,6 +2445,11 @@ pub mod yum {
         /// Default: `false`.
         pub fn no_recommends(self, value: bool) -> Self {
             Self(self.0.arg("no_recommends", value.into()))
+        }
+
+        /// More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too.
+        pub fn extra_args(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("extra_args", value.into_value()))
         }
     }
 

@@ -333,6 +333,11 @@ export interface AptPackagesArgs extends StepOptions {
    */
   purge?: boolean | null | undefined;
   /**
+   * More arguments for `apt-get`, such as `-t` and `bookworm-backports`. Its dry run gets
+   * them too.
+   */
+  extra_args?: string | Iterable<string> | null | undefined;
+  /**
    * How long to wait for apt's lock. The step then fails, and says who holds it.
    *
    * @default 300
@@ -540,6 +545,8 @@ export interface DnfPackagesArgs extends StepOptions {
    * @default false
    */
   no_recommends?: boolean | null | undefined;
+  /** More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too. */
+  extra_args?: string | Iterable<string> | null | undefined;
 }
 
 /** What `dnf.repo` takes. */
@@ -662,6 +669,12 @@ export interface FilesBlockArgs extends StepOptions {
    * @default false
    */
   backup?: boolean | null | undefined;
+  /**
+   * With `insert_after`, go by the first line that matches.
+   *
+   * @default false
+   */
+  first_match?: boolean | null | undefined;
 }
 
 /** What `files.directory` takes. */
@@ -820,6 +833,12 @@ export interface FilesLineArgs extends StepOptions {
    * @default false
    */
   backup?: boolean | null | undefined;
+  /**
+   * Leave the lines that `pattern` matches as they are, and add `line` only if there is none.
+   *
+   * @default false
+   */
+  keep_matches?: boolean | null | undefined;
 }
 
 /** What `files.link` takes. */
@@ -906,6 +925,18 @@ export interface FilesReplaceArgs extends StepOptions {
    * @default false
    */
   backup?: boolean | null | undefined;
+  /**
+   * Search each line by itself and without its ending, as sed does.
+   *
+   * @default false
+   */
+  each_line?: boolean | null | undefined;
+  /**
+   * Replace only the first match of `pattern`: in the file, or with `each_line` in each line.
+   *
+   * @default false
+   */
+  first_only?: boolean | null | undefined;
 }
 
 /** What `files.sync` takes. */
@@ -960,6 +991,18 @@ export interface FilesTemplateArgs extends StepOptions {
    * @default false
    */
   backup?: boolean | null | undefined;
+  /**
+   * Drop the line ending that follows a `{% %}` tag.
+   *
+   * @default false
+   */
+  trim_blocks?: boolean | null | undefined;
+  /**
+   * Drop the blanks between the start of a line and a `{% %}` tag.
+   *
+   * @default false
+   */
+  lstrip_blocks?: boolean | null | undefined;
 }
 
 /** What `files.unarchive` takes. */
@@ -1038,7 +1081,8 @@ export const files = {
   /**
    * Gives a file its whole content, from a Jinja template.
    *
-   * The template sees `vars`, and `host.name`, `host.groups` and `host.data`. An undefined
+   * The template sees `vars`, and `host.name`, `host.groups`, `host.data` and `inventory`.
+   * An undefined
    * variable is an error. The step's id follows what is rendered, not the variables.
    */
   template: (args: FilesTemplateArgs): Step => operation("files.template", args),
@@ -1271,6 +1315,11 @@ export interface PipPackagesArgs extends StepOptions {
    * @default false
    */
   break_system_packages?: boolean | null | undefined;
+  /**
+   * More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
+   * so they must not choose another place to install to.
+   */
+  extra_args?: string | Iterable<string> | null | undefined;
 }
 
 /** What `pip.venv` takes. */
@@ -1465,8 +1514,11 @@ export interface ServerShellArgs extends StepOptions {
 export interface ServerSysctlArgs extends StepOptions {
   /** Such as `net.ipv4.ip_forward`. */
   key: string;
-  /** Text, an integer or a list of those, written as the kernel prints it back. */
-  value: unknown;
+  /**
+   * Text, an integer or a list of those, written as the kernel prints it back. It is needed
+   * unless `present` is false.
+   */
+  value?: unknown | null | undefined;
   /**
    * Keep it in `persist_file`, whose other lines stay.
    *
@@ -1531,6 +1583,12 @@ export interface ServerUserArgs extends StepOptions {
    * @default true
    */
   ensure_home?: boolean | null | undefined;
+  /**
+   * With `false`, a new user's home is empty: the skeleton is not copied.
+   *
+   * @default true
+   */
+  skeleton?: boolean | null | undefined;
   /**
    * Give a new user an id from the system range.
    *
@@ -1805,6 +1863,8 @@ export interface YumPackagesArgs extends StepOptions {
    * @default false
    */
   no_recommends?: boolean | null | undefined;
+  /** More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too. */
+  extra_args?: string | Iterable<string> | null | undefined;
 }
 
 /** What `yum.repo` takes. */

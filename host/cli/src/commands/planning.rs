@@ -174,15 +174,15 @@ pub fn select(
 
 pub fn load(hosts: &Hosts, project: Option<PathBuf>) -> Result<Inventory, Diagnostic> {
     let mut builder = plan_inventory::Builder::default();
-
+    let mut python = guest::python::inventory::Reader::default();
     for source in &hosts.inventory {
         if !cloud::read(&mut builder, source, hosts, project.as_deref())? {
-            builder.read(source)?;
+            python.read(&mut builder, source)?;
         }
     }
     // Last, so that no older entry of the same name can send the deploy elsewhere.
     hosts.created.add_to(&mut builder)?;
-    builder.finish(&LoadOptions { data: hosts.data.clone(), project })
+    python.finish(builder, &LoadOptions { data: hosts.data.clone(), project })
 }
 
 /// Builds and compiles a deploy, to find its mistakes before there is a host to run it on.
@@ -201,8 +201,7 @@ fn secret_paths(inventory: &Inventory, selection: &[HostId], config: &Config) ->
     // A key that a host's own file names is known only once that file has been read. An error in
     // one is reported when its host is planned.
     selection.iter().for_each(|&id| drop(inventory.data(id)));
-    let downloads = vec![config.site().downloads];
-    [inventory.key_files(), inventory.source_paths(), config.secret_paths(), downloads].concat()
+    [inventory.key_files(), inventory.source_paths(), config.hidden()].concat()
 }
 
 /// Bare words are kept for commands, so that a new command can never shadow someone's deploy.

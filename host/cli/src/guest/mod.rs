@@ -5,7 +5,7 @@ mod go;
 mod inputs;
 mod interpreter;
 mod javascript;
-mod python;
+pub mod python;
 mod rust;
 pub mod sdk;
 mod toolchain;

@@ -40,6 +40,8 @@ struct FactUse {
     /// How many entries there were when it was read.
     after: usize,
     read: FactRead,
+    /// The guest takes it for the state after those entries.
+    wants_current: bool,
 }
 
 impl Evaluation {
@@ -80,13 +82,15 @@ impl Evaluation {
             recordings::write(folder, &host.name, session, &simulation.sealed)?;
         }
         let stale_facts = self.facts.iter().filter_map(|fact| {
-            let step = simulation.predictions[..fact.after]
-                .iter()
-                .position(|prediction| prediction.changes(&fact.read))?;
+            let earlier = &simulation.predictions[..fact.after];
+            let surely = earlier.iter().position(|step| step.changes(&fact.read));
+            let maybe = || earlier.iter().rposition(|step| step.may_change(&fact.read));
+            let step = surely.or_else(|| fact.wants_current.then(maybe)?)?;
             let message = format!(
-                "{} describes the host before the run, but \"{}\" changes that first",
+                "{} describes the host before the run, but \"{}\" {} that first",
                 fact.name,
-                host.entries[step].record.label()
+                host.entries[step].record.label(),
+                if surely.is_some() { "changes" } else { "may change" },
             );
             Some(Diagnostic::new(message).at(&fact.source))
         });
@@ -153,9 +157,10 @@ impl Evaluation {
         &mut self,
         name: String,
         args: Map,
-        options: Map,
+        mut options: Map,
         source: Source,
     ) -> Result<Value, Diagnostic> {
+        let wants_current = options.remove("wants_current") == Some(Value::Bool(true));
         let (fact, options) = match self.caller.origin().cloned() {
             Some(origin) => {
                 grants::check_fact(&origin, &name, args.clone())?;
@@ -179,7 +184,13 @@ impl Evaluation {
             )
         });
         let (value, read) = read.await?.map_err(|error| error.context(&name))?;
-        self.facts.push(FactUse { name, source, after: self.host.entries.len(), read });
+        self.facts.push(FactUse {
+            name,
+            source,
+            after: self.host.entries.len(),
+            read,
+            wants_current,
+        });
         Ok(value)
     }
 

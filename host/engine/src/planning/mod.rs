@@ -7,6 +7,7 @@ mod interner;
 mod module_calls;
 pub(crate) mod once;
 mod recordings;
+mod roster;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -69,7 +70,8 @@ struct Run {
 type Finished = (usize, HostPlan, Option<Box<Session>>);
 
 pub async fn make_plan(request: Request) -> Planned {
-    let library = Library::new(request.inputs.project.clone());
+    let mut library = Library::new(request.inputs.project.clone());
+    library.templates.add_inventory(roster::Hosts(request.inventory.clone()));
     let module_libraries = request.modules.iter().map(|it| library.beside(&it.package)).collect();
     let election = Election::new(request.selection.len());
     let (next_host, kept_shells) = Default::default();

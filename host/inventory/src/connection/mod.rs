@@ -160,7 +160,9 @@ fn ssh(settings: &Settings, address: String, place: &Place) -> Result<Route, Dia
         None => (None, address.as_str()),
     };
     let bare = hostname.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let agent = settings.boolean(keys::FORWARD_AGENT)?.unwrap_or(false).then(|| "-A".to_owned());
     let arguments = keys::SSH_ARGUMENTS.iter().map(|key| settings.arguments(key));
+    let arguments = arguments.chain([Ok(Vec::from_iter(agent))]);
     Ok(Route::Ssh(Ssh {
         hostname: check_word("the host name", bare.unwrap_or(hostname), place)?,
         port: settings.port()?,

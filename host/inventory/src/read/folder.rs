@@ -13,10 +13,11 @@ pub const VARS_EXTENSIONS: [&str; 3] = ["yml", "yaml", "json"];
 
 /// Whether an entry of an inventory folder is a source, and not data, a backup or a document.
 pub fn is_inventory(path: &Path) -> bool {
-    const FOLDERS: [&str; 4] = ["group_vars", "host_vars", "vars_plugins", "__pycache__"];
+    const NAMES: [&str; 6] =
+        ["__init__.py", "group_data", "group_vars", "host_vars", "vars_plugins", "__pycache__"];
     const EXTENSIONS: [&str; 11] =
         ["bak", "cfg", "md", "orig", "pyc", "pyo", "retry", "rpm", "rst", "swp", "txt"];
-    !FOLDERS.iter().any(|folder| path.ends_with(folder))
+    !NAMES.iter().any(|name| path.ends_with(name))
         && !extension(path).is_some_and(|extension| EXTENSIONS.contains(&extension.as_str()))
 }
 

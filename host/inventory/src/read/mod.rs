@@ -1,5 +1,6 @@
 //! Works out what kind of source `-i` names, and hands it to the reader for that kind.
 
+pub mod blanks;
 pub mod decode;
 pub mod folder;
 mod host_list;
@@ -14,9 +15,13 @@ use std::path::{Path, PathBuf};
 use plan_core::{Diagnostic, Value};
 
 use crate::vars::{self, Setting, Vars};
-use crate::{Builder, Place, address, keys};
+use crate::{Builder, Place, PythonReader, address, keys, python};
 
-pub fn source(builder: &mut Builder, source: &str) -> Result<(), Diagnostic> {
+pub fn source(
+    builder: &mut Builder,
+    source: &str,
+    python: &mut PythonReader,
+) -> Result<(), Diagnostic> {
     if source == "-" {
         let place = Place::named("<stdin>");
         return text(builder, &decode::stream(io::stdin().lock(), &place)?, None, &place);
@@ -25,13 +30,13 @@ pub fn source(builder: &mut Builder, source: &str) -> Result<(), Diagnostic> {
     match path.metadata() {
         Ok(metadata) if metadata.is_dir() => {
             let files = folder::files(&path, folder::is_inventory)?;
-            files.iter().try_for_each(|path| file(builder, path))?;
+            files.iter().try_for_each(|path| file(builder, path, python))?;
             builder.add_root(path);
             Ok(())
         }
         Ok(_) => {
             builder.add_root(path.parent().unwrap_or(&path).to_owned());
-            file(builder, &path)
+            file(builder, &path, python)
         }
         Err(_) if host_list::is_host_list(source) => host_list::read(builder, source),
         Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -42,10 +47,14 @@ pub fn source(builder: &mut Builder, source: &str) -> Result<(), Diagnostic> {
     }
 }
 
-fn file(builder: &mut Builder, path: &Path) -> Result<(), Diagnostic> {
+fn file(builder: &mut Builder, path: &Path, run: &mut PythonReader) -> Result<(), Diagnostic> {
     let place = Place::file(path);
     builder.add_file(path.to_owned());
-    text(builder, &decode::file(path, &place)?, extension(path).as_deref(), &place)
+    let (content, extension) = (decode::file(path, &place)?, extension(path));
+    match python::is_inventory(extension.as_deref(), &content) {
+        true => run(builder, path, &content),
+        false => text(builder, &content, extension.as_deref(), &place),
+    }
 }
 
 fn text(
@@ -55,6 +64,7 @@ fn text(
     place: &Place,
 ) -> Result<(), Diagnostic> {
     let refuse = |message: &str, hint: String| Err(place.diagnostic(message).hint(hint));
+    let blame = |error| blanks::blame(error, text);
     let is_script = text.starts_with("#!/") || text.starts_with("#! /");
     match extension {
         _ if is_vault(text) => refuse(
@@ -65,16 +75,12 @@ fn text(
             "plan does not run inventory scripts",
             format!("pipe `{place} --list` into `-i -`"),
         ),
-        Some("py") => refuse(
-            "Python inventories are not supported",
-            "write the inventory as YAML, INI or JSON".to_owned(),
-        ),
         Some("toml") => refuse(
             "TOML inventories are not supported",
             format!("pipe `ansible-inventory -i {place} --list` into `-i -`"),
         ),
-        _ if is_ini(text, extension) => ini::read(builder, text, place),
-        _ => tree::read(builder, text, place),
+        _ if is_ini(text, extension) => ini::read(builder, text, place).map_err(blame),
+        _ => tree::read(builder, text, place).map_err(blame),
     }
 }
 

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use plan_core::{Diagnostic, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::blanks;
 use crate::vars::{self, Setting, Vars};
 use crate::{Place, keys, limits};
 
@@ -128,28 +129,34 @@ pub fn parse(
 ) -> Result<Option<Rc<Node>>, Diagnostic> {
     let mut tree = Tree::default();
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| syntax_error(&error, text, source))?;
+        let (event, span) =
+            event.map_err(|error| blanks::blame(syntax_error(&error, source), text))?;
         tree.take(event, source.position(span.start.line(), span.start.col() + 1))?;
     }
     warnings.append(&mut tree.warnings);
     Ok(tree.document)
 }
 
-fn syntax_error(error: &ScanError, text: &str, source: &Place) -> Diagnostic {
+fn syntax_error(error: &ScanError, source: &Place) -> Diagnostic {
     // The parser's own words would quote the character, which may be part of a password.
     let cause = match error.kind() {
+        ErrorKind::UnexpectedCharacter { character } if is_unprintable(*character) => {
+            let code = *character as u32;
+            format!(
+                "the control character U+{code:04X} must be written `\\u{code:04x}`, in double quotes"
+            )
+        }
         ErrorKind::UnexpectedCharacter { .. } => {
             "this character can start a name or value only inside quotes".to_owned()
         }
         _ => error.info(),
     };
     let place = source.position(error.marker().line(), error.marker().col() + 1);
-    let diagnostic = place.diagnostic(format!("invalid YAML or JSON: {cause}"));
-    // Text that was copied from a web page has these, and they look like spaces.
-    match text.find(":\u{a0}").map(|offset| text[..offset].matches('\n').count() + 1) {
-        Some(line) => diagnostic.hint(format!("line {line} has a no-break space after a `:`")),
-        None => diagnostic,
-    }
+    place.diagnostic(format!("invalid YAML or JSON: {cause}"))
+}
+
+fn is_unprintable(c: char) -> bool {
+    c.is_control() && !c.is_whitespace() || matches!(c, '\u{fffe}' | '\u{ffff}')
 }
 
 #[derive(Default)]
@@ -178,6 +185,11 @@ impl Tree {
                     matches!(style, ScalarStyle::Plain { .. }),
                     &place,
                 )?;
+                if reading == Reading::Plain && blanks::is_misplaced(&value) {
+                    let warning =
+                        place.diagnostic("a no-break space here is read as part of the text");
+                    self.warnings.push(warning.hint("type a space, or put the text in quotes"));
+                }
                 let size = 1 + value.len() / 64;
                 let kind = Kind::Scalar { typed: value.into_owned(), reading };
                 self.add(Node { kind, place, anchored: anchor_id != 0, size, height: 0 }, anchor_id)
@@ -252,6 +264,9 @@ impl Tree {
             }
             if typed.starts_with('\u{a0}') && *reading == Reading::Plain {
                 return Err(key.place.diagnostic("this line is indented with no-break spaces"));
+            }
+            if blanks::is_misplaced(typed) && *reading == Reading::Plain {
+                return Err(key.place.diagnostic("this name holds a no-break space"));
             }
             if typed == "<<" && *reading == Reading::Plain {
                 let maps = match &node.kind {

@@ -59,7 +59,7 @@ fn a_folder_is_read_in_order_without_what_is_not_inventory() {
 
 #[test]
 fn what_plan_cannot_read_says_so() {
-    assert_has(error("inventory.py", "hosts = ['a']\n"), "Python inventories");
+    assert_has(error("inventory.py", "hosts = ['a']\n"), "need an interpreter");
     assert_has(error("ec2", "#!/bin/sh\n"), "pipe `ec2 --list` into `-i -`");
     assert_has(error("hosts", "$ANSIBLE_VAULT;1.1;AES256\n6162\n"), "ansible-vault view hosts");
     assert_has(error("hosts", b"a\nb name=Ren\xe9\n"), "UTF-8 or UTF-16 text\n  --> hosts:2");

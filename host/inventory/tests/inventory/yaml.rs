@@ -80,12 +80,28 @@ fn a_broken_file_gets_its_place_and_cause() {
             ("all:\n hosts:\n  a:99999:\n", ":3:3", "from 1 to 65535"),
             ("all:\n\u{a0}hosts:\n", ":2:1", "indented with no-break spaces"),
             ("all:\n vars:\n  a:\u{a0}1\n  b: 2\n", ":4:4", "line 3 has a no-break space"),
+            ("all:\n vars:\n  a:\u{a0}1\n", ":3:3", "line 3 has a no-break space"),
+            ("all:\n hosts:\n  a\u{a0}:\n", ":3:3", "name holds a no-break space"),
+            ("all:\n vars: {a:\u{a0}1}\n", ":2:9", "name holds a no-break space"),
             ("web: [a, b]\n", ":1:1", "the group `web` must be a map"),
             ("- a\n- b\n", ":1:1", "a map of groups"),
             ("a:\n---\nb:\n", ":3:1", "second YAML document"),
             ("plugin: amazon.aws.aws_ec2\n", ":1:9", "inventory plugins"),
         ],
     );
+}
+
+#[test]
+fn characters_that_cannot_be_seen_are_named() {
+    assert_has(
+        error("i.json", "{\"a\": {\"vars\": {\"x\": \"\u{9b}\"}}}"),
+        "U+009B must be written",
+    );
+    assert_has(error("hosts", "[web]\na x=1\u{a0}y=2\n"), "no-break space outside quotes");
+    assert_has(error("hosts", "[web:vars]\nx\u{a0}=1\n[db\n"), "line 2 has a no-break space");
+    let inventory = load("all:\n vars:\n  a: \u{a0}1\n  b: Bonjour\u{a0}!\n");
+    assert_eq!(inventory.warnings().len(), 1);
+    assert_has(&inventory.warnings()[0], "no-break space");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use plan_core::{Diagnostic, Digest, Map, Value};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Arg, Composed, Mismatch, Type};
-use crate::Sources;
+use crate::{Sources, Whitespace};
 
 /// Permission bits, setuid, setgid and sticky included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -182,6 +182,8 @@ impl Arg for Pattern {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ProjectFile {
     Named(String),
+    /// A template's own text.
+    Inline(String),
     File(Digest),
     /// Of a [`crate::Manifest`].
     Tree(Digest),
@@ -205,12 +207,22 @@ impl ProjectFile {
     pub fn render(
         &self,
         mut variables: Map,
+        whitespace: Whitespace,
         sources: &dyn Sources,
     ) -> Result<ProjectFile, Diagnostic> {
+        const INLINE: &str = "<inline>";
+        let (name, inline) = match self {
+            ProjectFile::Inline(text) => (INLINE, Some((INLINE, text.as_str()))),
+            _ => (self.name()?, None),
+        };
+        let is_usual = inline.is_none() && whitespace == Whitespace::default();
+        let adapted =
+            (!is_usual).then(|| sources.templates().adapted(whitespace, inline)).transpose()?;
+        let templates = adapted.as_ref().unwrap_or(sources.templates());
         if variables.get("host").is_none() {
             variables.insert("host", sources.host()?);
         }
-        let rendered = sources.templates().render(self.name()?, variables)?;
+        let rendered = templates.render(name, variables)?;
         // Either way it is kept, which counts it against the host's limit.
         let digest = sources.keep(rendered.outline());
         Ok(match rendered.holds_secrets() {
@@ -226,6 +238,7 @@ impl ProjectFile {
     pub fn digest(&self) -> Result<Digest, Diagnostic> {
         match self {
             ProjectFile::File(digest) | ProjectFile::Tree(digest) => Ok(*digest),
+            ProjectFile::Inline(_) => Err(Diagnostic::new("only a template can be inline")),
             ProjectFile::Named(path) => {
                 Err(Diagnostic::new(format!("the plan does not hold `{path}`")))
             }
@@ -243,6 +256,7 @@ impl Arg for ProjectFile {
         };
         match (tag.as_str(), inner.as_text().and_then(Digest::from_hex)) {
             ("file", _) => String::read(inner.as_ref().clone()).map(ProjectFile::Named),
+            ("inline", _) => String::read(inner.as_ref().clone()).map(ProjectFile::Inline),
             (ProjectFile::FILE_TAG, Some(digest)) => Ok(ProjectFile::File(digest)),
             (ProjectFile::TREE_TAG, Some(digest)) => Ok(ProjectFile::Tree(digest)),
             _ if value.holds_secrets() => Composed::read(value).map(ProjectFile::Composed),
@@ -254,6 +268,7 @@ impl Arg for ProjectFile {
         match self {
             ProjectFile::Named(path) => Value::Text(path),
             ProjectFile::Composed(content) => content.write(),
+            ProjectFile::Inline(text) => Value::tagged("inline", text),
             ProjectFile::File(digest) => Value::tagged(ProjectFile::FILE_TAG, digest.to_string()),
             ProjectFile::Tree(digest) => Value::tagged(ProjectFile::TREE_TAG, digest.to_string()),
         }

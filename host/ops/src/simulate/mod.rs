@@ -71,6 +71,12 @@ impl Prediction {
                     .iter()
                     .any(|(key, _)| fact.keys.iter().any(|read| key.starts_with(read))))
     }
+
+    /// Either this step or the fact is a command, so nobody can tell.
+    pub fn may_change(&self, fact: &FactRead) -> bool {
+        let is_blind = fact.paths.is_empty() && fact.folders.is_empty() && fact.keys.is_empty();
+        self.forecast.is_pending() && (is_blind || self.trace.is_opaque())
+    }
 }
 
 pub struct Simulation {

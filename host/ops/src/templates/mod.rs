@@ -1,5 +1,6 @@
 //! Jinja templates, parsed once for all hosts.
 
+mod inventory;
 mod secrets;
 
 use std::io;
@@ -12,9 +13,18 @@ use plan_core::{Diagnostic, Map, Value, secrets_in, text};
 use self::secrets::{Slot, Slots};
 use crate::schema::{Arg, Composed};
 
+pub use self::inventory::Roster;
+
 /// Instructions, enough for a million lines of output.
 const FUEL: u64 = 50_000_000;
 const LARGEST_OUTPUT: usize = 64 << 20;
+
+/// What becomes of the blanks around `{% %}`, as Jinja's settings of these names have it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Whitespace {
+    pub trim_blocks: bool,
+    pub lstrip_blocks: bool,
+}
 
 pub struct Templates {
     environment: Environment<'static>,
@@ -47,6 +57,29 @@ impl Templates {
         });
         secrets::add_filters(&mut environment);
         Templates { environment }
+    }
+
+    /// Gives every template `inventory`.
+    pub fn add_inventory(&mut self, roster: impl Roster + 'static) {
+        let inventory = inventory::Inventory::new(Box::new(roster));
+        self.environment.add_global("inventory", minijinja::Value::from_object(inventory));
+    }
+
+    /// A copy that reads its files again under other settings, and has `inline` by its name.
+    pub fn adapted(
+        &self,
+        whitespace: Whitespace,
+        inline: Option<(&'static str, &str)>,
+    ) -> Result<Templates, Diagnostic> {
+        let mut environment = self.environment.clone();
+        environment.clear_templates();
+        environment.set_trim_blocks(whitespace.trim_blocks);
+        environment.set_lstrip_blocks(whitespace.lstrip_blocks);
+        if let Some((name, text)) = inline {
+            let added = environment.add_template_owned(name, text.to_owned());
+            added.map_err(|error| self.explain(&error))?;
+        }
+        Ok(Templates { environment })
     }
 
     pub fn render(&self, name: &str, variables: Map) -> Result<Composed, Diagnostic> {

@@ -1,16 +1,20 @@
 //! Python deploys. The interpreter reads their sources as it runs, so an edit builds nothing.
 
+pub mod inventory;
+mod private;
 mod sources;
 mod vendor;
 
 use std::path::Path;
 use std::process::Command;
 
-use plan_core::Diagnostic;
-use plan_sandbox::Project;
+use plan_core::{Diagnostic, text};
+use plan_sandbox::{Bundle, Inputs, Project, Services};
 
 use super::interpreter::{self, Interpreter};
 use super::{Guest, Purpose, owned_files, sdk, toolchain};
+use crate::render::diagnostics;
+use crate::terminal;
 
 /// As in `guest-sdk/python/requirements.txt`.
 const VERSION: &str = "0.25.1";
@@ -22,24 +26,52 @@ const MOST_SHIPPED: u64 = 256 << 20;
 pub fn load(deploy: &Path, project: &Project, purpose: Purpose) -> Result<Guest, Diagnostic> {
     let entry = interpreter::entry(deploy, project)?;
     interpreter::refresh_for_editors(project, &entry, "pyproject.toml", "python");
-    let is_built_in = |name: &str| name.ends_with(".py") || name.ends_with(".wat");
-    let interpreter = Interpreter {
-        language: "Python",
-        tool: format!("componentize-py {VERSION}"),
-        sources: sdk::files("python").filter(|(name, _)| is_built_in(name)).collect(),
-        command,
-    };
+    let interpreter = python();
     let wasm = interpreter.load()?;
     let mut bundle = vendor::compiled(project, &wasm, interpreter.key());
     if purpose == Purpose::Ship {
         // Which modules a deploy imports is known only as it runs, so all are taken.
         let mut names = sources::find(project, "")?;
         names.insert(entry.clone());
-        sources::carry(&sources::read(project, names, MOST_SHIPPED)?, &mut bundle);
+        let mut shipped = sources::read(project, names, MOST_SHIPPED)?;
+        let is_wanted = |name: &str| name == entry || project.is_listed(Path::new(name));
+        let left_out = private::remove(&mut shipped, is_wanted);
+        if !left_out.is_empty() {
+            let names = text::list(&left_out, 20);
+            let warning =
+                Diagnostic::new(format!("left out, since they may hold passwords: {names}"))
+                    .hint("to ship one, list it in `allow` under [project] in plan.toml");
+            terminal::stderr(&diagnostics::warning(&warning));
+        }
+        sources::carry(&shipped, &mut bundle);
     }
     bundle.insert("entry", entry);
     bundle.insert("catalogue", CATALOGUE);
     Ok(Guest { wasm, bundle })
+}
+
+fn python() -> Interpreter {
+    let is_built_in = |name: &str| name.ends_with(".py") || name.ends_with(".wat");
+    Interpreter {
+        language: "Python",
+        tool: format!("componentize-py {VERSION}"),
+        sources: sdk::files("python").filter(|(name, _)| is_built_in(name)).collect(),
+        command,
+    }
+}
+
+/// Runs the interpreter once, for no host. The inner error is the guest's own.
+fn run_alone<S: Services>(
+    wasm: &[u8],
+    request: Bundle,
+    inputs: &Inputs,
+    services: S,
+) -> Result<(S, Result<(), Diagnostic>), Diagnostic> {
+    let sandbox = super::sandbox(1)?;
+    let compiling = || terminal::stderr("compiling the interpreter for this machine, once\n");
+    let guest = sandbox.load(wasm, compiling)?.with_bundle(request);
+    let runtime = tokio::runtime::Handle::current();
+    Ok(tokio::task::block_in_place(|| runtime.block_on(guest.run(inputs, services))))
 }
 
 pub fn template(_name: &str) -> Vec<(String, String)> {

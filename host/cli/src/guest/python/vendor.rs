@@ -10,7 +10,6 @@ use plan_core::{Diagnostic, Map, Source, Value, text};
 use plan_sandbox::{Bundle, Inputs, Limits, Project, Services};
 
 use super::sources::{self, Sources};
-use crate::guest;
 use crate::guest::interpreter::{self, kept};
 
 /// Beyond this, reading it all on each run costs more than compiling what is imported.
@@ -41,16 +40,13 @@ fn compile(root: &Path, wasm: &[u8], sources: &Sources) -> Result<Bundle, Diagno
     sources::carry(sources, &mut request);
     // No entry asks for bytecode.
     request.insert("entry", "");
-    let sandbox = guest::sandbox(1)?;
-    let compiler = sandbox.load(wasm, || {})?.with_bundle(request);
     let inputs = Inputs {
         project: Arc::new(Project::open(root, &[], &[])?),
         now: SystemTime::UNIX_EPOCH,
         limits: Limits { time: Duration::from_secs(600), ..Limits::default() },
     };
-    let (runtime, run) =
-        (tokio::runtime::Handle::current(), compiler.run(&inputs, Collector::default()));
-    let (Collector(bytecode), result) = tokio::task::block_in_place(|| runtime.block_on(run));
+    let (Collector(bytecode), result) =
+        super::run_alone(wasm, request, &inputs, Collector::default())?;
     result.map(|()| bytecode)
 }
 

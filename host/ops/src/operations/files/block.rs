@@ -36,6 +36,8 @@ fields! {
         validate: Option<String> = None => Command,
         /// Keep the old file beside the new one, with the time as a suffix.
         backup: bool = false => Nothing,
+        /// With `insert_after`, go by the first line that matches.
+        first_match: bool = false => Nothing,
     }
 }
 
@@ -109,7 +111,12 @@ impl Block {
                 "update the block"
             }
             (None, true) => {
-                let at = file.insertion_point(&self.insert_before, &self.insert_after);
+                let at = match self.insert_after.is_some() && self.first_match {
+                    true => {
+                        file.lines.len().min(file.insertion_point(&self.insert_after, &None) + 1)
+                    }
+                    false => file.insertion_point(&self.insert_before, &self.insert_after),
+                };
                 file.splice(
                     at..at,
                     [begin.as_bytes()].into_iter().chain(content.lines()).chain([end.as_bytes()]),

@@ -31,6 +31,8 @@ fields! {
         validate: Option<String> = None => Command,
         /// Keep the old file beside the new one, with the time as a suffix.
         backup: bool = false => Nothing,
+        /// Leave the lines that `pattern` matches as they are, and add `line` only if there is none.
+        keep_matches: bool = false => Nothing,
     }
 }
 
@@ -90,6 +92,9 @@ impl Line {
                 let before = file.lines.len();
                 file.lines.retain(|line| !matches(line.text));
                 format!("remove {}", text::count(before - file.lines.len(), "line"))
+            }
+            Some(_) if self.keep_matches && file.lines.iter().any(|line| matches(line.text)) => {
+                String::new()
             }
             Some(wanted) if file.lines.iter().any(|line| matches(line.text)) => {
                 let stale =

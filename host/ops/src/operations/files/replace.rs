@@ -24,6 +24,10 @@ fields! {
         validate: Option<String> = None => Command,
         /// Keep the old file beside the new one, with the time as a suffix.
         backup: bool = false => Nothing,
+        /// Search each line by itself and without its ending, as sed does.
+        each_line: bool = false => Nothing,
+        /// Replace only the first match of `pattern`: in the file, or with `each_line` in each line.
+        first_only: bool = false => Nothing,
     }
 }
 
@@ -37,6 +41,9 @@ impl Operation for Replace {
             (None, Some(pattern)) => check_groups(pattern, &self.replace.outline()),
             _ => Err(Diagnostic::new("give either `find` or `pattern`")),
         }?;
+        if self.pattern.is_none() && (self.each_line || self.first_only) {
+            return Err(Diagnostic::new("`each_line` and `first_only` go with `pattern`"));
+        }
         check_validate(&self.validate)
     }
 
@@ -72,11 +79,20 @@ impl Operation for Replace {
 }
 
 impl Replace {
+    /// The parts that are searched, each with what follows it.
+    fn stretches<'a>(&self, file: &'a [u8]) -> Vec<(&'a [u8], &'a [u8])> {
+        let split = |line: &'a [u8]| line.split_at(line.lines().next().map_or(0, <[u8]>::len));
+        match self.each_line {
+            true => file.lines_with_terminator().map(split).collect(),
+            false => vec![(file, &[])],
+        }
+    }
+
     /// A `$` in a piece that comes from a secret names no group.
     fn apply(&self, old: &[u8], pieces: &[(Vec<u8>, bool)]) -> (Vec<u8>, usize) {
         if let Some(pattern) = self.pattern.as_ref().map(|pattern| pattern.for_file(old)) {
             let mut count = 0;
-            let new = pattern.replace_all(old, |found: &Captures<'_>| {
+            let mut substitute = |found: &Captures<'_>| {
                 let mut replacement = Vec::new();
                 for (piece, is_secret) in pieces {
                     match is_secret {
@@ -86,8 +102,13 @@ impl Replace {
                 }
                 count += usize::from(replacement != found[0]);
                 replacement
-            });
-            return (new.into_owned(), count);
+            };
+            let mut new = Vec::with_capacity(old.len());
+            for (text, ending) in self.stretches(old) {
+                new.extend(&*pattern.replacen(text, self.first_only.into(), &mut substitute));
+                new.extend(ending);
+            }
+            return (new, count);
         }
         let with = &bstr::concat(pieces.iter().map(|(piece, _)| piece))[..];
         let find = self.find.as_ref().map_or(&[][..], |find| &find.0);

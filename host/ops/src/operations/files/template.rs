@@ -4,12 +4,13 @@ use super::shared::place::{Upload, check_validate, complete_dest};
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop, WriteOptions};
 use crate::schema::{Mode, Name, ProjectFile};
-use crate::{HostPath, Sources};
+use crate::{HostPath, Sources, Whitespace};
 
 fields! {
     /// Gives a file its whole content, from a Jinja template.
     ///
-    /// The template sees `vars`, and `host.name`, `host.groups` and `host.data`. An undefined
+    /// The template sees `vars`, and `host.name`, `host.groups`, `host.data` and `inventory`.
+    /// An undefined
     /// variable is an error. The step's id follows what is rendered, not the variables.
     pub struct Template {
         /// A template in the project. It may include others, by their path in the project.
@@ -30,13 +31,21 @@ fields! {
         validate: Option<String> = None => Command,
         /// Keep the old file beside the new one, with the time as a suffix.
         backup: bool = false => Nothing,
+        /// Drop the line ending that follows a `{% %}` tag.
+        trim_blocks: bool = false => Nothing,
+        /// Drop the blanks between the start of a line and a `{% %}` tag.
+        lstrip_blocks: bool = false => Nothing,
     }
 }
 
 impl Operation for Template {
     fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
         complete_dest(&mut self.dest, None)?;
-        self.src = self.src.render(std::mem::take(&mut self.vars), sources)?;
+        let whitespace = Whitespace {
+            trim_blocks: std::mem::take(&mut self.trim_blocks),
+            lstrip_blocks: std::mem::take(&mut self.lstrip_blocks),
+        };
+        self.src = self.src.render(std::mem::take(&mut self.vars), whitespace, sources)?;
         check_validate(&self.validate)
     }
 

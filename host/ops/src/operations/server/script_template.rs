@@ -4,7 +4,7 @@ use super::shared::script::ScriptRun;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
 use crate::schema::ProjectFile;
-use crate::{HostPath, Sources};
+use crate::{HostPath, Sources, Whitespace};
 
 fields! {
     /// Renders a Jinja template as `files.template` does, and runs it as `server.script` does.
@@ -30,8 +30,11 @@ fields! {
 
 impl Operation for ScriptTemplate {
     fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
-        self.title.get_or_insert(self.src.name()?.to_owned());
-        self.src = self.src.render(std::mem::take(&mut self.vars), sources)?;
+        if self.title.is_none() {
+            self.title = Some(self.src.name()?.to_owned());
+        }
+        self.src =
+            self.src.render(std::mem::take(&mut self.vars), Whitespace::default(), sources)?;
         Ok(())
     }
 

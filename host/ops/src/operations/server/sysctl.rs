@@ -19,8 +19,9 @@ fields! {
     pub struct Sysctl {
         /// Such as `net.ipv4.ip_forward`.
         key: Name => Sysctl,
-        /// Text, an integer or a list of those, written as the kernel prints it back.
-        value: Setting => Nothing,
+        /// Text, an integer or a list of those, written as the kernel prints it back. It is needed
+        /// unless `present` is false.
+        value: Option<Setting> = None => Nothing,
         /// Keep it in `persist_file`, whose other lines stay.
         persist: bool = false => Nothing,
         /// The file that sets it at boot.
@@ -78,6 +79,9 @@ impl Operation for Sysctl {
                 self.key
             )));
         }
+        if self.present && self.value.is_none() {
+            return Err(Diagnostic::new("give a `value`, or set `present` to false"));
+        }
         Ok(())
     }
 
@@ -99,8 +103,12 @@ impl Operation for Sysctl {
 }
 
 impl Sysctl {
+    fn value(&self) -> &str {
+        self.value.as_ref().map_or("", |value| &value.0)
+    }
+
     fn set_live(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let (key, value, relative) = (&self.key, &self.value.0, relative_path(&self.key.0));
+        let (key, value, relative) = (&self.key, self.value(), relative_path(&self.key.0));
         let (path, assumption) =
             (quote(format!("/proc/sys/{relative}")), format!("sysctl:{relative}"));
         let output = host.output(format!(
@@ -125,7 +133,7 @@ impl Sysctl {
         host.reason(format!("{old} → {value}"));
         // A shell's own `printf` would not say why the kernel refuses.
         host.run_with_input(format!("cat > {path}"), format!("{value}\n").into_bytes());
-        host.assume(assumption, value.as_str());
+        host.assume(assumption, value);
         Ok(())
     }
 
@@ -139,7 +147,7 @@ impl Sysctl {
     fn edit_file(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let place = host.locate_to_write(&self.persist_file, Follow::Yes, Want::Contents)?;
         let old = if place.node.is_some() { host.contents(&place)? } else { Vec::new().into() };
-        let wanted = format!("{} = {}", self.key, self.value.0);
+        let wanted = format!("{} = {}", self.key, self.value());
         let mut file = Lines::parse(&old).map_err(|error| error.context(&place.path))?;
         if !self.present {
             file.lines.retain(|line| self.value_in(line.text).is_none());
@@ -148,7 +156,7 @@ impl Sysctl {
             file.splice(end..end, [wanted.as_bytes()]);
         }
         for line in &mut file.lines {
-            if self.value_in(line.text).is_some_and(|value| value != self.value.0) {
+            if self.value_in(line.text).is_some_and(|value| value != self.value()) {
                 line.text = wanted.as_bytes();
             }
         }
@@ -182,7 +190,7 @@ impl Sysctl {
         let last = later.iter().zip(files).rev().find_map(|(path, file)| {
             Some((path, file.ok()??.lines().rev().find_map(|line| self.value_in(line))?))
         });
-        if let Some((path, value)) = last.filter(|(_, value)| *value != self.value.0) {
+        if let Some((path, value)) = last.filter(|(_, value)| *value != self.value()) {
             let warning = format!("{path} sets {} to {value}, and is read later at boot", self.key);
             host.warn(Diagnostic::new(warning).hint("make that file the `persist_file`"));
         }

@@ -41,6 +41,8 @@ fields! {
         delete_keys: bool = false => Nothing,
         /// Create a new user's home from the skeleton, or an empty one for a `home` that is missing.
         ensure_home: bool = true => Nothing,
+        /// With `false`, a new user's home is empty: the skeleton is not copied.
+        skeleton: bool = true => Nothing,
         /// Give a new user an id from the system range.
         system: bool = false => Nothing,
         /// The user's id. When it changes, so does the owner of their files in their home.
@@ -211,6 +213,7 @@ impl User {
                 format!("{} exists, and will still belong to `{}`", account.home, node.user);
             host.warn(Diagnostic::new(warning).hint("`files.directory` sets its owner"));
         }
+        let empty_home = home.take_if(|_| !self.skeleton);
         if let Some(home) = &home {
             host.ensure_parents(home, &Attributes::default(), true)?;
             host.reason(format!("create {}", home.path));
@@ -247,6 +250,13 @@ impl User {
             host.assume_group(name, None);
         }
         host.assume_account(&account);
+        if let Some(home) = empty_home {
+            host.ensure_parents(&home, &Attributes::default(), true)?;
+            host.ensure_directory(
+                &home,
+                &account.attributes().with_mode(Some(defaults.home_mode)),
+            )?;
+        }
         Ok(account)
     }
 

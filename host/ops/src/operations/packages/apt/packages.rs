@@ -7,7 +7,9 @@ use super::{get, lists};
 use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
-use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags, names, opaque_on_error};
+use crate::operations::packages::shared::command::{
+    LOCK_TIMEOUT, flags, leading, names, opaque_on_error,
+};
 use crate::operations::packages::shared::transaction::{Change, Preview, Transaction, Verb};
 use crate::schema::{Name, Seconds};
 
@@ -41,6 +43,9 @@ fields! {
         allow_downgrades: bool = false => Nothing,
         /// When removing, delete their configuration files too.
         purge: bool = false => Nothing,
+        /// More arguments for `apt-get`, such as `-t` and `bookworm-backports`. Its dry run gets
+        /// them too.
+        extra_args: Vec<String> = Vec::new() => Code,
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
         lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
     }
@@ -120,6 +125,7 @@ impl Packages {
             no_recommends: false,
             allow_downgrades: false,
             purge: false,
+            extra_args: Vec::new(),
             lock_timeout: LOCK_TIMEOUT,
         }
     }
@@ -181,7 +187,7 @@ impl Packages {
             (self.no_recommends, "--no-install-recommends"),
             (self.allow_downgrades, "--allow-downgrades"),
             (self.hold.is_some(), "--allow-change-held-packages"),
-        ]);
+        ]) + &leading(&self.extra_args);
         let arguments = format!("{flags}install {}", quote_all(words));
         let preview = get::preview(host, &format!("{flags}install {}", quote_all(tried)));
         let refreshed = self.update && lists::refresh(host, self.cache_time, self.lock_timeout)?;
@@ -216,7 +222,8 @@ impl Packages {
         let needed =
             there.iter().map(|it| Change::new(verb, &it.key, &it.package.version, "")).collect();
         let flag = if self.hold.is_some() { "--allow-change-held-packages " } else { "" };
-        let arguments = |keys: Vec<&String>| format!("{flag}{action} {}", quote_all(keys));
+        let extra = leading(&self.extra_args);
+        let arguments = |keys: Vec<&String>| format!("{flag}{extra}{action} {}", quote_all(keys));
         let keys = || there.iter().map(|named| &named.key);
         // apt may not have heard yet of what an earlier step installs.
         let known = keys().filter(|key| database.packages.contains_key(*key)).collect();

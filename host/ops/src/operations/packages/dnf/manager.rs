@@ -5,7 +5,7 @@ use plan_core::Diagnostic;
 use super::table;
 use crate::HostPath;
 use crate::model::{Host, Stop};
-use crate::operations::packages::shared::command::{flags, stdout_of};
+use crate::operations::packages::shared::command::{flags, leading, stdout_of};
 use crate::operations::packages::shared::ledger::Ledger;
 use crate::operations::packages::shared::manager::{Installed, Manager};
 use crate::operations::packages::shared::transaction::{Preview, Verb};
@@ -34,6 +34,7 @@ pub struct Dnf {
     pub latest: bool,
     pub nobest: bool,
     pub no_recommends: bool,
+    pub extra_args: Vec<String>,
 }
 
 impl Dnf {
@@ -45,7 +46,7 @@ impl Dnf {
             (self.no_recommends, "--setopt=install_weak_deps=False"),
             // yum would pass over a misspelt name if another one is right.
             (present, "--setopt=skip_missing_names_on_install=False"),
-        ]);
+        ]) + &leading(&self.extra_args);
         format!("{flags}{} {words}", if present { "install" } else { "remove" })
     }
 }

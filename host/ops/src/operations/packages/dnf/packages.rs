@@ -31,6 +31,8 @@ fields! {
         nobest: bool = false => Nothing,
         /// Leave out the packages that they only recommend.
         no_recommends: bool = false => Nothing,
+        /// More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too.
+        extra_args: Vec<String> = Vec::new() => Code,
     }
 }
 
@@ -65,8 +67,8 @@ impl Operation for Packages {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let Packages { ref packages, present, latest, update, nobest, no_recommends } = *self;
+        let Packages { ref packages, present, latest, update, nobest, no_recommends, .. } = *self;
         Request { packages, present, latest, update, upgrade: false }
-            .plan(host, &Dnf { latest, nobest, no_recommends })
+            .plan(host, &Dnf { latest, nobest, no_recommends, extra_args: self.extra_args.clone() })
     }
 }

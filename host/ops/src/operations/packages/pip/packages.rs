@@ -6,7 +6,7 @@ use super::requirements::{self, split};
 use super::venv::{Recipe, Standing};
 use crate::catalogue::Operation;
 use crate::model::{Follow, Host, Stop, Want};
-use crate::operations::packages::shared::command::{flags, names, opaque_on_error};
+use crate::operations::packages::shared::command::{flags, leading, names, opaque_on_error};
 use crate::operations::packages::shared::ledger::{Fate, Ledger};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
@@ -32,6 +32,9 @@ fields! {
         python: Name = default_python() => Code,
         /// Change a Python that the system's package manager owns.
         break_system_packages: bool = false => Nothing,
+        /// More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
+        /// so they must not choose another place to install to.
+        extra_args: Vec<String> = Vec::new() => Code,
     }
 }
 
@@ -152,7 +155,8 @@ impl Packages {
         let file = self.requirements.as_ref().map(|path| host.absolute(path)).transpose()?;
         let file = file.map(|path| format!("-r {} ", path.quoted())).unwrap_or_default();
         Ok(Some(format!(
-            "install {}{file}{}",
+            "install {}{}{file}{}",
+            leading(&self.extra_args),
             flags([(self.latest, "--upgrade")]),
             quote_all(&self.packages)
         )))

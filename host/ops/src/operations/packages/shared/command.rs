@@ -67,3 +67,8 @@ pub fn opaque_on_error(
     }
     result
 }
+
+/// Each word quoted, with a space after it.
+pub fn leading(words: &[String]) -> String {
+    words.iter().map(|word| plan_core::shell::quote(word) + " ").collect()
+}

@@ -1,0 +1,21 @@
+"""pyinfra's interface, over the catalogue of `plan`. docs/pyinfra.md lists the differences.
+
+Nothing here comes from pyinfra but its names. The interpreter imports all of it when it is built,
+so no module may ask `plan` for anything until it is called.
+"""
+
+import logging
+
+from pyinfra import facts as facts
+from pyinfra import local as local
+from pyinfra import operations as operations
+from pyinfra.api.config import config as config
+from pyinfra.api.host import host as host
+from pyinfra.api.inventory import inventory as inventory
+from pyinfra.api.state import state as state
+
+__version__ = "3.10.0"
+
+is_cli = True
+
+logger = logging.getLogger("pyinfra")

@@ -1,0 +1,117 @@
+"""Global arguments, such as `_sudo`, as the options of a step or a fact."""
+
+import shlex
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from wit_world.imports import inventory
+
+from plan._values import decode
+from pyinfra._refusals import refuse
+from pyinfra.api.config import config
+
+# These go by the same name, without the underscore.
+_DIRECT = ("_chdir", "_timeout", "_success_exit_codes", "_retries", "_ignore_errors")
+_PACE = ("_run_once", "_serial")
+
+_IN_INVENTORY = "set it in the host's data, which no deploy can read, or let plan ask for it"
+_BY_NAME = "name the variables in `_env`"
+_REFUSED = {
+    "_sudo_password": _IN_INVENTORY,
+    "_su_password": _IN_INVENTORY,
+    "_preserve_sudo_env": _BY_NAME,
+    "_preserve_su_env": _BY_NAME,
+    "_dzdo": "use `_sudo`, `_doas` or `_su_user`",
+    "_dzdo_user": "use `_sudo_user`, `_doas_user` or `_su_user`",
+    "_get_pty": "run the command under `script -qec COMMAND /dev/null`",
+    "_retry_until": "make the command fail until it is done, and set `_retries`",
+    "_parallel": "set `_serial=True`, or apply with `--batch N`",
+}
+
+NAMES = frozenset(
+    [
+        *_DIRECT,
+        *_PACE,
+        *_REFUSED,
+        *("_sudo", "_sudo_user", "_use_sudo_login", "_doas", "_doas_user"),
+        *("_su_user", "_su_shell", "_use_su_login", "_shell_executable", "_temp_dir"),
+        *("_env", "_stdin", "_retry_delay", "_continue_on_error", "_if", "name"),
+    ]
+)
+
+
+def take(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Moves the global arguments out of `keywords`."""
+    return {name: keywords.pop(name) for name in tuple(keywords) if name in NAMES}
+
+
+@cache
+def _from_data() -> dict[str, Any]:
+    tree = inventory.data(None, None, [])
+    entries: Any = getattr(tree[-1], "value", ())
+    names = [key for key, _ in entries if key in NAMES and key != "name"]
+    data = decode(tree) if names else {}
+    return {name: data[name] for name in names}
+
+
+def resolve(given: Mapping[str, Any]) -> dict[str, Any]:
+    """`given`, over the host's data, over `config`."""
+    configured = config.as_arguments()
+    arguments = {**configured, **_from_data(), **given}
+    if not arguments:
+        return arguments
+    if "_env" in configured:
+        arguments["_env"] = {**configured["_env"], **(arguments["_env"] or {})}
+    for switch, user in (("_sudo", "_sudo_user"), ("_doas", "_doas_user")):
+        # The call's own user is enough, since `--sudo` cannot be seen from here.
+        if user in arguments and not arguments.get(switch, user in given):
+            del arguments[user]
+    return arguments
+
+
+def options(arguments: Mapping[str, Any]) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for name, value in arguments.items():
+        if name in ("_sudo", "_doas"):
+            found[name[1:]] = bool(value)
+        elif name == "_retry_delay":
+            found["retry_delay"] = value
+        elif not value:
+            pass
+        elif name in _DIRECT or name in _PACE or name in ("_sudo_user", "_doas_user", "_su_user"):
+            found[name[1:]] = value
+        elif name == "_env":
+            found["env"] = {key: _variable(item) for key, item in value.items()}
+        elif name == "_stdin":
+            found["stdin"] = _input(value)
+        elif name in _REFUSED:
+            refuse(f"the global argument `{name}`", _REFUSED[name])
+    return found
+
+
+def _variable(value: object) -> object:
+    return str(value) if isinstance(value, (int, float)) else value
+
+
+def _input(given: Any) -> object:
+    lines = given.readlines() if hasattr(given, "readlines") else given
+    if not isinstance(lines, (str, list, tuple)):
+        return lines
+    lines = [lines] if isinstance(lines, str) else lines
+    return "".join(line if line.endswith("\n") else line + "\n" for line in lines)
+
+
+def in_shell(command: str, arguments: Mapping[str, Any]) -> str:
+    """`command`, under the shells that the arguments ask for. A step itself gets `sh`."""
+    su_user = arguments.get("_su_user")
+    if (shell := arguments.get("_shell_executable")) and shell != "sh":
+        command = f"{shell} -c {shlex.quote(command)}"
+    if (arguments.get("_use_sudo_login") and arguments.get("_sudo")) or (
+        arguments.get("_use_su_login") and su_user
+    ):
+        own = '"$(getent passwd "$(id -u)" | cut -d: -f7)"'
+        login = (su_user and arguments.get("_su_shell")) or own
+        start = "" if arguments.get("_chdir") else "cd; "
+        command = f"{start}exec {login} -l -c {shlex.quote(shlex.join(['sh', '-c', command]))}"
+    return command

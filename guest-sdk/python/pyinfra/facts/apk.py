@@ -1,0 +1,9 @@
+"""Alpine's packages."""
+
+from pyinfra.api.facts import FactBase, Reader
+from pyinfra.facts._packages import versions
+
+
+class ApkPackages(FactBase):
+    def _read(self, read: Reader, /) -> dict[str, set[str]]:
+        return versions(read, "apk.packages", "apk")

@@ -1,0 +1,148 @@
+"""The operations of `files` that change part of a file."""
+
+import re
+from collections.abc import Sequence
+
+from pyinfra import _patterns
+from pyinfra._plain import is_secret
+from pyinfra._refusals import refuse
+from pyinfra.api.command import Call
+from pyinfra.api.exceptions import OperationTypeError, OperationValueError
+from pyinfra.api.operation import Commands, mapped
+from pyinfra.operations._shell import words
+
+
+def refuse_interpolation(operation: str, is_asked: bool, *texts: str | None) -> None:
+    """Without anything to expand, it makes no difference."""
+    if is_asked and any(isinstance(it, str) and re.search(r"\$[\w({]|`", it) for it in texts):
+        refuse(
+            f"`interpolate_variables` of {operation}",
+            "read the value with the fact server.Command, and put it in the text",
+        )
+
+
+def translated(pattern: str, *, extended: bool, flags: str = "") -> str:
+    try:
+        found = _patterns.translate(pattern, extended=extended)
+    except _patterns.UnsupportedPatternError as error:
+        refuse(str(error), "spell out the text that it repeats")
+    except ValueError as error:
+        raise OperationValueError(f"`{pattern}` is not a regular expression: {error}") from None
+    return f"(?i:{found})" if "i" in flags else found
+
+
+def _flags(operation: str, flags: Sequence[str] | None) -> str:
+    given = "".join(flags or ()).replace("I", "i")
+    if other := given.replace("g", "").replace("i", ""):
+        refuse(f"sed's flag `{other}` in {operation}", "`g` and `i` work; else run sed yourself")
+    return given
+
+
+@mapped
+def line(
+    path: str,
+    line: str,
+    present: bool = True,
+    replace: str | None = None,
+    flags: list[str] | None = None,
+    backup: bool = False,
+    interpolate_variables: bool = False,
+    escape_regex_characters: bool = False,
+    ensure_newline: bool = False,
+    extended_regex: bool = False,
+) -> Commands:
+    refuse_interpolation("files.line", interpolate_variables, line, replace)
+    line, sed_flags = line.removesuffix("\n"), _flags("files.line", flags)
+    if "\n" in line:
+        refuse("several lines as `line` of files.line", "use files.block")
+    pattern, text = _patterns.literal(line), line
+    if not escape_regex_characters:
+        text = re.sub(r"^\^|(?<!\\)\$$", "", line)
+        try:
+            pattern = translated(line, extended=extended_regex, flags=sed_flags)
+        except OperationValueError:
+            # Such as `[my-app]`. grep refuses it, and pyinfra then adds it on every run.
+            pattern = _patterns.literal(text)
+    common = {"path": path, "backup": backup}
+    if not present:
+        yield Call("files.line", **common, pattern=pattern, present=False)
+    elif not replace:
+        yield Call("files.line", **common, pattern=pattern, line=text, keep_matches=True)
+    elif is_secret(replace):
+        yield Call("files.line", **common, pattern=pattern, line=replace)
+    elif _patterns.has_groups(replace):
+        whole = f"^.*(?:{pattern}).*$"
+        new = _patterns.replacement(replace, for_pattern=True)
+        yield Call("files.replace", **common, pattern=whole, replace=new, each_line=True)
+    else:
+        new = _patterns.replacement(replace, for_pattern=False).removesuffix("\n")
+        if "\n" in new:
+            refuse("several lines as `replace` of files.line", "use files.block or files.replace")
+        yield Call("files.line", **common, pattern=pattern, line=new)
+
+
+@mapped
+def replace(
+    path: str,
+    text: str | None = None,
+    replace: str | None = None,
+    flags: list[str] | None = None,
+    backup: bool = False,
+    interpolate_variables: bool = False,
+    extended_regex: bool = False,
+    match: str | None = None,
+) -> Commands:
+    text = match if text is None else text
+    if text is None or replace is None:
+        raise OperationTypeError("files.replace needs `text` and `replace`")
+    refuse_interpolation("files.replace", interpolate_variables, text, replace)
+    sed_flags = _flags("files.replace", flags)
+    new = replace if is_secret(replace) else _patterns.replacement(str(replace), for_pattern=True)
+    yield Call(
+        "files.replace",
+        path=path,
+        pattern=translated(text, extended=extended_regex, flags=sed_flags),
+        replace=new,
+        each_line=True,
+        first_only="g" not in sed_flags,
+        backup=backup,
+    )
+
+
+@mapped
+def block(
+    path: str,
+    content: str | list[str] | None = None,
+    present: bool = True,
+    line: str | None = None,
+    backup: bool = False,
+    escape_regex_characters: bool = False,
+    try_prevent_shell_expansion: bool = False,
+    before: bool = False,
+    after: bool = False,
+    marker: str | None = None,
+    begin: str | None = None,
+    end: str | None = None,
+) -> Commands:
+    marks = {"marker": marker or "# {mark} PYINFRA BLOCK", "begin": begin, "end": end}
+    if not present:
+        yield Call("files.block", path=path, present=False, backup=backup, **marks)
+        return
+    if not content:
+        raise OperationValueError("files.block needs `content`")
+    if bool(line) == (before == after):
+        raise OperationValueError("`line` goes with one of `before` and `after`")
+    anchor = "^" if before else None
+    if line:
+        is_literal = escape_regex_characters
+        anchor = _patterns.literal(line) if is_literal else translated(line, extended=True)
+    yield Call(
+        "files.block",
+        path=path,
+        content=content if is_secret(content) else "\n".join(words(content)) + "\n",
+        insert_before=anchor if before else None,
+        insert_after=None if before else anchor,
+        first_match=after and not before,
+        backup=backup,
+        **marks,
+    )

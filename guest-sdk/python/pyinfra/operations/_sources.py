@@ -1,0 +1,61 @@
+"""What `src` may be: a path in the project, or something with `read`."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from plan._tagged import Tagged
+from pyinfra._plain import is_secret, plain
+from pyinfra._refusals import refuse
+from pyinfra.api.host import host
+from pyinfra.api.inventory import inventory
+from pyinfra.api.state import state
+
+# Settings of Jinja that a deploy may spell out, since they are so already.
+_AS_THEY_ARE = {"autoescape": False, "newline_sequence": "\n", "extensions": []}
+
+
+def in_project(src: Any) -> str:
+    """A path made from `__file__` starts at `/`, which is the project only in the sandbox."""
+    path: str = os.fspath(src)
+    return (path.lstrip("/") or ".") if path.startswith("/") and os.path.exists(path) else path
+
+
+def content(file: Any) -> str | bytes:
+    """All of it, however much was read or written before."""
+    if hasattr(file, "seek"):
+        file.seek(0)
+    found: str | bytes = file.read()
+    return found
+
+
+def upload(src: object) -> dict[str, object]:
+    if is_secret(src):
+        return {"content": src}
+    return {"content": content(src)} if hasattr(src, "read") else {"src": in_project(src)}
+
+
+def template(src: object, data: Mapping[str, object]) -> dict[str, object]:
+    """`src` and `vars`. `plan` itself gives templates `host` and `inventory`."""
+    variables = {
+        name: plain(value, name)
+        for name, value in data.items()
+        if value is not state and (name != "inventory" or value is not inventory)
+    }
+    if host.data._differs_from_inventory():
+        variables.setdefault("host", plain(host, "host"))
+    source = Tagged("inline", content(src)) if hasattr(src, "read") else in_project(src)
+    return {"src": source, "vars": variables}
+
+
+def jinja_settings(given: Mapping[str, object] | None) -> dict[str, object]:
+    settings = {}
+    for name, value in (given or {}).items():
+        if name in ("trim_blocks", "lstrip_blocks"):
+            settings[name] = value
+        elif name not in _AS_THEY_ARE or value != _AS_THEY_ARE[name]:
+            refuse(
+                f"`{name}` in `jinja_env_kwargs`",
+                "put Jinja2 in the project's `vendor` folder, render with it, and use files.put",
+            )
+    return settings

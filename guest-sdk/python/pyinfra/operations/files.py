@@ -1,0 +1,269 @@
+"""Files, folders and links."""
+
+import os
+import posixpath
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from plan import now
+from pyinfra import _patterns
+from pyinfra._refusals import refuse, refuse_given
+from pyinfra.api.command import Call
+from pyinfra.api.facts import Reader
+from pyinfra.api.operation import Commands, mapped, operation
+from pyinfra.operations import _sources
+from pyinfra.operations._edits import block as block
+from pyinfra.operations._edits import line as line
+from pyinfra.operations._edits import replace as replace
+from pyinfra.operations._shell import words
+
+type Mode = int | str | None
+
+_BACKUP_FOLDER = "leave it out, and the backup stays beside the path"
+
+
+def _octal(mode: Mode) -> str | None:
+    """pyinfra reads the integer 644 as octal. None for a mode such as `u+x`."""
+    digits = str(mode or "").strip().lower().removeprefix("0o")
+    return digits.zfill(3) if digits.isdigit() else None
+
+
+def _owned(kind: str, at: str, mode: Mode, /, **args: object) -> Commands:
+    if mode is True:
+        refuse("`mode=True`", 'give the mode, or use files.sync, which keeps modes: `mode="755"`')
+    octal = _octal(mode)
+    yield Call(kind, mode=octal, **args)
+    if mode and octal is None and args.get("present", True):
+        recursive = ["-R"] if args.get("recursive") else []
+        yield shlex.join(["chmod", *recursive, "--", str(mode), os.fspath(at)])
+
+
+@mapped
+def put(
+    src: Any,
+    dest: str,
+    user: str | None = None,
+    group: str | None = None,
+    mode: Mode = None,
+    add_deploy_dir: bool = True,
+    create_remote_dir: bool = True,
+    force: bool = False,
+    assume_exists: bool = False,
+    atime: object = None,
+    mtime: object = None,
+) -> Commands:
+    refuse_given("files.put", "run `touch` with server.shell", atime=atime, mtime=mtime)
+    if os.fspath(dest).endswith("/") and not hasattr(src, "read"):
+        dest = posixpath.join(dest, posixpath.basename(src))
+    args = {"user": user, "group": group, "create_remote_dir": create_remote_dir}
+    yield from _owned("files.put", dest, mode, dest=dest, **args, **_sources.upload(src))
+    if force:
+        yield Call("files.file", path=dest, touch=True)
+
+
+@mapped
+def template(
+    src: Any,
+    dest: str,
+    user: str | None = None,
+    group: str | None = None,
+    mode: Mode = None,
+    create_remote_dir: bool = True,
+    jinja_env_kwargs: Mapping[str, object] | None = None,
+    **data: object,
+) -> Commands:
+    args = _sources.template(src, data) | _sources.jinja_settings(jinja_env_kwargs)
+    args |= {"user": user, "group": group, "create_remote_dir": create_remote_dir}
+    yield from _owned("files.template", dest, mode, dest=dest, **args)
+
+
+@mapped
+def file(
+    path: str,
+    present: bool = True,
+    user: str | None = None,
+    group: str | None = None,
+    mode: Mode = None,
+    touch: bool = False,
+    create_remote_dir: bool = True,
+    force: bool = False,
+    force_backup: bool = True,
+    force_backup_dir: str | None = None,
+) -> Commands:
+    refuse_given("files.file", _BACKUP_FOLDER, force_backup_dir=force_backup_dir)
+    args = {"path": path, "present": bool(present), "force": force, "force_backup": force_backup}
+    if present:
+        args |= {"user": user, "group": group, "touch": touch}
+        args |= {"create_remote_dir": create_remote_dir}
+    yield from _owned("files.file", path, mode if present else None, **args)
+
+
+@mapped
+def directory(
+    path: str,
+    present: bool = True,
+    user: str | None = None,
+    group: str | None = None,
+    mode: Mode = None,
+    recursive: bool = False,
+    force: bool = False,
+    force_backup: bool = True,
+    force_backup_dir: str | None = None,
+) -> Commands:
+    refuse_given("files.directory", _BACKUP_FOLDER, force_backup_dir=force_backup_dir)
+    args = {"path": path, "present": bool(present), "force": force, "force_backup": force_backup}
+    if present:
+        args |= {"user": user, "group": group, "recursive": recursive}
+    yield from _owned("files.directory", path, mode if present else None, **args)
+
+
+@mapped
+def link(
+    path: str,
+    target: str | None = None,
+    present: bool = True,
+    user: str | None = None,
+    group: str | None = None,
+    symbolic: bool = True,
+    create_remote_dir: bool = True,
+    force: bool = False,
+    force_backup: bool = True,
+    force_backup_dir: str | None = None,
+) -> Commands:
+    refuse_given("files.link", _BACKUP_FOLDER, force_backup_dir=force_backup_dir)
+    if not symbolic:
+        refuse("`symbolic=False` of files.link", "run `ln` with server.shell")
+    args = {"path": path, "present": bool(present), "force": force, "force_backup": force_backup}
+    if present:
+        args |= {"target": target, "user": user, "group": group}
+        args |= {"create_remote_dir": create_remote_dir}
+    yield Call("files.link", **args)
+
+
+@mapped
+def sync(
+    src: str,
+    dest: str,
+    user: str | None = None,
+    group: str | None = None,
+    mode: Mode = None,
+    dir_mode: Mode = None,
+    delete: bool = False,
+    exclude: str | Iterable[str] | None = None,
+    exclude_dir: str | Iterable[str] | None = None,
+    add_deploy_dir: bool = True,
+) -> Commands:
+    src = _sources.in_project(src)
+    roots = [os.fspath(dest), posixpath.abspath(src), posixpath.normpath(src)]
+    globs = [glob for it in words(exclude) for glob in _patterns.file_globs(it, roots)]
+    globs += [glob + "/" for it in words(exclude_dir) for glob in _patterns.folder_globs(it)]
+    files, folders = _octal(mode), _octal(dir_mode)
+    if files and not dir_mode:
+        # pyinfra gives folders `mode` too, and with 644 nobody could enter them.
+        bits = int(files, 8)
+        folders = f"{bits | (bits & 0o444) >> 2:03o}"
+    modes = {"mode": files or mode, "dir_mode": folders or dir_mode}
+    args = {"user": user, "group": group, "delete": delete, "exclude": globs}
+    yield Call("files.sync", src=src, dest=dest, **modes, **args)
+
+
+@operation()
+def download(
+    src: str,
+    dest: str,
+    user: str | None = None,
+    group: str | None = None,
+    mode: Mode = None,
+    cache_time: int | None = None,
+    force: bool = False,
+    sha384sum: str | None = None,
+    sha256sum: str | None = None,
+    sha1sum: str | None = None,
+    md5sum: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    insecure: bool = False,
+    proxy: str | None = None,
+    limit_rate: str | None = None,
+    temp_dir: str | None = None,
+    extra_curl_args: Mapping[str, str] | None = None,
+    extra_wget_args: Mapping[str, str] | None = None,
+) -> Commands:
+    refuse_given("files.download", "set `http_proxy` and `https_proxy` in `_env`", proxy=proxy)
+    extras = {"extra_curl_args": extra_curl_args, "extra_wget_args": extra_wget_args}
+    extras |= {"headers": headers}
+    run_curl = "run curl with server.shell"
+    refuse_given("files.download", run_curl, insecure=insecure, limit_rate=limit_rate, **extras)
+    if cache_time and not force:
+        found = Reader({}, is_constant=True)("files.stat", path=dest, follow=True)
+        force = found is not None and found["mtime"] < now().timestamp() - cache_time
+    sums = {"sha384sum": sha384sum, "sha256sum": sha256sum, "sha1sum": sha1sum, "md5sum": md5sum}
+    strongest = dict([pair for pair in sums.items() if pair[1]][:1])
+    args = {"src": src, "dest": dest, "user": user, "group": group, "force": force}
+    yield from _owned("files.download", dest, mode, **args, **strongest)
+    if cache_time and force:
+        # A download of the same bytes would leave the old time.
+        yield Call("files.file", path=dest, touch=True)
+
+
+@mapped
+def get(
+    src: str,
+    dest: str,
+    add_deploy_dir: bool = True,
+    create_local_dir: bool = False,
+    force: bool = False,
+) -> Commands:
+    if hasattr(dest, "write"):
+        refuse("a file object as `dest` of files.get", "read the fact files.FileContents")
+    yield Call("files.get", src=src, dest=os.fspath(dest).lstrip("/"))
+
+
+@mapped
+def unarchive(
+    src: str,
+    dest: str,
+    remote_src: bool = False,
+    creates: str | None = None,
+    extra_opts: list[str] | None = None,
+    user: str | None = None,
+    group: str | None = None,
+) -> Commands:
+    name, _, count = " ".join(extra_opts or ()).replace("=", " ").partition(" ")
+    if name and not (name in ("--strip-components", "--strip") and count.isdigit()):
+        refuse("`extra_opts` of files.unarchive", "only `--strip-components=N` works: run tar")
+    yield Call(
+        "files.unarchive",
+        src=src if remote_src else _sources.in_project(src),
+        dest=dest,
+        remote_src=remote_src,
+        creates=creates,
+        strip_components=int(count or 0),
+        user=user,
+        group=group,
+    )
+
+
+def _into_folder(src: str, dest: str) -> tuple[str, str]:
+    name = posixpath.basename(os.fspath(src).rstrip("/"))
+    return shlex.quote(os.fspath(src)), shlex.quote(posixpath.join(dest, name))
+
+
+def _keep(target: str) -> str:
+    return f"if [ -e {target} ]; then echo {target} exists: set overwrite >&2; exit 1; fi"
+
+
+@mapped
+def move(src: str, dest: str, overwrite: bool = False) -> Commands:
+    source, target = _into_folder(src, dest)
+    yield f"ls -d -- {source} >/dev/null && rm -rf -- {target}" if overwrite else _keep(target)
+    yield f"mv -- {source} {target}"
+
+
+@mapped
+def copy(src: str, dest: str, overwrite: bool = False) -> Commands:
+    source, target = _into_folder(src, dest)
+    guard = [] if overwrite else [f"[ -d {source} ] || {_keep(target)}"]
+    folder = shlex.quote(posixpath.join(dest, ""))
+    commands = [*guard, f"cp -rf -- {source} {folder}"]
+    yield Call("server.shell", commands=commands, unless=f"cmp -s -- {source} {target}")

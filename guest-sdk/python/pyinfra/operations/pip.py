@@ -1,0 +1,85 @@
+"""Python's packages and virtual environments."""
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pyinfra._refusals import refuse
+from pyinfra.api.command import Call
+from pyinfra.api.operation import Commands, mapped
+from pyinfra.operations._shell import split, words
+
+
+@mapped
+def venv(
+    path: str,
+    python: str | None = None,
+    site_packages: bool = False,
+    always_copy: bool = False,
+    present: bool = True,
+) -> Commands:
+    recipe = {"python": python, "site_packages": site_packages, "always_copy": always_copy}
+    yield Call("pip.venv", path=path, present=bool(present), **(recipe if present else {}))
+
+
+_venv = venv._inner
+
+
+@mapped
+def virtualenv(
+    path: str,
+    python: str | None = None,
+    venv: bool = False,
+    site_packages: bool = False,
+    always_copy: bool = False,
+    present: bool = True,
+) -> Commands:
+    yield from _venv(path, python, site_packages, always_copy, present)
+
+
+_virtualenv = virtualenv._inner
+
+
+def python_of(pip: str) -> str:
+    """The Python that a pip command belongs to."""
+    if found := re.fullmatch(r"(\S+) -m pip", pip):
+        return found[1]
+    found = re.fullmatch(r"(\S*/)?pip-?([\d.]*)", pip)
+    if found is None:
+        refuse(f"`{pip}` as `pip`", "give one such as `pip3`, `/opt/bin/pip` or `python -m pip`")
+    return f"{found[1] or ''}python{found[2] or 3}"
+
+
+@mapped
+def packages(
+    packages: str | Iterable[str] | None = None,
+    present: bool = True,
+    latest: bool = False,
+    requirements: str | None = None,
+    pip: str = "pip",
+    virtualenv: str | None = None,
+    virtualenv_kwargs: Mapping[str, Any] | None = None,
+    extra_install_args: str | None = None,
+) -> Commands:
+    names, extra = words(packages), split(extra_install_args, "pip.packages")
+    if virtualenv and (virtualenv_kwargs or not (names or requirements)):
+        yield from _virtualenv(virtualenv, **(virtualenv_kwargs or {}))
+    python, consent = python_of(pip), "--break-system-packages"
+    common = {
+        "present": bool(present),
+        "virtualenv": virtualenv,
+        "python": python,
+        "break_system_packages": consent in extra,
+        "extra_args": [word for word in extra if word != consent and present],
+    }
+    # The catalogue can tell whether there is a newer version only of a bare name.
+    bare = [name for name in names if latest and present and re.fullmatch(r"[\w.-]+", name)]
+    others = [name for name in names if name not in bare]
+    if bare:
+        yield Call("pip.packages", packages=bare, latest=True, **common)
+    if others or requirements:
+        yield Call("pip.packages", packages=others, requirements=requirements, **common)
+    if requirements and latest and present:
+        program = f"{virtualenv}/bin/python" if virtualenv else python
+        yield shlex.join([program, "-m", "pip", "install", *extra, "--upgrade", "-r", requirements])

@@ -1,0 +1,267 @@
+//! pyinfra's `inventory.py` and `group_data/*.py`, which the interpreter runs in the sandbox.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use indexmap::IndexSet;
+use plan_core::{Diagnostic, Map, Source, Value};
+use plan_inventory::{Builder, HostId, Inventory, LoadOptions, Place};
+use plan_sandbox::{Bundle, Inputs, Level, Limits, Project, Services};
+use serde_json::json;
+
+use super::{interpreter, run_alone};
+use crate::config::Config;
+use crate::render::diagnostics;
+use crate::terminal;
+
+const GROUP_DATA: &str = "group_data";
+/// Each file in a folder of such a name is taken for an inventory.
+pub const FOLDERS: [&str; 2] = ["inventories", "inventory"];
+const LARGEST_SEARCHED: u64 = 16 << 20;
+
+/// No interpreter is needed until there is Python to run.
+#[derive(Default)]
+pub struct Reader {
+    wasm: Option<Vec<u8>>,
+    /// Those of the inventories.
+    folders: Vec<PathBuf>,
+    /// What they imported or opened.
+    read: IndexSet<PathBuf>,
+    groups: i64,
+}
+
+impl Reader {
+    /// As [`Builder::read`], with Python too.
+    pub fn read(&mut self, builder: &mut Builder, source: &str) -> Result<(), Diagnostic> {
+        builder.read_with(source, &mut |builder, path, text| self.inventory(builder, path, text))
+    }
+
+    /// As [`Builder::finish`], with `group_data` too.
+    pub fn finish(
+        mut self,
+        builder: Builder,
+        options: &LoadOptions,
+    ) -> Result<Inventory, Diagnostic> {
+        let mut inventory = builder.finish(options)?;
+        // pyinfra looks in the working folder, and then beside the inventory.
+        let here = (options.project.is_none() || !self.folders.is_empty()).then(|| ".".into());
+        let folders = here.into_iter().chain(options.project.clone()).chain(self.folders.clone());
+        let folders = folders.filter_map(|folder| folder.join(GROUP_DATA).canonicalize().ok());
+        for folder in folders.filter(|folder| folder.is_dir()).collect::<IndexSet<PathBuf>>() {
+            self.group_data(&mut inventory, &folder)?;
+        }
+        self.hide(&mut inventory);
+        Ok(inventory)
+    }
+
+    fn inventory(
+        &mut self,
+        builder: &mut Builder,
+        path: &Path,
+        text: &str,
+    ) -> Result<(), Diagnostic> {
+        let folder = Path::new(".").join(path).parent().unwrap_or(path).canonicalize();
+        let folder =
+            folder.map_err(|error| Diagnostic::new(error.to_string()).at(path.display()))?;
+        let file = folder.join(path.file_name().unwrap_or_default());
+        let findings = self.run(&folder, &[(file, text.to_owned())], None)?;
+        self.folders.push(folder);
+        for Finding { name, group, mut data, place } in findings {
+            match group {
+                Some(group) => builder.add_host(&name, &group, data, &place)?,
+                None => {
+                    // Of two groups, the later one wins.
+                    self.groups += 1;
+                    data.insert("ansible_group_priority", self.groups);
+                    builder.add_group(&name, data, &place)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn group_data(&mut self, inventory: &mut Inventory, folder: &Path) -> Result<(), Diagnostic> {
+        let unreadable =
+            |error| Diagnostic::new(format!("cannot read {}: {error}", folder.display()));
+        let mut files = Vec::new();
+        for entry in folder.read_dir().map_err(unreadable)? {
+            let path = entry.map_err(unreadable)?.path();
+            let group = path.file_stem().unwrap_or_default().to_string_lossy();
+            let is_python = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("py"));
+            if is_python && inventory.group_names().any(|name| name == group) {
+                let text = plan_inventory::read_text(&shown(&path))?;
+                files.push((path, text));
+            }
+        }
+        inventory.add_source_path(folder.to_owned());
+        if !files.is_empty() {
+            files.sort();
+            let beside = folder.parent().unwrap_or(folder);
+            let findings = self.run(beside, &files, Some(inventory.clone()))?;
+            inventory.add_group_data(findings.into_iter().map(|it| (it.name, it.data, it.place)));
+        }
+        Ok(())
+    }
+
+    /// The files are in or below `folder`. With `so_far` they are group data, which may look at it.
+    fn run(
+        &mut self,
+        folder: &Path,
+        files: &[(PathBuf, String)],
+        so_far: Option<Inventory>,
+    ) -> Result<Vec<Finding>, Diagnostic> {
+        let mut config = Config::find(folder)?;
+        let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
+        let is_project = |root: &Path| Project::open(root, &[], &[]).is_ok();
+        if !config.is_written() && folder.starts_with(&here) && is_project(&here) {
+            config.root = here;
+        }
+        // An inventory in the home folder still runs, but can read nothing.
+        let empty = interpreter::scratch_with([].into_iter())?;
+        let project = Project::open(&config.root, &config.hidden(), &config.project.allow)
+            .or_else(|_| Project::open(empty.path(), &[], &[]))?;
+        let root = config.root;
+        let relative = |path: &Path| path.strip_prefix(&root).unwrap_or(path).display().to_string();
+        let variables = config.inventory.env.iter().map(String::as_str).chain(["HOME"]);
+        let environment: BTreeMap<&str, Option<String>> =
+            variables.map(|name| (name, std::env::var(name).ok())).collect();
+        let task = json!({
+            "files": files.iter().map(|(path, text)| (relative(path), text)).collect::<Vec<_>>(),
+            "is_group_data": so_far.is_some(),
+            "environment": environment,
+        });
+        let mut bundle = Bundle::default();
+        bundle.insert("entry", "");
+        bundle.insert("inventory", task.to_string());
+        let limits =
+            Limits { time: Duration::from_secs(120), records: 5_000_000, ..Limits::default() };
+        let inputs = Inputs { project: Arc::new(project), now: SystemTime::now(), limits };
+        let wasm = match &mut self.wasm {
+            Some(wasm) => wasm,
+            none => none.insert(super::python().load()?),
+        };
+        let collector = Collector { root, so_far, ..Collector::default() };
+        let (collector, result) = run_alone(wasm, bundle, &inputs, collector)?;
+        result.map_err(|error| collector.locate(error, &files[0].0))?;
+        self.read.extend(collector.read);
+        Ok(collector.findings)
+    }
+
+    /// Keeps deploys from the other inventories, and from what a password was read from.
+    fn hide(self, inventory: &mut Inventory) {
+        for folder in self.folders {
+            if FOLDERS.iter().any(|name| folder.ends_with(name)) {
+                inventory.add_source_path(folder.clone());
+            }
+            inventory.add_source_path(folder.join("__pycache__"));
+        }
+        for path in self.read {
+            let is_small =
+                path.metadata().is_ok_and(|it| it.is_file() && it.len() < LARGEST_SEARCHED);
+            let content = is_small.then(|| std::fs::read(&path).ok()).flatten().unwrap_or_default();
+            let text = String::from_utf8_lossy(&content);
+            if inventory.has_password_in(&text) || plan_inventory::sets_password(&text) {
+                inventory.add_source_path(path.with_file_name("__pycache__"));
+                inventory.add_source_path(path);
+            }
+        }
+    }
+}
+
+/// From the working folder, where it is below that.
+fn shown(path: &Path) -> PathBuf {
+    let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path).to_owned()
+}
+
+/// A host in `group`, or else a group.
+struct Finding {
+    name: String,
+    group: Option<String>,
+    data: Map,
+    place: Place,
+}
+
+#[derive(Default)]
+struct Collector {
+    root: PathBuf,
+    so_far: Option<Inventory>,
+    findings: Vec<Finding>,
+    read: Vec<PathBuf>,
+    files: BTreeMap<String, Place>,
+}
+
+impl Collector {
+    /// The sandbox names files from its own root.
+    fn locate(&self, mut message: Diagnostic, fallback: &Path) -> Diagnostic {
+        let place = message.place.take().filter(|place| !place.is_empty());
+        message.at(shown(&place.map_or(fallback.to_owned(), |it| self.root.join(it))).display())
+    }
+
+    fn so_far(&self) -> Result<&Inventory, Diagnostic> {
+        let early = || Diagnostic::new("`inventory` can be used in group_data, but not yet here");
+        self.so_far.as_ref().ok_or_else(early)
+    }
+
+    fn find(&self, host: Option<&str>) -> Result<(&Inventory, HostId), Diagnostic> {
+        let inventory = self.so_far()?;
+        let unknown =
+            || Diagnostic::new("an inventory runs once for all hosts, so it has no `host`");
+        Ok((inventory, host.and_then(|name| inventory.find(name)).ok_or_else(unknown)?))
+    }
+}
+
+impl Services for Collector {
+    fn emit(
+        &mut self,
+        kind: String,
+        mut args: Map,
+        _: Map,
+        at: &Source,
+    ) -> Result<u32, Diagnostic> {
+        let text = |key| args.get(key).and_then(Value::as_text).map(str::to_owned);
+        let (name, group) = (text("name"), text("group"));
+        match (kind.as_str(), name, at.0.last()) {
+            ("read", Some(name), _) => self.read.push(self.root.join(name)),
+            ("host" | "group" | "data", Some(name), Some(frame)) => {
+                let open = || Place::file(&shown(&self.root.join(&*frame.file)));
+                let file = self.files.entry(frame.file.to_string()).or_insert_with(open);
+                let data = match args.remove("data") {
+                    Some(Value::Map(data)) => data,
+                    _ => Map::new(),
+                };
+                let place = file.line(frame.line as usize);
+                self.findings.push(Finding { name, group, data, place });
+            }
+            _ => return Err(Diagnostic::new("an inventory cannot call operations")),
+        }
+        Ok(0)
+    }
+
+    fn hosts(&self, group: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+        let inventory = self.so_far()?;
+        let hosts = inventory.group(group.unwrap_or("all")).unwrap_or_default();
+        Ok(hosts.into_iter().map(|id| inventory.name(id).to_owned()).collect())
+    }
+
+    fn groups(&self, host: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+        let (inventory, id) = self.find(host)?;
+        Ok(inventory.groups(id).into_iter().map(str::to_owned).collect())
+    }
+
+    fn data(&self, host: Option<&str>, key: Option<&str>) -> Result<Option<Value>, Diagnostic> {
+        let (inventory, id) = self.find(host)?;
+        let data = inventory.data(id)?;
+        Ok(key.map_or_else(|| Some(data.as_ref().clone().into()), |key| data.get(key).cloned()))
+    }
+
+    fn log(&mut self, level: Level, message: Diagnostic) {
+        terminal::stderr(&match level {
+            Level::Warning => diagnostics::warning(&self.locate(message, &self.root)),
+            Level::Info => format!("{}\n", plan_core::text::printable(&message.message)),
+            Level::Debug => return,
+        });
+    }
+}

@@ -1,0 +1,5 @@
+//! Deploys and inventories that were written for pyinfra.
+
+mod against_pyinfra;
+mod deploys;
+mod inventories;

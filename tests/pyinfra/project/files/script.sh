@@ -1,0 +1,2 @@
+#!/bin/sh
+printf '[%s]' "$@" >/srv/script-arguments

@@ -1,0 +1,1 @@
+level = "named after the file"

@@ -1,0 +1,2 @@
+tier = "front"
+port = 80

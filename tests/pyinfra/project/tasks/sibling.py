@@ -1,0 +1,3 @@
+from pyinfra.operations import files
+
+files.file("/srv/sibling")
