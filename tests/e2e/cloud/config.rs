@@ -36,7 +36,9 @@ fn maps_merge_deeply_and_lists_are_replaced() {
         [r#"{"port":81,"tls":false} admin 192.0.2.200"#]
     );
     sky.run("inventory -i @cloud/aws/all --config cloud").ok().says("stranger (aws)");
-    sky.run("deploy.wasm -i @cloud/aws --offline").exits(2).says("connects to nothing");
+    for flag in ["--offline", "--replay ."] {
+        sky.run(&format!("deploy.wasm -i @cloud/aws {flag}")).exits(2).says("connects to nothing");
+    }
     sky.run("inventory -i @cloud/awz").exits(2).says("did you mean `aws`?");
 }
 
@@ -107,5 +109,7 @@ fn a_maps_mistakes_have_their_lines() {
             .says(error)
             .says(&format!("site.map:{line}"));
     }
+    sky.file("site.map", "");
+    sky.run("cloud destroy --map cloud/site.map").ok().says("warning: the map has no machines");
     assert_eq!(sky.get("calls"), json!([]));
 }

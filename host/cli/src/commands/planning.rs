@@ -102,7 +102,8 @@ pub fn diffs(output: Output, is_saved: bool) -> Diffs {
 pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
     let now = job.planning.now.unwrap_or_else(SystemTime::now);
     refuse_bare_word(job.deploy)?;
-    cloud::check_offline(job.offline, &job.planning.hosts)?;
+    let replays = matches!(job.recordings, Some(Recordings::Replay(_)));
+    cloud::check_offline(job.offline || replays, &job.planning.hosts)?;
     let config = Config::find(job.deploy)?;
     let (inventory, selection) = select(&job.planning.hosts, Some(config.root.clone()))?;
     let project = Project::open(

@@ -39,7 +39,9 @@ pub fn read(
         .into_iter()
         .map(|profile| machines(&profile).map(|machines| (profile, machines)))
         .collect::<Result<_, _>>()?;
-    if map.iter().map(|(_, machines)| machines.len()).sum::<usize>() > MOST_MACHINES {
+    let count: usize = map.iter().map(|(_, machines)| machines.len()).sum();
+    warnings.extend((count == 0).then(|| source.diagnostic("the map has no machines")));
+    if count > MOST_MACHINES {
         return Err(source.diagnostic(format!("the map has more than {MOST_MACHINES} machines")));
     }
     Ok(map)

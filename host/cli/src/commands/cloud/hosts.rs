@@ -37,7 +37,7 @@ impl Created {
 pub fn check_offline(offline: bool, hosts: &Hosts) -> Result<(), Diagnostic> {
     match hosts.inventory.iter().find(|source| offline && source.starts_with(PREFIX)) {
         Some(source) => Err(Diagnostic::new(format!(
-            "`--offline` connects to nothing, so it cannot read `{source}`"
+            "this run connects to nothing, so it cannot read `{source}`"
         ))),
         None => Ok(()),
     }
