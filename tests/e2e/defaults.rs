@@ -85,7 +85,7 @@ fn bash_completes_commands_and_flags() {
 #[test]
 fn man_renders_the_pages_and_every_command_has_examples() {
     let scratch = tempfile::tempdir().unwrap();
-    type_in(scratch.path(), "plan man | man -l - | col -b").ok().says("Exit status");
+    type_in(scratch.path(), "plan man | man --nj -l - | col -b").ok().says("Exit status");
     type_in(scratch.path(), "plan man --out man1").ok();
     let page = scratch.path().join("man1/plan-module-add.1");
     Run::of(Command::new("man").arg("-l").arg(page)).ok().says("--grant");
