@@ -29,6 +29,7 @@ mod python;
 mod queries;
 mod random_files;
 mod recordings;
+mod released;
 mod review;
 mod rollouts;
 mod sandbox;

@@ -106,3 +106,18 @@ fn every_link_leads_to_a_file_and_its_heading() {
         }
     }
 }
+
+#[test]
+fn crates_depend_on_each_other_as_the_architecture_says() {
+    let table = page("docs/architecture.md");
+    for entry in fs::read_dir(repository().join("host")).unwrap() {
+        let folder = format!("host/{}", entry.unwrap().file_name().display());
+        let manifest: toml::Table = page(&format!("{folder}/Cargo.toml")).parse().unwrap();
+        let names = manifest["dependencies"].as_table().unwrap().keys();
+        let used: Vec<String> =
+            names.filter_map(|name| Some(format!("`{}`", name.strip_prefix("plan-")?))).collect();
+        let row =
+            table.lines().find(|line| line.starts_with(&format!("| `{folder}` "))).expect(&folder);
+        assert_eq!(row.rsplit('|').nth(1).unwrap().trim(), used.join(", "), "{folder}");
+    }
+}

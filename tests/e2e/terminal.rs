@@ -29,6 +29,7 @@ fn tables_fit_the_width_and_lose_no_word_of_a_name() {
             narrow.lines().all(|line| line.len() <= 80) && !narrow.contains('\x1b'),
             "{narrow}"
         );
+        assert!(narrow.contains("frontend-2.eu-west"), "{narrow}");
         assert!(name.split(' ').all(|word| narrow.contains(word)), "{narrow}");
     }
     let wide = screen(&world, 200, &[], "");

@@ -9,7 +9,7 @@ use plan_inventory::{HostId, Inventory};
 use plan_ops::Options;
 use plan_ops::catalogue::FactReader;
 use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::{Answers, Needs};
+use plan_ops::probe::{Answers, Needs, add_needs};
 use plan_ops::simulate::read_fact;
 
 use crate::downloads::Downloads;
@@ -48,9 +48,7 @@ impl FactRequest<'_> {
             for (fact, options) in self.facts {
                 match read_fact(context, fact, options) {
                     Ok(result) => values.push(result.map(|(value, _)| value)),
-                    Err(more) => more
-                        .into_iter()
-                        .for_each(|(who, probes)| needs.entry(who).or_default().extend(probes)),
+                    Err(more) => add_needs(&mut needs, more),
                 }
             }
             if needs.is_empty() { Ok(values) } else { Err(needs) }

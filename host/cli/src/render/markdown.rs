@@ -34,8 +34,12 @@ pub fn page(document: &Document<'_>, totals: &str, show_unchanged: bool) -> Stri
         if let Some(name) = row[0].section.filter(|name| section.replace(*name) != Some(name)) {
             page.add(format!("| **{}** |{}\n", code(name), " |".repeat(columns.len())));
         }
-        let cell = |(_, hosts): &Column| {
-            cell(&row.iter().flat_map(hosts).copied().collect::<Vec<&str>>(), document.hosts.len())
+        let cell = |(title, hosts): &Column| {
+            cell(
+                title,
+                &row.iter().flat_map(hosts).copied().collect::<Vec<&str>>(),
+                document.hosts.len(),
+            )
         };
         let cells: Vec<String> = columns.iter().map(cell).collect();
         page.add(format!("| {} | {} |\n", code(&label(row)), cells.join(" | ")));
@@ -95,9 +99,10 @@ fn label(row: &[StepReport<'_>]) -> String {
         + &variants
 }
 
-fn cell(hosts: &[&str], of: usize) -> String {
+fn cell(title: &str, hosts: &[&str], of: usize) -> String {
     match hosts.len() {
         0 => "-".to_owned(),
+        count if title == "Unchanged" => count.to_string(),
         count if count == of && count > 3 => format!("{count} (all)"),
         count => format!("{count} ({})", code(&host_list(hosts, false))),
     }
@@ -106,8 +111,9 @@ fn cell(hosts: &[&str], of: usize) -> String {
 fn details(row: &[StepReport<'_>]) -> String {
     let reasons = row.iter().flat_map(|step| &step.reasons);
     let reasons = reasons.flat_map(|it| it.hosts.iter().map(|host| (it.reason, *host)));
-    let line =
-        |(reason, hosts): (&str, Vec<&str>)| format!("{}: {reason}\n", host_list(&hosts, false));
+    let line = |(reason, hosts): (&str, Vec<&str>)| {
+        format!("{reason}\n  on {}\n", host_list(&hosts, false))
+    };
     let mut body = block("text", &group(reasons).into_iter().map(line).collect::<String>());
     let unplanned: Vec<&str> =
         row.iter().flat_map(|step| &step.results).flat_map(|it| &it.unplanned).copied().collect();

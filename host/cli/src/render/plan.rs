@@ -20,7 +20,7 @@ pub fn table(plan: &Plan, output: Output) -> String {
     let titles = ["Operation", "Change", "Conditional Change", "Unchanged"];
     let verdicts = [Verdict::Change, Verdict::Conditional, Verdict::Unchanged];
     let columns = if output.show_unchanged { 3 } else { 2 };
-    let mut table = Table::of_hosts(&titles[..=columns], output.verbose);
+    let mut table = Table::of_hosts(&titles[..=columns], plan.hosts.len(), output.verbose);
     for row in &plan.rows {
         let members = in_inventory_order(row);
         let pending: Vec<Member> =

@@ -37,6 +37,7 @@ pub fn unplanned(applied: &Applied, member: Member) -> Option<&Vec<String>> {
 pub fn table(plan: &Plan, applied: &Applied, output: Output) -> String {
     let mut table = Table::of_hosts(
         &["Operation", "Changed", "Unchanged", "Failed", "Not run"],
+        plan.hosts.len(),
         output.verbose,
     );
     for row in &plan.rows {

@@ -23,7 +23,8 @@ pub struct Table {
     lines: Vec<Line>,
     /// It is shown only if a row follows it.
     heading: Option<String>,
-    may_drop_names: bool,
+    /// How many there are in all, where their names may be left out for room.
+    hosts: Option<usize>,
 }
 
 impl Table {
@@ -31,13 +32,13 @@ impl Table {
         Table {
             lines: vec![Line::Cells(header.iter().map(|&title| title.to_owned()).collect())],
             heading: None,
-            may_drop_names: false,
+            hosts: None,
         }
     }
 
-    /// Its later columns hold [`host_cell`]s, which shrink to their counts where room is short.
-    pub fn of_hosts(header: &[&str], verbose: bool) -> Table {
-        Table { may_drop_names: !verbose, ..Table::new(header) }
+    /// Its later columns hold [`host_cell`]s.
+    pub fn of_hosts(header: &[&str], hosts: usize, verbose: bool) -> Table {
+        Table { hosts: (!verbose).then_some(hosts), ..Table::new(header) }
     }
 
     pub fn heading(&mut self, name: &str) {
@@ -60,25 +61,20 @@ impl Table {
 
     /// On a terminal it fits the width. In a pipe nothing is wrapped or left out.
     pub fn render(mut self) -> String {
-        let Some(room) = terminal::width() else { return self.lay_out(&self.widths(), false) };
+        let Some(room) = terminal::width() else {
+            return self.lay_out(&self.widths(str::width), false);
+        };
         let fits =
             |widths: &[usize]| widths.iter().map(|width| width + GAP).sum::<usize>() <= room + GAP;
-        // Hosts' names go before labels are wrapped, a column at a time from the last.
-        for column in (1..self.widths().len()).rev().filter(|_| self.may_drop_names) {
-            let mut widths = self.widths();
-            widths[0] = widths[0].min(room / 2);
-            if fits(&widths) {
-                break;
-            }
-            for line in &mut self.lines {
-                let Line::Cells(cells) = line else { continue };
-                let cell = &mut cells[column];
-                cell.truncate(
-                    cell.find(" (").filter(|_| !cell.ends_with(" (all)")).unwrap_or(cell.len()),
-                );
-            }
+        let mut widths = self.widths(str::width);
+        if !fits(&widths) {
+            self.drop_dull_names();
+            widths = self.widths(str::width);
         }
-        let mut widths = self.widths();
+        if !fits(&widths) {
+            widths = self
+                .widths(|title| title.split(' ').map(|word| word.width() + 1).max().unwrap_or(0));
+        }
         while !fits(&widths) {
             let Some(widest) = widths.iter_mut().max().filter(|width| **width > NARROWEST_COLUMN)
             else {
@@ -89,13 +85,34 @@ impl Table {
         self.lay_out(&widths, true)
     }
 
-    fn widths(&self) -> Vec<usize> {
+    /// Names tell little where they are those of all hosts, or of the ones that stay as they are.
+    fn drop_dull_names(&mut self) {
+        let (Some(hosts), [Line::Cells(titles), rows @ ..]) = (self.hosts, &mut self.lines[..])
+        else {
+            return;
+        };
+        for line in rows {
+            let Line::Cells(cells) = line else { continue };
+            for (title, cell) in titles.iter().zip(cells).skip(1) {
+                match cell.split_once(" (") {
+                    Some((count, _)) if title == "Unchanged" => *cell = count.to_owned(),
+                    Some((count, _)) if count == hosts.to_string() => {
+                        *cell = format!("{count} (all)")
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn widths(&self, of_title: fn(&str) -> usize) -> Vec<usize> {
         let mut widths: Vec<usize> = Vec::new();
-        for line in &self.lines {
+        for (index, line) in self.lines.iter().enumerate() {
             let Line::Cells(cells) = line else { continue };
             widths.resize(cells.len(), 0);
             for (width, cell) in widths.iter_mut().zip(cells) {
-                *width = cell.width().min(WIDEST_COLUMN).max(*width);
+                let own = if index == 0 { of_title(cell) } else { cell.width() };
+                *width = own.min(WIDEST_COLUMN).max(*width);
             }
         }
         widths

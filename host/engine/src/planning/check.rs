@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use plan_core::{Diagnostic, Entry, Privilege};
 use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::{Answers, Needs};
+use plan_ops::probe::{Answers, Needs, add_needs};
 use plan_ops::simulate::{Scene, Simulation, simulate};
 
 use crate::host_state::{HostState, Owed, StateFolder};
@@ -57,11 +57,9 @@ impl Checker<'_> {
             }
             // The steps' first probes share its round trip.
             Err(mut needs) => {
-                for (privilege, probes) in
-                    self.simulate(answers, &privilege, &Owed::default()).err().unwrap_or_default()
-                {
-                    needs.entry(privilege).or_default().extend(probes);
-                }
+                let more =
+                    self.simulate(answers, &privilege, &Owed::default()).err().unwrap_or_default();
+                add_needs(&mut needs, more);
                 Err(needs)
             }
         };

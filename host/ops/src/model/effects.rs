@@ -175,7 +175,7 @@ impl Host<'_> {
         }
         let identity = self.identity()?;
         if !identity.is_root() && before.user != identity.user {
-            return Err(needs_root(format!("{} belongs to `{}`", place.path, before.user)));
+            return Err(Stop::needs_root(format!("{} belongs to `{}`", place.path, before.user)));
         }
         let ownership = self.ownership(&place.path, before, &after)?;
         self.explain_attributes(&place.path, before, &after);
@@ -275,7 +275,7 @@ impl Host<'_> {
             |group: &&Owner| **group != identity.group && !identity.groups.contains(group);
         match ownership.user.as_ref().or(ownership.group.as_ref().filter(is_foreign)) {
             Some(owner) if !identity.is_root() => {
-                Err(needs_root(format!("{path} must belong to `{owner}`")))
+                Err(Stop::needs_root(format!("{path} must belong to `{owner}`")))
             }
             _ => Ok(ownership),
         }
@@ -297,9 +297,10 @@ impl Host<'_> {
         match (writable, identity.is_root()) {
             (true, _) => Ok(node),
             (false, true) => Err(Stop::error(format!("{} is read-only", folder.path))),
-            (false, false) => {
-                Err(needs_root(format!("`{}` may not write in {}", identity.user, folder.path)))
-            }
+            (false, false) => Err(Stop::needs_root(format!(
+                "`{}` may not write in {}",
+                identity.user, folder.path
+            ))),
         }
     }
 
@@ -390,10 +391,4 @@ fn describe(node: Option<&Node>) -> String {
             node.group.word()
         ),
     }
-}
-
-fn needs_root(problem: String) -> Stop {
-    Diagnostic::new(format!("permission denied: {problem}"))
-        .hint("run this step with `sudo`")
-        .into()
 }

@@ -47,6 +47,12 @@ impl Stop {
     pub fn error(message: impl Into<String>) -> Stop {
         Diagnostic::new(message).into()
     }
+
+    pub(crate) fn needs_root(problem: String) -> Stop {
+        Diagnostic::new(format!("permission denied: {problem}"))
+            .hint("run this step with `sudo`")
+            .into()
+    }
 }
 
 impl From<Diagnostic> for Stop {

@@ -31,8 +31,7 @@ impl Host<'_> {
         if self.identity()?.is_root() {
             return Ok(());
         }
-        let error = Diagnostic::new(format!("permission denied: only root may {action}"));
-        Err(error.hint("run this step with `sudo`").into())
+        Err(Stop::needs_root(format!("only root may {action}")))
     }
 
     /// As [`Host::run`], with input that stands in no command line and no error message.

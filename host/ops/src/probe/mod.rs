@@ -97,6 +97,10 @@ impl Output {
 /// The probes that are still to be asked, by who must ask them.
 pub type Needs = BTreeMap<Privilege, BTreeSet<Probe>>;
 
+pub fn add_needs(needs: &mut Needs, more: Needs) {
+    more.into_iter().for_each(|(who, probes)| needs.entry(who).or_default().extend(probes));
+}
+
 /// What one host has answered.
 #[derive(Default)]
 pub struct Answers {

@@ -41,9 +41,7 @@ pub fn require_root(host: &mut Host<'_>, tool: &str) -> Result<(), Stop> {
     if identity.is_root() {
         return Ok(());
     }
-    Err(Diagnostic::new(format!("permission denied: `{}` may not run {tool}", identity.user))
-        .hint("run this step with `sudo`")
-        .into())
+    Err(Stop::needs_root(format!("`{}` may not run {tool}", identity.user)))
 }
 
 /// The stdout of a probe that runs `tool`.
