@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use plan_core::Diagnostic;
 use plan_core::shell::quote;
 
 use super::{Body, Follow, Host, Node, Place, Stop, Want};

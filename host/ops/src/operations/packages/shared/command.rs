@@ -1,6 +1,5 @@
 //! What surrounds a package manager's commands.
 
-use plan_core::Diagnostic;
 use plan_core::shell::quote;
 
 use crate::model::{Host, Stop};
