@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use futures::StreamExt;
 use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
-use oci_client::errors::OciDistributionError;
+use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, RegistryOperation};
@@ -115,16 +115,26 @@ impl<'a> Registry<'a> {
 }
 
 fn explain(reference: &Reference, error: &OciDistributionError) -> Diagnostic {
-    let cause = causes(error);
-    let is_refused = cause.to_lowercase().contains("unauthorized")
-        || matches!(
-            error,
-            OciDistributionError::UnauthorizedError { .. }
-                | OciDistributionError::AuthenticationFailure(_)
-        );
-    let hint =
-        is_refused.then(|| format!("sign in with `docker login {}`", reference.0.registry()));
-    Diagnostic { hint, ..Diagnostic::new(text::shorten(&cause, 1000)).context(reference) }
+    use OciDistributionError::{AuthenticationFailure, RegistryError, UnauthorizedError};
+    let sign_in = format!("sign in with `docker login {}`", reference.0.registry());
+    let code = match error {
+        RegistryError { envelope, .. } => envelope.errors.first().map(|error| &error.code),
+        _ => None,
+    };
+    let error = match (error, code) {
+        (UnauthorizedError { .. } | AuthenticationFailure(_), _)
+        | (_, Some(OciErrorCode::Unauthorized | OciErrorCode::Denied)) => {
+            Diagnostic::new("the registry refuses access").hint(sign_in)
+        }
+        (_, Some(OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown)) => {
+            Diagnostic::new("the registry has no such name and tag")
+        }
+        (_, Some(OciErrorCode::BlobUnknown)) => {
+            Diagnostic::new("the registry no longer has the module that is pinned")
+        }
+        _ => Diagnostic::new(text::shorten(&causes(error), 1000)),
+    };
+    error.context(reference)
 }
 
 fn causes(error: &dyn Error) -> String {
@@ -158,6 +168,7 @@ fn credentials(registry: &str) -> Result<RegistryAuth, Diagnostic> {
         }
         Err(error) => Err(Diagnostic::new(format!(
             "cannot read Docker's credentials for {registry}: {error}"
-        ))),
+        ))
+        .hint("check `credsStore` and `credHelpers` in ~/.docker/config.json, or point DOCKER_CONFIG at another folder")),
     }
 }

@@ -1,13 +1,14 @@
 //! Runs the user's command for a value.
 
 use std::io::{self, IsTerminal};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use plan_core::Diagnostic;
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::Secret;
 
@@ -17,8 +18,15 @@ const POLL: Duration = Duration::from_millis(5);
 /// It may prompt on a terminal. Elsewhere its stderr is dropped, since that ends up in logs.
 pub fn run(words: &[String], folder: &Path, timeout: Duration) -> Result<Secret, Diagnostic> {
     let share = |is_terminal: bool| if is_terminal { Stdio::inherit() } else { Stdio::null() };
-    let unusable = |error: io::Error| Diagnostic::new(format!("cannot run its command: {error}"));
-    let mut child = Command::new(&words[0])
+    let unusable = |error: io::Error| {
+        Diagnostic::new(format!("cannot run its command, `{}`: {error}", words[0]))
+    };
+    // A group of its own can be killed whole, but could not read the terminal.
+    let (mut command, is_grouped) = (Command::new(&words[0]), !io::stdin().is_terminal());
+    if is_grouped {
+        command.process_group(0);
+    }
+    let mut child = command
         .args(&words[1..])
         .current_dir(folder)
         .stdin(share(io::stdin().is_terminal()))
@@ -42,6 +50,9 @@ pub fn run(words: &[String], folder: &Path, timeout: Duration) -> Result<Secret,
                 }
             }
         }
+    }
+    if is_grouped {
+        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
     }
     let _ = child.kill().and_then(|()| child.wait());
     Err(Diagnostic::new(format!("its command did not finish within {timeout:?}"))

@@ -81,8 +81,11 @@ impl Source {
             ("file", None) => Some(Source::File(text(value)?.into())),
             ("command", timeout) => {
                 let words = match value {
-                    Value::Array(words) if !words.is_empty() => {
-                        words.iter().map(text).collect::<Option<_>>()?
+                    Value::Array(words) if words.first().and_then(text).is_some() => {
+                        let word = |word: &Value| {
+                            word.as_str().filter(|it| !it.contains('\0')).map(String::from)
+                        };
+                        words.iter().map(word).collect::<Option<_>>()?
                     }
                     script => vec!["sh".to_owned(), "-c".to_owned(), text(script)?],
                 };

@@ -74,6 +74,16 @@ fn cases() -> Vec<(Value, &'static str, &'static str)> {
             "logins = true",
             users,
         ),
+        (
+            json!({ "op": "apt.packages", "packages": "nginx:i386/backports" }),
+            r#"packages = ["nginx"]"#,
+            any,
+        ),
+        (
+            json!({ "op": "files.get", "src": "/srv/f", "dest": "f" }),
+            "downloads = true",
+            "operations = ['*']\nread = ['/srv']",
+        ),
         (put("user", json!("root")), r#"users = ["root"]"#, files),
         (put("mode", json!("4755")), "setuid = true", files),
         (put("mode", json!("2755")), "setuid = true", files),
@@ -117,7 +127,7 @@ fn cases() -> Vec<(Value, &'static str, &'static str)> {
         (run("_doas_user", json!("b")), r#"privilege = ["b"]"#, shell),
         code(json!({ "op": "pip.packages", "packages": "flask" })),
         code(json!({ "op": "pip.venv", "path": "/srv/v" })),
-        code(json!({ "op": "apt.packages", "packages": "a.deb" })),
+        code(json!({ "op": "apk.packages", "packages": "a.apk" })),
         code(json!({ "op": "apt.deb", "src": "/srv/a.deb" })),
         code(json!({ "op": "apt.repo", "src": "deb https://a.example stable main" })),
         code(json!({ "op": "dnf.repo", "src": "a", "baseurl": "https://a.example" })),
@@ -235,6 +245,68 @@ fn privilege_needs_a_grant_whoever_asks_for_it() {
         let call = json!([{ "call": "m.run", "steps": steps, "_sudo": call["_sudo"] }]);
         world.steps(call).allow("operations = ['*']\nprivilege = ['root']").plan(flags).ok();
         world.allow("operations = ['*']").plan(flags).exits(1).says("may not run as `root`");
+    }
+}
+
+#[test]
+fn a_module_stays_the_user_that_its_caller_made_it() {
+    let (world, steps) = (World::local(), json!([{ "op": "server.reboot", "_sudo": false }]));
+    world.steps(json!([{ "call": "m.run", "steps": steps, "_sudo_user": "nobody" }]));
+    world.allow("operations = ['*']\nprivilege = ['root']").plan(&["--offline"]).ok();
+    world
+        .allow("operations = ['*']\nprivilege = ['nobody']")
+        .plan(&["--offline"])
+        .exits(1)
+        .says("it leaves `nobody`");
+}
+
+#[test]
+fn a_modules_step_never_stands_in_for_one_of_the_deploys_that_runs_once() {
+    let once = |command: &str| json!({ "op": "server.shell", "commands": command, "_name": "Migrate", "_run_once": true });
+    let (world, call) = (World::local(), json!({ "call": "m.run", "steps": [once("true")] }));
+    for (a, b) in [
+        (json!([once("migrate")]), json!([call, once("migrate")])),
+        (json!([call]), json!([once("migrate")])),
+    ] {
+        world
+            .allow("operations = ['*']\ncommands = ['true']")
+            .hosts(json!({ "a": { "steps": a }, "b": { "steps": b } }));
+        let plan = world.plan(&["--offline", "--json"]).ok().json();
+        let own = plan["steps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|step| step["args"]["commands"] == json!(["migrate"]));
+        assert_eq!(
+            own.map(|step| step["change"].as_array().unwrap().len()).sum::<usize>(),
+            1,
+            "{plan}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn what_a_step_takes_away_needs_a_grant_too() {
+    let lab = std::sync::Arc::new(plan_test_hosts::Lab::start());
+    let (host, world) = (lab.host("host"), World::in_lab(lab));
+    let prepare = "apt-get install -y cron && usermod -aG adm plain && printf '# plan: backup\\n@daily dump\\n' | crontab -";
+    assert!(host.run(prepare).status.success());
+    for (step, granted, line) in [
+        (
+            json!({ "op": "server.user", "user": "plain", "groups": [] }),
+            "groups = ['adm']",
+            r#"groups = ["adm"]"#,
+        ),
+        (
+            json!({ "op": "crontab.crontab", "command": "true", "cron_name": "backup" }),
+            "commands = ['true', 'dump']",
+            r#"commands = ["true", "dump"]"#,
+        ),
+    ] {
+        let base = "operations = ['*']\nusers = ['plain']";
+        world.module_steps(json!([step])).allow(&format!("{base}\n{granted}")).plan(&[]).ok();
+        world.allow(&format!("{base}\ncommands = ['true']")).plan(&[]).exits(1).says(line);
     }
 }
 

@@ -45,6 +45,7 @@ fn a_link_on_the_host_leads_no_further_than_the_grant() {
             json!({ "op": "files.sync", "src": "files/tree", "dest": "inside/door", "delete": true }),
             "write",
         ),
+        (json!({ "fact": "files.stat", "path": "../inside/own", "_chdir": "inside/door" }), "read"),
         (json!({ "op": "files.get", "src": "inside/window" }), "read"),
         (json!({ "fact": "files.contents", "path": "inside/window" }), "read"),
         (json!({ "fact": "files.entries", "path": "inside/door" }), "read"),
@@ -78,21 +79,21 @@ fn a_link_itself_may_go_and_missing_folders_on_the_way_may_come() {
 }
 
 #[test]
-fn a_links_target_needs_a_grant_and_reading_is_not_writing() {
+fn a_links_target_must_be_granted_for_writing() {
     for target in ["../outside/private", "door/private", "window"] {
         let (world, link) =
             (world(), json!({ "op": "files.link", "path": "inside/new", "target": target }));
-        world.module_steps(json!([link])).allow_paths(&["inside"], &["outside"], "").plan(&[]).ok();
         world
-            .allow_paths(&["inside"], &[], "")
+            .module_steps(json!([link]))
+            .allow_paths(&["inside", "outside"], &[], "")
+            .plan(&[])
+            .ok();
+        world
+            .allow_paths(&["inside"], &["outside"], "")
             .plan(&[])
             .exits(1)
-            .says("may not read `")
+            .says("may not write `")
             .says("would lead there");
-        world.module_steps(
-            json!([link, { "op": "files.put", "dest": "inside/new", "content": "x" }]),
-        );
-        world.allow_paths(&["inside"], &["outside"], "").plan(&[]).exits(1).says("may not write `");
     }
     let world = world();
     world
@@ -109,7 +110,7 @@ fn a_links_target_needs_a_grant_and_reading_is_not_writing() {
 fn an_archive_is_held_to_the_grant_member_by_member() {
     for (script, refusal) in [
         ("mkdir door; touch door/new; tar cf a.tar door/new", "may not write `"),
-        ("ln -s ../outside/private new; tar cf a.tar new", "may not read `"),
+        ("ln -s ../outside/private new; tar cf a.tar new", "would lead there"),
     ] {
         let world = world();
         assert!(
@@ -131,6 +132,39 @@ fn an_archive_is_held_to_the_grant_member_by_member() {
         world.allow_paths(&["inside"], &[], "").apply(&[]).exits(1).says(refusal);
         assert!(!world.has("outside/new") && !world.has("inside/new"));
     }
+}
+
+#[test]
+fn a_backup_needs_the_folder_that_it_lands_in() {
+    for step in [
+        json!({ "op": "files.put", "dest": "inside/own", "content": "x", "backup": true }),
+        json!({ "op": "files.directory", "path": "inside/own", "force": true }),
+    ] {
+        let world = world();
+        world.module_steps(json!([step])).allow_paths(&["inside"], &[], "").plan(&[]).ok();
+        world
+            .allow_paths(&["inside/own"], &[], "")
+            .plan(&[])
+            .exits(1)
+            .says("a backup would be left there");
+    }
+}
+
+#[test]
+fn will_change_tells_nothing_of_a_file_that_may_not_be_read() {
+    let (world, edit) = (
+        world(),
+        json!({ "op": "files.line", "path": "inside/own", "pattern": "^x", "present": false }),
+    );
+    let follower = json!({ "op": "server.reboot", "_when": { "changed": 0 } });
+    world.module_steps(json!([edit, follower, { "will_change": 0 }, { "will_change": 1 }]));
+    world.allow_paths(&["inside"], &["inside"], "").plan(&[]).ok().never_says("will change: true");
+    world
+        .allow_paths(&["inside"], &[], "")
+        .plan(&[])
+        .ok()
+        .says("will change: true")
+        .never_says("will change: false");
 }
 
 #[test]

@@ -189,3 +189,29 @@ fn a_secret_is_refused_where_it_would_show_or_does_not_fit() {
             .never_says("hunter2");
     }
 }
+
+#[test]
+fn will_change_never_depends_on_a_value() {
+    let world = World::local();
+    let edit = json!({ "op": "files.line", "path": "conf", "pattern": "^[a-m]", "present": false });
+    let guarded = json!({ "op": "server.shell", "commands": "true", "unless": "test $T = apple", "_env": { "T": secret("t") } });
+    world.steps(json!([put("conf", secret("t")), edit, guarded, { "will_change": 1 }, { "will_change": 2 }]));
+    for value in ["apple", "zebra"] {
+        define(&world, &[("t", value)]);
+        world.plan(&[]).ok().says("will change: true").never_says("will change: false");
+    }
+}
+
+#[test]
+fn a_deploy_that_fails_has_its_log_masked_too() {
+    let world = World::local();
+    define(&world, &[("t", "canary")]);
+    let steps = json!([put("conf", secret("t")), { "fact": "files.contents", "path": "conf" }, { "op": "files.put" }]);
+    world
+        .write("conf", "canary")
+        .steps(steps)
+        .plan(&[])
+        .exits(1)
+        .says("[secret t]")
+        .never_says("canary");
+}

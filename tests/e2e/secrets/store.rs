@@ -191,3 +191,22 @@ fn a_value_and_a_passphrase_are_typed_unseen() {
     }
     assert_eq!(world.read("b"), "hunter2");
 }
+
+#[test]
+fn no_spelling_of_the_file_and_no_new_recipient_locks_anyone_out() {
+    let world = with_key(World::local());
+    let [second, third] = ["second", "third"].map(|name| world.scratch(name));
+    [&second, &third].into_iter().for_each(|key| make_key(key, &["-t", "ed25519"]));
+    set(&world, &["a", "-r", "../second.pub"], "one").ok().says("for 2 recipients");
+    let whole = world.project("secrets.age");
+    set(&world, &["b", "--file", whole.to_str().unwrap(), "-r", "../third.pub"], "two")
+        .ok()
+        .says("for 3 recipients");
+    let settings = fs::read_to_string(world.project("plan.toml")).unwrap();
+    world.add_to_project("plan.toml", settings.replace("file = \"secrets", "file = \"./secrets"));
+    set(&world, &["a"], "three").ok().says("for 3 recipients");
+    Run::of(&mut secret_command(&world, &["rekey"])).ok();
+    for key in [world.scratch("home/.ssh/id_ed25519"), second, third] {
+        Run::of(secret_command(&world, &["list", "--check"]).env("PLAN_IDENTITY", key)).ok();
+    }
+}

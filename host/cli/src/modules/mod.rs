@@ -33,7 +33,7 @@ impl<'a> Loader<'a> {
     ) -> Result<Loader<'a>, Diagnostic> {
         let path = config.root.join(Lock::FILE);
         let lock = if path.exists() {
-            TomlFile::open(&path)?.parse(Lock::FORMAT)?
+            TomlFile::open(&path)?.parse(Lock::FORMAT).map_err(|error| error.hint("restore it, or remove it and run `plan module update` to pin every module anew"))?
         } else {
             Lock::default()
         };

@@ -85,6 +85,13 @@ pub fn manual(report: &Report) -> String {
 
 pub fn update(old: Option<&Pin>, report: &Report) -> String {
     let Some(old) = old else { return request(report) };
+    if Some(old.sha256) == report.sha256 && old.source != report.source {
+        return format!(
+            "{} is the same module, now from {}.\n",
+            report.name,
+            printable(&report.source)
+        );
+    }
     if Some(old.sha256) == report.sha256 {
         return format!("{} is up to date.\n", report.name);
     }

@@ -53,6 +53,7 @@ grants! {
     Stdin "stdin" "give commands input",
     Setuid "setuid" "make setuid or setgid files",
     Logins "logins" "set passwords, keys or shells",
+    Downloads "downloads" "choose a file in the downloads folder",
     Inventory "inventory" "see groups and other hosts",
     Local "local" "run on @local",
 }

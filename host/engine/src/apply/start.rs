@@ -56,6 +56,7 @@ pub async fn start(
         entries: &host.entries,
         diffs: Diffs::None,
     };
+    session.fetch_secrets(&host.entries).await?;
     let checked = checker.run(Some(session)).await?;
     let earlier = Earlier {
         has_acted: shared.has_acted.load(Ordering::Relaxed),

@@ -1,6 +1,6 @@
 //! Names the notes of owed steps, and matches those found on a host to the deploy's steps.
 //!
-//! A note is `owed.KEY.ID.N`. KEY stands for the step's kind and subject, and decides whether it
+//! A note is `owed.KEY.ID.N`. KEY stands for the step's kind, subject and module, and decides whether it
 //! matches. ID and N only choose among several steps that do: a restart and a reload of one service.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -22,7 +22,10 @@ fn key(entry: &Entry) -> String {
     let subject = catalogue::decode(&entry.record)
         .map(|(operation, _)| operation.subject())
         .unwrap_or_default();
-    Digest::of(format!("{}\0{subject}", entry.record.kind()).as_bytes()).short()
+    // So that no module's step can stand in for one that the deploy is owed.
+    let origin =
+        entry.origin.as_ref().map(|origin| format!("\0{}", origin.label())).unwrap_or_default();
+    Digest::of(format!("{}\0{subject}{origin}", entry.record.kind()).as_bytes()).short()
 }
 
 impl Owed {

@@ -23,6 +23,8 @@ pub struct Within {
     /// Such as `nginx.site`.
     pub call: String,
     pub is_fact: bool,
+    /// The position that its first step has, or will have.
+    pub first_step: usize,
     /// What its callers put around its steps.
     pub name: Option<String>,
     pub options: Map,

@@ -25,7 +25,8 @@ pub struct Checked {
 }
 
 impl Checker<'_> {
-    /// Without a session, what needs a probe is conditional.
+    /// Without a session, what needs a probe is conditional, as is what needs a secret that the
+    /// session has not fetched.
     pub async fn run(&self, session: Option<&mut Session>) -> Result<Checked, Diagnostic> {
         let Some(session) = session else {
             let simulation =
@@ -34,7 +35,6 @@ impl Checker<'_> {
                 .map_err(|_| Diagnostic::new("a step needs the host, and this run is offline"))?;
             return Ok(Checked { simulation, state: HostState::default(), owed: Owed::default() });
         };
-        session.fetch_secrets(self.entries).await?;
         let (folder, privilege) =
             (StateFolder::new(self.site, self.host, &session.access), session.access.privilege());
         let check = |answers: &Answers| match folder.read(answers) {

@@ -69,6 +69,7 @@ impl Evaluation {
 
     /// Gives every entry its forecast.
     pub async fn detect(&mut self) -> Result<(), Failure> {
+        self.fetch_secrets().await?;
         let Checked { simulation, state, owed } = self.check(self.run.request.diffs).await?;
         let host = &mut self.host;
         if let Some((position, error)) =
@@ -108,6 +109,12 @@ impl Evaluation {
             forecast.detail = forecast.detail.take().map(|detail| self.interner.detail(detail));
         }
         Ok(())
+    }
+
+    /// Only once the deploy has ended.
+    pub async fn fetch_secrets(&mut self) -> Result<(), Diagnostic> {
+        let Some(session) = &mut self.session else { return Ok(()) };
+        session.fetch_secrets(&self.host.entries).await
     }
 
     async fn check(&mut self, diffs: Diffs) -> Result<Checked, Diagnostic> {
@@ -183,7 +190,11 @@ impl Evaluation {
                 &options,
             )
         });
-        let (value, read) = read.await?.map_err(|error| error.context(&name))?;
+        let (value, read) =
+            read.await?.map_err(|error| match error.message.starts_with(&name) {
+                true => error,
+                false => error.context(&name),
+            })?;
         self.facts.push(FactUse {
             name,
             source,
@@ -201,6 +212,16 @@ impl Evaluation {
             return Ok(guess);
         }
         let simulation = self.check(Diffs::None).await?.simulation;
+        // The answers to enough patterns would spell out a file.
+        if let Some(within) = &self.caller.module
+            && let Some(own) = simulation.predictions.get(within.first_step..positions.end)
+            && !own
+                .iter()
+                .filter_map(|step| step.subject())
+                .all(|path| grants::may_read(&within.origin, path))
+        {
+            return Ok(true);
+        }
         let guess = simulation
             .predictions
             .get(positions)

@@ -153,7 +153,11 @@ async fn plan_host(
             run.election.settle(index, &mut evaluation.host.entries).await;
             evaluation.detect().await
         }
-        Err(error) => Err(error.into()),
+        Err(error) => {
+            // Only to mask them in what the deploy has said. Its own error is the one to report.
+            let _ = evaluation.fetch_secrets().await;
+            Err(error.into())
+        }
     };
     let Evaluation { mut host, mut session, interner: used, .. } = evaluation;
     *interner = used;

@@ -43,6 +43,7 @@ impl Evaluation {
             index,
             origin: Arc::new(origin),
             is_fact,
+            first_step: start as usize,
             name: title.or_else(|| self.caller.module.as_ref()?.name.clone()),
             options: self.with_outer_options(&call, options)?,
             when,
@@ -130,7 +131,9 @@ impl Evaluation {
         let (options, usual): (Map, Privilege) =
             (self.with_outer_options(call, own)?, self.access()?.privilege());
         let who = catalogue::read_options(call, options.clone())?.privilege(&usual);
-        grants::check_privilege(origin, call, &who)?;
+        let around = self.caller.module.as_ref().map(|within| within.options.clone());
+        let given = catalogue::read_options(call, around.unwrap_or_default())?.privilege(&usual);
+        grants::check_privilege(origin, call, &who, &given)?;
         grants::check_secrets(origin, call, &options)?;
         Ok(options)
     }

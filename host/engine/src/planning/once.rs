@@ -5,17 +5,18 @@ use std::collections::HashMap;
 use plan_core::{Condition, Entry, Pace};
 use tokio::sync::watch;
 
-/// A kind, a label, and how many such steps the host has before it.
-pub type Key = (String, String, usize);
+/// A kind, a label, the modules that it came through, and how many such steps the host has before it.
+pub type Key = (String, String, Option<String>, usize);
 
 /// A host's steps with `run_once`, by position.
 pub fn keys(entries: &[Entry]) -> Vec<(usize, Key)> {
-    let mut seen: HashMap<(&str, &str), usize> = HashMap::new();
+    let mut seen: HashMap<(&str, &str, Option<String>), usize> = HashMap::new();
     let once = entries.iter().enumerate().filter(|(_, entry)| entry.record.pace() == Pace::Once);
-    once.map(|(position, Entry { record, .. })| {
-        let count = seen.entry((record.kind(), record.label())).or_default();
+    once.map(|(position, Entry { record, origin, .. })| {
+        let origin = origin.as_ref().map(|origin| origin.label());
+        let count = seen.entry((record.kind(), record.label(), origin.clone())).or_default();
         *count += 1;
-        (position, (record.kind().to_owned(), record.label().to_owned(), *count - 1))
+        (position, (record.kind().to_owned(), record.label().to_owned(), origin, *count - 1))
     })
     .collect()
 }

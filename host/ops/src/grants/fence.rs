@@ -28,6 +28,9 @@ impl Fence<'_> {
         if self.is_about_files() && !matches!(result, Err(Stop::Need)) {
             self.aside(host, |host| self.audit(host))?;
         }
+        for need in std::mem::take(&mut host.trace.grants) {
+            self.judge(host, self.origin.require_allowed(&need, self.kind))?;
+        }
         result
     }
 
@@ -52,19 +55,24 @@ impl Fence<'_> {
     fn arguments(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         // A file operation says itself whether it follows a last link, which the audit then sees.
         let follow = if self.is_about_files() { Follow::No } else { Follow::Yes };
-        let mut places = Vec::new();
+        let mut wanted = Vec::new();
+        if host.options.chdir.is_some() {
+            wanted.push((Grant::Read, HostPath::new("."), Follow::Yes));
+        }
         for field in self.shape.fields {
             let grant = match field.capability {
                 Some(Capability::Read) => Grant::Read,
                 Some(Capability::Write) => Grant::Write,
                 _ => continue,
             };
-            for given in self.paths(field.name) {
-                let absolute = host.absolute(&given)?;
-                let written = needs::path(grant, &absolute);
-                self.judge(host, self.origin.require(&written, self.kind))?;
-                places.push((grant, host.locate(&absolute, follow, Want::Nothing), given));
-            }
+            wanted.extend(self.paths(field.name).into_iter().map(|given| (grant, given, follow)));
+        }
+        let mut places = Vec::new();
+        for (grant, given, follow) in wanted {
+            let absolute = host.absolute(&given)?;
+            let written = needs::path(grant, &absolute);
+            self.judge(host, self.origin.require(&written, self.kind))?;
+            places.push((grant, host.locate(&absolute, follow, Want::Nothing), written.name));
         }
         for (grant, place, given) in places {
             self.reached(host, grant, &place?.path, Some(format!("{given} leads there")))?;
@@ -112,7 +120,7 @@ impl Fence<'_> {
         checked.into_iter().collect()
     }
 
-    /// Whatever follows a link reaches its target: a web server, say. So that must be granted too.
+    /// Whatever writes to a link writes to its target, be it the deploy's own next step.
     fn link(&self, host: &mut Host<'_>, link: &HostPath, target: &HostPath) -> Result<(), Stop> {
         // After a name, `..` would lead somewhere else once that name became a link.
         if target.components().skip_while(|name| *name == b"..").any(|name| name == b"..") {
@@ -130,15 +138,12 @@ impl Fence<'_> {
             _ => link.parent().join(target),
         };
         let why = format!("the link {link} would lead there");
-        if !self.origin.meets(&needs::path(Grant::Write, &whole)) {
-            let need = needs::path(Grant::Read, &whole).because(&why);
-            self.judge(host, self.origin.require(&need, self.kind))?;
-        }
+        self.judge(
+            host,
+            self.origin.require(&needs::path(Grant::Write, &whole).because(&why), self.kind),
+        )?;
         let real = host.locate(&whole, Follow::Yes, Want::Nothing)?.path;
-        match self.allows(Grant::Write, &real) {
-            true => Ok(()),
-            false => self.reached(host, Grant::Read, &real, Some(why)),
-        }
+        self.reached(host, Grant::Write, &real, Some(why))
     }
 
     /// A missing folder above a granted path may be made, since the grant is of no use without it.
@@ -168,5 +173,16 @@ impl Fence<'_> {
     fn judge(&self, host: &mut Host<'_>, verdict: Result<(), Diagnostic>) -> Result<(), Stop> {
         host.trace.refused |= verdict.is_err();
         Ok(verdict?)
+    }
+}
+
+impl Host<'_> {
+    /// States what the step reaches that only the host could tell. A module must be granted it.
+    pub(crate) fn reaches(&mut self, grant: Grant, name: impl Into<String>, why: &str) {
+        self.trace.grants.push(Need::new(grant, name).because(why));
+    }
+
+    pub(crate) fn keeps_backup_of(&mut self, path: &HostPath) {
+        self.reaches(Grant::Write, path.parent().to_string(), "a backup would be left there");
     }
 }

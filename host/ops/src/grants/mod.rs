@@ -9,7 +9,7 @@ use plan_core::{Call, Diagnostic, Map, Privilege, secrets_in};
 
 pub use self::fence::Fence;
 use crate::schema::{Fields, Shape};
-use crate::{Options, catalogue};
+use crate::{HostPath, Options, catalogue};
 
 /// `call` is in its canonical form, so an argument that equals its default needs nothing.
 pub fn check_operation(origin: &Origin, call: &Call) -> Result<(), Diagnostic> {
@@ -25,25 +25,29 @@ pub fn check_fact(origin: &Origin, name: &str, args: Map) -> Result<(), Diagnost
 
 /// The options that the module itself gives, which must not hold `name` or `when`.
 pub fn check_options(origin: &Origin, call: &str, options: Map) -> Result<(), Diagnostic> {
-    let options = catalogue::read_options(call, options)?;
-    if let Some(folder) = options
-        .chdir
-        .as_ref()
-        .filter(|folder| !folder.bytes().starts_with(b"/") && !folder.has_drive())
-    {
-        let why = format!("`chdir` is {folder}, which is not absolute");
-        origin.require(&Need::any(Grant::Read).because(why), call)?;
-    }
-    check_arguments(origin, call, Options::SHAPE, &options.into_canonical())
+    let options = catalogue::read_options(call, options)?.into_canonical();
+    check_arguments(origin, call, Options::SHAPE, &options)
 }
 
-/// Whoever asked for it: the module, its caller, the inventory or `--sudo`.
-pub fn check_privilege(origin: &Origin, call: &str, who: &Privilege) -> Result<(), Diagnostic> {
-    if who.is_login() {
-        return Ok(());
-    }
-    let why = "it runs through sudo, su or doas";
+/// Whoever asked for it: the module, its caller, the inventory or `--sudo`. `given` is who the call
+/// would run as but for the module's own options.
+pub fn check_privilege(
+    origin: &Origin,
+    call: &str,
+    who: &Privilege,
+    given: &Privilege,
+) -> Result<(), Diagnostic> {
+    let why = match given.user() {
+        _ if !who.is_login() => "it runs through sudo, su or doas".to_owned(),
+        Some(user) => format!("it leaves `{user}` for the user who logged in, who may be root"),
+        None => return Ok(()),
+    };
     origin.require(&Need::new(Grant::Privilege, who.user().unwrap_or("root")).because(why), call)
+}
+
+/// `path` is resolved.
+pub fn may_read(origin: &Origin, path: &HostPath) -> bool {
+    origin.meets(&needs::path(Grant::Read, path))
 }
 
 pub fn check_secrets(origin: &Origin, call: &str, given: &Map) -> Result<(), Diagnostic> {

@@ -35,6 +35,10 @@ pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
             vec![code("may name a package file, whose scripts would run")]
         }
         Capability::Package => vec![named(Grant::Packages, word.map(without_version))],
+        Capability::AptPackage => {
+            vec![named(Grant::Packages, word.and_then(|spec| spec.split(['=', '/', ':']).next()))]
+        }
+        Capability::Download => vec![Need::any(Grant::Downloads)],
         Capability::AllPackages => vec![Need::any(Grant::Packages)],
         Capability::Service if word.is_none_or(|name| name.contains('/')) => {
             vec![code("names a unit by its path")]

@@ -93,6 +93,9 @@ impl Host<'_> {
                 self.explain_change(&place.path, options.edit.unwrap_or("content differs"));
                 self.explain_attributes(&place.path, before, &node);
                 self.warn_of_hard_links(&place.path)?;
+                if options.backup {
+                    self.keeps_backup_of(&place.path);
+                }
                 self.trace.discarded.extend(options.edit.is_none().then(|| place.path.clone()));
                 expect = Expect::File { digest, node: before.clone() };
                 content = match digest {

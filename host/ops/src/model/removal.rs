@@ -35,6 +35,9 @@ impl Host<'_> {
             self.forget_below(path, inside);
         }
         self.reason(reason);
+        if backup {
+            self.keeps_backup_of(path);
+        }
         self.trace.discarded.push(path.clone());
         let content = signed.as_ref().map(|(_, signature)| signature.clone()).unwrap_or_default();
         let expect = signed

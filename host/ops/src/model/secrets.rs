@@ -23,6 +23,21 @@ impl Host<'_> {
         })
     }
 
+    /// Stands in for a step with secrets while a guest runs. No value has been fetched by then, or a
+    /// guest could find one out by asking what would change.
+    pub(crate) fn without_secrets(
+        &mut self,
+        step: &str,
+        file: Option<&HostPath>,
+    ) -> Result<(), Stop> {
+        self.trace.doubt = Some(step.to_owned());
+        match file {
+            Some(path) => drop(self.subject(path, Follow::Yes, Want::Nothing)?),
+            None => self.run_opaque("false"),
+        }
+        Ok(())
+    }
+
     /// A path that cannot be resolved is sealed as it is written. Its own step reports why.
     pub(crate) fn seal(&mut self, path: &HostPath) {
         let place = self.locate(path, Follow::Yes, Want::Nothing);

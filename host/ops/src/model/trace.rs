@@ -1,5 +1,6 @@
 //! All that one step read and decided.
 
+use plan_core::grants::Need;
 use plan_core::{Diagnostic, Diff, Value};
 
 use super::overlay::Slot;
@@ -17,6 +18,8 @@ pub(crate) struct Trace {
     pub doubt: Option<String>,
     /// A module went beyond its grants. Nothing makes that conditional, or ignores it.
     pub refused: bool,
+    /// What a module would need for it, beyond what its arguments and paths show.
+    pub grants: Vec<Need>,
     /// It read something that is not a path, such as a command's output.
     pub volatile: bool,
 

@@ -16,9 +16,13 @@ pub enum Capability {
     User,
     Group,
     Package,
+    /// A package that may have `:architecture` and `/release`. The operation refuses a file.
+    AptPackage,
     /// When set, it changes packages that it does not name.
     AllPackages,
     Service,
+    /// A file in the controller's downloads folder, which the deploy may use too.
+    Download,
     /// A URL that the host fetches.
     Url,
     /// A kernel setting. Some name a program for the kernel to run.
@@ -46,13 +50,14 @@ impl Capability {
             Capability::Nothing => return None,
             Capability::Read => "read",
             Capability::Write => "write",
-            Capability::LinkTarget => "read or write",
+            Capability::LinkTarget => "write",
             Capability::Mode => "setuid, for that bit or setgid",
             Capability::User => "users",
             Capability::Group => "groups",
-            Capability::Package => "packages",
+            Capability::Package | Capability::AptPackage => "packages",
             Capability::AllPackages => r#"packages = ["*"]"#,
             Capability::Service => "services",
+            Capability::Download => "downloads",
             Capability::Url => "urls",
             Capability::Sysctl => r#"commands = ["*"], outside net.* and vm.*"#,
             Capability::Command => "commands",

@@ -109,7 +109,9 @@ impl Pass<'_> {
             Ok(decoded) => decoded,
             Err(error) => return self.fail(position, error, false),
         };
-        if let Err(error) = options.reveal(self.scene.context.answers) {
+        let answers = self.scene.context.answers;
+        let lacks_secrets = entry.record.secrets().iter().any(|name| answers.secret(name).is_err());
+        if !lacks_secrets && let Err(error) = options.reveal(answers) {
             return self.fail(position, error, false);
         }
         let mut host = Host::new(self.scene.context, &mut self.model, &options, &mut self.needs);
@@ -121,7 +123,10 @@ impl Pass<'_> {
         }
         // A link that an earlier step makes may lead to another file by now.
         operation.secret_file().into_iter().for_each(|path| host.seal(path));
-        let result = host.check_privilege().and_then(|()| plan(entry, &*operation, &mut host));
+        let result = host.check_privilege().and_then(|()| match lacks_secrets {
+            true => host.without_secrets(entry.record.label(), operation.secret_file()),
+            false => plan(entry, &*operation, &mut host),
+        });
         let (privilege, mut trace) = (host.privilege, Box::new(host.trace));
         let label = entry.record.label();
         let mut causes = self.causes(position, runs);

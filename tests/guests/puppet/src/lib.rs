@@ -10,7 +10,7 @@ use std::hint::black_box;
 use plan_sdk::{Function, Module, Value, files, info, project, server};
 
 const LISTS: &str = "operations facts read write packages services users groups urls commands env privilege data secrets modules";
-const SWITCHES: &str = "stdin setuid logins inventory local";
+const SWITCHES: &str = "stdin setuid logins downloads inventory local";
 
 plan_sdk::module!(|| {
     let follow = |args: &Value| script::follow(&args["steps"].to::<Vec<Value>>());

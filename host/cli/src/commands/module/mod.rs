@@ -20,19 +20,29 @@ use crate::{Exit, guest, terminal};
 
 pub async fn run(args: ModuleArgs) -> Result<Exit, Diagnostic> {
     let (config, sandbox) = (Config::find(&args.project)?, guest::sandbox(1)?);
-    let mut loader = Loader::new(&config, &sandbox, false)?;
+    let loader = || Loader::new(&config, &sandbox, false);
     let text = match args.action {
-        Action::Add(args) => add::run(&mut loader, args).await?,
-        Action::Update { names, dry_run } => update::run(&mut loader, &names, dry_run).await?,
+        Action::Add(args) => add::run(&mut loader()?, args).await?,
+        Action::Update { names, dry_run } => update::run(&mut loader()?, &names, dry_run).await?,
         Action::List { json } => {
             let mut reports = Vec::new();
             for settings in &config.modules {
-                reports.push(listed(&loader, settings).await?);
+                reports.push(listed(&loader()?, settings).await?);
             }
             if json { render::json(&reports) } else { render::list(&reports) }
         }
         Action::Inspect { module, json } => {
-            let report = inspect(&loader, &module).await?;
+            let report = match module.contains(['/', '.']) {
+                true => {
+                    describe(
+                        &sandbox,
+                        &module,
+                        modules::latest(&Source::guess(&module)?, Path::new("")).await?,
+                    )
+                    .await?
+                }
+                false => listed(&loader()?, find(&config, &module)?).await?,
+            };
             if json { render::json(&[report]) } else { render::manual(&report) }
         }
         Action::Publish { source, reference } => publish(&sandbox, &source, &reference).await?,
@@ -48,14 +58,6 @@ async fn listed(loader: &Loader<'_>, settings: &ModuleSettings) -> Result<Report
         description: loader.load(settings).await?.package.description,
         allowed: Some(settings.allowed.clone()),
     })
-}
-
-async fn inspect(loader: &Loader<'_>, word: &str) -> Result<Report, Diagnostic> {
-    if word.contains(['/', '.']) {
-        let bytes = modules::latest(&Source::guess(word)?, Path::new("")).await?;
-        return describe(loader.sandbox, word, bytes).await;
-    }
-    listed(loader, find(loader.config, word)?).await
 }
 
 fn find<'a>(config: &'a Config, name: &str) -> Result<&'a ModuleSettings, Diagnostic> {

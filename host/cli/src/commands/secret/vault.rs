@@ -1,6 +1,6 @@
 //! A secrets file that is open for a change, with the lines of `plan.toml` that go with it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -46,20 +46,20 @@ impl Vault {
         let contents = SecretFile(root.join(&name)).read(&keys)?;
         let listed = config.secret_files.get(&name).map(|file| file.recipients.clone());
         let mut recipients = listed.unwrap_or_default();
+        // An age file does not say whom it is for, and a guess could lock someone out.
+        if recipients.is_empty() && args.recipient.is_empty() && contents.is_some() {
+            let problem = format!("plan.toml lists no recipients for {}", name.display());
+            return Err(Diagnostic::new(problem).hint("name them all with `--recipient`"));
+        }
+        match recipients.is_empty().then(|| keys.own_recipient()) {
+            Some(own) if args.recipient.is_empty() => recipients.push(own?),
+            own => recipients.extend(own.and_then(Result::ok)),
+        }
         for given in &args.recipient {
             for recipient in read_recipients(given)? {
                 if !recipients.contains(&recipient) {
                     recipients.push(recipient);
                 }
-            }
-        }
-        match (recipients.is_empty(), &contents) {
-            (false, _) => {}
-            (true, None) => recipients.push(keys.own_recipient()?),
-            // An age file does not say whom it is for, and a guess could lock someone out.
-            (true, Some(_)) => {
-                let problem = format!("plan.toml lists no recipients for {}", name.display());
-                return Err(Diagnostic::new(problem).hint("name them all with `--recipient`"));
             }
         }
         let (is_new, contents) = (contents.is_none(), contents.unwrap_or_default());
@@ -76,7 +76,10 @@ impl Vault {
 
     pub fn remove(&mut self, name: &Name) -> Result<(), Diagnostic> {
         if self.former.insert(name.clone()) {
-            self.config.open_secrets().source(name.as_str())?;
+            self.config
+                .open_secrets()
+                .source(name.as_str())
+                .map_err(|error| Diagnostic { hint: None, ..error })?;
         }
         self.contents.remove(name);
         Ok(())
@@ -85,7 +88,10 @@ impl Vault {
     pub fn save(&self) -> Result<(), Diagnostic> {
         let path = self.config.root.join(config::FILE);
         let settings = self.settings(&path)?;
-        SecretFile(self.config.root.join(&self.name)).write(&self.contents, &self.recipients)?;
+        if !self.is_needless() {
+            SecretFile(self.config.root.join(&self.name))
+                .write(&self.contents, &self.recipients)?;
+        }
         if let Some(text) = settings {
             plan_secrets::replace(&path, text.as_bytes()).map_err(|error| {
                 Diagnostic::new(format!("cannot write {}: {error}", path.display()))
@@ -96,6 +102,11 @@ impl Vault {
             terminal::stderr(&diagnostics::warning(&Diagnostic::new(warning)));
         }
         Ok(())
+    }
+
+    /// Only a line of `plan.toml` is being removed, for a file that was never made.
+    fn is_needless(&self) -> bool {
+        self.is_new && !self.former.is_empty()
     }
 
     /// The new text of `plan.toml`, if it must change.
@@ -110,15 +121,16 @@ impl Vault {
             document.entry("secrets").or_insert(toml_edit::table())[name.as_str()] =
                 toml_edit::value(InlineTable::from_iter([("file", &*file)]));
         }
-        let own = Source::File(self.name.clone());
-        for name in self.former.iter().filter(|name| defined.get(*name) == Some(&own)) {
+        let own = place(&self.config, &self.name);
+        let is_here = |name: &&Name| matches!(defined.get(*name), Some(Source::File(path)) if place(&self.config, path) == own);
+        for name in self.former.iter().filter(is_here) {
             let table = document.get_mut("secrets").and_then(Item::as_table_like_mut);
             if let Some(table) = table.filter(|_| self.contents.get(name.as_str()).is_none()) {
                 table.remove(name.as_str());
             }
         }
         let listed = self.config.secret_files.get(&self.name).map_or(0, |it| it.recipients.len());
-        for recipient in &self.recipients[listed..] {
+        for recipient in self.recipients[listed..].iter().filter(|_| !self.is_needless()) {
             add_recipient(&mut document, &file, recipient);
         }
         let new = Some(document.to_string()).filter(|new| *new != old);
@@ -159,26 +171,46 @@ fn choose_file(
     secret: Option<&Name>,
     given: Option<&Path>,
 ) -> Result<PathBuf, Diagnostic> {
-    let given = given.map(|path| path.strip_prefix(".").unwrap_or(path));
-    if let Some((name, source)) = secret.and_then(|name| config.secrets.get_key_value(name)) {
-        return match source {
-            Source::File(path) if given.is_none_or(|given| given == path) => Ok(path.clone()),
-            _ => Err(Diagnostic::new(format!("plan.toml takes `{name}` from another source"))
-                .hint("change or remove its line under [secrets] first")),
-        };
-    }
     let used = config.secrets.values().filter_map(|source| match source {
         Source::File(path) => Some(path),
         _ => None,
     });
-    let known: BTreeSet<&PathBuf> = used.chain(config.secret_files.keys()).collect();
-    match (given, known.first()) {
-        (Some(path), _) => Ok(path.to_owned()),
-        (None, None) => Ok(USUAL_FILE.into()),
-        (None, Some(&only)) if known.len() == 1 => Ok(only.clone()),
-        _ => Err(Diagnostic::new("this project has several secrets files")
-            .hint("choose one with `--file`")),
-    }
+    // One file may be spelt in several ways. The spelling that has its recipients comes last, and wins.
+    let known: BTreeMap<PathBuf, &PathBuf> =
+        used.chain(config.secret_files.keys()).map(|path| (place(config, path), path)).collect();
+    let given = given.map(|path| place(config, path));
+    let chosen = match (secret.and_then(|name| config.secrets.get_key_value(name)), given) {
+        (Some((_, Source::File(path))), given)
+            if given.as_ref().is_none_or(|it| *it == place(config, path)) =>
+        {
+            place(config, path)
+        }
+        (Some((name, _)), _) => {
+            return Err(Diagnostic::new(format!("plan.toml takes `{name}` from another source"))
+                .hint("change or remove its line under [secrets] first"));
+        }
+        (None, Some(given)) => given,
+        (None, None) if known.len() > 1 => {
+            return Err(Diagnostic::new("this project has several secrets files")
+                .hint("choose one with `--file`"));
+        }
+        (None, None) => {
+            known.keys().next().cloned().unwrap_or_else(|| config.root.join(USUAL_FILE))
+        }
+    };
+    let short = chosen.strip_prefix(&config.root).unwrap_or(&chosen);
+    Ok(known.get(&chosen).map_or(short, |path| path).to_owned())
+}
+
+/// Where a secrets file really is, or will be.
+fn place(config: &Config, path: &Path) -> PathBuf {
+    let whole = config.root.join(path);
+    let in_real_folder = || Some(whole.parent()?.canonicalize().ok()?.join(whole.file_name()?));
+    whole
+        .canonicalize()
+        .ok()
+        .or_else(in_real_folder)
+        .unwrap_or_else(|| whole.components().collect())
 }
 
 /// What is not a key is never quoted: it may be a private one.

@@ -1,3 +1,4 @@
+use plan_core::grants::Grant;
 use plan_core::shell::quote;
 use plan_core::{Diagnostic, Digest, Value};
 
@@ -96,6 +97,9 @@ impl Operation for Crontab {
             let warning =
                 Diagnostic::new("this replaces a job that runs the same command at another time");
             host.warn(warning.hint("to keep both, give each a `cron_name`"));
+        }
+        for command in job.old_commands(&old)? {
+            host.reaches(Grant::Commands, command, "its job would be replaced or removed");
         }
         reasons.into_iter().for_each(|reason| host.reason(reason));
         host.note_private_diff(&format!("crontab of {user}"), &old, &new)?;

@@ -72,6 +72,15 @@ impl Job<'_> {
         Ok(self.name.is_none() && found.iter().any(|entry| entry.schedule != self.schedule))
     }
 
+    /// The commands of the jobs that it would take the place of.
+    pub fn old_commands(&self, old: &[u8]) -> Result<Vec<String>, Diagnostic> {
+        Ok(self
+            .find(&Lines::parse(old)?, true)
+            .iter()
+            .map(|entry| text::from_bytes(entry.command))
+            .collect())
+    }
+
     /// The new crontab, and the reasons for it, which quote no command.
     pub fn edit(&self, old: &[u8], present: bool) -> Result<(Vec<u8>, Vec<String>), Diagnostic> {
         let line = format!("{} {}", self.schedule, self.command);

@@ -11,7 +11,7 @@ fields! {
         /// The file on the host, of any size.
         src: HostPath => Read,
         /// Its path within `downloads/HOST/`. By default it is the path of `src`.
-        dest: Option<HostPath> = None => Nothing,
+        dest: Option<HostPath> = None => Download,
     }
 }
 

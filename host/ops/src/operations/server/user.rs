@@ -1,3 +1,4 @@
+use plan_core::grants::Grant;
 use plan_core::shell::quote;
 use plan_core::{Diagnostic, Digest, Value, text};
 
@@ -308,6 +309,7 @@ impl User {
         let (joined, left) = (only_in(new, old), only_in(old, new));
         explain_groups(host, "join", &joined);
         explain_groups(host, "leave", &left);
+        left.iter().for_each(|group| host.reaches(Grant::Groups, group, "the user would leave it"));
         if let Some(group) =
             left.iter().find(|name| ["sudo", "wheel", "admin"].contains(&name.as_str()))
         {

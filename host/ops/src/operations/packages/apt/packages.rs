@@ -25,7 +25,7 @@ fields! {
     pub struct Packages {
         /// Each is `name`, `name=version` or `name/release`. A name may have `:architecture`, and a
         /// version may end in `*`.
-        packages: Vec<Name> => Package,
+        packages: Vec<Name> => AptPackage,
         /// Whether they should be installed.
         present: bool = true => Nothing,
         /// Upgrade those that have a newer version, unless they are held.
