@@ -51,3 +51,9 @@ impl TomlFile {
         format!("{}:{}:{column}", self.path.display(), self.line(offset))
     }
 }
+
+/// `text` with the line endings that the file has now. It was read with plain ones.
+pub fn with_endings_of(path: &Path, text: String) -> String {
+    let has_crlf = std::fs::read(path).is_ok_and(|bytes| bytes.contains(&b'\r'));
+    if has_crlf { text.replace('\n', "\r\n") } else { text }
+}

@@ -15,9 +15,8 @@ pub fn add_to_manifest(
     lines.extend(is_built.then(|| "build = true".to_owned()));
     lines.extend([String::new(), format!("[modules.{name}.allow]")]);
     lines.extend(allowed.iter().map(|(grant, names)| toml_line(grant, names)));
-    let ending = if old.contains("\r\n") { "\r\n" } else { "\n" };
-    let gap = if old.ends_with('\n') { "" } else { ending };
-    let new = [old, gap, &lines.join(ending), ending].concat();
+    let gap = if old.ends_with('\n') { "" } else { "\n" };
+    let new = [old, gap, &lines.join("\n"), "\n"].concat();
     match new.parse::<toml::Table>() {
         Ok(_) => Ok(new),
         Err(error) => Err(Diagnostic::new(format!("cannot add to plan.toml: {}", error.message()))

@@ -127,7 +127,7 @@ fn cases() -> Vec<(Value, &'static str, &'static str)> {
         (run("_doas_user", json!("b")), r#"privilege = ["b"]"#, shell),
         code(json!({ "op": "pip.packages", "packages": "flask" })),
         code(json!({ "op": "pip.venv", "path": "/srv/v" })),
-        code(json!({ "op": "apk.packages", "packages": "a.apk" })),
+        code(json!({ "op": "apt.packages", "packages": "a", "extra_args": "-oA=b" })),
         code(json!({ "op": "apt.deb", "src": "/srv/a.deb" })),
         code(json!({ "op": "apt.repo", "src": "deb https://a.example stable main" })),
         code(json!({ "op": "dnf.repo", "src": "a", "baseurl": "https://a.example" })),

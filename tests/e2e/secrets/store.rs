@@ -106,7 +106,12 @@ fn recipients_come_and_go() {
     decrypt(&world, "age").exits(1);
     world.add_to_project("plan.toml", "");
     run(&world, &["rekey"]).exits(2).says("lists no recipients");
-    run(&world, &["rekey", "-r", &public]).ok().says("no key of yours can open secrets.age now");
+    run(&world, &["rekey", "-r", &public]).ok().says("2 recipients");
+    world.add_to_project(
+        "plan.toml",
+        format!("secret_files.'secrets.age'.recipients = [{:?}]", public.trim()),
+    );
+    run(&world, &["rekey"]).ok().says("no key of yours can open secrets.age now");
 }
 
 #[test]

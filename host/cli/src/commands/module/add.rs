@@ -13,6 +13,7 @@ use crate::config::{self, Config};
 use crate::modules::{self, Loader, own};
 use crate::render::modules as render;
 use crate::terminal;
+use crate::toml_file::with_endings_of;
 
 pub async fn run(loader: &mut Loader<'_>, args: AddArgs) -> Result<String, Diagnostic> {
     let (config, source) = (loader.config, Source::guess(&args.source)?);
@@ -50,7 +51,7 @@ pub async fn run(loader: &mut Loader<'_>, args: AddArgs) -> Result<String, Diagn
         loader.lock.modules.insert(name.clone(), pin);
         loader.save_lock(Some(name))?;
     }
-    replace_file(&path, manifest.as_bytes())?;
+    replace_file(&path, with_endings_of(&path, manifest).as_bytes())?;
     Ok(match is_granted {
         true => format!("Added `{name}` to {}, with what it asks for.\n", path.display()),
         false => format!(

@@ -12,6 +12,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
 use super::FileArgs;
 use crate::config::{self, Config};
 use crate::render::diagnostics;
+use crate::toml_file::with_endings_of;
 use crate::{operator, terminal};
 
 const USUAL_FILE: &str = "secrets.age";
@@ -134,8 +135,7 @@ impl Vault {
             add_recipient(&mut document, &file, recipient);
         }
         let new = Some(document.to_string()).filter(|new| *new != old);
-        let has_crlf = fs::read(path).is_ok_and(|bytes| bytes.contains(&b'\r'));
-        Ok(new.map(|new| if has_crlf { new.replace('\n', "\r\n") } else { new }))
+        Ok(new.map(|new| with_endings_of(path, new)))
     }
 }
 
