@@ -8,8 +8,8 @@ walk ! -name localtime -printf '%p %y %m %u:%g %l\n'
 readlink -f /etc/localtime
 walk -type f ! -path '/srv/*' ! -path '*/.ssh/*' ! -name machine-id ! -name timezone -exec sha256sum {} +
 find /srv -name .git -prune -o -type f -exec grep -a -n -H '' {} +
-# The order of keys means nothing.
-walk -type f -path '*/.ssh/*' -exec grep -H '' {} +
+# The order of keys means nothing, nor does the blank line that pyinfra puts first.
+walk -type f -path '*/.ssh/*' -exec grep -H . {} +
 for folder in /srv/*/.git; do [ ! -d "$folder" ] || git -C "$folder" log -1 --format="$folder %H"; done
 
 dpkg-query -W -f '${Package} ${Version} ${db:Status-Status}\n'
