@@ -41,7 +41,7 @@ def site(bench: Bench) -> None:
             for name, root in hosts.roots.items():
                 require(snapshot(root) == expected(root), f"{name} has other files")
 
-        logins = ["xargs", "-P0", "-I{}", "-a", bench.write("names", "\n".join(hosts.roots))]
+        logins: Words = ["xargs", "-P0", "-I{}", "-a", bench.write("names", "\n".join(hosts.roots))]
         floor = bench.measure(
             "parallel `ssh true`", [*logins, "ssh", "-F", hosts.ssh_config, "{}", "true"], says("")
         )

@@ -81,7 +81,7 @@ def large_file(bench: Bench) -> None:
         small, _ = compare(bench, hosts, fill(bench.size(100)), empty)
         label = fill(bench.size(100) * 10)
         large = hold_to_rsync(bench, hosts, label, empty)
-        hold_to_rsync(bench, hosts, f"{label}, unchanged", lambda: None)
+        compare(bench, hosts, f"{label}, unchanged", lambda: None)
         bench.at_most(
             "ten times the size, times the memory", large.mebibytes / small.mebibytes, 1.2
         )

@@ -29,7 +29,9 @@ fn assert_synced(world: &World) {
 fn processes_and_round_trips_follow_folders_and_not_files() {
     let world = World::local();
     let count = format!("echo >> {:?}; exec $real \"$@\"", world.scratch("calls"));
-    for tool in ["cat", "chmod", "chown", "cp", "head", "mkdir", "mv", "rm", "sha256sum", "stat"] {
+    for tool in
+        ["cat", "chmod", "chown", "cp", "head", "mkdir", "mv", "openssl", "rm", "sha256sum", "stat"]
+    {
         world.wrap_tool(tool, &count);
     }
     let cost = || {

@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use plan_test_hosts::{DefaultShell, Sshd};
+
 use crate::support::*;
 
 fn command(world: &World, arguments: &[&str]) -> Command {
@@ -74,4 +76,15 @@ fn a_failed_batch_or_ctrl_c_holds_back_the_other_hosts() {
     running.wait_for("Stopping once");
     world.write("go", "");
     running.wait().exits(1).says("1 succeeded, 0 failed, 2 not run");
+}
+
+#[test]
+fn a_windows_host_runs_it_in_powershell() {
+    let world = World::over(Sshd::windows(DefaultShell::Cmd));
+    world.hosts(json!({ "a": {} }));
+    assert_eq!(
+        exec(&world, &["1 + 2; exit 4"]).exits(1).stdout,
+        "== 1 (a): exit status 4 ==\n  3\n"
+    );
+    exec(&world, &["--", "Write-Output", "it's $HOME"]).ok().says("  it's $HOME\n");
 }

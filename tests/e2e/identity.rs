@@ -149,3 +149,40 @@ fn one_name_with_different_arguments_is_one_row_that_says_so() {
         2
     );
 }
+
+#[test]
+fn what_other_hosts_emitted_does_not_change_a_hosts_offline_plan() {
+    let world = World::local();
+    world.add_to_project("motd.j2", "{{ host.name }}");
+    let same = [
+        json!({ "op": "files.template", "src": "motd.j2", "dest": "motd" }),
+        json!({ "op": "server.shell", "commands": "true", "unless": "false" }),
+        json!({ "op": "server.shell", "commands": "plain" }),
+        json!({ "op": "server.shell", "commands": "true", "only_if": "false" }),
+        json!({ "op": "server.shell", "commands": "plain", "_when": { "changed": 0 } }),
+    ];
+    let host = |first: Value| json!({ "steps": ([&[first][..], &same].concat()) });
+    world.hosts(json!({
+        "a": host(shell("A", "a", 1)),
+        "b": host(shell("B", "b", 1)),
+        "c": host(json!({ "op": "files.file", "path": "f" })),
+        "d": host(shell("A", "a", 1)),
+    }));
+    let plan_of = |name: &str, limit: &str| {
+        let plan =
+            world.plan(&["--offline", "--json", "--parallel", "1", "--limit", limit]).ok().json();
+        let has = |hosts: &Value| hosts.as_array().unwrap().contains(&json!(name));
+        let own = |step: &Value| {
+            let reasons = step["reasons"].as_array().unwrap().iter().filter(|it| has(&it["hosts"]));
+            let reasons: Value = reasons.map(|it| it["reason"].clone()).collect();
+            let verdict = ["change", "conditional"].into_iter().find(|word| has(&step[word]))?;
+            Some(json!([step["id"], verdict, reasons]))
+        };
+        plan["steps"].as_array().unwrap().iter().filter_map(own).collect::<Vec<Value>>()
+    };
+    for name in ["a", "b", "c", "d"] {
+        assert_eq!(plan_of(name, "all").len(), 6);
+        assert_eq!(plan_of(name, "all"), plan_of(name, name), "{name}");
+    }
+    assert_ne!(plan_of("a", "all"), plan_of("d", "all"), "the template holds the host's name");
+}

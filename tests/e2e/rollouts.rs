@@ -203,3 +203,10 @@ fn bad_sizes_and_a_file_in_the_way_are_refused_before_anything_runs() {
     world.apply(&["--retry-file", "no/folder"]).exits(2).says("cannot write no/folder");
     assert_eq!((world.read("precious").as_str(), world.has("log")), ("mine", false));
 }
+
+#[test]
+fn will_change_knows_which_host_runs_a_step_once() {
+    let world = World::local();
+    fleet(&world, 3, |n| json!([migration(n)[0], { "will_change": 0 }]));
+    world.plan(&[]).ok().says("h1: will change: true").says("h2, h3: will change: false");
+}

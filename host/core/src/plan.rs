@@ -89,7 +89,7 @@ pub enum Verdict {
 }
 
 /// What the plan expects of one step on one host.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Forecast {
     pub verdict: Verdict,
     /// It runs a command, so the host must be read again afterwards.

@@ -45,7 +45,7 @@ pub struct HostPlan {
     /// Empty for a host that failed.
     pub entries: Vec<Entry>,
     /// One for each entry.
-    pub forecasts: Vec<Forecast>,
+    pub forecasts: Arc<[Forecast]>,
     pub failure: Option<Box<Failure>>,
     pub messages: Vec<Message>,
     /// The answers that `will-change` gave, by position.

@@ -181,8 +181,11 @@ pub fn totals(plan: &Plan) -> String {
     let failed = plan.hosts.iter().filter(|host| host.failure.is_some()).count();
     let mut counts = [0; 3];
     for host in &plan.hosts {
-        for (_, forecast) in
-            host.entries.iter().zip(&host.forecasts).filter(|(entry, _)| !entry.record.is_section())
+        for (_, forecast) in host
+            .entries
+            .iter()
+            .zip(host.forecasts.iter())
+            .filter(|(entry, _)| !entry.record.is_section())
         {
             counts[forecast.verdict as usize] += 1;
         }

@@ -78,15 +78,17 @@ impl<'a> Merger<'a> {
 
     fn arrive(&mut self, host: u32) {
         let Some(slot) = self.head(host) else { return };
-        let (node, progress) = (&self.graph.nodes[slot.node], &mut self.progress[slot.node]);
+        let (node, progress) =
+            (&mut self.graph.nodes[slot.node()], &mut self.progress[slot.node()]);
         let own = (self.graph.source_ranks[slot.source as usize], host);
         let priority = progress.priority.map_or(own, |best| best.min(own));
         progress.priority = Some(priority);
         progress.waiting.push(host);
         progress.arrived += 1;
         if progress.arrived == node.members.len() {
-            self.ready.insert((priority, slot.node));
-            self.ready_by_key.entry(node.row_key).or_default().push(slot.node);
+            node.members = Vec::new();
+            self.ready.insert((priority, slot.node()));
+            self.ready_by_key.entry(node.row_key).or_default().push(slot.node());
         }
     }
 
@@ -119,7 +121,7 @@ impl<'a> Merger<'a> {
         let mut node = loop {
             self.sequences.get(self.first_unfinished)?;
             match self.head(self.first_unfinished as u32) {
-                Some(slot) => break slot.node,
+                Some(slot) => break slot.node(),
                 None => self.first_unfinished += 1,
             }
         };
@@ -135,7 +137,7 @@ impl<'a> Merger<'a> {
             places.insert(node, path.len());
             path.push(node);
             let absent = self.absent_host(node);
-            node = self.head(absent)?.node;
+            node = self.head(absent)?.node();
         }
     }
 

@@ -13,13 +13,21 @@ pub type NodeId = usize;
 
 pub struct Node {
     pub row_key: u32,
+    /// Emptied once they have all reached it.
     pub members: Vec<Member>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Slot {
-    pub node: NodeId,
+    /// Narrow, since there is a slot for every step of every host.
+    node: u32,
     pub source: u32,
+}
+
+impl Slot {
+    pub fn node(self) -> NodeId {
+        self.node as NodeId
+    }
 }
 
 pub struct Graph {
@@ -60,7 +68,7 @@ impl Graph {
                     *key.node.get_or_insert_with(&mut add)
                 };
                 nodes[node].members.push(Member { host, position });
-                slots_of_host.push(Slot { node, source: sources.number(source) });
+                slots_of_host.push(Slot { node: node as u32, source: sources.number(source) });
             }
             slots.push(slots_of_host);
         }

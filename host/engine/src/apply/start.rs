@@ -57,7 +57,7 @@ pub async fn start(
         diffs: Diffs::None,
     };
     session.fetch_secrets(&host.entries).await?;
-    let checked = checker.run(Some(session)).await?;
+    let checked = checker.run(session).await?;
     let earlier = Earlier {
         has_acted: shared.has_acted.load(Ordering::Relaxed),
         written: shared.machines.written(&machine),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use plan_core::{Diagnostic, Entry, Privilege};
 use plan_ops::model::{Context, Diffs};
 use plan_ops::probe::{Answers, Needs, add_needs};
-use plan_ops::simulate::{Scene, Simulation, simulate};
+use plan_ops::simulate::{Memo, Scene, Simulation, simulate_with};
 
 use crate::host_state::{HostState, Owed, StateFolder};
 use crate::{Session, Site, Store};
@@ -25,23 +25,24 @@ pub struct Checked {
 }
 
 impl Checker<'_> {
-    /// Without a session, what needs a probe is conditional, as is what needs a secret that the
-    /// session has not fetched.
-    pub async fn run(&self, session: Option<&mut Session>) -> Result<Checked, Diagnostic> {
-        let Some(session) = session else {
-            let simulation =
-                self.simulate(&Answers::offline(), &Privilege::LOGIN, &Owed::default());
-            let simulation = simulation
-                .map_err(|_| Diagnostic::new("a step needs the host, and this run is offline"))?;
-            return Ok(Checked { simulation, state: HostState::default(), owed: Owed::default() });
-        };
+    /// What needs a probe is conditional.
+    pub fn run_offline(&self, memo: &mut Memo) -> Result<Checked, Diagnostic> {
+        let (answers, owed) = (Answers::offline(), Owed::default());
+        let simulation = self
+            .simulate(&answers, &Privilege::LOGIN, &owed, Some(memo))
+            .map_err(|_| Diagnostic::new("a step needs the host, and this run is offline"))?;
+        Ok(Checked { simulation, state: HostState::default(), owed })
+    }
+
+    /// What needs a secret that the session has not fetched is conditional.
+    pub async fn run(&self, session: &mut Session) -> Result<Checked, Diagnostic> {
         let (folder, privilege) =
             (StateFolder::new(self.site, self.host, &session.access), session.access.privilege());
         let check = |answers: &Answers| match folder.read(answers) {
             Ok(Ok(state)) => {
                 let owed = Owed::new(self.entries, &state.notes);
                 Ok(Ok(Checked {
-                    simulation: self.simulate(answers, &privilege, &owed)?,
+                    simulation: self.simulate(answers, &privilege, &owed, None)?,
                     state,
                     owed,
                 }))
@@ -50,15 +51,17 @@ impl Checker<'_> {
             Err(_) if answers.is_replay() => {
                 let (state, owed) = Default::default();
                 Ok(Ok(Checked {
-                    simulation: self.simulate(answers, &privilege, &owed)?,
+                    simulation: self.simulate(answers, &privilege, &owed, None)?,
                     state,
                     owed,
                 }))
             }
             // The steps' first probes share its round trip.
             Err(mut needs) => {
-                let more =
-                    self.simulate(answers, &privilege, &Owed::default()).err().unwrap_or_default();
+                let more = self
+                    .simulate(answers, &privilege, &Owed::default(), None)
+                    .err()
+                    .unwrap_or_default();
                 add_needs(&mut needs, more);
                 Err(needs)
             }
@@ -71,14 +74,18 @@ impl Checker<'_> {
         answers: &Answers,
         privilege: &Privilege,
         owed: &Owed,
+        memo: Option<&mut Memo>,
     ) -> Result<Simulation, Needs> {
-        simulate(&Scene {
-            context: Context { answers, blobs: self.store, privilege, diffs: self.diffs },
-            entries: self.entries,
-            range: 0..self.entries.len(),
-            past: &[],
-            owed: &owed.positions(),
-            cancelled: &BTreeSet::new(),
-        })
+        simulate_with(
+            &Scene {
+                context: Context { answers, blobs: self.store, privilege, diffs: self.diffs },
+                entries: self.entries,
+                range: 0..self.entries.len(),
+                past: &[],
+                owed: &owed.positions(),
+                cancelled: &BTreeSet::new(),
+            },
+            memo,
+        )
     }
 }

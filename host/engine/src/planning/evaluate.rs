@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use plan_core::grants::{Grant, Need};
-use plan_core::{Condition, Diagnostic, Digest, Entry, Map, Record, Source, Value, text};
+use plan_core::{Condition, Diagnostic, Digest, Entry, Forecast, Map, Record, Source, Value, text};
 use plan_inventory::{HostId, UNAVAILABLE};
 use plan_ops::model::{Context, Diffs};
-use plan_ops::simulate::{FactRead, read_fact};
+use plan_ops::simulate::{FactRead, Prediction, read_fact};
 use plan_ops::{Excludes, Sources, Templates, catalogue, grants};
 use plan_sandbox::{Level, Limits, ModuleCall, Pending, Services, Usage};
 
@@ -32,6 +32,8 @@ pub struct Evaluation {
     pub interner: Interner,
     facts: Vec<FactUse>,
     rendered_bytes: Cell<u64>,
+    /// The call that is being admitted has read this host's data, or counts against its limits.
+    is_hosts_own: Cell<bool>,
 }
 
 struct FactUse {
@@ -64,6 +66,7 @@ impl Evaluation {
             interner,
             facts: Vec::new(),
             rendered_bytes: Cell::new(0),
+            is_hosts_own: Cell::new(false),
         }
     }
 
@@ -102,12 +105,11 @@ impl Evaluation {
         host.notes = state.notes.into_iter().map(|(name, _)| name).collect();
         host.serial = state.serial;
         host.entries.shrink_to_fit();
-        host.forecasts =
-            simulation.predictions.into_iter().map(|prediction| prediction.forecast).collect();
-        host.forecasts.shrink_to_fit();
-        for forecast in &mut host.forecasts {
-            forecast.detail = forecast.detail.take().map(|detail| self.interner.detail(detail));
-        }
+        let shared = |Prediction { forecast, .. }| Forecast {
+            detail: forecast.detail.map(|detail| self.interner.detail(detail)),
+            ..forecast
+        };
+        host.forecasts = simulation.predictions.into_iter().map(shared).collect();
         Ok(())
     }
 
@@ -118,10 +120,14 @@ impl Evaluation {
     }
 
     async fn check(&mut self, diffs: Diffs) -> Result<Checked, Diagnostic> {
+        self.run.election.settle(self.id, &mut self.host.entries).await;
         let (site, store) = (&self.run.request.site, &*self.run.library.store);
         let checker =
             Checker { site, store, host: &self.host.name, entries: &self.host.entries, diffs };
-        checker.run(self.session.as_deref_mut()).await
+        match self.session.as_deref_mut() {
+            Some(session) => checker.run(session).await,
+            None => checker.run_offline(&mut self.interner.predictions),
+        }
     }
 
     fn find(&self, host: Option<&str>) -> Result<HostId, Diagnostic> {
@@ -143,8 +149,22 @@ impl Evaluation {
         module.map_or(&request.inputs.limits, |within| &request.modules[within.index].limits)
     }
 
-    fn push(&mut self, record: Record, at: &Source, when: Option<Condition>) -> u32 {
-        let (record, origin) = (self.interner.record(record), self.caller.origin().cloned());
+    /// A call that another host has made gives the same record, unless it looks at its host.
+    fn admit(&mut self, kind: String, args: Map, options: Map) -> Result<Arc<Record>, Diagnostic> {
+        if let Some(record) = self.interner.admitted(&kind, &args, &options) {
+            return Ok(record);
+        }
+        self.is_hosts_own.set(false);
+        let record = catalogue::admit(kind, args, options, self)?;
+        let record = self.interner.record(record);
+        if !self.is_hosts_own.get() {
+            self.interner.remember_admitted(record.clone());
+        }
+        Ok(record)
+    }
+
+    fn push(&mut self, record: Arc<Record>, at: &Source, when: Option<Condition>) -> u32 {
+        let origin = self.caller.origin().cloned();
         let source = match origin {
             Some(_) => self.interner.source(&self.caller.source(at)),
             None => self.interner.source(at),
@@ -288,8 +308,11 @@ impl Services for Evaluation {
     ) -> Result<u32, Diagnostic> {
         let when = self.caller.take_condition(&mut options, &self.leaves)?;
         let record = match self.caller.origin().cloned() {
-            Some(origin) => self.admit_granted(&origin, kind, args, options)?,
-            None => catalogue::admit(kind, args, options, self)?,
+            Some(origin) => {
+                let record = self.admit_granted(&origin, kind, args, options)?;
+                self.interner.record(record)
+            }
+            None => self.admit(kind, args, options)?,
         };
         for name in record.secrets() {
             self.run.request.secrets.source(name)?;
@@ -307,7 +330,8 @@ impl Services for Evaluation {
             ))
             .hint("sections order all hosts, so only the deploy has them"));
         }
-        self.push(Record::section(name), at, None);
+        let record = self.interner.record(Record::section(name));
+        self.push(record, at, None);
         Ok(())
     }
 
@@ -350,6 +374,7 @@ impl Sources for Evaluation {
     }
 
     fn keep(&self, bytes: Vec<u8>) -> Digest {
+        self.is_hosts_own.set(true);
         self.rendered_bytes.update(|total| total + bytes.len() as u64);
         self.run.library.store.keep(bytes)
     }
@@ -359,6 +384,7 @@ impl Sources for Evaluation {
     }
 
     fn host(&self) -> Result<Map, Diagnostic> {
+        self.is_hosts_own.set(true);
         let groups = self.groups(None).map_or_else(unavailable, Value::from_iter);
         let data = self.data(None, None)?;
         Ok(Map::new().with("name", self.name()).with("groups", groups).with("data", data))

@@ -73,7 +73,7 @@ pub async fn make_plan(request: Request) -> Planned {
     let mut library = Library::new(request.inputs.project.clone());
     library.templates.add_inventory(roster::Hosts(request.inventory.clone()));
     let module_libraries = request.modules.iter().map(|it| library.beside(&it.package)).collect();
-    let election = Election::new(request.selection.len());
+    let election = Election::new(&request.selection);
     let (next_host, kept_shells) = Default::default();
     let run =
         Arc::new(Run { request, library, module_libraries, next_host, election, kept_shells });
@@ -102,8 +102,8 @@ async fn work(run: Arc<Run>) -> Vec<Finished> {
         let index = run.next_host.fetch_add(1, Ordering::Relaxed);
         let Some(&id) = run.request.selection.get(index) else { return finished };
         run.request.observer.event(Event::HostStarted);
-        let (host, session) = plan_host(&run, index, id, &mut interner).await;
-        run.election.finish(index, &host.entries);
+        let (host, session) = plan_host(&run, id, &mut interner).await;
+        run.election.finish(id, &host.entries);
         run.request
             .observer
             .event(Event::HostFinished { host: &host.name, failed: host.failure.is_some() });
@@ -128,7 +128,6 @@ fn prepare_session(
 
 async fn plan_host(
     run: &Arc<Run>,
-    index: usize,
     id: HostId,
     interner: &mut Interner,
 ) -> (HostPlan, Option<Box<Session>>) {
@@ -149,10 +148,7 @@ async fn plan_host(
     let evaluation = Evaluation::new(run.clone(), id, host, session, std::mem::take(interner));
     let (mut evaluation, result) = request.deploy.run(&request.inputs, evaluation).await;
     let result = match result {
-        Ok(()) => {
-            run.election.settle(index, &mut evaluation.host.entries).await;
-            evaluation.detect().await
-        }
+        Ok(()) => evaluation.detect().await,
         Err(error) => {
             // Only to mask them in what the deploy has said. Its own error is the one to report.
             let _ = evaluation.fetch_secrets().await;
@@ -171,8 +167,9 @@ async fn plan_host(
     }
     if let Some(Session { mask, .. }) = session.as_deref() {
         mask.report(host.failure.as_deref_mut(), &mut host.messages);
-        host.forecasts.iter_mut().for_each(|forecast| mask.diffs(forecast));
+        Arc::make_mut(&mut host.forecasts).iter_mut().for_each(|forecast| mask.diffs(forecast));
     }
+    host.forecasts = interner.forecasts(host.forecasts);
     if let Some(mut unneeded) = session.take_if(|_| !(request.keep_shells && host.needs_visit())) {
         unneeded.close().await;
     }

@@ -1,8 +1,9 @@
 //! Gives each step with `run_once` to the first host in the inventory that has it and can be planned.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use plan_core::{Condition, Entry, Pace};
+use plan_inventory::HostId;
 use tokio::sync::watch;
 
 /// A kind, a label, the modules that it came through, and how many such steps the host has before it.
@@ -21,30 +22,29 @@ pub fn keys(entries: &[Entry]) -> Vec<(usize, Key)> {
     .collect()
 }
 
-/// Hosts are named by their place in the selection.
 struct Tally {
-    planned: Vec<bool>,
-    first_unplanned: usize,
+    unplanned: BTreeSet<HostId>,
     /// The first host so far that has each step.
-    holders: HashMap<Key, usize>,
+    holders: HashMap<Key, HostId>,
 }
 
 pub struct Election(watch::Sender<Tally>);
 
 impl Election {
-    pub fn new(hosts: usize) -> Election {
-        let tally =
-            Tally { planned: vec![false; hosts], first_unplanned: 0, holders: HashMap::new() };
-        Election(watch::Sender::new(tally))
+    /// `hosts` must be started in inventory order.
+    pub fn new(hosts: &[HostId]) -> Election {
+        let unplanned = hosts.iter().copied().collect();
+        Election(watch::Sender::new(Tally { unplanned, holders: HashMap::new() }))
     }
 
     /// Has `host` skip the steps that an earlier host runs. It waits only for earlier hosts, which
     /// were started before it, so the result does not depend on which answers first.
-    pub async fn settle(&self, host: usize, entries: &mut [Entry]) {
+    pub async fn settle(&self, host: HostId, entries: &mut [Entry]) {
         for (position, key) in keys(entries) {
             let is_taken = |tally: &Tally| tally.holders.get(&key).is_some_and(|&by| by < host);
             let mut tally = self.0.subscribe();
-            let decided = tally.wait_for(|tally| is_taken(tally) || tally.first_unplanned >= host);
+            let decided =
+                tally.wait_for(|tally| is_taken(tally) || tally.unplanned.first() == Some(&host));
             if decided.await.is_ok_and(|tally| is_taken(&tally)) {
                 entries[position].when = Some(Box::new(Condition::NEVER));
             }
@@ -52,17 +52,14 @@ impl Election {
     }
 
     /// `entries` is empty for a host that failed.
-    pub fn finish(&self, host: usize, entries: &[Entry]) {
+    pub fn finish(&self, host: HostId, entries: &[Entry]) {
         let keys = keys(entries);
         self.0.send_modify(|tally| {
             for (_, key) in keys {
                 let holder = tally.holders.entry(key).or_insert(host);
                 *holder = host.min(*holder);
             }
-            tally.planned[host] = true;
-            while tally.planned.get(tally.first_unplanned) == Some(&true) {
-                tally.first_unplanned += 1;
-            }
+            tally.unplanned.remove(&host);
         });
     }
 }

@@ -44,7 +44,7 @@ pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
     let (mut hosts, mut origins) = (Vec::new(), Table::<Origin>::new());
     for host in &plan.hosts {
         let entries =
-            host.entries.iter().zip(&host.forecasts).map(|(entry, forecast)| wire::Entry {
+            host.entries.iter().zip(host.forecasts.iter()).map(|(entry, forecast)| wire::Entry {
                 record: records.number(&entry.record),
                 source: sources.number(&entry.source),
                 when: entry.when.as_deref().cloned(),
@@ -220,7 +220,7 @@ fn host_from_wire(host: wire::Host, tables: &Tables) -> Result<HostPlan, Option<
         name: host.name,
         access: host.access.map(access::from_wire).transpose()?.map(Arc::new),
         entries,
-        forecasts,
+        forecasts: forecasts.into(),
         failure: host.failure.map(|(step, error)| Box::new(Failure { step, error })),
         messages: host.warnings.into_iter().map(Message::warning).collect(),
         guesses: host

@@ -6,6 +6,7 @@ use plan_core::{Digest, shell};
 use super::command::{MISMATCHED, REJECTED};
 use super::{Command, Expect, Ownership, Payload, backup_name, chmod, temporary};
 use crate::model::Body;
+use crate::probe::sha256;
 use crate::schema::Mode;
 use crate::{HostPath, RunOptions};
 
@@ -62,8 +63,10 @@ impl Write {
     fn fill(&self, small: &dyn Fn(Digest) -> Option<Vec<u8>>) -> (String, Option<Payload>) {
         let inline = |bytes: &[u8]| (format!("{} >&7\n", shell::print(bytes)), None);
         let verify = |tool: &str, hex: &str| {
+            let sum =
+                if tool == "sha256sum" { sha256("< \"$t\"") } else { format!("{tool} < \"$t\"") };
             format!(
-                "s=$({tool} < \"$t\"); [ \"$s\" = '{hex}  -' ] || {{ echo \"its {tool} is ${{s%% *}}, not {hex}\" >&2; exit {MISMATCHED}; }}\n"
+                "s=$({sum}); s=${{s%% *}}; [ \"$s\" = '{hex}' ] || {{ echo \"its {tool} is $s, not {hex}\" >&2; exit {MISMATCHED}; }}\n"
             )
         };
         let streamed = |digest: &Digest, payload| {

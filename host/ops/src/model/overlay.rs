@@ -46,6 +46,14 @@ pub struct Model {
 }
 
 impl Model {
+    /// Whether it holds nothing, but perhaps that an opaque step is pending.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.paths.is_empty()
+            && self.doubts.is_empty()
+            && self.assumed.is_empty()
+            && self.writers.is_empty()
+    }
+
     /// Whether a step removed or replaced a folder above `path`.
     pub(crate) fn hides(&self, path: &HostPath) -> bool {
         let is_replaced =

@@ -20,6 +20,8 @@ pub(crate) struct Trace {
     pub refused: bool,
     /// What a module would need for it, beyond what its arguments and paths show.
     pub grants: Vec<Need>,
+    /// Its reasons name such a step.
+    pub was_doubted: bool,
     /// It read something that is not a path, such as a command's output.
     pub volatile: bool,
 

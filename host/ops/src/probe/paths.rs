@@ -33,13 +33,15 @@ fn for_each(paths: &[HostPath], body: &str) -> String {
     format!("export LC_ALL=C TZ=UTC0; set -- {}\n{body}", shell::quote_all(paths))
 }
 
+/// The tests are printed together, since each write would wake sshd.
 pub fn stat_script(paths: &[HostPath]) -> String {
     for_each(
         paths,
-        r#"for p; do
-if [ -w "$p" ]; then printf 1; else printf 0; fi; [ ! -L "$p" ] || readlink "$p" 2>/dev/null; printf '\0'
+        r#"w=; for p; do
+if [ -w "$p" ]; then w=${w}1; else w=${w}0; fi
+[ ! -L "$p" ] || { printf "$w"; w=; readlink "$p" 2>/dev/null; }; w=$w'\000'
 done
-echo; stat -c '//%f|%u|%g|%s|%h|%Y|%i %z|%U|%G|%i %s %y|%n' "$@""#,
+printf "$w\n"; stat -c '//%f|%u|%g|%s|%h|%Y|%i %z|%U|%G|%i %s %y|%n' "$@""#,
     )
 }
 
@@ -110,16 +112,27 @@ pub fn has_awkward_name(path: &HostPath) -> bool {
     path.bytes().find_byteset(b"\\\n\r").is_some()
 }
 
+/// A command that prints a line for each of `input`, which starts with its digest and then two bytes
+/// before its name. OpenSSL uses the processor's SHA instructions, and is several times faster.
+pub fn sha256(input: &str) -> String {
+    format!("openssl dgst -sha256 -r 2>/dev/null {input} || LC_ALL=C sha256sum {input}")
+}
+
+const KEEP_FILES: &str = r#"i=0 files=
+for p; do i=$((i + 1)); [ ! -f "$p" ] || files="$files \"\${$i}\""; done
+[ -n "$files" ] || exit 0
+eval "set -- $files"
+"#;
+
 /// Only regular files are opened: a pipe or a device could block for ever.
 pub fn digest_script(paths: &[HostPath]) -> String {
     match paths {
-        [path] => format!("[ -f {0} ] && LC_ALL=C sha256sum < {0}", path.quoted()),
-        _ => for_each(
-            paths,
-            r#"i=0 files=
-for p; do i=$((i + 1)); [ ! -f "$p" ] || files="$files \"\${$i}\""; done
-[ -z "$files" ] || eval "sha256sum $files""#,
+        [path] => format!(
+            "[ -f {0} ] && {{ {1}; }}",
+            path.quoted(),
+            sha256(&format!("< {}", path.quoted()))
         ),
+        _ => for_each(paths, &(KEEP_FILES.to_owned() + &sha256("\"$@\""))),
     }
 }
 
@@ -127,11 +140,8 @@ pub fn parse_digests(paths: &[HostPath], output: &Output) -> Vec<Answer> {
     let line = |line| Some((<[u8]>::get(line, 66..)?, Digest::from_hex(&line[..64])?));
     let by_name: FxHashMap<&[u8], Digest> =
         output.stdout.split_str("\n").filter_map(line).collect();
-    let answer = |path: &HostPath| match by_name.get(if paths.len() == 1 {
-        &b"-"[..]
-    } else {
-        path.bytes()
-    }) {
+    let only = by_name.values().next().filter(|_| paths.len() == 1);
+    let answer = |path: &HostPath| match by_name.get(path.bytes()).or(only) {
         Some(digest) => Answer::Digest(*digest),
         None => {
             let own = output.stderr.lines().find(|line| line.contains_str(path));

@@ -2,6 +2,7 @@
 
 mod cancel;
 mod fact;
+mod memo;
 mod pass;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use plan_core::{Diagnostic, DiffBody, Entry, Forecast, Outcome, Privilege};
 
 pub use self::fact::{FactRead, read_fact};
+pub use self::memo::Memo;
 use crate::HostPath;
 use crate::action::Action;
 use crate::model::{Context, Diffs, Fingerprint, Node, Trace};
@@ -30,13 +32,14 @@ pub struct Scene<'a> {
     pub cancelled: &'a BTreeSet<usize>,
 }
 
+#[derive(Clone)]
 pub struct Prediction {
     pub forecast: Forecast,
     pub outcome: Outcome,
     pub privilege: Privilege,
     /// The step will fail. Unless it ignores errors, it is the last one that was checked.
     pub error: Option<Box<Diagnostic>>,
-    trace: Box<Trace>,
+    trace: Arc<Trace>,
 }
 
 impl Prediction {
@@ -107,8 +110,13 @@ impl Simulation {
 
 /// Either the verdicts, or the probes that must be answered before they can be had.
 pub fn simulate(scene: &Scene<'_>) -> Result<Simulation, Needs> {
+    simulate_with(scene, None)
+}
+
+/// `memo` is for offline scenes, which must differ in nothing but their entries.
+pub fn simulate_with(scene: &Scene<'_>, memo: Option<&mut Memo>) -> Result<Simulation, Needs> {
     let mut cancelled = scene.cancelled.clone();
-    let mut simulation = pass::run(scene, &cancelled)?;
+    let mut simulation = pass::run(scene, &cancelled, memo)?;
     // Taken from the first pass, since a step that is cancelled discards nothing.
     let discards = pass::discards(scene, &simulation.predictions);
     loop {
@@ -119,7 +127,7 @@ pub fn simulate(scene: &Scene<'_>) -> Result<Simulation, Needs> {
             withhold_private_diffs(&mut simulation.predictions, scene.context.diffs);
             return Ok(simulation);
         }
-        simulation = pass::run(scene, &cancelled)?;
+        simulation = pass::run(scene, &cancelled, None)?;
     }
 }
 

@@ -8,7 +8,7 @@ use plan_core::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Prediction, Scene, Simulation};
+use super::{Memo, Prediction, Scene, Simulation};
 use crate::action::Action;
 use crate::catalogue::Operation;
 use crate::grants::Fence;
@@ -26,7 +26,11 @@ struct Pass<'a> {
     simulation: Simulation,
 }
 
-pub fn run(scene: &Scene<'_>, cancelled: &BTreeSet<usize>) -> Result<Simulation, Needs> {
+pub fn run(
+    scene: &Scene<'_>,
+    cancelled: &BTreeSet<usize>,
+    mut memo: Option<&mut Memo>,
+) -> Result<Simulation, Needs> {
     let predictions = Vec::with_capacity(scene.range.len());
     let simulation =
         Simulation { predictions, failed: None, warnings: Vec::new(), sealed: BTreeSet::new() };
@@ -38,7 +42,10 @@ pub fn run(scene: &Scene<'_>, cancelled: &BTreeSet<usize>) -> Result<Simulation,
                 forecast: Forecast { cancelled: true, ..Forecast::default() },
                 ..idle(Outcome::UNCHANGED)
             },
-            false => pass.step(position),
+            false => match memo.as_deref_mut() {
+                Some(memo) => pass.recall_or_step(position, memo),
+                None => pass.step(position),
+            },
         };
         pass.simulation.predictions.push(prediction);
         // While answers are missing an error may be a false one, and later steps have needs too.
@@ -63,7 +70,7 @@ fn idle(outcome: Outcome) -> Prediction {
         outcome,
         privilege: Privilege::LOGIN,
         error: None,
-        trace: Box::default(),
+        trace: Arc::default(),
     }
 }
 
@@ -99,6 +106,20 @@ impl Pass<'_> {
         }
     }
 
+    fn recall_or_step(&mut self, position: usize, memo: &mut Memo) -> Prediction {
+        let Some(key) = Memo::key(&self.scene.entries[position], &self.model) else {
+            return self.step(position);
+        };
+        memo.recall(&key, &mut self.model).unwrap_or_else(|| {
+            let warnings = self.simulation.warnings.len();
+            let prediction = self.step(position);
+            if self.simulation.warnings.len() == warnings {
+                memo.keep(key, &prediction, &self.model);
+            }
+            prediction
+        })
+    }
+
     fn step(&mut self, position: usize) -> Prediction {
         let entry = &self.scene.entries[position];
         let runs = truth(self.scene, position, &|at| self.outcome(at));
@@ -127,7 +148,7 @@ impl Pass<'_> {
             true => host.without_secrets(entry.record.label(), operation.secret_file()),
             false => plan(entry, &*operation, &mut host),
         });
-        let (privilege, mut trace) = (host.privilege, Box::new(host.trace));
+        let (privilege, mut trace) = (host.privilege, host.trace);
         let label = entry.record.label();
         let mut causes = self.causes(position, runs);
         let mut doubt = trace.doubt.take();
@@ -145,7 +166,7 @@ impl Pass<'_> {
             Err(Stop::Error(error)) if trace.refused => {
                 self.model.undo(&trace);
                 return Prediction {
-                    trace: Box::new(Trace::refusal()),
+                    trace: Arc::new(Trace::refusal()),
                     ..self.fail(position, *error, false)
                 };
             }
@@ -183,6 +204,7 @@ impl Pass<'_> {
         self.simulation
             .warnings
             .extend(std::mem::take(&mut trace.warnings).into_iter().map(located));
+        trace.was_doubted = doubt.is_some();
         causes.extend(doubt.map(|step| format!("after: {step}")));
         causes.dedup();
         Prediction {
@@ -190,7 +212,7 @@ impl Pass<'_> {
             outcome,
             privilege,
             error: None,
-            trace,
+            trace: Arc::new(trace),
         }
     }
 
