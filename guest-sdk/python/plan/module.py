@@ -80,7 +80,9 @@ class Module:
     def _answer(self, request: Mapping[str, Any]) -> object:
         if request["kind"] != "describe":
             return self._functions[request["kind"]][request["name"]](**request["args"])
-        offered = {f"{kind}s": [*map(_describe, it.values())] for kind, it in self._functions.items()}
+        offered = {
+            f"{kind}s": [*map(_describe, it.values())] for kind, it in self._functions.items()
+        }
         return {**self._about, **offered}
 
 

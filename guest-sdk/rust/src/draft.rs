@@ -9,6 +9,8 @@ use crate::{FromValue, Step, Value, scope};
 
 pub type Entries = Vec<(String, Value)>;
 
+type Getter = fn(&str, &[Node], &[Node], &[Frame]) -> Vec<Node>;
+
 pub struct Draft {
     kind: Cow<'static, str>,
     args: Entries,
@@ -65,7 +67,7 @@ impl Draft {
         self.read(modules::fact)
     }
 
-    fn read<T: FromValue>(mut self, get: fn(&str, &[Node], &[Node], &[Frame]) -> Vec<Node>) -> T {
+    fn read<T: FromValue>(mut self, get: Getter) -> T {
         let (mut options, args) = (self.finish(), std::mem::take(&mut self.args));
         // A scope's condition is decided at apply, long after a fact is read.
         options.retain(|(name, _)| name != "when");
