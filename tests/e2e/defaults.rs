@@ -56,6 +56,17 @@ fn the_command_line_wins() {
 }
 
 #[test]
+fn the_usual_inventory_is_hidden_from_a_run_with_another() {
+    let world = World::local();
+    world
+        .steps(json!([{ "project_file": "production.ini" }]))
+        .add_to_project("production.ini", "db ssh_password=canary");
+    world.plan(&[]).ok().says("canary");
+    world.add_to_project("plan.toml", "[defaults]\ninventory = 'production.ini'");
+    world.plan(&[]).ok().says("hidden from deploys").never_says("canary");
+}
+
+#[test]
 fn a_wrong_default_is_an_error_with_its_line() {
     for (line, cause) in [
         ("paralel = 2", "did you mean `parallel`?"),

@@ -112,7 +112,7 @@ impl Config {
     /// The encrypted files, and the keys to them.
     pub fn secret_paths(&self) -> Vec<PathBuf> {
         let files = self.secret_files.keys().map(|path| self.root.join(path));
-        files.chain(self.open_secrets().paths()).collect()
+        files.chain(self.open_secrets().paths()).chain(self.defaults.inventories()).collect()
     }
 
     pub fn secret_variables(&self) -> impl Iterator<Item = &String> {

@@ -49,6 +49,12 @@ impl Defaults {
         table.into_iter().map(entry).collect::<Result<_, _>>().map(Defaults)
     }
 
+    /// They may hold passwords, whichever inventory a run is given.
+    pub fn inventories(&self) -> impl Iterator<Item = PathBuf> {
+        let named = self.0.iter().filter(|(key, _)| *key == "inventory");
+        named.flat_map(|(_, values)| values).map(PathBuf::from).filter(|path| path.is_file())
+    }
+
     fn give(&self, command: clap::Command, is_saved: bool) -> clap::Command {
         command.mut_args(|arg| match self.0.iter().find(|(key, _)| arg.get_id() == key) {
             Some((key, _)) if is_saved && SHAPING.contains(key) => arg,

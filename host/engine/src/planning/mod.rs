@@ -8,6 +8,7 @@ mod module_calls;
 pub(crate) mod once;
 mod recordings;
 mod roster;
+mod services;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

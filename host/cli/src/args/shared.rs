@@ -1,0 +1,144 @@
+//! The groups of flags that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use clap::{Args, ValueEnum};
+use plan_engine::{Share, Strategy};
+
+use crate::config::{LimitSettings, parse_duration};
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Hosts")]
+pub struct Hosts {
+    /// A file, a folder, or host names with commas. `@local` is this machine
+    #[arg(short, long)]
+    pub inventory: Vec<String>,
+    /// Only the hosts that this matches, such as `web:!web-3`
+    #[arg(short, long, value_name = "PATTERN")]
+    pub limit: Option<String>,
+    /// Leave out the hosts that this matches
+    #[arg(long, value_name = "PATTERN")]
+    pub exclude: Vec<String>,
+    /// Set data on every host
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub data: Vec<String>,
+    /// The folder of cloud files, for `plan cloud` and `-i @cloud/PROVIDER`
+    #[arg(long, value_name = "DIR")]
+    pub config: Option<PathBuf>,
+    #[arg(skip)]
+    pub created: crate::commands::cloud::Created,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Rollout")]
+pub struct Rollout {
+    /// Change this many hosts at a time: 10, 25%, or 1,5,50%, whose last size repeats
+    #[arg(long, value_name = "SIZES", value_delimiter = ',', value_parser = parse_batch)]
+    pub batch: Vec<Share>,
+    /// Start nothing more once more than this many hosts have failed
+    #[arg(long, value_name = "N|N%")]
+    pub max_failures: Option<Share>,
+}
+
+impl Rollout {
+    pub fn strategy(&self) -> Strategy {
+        Strategy { batches: self.batch.clone(), max_failures: self.max_failures }
+    }
+}
+
+#[derive(Args)]
+pub struct Retry {
+    /// List the hosts that did not finish in this file, for `--limit @FILE`
+    #[arg(long, value_name = "FILE", help_heading = "Rollout")]
+    pub retry_file: Option<PathBuf>,
+}
+
+/// What goes into a plan, and so is fixed in a saved one.
+#[derive(Args, Default, PartialEq)]
+pub struct Planning {
+    #[command(flatten)]
+    pub hosts: Hosts,
+    /// Run every step through sudo, unless it says otherwise
+    #[arg(long, help_heading = "Hosts")]
+    pub sudo: bool,
+    /// The time that the deploy sees, as 2030-01-31T12:00:00Z or as seconds since 1970
+    #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = "Sandbox")]
+    pub now: Option<SystemTime>,
+    #[command(flatten)]
+    pub limits: LimitSettings,
+    #[command(flatten)]
+    pub rollout: Rollout,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Connections")]
+pub struct Connecting {
+    /// How many hosts to work on at once
+    #[arg(long, value_name = "N", default_value = "32")]
+    pub parallel: NonZeroUsize,
+    /// How long a host may take to answer at first
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_duration)]
+    pub connect_timeout: Duration,
+    /// Print the most round trips that any host took
+    #[arg(long)]
+    pub stats: bool,
+}
+
+#[derive(Args, Clone, Copy)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// Show how files would change
+    #[arg(long)]
+    pub diff: bool,
+    /// As --diff, with the files that others may not read
+    #[arg(long)]
+    pub diff_private: bool,
+    /// Show the rows that change nothing too
+    #[arg(long)]
+    pub show_unchanged: bool,
+    /// How to print it. markdown and html come with diffs
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// As --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Show every host, reason and argument, the deploy's debug lines, and commands' output as they run
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+    Markdown,
+    Html,
+}
+
+impl Output {
+    pub fn format(self) -> Format {
+        if self.json { Format::Json } else { self.format }
+    }
+
+    pub fn shows_diffs(self) -> bool {
+        self.diff || self.diff_private || matches!(self.format, Format::Markdown | Format::Html)
+    }
+}
+
+fn parse_batch(text: &str) -> Result<Share, String> {
+    match text.parse()? {
+        Share::Hosts(0) | Share::Percent(0) => Err("a batch has at least one host".to_owned()),
+        share => Ok(share),
+    }
+}
+
+fn parse_time(text: &str) -> Result<SystemTime, String> {
+    match text.parse::<u32>() {
+        Ok(seconds) => Ok(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into())),
+        Err(_) => humantime::parse_rfc3339_weak(text)
+            .map_err(|_| "write it in UTC, as 2030-01-31T12:00:00Z".to_owned()),
+    }
+}
