@@ -67,6 +67,27 @@ fn the_usual_inventory_is_hidden_from_a_run_with_another() {
 }
 
 #[test]
+fn a_default_that_the_plan_would_not_show_is_said_and_can_be_turned_off() {
+    let world = project("sudo = true\nbatch = 1");
+    in_folder(&world, "", &["--offline"]).ok().says("with --sudo, from plan.toml");
+    for flag in ["--sudo", "--sudo=false"] {
+        in_folder(&world, "", &["--offline", flag]).ok().never_says("from plan.toml").says("Batch");
+    }
+    fs::rename(world.project("deploy.wasm"), world.project("deploy.bin")).unwrap();
+    in_folder(&world, "", &["./deploy.bin", "--offline"]).ok().says("Batch");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn another_users_file_in_a_folder_above_is_not_obeyed() {
+    let world = project("");
+    std::os::unix::fs::chown(world.project("plan.toml"), Some(65534), None).unwrap();
+    in_folder(&world, "deep", &["exec", "true"]).exits(2).says("belongs neither to you");
+    std::os::unix::fs::chown(world.project("deep"), Some(65534), None).unwrap();
+    in_folder(&world, "deep", &["exec", "true"]).ok();
+}
+
+#[test]
 fn a_wrong_default_is_an_error_with_its_line() {
     for (line, cause) in [
         ("paralel = 2", "did you mean `parallel`?"),

@@ -35,7 +35,8 @@ fn a_replay_gives_the_recorded_plan_and_touches_nothing() {
         .write("same", b"\xff")
         .write("old/inner", "")
         .steps(json!(steps));
-    let live = world.plan(&[&RECORD[..], &["--diff"]].concat()).ok();
+    let live = world.plan(&["--diff"]).ok();
+    world.plan(&RECORD).ok();
 
     fs::remove_dir_all(world.path("old")).unwrap();
     world.write("conf", "b\n").write("asked", "");
@@ -79,8 +80,10 @@ fn a_recording_holds_no_secret_and_a_replay_needs_none() {
     let edit = |path: &str| json!({ "op": "files.line", "path": path, "line": "x" });
     world.write("public", "shown").chmod("private", 0o600).chmod("closed", 0o700).steps(json!([
         edit("public"), edit("private"), edit("link"), edit("closed/file"), edit("stray"), edit("url"),
+        { "op": "files.download", "src": "https://a.example/f", "dest": "private", "md5sum": "0".repeat(32) },
         { "op": "files.put", "dest": "takes", "content": token, "mode": "644" },
         { "op": "server.shell", "commands": "true", "unless": "false", "_env": { "TOKEN": token } },
+        { "op": "server.shell", "commands": "true", "unless": "cat closed/file" },
     ]));
     world.add_to_project("plan.toml", "[secrets]\ntoken = { env = 'TOKEN' }");
     Run::of(
@@ -90,12 +93,17 @@ fn a_recording_holds_no_secret_and_a_replay_needs_none() {
     )
     .ok();
     let recording = recorded(&world);
-    assert!(recording.contains("shown") && !recording.contains("canary"), "{recording}");
+    assert!(
+        recording.contains("shown")
+            && !recording.contains("canary")
+            && !recording.contains("md5sum"),
+        "{recording}"
+    );
     for (name, content) in contents {
         assert!(!recording.contains(&Digest::of(content.as_bytes()).to_string()), "{name}");
     }
     let verdicts = world.plan(&[&REPLAY[..], &["--json"]].concat()).ok().verdicts();
-    assert_eq!(verdicts, format!("change{}", " conditional".repeat(7)));
+    assert_eq!(verdicts, format!("change{}", " conditional".repeat(9)));
 }
 
 #[test]

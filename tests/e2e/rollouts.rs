@@ -39,7 +39,7 @@ fn a_batch_finishes_before_the_next_starts_and_holds_only_hosts_that_change() {
     fleet(&world, 7, |n| if n == 1 { json!([]) } else { two_rows(n) });
     let flags = ["--batch", "1,2,50%"];
     world.plan(&flags).ok().says(
-        "Batch   Hosts\n1       1 (h2)\n2       2 (h3, h4)\n3       3 (h5, h6, h7)\nA failure holds",
+        "Batch   Hosts\n1       1 (h2)\n2       2 (h3, h4)\n3       3 (h5, h6, h7)\nA failure while applying holds",
     );
     world.apply(&flags).ok().says("batch 2 of 3: h3, h4");
     let mut log = take_log(&world);
@@ -170,7 +170,7 @@ fn a_step_that_runs_once_runs_on_the_first_host_and_the_others_wait_for_it() {
     }
     world.write("broken", "");
     for flags in &ways[..3] {
-        world.apply(flags).exits(1).says("it runs once, on h1, and did not succeed there");
+        world.apply(flags).exits(1).says("runs once, on h1, and did not succeed there");
         assert!(take_log(&world).is_empty(), "{flags:?}");
     }
 }
@@ -209,4 +209,62 @@ fn will_change_knows_which_host_runs_a_step_once() {
     let world = World::local();
     fleet(&world, 3, |n| json!([migration(n)[0], { "will_change": 0 }]));
     world.plan(&[]).ok().says("h1: will change: true").says("h2, h3: will change: false");
+}
+
+#[test]
+fn a_host_that_could_not_get_past_a_step_that_runs_once_is_left_as_it_is() {
+    let world = World::local();
+    let (stop, start) =
+        (|n| shell("Stop", &format!("echo stop{n} >> log")), shell("Start", "true"));
+    let migrate = with(shell("Migrate", "false"), "_run_once");
+    fleet(&world, 3, |n| json!([stop(n), migrate, start]));
+    world
+        .apply(&["--batch", "1", "--max-failures", "2"])
+        .exits(1)
+        .says("nothing was changed: \"Migrate\" runs once, on h1");
+    assert_eq!(take_log(&world), ["stop1"]);
+
+    fleet(&world, 3, |n| {
+        if n == 1 { json!([stop(n), start, migrate]) } else { json!([migrate, stop(n), start]) }
+    });
+    world.apply(&[]).exits(1).says("give the hosts their steps in one order");
+    assert_eq!(take_log(&world), ["stop1"]);
+}
+
+#[test]
+fn a_step_that_runs_once_is_not_lost_or_repeated_without_a_word() {
+    let world = World::local();
+    let mut migrate = with(shell("Migrate", "test ! -e broken"), "_run_once");
+    migrate["_when"] = json!({ "changed": 0 });
+    fleet(
+        &world,
+        2,
+        |n| json!([{ "op": "files.put", "dest": format!("f{n}"), "content": "" }, migrate]),
+    );
+    world.write("broken", "").apply(&["--limit", "h2"]).exits(1);
+    world.plan(&[]).ok().says("left \"Migrate\" owed here, but it runs once");
+
+    fleet(&world, 2, |n| {
+        json!([with(shell("Once", "true"), "_run_once"), shell("Next", &format!("test {n} = 1"))])
+    });
+    world.apply(&[]).exits(1).says("--limit h2").says("\"Once\" has run once, on h1");
+}
+
+#[test]
+fn a_path_that_becomes_a_link_while_its_host_waits_is_not_given_a_mode_through_it() {
+    for exists in [false, true] {
+        let world = World::local();
+        world.write("private/f", "").chmod("private", 0o700);
+        if exists {
+            fs::create_dir(world.path("d")).unwrap();
+        }
+        let (swap, folder) = (
+            shell("Swap", "rm -rf d; ln -s private d"),
+            json!({ "op": "files.directory", "path": "d", "mode": "777", "@line": 2 }),
+        );
+        fleet(&world, 2, |n| if n == 1 { json!([swap]) } else { json!([folder]) })
+            .apply(&[])
+            .exits(1);
+        assert_eq!(world.mode("private"), 0o700);
+    }
 }

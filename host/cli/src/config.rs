@@ -1,6 +1,7 @@
 //! A project's folder, and its `plan.toml`.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -91,7 +92,9 @@ impl Config {
         let real = deploy.canonicalize().map_err(missing)?;
         let own = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
         match own.ancestors().find(|folder| folder.join(FILE).is_file()) {
-            Some(root) => Config::read(root),
+            Some(root) => {
+                refuse_a_strangers(&root.join(FILE), own).and_then(|()| Config::read(root))
+            }
             None => Ok(Config { root: own.to_owned(), ..Config::default() }),
         }
     }
@@ -159,6 +162,21 @@ impl LimitSettings {
             log_bytes: self.log_bytes.unwrap_or(usual.log_bytes),
             module: usual.module,
         }
+    }
+}
+
+/// It can name hosts and commands, and anyone may leave one in a shared folder above, such as `/tmp`.
+fn refuse_a_strangers(file: &Path, start: &Path) -> Result<(), Diagnostic> {
+    let owner = |path: &Path| path.symlink_metadata().map(|metadata| metadata.uid()).ok();
+    match [Some(0), Some(rustix::process::geteuid().as_raw()), owner(start)].contains(&owner(file))
+    {
+        true => Ok(()),
+        false => Err(Diagnostic::new(format!(
+            "this file belongs neither to you nor to the owner of {}",
+            start.display()
+        ))
+        .at(file.display())
+        .hint("change its owner, or give your project a plan.toml of its own")),
     }
 }
 

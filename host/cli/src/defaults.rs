@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use plan_core::Diagnostic;
 use toml::Spanned;
 
 use crate::args::{Cli, Command};
 use crate::commands::cloud;
 use crate::config::Config;
+use crate::terminal;
 use crate::toml_file::TomlFile;
 
 /// Flags by their ids. None that skips a question, shows what is private or picks a part of the hosts.
@@ -27,8 +29,10 @@ const KEYS: &[&str] = &[
     "show_unchanged",
     "verbose",
 ];
-/// A saved plan has these fixed.
-const SHAPING: &[&str] = &["inventory", "sudo", "batch", "max_failures"];
+/// A saved plan runs as it was reviewed, so these do not count for one.
+const SHAPING: &[&str] = &["inventory", "sudo", "batch", "max_failures", "no_wait"];
+/// A run says when the file turns one of these on, since its plan would not show that.
+const ANNOUNCED: &[&str] = &["sudo", "no_wait"];
 
 pub type DefaultsTable = BTreeMap<Spanned<String>, toml::Value>;
 
@@ -141,8 +145,7 @@ pub fn parse() -> Result<Cli, Diagnostic> {
     };
     // One that is missing gets its own error later.
     let deploy = deploy.filter(|path| path.exists());
-    let is_saved = deploy.as_deref().is_some_and(|path| !crate::guest::looks_like_deploy(path));
-    let is_saved = is_saved || deploy.as_deref().is_some_and(plan_engine::saved::is_saved_plan);
+    let is_saved = deploy.as_deref().is_some_and(plan_engine::saved::is_saved_plan);
     let start = deploy.filter(|_| !is_saved).unwrap_or_else(|| PathBuf::from("."));
     let defaults = Config::find(&start)?.defaults;
     if defaults.0.is_empty() {
@@ -154,5 +157,20 @@ pub fn parse() -> Result<Cli, Diagnostic> {
     };
     let command =
         name.map_or_else(|| give(Cli::command()), |name| Cli::command().mut_subcommand(name, give));
-    Ok(Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit()))
+    let matches = command.get_matches();
+    announce(&matches);
+    Ok(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
+}
+
+fn announce(matches: &ArgMatches) {
+    if let Some((_, inner)) = matches.subcommand() {
+        return announce(inner);
+    }
+    for key in
+        ANNOUNCED.iter().filter(|key| matches!(matches.try_get_one::<bool>(key), Ok(Some(true))))
+    {
+        if matches.value_source(key) == Some(ValueSource::DefaultValue) {
+            terminal::stderr(&format!("with --{}, from plan.toml\n", key.replace('_', "-")));
+        }
+    }
 }

@@ -66,6 +66,9 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
     let printed = print(&results, &unfinished);
     terminal::stderr(&render::results::footer(&plan, &applied, output));
     let offered = retry::offer(&unfinished, plan.hosts.len(), args.retry.retry_file.as_deref());
+    if (1..plan.hosts.len()).contains(&unfinished.len()) {
+        retry::warn_of_repeats(&plan, &applied);
+    }
     run.report(&args.connecting);
     printed.and(offered).map(|()| if unfinished.is_empty() { Exit::Done } else { Exit::Failed })
 }

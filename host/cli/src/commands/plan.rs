@@ -19,7 +19,7 @@ pub async fn run(args: PlanArgs) -> Result<Exit, Diagnostic> {
         let error = Diagnostic::new(format!("{} is a saved plan, not a deploy", deploy.display()));
         return Err(error.hint("see it with `plan show`, and run it with `plan apply`"));
     }
-    let diffs = planning::diffs(*output, args.out.is_some());
+    let diffs = planning::diffs(*output, args.out.is_some() || args.record.is_some());
     let recordings =
         args.record.clone().map(Recordings::Record).or(args.replay.clone().map(Recordings::Replay));
     let job = Job {

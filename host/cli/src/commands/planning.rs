@@ -90,10 +90,11 @@ pub fn no_deploy() -> Diagnostic {
         .hint("name one, or set `deploy` under [defaults] in plan.toml")
 }
 
-pub fn diffs(output: Output, is_saved: bool) -> Diffs {
+/// `is_kept`: they may be asked for later, from a saved plan or a recording.
+pub fn diffs(output: Output, is_kept: bool) -> Diffs {
     match output {
         Output { diff_private: true, .. } => Diffs::All,
-        _ if output.shows_diffs() || is_saved => Diffs::Public,
+        _ if output.shows_diffs() || is_kept => Diffs::Public,
         _ => Diffs::None,
     }
 }

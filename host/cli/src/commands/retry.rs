@@ -4,8 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use plan_core::text::{self, printable};
-use plan_core::{Diagnostic, Digest, shell};
+use plan_core::{Diagnostic, Digest, Pace, Row, shell};
+use plan_engine::{Applied, Plan, StepResult};
 
+use crate::render::{diagnostics, results};
 use crate::{guest, terminal};
 
 /// More than this many are listed in a file.
@@ -56,6 +58,24 @@ pub fn offer(hosts: &[&str], selected: usize, file: Option<&Path>) -> Result<(),
         printable(&limit)
     ));
     Ok(())
+}
+
+/// A new run knows nothing of this one, and gives such a step to the first host that it has.
+pub fn warn_of_repeats(plan: &Plan, applied: &Applied) {
+    let members = plan.rows.iter().flat_map(Row::members);
+    for member in members.filter(|&it| plan.entry(it).record.pace() == Pace::Once) {
+        if results::result(applied, member) == StepResult::Changed {
+            let (entry, host) = (plan.entry(member), plan.host_name(member));
+            let message = format!(
+                "\"{}\" has run once, on {host}, and another run may repeat it",
+                entry.record.label()
+            );
+            let warning = Diagnostic::new(message)
+                .at(&entry.source)
+                .hint("a guard such as `unless` prevents that");
+            terminal::stderr(&diagnostics::warning(&warning));
+        }
+    }
 }
 
 fn unwritable(path: &Path, why: impl std::fmt::Display) -> Diagnostic {

@@ -49,6 +49,9 @@ pub fn page(document: &Document<'_>, totals: &str, show_unchanged: bool) -> Stri
             document.batches.iter().map(|batch| batch.len().to_string()).collect();
         page.add(format!("\nIn batches of {} hosts.\n", text::list(&sizes, 20)));
     }
+    if let Some(most) = document.max_failures {
+        page.add(format!("\nApply stops once more than {} failed.\n", text::count(most, "host")));
+    }
     problems(&mut page, "Warning", &document.warnings);
     rows.iter().for_each(|row| page.add(details(row)));
     if page.left_out > 0 {

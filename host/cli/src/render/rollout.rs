@@ -30,7 +30,9 @@ pub fn table(plan: &Plan, verbose: bool) -> String {
         Some(most) => {
             format!("Apply stops once more than {} failed.\n", text::count(most, "host"))
         }
-        None if batches.len() > 1 => "A failure holds back the later batches.\n".to_owned(),
+        None if batches.len() > 1 => {
+            "A failure while applying holds back the later batches.\n".to_owned()
+        }
         None => String::new(),
     };
     if table.has_rows() { format!("\n{}{rule}", table.render()) } else { rule }

@@ -21,15 +21,40 @@ pub struct Pacing<'a> {
     serial: Mutex<()>,
     /// For a host and a position where it skips a step that runs once: who runs it.
     leaders: HashMap<(usize, usize), Member>,
+    /// Hosts whose own order would take them past such a step before its row comes.
+    misordered: HashMap<usize, Member>,
     standings: HashMap<usize, watch::Sender<Standing>>,
 }
 
 impl<'a> Pacing<'a> {
     pub fn new(plan: &'a Plan) -> Pacing<'a> {
-        let leaders = leaders(plan);
+        let (leaders, misordered) = leaders(plan);
         let standing = |leader: &Member| (leader.host as usize, watch::Sender::default());
         let standings = leaders.values().map(standing).collect();
-        Pacing { plan, serial: Mutex::new(()), leaders, standings }
+        Pacing { plan, serial: Mutex::new(()), leaders, misordered, standings }
+    }
+
+    /// Why `host` must not begin: it would stop halfway, or go past a step that has yet to run.
+    pub fn obstacle(&self, host: usize) -> Option<Diagnostic> {
+        let about = |leader: Member, problem: &str| {
+            let (entry, name) = (self.plan.entry(leader), self.plan.host_name(leader));
+            let message = format!(
+                "nothing was changed: \"{}\" runs once, on {name}, {problem}",
+                entry.record.label()
+            );
+            Diagnostic::new(message).at(&entry.source)
+        };
+        if let Some(&leader) = self.misordered.get(&host) {
+            let error = about(leader, "and this host has it before steps that come first there");
+            return Some(error.hint("give the hosts their steps in one order"));
+        }
+        let has_failed = |leader: &&Member| {
+            let standing = *self.standings[&(leader.host as usize)].borrow();
+            standing.ended && standing.passed <= leader.position as usize
+        };
+        let mut own =
+            (0..self.plan.hosts[host].entries.len()).filter_map(|at| self.leaders.get(&(host, at)));
+        own.find(has_failed).map(|&leader| about(leader, "and did not succeed there"))
     }
 
     /// Where the run of steps from `next` ends that `host` can take without waiting again.
@@ -78,12 +103,12 @@ impl<'a> Pacing<'a> {
 
 /// A host waits only for one before it in the inventory, at a row that is no later than its own.
 /// So the host that it waits for has always been started, and never waits for it in turn.
-fn leaders(plan: &Plan) -> HashMap<(usize, usize), Member> {
+fn leaders(plan: &Plan) -> (HashMap<(usize, usize), Member>, HashMap<usize, Member>) {
     let mut keys = HashMap::new();
     for (index, host) in plan.hosts.iter().enumerate() {
         keys.extend(once::keys(&host.entries).into_iter().map(|(at, key)| ((index, at), key)));
     }
-    let (mut firsts, mut leaders) = (HashMap::new(), HashMap::new());
+    let (mut firsts, mut leaders, mut early) = (HashMap::new(), HashMap::new(), Vec::new());
     let runs_once = |row: &&Row| row.steps.iter().any(|step| step.record.pace() == Pace::Once);
     for row in plan.rows.iter().filter(runs_once) {
         let mut members: Vec<Member> = row.members().collect();
@@ -93,12 +118,19 @@ fn leaders(plan: &Plan) -> HashMap<(usize, usize), Member> {
             let Some(key) = keys.get(&place) else { continue };
             if plan.forecast(member).is_pending() {
                 firsts.entry(key).or_insert(member);
-            } else if let Some(first) = firsts.get(key).filter(|first| first.host < member.host)
-                && plan.hosts[place.0].forecasts[place.1..].iter().any(|later| later.is_pending())
+            } else if plan.hosts[place.0].forecasts[place.1..]
+                .iter()
+                .any(|later| later.is_pending())
             {
-                leaders.insert(place, *first);
+                match firsts.get(key).filter(|first| first.host < member.host) {
+                    Some(first) => _ = leaders.insert(place, *first),
+                    None => early.push((place.0, key)),
+                }
             }
         }
     }
-    leaders
+    let late = |(host, key)| {
+        Some((host, *firsts.get(key).filter(|first: &&Member| (first.host as usize) < host)?))
+    };
+    (leaders, early.into_iter().filter_map(late).collect())
 }

@@ -69,6 +69,10 @@ impl<'a> Runner<'a> {
         if self.shared.is_stopping() {
             return self.finish().await;
         }
+        if let Some(error) = self.shared.pacing.obstacle(self.index) {
+            self.give_up(error.into());
+            return self.finish().await;
+        }
         let started = self
             .shared
             .unless_stopped(start(self.shared, self.host, &mut self.session, &self.folder))

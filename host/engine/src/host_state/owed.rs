@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use plan_core::{Diagnostic, Digest, Entry};
+use plan_core::{Condition, Diagnostic, Digest, Entry};
 use plan_ops::catalogue;
 
 #[derive(Default)]
@@ -64,14 +64,21 @@ impl Owed {
         self.inherited.keys().copied().collect()
     }
 
-    pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
-        self.unmatched.iter().map(|(_, label)| {
+    pub fn warnings(&self, entries: &[Entry]) -> impl Iterator<Item = Diagnostic> {
+        let inherited = self.inherited.keys().map(|&position| &entries[position]);
+        let passed_on = inherited.filter(|entry| entry.when.as_deref() == Some(&Condition::NEVER)).map(|entry| {
+            let label = entry.record.label();
+            Diagnostic::new(format!("an earlier run left \"{label}\" owed here, but it runs once, and falls to another host"))
+                .at(&entry.source)
+                .hint("apply with `--limit` for this host alone to run it")
+        });
+        passed_on.chain(self.unmatched.iter().map(|(_, label)| {
             Diagnostic::new(format!(
                 "an earlier run left \"{label}\" owed, but this deploy has no such step"
             ))
             .hint(
                 "do it by hand if it matters, then clear the note with `plan apply --forget-owed`",
             )
-        })
+        }))
     }
 }

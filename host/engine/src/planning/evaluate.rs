@@ -95,8 +95,10 @@ impl Evaluation {
             );
             Some(Diagnostic::new(message).at(&fact.source))
         });
-        let warnings: Vec<Diagnostic> =
-            stale_facts.chain(simulation.warnings.iter().cloned()).chain(owed.warnings()).collect();
+        let warnings: Vec<Diagnostic> = stale_facts
+            .chain(simulation.warnings.iter().cloned())
+            .chain(owed.warnings(&host.entries))
+            .collect();
         host.messages.extend(warnings.into_iter().map(Message::warning));
         host.basis = simulation.basis();
         host.notes = state.notes.into_iter().map(|(name, _)| name).collect();

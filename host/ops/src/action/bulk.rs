@@ -146,8 +146,9 @@ impl<'a> Run<'a> {
 /// Another host of this run may be the same machine, and have just made some of them.
 fn folders(paths: &[HostPath], ownership: &Ownership, mode: Mode) -> Command {
     let script = format!(
-        "set -- {}\nmkdir -m 700 \"$@\" 2>/dev/null || for d; do [ -d \"$d\" ] || mkdir -m 700 \"$d\"; done\n{}{}",
+        "set -- {}\nmkdir -m 700 \"$@\" 2>/dev/null || for d; do [ -d \"$d\" ] || mkdir -m 700 \"$d\"; done\n{}{}{}",
         quote_all(paths),
+        super::refuse_links("\"$@\""),
         ownership.chown("-h ", "\"$@\""),
         chmod(mode, "\"$@\""),
     );

@@ -143,7 +143,8 @@ impl Action {
             Action::SetAttributes { paths, ownership, mode } => {
                 let command = |paths: &[HostPath]| {
                     let words = quote_all(paths);
-                    let script = ownership.chown("-h ", &words)
+                    let script = mode.map(|_| refuse_links(&words)).unwrap_or_default()
+                        + &ownership.chown("-h ", &words)
                         + &mode.map(|mode| chmod(mode, &words)).unwrap_or_default();
                     Command::on_path("change", &paths[0], script)
                 };
@@ -156,7 +157,9 @@ impl Action {
                 Command::on_path(
                     "create",
                     path,
-                    make + &ownership.chown("-h ", &word) + &chmod(*mode, &word),
+                    make + &refuse_links(&word)
+                        + &ownership.chown("-h ", &word)
+                        + &chmod(*mode, &word),
                 )
             }
             Action::Link { path, target, ownership, expect, .. } => {
@@ -202,6 +205,11 @@ impl Ownership {
             ),
         }
     }
+}
+
+/// chmod follows links, and a path may have become one while its step waited for its turn.
+fn refuse_links(words: &str) -> String {
+    format!("for p in {words}; do [ ! -L \"$p\" ] || exit {}; done\n", command::DRIFTED)
 }
 
 /// With fewer than five digits, GNU's chmod leaves a directory's setgid bit alone.

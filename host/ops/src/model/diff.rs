@@ -44,6 +44,10 @@ impl Host<'_> {
             DiffBody::TooLarge
         } else {
             match old.map(|old| self.read(path, old)).transpose() {
+                Err(Stop::Need) if self.context.answers.is_replay() => {
+                    self.reason(format!("the old content of {path} is not recorded"));
+                    return Ok(());
+                }
                 // Going on gathers the other files' needs, and the step is checked again anyway.
                 Err(Stop::Need) => return Ok(()),
                 old => compare(old?.as_deref().unwrap_or_default(), &self.read(path, new)?),

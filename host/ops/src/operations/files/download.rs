@@ -5,6 +5,7 @@ use plan_core::shell::quote;
 use super::shared::place::{check_validate, complete_dest};
 use crate::catalogue::Operation;
 use crate::model::{Body, Checksum, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
+use crate::probe::CONFIDENTIAL;
 use crate::schema::{Mode, Name};
 use crate::{HostPath, Sources, windows};
 
@@ -129,7 +130,8 @@ impl Download {
                 host.call(call, &format!("reading {}", place.path))? == checksum.hex
             }
             (Some(Checksum { tool, hex }), Body::OnHost { .. }) => {
-                let output = host.output(format!("{tool} < {}", place.path.quoted()))?;
+                let output =
+                    host.output(format!("{CONFIDENTIAL}{tool} < {}", place.path.quoted()))?;
                 if output.status != 0 {
                     return Err(Stop::error(format!(
                         "cannot read {}: {}",

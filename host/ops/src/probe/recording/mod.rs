@@ -11,7 +11,7 @@ use plan_core::{Diagnostic, Dialect, Privilege};
 use regex::bytes::Regex;
 
 pub(super) use self::wire::key;
-use super::{Answer, Answers, Probe};
+use super::{Answer, Answers, Output, Probe};
 use crate::HostPath;
 use crate::model::{Kind, Node};
 
@@ -38,9 +38,7 @@ impl Answers {
         for (who, known) in &self.known {
             let public =
                 known.iter().filter(|(probe, answer)| self.is_public(who, probe, answer, secrecy));
-            answers.extend(
-                public.map(|(probe, answer)| (key(who, probe), wire::Answer::from(answer))),
-            );
+            answers.extend(public.map(|(probe, answer)| (key(who, probe), kept(probe, answer))));
         }
         let windows = self.dialect == Dialect::PowerShell;
         let file = wire::File {
@@ -96,7 +94,10 @@ impl Answers {
             }
             _ => Vec::new(),
         };
-        if texts.iter().any(|text| text.contains_str(CONFIDENTIAL)) {
+        if texts
+            .iter()
+            .any(|text| text.contains_str(CONFIDENTIAL) || text.starts_with(b"Send-Hash"))
+        {
             return false;
         }
         match answer {
@@ -119,5 +120,15 @@ impl Answers {
             }
             _ => false,
         })
+    }
+}
+
+/// Only a guard's status counts, and what it prints may be anything.
+fn kept(probe: &Probe, answer: &Answer) -> wire::Answer {
+    match (probe, answer) {
+        (Probe::Command { is_fact: false, .. }, Answer::Output(output)) => {
+            (&Answer::Output(Output { status: output.status, ..Output::default() }.into())).into()
+        }
+        _ => answer.into(),
     }
 }
