@@ -8,6 +8,7 @@ from xml.sax.saxutils import escape
 from stand_in import Cloud, Reply, Request, serve
 
 PAGE = 100
+INSTANCE_LEVEL = {"SecurityGroup", "SecurityGroupId", "SubnetId", "PrivateIpAddress"}
 Parameters = dict[str, str]
 
 
@@ -28,6 +29,7 @@ class Ec2(Cloud):
         self.address = "192.0.2.200"
         self.console = ""
         self.account = "111111111111"
+        self.region = ""
 
     def add(self, names: list[str], tags: dict[str, str] | None = None) -> None:
         """Machines that someone else made."""
@@ -51,6 +53,7 @@ class Ec2(Cloud):
                 "tags": tags,
                 "request": request,
                 "unseen": lag,
+                "site": [self.account, self.region] if request else None,
             }
         )
         return self.instances[-1]
@@ -64,10 +67,12 @@ class Ec2(Cloud):
             "AssumeRole": self.assume_role,
             "RunInstances": self.run,
             "DescribeInstances": self.describe,
+            "DescribeImages": self.images,
             "TerminateInstances": self.terminate,
             "GetConsoleOutput": self.console_output,
         }
-        self.calls[-1]["key"] = request.headers["authorization"].split("=")[1].split("/")[0]
+        key, _, self.region, *_ = request.headers["authorization"].split("=")[1].split("/")
+        self.calls[-1] |= {"key": key, "region": self.region}
         try:
             if fault in ("throttle", "refuse"):
                 throttled = fault == "throttle"
@@ -84,10 +89,18 @@ class Ec2(Cloud):
         keys = xml(AccessKeyId="LENT-ID", SecretAccessKey="lent-key", SessionToken="lent-token")
         return xml(AssumeRoleResult=xml(Credentials=keys))
 
+    def images(self, _: Parameters) -> str:
+        disks = (xml(deviceName=name, ebs=xml(volumeSize=8)) for name in ["/dev/xvda", "/dev/sdb"])
+        mapping = "".join(xml(item=disk) for disk in disks)
+        return xml(imagesSet=xml(item=xml(rootDeviceName="/dev/xvda", blockDeviceMapping=mapping)))
+
     def run(self, request: Parameters) -> str:
         token = request.get("ClientToken", "")
         if len(token) > 64 or not token.isascii():
             raise RefusalError("InvalidParameterValue")
+        kinds = {name.split(".")[0] for name in request}
+        if "NetworkInterface" in kinds and kinds & INSTANCE_LEVEL:
+            raise RefusalError("InvalidParameterCombination")
         zone = "Placement.AvailabilityZone"
         for machine in self.instances:
             earlier = machine["request"]
@@ -106,7 +119,8 @@ class Ec2(Cloud):
         return xml(instancesSet=self.item(self.launch(tags, request, self.lag)))
 
     def describe(self, request: Parameters) -> str:
-        found = [machine for machine in self.instances if machine["unseen"] <= 0]
+        here = (None, [self.account, self.region])
+        found = [m for m in self.instances if m["unseen"] <= 0 and m["site"] in here]
         for machine in self.instances:
             machine["unseen"] -= 1
         if "InstanceId.1" in request:
@@ -141,8 +155,14 @@ class Ec2(Cloud):
 
     def item(self, machine: dict[str, Any]) -> str:
         tags = (xml(key=escape(key), value=escape(text)) for key, text in machine["tags"].items())
+        volumes = (
+            xml(volumeId=f"vol-{name.split('.')[1]}", deleteOnTermination=value)
+            for name, value in machine["request"].items()
+            if name.endswith(".Ebs.DeleteOnTermination")
+        )
         return xml(
             item=xml(
+                blockDeviceMapping="".join(xml(item=xml(ebs=volume)) for volume in volumes),
                 instanceId=machine["id"],
                 instanceState=xml(name=machine["state"]),
                 placement=xml(availabilityZone="eu-west-1b"),

@@ -81,6 +81,8 @@ class Proxmox(Cloud):
         # As before 2025: errors only in the status line, and numbers as strings.
         self.old = False
         self.pool_only = False
+        # Under HA, how many looks at its status a machine outlasts its stop task.
+        self.stop_delay = 0
         self.ticket = "PVE:deploy@pve:1::c2ln+/=="
         self.agent_delay = 0
         self.address = "192.0.2.200"
@@ -92,6 +94,9 @@ class Proxmox(Cloud):
     def add(self, vmid: str, name: str, description: str = "") -> None:
         config = {"name": name, "description": description}
         self.vms[vmid] = {"node": "pve1", "status": "stopped", "config": config}
+
+    def edit(self, vmid: str, **config: Any) -> None:
+        self.vms[vmid]["config"] |= config
 
     def machines(self) -> list[Machine]:
         """Once every task has ended."""
@@ -207,6 +212,9 @@ class Proxmox(Cloud):
 
     def clone(self, node: str, vmid: str, newid: str, **given: str) -> str:
         fault, template = self.fault, self.vm(node, vmid)["config"]
+        if given.get("full") != "1":
+            for name in given.keys() & {"storage", "format"}:
+                raise RefusalError(f"parameter '{name}' not allowed for linked clones")
 
         def claim(rival_comes_now: bool) -> None:
             if rival_comes_now:
@@ -241,7 +249,11 @@ class Proxmox(Cloud):
         return self.change(node, vmid, "resize", lambda vm: vm.update(resized=f"{disk}={size}"))
 
     def status(self, node: str, vmid: str) -> dict[str, Any]:
-        return {"vmid": self.number(vmid), "status": self.vm(node, vmid)["status"]}
+        vm = self.vm(node, vmid)
+        if "stops_in" in vm:
+            vm["stops_in"] -= 1
+            vm["status"] = "stopped" if vm["stops_in"] < 0 else "running"
+        return {"vmid": self.number(vmid), "status": vm["status"]}
 
     def start(self, node: str, vmid: str) -> str:
         def boot(vm: Machine) -> None:
@@ -252,9 +264,13 @@ class Proxmox(Cloud):
         return self.change(node, vmid, "qmstart", boot)
 
     def stop(self, node: str, vmid: str) -> str:
+        if delay := self.stop_delay:
+            return self.change(node, vmid, "hastop", lambda vm: vm.setdefault("stops_in", delay))
         return self.change(node, vmid, "qmstop", lambda vm: vm.update(status="stopped"))
 
     def delete(self, node: str, vmid: str, **_: str) -> str:
+        if self.vm(node, vmid)["config"].get("protection"):
+            raise RefusalError(f"can't remove VM {vmid} - protection mode enabled")
         if self.vm(node, vmid)["status"] == "running":
             raise RefusalError(f"VM {vmid} is running - destroy failed")
         return self.change(node, vmid, "qmdestroy", lambda _: self.vms.pop(vmid))

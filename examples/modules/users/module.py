@@ -6,7 +6,9 @@ from plan.module import Module
 # A session without a terminal, such as this one, is not among those that `who` lists.
 UNIX = "id -un && who 2>/dev/null | cut -d ' ' -f 1"
 # .NET gives the user of this session, and `quser` those of the others, where Windows has it.
+# With nobody logged on `quser` writes to stderr, which PowerShell 5.1 would take for an error.
 POWERSHELL = (
+    "$ErrorActionPreference = 'Continue'; "
     "[Environment]::UserName; if (Get-Command quser -ErrorAction Ignore) "
     "{ quser 2>$null | Select-Object -Skip 1 | ForEach-Object { -split $_.Substring(1) "
     "| Select-Object -First 1 } }; exit 0"

@@ -120,11 +120,13 @@ impl Cloud {
         provider: &str,
         all: bool,
     ) -> Result<(Vec<Host>, Vec<Diagnostic>), Diagnostic> {
-        let Listing { mut machines, failures } =
+        let Listing { mut machines, failures, unseen } =
             self.list(&[self.config.provider(provider)?]).await?;
         failures.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))?;
         machines.retain(|l| all || l.machine.mark.as_ref().is_some_and(|m| m.provider == provider));
         let (mut contacts, mut warnings, mut maps) = (Vec::new(), Vec::new(), HashMap::new());
+        let unseen = unseen.into_iter().filter(|(entry, _)| entry.mark.provider == provider);
+        warnings.extend(unseen.map(|(_, warning)| warning));
         let left_out = |machine: &Machine, why: &str| {
             Diagnostic::new(format!("`{}` ({}) is left out: {why}", machine.name, machine.id))
         };

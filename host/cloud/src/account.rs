@@ -80,10 +80,26 @@ impl Account {
         }
     }
 
-    pub async fn destroy(&self, machine: &Machine) -> Result<(), Diagnostic> {
+    /// Says what a change to that id will first wait for, if anything.
+    pub async fn explain_delay(&self, id: &str, say: &dyn Fn(&str)) -> Result<(), Diagnostic> {
+        if let Driver::Proxmox(proxmox) = &self.driver
+            && !id.is_empty()
+            && let Some(delay) = proxmox.delay(id).await?
+        {
+            say(&delay);
+        }
+        Ok(())
+    }
+
+    /// Proxmox lists only what the credentials may see.
+    pub fn may_hide_machines(&self) -> bool {
+        matches!(self.driver, Driver::Proxmox(_))
+    }
+
+    pub async fn destroy(&self, machine: &Machine, say: &dyn Fn(&str)) -> Result<(), Diagnostic> {
         match &self.driver {
             Driver::Ec2(ec2) => ec2.destroy(machine).await,
-            Driver::Proxmox(proxmox) => proxmox.destroy(machine).await,
+            Driver::Proxmox(proxmox) => proxmox.destroy(machine, say).await,
         }
     }
 
@@ -91,9 +107,10 @@ impl Account {
         match &self.driver {
             // Lag can hide an instance that was seen before.
             Driver::Ec2(ec2) => Ok(ec2.find(&machine.id).await?.unwrap_or_else(|| machine.clone())),
-            Driver::Proxmox(proxmox) => {
-                proxmox.find(machine).await?.ok_or_else(|| Diagnostic::new("it has been removed"))
-            }
+            Driver::Proxmox(proxmox) => proxmox
+                .refresh(machine)
+                .await?
+                .ok_or_else(|| Diagnostic::new("it has been removed")),
         }
     }
 

@@ -14,7 +14,7 @@ use crate::account::Account;
 use crate::config::Access;
 use crate::journal::{Entry, Journal};
 use crate::machine::Recalled;
-use crate::{Config, Credential, Machine, Provider, Wanted, ec2};
+use crate::{Config, Credential, Machine, Provider, ec2};
 
 /// Gives a credential's value: as it was written, or from the secret that it names.
 pub type Reveal = dyn Fn(&Credential) -> Result<String, Diagnostic>;
@@ -34,6 +34,8 @@ pub(crate) struct Survey {
     pub account: Rc<Account>,
     pub machines: Vec<Machine>,
     pub entries: Vec<Entry>,
+    /// The nonces of the entries whose machines may be there, out of sight.
+    pub hidden: Vec<String>,
 }
 
 /// A machine with the account that it is in.
@@ -47,9 +49,15 @@ pub struct Listing {
     pub machines: Vec<Listed>,
     /// The providers that could not be listed, by name.
     pub failures: Vec<(String, Diagnostic)>,
+    /// The journal's machines that were not looked for where they are.
+    pub(crate) unseen: Vec<(Entry, Diagnostic)>,
 }
 
 impl Listing {
+    pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.unseen.iter().map(|(_, warning)| warning)
+    }
+
     /// Asks the guest agents of `plan`'s own machines. One that does not answer stays as it is.
     pub async fn add_addresses(&mut self) {
         let ask = async |Listed { machine, account }: &mut Listed| {
@@ -103,17 +111,6 @@ impl Cloud {
         sites.iter().map(|site| surveys[&key(site)].clone()).collect()
     }
 
-    /// One for each machine: where it would be made.
-    pub(crate) async fn survey_for(
-        &self,
-        wanted: &[Wanted],
-    ) -> Result<Vec<Rc<Survey>>, Diagnostic> {
-        let site = |Wanted { profile, .. }: &Wanted| {
-            (profile.provider.clone(), profile.region().map(str::to_owned))
-        };
-        self.survey(&wanted.iter().map(site).collect::<Vec<_>>()).await.into_iter().collect()
-    }
-
     async fn look(
         &self,
         provider: &Arc<Provider>,
@@ -123,15 +120,22 @@ impl Cloud {
         // The journal comes first, so that it is no newer than the listing that it is held against.
         let mut entries = self.journal.entries()?;
         entries.retain(|entry| entry.account == account.id);
-        let mut machines = account.list().await?;
+        let (mut machines, mut hidden) = (account.list().await?, Vec::new());
         for entry in &entries {
             match machines.iter_mut().find(|machine| machine.has_nonce(&entry.mark.nonce)) {
                 Some(Machine { mark: Some(mark), .. }) => mark.unfinished |= entry.mark.unfinished,
-                _ if entry.mark.unfinished || entry.was_sent_within(ec2::LAG) => {
+                _ if entry.mark.unfinished
+                    || entry.was_sent_within(ec2::LAG)
+                    || account.may_hide_machines() =>
+                {
                     let machine = match account.recall(entry).await? {
                         Recalled::Found(machine) => machine,
                         Recalled::Unsure => unconfirmed(entry),
                         Recalled::Gone => continue,
+                        Recalled::Hidden => {
+                            hidden.push(entry.mark.nonce.clone());
+                            continue;
+                        }
                     };
                     machines.retain(|listed| listed.id != machine.id || listed.id.is_empty());
                     machines.push(machine);
@@ -140,7 +144,7 @@ impl Cloud {
             }
         }
         machines.retain(|machine| !machine.is_gone());
-        Ok(Survey { account: Rc::new(account), machines, entries })
+        Ok(Survey { account: Rc::new(account), machines, entries, hidden })
     }
 
     /// Every region that a provider, its profiles or the journal names for it.
@@ -148,24 +152,20 @@ impl Cloud {
         let (entries, mut sites) = (self.journal.entries()?, Vec::new());
         for provider in providers {
             let used = entries.iter().filter(|entry| entry.mark.provider == provider.name);
-            let configured =
-                self.config.profiles_of(&provider.name).map(|profile| profile.region());
-            let regions: BTreeSet<Option<&str>> = match provider.access {
+            let regions: BTreeSet<Option<String>> = match provider.access {
                 Access::Ec2(_) => {
-                    self.config.bare(&provider.name)?;
-                    configured
-                        .chain(used.map(|e| e.region.as_deref()))
-                        .filter(Option::is_some)
-                        .collect()
+                    let configured = self.config.regions(&provider.name).into_iter();
+                    configured.chain(used.filter_map(|e| e.region.clone())).map(Some).collect()
                 }
                 Access::Proxmox(_) => [None].into(),
             };
-            sites.extend(regions.into_iter().map(|r| (provider.clone(), r.map(str::to_owned))));
+            sites.extend(regions.into_iter().map(|region| (provider.clone(), region)));
         }
         Ok(sites)
     }
 
     pub async fn list(&self, providers: &[Arc<Provider>]) -> Result<Listing, Diagnostic> {
+        let entries = self.journal.entries()?;
         let (sites, mut surveys, mut failures) = (self.sites(providers)?, Vec::new(), Vec::new());
         for ((provider, _), survey) in sites.iter().zip(self.survey(&sites).await) {
             match survey {
@@ -173,7 +173,19 @@ impl Cloud {
                 Err(error) => failures.push((provider.name.clone(), error)),
             }
         }
-        Ok(Listing { machines: once_each(&surveys), failures })
+        // A provider that failed is reported as that, and one that was left out is not in question.
+        let is_due = |entry: &Entry| {
+            let name = &entry.mark.provider;
+            let was_asked = providers.iter().any(|provider| provider.name == *name);
+            (was_asked || self.config.provider(name).is_err())
+                && !failures.iter().any(|(failed, _)| failed == name)
+        };
+        let unseen = entries
+            .into_iter()
+            .filter(is_due)
+            .filter_map(|entry| self.unseen(&entry, &surveys).map(|warning| (entry, warning)));
+        let unseen = unseen.collect();
+        Ok(Listing { machines: once_each(&surveys), failures, unseen })
     }
 }
 

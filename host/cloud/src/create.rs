@@ -47,7 +47,7 @@ impl Creation {
 impl Cloud {
     /// It changes nothing.
     pub async fn plan_creation(&self, wanted: Vec<Wanted>) -> Result<Vec<Creation>, Diagnostic> {
-        let surveys = self.survey_for(&wanted).await?;
+        let surveys = self.locate(&wanted, |_, _| false).await?;
         let mut plan = Vec::new();
         for (wanted, survey) in wanted.into_iter().zip(surveys) {
             let mut named: Vec<&Machine> =
@@ -132,6 +132,7 @@ impl Cloud {
         };
         entry.map.clone_from(map);
         say(if entry.sent.is_some() { "resuming" } else { "creating" });
+        account.explain_delay(entry.id.as_deref().unwrap_or_default(), say).await?;
         match account.create(profile, &self.reveal, &mut entry, &lock).await {
             Ok(machine) => {
                 entry.mark.unfinished = false;

@@ -7,6 +7,7 @@ use futures::StreamExt;
 use plan_core::{Diagnostic, text};
 
 use crate::cloud::{Survey, UNCONFIRMED, once_each};
+use crate::journal::Entry;
 use crate::machine::Recalled;
 use crate::{Cloud, Listed, Listing, Patience, Provider, Wanted, ec2, journal};
 
@@ -33,7 +34,7 @@ impl Cloud {
         names: &[String],
         providers: &[Arc<Provider>],
     ) -> Result<Vec<Removal>, Diagnostic> {
-        let Listing { machines, failures } = self.list(providers).await?;
+        let Listing { machines, failures, unseen } = self.list(providers).await?;
         let entries = self.journal.entries()?;
         let mut plan: Vec<Removal> = Vec::new();
         for name in names {
@@ -52,6 +53,12 @@ impl Cloud {
             {
                 return Err(error.clone().note("`--provider` leaves the other providers out"));
             }
+            let is_named = |entry: &Entry| entry.name == *name || entry.id.as_ref() == Some(name);
+            if let Some((_, error)) = unseen.iter().find(|(entry, _)| is_named(entry))
+                && !matches!(target, Target::Own(_))
+            {
+                return Err(error.clone());
+            }
             let is_repeated = plan.iter().any(|earlier| match (&earlier.target, &target) {
                 (Target::Own(a), Target::Own(b)) => a.machine.is(&b.machine),
                 _ => earlier.name == *name,
@@ -63,9 +70,15 @@ impl Cloud {
         Ok(plan)
     }
 
-    /// Each machine is looked for only where its profile would make it.
+    /// Each machine is looked for where its profile would make it, and where the journal has it.
     pub async fn plan_removal_of(&self, wanted: Vec<Wanted>) -> Result<Vec<Removal>, Diagnostic> {
-        let surveys = self.survey_for(&wanted).await?;
+        // Another provider's machine of that name is another machine, unless the files have changed.
+        let counts = |machine: &Wanted, Entry { mark, map, .. }: &Entry| {
+            *map == machine.map
+                || mark.profile == machine.profile.name
+                || self.config.provider(&mark.provider).is_err()
+        };
+        let surveys = self.locate(&wanted, counts).await?;
         let removal = |(Wanted { name, requires, wave, .. }, survey): (Wanted, Rc<Survey>)| {
             let named =
                 once_each(&[survey]).into_iter().filter(|listed| listed.machine.name == name);
@@ -107,6 +120,10 @@ impl Cloud {
             .lock(&account.id, &machine.name, || say("waiting for another `plan`"))
             .await?;
         let entry = lock.read()?.filter(|entry| machine.has_nonce(&entry.mark.nonce));
+        account.explain_delay(&machine.id, say).await?;
+        if machine.state == UNCONFIRMED {
+            say("waiting for its provider to show it");
+        }
         let (mut found, patience) = (Some(machine.clone()), Patience::new(ec2::LAG * 2));
         while found.as_ref().is_some_and(|machine| machine.state == UNCONFIRMED) {
             let Some(entry) = &entry else { return Ok(()) };
@@ -115,14 +132,21 @@ impl Cloud {
                 Recalled::Gone => found = None,
                 Recalled::Unsure if patience.pause().await => {}
                 Recalled::Unsure => return Err(Diagnostic::new("it is still being made")),
+                Recalled::Hidden => return Err(Diagnostic::new("it can no longer be seen")),
             }
         }
         if let Some(machine) = &found {
             say(&format!("destroying {}", machine.id));
-            account.destroy(machine).await?;
+            account.destroy(machine, say).await?;
             journal::remove(&self.known_hosts_file(account, machine))?;
         }
-        entry.map_or(Ok(()), |_| lock.forget())
+        if entry.is_some() {
+            return lock.forget();
+        }
+        // It may have been renamed, or made through another node of its cluster.
+        let entries = self.journal.entries()?;
+        let mut own = entries.iter().filter(|entry| machine.has_nonce(&entry.mark.nonce));
+        own.try_for_each(|entry| journal::remove(&self.journal.path(&entry.account, &entry.name)))
     }
 }
 

@@ -97,7 +97,7 @@ impl Journal {
         read(&self.path(account, name))
     }
 
-    fn path(&self, account: &str, name: &str) -> PathBuf {
+    pub fn path(&self, account: &str, name: &str) -> PathBuf {
         self.folder.join(digest(&[account, name]) + ".json")
     }
 

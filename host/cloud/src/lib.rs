@@ -17,6 +17,7 @@ mod journal;
 mod machine;
 mod proxmox;
 mod tls;
+mod unseen;
 mod wait;
 
 pub use access::{Contact, Host};

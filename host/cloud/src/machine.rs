@@ -16,6 +16,10 @@ pub struct Machine {
     pub public_ip: Option<IpAddr>,
     /// Set if `plan` made it.
     pub mark: Option<Mark>,
+    /// The ids of the volumes that outlive it.
+    pub kept_volumes: Vec<String>,
+    /// Proxmox would refuse to delete it.
+    pub is_protected: bool,
     pub(crate) windows: bool,
 }
 
@@ -54,6 +58,8 @@ pub(crate) enum Recalled {
     Gone,
     /// It may yet appear.
     Unsure,
+    /// Its id is taken, by something that cannot be looked at.
+    Hidden,
 }
 
 /// Link-local addresses, and EC2's own IPv6 range, are where metadata services answer.

@@ -26,6 +26,7 @@ impl Trust {
             settings.parse("fingerprint", "a SHA-256 fingerprint, such as AB:CD:…", |text| {
                 hex::decode(text.replace(':', "")).ok().filter(|bytes| bytes.len() == 32)
             });
+        let pin = pin.filter(|_| settings.strongest(&["fingerprint", "ca_file"]) == "fingerprint");
         match (pin, settings.path("ca_file"), settings.boolean("verify_ssl")) {
             (Some(pin), ..) => Trust::Pinned(pin),
             (_, Some(file), _) => Trust::Authority(file),

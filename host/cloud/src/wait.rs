@@ -22,6 +22,15 @@ impl Patience {
         tokio::time::sleep((waited / 4).clamp(FIRST_PAUSE, Duration::from_secs(5)).min(left)).await;
         true
     }
+
+    /// False, at once, when less than that is left.
+    pub async fn pause_for(&self, pause: Duration) -> bool {
+        let fits = self.started.elapsed() + pause <= self.limit;
+        if fits {
+            tokio::time::sleep(pause).await;
+        }
+        fits
+    }
 }
 
 /// Doubling pauses with jitter, so that throttled calls do not all come back together.

@@ -53,6 +53,7 @@ fn every_key_is_used_or_reported_with_its_line() {
     };
     with("keynmae: x").ok().says("`keynmae` is unknown").says("did you mean `keyname`?");
     with("minion: {master: x}").ok().says("note: `minion` means nothing here");
+    with("minion: {grains: {role: db}}").ok().says("warning: the `grains` under `minion`");
     with("key: hunter2").ok().says("only a provider can set it").never_says("hunter2");
     for form in ["True", "false", "all", "grains", "[modules, states]", "'grains,modules'", ""] {
         with(&format!("sync_after_install: {form}"))
@@ -112,4 +113,22 @@ fn a_maps_mistakes_have_their_lines() {
     sky.file("site.map", "");
     sky.run("cloud destroy --map cloud/site.map").ok().says("warning: the map has no machines");
     assert_eq!(sky.get("calls"), json!([]));
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_providers_windows_login_gives_way_to_a_profiles_own() {
+    let sky = Sky::ec2();
+    sky.append("cloud.providers", "  win_username: Administrator\n  win_password: hunter2\n");
+    sky.append("cloud.profiles", "linux:\n  extends: web\n  ssh_username: admin\n");
+    sky.file("site.map", "web: [w]\nlinux: [l]\n");
+    sky.run("cloud create --map cloud/site.map --yes")
+        .ok()
+        .says("note: `win_password` is not used where `ssh_username` applies");
+    let hosts = &sky.run("inventory -i @cloud/aws --json").ok().json()["hosts"];
+    assert_eq!(
+        columns(&json!([hosts["w"]["data"], hosts["l"]["data"]]), &["ssh_user", "ssh_shell"]),
+        ["Administrator powershell", "admin null"]
+    );
+    assert!(hosts["l"]["data"]["ssh_password"].is_null());
 }

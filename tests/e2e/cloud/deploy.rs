@@ -203,3 +203,25 @@ fn only_plans_own_machines_are_deployed_to_and_in_order() {
     assert_eq!(host.run("cat ~asker/order").stdout, b"db\napp\n");
     assert_eq!(sky.machines(), ["app running", "bare running", "db running", "stranger running"]);
 }
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_refused_password_is_not_hurried_and_no_limit_is_offered() {
+    let sky = Sky::ec2();
+    let (_host, key) = boot(&sky);
+    sky.set(json!({ "console": format!("-----BEGIN SSH HOST KEY KEYS-----\n{key}-----END SSH HOST KEY KEYS-----") }));
+    let step =
+        |command| format!("{{grains: {{steps: [{{op: server.shell, commands: '{command}'}}]}}}}");
+    sky.file("site.map", &format!("web:\n  good: {}\n  bad: {}\n", step("exit 0"), step("exit 3")));
+    sky.run("cloud create --map cloud/site.map --deploy deploy.wasm --yes")
+        .exits(1)
+        .says("exit 3")
+        .never_says("--limit");
+
+    let login = "ssh_config_file: /dev/null\nssh_username: asker\nssh_password: wrong\n";
+    sky.file("cloud", &format!("{login}ssh_connect_timeout: 70\n"));
+    sky.run("cloud create web a --deploy deploy.wasm --yes")
+        .exits(1)
+        .says("tries are 75s apart")
+        .says("could lock the account");
+}

@@ -225,3 +225,89 @@ fn random_faults_make_each_machine_once_and_lose_none() {
         assert!(sky.get("calls").as_array().unwrap().iter().any(|call| call["fault"].is_string()));
     }
 }
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn the_wrong_credentials_are_never_used() {
+    let sky = Sky::ec2();
+    let keys = "aws_access_key_id = TEST-ID\naws_secret_access_key = x\n";
+    sky.world.add_to_project("../home/.aws/credentials", format!("[test]\n{keys}[role]\n{keys}"));
+    sky.world.add_to_project("../home/.aws/config", "[profile role]\nrole_arn = arn:x\n");
+    let providers = sky.read("cloud.providers");
+    let with = |lines: &str| {
+        sky.file("cloud.providers", &format!("{providers}child:\n  extends: aws\n  {lines}\n"));
+        sky.run("cloud list child")
+    };
+    with("aws_profile: role").exits(1).says("the `role_arn` of the AWS profile `role`");
+    with("aws_profile: tset").exits(1).says("no AWS profile `tset`").says(".aws/credentials");
+    with("aws_profile: test\n  id: X").exits(2).says("cannot go with `id` and `key`");
+    with("id: ＩＤ").exits(1).says("`id` must be ASCII").says("cloud.providers:9:");
+    assert_eq!(sky.get("calls"), json!([]));
+    with("aws_profile: test").ok();
+    assert_eq!(columns(&sky.get("calls"), &["key"]), ["TEST-ID"; 2]);
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn volumes_are_tagged_and_those_that_stay_are_named() {
+    let sky = Sky::ec2();
+    sky.append(
+        "cloud.profiles",
+        "  del_root_vol_on_destroy: true\n  volumes: [{device: /dev/sdf, size: 9}]\n",
+    );
+    sky.file("site.map", "web:\n  b:\n    del_root_vol_on_destroy: false\n    del_all_vols_on_destroy: true\n    block_device_mappings: [{DeviceName: /dev/xvda, Ebs.VolumeSize: 20}]\n");
+    sky.run(CREATE).ok();
+    sky.run("cloud create --map cloud/site.map --yes").ok();
+    let requests: Value = sky.calls("RunInstances").into();
+    let disk = |number: u8| {
+        let field = |name| format!("BlockDeviceMapping.{number}.{name}");
+        columns(&requests, &[&field("DeviceName"), &field("Ebs.DeleteOnTermination")])
+    };
+    assert_eq!(disk(1), ["/dev/sdf false", "/dev/xvda false"]);
+    assert_eq!(disk(2), ["/dev/xvda true", "/dev/sdf true"]);
+    assert_eq!(disk(3), ["null null", "/dev/sdb true"]);
+    let tags = ["TagSpecification.2.ResourceType", "TagSpecification.2.Tag.1.Value"];
+    assert_eq!(columns(&requests, &tags), ["volume a", "volume b"]);
+    sky.run("cloud destroy a --dry-run").ok().says("running; leaves vol-1");
+    let destroyed = sky.run("cloud destroy a --yes --json").ok();
+    assert_eq!(rows(&destroyed, &["kept_volumes"]), [r#"["vol-1"]"#]);
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn the_network_goes_into_the_first_interface() {
+    let sky = Sky::ec2();
+    sky.append("cloud.providers", "  securitygroupid: sg-1\n  subnetid: subnet-1\n");
+    sky.append(
+        "cloud.profiles",
+        "  private_ip: 192.0.2.9\n  network_interfaces: [{DeviceIndex: 0}]\n",
+    );
+    sky.run("cloud create web a b --yes").exits(2).says("`private_ip` gives 192.0.2.9 to both");
+    sky.run(CREATE).ok();
+    let fields = ["SubnetId", "PrivateIpAddress", "SecurityGroupId.1"];
+    let fields = fields.map(|field| format!("NetworkInterface.1.{field}"));
+    assert_eq!(
+        columns(&sky.calls("RunInstances").into(), &fields.each_ref().map(String::as_str)),
+        ["subnet-1 192.0.2.9 sg-1"]
+    );
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn user_data_matters_only_to_create_and_a_broken_profile_is_listed() {
+    let sky = Sky::ec2();
+    sky.append("cloud.providers", "  userdata_file: gone\n");
+    sky.run(CREATE).exits(2).says("cannot read").says("cloud.providers:7:");
+    sky.append("cloud.profiles", "  userdata: own\n");
+    sky.run(CREATE).ok();
+    assert_eq!(sky.calls("RunInstances")[0]["UserData"], "b3du");
+    sky.replace(
+        "cloud.profiles",
+        "  userdata: own\n",
+        "far:\n  extends: web\n  location: us-west-2\n  tenancy: shared\n",
+    );
+    sky.run("inventory -i @cloud/aws").ok();
+    assert!(sky.calls("DescribeInstances").iter().any(|call| call["region"] == "us-west-2"));
+    sky.file("site.map", "web: [a]\n");
+    sky.run("cloud destroy --map cloud/site.map --yes").ok().says("1 destroyed");
+}

@@ -4,6 +4,7 @@
 mod config;
 mod deploy;
 mod ec2;
+mod journal;
 mod moto;
 mod proxmox;
 mod stand_in;

@@ -140,3 +140,57 @@ fn the_server_must_prove_itself_and_a_token_will_do() {
         .says("401: authentication failure")
         .never_says("hunter2");
 }
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn destroy_minds_protection_ha_and_locks() {
+    let sky = Sky::proxmox();
+    sky.append("cloud.providers", "  task_timeout: 30\n");
+    sky.run(CREATE).ok();
+    sky.ask("edit", json!({ "vmid": "100", "protection": 1 }));
+    sky.run("cloud destroy a --yes").exits(1).says("so this will fail").says("--protection 0");
+    assert_eq!(sky.machines(), ["a running"]);
+
+    sky.ask("edit", json!({ "vmid": "100", "protection": 0, "lock": "clone" }));
+    sky.replace("cloud.providers", "30", "0");
+    sky.run("cloud destroy a --yes")
+        .exits(1)
+        .says("waiting for the clone that locks 100")
+        .says("qm unlock 100");
+
+    sky.ask("edit", json!({ "vmid": "100", "lock": null }));
+    sky.replace("cloud.providers", "  task_timeout: 0\n", "");
+    sky.set(json!({ "stop_delay": 5 }));
+    sky.run("cloud destroy a --yes").ok().says("waiting for it to stop");
+    assert_eq!((sky.machines().len(), sky.calls("stop").len()), (0, 1));
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn settings_that_cannot_work_are_refused_before_the_plan() {
+    let sky = Sky::proxmox();
+    let profile = sky.read("cloud.profiles");
+    for (line, error) in [
+        ("storage: fast", "`storage` needs `clone_full: true`"),
+        ("clone_format: raw", "`clone_format` needs `clone_full: true`"),
+        ("vmid: 500", "`vmid` gives 500 to both `a` and `b`"),
+        ("ip_address: 192.0.2.9", "gives 192.0.2.9 to both"),
+        ("ipconfig1: gw=192.0.2.1,ip=192.0.2.9/24", "gives 192.0.2.9 to both"),
+    ] {
+        sky.file("cloud.profiles", &format!("{profile}  {line}\n"));
+        sky.run("cloud create web a b --yes").exits(2).says(error).says("cloud.profiles:5:");
+    }
+    assert_eq!(sky.get("calls"), json!([]));
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn the_stronger_block_wins_between_spellings() {
+    let sky = Sky::proxmox();
+    sky.file("cloud", "endpoint: https://127.0.0.1:8007\ncores: 2\nretries: 0\n");
+    sky.append("cloud.profiles", "  cpus: 8\n  clone_full: true\n  storage: fast\n");
+    sky.run(CREATE).ok().never_says("warning");
+    assert_eq!(sky.calls("configure")[0]["cores"], "8");
+    sky.append("cloud.profiles", "  cores: 4\n");
+    sky.run(CREATE).ok().says("warning: `cpus` is not used where `cores` applies");
+}

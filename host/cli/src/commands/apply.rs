@@ -65,7 +65,11 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
     let unfinished = applied.unfinished(&plan);
     let printed = print(&results, &unfinished);
     terminal::stderr(&render::results::footer(&plan, &applied, output));
-    let offered = retry::offer(&unfinished, plan.hosts.len(), args.retry.retry_file.as_deref());
+    // `plan cloud create` takes no `--limit`.
+    let offered = match args.planning.hosts.created.is_empty() {
+        true => retry::offer(&unfinished, plan.hosts.len(), args.retry.retry_file.as_deref()),
+        false => Ok(()),
+    };
     if (1..plan.hosts.len()).contains(&unfinished.len()) {
         retry::warn_of_repeats(&plan, &applied);
     }

@@ -45,6 +45,8 @@ struct Row {
     public_ip: Option<String>,
     /// Whether `plan` made it.
     managed: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    kept_volumes: Vec<String>,
     #[serde(skip)]
     detail: String,
 }
@@ -65,6 +67,7 @@ impl Row {
             private_ip: private_ip.map(|ip| ip.to_string()),
             public_ip: public_ip.map(|ip| ip.to_string()),
             managed: mark.is_some(),
+            kept_volumes: listed.machine.kept_volumes.clone(),
             ..Row::default()
         }
     }
@@ -74,7 +77,7 @@ fn cell(text: Option<&str>) -> String {
     printable(text.filter(|text| !text.is_empty()).unwrap_or("-")).into_owned()
 }
 
-pub fn listing(Listing { machines, failures }: &Listing, as_json: bool) -> String {
+pub fn listing(Listing { machines, failures, .. }: &Listing, as_json: bool) -> String {
     let rows: Vec<Row> = machines.iter().map(Row::of).collect();
     if as_json {
         let failures: Vec<Value> = failures.iter().map(|(_, error)| problem(None, error)).collect();
@@ -175,11 +178,16 @@ impl Report {
                     Diagnostic::new("plan destroys only the machines that it made"),
                 );
             }
-            report.add(
-                Row { action: Some(action), detail: detail.to_owned(), ..row },
-                "destroyed",
-                result,
-            );
+            let mut detail = detail.to_owned();
+            if let Target::Own(Listed { machine, .. }) = target {
+                if machine.is_protected {
+                    detail += "; protected, so this will fail";
+                }
+                if !machine.kept_volumes.is_empty() {
+                    detail += &format!("; leaves {}", machine.kept_volumes.join(", "));
+                }
+            }
+            report.add(Row { action: Some(action), detail, ..row }, "destroyed", result);
         }
         report
     }

@@ -35,15 +35,21 @@ impl Login {
             let error = Diagnostic::new(format!("plan does not read `{key}`"));
             obstacles.extend(settings.at(key, error.hint("set `ProxyJump` in your ssh_config")));
         }
-        let (win_user, win_password) =
-            (settings.text("win_username"), settings.credential("win_password"));
-        if win_password.as_ref().is_some_and(|password| password.text == "auto") {
+        let windows = is_windows(settings);
+        let win_user = settings.text("win_username");
+        let password_key = match windows {
+            true => settings.strongest(&["win_password", "ssh_password"]),
+            false => "ssh_password",
+        };
+        let password = settings.credential(password_key);
+        if password_key == "win_password"
+            && password.as_ref().is_some_and(|password| password.text == "auto")
+        {
             let error = Diagnostic::new("plan does not fetch the password that EC2 generates");
             obstacles.extend(
                 settings.at("win_password", error.hint("give the password, or log in with a key")),
             );
         }
-        let windows = win_user.is_some() || win_password.is_some();
         let users = settings.list("ssh_username");
         if users.len() > 1 && !windows {
             let error = Diagnostic::new("plan does not guess among several `ssh_username`s");
@@ -55,11 +61,11 @@ impl Login {
             true => win_user.or_else(|| Some("Administrator".to_owned())),
             false => users.into_iter().next(),
         };
+        let key = settings.strongest(&["ssh_key_file", "key_filename", "private_key"]);
         let mut path = |key| settings.path(key).map(|path| path.to_string_lossy().into_owned());
-        let keys = ["ssh_key_file", "key_filename", "private_key"].map(&mut path);
         let connection: [(&str, Value); 5] = [
             ("ssh_config_file", path("ssh_config_file").into()),
-            ("ssh_key", keys.into_iter().flatten().next().into()),
+            ("ssh_key", path(key).into()),
             ("ssh_user", user.into()),
             ("ssh_port", settings.number("ssh_port", 1, 65_535).into()),
             ("_sudo", settings.boolean("sudo").filter(|_| !windows).into()),
@@ -68,10 +74,8 @@ impl Login {
         for (key, value) in connection.into_iter().filter(|(_, value)| *value != Value::Null) {
             data.insert(key, value);
         }
-        let passwords = [
-            ("ssh_password", win_password.or(settings.credential("ssh_password"))),
-            ("_sudo_password", settings.credential("sudo_password")),
-        ];
+        let passwords =
+            [("ssh_password", password), ("_sudo_password", settings.credential("sudo_password"))];
         Login {
             data,
             passwords: passwords.into_iter().filter_map(|(key, set)| Some((key, set?))).collect(),
@@ -83,6 +87,22 @@ impl Login {
             connect_timeout: settings.seconds("ssh_connect_timeout", 900),
         }
     }
+}
+
+/// A provider may hold the logins of both kinds of machine, so the stronger block decides.
+fn is_windows(settings: &Settings) -> bool {
+    let (own, other) = (["win_username", "win_password"], "ssh_username");
+    let strength = settings.strength(&own);
+    let windows = strength.is_some() && strength >= settings.strength(&[other]);
+    for key in own {
+        if !windows {
+            settings.overrule(key, other);
+        } else if settings.strength(&[key]) == strength {
+            [other, "sudo"].into_iter().for_each(|loser| settings.overrule(loser, key));
+            break;
+        }
+    }
+    windows
 }
 
 fn check_sync(settings: &mut Settings) {

@@ -91,10 +91,20 @@ impl Config {
         blocks.filter(counts).map(|(_, provider)| provider.clone()).collect()
     }
 
-    /// The provider's own settings, and then each profile that uses it.
-    pub(crate) fn profiles_of(&self, provider: &str) -> impl Iterator<Item = &Arc<Profile>> {
-        let all = self.bare.values().chain(self.profiles.values()).flatten();
-        all.filter(move |profile| profile.provider.name == provider)
+    /// Those of an EC2 provider and of its profiles. A profile with a mistake may still have machines.
+    pub(crate) fn regions(&self, provider: &str) -> BTreeSet<String> {
+        let Files { providers, profiles, folder, .. } = &self.files;
+        let region = |own: Vec<&Block>| {
+            let blocks = [provider_blocks(&self.files, &providers[provider]).ok()?, own].concat();
+            Some(ec2::region(&mut Settings::new(&blocks, folder)))
+        };
+        let of_profile = |profile| {
+            let own = files::lineage(profiles, profile, "profile").ok()?;
+            let named = Settings::new(&own, folder).entry("provider")?;
+            files::named(providers, named, "provider").ok().filter(|p| p.name == provider)?;
+            region(own)
+        };
+        profiles.values().filter_map(of_profile).chain(region(Vec::new())).collect()
     }
 
     pub(crate) fn profile(&self, name: &str) -> Option<Resolved<Profile>> {
@@ -170,7 +180,7 @@ impl Config {
 
         let missing = Some(&settings.missing).filter(|keys| !keys.is_empty());
         let incomplete = missing.map(|keys| lacks(named, "profile", keys));
-        let unsupported = settings.unsupported;
+        let (unsupported, claims) = (settings.unsupported, settings.claims);
         all_of(settings.errors)?;
         Ok(Arc::new(Profile {
             name: named.name.clone(),
@@ -180,6 +190,7 @@ impl Config {
             shape,
             incomplete,
             unsupported,
+            claims,
         }))
     }
 

@@ -1,5 +1,6 @@
 //! What the files resolve to.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use plan_core::Diagnostic;
 use plan_inventory::Place;
 
 use super::Login;
+use super::settings::Claim;
 use crate::{ec2, proxmox};
 
 #[derive(Debug)]
@@ -34,6 +36,7 @@ pub struct Profile {
     /// Enough may be set to log in with, and yet not enough to create with.
     pub(super) incomplete: Option<Diagnostic>,
     pub(super) unsupported: Vec<Diagnostic>,
+    pub(super) claims: Vec<Claim>,
 }
 
 #[derive(Debug)]
@@ -72,8 +75,25 @@ pub struct Wanted {
 }
 
 impl Wanted {
-    /// Finds what would stop its creation, before anything is made.
-    pub fn check(&self) -> Result<(), Diagnostic> {
+    /// Finds what would stop their creation, before anything is made.
+    pub fn check_all(wanted: &[Wanted]) -> Result<(), Diagnostic> {
+        let mut owners = HashMap::new();
+        for machine @ Wanted { name, profile, .. } in wanted {
+            machine.check()?;
+            for Claim { key, value, within, place } in &profile.claims {
+                let claim = (&profile.provider.name, profile.region(), within, value);
+                if let Some(other) = owners.insert(claim, name).filter(|other| *other != name) {
+                    let message = format!("`{key}` gives {value} to both `{other}` and `{name}`");
+                    return Err(place
+                        .diagnostic(message)
+                        .hint("set it for each machine, in a map"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&self) -> Result<(), Diagnostic> {
         self.profile
             .incomplete
             .iter()

@@ -47,6 +47,10 @@ pub fn on_keys(block: &Block, provider_keys: &BTreeSet<&str>) -> Vec<Remark> {
             _ if key == "sync_after_install" => Some(Remark::Note(say(format!(
                 "`{key}` needs no sync: custom facts are read from the first contact on"
             )))),
+            _ if key == "minion" && entry.node.get("grains").is_some() => Some(Remark::Warning(
+                say("the `grains` under `minion` are ignored".to_owned())
+                    .hint("move them out, to a `grains` beside `minion`"),
+            )),
             _ if asked.contains(key) => None,
             Some((_, why)) => Some(Remark::Note(say(format!("`{key}` means nothing here: {why}")))),
             None if provider_keys.contains(key) => Some(Remark::Warning(say(format!(
@@ -63,5 +67,5 @@ pub fn on_keys(block: &Block, provider_keys: &BTreeSet<&str>) -> Vec<Remark> {
             }
         }
     };
-    block.entries.iter().filter_map(remark).collect()
+    block.entries.iter().filter_map(remark).chain(block.remarks.borrow().clone()).collect()
 }

@@ -10,6 +10,8 @@ use plan_core::{Diagnostic, Map, Value};
 use plan_inventory::Place;
 use plan_inventory::yaml::{Entry, Kind, Node, Reading};
 
+use super::Remark;
+
 /// The keys of one provider, profile or machine, or the defaults in the file `cloud`.
 pub struct Block {
     pub name: String,
@@ -17,12 +19,14 @@ pub struct Block {
     pub entries: Vec<Entry>,
     /// Every key that a reader looked for here, whether or not it is set.
     pub asked: RefCell<BTreeSet<&'static str>>,
+    /// On its keys that gave way to others.
+    pub remarks: RefCell<Vec<Remark>>,
 }
 
 impl Block {
     pub fn new(name: &str, place: &Place, entries: &[Entry]) -> Block {
         let (name, place, entries) = (name.to_owned(), place.clone(), entries.to_vec());
-        Block { name, place, entries, asked: RefCell::default() }
+        Block { name, place, entries, asked: RefCell::default(), remarks: RefCell::default() }
     }
 
     pub fn get(&self, key: &'static str) -> Option<&Entry> {
@@ -46,6 +50,16 @@ impl fmt::Debug for Credential {
     }
 }
 
+/// An id or address that only one machine can have.
+#[derive(Debug)]
+pub struct Claim {
+    pub key: &'static str,
+    pub value: String,
+    /// What it is unique in, such as a subnet.
+    pub within: String,
+    pub place: Place,
+}
+
 /// A wrong value is noted and reads as unset, so that one pass finds every mistake.
 pub struct Settings<'a> {
     /// The weakest first.
@@ -56,6 +70,7 @@ pub struct Settings<'a> {
     pub missing: Vec<&'static str>,
     /// Why no machine can be made from these settings. Those that exist can still be managed.
     pub unsupported: Vec<Diagnostic>,
+    pub claims: Vec<Claim>,
 }
 
 impl<'a> Settings<'a> {
@@ -66,6 +81,7 @@ impl<'a> Settings<'a> {
             errors: Vec::new(),
             missing: Vec::new(),
             unsupported: Vec::new(),
+            claims: Vec::new(),
         }
     }
 
@@ -78,6 +94,49 @@ impl<'a> Settings<'a> {
 
     pub fn entry(&self, key: &'static str) -> Option<&'a Entry> {
         self.all(key).pop()
+    }
+
+    /// The position of the strongest block that sets any of the keys.
+    pub fn strength(&self, keys: &[&'static str]) -> Option<usize> {
+        let of = |&key: &&'static str| {
+            self.entry(key)?;
+            self.blocks.iter().rposition(|block| block.get(key).is_some())
+        };
+        keys.iter().filter_map(of).max()
+    }
+
+    /// Of keys that set one thing, that of the strongest block. Within a block the first wins.
+    pub fn strongest(&self, keys: &[&'static str]) -> &'static str {
+        let strength = self.strength(keys);
+        let mut strongest = keys.iter().copied().filter(|&key| self.strength(&[key]) == strength);
+        let winner = strongest.next().unwrap_or(keys[0]);
+        strongest.for_each(|loser| self.overrule(loser, winner));
+        winner
+    }
+
+    /// Reports that `loser`, if it is set, gives way. That is a mistake only within one block.
+    pub fn overrule(&self, loser: &'static str, winner: &'static str) {
+        let message = format!("`{loser}` is not used where `{winner}` applies");
+        let (Some(block), Some(said)) =
+            (self.strength(&[loser]), self.at(loser, Diagnostic::new(message)))
+        else {
+            return;
+        };
+        let remark = match self.strength(&[winner]) > Some(block) {
+            true => Remark::Note(said),
+            false => Remark::Warning(said),
+        };
+        let mut remarks = self.blocks[block].remarks.borrow_mut();
+        if !remarks.contains(&remark) {
+            remarks.push(remark);
+        }
+    }
+
+    pub fn claim(&mut self, key: &'static str, value: impl fmt::Display, within: &str) {
+        if let Some(Entry { place, .. }) = self.entry(key) {
+            let (value, within) = (value.to_string(), within.to_owned());
+            self.claims.push(Claim { key, value, within, place: place.clone() });
+        }
     }
 
     /// Notes an error at the key, if it is set.

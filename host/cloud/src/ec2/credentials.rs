@@ -3,6 +3,7 @@
 use plan_core::Diagnostic;
 use reqsign_aws_v4::{
     Credential, EnvCredentialProvider, ProcessCredentialProvider, ProfileCredentialProvider,
+    SharedConfig,
 };
 use reqsign_core::crypto::CryptoProvider;
 use reqsign_core::{
@@ -24,34 +25,76 @@ pub fn context() -> Context {
 /// The provider's own keys; else the environment's, unless it names a profile; else a profile's.
 pub async fn find(access: &Access, reveal: &Reveal) -> Result<Credential, Diagnostic> {
     if let (Some(id), Some(key)) = (&access.id, &access.key) {
+        let read = |name: &str, credential: &crate::Credential| {
+            let text = reveal(credential)?;
+            check(name, &text).map(|()| text).map_err(|error| error.at(&credential.place))
+        };
+        let token = access.session_token.as_ref();
         return Ok(Credential {
-            access_key_id: reveal(id)?,
-            secret_access_key: reveal(key)?,
-            session_token: access.session_token.as_ref().map(reveal).transpose()?,
+            access_key_id: read("id", id)?,
+            secret_access_key: read("key", key)?,
+            session_token: token.map(|token| read("session_token", token)).transpose()?,
             expires_in: None,
         });
     }
     let context = context();
-    let (mut files, mut process) =
-        (ProfileCredentialProvider::new(), ProcessCredentialProvider::new());
-    let mut found = Ok(None);
-    match &access.aws_profile {
-        Some(name) => (files, process) = (files.with_profile(name), process.with_profile(name)),
-        None => found = EnvCredentialProvider::new().provide_credential(&context).await,
+    let from_environment = match access.aws_profile {
+        Some(_) => None,
+        None => EnvCredentialProvider::new().provide_credential(&context).await.map_err(unread)?,
+    };
+    let found = match from_environment {
+        Some(found) => found,
+        None => of_profile(access.aws_profile.clone(), &context).await?,
+    };
+    check("aws_access_key_id", &found.access_key_id)?;
+    check("aws_session_token", found.session_token.as_deref().unwrap_or_default())?;
+    Ok(found)
+}
+
+async fn of_profile(name: Option<String>, context: &Context) -> Result<Credential, Diagnostic> {
+    let named = name.or_else(|| context.env_var("AWS_PROFILE"));
+    let name = named.as_deref().unwrap_or("default");
+    let file = |variable, usual: &str| context.env_var(variable).unwrap_or_else(|| usual.into());
+    let files = format!(
+        "{} and {}",
+        file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
+        file("AWS_CONFIG_FILE", "~/.aws/config")
+    );
+    let profile = SharedConfig::new().with_profile(name).load(context).await.map_err(unread)?;
+    // Its keys without its role would lead to another account.
+    if let Some(role) = profile.get("role_arn") {
+        let source = profile.get("source_profile").filter(|source| *source != name);
+        let source = source.unwrap_or("PROFILE_WITH_KEYS");
+        let message = format!("plan does not follow the `role_arn` of the AWS profile `{name}`");
+        return Err(Diagnostic::new(message)
+            .note(format!("it read {files}"))
+            .hint(format!("give the provider `aws_profile: {source}` and `role_arn: {role}`")));
     }
-    if matches!(found, Ok(None)) {
-        found = files.provide_credential(&context).await;
+    let keys = ProfileCredentialProvider::new().with_profile(name);
+    let mut found = keys.provide_credential(context).await.map_err(unread)?;
+    if found.is_none() {
+        let process = ProcessCredentialProvider::new().with_profile(name);
+        found = process.provide_credential(context).await.map_err(unread)?;
     }
-    if matches!(found, Ok(None)) {
-        found = process.provide_credential(&context).await;
+    found.ok_or_else(|| match &named {
+        Some(_) => Diagnostic::new(format!(
+            "{files} have no AWS profile `{name}` with keys or a `credential_process`"
+        )),
+        None => Diagnostic::new("there are no AWS credentials").hint(
+            "set `id` and `key`, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or `aws_profile`",
+        ),
+    })
+}
+
+fn check(name: &str, text: &str) -> Result<(), Diagnostic> {
+    match text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        true => Ok(()),
+        false => Err(Diagnostic::new(format!("`{name}` must be ASCII, with no spaces"))),
     }
-    found
-        .map_err(|error| Diagnostic::new(format!("cannot read AWS's credentials: {error}")))?
-        .ok_or_else(|| {
-            Diagnostic::new("there are no AWS credentials").hint(
-                "set `id` and `key`, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or `aws_profile`",
-            )
-        })
+}
+
+fn unread(error: Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot read AWS's credentials: {error}"))
 }
 
 #[derive(Debug)]

@@ -45,7 +45,8 @@ impl Ec2 {
         entry: &mut Entry,
         lock: &Lock,
     ) -> Result<String, Diagnostic> {
-        let shape = [launch.parameters.clone(), self.groups(launch).await?].concat();
+        let shape =
+            [self.with_volumes(launch).await?, self.groups(&launch.network).await?].concat();
         let (mut backoff, patience) = (Backoff::new(self.0.retries), Patience::new(LAG * 2));
         let mut token_is_used = false;
         loop {
@@ -58,7 +59,7 @@ impl Ec2 {
                     (Recalled::Unsure, Some(id)) => return Ok(id.clone()),
                     (Recalled::Unsure, None) if is_same && !token_is_used => {}
                     (Recalled::Unsure, None) if patience.pause().await => continue,
-                    (Recalled::Unsure, None) => {
+                    (Recalled::Unsure, None) | (Recalled::Hidden, _) => {
                         return Err(Diagnostic::new(
                             "EC2 has not said what became of an earlier launch",
                         ));
@@ -89,31 +90,42 @@ impl Ec2 {
         }
     }
 
-    /// Outside the default VPC, EC2 takes groups only by id.
-    async fn groups(&self, launch: &Launch) -> Result<Parameters, Diagnostic> {
-        let (mut ids, mut names) = (launch.group_ids.clone(), launch.group_names.clone());
-        if let Some(subnet) = launch.subnet.as_ref().filter(|_| !names.is_empty()) {
-            let subnets: wire::Subnets =
-                self.0.call("DescribeSubnets", &http::parameters([("SubnetId.1", subnet)])).await?;
-            let unknown = || Diagnostic::new(format!("there is no subnet {subnet}"));
-            let vpc = &subnets.subnet_set.item.first().ok_or_else(unknown)?.vpc_id;
-            let filter = http::parameters([("Filter.1.Name", "vpc-id"), ("Filter.1.Value.1", vpc)]);
-            let groups: wire::Groups = self.0.call("DescribeSecurityGroups", &filter).await?;
-            let groups = groups.security_group_info.item;
-            for name in names.drain(..) {
-                let group =
-                    groups.iter().find(|group| group.group_name == name).ok_or_else(|| {
-                        Diagnostic::new(format!("{vpc} has no security group `{name}`"))
-                            .suggest(&name, groups.iter().map(|group| group.group_name.as_str()))
-                    })?;
-                ids.push(group.group_id.clone());
+    /// The image's volumes are named by device, which only the image can tell.
+    async fn with_volumes(&self, launch: &Launch) -> Result<Parameters, Diagnostic> {
+        let mut parameters = launch.parameters.clone();
+        if launch.delete_root.is_none() && !launch.delete_all {
+            return Ok(parameters);
+        }
+        let query = http::parameters([("ImageId.1", &launch.image)]);
+        let images: wire::Images = self.0.call("DescribeImages", &query).await?;
+        let unknown = || Diagnostic::new(format!("there is no image {}", launch.image));
+        let image = images.images_set.item.into_iter().next().ok_or_else(unknown)?;
+        let devices = image.block_device_mapping.into_iter().flat_map(|set| set.item);
+        for device in devices.filter(|device| device.ebs.is_some()).map(|d| d.device_name) {
+            let own = launch.delete_root.filter(|_| device == image.root_device_name);
+            if let Some(delete) = own.or(launch.delete_all.then_some(true)) {
+                set_deletion(&mut parameters, device, delete);
             }
         }
-        let numbered = |key: &'static str, values: Vec<String>| {
-            (1..).zip(values).map(move |(number, value)| (format!("{key}.{number}"), value))
-        };
-        Ok(numbered("SecurityGroupId", ids).chain(numbered("SecurityGroup", names)).collect())
+        Ok(parameters)
     }
+}
+
+/// A device has one mapping, and what `block_device_mappings` says of it stays.
+fn set_deletion(parameters: &mut Parameters, device: String, delete: bool) {
+    let value = |name: &str| parameters.iter().find(|(key, _)| key == name).map(|(_, value)| value);
+    let mut mappings = (1..).map(|number| format!("BlockDeviceMapping.{number}."));
+    let is_free = |start: &String| !parameters.iter().any(|(key, _)| key.starts_with(start));
+    let mapping = mappings
+        .find(|start| is_free(start) || value(&format!("{start}DeviceName")) == Some(&device))
+        .expect("the numbers do not end");
+    if value(&format!("{mapping}NoDevice")).is_some() {
+        return;
+    }
+    let fields = [("DeviceName", device), ("Ebs.DeleteOnTermination", delete.to_string())];
+    let mut fields = Vec::from(fields.map(|(field, text)| (format!("{mapping}{field}"), text)));
+    fields.retain(|(name, _)| value(name).is_none());
+    parameters.extend(fields);
 }
 
 fn request(
@@ -121,21 +133,20 @@ fn request(
     launch: &Launch,
     Entry { name, mark, .. }: &Entry,
 ) -> Parameters {
-    let mut parameters = http::parameters([
-        ("MinCount", "1"),
-        ("MaxCount", "1"),
-        ("ClientToken", &mark.nonce),
-        ("TagSpecification.1.ResourceType", "instance"),
-    ]);
+    let mut parameters =
+        http::parameters([("MinCount", "1"), ("MaxCount", "1"), ("ClientToken", &mark.nonce)]);
     let own = http::parameters([
         ("Name", name),
         (wire::NONCE_TAG, &mark.nonce),
         (wire::PROVIDER_TAG, &mark.provider),
         (wire::PROFILE_TAG, &mark.profile),
     ]);
-    for (number, (key, value)) in (1..).zip(own.iter().chain(&launch.tags)) {
-        parameters.push((format!("TagSpecification.1.Tag.{number}.Key"), key.clone()));
-        parameters.push((format!("TagSpecification.1.Tag.{number}.Value"), value.clone()));
+    for (name, kind) in [("TagSpecification.1", "instance"), ("TagSpecification.2", "volume")] {
+        parameters.push((format!("{name}.ResourceType"), kind.to_owned()));
+        for (number, (key, value)) in (1..).zip(own.iter().chain(&launch.tags)) {
+            parameters.push((format!("{name}.Tag.{number}.Key"), key.clone()));
+            parameters.push((format!("{name}.Tag.{number}.Value"), value.clone()));
+        }
     }
     parameters.extend_from_slice(shape);
     parameters

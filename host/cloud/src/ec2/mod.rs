@@ -3,6 +3,7 @@
 mod api;
 mod credentials;
 mod launch;
+mod network;
 mod settings;
 mod wire;
 
@@ -13,7 +14,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use plan_core::Diagnostic;
 
 pub use api::Api;
-pub use settings::{Access, Launch, check_name};
+use network::Network;
+pub use settings::{Access, Launch, check_name, region};
 
 use crate::http::{self, Fault, Parameters};
 use crate::journal::Entry;

@@ -5,6 +5,7 @@ use plan_core::{Diagnostic, Value};
 use plan_inventory::yaml::{Entry, Kind, Node};
 use reqwest::Url;
 
+use super::Network;
 use crate::Credential;
 use crate::config::settings::{Settings, scalar};
 use crate::http::{self, Parameters};
@@ -13,11 +14,10 @@ use crate::tls::Trust;
 const LARGEST_USER_DATA: usize = 16 << 10;
 const VOLUME_TYPES: [&str; 7] = ["gp2", "gp3", "io1", "io2", "sc1", "st1", "standard"];
 /// Keys that are one parameter of `RunInstances` each.
-const PLAIN: [(&str, &str); 4] = [
+const PLAIN: [(&str, &str); 3] = [
     ("keyname", "KeyName"),
     ("availability_zone", "Placement.AvailabilityZone"),
     ("placementgroup", "Placement.GroupName"),
-    ("private_ip", "PrivateIpAddress"),
 ];
 
 #[derive(Debug)]
@@ -34,7 +34,14 @@ pub struct Access {
 
 impl Access {
     pub fn read(settings: &mut Settings) -> Access {
-        let (id, key) = (settings.credential("id"), settings.credential("key"));
+        let (keys, profile) =
+            (settings.strength(&["id", "key"]), settings.strength(&["aws_profile"]));
+        if keys == profile {
+            let error = Diagnostic::new("`aws_profile` cannot go with `id` and `key`");
+            settings.refuse("aws_profile", error.hint("keep one or the other"));
+        }
+        let mut own = |key| if keys > profile { settings.credential(key) } else { None };
+        let (id, key) = (own("id"), own("key"));
         for (name, value, other) in [("id", &id, &key), ("key", &key, &id)] {
             if value.as_ref().is_some_and(|value| value.text == "use-instance-role-credentials") {
                 let error = Diagnostic::new("plan never asks a metadata service for credentials")
@@ -59,12 +66,14 @@ impl Access {
 
 pub struct Launch {
     pub region: String,
+    pub image: String,
     pub summary: String,
     pub parameters: Parameters,
     pub tags: Parameters,
-    pub subnet: Option<String>,
-    pub group_ids: Vec<String>,
-    pub group_names: Vec<String>,
+    pub network: Network,
+    /// Unset, the image decides.
+    pub delete_root: Option<bool>,
+    pub delete_all: bool,
     pub use_private_ip: bool,
 }
 
@@ -84,8 +93,6 @@ impl Launch {
             parameters.extend(value.map(|value| (name.to_owned(), value)));
         };
         PLAIN.iter().for_each(|(key, name)| set(name, settings.text(key)));
-        let subnet = settings.text("subnetid");
-        set("SubnetId", subnet.clone());
         let tenancy = settings.choice("tenancy", &["default", "dedicated", "host"]);
         set("Placement.Tenancy", tenancy.map(str::to_owned));
         set("EbsOptimized", settings.boolean("ebs_optimized").map(|on| on.to_string()));
@@ -96,36 +103,36 @@ impl Launch {
             set(&format!("IamInstanceProfile.{kind}"), Some(profile));
         }
         set("UserData", user_data(settings));
-        disks(settings, &mut parameters);
+        let key = settings.strongest(&["del_all_vols_on_destroy", "del_all_vol_on_destroy"]);
+        let delete_all = settings.boolean(key) == Some(true);
+        disks(settings, delete_all, &mut parameters);
         for (number, block) in (1..).zip(settings.blocks("network_interfaces")) {
             let name = format!("NetworkInterface.{number}");
             flatten_entries(&name, &block.entries, &mut parameters, &mut settings.errors);
         }
         settings.lacks_support(&["spot_config", "userdata_template"]);
-        if settings.boolean("del_root_vol_on_destroy") == Some(false) {
-            let error = Diagnostic::new("plan leaves the root volume as the image sets it")
-                .hint("to keep it, set `Ebs.DeleteOnTermination` in `block_device_mappings`");
-            settings.unsupported.extend(settings.at("del_root_vol_on_destroy", error));
-        }
-        let from_environment = || {
-            let mut regions =
-                ["AWS_REGION", "AWS_DEFAULT_REGION"].into_iter().flat_map(std::env::var);
-            regions.find(|region| crate::config::settings::is_word(region))
-        };
-        let region = settings.word("location").or_else(from_environment);
+        let network = Network::read(settings, &mut parameters);
         Launch {
-            region: region.unwrap_or_else(|| "us-east-1".to_owned()),
+            region: region(settings),
             summary: format!("{size} from {image}"),
+            image,
             parameters,
             tags: tags(settings),
-            subnet,
-            group_ids: settings.list("securitygroupid"),
-            group_names: [settings.list("securitygroup"), settings.list("securitygroupname")]
-                .concat(),
+            network,
+            delete_root: settings.boolean("del_root_vol_on_destroy"),
+            delete_all,
             use_private_ip: settings.choice("ssh_interface", &["public_ips", "private_ips"])
                 == Some("private_ips"),
         }
     }
+}
+
+pub fn region(settings: &mut Settings) -> String {
+    let from_environment = || {
+        let mut regions = ["AWS_REGION", "AWS_DEFAULT_REGION"].into_iter().flat_map(std::env::var);
+        regions.find(|region| crate::config::settings::is_word(region))
+    };
+    settings.word("location").or_else(from_environment).unwrap_or_else(|| "us-east-1".to_owned())
 }
 
 fn tags(settings: &mut Settings) -> Parameters {
@@ -150,15 +157,16 @@ fn tags(settings: &mut Settings) -> Parameters {
 }
 
 fn user_data(settings: &mut Settings) -> Option<String> {
-    let (key, bytes) = match (settings.path("userdata_file"), settings.text("userdata")) {
-        (Some(path), _) => ("userdata_file", read_user_data(&path)),
-        (None, text) => ("userdata", Ok(text?.into_bytes())),
+    let key = settings.strongest(&["userdata_file", "userdata"]);
+    let bytes = match key {
+        "userdata" => Ok(settings.text(key)?.into_bytes()),
+        _ => read_user_data(&settings.path(key)?),
     };
     let checked = bytes.and_then(|bytes| match bytes.len() > LARGEST_USER_DATA {
         true => Err("EC2 takes at most 16 KiB of user data".to_owned()),
         false => Ok(BASE64_STANDARD.encode(bytes)),
     });
-    checked.map_err(|why| settings.refuse(key, Diagnostic::new(why))).ok()
+    checked.map_err(|why| settings.unsupported.extend(settings.at(key, Diagnostic::new(why)))).ok()
 }
 
 /// As bytes, since it may be compressed.
@@ -172,13 +180,11 @@ fn read_user_data(path: &std::path::Path) -> Result<Vec<u8>, String> {
 }
 
 /// `volumes` are made by the launch itself, so that none can be left behind half-way.
-fn disks(settings: &mut Settings, parameters: &mut Parameters) {
+fn disks(settings: &mut Settings, delete: bool, parameters: &mut Parameters) {
     let mut names = (1..).map(|number| format!("BlockDeviceMapping.{number}"));
     for (block, name) in settings.blocks("block_device_mappings").iter().zip(&mut names) {
         flatten_entries(&name, &block.entries, parameters, &mut settings.errors);
     }
-    let spellings = ["del_all_vols_on_destroy", "del_all_vol_on_destroy"];
-    let delete = spellings.map(|key| settings.boolean(key)).contains(&Some(true));
     for (block, name) in settings.blocks("volumes").iter().zip(names) {
         let blocks = [block];
         let mut volume = Settings::new(&blocks, "".as_ref());

@@ -39,6 +39,36 @@ pub struct Instance {
     client_token: Option<String>,
     platform: Option<String>,
     tag_set: Option<Set<Tag>>,
+    block_device_mapping: Option<Set<Device>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Device {
+    #[serde(default)]
+    pub device_name: String,
+    pub ebs: Option<Volume>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Volume {
+    volume_id: Option<String>,
+    delete_on_termination: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Images {
+    pub images_set: Set<Image>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Image {
+    #[serde(default)]
+    pub root_device_name: String,
+    pub block_device_mapping: Option<Set<Device>>,
 }
 
 #[derive(Deserialize)]
@@ -65,7 +95,14 @@ impl From<Instance> for Machine {
         let tag = |key| tags.iter().find(|tag| tag.key == key).map(|tag| tag.value.clone());
         // The console's "launch more like this" copies the tags, but not the token.
         let nonce = tag(NONCE_TAG).filter(|nonce| Some(nonce) == instance.client_token.as_ref());
+        let devices = instance.block_device_mapping.into_iter().flat_map(|set| set.item);
+        let kept = devices.filter_map(|device| {
+            let Volume { volume_id, delete_on_termination } = device.ebs?;
+            volume_id.filter(|_| delete_on_termination.as_deref() == Some("false"))
+        });
         Machine {
+            kept_volumes: kept.collect(),
+            is_protected: false,
             id: instance.instance_id,
             name: tag("Name").unwrap_or_default(),
             state: instance.instance_state.name,

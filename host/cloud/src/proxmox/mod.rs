@@ -10,6 +10,7 @@ mod settings;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
+use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt};
 use plan_core::Diagnostic;
@@ -103,6 +104,7 @@ impl Proxmox {
         let mut marks = written.filter_map(|json| serde_json::from_str::<Written>(json).ok());
         machine.mark = marks.find(|written| written.id == machine.id).map(|written| written.mark);
         machine.name = text(&config["name"]);
+        machine.is_protected = text(&config["protection"]) == "1";
         machine.windows = text(&config["ostype"]).starts_with('w');
         Ok(Some((machine, config)))
     }
@@ -133,21 +135,38 @@ impl Proxmox {
 
     /// Never `Cloning`.
     async fn settled_holder(&self, id: &str) -> Result<Holder, Diagnostic> {
-        let patience = Patience::new(self.api.task_timeout);
+        self.holder_within(id, self.api.task_timeout).await
+    }
+
+    async fn holder_within(&self, id: &str, limit: Duration) -> Result<Holder, Diagnostic> {
+        let patience = Patience::new(limit);
         loop {
             match self.holder(id).await? {
                 Holder::Cloning if patience.pause().await => {}
                 Holder::Cloning => {
-                    return Err(Diagnostic::new(format!("{id} is still being cloned")));
+                    return Err(
+                        Diagnostic::new(format!("{id} is still being cloned")).hint(unlock(id))
+                    );
                 }
                 holder => return Ok(holder),
             }
         }
     }
 
+    /// What a change to that id would first wait for.
+    pub async fn delay(&self, id: &str) -> Result<Option<String>, Diagnostic> {
+        let is_locked = matches!(self.holder(id).await?, Holder::Cloning);
+        Ok(is_locked.then(|| format!("waiting for the clone that locks {id}; {}", unlock(id))))
+    }
+
+    /// For a machine whose own clone is over, so that a lock is not worth a long wait.
+    pub async fn refresh(&self, known: &Machine) -> Result<Option<Machine>, Diagnostic> {
+        self.find(known, clone::TASK_START).await
+    }
+
     /// With its state as it is now, which the index may not have yet.
-    pub async fn find(&self, known: &Machine) -> Result<Option<Machine>, Diagnostic> {
-        match self.settled_holder(&known.id).await? {
+    async fn find(&self, known: &Machine, limit: Duration) -> Result<Option<Machine>, Diagnostic> {
+        match self.holder_within(&known.id, limit).await? {
             Holder::Machine(mut machine, _) if machine.is(known) => {
                 let status = self.api.get(&path(&machine, "/status/current"), &[]).await?;
                 machine.state = text(&status["status"]);
@@ -161,10 +180,12 @@ impl Proxmox {
     pub async fn recall(&self, entry: &Entry) -> Result<Recalled, Diagnostic> {
         let Some(id) = &entry.id else { return Ok(Recalled::Gone) };
         Ok(match self.holder(id).await? {
+            Holder::Machine(_, config) if text(&config["template"]) == "1" => Recalled::Gone,
             Holder::Machine(machine, _) if machine.has_nonce(&entry.mark.nonce) => {
                 Recalled::Found(machine)
             }
             Holder::Cloning | Holder::Hidden if entry.mark.unfinished => Recalled::Unsure,
+            Holder::Cloning | Holder::Hidden => Recalled::Hidden,
             // A clone's task takes its id a moment after the call.
             Holder::Nobody if entry.mark.unfinished && entry.was_sent_within(clone::TASK_START) => {
                 Recalled::Unsure
@@ -182,7 +203,9 @@ impl Proxmox {
     ) -> Result<Option<Machine>, Diagnostic> {
         let (mut backoff, mut done) = (Backoff::new(self.api.retries), 0);
         loop {
-            let Some(machine) = self.find(known).await? else { return Ok(None) };
+            let Some(machine) = self.find(known, self.api.task_timeout).await? else {
+                return Ok(None);
+            };
             let Some((method, rest, parameters)) = next(&machine, done) else {
                 return Ok(Some(machine));
             };
@@ -194,13 +217,31 @@ impl Proxmox {
         }
     }
 
-    pub async fn destroy(&self, machine: &Machine) -> Result<(), Diagnostic> {
-        let next = |machine: &Machine, done| match machine.state.as_str() {
-            _ if done > 2 => None,
-            "stopped" => Some((Method::DELETE, "", http::parameters([("purge", "1")]))),
-            _ => Some((Method::POST, "/status/stop", Vec::new())),
+    pub async fn destroy(&self, machine: &Machine, say: &dyn Fn(&str)) -> Result<(), Diagnostic> {
+        let (id, limit) = (&machine.id, self.api.task_timeout);
+        let stop = |machine: &Machine, done| {
+            let is_due = done == 0 && machine.state != "stopped" && !machine.is_protected;
+            is_due.then(|| (Method::POST, "/status/stop", Vec::new()))
         };
-        match self.drive(machine, next).await? {
+        let mut found = self.drive(machine, stop).await?;
+        if found.as_ref().is_some_and(|machine| machine.is_protected) {
+            return Err(Diagnostic::new(format!("{id} is protected, and was left as it is"))
+                .hint(format!("to allow this, run `qm set {id} --protection 0` on its node")));
+        }
+        // Under HA the task only queues the request.
+        let (patience, mut say) = (Patience::new(limit), Some(say));
+        while found.is_some_and(|machine| machine.state != "stopped") {
+            say.take().into_iter().for_each(|say| say("waiting for it to stop"));
+            if !patience.pause().await {
+                let waited = limit.as_secs();
+                return Err(Diagnostic::new(format!("{id} has not stopped after {waited}s")));
+            }
+            found = self.find(machine, limit).await?;
+        }
+        let delete = |_: &Machine, done| {
+            (done == 0).then(|| (Method::DELETE, "", http::parameters([("purge", "1")])))
+        };
+        match self.drive(machine, delete).await? {
             Some(left) => {
                 Err(Diagnostic::new(format!("{} is still there, and {}", left.id, left.state)))
             }
@@ -224,6 +265,10 @@ fn description(own: Option<&str>, id: &str, mark: Mark) -> String {
     let written = Written { format: MARK_FORMAT, id: id.to_owned(), mark };
     let json = serde_json::to_string(&written).expect("every key is text");
     own.map(|own| format!("{own}\n\n")).unwrap_or_default() + MARK_PREFIX + &json
+}
+
+fn unlock(id: &str) -> String {
+    format!("if no clone is running, run `qm unlock {id}` on its node")
 }
 
 fn hidden(id: &str) -> Diagnostic {

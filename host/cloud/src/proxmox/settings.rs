@@ -34,6 +34,9 @@ const AS_WRITTEN: [&str; 18] = [
     "ipconfig3",
 ];
 
+const CARDS: [(&str, &str); 4] =
+    [("ipconfig0", "net0"), ("ipconfig1", "net1"), ("ipconfig2", "net2"), ("ipconfig3", "net3")];
+
 #[derive(Debug)]
 pub struct Access {
     pub url: Url,
@@ -54,6 +57,7 @@ impl Access {
     pub fn read(settings: &mut Settings) -> Option<Access> {
         let (endpoint, port) =
             (http::endpoint(settings, "endpoint"), settings.number("port", 1, 65_535));
+        let endpoint = endpoint.filter(|_| settings.strongest(&["endpoint", "url"]) == "endpoint");
         let mut url = http::endpoint(settings, "url");
         // salt-cloud's `url` is a host's name. A whole URL means what it says.
         let is_bare = settings.text("url").is_some_and(|text| !text.contains("://"));
@@ -62,6 +66,7 @@ impl Access {
             url.set_port(port).ok()?;
         }
         let (user, token) = (settings.text("user"), settings.credential("token"));
+        let token = token.filter(|_| settings.strongest(&["token", "password"]) == "token");
         let password = settings.credential("password");
         settings.missing.extend((user.is_none() && token.is_none()).then_some("user"));
         let (url, proof) =
@@ -109,8 +114,20 @@ impl Cloning {
             })
         });
         let flag = |on: bool| u8::from(on).to_string();
+        let full = settings.boolean("clone_full");
+        if template != 0 && full != Some(true) {
+            for key in ["storage", "clone_format"] {
+                let error = Diagnostic::new(format!("`{key}` needs `clone_full: true`"))
+                    .note("a linked clone stays on its template's storage, in its format");
+                settings.unsupported.extend(settings.at(key, error));
+            }
+        }
+        let id = settings.number("vmid", IDS.0, IDS.1);
+        id.into_iter().for_each(|id| settings.claim("vmid", id, ""));
+        let cores = settings.strongest(&["cores", "cpus"]);
+        let description = settings.strongest(&["clone_description", "desc"]);
         let clone = [
-            ("full", settings.boolean("clone_full").map(flag)),
+            ("full", full.map(flag)),
             (
                 "format",
                 settings.choice("clone_format", &["raw", "qcow2", "vmdk"]).map(str::to_owned),
@@ -121,7 +138,7 @@ impl Cloning {
         let mut config: Vec<_> = AS_WRITTEN.iter().map(|&key| (key, settings.text(key))).collect();
         let mut number = |key, least| settings.number(key, least, u32::MAX).map(|n| n.to_string());
         config.extend([
-            ("cores", number("cores", 1).or(number("cpus", 1))),
+            ("cores", number(cores, 1)),
             ("sockets", number("sockets", 1)),
             ("cpuunits", number("cpuunits", 1)),
             ("memory", number("memory", 16)),
@@ -136,8 +153,8 @@ impl Cloning {
         Cloning {
             node: settings.required("host", Settings::word),
             template,
-            id: settings.number("vmid", IDS.0, IDS.1),
-            description: settings.text("clone_description").or(settings.text("desc")),
+            id,
+            description: settings.text(description),
             clone: set(clone.into()),
             config: set(config),
             password: settings.credential("cipassword"),
@@ -148,11 +165,24 @@ impl Cloning {
 }
 
 fn fixed_address(settings: &mut Settings) -> Option<IpAddr> {
-    let given = settings.parse("ip_address", "an IP address", |text| text.parse().ok());
-    let configured = settings.text("ipconfig0").and_then(|text| {
-        let mut values = text.split(',').filter_map(|part| part.trim().strip_prefix("ip="));
-        values.next()?.split('/').next()?.parse().ok()
-    });
+    let given: Option<IpAddr> =
+        settings.parse("ip_address", "an IP address", |text| text.parse().ok());
+    let mut configured = None;
+    for (number, (key, card)) in CARDS.into_iter().enumerate() {
+        let (text, network) = (settings.text(key).unwrap_or_default(), settings.text(card));
+        let network = network.unwrap_or_else(|| card.to_owned());
+        let fixed = |start: &str| -> Option<IpAddr> {
+            let mut values = text.split(',').filter_map(|part| part.trim().strip_prefix(start));
+            values.next()?.split('/').next()?.parse().ok()
+        };
+        for address in [fixed("ip="), fixed("ip6=")].into_iter().flatten() {
+            settings.claim(key, address, &network);
+        }
+        if number == 0 {
+            configured = fixed("ip=");
+            given.iter().for_each(|address| settings.claim("ip_address", address, &network));
+        }
+    }
     let ask_agent = settings.boolean("agent_get_ip") == Some(true);
     given.or(configured).filter(|_| !ask_agent)
 }

@@ -17,7 +17,7 @@ pub async fn run(args: CreateArgs) -> Result<Exit, Diagnostic> {
     check_flags(&args)?;
     let cloud = open(args.planning.hosts.config.as_deref(), args.deploy.as_deref())?;
     let checked = wanted(&cloud, &args).and_then(|wanted| {
-        wanted.iter().try_for_each(Wanted::check)?;
+        Wanted::check_all(&wanted)?;
         args.deploy.iter().try_for_each(|path| deploy::check_logins(path, &wanted)).map(|()| wanted)
     });
     let wanted = remark(&cloud, checked)?;

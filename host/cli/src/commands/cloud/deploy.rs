@@ -3,12 +3,14 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::Duration;
 
 use clap::Parser;
 use futures::StreamExt;
 use plan_cloud::{Cloud, Contact, Creation, Host, Patience, Wanted};
 use plan_core::{Diagnostic, Map, Value};
 use plan_engine::FactRequest;
+use plan_inventory::{Connection, Inventory, Route};
 use plan_ops::catalogue;
 
 use super::args::CreateArgs;
@@ -24,6 +26,8 @@ use crate::{Exit, terminal};
 
 const CLOUD_INIT_STATUS: &str =
     "if command -v cloud-init >/dev/null; then cloud-init status --long; fi";
+/// Windows locks an account after ten refusals in ten minutes.
+const PASSWORD_PAUSE: Duration = Duration::from_secs(75);
 
 /// A mistake that can be found now should not cost a machine.
 pub fn check_logins(deploy: &Path, wanted: &[Wanted]) -> Result<(), Diagnostic> {
@@ -149,12 +153,20 @@ impl Waiter<'_> {
         let (patience, mut warning) = (Patience::new(timeout), None);
         loop {
             warning = hosts::unverified(&host).or(warning);
-            let Some(obstacle) = self.obstacle(&host).await? else { break };
+            let inventory = self.inventory(&host)?;
+            let Some(obstacle) = self.obstacle(&inventory, &host).await? else { break };
             if obstacle.message != said {
                 said.clone_from(&obstacle.message);
                 say(name, &format!("waiting: {said}"));
             }
-            if !patience.pause().await {
+            if is_refused_password(&inventory, &host, &obstacle) {
+                let pause = PASSWORD_PAUSE.as_secs();
+                say(name, &format!("the password was refused: tries are {pause}s apart"));
+                if !patience.pause_for(PASSWORD_PAUSE).await {
+                    let why = "another try within `ssh_connect_timeout` could lock the account";
+                    return Err(obstacle.note(why));
+                }
+            } else if !patience.pause().await {
                 return Err(obstacle.context(format!("not ready after {}s", timeout.as_secs())));
             }
             host = self.cloud.reach(contact, false).await?;
@@ -169,8 +181,7 @@ impl Waiter<'_> {
         Ok(host)
     }
 
-    /// What keeps the machine from being ready, if it can pass.
-    async fn obstacle(&self, host: &Host) -> Result<Option<Diagnostic>, Diagnostic> {
+    fn inventory(&self, host: &Host) -> Result<Inventory, Diagnostic> {
         let created = Created { hosts: vec![host.clone()], targets: vec![host.name.clone()] };
         let Hosts { inventory, data, config, .. } = self.hosts;
         let hosts = Hosts {
@@ -180,7 +191,15 @@ impl Waiter<'_> {
             created,
             ..Hosts::default()
         };
-        let inventory = planning::load(&hosts, Some(self.root.to_owned()))?;
+        planning::load(&hosts, Some(self.root.to_owned()))
+    }
+
+    /// What keeps the machine from being ready, if it can pass.
+    async fn obstacle(
+        &self,
+        inventory: &Inventory,
+        host: &Host,
+    ) -> Result<Option<Diagnostic>, Diagnostic> {
         let id = inventory.find(&host.name).expect("it was added");
         inventory.connection(id)?;
         let command = if host.windows { "exit 0" } else { CLOUD_INIT_STATUS };
@@ -190,7 +209,7 @@ impl Waiter<'_> {
             Map::new(),
         )?];
         let connector = self.run.connector.clone();
-        let request = FactRequest { inventory: &inventory, facts: &facts, connector, sudo: false };
+        let request = FactRequest { inventory, facts: &facts, connector, sudo: false };
         let read = request.read(&[id]).await.remove(0).and_then(|mut facts| facts.remove(0));
         let output = match read {
             Ok(output) => output,
@@ -208,4 +227,18 @@ impl Waiter<'_> {
             _ => Ok(None),
         }
     }
+}
+
+fn is_refused_password(inventory: &Inventory, host: &Host, obstacle: &Diagnostic) -> bool {
+    let id = inventory.find(&host.name).expect("it was added");
+    let has_password =
+        inventory.connection(id).is_ok_and(|Connection { route, secrets, .. }| {
+            secrets.login.is_some() || matches!(route, Route::Ssh(ssh) if ssh.password.is_some())
+        });
+    let says =
+        |words: &str| obstacle.notes.iter().chain([&obstacle.message]).any(|t| t.contains(words));
+    // A server that allows one try ends the login before ssh can ask again.
+    says("refused the SSH password")
+        || says("refused the password")
+        || has_password && (says("Permission denied (") || says("Too many authentication failures"))
 }

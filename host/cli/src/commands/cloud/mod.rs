@@ -93,6 +93,7 @@ async fn list(args: &ListArgs) -> Result<Exit, Diagnostic> {
     };
     listing.add_addresses().await;
     terminal::stdout(&render::listing(&listing, args.common.json))?;
+    listing.warnings().for_each(|warning| terminal::stderr(&diagnostics::warning(warning)));
     listing.failures.iter().for_each(|(_, error)| terminal::stderr(&diagnostics::error(error)));
     Ok(if listing.failures.is_empty() { Exit::Done } else { Exit::Failed })
 }
