@@ -74,7 +74,7 @@ class Host:
 
     @property
     def groups(self) -> list[str]:
-        """The groups that it is in, directly or through a child group, sorted."""
+        """The groups that it is in, directly or through a child group."""
         return wit.groups(self._name, call_path())
 
     @property

@@ -48,7 +48,9 @@ def _headline(error: BaseException) -> str:
     # With the traceback, Python adds its "Did you mean".
     described = traceback.TracebackException.from_exception(error, lookup_lines=False)
     headline = "".join(described.format_exception_only()).rstrip()
-    if isinstance(error, ModuleNotFoundError):
+    if isinstance(error, ImportError) and (error.name or "").partition(".")[0] == "pyinfra":
+        headline += "\nhint: plan has pyinfra's interface for deploys, and none of its internals"
+    elif isinstance(error, ModuleNotFoundError):
         headline += (
             "\nhint: a deploy imports pure Python only, from its project or its `vendor` folder,"
             " and not the inventory or a file that holds its passwords"

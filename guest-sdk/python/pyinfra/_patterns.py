@@ -7,11 +7,16 @@ _ESCAPES = {"<": r"\b{start}", ">": r"\b{end}", "`": "^", "'": "$", "t": r"\t", 
 _ESCAPES |= {letter: "\\" + letter for letter in "wWsSbBr"}
 _TOKEN = re.compile(r"\[\^?+\]?+(?:\[:\w+:\]|[^\]])*+\]|\\.|.", re.DOTALL)
 _MEMBER = re.compile(r"\[:(\w+):\]|(.)-(.)|(.)", re.DOTALL)
+_CHARACTER = r"\\(?:[afnrtv]|x[0-9a-fA-F]{1,2}|o[0-7]{1,3}|d[0-9]{1,3}|c[@A-Za-z\[])"
+_SED_ESCAPE = re.compile(rf"(?P<characters>(?:{_CHARACTER})+)|\\[\s\S]")
 _INTERVAL = re.compile(r"(\d*)(,?)(\d*)")
 
 
 class UnsupportedPatternError(Exception):
-    """grep would take it. What grep too would refuse is a `ValueError`."""
+    """grep would take it. What grep too would refuse is a `ValueError`.
+
+    Its arguments are what is not supported, and the way round.
+    """
 
 
 def literal(text: str) -> str:
@@ -83,7 +88,8 @@ def _atom(token: str) -> str:
     if token[0] != "\\":
         return token if token == "." else literal(token)
     if token[1] in "123456789":
-        raise UnsupportedPatternError(f"the back-reference `{token}` in a pattern")
+        what = f"the back-reference `{token}` in a pattern"
+        raise UnsupportedPatternError(what, "spell out the text that it repeats")
     return _ESCAPES.get(token[1]) or literal(token[1])
 
 
@@ -98,20 +104,61 @@ def _bracket(inside: str) -> str:
     return out + "]"
 
 
-def has_groups(replacement: str) -> bool:
-    return any(token[1:].isdigit() for token in re.findall(r"\\.", replacement))
+def group_count(translated: str) -> int:
+    return re.findall(r"\\.|\((?!\?)", translated).count("(")
 
 
-def replacement(text: str, *, for_pattern: bool) -> str:
+def has_groups(replacement: str, count: int) -> bool:
+    """Whether it names one of a pattern's `count` groups."""
+    return any(
+        int(digit) <= count for digit in re.findall(r"\\(?:([1-9])|.)", replacement) if digit
+    )
+
+
+def character_escape(text: str) -> str | None:
+    """The first escape that sed makes a character of."""
+    return next((found[0] for found in _SED_ESCAPE.finditer(text) if found["characters"]), None)
+
+
+def with_characters(pattern: str) -> str:
+    """sed makes characters of its escapes before it reads a pattern, even inside brackets."""
+    return _SED_ESCAPE.sub(lambda found: _characters(found[0]) if found[1] else found[0], pattern)
+
+
+def _characters(escapes: str) -> str:
+    """Several in a row may be the bytes of one character."""
+
+    def code(letter: str, rest: str) -> int:
+        if letter in "xod":
+            return int(rest, {"x": 16, "o": 8, "d": 10}[letter]) % 256
+        return ord(rest.upper()) ^ 64 if letter == "c" else 7 + "abtnvfr".index(letter)
+
+    try:
+        return bytes(code(it[0], it[1:]) for it in escapes.split("\\")[1:]).decode()
+    except UnicodeDecodeError:
+        raise UnsupportedPatternError(
+            f"`{escapes}`, which is not UTF-8", "run sed with server.shell"
+        ) from None
+
+
+def replacement(text: str, group_count: int) -> str:
     """From sed's, in which pyinfra makes `&` stand for itself."""
 
     def convert(found: re.Match[str]) -> str:
         letter = found[0][-1]
-        if letter.isdigit():
+        if found["characters"]:
+            return _characters(found[0]).replace("$", "$$")
+        if letter in "ULulE":
+            raise UnsupportedPatternError(
+                f"sed's `{found[0]}` in a replacement", "run sed with server.shell"
+            )
+        if letter in "0123456789":
+            if int(letter) > group_count:
+                raise ValueError(f"the pattern has no group for `{found[0]}`")
             return f"${{{letter}}}"
-        return {"n": "\n", "t": "\t", "$": "$$" if for_pattern else "$"}.get(letter, letter)
+        return letter.replace("$", "$$")
 
-    return re.sub(r"\\[\dnt\W]|\$", convert, text)
+    return re.sub(_SED_ESCAPE.pattern + r"|\$", convert, text)
 
 
 def file_globs(pattern: str, roots: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ pub fn name() -> String {
     inventory::name()
 }
 
-/// This host's groups, sorted.
+/// This host's groups: sorted, or in the order of a Python inventory.
 #[track_caller]
 pub fn groups() -> Vec<String> {
     inventory::groups(None, &caller())
@@ -72,7 +72,7 @@ impl Host {
         &self.name
     }
 
-    /// Its groups, sorted.
+    /// Its groups: sorted, or in the order of a Python inventory.
     #[track_caller]
     pub fn groups(&self) -> Vec<String> {
         inventory::groups(Some(&self.name), &caller())

@@ -29,7 +29,7 @@ export class Host {
     return this.#name ?? bridge.inventory.name();
   }
 
-  /** The groups that it is in, directly or through a child group, sorted. */
+  /** The groups that it is in, directly or through a child group. */
   get groups(): string[] {
     return bridge.inventory.groups(this.#name, bridge.callPath());
   }

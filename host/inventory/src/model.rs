@@ -38,6 +38,8 @@ pub struct Model {
     pub command_line: Arc<Vars>,
     pub files: Vec<PathBuf>,
     pub warnings: Vec<Diagnostic>,
+    /// The priorities of groups give the order that they were written in.
+    pub has_written_order: bool,
 }
 
 pub struct Host {

@@ -7,7 +7,7 @@ use plan_core::{Diagnostic, Map};
 
 use crate::builder::literal_vars;
 use crate::model::Model;
-use crate::{Builder, Inventory, Place, keys, vars};
+use crate::{Builder, HostId, Inventory, Place, keys, vars};
 
 /// Runs a Python inventory, given its path and its text, and adds what it defines.
 pub type PythonReader<'a> = dyn FnMut(&mut Builder, &Path, &str) -> Result<(), Diagnostic> + 'a;
@@ -44,20 +44,66 @@ impl Inventory {
         self.unshared().files.push(path);
     }
 
-    /// Whether a password of the inventory is written anywhere in `text`.
+    /// Makes [`Inventory::ordered_groups`] follow the priorities of groups.
+    pub fn keep_written_order(&mut self) {
+        self.unshared().has_written_order = true;
+    }
+
+    /// [`Inventory::groups`] as a deploy sees them: for pyinfra's inventories, as written.
+    pub fn ordered_groups(&self, id: HostId) -> Vec<&str> {
+        let mut names = self.groups(id);
+        if self.model.has_written_order {
+            names.sort_by_key(|name| self.model.groups[*name].priority);
+        }
+        names
+    }
+
+    /// Whether a password of the inventory is written anywhere in `text`, with escapes or without.
     pub fn has_password_in(&self, text: &str) -> bool {
+        let forms = [text, &unescaped(text)];
         let groups = self.model.groups.values().flat_map(|group| &group.vars);
         let blocks = groups.chain(self.model.hosts.values().flat_map(|host| &host.vars));
         let settings = blocks.flat_map(|block| block.iter());
         let passwords = settings.filter(|(key, _)| keys::is_password(key));
-        passwords
-            .filter_map(|(_, setting)| vars::as_typed(&setting.value))
-            .any(|password| !password.is_empty() && text.contains(&password))
+        passwords.filter_map(|(_, setting)| vars::as_typed(&setting.value)).any(|password| {
+            !password.is_empty() && forms.iter().any(|text| text.contains(&password))
+        })
     }
 
     fn unshared(&mut self) -> &mut Model {
         Arc::get_mut(&mut self.model).expect("an inventory is completed before it is shared")
     }
+}
+
+/// As JSON or Python reads a string. JSON writes some characters as two halves of UTF-16.
+fn unescaped(text: &str) -> String {
+    let mut units = Vec::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        units.extend(before.encode_utf16());
+        let number = |digits: std::ops::Range<usize>, radix| {
+            Some((u32::from_str_radix(after.get(digits.clone())?, radix).ok()?, digits.end))
+        };
+        let escape = match after.bytes().next() {
+            Some(b'x') => number(1..3, 16),
+            Some(b'u') => number(1..5, 16),
+            Some(b'U') => number(1..9, 16),
+            Some(b'0'..=b'7') => number(0..3, 8),
+            Some(b'n') => Some((10, 1)),
+            Some(b'r') => Some((13, 1)),
+            Some(b't') => Some((9, 1)),
+            Some(same @ (b'\\' | b'"' | b'\'' | b'/')) => Some((same.into(), 1)),
+            _ => None,
+        };
+        let (code, length) = escape.unwrap_or(('\\'.into(), 0));
+        match char::from_u32(code) {
+            Some(c) => units.extend_from_slice(c.encode_utf16(&mut [0; 2])),
+            None => units.push(code as u16),
+        }
+        rest = &after[length..];
+    }
+    units.extend(rest.encode_utf16());
+    String::from_utf16_lossy(&units)
 }
 
 #[test]

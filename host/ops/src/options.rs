@@ -40,7 +40,7 @@ fields! {
         /// Run through sudo as this user.
         pub sudo_user: Option<Name> = None => RunsAs,
         /// Run through su as this user, after sudo or doas if one of those is set too.
-        pub su_user: Option<Name> = None => RunsAs,
+        pub su_user: Option<SuUser> = None => RunsAs,
         /// Run through doas, or with `false` do not, whatever the host's data says.
         pub doas: Option<bool> = None => RunsAs,
         /// Run through doas as this user.
@@ -64,6 +64,7 @@ impl Options {
     /// What the step says of privilege replaces the host's `usual`.
     pub fn privilege(&self, usual: &Privilege) -> Privilege {
         let name = |name: &Option<Name>| name.as_ref().map(|name| name.0.clone());
+        let su_user = self.su_user.as_ref().map(|user| name(&user.0));
         let elevation = match &usual.elevation {
             _ if uses(self.sudo, &self.sudo_user) => {
                 Some(Elevation::Sudo { user: name(&self.sudo_user) })
@@ -74,11 +75,11 @@ impl Options {
             Some(Elevation::Sudo { .. }) if self.sudo == Some(false) => None,
             Some(Elevation::Doas { .. }) if self.doas == Some(false) => None,
             _ => {
-                let su_user = name(&self.su_user).or_else(|| usual.su_user.clone());
+                let su_user = su_user.unwrap_or_else(|| usual.su_user.clone());
                 return Privilege { elevation: usual.elevation.clone(), su_user };
             }
         };
-        Privilege { elevation, su_user: name(&self.su_user) }
+        Privilege { elevation, su_user: su_user.flatten() }
     }
 
     /// Puts the values of secrets in `env` and `stdin`, before any command is made from them.
@@ -104,6 +105,22 @@ impl Options {
             env: self.env.0.clone(),
             timeout: self.timeout.map(|timeout| timeout.0),
         }
+    }
+}
+
+/// Empty text turns off the host's own.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SuUser(Option<Name>);
+
+impl Arg for SuUser {
+    const TYPE: Type = Name::TYPE;
+
+    fn read(value: Value) -> Result<SuUser, Mismatch> {
+        (value.as_text() != Some("")).then(|| Name::read(value)).transpose().map(SuUser)
+    }
+
+    fn write(self) -> Value {
+        self.0.map_or_else(|| "".into(), Name::write)
     }
 }
 

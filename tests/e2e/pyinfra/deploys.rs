@@ -9,12 +9,12 @@ const IMPORTS: &str = "from io import StringIO; from pyinfra import *; from pyin
     from pyinfra.operations import *; from pyinfra import config, host, inventory, local\n";
 
 /// `source` starts on line 2.
-fn pyinfra(source: &str) -> Script {
+pub fn pyinfra(source: &str) -> Script {
     Script::new("deploy.py", &format!("{IMPORTS}{source}\n"))
 }
 
 /// A project on this machine, whose relative paths land in the world's host folder.
-fn on_local(world: &World, source: &str, words: &[&str]) -> Run {
+pub fn on_local(world: &World, source: &str, words: &[&str]) -> Run {
     guest("examples/users-python/deploy.py");
     world.add_to_project("deploy.py", format!("{IMPORTS}{source}\n"));
     world.hosts(json!({ "@local": { "root": world.path("site") } }));
@@ -73,6 +73,9 @@ fn what_is_not_supported_is_named_with_its_line_and_a_way_round() {
         ("files.put('a', '/a', mode=True)", "`mode=True`"),
         ("files.line('/a', '$HOME', interpolate_variables=True)", "`interpolate_variables`"),
         (r"files.replace('/a', r'\(a\)\1', 'b')", "back-reference"),
+        (r"files.replace('/a', r'\(a\)', r'\U\1')", r"sed's `\U`"),
+        (r"files.replace('/a', 'a', r'\xff')", "not UTF-8"),
+        ("host.host_data", "`host.host_data`"),
         ("files.template('a', '/a', jinja_env_kwargs={'autoescape': True})", "`autoescape`"),
         ("server.script('a', args=['$HOME'])", "the shell's `$`"),
         ("from pyinfra.facts.zfs import Pools; host.get_fact(Pools)", "fact zfs.Pools"),

@@ -103,3 +103,49 @@ fn passwords_reach_neither_a_deploy_nor_a_build() {
         String::from_utf8_lossy(&fs::read(script.path("../deploy.wasm")).unwrap()).into_owned();
     assert!(wasm.contains("PORT = 80") && !wasm.contains("hunter2"));
 }
+
+#[test]
+fn a_build_goes_by_real_imports_and_ships_no_password_of_config() {
+    let deploy = "# include logins\n'''\nimport logins\n'''\nif True: from lib import (\n shared)";
+    let script = Script::new("deploy.py", deploy)
+        .with("inventory.py", "import creds, logins\nfrom lib import shared")
+        .with("creds/__init__.py", "from .db import WORD\nSSH = 'hunter2'")
+        .with("creds/db.py", "import creds\nWORD = 'hunter2'")
+        .with("logins.py", "SSH = 'hunter2'")
+        .with("lib/shared.py", "PORT = 80");
+    let build = ["build", "deploy.py", "-o", "../deploy.wasm"];
+    run(&script, &build).ok().says("creds/__init__.py, creds/db.py, inventory.py, logins.py");
+    let wasm = fs::read(script.path("../deploy.wasm")).unwrap();
+    let wasm = String::from_utf8_lossy(&wasm);
+    assert!(wasm.contains("PORT = 80") && !wasm.contains("hunter2"));
+
+    let script =
+        script.with("config.py", "from pyinfra import config\nconfig.SU_PASSWORD = 'hunter2'");
+    run(&script, &build)
+        .exits(2)
+        .says("config.SU_PASSWORD")
+        .says("config.py")
+        .never_says("hunter2");
+}
+
+#[test]
+fn a_deploy_reads_neither_another_inventory_nor_an_escaped_password() {
+    let deploy = "for name in 'staging.py', 'logins.json', 'logins.py':\n\
+        \x20   try: print(open(name).read())\n    except OSError: print('hidden', name)";
+    let inventory = "import json, logins\nweb = [('web', {'ssh_password': logins.SSH, \
+        '_sudo_password': json.load(open('logins.json'))})]";
+    let script = Script::new("deploy.py", deploy)
+        .with("inventory.py", inventory)
+        .with("logins.py", r"SSH = 'hunter2\'\\\x21'")
+        .with("logins.json", r#""hunter2\"\u00e9\ud83d\ude00""#)
+        .with("staging.py", "web = [('a', {'ssh_password': 'hunter2 staging'})]");
+    let planned = script.plan(&["-i", "inventory.py"]).ok().never_says("hunter2");
+    assert_eq!(planned.stderr.matches("web: hidden").count(), 3, "{planned}");
+}
+
+#[test]
+fn groups_are_in_the_order_written() {
+    let script = Script::new("deploy.py", "from pyinfra import host\nprint(host.groups)")
+        .with("inventory.py", "web = ['a']\ndb = ['a']");
+    script.plan(&["-i", "inventory.py"]).ok().says("['web', 'db', 'inventory']");
+}

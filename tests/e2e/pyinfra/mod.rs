@@ -2,4 +2,5 @@
 
 mod against_pyinfra;
 mod deploys;
+mod differences;
 mod inventories;

@@ -50,7 +50,7 @@ def only(found: dict[str, object], keys: str) -> dict[str, object]:
 fact, FILE = host.get_fact, "/srv/folder/file"
 distribution = fact(facts.LinuxDistribution)
 seen = {
-    "data": [host.name, sorted(host.groups), host.data.get("absent", 1), host.data.databases],
+    "data": [host.name, host.groups, host.data.get("absent", 1), host.data.databases],
     "precedence": only(host.data.dict(), "tier level port zone"),
     "inventory": [len(inventory), inventory.get_host("db-2").data.port, "db" in inventory.groups],
     "members": [host in inventory.get_group("web"), inventory.get_group("none", [])],

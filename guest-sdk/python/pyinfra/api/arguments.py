@@ -8,6 +8,7 @@ from typing import Any
 from wit_world.imports import inventory
 
 from plan._values import decode
+from pyinfra import _context
 from pyinfra._refusals import refuse
 from pyinfra.api.config import config
 
@@ -40,6 +41,9 @@ NAMES = frozenset(
     ]
 )
 
+# What the deploy has assigned to its host's data.
+assigned: dict[str, Any] = {}
+
 
 def take(keywords: dict[str, Any]) -> dict[str, Any]:
     """Moves the global arguments out of `keywords`."""
@@ -55,16 +59,31 @@ def _from_data() -> dict[str, Any]:
     return {name: data[name] for name in names}
 
 
+@cache
+def _has_sudo_flag() -> bool:
+    """`--sudo` shows only to one who asks for the key."""
+    tree = inventory.data(None, "_sudo", [])
+    return bool(tree and decode(tree))
+
+
+def _among(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in data.items() if name in NAMES and name != "name"}
+
+
 def resolve(given: Mapping[str, Any]) -> dict[str, Any]:
     """`given`, over the host's data, over `config`."""
     configured = config.as_arguments()
-    arguments = {**configured, **_from_data(), **given}
+    defaults = _among(_context.stack[-1].data_defaults)
+    arguments = {**configured, **defaults, **_from_data(), **_among(assigned), **given}
     if not arguments:
         return arguments
     if "_env" in configured:
         arguments["_env"] = {**configured["_env"], **(arguments["_env"] or {})}
+    needs_sudo = "_sudo_user" in arguments or arguments.get("_use_sudo_login")
+    if needs_sudo and "_sudo" not in arguments and _has_sudo_flag():
+        arguments["_sudo"] = True
     for switch, user in (("_sudo", "_sudo_user"), ("_doas", "_doas_user")):
-        # The call's own user is enough, since `--sudo` cannot be seen from here.
+        # The call's own user is enough.
         if user in arguments and not arguments.get(switch, user in given):
             del arguments[user]
     return arguments
@@ -77,6 +96,8 @@ def options(arguments: Mapping[str, Any]) -> dict[str, object]:
             found[name[1:]] = bool(value)
         elif name == "_retry_delay":
             found["retry_delay"] = value
+        elif name == "_su_user" and not value and _from_data().get(name):
+            found["su_user"] = ""
         elif not value:
             pass
         elif name in _DIRECT or name in _PACE or name in ("_sudo_user", "_doas_user", "_su_user"):

@@ -12,6 +12,7 @@ import plan
 from plan._inventory import MissingDataError
 from pyinfra import _conditions, _context
 from pyinfra._refusals import refuse
+from pyinfra.api import arguments as global_arguments
 from pyinfra.api import facts
 from pyinfra.api.config import config
 
@@ -27,7 +28,8 @@ class HostData:
     __is_own: bool
 
     def __init__(self, inventory: Mapping[str, Any], is_own: bool) -> None:
-        for name, value in (("assigned", {}), ("inventory", inventory), ("is_own", is_own)):
+        assigned = global_arguments.assigned if is_own else {}
+        for name, value in (("assigned", assigned), ("inventory", inventory), ("is_own", is_own)):
             object.__setattr__(self, f"_HostData__{name}", value)
 
     def __defaults(self) -> Mapping[str, Any]:
@@ -137,6 +139,11 @@ class Host:
         )
 
     put_file = get_file = run_shell_command
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name in ("host_data", "group_data", "connector_data"):
+            refuse(f"`host.{name}`", "use `host.data`, which merges the host's and its groups'")
+        raise AttributeError(f"a host has no `{name}` in plan")
 
     def __str__(self) -> str:
         return self.name

@@ -15,7 +15,7 @@ class File(FactBase):
     _kind = "file"
 
     def _read(self, read: Reader, /, path: str) -> dict[str, Any] | Literal[False] | None:
-        found = read("files.stat", path=path)
+        found = read("files.stat", path=path, follow=str(path).endswith(("/", "/.")))
         if found is None:
             return None
         if found["kind"] != self._kind:

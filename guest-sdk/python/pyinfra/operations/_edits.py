@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from plan import log
 from pyinfra import _patterns
 from pyinfra._plain import is_secret
 from pyinfra._refusals import refuse
 from pyinfra.api.command import Call
 from pyinfra.api.exceptions import OperationTypeError, OperationValueError
-from pyinfra.api.operation import Commands, mapped
+from pyinfra.api.facts import Reader
+from pyinfra.api.operation import Commands, mapped, operation
 from pyinfra.operations._shell import words
 
 
@@ -21,14 +23,25 @@ def refuse_interpolation(operation: str, is_asked: bool, *texts: str | None) -> 
         )
 
 
-def translated(pattern: str, *, extended: bool, flags: str = "") -> str:
+def translated(pattern: str, *, extended: bool, sed_flags: str | None = None) -> str:
+    """With `sed_flags` the pattern is sed's, which has more escapes than grep's."""
     try:
-        found = _patterns.translate(pattern, extended=extended)
+        text = pattern if sed_flags is None else _patterns.with_characters(pattern)
+        found = _patterns.translate(text, extended=extended)
     except _patterns.UnsupportedPatternError as error:
-        refuse(str(error), "spell out the text that it repeats")
+        refuse(*error.args)
     except ValueError as error:
         raise OperationValueError(f"`{pattern}` is not a regular expression: {error}") from None
-    return f"(?i:{found})" if "i" in flags else found
+    return f"(?i:{found})" if "i" in (sed_flags or "") else found
+
+
+def _replacement(text: str, pattern: str) -> str:
+    try:
+        return _patterns.replacement(text, _patterns.group_count(pattern))
+    except _patterns.UnsupportedPatternError as error:
+        refuse(*error.args)
+    except ValueError as error:
+        raise OperationValueError(f"`replace` cannot be used: {error}") from None
 
 
 def _flags(operation: str, flags: Sequence[str] | None) -> str:
@@ -38,7 +51,7 @@ def _flags(operation: str, flags: Sequence[str] | None) -> str:
     return given
 
 
-@mapped
+@operation()
 def line(
     path: str,
     line: str,
@@ -59,7 +72,7 @@ def line(
     if not escape_regex_characters:
         text = re.sub(r"^\^|(?<!\\)\$$", "", line)
         try:
-            pattern = translated(line, extended=extended_regex, flags=sed_flags)
+            pattern = translated(line, extended=extended_regex, sed_flags=sed_flags)
         except OperationValueError:
             # Such as `[my-app]`. grep refuses it, and pyinfra then adds it on every run.
             pattern = _patterns.literal(text)
@@ -70,14 +83,21 @@ def line(
         yield Call("files.line", **common, pattern=pattern, line=text, keep_matches=True)
     elif is_secret(replace):
         yield Call("files.line", **common, pattern=pattern, line=replace)
-    elif _patterns.has_groups(replace):
-        whole = f"^.*(?:{pattern}).*$"
-        new = _patterns.replacement(replace, for_pattern=True)
+    elif _patterns.has_groups(replace, _patterns.group_count(pattern)):
+        whole, new = f"^.*(?:{pattern}).*$", _replacement(replace, pattern)
+        if not Reader({}, is_constant=True)("files.find_in_file", path=path, pattern=pattern):
+            log.warning(
+                f"no line of {path} matches `{line}` yet, "
+                "and files.line adds none when `replace` names a group"
+            )
         yield Call("files.replace", **common, pattern=whole, replace=new, each_line=True)
     else:
-        new = _patterns.replacement(replace, for_pattern=False).removesuffix("\n")
+        # pyinfra compares and appends it as it stands.
+        new = replace.removesuffix("\n")
         if "\n" in new:
             refuse("several lines as `replace` of files.line", "use files.block or files.replace")
+        if escape := _patterns.character_escape(new):
+            log.warning(f"files.line writes `{escape}` in `replace` as it stands, not as sed would")
         yield Call("files.line", **common, pattern=pattern, line=new)
 
 
@@ -97,11 +117,12 @@ def replace(
         raise OperationTypeError("files.replace needs `text` and `replace`")
     refuse_interpolation("files.replace", interpolate_variables, text, replace)
     sed_flags = _flags("files.replace", flags)
-    new = replace if is_secret(replace) else _patterns.replacement(str(replace), for_pattern=True)
+    pattern = translated(text, extended=extended_regex, sed_flags=sed_flags)
+    new = replace if is_secret(replace) else _replacement(str(replace), pattern)
     yield Call(
         "files.replace",
         path=path,
-        pattern=translated(text, extended=extended_regex, flags=sed_flags),
+        pattern=pattern,
         replace=new,
         each_line=True,
         first_only="g" not in sed_flags,

@@ -6,10 +6,11 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from plan import now
+from plan import log, now
 from pyinfra import _patterns
 from pyinfra._refusals import refuse, refuse_given
 from pyinfra.api.command import Call
+from pyinfra.api.exceptions import OperationValueError
 from pyinfra.api.facts import Reader
 from pyinfra.api.operation import Commands, mapped, operation
 from pyinfra.operations import _sources
@@ -22,9 +23,17 @@ type Mode = int | str | None
 
 _BACKUP_FOLDER = "leave it out, and the backup stays beside the path"
 
+# Usual modes which, as `0o644` is 420, read as other modes when their decimal digits are taken.
+_MISREAD = (0o400, 0o500, 0o555, 0o600, 0o640, 0o644, 0o660, 0o664, 0o770, 0o777)
+
 
 def _octal(mode: Mode) -> str | None:
     """pyinfra reads the integer 644 as octal. None for a mode such as `u+x`."""
+    if isinstance(mode, int) and (mode in _MISREAD or {"8", "9"} & set(str(mode))):
+        hint = f'if you mean 0o{mode:o}, write "{mode:o}"'
+        if mode not in _MISREAD:
+            raise OperationValueError(f"the digits of the mode {mode} are not octal\nhint: {hint}")
+        log.warning(f'the number {mode} sets the mode "{mode}", as in pyinfra: {hint}')
     digits = str(mode or "").strip().lower().removeprefix("0o")
     return digits.zfill(3) if digits.isdigit() else None
 
@@ -253,9 +262,30 @@ def _keep(target: str) -> str:
     return f"if [ -e {target} ]; then echo {target} exists: set overwrite >&2; exit 1; fi"
 
 
+def _keep_source(src: str, dest: str) -> str:
+    """Fails where removing the target would remove the source, or a part of it."""
+    folder, name = posixpath.split(os.fspath(src).rstrip("/"))
+    if name in ("", ".", ".."):
+        raise OperationValueError(f"`src` of files.move must end in a name, and `{src}` does not")
+    source, target = _into_folder(src, dest)
+
+    def real(parent: str) -> str:
+        enter = f"CDPATH= cd -P -- {shlex.quote(os.fspath(parent) or '.')}"
+        return f'$({enter} && p=$(pwd -P) && printf %s "${{p%/}}")/{shlex.quote(name)}/'
+
+    stop = f"echo cannot move {source} over {target}, which is or holds or is in it >&2; exit 1"
+    return (
+        f"s={real(folder)} && t={real(dest)} || exit 1; "
+        f'case $s in "$t"*) {stop};; esac; case $t in "$s"*) {stop};; esac; '
+        f"if [ ! -L {target} ] && [ -L {source} ] && [ {source} -ef {target} ]; then {stop}; fi"
+    )
+
+
 @mapped
 def move(src: str, dest: str, overwrite: bool = False) -> Commands:
     source, target = _into_folder(src, dest)
+    if overwrite:
+        yield _keep_source(src, dest)
     yield f"ls -d -- {source} >/dev/null && rm -rf -- {target}" if overwrite else _keep(target)
     yield f"mv -- {source} {target}"
 

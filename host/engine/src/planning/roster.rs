@@ -13,8 +13,9 @@ impl Roster for Hosts {
 
     fn host(&self, name: &str) -> Option<Result<Map, Diagnostic>> {
         let id = self.0.find(name)?;
-        let host =
-            Map::new().with("name", name).with("groups", Value::from_iter(self.0.groups(id)));
+        let host = Map::new()
+            .with("name", name)
+            .with("groups", Value::from_iter(self.0.ordered_groups(id)));
         Some(self.0.data(id).map(|data| host.with("data", data.as_ref().clone())))
     }
 }

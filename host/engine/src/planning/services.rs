@@ -80,7 +80,7 @@ impl Services for Evaluation {
             .run
             .request
             .inventory
-            .groups(self.find(host)?)
+            .ordered_groups(self.find(host)?)
             .into_iter()
             .map(str::to_owned)
             .collect())
@@ -96,6 +96,8 @@ impl Services for Evaluation {
                 Err(Diagnostic::new(why.as_text().unwrap_or(UNAVAILABLE)))
             }
             Some(value) => Ok(Some(value.clone())),
+            // Shows `--sudo` to a deploy that asks.
+            None if key == "_sudo" && self.run.request.sudo => Ok(Some(true.into())),
             // Taking it for unset could quietly deploy a default in place of a secret.
             None => match inventory.encrypted_files(id)?.first() {
                 Some(file) => Err(Diagnostic::new(format!(

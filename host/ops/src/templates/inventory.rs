@@ -36,9 +36,8 @@ impl Inventory {
         let mut hosts = self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
         if !hosts.contains_key(name) {
             let unavailable = |error: Diagnostic| {
-                Map::new()
-                    .with("name", name)
-                    .with("data", Value::tagged("unavailable", error.message))
+                let why = Value::tagged("unavailable", error.message);
+                Map::new().with("name", name).with("groups", why.clone()).with("data", why)
             };
             let host = self.roster.host(name)?.unwrap_or_else(unavailable);
             hosts.insert(name.to_owned(), super::convert(without_secrets(host.into()), None));

@@ -1,6 +1,8 @@
 //! Jinja templates, parsed once for all hosts.
 
+mod host;
 mod inventory;
+mod jinja2;
 mod secrets;
 
 use std::io;
@@ -10,6 +12,7 @@ use minijinja::value::Object;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
 use plan_core::{Diagnostic, Map, Value, secrets_in, text};
 
+use self::host::Host;
 use self::secrets::{Slot, Slots};
 use crate::schema::{Arg, Composed};
 
@@ -44,8 +47,7 @@ impl Templates {
         environment.set_keep_trailing_newline(true);
         environment.set_debug(true);
         environment.set_fuel(Some(FUEL));
-        environment
-            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        jinja2::add(&mut environment);
         environment.set_formatter(|output, state, value| {
             if let Some(slot) = value.downcast_object_ref::<Slot>() {
                 return Ok(output.write_str(&slot.mark())?);
@@ -123,10 +125,12 @@ impl Templates {
             (kind, Some(detail), _) => format!("{kind}: {detail}"),
             (kind, None, _) => kind.to_string(),
         };
-        match error.name().zip(error.line()) {
+        let hint = jinja2::hint(&cause);
+        let error = match error.name().zip(error.line()) {
             Some((name, line)) => Diagnostic::new(format!("{name}:{line}: {cause}")),
             None => Diagnostic::new(cause),
-        }
+        };
+        hint.into_iter().fold(error, Diagnostic::hint)
     }
 }
 
@@ -164,7 +168,11 @@ fn convert(value: Value, slots: Option<&Arc<Slots>>) -> minijinja::Value {
         Value::Text(text) => text.into(),
         Value::Bytes(bytes) => minijinja::Value::from_bytes(bytes),
         Value::List(items) => items.into_iter().map(convert).collect(),
-        Value::Map(map) => map.into_iter().map(|(key, value)| (key, convert(value))).collect(),
+        Value::Map(map) => {
+            let is_host = Host::is_one(&map);
+            let fields = map.into_iter().map(|(key, value)| (key, convert(value))).collect();
+            if is_host { minijinja::Value::from_object(Host(fields)) } else { fields }
+        }
         Value::Tagged(ref tag, _) if Composed::has_tag(tag) => match Composed::read(value) {
             Ok(content) => match slots.filter(|_| content.holds_secrets()) {
                 Some(slots) => minijinja::Value::from_object(slots.add(content)),

@@ -129,6 +129,10 @@ fn invalid(error: Diagnostic) -> Error {
     Error::new(ErrorKind::InvalidOperation, error.message)
 }
 
+pub fn is_marked(text: &[u8]) -> bool {
+    text.contains_str(OPEN) || text.contains_str(STRAY)
+}
+
 /// These filters encode a secret once its value is known, and anything else at once.
 pub fn add_filters(environment: &mut Environment<'static>) {
     fn late(
@@ -150,7 +154,7 @@ pub fn add_filters(environment: &mut Environment<'static>) {
                     None => value.to_string().into_bytes(),
                 };
                 // Encoding would hide a mark from the search in the output.
-                if bytes.contains_str(OPEN) || bytes.contains_str(STRAY) {
+                if is_marked(&bytes) {
                     return Err(invalid(misused()));
                 }
                 encoding.apply(&bytes).map(Value::from).map_err(invalid)

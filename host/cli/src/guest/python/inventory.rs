@@ -11,7 +11,7 @@ use plan_inventory::{Builder, HostId, Inventory, LoadOptions, Place};
 use plan_sandbox::{Bundle, Inputs, Level, Limits, Project, Services};
 use serde_json::json;
 
-use super::{interpreter, run_alone};
+use super::{interpreter, private, run_alone};
 use crate::config::Config;
 use crate::render::diagnostics;
 use crate::terminal;
@@ -45,6 +45,9 @@ impl Reader {
         options: &LoadOptions,
     ) -> Result<Inventory, Diagnostic> {
         let mut inventory = builder.finish(options)?;
+        if !self.folders.is_empty() {
+            inventory.keep_written_order();
+        }
         // pyinfra looks in the working folder, and then beside the inventory.
         let here = (options.project.is_none() || !self.folders.is_empty()).then(|| ".".into());
         let folders = here.into_iter().chain(options.project.clone()).chain(self.folders.clone());
@@ -156,18 +159,32 @@ impl Reader {
                 inventory.add_source_path(folder.clone());
             }
             inventory.add_source_path(folder.join("__pycache__"));
+            let beside = folder.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+            for path in beside.filter(|path| path.extension().is_some_and(|it| it == "py")) {
+                let text = searched(&path);
+                // A deploy that gives a password must run, to be told where that belongs.
+                if plan_inventory::sets_password(&text) && !private::calls_operations(&text) {
+                    inventory.add_source_path(path);
+                }
+            }
         }
         for path in self.read {
-            let is_small =
-                path.metadata().is_ok_and(|it| it.is_file() && it.len() < LARGEST_SEARCHED);
-            let content = is_small.then(|| std::fs::read(&path).ok()).flatten().unwrap_or_default();
-            let text = String::from_utf8_lossy(&content);
+            let text = searched(&path);
             if inventory.has_password_in(&text) || plan_inventory::sets_password(&text) {
                 inventory.add_source_path(path.with_file_name("__pycache__"));
                 inventory.add_source_path(path);
             }
         }
     }
+}
+
+/// Empty for what is large, unreadable or no file.
+fn searched(path: &Path) -> String {
+    if !path.metadata().is_ok_and(|it| it.is_file() && it.len() < LARGEST_SEARCHED) {
+        return String::new();
+    }
+    let lossy = |_| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
+    plan_inventory::read_text(path).unwrap_or_else(lossy)
 }
 
 /// From the working folder, where it is below that.
@@ -248,7 +265,7 @@ impl Services for Collector {
 
     fn groups(&self, host: Option<&str>) -> Result<Vec<String>, Diagnostic> {
         let (inventory, id) = self.find(host)?;
-        Ok(inventory.groups(id).into_iter().map(str::to_owned).collect())
+        Ok(inventory.ordered_groups(id).into_iter().map(str::to_owned).collect())
     }
 
     fn data(&self, host: Option<&str>, key: Option<&str>) -> Result<Option<Value>, Diagnostic> {

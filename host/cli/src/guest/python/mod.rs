@@ -3,6 +3,7 @@
 pub mod inventory;
 mod private;
 mod sources;
+mod statements;
 mod vendor;
 
 use std::path::Path;
@@ -36,6 +37,7 @@ pub fn load(deploy: &Path, project: &Project, purpose: Purpose) -> Result<Guest,
         let mut shipped = sources::read(project, names, MOST_SHIPPED)?;
         let is_wanted = |name: &str| name == entry || project.is_listed(Path::new(name));
         let left_out = private::remove(&mut shipped, is_wanted);
+        private::refuse_passwords_in_config(&shipped)?;
         if !left_out.is_empty() {
             let names = text::list(&left_out, 20);
             let warning =
