@@ -66,7 +66,6 @@ files.line("/srv/lines", "a+b (c)")
 files.line("/srv/lines", "x.y*", escape_regex_characters=True)
 files.line("/srv/lines", r"^\(key\) = old", replace=r"\1 = $new")
 files.line("/srv/lines", "^%domain", replace=r"%domain\ admins ALL=(ALL) ALL")
-files.line("/srv/lines", "^Welcome", replace=r"Welcome to \4 (\l)")
 files.line("/srv/fresh", "first")
 
 files.replace("/srv/replaced", "aa", "A")

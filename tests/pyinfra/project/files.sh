@@ -7,7 +7,7 @@ cd /srv
 echo payload >/var/www/html/payload
 mkdir -p gone/inside synced tree/top/bin unpacked stripped into
 echo stray >synced/stray; echo mine >synced/mine.tmp
-echo tool >tree/top/bin/tool; tar -czf tree.tgz -C tree top
+echo tool >tree/top/bin/tool; tar --mtime=2020-01-01 -czf tree.tgz -C tree top
 touch gone.txt in-the-way; ln -s old link; ln -s old gone-link
 echo one >moved; echo two >copied; echo stale >aged; touch -d '2 days ago' aged
 printf '#port=80\nPermitRootLogin yes\n  Listen 1\nListen 2\nremove me\na+b (c)\nkey = old\nMixed Case\n' >lines
