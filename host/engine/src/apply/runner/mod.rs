@@ -1,13 +1,14 @@
 //! Takes one host through its steps.
 
-use std::collections::BTreeSet;
+mod failure;
+mod tasks;
+
 use std::sync::atomic::Ordering;
 
-use plan_core::{Diagnostic, Dialect, Outcome, Pace, Privilege, text};
-use plan_ops::action::{self, Action, Write};
+use plan_core::{Diagnostic, Outcome, Pace};
+use plan_ops::action;
 use plan_ops::model::{Context, Diffs};
 use plan_ops::simulate::{Scene, simulate};
-use plan_ops::{Blobs, catalogue};
 use plan_sandbox::Level;
 
 use super::flight::{self, Stopped, Task, Work};
@@ -18,9 +19,6 @@ use super::window::{Window, horizon};
 use super::{HostResult, Shared, StepResult};
 use crate::host_state::{Owed, Progress, StateFolder};
 use crate::{Event, Failure, HostPlan, Message, Session};
-
-/// Bounds how much goes on after Ctrl-C, and how much content is in memory.
-const MOST_TASKS: usize = 200;
 
 pub struct Runner<'a> {
     shared: &'a Shared<'a>,
@@ -251,89 +249,6 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// The tasks of the next steps, as many as can be sent without seeing any result, and the
-    /// position after the last of those steps.
-    fn gather(&self, end: usize) -> (Vec<Task>, usize) {
-        let (next, entries) = (self.outcomes.len(), &self.host.entries);
-        let dialect = self.session.dialect();
-        let (mut tasks, mut noted): (Vec<Task>, BTreeSet<usize>) = Default::default();
-        let note =
-            |position: usize, work: Work| Task { position, privilege: Privilege::LOGIN, work };
-        for position in next..end {
-            let changed = tasks.iter().any(|task| task.action().is_some());
-            let usable = self
-                .window
-                .get(position, changed)
-                .filter(|prediction| prediction.error.is_none() && tasks.len() < MOST_TASKS);
-            let Some(prediction) = usable.or((position == next).then(|| self.window.at(next)))
-            else {
-                return (tasks, position);
-            };
-            let past = |at: usize| {
-                self.outcomes
-                    .get(at)
-                    .copied()
-                    .or_else(|| (at <= position).then(|| self.expected(at)))
-            };
-            for waiting in self
-                .notes
-                .due_before(position, &past)
-                .into_iter()
-                .filter(|&waiting| noted.insert(waiting))
-            {
-                let script = self.folder.add_note(
-                    dialect,
-                    &self.notes.owed.names[&waiting],
-                    entries[waiting].record.label(),
-                );
-                tasks.push(note(position, Work::AddNote(waiting, script)));
-            }
-            let done = self.retry.filter(|_| position == next).map_or(0, |(done, _)| done);
-            let task = |work| Task { position, privilege: prediction.privilege.clone(), work };
-            tasks.extend(self.work(position, done).into_iter().map(task));
-            let is_written = noted.contains(&position) || self.notes.written.contains(&position);
-            let settled = self.notes.settled_by(position, is_written, &past);
-            if !settled.is_empty() {
-                tasks.push(note(
-                    position,
-                    Work::RemoveNotes(self.folder.remove_notes(dialect, &settled)),
-                ));
-            }
-            if prediction.forecast.runs_command {
-                return (tasks, position + 1);
-            }
-        }
-        (tasks, end)
-    }
-
-    /// What is left to do of a step, of whose actions `done` have succeeded.
-    fn work(&self, position: usize, done: usize) -> Vec<Work> {
-        let (actions, dialect) = (self.window.at(position).actions(), self.session.dialect());
-        let unique = format!("{}-{}-{position}", self.shared.run.id, self.index);
-        let singly = |index: usize| {
-            actions[index]
-                .commands(dialect, &format!("{unique}-{index}"), &|digest| self.small_blob(digest))
-        };
-        let in_bulk =
-            || action::bulk::commands(actions, &unique, &*self.shared.plan.store, &singly);
-        if let Some(commands) = (done == 0 && dialect == Dialect::Posix).then(in_bulk).flatten() {
-            return commands.into_iter().map(Work::Bulk).collect();
-        }
-        let each =
-            |index| singly(index).into_iter().map(move |command| Work::Action(index, command));
-        (done..actions.len()).flat_map(each).collect()
-    }
-
-    fn small_blob(&self, digest: plan_core::Digest) -> Option<Vec<u8>> {
-        let store = &self.shared.plan.store;
-        store
-            .size(digest)
-            .ok()
-            .filter(|&size| size <= Write::INLINE)
-            .and_then(|_| store.read(digest).ok())
-            .map(|bytes| bytes.to_vec())
-    }
-
     /// How a step of the window ends if its tasks succeed.
     fn expected(&self, position: usize) -> Outcome {
         let prediction = self.window.at(position);
@@ -382,85 +297,5 @@ impl<'a> Runner<'a> {
             label,
             result,
         });
-    }
-
-    /// The next step's `task` did not succeed.
-    async fn recover(&mut self, task: &Task, why: Stopped) -> Result<(), Failure> {
-        let (position, entry) = (task.position, &self.host.entries[task.position]);
-        let finished = &self.window.at(position).actions()[..task.action().unwrap_or(0)];
-        let only_folders =
-            finished.iter().all(|action| matches!(action, Action::MakeDirectory { .. }));
-        let is_bulk = matches!(task.work, Work::Bulk(_));
-        if !only_folders || is_bulk || matches!(why, Stopped::Lost(_)) {
-            self.notes.half_done.insert(position);
-        }
-        let error = match why {
-            Stopped::Failed(action::Failure::Error(error)) => error,
-            Stopped::Failed(action::Failure::Drift(path)) => {
-                let error = Diagnostic::new(format!(
-                    "{path} changed while the plan was being applied, and was left as it is"
-                ));
-                return self.halt(error.hint("plan again"));
-            }
-            Stopped::Lost(error) => {
-                return self
-                    .halt(error.hint(
-                        "this step and those right after it may have run: plan again to see",
-                    ));
-            }
-            Stopped::Interrupted => return Ok(()),
-        };
-        let Some(action) = task.action() else { return self.halt(error) };
-        let (_, options) = catalogue::decode(&entry.record)?;
-        let failures = self.retry.map_or(1, |(_, failures)| failures + 1);
-        if failures <= options.retries
-            && self.shared.unless_stopped(tokio::time::sleep(options.retry_delay.0)).await.is_some()
-        {
-            if is_bulk {
-                self.window.stale = true;
-                if let Err(error) = self.read_again().await {
-                    return self.halt(error);
-                }
-            }
-            self.retry = Some((action, failures));
-            return Ok(());
-        }
-        if self.window.at(position).forecast.runs_command && self.notes.has_dependants(position) {
-            self.look_for_effects(position).await;
-        }
-        self.fail(if failures > 1 {
-            error.note(format!("it was tried {}", text::count(failures as usize, "time")))
-        } else {
-            error
-        })
-    }
-
-    /// A command can fail after it has done its work. Its step then has nothing left to do, and will
-    /// never again fire those that wait on it, so they must stay owed.
-    async fn look_for_effects(&mut self, position: usize) {
-        self.window.stale = true;
-        let read = self.shared.unless_stopped(self.read_again()).await;
-        if !matches!(read, Some(Ok(()))) || !self.window.at(position).forecast.is_pending() {
-            self.notes.half_done.insert(position);
-        }
-    }
-
-    /// The next step fails. The host goes on if the step says so.
-    fn fail(&mut self, error: Diagnostic) -> Result<(), Failure> {
-        let entry = &self.host.entries[self.outcomes.len()];
-        if !catalogue::decode(&entry.record)?.1.ignore_errors {
-            return self.halt(error);
-        }
-        let warning = error.context(format!("{} failed, which it ignores", entry.record.label()));
-        self.result.messages.push(Message::warning(warning.at(&entry.source)));
-        self.window.stale = true;
-        self.conclude(Outcome::FAILED, StepResult::Ignored);
-        Ok(())
-    }
-
-    fn halt(&mut self, error: Diagnostic) -> Result<(), Failure> {
-        let entry = &self.host.entries[self.outcomes.len()];
-        self.conclude(Outcome::FAILED, StepResult::Failed);
-        Err(Failure::of_step(entry, error))
     }
 }

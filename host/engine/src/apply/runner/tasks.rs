@@ -1,0 +1,98 @@
+//! Turns the next steps' predictions into the tasks of one flight.
+
+use std::collections::BTreeSet;
+
+use plan_core::{Dialect, Privilege};
+use plan_ops::Blobs;
+use plan_ops::action::{self, Write};
+
+use super::Runner;
+use crate::apply::flight::{Task, Work};
+
+/// Bounds how much goes on after Ctrl-C, and how much content is in memory.
+const MOST_TASKS: usize = 200;
+
+impl Runner<'_> {
+    /// The tasks of the next steps, as many as can be sent without seeing any result, and the
+    /// position after the last of those steps.
+    pub(super) fn gather(&self, end: usize) -> (Vec<Task>, usize) {
+        let (next, entries) = (self.outcomes.len(), &self.host.entries);
+        let dialect = self.session.dialect();
+        let (mut tasks, mut noted): (Vec<Task>, BTreeSet<usize>) = Default::default();
+        let note =
+            |position: usize, work: Work| Task { position, privilege: Privilege::LOGIN, work };
+        for position in next..end {
+            let changed = tasks.iter().any(|task| task.action().is_some());
+            let usable = self
+                .window
+                .get(position, changed)
+                .filter(|prediction| prediction.error.is_none() && tasks.len() < MOST_TASKS);
+            let Some(prediction) = usable.or((position == next).then(|| self.window.at(next)))
+            else {
+                return (tasks, position);
+            };
+            let past = |at: usize| {
+                self.outcomes
+                    .get(at)
+                    .copied()
+                    .or_else(|| (at <= position).then(|| self.expected(at)))
+            };
+            for waiting in self
+                .notes
+                .due_before(position, &past)
+                .into_iter()
+                .filter(|&waiting| noted.insert(waiting))
+            {
+                let script = self.folder.add_note(
+                    dialect,
+                    &self.notes.owed.names[&waiting],
+                    entries[waiting].record.label(),
+                );
+                tasks.push(note(position, Work::AddNote(waiting, script)));
+            }
+            let done = self.retry.filter(|_| position == next).map_or(0, |(done, _)| done);
+            let task = |work| Task { position, privilege: prediction.privilege.clone(), work };
+            tasks.extend(self.work(position, done).into_iter().map(task));
+            let is_written = noted.contains(&position) || self.notes.written.contains(&position);
+            let settled = self.notes.settled_by(position, is_written, &past);
+            if !settled.is_empty() {
+                tasks.push(note(
+                    position,
+                    Work::RemoveNotes(self.folder.remove_notes(dialect, &settled)),
+                ));
+            }
+            if prediction.forecast.runs_command {
+                return (tasks, position + 1);
+            }
+        }
+        (tasks, end)
+    }
+
+    /// What is left to do of a step, of whose actions `done` have succeeded.
+    fn work(&self, position: usize, done: usize) -> Vec<Work> {
+        let (actions, dialect) = (self.window.at(position).actions(), self.session.dialect());
+        let unique = format!("{}-{}-{position}", self.shared.run.id, self.index);
+        let singly = |index: usize| {
+            actions[index]
+                .commands(dialect, &format!("{unique}-{index}"), &|digest| self.small_blob(digest))
+        };
+        let in_bulk =
+            || action::bulk::commands(actions, &unique, &*self.shared.plan.store, &singly);
+        if let Some(commands) = (done == 0 && dialect == Dialect::Posix).then(in_bulk).flatten() {
+            return commands.into_iter().map(Work::Bulk).collect();
+        }
+        let each =
+            |index| singly(index).into_iter().map(move |command| Work::Action(index, command));
+        (done..actions.len()).flat_map(each).collect()
+    }
+
+    fn small_blob(&self, digest: plan_core::Digest) -> Option<Vec<u8>> {
+        let store = &self.shared.plan.store;
+        store
+            .size(digest)
+            .ok()
+            .filter(|&size| size <= Write::INLINE)
+            .and_then(|_| store.read(digest).ok())
+            .map(|bytes| bytes.to_vec())
+    }
+}
