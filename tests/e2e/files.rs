@@ -153,8 +153,10 @@ pub fn serve(body: &'static str) -> String {
                 .take_while(|line| !line.is_empty())
                 .collect();
             let status = if request[0].contains("/missing") { "404 Not Found" } else { "200 OK" };
-            write!(client, "HTTP/1.0 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len())
-                .unwrap();
+            let reply =
+                format!("HTTP/1.0 {status}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+            // curl hangs up as soon as it has read a 404.
+            let _ = client.write_all(reply.as_bytes());
         }
     });
     format!("http://{address}")
