@@ -46,7 +46,11 @@ fn processes_and_round_trips_follow_folders_and_not_files() {
     for n in (0..1000).step_by(100) {
         world.add_to_project(format!("tree/d{}/f{n}", n / 100), "new");
     }
-    let costs = [first, unchanged, cost()];
+    let changed = cost();
+    for n in 0..1000 {
+        world.write(format!("app/d{}/stray{n}", n / 100), "");
+    }
+    let costs = [first, unchanged, changed, cost()];
     assert!(costs.iter().all(|&(processes, trips)| processes < 60 && trips <= 9), "{costs:?}");
 }
 
@@ -103,6 +107,19 @@ fn owners_and_inherited_groups_are_as_planned() {
 }
 
 #[test]
+fn a_large_tree_with_several_owners_has_each_named() {
+    for world in World::on_each_flavour() {
+        add_files(&world, 500, "x");
+        let mut step = sync();
+        (step["user"], step["group"]) = (json!("root"), json!("root"));
+        world.steps(json!([step])).converge();
+        std::os::unix::fs::chown(world.path("app/d2/f250"), Some(1), None).unwrap();
+        std::os::unix::fs::chown(world.path("app/d3/f350"), None, Some(54321)).unwrap();
+        world.plan(&[]).ok().says("f250: user daemon → root").says("f350: group 54321 → root");
+    }
+}
+
+#[test]
 fn a_replaced_file_is_a_new_one_and_keeps_its_extended_attributes() {
     let world = World::local();
     add_files(&world, 10, "old");
@@ -131,6 +148,18 @@ fn a_file_that_changes_or_appears_meanwhile_is_named_and_left_alone() {
         assert_eq!(world.read("app/d0/f7"), "theirs\n");
         assert_eq!(snapshot(&world.path("app/d0")).len(), existing.max(1));
     }
+}
+
+#[test]
+fn a_stray_file_that_changes_meanwhile_is_named_and_stays() {
+    let world = World::local();
+    add_files(&world, 1, "new");
+    (0..10).for_each(|n| _ = world.write(format!("app/d0/stray{n}"), "old"));
+    let edit = format!("echo theirs > {:?}; exec $real \"$@\"", world.path("app/d0/stray7"));
+    world.wrap_tool("mv", &edit);
+    let drift = "/app/d0/stray7 changed while the plan was being applied";
+    world.steps(json!([sync()])).apply(&[]).exits(1).says(drift);
+    assert_eq!(world.read("app/d0/stray7"), "theirs\n");
 }
 
 #[test]

@@ -185,7 +185,7 @@ impl Session {
         Ok(())
     }
 
-    /// One round trip.
+    /// One round trip, or two for a large tree with several owners.
     async fn ask(&mut self, privilege: &Privilege, probes: Vec<Probe>) -> Result<(), Diagnostic> {
         for probe in &probes {
             if let Probe::Downloaded(name) = probe {
@@ -193,6 +193,19 @@ impl Session {
             }
         }
         let batches = probe::batches(probes, self.dialect());
+        let left = self.send(privilege, batches).await?;
+        if !left.is_empty() {
+            self.send(privilege, left).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives the batches that the answers leave open.
+    async fn send(
+        &mut self,
+        privilege: &Privilege,
+        batches: Vec<Batch>,
+    ) -> Result<Vec<Batch>, Diagnostic> {
         let shell = self.shell().await?;
         let scripts: Vec<Script> = batches.iter().map(script).collect();
         let outputs: Vec<Result<Output, String>> = match shell
@@ -206,10 +219,13 @@ impl Session {
             Err(refusal) if !shell.is_broken() => vec![Err(refusal.error.message); batches.len()],
             Err(broken) => return Err(broken.into()),
         };
+        let mut left = Vec::new();
         for (batch, output) in batches.into_iter().zip(outputs) {
-            self.answers.extend(privilege, batch.answers(output));
+            let (answers, open) = batch.answers(output);
+            self.answers.extend(privilege, answers);
+            left.extend(open);
         }
-        Ok(())
+        Ok(left)
     }
 
     /// Runs one script of `plan`'s own as the login user. `doing` completes "cannot …".

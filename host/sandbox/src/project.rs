@@ -105,8 +105,7 @@ impl Project {
         let bases = self.allowed.iter().chain([&self.root]).filter(|base| path.starts_with(base));
         let base = bases.max_by_key(|base| base.as_os_str().len()).ok_or(Refusal::Outside)?;
         let is_protected = |path: &Path| {
-            let name = path.file_name().unwrap_or_default();
-            PROTECTED_NAMES.iter().any(|protected| name.eq_ignore_ascii_case(protected))
+            has_protected_name(path)
                 || !self.hidden.is_empty()
                     && identity(path).is_some_and(|id| self.hidden.contains(&id))
         };
@@ -114,6 +113,13 @@ impl Project {
             true => Err(Refusal::Protected),
             false => Ok(()),
         }
+    }
+
+    /// As [`Project::admit`], for what is no link, in a folder that has been admitted.
+    pub fn admit_entry(&self, path: &Path, metadata: &fs::Metadata) -> Result<(), Refusal> {
+        let is_suspect =
+            has_protected_name(path) || self.hidden.contains(&(metadata.dev(), metadata.ino()));
+        if is_suspect { self.admit(path) } else { Ok(()) }
     }
 
     /// As [`Project::resolve`], for a regular file: opening a pipe would block.
@@ -142,6 +148,11 @@ impl Project {
         names.sort();
         Ok(names)
     }
+}
+
+fn has_protected_name(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    PROTECTED_NAMES.iter().any(|protected| name.eq_ignore_ascii_case(protected))
 }
 
 fn identity(path: &Path) -> Option<(u64, u64)> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use plan_core::Diagnostic;
 use plan_ops::{Excludes, Manifest, ManifestEntry, ManifestKind};
 use plan_sandbox::Refusal;
+use rayon::prelude::*;
 
 use super::Library;
 
@@ -23,15 +24,15 @@ pub fn read(library: &Library, name: &Path, excludes: &Excludes) -> Result<Manif
         let mut listing =
             listing.map_err(|error| Refusal::Io(error).explain(&name.join(&folder)))?;
         listing.sort_by_key(fs::DirEntry::file_name);
-        for entry in listing {
+        listing.retain(|entry| {
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            !excludes.matches(folder.join(entry.file_name()).as_os_str().as_bytes(), is_folder)
+        });
+        let kinds: Vec<Result<ManifestKind, Refusal>> =
+            listing.par_iter().map(|entry| describe(library, entry)).collect();
+        for (entry, kind) in listing.iter().zip(kinds) {
             let relative = folder.join(entry.file_name());
-            if excludes.matches(
-                relative.as_os_str().as_bytes(),
-                entry.file_type().is_ok_and(|kind| kind.is_dir()),
-            ) {
-                continue;
-            }
-            let kind = describe(library, &entry).map_err(|refusal| {
+            let kind = kind.map_err(|refusal| {
                 let error = refusal.explain(&name.join(&relative));
                 let hint =
                     error.hint.as_ref().map_or_else(String::new, |hint| format!(", or, {hint}"));
@@ -53,7 +54,7 @@ fn describe(library: &Library, entry: &fs::DirEntry) -> Result<ManifestKind, Ref
     if metadata.is_symlink() {
         return Ok(ManifestKind::Link { target: fs::read_link(path)?.into_os_string().into_vec() });
     }
-    library.project.admit(&path)?;
+    library.project.admit_entry(&path, &metadata)?;
     let mode = metadata.permissions().mode() & 0o777;
     match (metadata.is_dir(), metadata.is_file()) {
         (true, _) => Ok(ManifestKind::Directory { mode }),

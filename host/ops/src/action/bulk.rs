@@ -7,6 +7,7 @@ use plan_core::shell::quote_all;
 use rustc_hash::FxHashSet;
 
 use super::staged::{File, Files, grouped};
+use super::strays::{self, Stray};
 use super::{Action, Command, Expect, Ownership, Payload, Write, chmod};
 use crate::model::Body;
 use crate::probe::command_lines;
@@ -32,7 +33,9 @@ pub fn commands(
     singly: &dyn Fn(usize) -> Vec<Command>,
 ) -> Option<Vec<Command>> {
     let is_bulk = |action: &&Action| {
-        matches!(action, Action::MakeDirectory { .. }) || small_file(action, blobs).is_some()
+        matches!(action, Action::MakeDirectory { .. })
+            || small_file(action, blobs).is_some()
+            || Stray::of(action).is_some()
     };
     let has_enough = actions.iter().filter(is_bulk).count() >= FEWEST_ACTIONS;
     if !has_enough || actions.iter().any(Action::runs_command) {
@@ -53,6 +56,7 @@ pub fn commands(
                     .push((path, ownership, *mode));
             }
             (Action::SetAttributes { .. }, _) => run.first.extend(singly(index)),
+            _ if let Some(stray) = Stray::of(action) => run.strays.push(stray),
             _ => run.last.extend(singly(index)),
         }
     }
@@ -77,13 +81,14 @@ fn small_file(action: &Action, blobs: &dyn Blobs) -> Option<File> {
 #[derive(Default)]
 struct Run<'a> {
     paths: FxHashSet<&'a HostPath>,
-    /// `last` ends in a removal, which may make room for what follows.
+    /// It ends in a removal, which may make room for what follows.
     has_removal: bool,
     first: Vec<Command>,
     /// By depth, since a folder inherits from the one above it as that is by then.
     folders: BTreeMap<usize, Vec<(&'a HostPath, &'a Ownership, Mode)>>,
     files: Vec<File>,
     last: Vec<Command>,
+    strays: Vec<Stray<'a>>,
 }
 
 impl<'a> Run<'a> {
@@ -133,12 +138,13 @@ impl<'a> Run<'a> {
             };
             let files: Vec<File> = std::iter::from_fn(|| files.next_if(&mut fits)).collect();
             // It is one `{ …; }`, so a script that is cut short never starts.
-            let mut command =
-                Command::on_path("write", &files[0].write.path, "eval \"$(cat)\"".to_owned());
+            let paths = files.iter().map(|file| file.write.path.clone()).collect();
+            let mut command = Command::on_paths("write", paths, "eval \"$(cat)\"");
             command.payload = Some(Payload::Files(Files { files, staging }));
             commands.push(command);
         }
         commands.extend(self.last);
+        commands.extend(strays::commands(&self.strays));
         commands
     }
 }

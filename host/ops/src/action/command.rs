@@ -35,8 +35,20 @@ pub enum Payload {
 }
 
 enum Purpose {
-    Path { verb: &'static str, path: HostPath, validate: Option<String> },
-    Run { command: Option<String>, accepted: Vec<u32> },
+    Path {
+        verb: &'static str,
+        path: HostPath,
+        validate: Option<String>,
+    },
+    /// The script prints the index of the path that it fails on.
+    Paths {
+        verb: &'static str,
+        paths: Vec<HostPath>,
+    },
+    Run {
+        command: Option<String>,
+        accepted: Vec<u32>,
+    },
 }
 
 pub enum Failure {
@@ -60,6 +72,10 @@ impl Command {
 
     pub(super) fn on_path(verb: &'static str, path: &HostPath, script: String) -> Command {
         Command::at_path(verb, path, format!("set -e\n{script}"))
+    }
+
+    pub(super) fn on_paths(verb: &'static str, paths: Vec<HostPath>, script: &str) -> Command {
+        Command::new(format!("set -e\n{script}"), Purpose::Paths { verb, paths })
     }
 
     /// `script` is in either dialect, and stops at its first failure.
@@ -112,9 +128,6 @@ impl Command {
 
     /// `stopped` says why, where the command was killed.
     pub fn judge(&self, output: &Output, stopped: Option<String>) -> Result<(), Failure> {
-        if let Some(Payload::Files(files)) = &self.payload {
-            return files.judge(output, stopped);
-        }
         let status = output.status;
         let error = match (&self.purpose, stopped) {
             (Purpose::Run { command, accepted }, stopped) => {
@@ -131,6 +144,12 @@ impl Command {
                     .iter()
                     .map(|command| format!("command: {}", text::shorten(command, 2000)));
                 shown.fold(Diagnostic::new(format!("the command {how}")), Diagnostic::note)
+            }
+            (Purpose::Paths { verb, paths }, stopped) => {
+                let named = output.text().trim().parse().ok().and_then(|at: usize| paths.get(at));
+                let output = Output { stdout: Vec::new(), ..output.clone() };
+                let single = Command::at_path(verb, named.unwrap_or(&paths[0]), String::new());
+                return single.judge(&output, stopped);
             }
             (Purpose::Path { verb, path, .. }, Some(why)) => {
                 Diagnostic::new(format!("cannot {verb} {path}: a command {why}"))

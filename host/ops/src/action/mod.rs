@@ -4,6 +4,7 @@ mod ad_hoc;
 pub mod bulk;
 mod command;
 mod staged;
+mod strays;
 mod windows;
 mod write;
 

@@ -8,9 +8,8 @@ use std::fmt::Write as _;
 use plan_core::shell::{self, quote, quote_all};
 use plan_core::{Diagnostic, Digest};
 
-use super::{Command, Expect, Failure, Write, chmod};
-use crate::probe::Output;
-use crate::{Blobs, HostPath};
+use super::{Expect, Write, chmod};
+use crate::Blobs;
 
 /// Takes the private folders as `"$@"`. `$n` is the file at hand, which a failure prints.
 ///
@@ -89,14 +88,6 @@ impl Files {
         format!(
             "[ \"$(stat -c '%f %u %g' {paths})\" = {states} ] && [ \"$(sha256sum {paths})\" = {sums} ] || {{\n{singly}}}\n"
         )
-    }
-
-    /// A failure is that of the one file which the script names.
-    pub(super) fn judge(&self, output: &Output, stopped: Option<String>) -> Result<(), Failure> {
-        let number = output.text().trim().parse().unwrap_or(0);
-        let path: &HostPath = &self.files.get(number).unwrap_or(&self.files[0]).write.path;
-        let output = Output { stdout: Vec::new(), ..output.clone() };
-        Command::on_path("write", path, String::new()).judge(&output, stopped)
     }
 }
 

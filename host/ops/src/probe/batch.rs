@@ -10,8 +10,8 @@ use crate::options::Role;
 use crate::{HostPath, RunOptions};
 
 /// Keeps a command line, and what `stat` says of missing paths, well within their limits.
-const MOST_PATHS: usize = 500;
-const MOST_BYTES: usize = 48 << 10;
+const MOST_PATHS: usize = 1000;
+const MOST_BYTES: usize = 96 << 10;
 
 /// Long enough to hash a very large file, and yet an end for a probe of a dead mount.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -122,13 +122,38 @@ impl Batch {
         }
     }
 
-    /// `output` is an error where the script was stopped.
-    pub fn answers(self, output: Result<Output, String>) -> impl Iterator<Item = (Probe, Answer)> {
+    /// `output` is an error where the script was stopped. What it leaves open comes as a new batch.
+    pub fn answers(self, output: Result<Output, String>) -> (Vec<(Probe, Answer)>, Option<Batch>) {
         let answers = match output {
+            Ok(output)
+                if self.dialect == Dialect::Posix && matches!(self.probes[0], Probe::Stat(_)) =>
+            {
+                return self.stat_answers(&output);
+            }
             Ok(output) => self.parse(output),
             Err(why) => vec![Answer::Failed(why); self.probes.len()],
         };
-        self.probes.into_iter().zip(answers)
+        (self.probes.into_iter().zip(answers).collect(), None)
+    }
+
+    fn paths(&self) -> Vec<HostPath> {
+        let path = |probe: &Probe| match probe {
+            Probe::Stat(path) | Probe::Digest(path) | Probe::Children(path) => Some(path.clone()),
+            _ => None,
+        };
+        self.probes.iter().filter_map(path).collect()
+    }
+
+    fn stat_answers(self, output: &Output) -> (Vec<(Probe, Answer)>, Option<Batch>) {
+        let paths = self.paths();
+        let (mut answers, mut unnamed) = (Vec::new(), Vec::new());
+        for (answer, path) in paths::parse_stat(&paths, output).into_iter().zip(paths) {
+            match answer {
+                Some(answer) => answers.push((Probe::Stat(path), answer)),
+                None => unnamed.push(path),
+            }
+        }
+        (answers, grouped(&unnamed, paths::named_stat_script, Probe::Stat).pop())
     }
 
     fn parse(&self, output: Output) -> Vec<Answer> {
@@ -137,13 +162,8 @@ impl Batch {
         {
             return answers;
         }
-        let path = |probe: &Probe| match probe {
-            Probe::Stat(path) | Probe::Digest(path) | Probe::Children(path) => Some(path.clone()),
-            _ => None,
-        };
-        let paths: Vec<HostPath> = self.probes.iter().filter_map(path).collect();
+        let paths = self.paths();
         let answer = match &self.probes[0] {
-            Probe::Stat(_) => return paths::parse_stat(&paths, &output),
             Probe::Digest(_) => return paths::parse_digests(&paths, &output),
             Probe::Children(_) => return paths::parse_children(&paths, &output),
             Probe::Descendants(folder) => paths::parse_descendants(folder, &output),
@@ -161,7 +181,7 @@ impl Batch {
             Probe::Command { .. } if RunOptions::never_started(&output) => {
                 Answer::Failed(output.complaint())
             }
-            Probe::Script(_) | Probe::Command { .. } | Probe::Downloaded(_) => {
+            Probe::Stat(_) | Probe::Script(_) | Probe::Command { .. } | Probe::Downloaded(_) => {
                 Answer::Output(Arc::new(output))
             }
         };

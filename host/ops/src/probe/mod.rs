@@ -16,7 +16,7 @@ pub(crate) use self::batch::command_lines;
 pub use self::batch::{Batch, batches};
 pub use self::identity::Identity;
 pub use self::paths::Found;
-pub(crate) use self::paths::{sha256, signature_script, tree_signature_script};
+pub(crate) use self::paths::{sha256, signature_script, signatures_script, tree_signature_script};
 pub(crate) use self::recording::CONFIDENTIAL;
 pub use self::recording::Secrecy;
 use crate::{HostPath, RunOptions};

@@ -33,48 +33,88 @@ fn for_each(paths: &[HostPath], body: &str) -> String {
     format!("export LC_ALL=C TZ=UTC0; set -- {}\n{body}", shell::quote_all(paths))
 }
 
+/// From this many paths on, only the first and the last are asked for the names of their owners.
+/// `stat` looks those up anew for each path, which takes two thirds of its time.
+const MANY_PATHS: usize = 400;
+
 /// The tests are printed together, since each write would wake sshd.
-pub fn stat_script(paths: &[HostPath]) -> String {
-    for_each(
-        paths,
-        r#"w=; for p; do
+const TESTS: &str = r#"w=; for p; do
 if [ -w "$p" ]; then w=${w}1; else w=${w}0; fi
 [ ! -L "$p" ] || { printf "$w"; w=; readlink "$p" 2>/dev/null; }; w=$w'\000'
 done
-printf "$w\n"; stat -c '//%f|%u|%g|%s|%h|%Y|%i %z|%U|%G|%i %s %y|%n' "$@""#,
-    )
+printf "$w\n"
+"#;
+
+fn stat(names: &str) -> String {
+    format!("stat -c '//%f|%u|%g|%s|%h|%Y|%i %z|{names}|%i %s %y|%n' \"$@\"")
 }
 
-pub fn parse_stat(paths: &[HostPath], output: &Output) -> Vec<Answer> {
+pub fn stat_script(paths: &[HostPath]) -> String {
+    if paths.len() < MANY_PATHS {
+        return named_stat_script(paths);
+    }
+    let names = r#"stat -c '//%u|%U|%g|%G' "$1" "$p" 2>/dev/null"#;
+    for_each(paths, &format!("{TESTS}{names}\n{}", stat("|")))
+}
+
+pub fn named_stat_script(paths: &[HostPath]) -> String {
+    for_each(paths, &format!("{TESTS}{}", stat("%U|%G")))
+}
+
+/// `None` for a path whose owner has yet to be named, by [`named_stat_script`].
+pub fn parse_stat(paths: &[HostPath], output: &Output) -> Vec<Option<Answer>> {
     let mut parts = output.stdout.splitn_str(paths.len() + 1, "\0");
     let tests: Vec<&[u8]> = parts.by_ref().take(paths.len()).collect();
     let records = parts.next().unwrap_or_default();
     let records = records.strip_suffix(b"\n").unwrap_or(records).split_str("\n//");
-    let by_path: FxHashMap<&[u8], Vec<&[u8]>> = records
-        .map(|record| record.splitn_str(11, "|").collect::<Vec<_>>())
-        .filter_map(|fields| Some((*fields.get(10)?, fields)))
-        .collect();
+    let (mut users, mut groups) = (FxHashMap::default(), FxHashMap::default());
+    let mut by_path: FxHashMap<&[u8], [&[u8]; 11]> = FxHashMap::default();
+    for record in records {
+        let fields: Vec<&[u8]> = record.splitn_str(11, "|").collect();
+        if let [uid, user, gid, group] = fields[..] {
+            users.insert(uid, user);
+            groups.insert(gid, group);
+        } else if let Ok(fields) = <[&[u8]; 11]>::try_from(fields) {
+            by_path.insert(fields[10], fields);
+        }
+    }
     let missing = paths.iter().filter(|path| !by_path.contains_key(path.bytes())).count();
     // There is one complaint for each path that is missing from stdout, in order.
     let stderr = [b"\n", output.stderr.trim_end()].concat();
-    let complaints: Vec<&[u8]> = stderr.split_str("\nstat: ").skip(1).collect();
+    let complaints: Vec<&[u8]> = stderr.split_str(&complaint_start(&stderr)).skip(1).collect();
     let mut complaints = (complaints.len() == missing).then_some(complaints).into_iter().flatten();
     let answer = |(index, path): (usize, &HostPath)| match by_path.get(path.bytes()) {
-        Some(fields) => match tests.get(index).and_then(|test| found(fields, test)) {
-            Some(found) => Answer::Found(Arc::new(found)),
-            None => Answer::Failed("`stat` gave an answer that cannot be read".to_owned()),
-        },
-        None => match complaints.next().map(cause).as_deref() {
+        Some(&(mut fields)) => {
+            if fields[7].is_empty() {
+                (fields[7], fields[8]) = (users.get(fields[1])?, groups.get(fields[2])?);
+            }
+            Some(match tests.get(index).and_then(|test| found(&fields, test)) {
+                Some(found) => Answer::Found(Arc::new(found)),
+                None => Answer::Failed("`stat` gave an answer that cannot be read".to_owned()),
+            })
+        }
+        None => Some(match complaints.next().map(cause).as_deref() {
             Some("No such file or directory" | "Not a directory") => Answer::Absent,
             Some(cause) => Answer::Failed(cause.to_owned()),
             None => Answer::Failed(output.complaint()),
-        },
+        }),
     };
     paths.iter().enumerate().map(answer).collect()
 }
 
+/// `stat` calls itself as it was called, which through a wrapper is by its whole path.
+fn complaint_start(stderr: &[u8]) -> Vec<u8> {
+    let mut names = stderr.lines().filter_map(|line| Some(line.split_once_str(": ")?.0));
+    let name = names.find(|name| *name == b"stat" || name.ends_with(b"/stat"));
+    [b"\n", name.unwrap_or(b"stat"), b": "].concat()
+}
+
 pub fn signature_script(path: &HostPath) -> String {
-    format!("TZ=UTC0 stat -c '%i %s %y' {}", path.quoted())
+    signatures_script(&path.quoted())
+}
+
+pub fn signatures_script(words: &str) -> String {
+    format!("TZ=UTC0 stat -c '%i %s %y' {words}")
 }
 
 pub fn tree_signature_script(folder: &HostPath) -> String {
@@ -118,10 +158,13 @@ pub fn sha256(input: &str) -> String {
     format!("openssl dgst -sha256 -r 2>/dev/null {input} || LC_ALL=C sha256sum {input}")
 }
 
-const KEEP_FILES: &str = r#"i=0 files=
+const KEEP_FILES: &str = r#"for p; do [ -f "$p" ] || break; p=; done
+if [ -n "$p" ]; then
+i=0 files=
 for p; do i=$((i + 1)); [ ! -f "$p" ] || files="$files \"\${$i}\""; done
 [ -n "$files" ] || exit 0
 eval "set -- $files"
+fi
 "#;
 
 /// Only regular files are opened: a pipe or a device could block for ever.
@@ -155,10 +198,11 @@ pub fn parse_digests(paths: &[HostPath], output: &Output) -> Vec<Answer> {
 pub fn children_script(folders: &[HostPath]) -> String {
     for_each(
         folders,
-        r#"for d; do
+        r#"matched() { if [ $# -gt 1 ] || [ -e "$1" ] || [ -L "$1" ]; then printf '%s\0' "$@"; fi; }
+for d; do
 if [ -d "$d" ] && [ -r "$d" ] && [ -x "$d" ]; then printf '+\0'; else printf '\055\0'; continue; fi
 d=${d%/}
-for p in "$d"/* "$d"/.[!.]* "$d"/..?*; do if [ -e "$p" ] || [ -L "$p" ]; then printf '%s\0' "$p"; fi; done
+matched "$d"/*; matched "$d"/.[!.]*; matched "$d"/..?*
 done"#,
     )
 }
@@ -201,4 +245,24 @@ fn sorted_below(folder: &HostPath, mut paths: Vec<HostPath>, complete: bool) -> 
     paths.retain(|path| path.below(folder).is_some());
     paths.sort();
     Answer::Paths { paths: paths.into(), complete }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_path_is_absent_by_whatever_name_stat_was_called() {
+        for name in ["stat", "/usr/bin/stat"] {
+            let stderr = format!(
+                "{name}: cannot statx '/a': No such file or directory\n{name}: cannot statx '/b': Permission denied\n"
+            );
+            let output = Output { status: 1, stdout: b"0\x000\0\n".into(), stderr: stderr.into() };
+            let answers = parse_stat(&[HostPath::new("/a"), HostPath::new("/b")], &output);
+            assert!(
+                matches!(&answers[..], [Some(Answer::Absent), Some(Answer::Failed(why))] if why == "Permission denied"),
+                "{name}"
+            );
+        }
+    }
 }
