@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import connections
 import offline
 import site_rows
 import sync_rows
@@ -19,6 +20,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "shapes": offline.shapes,
     "edit": offline.edit,
     "site": site_rows.site,
+    "held": connections.held,
     "sync": sync_rows.small_files,
     "large": sync_rows.large_file,
 }

@@ -58,6 +58,11 @@ fn a_guest_that_loops_is_stopped() {
 }
 
 #[test]
+fn no_guest_finds_what_an_earlier_one_left_in_memory() {
+    unruly(json!({ "residue.[1:40]": {} })).plan(&["--offline", "--parallel", "1"]).ok();
+}
+
+#[test]
 fn map_order_and_time_are_the_same_for_every_host_and_run() {
     let world = unruly(json!({ "hashes.a": {}, "hashes.a-much-longer-name": {} }));
     let plan = || {

@@ -10,18 +10,21 @@ from wit_world.imports.types import Frame
 
 from plan._values import printable
 
+# How other files' names start: only the project's are compiled under a relative name.
+_NOT_USERS = ("/", "<")
+
 
 def is_users(code: CodeType) -> bool:
-    """Only the project's files are compiled under a relative name."""
-    return not code.co_filename.startswith(("/", "<"))
+    return not code.co_filename.startswith(_NOT_USERS)
 
 
 def call_path(innermost: FrameType | None = None) -> list[Frame]:
     path = []
     frame: FrameType | None = innermost or sys._getframe(1)
     while frame is not None:
-        if is_users(frame.f_code):
-            path.append(Frame(frame.f_code.co_filename, frame.f_lineno or 0, 0))
+        file = frame.f_code.co_filename
+        if file[:1] not in _NOT_USERS:
+            path.append(Frame(file, frame.f_lineno or 0, 0))
         frame = frame.f_back
     path.reverse()
     return path

@@ -34,14 +34,14 @@ def surround(own: Mapping[str, object]) -> dict[str, object]:
     """`own`, over the options of the scopes around it. None stands for leaving one out."""
     options = _stack[-1].copy()
     for name, value in own.items():
-        outer = options.get(name)
         if value is None:
             continue
+        outer = options.get(name)
         if name == "when":
             options[name] = (
                 checked(value) if outer is None else all_of(checked(outer), checked(value))
             )
-        elif isinstance(outer, Mapping) and isinstance(value, Mapping):
+        elif outer is not None and isinstance(outer, Mapping) and isinstance(value, Mapping):
             options[name] = {**outer, **value}
         else:
             options[name] = value

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use plan_core::Diagnostic;
-use wasmtime::{Config, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::cache::Cache;
 
@@ -69,5 +69,12 @@ fn pool(instances: usize) -> InstanceAllocationStrategy {
         .table_elements(100_000)
         .linear_memory_keep_resident(128 << 10)
         .table_keep_resident(16 << 10);
+    // From Linux 6.7, only the pages that a guest wrote are reset, so far more can stay mapped. That
+    // spares an interpreter a thousand page faults for each host.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Auto)
+            .linear_memory_keep_resident(16 << 20)
+            .table_keep_resident(1 << 20);
+    }
     InstanceAllocationStrategy::Pooling(pool)
 }

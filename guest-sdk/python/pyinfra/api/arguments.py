@@ -73,10 +73,10 @@ def _among(data: Mapping[str, Any]) -> dict[str, Any]:
 def resolve(given: Mapping[str, Any]) -> dict[str, Any]:
     """`given`, over the host's data, over `config`."""
     configured = config.as_arguments()
-    defaults = _among(_context.stack[-1].data_defaults)
-    arguments = {**configured, **defaults, **_from_data(), **_among(assigned), **given}
-    if not arguments:
-        return arguments
+    defaults, data = _context.stack[-1].data_defaults, _from_data()
+    if not (given or configured or defaults or data or assigned):
+        return {}
+    arguments = {**configured, **_among(defaults), **data, **_among(assigned), **given}
     if "_env" in configured:
         arguments["_env"] = {**configured["_env"], **(arguments["_env"] or {})}
     needs_sudo = "_sudo_user" in arguments or arguments.get("_use_sudo_login")

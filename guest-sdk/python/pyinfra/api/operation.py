@@ -88,9 +88,12 @@ class _Emitter:
 
     def run(self, commands: Iterable[object] | None) -> OperationMeta:
         for command in commands or ():
-            if isinstance(command, Call):
+            if type(command) is str and not self.arguments:
+                self.commands.append(command.strip())
+            elif isinstance(command, Call):
                 self.flush()
-                self.emit(command.kind, command.args, self.arguments)
+                args = {key: value for key, value in command.args.items() if value is not None}
+                self.emit(command.kind, args, self.arguments)
             elif isinstance(command, StringCommand) and command.connector_arguments:
                 self.flush()
                 own = arguments.resolve(self.arguments | command.connector_arguments)
@@ -114,8 +117,8 @@ class _Emitter:
             conditions += tuple(~step.failed for step in self.steps)
         if conditions:
             options["when"] = conditions[0] if len(conditions) == 1 else all_of(conditions)
-        options["name"] = self.name
-        args = {key: value for key, value in args.items() if value is not None}
+        if self.name:
+            options["name"] = self.name
         handle = wit.emit(kind, encode(args, kind), encode(surround(options), kind), self.at)
         self.steps.append(Step(handle))
 

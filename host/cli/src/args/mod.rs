@@ -122,7 +122,7 @@ pub struct ApplyArgs {
     pub yes: bool,
     /// Let each host run ahead, instead of finishing each row on all hosts first
     #[arg(long)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true, hide_default_value = true)]
     pub no_wait: bool,
     /// How long to wait for another apply to leave a host
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
@@ -150,7 +150,7 @@ pub struct ExecArgs {
     pub command: Vec<String>,
     /// Run it through sudo
     #[arg(long)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true, hide_default_value = true)]
     pub sudo: bool,
     /// Kill it, with its process group, after this long
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
@@ -222,7 +222,7 @@ pub struct FactsArgs {
     pub facts: Vec<String>,
     /// Read them through sudo
     #[arg(long)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true, hide_default_value = true)]
     pub sudo: bool,
     /// Print JSON
     #[arg(long)]

@@ -62,7 +62,7 @@ pub struct Planning {
     pub hosts: Hosts,
     /// Run every step through sudo, unless it says otherwise
     #[arg(long, help_heading = "Hosts")]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true, hide_default_value = true)]
     pub sudo: bool,
     /// The time that the deploy sees, as 2030-01-31T12:00:00Z or as seconds since 1970
     #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = "Sandbox")]

@@ -21,7 +21,7 @@ pub fn table(plan: &Plan, output: Output) -> String {
     let verdicts = [Verdict::Change, Verdict::Conditional, Verdict::Unchanged];
     let columns = if output.show_unchanged { 3 } else { 2 };
     let mut table = Table::of_hosts(&titles[..=columns], plan.hosts.len(), output.verbose);
-    for row in &plan.rows {
+    for (row, label) in plan.rows.iter().zip(row_labels(plan)) {
         let members = in_inventory_order(row);
         let pending: Vec<Member> =
             members.iter().copied().filter(|&member| plan.forecast(member).is_pending()).collect();
@@ -37,11 +37,7 @@ pub fn table(plan: &Plan, output: Output) -> String {
                     output.verbose,
                 )
             };
-            table.row(
-                std::iter::once(row_label(plan, row))
-                    .chain(verdicts[..columns].iter().map(cell))
-                    .collect(),
-            );
+            table.row(std::iter::once(label).chain(verdicts[..columns].iter().map(cell)).collect());
             let arguments = output.verbose.then(|| arguments(plan, row)).into_iter().flatten();
             let diffs =
                 output.shows_diffs().then(|| diffs(plan, &pending, output)).into_iter().flatten();
@@ -62,9 +58,22 @@ pub fn in_inventory_order(row: &Row) -> Vec<Member> {
     members
 }
 
-/// The module comes first, where no name that it chose can push it out of sight.
+/// As [`row_label`] for each. Entries are far quicker to read host by host than row by row.
+fn row_labels(plan: &Plan) -> impl Iterator<Item = String> {
+    let mut entries = plan.hosts.iter().flat_map(|host| &host.entries);
+    let has_modules = entries.any(|entry| entry.origin.is_some());
+    plan.rows.iter().map(move |row| match has_modules {
+        true => row_label(plan, row),
+        false => label_from(row, std::iter::empty()),
+    })
+}
+
 pub fn row_label(plan: &Plan, row: &Row) -> String {
-    let origins = row.members().filter_map(|member| plan.entry(member).origin.as_deref());
+    label_from(row, row.members().filter_map(|member| plan.entry(member).origin.as_deref()))
+}
+
+/// The module comes first, where no name that it chose can push it out of sight.
+fn label_from<'a>(row: &Row, origins: impl Iterator<Item = &'a Origin>) -> String {
     let modules: BTreeSet<String> = origins.map(Origin::label).collect();
     let whose =
         modules.iter().map(|module| format!("[{}] ", printable(module))).collect::<String>();

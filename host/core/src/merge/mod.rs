@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Entry, Id, Member, Record, Row, Step};
+use crate::{Entry, Member, Record, Row, Step};
 use nodes::{Graph, NodeId};
 
 /// `sequences` are in inventory order. The result depends on nothing else.
@@ -49,7 +49,8 @@ struct Merger<'a> {
     first_unfinished: usize,
     /// The source rank of the last row.
     site: u32,
-    occurrences: FxHashMap<Id, u32>,
+    /// By id, as bytes, which need no padding.
+    occurrences: FxHashMap<[u8; 16], u32>,
 }
 
 impl<'a> Merger<'a> {
@@ -160,11 +161,11 @@ impl<'a> Merger<'a> {
             let position = self.cursors[host as usize];
             let record = &self.sequences[host as usize][position as usize].record;
             let variant = *variants.entry(record).or_insert_with(|| {
-                let count = self.occurrences.entry(record.id()).or_default();
+                let count = self.occurrences.entry(record.id().0.to_le_bytes()).or_default();
                 steps.push(Step {
                     record: record.clone(),
                     occurrence: *count,
-                    members: Vec::new(),
+                    members: Vec::with_capacity(1),
                 });
                 *count += 1;
                 steps.len() - 1

@@ -40,44 +40,45 @@ pub struct Graph {
 
 struct RowKey {
     last_host: u32,
+    uses: usize,
     repeated: bool,
     node: Option<NodeId>,
 }
 
 impl Graph {
     pub fn new(sequences: &[&[Entry]]) -> Graph {
-        let (mut keys, keys_of_entries) = row_keys(sequences);
+        let mut sources = Sources::default();
+        let (mut keys, mut slots) = row_keys(sequences, &mut sources);
         let mut nodes: Vec<Node> = Vec::new();
         let mut repeats: FxHashMap<(&Arc<Record>, u32), NodeId> = FxHashMap::default();
-        let mut sources = Sources::default();
-        let mut slots = Vec::with_capacity(sequences.len());
-        for (host, (entries, keys_of_host)) in (0..).zip(sequences.iter().zip(keys_of_entries)) {
+        for (host, (entries, slots)) in (0..).zip(sequences.iter().zip(&mut slots)) {
             let mut uses: FxHashMap<&Arc<Record>, u32> = FxHashMap::default();
-            let mut slots_of_host = Vec::with_capacity(entries.len());
-            for (position, (entry, row_key)) in (0..).zip(entries.iter().zip(keys_of_host)) {
-                let Entry { record, source, .. } = entry;
-                let mut add = || {
-                    nodes.push(Node { row_key, members: Vec::new() });
+            for (position, (Entry { record, .. }, slot)) in (0..).zip(entries.iter().zip(slots)) {
+                let row_key = slot.node;
+                let mut add = |size: usize| {
+                    nodes.push(Node { row_key, members: Vec::with_capacity(size) });
                     nodes.len() - 1
                 };
                 let key = &mut keys[row_key as usize];
                 let node = if key.repeated {
                     let count = uses.entry(record).and_modify(|count| *count += 1).or_default();
-                    *repeats.entry((record, *count)).or_insert_with(add)
+                    *repeats.entry((record, *count)).or_insert_with(|| add(1))
                 } else {
-                    *key.node.get_or_insert_with(&mut add)
+                    *key.node.get_or_insert_with(|| add(key.uses))
                 };
                 nodes[node].members.push(Member { host, position });
-                slots_of_host.push(Slot { node: node as u32, source: sources.number(source) });
+                slot.node = node as u32;
             }
-            slots.push(slots_of_host);
         }
         Graph { nodes, slots, source_ranks: sources.ranks() }
     }
 }
 
-/// Numbers each kind and name, and gives each entry's number.
-fn row_keys(sequences: &[&[Entry]]) -> (Vec<RowKey>, Vec<Vec<u32>>) {
+/// Numbers each kind and name. Each slot has that number where its node will be.
+fn row_keys<'a>(
+    sequences: &[&'a [Entry]],
+    sources: &mut Sources<'a>,
+) -> (Vec<RowKey>, Vec<Vec<Slot>>) {
     let mut keys: Vec<RowKey> = Vec::new();
     let mut numbers: FxHashMap<&str, u32> = FxHashMap::default();
     let mut of_entries = Vec::with_capacity(sequences.len());
@@ -85,12 +86,13 @@ fn row_keys(sequences: &[&[Entry]]) -> (Vec<RowKey>, Vec<Vec<u32>>) {
         let mut of_host = Vec::with_capacity(entries.len());
         for entry in *entries {
             let number = *numbers.entry(entry.record.row_key()).or_insert_with(|| {
-                keys.push(RowKey { last_host: u32::MAX, repeated: false, node: None });
+                keys.push(RowKey { last_host: u32::MAX, uses: 0, repeated: false, node: None });
                 keys.len() as u32 - 1
             });
             let key = &mut keys[number as usize];
+            key.uses += 1;
             key.repeated |= std::mem::replace(&mut key.last_host, host) == host;
-            of_host.push(number);
+            of_host.push(Slot { node: number, source: sources.number(&entry.source) });
         }
         of_entries.push(of_host);
     }

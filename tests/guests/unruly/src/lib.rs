@@ -2,8 +2,13 @@
 
 use std::collections::HashMap;
 use std::hint::black_box;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 use plan_sdk::{Value, facts, files, host, info, operation, project, scope, server};
+
+static ZEROED: [AtomicU8; 8 << 20] = [const { AtomicU8::new(0) }; 8 << 20];
+static PRESET: AtomicU8 = AtomicU8::new(7);
 
 plan_sdk::deploy!(|| match host::name().split('.').next().unwrap_or_default() {
     "loop" => loop {
@@ -40,6 +45,11 @@ plan_sdk::deploy!(|| match host::name().split('.').next().unwrap_or_default() {
             .name("Order")
             .emit();
         drop(padding);
+    }
+    "residue" => {
+        // Every other page, which is the hardest pattern to reset.
+        let is_zero = ZEROED.iter().step_by(8192).all(|byte| byte.swap(1, Relaxed) == 0);
+        assert!(is_zero && PRESET.swap(0, Relaxed) == 7, "an earlier host's memory is still here");
     }
     "scoped" => scope().env([("A", "outer"), ("B", "outer")]).run(|| {
         let first = server::shell("true").env([("B", "own")]).emit();
