@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -31,6 +32,9 @@ def compile_rows(bench: Bench) -> None:
         rows: dict[str, set[str]] = {}
         for step in json.loads(bench.run([*command, "--json"]).stdout)["steps"]:
             rows.setdefault(step["name"], set()).update(step["change"])
+            kind, _, number = step["name"].split()
+            own = f" {step['change'][0]}" if kind == "Own" else ""
+            require(step["args"] == {"commands": [f"echo {number}{own}"]}, f"{label} has {step}")
         require(list(rows.items()) == wanted, f"{label} has other rows")
         return bench.measure(label, command, says(f" {count * 100} to change"))
 
@@ -71,25 +75,29 @@ def shapes(bench: Bench) -> None:
     """ten times the steps should cost no more than n log n allows"""
     deploy = bench.build("tests/guests/shapes")
 
-    def long(total: int) -> Words:
-        state = {"plan_state_dir": str(bench.scratch), "ansible_connection": "local"}
-        return [bench.plan, deploy, "-i", inventory(bench, 1, shape="long", steps=total, **state)]
-
-    def wide(shape: str, total: int) -> Words:
-        return offline(bench, deploy, total // 100, shape=shape, steps=100)
-
-    for label, command, full in (
-        ("files on one host", long, 1000),
-        ("steps with names of their own", partial(wide, "names"), 50_000),
-        ("steps in each host's own order", partial(wide, "orders"), 50_000),
-    ):
+    def judge(label: str, full: int, measure: Callable[[str, int], Result]) -> None:
         total = 100 * bench.size(full // 100)
-        small, large = (
-            bench.measure(f"{n:,} {label}", command(n), says(f" {n} to change"))
-            for n in (total, total * 10)
-        )
+        small, large = (measure(f"{n:,} {label}", n) for n in (total, total * 10))
         allowed = 10 * math.log(total * 10) / math.log(total)
         bench.at_most(f"{label}, times the time", large.seconds / small.seconds, allowed)
+
+    def long(words: Words, said: str, label: str, total: int) -> Result:
+        folders = dict.fromkeys(["plan_state_dir", "plan_lock_dir"], str(bench.scratch))
+        data = {"root": f"{bench.scratch}/{total}", "ansible_connection": "local", **folders}
+        hosts = inventory(bench, 1, shape="long", steps=total, **data)
+        command = [bench.plan, *words, deploy, "-i", hosts]
+        return bench.measure(label, command, says(f" {total} {said}"), once=bool(words))
+
+    def wide(shape: str, steps: Callable[[int], int], label: str, total: int) -> Result:
+        command = offline(bench, deploy, total // steps(total), shape=shape, steps=steps(total))
+        return bench.measure(label, command, says(f" {total} to change"))
+
+    judge("files on one host, to make", 1000, partial(long, [], "to change"))
+    judge("files on one host, applied", 1000, partial(long, ["apply", "--yes"], "changed"))
+    judge("files on one host, converged", 1000, partial(long, [], "unchanged"))
+    for shape in ("names", "orders"):
+        judge(f"steps, own {shape}, 100 a host", 50_000, partial(wide, shape, lambda _: 100))
+        judge(f"steps, own {shape}, 10 hosts", 20_000, partial(wide, shape, lambda n: n // 10))
 
 
 def edit(bench: Bench) -> None:

@@ -54,6 +54,11 @@ def site(bench: Bench) -> None:
         unchanged = says(f" 0 to change, 0 conditional, {100 * len(hosts.roots)} unchanged")
         planned = bench.measure("plan, converged", [bench.plan, *target], unchanged)
         bench.at_most("converged plan, times the floor", planned.seconds / floor.seconds, 1.5)
+        unedited: Words = [bench.plan, "site.py", "-i", hosts.inventory]
+        bench.measure("plan, converged, pyinfra's site.py", unedited, unchanged)
+        spoilt = next(iter(hosts.roots.values())) / "app0/file0.conf"
+        spoilt.write_text(spoilt.read_text().upper())
+        says(" 1 changed")(bench.run([bench.plan, "apply", "--yes", *target]))
         if bench.with_peers:
             check_with_ansible(bench, hosts)
             pyinfra: Words = [PEERS / "pyinfra", hosts.pyinfra_inventory, "site.py"]
@@ -78,6 +83,7 @@ def check_with_ansible(bench: Bench, hosts: Hosts) -> None:
         "ANSIBLE_REMOTE_TMP": str(bench.scratch / "ansible/remote"),
         "ANSIBLE_SSH_CONTROL_PATH_DIR": str(bench.scratch / "ansible/sockets"),
         "ANSIBLE_PYTHON_INTERPRETER": sys.executable,
+        "ANSIBLE_PIPELINING": "1",
         "ANSIBLE_FORKS": str(len(hosts.roots)),
     }
     plugins = Path(sysconfig.get_path("purelib"), "ansible_mitogen/plugins/strategy")

@@ -1,10 +1,10 @@
 """`files.sync` beside `rsync -c`, over SSH on loopback."""
 
 import json
+import os
 import random
 import shutil
 from collections.abc import Callable
-from pathlib import Path
 
 from hosts import Hosts, serve
 from measure import Bench, Result, Words, require
@@ -12,13 +12,26 @@ from trees import snapshot
 
 
 def compare(
-    bench: Bench, hosts: Hosts, label: str, before: Callable[[], object]
+    bench: Bench, hosts: Hosts, label: str, before: Callable[[], object], written: int
 ) -> tuple[Result, Result]:
-    """Syncs the scratch folder `tree` with `plan`, and then with rsync."""
+    """Syncs the scratch folder `tree` with `plan`, and then with rsync. Each must write
+    `written` files, and leave the others alone."""
     ((name, root),) = hosts.roots.items()
     wanted = snapshot(bench.scratch / "tree")
 
+    untouched: set[tuple[int, int]] = set()
+
+    def stamps() -> set[tuple[int, int]]:
+        files = (path.stat() for path in root.rglob("*") if path.is_file())
+        return {(file.st_ino, file.st_mtime_ns) for file in files}
+
+    def prepare() -> None:
+        before()
+        untouched.clear()
+        untouched.update(stamps())
+
     def check(_: Result) -> None:
+        require(len(stamps() - untouched) == written, f"{label}: other files were written")
         require(snapshot(root) == wanted, f"{label}: the host has other files")
 
     steps = [{"op": "files.sync", "src": "tree", "dest": str(root), "delete": True}]
@@ -34,13 +47,15 @@ def compare(
         f"{name}:{root}",
     ]
     return (
-        bench.measure(f"plan, {label}", plan, check, before=before),
-        bench.measure(f"rsync -c, {label}", rsync, check, before=before),
+        bench.measure(f"plan, {label}", plan, check, before=prepare),
+        bench.measure(f"rsync -c, {label}", rsync, check, before=prepare),
     )
 
 
-def hold_to_rsync(bench: Bench, hosts: Hosts, label: str, before: Callable[[], object]) -> Result:
-    plan, rsync = compare(bench, hosts, label, before)
+def hold_to_rsync(
+    bench: Bench, hosts: Hosts, label: str, before: Callable[[], object], written: int
+) -> Result:
+    plan, rsync = compare(bench, hosts, label, before, written)
     bench.at_most(f"{label}, times rsync", plan.seconds / rsync.seconds, 2)
     return plan
 
@@ -55,12 +70,18 @@ def small_files(bench: Bench) -> None:
         (root,) = hosts.roots.values()
 
         def spoil() -> None:
-            for name in names[::100]:
-                Path(root, name).write_text("stale")
+            """Neither a file's size nor its time gives it away."""
+            for path in (root / name for name in names[::100]):
+                old = path.stat()
+                path.write_text("x" * old.st_size)
+                os.utime(path, ns=(old.st_atime_ns, old.st_mtime_ns))
 
-        compare(bench, hosts, "first sync", lambda: shutil.rmtree(root, ignore_errors=True))
-        hold_to_rsync(bench, hosts, "unchanged", lambda: None)
-        hold_to_rsync(bench, hosts, "1% changed", spoil)
+        def empty() -> None:
+            shutil.rmtree(root, ignore_errors=True)
+
+        compare(bench, hosts, "first sync", empty, len(names))
+        hold_to_rsync(bench, hosts, "unchanged", lambda: None, 0)
+        hold_to_rsync(bench, hosts, "1% changed", spoil, len(names[::100]))
 
 
 def large_file(bench: Bench) -> None:
@@ -78,10 +99,10 @@ def large_file(bench: Bench) -> None:
         def empty() -> None:
             shutil.rmtree(root, ignore_errors=True)
 
-        small, _ = compare(bench, hosts, fill(bench.size(100)), empty)
+        small, _ = compare(bench, hosts, fill(bench.size(100)), empty, 1)
         label = fill(bench.size(100) * 10)
-        large = hold_to_rsync(bench, hosts, label, empty)
-        compare(bench, hosts, f"{label}, unchanged", lambda: None)
+        large = hold_to_rsync(bench, hosts, label, empty, 1)
+        compare(bench, hosts, f"{label}, unchanged", lambda: None, 0)
         bench.at_most(
             "ten times the size, times the memory", large.mebibytes / small.mebibytes, 1.2
         )

@@ -6,8 +6,11 @@ plan_sdk::deploy!(|| {
     let (name, steps) = (host::name(), host::data::<u32>("steps"));
     match host::data::<String>("shape").as_str() {
         "long" => {
+            let root: String = host::data("root");
             for n in 0..steps {
-                files::put(format!("folder{}/file{n}", n / 100)).content(format!("{n}")).emit();
+                files::put(format!("{root}/folder{}/file{n}", n / 100))
+                    .content(format!("{n}"))
+                    .emit();
             }
         }
         "names" => {
