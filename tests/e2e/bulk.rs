@@ -57,7 +57,8 @@ fn processes_and_round_trips_follow_folders_and_not_files() {
 #[test]
 fn any_name_content_mode_and_kind_arrives_as_it_is() {
     for world in World::on_each_flavour() {
-        let names: [&[u8]; 9] = [
+        let names: [&[u8]; 10] = [
+            b"a\xfe'\n\xff'%b\n",
             b"-rf",
             b"a b",
             b"it's",
@@ -160,6 +161,16 @@ fn a_stray_file_that_changes_meanwhile_is_named_and_stays() {
     let drift = "/app/d0/stray7 changed while the plan was being applied";
     world.steps(json!([sync()])).apply(&[]).exits(1).says(drift);
     assert_eq!(world.read("app/d0/stray7"), "theirs\n");
+}
+
+#[test]
+fn a_stray_file_that_cannot_be_removed_is_named() {
+    let world = World::local();
+    add_files(&world, 1, "new");
+    (0..10).for_each(|n| _ = world.write(format!("app/d0/stray{n}"), "old"));
+    world.wrap_tool("rm", "case $* in *stray7*) exit 1; esac; exec $real \"$@\"");
+    let stuck = format!("cannot remove {}:", world.path("app/d0/stray7").display());
+    world.steps(json!([sync()])).apply(&[]).exits(1).says(&stuck);
 }
 
 #[test]

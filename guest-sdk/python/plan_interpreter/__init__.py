@@ -54,5 +54,3 @@ output.install()
 # A collection writes to every object that it visits, and each host would then copy those pages.
 gc.collect()
 gc.freeze()
-# Most deploys end before they have made enough garbage to be worth a look.
-gc.set_threshold(50_000)

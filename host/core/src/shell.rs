@@ -9,15 +9,16 @@ pub fn quote(word: impl AsRef<[u8]>) -> String {
     if !word.is_empty() && word.iter().all(is_plain) && word.contains(&b'/') {
         return String::from_utf8_lossy(word).into_owned();
     }
-    let mut quoted = String::with_capacity(word.len() + 2);
-    for chunk in word.utf8_chunks() {
-        let _ = write!(quoted, "'{}'", chunk.valid().replace('\'', r"'\''"));
-        // Scripts are UTF-8, so the shell itself makes the bytes that are not.
-        if !chunk.invalid().is_empty() {
-            let _ = write!(quoted, "\"$({})\"", print(chunk.invalid()));
-        }
-    }
-    if quoted.is_empty() { "''".to_owned() } else { quoted }
+    let literal = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+    let Some(first) = word.utf8_chunks().next().filter(|chunk| !chunk.invalid().is_empty()) else {
+        return literal(&String::from_utf8_lossy(word));
+    };
+    // Scripts are UTF-8, so the shell itself makes the bytes that are not, in one subshell. That
+    // would drop a last newline, so it ends at the last such byte.
+    let last = word.utf8_chunks().last().filter(|chunk| chunk.invalid().is_empty());
+    let (head, tail) = (first.valid(), last.map_or("", |chunk| chunk.valid()));
+    let made = print(&word[head.len()..word.len() - tail.len()]);
+    format!("{}\"$({made})\"{}", literal(head), literal(tail))
 }
 
 /// Several words, with spaces between them.

@@ -6,6 +6,9 @@ use super::{Action, Command, Expect};
 use crate::HostPath;
 use crate::probe::{command_lines, signatures_script};
 
+/// After a failure it goes through them again, to find the one that stays.
+const REMOVE: &str = r#"n=0; rm -f "$@" 2>/dev/null || for p; do rm -f "$p"; n=$((n + 1)); done"#;
+
 pub struct Stray<'a> {
     path: &'a HostPath,
     expect: &'a Expect,
@@ -37,7 +40,7 @@ pub fn commands(strays: &[Stray<'_>]) -> Vec<Command> {
         }
         // Only if that check fails is each checked, to find which has drifted.
         let script = format!(
-            "n=0; trap 'echo \"$n\"' EXIT; set -- {}\n[ \"$(export LC_ALL=C; {} 2>/dev/null)\" = {} ] || {{\n{singly}}}\nn=0; rm -f \"$@\"",
+            "n=0; trap 'echo \"$n\"' EXIT; set -- {}\n[ \"$(export LC_ALL=C; {} 2>/dev/null)\" = {} ] || {{\n{singly}}}\n{REMOVE}",
             quote_all(paths),
             signatures_script("\"$@\""),
             quote(signatures.join("\n")),

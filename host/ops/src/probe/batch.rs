@@ -9,7 +9,7 @@ use super::{Answer, LARGEST_READ, Output, Probe, identity, paths, windows};
 use crate::options::Role;
 use crate::{HostPath, RunOptions};
 
-/// Keeps a command line, and what `stat` says of missing paths, well within their limits.
+/// Keeps a command line, and what `stat` says of missing paths, within their limits.
 const MOST_PATHS: usize = 1000;
 const MOST_BYTES: usize = 96 << 10;
 
@@ -102,7 +102,12 @@ pub(crate) fn command_lines(mut rest: &[HostPath]) -> impl Iterator<Item = &[Hos
     std::iter::from_fn(move || {
         let mut bytes = 0;
         let fits = |path: &&HostPath| {
-            bytes += path.bytes().len();
+            // `stat` complains of any other byte as an escape of four.
+            bytes += path
+                .bytes()
+                .iter()
+                .map(|it| if it.is_ascii_graphic() { 1 } else { 4 })
+                .sum::<usize>();
             bytes <= MOST_BYTES
         };
         let count = rest.iter().take(MOST_PATHS).take_while(fits).count().max(1);
