@@ -102,6 +102,47 @@ fn a_wrong_default_is_an_error_with_its_line() {
 }
 
 #[test]
+fn a_pasted_space_and_a_quoted_number_are_named() {
+    let pasted = project("parallel\u{a0}= 2");
+    in_folder(&pasted, "", &[]).exits(2).says("line 4 has a no-break space");
+    let quoted = project("[limits]\nrecords = '5'");
+    in_folder(&quoted, "", &[]).exits(2).says("plan.toml:5:11").says("expected a whole number");
+}
+
+#[test]
+fn a_projects_folder_stands_for_its_deploy_and_any_switch_can_be_turned_off() {
+    let world = project("diff = true\nverbose = true\nshow_unchanged = true");
+    let root = world.project("");
+    let root = root.to_str().unwrap();
+    world.run(&[root]).ok().says("Unchanged").says("\"dest\"");
+    let off = [root, "--diff=false", "--verbose=false", "--show-unchanged=false"];
+    world.run(&off).ok().never_says("Unchanged").never_says("\"dest\"");
+}
+
+#[test]
+fn the_habits_of_other_tools_are_met_with_the_right_words() {
+    let world = project("");
+    world.add_to_project("hosts.yml", "");
+    for (line, advice) in [
+        ("--sudo apply", "`apply` must come before any flag"),
+        ("-v exec id", "`exec` must come before any flag"),
+        ("hosts.yml deploy.py", "the inventory with `-i`"),
+        ("--yes", "`plan apply --yes` makes them"),
+        ("apply --dry-run", "`plan` without `apply`"),
+        ("apply --become", "write `--sudo`"),
+        ("-i hosts.yaml", "did you mean `hosts.yml`?"),
+        ("--out nowhere/x.plan", "its folder does not exist"),
+        ("--replay nowhere", "there is no folder `nowhere`"),
+        ("facts files.stat /etc", "write `path=/etc`"),
+        ("--no-defaults", "no deploy was given"),
+    ] {
+        in_folder(&world, "", &line.split(' ').collect::<Vec<&str>>()).exits(2).says(advice);
+    }
+    world.run(&[]).exits(2).says("Usage:").says("set `deploy` under [defaults]");
+    world.run(&["operations", "apt"]).ok().says("apt.packages").never_says("files.put");
+}
+
+#[test]
 fn bash_completes_commands_and_flags() {
     let scratch = tempfile::tempdir().unwrap();
     for (words, expected) in [("plan app", "apply\n"), ("plan apply --no-w", "--no-wait\n")] {

@@ -21,6 +21,14 @@ fn three_hosts(world: &World) -> &World {
 }
 
 #[test]
+fn a_programs_flags_are_never_taken_for_plans() {
+    let world = World::local();
+    three_hosts(&world).write("f", "a\nb\n");
+    exec(&world, &["grep", "-v", "a", "f"]).exits(2).says("after `--`");
+    assert!(exec(&world, &["--", "grep", "-v", "a", "f"]).ok().stdout.ends_with("==\n  b\n"));
+}
+
+#[test]
 fn equal_results_are_shown_once_and_a_dead_host_has_its_cause() {
     let world = World::ssh(Flavour::BusyBox);
     world.hosts(json!({ "a": {}, "b": {}, "c": {}, "dead": { "ssh_port": 1 } }));

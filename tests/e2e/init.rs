@@ -71,9 +71,20 @@ fn nothing_is_overwritten_and_a_refusal_writes_nothing() {
 }
 
 #[test]
+fn a_gitignore_is_added_to() {
+    let scratch = tempfile::tempdir().unwrap();
+    fs::write(scratch.path().join(".gitignore"), "mine").unwrap();
+    init(scratch.path(), &["--lang", "rust"]).ok().says("added to .gitignore");
+    let ignored = fs::read_to_string(scratch.path().join(".gitignore")).unwrap();
+    assert_eq!(ignored, "mine\n/.plan/\n/downloads/\n/target/\n");
+}
+
+#[test]
 fn bad_requests_are_explained() {
     let scratch = tempfile::tempdir().unwrap();
-    init(scratch.path(), &["new", "--lang", "rusty"]).exits(2).says("did you mean `rust`?");
+    init(scratch.path(), &["new", "--lang", "rusty"])
+        .exits(2)
+        .says("a similar value exists: 'rust'");
     let mut at_home = plan_command();
     at_home.env("HOME", scratch.path()).current_dir(scratch.path());
     Run::of(at_home.args(["init", "--lang", "rust"])).exits(2).says("home folder");

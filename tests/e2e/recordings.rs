@@ -21,6 +21,21 @@ const RECORD: [&str; 2] = ["--record", "../recordings"];
 const REPLAY: [&str; 2] = ["--replay", "../recordings"];
 
 #[test]
+fn a_file_that_was_converged_when_recorded_has_a_diff_after_an_edit() {
+    let world = open_world();
+    let put = |content: &str| json!([{ "op": "files.put", "dest": "conf", "content": content }]);
+    world.write("conf", "80\n").steps(put("80\n")).plan(&RECORD).ok().says("No changes.");
+    world
+        .steps(put("81\n"))
+        .plan(&[&REPLAY[..], &["--diff"]].concat())
+        .ok()
+        .says("-80")
+        .says("+81");
+    world.chmod("conf", 0o600).steps(put("80\n")).plan(&RECORD).ok();
+    assert!(!recorded(&world).contains("\"80"), "{}", recorded(&world));
+}
+
+#[test]
 fn a_replay_gives_the_recorded_plan_and_touches_nothing() {
     let world = open_world();
     let mut steps = vec![
@@ -109,7 +124,9 @@ fn a_recording_holds_no_secret_and_a_replay_needs_none() {
 #[test]
 fn a_missing_or_damaged_recording_fails_its_host() {
     let world = open_world();
-    world.steps(json!([])).plan(&REPLAY).exits(1).says("has no recording of this host");
+    world.steps(json!([])).plan(&REPLAY).exits(2).says("there is no folder `../recordings`");
+    fs::create_dir(world.scratch("recordings")).unwrap();
+    world.plan(&REPLAY).exits(1).says("has no recording of this host");
     world.plan(&RECORD).ok();
     let (path, whole) = (world.scratch("recordings/@local.json"), recorded(&world));
     for (text, cause) in [(&whole[..40], "is not a recording"), ("{\"format\": 2}", "has format 2")]

@@ -122,3 +122,18 @@ fn html_keeps_names_text_and_needs_nothing_else() {
     }
     assert!(!seen.contains("<img") && !seen.contains("Quiet"), "{seen}");
 }
+
+#[test]
+fn every_format_of_a_saved_plan_says_whom_its_steps_run_as() {
+    let world = World::local();
+    world.hosts(
+        json!({ "a": { "steps": [], "_sudo": true, "_sudo_user": "app" }, "b": { "steps": [] } }),
+    );
+    world.plan(&["--out", "../saved"]).ok();
+    let show = |format: &str| world.run(&["show", "../saved", "--format", format]).ok();
+    show("table").says("Steps use sudo as app on a, unless");
+    show("markdown").says("Steps use `sudo as app` on `a`, unless");
+    let privileges = json!([{ "sudo": "app", "doas": null, "su": null, "hosts": ["a"] }]);
+    assert_eq!(show("json").json()["privileges"], privileges);
+    assert!(in_chromium(&world, &show("html").stdout).contains("steps use sudo as app on:<"));
+}

@@ -1,7 +1,7 @@
 """Emitted steps, and conditions on how they end."""
 
 from collections.abc import Iterable
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from wit_world.imports import operations
 
@@ -25,6 +25,9 @@ class Condition(Tagged):
 
     def __str__(self) -> str:
         return repr(self)
+
+    def __call__(self) -> NoReturn:
+        raise TypeError("a condition is not a function\nhint: leave out the `()`")
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
@@ -63,6 +66,13 @@ class Step:
         It costs a round trip, and can be wrong: prefer `when=step.changed`.
         """
         return operations.will_change(self._handle, call_path())
+
+    if not TYPE_CHECKING:
+
+        @property
+        def did_change(self) -> NoReturn:
+            """pyinfra's name, for which Python would suggest `will_change`."""
+            raise TypeError("a step has no `did_change`\nhint: write `when=step.changed`")
 
     def __hash__(self) -> int:
         return self._handle

@@ -8,9 +8,9 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use plan_core::Diagnostic;
 use toml::Spanned;
 
-use crate::args::{Cli, Command};
+use crate::args::{Cli, Command, usage};
 use crate::commands::cloud;
-use crate::config::Config;
+use crate::config::{self, Config};
 use crate::terminal;
 use crate::toml_file::TomlFile;
 
@@ -130,7 +130,7 @@ fn from_here(root: &Path, name: &str) -> String {
 
 /// The command line, over the defaults of the deploy's project, or else of the current folder's.
 pub fn parse() -> Result<Cli, Diagnostic> {
-    let typed = Cli::parse();
+    let typed = usage::parse()?;
     let (name, deploy) = match &typed.command {
         _ if typed.no_defaults => return Ok(typed),
         None => (None, typed.plan.deploy.clone()),
@@ -159,7 +159,18 @@ pub fn parse() -> Result<Cli, Diagnostic> {
         name.map_or_else(|| give(Cli::command()), |name| Cli::command().mut_subcommand(name, give));
     let matches = command.get_matches();
     announce(&matches);
-    Ok(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
+    let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    // A project's folder stands for its deploy.
+    let deploy = match &mut cli.command {
+        Some(Command::Apply(args)) => &mut args.deploy,
+        _ => &mut cli.plan.deploy,
+    };
+    if deploy.as_ref().is_some_and(|folder| folder.join(config::FILE).is_file())
+        && let Some((_, own)) = defaults.0.iter().find(|(key, _)| *key == "deploy")
+    {
+        *deploy = own.first().map(PathBuf::from);
+    }
+    Ok(cli)
 }
 
 fn announce(matches: &ArgMatches) {

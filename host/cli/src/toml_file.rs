@@ -26,11 +26,14 @@ impl TomlFile {
             let message = error.message().trim_end();
             let message = match message.rsplit_once(", expected ") {
                 Some((found, wanted)) if found.starts_with("invalid type: ") => {
+                    let is_count = matches!(wanted, "u32" | "u64" | "usize");
+                    let wanted = if is_count { "a whole number" } else { wanted };
                     format!("this has the wrong type: expected {wanted}")
                 }
                 _ => message.to_owned(),
             };
-            Diagnostic::new(message).at(self.place(error.span().map_or(0, |span| span.start)))
+            let place = self.place(error.span().map_or(0, |span| span.start));
+            plan_inventory::blame_no_break_space(Diagnostic::new(message).at(place), &self.text)
         };
         match toml::from_str::<Version>(&self.text).map_err(invalid)?.format {
             Some(found) if found != format => Err(Diagnostic::new(format!(

@@ -26,6 +26,7 @@ use std::sync::Arc;
 
 use plan_core::{Diagnostic, Map};
 
+pub use crate::read::blanks::blame as blame_no_break_space;
 pub use builder::Builder;
 pub use connection::{Connection, PasswordSecrets, Privilege, Route, Ssh};
 pub use model::HostId;

@@ -1236,8 +1236,7 @@ static inline plan_step files_template_call_(struct files_template_args_ call) {
 /// Gives a file its whole content, from a Jinja template.
 ///
 /// The template sees `vars`, and `host.name`, `host.groups`, `host.data` and `inventory`.
-/// An undefined
-/// variable is an error. The step's id follows what is rendered, not the variables.
+/// An undefined variable is an error. The step's id follows what is rendered, not the variables.
 ///
 /// Required: `.src`, `.dest`.
 /// Optional: `.vars`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.trim_blocks`, `.lstrip_blocks`.

@@ -1,12 +1,15 @@
 //! The command line: each command, with the flags that are its own.
 
 mod shared;
+pub mod usage;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
 
+use self::shared::Switch;
 pub use self::shared::{Connecting, Format, Hosts, Output, Planning, Retry, Rollout};
 use crate::config::parse_duration;
 
@@ -67,8 +70,8 @@ pub enum Command {
     Secret(crate::commands::secret::SecretArgs),
     /// Print a script that completes `plan` in a shell
     #[command(after_help = "Examples:
-  plan completions bash > ~/.local/share/bash-completion/completions/plan
-  plan completions fish > ~/.config/fish/completions/plan.fish")]
+  echo 'source <(plan completions bash)' >> ~/.bashrc
+  echo 'plan completions fish | source' >> ~/.config/fish/config.fish")]
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     #[command(after_help = "Examples:
@@ -121,8 +124,7 @@ pub struct ApplyArgs {
     #[arg(short, long)]
     pub yes: bool,
     /// Let each host run ahead, instead of finishing each row on all hosts first
-    #[arg(long)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true, hide_default_value = true)]
+    #[arg(long, switch())]
     pub no_wait: bool,
     /// How long to wait for another apply to leave a host
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
@@ -145,12 +147,14 @@ pub struct ApplyArgs {
   plan exec -i hosts.yml 'df -h / | tail -n 1'
   plan exec -i hosts.yml --sudo --batch 10% -- systemctl restart nginx")]
 pub struct ExecArgs {
-    /// One argument is shell text. Several are a program and its arguments, passed as they are
-    #[arg(required = true)]
-    pub command: Vec<String>,
+    /// Shell text, in quotes
+    #[arg(required_unless_present = "program", conflicts_with = "program")]
+    pub command: Option<String>,
+    /// A program and its arguments, passed as they are
+    #[arg(last = true)]
+    pub program: Vec<String>,
     /// Run it through sudo
-    #[arg(long)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true, hide_default_value = true)]
+    #[arg(long, switch())]
     pub sudo: bool,
     /// Kill it, with its process group, after this long
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
@@ -159,7 +163,7 @@ pub struct ExecArgs {
     #[arg(long)]
     pub json: bool,
     /// Name every host
-    #[arg(short, long)]
+    #[arg(short, long, switch())]
     pub verbose: bool,
     #[command(flatten)]
     pub retry: Retry,
@@ -207,7 +211,8 @@ pub struct InitArgs {
     /// Where to write it [default: the current folder]
     #[arg(value_name = "DIR")]
     pub folder: Option<PathBuf>,
-    #[arg(long, value_name = "LANGUAGE", help = crate::guest::language_help())]
+    /// The deploy's language
+    #[arg(long, value_name = "LANGUAGE", value_parser = PossibleValuesParser::new(crate::guest::language_names()))]
     pub lang: String,
 }
 
@@ -221,8 +226,7 @@ pub struct FactsArgs {
     #[arg(value_name = "FACT [KEY=VALUE]")]
     pub facts: Vec<String>,
     /// Read them through sudo
-    #[arg(long)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true, hide_default_value = true)]
+    #[arg(long, switch())]
     pub sudo: bool,
     /// Print JSON
     #[arg(long)]
@@ -240,7 +244,7 @@ pub struct BuildArgs {
     /// The source of a deploy or a module
     pub source: PathBuf,
     /// Where to write the component
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, visible_alias = "out", value_name = "FILE")]
     pub output: PathBuf,
 }
 
@@ -248,6 +252,6 @@ pub struct BuildArgs {
 #[command(after_help = "Example:
   plan operations files.put")]
 pub struct OperationsArgs {
-    /// Such as `files.put`
+    /// Such as `files.put`, or a family such as `files`
     pub name: Option<String>,
 }

@@ -4,10 +4,22 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use clap::{Args, ValueEnum};
+use clap::{Arg, Args, ValueEnum};
 use plan_engine::{Share, Strategy};
 
 use crate::config::{LimitSettings, parse_duration};
+
+pub trait Switch {
+    /// It also takes `=false`, to override `[defaults]`.
+    fn switch(self) -> Arg;
+}
+
+impl Switch for Arg {
+    fn switch(self) -> Arg {
+        let arg = self.num_args(0..=1).require_equals(true).default_missing_value("true");
+        arg.value_name("BOOL").hide_possible_values(true).hide_default_value(true)
+    }
+}
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Hosts")]
@@ -61,8 +73,7 @@ pub struct Planning {
     #[command(flatten)]
     pub hosts: Hosts,
     /// Run every step through sudo, unless it says otherwise
-    #[arg(long, help_heading = "Hosts")]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", hide_possible_values = true, hide_default_value = true)]
+    #[arg(long, help_heading = "Hosts", switch())]
     pub sudo: bool,
     /// The time that the deploy sees, as 2030-01-31T12:00:00Z or as seconds since 1970
     #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = "Sandbox")]
@@ -91,13 +102,13 @@ pub struct Connecting {
 #[command(next_help_heading = "Output")]
 pub struct Output {
     /// Show how files would change
-    #[arg(long)]
+    #[arg(long, switch())]
     pub diff: bool,
     /// As --diff, with the files that others may not read
     #[arg(long)]
     pub diff_private: bool,
     /// Show the rows that change nothing too
-    #[arg(long)]
+    #[arg(long, switch())]
     pub show_unchanged: bool,
     /// How to print it. markdown and html come with diffs
     #[arg(long, value_enum, default_value_t)]
@@ -106,7 +117,7 @@ pub struct Output {
     #[arg(long, conflicts_with = "format")]
     json: bool,
     /// Show every host, reason and argument, the deploy's debug lines, and commands' output as they run
-    #[arg(short, long)]
+    #[arg(short, long, switch())]
     pub verbose: bool,
 }
 

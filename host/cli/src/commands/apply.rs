@@ -65,9 +65,10 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
     let unfinished = applied.unfinished(&plan);
     let printed = print(&results, &unfinished);
     terminal::stderr(&render::results::footer(&plan, &applied, output));
+    let verb = if plan.saved_as.is_some() { "make a new plan for" } else { "run" };
     // `plan cloud create` takes no `--limit`.
     let offered = match args.planning.hosts.created.is_empty() {
-        true => retry::offer(&unfinished, plan.hosts.len(), args.retry.retry_file.as_deref()),
+        true => retry::offer(verb, &unfinished, plan.hosts.len(), args.retry.retry_file.as_deref()),
         false => Ok(()),
     };
     if (1..plan.hosts.len()).contains(&unfinished.len()) {

@@ -13,8 +13,8 @@ use crate::{Exit, render, terminal};
 const LONGEST_COMMAND: usize = 128_000;
 
 pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
-    let command = shell::quote_all(&args.command);
-    if args.command[0].trim().is_empty() || command.len() > LONGEST_COMMAND {
+    let words: Vec<String> = args.command.iter().chain(&args.program).cloned().collect();
+    if words[0].trim().is_empty() || shell::quote_all(&words).len() > LONGEST_COMMAND {
         return Err(Diagnostic::new(format!("a command has 1 to {LONGEST_COMMAND} bytes")));
     }
     if args.timeout.is_some_and(|timeout| timeout.is_zero()) {
@@ -27,7 +27,7 @@ pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
     let (run, progress) = (Run::start(&args.connecting)?, Progress::executing(selection.len()));
     let request = ExecRequest {
         inventory: &inventory,
-        command: &args.command,
+        command: &words,
         timeout: args.timeout,
         sudo: args.sudo,
         strategy: args.rollout.strategy(),
@@ -46,7 +46,7 @@ pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
     terminal::stderr(&render::exec::footer(&hosts, args.verbose));
     let unfinished: Vec<&str> =
         hosts.iter().filter(|(result, _)| !result.succeeded()).map(|(_, name)| *name).collect();
-    let offered = retry::offer(&unfinished, hosts.len(), args.retry.retry_file.as_deref());
+    let offered = retry::offer("run", &unfinished, hosts.len(), args.retry.retry_file.as_deref());
     run.report(&args.connecting);
     printed.and(offered).map(|()| if unfinished.is_empty() { Exit::Done } else { Exit::Failed })
 }

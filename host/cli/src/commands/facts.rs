@@ -73,7 +73,8 @@ fn parse(words: &[String]) -> Result<Vec<Wanted>, Diagnostic> {
     for word in words {
         let Some((key, text)) = word.split_once('=') else {
             wanted.push(Wanted {
-                entry: catalogue::find_fact(word)?,
+                entry: catalogue::find_fact(word)
+                    .map_err(|error| as_argument(error, word, &wanted))?,
                 title: word.clone(),
                 args: Map::new(),
             });
@@ -92,6 +93,15 @@ fn parse(words: &[String]) -> Result<Vec<Wanted>, Diagnostic> {
         fact.title += &format!(" {word}");
     }
     Ok(wanted)
+}
+
+/// A word that is no fact may be the value that the fact before it lacks.
+fn as_argument(error: Diagnostic, word: &str, earlier: &[Wanted]) -> Diagnostic {
+    let lacking = earlier.last().and_then(|fact| {
+        let mut required = fact.entry.shape.fields.iter().filter(|field| field.default.is_none());
+        required.find(|field| fact.args.get(field.name).is_none())
+    });
+    lacking.iter().fold(error, |error, field| error.hint(format!("write `{}={word}`", field.name)))
 }
 
 fn as_json(hosts: Vec<(&str, Map)>, failures: &[(Failure, &str)]) -> String {

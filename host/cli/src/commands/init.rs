@@ -21,11 +21,8 @@ all:
 const IGNORED: &str = "/.plan/\n/downloads/\n";
 
 pub fn run(args: &InitArgs) -> Result<Exit, Diagnostic> {
-    let language =
-        LANGUAGES.iter().find(|language| language.name == args.lang).ok_or_else(|| {
-            Diagnostic::new(format!("there is no SDK for `{}`", text::shorten(&args.lang, 80)))
-                .suggest(&args.lang, LANGUAGES.iter().map(|language| language.name))
-        })?;
+    let language = LANGUAGES.iter().find(|language| language.name == args.lang);
+    let language = language.expect("the flag takes only these");
     let folder = args.folder.as_deref().unwrap_or(Path::new("."));
     let unwritable = |path: &Path, error: io::Error| {
         Diagnostic::new(format!("cannot create {}: {error}", path.display()))
@@ -34,8 +31,16 @@ pub fn run(args: &InitArgs) -> Result<Exit, Diagnostic> {
     // It refuses a folder that could never be planned, such as the user's home.
     let project = Project::open(folder, &[], &[])?;
     let root = project.root();
-    let files = files(language, &root.file_name().unwrap_or_default().to_string_lossy());
+    let mut files = files(language, &root.file_name().unwrap_or_default().to_string_lossy());
+    let ignore_file = folder.join(".gitignore");
+    let is_there = ignore_file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+    let ignored = files.extract_if(.., |(name, _)| is_there && name == ".gitignore").next();
     refuse_to_overwrite(folder, &files)?;
+    if let Some((_, lines)) = &ignored {
+        let file = fs::File::options().append(true).open(&ignore_file);
+        file.and_then(|mut file| write!(file, "\n{lines}"))
+            .map_err(|error| unwritable(&ignore_file, error))?;
+    }
     if sdk::files(language.sdk).next().is_some() {
         sdk::refresh(root, language.sdk)?;
     }
@@ -47,8 +52,9 @@ pub fn run(args: &InitArgs) -> Result<Exit, Diagnostic> {
     }
     let names: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
     terminal::stdout(&format!(
-        "Wrote {}.\nTo see what the deploy would change, run:\n\n  {}plan\n",
+        "Wrote {}{}.\nTo see what the deploy would change, run:\n\n  {}plan\n",
         names.join(", "),
+        if ignored.is_some() { ", and added to .gitignore" } else { "" },
         enter(folder),
     ))?;
     Ok(Exit::Done)

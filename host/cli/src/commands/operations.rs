@@ -10,14 +10,12 @@ use crate::{Exit, terminal};
 
 pub fn run(args: &OperationsArgs) -> Result<Exit, Diagnostic> {
     let text = match args.name.as_deref() {
-        None => {
-            let operations: String =
-                OPERATIONS.iter().map(|entry| summary(entry.kind, entry.shape)).collect();
-            let facts: String =
-                FACTS.iter().map(|entry| summary(entry.name, entry.shape)).collect();
-            format!(
-                "Operations:\n{operations}\nFacts:\n{facts}\n`plan operations NAME` describes one, and `plan operations options` what every step takes.\n"
-            )
+        None => listing(""),
+        Some(family)
+            if let list = listing(&format!("{family}."))
+                && !list.is_empty() =>
+        {
+            list
         }
         Some("options") => describe("Options", Options::SHAPE),
         Some(name) => {
@@ -34,8 +32,28 @@ pub fn run(args: &OperationsArgs) -> Result<Exit, Diagnostic> {
     terminal::stdout(&text).map(|()| Exit::Done)
 }
 
+/// Empty where no name starts so.
+fn listing(start: &str) -> String {
+    let line = |name: &str, shape: &Shape| name.starts_with(start).then(|| summary(name, shape));
+    let operations: String = OPERATIONS.iter().filter_map(|it| line(it.kind, it.shape)).collect();
+    let facts: String = FACTS.iter().filter_map(|it| line(it.name, it.shape)).collect();
+    let parts = [("Operations", operations), ("Facts", facts)];
+    let parts = parts.iter().filter(|(_, lines)| !lines.is_empty());
+    match parts.map(|(title, lines)| format!("{title}:\n{lines}\n")).collect::<String>() {
+        nothing if nothing.is_empty() => nothing,
+        lists => {
+            lists
+                + "`plan operations NAME` describes one, and `plan operations options` what every step takes.\n"
+        }
+    }
+}
+
 fn summary(name: &str, shape: &Shape) -> String {
     format!("  {name:<30}{}\n", shape.doc.lines().next().unwrap_or_default())
+}
+
+fn unindented(doc: &str) -> String {
+    doc.lines().map(|line| format!("{}\n", line.strip_prefix(' ').unwrap_or(line))).collect()
 }
 
 fn describe(title: &str, shape: &Shape) -> String {
@@ -48,5 +66,9 @@ fn describe(title: &str, shape: &Shape) -> String {
             grant.map(|grant| format!("     A module needs: {grant}\n")).unwrap_or_default();
         format!("  {}: {}{default}{required}\n{doc}{grant}", field.name, field.described_type())
     };
-    format!("{title}\n\n{}\n{}", shape.doc, shape.fields.iter().map(field).collect::<String>())
+    format!(
+        "{title}\n\n{}\n{}",
+        unindented(shape.doc),
+        shape.fields.iter().map(field).collect::<String>()
+    )
 }

@@ -12,12 +12,17 @@ pub async fn run(args: PlanArgs) -> Result<Exit, Diagnostic> {
     let PlanArgs { planning, connecting, output, offline, .. } = &args;
     if args.deploy.is_none() && std::env::args_os().len() == 1 {
         terminal::stderr(&Cli::command().render_help().to_string());
-        return Ok(Exit::BadInput);
+        terminal::stderr("\n");
     }
     let deploy = args.deploy.as_deref().ok_or_else(planning::no_deploy)?;
     if saved::is_saved_plan(deploy) {
         let error = Diagnostic::new(format!("{} is a saved plan, not a deploy", deploy.display()));
         return Err(error.hint("see it with `plan show`, and run it with `plan apply`"));
+    }
+    args.out.as_deref().map(saved::check_place).transpose()?;
+    if let Some(folder) = args.replay.as_ref().filter(|folder| !folder.is_dir()) {
+        return Err(Diagnostic::new(format!("there is no folder `{}`", folder.display()))
+            .hint("make it with `--record`"));
     }
     let diffs = planning::diffs(*output, args.out.is_some() || args.record.is_some());
     let recordings =

@@ -14,7 +14,7 @@ use plan_sandbox::{Inputs, Project};
 use plan_secrets::Secrets;
 
 use super::cloud;
-use crate::args::{Cli, Connecting, Hosts, Output, Planning};
+use crate::args::{Cli, Connecting, Hosts, Output, Planning, usage};
 use crate::config::Config;
 use crate::guest::{self, Guest, Purpose};
 use crate::modules::Loader;
@@ -112,6 +112,7 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         &secret_paths(&inventory, &selection, &config),
         &config.project.allow,
     )?;
+    // With no host to wait for, more workers than cores would only share less.
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let parallel = Capacity::of_this_machine(job.connecting.parallel.get())
         .parallel
@@ -218,6 +219,7 @@ fn refuse_bare_word(deploy: &Path) -> Result<(), Diagnostic> {
         match text::closest(&word, cli.get_subcommands().map(clap::Command::get_name))
             .filter(|_| !deploy.exists())
         {
+            Some(command) if command == word => usage::misplaced(command),
             Some(command) => error.hint(format!("did you mean `plan {command}`?")),
             None => error.hint(format!("a deploy's path has a `/` or a `.` in it: write ./{word}")),
         },

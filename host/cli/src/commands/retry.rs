@@ -28,7 +28,12 @@ pub fn check(file: Option<&Path>) -> Result<(), Diagnostic> {
 }
 
 /// `file` is written even where all went well, so that no earlier list is run again.
-pub fn offer(hosts: &[&str], selected: usize, file: Option<&Path>) -> Result<(), Diagnostic> {
+pub fn offer(
+    verb: &str,
+    hosts: &[&str],
+    selected: usize,
+    file: Option<&Path>,
+) -> Result<(), Diagnostic> {
     let list = hosts.iter().fold(HEADING.to_owned(), |list, host| list + host + "\n");
     if let Some(path) = file {
         fs::write(path, &list).map_err(|error| unwritable(path, error))?;
@@ -53,7 +58,7 @@ pub fn offer(hosts: &[&str], selected: usize, file: Option<&Path>) -> Result<(),
         None => in_cache().map_or_else(|| shell::quote(hosts.join(",")), |path| from_file(&path)),
     };
     terminal::stderr(&format!(
-        "To run the {} that did not finish: --limit {}\n",
+        "To {verb} the {} that did not finish: --limit {}\n",
         text::count(hosts.len(), "host"),
         printable(&limit)
     ));

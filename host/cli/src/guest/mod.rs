@@ -57,9 +57,8 @@ pub const LANGUAGES: &[Language] = &[
     Language { name: "typescript", sdk: "typescript", deploy: "deploy.ts", template: javascript::template },
 ];
 
-pub fn language_help() -> String {
-    let names: Vec<&str> = LANGUAGES.iter().map(|language| language.name).collect();
-    format!("The deploy's language: {}", names.join(", "))
+pub fn language_names() -> Vec<&'static str> {
+    LANGUAGES.iter().map(|language| language.name).collect()
 }
 
 pub fn load(deploy: &Path, project: &Project, purpose: Purpose) -> Result<Guest, Diagnostic> {

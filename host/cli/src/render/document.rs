@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::json::as_json;
 use super::results::{Column, column, result, unplanned};
-use super::{group, rollout};
+use super::{group, privileges, rollout};
 use crate::args::Output;
 
 type Names<'a> = Vec<&'a str>;
@@ -24,6 +24,7 @@ pub struct Document<'a> {
     pub warnings: Vec<Problem<'a>>,
     pub batches: Vec<Names<'a>>,
     pub max_failures: Option<usize>,
+    pub privileges: Vec<privileges::Report<'a>>,
     #[serde(flatten)]
     pub ending: Option<Ending<'a>>,
 }
@@ -154,6 +155,7 @@ pub fn of<'a>(plan: &'a Plan, applied: Option<&'a Applied>, output: Output) -> D
         warnings,
         batches: rollout::batches(plan),
         max_failures: plan.rollout.max_failures,
+        privileges: privileges::of(plan),
         ending,
     }
 }

@@ -44,6 +44,10 @@ pub fn page(document: &Document<'_>, totals: &str, show_unchanged: bool) -> Stri
         let cells: Vec<String> = columns.iter().map(cell).collect();
         page.add(format!("| {} | {} |\n", code(&label(row)), cells.join(" | ")));
     }
+    for report in &document.privileges {
+        let (way, hosts) = (code(&report.way()), code(&host_list(&report.hosts, false)));
+        page.add(format!("\nSteps use {way} on {hosts}, unless they say otherwise.\n"));
+    }
     if document.batches.len() > 1 {
         let sizes: Vec<String> =
             document.batches.iter().map(|batch| batch.len().to_string()).collect();
@@ -114,8 +118,10 @@ fn cell(title: &str, hosts: &[&str], of: usize) -> String {
 fn details(row: &[StepReport<'_>]) -> String {
     let reasons = row.iter().flat_map(|step| &step.reasons);
     let reasons = reasons.flat_map(|it| it.hosts.iter().map(|host| (it.reason, *host)));
-    let line = |(reason, hosts): (&str, Vec<&str>)| {
-        format!("{reason}\n  on {}\n", host_list(&hosts, false))
+    let pending: usize = row.iter().map(|step| step.change.len() + step.conditional.len()).sum();
+    let line = |(reason, hosts): (&str, Vec<&str>)| match hosts.len() == pending {
+        true => format!("{reason}\n"),
+        false => format!("{reason}\n  on {}\n", host_list(&hosts, false)),
     };
     let mut body = block("text", &group(reasons).into_iter().map(line).collect::<String>());
     let unplanned: Vec<&str> =

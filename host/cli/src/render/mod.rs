@@ -10,6 +10,7 @@ pub mod json;
 mod markdown;
 pub mod modules;
 pub mod plan;
+mod privileges;
 pub mod results;
 mod rollout;
 pub mod table;

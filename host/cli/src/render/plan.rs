@@ -9,7 +9,7 @@ use plan_engine::Plan;
 use plan_ops::catalogue;
 
 use super::table::{Table, host_cell, host_list, label};
-use super::{BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint, rollout};
+use super::{BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint, privileges, rollout};
 use crate::args::Output;
 
 const INDENT: &str = "    ";
@@ -182,6 +182,7 @@ pub fn footer(plan: &Plan, output: Output) -> String {
         plan.hosts.iter().filter_map(|host| Some((host.failure.as_deref()?, host.name.as_str())));
     diagnostics::messages(messages, output.verbose)
         + &diagnostics::failures(failures, output.verbose)
+        + &privileges::lines(plan, output.verbose)
         + &totals(plan)
         + "\n"
 }

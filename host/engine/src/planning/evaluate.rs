@@ -78,8 +78,14 @@ impl Evaluation {
             return Err(Failure::of_step(&host.entries[position], *error));
         }
         if let (Some(Recordings::Record(folder)), Some(session)) =
-            (&self.run.request.recordings, &self.session)
+            (&self.run.request.recordings, &mut self.session)
         {
+            let subjects = || {
+                let steps = simulation.predictions.iter();
+                let subjects = steps.filter_map(|step| Some((&step.privilege, step.subject()?)));
+                subjects.filter(|(_, path)| !simulation.sealed.contains(path))
+            };
+            session.settle(|answers| answers.want_contents(subjects())).await?;
             recordings::write(folder, &host.name, session, &simulation.sealed)?;
         }
         let stale_facts = self.facts.iter().filter_map(|fact| {

@@ -79,11 +79,8 @@ pub async fn make_plan(request: Request) -> Planned {
     let run =
         Arc::new(Run { request, library, module_libraries, next_host, election, kept_shells });
     let Request { selection, parallel, site, inputs, connector, .. } = &run.request;
-    // With no host to wait for, more workers than cores would only share less.
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let most = if connector.is_some() { *parallel } else { cores.min(*parallel) };
     let workers: JoinSet<Vec<Finished>> =
-        (0..selection.len().min(most)).map(|_| work(run.clone())).collect();
+        (0..selection.len().min(*parallel)).map(|_| work(run.clone())).collect();
     let mut finished: Vec<Finished> = workers.join_all().await.into_iter().flatten().collect();
     finished.sort_unstable_by_key(|(index, ..)| *index);
     let (hosts, sessions): (Vec<HostPlan>, _) =

@@ -33,19 +33,27 @@ pub fn is_saved_plan(path: &Path) -> bool {
     read && !start.is_empty() && MAGIC.starts_with(&start)
 }
 
-/// The file appears whole or not at all, and only its owner can read it.
-pub fn write(plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
-    let unwritable =
-        |error: io::Error| Diagnostic::new(format!("cannot write {}: {error}", path.display()));
+fn unwritable(path: &Path, why: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::new(format!("cannot write {}: {why}", path.display()))
+}
+
+/// Gives the folder that a plan saved as `path` would be in.
+pub fn check_place(path: &Path) -> Result<&Path, Diagnostic> {
     let is_taken = path.metadata().is_ok_and(|metadata| !metadata.is_file() || metadata.len() > 0);
     if is_taken && !is_saved_plan(path) {
-        return Err(unwritable(io::Error::other("it exists, and is not a saved plan")));
+        return Err(unwritable(path, "it exists, and is not a saved plan"));
     }
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    if folder.is_dir() { Ok(folder) } else { Err(unwritable(path, "its folder does not exist")) }
+}
+
+/// The file appears whole or not at all, and only its owner can read it.
+pub fn write(plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
+    let (folder, unwritable) = (check_place(path)?, |error: io::Error| unwritable(path, error));
     let body = convert::to_wire(plan)?;
     let encoded =
         postcard::to_stdvec(&body).map_err(|error| unwritable(io::Error::other(error)))?;
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let file = tempfile::NamedTempFile::new_in(folder).map_err(unwritable)?;
     let mut output = Digester::new(BufWriter::with_capacity(256 << 10, file.as_file()));
     let header = [&MAGIC[..], &[FORMAT], &(encoded.len() as u64).to_le_bytes()].concat();

@@ -40,11 +40,22 @@ pub fn source(
         }
         Err(_) if host_list::is_host_list(source) => host_list::read(builder, source),
         Err(error) if error.kind() == ErrorKind::NotFound => {
+            let hint = match similar_file(&path) {
+                Some(name) => format!("did you mean `{}`?", path.with_file_name(name).display()),
+                None => format!("if it is a host, add a comma: `-i {source},`"),
+            };
             Err(Diagnostic::new(format!("there is no inventory file or folder `{source}`"))
-                .hint(format!("if it is a host, add a comma: `-i {source},`")))
+                .hint(hint))
         }
         Err(error) => Err(decode::unreadable(&error, &Place::file(&path))),
     }
+}
+
+fn similar_file(path: &Path) -> Option<String> {
+    let entries = Path::new(".").join(path).parent()?.read_dir().ok()?.flatten();
+    let names: Vec<String> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
+    plan_core::text::closest(path.file_name()?.to_str()?, names.iter().map(String::as_str))
+        .map(String::from)
 }
 
 fn file(builder: &mut Builder, path: &Path, run: &mut PythonReader) -> Result<(), Diagnostic> {

@@ -10,7 +10,7 @@ use super::{Body, Host, Stop};
 use crate::HostPath;
 
 const CONTEXT: u32 = 3;
-const LARGEST: u64 = 1 << 20;
+pub(crate) const LARGEST_DIFF: u64 = 1 << 20;
 /// A first sync of a large tree would otherwise hold all of it, for every host.
 const MOST_PER_STEP: usize = 200;
 
@@ -40,7 +40,7 @@ impl Host<'_> {
             DiffBody::Secret
         } else if private && self.context.diffs != Diffs::All {
             DiffBody::Withheld
-        } else if old_size.max(new_size) > LARGEST {
+        } else if old_size.max(new_size) > LARGEST_DIFF {
             DiffBody::TooLarge
         } else {
             match old.map(|old| self.read(path, old)).transpose() {

@@ -22,6 +22,7 @@ use plan_core::Diagnostic;
 
 pub use accounts::{Attributes, Owner, Table};
 pub use diff::Diffs;
+pub(crate) use diff::LARGEST_DIFF;
 pub use effects::WriteOptions;
 pub use host::{Context, Host};
 pub use node::{Body, Checksum, Kind, Node};
@@ -50,7 +51,7 @@ impl Stop {
 
     pub(crate) fn needs_root(problem: String) -> Stop {
         Diagnostic::new(format!("permission denied: {problem}"))
-            .hint("run this step with `sudo`")
+            .hint("pass `--sudo`, or give this step the option `sudo`")
             .into()
     }
 }

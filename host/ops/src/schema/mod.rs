@@ -218,6 +218,12 @@ impl Reader<'_> {
             Some((_, what, ours)) if text::closest(key, names()).is_none() => {
                 error.hint(format!("{what} is set with `{ours}`"))
             }
+            _ if key.starts_with('_') => {
+                error.hint("an option has no `_` before its name here, as in `sudo`")
+            }
+            _ if names().any(|name| name == "vars") && text::closest(key, names()).is_none() => {
+                error.hint("a template's variables go in `vars`")
+            }
             _ => error.suggest(key, names()),
         })
     }

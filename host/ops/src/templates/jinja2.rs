@@ -39,6 +39,10 @@ pub fn hint(cause: &str) -> Option<&'static str> {
             "values cannot change: write `{% set ns = namespace(all=[]) %}`, \
              then `{% set ns.all = ns.all + [item] %}`",
         )
+    } else if cause.ends_with("` is undefined") {
+        Some(
+            "a template sees its `vars`, `host.name`, `host.groups`, `host.data.KEY` and `inventory`",
+        )
     } else {
         None
     }

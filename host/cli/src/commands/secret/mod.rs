@@ -65,7 +65,10 @@ enum Action {
         json: bool,
     },
     /// Take a secret out of its file, and out of plan.toml
-    Remove { name: Name },
+    Remove {
+        /// As in plan.toml
+        name: Name,
+    },
     /// Encrypt a secrets file again, to the recipients that plan.toml has now
     Rekey(FileArgs),
 }

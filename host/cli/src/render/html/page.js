@@ -174,6 +174,13 @@ function draw() {
   addSome(byId("rows"), shown, (it) => rowOf(it, hosts, chosen), ROWS_AT_ONCE);
 }
 
+for (const { hosts, ...users } of plan.privileges) {
+  const tools = Object.entries(users).filter(([, user]) => user !== null);
+  const way = tools.map(([tool, user]) => `${tool} as ${user}`).join(", then ");
+  const sentence = element("p", "", `Unless they say otherwise, steps use ${way} on:`);
+  byId("privileges").append(sentence, hostList(hosts));
+}
+
 for (const [kind, problems] of [
   ["error", plan.failures],
   ["warning", plan.warnings],

@@ -11,9 +11,9 @@ use plan_core::{Diagnostic, Dialect, Privilege};
 use regex::bytes::Regex;
 
 pub(super) use self::wire::key;
-use super::{Answer, Answers, Output, Probe};
+use super::{Answer, Answers, Needs, Output, Probe};
 use crate::HostPath;
-use crate::model::{Kind, Node};
+use crate::model::{Kind, LARGEST_DIFF, Node};
 
 /// It stands in a script of `plan`'s own whose output is never recorded, and does nothing there.
 pub(crate) const CONFIDENTIAL: &str = ": confidential; ";
@@ -63,6 +63,26 @@ impl Answers {
         let recorded = file.answers.into_iter().map(|(key, answer)| (key, answer.into())).collect();
         let dialect = if file.windows { Dialect::PowerShell } else { Dialect::Posix };
         Ok(Answers { recorded: Some(recorded), dialect, ..Answers::offline() })
+    }
+
+    /// Asks for the old content of the public files among `subjects`. A step that leaves one as it is
+    /// needs none, but would for a diff once the deploy has been edited.
+    pub fn want_contents<'a>(
+        &self,
+        subjects: impl Iterator<Item = (&'a Privilege, &'a HostPath)>,
+    ) -> Result<(), Needs> {
+        let mut needs = Needs::new();
+        for (who, path) in subjects.filter(|(who, path)| self.is_open_file(who, path)) {
+            let (stat, contents) = (Probe::Stat(path.clone()), Probe::Contents(path.clone()));
+            let is_small =
+                matches!(self.get(who, &stat), Some(Answer::Found(it)) if it.size <= LARGEST_DIFF);
+            let is_compared =
+                matches!(self.get(who, &Probe::Digest(path.clone())), Some(Answer::Digest(_)));
+            if is_small && is_compared && self.get(who, &contents).is_none() {
+                needs.entry(who.clone()).or_default().insert(contents);
+            }
+        }
+        if needs.is_empty() { Ok(()) } else { Err(needs) }
     }
 
     pub fn is_replay(&self) -> bool {
