@@ -53,7 +53,7 @@ impl World {
 
     fn new(reach: Reach) -> World {
         let world = World { scratch: tempfile::tempdir().unwrap(), reach };
-        for folder in ["project", "host", "home", "lock"] {
+        for folder in ["project", "host", "home", "lock", "tmp"] {
             fs::create_dir(world.scratch(folder)).unwrap();
         }
         world.use_guest("tests/guests/scripted");
@@ -162,7 +162,8 @@ impl World {
             let (own, usual) = (self.scratch("bin"), Flavour::Dash.path());
             command.env("PATH", format!("{}:{}", own.display(), usual.display()));
         }
-        command.env("HOME", self.scratch("home")).current_dir(self.scratch("host"));
+        command.env("HOME", self.scratch("home")).env("TMPDIR", self.scratch("tmp"));
+        command.current_dir(self.scratch("host"));
         command
     }
 
@@ -208,6 +209,15 @@ impl World {
         let results = self.apply(&["--json"]).ok().results();
         self.plan(&["--check"]).ok().says("No changes.");
         results
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let left: Vec<_> = fs::read_dir(self.scratch("tmp")).unwrap().flatten().collect();
+            assert!(left.is_empty(), "temporary files were left: {left:?}");
+        }
     }
 }
 

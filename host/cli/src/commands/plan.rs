@@ -37,13 +37,14 @@ pub async fn run(args: PlanArgs) -> Result<Exit, Diagnostic> {
         keep_shells: false,
     };
     let Some((planned, run)) = planning::plan(job).await? else { return Ok(Exit::Failed) };
-    // The process ends soon, and freeing a fleet's plan piece by piece would only delay that.
-    let plan = std::mem::ManuallyDrop::new(planned.plan);
+    let plan = planned.plan;
     let exit = report(&plan, *output, args.check)?;
     if let Some(path) = &args.out {
         saved::write(&plan, path)?;
     }
     run.report(connecting);
+    // Freeing these piece by piece would only delay the exit. The store has files to remove.
+    std::mem::forget((plan.hosts, plan.rows));
     Ok(exit)
 }
 
