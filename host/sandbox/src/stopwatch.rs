@@ -32,7 +32,8 @@ impl Stopwatch {
             let away = Duration::from_nanos(self.0.swap(0, Ordering::Relaxed));
             // A guest yields at every tick. A longer poll was `plan` hashing a file, or being suspended.
             *used += start.elapsed().saturating_sub(away).min(TICK * 5);
-            poll.map(Some)
+            // On a busy machine a late tick could otherwise let it finish past its limit.
+            poll.map(|result| (*used <= limit).then_some(result))
         })
         .await
     }
