@@ -92,7 +92,7 @@ fn a_linux_clone_has_its_custom_fact_at_first_contact() {
     // The project's defaults count, but its inventory adds no target and moves no machine.
     sky.world.add_to_project(
         "old.yml",
-        "all:\n  hosts:\n    a: {ssh_hostname: 192.0.2.99}\n    other:\n",
+        "all:\n  hosts:\n    a: {ssh_hostname: 192.0.2.99}\n    bystander:\n",
     );
     sky.append("../plan.toml", "\n[defaults]\ninventory = \"old.yml\"\nsudo = true\n");
     sky.append("cloud.profiles", "  ssh_connect_timeout: 0\n");
@@ -100,7 +100,7 @@ fn a_linux_clone_has_its_custom_fact_at_first_contact() {
     sky.run("cloud create web a --deploy deploy.wasm --yes")
         .ok()
         .says(r#"List([Text("root")])"#)
-        .never_says("other");
+        .never_says("bystander");
 }
 
 #[test]
