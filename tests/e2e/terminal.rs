@@ -60,6 +60,22 @@ fn verbose_shows_output_while_the_command_still_runs_and_masks_secrets() {
 }
 
 #[test]
+fn results_that_cannot_be_written_are_a_failure_once_a_host_was_changed() {
+    let world = World::local();
+    world.steps(json!([{ "op": "server.shell", "commands": "touch ran" }]));
+    let mut exec = world.command();
+    exec.args(["exec", "-i", "@local", "touch ran"]);
+    let apply = |flags| world.deploy_command(&["apply", "--yes"], flags);
+    for (mut command, status) in [(apply(&[]), 2), (apply(&["--json"]), 1), (exec, 1)] {
+        let full = std::fs::File::create("/dev/full").unwrap();
+        let output = command.stdin(Stdio::null()).stdout(full).output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write the output"));
+        assert_eq!(output.status.code(), Some(status));
+        assert_eq!(std::fs::remove_file(world.path("ran")).is_ok(), status == 1);
+    }
+}
+
+#[test]
 fn a_closed_pipe_is_no_crash_and_does_not_stop_an_apply() {
     let world = World::local();
     world.steps(json!([{ "op": "server.shell", "commands": "echo said; touch ran" }]));

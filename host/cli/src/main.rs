@@ -30,6 +30,16 @@ pub enum Exit {
     Pending = 3,
 }
 
+impl Exit {
+    /// For a run that has acted. [`Exit::BadInput`] would say that nothing was changed.
+    pub fn after_acting(succeeded: bool, reported: Result<(), plan_core::Diagnostic>) -> Exit {
+        if let Err(error) = &reported {
+            terminal::stderr(&render::diagnostics::error(error));
+        }
+        if succeeded && reported.is_ok() { Exit::Done } else { Exit::Failed }
+    }
+}
+
 fn main() -> ExitCode {
     if let Some(status) = plan_engine::serve_as_askpass() {
         return ExitCode::from(status);

@@ -75,7 +75,7 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
         retry::warn_of_repeats(&plan, &applied);
     }
     run.report(&args.connecting);
-    printed.and(offered).map(|()| if unfinished.is_empty() { Exit::Done } else { Exit::Failed })
+    Ok(Exit::after_acting(unfinished.is_empty(), printed.and(offered)))
 }
 
 async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> {

@@ -48,5 +48,5 @@ pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
         hosts.iter().filter(|(result, _)| !result.succeeded()).map(|(_, name)| *name).collect();
     let offered = retry::offer("run", &unfinished, hosts.len(), args.retry.retry_file.as_deref());
     run.report(&args.connecting);
-    printed.and(offered).map(|()| if unfinished.is_empty() { Exit::Done } else { Exit::Failed })
+    Ok(Exit::after_acting(unfinished.is_empty(), printed.and(offered)))
 }

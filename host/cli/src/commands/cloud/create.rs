@@ -48,8 +48,8 @@ pub async fn run(args: CreateArgs) -> Result<Exit, Diagnostic> {
     if deploys && !change.dry_run && !*signals.stop.borrow() {
         deployed = Some(deploy::run(&cloud, &plan, args, &signals, &mut report).await);
     }
-    terminal::stdout(&if json { report.json(deployed) } else { String::new() })?;
-    Ok(if report.has_failures() || *signals.stop.borrow() { Exit::Failed } else { Exit::Done })
+    let printed = terminal::stdout(&if json { report.json(deployed) } else { String::new() });
+    Ok(Exit::after_acting(!report.has_failures() && !*signals.stop.borrow(), printed))
 }
 
 fn check_flags(CreateArgs { deploy, planning, output, .. }: &CreateArgs) -> Result<(), Diagnostic> {

@@ -40,7 +40,7 @@ pub async fn run(args: DestroyArgs) -> Result<Exit, Diagnostic> {
         }
     }
     let report = Report::of_removal(&plan);
-    terminal::stdout(&if common.json { report.json(None) } else { String::new() })?;
+    let printed = terminal::stdout(&if common.json { report.json(None) } else { String::new() });
     terminal::stderr(&report.footer());
-    Ok(if report.has_failures() { Exit::Failed } else { Exit::Done })
+    Ok(Exit::after_acting(!report.has_failures(), printed))
 }
