@@ -1,9 +1,10 @@
 //! Files that travel with a component, such as the sources that an interpreter is to run.
 //!
-//! In a `.wasm` file they are a last custom section. It is taken off before compiling, so every
+//! In a `.wasm` file they are a custom section. It is taken off before compiling, so every
 //! deploy that shares an interpreter shares its compiled code.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use plan_core::Diagnostic;
 use wasmparser::{BinaryReader, Parser};
@@ -52,30 +53,35 @@ impl Bundle {
         [component, &encoded.expect("a bundle is plain data")].concat()
     }
 
-    /// Takes the bundle off the end of `wasm`. One that has none is left as it is.
+    /// Takes the bundle out of `wasm`. One that has none is left as it is.
     pub fn detach(wasm: &mut Vec<u8>) -> Result<Bundle, Diagnostic> {
-        let Some((start, content)) = last_custom_section(wasm) else {
+        let Some((range, name, files)) = find_section(wasm) else {
             return Ok(Bundle::default());
         };
-        let Ok((SECTION, files)) = postcard::take_from_bytes::<&str>(content) else {
-            return Ok(Bundle::default());
-        };
+        if name != SECTION {
+            let problem = "the files that this component carries are in a later format";
+            return Err(Diagnostic::new(problem).hint("a newer `plan` built it: use that one"));
+        }
         let files = postcard::from_bytes(files)
             .map_err(|_| Diagnostic::new("the files that this deploy carries are damaged"))?;
-        wasm.truncate(start);
+        wasm.drain(range);
         Ok(Bundle(files))
     }
 }
 
-fn last_custom_section(wasm: &[u8]) -> Option<(usize, &[u8])> {
+/// A tool that signs or labels a component adds its own sections after the bundle.
+fn find_section(wasm: &[u8]) -> Option<(Range<usize>, &str, &[u8])> {
     let mut reader = BinaryReader::new(Parser::is_component(wasm).then_some(wasm)?, 0);
     reader.read_bytes(HEADER).ok()?;
     loop {
         let (start, id) = (reader.current_position(), reader.read_u8().ok()?);
         let size = reader.read_var_u32().ok()?;
         let content = reader.read_bytes(size as usize).ok()?;
-        if reader.eof() {
-            return (id == 0).then_some((start, content));
+        if id == 0
+            && let Ok((name, files)) = postcard::take_from_bytes::<&str>(content)
+            && name.starts_with("plan-bundle-")
+        {
+            return Some((start..reader.current_position(), name, files));
         }
     }
 }
@@ -87,4 +93,15 @@ fn a_bundle_comes_off_as_it_went_on() {
     let mut wasm = bundle.attach(component);
     assert!(Parser::new(0).parse_all(&wasm).all(|payload| payload.is_ok()));
     assert_eq!((Bundle::detach(&mut wasm), &wasm[..]), (Ok(bundle), &component[..]));
+}
+
+#[test]
+fn a_bundle_is_found_before_other_sections_and_a_later_format_is_refused() {
+    let (component, other, mut bundle) = (b"\0asm\x0d\0\x01\0", b"\0\x02\x01x", Bundle::default());
+    bundle.insert("main", "text");
+    let mut wasm = [&bundle.attach(component)[..], other].concat();
+    assert_eq!(Bundle::detach(&mut wasm), Ok(bundle));
+    assert_eq!(wasm, [&component[..], other].concat());
+    let mut later = [&component[..], b"\0\x0e\x0dplan-bundle-2"].concat();
+    assert!(Bundle::detach(&mut later).unwrap_err().message.contains("a later format"));
 }
