@@ -4,12 +4,9 @@ use std::collections::BTreeMap;
 
 use plan_ops::schema::{Field, Shape, Type};
 
-/// A field's doc comment, with its choices and its default.
+/// A field's doc comment, with its default.
 pub fn described(field: &Field) -> String {
     let mut text = field.doc.trim().to_owned();
-    if let Type::Choice(choices) | Type::List(&Type::Choice(choices)) = field.described_type() {
-        text += &format!("\nOne of: {}.", choices.join(", "));
-    }
     if let Some(default) = field.default_text() {
         text += &format!("\nDefault: {default}.");
     }

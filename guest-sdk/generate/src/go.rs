@@ -184,7 +184,7 @@ fn go_type(ty: Type) -> String {
         Type::Int => "int".to_owned(),
         Type::Seconds => "time.Duration".to_owned(),
         // A Go string holds any bytes.
-        Type::Text | Type::Mode | Type::Choice(_) | Type::Path | Type::Content | Type::Composed => {
+        Type::Text | Type::Mode | Type::Path | Type::Content | Type::Composed => {
             "string".to_owned()
         }
         Type::Any => "any".to_owned(),
@@ -219,8 +219,7 @@ fn exported(name: &str) -> String {
 /// An argument's setter must not hide a method that every builder has.
 fn method(name: &str) -> String {
     let method = exported(name);
-    let is_option = Options::SHAPE.fields.iter().any(|option| option.name == name);
-    if is_option || METHODS.contains(&method.as_str()) { method + "Arg" } else { method }
+    if METHODS.contains(&method.as_str()) { method + "Arg" } else { method }
 }
 
 fn local(name: &str) -> String {
@@ -232,5 +231,5 @@ fn local(name: &str) -> String {
 #[test]
 fn names_avoid_keywords_and_shared_methods() {
     assert_eq!(["type", "time", "remote_url"].map(local), ["typeArg", "timeArg", "remoteURL"]);
-    assert_eq!(["name", "env", "sha256"].map(method), ["NameArg", "EnvArg", "SHA256"]);
+    assert_eq!(["at", "sha256"].map(method), ["AtArg", "SHA256"]);
 }

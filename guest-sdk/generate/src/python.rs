@@ -17,7 +17,7 @@ import builtins
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from os import PathLike
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from plan._secrets import Secret, Template
 from plan._steps import Condition, Step
@@ -126,9 +126,7 @@ fn parameter_type(ty: Type) -> String {
         Type::Map(Type::Composed) => "Mapping[str, str | int | Secret | Template]".to_owned(),
         Type::Map(inner) => format!("Mapping[str, {}]", parameter_type(*inner)),
         Type::Record(_) => "Mapping[str, Any]".to_owned(),
-        Type::Bool | Type::Int | Type::Text | Type::Mode | Type::Any | Type::Choice(_) => {
-            result_type(ty)
-        }
+        Type::Bool | Type::Int | Type::Text | Type::Mode | Type::Any => result_type(ty),
     }
 }
 
@@ -140,7 +138,6 @@ fn result_type(ty: Type) -> String {
         Type::Seconds => "float".to_owned(),
         Type::Text | Type::Mode | Type::Path | Type::Content | Type::Composed => "str".to_owned(),
         Type::Any => "Any".to_owned(),
-        Type::Choice(choices) => format!("Literal{choices:?}"),
         Type::Optional(inner) => result_type(*inner) + " | None",
         Type::List(inner) => format!("builtins.list[{}]", result_type(*inner)),
         Type::Map(inner) => format!("builtins.dict[str, {}]", result_type(*inner)),

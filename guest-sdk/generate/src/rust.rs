@@ -147,7 +147,7 @@ fn parameter(ty: Type, name: &str) -> (String, String) {
         Type::Bool => plain("bool"),
         Type::Int => plain("i64"),
         Type::Seconds => converted("f64"),
-        Type::Text | Type::Mode | Type::Choice(_) => converted("String"),
+        Type::Text | Type::Mode => converted("String"),
         Type::Path | Type::Content => converted("crate::Bytes"),
         Type::Composed => converted("crate::Content"),
         Type::List(Type::Text | Type::Path) => {
@@ -173,7 +173,7 @@ fn result_type(ty: Type) -> String {
         Type::Bool => "bool".to_owned(),
         Type::Int => "i64".to_owned(),
         Type::Seconds => "f64".to_owned(),
-        Type::Text | Type::Mode | Type::Choice(_) => "String".to_owned(),
+        Type::Text | Type::Mode => "String".to_owned(),
         Type::Path | Type::Content | Type::Composed => "crate::Bytes".to_owned(),
         Type::Any => "crate::Value".to_owned(),
         Type::Optional(inner) => format!("Option<{}>", result_type(*inner)),

@@ -156,9 +156,7 @@ fn parameter_type(ty: Type) -> String {
             "Readonly<Record<string, string | number | Secret>>".to_owned()
         }
         Type::Map(inner) => format!("Readonly<Record<string, {}>>", parameter_type(*inner)),
-        Type::Bool | Type::Text | Type::Mode | Type::Seconds | Type::Any | Type::Choice(_) => {
-            result_type(ty)
-        }
+        Type::Bool | Type::Text | Type::Mode | Type::Seconds | Type::Any => result_type(ty),
     }
 }
 
@@ -170,9 +168,6 @@ fn result_type(ty: Type) -> String {
             "string".to_owned()
         }
         Type::Any => "unknown".to_owned(),
-        Type::Choice(choices) => {
-            choices.iter().map(|choice| format!("{choice:?}")).collect::<Vec<String>>().join(" | ")
-        }
         Type::Optional(inner) => result_type(*inner) + " | null",
         Type::List(inner) => format!("Array<{}>", result_type(*inner)),
         Type::Map(inner) => format!("Record<string, {}>", result_type(*inner)),

@@ -4,7 +4,7 @@ import builtins
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from os import PathLike
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from plan._secrets import Secret, Template
 from plan._steps import Condition, Step

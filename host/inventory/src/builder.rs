@@ -73,12 +73,6 @@ impl Builder {
         self.group_vars(group, literal_vars(data, place))
     }
 
-    pub fn add_child(&mut self, parent: &str, child: &str, at: &Place) -> Result<(), Diagnostic> {
-        let (parent, child) = (self.group(parent, at)?, self.group(child, at)?);
-        self.link(parent, child, at);
-        Ok(())
-    }
-
     pub fn warn(&mut self, warning: Diagnostic) {
         self.model.warnings.push(warning);
     }

@@ -56,5 +56,5 @@ pub fn run(words: &[String], folder: &Path, timeout: Duration) -> Result<Secret,
     }
     let _ = child.kill().and_then(|()| child.wait());
     Err(Diagnostic::new(format!("its command did not finish within {timeout:?}"))
-        .hint("set `timeout`, in seconds, beside `command`"))
+        .hint("set `timeout` beside `command`, such as \"5m\""))
 }

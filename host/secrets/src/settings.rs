@@ -91,12 +91,11 @@ impl Source {
                 };
                 let timeout = match timeout {
                     None => PATIENCE,
-                    Some(Value::Integer(seconds @ 1..=86_400)) => {
-                        Duration::from_secs(seconds.unsigned_abs())
-                    }
-                    Some(_) => return None,
+                    Some(Value::Integer(seconds)) => Duration::from_secs(seconds.try_into().ok()?),
+                    Some(time) => humantime::parse_duration(time.as_str()?).ok()?,
                 };
-                Some(Source::Command { words, timeout })
+                let is_sensible = !timeout.is_zero() && timeout.as_secs() <= 86_400;
+                is_sensible.then_some(Source::Command { words, timeout })
             }
             _ => None,
         }
@@ -108,7 +107,7 @@ impl<'de> Deserialize<'de> for Source {
         Value::deserialize(input).ok().and_then(Source::read).ok_or_else(|| {
             D::Error::custom(
                 "a secret names its source: { env = \"NAME\" }, { file = \"secrets.age\" } or \
-                 { command = \"…\" }, which may have a `timeout` in seconds",
+                 { command = \"…\" }, which may have a `timeout`, such as \"30s\"",
             )
         })
     }

@@ -48,6 +48,7 @@ fn a_command_that_fails_shows_nothing_that_it_printed() {
     for (source, error) in [
         ("{ command = 'echo hunter2; echo hunter2 >&2; exit 3' }", "failed (exit status: 3)"),
         ("{ command = 'echo hunter2; exec sleep 60', timeout = 1 }", "did not finish within 1s"),
+        ("{ command = 'exec sleep 60', timeout = '200ms' }", "did not finish within 200ms"),
         ("{ command = ['yes', 'hunter2'] }", "larger than 1 MiB"),
         ("{ command = ['./absent', 'hunter2'] }", "cannot run its command"),
     ] {

@@ -74,16 +74,11 @@ impl Member {
             Type::Bool => ("plan_flag ", ""),
             Type::Int => ("int64_t ", ""),
             Type::Seconds => ("double ", ""),
-            Type::Text
-            | Type::Mode
-            | Type::Choice(_)
-            | Type::Path
-            | Type::Content
-            | Type::Composed => ("const char *", ""),
-            Type::List(Type::Int) => ("plan_value ", "\nWrite it with `PLAN_INTEGERS`."),
-            Type::List(Type::Text | Type::Path | Type::Choice(_)) => {
-                ("plan_value ", "\nWrite it with `PLAN_TEXTS`.")
+            Type::Text | Type::Mode | Type::Path | Type::Content | Type::Composed => {
+                ("const char *", "")
             }
+            Type::List(Type::Int) => ("plan_value ", "\nWrite it with `PLAN_INTEGERS`."),
+            Type::List(Type::Text | Type::Path) => ("plan_value ", "\nWrite it with `PLAN_TEXTS`."),
             Type::List(_) => ("plan_value ", "\nWrite it with `PLAN_LIST`."),
             Type::Map(Type::Text) => ("plan_value ", "\nWrite it with `PLAN_PAIRS`."),
             Type::Map(Type::Composed) => {
@@ -130,7 +125,7 @@ impl Member {
             Type::Composed => {
                 format!("plan_composed_(call.at_, {field}, {field}_size, {field}_secret)")
             }
-            Type::Text | Type::Mode | Type::Choice(_) | Type::Path => format!("plan_text({field})"),
+            Type::Text | Type::Mode | Type::Path => format!("plan_text({field})"),
             _ => field,
         };
         format!("{{{:?}, {value}}}", self.key)
@@ -183,7 +178,7 @@ fn catalogue() -> String {
     let mut code: String = Role::ALL.map(Role::macros).concat();
     code += &untyped();
     for entry in OPERATIONS.iter() {
-        let args = arguments(entry.shape, Role::Step);
+        let args = arguments(entry.shape);
         let body =
             format!("plan_emit_(call.at_, {:?}, {}, PLAN_STEP_OPTIONS_)", entry.kind, map(&args));
         let (name, doc) = (entry.kind.replace('.', "_"), doc(entry.shape, &args));
@@ -191,8 +186,7 @@ fn catalogue() -> String {
     }
     let mut results = Results::default();
     for fact in FACTS.iter() {
-        let (args, output) =
-            (arguments(fact.shape, Role::Fact), results.declare(fact.output, &mut code));
+        let (args, output) = (arguments(fact.shape), results.declare(fact.output, &mut code));
         let ask =
             format!("plan_ask_(call.at_, {:?}, {}, PLAN_FACT_OPTIONS_)", fact.name, map(&args));
         let (name, doc) = (format!("fact_{}", fact.name.replace('.', "_")), doc(fact.shape, &args));
@@ -242,15 +236,10 @@ fn untyped() -> String {
 }
 
 /// The required ones come first, so that they may be given in order.
-fn arguments(shape: &Shape, role: Role) -> Vec<Member> {
+fn arguments(shape: &Shape) -> Vec<Member> {
     let mut fields: Vec<&Field> = shape.fields.iter().collect();
     fields.sort_by_key(|field| field.default.is_some());
-    let options = role.options();
-    let member = |field: &Field| match Member::of(field) {
-        member if options.iter().all(|option| option.name != member.name) => member,
-        member => Member { name: member.name + "_arg", ..member },
-    };
-    fields.into_iter().map(member).collect()
+    fields.into_iter().map(Member::of).collect()
 }
 
 /// An editor shows a macro's comment, so it lists the arguments too.
@@ -321,14 +310,11 @@ fn identifier(name: &str) -> String {
 }
 
 #[test]
-fn names_avoid_keywords_and_options() {
+fn names_avoid_keywords() {
     const fn field(name: &'static str) -> Field {
         Field { name, doc: "", ty: Type::Text, default: None, capability: None }
     }
-    const SHAPE: Shape =
-        Shape { name: "", doc: "", fields: &[field("default"), field("name"), field("path")] };
-    let names =
-        |role| arguments(&SHAPE, role).into_iter().map(|member| member.name).collect::<Vec<_>>();
-    assert_eq!(names(Role::Step), ["default_", "name_arg", "path"]);
-    assert_eq!(names(Role::Fact), ["default_", "name", "path"]);
+    const SHAPE: Shape = Shape { name: "", doc: "", fields: &[field("default"), field("path")] };
+    let names: Vec<String> = arguments(&SHAPE).into_iter().map(|member| member.name).collect();
+    assert_eq!(names, ["default_", "path"]);
 }

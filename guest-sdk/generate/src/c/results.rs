@@ -38,12 +38,10 @@ impl Results {
             Type::Bool => given("boolean", "bool", Some("boolean")),
             Type::Int => given("integer", "int64_t", Some("integer")),
             Type::Seconds => given("float", "double", Some("float")),
-            Type::Text | Type::Mode | Type::Choice(_) | Type::Path => {
-                given("text", "const char *", Some("text"))
-            }
+            Type::Text | Type::Mode | Type::Path => given("text", "const char *", Some("text")),
             Type::Content | Type::Composed => given("bytes", "plan_bytes_t", Some("bytes")),
             Type::Any => given("value", "plan_value", None),
-            Type::List(Type::Text | Type::Mode | Type::Choice(_) | Type::Path) => {
+            Type::List(Type::Text | Type::Mode | Type::Path) => {
                 given("text_list", "plan_text_list_t", Some("texts"))
             }
             Type::Optional(inner) => {

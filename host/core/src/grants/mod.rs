@@ -61,12 +61,14 @@ grants! {
 impl Grant {
     /// It is `true` or `false`, where the others are lists.
     pub fn is_switch(self) -> bool {
-        self >= Grant::Stdin
+        use Grant::{Downloads, Inventory, Local, Logins, Setuid, Stdin};
+        matches!(self, Stdin | Setuid | Logins | Downloads | Inventory | Local)
     }
 
     pub fn from_key(key: &str) -> Result<Grant, Diagnostic> {
         Grant::ALL.iter().copied().find(|grant| grant.key() == key).ok_or_else(|| {
             Diagnostic::new(format!("there is no grant `{}`", text::shorten(key, 80)))
+                .note("if it is spelt right, it needs a newer `plan`")
                 .suggest(key, Grant::ALL.iter().map(|grant| grant.key()))
         })
     }

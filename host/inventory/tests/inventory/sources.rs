@@ -101,7 +101,7 @@ fn another_front_end_can_use_the_builder() {
     let mut builder = Builder::default();
     builder.add_host("a", "web", Map::new().with("own", "{{ literal }}"), &place).unwrap();
     builder.add_group("prod", Map::new().with("shared", 1), &place).unwrap();
-    builder.add_child("prod", "web", &place).unwrap();
+    builder.add_host("a", "prod", Map::new(), &place).unwrap();
     let inventory = builder.finish(&LoadOptions::default()).unwrap();
     let data = json!({"shared": 1, "own": "{{ literal }}"});
     assert_eq!(everything(&inventory), json!({"a": {"groups": ["prod", "web"], "data": data}}));

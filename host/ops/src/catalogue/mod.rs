@@ -255,3 +255,16 @@ fn every_argument_declares_its_capability() {
         }
     }
 }
+
+/// SDKs set both in the same way, so a deploy that gave one would then give the other.
+#[test]
+fn no_argument_has_the_name_of_an_option() {
+    let options = Options::SHAPE.fields.iter().map(|field| field.name);
+    let taken: Vec<&str> = options.chain(["name", "when"]).collect();
+    let operations = OPERATIONS.iter().map(|entry| (entry.kind, entry.shape));
+    for (owner, shape) in operations.chain(FACTS.iter().map(|entry| (entry.name, entry.shape))) {
+        for field in shape.fields {
+            assert!(!taken.contains(&field.name), "`{}` of {owner}", field.name);
+        }
+    }
+}

@@ -18,7 +18,6 @@ impl fmt::Display for Type {
             Type::Mode => f.write_str("mode"),
             Type::Seconds => f.write_str("seconds"),
             Type::Any => f.write_str("any"),
-            Type::Choice(choices) => write!(f, "one of {}", choices.join(", ")),
             Type::Optional(inner) => write!(f, "{inner} or null"),
             Type::List(inner) => write!(f, "list of {inner}"),
             Type::Map(inner) => write!(f, "map of {inner}"),

@@ -30,7 +30,6 @@ pub enum Type {
     Seconds,
     /// Any value.
     Any,
-    Choice(&'static [&'static str]),
     Optional(&'static Type),
     /// One item alone stands for a list of one.
     List(&'static Type),

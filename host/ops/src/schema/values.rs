@@ -255,7 +255,6 @@ impl Arg for ProjectFile {
             return String::read(value).map(ProjectFile::Named);
         };
         match (tag.as_str(), inner.as_text().and_then(Digest::from_hex)) {
-            ("file", _) => String::read(inner.as_ref().clone()).map(ProjectFile::Named),
             ("inline", _) => String::read(inner.as_ref().clone()).map(ProjectFile::Inline),
             (ProjectFile::FILE_TAG, Some(digest)) => Ok(ProjectFile::File(digest)),
             (ProjectFile::TREE_TAG, Some(digest)) => Ok(ProjectFile::Tree(digest)),
