@@ -18,7 +18,7 @@ fn releases() -> Vec<PathBuf> {
 #[track_caller]
 fn in_copy(release: &Path, script: &str) -> Run {
     let scratch = tempfile::tempdir().unwrap();
-    let start = r#"umask 022; cp -r "$0/." .; chmod 755 .; mkdir home host; mount --bind . /mnt; cd /mnt/project"#;
+    let start = r#"umask 022; cp -r "$0/." .; chmod -R u=rwX,go=rX .; chmod 600 key; mkdir home; mv before host; mount --bind . /mnt; cd /mnt/project"#;
     let mut command = with_test_environment(Command::new("unshare"));
     command
         .args(["-rm", "sh", "-ec", &format!("{start}; {script}")])
@@ -44,12 +44,40 @@ fn contains(new: &Value, old: &Value) -> bool {
     }
 }
 
+fn read_json(path: PathBuf) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+#[test]
+fn the_wit_and_the_catalogue_have_only_grown() {
+    let now = fs::read_to_string(repository().join("tests/released/surface.txt")).unwrap();
+    let now: Vec<&str> = now.lines().collect();
+    for release in releases() {
+        let then = fs::read_to_string(release.join("surface.txt")).unwrap();
+        let lost: Vec<&str> = then.lines().skip(1).filter(|line| !now.contains(line)).collect();
+        assert!(lost.is_empty(), "{} promised:\n{}", release.display(), lost.join("\n"));
+    }
+}
+
+/// A step's name holds its subject, by which a host remembers that it is owed.
+#[test]
+#[ignore = "needs a mount namespace"]
+fn every_operation_keeps_its_id_and_its_subject() {
+    let next = fs::read_to_string(repository().join("tests/released/operations.json")).unwrap();
+    for entry in plan_ops::catalogue::OPERATIONS.iter() {
+        assert!(next.contains(&format!("{:?}", entry.kind)), "add {} to the list", entry.kind);
+    }
+    for release in releases() {
+        let new = in_copy(&release, "$PLAN -i ../operations.json --offline --json");
+        assert!(contains(&new.json(), &read_json(release.join("operations.plan.json"))), "{new}");
+    }
+}
+
 #[test]
 #[ignore = "needs a mount namespace"]
 fn components_a_saved_plan_and_a_recording_give_the_plan_that_they_gave() {
     for release in releases() {
-        let mut old: Value =
-            serde_json::from_slice(&fs::read(release.join("plan.json")).unwrap()).unwrap();
+        let mut old = read_json(release.join("plan.json"));
         old.as_object_mut().unwrap().remove("offline");
         for words in ["", "show ../saved.plan", "--replay ../recordings"] {
             let new = in_copy(&release, &format!("rm -r ../state; $PLAN {words} --json --diff"))
@@ -61,10 +89,12 @@ fn components_a_saved_plan_and_a_recording_give_the_plan_that_they_gave() {
 
 #[test]
 #[ignore = "needs a mount namespace"]
-fn a_saved_plan_applies_and_an_owed_step_is_found() {
+fn a_saved_plan_applies_once_and_an_owed_step_is_found() {
     for release in releases() {
-        let apply = "rm -r ../state; $PLAN apply ../saved.plan --yes; cd ../host; cat conf token tree/leaf own log";
-        in_copy(&release, apply).says("a\nold valueleaf\nown text\nreloaded\n");
+        let apply = "rm -r ../state; $PLAN apply ../saved.plan --yes; cd ../host; cat conf token tree/leaf own log old/link";
+        in_copy(&release, apply).says("a\nold valueleaf\nown text\nreloaded\n1\ntwo\nthree\n");
+        let again = "cp -r ../applied/. ../state; $PLAN apply ../saved.plan --yes";
+        in_copy(&release, &format!("{again}; test ! -e ../host/conf"));
         in_copy(&release, "echo a > ../host/conf; $PLAN").says("owed from an earlier run");
     }
 }

@@ -163,6 +163,21 @@ fn a_file_that_is_not_as_it_was_saved_is_refused_by_name() {
 }
 
 #[test]
+fn another_versions_plan_applies_and_is_named_where_the_host_differs() {
+    let world = World::local();
+    world.steps(json!([put("f", "content")])).plan(&["--out", SAVED]).ok();
+    let (path, own) = (world.scratch("saved.plan"), env!("CARGO_PKG_VERSION"));
+    let (whole, other) = (fs::read(&path).unwrap(), "9".repeat(own.len()));
+    let content = whole[..whole.len() - 32].replacen(own, &other, 1);
+    fs::write(&path, [&content[..], &plan_core::Digest::of(&content).0].concat()).unwrap();
+    world.write("f", "drift");
+    apply(&world).exits(1).says(&format!("`plan` {other} saved it, and {own} may"));
+    fs::remove_file(world.path("f")).unwrap();
+    apply(&world).ok();
+    assert_eq!(world.read("f"), "content");
+}
+
+#[test]
 fn an_offline_plan_and_a_narrowed_one_are_not_applied() {
     let world = World::local();
     world

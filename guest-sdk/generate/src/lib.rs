@@ -6,6 +6,7 @@ mod go;
 mod python;
 mod reference;
 mod rust;
+mod surface;
 mod typescript;
 
 use std::collections::BTreeMap;
@@ -33,6 +34,7 @@ pub fn files() -> Result<Vec<File>, Error> {
         go::files(),
         c::files()?,
         reference::files(),
+        surface::files()?,
     ]
     .concat())
 }

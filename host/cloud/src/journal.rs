@@ -198,3 +198,20 @@ pub fn remove(path: &Path) -> Result<(), Diagnostic> {
 fn cannot(verb: &str, path: &Path, error: &dyn std::error::Error) -> Diagnostic {
     Diagnostic::new(format!("cannot {verb} {}: {error}", path.display()))
 }
+
+#[test]
+fn an_entry_of_format_1_is_found_and_read_whole() {
+    let stored = serde_json::json!({
+        "format": 1, "account": "123", "region": "eu-west-1", "name": "web", "nonce": "00ff",
+        "provider": "aws", "profile": "small", "unfinished": true, "map": "/site.map",
+        "sent": 1_700_000_000, "request": "ab", "id": "101",
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("dec94292324979b4d4edaa53f2406aad.json");
+    fs::write(path, stored.to_string()).unwrap();
+    let entry = Journal { folder: folder.path().into() }.entry("123", "web").unwrap().unwrap();
+    let read = serde_json::to_value(entry).unwrap();
+    for (key, value) in stored.as_object().unwrap() {
+        assert_eq!(&read[key], value, "{key}");
+    }
+}

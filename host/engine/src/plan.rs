@@ -13,7 +13,12 @@ use plan_sandbox::Level;
 
 use crate::{Rollout, Store};
 
+/// Of this `plan`.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 pub struct Plan {
+    /// Of the `plan` that made it.
+    pub version: String,
     pub site: Site,
     pub now: SystemTime,
     /// No host was read, so it cannot be applied.

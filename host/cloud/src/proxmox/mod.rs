@@ -29,6 +29,7 @@ use crate::{Machine, Mark, Patience};
 use api::text;
 
 const MARK_PREFIX: &str = "Made by plan: ";
+/// Later ones only add fields, so any is read: a machine must never look like a stranger's.
 const MARK_FORMAT: u32 = 1;
 
 /// With the id, so that a copy which someone makes of the machine is not taken for it.
@@ -99,10 +100,7 @@ impl Proxmox {
                 Fault { message, ..fault }
             })?,
         };
-        let description = text(&config["description"]);
-        let written = description.lines().filter_map(|line| line.trim().strip_prefix(MARK_PREFIX));
-        let mut marks = written.filter_map(|json| serde_json::from_str::<Written>(json).ok());
-        machine.mark = marks.find(|written| written.id == machine.id).map(|written| written.mark);
+        machine.mark = mark_in(&text(&config["description"]), &machine.id);
         machine.name = text(&config["name"]);
         machine.is_protected = text(&config["protection"]) == "1";
         machine.windows = text(&config["ostype"]).starts_with('w');
@@ -267,6 +265,12 @@ fn description(own: Option<&str>, id: &str, mark: Mark) -> String {
     own.map(|own| format!("{own}\n\n")).unwrap_or_default() + MARK_PREFIX + &json
 }
 
+fn mark_in(description: &str, id: &str) -> Option<Mark> {
+    let written = description.lines().filter_map(|line| line.trim().strip_prefix(MARK_PREFIX));
+    let mut marks = written.filter_map(|json| serde_json::from_str::<Written>(json).ok());
+    marks.find(|written| written.id == id).map(|written| written.mark)
+}
+
 fn unlock(id: &str) -> String {
     format!("if no clone is running, run `qm unlock {id}` on its node")
 }
@@ -274,4 +278,15 @@ fn unlock(id: &str) -> String {
 fn hidden(id: &str) -> Diagnostic {
     Diagnostic::new(format!("the id {id} is taken, and these credentials cannot see by what"))
         .hint("they need VM.Audit on the machines that they make")
+}
+
+#[test]
+fn a_mark_of_format_1_or_later_is_read_only_on_its_own_machine() {
+    for start in [r#""format":1"#, r#""format":2,"more":[]"#] {
+        let rest = r#""id":"101","nonce":"00ff","provider":"pve","profile":"small""#;
+        let description = format!("Mine\n\nMade by plan: {{{start},{rest}}}");
+        let Mark { nonce, provider, profile, unfinished } = mark_in(&description, "101").unwrap();
+        assert_eq!([nonce, provider, profile], ["00ff", "pve", "small"]);
+        assert!(!unfinished && mark_in(&description, "102").is_none());
+    }
 }

@@ -10,6 +10,7 @@ use plan_ops::simulate::Simulation;
 
 use super::Shared;
 use crate::host_state::{self, Progress, StateFolder};
+use crate::plan::VERSION;
 use crate::planning::{Checked, Checker};
 use crate::{Event, Failure, HostPlan, Session};
 
@@ -63,7 +64,13 @@ pub async fn start(
         written: shared.machines.written(&machine),
     };
     match drift(host, &checked.simulation, &earlier) {
-        Some(Failure { step, error }) => {
+        Some(Failure { step, mut error }) => {
+            if plan.version != VERSION {
+                error = error.note(format!(
+                    "`plan` {} saved it, and {VERSION} may judge the same host differently",
+                    plan.version
+                ));
+            }
             Err(Failure { step, error: error.hint("nothing was changed on this host: plan again") })
         }
         None => Ok(Start::Ready { machine, checked: Box::new(checked) }),

@@ -92,7 +92,17 @@ pub async fn make_plan(request: Request) -> Planned {
     let changing = hosts.iter().filter(|host| host.has_pending()).count();
     let rollout = run.request.strategy.rollout(hosts.len(), changing);
     Planned {
-        plan: Plan { site, now: inputs.now, offline, hosts, rows, rollout, store, saved_as: None },
+        plan: Plan {
+            version: crate::plan::VERSION.to_owned(),
+            site,
+            now: inputs.now,
+            offline,
+            hosts,
+            rows,
+            rollout,
+            store,
+            saved_as: None,
+        },
         sessions,
     }
 }

@@ -74,6 +74,7 @@ pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
     };
     let now = plan.now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     Ok(wire::Body {
+        version: plan.version.clone(),
         project: plan.site.name.clone(),
         root: plan.site.root.clone().into_os_string().into_vec(),
         downloads: plan.site.downloads.clone().into_os_string().into_vec(),
@@ -197,6 +198,7 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
         downloads: OsString::from_vec(body.downloads).into(),
     };
     Ok(Plan {
+        version: body.version,
         site,
         now,
         offline: body.offline,

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 /// Hosts and rows refer to records, sources, details and origins by their index here.
 #[derive(Serialize, Deserialize)]
 pub struct Body {
+    /// Of the `plan` that saved it.
+    pub version: String,
     pub project: String,
     pub root: Vec<u8>,
     pub downloads: Vec<u8>,
@@ -83,6 +85,7 @@ pub enum Verdict {
 
 #[derive(Serialize, Deserialize)]
 pub struct Detail {
+    /// Apply compares these with its own, so a later wording must be mapped to by `version`.
     pub reasons: Vec<String>,
     pub diffs: Vec<(String, Diff)>,
 }

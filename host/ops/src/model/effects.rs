@@ -381,6 +381,7 @@ fn with_attributes(node: Node, attributes: &Attributes) -> Node {
     Node { kind: node.kind, mode, user, group }
 }
 
+/// Saved plans hold this text and apply compares it, so it is part of their format.
 fn describe(node: Option<&Node>) -> String {
     match node {
         None => "absent".to_owned(),
