@@ -9,9 +9,9 @@ mod nodes;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Entry, Member, Record, Row, Step};
+use crate::{Entry, Id, Member, Record, Row, Step};
 use nodes::{Graph, NodeId};
 
 /// `sequences` are in inventory order. The result depends on nothing else.
@@ -21,7 +21,25 @@ pub fn merge(sequences: &[&[Entry]]) -> Vec<Row> {
     while let Some(hosts) = merger.next_hosts() {
         rows.push(merger.emit(hosts));
     }
+    drop(merger);
+    count_occurrences(&mut rows);
     rows
+}
+
+/// Most ids of a large fleet occur once. Sorting finds the others in a fifth of a table's memory.
+fn count_occurrences(rows: &mut [Row]) {
+    let half = |step: &Step| step.record.id().0 as u64;
+    let mut halves: Vec<u64> = rows.iter().flat_map(|row| &row.steps).map(half).collect();
+    halves.sort_unstable();
+    let repeated: FxHashSet<u64> =
+        halves.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]).collect();
+    let mut counts: FxHashMap<Id, u32> = FxHashMap::default();
+    for step in rows.iter_mut().flat_map(|row| &mut row.steps) {
+        if repeated.contains(&half(step)) {
+            let count = counts.entry(step.record.id()).or_default();
+            step.occurrence = std::mem::replace(count, *count + 1);
+        }
+    }
 }
 
 /// Source position, then inventory order.
@@ -49,8 +67,6 @@ struct Merger<'a> {
     first_unfinished: usize,
     /// The source rank of the last row.
     site: u32,
-    /// By id, as bytes, which need no padding.
-    occurrences: FxHashMap<[u8; 16], u32>,
 }
 
 impl<'a> Merger<'a> {
@@ -65,7 +81,6 @@ impl<'a> Merger<'a> {
             ready_by_key: FxHashMap::default(),
             first_unfinished: 0,
             site: 0,
-            occurrences: FxHashMap::default(),
         };
         for host in 0..sequences.len() as u32 {
             merger.arrive(host);
@@ -161,13 +176,11 @@ impl<'a> Merger<'a> {
             let position = self.cursors[host as usize];
             let record = &self.sequences[host as usize][position as usize].record;
             let variant = *variants.entry(record).or_insert_with(|| {
-                let count = self.occurrences.entry(record.id().0.to_le_bytes()).or_default();
                 steps.push(Step {
                     record: record.clone(),
-                    occurrence: *count,
+                    occurrence: 0,
                     members: Vec::with_capacity(1),
                 });
-                *count += 1;
                 steps.len() - 1
             });
             steps[variant].members.push(Member { host, position });
