@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -83,7 +84,7 @@ def shapes(bench: Bench) -> None:
 
     def long(words: Words, said: str, label: str, total: int) -> Result:
         folders = dict.fromkeys(["plan_state_dir", "plan_lock_dir"], str(bench.scratch))
-        data = {"root": f"{bench.scratch}/{total}", "ansible_connection": "local", **folders}
+        data = {"root": f"{memory}/{total}", "ansible_connection": "local", **folders}
         hosts = inventory(bench, 1, shape="long", steps=total, **data)
         command = [bench.plan, *words, deploy, "-i", hosts]
         return bench.measure(label, command, says(f" {total} {said}"), once=bool(words))
@@ -92,9 +93,11 @@ def shapes(bench: Bench) -> None:
         command = offline(bench, deploy, total // steps(total), shape=shape, steps=steps(total))
         return bench.measure(label, command, says(f" {total} to change"))
 
-    judge("files on one host, to make", 1000, partial(long, [], "to change"))
-    judge("files on one host, applied", 1000, partial(long, ["apply", "--yes"], "changed"))
-    judge("files on one host, converged", 1000, partial(long, [], "unchanged"))
+    # A disk's own pace can double within a run, which would be taken for growth.
+    with tempfile.TemporaryDirectory(prefix="plan-bench-", dir="/dev/shm") as memory:
+        judge("files on one host, to make", 1000, partial(long, [], "to change"))
+        judge("files on one host, applied", 1000, partial(long, ["apply", "--yes"], "changed"))
+        judge("files on one host, converged", 1000, partial(long, [], "unchanged"))
     for shape in ("names", "orders"):
         judge(f"steps, own {shape}, 100 a host", 50_000, partial(wide, shape, lambda _: 100))
         judge(f"steps, own {shape}, 10 hosts", 20_000, partial(wide, shape, lambda n: n // 10))
