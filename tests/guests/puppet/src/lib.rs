@@ -44,7 +44,8 @@ fn needs(module: Module) -> Module {
 /// Each uses a known amount, so that a higher limit lets it through.
 fn misbehave(args: &Value) {
     match args["how"].to::<String>().as_str() {
-        "time" => (0..200_000_000u64).for_each(|turn| _ = black_box(turn)),
+        // Each turn waits for the last, so this is 800 million cycles on any processor.
+        "time" => _ = black_box((0..200_000_000u64).fold(3, |x: u64, n| x.wrapping_mul(x) ^ n)),
         "memory" => drop(black_box(vec![1u8; 64 << 20])),
         "records" => (0..30).for_each(|_| _ = server::shell("true").emit()),
         "record_bytes" => _ = files::put("/tmp/f").content(vec![b'x'; 1 << 20]).emit(),
