@@ -3,6 +3,7 @@
 //! A module is only bytes here. Nothing in this crate builds or runs one.
 
 mod cache;
+mod credentials;
 mod lock;
 mod manifest;
 mod registry;

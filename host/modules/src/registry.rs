@@ -3,16 +3,15 @@
 use std::error::Error;
 use std::time::{Duration, SystemTime};
 
-use docker_credential::{CredentialRetrievalError, DockerCredential};
 use futures::StreamExt;
 use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
 use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
-use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, RegistryOperation};
 use plan_core::{Diagnostic, Digest, text};
 use serde_json::json;
 
+use crate::credentials::Credentials;
 use crate::{Reference, verify};
 
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
@@ -21,7 +20,7 @@ const LAYER: &str = "application/wasm";
 pub struct Registry<'a> {
     reference: &'a Reference,
     client: Client,
-    credentials: RegistryAuth,
+    credentials: Credentials,
 }
 
 /// The names that a component imports and exports, which the layout lists.
@@ -46,13 +45,14 @@ impl<'a> Registry<'a> {
             user_agent: concat!("plan/", env!("CARGO_PKG_VERSION")),
             ..ClientConfig::default()
         };
-        let client = Client::try_from(config).map_err(|error| explain(reference, &error))?;
-        Ok(Registry { reference, client, credentials: credentials(reference.0.registry())? })
+        let client = Client::try_from(config).map_err(|error| explain(reference, &error, None))?;
+        Ok(Registry { reference, client, credentials: Credentials::find(reference.0.registry())? })
     }
 
     /// The digest of the module that the tag names now.
     pub async fn resolve(&self) -> Result<Digest, Diagnostic> {
-        let manifest = self.client.pull_image_manifest(&self.reference.0, &self.credentials).await;
+        let manifest =
+            self.client.pull_image_manifest(&self.reference.0, &self.credentials.auth).await;
         let (manifest, _) = manifest.map_err(|error| self.explain(&error))?;
         let layer = manifest.layers.iter().find(|layer| layer.media_type == LAYER);
         let layer = layer.filter(|_| manifest.config.media_type == CONFIG);
@@ -68,9 +68,9 @@ impl<'a> Registry<'a> {
     pub async fn pull(&self, digest: Digest, largest: u64) -> Result<Vec<u8>, Diagnostic> {
         let (image, name) = (&self.reference.0, format!("sha256:{digest}"));
         let failed = |error: OciDistributionError| self.explain(&error);
-        self.client.store_auth_if_needed(image.resolve_registry(), &self.credentials).await;
+        self.client.store_auth_if_needed(image.resolve_registry(), &self.credentials.auth).await;
         self.client
-            .auth(image, &self.credentials, RegistryOperation::Pull)
+            .auth(image, &self.credentials.auth, RegistryOperation::Pull)
             .await
             .map_err(failed)?;
         let mut chunks =
@@ -104,17 +104,22 @@ impl<'a> Registry<'a> {
         let config = Config::new(config.to_string().into_bytes(), CONFIG.to_owned(), None);
         let mut manifest = OciImageManifest::build(&layers, &config, None);
         manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.to_owned());
-        let pushed =
-            self.client.push(&self.reference.0, &layers, config, &self.credentials, Some(manifest));
+        let pushed = self.client.push(
+            &self.reference.0,
+            &layers,
+            config,
+            &self.credentials.auth,
+            Some(manifest),
+        );
         pushed.await.map(drop).map_err(|error| self.explain(&error))
     }
 
     fn explain(&self, error: &OciDistributionError) -> Diagnostic {
-        explain(self.reference, error)
+        explain(self.reference, error, self.credentials.fault.as_deref())
     }
 }
 
-fn explain(reference: &Reference, error: &OciDistributionError) -> Diagnostic {
+fn explain(reference: &Reference, error: &OciDistributionError, fault: Option<&str>) -> Diagnostic {
     use OciDistributionError::{AuthenticationFailure, RegistryError, UnauthorizedError};
     let sign_in = format!("sign in with `docker login {}`", reference.0.registry());
     let code = match error {
@@ -124,7 +129,11 @@ fn explain(reference: &Reference, error: &OciDistributionError) -> Diagnostic {
     let error = match (error, code) {
         (UnauthorizedError { .. } | AuthenticationFailure(_), _)
         | (_, Some(OciErrorCode::Unauthorized | OciErrorCode::Denied)) => {
-            Diagnostic::new("the registry refuses access").hint(sign_in)
+            let refused = Diagnostic::new("the registry refuses access").hint(sign_in);
+            match fault {
+                Some(fault) => refused.note(format!("no credentials were sent: {fault}")),
+                None => refused,
+            }
         }
         (_, Some(OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown)) => {
             Diagnostic::new("the registry has no such name and tag")
@@ -147,28 +156,4 @@ fn causes(error: &dyn Error) -> String {
         }
     }
     text
-}
-
-/// From Docker's `config.json` or its credential helpers.
-fn credentials(registry: &str) -> Result<RegistryAuth, Diagnostic> {
-    use CredentialRetrievalError::{
-        ConfigNotFound, ConfigReadError, HelperFailure, NoCredentialConfigured,
-    };
-    match docker_credential::get_credential(registry) {
-        Ok(DockerCredential::UsernamePassword(user, password)) => {
-            Ok(RegistryAuth::Basic(user, password))
-        }
-        // Azure, which hands these out, takes one as the password of this user.
-        Ok(DockerCredential::IdentityToken(token)) => {
-            Ok(RegistryAuth::Basic("00000000-0000-0000-0000-000000000000".to_owned(), token))
-        }
-        // A helper fails for a registry that it knows nothing of.
-        Err(ConfigNotFound | ConfigReadError | NoCredentialConfigured | HelperFailure { .. }) => {
-            Ok(RegistryAuth::Anonymous)
-        }
-        Err(error) => Err(Diagnostic::new(format!(
-            "cannot read Docker's credentials for {registry}: {error}"
-        ))
-        .hint("check `credsStore` and `credHelpers` in ~/.docker/config.json, or point DOCKER_CONFIG at another folder")),
-    }
 }

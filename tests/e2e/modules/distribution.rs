@@ -166,8 +166,17 @@ fn the_registry_gets_dockers_credentials_and_the_cncf_layout() {
         .exits(2)
         .says(&format!("docker login {address}"));
     fs::create_dir(world.scratch("home/.docker")).unwrap();
+    let path = world.scratch("home/.docker/config.json");
+    for (broken, cause) in [
+        ("{\n\"auths\": hunter2", "config.json: expected value at line 2"),
+        (r#"{"auths": "hunter2"}"#, "has the wrong type"),
+    ] {
+        fs::write(&path, broken).unwrap();
+        let refused = world.in_project(&["module", "inspect", &reference]).exits(2);
+        refused.says("no credentials were sent").says(cause).never_says("hunter2");
+    }
     let config = json!({ "auths": { address: { "auth": "Y2k6cGFzcyB3b3Jk" } } });
-    fs::write(world.scratch("home/.docker/config.json"), config.to_string()).unwrap();
+    fs::write(&path, format!("\u{feff}{config}\r\n")).unwrap();
     let digest = format!("sha256:{}", world.publish(FIRST, &reference));
     world.in_project(&["module", "add", &reference, "--grant"]).ok();
     fs::remove_dir_all(world.scratch("cache/modules")).unwrap();
