@@ -60,6 +60,12 @@ impl Mask {
                 found.extend(find_iter(&bare, form).map(span));
             }
         }
+        // Output is masked again in the error that quotes it, and a value may be part of a marker.
+        let mut is_marker = vec![false; bytes.len()];
+        for marker in self.0.iter().map(|it| marker(&it.name)) {
+            find_iter(bytes, &marker).for_each(|at| is_marker[at..at + marker.len()].fill(true));
+        }
+        found.retain(|&(start, end, _)| is_marker[start..end].contains(&false));
         if found.is_empty() {
             return false;
         }
@@ -67,7 +73,7 @@ impl Mask {
         let (mut masked, mut next) = (Vec::with_capacity(bytes.len()), 0);
         for (start, end, name) in found {
             if start >= next {
-                masked.extend([&bytes[next..start], b"[secret ", name.as_bytes(), b"]"].concat());
+                masked.extend([&bytes[next..start], marker(name).as_bytes()].concat());
             }
             next = next.max(end);
         }
@@ -106,6 +112,10 @@ impl Mask {
     }
 }
 
+fn marker(name: &str) -> String {
+    format!("[secret {name}]")
+}
+
 #[cfg(test)]
 mod tests {
     use super::Mask;
@@ -126,6 +136,18 @@ mod tests {
             let mut bytes = printed.as_bytes().to_vec();
             mask.bytes(&mut bytes);
             assert_eq!(String::from_utf8(bytes).unwrap(), shown);
+        }
+    }
+
+    #[test]
+    fn masking_twice_leaves_the_markers_whole() {
+        let mut mask = Mask::default();
+        mask.add("token", b"secret");
+        mask.add("pin", b"token");
+        let mut text = "a secret, a token".to_owned();
+        for _ in 0..2 {
+            mask.text(&mut text);
+            assert_eq!(text, "a [secret token], a [secret pin]");
         }
     }
 }
