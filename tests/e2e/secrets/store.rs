@@ -46,7 +46,16 @@ fn what_is_set_or_generated_reaches_a_host() {
     set(&world, &["binary"], b"\xff\0\n").ok();
     run(&world, &["generate", "random", "--length", "40"]).ok();
     run(&world, &["generate", "random"]).exits(2).says("has a value already");
-    run(&world, &["set", "line", "hunter3"]).exits(2).says("pipe it in").never_says("hunter3");
+    for typed in [
+        &["set", "line", "hunter3"][..],
+        &["set", "line=hunter3"],
+        &["set", "line", "--value", "hunter3"],
+        &["set", "line", "--value=hunter3"],
+        &["set", "line", "--hunter3"],
+    ] {
+        run(&world, typed).exits(2).says("pipe it in").never_says("hunter3");
+    }
+    run(&world, &["generate", "set", "--length", "2"]).exits(2).never_says("pipe it in");
     set(&world, &["line"], "").exits(2).says("its value is empty");
     set(&world, &["ci"], "x").exits(2).says("from another source");
     assert!(

@@ -1,5 +1,7 @@
 //! Parses the command line, with better advice than clap has for the usual mistakes.
 
+use std::error::Error;
+
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 use plan_core::{Diagnostic, text};
@@ -27,11 +29,30 @@ pub fn misplaced(command: &str) -> Diagnostic {
         .hint(format!("write `plan {command} …`"))
 }
 
+/// A word that `plan secret set` does not expect may be the value.
+fn without_quoting(error: &clap::Error) -> Option<Diagnostic> {
+    let cause = match error.kind() {
+        ErrorKind::ValueValidation => error.source()?.to_string(),
+        ErrorKind::UnknownArgument | ErrorKind::ArgumentConflict => {
+            "`plan secret set` takes a name, and only the flags that its `--help` lists".to_owned()
+        }
+        _ => return None,
+    };
+    Some(Diagnostic::new(cause).hint("leave the value out to be asked for it, or pipe it in"))
+}
+
 fn explain(error: &clap::Error) -> Option<Diagnostic> {
     let words: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let cli = Cli::command();
     let command = words.iter().position(|word| cli.find_subcommand(word).is_some());
+    if let Some(at) = command.filter(|&at| words[at] == "secret")
+        && let Some(secret) = cli.find_subcommand("secret")
+        && let Some(action) = words[at..].iter().find_map(|word| secret.find_subcommand(word))
+        && action.get_name() == "set"
+    {
+        return without_quoting(error);
+    }
     let kinds = [ContextKind::InvalidArg, ContextKind::InvalidSubcommand];
     let ContextValue::String(culprit) = kinds.into_iter().find_map(|kind| error.get(kind))? else {
         return None;
