@@ -60,12 +60,7 @@ impl Mask {
                 found.extend(find_iter(&bare, form).map(span));
             }
         }
-        // Output is masked again in the error that quotes it, and a value may be part of a marker.
-        let mut is_marker = vec![false; bytes.len()];
-        for marker in self.0.iter().map(|it| marker(&it.name)) {
-            find_iter(bytes, &marker).for_each(|at| is_marker[at..at + marker.len()].fill(true));
-        }
-        found.retain(|&(start, end, _)| is_marker[start..end].contains(&false));
+        self.spare_markers(bytes, &mut found);
         if found.is_empty() {
             return false;
         }
@@ -80,6 +75,18 @@ impl Mask {
         masked.extend(&bytes[next..]);
         *bytes = masked;
         true
+    }
+
+    /// Output is masked again in the error that quotes it, and a value may be part of a marker.
+    fn spare_markers(&self, bytes: &[u8], found: &mut Vec<(usize, usize, &str)>) {
+        if found.is_empty() {
+            return;
+        }
+        let mut is_marker = vec![false; bytes.len()];
+        for marker in self.0.iter().map(|it| marker(&it.name)) {
+            find_iter(bytes, &marker).for_each(|at| is_marker[at..at + marker.len()].fill(true));
+        }
+        found.retain(|&(start, end, _)| is_marker[start..end].contains(&false));
     }
 
     fn text(&self, text: &mut String) {
