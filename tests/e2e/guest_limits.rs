@@ -1,0 +1,1 @@
+//! All that a guest causes counts against its limits.

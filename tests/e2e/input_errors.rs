@@ -1,0 +1,1 @@
+//! Input is read whole, or refused.

@@ -1,0 +1,1 @@
+//! What is private stays so in every format, and what runs is seen.

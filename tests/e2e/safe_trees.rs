@@ -1,0 +1,1 @@
+//! Archives and folders arrive whole, and only where they are meant to.

@@ -1,0 +1,1 @@
+//! A write or a removal harms nothing but its subject.
