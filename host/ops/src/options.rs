@@ -45,6 +45,10 @@ fields! {
         pub doas: Option<bool> = None => RunsAs,
         /// Run through doas as this user.
         pub doas_user: Option<Name> = None => RunsAs,
+        /// Write a file that has other hard links in place, so that they get the new content too.
+        pub update_hard_links: bool = false => Nothing,
+        /// Show what the step writes to a private file, as for any other. Secrets stay hidden.
+        pub show_diff: bool = false => Nothing,
     }
 }
 
