@@ -3,6 +3,7 @@
 //! [`Sandbox::load`] compiles and links once. [`Deploy::run`] then serves one host, whose side of
 //! the contract is a [`Services`]. [`Deploy::invoke`] runs a module in the same way, for one call.
 
+mod budget;
 mod bundle;
 mod cache;
 mod contract;
@@ -16,6 +17,7 @@ mod stopwatch;
 mod tree;
 mod wasi;
 
+pub use budget::Budget;
 pub use bundle::Bundle;
 pub use engine::Sandbox;
 pub use instance::{Deploy, Inputs};
