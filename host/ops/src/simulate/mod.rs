@@ -4,18 +4,19 @@ mod cancel;
 mod fact;
 mod memo;
 mod pass;
+mod privacy;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, DiffBody, Entry, Forecast, Outcome, Privilege};
+use plan_core::{Diagnostic, Entry, Forecast, Outcome, Privilege};
 
 pub use self::fact::{FactRead, read_fact};
 pub use self::memo::Memo;
 use crate::HostPath;
 use crate::action::Action;
-use crate::model::{Context, Diffs, Fingerprint, Node, Trace};
+use crate::model::{Context, Fingerprint, Trace};
 use crate::probe::Needs;
 
 pub struct Scene<'a> {
@@ -124,30 +125,9 @@ pub fn simulate_with(scene: &Scene<'_>, memo: Option<&mut Memo>) -> Result<Simul
         cancelled.extend(cancel::find(scene, &simulation.predictions)?);
         if cancelled.len() == before {
             simulation.warnings.extend(discards);
-            withhold_private_diffs(&mut simulation.predictions, scene.context.diffs);
+            privacy::conclude(scene, &mut simulation);
             return Ok(simulation);
         }
         simulation = pass::run(scene, &cancelled, None)?;
-    }
-}
-
-/// A file that any step makes private, or puts in a private folder, is private in every step's diff.
-fn withhold_private_diffs(predictions: &mut [Prediction], diffs: Diffs) {
-    let touches = predictions
-        .iter()
-        .filter(|_| diffs != Diffs::None)
-        .flat_map(|prediction| &prediction.trace.touches);
-    let closed = touches.filter(|touch| touch.after.as_ref().is_some_and(Node::keeps_others_out));
-    let closed: BTreeSet<String> = closed.map(|touch| touch.path.to_string()).collect();
-    let details = predictions
-        .iter_mut()
-        .filter(|_| !closed.is_empty())
-        .filter_map(|prediction| prediction.forecast.detail.as_mut());
-    for diff in details.flat_map(|detail| &mut Arc::make_mut(detail).diffs) {
-        diff.private |=
-            HostPath::new(&diff.path).ancestors().any(|path| closed.contains(&path.to_string()));
-        if diff.private && diffs != Diffs::All && diff.body != DiffBody::Secret {
-            diff.body = DiffBody::Withheld;
-        }
     }
 }

@@ -263,8 +263,8 @@ fn forecast(verdict: Verdict, mut reasons: Vec<String>, trace: &mut Trace) -> Fo
         verdict,
         runs_command: trace.actions.iter().any(Action::runs_command),
         volatile: trace.volatile,
-        cancelled: false,
         detail: has_detail.then(|| Arc::new(Detail { reasons, diffs })),
+        ..Forecast::default()
     }
 }
 
