@@ -14,6 +14,8 @@ pub trait Sources {
     fn tree(&self, path: &str, excludes: &Excludes) -> Result<Digest, Diagnostic>;
     /// The digest of the [`Manifest`] of what the archive holds.
     fn archive(&self, path: &str, strip_components: u32) -> Result<Digest, Diagnostic>;
+    /// If others may not read the project's `path`, `content` came from a private file for the step about `subject`.
+    fn note_if_private(&self, _path: &str, _content: Digest, _subject: &str) {}
     fn keep(&self, bytes: Vec<u8>) -> Digest;
     fn templates(&self) -> &Templates;
     /// The host's name, groups and data.
@@ -25,6 +27,8 @@ pub trait Blobs: Send + Sync {
     fn size(&self, digest: Digest) -> Result<u64, Diagnostic>;
     fn read(&self, digest: Digest) -> Result<Arc<[u8]>, Diagnostic>;
     fn manifest(&self, digest: Digest) -> Result<Arc<Manifest>, Diagnostic>;
+    /// See [`Sources::note_if_private`].
+    fn is_private(&self, content: Digest, subject: &str) -> bool;
 }
 
 /// Every blob that a record needs.

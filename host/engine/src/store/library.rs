@@ -1,6 +1,7 @@
 //! Reads what steps name in the project into the store, once for all hosts.
 
 use std::collections::HashMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -27,6 +28,7 @@ pub struct Library {
     pub store: Arc<Store>,
     pub templates: Templates,
     read: Mutex<HashMap<Key, Memo>>,
+    is_private: Mutex<HashMap<String, bool>>,
 }
 
 impl Library {
@@ -43,7 +45,7 @@ impl Library {
     fn over(project: Arc<Project>, store: Arc<Store>) -> Library {
         let templates = project.clone();
         let templates = Templates::new(move |name| template(&templates, name));
-        Library { project, store, templates, read: Mutex::default() }
+        Library { project, store, templates, read: Mutex::default(), is_private: Mutex::default() }
     }
 
     pub fn file(&self, name: &str) -> Result<Digest, Diagnostic> {
@@ -71,6 +73,17 @@ impl Library {
                 .map_err(|error| Diagnostic::new(format!("cannot unpack `{name}`: {error}")))?;
             Ok(self.store.keep(manifest.encode()))
         })
+    }
+
+    pub fn note_if_private(&self, name: &str, content: Digest, subject: &str) {
+        let look = || {
+            let real = self.project.resolve_file(Path::new(name)).ok();
+            let found = real.and_then(|real| real.metadata().ok());
+            found.is_some_and(|found| found.permissions().mode() & 0o004 == 0)
+        };
+        if *lock(&self.is_private).entry(name.to_owned()).or_insert_with(look) {
+            lock(&self.store.private).insert((content, subject.to_owned()));
+        }
     }
 
     pub(super) fn add_file(&self, path: PathBuf) -> Result<Digest, Refusal> {

@@ -4,7 +4,7 @@ mod archive;
 mod library;
 mod tree;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::os::unix::fs::FileExt;
@@ -51,6 +51,8 @@ pub struct Store {
     manifests: Mutex<HashMap<Digest, Arc<Manifest>>>,
     /// The unpacked files of modules, which blobs may point into.
     folders: Mutex<Vec<Arc<TempDir>>>,
+    /// Content from project files that others may not read, with the subject of the step that took it.
+    pub(crate) private: Mutex<BTreeSet<(Digest, String)>>,
 }
 
 /// A panic elsewhere ends the run anyway, so a poisoned lock needs no handling of its own.
@@ -124,6 +126,10 @@ impl Blobs for Store {
         }
         let manifest = Arc::new(Manifest::decode(&self.read(digest)?)?);
         Ok(lock(&self.manifests).entry(digest).or_insert(manifest).clone())
+    }
+
+    fn is_private(&self, content: Digest, subject: &str) -> bool {
+        lock(&self.private).contains(&(content, subject.to_owned()))
     }
 }
 
