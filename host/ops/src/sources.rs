@@ -28,7 +28,9 @@ pub trait Blobs: Send + Sync {
     fn read(&self, digest: Digest) -> Result<Arc<[u8]>, Diagnostic>;
     fn manifest(&self, digest: Digest) -> Result<Arc<Manifest>, Diagnostic>;
     /// See [`Sources::note_if_private`].
-    fn is_private(&self, content: Digest, subject: &str) -> bool;
+    fn is_private(&self, _content: Digest, _subject: &str) -> bool {
+        false
+    }
 }
 
 /// Every blob that a record needs.
