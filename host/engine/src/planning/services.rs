@@ -183,6 +183,10 @@ impl Sources for Evaluation {
         self.library().archive(path, strip_components)
     }
 
+    fn note_if_private(&self, path: &str, content: Digest, subject: &str) {
+        self.library().note_if_private(path, content, subject);
+    }
+
     fn keep(&self, bytes: Vec<u8>) -> Digest {
         self.is_hosts_own.set(true);
         self.rendered_bytes.update(|total| total + bytes.len() as u64);

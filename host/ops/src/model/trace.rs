@@ -16,7 +16,7 @@ pub(crate) struct Trace {
     pub actions: Vec<Action>,
     /// The step whose outcome this one's verdict waits on.
     pub doubt: Option<String>,
-    /// A module went beyond its grants. Nothing makes that conditional, or ignores it.
+    /// The step may not do what it asks. Nothing makes that conditional, or ignores it.
     pub refused: bool,
     /// What a module would need for it, beyond what its arguments and paths show.
     pub grants: Vec<Need>,

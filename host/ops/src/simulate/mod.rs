@@ -53,7 +53,7 @@ impl Prediction {
         &self.trace.basis
     }
 
-    /// Its error is that a module went beyond its grants.
+    /// Its error is that it may not do what it asks.
     pub fn is_refused(&self) -> bool {
         self.trace.refused
     }
