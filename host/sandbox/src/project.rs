@@ -23,6 +23,8 @@ pub struct Project {
 pub enum Refusal {
     Outside,
     Protected,
+    /// It holds a password of an inventory that the run was not given.
+    Withheld,
     NotAFile,
     TooLarge(u64),
     Io(io::Error),
@@ -46,6 +48,10 @@ impl Refusal {
                 Diagnostic::new(format!("`{path}` may hold secrets, and is hidden from deploys"))
                     .hint(allow)
             }
+            Refusal::Withheld => Diagnostic::new(format!(
+                "`{path}` holds a password or key of an inventory, and is hidden from deploys"
+            ))
+            .hint(allow),
             Refusal::NotAFile => Diagnostic::new(format!("`{path}` is not a regular file")),
             Refusal::TooLarge(limit) => {
                 Diagnostic::new(format!("`{path}` is larger than {}", text::size(*limit)))

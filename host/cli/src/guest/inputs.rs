@@ -7,12 +7,14 @@ use plan_sandbox::{Project, Refusal};
 
 /// Refuses what the deploy may not read as it runs. A missing file is left to the compiler.
 pub fn confine(project: &Project, files: &[PathBuf]) -> Result<(), Diagnostic> {
-    check(project, files, |refusal| matches!(refusal, Refusal::Outside | Refusal::Protected))
+    check(project, files, |refusal| {
+        matches!(refusal, Refusal::Outside | Refusal::Protected | Refusal::Withheld)
+    })
 }
 
 /// For a language whose manifest may name packages outside the project.
 pub fn refuse_secrets(project: &Project, files: &[PathBuf]) -> Result<(), Diagnostic> {
-    check(project, files, |refusal| matches!(refusal, Refusal::Protected))
+    check(project, files, |refusal| matches!(refusal, Refusal::Protected | Refusal::Withheld))
 }
 
 fn check(
