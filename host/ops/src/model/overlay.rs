@@ -98,6 +98,11 @@ impl Model {
     /// Takes back the effects of a step that may act, and leaves what it would touch in doubt.
     pub(crate) fn unsettle(&mut self, trace: &Trace, step: &str) {
         self.undo(trace);
+        self.doubt(trace, step);
+    }
+
+    /// Makes later steps conditional where they look at what this one would touch.
+    pub(crate) fn doubt(&mut self, trace: &Trace, step: &str) {
         let step: Arc<str> = step.into();
         let subjects = trace.subjects.iter().map(|path| (path, false));
         let touched = trace.touches.iter().map(|touch| (&touch.path, touch.affects_below()));

@@ -152,6 +152,11 @@ impl Pass<'_> {
         let label = entry.record.label();
         let mut causes = self.causes(position, runs);
         let mut doubt = trace.doubt.take();
+        // Whether or not it has to act, its paths end up as it leaves them.
+        let end_is_known = result.is_ok()
+            && runs == Truth::Yes
+            && !trace.touches.is_empty()
+            && !trace.actions.iter().any(Action::runs_command);
         let verdict = match result {
             Err(Stop::Need) if self.scene.context.answers.is_offline() => {
                 let why =
@@ -198,6 +203,10 @@ impl Pass<'_> {
         match verdict {
             Verdict::Unchanged => {}
             Verdict::Change => self.model.commit(&trace, label),
+            Verdict::Conditional if end_is_known => {
+                self.model.commit(&trace, label);
+                self.model.doubt(&trace, label);
+            }
             Verdict::Conditional => self.model.unsettle(&trace, label),
         }
         let located = |warning: Diagnostic| warning.context(label).at(&entry.source);
