@@ -34,6 +34,17 @@ pub enum ManifestKind {
     Implied,
 }
 
+/// Each takes a mode as `stat` or an archive gives it, and drops the bits for the type.
+impl ManifestKind {
+    pub fn directory(mode: u32) -> ManifestKind {
+        ManifestKind::Directory { mode: mode & 0o777 }
+    }
+
+    pub fn file(mode: u32, digest: Digest) -> ManifestKind {
+        ManifestKind::File { mode: mode & 0o777, digest }
+    }
+}
+
 impl Manifest {
     pub fn encode(mut self) -> Vec<u8> {
         self.entries.sort_by(|a, b| a.path.cmp(&b.path));

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use plan_core::{Diagnostic, Digest};
 use plan_ops::{Excludes, Templates};
-use plan_sandbox::{Project, Refusal};
+use plan_sandbox::{Budget, Project, Refusal};
 
 use super::{Blob, Store, archive, digest_file, lock, tree};
 use crate::Package;
@@ -59,7 +59,9 @@ impl Library {
     pub fn tree(&self, name: &str, excludes: &Excludes) -> Result<Digest, Diagnostic> {
         let key = Key::Tree(name.to_owned(), excludes.patterns().to_vec());
         self.once(key, || {
-            Ok(self.store.keep(tree::read(self, Path::new(name), excludes)?.encode()))
+            Ok(self
+                .store
+                .keep(tree::read(self, Path::new(name), excludes, &Budget::unlimited())?.encode()))
         })
     }
 
@@ -69,8 +71,9 @@ impl Library {
                 .project
                 .resolve_file(Path::new(name))
                 .map_err(|refusal| refusal.explain(Path::new(name)))?;
-            let manifest = archive::read(&real, strip_components as usize, &self.store)
-                .map_err(|error| Diagnostic::new(format!("cannot unpack `{name}`: {error}")))?;
+            let manifest =
+                archive::read(&real, strip_components as usize, &self.store, &Budget::unlimited())
+                    .map_err(|error| Diagnostic::new(format!("cannot unpack `{name}`: {error}")))?;
             Ok(self.store.keep(manifest.encode()))
         })
     }

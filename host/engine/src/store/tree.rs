@@ -7,12 +7,17 @@ use std::path::{Path, PathBuf};
 
 use plan_core::Diagnostic;
 use plan_ops::{Excludes, Manifest, ManifestEntry, ManifestKind};
-use plan_sandbox::Refusal;
+use plan_sandbox::{Budget, Refusal};
 use rayon::prelude::*;
 
 use super::Library;
 
-pub fn read(library: &Library, name: &Path, excludes: &Excludes) -> Result<Manifest, Diagnostic> {
+pub fn read(
+    library: &Library,
+    name: &Path,
+    excludes: &Excludes,
+    budget: &Budget,
+) -> Result<Manifest, Diagnostic> {
     let root = library.project.resolve(name).map_err(|refusal| refusal.explain(name))?;
     if !root.is_dir() {
         return Err(Diagnostic::new(format!("`{}` is not a folder", name.display())));
@@ -24,13 +29,17 @@ pub fn read(library: &Library, name: &Path, excludes: &Excludes) -> Result<Manif
         let mut listing =
             listing.map_err(|error| Refusal::Io(error).explain(&name.join(&folder)))?;
         listing.sort_by_key(fs::DirEntry::file_name);
-        listing.retain(|entry| {
+        let mut included = Vec::new();
+        for entry in listing {
+            budget.spend(0).map_err(|error| Refusal::Io(error).explain(name))?;
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            !excludes.matches(folder.join(entry.file_name()).as_os_str().as_bytes(), is_folder)
-        });
+            if !excludes.matches(folder.join(entry.file_name()).as_os_str().as_bytes(), is_folder) {
+                included.push(entry);
+            }
+        }
         let kinds: Vec<Result<ManifestKind, Refusal>> =
-            listing.par_iter().map(|entry| describe(library, entry)).collect();
-        for (entry, kind) in listing.iter().zip(kinds) {
+            included.par_iter().map(|entry| describe(library, entry)).collect();
+        for (entry, kind) in included.iter().zip(kinds) {
             let relative = folder.join(entry.file_name());
             let kind = kind.map_err(|refusal| {
                 let error = refusal.explain(&name.join(&relative));
@@ -55,10 +64,10 @@ fn describe(library: &Library, entry: &fs::DirEntry) -> Result<ManifestKind, Ref
         return Ok(ManifestKind::Link { target: fs::read_link(path)?.into_os_string().into_vec() });
     }
     library.project.admit_entry(&path, &metadata)?;
-    let mode = metadata.permissions().mode() & 0o777;
+    let mode = metadata.permissions().mode();
     match (metadata.is_dir(), metadata.is_file()) {
-        (true, _) => Ok(ManifestKind::Directory { mode }),
-        (_, true) => Ok(ManifestKind::File { mode, digest: library.add_file(path)? }),
+        (true, _) => Ok(ManifestKind::directory(mode)),
+        (_, true) => Ok(ManifestKind::file(mode, library.add_file(path)?)),
         _ => Err(Refusal::NotAFile),
     }
 }
