@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
-use plan_core::shell::quote_all;
 use rustc_hash::FxHashSet;
 
 use super::staged::{File, Files, grouped};
 use super::strays::{self, Stray};
-use super::{Action, Command, Expect, Ownership, Payload, Write, chmod};
+use super::{Action, Command, Expect, Payload, Settings, Write};
 use crate::model::Body;
 use crate::probe::command_lines;
-use crate::schema::Mode;
 use crate::{Blobs, HostPath};
 
 /// Fewer actions are not worth a round trip of their own.
@@ -49,13 +47,15 @@ pub fn commands(
         }
         match (action, small_file(action, blobs)) {
             (_, Some(file)) => run.files.push(file),
-            (Action::MakeDirectory { path, ownership, mode }, _) => {
+            (Action::MakeDirectory { path, settings }, _) => {
                 run.folders
                     .entry(path.components().count())
                     .or_default()
-                    .push((path, ownership, *mode));
+                    .push((settings, path.clone()));
             }
-            (Action::SetAttributes { .. }, _) => run.first.extend(singly(index)),
+            (Action::SetAttributes { .. } | Action::ExpectMounts { .. }, _) => {
+                run.first.extend(singly(index))
+            }
             _ if let Some(stray) = Stray::of(action) => run.strays.push(stray),
             _ => run.last.extend(singly(index)),
         }
@@ -70,11 +70,8 @@ fn small_file(action: &Action, blobs: &dyn Blobs) -> Option<File> {
     // `sha256sum` would escape such a name.
     let is_plain = write.path.bytes().find_byteset(b"\\\n\r").is_none();
     let size = blobs.size(digest).ok().filter(|&size| size <= LARGEST_FILE)?;
-    (is_plain && write.validate.is_none() && !write.backup).then(|| File {
-        write: Write::clone(write),
-        digest,
-        size,
-    })
+    (is_plain && write.validate.is_none() && !write.backup && write.in_place.is_none())
+        .then(|| File { write: Write::clone(write), digest, size })
 }
 
 /// Actions on distinct paths, which need only their folders to come before them.
@@ -85,7 +82,7 @@ struct Run<'a> {
     has_removal: bool,
     first: Vec<Command>,
     /// By depth, since a folder inherits from the one above it as that is by then.
-    folders: BTreeMap<usize, Vec<(&'a HostPath, &'a Ownership, Mode)>>,
+    folders: BTreeMap<usize, Vec<(&'a Settings, HostPath)>>,
     files: Vec<File>,
     last: Vec<Command>,
     strays: Vec<Stray<'a>>,
@@ -100,6 +97,7 @@ impl<'a> Run<'a> {
             }
             Action::Write(write) => std::slice::from_ref(&write.path),
             Action::SetAttributes { paths, .. } => paths,
+            Action::ExpectMounts { .. } => &[],
             _ => {
                 self.has_removal = true;
                 return true;
@@ -111,10 +109,8 @@ impl<'a> Run<'a> {
     fn commands(self, unique: &str, number: usize) -> Vec<Command> {
         let mut commands = self.first;
         for level in self.folders.into_values() {
-            for ((ownership, mode), paths) in
-                grouped(level.into_iter().map(|(path, owner, mode)| ((owner, mode), path.clone())))
-            {
-                commands.extend(command_lines(&paths).map(|paths| folders(paths, ownership, mode)));
+            for (settings, paths) in grouped(level.into_iter()) {
+                commands.extend(command_lines(&paths).map(|paths| settings.make_folders(paths)));
             }
         }
         let mut files = self.files;
@@ -147,20 +143,4 @@ impl<'a> Run<'a> {
         commands.extend(strays::commands(&self.strays));
         commands
     }
-}
-
-/// Another host of this run may be the same machine, and have just made some of them.
-fn folders(paths: &[HostPath], ownership: &Ownership, mode: Mode) -> Command {
-    let script = format!(
-        "set -- {}\nmkdir -m 700 \"$@\" 2>/dev/null || for d; do [ -d \"$d\" ] || mkdir -m 700 \"$d\"; done\n{}{}{}",
-        quote_all(paths),
-        super::refuse_links("\"$@\""),
-        ownership.chown("-h ", "\"$@\""),
-        chmod(mode, "\"$@\""),
-    );
-    Command::on_path(
-        if paths.len() > 1 { "create the folders from" } else { "create" },
-        &paths[0],
-        script,
-    )
 }

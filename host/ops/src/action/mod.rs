@@ -1,8 +1,12 @@
 //! What apply does to a host, and the shell text that does it.
 
 mod ad_hoc;
+mod attributes;
 pub mod bulk;
 mod command;
+mod confine;
+mod in_place;
+mod remove;
 mod staged;
 mod strays;
 mod windows;
@@ -10,23 +14,24 @@ mod write;
 
 use std::time::Duration;
 
-use plan_core::shell::{quote, quote_all};
+use plan_core::shell::quote;
 use plan_core::{Dialect, Digest};
 
+pub use self::attributes::{Ownership, Settings};
 pub use self::command::{Command, Failure, Payload};
+use self::confine::{ENTER, HOLD};
+pub use self::in_place::InPlace;
 pub use self::staged::Files;
 pub use self::write::Write;
-use crate::model::{Body, Node, Owner};
+use crate::model::{Body, Node};
 use crate::probe::command_lines;
-use crate::schema::Mode;
 use crate::{HostPath, RunOptions};
 
 #[derive(Clone, Debug)]
 pub enum Action {
     MakeDirectory {
         path: HostPath,
-        ownership: Ownership,
-        mode: Mode,
+        settings: Settings,
     },
     Write(Box<Write>),
     Link {
@@ -37,17 +42,21 @@ pub enum Action {
         ownership: Ownership,
         expect: Expect,
     },
-    /// Links have no mode.
     SetAttributes {
         paths: Vec<HostPath>,
-        ownership: Ownership,
-        mode: Option<Mode>,
+        settings: Settings,
+    },
+    /// Stops a recursive change if something has been mounted in its way.
+    ExpectMounts {
+        folder: HostPath,
+        count: usize,
     },
     Remove {
         path: HostPath,
         is_directory: bool,
         backup: bool,
         expect: Option<Expect>,
+        is_exposed: bool,
     },
     Touch {
         path: HostPath,
@@ -79,13 +88,6 @@ pub struct Run {
     pub opaque: bool,
     /// The user wrote it.
     pub is_users: bool,
-}
-
-/// The part of an owner that must be set.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ownership {
-    pub user: Option<Owner>,
-    pub group: Option<Owner>,
 }
 
 /// What must still be at a path just before it is overwritten or removed.
@@ -141,50 +143,29 @@ impl Action {
         }
         let command = match self {
             Action::Write(write) => return write.commands(unique, small),
-            Action::SetAttributes { paths, ownership, mode } => {
-                let command = |paths: &[HostPath]| {
-                    let words = quote_all(paths);
-                    let script = mode.map(|_| refuse_links(&words)).unwrap_or_default()
-                        + &ownership.chown("-h ", &words)
-                        + &mode.map(|mode| chmod(mode, &words)).unwrap_or_default();
-                    Command::on_path("change", &paths[0], script)
-                };
-                return command_lines(paths).map(command).collect();
+            Action::SetAttributes { paths, settings } => {
+                return command_lines(paths).map(|paths| settings.change(paths)).collect();
             }
-            Action::MakeDirectory { path, ownership, mode } => {
-                // Another host of this run may be the same machine, and have just made it.
-                let word = path.quoted();
-                let make = format!("[ -d {word} ] || mkdir -m 700 {word} || [ -d {word} ]\n");
-                Command::on_path(
-                    "create",
-                    path,
-                    make + &refuse_links(&word)
-                        + &ownership.chown("-h ", &word)
-                        + &chmod(*mode, &word),
-                )
+            Action::ExpectMounts { folder, count } => {
+                Command::on_path("change", folder, remove::expect_mounts(folder, *count))
+            }
+            Action::MakeDirectory { path, settings } => {
+                settings.make_folders(std::slice::from_ref(path))
             }
             Action::Link { path, target, ownership, expect, .. } => {
                 Command::on_path("link", path, link(path, target, ownership, expect, unique))
             }
-            Action::Remove { path, is_directory, backup, expect } => {
-                let word = path.quoted();
-                let script = match (backup, is_directory) {
-                    (true, _) => format!("{}mv {word} \"$b\"", backup_name(path)),
-                    (false, true) => format!("rm -rf {word}"),
-                    (false, false) => format!("rm -f {word}"),
-                };
-                Command::on_path(
-                    "remove",
-                    path,
-                    expect.as_ref().map(|expect| expect.check(path)).unwrap_or_default() + &script,
-                )
+            Action::Remove { path, is_directory, backup, expect, .. } => {
+                let script = remove::script(path, *is_directory, *backup, expect.as_ref());
+                Command::on_path("remove", path, script)
             }
             Action::Touch { path } => {
-                Command::on_path("touch", path, format!("touch -c {}", path.quoted()))
+                let script = format!("{}touch -ch {}", confine::beside(path), confine::name(path));
+                Command::on_path("touch", path, script)
             }
             Action::Get { path, name } => {
-                Command::on_path("read", path, format!("cat {}", path.quoted()))
-                    .downloading(name.clone())
+                let script = format!("{ENTER}{HOLD}hold 3 {}; cat <&3", path.quoted());
+                Command::on_path("read", path, script).downloading(name.clone())
             }
             Action::Run(run) => Command::run(run),
             Action::Reboot(run, reboot) => Command::run(run).rebooting(*reboot),
@@ -193,43 +174,16 @@ impl Action {
     }
 }
 
-impl Ownership {
-    fn chown(&self, flags: &str, words: &str) -> String {
-        let (user, group) =
-            (self.user.as_ref().map(Owner::word), self.group.as_ref().map(Owner::word));
-        match (user, group) {
-            (None, None) => String::new(),
-            (Some(user), None) => format!("chown {flags}{} {words}\n", quote(user)),
-            (user, Some(group)) => format!(
-                "chown {flags}{} {words}\n",
-                quote(format!("{}:{group}", user.unwrap_or_default()))
-            ),
-        }
-    }
-}
-
-/// chmod follows links, and a path may have become one while its step waited for its turn.
-fn refuse_links(words: &str) -> String {
-    format!("for p in {words}; do [ ! -L \"$p\" ] || exit {}; done\n", command::DRIFTED)
-}
-
-/// With fewer than five digits, GNU's chmod leaves a directory's setgid bit alone.
-fn chmod(mode: Mode, words: &str) -> String {
-    format!("chmod {:05o} {words}\n", mode.0)
-}
-
-/// Sets `$b` to a free name beside `path`.
-fn backup_name(path: &HostPath) -> String {
+/// Sets `$b` to a free name beside `name`.
+fn backup_name(name: &str) -> String {
     format!(
-        "b={}.$(date -u +%Y%m%dT%H%M%SZ); while [ -e \"$b\" ] || [ -L \"$b\" ]; do b=$b~; done\n",
-        path.quoted()
+        "b={name}.$(date -u +%Y%m%dT%H%M%SZ); while [ -e \"$b\" ] || [ -L \"$b\" ]; do b=$b~; done\n"
     )
 }
 
-/// Sets `$t` to a name beside `path`, and has it removed however the script ends.
-fn temporary(path: &HostPath, unique: &str) -> String {
-    let name = path.parent().join(format!(".plan-{unique}.tmp"));
-    format!("t={}; trap 'rm -f \"$t\"' EXIT; trap 'exit 1' HUP INT PIPE TERM\n", name.quoted())
+/// Has the files removed however the script ends.
+fn remove_at_exit(words: &str) -> String {
+    format!("trap 'rm -f {words}' EXIT; trap 'exit 1' HUP INT PIPE TERM\n")
 }
 
 fn link(
@@ -239,26 +193,36 @@ fn link(
     expect: &Expect,
     unique: &str,
 ) -> String {
-    let (word, target) = (path.quoted(), target.quoted());
+    let (start, name) = (confine::beside(path), confine::name(path));
+    let make = |name: &str| {
+        format!("ln -sT -- {} {name}\n{}", target.quoted(), ownership.chown("-h ", name))
+    };
     if matches!(expect, Expect::Absent) {
-        return format!(
-            "{}ln -s -- {target} {word}\n{}",
-            expect.check(path),
-            ownership.chown("-h ", &word)
-        );
+        return start + &expect.check(&name) + &make(&name);
     }
-    // Without -T, which older BusyBox lacks, the new link would land in the folder behind the old one.
+    // BusyBox's `mv` cannot always replace a link to a folder.
     format!(
-        "{}ln -s -- {target} \"$t\"\n{}{}mv -fT \"$t\" {word} 2>/dev/null || {{ rm -f {word}; mv \"$t\" {word}; }}\ntrap - EXIT",
-        temporary(path, unique),
-        ownership.chown("-h ", "\"$t\""),
-        expect.check(path),
+        "{start}t={}; {}{}{}mv -fT \"$t\" {name} 2>/dev/null && trap - EXIT || {{ rm -f {name}; {}}}",
+        quote(format!("./.plan-{unique}.tmp")),
+        remove_at_exit("\"$t\""),
+        make("\"$t\""),
+        expect.check(&name),
+        make(&name),
     )
 }
 
 impl Expect {
-    fn check(&self, path: &HostPath) -> String {
-        let word = path.quoted();
+    /// `word` names the path.
+    fn check(&self, word: &str) -> String {
+        self.check_with("stat", word)
+    }
+
+    /// `word` names an open descriptor, which is a link to the file.
+    fn check_held(&self, word: &str) -> String {
+        self.check_with("stat -L", word)
+    }
+
+    fn check_with(&self, stat: &str, word: &str) -> String {
         let test = match self {
             Expect::Absent => format!("[ ! -e {word} ] && [ ! -L {word} ]"),
             Expect::Prints { script, output } => {
@@ -277,7 +241,7 @@ impl Expect {
                 let mut test = format!("[ -f {word} ]");
                 if let Some((user, group)) = node.user.id.zip(node.group.id) {
                     test += &format!(
-                        " && [ \"$(stat -c '%f %u %g' {word})\" = '{:x} {user} {group}' ]",
+                        " && [ \"$({stat} -c '%f %u %g' {word})\" = '{:x} {user} {group}' ]",
                         0o100_000 | node.mode.0
                     );
                 }

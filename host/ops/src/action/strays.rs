@@ -2,17 +2,20 @@
 
 use plan_core::shell::{quote, quote_all};
 
+use super::confine::{ENTER, groups};
 use super::{Action, Command, Expect};
 use crate::HostPath;
 use crate::probe::{command_lines, signatures_script};
 
 /// After a failure it goes through them again, to find the one that stays.
-const REMOVE: &str = r#"n=0; rm -f "$@" 2>/dev/null || for p; do rm -f "$p"; n=$((n + 1)); done"#;
+const REMOVE: &str = r#"remove() { rm -f "$@" 2>/dev/null || for p; do rm -f "$p"; n=$((n + 1)); done; }
+"#;
 
 pub struct Stray<'a> {
     path: &'a HostPath,
     expect: &'a Expect,
     signature: &'a str,
+    is_exposed: bool,
 }
 
 impl Stray<'_> {
@@ -23,29 +26,35 @@ impl Stray<'_> {
                 is_directory: false,
                 backup: false,
                 expect: Some(expect @ Expect::Prints { output, .. }),
-            } => Some(Stray { path, expect, signature: output }),
+                is_exposed,
+            } => Some(Stray { path, expect, signature: output, is_exposed: *is_exposed }),
             _ => None,
         }
     }
 }
 
-pub fn commands(strays: &[Stray<'_>]) -> Vec<Command> {
+pub fn commands(mut strays: &[Stray<'_>]) -> Vec<Command> {
     let paths: Vec<HostPath> = strays.iter().map(|stray| stray.path.clone()).collect();
-    let mut rest = strays.iter();
-    let command = |paths: &[HostPath]| {
-        let (mut signatures, mut singly) = (Vec::new(), String::new());
-        for (number, stray) in rest.by_ref().take(paths.len()).enumerate() {
+    command_lines(&paths).filter_map(|paths| strays.split_off(..paths.len())).map(command).collect()
+}
+
+fn command(strays: &[Stray<'_>]) -> Command {
+    let groups = groups(strays, |stray| stray.path, strays.iter().any(|stray| stray.is_exposed));
+    let (mut paths, mut signatures) = (Vec::new(), Vec::new());
+    let (mut singly, mut removals) = (String::new(), String::new());
+    for group in groups {
+        removals += &format!("n={}; {}remove {}\n", paths.len(), group.start, group.words);
+        for stray in group.items {
+            singly += &format!("n={}; {}", paths.len(), stray.expect.check(&stray.path.quoted()));
             signatures.push(stray.signature);
-            singly += &format!("n={number}; {}", stray.expect.check(stray.path));
+            paths.push(stray.path.clone());
         }
-        // Only if that check fails is each checked, to find which has drifted.
-        let script = format!(
-            "n=0; trap 'echo \"$n\"' EXIT; set -- {}\n[ \"$(export LC_ALL=C; {} 2>/dev/null)\" = {} ] || {{\n{singly}}}\n{REMOVE}",
-            quote_all(paths),
-            signatures_script("\"$@\""),
-            quote(signatures.join("\n")),
-        );
-        Command::on_paths("remove", paths.to_vec(), &script)
-    };
-    command_lines(&paths).map(command).collect()
+    }
+    // Only if that check fails is each checked, to find which has drifted.
+    let script = format!(
+        "{ENTER}{REMOVE}n=0; trap 'echo \"$n\"' EXIT\n[ \"$(export LC_ALL=C; {} 2>/dev/null)\" = {} ] || {{\n{singly}}}\n{removals}",
+        signatures_script(&quote_all(&paths)),
+        quote(signatures.join("\n")),
+    );
+    Command::on_paths("remove", paths, &script)
 }

@@ -46,7 +46,7 @@ pub fn commands(
             run,
             run.options.call(Role::Command, &run.command, run.stdin.as_deref(), None),
         ),
-        Action::SetAttributes { .. } | Action::Reboot(..) => {
+        Action::SetAttributes { .. } | Action::ExpectMounts { .. } | Action::Reboot(..) => {
             unreachable!("`windows::support` refuses the steps that ask for these")
         }
     };
@@ -94,9 +94,14 @@ fn write(write: &Write, unique: &str, small: &dyn Fn(Digest) -> Option<Vec<u8>>)
         }
         Body::OnHost { .. } => (on("Copy-Draft", &draft).text(path.for_powershell()).line(), None),
     };
-    let stage = on("New-Draft", &draft).text(path.for_powershell()).line() + &fill;
-    let place =
-        on(if matches!(expect, Expect::Absent) { "Move-Draft" } else { "Switch-Draft" }, &draft);
+    let stage = on("New-Draft", &draft).text(path.for_powershell()).line()
+        + &fill
+        + &on("Sync-Draft", &draft).line();
+    let place = match expect {
+        Expect::Absent => on("Move-Draft", &draft),
+        _ if write.in_place.is_some() => on("Write-InPlace", &draft),
+        _ => on("Switch-Draft", &draft),
+    };
     let keep = (write.backup && !matches!(expect, Expect::Absent)).then_some("keep");
     let commit = check(expect, path) + &place.text(path.for_powershell()).texts(keep).line();
     let command = |script: String| Command::at_path("write", path, script);

@@ -1,11 +1,13 @@
-//! The safe write: a private temporary file beside the target, its owner and mode, the user's
+//! The safe write: a private draft beside the target, flushed to disk, its owner and mode, the user's
 //! `validate` command, a last check for drift, and a rename.
 
 use plan_core::{Digest, shell};
 
+use super::attributes::chmod;
 use super::command::{MISMATCHED, REJECTED};
-use super::{Command, Expect, Ownership, Payload, backup_name, chmod, temporary};
-use crate::model::Body;
+use super::confine::{self, ENTER, HOLD, RENAME};
+use super::{Command, Expect, InPlace, Ownership, Payload, backup_name, remove_at_exit};
+use crate::model::{Body, Node};
 use crate::probe::sha256;
 use crate::schema::Mode;
 use crate::{HostPath, RunOptions};
@@ -14,19 +16,25 @@ use crate::{HostPath, RunOptions};
 pub struct Write {
     pub path: HostPath,
     pub body: Body,
+    /// What differs from a new file's, or for a write in place from the old file's.
     pub ownership: Ownership,
     pub mode: Mode,
     pub expect: Expect,
     pub validate: Option<String>,
     pub backup: bool,
     pub options: RunOptions,
+    pub in_place: Option<InPlace>,
+    /// The step runs as root, and another user could swap the path or a folder above it.
+    pub is_exposed: bool,
 }
 
-/// Owner and mode are set through the descriptor where /proc allows it, so that whoever owns the
-/// folder gains nothing by swapping the temporary file for a link.
-const OPEN: &str = r#"umask 077; set -C; exec 7> "$t"
-f=/proc/self/fd/7; [ -e $f ] || f=$t; [ -f "$f" ]
+/// Makes the file `$1`, opens it as descriptor `$2`, and names it in `$made`. Its owner and mode are
+/// set through the descriptor where /proc allows it, so that swapping it for a link gains nothing.
+const CREATE: &str = r#"create() { umask 077; set -C; eval "exec $2> \"\$1\""; made=/proc/self/fd/$2; [ -e $made ] || made=$1; [ -f "$made" ]; }
 "#;
+
+/// The user's commands start where the step does.
+const GO_BACK: &str = r#"cd "$start" 2>/dev/null || cd /"#;
 
 impl Write {
     /// Up to this size, content travels inside the script and saves a round trip.
@@ -37,9 +45,20 @@ impl Write {
         unique: &str,
         small: &dyn Fn(Digest) -> Option<Vec<u8>>,
     ) -> Vec<Command> {
-        let begin = temporary(&self.path, unique);
+        let folder = self.in_place.as_ref().map_or(self.path.parent(), |it| it.folder.clone());
+        let [draft, copy] = ["", "-old"].map(|end| folder.join(format!(".plan-{unique}{end}.tmp")));
+        let begin = format!(
+            "{ENTER}{HOLD}{CREATE}{RENAME}start=$PWD; {}t={} k={}; {}",
+            confine::enter(&folder),
+            confine::name(&draft),
+            confine::name(&copy),
+            remove_at_exit("\"$t\" \"$k\""),
+        );
         let (fill, payload) = self.fill(small);
-        let stage = format!("{begin}{OPEN}{fill}{}exec 7>&-\n", self.attributes());
+        let stage = format!(
+            "{begin}create \"$t\" 7; f=$made\n{fill}sync \"$f\"\n{}exec 7>&-\n",
+            self.attributes()
+        );
         let command = |script: String| Command::on_path("write", &self.path, script);
         let mut first = match &self.validate {
             None => command(stage + &self.commit()),
@@ -53,7 +72,9 @@ impl Write {
         // The path reaches the command as a variable, so it stays text inside any quotes.
         let check = self.options.script(&with_path(validate), None);
         let second = command(format!(
-            "{begin}( export PLAN_NEW_FILE=\"$t\"; {check}\n) || exit {REJECTED}\n{}",
+            "{begin}( {GO_BACK}; export PLAN_NEW_FILE={}; {check}\n) || exit {REJECTED}\n{}{}",
+            draft.quoted(),
+            confine::enter(&folder),
             self.commit()
         ));
         vec![first, second.supervised(&self.options).validating(validate)]
@@ -64,7 +85,7 @@ impl Write {
         let inline = |bytes: &[u8]| (format!("{} >&7\n", shell::print(bytes)), None);
         let verify = |tool: &str, hex: &str| {
             let sum =
-                if tool == "sha256sum" { sha256("< \"$t\"") } else { format!("{tool} < \"$t\"") };
+                if tool == "sha256sum" { sha256("< \"$f\"") } else { format!("{tool} < \"$f\"") };
             format!(
                 "s=$({sum}); s=${{s%% *}}; [ \"$s\" = '{hex}' ] || {{ echo \"its {tool} is $s, not {hex}\" >&2; exit {MISMATCHED}; }}\n"
             )
@@ -81,45 +102,103 @@ impl Write {
                 let verify = checksum.as_ref().map(|checksum| verify(checksum.tool, &checksum.hex));
                 (
                     format!(
-                        "( {}\n) >&7\n{}",
+                        "( {GO_BACK}; {}\n) >&7\n{}",
                         self.options.script(command, None),
                         verify.unwrap_or_default()
                     ),
                     None,
                 )
             }
-            Body::OnHost { .. } => (format!("cat {} >&7\n", self.path.quoted()), None),
+            Body::OnHost { .. } => {
+                (format!("hold 3 {}; cat \"$held\" >&7\n", self.path.quoted()), None)
+            }
         }
     }
 
     fn attributes(&self) -> String {
-        let carry =
-            self.carry().map(|cp| format!("{cp} {} \"$f\" 2>/dev/null || :\n", self.path.quoted()));
-        self.ownership.chown("", "\"$f\"")
-            + &carry.unwrap_or_default()
-            + &chmod(self.mode, "\"$f\"")
+        const DRAFT: &str = "\"$f\"";
+        match (&self.in_place, &self.expect) {
+            // Only `validate` sees such a draft. Away from the file's own folder it stays private.
+            (Some(InPlace { folder }), _) if *folder != self.path.parent() => String::new(),
+            (Some(_), Expect::File { node, .. }) => {
+                Ownership::of(node).try_chown(DRAFT)
+                    + &self.ownership.try_chown(DRAFT)
+                    + &chmod(Mode(self.mode.0 & 0o777), DRAFT)
+            }
+            _ => {
+                let name = confine::name(&self.path);
+                let carry =
+                    self.carry().map(|cp| format!("{cp} -P {name} {DRAFT} 2>/dev/null || :\n"));
+                self.ownership.chown("", DRAFT)
+                    + &carry.unwrap_or_default()
+                    + &chmod(self.mode, DRAFT)
+            }
+        }
     }
 
-    /// GNU's cp carries over extended attributes, ACLs and the SELinux label. ACLs come with the old
-    /// mode, which must not touch the new content where that is to be more private.
+    /// The command that gives the new file what the old one has beside its content.
     pub(super) fn carry(&self) -> Option<String> {
         let Expect::File { node, .. } = &self.expect else { return None };
-        let what = if node.mode.0 & !self.mode.0 == 0 { "all" } else { "xattr" };
-        Some(format!(
-            "cp --attributes-only --preserve={what} --no-preserve=timestamps,ownership,links"
-        ))
+        Some(carry(node.mode, self.mode))
     }
 
     fn commit(&self) -> String {
-        let word = self.path.quoted();
-        let backup = match self.expect {
-            Expect::File { .. } if self.backup => {
-                format!("{}cp -p {word} \"$b\"\n", backup_name(&self.path))
+        let name = confine::name(&self.path);
+        let rename = format!("rename \"$t\" {name}\ntrap - EXIT");
+        let before = match &self.expect {
+            Expect::File { node, .. }
+                if self.is_exposed || self.backup || self.in_place.is_some() =>
+            {
+                node
             }
-            _ => String::new(),
+            expect => return expect.check(&name) + &rename,
         };
-        format!("{}{backup}mv -f \"$t\" {word}\ntrap - EXIT", self.expect.check(&self.path))
+        // What is checked, and perhaps copied, must be this very file, and no link in its place.
+        let check = format!(
+            "hold 3 {}; old=$held\n{}",
+            self.path.quoted(),
+            self.expect.check_held("\"$old\"")
+        );
+        check
+            + &match (&self.in_place, self.backup) {
+                (Some(_), _) => self.overwrite(before),
+                (None, true) => self.copy_aside(before) + &self.keep_backup() + &rename,
+                (None, false) => rename,
+            }
     }
+
+    /// Copies `$old` to `$k`, and names it in `$copy`. It gets a backup's name only once it is whole.
+    pub(super) fn copy_aside(&self, before: &Node) -> String {
+        const COPY: &str = "\"$copy\"";
+        let copy = format!("create \"$k\" 8; copy=$made; cat \"$old\" >&8; sync {COPY}\n");
+        if !self.backup {
+            return copy;
+        }
+        // A file that is made private leaves no open copy of what it held.
+        let closed = if self.mode.0 & 0o004 == 0 { self.mode.0 | 0o700 } else { 0o7777 };
+        let mode = Mode(before.mode.0 & closed);
+        let owner = Ownership::of(before).word().unwrap_or_default();
+        format!(
+            "{copy}if chown {owner} {COPY} 2>/dev/null; then
+{} \"$old\" {COPY} 2>/dev/null || :
+{}else {}fi
+touch -r \"$old\" {COPY}\n",
+            carry(before.mode, mode),
+            chmod(mode, COPY),
+            chmod(Mode(mode.0 & 0o777), COPY),
+        )
+    }
+
+    pub(super) fn keep_backup(&self) -> String {
+        backup_name(&confine::name(&self.path)) + "rename \"$k\" \"$b\"\n"
+    }
+}
+
+/// GNU's cp carries over extended attributes, ACLs and the SELinux label. ACLs come with the old
+/// mode, which must not touch the new content where that is to be more private.
+fn carry(old: Mode, new: Mode) -> String {
+    let what = if old.0 & !new.0 == 0 { "all" } else { "xattr" };
+    format!("cp --attributes-only --preserve={what} --no-preserve=timestamps,ownership,links")
 }
 
 /// Replaces `%s`, which may stand bare or inside quotes of either kind.

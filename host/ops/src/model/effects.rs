@@ -2,13 +2,12 @@
 //! the action and updates the model, so that what is shown and what is done cannot part.
 
 use bstr::ByteSlice;
-use plan_core::Diagnostic;
 
 use super::overlay::Slot;
 use super::trace::Touch;
 use super::{Attributes, Before, Body, Fingerprint, Host, Kind, Node, Owner, Place, Stop};
 use crate::HostPath;
-use crate::action::{Action, Expect, Ownership, Write};
+use crate::action::{Action, Expect, Ownership, Settings, Write};
 use crate::schema::Mode;
 use crate::windows;
 
@@ -58,7 +57,9 @@ impl Host<'_> {
         }
         let (node, ownership) = self.new_node(place, Kind::Directory, attributes)?;
         self.explain(&place.path, "create");
-        self.act(Action::MakeDirectory { path: place.path.clone(), ownership, mode: node.mode });
+        let is_exposed = self.is_exposed(&place.path)?;
+        let settings = Settings { ownership, mode: Some(node.mode), is_exposed };
+        self.act(Action::MakeDirectory { path: place.path.clone(), settings });
         self.set(place, Some(node), String::new());
         Ok(())
     }
@@ -81,7 +82,11 @@ impl Host<'_> {
             return self.ensure_attributes(place, attributes);
         }
         let attributes = &self.close_new_file(place, attributes);
-        let (node, ownership) = self.new_node(place, Kind::File(body.clone()), attributes)?;
+        let (in_place, kind) = (self.in_place(place)?, Kind::File(body.clone()));
+        let (node, ownership) = match place.node.as_ref().filter(|_| in_place.is_some()) {
+            Some(before) => self.changed_node(&place.path, before, kind, attributes)?,
+            None => self.new_node(place, kind, attributes)?,
+        };
         self.warn_if_exposed(place, &node, attributes);
         let private =
             self.is_sealed(&place.path) || self.was_private(&place.path) || node.keeps_others_out();
@@ -92,8 +97,9 @@ impl Host<'_> {
             Some((before, (_, digest))) => {
                 self.explain_change(&place.path, options.edit.unwrap_or("content differs"));
                 self.explain_attributes(&place.path, before, &node);
-                self.warn_of_hard_links(&place.path)?;
+                self.explain_write(&place.path, in_place.is_some());
                 if options.backup {
+                    self.require_writable(&place.path)?;
                     self.keeps_backup_of(&place.path);
                 }
                 self.trace.discarded.extend(options.edit.is_none().then(|| place.path.clone()));
@@ -105,6 +111,7 @@ impl Host<'_> {
             }
         }
         let validate = options.validate.map(str::to_owned);
+        let (is_exposed, keeps_inode) = (self.is_exposed(&place.path)?, in_place.is_some());
         let (path, mode, backup, options) =
             (place.path.clone(), node.mode, options.backup, self.options.run_options());
         self.act(Action::Write(Box::new(Write {
@@ -116,8 +123,13 @@ impl Host<'_> {
             validate,
             backup,
             options,
+            in_place,
+            is_exposed,
         })));
-        self.set(place, Some(node), content);
+        match keeps_inode {
+            true => self.set_in_place(place, node, content),
+            false => self.set(place, Some(node), content),
+        }
         Ok(())
     }
 
@@ -172,35 +184,36 @@ impl Host<'_> {
         attributes: &Attributes,
     ) -> Result<(), Stop> {
         let Some(before) = &place.node else { return Err(place.is_not("file").into()) };
-        let after = with_attributes(before.clone(), attributes);
-        if after == *before || self.is_windows() {
+        let (after, ownership) =
+            self.changed_node(&place.path, before, before.kind.clone(), attributes)?;
+        if after == *before {
             return Ok(());
         }
-        let identity = self.identity()?;
-        if !identity.is_root() && before.user != identity.user {
-            return Err(Stop::needs_root(format!("{} belongs to `{}`", place.path, before.user)));
-        }
-        let ownership = self.ownership(&place.path, before, &after)?;
         self.explain_attributes(&place.path, before, &after);
-        // The mode is set again after any chown, which clears setuid and setgid.
-        let mode = (!matches!(after.kind, Kind::Link(_))).then_some(after.mode);
+        self.explain_shared_attributes(&place.path);
+        // chown clears setuid and setgid.
+        let sets_mode =
+            after.mode != before.mode || after.mode.0 & (Mode::SETUID | Mode::SETGID) != 0;
+        let is_exposed = self.is_exposed(&place.path)?;
+        let settings = Settings { ownership, mode: sets_mode.then_some(after.mode), is_exposed };
         match self.trace.actions.last_mut() {
-            Some(Action::SetAttributes { paths, ownership: o, mode: m })
-                if *o == ownership && *m == mode =>
-            {
+            Some(Action::SetAttributes { paths, settings: last }) if *last == settings => {
                 paths.push(place.path.clone());
             }
-            _ => {
-                self.act(Action::SetAttributes { paths: vec![place.path.clone()], ownership, mode })
-            }
+            _ => self.act(Action::SetAttributes { paths: vec![place.path.clone()], settings }),
         }
-        self.set(place, Some(after), String::new());
+        self.set_in_place(place, after, String::new());
         Ok(())
     }
 
     /// States that a command of this step will leave `node` at `place`.
     pub fn predict(&mut self, place: &Place, node: Option<Node>) {
-        self.set(place, node, String::new());
+        match node {
+            Some(node) if place.kind() == Some(&node.kind) => {
+                self.set_in_place(place, node, String::new())
+            }
+            node => self.set(place, node, String::new()),
+        }
     }
 
     /// States that a command of this step will change `place`, and all below it, in unknown ways.
@@ -260,6 +273,26 @@ impl Host<'_> {
         );
         let ownership = self.ownership(&place.path, &born, &node)?;
         Ok((node, ownership))
+    }
+
+    /// What `before` will be once it is changed where it stands, and the `chown` that it needs.
+    fn changed_node(
+        &mut self,
+        path: &HostPath,
+        before: &Node,
+        kind: Kind,
+        attributes: &Attributes,
+    ) -> Result<(Node, Ownership), Stop> {
+        let after = with_attributes(before.clone(), attributes);
+        if after == *before || self.is_windows() {
+            return Ok((Node { kind, ..before.clone() }, Ownership { user: None, group: None }));
+        }
+        let identity = self.identity()?;
+        if !identity.is_root() && before.user != identity.user {
+            return Err(Stop::needs_root(format!("{path} belongs to `{}`", before.user)));
+        }
+        let ownership = self.ownership(path, before, &after)?;
+        Ok((Node { kind, ..after }, ownership))
     }
 
     fn ownership(
@@ -323,15 +356,6 @@ impl Host<'_> {
         Ok(found.map(|found| found.stamp.clone()).unwrap_or_default())
     }
 
-    fn warn_of_hard_links(&mut self, path: &HostPath) -> Result<(), Stop> {
-        if self.is_untouched(path) && self.found(path)?.is_some_and(|found| found.hard_links > 1) {
-            self.warn(Diagnostic::new(format!(
-                "{path} has other hard links, which will keep the old content"
-            )));
-        }
-        Ok(())
-    }
-
     /// A reason leaves out the path where that is the step's own.
     pub(super) fn about(&self, path: &HostPath, verb: &str) -> String {
         if self.trace.subjects.last() == Some(path) {
@@ -345,7 +369,7 @@ impl Host<'_> {
         self.reason(self.about(path, verb));
     }
 
-    fn explain_change(&mut self, path: &HostPath, change: &str) {
+    pub(super) fn explain_change(&mut self, path: &HostPath, change: &str) {
         self.reason(if self.trace.subjects.last() == Some(path) {
             change.to_owned()
         } else {

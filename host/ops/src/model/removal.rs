@@ -16,10 +16,13 @@ impl Host<'_> {
         if path.is_root() || path.is_drive() {
             return Err(Stop::error(format!("refusing to remove {path}")));
         }
+        self.refuse_to_remove_mounts(path)?;
         self.require_writable(path)?;
         let listing = is_directory.then(|| self.descendants(path)).transpose();
         let signed = self.signature(path, is_directory)?;
-        let is_intact = self.is_untouched(path) && below(&self.model.paths, path).next().is_none();
+        let is_intact = self.is_untouched(path)
+            && !self.has_rewritten_links()
+            && below(&self.model.paths, path).next().is_none();
         let mut reason = self.about(path, if backup { "move aside" } else { "remove" });
         if let Some((inside, complete)) = listing?.filter(|(inside, _)| !inside.is_empty()) {
             let names: Vec<String> = inside
@@ -43,7 +46,8 @@ impl Host<'_> {
         let expect = signed
             .filter(|_| is_intact && !backup)
             .map(|(script, output)| Expect::Prints { script, output });
-        self.act(Action::Remove { path: path.clone(), is_directory, backup, expect });
+        let is_exposed = self.is_exposed(path)?;
+        self.act(Action::Remove { path: path.clone(), is_directory, backup, expect, is_exposed });
         self.set(place, None, content);
         Ok(())
     }

@@ -69,6 +69,8 @@ impl<'a> Host<'a> {
 
     /// As [`Host::locate`], for the path that the step is there to change.
     pub fn subject(&mut self, path: &HostPath, follow: Follow, want: Want) -> Result<Place, Stop> {
+        // Asked ahead, so that a change does not cost another round trip.
+        let _ = self.mounts();
         let place = self.resolve(path, follow, Walk { want, links: 0, writing: true })?;
         self.trace.subjects.push(place.path.clone());
         Ok(place)
@@ -212,6 +214,10 @@ impl<'a> Host<'a> {
             return Ok(Some(self.windows_root()));
         }
         self.note_doubt(path, is_last);
+        if let Some(node) = self.changed_by_any_name(path) {
+            self.trace.reads.push(path.clone());
+            return Ok(Some(node));
+        }
         let slot = self.model.paths.get(path);
         if slot.is_some() || self.model.hides(path) {
             self.trace.reads.push(path.clone());

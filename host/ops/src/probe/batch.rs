@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use plan_core::{Dialect, text};
 
-use super::{Answer, LARGEST_READ, Output, Probe, identity, paths, windows};
+use super::{Answer, LARGEST_READ, Output, Probe, identity, mounts, paths, windows};
 use crate::options::Role;
 use crate::{HostPath, RunOptions};
 
@@ -54,6 +54,7 @@ pub fn batches(probes: impl IntoIterator<Item = Probe>, dialect: Dialect) -> Vec
             Probe::Contents(path) => {
                 format!("[ -f {0} ] && LC_ALL=C head -c {1} {0}", path.quoted(), LARGEST_READ + 1)
             }
+            Probe::Mounts => mounts::script(),
             Probe::Descendants(path) => paths::descendants_script(path),
             Probe::Script(script) => format!("export LC_ALL=C\n{script}"),
             Probe::Command { command, stdin, options, is_fact } => {
@@ -127,6 +128,14 @@ impl Batch {
         }
     }
 
+    /// The user's own command, if it runs one.
+    pub fn command(&self) -> Option<&str> {
+        match &self.probes[0] {
+            Probe::Command { command, .. } => Some(command),
+            _ => None,
+        }
+    }
+
     /// `output` is an error where the script was stopped. What it leaves open comes as a new batch.
     pub fn answers(self, output: Result<Output, String>) -> (Vec<(Probe, Answer)>, Option<Batch>) {
         let answers = match output {
@@ -172,6 +181,7 @@ impl Batch {
             Probe::Digest(_) => return paths::parse_digests(&paths, &output),
             Probe::Children(_) => return paths::parse_children(&paths, &output),
             Probe::Descendants(folder) => paths::parse_descendants(folder, &output),
+            Probe::Mounts => mounts::parse(&output),
             Probe::Identity => match identity::parse(&output) {
                 Some(identity) => Answer::Identity(Arc::new(identity)),
                 None => Answer::Failed(output.complaint()),

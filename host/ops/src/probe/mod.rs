@@ -2,6 +2,7 @@
 
 mod batch;
 mod identity;
+pub(crate) mod mounts;
 mod paths;
 mod recording;
 pub(crate) mod windows;
@@ -35,6 +36,8 @@ pub enum Probe {
     Children(HostPath),
     /// What a folder holds, at any depth.
     Descendants(HostPath),
+    /// Every mount point.
+    Mounts,
     /// Shell text that `plan` wrote.
     Script(String),
     /// The user's own command. Only a fact's stdout is kept whole.

@@ -116,7 +116,7 @@ fn found(kind: &str, fields: &str) -> Option<Found> {
     let (size, ticks) = signature.split_once(' ')?;
     Some(Found {
         raw_mode: match kind {
-            "file" => 0o100_000,
+            "file" | "linked" => 0o100_000,
             "directory" => 0o040_000,
             "link" => 0o120_000,
             _ => return None,
@@ -124,7 +124,8 @@ fn found(kind: &str, fields: &str) -> Option<Found> {
         user: owner(),
         group: owner(),
         size: size.parse().ok()?,
-        hard_links: 1,
+        // PowerShell tells only whether there are others.
+        hard_links: if kind == "linked" { 2 } else { 1 },
         modified: ticks.parse::<i64>().ok()?.checked_sub(TICKS_IN_1970)?.div_euclid(10_000_000),
         stamp: signature.to_owned(),
         signature: signature.to_owned(),

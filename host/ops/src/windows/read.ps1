@@ -52,7 +52,8 @@ function Send-Stats {
       $kind = Get-Kind $path
       if ($kind -eq 'absent') { Send-Text "absent`n"; continue }
       $target = if ($kind -eq 'link') { Get-LinkTarget $path }
-      Send-Text "$kind`t$(Get-Signature $path $kind)`t$target`n"
+      $word = if ($kind -eq 'file' -and [IO.FileInfo]::new($path).LinkType -eq 'HardLink') { 'linked' } else { $kind }
+      Send-Text "$word`t$(Get-Signature $path $kind)`t$target`n"
     } catch { Send-Failure $_ }
   }
 }

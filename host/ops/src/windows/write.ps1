@@ -39,6 +39,8 @@ function Clear-ReadOnly([string]$path) {
   $isMarked
 }
 
+function Set-ReadOnly([string]$path) { [IO.File]::SetAttributes($path, [int][IO.File]::GetAttributes($path) -band -129 -bor 1) }
+
 function Get-BackupName([string]$path) {
   $name = "$path.$([DateTime]::UtcNow.ToString("yyyyMMdd'T'HHmmss'Z'", [cultureinfo]::InvariantCulture))"
   while ((Get-Kind $name) -ne 'absent') { $name += '~' }
@@ -116,6 +118,44 @@ function Receive-Draft([string]$draft, [string]$digest) {
 
 function Copy-Draft([string]$draft, [string]$given) { [IO.File]::Copy((Get-Native $given), (Get-Native $draft), $true) }
 
+function Sync-Draft([string]$draft) {
+  $stream = [IO.File]::OpenWrite((Get-Native $draft))
+  try { $stream.Flush($true) } finally { $stream.Dispose() }
+}
+
+function Copy-Content([string]$from, $to) {
+  $stream = Open-Shared $from
+  try {
+    $to.Position = 0
+    $stream.CopyTo($to)
+    $to.SetLength($to.Position)
+    $to.Flush($true)
+  } finally { $stream.Dispose() }
+}
+
+# For a file whose other hard links must change too. The old content is put back if the new does not fit.
+function Write-InPlace([string]$draft, [string]$given, [string]$keep) {
+  New-Draft "$draft.old" $given
+  $draft, $path = (Get-Native $draft), (Get-Native $given)
+  $copy = [IO.File]::OpenWrite("$draft.old")
+  try { Copy-Content $path $copy } finally { $copy.Dispose() }
+  $wasReadOnly = Clear-ReadOnly $path
+  try {
+    $file = [IO.FileStream]::new($path, 'Open', 'Write', 'Read', 1)
+    try { Copy-Content $draft $file } catch {
+      $failure = $_
+      try { Copy-Content "$draft.old" $file } catch {
+        $shell.Litter.Remove("$draft.old")
+        Stop-Script 1 "its old content is in $draft.old"
+      }
+      throw $failure
+    } finally { $file.Dispose() }
+  } finally {
+    if ($wasReadOnly) { Set-ReadOnly $path }
+  }
+  if ($keep) { [IO.File]::Move("$draft.old", (Get-BackupName $path)) }
+}
+
 function Move-Draft([string]$draft, [string]$given) { [IO.File]::Move((Get-Native $draft), (Get-Native $given)) }
 
 # File.Replace keeps the old file's permissions, attributes and streams. It always gets a backup name,
@@ -134,6 +174,6 @@ function Switch-Draft([string]$draft, [string]$given, [string]$keep) {
     if (-not $keep) { $shell.Litter.Add($backup) }
   } finally {
     if ((Get-Kind $path) -eq 'absent') { [IO.File]::Move($backup, $path) }
-    if ($wasReadOnly) { [IO.File]::SetAttributes($path, [int][IO.File]::GetAttributes($path) -band -129 -bor 1) }
+    if ($wasReadOnly) { Set-ReadOnly $path }
   }
 }

@@ -81,6 +81,7 @@ pub fn key(who: &Privilege, probe: &Probe) -> String {
     let about = |verb: &str, path: &HostPath| format!("{verb} {}", quote(&path.key()));
     let question = match probe {
         Probe::Identity => "identity".to_owned(),
+        Probe::Mounts => "mounts".to_owned(),
         Probe::Stat(path) => about("stat", path),
         Probe::Digest(path) => about("sha256", path),
         Probe::Contents(path) => about("contents", path),

@@ -1,0 +1,71 @@
+//! Removing one path, or moving it aside, and keeping out of mounts.
+
+use plan_core::shell::quote;
+
+use super::command::DRIFTED;
+use super::confine::{self, RENAME};
+use super::{Expect, backup_name};
+use crate::HostPath;
+use crate::probe::mounts::{TABLE, escaped};
+
+/// Empties a tree in which another user could swap a folder. GNU's `rm` is proof against that, and
+/// BusyBox's, which goes by whole paths, is not.
+const EMPTY: &str = r#"empty() (
+enter "$1"
+for p in ./* ./.[!.]* ./..?*; do [ -L "$p" ] || [ ! -d "$p" ] || { empty "$1${p#.}"; rmdir "$p"; }; done
+printf '%s\0' ./* ./.[!.]* ./..?* | xargs -0 rm -f
+)
+"#;
+
+pub fn script(
+    path: &HostPath,
+    is_directory: bool,
+    backup: bool,
+    expect: Option<&Expect>,
+) -> String {
+    let name = confine::name(path);
+    let mut script = String::new();
+    if !backup {
+        // Another host of this run may be the same machine, and have removed the folder above.
+        script += &format!("[ -e {} ] || exit 0\n", path.parent().quoted());
+    }
+    script += &confine::beside(path);
+    script.extend(expect.map(|expect| expect.check(&name)));
+    if is_directory {
+        script += &refuse_mounts(path, &name);
+    }
+    script
+        + &match (backup, is_directory) {
+            (true, _) => format!("{RENAME}{}rename {name} \"$b\"", backup_name(&name)),
+            (false, false) => format!("rm -f {name}"),
+            (false, true) => format!(
+                "{EMPTY}if rm --version >/dev/null 2>&1; then rm -rf --one-file-system {name}
+elif [ -z \"$(find . -maxdepth 0 {OPEN_TO_OTHERS}; find {name} -type d {OPEN_TO_OTHERS} 2>/dev/null)\" ] || [ \"$(id -u)\" != 0 ]; then rm -rf {name}
+elif [ -e {name} ]; then empty {}; rmdir {name}; fi",
+                path.quoted()
+            ),
+        }
+}
+
+const OPEN_TO_OTHERS: &str = r"\( ! -user 0 -o -perm -020 -o -perm -002 \)";
+
+/// Without /proc, only a mount of another filesystem can be told.
+fn refuse_mounts(path: &HostPath, name: &str) -> String {
+    let [at, below] = [b" ", b"/"].map(|end| table_word(path, end));
+    format!(
+        "if [ -r {TABLE} ]; then ! LC_ALL=C grep -qF -e {at} -e {below} {TABLE}
+else ! find {name} -xdev -type d -exec stat -c %d {{}} + 2>/dev/null | grep -qvx \"$(stat -c %d .)\"; fi || exit {DRIFTED}\n"
+    )
+}
+
+/// Stops if more than `count` mount points start with `folder/`.
+pub fn expect_mounts(folder: &HostPath, count: usize) -> String {
+    let below = table_word(folder, if folder.is_root() { b"" } else { b"/" });
+    format!(
+        "[ ! -r {TABLE} ] || [ \"$(LC_ALL=C grep -cF -e {below} {TABLE})\" -le {count} ] || exit {DRIFTED}"
+    )
+}
+
+fn table_word(path: &HostPath, end: &[u8]) -> String {
+    quote([b" ", &escaped(path)[..], end].concat())
+}

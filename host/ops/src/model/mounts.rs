@@ -1,0 +1,129 @@
+//! What is mounted below a folder is not that folder's to remove or change.
+
+use plan_core::{Diagnostic, text};
+
+use super::host::unanswered;
+use super::{Host, Kind, Place, Stop};
+use crate::HostPath;
+use crate::action::Action;
+use crate::probe::{Answer, Probe};
+
+impl<'a> Host<'a> {
+    /// Sorted. Windows' own scripts enter no mounted volume, and a recording may lack the answer.
+    pub(super) fn mounts(&mut self) -> Result<&'a [HostPath], Stop> {
+        match (!self.is_windows()).then(|| self.ask(Probe::Mounts)) {
+            None => Ok(&[]),
+            Some(Err(_)) if self.context.answers.is_offline() => Ok(&[]),
+            Some(answer) => match answer? {
+                Answer::Paths { paths, .. } => Ok(paths),
+                other => Err(unanswered("the table of mounts", other)),
+            },
+        }
+    }
+
+    pub(super) fn is_mount(&mut self, path: &HostPath) -> Result<bool, Stop> {
+        Ok(self.mounts()?.binary_search(path).is_ok())
+    }
+
+    fn mounts_below(&mut self, folder: &HostPath) -> Result<&'a [HostPath], Stop> {
+        let (mounts, start) = (self.mounts()?, folder.join(""));
+        let rest = &mounts[mounts.partition_point(|mount| *mount <= start)..];
+        Ok(&rest[..rest.partition_point(|mount| mount.below(folder).is_some())])
+    }
+
+    /// For a command that would go through all of `folder`. `verb` is like "change the owner of".
+    pub fn refuse_mounts_below(&mut self, folder: &HostPath, verb: &str) -> Result<(), Stop> {
+        let Some(mount) = self.mounts_below(folder)?.first() else { return Ok(()) };
+        Err(Diagnostic::new(format!("cannot {verb} {folder}: {mount} is a mount point"))
+            .hint("unmount it in an earlier step")
+            .into())
+    }
+
+    /// Refuses to remove a mount, a folder that holds one, or what a step that is about a whole
+    /// tree finds inside one.
+    pub(super) fn refuse_to_remove_mounts(&mut self, path: &HostPath) -> Result<(), Stop> {
+        let mounts = self.mounts()?;
+        let top = self.trace.subjects.last().filter(|top| path.below(top).is_some()).cloned();
+        let is_reached = |above: &HostPath| {
+            above == path || top.as_ref().is_some_and(|top| above.below(top).is_some())
+        };
+        let above =
+            path.ancestors().take_while(is_reached).find(|it| mounts.binary_search(it).is_ok());
+        let Some(mount) = above.or(self.mounts_below(path)?.first().cloned()) else {
+            return Ok(());
+        };
+        let which = if mount == *path { "it".to_owned() } else { mount.to_string() };
+        let hint = match top {
+            Some(_) => "put it in `exclude`, or unmount it in an earlier step",
+            None => "unmount it in an earlier step",
+        };
+        Err(Diagnostic::new(format!("cannot remove {path}: {which} is a mount point"))
+            .hint(hint)
+            .into())
+    }
+
+    /// Calls `change` for all that `folder` holds at any depth, but for mounts, which the row names.
+    pub fn change_below(
+        &mut self,
+        folder: &HostPath,
+        mut change: impl FnMut(&mut Host<'_>, &Place) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        self.covers_tree();
+        let (mut paths, mut skipped) = (Vec::new(), Vec::new());
+        self.list_unmounted(folder, &mut paths, &mut skipped)?;
+        let places: Vec<Result<Place, Stop>> =
+            paths.into_iter().map(|path| self.child(path)).collect();
+        let before = self.trace.touches.len();
+        for place in places {
+            let place = place?;
+            // A file may have gone since it was listed.
+            if place.node.is_some() {
+                change(self, &place)?;
+            }
+        }
+        if self.trace.touches.len() > before {
+            let count =
+                if folder.is_root() { self.mounts()? } else { self.mounts_below(folder)? }.len();
+            self.trace.actions.insert(0, Action::ExpectMounts { folder: folder.clone(), count });
+        }
+        if !skipped.is_empty() && !self.trace.actions.is_empty() {
+            // It comes first, since a row shows only its first few reasons.
+            let remark = format!("leave what is mounted at {}", text::list(&skipped, 3));
+            self.trace.reasons.insert(0, remark);
+        }
+        Ok(())
+    }
+
+    /// Reads nothing inside a mount, which may be huge or dead. A folder comes before what it holds.
+    fn list_unmounted(
+        &mut self,
+        folder: &HostPath,
+        paths: &mut Vec<HostPath>,
+        skipped: &mut Vec<String>,
+    ) -> Result<(), Stop> {
+        if self.mounts_below(folder)?.is_empty() {
+            let (inside, complete) = self.descendants(folder)?;
+            paths.extend(inside);
+            return match complete {
+                true => Ok(()),
+                false => Err(Stop::error(format!(
+                    "{folder} holds too much for `recursive`: its paths come to more than 16 MiB"
+                ))),
+            };
+        }
+        let children = self.children(folder)?;
+        let visit = |path: HostPath| {
+            if self.is_mount(&path)? {
+                skipped.push(path.to_string());
+                return Ok(());
+            }
+            paths.push(path.clone());
+            match self.child(path.clone())?.kind() {
+                Some(Kind::Directory) => self.list_unmounted(&path, paths, skipped),
+                _ => Ok(()),
+            }
+        };
+        // All are asked for before any `Need` ends the check, to share one round trip.
+        children.into_iter().map(visit).collect::<Vec<Result<(), Stop>>>().into_iter().collect()
+    }
+}
