@@ -77,7 +77,7 @@ fn a_private_upload_that_fails_half_way_was_never_readable_and_leaves_nothing() 
     for flavour in Flavour::ALL {
         // A `cat` that notes the mode of what it writes to, on a host whose files end at 50 blocks.
         let noise = r#"umask 0; ulimit -f 50; mkdir -p bin
-printf '#!/bin/sh\nstat -c %%a d/.plan-* >> modes 2>/dev/null; exec %s "$@"\n' "$(command -v cat)" > bin/cat; chmod +x bin/cat; PATH=$HOME/bin:$PATH"#;
+printf '#!/bin/sh\nstat -c %%a ~/d/.plan-* >> ~/modes 2>/dev/null; exec %s "$@"\n' "$(command -v cat)" > bin/cat; chmod +x bin/cat; PATH=$HOME/bin:$PATH"#;
         let world = World::over(Sshd::start_with(
             flavour,
             SshdOptions { noise: Some(noise.into()), ..SshdOptions::default() },
