@@ -1,4 +1,4 @@
-//! Commands, conditions, step options, order, and the lock.
+//! Commands, conditions, step options, and order.
 
 use crate::support::*;
 
@@ -124,41 +124,6 @@ fn a_guard_is_asked_again_after_other_hosts_have_run() {
     let migrate = |line: u32| json!({ "steps": [{ "op": "server.shell", "_name": line.to_string(), "commands": "echo >> migrated", "unless": "test -e migrated", "@line": line }] });
     world.hosts(json!({ "first": migrate(1), "second": migrate(2) })).apply(&[]).ok();
     assert_eq!(world.read("migrated"), "\n");
-}
-
-#[test]
-fn a_second_apply_is_kept_out_until_the_first_is_gone() {
-    for flavour in Flavour::ALL {
-        let world = World::ssh(flavour);
-        let first = world.steps(json!([shell(WAIT)])).start_apply(&[]);
-        eventually("the first apply is running", || world.has("waiting"));
-        world.steps(json!([shell("touch ran")]));
-        world
-            .apply(&["--lock-timeout", "0.3"])
-            .exits(1)
-            .says("another apply is running on this host")
-            .says("its shell is process");
-        world.plan(&[]).ok();
-        assert!(!world.has("ran"));
-        first.signal(rustix::process::Signal::KILL);
-        world.apply(&["--lock-timeout", "60"]).ok();
-        world.write("go", "");
-        assert_eq!(snapshot(&world.scratch("lock")), [].into());
-        first.wait();
-    }
-}
-
-#[test]
-fn the_lock_of_a_shell_that_was_killed_outright_counts_for_nothing() {
-    let world = World::local();
-    world.steps(json!([shell("cp ../lock/* ..")])).apply(&[]).ok();
-    let entry = snapshot(&world.scratch(""))
-        .into_keys()
-        .find(|path| path.to_string_lossy().starts_with("plan-apply"))
-        .unwrap();
-    std::fs::rename(world.scratch("").join(&entry), world.scratch("lock").join(&entry)).unwrap();
-    world.steps(json!([shell("true")])).apply(&["--lock-timeout", "0"]).ok();
-    assert_eq!(snapshot(&world.scratch("lock")), [].into());
 }
 
 #[test]

@@ -42,8 +42,7 @@ fn assert_whole_and_convergent(world: &World, when: &str) {
         let content = world.read(format!("site/{name}"));
         assert!(content == "old\n" || content == new, "{name} is torn, {when}");
     }
-    // The next run may find a command of the last still finishing, which is drift.
-    eventually("the next run succeeds", || world.steps(json!(sample())).apply(&[]).code == Some(0));
+    world.steps(json!(sample())).apply(&[]).ok();
     world.plan(&["--check"]).ok();
     assert_eq!([world.read("site/loaded"), world.read("site/reloaded")], ["new\n"; 2], "{when}");
     assert_eq!(FILES.map(|name| world.mode(format!("site/{name}"))), [0o600; 4]);

@@ -15,6 +15,7 @@ mod exec;
 mod file_edits;
 mod file_trees;
 mod files;
+mod guards;
 mod guest_limits;
 mod identity;
 mod init;

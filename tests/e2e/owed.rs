@@ -63,29 +63,92 @@ fn the_note_is_withdrawn_when_the_change_did_not_happen() {
 #[test]
 fn a_note_that_matches_no_step_warns_until_it_is_cleared() {
     let world = with_owed_reload(World::local());
-    world.steps(json!([config("a"), on_change("echo >> other", 0)]));
+    world.steps(json!([config("a")]));
     for flags in [&[][..], &["--forget-owed"]] {
-        world.apply(flags).ok().says("an earlier run left \"Reload\" owed").says("No changes.");
+        let run = world.apply(flags).ok().says("an earlier run left \"Reload\" owed");
+        run.says("--forget-owed").says("No changes.");
     }
     world.plan(&[]).ok().never_says("warning");
-    assert!(!world.has("reloads") && !world.has("other"));
+    assert!(!world.has("reloads"));
 }
 
 #[test]
-fn a_note_belongs_to_one_project_and_one_host_name() {
+fn an_owed_step_is_found_under_another_project_name_and_host_name() {
     let world = with_owed_reload(World::local());
     let steps = json!([config("a"), on_change(RELOAD, 0)]);
+    world.add_to_project("plan.toml", "project.name = 'another'");
+    assert_eq!(world.hosts(json!({ "alias": { "steps": steps } })).converge(), "unchanged changed");
     world
-        .hosts(json!({ "twin": { "steps": steps } }))
+        .add_to_project("plan.toml", "")
+        .steps(steps)
         .plan(&["--check"])
         .ok()
         .never_says("warning");
-    world.steps(steps).plan(&["--check"]).exits(3);
-    world
-        .add_to_project("plan.toml", "project.name = 'another'")
-        .plan(&["--check"])
-        .ok()
-        .never_says("warning");
+}
+
+#[test]
+fn an_owed_step_is_found_after_it_was_mended_and_only_it_runs() {
+    let waits = |command: &str| json!({ "op": "server.shell", "commands": command, "_when": { "changed": 0 } });
+    for mended in [on_change(RELOAD, 0), waits(RELOAD)] {
+        for content in ["a", "b"] {
+            let world = World::local();
+            let done = waits("echo >> done");
+            world.steps(json!([config("a"), done, on_change("ehco", 0)])).apply(&[]).exits(1);
+            world.steps(json!([config(content), done, mended])).converge();
+            assert_eq!(world.read("reloads"), "\n");
+            assert_eq!(world.read("done"), if content == "a" { "\n" } else { "\n\n" });
+            world.plan(&[]).never_says("warning");
+        }
+    }
+}
+
+#[test]
+fn another_part_of_the_project_neither_takes_a_note_nor_advises_forgetting_it() {
+    let world = with_owed_reload(World::local());
+    let other = json!({ "op": "files.put", "dest": "other", "content": "" });
+    world.steps(json!([other, on_change("echo >> others", 0)]));
+    world.apply(&[]).ok().says("apply the deploy that has it").never_says("forget");
+    world.add_to_project("plan.toml", "project.name = 'another'");
+    world.apply(&["--forget-owed"]).ok().never_says("warning");
+    assert_eq!(world.read("others"), "\n");
+    world.steps(json!([config("a"), on_change(RELOAD, 0)])).converge();
+    assert_eq!(world.read("reloads"), "\n");
+}
+
+#[test]
+fn hosts_that_are_one_machine_share_its_notes_without_drift() {
+    let world = with_owed_reload(World::local());
+    let host = json!({ "steps": [config("a"), on_change(RELOAD, 0)] });
+    world.hosts(json!({ "one": host, "two": host })).apply(&["--batch", "1"]).ok();
+    world.plan(&["--check"]).ok().never_says("warning");
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn an_owed_step_is_found_by_every_login_that_becomes_root() {
+    let lab = std::sync::Arc::new(plan_test_hosts::Lab::start());
+    let (host, world) = (lab.host("host"), World::in_lab(lab.clone()));
+    let deploy = |path: &str, login: Value| {
+        let put = json!({ "op": "files.put", "dest": path, "content": "a" });
+        let mut data = json!({ "steps": [put, on_change("test -e /run/fixed", 0)] });
+        data.as_object_mut().unwrap().extend(login.as_object().unwrap().clone());
+        world.hosts(json!({ "host": data }))
+    };
+    let [admin, root, by_su] = [
+        json!({ "ssh_user": "admin", "_sudo": true }),
+        json!({ "ssh_user": "root" }),
+        json!({ "ssh_user": "plain", "_su_user": "root", "_sudo_password": plan_test_hosts::ROOT_PASSWORD }),
+    ];
+    deploy("/etc/conf", admin.clone()).apply(&[]).exits(1);
+    deploy("/etc/conf", by_su).plan(&["--check"]).exits(3).says("owed from an earlier run");
+    deploy("conf", json!({ "ssh_user": "plain" })).apply(&[]).exits(1);
+    let places =
+        "stat -c '%U %a' /var/lib/plan/v2/owed.* /home/plain/.local/state/plan/v2/*/owed.*";
+    assert_eq!(host.run(places).stdout, b"root 600\nplain 600\n");
+    host.write("/run/fixed", "");
+    assert_eq!(deploy("/etc/conf", root).converge(), "unchanged changed");
+    deploy("/etc/conf", admin).plan(&["--check"]).ok().never_says("warning");
+    assert_eq!(deploy("conf", json!({ "ssh_user": "plain" })).converge(), "unchanged changed");
 }
 
 #[test]
@@ -93,18 +156,6 @@ fn an_owed_step_fires_those_that_wait_on_it() {
     let world = with_owed_reload(World::local());
     world.steps(json!([config("a"), on_change(RELOAD, 0), on_change("touch restarted", 1)]));
     assert_eq!(world.converge(), "unchanged changed changed");
-}
-
-#[test]
-fn notes_live_in_the_login_users_state_folder() {
-    let world = World::ssh(Flavour::Dash);
-    let steps = json!([config("a"), check(), on_change(RELOAD, 0)]);
-    world.hosts(json!({ "host": { "steps": steps, "plan_state_dir": null } })).apply(&[]).exits(1);
-    let notes = snapshot(&world.path(".local/state/plan/v1"));
-    assert!(
-        notes.values().any(|note| note.starts_with("file 600") && note.ends_with(" Reload\\n")),
-        "{notes:?}"
-    );
 }
 
 #[test]

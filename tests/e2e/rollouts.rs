@@ -39,7 +39,7 @@ fn a_batch_finishes_before_the_next_starts_and_holds_only_hosts_that_change() {
     fleet(&world, 7, |n| if n == 1 { json!([]) } else { two_rows(n) });
     let flags = ["--batch", "1,2,50%"];
     world.plan(&flags).ok().says(
-        "Batch   Hosts\n1       1 (h2)\n2       2 (h3, h4)\n3       3 (h5, h6, h7)\nA failure while applying holds",
+        "Batch   Hosts\n1       1 (h2)\n2       2 (h3, h4)\n3       3 (h5, h6, h7)\nA failure holds",
     );
     world.apply(&flags).ok().says("batch 2 of 3: h3, h4");
     let mut log = take_log(&world);
@@ -232,7 +232,7 @@ fn a_host_that_could_not_get_past_a_step_that_runs_once_is_left_as_it_is() {
 }
 
 #[test]
-fn a_step_that_runs_once_is_not_lost_or_repeated_without_a_word() {
+fn a_step_that_runs_once_is_not_lost_without_a_word() {
     let world = World::local();
     let mut migrate = with(shell("Migrate", "test ! -e broken"), "_run_once");
     migrate["_when"] = json!({ "changed": 0 });
@@ -243,11 +243,73 @@ fn a_step_that_runs_once_is_not_lost_or_repeated_without_a_word() {
     );
     world.write("broken", "").apply(&["--limit", "h2"]).exits(1);
     world.plan(&[]).ok().says("left \"Migrate\" owed here, but it runs once");
+}
 
-    fleet(&world, 2, |n| {
-        json!([with(shell("Once", "true"), "_run_once"), shell("Next", &format!("test {n} = 1"))])
-    });
-    world.apply(&[]).exits(1).says("--limit h2").says("\"Once\" has run once, on h1");
+#[test]
+fn the_suggested_retry_repeats_no_step_that_runs_once() {
+    let suggested = |run: Run| {
+        let (_, limit) = run.stderr.rsplit_once("did not finish: --limit ").unwrap();
+        limit.lines().next().unwrap().trim_matches('\'').to_owned()
+    };
+    for (broken, flags) in [([2, 3], &[][..]), ([1, 3], &["--retry-file", "left"]), ([1, 2], &[])] {
+        let world = World::local();
+        let once = |name: &str| with(shell(name, &format!("echo {name} >> log")), "_run_once");
+        fleet(&world, 3, |n| json!([once("first"), shell("Try", &format!("test ! -e broken{n}"))]));
+        broken.iter().for_each(|n| _ = world.write(format!("broken{n}"), ""));
+        let mut run = world.apply(flags).exits(1);
+        for (n, status) in broken.into_iter().zip([1, 0]) {
+            fs::remove_file(world.path(format!("broken{n}"))).unwrap();
+            let limit = suggested(run);
+            run = world.apply(&[flags, &["--limit", &limit]].concat()).exits(status);
+            run = run.says("\"first\" is left out");
+        }
+        assert_eq!(take_log(&world), ["first"]);
+    }
+}
+
+#[test]
+fn a_retry_runs_a_step_that_runs_once_if_it_failed() {
+    let world = World::local();
+    let migrate = with(shell("Migrate", "test ! -e broken && echo m >> log"), "_run_once");
+    fleet(&world, 2, |_| json!([migrate, shell("Next", "true")])).write("broken", "");
+    world.apply(&["--retry-file", "left"]).exits(1);
+    fs::remove_file(world.path("broken")).unwrap();
+    world.apply(&["--limit", "@left"]).ok();
+    assert_eq!(take_log(&world), ["m"]);
+}
+
+#[test]
+fn a_host_that_cannot_be_planned_holds_back_the_batches_after_its_own() {
+    let world = World::local();
+    let wrong = json!([{ "op": "files.put", "dest": "f", "content": "", "user": "no-such-user" }]);
+    for (bad, flags, ran) in [
+        (1, "--batch 1", ""),
+        (2, "--batch 1", "a1 b1"),
+        (1, "--batch 2", "a2 b2"),
+        (3, "--batch 1", "a1 b1 a2 b2"),
+        (1, "--batch 1 --max-failures 1", "a2 b2 a3 b3"),
+    ] {
+        fleet(&world, 3, |n| if n == bad { wrong.clone() } else { two_rows(n) });
+        let flags: Vec<&str> = flags.split(' ').collect();
+        world.apply(&flags).exits(1);
+        assert_eq!(take_log(&world).join(" "), ran, "{flags:?}");
+        let plan = world.plan(&[&flags[..], &["--out", "saved.plan"]].concat()).exits(1);
+        assert_eq!(plan.stdout.contains("No batch after"), ran.len() < 6, "{plan}");
+        world.run(&["apply", "saved.plan", "--yes"]).exits(1);
+        assert_eq!(take_log(&world).join(" "), ran, "saved, {flags:?}");
+    }
+}
+
+#[test]
+fn a_command_that_runs_long_is_named_with_its_host_in_a_pipe() {
+    let world = World::local();
+    let command = |n| if n == 2 { crate::apply::WAIT } else { "true" };
+    fleet(&world, 2, |n| json!([shell("Quick", "true"), shell("Stuck", command(n))]));
+    let mut run = world.start_apply(&[]);
+    run.wait_for("h2: still running after ");
+    run.wait_for("s: Stuck\n");
+    world.write("go", "");
+    run.wait().ok().never_says("h1: still").never_says("s: Quick");
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn start(fleet: &Fleet, world: &World, size: usize) -> Members {
             "ssh_hostname": host.address(),
             "ssh_config_file": fleet.ssh_config(),
             "plan_lock_dir": host.lock_folder(),
-            "plan_state_dir": null,
+            "plan_state_dir": host.state_folder(),
             "steps": steps(&name),
         });
         if fault == Some(Fault::Vanishes) {

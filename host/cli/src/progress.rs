@@ -1,5 +1,6 @@
 //! Progress on stderr: one line that is redrawn on a terminal, and plain lines elsewhere.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -8,7 +9,8 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use plan_core::text;
-use plan_engine::{Connector, Event, Observer, Plan, StepResult};
+use plan_engine::{Connector, Event, Observer, Plan, Running, StepResult};
+use tokio::task::JoinHandle;
 
 use crate::render::table::label;
 use crate::terminal;
@@ -18,6 +20,8 @@ static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 const TICK: Duration = Duration::from_millis(120);
 /// In a pipe the counts are printed at most this often, so a short run prints none.
 const SECONDS_BETWEEN_LINES: u64 = 10;
+/// A command that has run this long is named with its hosts.
+const SLOW: Duration = Duration::from_secs(10);
 
 /// While it lives, no bar is drawn over a prompt.
 pub struct Hidden;
@@ -56,6 +60,7 @@ pub struct Progress {
     next_line: AtomicU64,
     /// For each row of a plan that is being applied, its label if anything is pending in it.
     rows: Vec<Option<String>>,
+    watch: JoinHandle<()>,
 }
 
 #[derive(Default)]
@@ -87,22 +92,24 @@ impl Counts {
 
 impl Progress {
     pub fn planning(hosts: usize, connector: Arc<Connector>) -> Progress {
-        let counts = Counts { connector: Some(connector), ..Counts::default() };
+        let counts = Counts { connector: Some(connector.clone()), ..Counts::default() };
         Progress::new(
             Counts { doing: "planning", total: hosts, unit: "hosts".into(), ..counts },
             Vec::new(),
+            &connector,
         )
     }
 
-    pub fn executing(hosts: usize) -> Progress {
+    pub fn executing(hosts: usize, connector: &Arc<Connector>) -> Progress {
         Progress::new(
             Counts { doing: "running", total: hosts, unit: "hosts".into(), ..Counts::default() },
             Vec::new(),
+            connector,
         )
     }
 
-    pub fn applying(plan: &Plan) -> Progress {
-        let hosts = plan.hosts.iter().filter(|host| host.needs_visit());
+    pub fn applying(plan: &Plan, connector: &Arc<Connector>) -> Progress {
+        let hosts = plan.hosts.iter().filter(|host| plan.visits(host));
         let total = hosts.clone().map(|host| host.entries.len()).sum();
         let unit = format!("steps on {}", text::count(hosts.count(), "host"));
         let rows = plan.rows.iter().map(|row| {
@@ -113,10 +120,11 @@ impl Progress {
         Progress::new(
             Counts { doing: "applying", total, unit, ..Counts::default() },
             rows.collect(),
+            connector,
         )
     }
 
-    fn new(counts: Counts, rows: Vec<Option<String>>) -> Progress {
+    fn new(counts: Counts, rows: Vec<Option<String>>, connector: &Arc<Connector>) -> Progress {
         let counts = Arc::new(counts);
         let shown = counts.clone();
         let line = move |state: &ProgressState, output: &mut dyn Write| {
@@ -124,14 +132,16 @@ impl Progress {
         };
         let style = style("{spinner} {counts}  {wide_msg}").with_key("counts", line);
         let bar = show(ProgressBar::new(counts.total as u64).with_style(style));
-        Progress { bar, counts, next_line: SECONDS_BETWEEN_LINES.into(), rows }
+        let watch = tokio::spawn(name_slow_commands(connector.clone(), bar.clone()));
+        Progress { bar, counts, next_line: SECONDS_BETWEEN_LINES.into(), rows, watch }
     }
 
     pub fn say(&self, line: &str) {
-        self.bar.suspend(|| terminal::stderr(&format!("{}\n", text::printable(line))));
+        say(&self.bar, line);
     }
 
     pub fn finish(&self) {
+        self.watch.abort();
         self.bar.finish_and_clear();
     }
 
@@ -156,6 +166,38 @@ impl Progress {
             self.say(&format!("applying: {what}"))
         } else {
             self.bar.set_message(what)
+        }
+    }
+}
+
+fn say(bar: &ProgressBar, line: &str) {
+    bar.suspend(|| terminal::stderr(&format!("{}\n", text::printable(line))));
+}
+
+/// Names what has run for long: soon at first, and then once a minute.
+async fn name_slow_commands(connector: Arc<Connector>, bar: ProgressBar) {
+    let mut named: BTreeMap<String, Duration> = BTreeMap::new();
+    loop {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        let mut slow: BTreeMap<String, (Duration, Vec<Arc<str>>)> = BTreeMap::new();
+        for Running { host, what, since } in connector.running() {
+            if since.elapsed() >= SLOW {
+                let (longest, hosts) = slow.entry(what).or_default();
+                *longest = since.elapsed().max(*longest);
+                hosts.push(host);
+            }
+        }
+        named.retain(|what, _| slow.contains_key(what));
+        let is_due = |(what, (longest, _)): &(String, (Duration, _))| {
+            named.get(what).is_none_or(|last| *longest >= *last + Duration::from_secs(60))
+        };
+        let due: Vec<_> = slow.into_iter().filter(is_due).collect();
+        for (what, (longest, mut hosts)) in due {
+            hosts.sort();
+            let time = humantime::format_duration(Duration::from_secs(longest.as_secs()));
+            let (hosts, label) = (text::list(&hosts, 3), text::shorten(&what, 80));
+            say(&bar, &format!("{hosts}: still running after {time}: {label}"));
+            named.insert(what, longest);
         }
     }
 }

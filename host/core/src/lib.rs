@@ -8,6 +8,7 @@ mod merge;
 mod plan;
 pub mod powershell;
 mod privilege;
+pub mod reason;
 mod record;
 mod secret;
 pub mod shell;

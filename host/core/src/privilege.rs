@@ -27,6 +27,14 @@ impl Privilege {
         self.su_user.as_ref().or(elevated).map(String::as_str)
     }
 
+    /// The first part of it that makes its user root, if any does.
+    pub fn way_to_root(&self) -> Option<Privilege> {
+        let elevated = Privilege { su_user: None, ..self.clone() };
+        let is_root =
+            |way: &Privilege| !way.is_login() && matches!(way.user(), None | Some("root" | "#0"));
+        [elevated, self.clone()].into_iter().find(is_root)
+    }
+
     pub fn is_login(&self) -> bool {
         *self == Privilege::LOGIN
     }

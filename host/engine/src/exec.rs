@@ -14,7 +14,6 @@ use plan_ops::action::Command;
 use plan_transport::{Order, Script, Sink};
 use tokio::sync::watch;
 
-use crate::downloads::Downloads;
 use crate::session::{self, Session};
 use crate::store::lock;
 use crate::{Access, Connector, Event, Observer, Rollout, Strategy};
@@ -92,8 +91,8 @@ impl ExecRequest<'_> {
         }
         let result = match Access::of(self.inventory, id, self.sudo) {
             Ok(access) => {
-                let downloads = Downloads::new(Path::new(""), "");
-                let mut session = Session::new(self.connector.clone(), Arc::new(access), downloads);
+                let (connector, name) = (self.connector.clone(), self.inventory.name(id));
+                let mut session = Session::new(connector, name, Arc::new(access), Path::new(""));
                 let result = self.execute(&mut session, may_start).await;
                 session.close().await;
                 result.unwrap_or_else(Executed::Failed)
@@ -112,20 +111,22 @@ impl ExecRequest<'_> {
         may_start: impl Fn() -> bool,
     ) -> Result<Executed, Diagnostic> {
         let (privilege, mut stop) = (session.access.privilege(), self.stop.clone());
-        let shell = tokio::select! {
-            shell = session.shell() => shell?,
+        let dialect = tokio::select! {
+            shell = session.shell() => shell?.dialect(),
             Ok(()) = async { stop.wait_for(|stop| *stop).await.map(drop) } => return Ok(Executed::NotRun),
         };
         if !may_start() {
             return Ok(Executed::NotRun);
         }
         let head = Head::default();
-        let script = Script {
+        let mut script = Script {
             supervised: true,
             timeout: self.timeout,
             stdout: Sink::Writer(Box::new(head.clone())),
-            ..Script::new(Command::ad_hoc(shell.dialect(), self.command, self.timeout))
+            ..Script::new(Command::ad_hoc(dialect, self.command, self.timeout))
         };
+        session.announce(&mut script, &self.command.join(" "));
+        let shell = session.shell().await?;
         let reply = match shell.run(&privilege, vec![script], Order::Independent).await {
             Ok(mut replies) => replies.pop(),
             Err(broken) if shell.is_broken() => {

@@ -12,7 +12,6 @@ use plan_ops::model::{Context, Diffs};
 use plan_ops::probe::{Answers, Needs, add_needs};
 use plan_ops::simulate::read_fact;
 
-use crate::downloads::Downloads;
 use crate::{Access, Connector, Session, Store};
 
 pub struct FactRequest<'a> {
@@ -40,7 +39,7 @@ impl FactRequest<'_> {
         let access = Arc::new(Access::of(self.inventory, id, self.sudo)?);
         let (privilege, store) = (access.privilege(), Store::default());
         let mut session =
-            Session::new(self.connector.clone(), access, Downloads::new(Path::new(""), ""));
+            Session::new(self.connector.clone(), self.inventory.name(id), access, Path::new(""));
         let read_all = |answers: &Answers| {
             let context =
                 Context { answers, blobs: &store, privilege: &privilege, diffs: Diffs::None };

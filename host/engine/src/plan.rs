@@ -101,9 +101,30 @@ impl Plan {
         self.hosts.iter().any(HostPlan::has_pending)
     }
 
-    /// The hosts that change, by index. Without batches they are all one.
+    /// The hosts that change, by index. Without batches they are all one. With them, a host that
+    /// could not be planned keeps its place, if the batches have room for it.
     pub fn batches(&self) -> Vec<Vec<usize>> {
-        self.rollout.split((0..self.hosts.len()).filter(|&index| self.hosts[index].has_pending()))
+        let changing = self.hosts.iter().filter(|host| host.has_pending()).count();
+        let has_room = self.rollout.batch_sizes.iter().sum::<usize>() > changing;
+        let is_placed = |host: &HostPlan| host.has_pending() || has_room && host.failure.is_some();
+        self.rollout.split((0..self.hosts.len()).filter(|&index| is_placed(&self.hosts[index])))
+    }
+
+    /// How many batches can run: one with a host that could not be planned is the last.
+    pub fn possible_batches(&self) -> usize {
+        let has_failed =
+            |batch: &Vec<usize>| batch.iter().any(|&at| self.hosts[at].failure.is_some());
+        let batches = self.batches();
+        let last =
+            batches.iter().position(has_failed).filter(|_| self.rollout.max_failures.is_none());
+        last.map_or(batches.len(), |last| last + 1)
+    }
+
+    /// Whether apply goes to `host`. A saved plan keeps nothing of a secret's value, so only the host
+    /// can tell whether it still has the present one.
+    pub fn visits(&self, host: &HostPlan) -> bool {
+        let uses_secrets = || host.entries.iter().any(|entry| !entry.record.secrets().is_empty());
+        host.needs_visit() || self.saved_as.is_some() && uses_secrets()
     }
 
     pub fn check_applicable(&self) -> Result<(), Diagnostic> {
@@ -117,7 +138,7 @@ impl Plan {
     /// The secrets that an apply will fetch.
     pub fn secrets(&self) -> BTreeSet<&str> {
         let mut names = BTreeSet::new();
-        for host in self.hosts.iter().filter(|host| host.needs_visit()) {
+        for host in self.hosts.iter().filter(|host| self.visits(host)) {
             let steps = host.entries.iter().flat_map(|entry| entry.record.secrets());
             let passwords = host.access.iter().flat_map(|access| access.connection.secrets.names());
             names.extend(steps.chain(passwords).map(String::as_str));

@@ -1,5 +1,6 @@
 //! How many hosts change at a time, and how many may fail.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 /// A number of hosts, or a percentage of them.
@@ -37,18 +38,21 @@ pub struct Strategy {
     /// The size of each batch. The last repeats.
     pub batches: Vec<Share>,
     pub max_failures: Option<Share>,
+    /// Steps with `run_once` that the run which is being retried has done, by [`OnceStep::key`](crate::OnceStep).
+    pub done_once: BTreeSet<String>,
 }
 
 /// A [`Strategy`] in numbers of hosts.
 #[derive(Clone, Debug, Default)]
 pub struct Rollout {
-    /// They divide the hosts that change, in inventory order. Empty where none were asked for.
+    /// They divide the hosts that change or could not be planned, in inventory order.
+    /// Empty where none were asked for.
     pub batch_sizes: Vec<usize>,
     pub max_failures: Option<usize>,
 }
 
 impl Strategy {
-    /// Batches hold only hosts that change, so that a canary is always one that does.
+    /// Batches hold no host that is known not to change, so that a canary is always one that does.
     pub fn rollout(&self, selected: usize, changing: usize) -> Rollout {
         let last = self.batches.last().into_iter().cycle();
         let sizes = self.batches.iter().chain(last).scan(changing, |left, share| {
@@ -90,7 +94,7 @@ mod tests {
 
     fn sizes(batches: &str, changing: usize) -> Vec<usize> {
         let batches = batches.split(',').map(|share| share.parse().unwrap()).collect();
-        Strategy { batches, max_failures: None }.rollout(1000, changing).batch_sizes
+        Strategy { batches, ..Strategy::default() }.rollout(1000, changing).batch_sizes
     }
 
     #[test]

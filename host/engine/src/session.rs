@@ -1,5 +1,6 @@
 //! One host's shell, and what it has answered so far.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -14,6 +15,7 @@ use tokio::sync::watch;
 use crate::credentials::{Credentials, Keyring};
 use crate::downloads::Downloads;
 use crate::mask::Mask;
+use crate::running::{Registry, Running};
 use crate::{Access, Capacity, Operator, secrets};
 
 /// Each round follows one more link, so a path that the kernel accepts needs fewer.
@@ -31,6 +33,7 @@ pub struct Connector {
     dialer: Arc<Dialer>,
     most_round_trips: AtomicU32,
     connecting: AtomicU32,
+    running: Arc<Registry>,
 }
 
 impl Connector {
@@ -51,6 +54,7 @@ impl Connector {
             dialer: Arc::default(),
             most_round_trips: AtomicU32::new(0),
             connecting: AtomicU32::new(0),
+            running: Arc::default(),
         }
     }
 
@@ -62,6 +66,11 @@ impl Connector {
     /// How many hosts are being logged in to now.
     pub fn connecting(&self) -> u32 {
         self.connecting.load(Ordering::Relaxed)
+    }
+
+    /// The commands and uploads that are under way.
+    pub fn running(&self) -> Vec<Running> {
+        self.running.list()
     }
 
     async fn open(&self, access: &Arc<Access>) -> Result<Shell, Diagnostic> {
@@ -102,6 +111,7 @@ fn target(route: &Route) -> Target {
 
 pub struct Session {
     pub(crate) connector: Arc<Connector>,
+    host: Arc<str>,
     pub(crate) access: Arc<Access>,
     pub(crate) downloads: Downloads,
     pub(crate) answers: Answers,
@@ -113,11 +123,17 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(
         connector: Arc<Connector>,
+        host: &str,
         access: Arc<Access>,
-        downloads: Downloads,
+        downloads: &Path,
     ) -> Session {
-        let (answers, mask) = Default::default();
-        Session { connector, access, downloads, answers, mask, shell: None }
+        let ((answers, mask), downloads) = (Default::default(), Downloads::new(downloads, host));
+        Session { connector, host: host.into(), access, downloads, answers, mask, shell: None }
+    }
+
+    /// Has `script` listed in [`Connector::running`] as `what`, while it runs.
+    pub(crate) fn announce(&self, script: &mut Script, what: &str) {
+        script.watchers.push(self.connector.running.watcher(&self.host, what));
     }
 
     pub(crate) async fn shell(&mut self) -> Result<&mut Shell, Diagnostic> {
@@ -165,22 +181,23 @@ impl Session {
             if self.shell().await?.dialect() != assumed {
                 continue;
             }
-            for (privilege, probes) in needs {
-                self.ask(&privilege, probes.into_iter().collect()).await?;
-            }
+            self.ask_all(needs).await?;
         }
         Err(Diagnostic::new(format!(
             "the host was asked {MOST_ROUNDS} times, and each answer raised more questions"
         )))
     }
 
-    /// Asks anew all that has been asked, in one round trip for each user, where finding the
-    /// questions again would take several.
-    pub(crate) async fn refresh(&mut self) -> Result<(), Diagnostic> {
-        let questions = self.answers.questions();
-        self.answers.forget();
-        for (privilege, probes) in questions {
-            self.ask(&privilege, probes.into_iter().collect()).await?;
+    /// Asks those that have no answer, in one round trip for each user, and the present user first.
+    pub(crate) async fn ask_all(&mut self, questions: Needs) -> Result<(), Diagnostic> {
+        let present = self.shell().await?.privilege().clone();
+        let mut questions = Vec::from_iter(questions);
+        questions.sort_by_key(|(privilege, _)| *privilege != present);
+        for (privilege, mut probes) in questions {
+            probes.retain(|probe| self.answers.get(&privilege, probe).is_none());
+            if !probes.is_empty() {
+                self.ask(&privilege, probes.into_iter().collect()).await?;
+            }
         }
         Ok(())
     }
@@ -206,8 +223,8 @@ impl Session {
         privilege: &Privilege,
         batches: Vec<Batch>,
     ) -> Result<Vec<Batch>, Diagnostic> {
+        let scripts: Vec<Script> = batches.iter().map(|batch| self.script(batch)).collect();
         let shell = self.shell().await?;
-        let scripts: Vec<Script> = batches.iter().map(script).collect();
         let outputs: Vec<Result<Output, String>> = match shell
             .run(privilege, scripts, Order::Independent)
             .await
@@ -220,7 +237,11 @@ impl Session {
             Err(broken) => return Err(broken.into()),
         };
         let mut left = Vec::new();
-        for (batch, output) in batches.into_iter().zip(outputs) {
+        for (batch, mut output) in batches.into_iter().zip(outputs) {
+            // A guard's row quotes a part of it, and only a whole value can be found.
+            if let Some(output) = output.as_mut().ok().filter(|_| batch.supervised) {
+                self.mask.bytes(&mut output.stderr);
+            }
             let (answers, open) = batch.answers(output);
             self.answers.extend(privilege, answers);
             left.extend(open);
@@ -228,27 +249,46 @@ impl Session {
         Ok(left)
     }
 
+    fn script(&self, batch: &Batch) -> Script {
+        let mut script = Script {
+            supervised: batch.supervised,
+            timeout: Some(batch.timeout),
+            stdout: batch.keep.map_or(Sink::Tail, Sink::Keep),
+            ..Script::new(&batch.script)
+        };
+        self.announce(&mut script, "reading the host");
+        script
+    }
+
+    /// Whether the shell is that user's now. It is an error only if the shell is lost over it.
+    pub(crate) async fn can_become(&mut self, privilege: &Privilege) -> Result<bool, Diagnostic> {
+        let shell = self.shell().await?;
+        match shell.become_user(privilege).await {
+            Err(error) if shell.is_broken() => Err(error),
+            entered => Ok(entered.is_ok()),
+        }
+    }
+
     /// Runs one script of `plan`'s own as the login user. `doing` completes "cannot …".
     pub(crate) async fn run(&mut self, script: String, doing: &str) -> Result<String, Diagnostic> {
+        self.run_as(&Privilege::LOGIN, script, doing).await
+    }
+
+    pub(crate) async fn run_as(
+        &mut self,
+        privilege: &Privilege,
+        script: String,
+        doing: &str,
+    ) -> Result<String, Diagnostic> {
         let script =
             Script { timeout: Some(Duration::from_secs(60)), ..Script::new(script).keep(16 << 20) };
-        let replies =
-            self.shell().await?.run(&Privilege::LOGIN, vec![script], Order::Independent).await?;
+        let replies = self.shell().await?.run(privilege, vec![script], Order::Independent).await?;
         let output =
             replies.into_iter().next().map(|reply| output(reply, None).0).unwrap_or_default();
         match output.status {
             0 => Ok(output.text()),
             _ => Err(Diagnostic::new(format!("cannot {doing}: {}", output.complaint()))),
         }
-    }
-}
-
-fn script(batch: &Batch) -> Script {
-    Script {
-        supervised: batch.supervised,
-        timeout: Some(batch.timeout),
-        stdout: batch.keep.map_or(Sink::Tail, Sink::Keep),
-        ..Script::new(&batch.script)
     }
 }
 
@@ -278,15 +318,16 @@ pub(crate) fn output(
 }
 
 /// The stdout of a probe of `plan`'s own, or the need for it.
-pub(crate) fn login_output(
+pub(crate) fn script_output(
     answers: &Answers,
+    privilege: &Privilege,
     script: &str,
 ) -> Result<Result<String, String>, Needs> {
     let probe = Probe::Script(script.to_owned());
-    match answers.get(&Privilege::LOGIN, &probe) {
+    match answers.get(privilege, &probe) {
         Some(Answer::Output(output)) if output.status == 0 => Ok(Ok(output.text())),
         Some(Answer::Output(output)) => Ok(Err(output.complaint())),
         Some(Answer::Failed(why)) => Ok(Err(why.clone())),
-        _ => Err(Needs::from([(Privilege::LOGIN, [probe].into())])),
+        _ => Err(Needs::from([(privilege.clone(), [probe].into())])),
     }
 }

@@ -122,7 +122,7 @@ impl Exchange {
             // stdout and stderr arrive apart, so a script has ended only once both say so.
             let ended = self.statuses.len().min(self.stderr.finished.len());
             if let Some(script) = ended.checked_sub(1).and_then(|last| self.scripts.get_mut(last)) {
-                script.watcher = None;
+                script.watchers.clear();
             }
             if self.is_done() && self.alarm.is_none() && self.relays().next().is_some() {
                 self.alarm = Some((Instant::now() + LINGER, Alarm::Linger));
@@ -166,7 +166,9 @@ impl Exchange {
         };
         match message.split_once(' ').unwrap_or((&message, "")) {
             ("begin", _) => {
-                let timeout = self.running()?.timeout;
+                let script = self.running()?;
+                script.watchers.iter_mut().for_each(|watcher| watcher.began());
+                let timeout = script.timeout;
                 let alarm =
                     |after| Some((Instant::now().checked_add(after)?, Alarm::Timeout(after)));
                 self.alarm = timeout.and_then(alarm);
@@ -196,7 +198,7 @@ impl Exchange {
 
     fn on_output(&mut self, bytes: &[u8]) -> Result<(), Diagnostic> {
         let script = self.scripts.get_mut(self.statuses.len()).ok_or_else(garbled)?;
-        script.watcher.iter_mut().for_each(|watcher| watcher.printed(false, bytes));
+        script.watchers.iter_mut().for_each(|watcher| watcher.printed(false, bytes));
         match &mut script.stdout {
             Sink::Tail => self.stdout.current.push(bytes),
             Sink::Writer(writer) => writer.write_all(bytes).map_err(|error| {
@@ -217,7 +219,7 @@ impl Exchange {
         match piece {
             Piece::Output(bytes) if self.stderr.in_script => {
                 let script = self.scripts.get_mut(self.stderr.finished.len());
-                if let Some(watcher) = script.and_then(|script| script.watcher.as_mut()) {
+                for watcher in script.into_iter().flat_map(|script| &mut script.watchers) {
                     watcher.printed(true, &bytes);
                 }
                 self.stderr.current.push(&bytes);

@@ -37,11 +37,14 @@ __plan_supervise() {
 }
 
 # A command's output passes through a relay, so that a daemon which it leaves behind never holds the
-# channel. The controller kills a relay that outlives the command. What the daemon prints after that
-# is discarded, which spares it a SIGPIPE.
+# channel. The controller kills a relay that outlives the command, and so does SIGURG. What the daemon
+# prints after that is discarded, which spares it a SIGPIPE.
 __plan_relay() {
-  __plan_mark=$__plan_mark sh -c 'printf "%s relay %s\n" "$__plan_mark" $$; exec cat' ||
-    { cat <&3 >/dev/null 2>&1 & } 3<&0
+  {
+    __plan_mark=$__plan_mark sh -c 'printf "%s relay %s\n" "$__plan_mark" $$; exec cat' <&3 3<&- &
+  } 3<&0
+  trap 'kill $!' URG
+  wait $! || { trap - URG; cat <&3 >/dev/null 2>&1 & } 3<&0
   __plan_say closed
 }
 
@@ -55,7 +58,17 @@ __plan_kill() {
   [ $__plan_waited -lt 20 ] || kill -KILL "-$1"
 }
 
+# A lock lasts as long as its shell, so a shell whose controller is gone stays until its job has ended.
+# Only the relays act on SIGURG. With them gone, no daemon keeps the job from ending.
+__plan_outlast() {
+  while [ -n "$__plan_job" ] && kill -0 "$__plan_job"; do
+    kill -URG 0
+    sleep 0.1 || sleep 1
+  done
+}
+
 # When the connection is cut, the shell still finishes its script and cleans up.
 trap : PIPE
 trap exit HUP TERM
-__plan_launch=
+trap 'trap : HUP TERM; { __plan_outlast; eval "$__plan_at_exit"; } 2>/dev/null' EXIT
+__plan_launch='' __plan_job='' __plan_at_exit=''

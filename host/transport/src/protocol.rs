@@ -4,7 +4,7 @@
 
 use std::fmt::Write;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, shell};
 
 use crate::{Order, Script};
 
@@ -42,9 +42,16 @@ pub fn request(scripts: &[Script], order: Order) -> String {
         "__plan_both done\n",
         "} 2>&4 9>&1 4>&- 5>&- | __plan_relay >&5 2>/dev/null 4>&- 5>&-\n",
         "} 4>&1 | __plan_relay >&2 2>/dev/null 5>&-\n",
-        "} 5>&1 </dev/null &\n}\n",
+        "} 5>&1 </dev/null &\n__plan_job=$!\n}\n",
     ));
     text
+}
+
+/// Sent once a job has ended, since its process id may come to be another's.
+pub const FORGET_JOB: &str = "__plan_job=\n";
+
+pub fn at_exit(command: &str) -> String {
+    format!("{{ __plan_at_exit={}; }}\n", shell::quote(command))
 }
 
 fn push_script(text: &mut String, script: &Script) {

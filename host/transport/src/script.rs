@@ -16,12 +16,14 @@ pub struct Script {
     /// A supervised command is killed after this long. For any other script the connection is closed.
     pub timeout: Option<Duration>,
     pub stdout: Sink,
-    pub watcher: Option<Box<dyn Watcher>>,
+    pub watchers: Vec<Box<dyn Watcher>>,
 }
 
-/// It is told of a script's output as that arrives, and is dropped when the script ends.
+/// It is told of a script's start and output as they happen, and is dropped when the script ends.
 pub trait Watcher: Send {
-    fn printed(&mut self, is_stderr: bool, bytes: &[u8]);
+    fn began(&mut self) {}
+
+    fn printed(&mut self, _is_stderr: bool, _bytes: &[u8]) {}
 }
 
 impl Script {
@@ -32,7 +34,7 @@ impl Script {
             supervised: false,
             timeout: None,
             stdout: Sink::Tail,
-            watcher: None,
+            watchers: Vec::new(),
         }
     }
 

@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plan_core::{Diagnostic, Dialect, Privilege, shell};
+use plan_core::{Diagnostic, Dialect, Privilege};
 use rustix::process::{Pid, Signal};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin};
@@ -81,6 +81,8 @@ pub struct Shell {
     privilege: Privilege,
     /// Sent ahead of the next request, so that it costs no round trip of its own.
     queued: String,
+    /// What each shell is to run if it ends with the connection.
+    at_exit: String,
     round_trips: u32,
 }
 
@@ -152,6 +154,7 @@ impl Shell {
             settings,
             privilege,
             queued,
+            at_exit: String::new(),
             round_trips: 0,
         };
         match shell.greet(target, askpass, turn).await {
@@ -213,15 +216,22 @@ impl Shell {
         self.exchange(scripts, order).await
     }
 
-    /// Has a POSIX login shell run `command` when it ends, however the connection does.
+    /// Has a POSIX shell run `command` when the connection ends, however it does, and once no job is
+    /// left: first as the user of the last request, then as the login user.
     pub async fn at_exit(&mut self, command: &str) -> Result<(), Diagnostic> {
         self.become_user(&Privilege::LOGIN).await?;
-        self.queued.push_str(&format!("{{ trap {} EXIT; }}\n", shell::quote(command)));
+        self.at_exit = protocol::at_exit(command);
+        self.queued.push_str(&self.at_exit);
         Ok(())
     }
 
     pub fn dialect(&self) -> Dialect {
         self.dialect
+    }
+
+    /// Of the last request.
+    pub fn privilege(&self) -> &Privilege {
+        &self.privilege
     }
 
     pub fn is_broken(&self) -> bool {
@@ -256,15 +266,20 @@ impl Shell {
             Dialect::PowerShell => powershell::request(&scripts, order),
         };
         let request = std::mem::take(&mut self.queued) + &request;
+        let has_job = scripts.iter().any(|script| script.supervised);
         let replies = Exchange::new(request, scripts)
             .speaking(self.dialect)
             .run(&mut channel, self.settings.abort.clone())
             .await?;
+        if has_job && self.dialect == Dialect::Posix {
+            channel.send(protocol::FORGET_JOB).await;
+        }
         self.channel = Some(channel);
         Ok(replies)
     }
 
-    async fn become_user(&mut self, wanted: &Privilege) -> Result<(), Diagnostic> {
+    /// An error leaves the shell broken, unless it is that `wanted` was refused.
+    pub async fn become_user(&mut self, wanted: &Privilege) -> Result<(), Diagnostic> {
         if self.privilege == *wanted {
             return Ok(());
         }
@@ -282,7 +297,7 @@ impl Shell {
             let entered = privilege::enter(&mut channel, wanted, &self.settings).await?;
             self.channel = Some(channel);
             entered?;
-            self.queued = protocol::prelude(&self.mark);
+            self.queued = protocol::prelude(&self.mark) + &self.at_exit;
         }
         self.privilege = wanted.clone();
         Ok(())
@@ -291,7 +306,7 @@ impl Shell {
     async fn leave(&mut self) -> Result<(), Diagnostic> {
         let mut channel = self.channel.take().ok_or_else(gone)?;
         self.round_trips += 1;
-        let request = std::mem::take(&mut self.queued) + privilege::LEAVE;
+        let request = std::mem::take(&mut self.queued) + &protocol::at_exit("") + privilege::LEAVE;
         let left =
             Exchange::new(request, Vec::new()).run(&mut channel, self.settings.abort.clone());
         timeout(self.settings.connect_timeout, left).await.map_err(|_| gone())??;

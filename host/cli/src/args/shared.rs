@@ -56,7 +56,11 @@ pub struct Rollout {
 
 impl Rollout {
     pub fn strategy(&self) -> Strategy {
-        Strategy { batches: self.batch.clone(), max_failures: self.max_failures }
+        Strategy {
+            batches: self.batch.clone(),
+            max_failures: self.max_failures,
+            ..Strategy::default()
+        }
     }
 }
 
@@ -82,6 +86,16 @@ pub struct Planning {
     pub limits: LimitSettings,
     #[command(flatten)]
     pub rollout: Rollout,
+}
+
+impl Planning {
+    pub fn strategy(&self) -> Strategy {
+        let done = crate::commands::done_once(self.hosts.limit.as_deref());
+        Strategy {
+            done_once: done.into_iter().map(|step| step.key).collect(),
+            ..self.rollout.strategy()
+        }
+    }
 }
 
 #[derive(Args)]

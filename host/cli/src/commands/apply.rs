@@ -35,7 +35,11 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
         (true, true) => terminal::stderr(&render::plan::table(&plan, output)),
         (true, false) => {}
     }
-    terminal::stderr(&render::plan::footer(&plan, output));
+    // Whether a saved plan's secrets are still on its hosts is known only once they are visited.
+    let is_sure = changing > 0 || plan.saved_as.is_none() || plan.secrets().is_empty();
+    if is_sure {
+        terminal::stderr(&render::plan::footer(&plan, output));
+    }
     if !args.no_wait {
         check_capacity(&plan, &run.connector)?;
     }
@@ -48,7 +52,7 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
         terminal::stderr("Nothing was changed.\n");
         return Ok(Exit::Failed);
     }
-    let progress = Arc::new(Progress::applying(&plan));
+    let progress = Arc::new(Progress::applying(&plan, &run.connector));
     let settings = ApplySettings {
         connector: run.connector.clone(),
         no_wait: args.no_wait,
@@ -65,15 +69,23 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
     let unfinished = applied.unfinished(&plan);
     let printed = print(&results, &unfinished);
     terminal::stderr(&render::results::footer(&plan, &applied, output));
+    if !is_sure && applied.hosts.iter().all(|host| host.failure.is_none()) {
+        terminal::stderr(&render::plan::footer(&plan, output));
+    }
     let verb = if plan.saved_as.is_some() { "make a new plan for" } else { "run" };
+    let mut done = applied.done_once(&plan);
+    done.extend(retry::done_once(args.planning.hosts.limit.as_deref()));
     // `plan cloud create` takes no `--limit`.
     let offered = match args.planning.hosts.created.is_empty() {
-        true => retry::offer(verb, &unfinished, plan.hosts.len(), args.retry.retry_file.as_deref()),
+        true => retry::offer(
+            verb,
+            &unfinished,
+            plan.hosts.len(),
+            &done,
+            args.retry.retry_file.as_deref(),
+        ),
         false => Ok(()),
     };
-    if (1..plan.hosts.len()).contains(&unfinished.len()) {
-        retry::warn_of_repeats(&plan, &applied);
-    }
     run.report(&args.connecting);
     Ok(Exit::after_acting(unfinished.is_empty(), printed.and(offered)))
 }

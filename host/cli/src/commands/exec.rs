@@ -24,7 +24,8 @@ pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
     }
     let (inventory, selection) = select(&args.hosts, None)?;
     retry::check(args.retry.retry_file.as_deref())?;
-    let (run, progress) = (Run::start(&args.connecting)?, Progress::executing(selection.len()));
+    let run = Run::start(&args.connecting)?;
+    let progress = Progress::executing(selection.len(), &run.connector);
     let request = ExecRequest {
         inventory: &inventory,
         command: &words,
@@ -46,7 +47,9 @@ pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
     terminal::stderr(&render::exec::footer(&hosts, args.verbose));
     let unfinished: Vec<&str> =
         hosts.iter().filter(|(result, _)| !result.succeeded()).map(|(_, name)| *name).collect();
-    let offered = retry::offer("run", &unfinished, hosts.len(), args.retry.retry_file.as_deref());
+    let (done, file) =
+        (retry::done_once(args.hosts.limit.as_deref()), args.retry.retry_file.as_deref());
+    let offered = retry::offer("run", &unfinished, hosts.len(), &done, file);
     run.report(&args.connecting);
     Ok(Exit::after_acting(unfinished.is_empty(), printed.and(offered)))
 }

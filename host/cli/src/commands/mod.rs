@@ -18,6 +18,7 @@ pub mod secret;
 use plan_core::Diagnostic;
 
 pub use self::module::ModuleArgs;
+pub use self::retry::done_once;
 use crate::Exit;
 use crate::args::{Cli, Command};
 

@@ -1,19 +1,21 @@
 //! A `--limit` for the hosts that a run did not finish.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use plan_core::text::{self, printable};
-use plan_core::{Diagnostic, Digest, Pace, Row, shell};
-use plan_engine::{Applied, Plan, StepResult};
+use plan_core::{Diagnostic, Digest, shell};
+use plan_engine::OnceStep;
 
-use crate::render::{diagnostics, results};
 use crate::{guest, terminal};
 
 /// More than this many are listed in a file.
 const MOST_NAMES: usize = 8;
 /// It also tells an earlier list from a file that must not be overwritten.
 const HEADING: &str = "# Hosts that plan did not finish\n";
+/// Starts the line of a step with `run_once` that a retry leaves out.
+const DONE: &str = "# ran once: ";
 
 /// Before anything runs, since a list that cannot be written afterwards is lost.
 pub fn check(file: Option<&Path>) -> Result<(), Diagnostic> {
@@ -32,30 +34,37 @@ pub fn offer(
     verb: &str,
     hosts: &[&str],
     selected: usize,
+    done: &BTreeSet<OnceStep>,
     file: Option<&Path>,
 ) -> Result<(), Diagnostic> {
-    let list = hosts.iter().fold(HEADING.to_owned(), |list, host| list + host + "\n");
+    let mut list = hosts.iter().fold(HEADING.to_owned(), |list, host| list + host + "\n");
+    for step in done.iter().filter(|_| !hosts.is_empty()) {
+        list += &format!("{DONE}{} {}\n", step.key, printable(&step.label));
+    }
     if let Some(path) = file {
         fs::write(path, &list).map_err(|error| unwritable(path, error))?;
     }
-    if hosts.is_empty() || hosts.len() == selected {
+    if hosts.is_empty() || hosts.len() == selected && done.is_empty() {
         return Ok(());
     }
     let is_plain = |word: &str| {
         word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
     };
     let in_cache = || {
-        let folder = guest::cache_folder()?.join("retry");
+        let nowhere = || Diagnostic::new("there is no cache folder for the list of hosts to retry");
+        let folder = guest::cache_folder().ok_or_else(nowhere)?.join("retry");
         let path = folder.join(Digest::of(list.as_bytes()).short());
-        fs::create_dir_all(&folder).and_then(|()| fs::write(&path, &list)).ok().map(|()| path)
+        let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, &list));
+        written.map_err(|error| unwritable(&path, error)).map(|()| path)
     };
     let from_file = |path: &Path| shell::quote(format!("@{}", path.display()));
+    let are_few = hosts.len() <= MOST_NAMES && hosts.iter().all(|host| is_plain(host));
     let limit = match file {
         Some(path) => from_file(path),
-        None if hosts.len() <= MOST_NAMES && hosts.iter().all(|host| is_plain(host)) => {
-            hosts.join(",")
-        }
-        None => in_cache().map_or_else(|| shell::quote(hosts.join(",")), |path| from_file(&path)),
+        // Names alone would run those steps again.
+        None if !done.is_empty() => from_file(&in_cache()?),
+        None if are_few => hosts.join(","),
+        None => in_cache().map_or_else(|_| shell::quote(hosts.join(",")), |path| from_file(&path)),
     };
     terminal::stderr(&format!(
         "To {verb} the {} that did not finish: --limit {}\n",
@@ -65,22 +74,17 @@ pub fn offer(
     Ok(())
 }
 
-/// A new run knows nothing of this one, and gives such a step to the first host that it has.
-pub fn warn_of_repeats(plan: &Plan, applied: &Applied) {
-    let members = plan.rows.iter().flat_map(Row::members);
-    for member in members.filter(|&it| plan.entry(it).record.pace() == Pace::Once) {
-        if results::result(applied, member) == StepResult::Changed {
-            let (entry, host) = (plan.entry(member), plan.host_name(member));
-            let message = format!(
-                "\"{}\" has run once, on {host}, and another run may repeat it",
-                entry.record.label()
-            );
-            let warning = Diagnostic::new(message)
-                .at(&entry.source)
-                .hint("a guard such as `unless` prevents that");
-            terminal::stderr(&diagnostics::warning(&warning));
-        }
-    }
+/// The steps with `run_once` that the lists in a `--limit` name as done.
+pub fn done_once(limit: Option<&str>) -> BTreeSet<OnceStep> {
+    let parts = limit.into_iter().flat_map(|limit| limit.split(','));
+    let terms = parts.flat_map(|part| part.split([':', ' ']).chain([part.trim()]));
+    // Selecting the hosts reports a file that cannot be read.
+    let lists = terms.filter_map(|term| fs::read_to_string(term.strip_prefix('@')?).ok());
+    let step = |line: &str| {
+        let (key, label) = line.strip_prefix(DONE)?.split_once(' ')?;
+        Some(OnceStep { key: key.to_owned(), label: label.to_owned() })
+    };
+    lists.flat_map(|list| Vec::from_iter(list.lines().filter_map(step))).collect()
 }
 
 fn unwritable(path: &Path, why: impl std::fmt::Display) -> Diagnostic {

@@ -30,9 +30,12 @@ pub fn table(plan: &Plan, verbose: bool) -> String {
         Some(most) => {
             format!("Apply stops once more than {} failed.\n", text::count(most, "host"))
         }
-        None if batches.len() > 1 => {
-            "A failure while applying holds back the later batches.\n".to_owned()
-        }
+        None if plan.possible_batches() < batches.len() => format!(
+            "No batch after batch {} will start: a host of it could not be planned.\n\
+             To go on without that host, pass --exclude or --max-failures.\n",
+            plan.possible_batches()
+        ),
+        None if batches.len() > 1 => "A failure holds back the later batches.\n".to_owned(),
         None => String::new(),
     };
     if table.has_rows() { format!("\n{}{rule}", table.render()) } else { rule }

@@ -27,12 +27,12 @@ pub fn check_capacity(plan: &Plan, connector: &Connector) -> Result<(), Diagnost
     )))
 }
 
-/// A host that has only a note to clear goes with the last.
+/// A host with nothing to change goes with the last.
 fn batches(plan: &Plan) -> Vec<Vec<usize>> {
     let (mut batches, hosts) = (plan.batches(), &plan.hosts);
     if let Some(last) = batches.last_mut() {
         last.extend(
-            (0..hosts.len()).filter(|&at| hosts[at].needs_visit() && !hosts[at].has_pending()),
+            (0..hosts.len()).filter(|&at| plan.visits(&hosts[at]) && !hosts[at].has_pending()),
         );
         last.sort_unstable();
     }
@@ -52,11 +52,11 @@ pub async fn run(shared: &Shared<'_>, runners: &[Option<Mutex<Runner<'_>>>]) {
         .for_each_concurrent(None, async |runner| runner.lock().await.hang_up().await)
         .await;
     let phases: Vec<Range<usize>> = phases(plan).collect();
-    for (number, batch) in (1..).zip(&batches) {
+    for (number, batch) in (1..=plan.possible_batches()).zip(&batches) {
         if shared.is_stopping() || !plan.rollout.allows_next_batch(shared.failures()) {
             break;
         }
-        if batches.len() > 1 {
+        if batches.len() > 1 && !batch.is_empty() {
             let hosts: Vec<&str> = batch.keys().map(|&host| &*plan.hosts[host].name).collect();
             settings.observer.event(Event::BatchStarted {
                 number,

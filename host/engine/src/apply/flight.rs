@@ -10,8 +10,8 @@ use tempfile::NamedTempFile;
 
 use super::stream::Stream;
 use super::{Shared, reboot};
-use crate::Store;
 use crate::session::{self, Session};
+use crate::{HostPlan, Store};
 
 /// Bounds what a shell parses at once.
 const MOST_SCRIPTS: usize = 200;
@@ -67,7 +67,7 @@ impl Task {
 /// An error comes with the index of its task. All before it succeeded, and none after it started.
 pub async fn run(
     shared: &Shared<'_>,
-    host: &str,
+    host: &HostPlan,
     session: &mut Session,
     tasks: &[Task],
 ) -> Result<(), (usize, Stopped)> {
@@ -92,7 +92,7 @@ pub async fn run(
 /// The command may be killed, or lose its connection, by the very thing that it asked for.
 async fn fly_reboot(
     shared: &Shared<'_>,
-    host: &str,
+    host: &HostPlan,
     session: &mut Session,
     flight: &[Task],
     wait: Reboot,
@@ -100,7 +100,7 @@ async fn fly_reboot(
     let before = reboot::boot_id(session).await.map_err(Stopped::Lost)?;
     match fly(shared, host, session, flight).await {
         Err((_, refusal @ Stopped::Failed(_))) => Err(refusal),
-        _ => reboot::wait(shared, session, &before, wait).await.map_err(Stopped::Lost),
+        _ => reboot::wait(shared, host, session, &before, wait).await.map_err(Stopped::Lost),
     }
 }
 
@@ -137,7 +137,7 @@ type Download = Option<(NamedTempFile, PathBuf)>;
 /// Gives the number of tasks that succeeded.
 async fn fly(
     shared: &Shared<'_>,
-    host: &str,
+    host: &HostPlan,
     session: &mut Session,
     tasks: &[Task],
 ) -> Result<usize, (usize, Stopped)> {
@@ -147,12 +147,13 @@ async fn fly(
         match script(session, &shared.plan.store, task) {
             Ok((mut script, download)) => {
                 if shared.settings.streams && task.command().is_some_and(Command::is_a_run) {
-                    script.watcher = Some(Box::new(Stream::new(
+                    script.watchers.push(Box::new(Stream::new(
                         shared.settings.observer.clone(),
-                        host,
+                        &host.name,
                         &session.mask,
                     )));
                 }
+                session.announce(&mut script, host.entries[task.position].record.label());
                 scripts.push(script);
                 downloads.push(download);
             }

@@ -12,21 +12,21 @@ mod stream;
 mod surprises;
 mod window;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use plan_core::Diagnostic;
+use plan_core::{Condition, Diagnostic};
 use tokio::sync::{Mutex, watch};
 
 pub use self::batches::check_capacity;
 use self::machines::Machines;
 use self::pacing::Pacing;
 use self::runner::Runner;
-use crate::downloads::Downloads;
-use crate::host_state::RunIdentity;
-use crate::{Connector, Failure, Message, Observer, Plan, Session};
+use crate::host_state::{self, Lock, RunIdentity};
+use crate::planning::once;
+use crate::{Connector, Event, Failure, HostPlan, Message, Observer, OnceStep, Plan, Session};
 
 pub struct ApplySettings {
     pub connector: Arc<Connector>,
@@ -80,6 +80,22 @@ impl Applied {
         });
         hosts.map(|(host, _)| host.name.as_str()).collect()
     }
+
+    /// The steps with `run_once` that have had their turn, and so must not have another in a retry.
+    pub fn done_once(&self, plan: &Plan) -> BTreeSet<OnceStep> {
+        let mut done = BTreeSet::new();
+        for (host, result) in plan.hosts.iter().zip(&self.hosts) {
+            for (position, key) in once::keys(&host.entries) {
+                let entry = &host.entries[position];
+                let is_left =
+                    matches!(result.steps[position], StepResult::Failed | StepResult::NotRun);
+                if !is_left && entry.when.as_deref() != Some(&Condition::NEVER) {
+                    done.insert(OnceStep { key, label: entry.record.label().to_owned() });
+                }
+            }
+        }
+        done
+    }
 }
 
 /// What all hosts of one apply share.
@@ -98,6 +114,22 @@ struct Shared<'a> {
 impl Shared<'_> {
     fn is_stopping(&self) -> bool {
         *self.settings.stop.borrow() || self.plan.rollout.is_exceeded(self.failures())
+    }
+
+    fn lock<'a>(&'a self, host: &'a HostPlan) -> Lock<'a> {
+        let steps = host.entries.iter().zip(host.forecasts.iter());
+        let reached =
+            steps.filter(|(entry, forecast)| entry.when.is_none() || forecast.is_pending());
+        let usual = host.access.as_ref().map(|access| access.privilege()).unwrap_or_default();
+        let observer = &self.settings.observer;
+        Lock {
+            run: &self.run,
+            patience: self.settings.lock_timeout,
+            root: host_state::way_to_root(reached.map(|(entry, _)| entry), &usual),
+            waiting: Box::new(|holder| {
+                observer.event(Event::WaitingForLock { host: &host.name, holder })
+            }),
+        }
     }
 
     fn failures(&self) -> usize {
@@ -135,14 +167,9 @@ pub async fn apply(
     sessions.resize_with(plan.hosts.len(), || None);
     let runner = |(index, session): (usize, Option<Box<Session>>)| {
         let host = &plan.hosts[index];
-        let access = host.access.clone().filter(|_| host.needs_visit())?;
-        let fresh = || {
-            Session::new(
-                settings.connector.clone(),
-                access,
-                Downloads::new(&plan.site.downloads, &host.name),
-            )
-        };
+        let access = host.access.clone().filter(|_| plan.visits(host))?;
+        let fresh =
+            || Session::new(settings.connector.clone(), &host.name, access, &plan.site.downloads);
         Some(Mutex::new(Runner::new(
             &shared,
             index,
@@ -152,7 +179,7 @@ pub async fn apply(
     let runners: Vec<Option<Mutex<Runner<'_>>>> =
         sessions.into_iter().enumerate().map(runner).collect();
     batches::run(&shared, &runners).await;
-    let result = |(runner, host): (Option<Mutex<Runner<'_>>>, &crate::HostPlan)| match runner {
+    let result = |(runner, host): (Option<Mutex<Runner<'_>>>, &HostPlan)| match runner {
         Some(runner) => runner.into_inner().into_result(),
         None => {
             let messages = host

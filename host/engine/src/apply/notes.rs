@@ -2,19 +2,36 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plan_core::{Leaf, Outcome, Test, Truth};
+use plan_core::{Dialect, Leaf, Outcome, Privilege, Test, Truth};
 
 use crate::HostPlan;
-use crate::host_state::Owed;
+use crate::host_state::{Owed, StateFolder, Steps};
 
 /// How each step before some point has ended. `None` from that point on.
 pub type Past<'a> = &'a dyn Fn(usize) -> Option<Outcome>;
 
+/// The names of notes, by their folder.
+#[derive(Default)]
+pub struct Removal(BTreeMap<StateFolder, Vec<String>>);
+
+impl Removal {
+    pub fn add(&mut self, folder: &StateFolder, name: &str) {
+        self.0.entry(folder.clone()).or_default().push(name.to_owned());
+    }
+
+    pub fn scripts(self, dialect: Dialect) -> impl Iterator<Item = (Privilege, String)> {
+        let folders = self.0.into_iter();
+        folders.map(move |(it, names)| (it.privilege.clone(), it.remove_notes(dialect, &names)))
+    }
+}
+
 pub struct Notes<'a> {
     host: &'a HostPlan,
+    steps: Steps<'a>,
+    /// Sets this host's notes apart from those of all other hosts and runs.
+    unique: String,
+    pub keeper: StateFolder,
     pub owed: Owed,
-    /// For each step, the later ones that it can make owed.
-    dependants: BTreeMap<usize, Vec<usize>>,
     /// The steps whose note this run has written, and not yet removed.
     pub written: BTreeSet<usize>,
     /// Steps that failed after they had changed something, or may have.
@@ -22,18 +39,24 @@ pub struct Notes<'a> {
 }
 
 impl<'a> Notes<'a> {
-    pub fn new(host: &'a HostPlan, owed: Owed) -> Notes<'a> {
-        let mut dependants: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for &position in owed.names.keys() {
-            for trigger in host.entries[position].triggers(&host.entries) {
-                dependants.entry(trigger.step).or_default().push(position);
-            }
-        }
-        Notes { host, owed, dependants, written: BTreeSet::new(), half_done: BTreeSet::new() }
+    pub fn new(host: &'a HostPlan, steps: Steps<'a>, unique: String) -> Notes<'a> {
+        let (keeper, owed, written, half_done) = Default::default();
+        Notes { host, steps, unique, keeper, owed, written, half_done }
     }
 
     pub fn has_dependants(&self, position: usize) -> bool {
-        self.dependants.contains_key(&position)
+        !self.steps.dependants(position).is_empty()
+    }
+
+    fn name(&self, position: usize) -> String {
+        format!("owed.{}-{position}", self.unique)
+    }
+
+    /// The script that notes the step at `waiting`, before the one at `position` runs.
+    pub fn add(&self, dialect: Dialect, waiting: usize, position: usize) -> String {
+        let may_happen = |at: usize| at == position || self.host.forecasts[at].is_pending();
+        let line = self.steps.describe(waiting, may_happen).line();
+        self.keeper.add_note(dialect, &self.name(waiting), &line)
     }
 
     /// The steps to note before the step at `position` runs. `past` has how that one will end too.
@@ -41,29 +64,32 @@ impl<'a> Notes<'a> {
         let is_new = |waiting: &usize| {
             !self.written.contains(waiting) && !self.owed.inherited.contains_key(waiting)
         };
-        let waiting = self.dependants.get(&position).into_iter().flatten().copied();
+        let waiting = self.steps.dependants(position).iter().copied();
         waiting.filter(is_new).filter(|&waiting| self.is_owed(waiting, past)).collect()
     }
 
     /// The notes that are settled once the step at `position` has succeeded, or has been skipped.
-    pub fn settled_by(&self, position: usize, is_written: bool, past: Past<'_>) -> Vec<String> {
-        let ran = past(position) != Some(Outcome::SKIPPED);
-        let own = self
-            .owed
-            .names
-            .get(&position)
-            .filter(|_| is_written && (ran || !self.is_owed(position, past)));
-        let inherited = self.owed.inherited.get(&position).filter(|_| ran);
-        own.into_iter().chain(inherited.into_iter().flatten()).cloned().collect()
+    pub fn settled_by(&self, position: usize, is_written: bool, past: Past<'_>) -> Removal {
+        let (ran, mut settled) = (past(position) != Some(Outcome::SKIPPED), Removal::default());
+        if is_written && (ran || !self.is_owed(position, past)) {
+            settled.add(&self.keeper, &self.name(position));
+        }
+        for (name, note) in self.owed.inherited.get(&position).filter(|_| ran).into_iter().flatten()
+        {
+            settled.add(&note.folder, name);
+        }
+        settled
     }
 
     /// The notes of this run whose change never happened.
-    pub fn withdrawn(&self, outcomes: &[Outcome]) -> Vec<String> {
-        let idle = self
-            .written
-            .iter()
-            .filter(|&&position| !self.is_owed(position, &|at| outcomes.get(at).copied()));
-        idle.map(|position| self.owed.names[position].clone()).collect()
+    pub fn withdrawn(&self, outcomes: &[Outcome]) -> Removal {
+        let mut idle = Removal::default();
+        for &position in &self.written {
+            if !self.is_owed(position, &|at| outcomes.get(at).copied()) {
+                idle.add(&self.keeper, &self.name(position));
+            }
+        }
+        idle
     }
 
     /// One of its triggers has happened, and the others do not rule it out. Its other tests say

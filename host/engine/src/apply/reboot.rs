@@ -7,7 +7,7 @@ use plan_ops::action::Reboot;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Shared;
-use crate::{Session, host_state};
+use crate::{HostPlan, Session};
 
 /// Since OpenSSH 9.8, an address that keeps knocking can be locked out for minutes.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -19,6 +19,7 @@ pub async fn boot_id(session: &mut Session) -> Result<String, Diagnostic> {
 /// A host may still answer while it goes down, so only another boot id counts.
 pub async fn wait(
     shared: &Shared<'_>,
+    host: &HostPlan,
     session: &mut Session,
     before: &str,
     reboot: Reboot,
@@ -38,11 +39,7 @@ pub async fn wait(
         }
     };
     match shared.unless_stopped(timeout_at(deadline, attempts)).await {
-        Some(Ok(())) => {
-            host_state::acquire(session, &shared.run, shared.settings.lock_timeout, |_| {})
-                .await
-                .map(drop)
-        }
+        Some(Ok(())) => shared.lock(host).take(session).await.map(drop),
         Some(Err(_)) => Err(Diagnostic::new(format!(
             "the host did not come back within {:?}: {last}",
             reboot.timeout

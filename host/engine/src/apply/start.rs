@@ -3,19 +3,20 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 
+use plan_core::reason::is_guard_report;
 use plan_core::{Diagnostic, Forecast, Verdict, text};
 use plan_ops::HostPath;
 use plan_ops::model::Diffs;
 use plan_ops::simulate::Simulation;
 
 use super::Shared;
-use crate::host_state::{self, Progress, StateFolder};
+use crate::host_state::{Held, Lock, Progress, StateReader};
 use crate::plan::VERSION;
 use crate::planning::{Checked, Checker};
-use crate::{Event, Failure, HostPlan, Session};
+use crate::{Failure, HostPlan, Session};
 
 pub enum Start {
-    Ready { machine: String, checked: Box<Checked> },
+    Ready { held: Held, checked: Box<Checked> },
     AlreadyApplied,
 }
 
@@ -23,21 +24,27 @@ pub async fn start(
     shared: &Shared<'_>,
     host: &HostPlan,
     session: &mut Session,
-    folder: &StateFolder,
+    lock: &Lock<'_>,
 ) -> Result<Start, Failure> {
-    let Shared { plan, settings, run, .. } = shared;
-    let waiting =
-        |holder: &str| settings.observer.event(Event::WaitingForLock { host: &host.name, holder });
+    let Shared { plan, run, .. } = shared;
     let was_open = session.is_open();
-    let mut locked = host_state::acquire(session, run, settings.lock_timeout, waiting).await;
+    let mut locked = lock.take_as_login(session).await;
     // A shell may not outlast a long look at the plan. Nothing has run yet, so a new one will do.
     if locked.is_err() && was_open && !session.is_open() {
         session.close().await;
-        locked = host_state::acquire(session, run, settings.lock_timeout, waiting).await;
+        locked = lock.take_as_login(session).await;
     }
-    let machine = locked?;
-    session.refresh().await?;
-    if let Some(saved) = plan.saved_as {
+    let held = locked?;
+    // Asking them all anew takes one round trip, where finding them again would take several.
+    let questions = session.answers.questions();
+    session.answers.forget();
+    let reader = StateReader::new(&plan.site, &host.name, &session.access, &host.entries);
+    let folder = &reader.of_project;
+    if lock.root_part(&held).is_some() {
+        // The login user's own state is safe from here on, and reading it now saves coming back.
+        session.settle(|answers| reader.needs_of_login(answers)).await?;
+    }
+    if let Some(saved) = plan.saved_as.filter(|_| host.has_pending()) {
         match session.settle(|answers| folder.progress(saved, answers)).await?? {
             Some(Progress::Finished) => return Ok(Start::AlreadyApplied),
             Some(Progress::Started) => {
@@ -50,6 +57,9 @@ pub async fn start(
             None => {}
         }
     }
+    lock.take_as_root(session, &held).await?;
+    session.fetch_secrets(&host.entries).await?;
+    session.ask_all(questions).await?;
     let checker = Checker {
         site: &plan.site,
         store: &plan.store,
@@ -57,13 +67,16 @@ pub async fn start(
         entries: &host.entries,
         diffs: Diffs::None,
     };
-    session.fetch_secrets(&host.entries).await?;
-    let checked = checker.run(session).await?;
+    let mut state = checker.read_state(&reader, session).await?;
+    // Another host of this run may be the same machine.
+    state.notes.retain(|name, _| !name.contains(&run.id));
+    shared.machines.recall_notes(&held.machine, &host.notes, &mut state.notes);
+    let checked = checker.run_from(state, session).await?;
     let earlier = Earlier {
         has_acted: shared.has_acted.load(Ordering::Relaxed),
-        written: shared.machines.written(&machine),
+        written: shared.machines.written(&held.machine),
     };
-    match drift(host, &checked.simulation, &earlier) {
+    match drift(host, &checked.simulation, &earlier, plan.version == VERSION) {
         Some(Failure { step, mut error }) => {
             if plan.version != VERSION {
                 error = error.note(format!(
@@ -73,7 +86,7 @@ pub async fn start(
             }
             Err(Failure { step, error: error.hint("nothing was changed on this host: plan again") })
         }
-        None => Ok(Start::Ready { machine, checked: Box::new(checked) }),
+        None => Ok(Start::Ready { held, checked: Box::new(checked) }),
     }
 }
 
@@ -109,7 +122,12 @@ impl Earlier {
 }
 
 /// What was reviewed is what runs: the same verdicts, for the same reasons, from the same state.
-fn drift(host: &HostPlan, now: &Simulation, earlier: &Earlier) -> Option<Failure> {
+fn drift(
+    host: &HostPlan,
+    now: &Simulation,
+    earlier: &Earlier,
+    is_same_version: bool,
+) -> Option<Failure> {
     let basis = now.basis();
     for (path, (then, now)) in
         host.basis.iter().filter_map(|(path, then)| Some((path, (then, basis.get(path)?))))
@@ -131,9 +149,18 @@ fn drift(host: &HostPlan, now: &Simulation, earlier: &Earlier) -> Option<Failure
     let differs = |&position: &usize| {
         let (then, now_at) = (&host.forecasts[position], &now.predictions[position].forecast);
         let is_explained = then.is_pending() && overtaken.is_some_and(|first| first <= position);
-        let is_other = then.verdict != now_at.verdict
-            || then.verdict == Verdict::Change && then.reasons() != now_at.reasons();
-        now.failed == Some(position) || is_other && !is_explained
+        let is_other = match (then.verdict, now_at.verdict) {
+            (Verdict::Change, Verdict::Change) => changes(then).ne(changes(now_at)),
+            // An older version was sure of more. The step before, which this one waits on, is compared.
+            (_, Verdict::Conditional) if !is_same_version && now_at.volatile => false,
+            (Verdict::Change, Verdict::Conditional) if !is_same_version => {
+                changes(then).ne(changes(now_at))
+            }
+            (then, now) => then != now,
+        };
+        // A host with nothing else to do is visited only for its secrets.
+        let counts = host.needs_visit() || !host.entries[position].record.secrets().is_empty();
+        now.failed == Some(position) || counts && is_other && !is_explained
     };
     let Some(position) = (0..now.predictions.len()).find(differs) else {
         // The same changes, but a link or the working folder now leads them somewhere else.
@@ -161,6 +188,12 @@ fn drift(host: &HostPlan, now: &Simulation, earlier: &Earlier) -> Option<Failure
         .note(format!("planned: {}", summary(&host.forecasts[position])))
         .note(format!("now: {found}"));
     Some(Failure::of_step(&host.entries[position], error))
+}
+
+/// The reasons that say what a step does, and not what it waits on or what was seen on the way.
+pub fn changes(forecast: &Forecast) -> impl Iterator<Item = &String> {
+    let reasons = forecast.reasons().iter();
+    reasons.filter(|reason| !reason.starts_with("after: ") && !is_guard_report(reason))
 }
 
 fn summary(forecast: &Forecast) -> String {

@@ -6,6 +6,7 @@ use plan_core::Verdict;
 use plan_ops::HostPath;
 use plan_ops::simulate::Prediction;
 
+use super::start::changes;
 use crate::HostPlan;
 
 #[derive(Default)]
@@ -29,11 +30,8 @@ impl Surprises {
             return (planned.verdict == Verdict::Unchanged).then(|| reasons.to_vec());
         }
         let shown: HashSet<&String> = planned.reasons().iter().collect();
-        let mut extra: Vec<String> = reasons
-            .iter()
-            .filter(|reason| !shown.contains(reason) && !reason.starts_with("after: "))
-            .cloned()
-            .collect();
+        let mut extra: Vec<String> =
+            changes(&done.forecast).filter(|reason| !shown.contains(reason)).cloned().collect();
         if extra.is_empty() {
             let is_altered = |(path, now): &&&(HostPath, _)| {
                 host.basis.get(path).is_some_and(|then| then.rules_out(now))

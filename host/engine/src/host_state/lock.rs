@@ -1,16 +1,20 @@
-//! One apply at a time per machine. The lock lives exactly as long as the shell that took it.
+//! One apply at a time per machine. The lock lives as long as the login shell that took it, and that
+//! shell stays until its last command has ended.
+//!
+//! A run that becomes root takes it twice, as the login user and as root, and each time heeds only
+//! that user's entries. So no other user can keep it out. Any other run heeds everyone's.
 
 use std::time::{Duration, SystemTime};
 
 use plan_core::powershell::Call;
 use plan_core::shell::{quote, quote_all};
-use plan_core::{Diagnostic, Dialect};
+use plan_core::{Diagnostic, Dialect, Privilege};
 use tokio::time::Instant;
 
 use crate::Session;
 
-/// Shared by all users of a machine. All are searched, and the first that has room is written.
-const FOLDERS: [&str; 3] = ["/tmp", "/dev/shm", "/run/lock"];
+/// Each that the user may write in gets an entry, since a step may empty any one of them.
+const FOLDERS: [&str; 4] = ["/run", "/run/lock", "/dev/shm", "/tmp"];
 
 pub struct RunIdentity {
     /// Hosts that share it share the lock.
@@ -21,69 +25,172 @@ pub struct RunIdentity {
 
 impl RunIdentity {
     pub fn new() -> Result<RunIdentity, Diagnostic> {
-        let id = getrandom::u64().map_err(|error| {
-            Diagnostic::new(format!("this machine gave no random numbers: {error}"))
-        })?;
         let user = std::env::var("USER")
             .unwrap_or_else(|_| format!("uid {}", rustix::process::getuid().as_raw()));
         let (machine, now) =
             (rustix::system::uname(), humantime::format_rfc3339_seconds(SystemTime::now()));
         let holder = format!("{user}@{}, since {now}", machine.nodename().to_string_lossy());
-        Ok(RunIdentity { id: format!("{id:016x}"), holder })
+        Ok(RunIdentity { id: random_word()?, holder })
     }
 }
 
-/// Gives what identifies the machine. `waiting` is called once, if the lock is not free.
-pub async fn acquire(
-    session: &mut Session,
-    run: &RunIdentity,
-    patience: Duration,
-    waiting: impl FnOnce(&str),
-) -> Result<String, Diagnostic> {
-    let script = match session.shell().await?.dialect() {
-        Dialect::Posix => prepare_posix(session, run).await?,
-        Dialect::PowerShell => {
+fn random_word() -> Result<String, Diagnostic> {
+    let number = getrandom::u64().map_err(|error| {
+        Diagnostic::new(format!("this machine gave no random numbers: {error}"))
+    })?;
+    Ok(format!("{number:016x}"))
+}
+
+pub struct Lock<'a> {
+    pub run: &'a RunIdentity,
+    pub patience: Duration,
+    /// How the run becomes root on this host, if it does.
+    pub root: Option<Privilege>,
+    /// Told who holds the lock, if it is not free.
+    pub waiting: Box<dyn Fn(&str) + Send + Sync + 'a>,
+}
+
+/// What the host answers to one try.
+#[derive(Default)]
+pub struct Held {
+    /// Hosts that are one machine have the same.
+    pub machine: String,
+    user: String,
+    shell: String,
+    /// Tells this connection's entries from those of the run's other hosts on the machine.
+    login: String,
+}
+
+/// The run that has the lock.
+struct Holder {
+    pid: String,
+    name: String,
+    /// A process id, and the command that it runs.
+    command: Option<(String, String)>,
+    entries: Vec<String>,
+}
+
+impl Lock<'_> {
+    pub async fn take(&self, session: &mut Session) -> Result<Held, Diagnostic> {
+        let held = self.take_as_login(session).await?;
+        self.take_as_root(session, &held).await?;
+        Ok(held)
+    }
+
+    /// From here on, no other run of this login user goes on.
+    pub async fn take_as_login(&self, session: &mut Session) -> Result<Held, Diagnostic> {
+        if session.shell().await?.dialect() == Dialect::PowerShell {
             let folder = session.access.lock_dir.as_deref().unwrap_or_default();
-            Call::new("Lock-Host").texts([folder, &run.id, &run.holder]).line()
+            let call = Call::new("Lock-Host").texts([folder, &self.run.id, &self.run.holder]);
+            return self.wait(session, &Privilege::LOGIN, call.line()).await;
         }
-    };
-    let (start, mut waiting) = (Instant::now(), Some(waiting));
-    loop {
-        let answer = session.run(script.clone(), "lock the host").await?;
-        let (machine, holder) =
-            answer.trim_end().split_once('\n').unwrap_or((answer.trim_end(), ""));
-        if holder.is_empty() {
-            return Ok(machine.to_owned());
+        let login = random_word()?;
+        let release = format!(
+            "set --; for d in {}; do set -- \"$@\" \"$d\"/plan-apply.v1.{}-{login}-*; done; rm -f \"$@\"",
+            folders(session),
+            self.run.id
+        );
+        session.shell().await?.at_exit(&release).await?;
+        let so_far = Held { login, ..Held::default() };
+        let script = self.script(session, &so_far, self.root.is_some());
+        Ok(Held { login: so_far.login, ..self.wait(session, &Privilege::LOGIN, script).await? })
+    }
+
+    /// How to become root, where the run does and the login is not root's already.
+    pub fn root_part(&self, held: &Held) -> Option<&Privilege> {
+        self.root.as_ref().filter(|_| !matches!(&*held.user, "0" | ""))
+    }
+
+    pub async fn take_as_root(&self, session: &mut Session, held: &Held) -> Result<(), Diagnostic> {
+        let Some(root) = self.root_part(held) else { return Ok(()) };
+        // The steps that need root will say why they cannot have it, and may ignore that.
+        let (privilege, is_root) = match session.can_become(root).await? {
+            true => (root, true),
+            false => (&Privilege::LOGIN, false),
+        };
+        self.wait(session, privilege, self.script(session, held, is_root)).await.map(drop)
+    }
+
+    /// Has the shell end as root, which alone can remove root's entries.
+    pub async fn prepare_release(&self, session: &mut Session, held: &Held) {
+        if let Some(root) = self.root_part(held) {
+            // An entry that stays counts for nothing once its shell is gone.
+            let _ = session.can_become(root).await;
         }
-        if start.elapsed() >= patience {
-            return Err(Diagnostic::new(format!(
-                "another apply is running on this host: {holder}"
-            ))
-            .hint("try again when it has finished, or wait longer with `--lock-timeout`"));
+    }
+
+    fn script(&self, session: &Session, held: &Held, heeds_only_own: bool) -> String {
+        format!(
+            "run={} holder={} login={} shell={} heed={}; set -- {}\n{}",
+            self.run.id,
+            quote(&self.run.holder),
+            held.login,
+            quote(&held.shell),
+            if heeds_only_own { "own" } else { "all" },
+            folders(session),
+            super::without_comments(include_str!("lock.sh"))
+        )
+    }
+
+    async fn wait(
+        &self,
+        session: &mut Session,
+        privilege: &Privilege,
+        script: String,
+    ) -> Result<Held, Diagnostic> {
+        let (start, mut has_said) = (Instant::now(), false);
+        loop {
+            let answer = session.run_as(privilege, script.clone(), "lock the host").await?;
+            let holder = match parse(&answer) {
+                (held, None) => return Ok(held),
+                (_, Some(holder)) => holder,
+            };
+            if start.elapsed() >= self.patience {
+                return Err(holder.refusal());
+            }
+            if !std::mem::replace(&mut has_said, true) {
+                (self.waiting)(&holder.describe());
+            }
+            // Two that arrive together both step back, so they must not come again together.
+            let pause = 100 + u64::from(getrandom::u32().unwrap_or(0) % 400);
+            tokio::time::sleep(Duration::from_millis(pause)).await;
         }
-        if let Some(waiting) = waiting.take() {
-            waiting(holder);
-        }
-        // Two that arrive together both step back, so they must not come again together.
-        tokio::time::sleep(Duration::from_millis(
-            100 + u64::from(getrandom::u32().unwrap_or(0) % 400),
-        ))
-        .await;
     }
 }
 
-/// Has the shell give the lock up when it ends, and gives the script that takes it.
-async fn prepare_posix(session: &mut Session, run: &RunIdentity) -> Result<String, Diagnostic> {
-    let folders = session.access.lock_dir.as_ref().map_or_else(|| quote_all(FOLDERS), quote);
-    let release = format!(
-        "for d in {folders}; do set -- \"$@\" \"$d\"/plan-apply.v1.{}.$$.*; done; rm -f \"$@\"",
-        run.id
-    );
-    session.shell().await?.at_exit(&release).await?;
-    Ok(format!(
-        "run={} holder={}; set -- {folders}\n{}",
-        run.id,
-        quote(&run.holder),
-        include_str!("lock.sh")
-    ))
+impl Holder {
+    fn describe(&self) -> String {
+        format!("{} (its shell is process {})", self.name, self.pid)
+    }
+
+    fn refusal(&self) -> Diagnostic {
+        let error =
+            Diagnostic::new(format!("another apply is running on this host: {}", self.describe()));
+        let error = self.command.iter().fold(error, |error, (pid, command)| {
+            error.note(format!("it is running process {pid}: {}", command.trim_end()))
+        });
+        let breaking = match (&self.command, &self.entries[..]) {
+            (_, []) => format!("end process {} there", self.pid),
+            (None, entries) => format!("run as root there: rm -f {}", quote_all(entries)),
+            (Some((pid, _)), entries) => {
+                format!("run as root there: kill -TERM -{pid}; rm -f {}", quote_all(entries))
+            }
+        };
+        error.hint(format!(
+            "try again when it has finished, or wait longer with `--lock-timeout`\nto break the lock, {breaking}"
+        ))
+    }
+}
+
+fn folders(session: &Session) -> String {
+    session.access.lock_dir.as_ref().map_or_else(|| quote_all(FOLDERS), quote)
+}
+
+fn parse(answer: &str) -> (Held, Option<Holder>) {
+    let mut lines = answer.lines().map(str::to_owned);
+    let [machine, user, shell, pid, name, command] =
+        std::array::from_fn(|_| lines.next().unwrap_or_default());
+    let command = command.split_once(' ').map(|(pid, words)| (pid.to_owned(), words.to_owned()));
+    let holder = (!pid.is_empty()).then(|| Holder { pid, name, command, entries: lines.collect() });
+    (Held { machine, user, shell, login: String::new() }, holder)
 }

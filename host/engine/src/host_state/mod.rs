@@ -1,148 +1,141 @@
 //! What `plan` keeps on a host: notes of owed steps, a journal of saved plans, and the lock.
 //! `docs/formats.md` describes the layout.
 
+mod folder;
 mod lock;
+mod note;
 mod owed;
 
-use plan_core::powershell::Call;
-use plan_core::shell::{print, quote};
-use plan_core::{Diagnostic, Dialect, Digest};
-use plan_ops::probe::{Answers, Needs};
+use std::collections::BTreeMap;
 
-pub use self::lock::{RunIdentity, acquire};
-pub use self::owed::Owed;
-use crate::session::login_output;
+use plan_core::{Diagnostic, Entry, Privilege};
+use plan_ops::catalogue;
+use plan_ops::probe::{Answer, Answers, Needs, Probe, add_needs};
+
+pub use self::folder::{Progress, StateFolder};
+pub use self::lock::{Held, Lock, RunIdentity};
+use self::note::Content;
+pub use self::note::Note;
+pub use self::owed::{Owed, Steps};
 use crate::{Access, Site};
 
 /// The same for Windows, as PowerShell functions.
 pub const LIBRARY: &str = include_str!("windows.ps1");
 
-/// The folder for one project and one host name.
-pub struct StateFolder {
-    /// As text for a POSIX shell.
-    word: String,
-    /// For PowerShell: the host's `plan_state_dir` or nothing, and the path below it.
-    parts: [String; 2],
-}
-
 #[derive(Clone, Default)]
 pub struct HostState {
-    /// Each note's file name, and the label of its step.
-    pub notes: Vec<(String, String)>,
+    /// By file name.
+    pub notes: BTreeMap<String, Note>,
+    /// Where this run's notes go.
+    pub keeper: StateFolder,
     pub serial: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Progress {
-    Started,
-    Finished,
+/// Finds a host's state, with each user that a deploy has there.
+pub struct StateReader<'a> {
+    project: &'a str,
+    host: &'a str,
+    pub of_project: StateFolder,
+    /// The first that can be written gets new notes. The login user's is last.
+    of_users: Vec<StateFolder>,
 }
 
-impl Progress {
-    fn word(self) -> &'static str {
-        match self {
-            Progress::Started => "started",
-            Progress::Finished => "finished",
-        }
-    }
+/// How one of `entries` becomes root, if any does.
+pub fn way_to_root<'a>(
+    entries: impl Iterator<Item = &'a Entry>,
+    usual: &Privilege,
+) -> Option<Privilege> {
+    let options = entries.filter_map(|entry| catalogue::decode(&entry.record).ok());
+    options.map(|(_, options)| options.privilege(usual)).find_map(|way| way.way_to_root())
 }
 
-impl StateFolder {
-    pub fn new(site: &Site, host: &str, access: &Access) -> StateFolder {
-        let base = access
-            .state_dir
-            .as_ref()
-            .map_or("\"${XDG_STATE_HOME:-$HOME/.local/state}\"/plan".to_owned(), quote);
-        let [project, host] = [&site.name, host].map(|name| Digest::of(name.as_bytes()).short());
-        let name = format!("v1/{project}-{host}");
-        let word = format!("{base}/{name}");
-        StateFolder { word, parts: [access.state_dir.clone().unwrap_or_default(), name] }
-    }
-
-    /// `posix`, or on Windows a call of `function` with the folder and `arguments`.
-    fn either(
-        &self,
-        dialect: Dialect,
-        posix: String,
-        function: &'static str,
-        arguments: &[impl AsRef<[u8]>],
-    ) -> String {
-        match dialect {
-            Dialect::Posix => posix,
-            Dialect::PowerShell => Call::new(function).texts(&self.parts).texts(arguments).line(),
+impl<'a> StateReader<'a> {
+    /// Notes are root's where they can be, so that every login that becomes root finds them. A step
+    /// that may be skipped does not count, or a converged host would ask for its password.
+    pub fn new(site: &'a Site, host: &'a str, access: &Access, entries: &[Entry]) -> Self {
+        let usual = access.privilege();
+        let mut users = Vec::new();
+        if access.state_dir.is_none() {
+            users.extend(way_to_root(entries.iter().filter(|entry| entry.when.is_none()), &usual));
+            users.extend(usual.user().is_some_and(|user| user != "root").then_some(usual));
         }
+        users.push(Privilege::LOGIN);
+        let of_users = users.into_iter().map(|user| StateFolder::of_user(access, user)).collect();
+        let of_project = StateFolder::new(site, host, access);
+        StateReader { project: &site.name, host, of_project, of_users }
     }
 
-    /// A folder that cannot be read is an error, since it may hold an owed step.
+    /// What the login user must be asked.
+    pub fn needs_of_login(&self, answers: &Answers) -> Result<(), Needs> {
+        let mut needs = self.read(answers).err().unwrap_or_default();
+        needs.retain(|privilege, _| privilege.is_login());
+        if needs.is_empty() { Ok(()) } else { Err(needs) }
+    }
+
     pub fn read(&self, answers: &Answers) -> Result<Result<HostState, Diagnostic>, Needs> {
-        let script = format!(
-            r#"d={}; p=$d; until [ -e "$p" ] || [ "$p" = "${{p%/*}}" ]; do p=${{p%/*}}; done
-[ ! -d "$p" ] || [ -x "$p" ] || {{ echo "$p: Permission denied" >&2; exit 1; }}
-[ -d "$d" ] || exit 0
-[ -r "$d" ] || {{ echo "$d: Permission denied" >&2; exit 1; }}
-for f in "$d"/owed.*; do if [ -f "$f" ]; then IFS= read -r label < "$f"; printf '%s %s\n' "${{f##*/}}" "$label"; fi; done
-[ ! -f "$d/applied" ] || tail -n 1 "$d/applied""#,
-            self.word
-        );
-        let script = self.either(answers.dialect, script, "Send-State", &[""; 0]);
+        let (mut needs, mut state) = (Needs::new(), HostState::default());
+        let (mut keeper, mut problem) = (None, None);
+        match self.of_project.read(answers) {
+            Ok(Ok(text)) => self.add_format_1(&mut state, &text),
+            Ok(Err(why)) => problem = Some(why),
+            Err(more) => add_needs(&mut needs, more),
+        }
+        for folder in &self.of_users {
+            match folder.list(answers) {
+                Ok(Ok(kept)) => {
+                    keeper = keeper.or(kept.writable);
+                    problem = problem.or(state.add_notes(kept.notes).err());
+                }
+                Ok(Err(why)) => match answers.get(&folder.privilege, &Probe::Identity) {
+                    // The steps of a user that cannot be become say so, or wait for that user.
+                    Some(Answer::Failed(_)) => {}
+                    Some(_) => problem = Some(why),
+                    None => {
+                        _ = needs
+                            .entry(folder.privilege.clone())
+                            .or_default()
+                            .insert(Probe::Identity)
+                    }
+                },
+                Err(more) => add_needs(&mut needs, more),
+            }
+        }
+        // A recording may be older than a question.
+        if !needs.is_empty() && !answers.is_replay() {
+            return Err(needs);
+        }
+        state.keeper = keeper.or(self.of_users.last().cloned()).unwrap_or_default();
         let unreadable =
-            |why: String| Diagnostic::new(format!("cannot read plan's state on the host: {why}"));
-        Ok(login_output(answers, &script)?.map(|text| parse(&text)).map_err(unreadable))
+            |why| Err(Diagnostic::new(format!("cannot read plan's state on the host: {why}")));
+        Ok(problem.map_or(Ok(state), unreadable))
     }
 
-    fn write(&self, script: &str) -> String {
-        format!("set -e; umask 077; d={}; [ -d \"$d\" ] || mkdir -p \"$d\"\n{script}", self.word)
-    }
-
-    /// The label is only ever shown, never run.
-    pub fn add_note(&self, dialect: Dialect, name: &str, label: &str) -> String {
-        let line = format!("{}\n", label.replace('\n', " "));
-        let posix = self.write(&format!("{} > \"$d\"/{}", print(line.as_bytes()), quote(name)));
-        self.either(dialect, posix, "Add-State", &[name, &line])
-    }
-
-    pub fn remove_notes(&self, dialect: Dialect, names: &[String]) -> String {
-        let posix = names.iter().fold("rm -f".to_owned(), |script, name| {
-            format!("{script} {}/{}", self.word, quote(name))
-        });
-        self.either(dialect, posix, "Remove-State", names)
-    }
-
-    pub fn record(&self, dialect: Dialect, plan: Digest, progress: Progress) -> String {
-        let line = format!("{plan} {}", progress.word());
-        let posix = self.write(&format!("echo '{line}' >> \"$d/applied\""));
-        self.either(dialect, posix, "Add-State", &["applied", &(line + "\n")])
-    }
-
-    pub fn progress(
-        &self,
-        plan: Digest,
-        answers: &Answers,
-    ) -> Result<Result<Option<Progress>, Diagnostic>, Needs> {
-        let script =
-            format!("f={}/applied; [ ! -e \"$f\" ] || grep {plan} \"$f\" || [ $? = 1 ]", self.word);
-        let script = self.either(answers.dialect, script, "Send-Progress", &[plan.to_string()]);
-        let find = |text: String| {
-            [Progress::Finished, Progress::Started]
-                .into_iter()
-                .find(|progress| text.contains(progress.word()))
-        };
-        let unreadable =
-            |why: String| Diagnostic::new(format!("cannot read which plans were applied: {why}"));
-        Ok(login_output(answers, &script)?.map(find).map_err(unreadable))
+    fn add_format_1(&self, state: &mut HostState, text: &str) {
+        for line in text.lines() {
+            match line.split_once(' ') {
+                Some((name, label)) if name.starts_with("owed.") => {
+                    let content = Content::from_format_1(self.project, self.host, name, label);
+                    let note = Note { folder: self.of_project.clone(), content };
+                    state.notes.insert(name.to_owned(), note);
+                }
+                _ => line.clone_into(&mut state.serial),
+            }
+        }
     }
 }
 
-fn parse(text: &str) -> HostState {
-    let mut state = HostState::default();
-    for line in text.lines() {
-        match line.split_once(' ') {
-            Some((name, label)) if name.starts_with("owed.") => {
-                state.notes.push((name.to_owned(), label.to_owned()))
-            }
-            _ => line.clone_into(&mut state.serial),
+impl HostState {
+    fn add_notes(&mut self, notes: Vec<(StateFolder, String, String)>) -> Result<(), String> {
+        for (folder, name, line) in notes {
+            let Some(content) = Content::parse(&line) else { continue };
+            let content = content.map_err(|error| format!("the note {name}: {error}"))?;
+            self.notes.entry(name).or_insert(Note { folder, content });
         }
+        Ok(())
     }
-    state.notes.sort();
-    state
+}
+
+fn without_comments(script: &str) -> String {
+    let lines = script.lines().map(str::trim_start);
+    lines.filter(|line| !line.starts_with('#')).collect::<Vec<&str>>().join("\n")
 }

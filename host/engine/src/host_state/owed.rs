@@ -1,67 +1,184 @@
-//! Names the notes of owed steps, and matches those found on a host to the deploy's steps.
+//! Matches the notes that earlier runs left on a host to the steps of this deploy.
 //!
-//! A note is `owed.KEY.ID.N`. KEY stands for the step's kind, subject and module, and decides whether it
-//! matches. ID and N only choose among several steps that do: a restart and a reload of one service.
+//! The deploy may have been mended since, or be checked out elsewhere, or know the host by another
+//! name. Or it may be another deploy altogether, which must leave the note alone.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use plan_core::{Condition, Diagnostic, Digest, Entry};
-use plan_ops::catalogue;
+use plan_core::{Condition, Diagnostic, Entry, Privilege};
+
+use super::note::{Content, Note, StepKeys};
+
+/// One host's steps, as notes know them.
+pub struct Steps<'a> {
+    project: &'a str,
+    host: &'a str,
+    entries: &'a [Entry],
+    usual: Privilege,
+    /// For each step that waits on a change, the steps that can make it owed.
+    triggers: BTreeMap<usize, Vec<usize>>,
+    /// The reverse.
+    dependants: BTreeMap<usize, Vec<usize>>,
+    keys: Vec<std::sync::OnceLock<Box<StepKeys>>>,
+}
 
 #[derive(Default)]
 pub struct Owed {
-    /// The note that stands for each step that waits on a change.
-    pub names: BTreeMap<usize, String>,
-    /// The notes of earlier runs, by the step that they fire.
-    pub inherited: BTreeMap<usize, Vec<String>>,
-    /// With their labels.
-    pub unmatched: Vec<(String, String)>,
+    /// The steps that are owed, each with the notes that are settled once it has run.
+    pub inherited: BTreeMap<usize, Vec<(String, Note)>>,
+    /// The notes of this project that no step matches.
+    pub unmatched: Vec<Unmatched>,
 }
 
-fn key(entry: &Entry) -> String {
-    let subject = catalogue::decode(&entry.record)
-        .map(|(operation, _)| operation.subject())
-        .unwrap_or_default();
-    // So that no module's step can stand in for one that the deploy is owed.
-    let origin =
-        entry.origin.as_ref().map(|origin| format!("\0{}", origin.label())).unwrap_or_default();
-    Digest::of(format!("{}\0{subject}{origin}", entry.record.kind()).as_bytes()).short()
+pub struct Unmatched {
+    pub name: String,
+    pub note: Note,
+    /// This very deploy left it, and has since lost the step.
+    is_dropped: bool,
 }
 
-impl Owed {
-    pub fn new(entries: &[Entry], notes: &[(String, String)]) -> Owed {
-        let mut owed = Owed::default();
-        let mut repeats: HashMap<String, u32> = HashMap::new();
+impl<'a> Steps<'a> {
+    pub fn new(project: &'a str, host: &'a str, entries: &'a [Entry], usual: Privilege) -> Self {
+        let (mut triggers, mut dependants) = (BTreeMap::new(), BTreeMap::new());
         for (position, entry) in entries.iter().enumerate() {
-            if entry.triggers(entries).next().is_some() {
-                let stem = format!("owed.{}.{:.16}", key(entry), entry.record.id().to_string());
-                let count =
-                    repeats.entry(stem.clone()).and_modify(|count| *count += 1).or_default();
-                owed.names.insert(position, format!("{stem}.{count}"));
+            for trigger in entry.triggers(entries) {
+                triggers.entry(position).or_insert_with(Vec::new).push(trigger.step);
+                dependants.entry(trigger.step).or_insert_with(Vec::new).push(position);
             }
         }
-        for (name, label) in notes {
-            let wanted = name.split('.').nth(1).unwrap_or_default();
-            let waiting = |matches: &dyn Fn(&str) -> bool| {
-                owed.names.iter().rfind(|(_, own)| matches(own)).map(|(at, _)| *at)
-            };
-            let position = waiting(&|own| own == name)
-                .or_else(|| waiting(&|own| own.split('.').nth(1) == Some(wanted)))
-                .or_else(|| {
-                    entries
-                        .iter()
-                        .rposition(|entry| !entry.record.is_section() && key(entry) == wanted)
-                });
-            match position {
-                Some(position) => owed.inherited.entry(position).or_default().push(name.clone()),
-                None => owed.unmatched.push((name.clone(), label.clone())),
+        let keys = entries.iter().map(|_| Default::default()).collect();
+        Steps { project, host, entries, usual, triggers, dependants, keys }
+    }
+
+    /// The later steps that the one at `position` can make owed.
+    pub fn dependants(&self, position: usize) -> &[usize] {
+        self.dependants.get(&position).map_or(&[], Vec::as_slice)
+    }
+
+    fn keys(&self, position: usize) -> &StepKeys {
+        self.keys[position]
+            .get_or_init(|| Box::new(StepKeys::of(&self.entries[position], &self.usual)))
+    }
+
+    /// The note for the step at `position`. `may_happen` picks the changes that it names.
+    pub fn describe(&self, position: usize, may_happen: impl Fn(usize) -> bool) -> Content {
+        let entry = &self.entries[position];
+        let changes = self.triggers[&position].iter().copied().filter(|&at| may_happen(at));
+        let changes: BTreeSet<usize> = changes.collect();
+        let waiting = changes.iter().flat_map(|&change| self.dependants(change));
+        let twins = self.triggers.range(..position).filter(|(at, _)| self.is_twin(**at, position));
+        let mut content = Content::new(self.project, self.host, entry);
+        content.step = self.keys(position).clone();
+        content.occurrence = twins.count() as u32;
+        content.waiting = waiting.map(|&at| self.keys(at).subject.clone()).collect();
+        content.changes = changes
+            .into_iter()
+            .map(|at| StepKeys { label: String::new(), ..self.keys(at).clone() })
+            .collect();
+        content
+    }
+
+    fn is_twin(&self, one: usize, other: usize) -> bool {
+        self.entries[one].record.id() == self.entries[other].record.id()
+    }
+
+    pub fn owed(&self, notes: &BTreeMap<String, Note>) -> Owed {
+        let (mut owed, mut by_target) = (Owed::default(), HashMap::<&str, Vec<usize>>::new());
+        let steps = (0..self.entries.len()).filter(|&at| !self.entries[at].record.is_section());
+        steps.for_each(|at| by_target.entry(&self.keys(at).target).or_default().push(at));
+        for (name, note) in notes {
+            let changes = note.content.changes.iter();
+            let changes = changes.flat_map(|change| by_target.get(&*change.target)).flatten();
+            let search = Search::new(self, &note.content, changes.copied().collect());
+            let (name, note, positions) = (name.clone(), note.clone(), search.steps());
+            if let Some((&last, others)) = positions.split_last() {
+                others.iter().for_each(|&at| _ = owed.inherited.entry(at).or_default());
+                owed.inherited.entry(last).or_default().push((name, note));
+            } else if search.is_same_project || search.has_same_change {
+                let is_dropped = search.has_same_change
+                    && search.changes.iter().any(|&at| search.is_same_deploy(at));
+                owed.unmatched.push(Unmatched { name, note, is_dropped });
             }
         }
         owed
     }
+}
 
+/// The search for the steps that one note stands for.
+struct Search<'a> {
+    steps: &'a Steps<'a>,
+    note: &'a Content,
+    /// The steps that change what the note says was changed.
+    changes: BTreeSet<usize>,
+    is_same_project: bool,
+    /// One of them is the very step that made the change.
+    has_same_change: bool,
+}
+
+impl<'a> Search<'a> {
+    fn new(steps: &'a Steps<'a>, note: &'a Content, changes: BTreeSet<usize>) -> Search<'a> {
+        let ids: BTreeSet<&String> = note.changes.iter().map(|change| &change.id).collect();
+        let has_same_change = changes.iter().any(|&at| ids.contains(&steps.keys(at).id));
+        let is_same_project = note.project == steps.project;
+        Search { steps, note, changes, is_same_project, has_same_change }
+    }
+
+    fn is_same_deploy(&self, position: usize) -> bool {
+        let start = self.steps.entries[position].source.0.first();
+        (self.is_same_project || self.has_same_change)
+            && start.map_or("", |frame| &frame.file) == self.note.deploy
+    }
+
+    /// In order. Each rule applies only where those before it find nothing.
+    fn steps(&self) -> Vec<usize> {
+        let Search { steps, note, .. } = self;
+        let of_module =
+            |at: &usize| note.is_format_1() || steps.keys(*at).module == note.step.module;
+        let on_change = self.changes.iter().flat_map(|&at| steps.dependants(at)).copied();
+        let on_change: BTreeSet<usize> = on_change.filter(of_module).collect();
+        let waiting = || steps.triggers.keys().copied().filter(of_module);
+        let all = || (0..steps.entries.len()).filter(of_module);
+        let is_same_place = self.is_same_project && note.host == steps.host;
+
+        let has_subject = |at: &usize| steps.keys(*at).subject == note.step.subject;
+        let is_same =
+            |at: &usize| has_subject(at) && note.is_of(&steps.entries[*at], steps.keys(*at));
+        let has_label = |at: &usize| {
+            let step = steps.keys(*at);
+            step.label == note.step.label && step.module == note.step.module
+        };
+        let twins: Vec<usize> = waiting().filter(is_same).collect();
+        let in_place = twins.get(note.occurrence as usize).copied();
+        let known = in_place
+            .filter(|at| on_change.is_empty() || on_change.contains(at))
+            .or_else(|| on_change.iter().copied().rfind(is_same))
+            .or_else(|| twins.last().copied())
+            .or_else(|| on_change.iter().copied().rfind(has_subject))
+            .or_else(|| waiting().rfind(|at| is_same_place && has_subject(at)));
+        // Its command was mended. Then it is among those that wait on the change and did not before.
+        let is_new = |at: &usize| !note.waiting.contains(&steps.keys(*at).subject);
+        let mended = || on_change.iter().copied().filter(is_new);
+        if let Some(position) = known.or_else(|| mended().rfind(has_label)) {
+            return vec![position];
+        }
+        let mended: Vec<usize> = mended().filter(|&at| self.is_same_deploy(at)).collect();
+        if !mended.is_empty() {
+            return mended;
+        }
+        // It may no longer wait on anything, or run once and fall to another host.
+        Vec::from_iter(all().rfind(|at| is_same(at) || is_same_place && has_subject(at)))
+    }
+}
+
+impl Owed {
     pub fn positions(&self) -> BTreeSet<usize> {
         self.inherited.keys().copied().collect()
+    }
+
+    /// The names of the notes that concern this deploy.
+    pub fn names(&self) -> BTreeSet<&String> {
+        let inherited = self.inherited.values().flatten().map(|(name, _)| name);
+        inherited.chain(self.unmatched.iter().map(|unmatched| &unmatched.name)).collect()
     }
 
     pub fn warnings(&self, entries: &[Entry]) -> impl Iterator<Item = Diagnostic> {
@@ -72,13 +189,24 @@ impl Owed {
                 .at(&entry.source)
                 .hint("apply with `--limit` for this host alone to run it")
         });
-        passed_on.chain(self.unmatched.iter().map(|(_, label)| {
-            Diagnostic::new(format!(
-                "an earlier run left \"{label}\" owed, but this deploy has no such step"
-            ))
-            .hint(
-                "do it by hand if it matters, then clear the note with `plan apply --forget-owed`",
-            )
-        }))
+        passed_on.chain(self.unmatched.iter().map(Unmatched::warning))
+    }
+}
+
+impl Unmatched {
+    fn warning(&self) -> Diagnostic {
+        let Content { step, deploy, .. } = &self.note.content;
+        let warning = Diagnostic::new(format!(
+            "an earlier run left \"{}\" owed, and this deploy has no such step",
+            step.label
+        ));
+        warning.hint(match deploy.as_str() {
+            _ if self.is_dropped => {
+                "do it by hand if it matters, then clear the note with `plan apply --forget-owed`"
+                    .to_owned()
+            }
+            "" => "apply the deploy that has it".to_owned(),
+            deploy => format!("apply the deploy that has it: {deploy}"),
+        })
     }
 }

@@ -1,4 +1,4 @@
-# What mod.rs and lock.sh do on other hosts.
+# What folder.rs and lock.sh do on other hosts.
 
 function Get-StateFile([string]$base, [string]$folder, [string]$name) {
   if (-not $base) {
@@ -55,17 +55,17 @@ function Get-LockHolder([string]$entry) {
     try { $line = $reader.ReadLine() } finally { $reader.Dispose() }
     if ($line) { $holder = $line.Substring(0, [Math]::Min($line.Length, 200)) }
   } catch { $null = $_ }
-  "$holder (its shell is process $($entry.Split('.')[-1]))"
+  "$($entry.Split('.')[-1])`n$holder"
 }
 
-# Prints the machine's identity, then whoever else holds the lock. Each contender makes an entry of
+# Prints what lock.sh does, but no user, shell, command or entries. Each contender makes an entry of
 # its own and then looks for others. Windows deletes an entry when its shell ends, however it does.
 function Lock-Host([string]$folder, [string]$run, [string]$holder) {
   if (-not $folder) { $folder = $env:ProgramData }
   $folder = Get-Native $folder
   # Clones of one template share their name, but not their network cards.
   $cards = foreach ($card in [Net.NetworkInformation.NetworkInterface]::GetAllNetworkInterfaces()) { $card.GetPhysicalAddress() }
-  Send-Text "$([Environment]::MachineName) $cards`n"
+  Send-Text "$([Environment]::MachineName) $cards`n`n`n"
   $path = [IO.Path]::Combine($folder, "plan-apply.v1.$run.$PID")
   $own = [IO.FileStream]::new($path, 'Create', [IO.FileAccess]::Write, 'Read, Delete', 1, [IO.FileOptions]::DeleteOnClose)
   $shell.Held.Add($own)

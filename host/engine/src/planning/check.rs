@@ -7,7 +7,7 @@ use plan_ops::model::{Context, Diffs};
 use plan_ops::probe::{Answers, Needs, add_needs};
 use plan_ops::simulate::{Memo, Scene, Simulation, simulate_with};
 
-use crate::host_state::{HostState, Owed, StateFolder};
+use crate::host_state::{HostState, Owed, StateReader, Steps};
 use crate::{Session, Site, Store};
 
 pub struct Checker<'a> {
@@ -36,37 +36,42 @@ impl Checker<'_> {
 
     /// What needs a secret that the session has not fetched is conditional.
     pub async fn run(&self, session: &mut Session) -> Result<Checked, Diagnostic> {
-        let (folder, privilege) =
-            (StateFolder::new(self.site, self.host, &session.access), session.access.privilege());
-        let check = |answers: &Answers| match folder.read(answers) {
-            Ok(Ok(state)) => {
-                let owed = Owed::new(self.entries, &state.notes);
-                Ok(Ok(Checked {
-                    simulation: self.simulate(answers, &privilege, &owed, None)?,
-                    state,
-                    owed,
-                }))
-            }
-            Ok(Err(error)) => Ok(Err(error)),
-            Err(_) if answers.is_replay() => {
-                let (state, owed) = Default::default();
-                Ok(Ok(Checked {
-                    simulation: self.simulate(answers, &privilege, &owed, None)?,
-                    state,
-                    owed,
-                }))
-            }
+        let reader = StateReader::new(self.site, self.host, &session.access, self.entries);
+        let state = self.read_state(&reader, session).await?;
+        self.run_from(state, session).await
+    }
+
+    pub async fn read_state(
+        &self,
+        reader: &StateReader<'_>,
+        session: &mut Session,
+    ) -> Result<HostState, Diagnostic> {
+        let privilege = session.access.privilege();
+        let read = |answers: &Answers| {
             // The steps' first probes share its round trip.
-            Err(mut needs) => {
-                let more = self
-                    .simulate(answers, &privilege, &Owed::default(), None)
-                    .err()
-                    .unwrap_or_default();
-                add_needs(&mut needs, more);
-                Err(needs)
-            }
+            reader.read(answers).map_err(|mut needs| {
+                let more = self.simulate(answers, &privilege, &Owed::default(), None).err();
+                add_needs(&mut needs, more.unwrap_or_default());
+                needs
+            })
         };
-        session.settle(check).await?
+        session.settle(read).await?
+    }
+
+    pub async fn run_from(
+        &self,
+        mut state: HostState,
+        session: &mut Session,
+    ) -> Result<Checked, Diagnostic> {
+        let (privilege, mut owed) = (session.access.privilege(), Owed::default());
+        if !state.notes.is_empty() {
+            let steps = Steps::new(&self.site.name, self.host, self.entries, privilege.clone());
+            owed = steps.owed(&state.notes);
+            let own = owed.names();
+            state.notes.retain(|name, _| own.contains(name));
+        }
+        let simulation = session.settle(|answers| self.simulate(answers, &privilege, &owed, None));
+        Ok(Checked { simulation: simulation.await?, state, owed })
     }
 
     fn simulate(

@@ -26,7 +26,6 @@ use self::interner::Interner;
 pub use self::module_calls::DEEPEST_CALL;
 use self::once::Election;
 pub use self::recordings::Recordings;
-use crate::downloads::Downloads;
 use crate::store::Library;
 use crate::{Access, Connector, Event, HostPlan, Module, Observer, Plan, Session, Site, Strategy};
 
@@ -74,7 +73,7 @@ pub async fn make_plan(request: Request) -> Planned {
     let mut library = Library::new(request.inputs.project.clone());
     library.templates.add_inventory(roster::Hosts(request.inventory.clone()));
     let module_libraries = request.modules.iter().map(|it| library.beside(&it.package)).collect();
-    let election = Election::new(&request.selection);
+    let election = Election::new(&request.selection, request.strategy.done_once.clone());
     let (next_host, kept_shells) = Default::default();
     let run =
         Arc::new(Run { request, library, module_libraries, next_host, election, kept_shells });
@@ -89,8 +88,8 @@ pub async fn make_plan(request: Request) -> Planned {
     let offline =
         connector.is_none() || matches!(run.request.recordings, Some(Recordings::Replay(_)));
     let (site, store) = (site.clone(), run.library.store.clone());
-    let changing = hosts.iter().filter(|host| host.has_pending()).count();
-    let rollout = run.request.strategy.rollout(hosts.len(), changing);
+    let placed = hosts.iter().filter(|host| host.has_pending() || host.failure.is_some()).count();
+    let rollout = run.request.strategy.rollout(hosts.len(), placed);
     Planned {
         plan: Plan {
             version: crate::plan::VERSION.to_owned(),
@@ -129,8 +128,8 @@ fn prepare_session(
 ) -> Result<Session, Diagnostic> {
     let (name, access) =
         (request.inventory.name(id), Access::of(&request.inventory, id, request.sudo)?);
-    let downloads = Downloads::new(&request.site.downloads, name);
-    let mut session = Session::new(connector.clone(), Arc::new(access), downloads);
+    let mut session =
+        Session::new(connector.clone(), name, Arc::new(access), &request.site.downloads);
     if let Some(Recordings::Replay(folder)) = &request.recordings {
         session.answers = recordings::read(folder, name)?;
     }
@@ -168,6 +167,7 @@ async fn plan_host(
     };
     let Evaluation { mut host, mut session, interner: used, .. } = evaluation;
     *interner = used;
+    host.messages.extend(run.election.remarks(&host.entries));
     if let Err(failure) = result {
         host = HostPlan {
             name: host.name,

@@ -142,6 +142,9 @@ impl Host<'_> {
     }
 
     pub fn act(&mut self, action: Action) {
+        if matches!(action, Action::Run(Run { opaque: false, .. })) {
+            self.assume(super::guards::COMMAND, true);
+        }
         self.trace.irreversible |= !action.is_modelled();
         self.trace.actions.push(action);
     }

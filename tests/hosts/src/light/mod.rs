@@ -115,6 +115,11 @@ impl LightHost {
         self.folder.join("lock")
     }
 
+    /// A folder for `plan_state_dir`, on the host's own disk.
+    pub fn state_folder(&self) -> PathBuf {
+        self.folder.join("disk/.local/state/plan")
+    }
+
     pub fn repair(&self) {
         write(&self.folder.join("repaired"), "");
         self.wait_for_word("host is healthy");

@@ -17,7 +17,7 @@ use super::start::{Start, start};
 use super::surprises::Surprises;
 use super::window::{Window, horizon};
 use super::{HostResult, Shared, StepResult};
-use crate::host_state::{Owed, Progress, StateFolder};
+use crate::host_state::{Held, Lock, Progress, StateFolder, Steps};
 use crate::{Event, Failure, HostPlan, Message, Session};
 
 pub struct Runner<'a> {
@@ -26,8 +26,9 @@ pub struct Runner<'a> {
     host: &'a HostPlan,
     session: Session,
     folder: StateFolder,
+    lock: Lock<'a>,
     /// `Some` once the host is locked and found as planned.
-    machine: Option<String>,
+    held: Option<Held>,
     window: Window,
     notes: Notes<'a>,
     surprises: Surprises,
@@ -41,15 +42,18 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     pub fn new(shared: &'a Shared<'a>, index: usize, session: Session) -> Runner<'a> {
         let host = &shared.plan.hosts[index];
+        let usual = session.access.privilege();
+        let steps = Steps::new(&shared.plan.site.name, &host.name, &host.entries, usual);
         Runner {
             shared,
             index,
             host,
             folder: StateFolder::new(&shared.plan.site, &host.name, &session.access),
             session,
-            machine: None,
+            lock: shared.lock(host),
+            held: None,
             window: Window::default(),
-            notes: Notes::new(host, Owed::default()),
+            notes: Notes::new(host, steps, format!("{}-{index}", shared.run.id)),
             surprises: Surprises::default(),
             outcomes: Vec::new(),
             retry: None,
@@ -73,13 +77,13 @@ impl<'a> Runner<'a> {
         }
         let started = self
             .shared
-            .unless_stopped(start(self.shared, self.host, &mut self.session, &self.folder))
+            .unless_stopped(start(self.shared, self.host, &mut self.session, &self.lock))
             .await;
         match started {
-            Some(Ok(Start::Ready { machine, checked })) => {
+            Some(Ok(Start::Ready { held, checked })) => {
                 self.window = Window::new(0, checked.simulation.predictions);
-                self.notes = Notes::new(self.host, checked.owed);
-                self.machine = Some(machine);
+                (self.notes.owed, self.notes.keeper) = (checked.owed, checked.state.keeper);
+                self.held = Some(held);
                 self.record(Progress::Started).await;
                 if self.is_going() {
                     return;
@@ -146,25 +150,24 @@ impl<'a> Runner<'a> {
     /// Withdraws the notes that are not owed after all, and gives up the lock.
     pub async fn finish(&mut self) {
         self.shared.pacing.ended(self.index);
-        if self.machine.take().is_some() && self.session.is_open() {
+        if let Some(held) = self.held.take().filter(|_| self.session.is_open()) {
             let mut notes = self.notes.withdrawn(&self.outcomes);
             if self.shared.settings.forget_owed {
-                notes.extend(self.notes.owed.unmatched.iter().map(|(name, _)| name.clone()));
+                self.notes
+                    .owed
+                    .unmatched
+                    .iter()
+                    .for_each(|it| notes.add(&it.note.folder, &it.name));
             }
-            if !notes.is_empty()
-                && let Err(error) = self
-                    .session
-                    .run(
-                        self.folder.remove_notes(self.session.dialect(), &notes),
-                        "remove the note of an owed step",
-                    )
-                    .await
-            {
-                self.result.messages.push(Message::warning(error));
+            for (privilege, script) in notes.scripts(self.session.dialect()) {
+                let removed =
+                    self.session.run_as(&privilege, script, "remove the note of an owed step");
+                self.result.messages.extend(removed.await.err().map(Message::warning));
             }
             if self.result.failure.is_none() && self.outcomes.len() == self.host.entries.len() {
                 self.record(Progress::Finished).await;
             }
+            self.lock.prepare_release(&mut self.session, &held).await;
         }
         self.session.close().await;
     }
@@ -175,11 +178,13 @@ impl<'a> Runner<'a> {
     }
 
     pub fn is_going(&self) -> bool {
-        self.machine.is_some() && self.result.failure.is_none()
+        self.held.is_some() && self.result.failure.is_none()
     }
 
     async fn record(&mut self, progress: Progress) {
-        let Some(plan) = self.shared.plan.saved_as else { return };
+        let Some(plan) = self.shared.plan.saved_as.filter(|_| self.host.has_pending()) else {
+            return;
+        };
         if let Err(error) = self
             .session
             .run(
@@ -209,11 +214,11 @@ impl<'a> Runner<'a> {
             .iter()
             .filter(|task| task.action().is_some())
             .filter_map(|task| self.window.at(task.position).subject());
-        let machine = self.machine.as_deref().unwrap_or_default();
+        let machine = self.held.as_ref().map_or("", |held| &held.machine);
         let turns =
             self.shared.machines.take_turns(machine, self.index, subjects.cloned().collect()).await;
         self.shared.has_acted.fetch_or(!tasks.is_empty(), Ordering::Relaxed);
-        let flown = flight::run(self.shared, &self.host.name, &mut self.session, &tasks).await;
+        let flown = flight::run(self.shared, self.host, &mut self.session, &tasks).await;
         let follows_another = turns.follows_another;
         drop(turns);
         let done = flown.as_ref().err().map_or(tasks.len(), |(index, _)| *index);

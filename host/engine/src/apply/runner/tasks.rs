@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::{Dialect, Privilege};
+use plan_core::Dialect;
 use plan_ops::Blobs;
 use plan_ops::action::{self, Write};
 
@@ -16,11 +16,8 @@ impl Runner<'_> {
     /// The tasks of the next steps, as many as can be sent without seeing any result, and the
     /// position after the last of those steps.
     pub(super) fn gather(&self, end: usize) -> (Vec<Task>, usize) {
-        let (next, entries) = (self.outcomes.len(), &self.host.entries);
-        let dialect = self.session.dialect();
+        let (next, dialect) = (self.outcomes.len(), self.session.dialect());
         let (mut tasks, mut noted): (Vec<Task>, BTreeSet<usize>) = Default::default();
-        let note =
-            |position: usize, work: Work| Task { position, privilege: Privilege::LOGIN, work };
         for position in next..end {
             let changed = tasks.iter().any(|task| task.action().is_some());
             let usable = self
@@ -43,23 +40,16 @@ impl Runner<'_> {
                 .into_iter()
                 .filter(|&waiting| noted.insert(waiting))
             {
-                let script = self.folder.add_note(
-                    dialect,
-                    &self.notes.owed.names[&waiting],
-                    entries[waiting].record.label(),
-                );
-                tasks.push(note(position, Work::AddNote(waiting, script)));
+                let work = Work::AddNote(waiting, self.notes.add(dialect, waiting, position));
+                tasks.push(Task { position, privilege: self.notes.keeper.privilege.clone(), work });
             }
             let done = self.retry.filter(|_| position == next).map_or(0, |(done, _)| done);
             let task = |work| Task { position, privilege: prediction.privilege.clone(), work };
             tasks.extend(self.work(position, done).into_iter().map(task));
             let is_written = noted.contains(&position) || self.notes.written.contains(&position);
             let settled = self.notes.settled_by(position, is_written, &past);
-            if !settled.is_empty() {
-                tasks.push(note(
-                    position,
-                    Work::RemoveNotes(self.folder.remove_notes(dialect, &settled)),
-                ));
+            for (privilege, script) in settled.scripts(dialect) {
+                tasks.push(Task { position, privilege, work: Work::RemoveNotes(script) });
             }
             if prediction.forecast.runs_command {
                 return (tasks, position + 1);

@@ -60,14 +60,12 @@ impl Operation for Shell {
             [("only_if", &self.only_if, true), ("unless", &self.unless, false)]
         {
             let Some(guard) = guard else { continue };
-            let held = host.guard(guard)?;
+            if !host.guard(name, guard, runs_when)? {
+                return Ok(());
+            }
             if host.is_in_doubt() {
                 break;
             }
-            if held != runs_when {
-                return Ok(());
-            }
-            host.reason(format!("`{name}` {}", if held { "holds" } else { "does not hold" }));
         }
         self.commands.iter().for_each(|command| host.run_user_command(command));
         created.iter().for_each(|place| host.predict_unknown(place));

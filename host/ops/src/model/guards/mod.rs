@@ -1,0 +1,155 @@
+//! Guards: the user's own commands, which say whether a step has anything to do.
+
+mod outline;
+
+use std::sync::Arc;
+
+use plan_core::{Diagnostic, reason, shell, text};
+
+use self::outline::Outline;
+use super::{Follow, Host, Stop, Want, below};
+use crate::HostPath;
+use crate::probe::Output;
+
+/// The key of assumed state that each pending command sets.
+pub(super) const COMMAND: &str = "command";
+
+impl Host<'_> {
+    /// Whether the step is to run, which it is if the guard's exiting with 0 equals `runs_when`.
+    /// Also true while an earlier step may change the answer.
+    pub fn guard(&mut self, name: &str, command: &str, runs_when: bool) -> Result<bool, Stop> {
+        let (output, outline) = (self.user_command(command, None, false), Outline::of(command));
+        self.doubt_guard(command, &outline)?;
+        let output = output?;
+        let report = reason::guard_report(name, output.status, &output.stderr);
+        if self.is_in_doubt() {
+            self.reason(report);
+            return Ok(true);
+        }
+        let held = output.status == 0;
+        if held == runs_when {
+            self.reason(format!("`{name}` {}", if held { "holds" } else { "does not hold" }));
+        } else if self.lacks_program(command, &outline, output)? {
+            return Err(Diagnostic::new(format!("`{name}` calls a program that cannot be run"))
+                .note(format!("command: {}", text::shorten(command, 2000)))
+                .note(report)
+                .hint("mend its name, or if it may be missing, start with `command -v NAME &&`")
+                .into());
+        }
+        self.reason(report);
+        Ok(held == runs_when)
+    }
+
+    /// A pending command may change any answer. A pending file may change that of a guard which
+    /// names it, or which calls a program that could read it.
+    fn doubt_guard(&mut self, command: &str, outline: &Outline) -> Result<(), Stop> {
+        self.doubt_after_opaque();
+        if let Some((step, _)) = self.foreseen(COMMAND) {
+            self.doubt_after(&step);
+        }
+        let doubted = self.model.doubts.values().next().map(|doubt| &doubt.step);
+        let any = self.model.writers.values().next_back().or(doubted).cloned();
+        let Some(any) = any.filter(|_| !self.is_in_doubt()) else { return Ok(()) };
+        let named: Vec<&str> = match self.is_windows() {
+            // Windows paths often hold spaces and backslashes.
+            true => command.split(['\'', '"']).chain(command.split_whitespace()).collect(),
+            false => outline.words().flat_map(|word| word.split('=')).collect(),
+        };
+        let found = named.into_iter().map(|word| self.pending_at(word, outline));
+        let found = found.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, Stop>>()?;
+        let is_open_ended = self.is_windows() || !outline.reads_only_what_it_names();
+        if let Some(step) = found.into_iter().flatten().next().or(is_open_ended.then_some(any)) {
+            self.doubt_after(&step);
+        }
+        Ok(())
+    }
+
+    /// The step that changes the path or program which `word` may be, or a path that is below it or
+    /// that it may match as a glob.
+    fn pending_at(&mut self, word: &str, outline: &Outline) -> Result<Option<Arc<str>>, Stop> {
+        let literal = word.split(['*', '?', '[']).next().unwrap_or_default();
+        if word.is_empty() || word == "[" {
+            return Ok(None);
+        }
+        // A glob may match anything in its folder.
+        let folder = literal.rfind(['/', '\\']).map_or(".", |end| &literal[..=end]);
+        let path = match self.absolute(&HostPath::new(if literal == word { word } else { folder }))
+        {
+            // On Windows, not every word could be a path.
+            Err(Stop::Error(_)) if self.is_windows() => return Ok(None),
+            absolute => absolute?,
+        };
+        let mut paths =
+            vec![path.components().fold(HostPath::new("/"), |path, name| path.join(name))];
+        if word.contains('/') {
+            // The step itself does not touch the path, so no grant is needed for it.
+            let located = self.trace.located.len();
+            match self.locate(&path, Follow::Yes, Want::Nothing) {
+                Ok(place) => paths.push(place.path),
+                Err(Stop::Error(_)) => {}
+                Err(Stop::Need) => return Err(Stop::Need),
+            }
+            self.trace.located.truncate(located);
+        }
+        let (writers, doubts) = (&self.model.writers, &self.model.doubts);
+        let at = |path: &HostPath| -> Option<Arc<str>> {
+            let written = writers.get(path).or(below(writers, path).next().map(|(_, step)| step));
+            let doubt = doubts.get(path).or(below(doubts, path).next().map(|(_, doubt)| doubt));
+            let is_gone = || {
+                path.ancestors()
+                    .find_map(|above| writers.get(&above).filter(|_| self.model.hides(path)))
+            };
+            written.or(doubt.map(|doubt| &doubt.step)).or_else(is_gone).cloned()
+        };
+        let as_program = || {
+            let is_named = |path: &HostPath| path.components().last() == Some(word.as_bytes());
+            let doubted = doubts.iter().map(|(path, doubt)| (path, &doubt.step));
+            let mut pending = writers.iter().chain(doubted);
+            pending.find(|(path, _)| is_named(path)).map(|(_, step)| step.clone())
+        };
+        let step = paths.iter().find_map(at);
+        Ok(step.or_else(|| outline.looks_for_program().then(as_program)?))
+    }
+
+    /// Whether the guard's answer comes from a program that is missing or may not be run. A pipe or a
+    /// `!` hides the status that says so, and a redirection hides the shell's complaint.
+    fn lacks_program(
+        &mut self,
+        command: &str,
+        outline: &Outline,
+        output: &Output,
+    ) -> Result<bool, Stop> {
+        let said = text::from_bytes(&output.stderr);
+        if self.is_windows() {
+            return Ok(said.contains("is not recognized as"));
+        }
+        if outline.has_fallback && output.status == 0 {
+            return Ok(false);
+        }
+        // dash gives 127 for a `command -v` that finds nothing.
+        let has_status = matches!(output.status, 126 | 127) && !outline.looks_for_program();
+        if has_status || said.lines().any(is_complaint_of_missing_program) {
+            return Ok(true);
+        }
+        let hides_stderr = command.contains("2>") || command.contains("&>");
+        let Some(program) = outline.first_program().filter(|_| hides_stderr) else {
+            return Ok(false);
+        };
+        let lookup = format!("command -v {}", shell::quote(program));
+        Ok(self.user_command(&lookup, None, false)?.status != 0)
+    }
+}
+
+/// As dash, bash, BusyBox and sudo word it, such as `sh: 1: migrate: not found`.
+fn is_complaint_of_missing_program(line: &str) -> bool {
+    let parts: Vec<&str> = line.split(": ").collect();
+    let [speaker, between @ .., program, problem] = &parts[..] else { return false };
+    let is_place = |part: &&str| part.trim_start_matches("line ").parse::<u32>().is_ok();
+    let is_shell = matches!(speaker.rsplit('/').next(), Some("sh" | "bash" | "dash" | "sudo"));
+    let is_problem = matches!(
+        *problem,
+        "not found" | "command not found" | "No such file or directory" | "Permission denied"
+    );
+    // dash and BusyBox say "cannot open FILE" and "can't create FILE" of a redirection.
+    is_shell && is_problem && between.iter().all(is_place) && !program.contains(' ')
+}
