@@ -70,8 +70,11 @@ fn small_file(action: &Action, blobs: &dyn Blobs) -> Option<File> {
     // `sha256sum` would escape such a name.
     let is_plain = write.path.bytes().find_byteset(b"\\\n\r").is_none();
     let size = blobs.size(digest).ok().filter(|&size| size <= LARGEST_FILE)?;
-    (is_plain && write.validate.is_none() && !write.backup && write.in_place.is_none())
-        .then(|| File { write: Write::clone(write), digest, size })
+    (is_plain && write.validate.is_none() && !write.backup && !write.in_place).then(|| File {
+        write: Write::clone(write),
+        digest,
+        size,
+    })
 }
 
 /// Actions on distinct paths, which need only their folders to come before them.

@@ -3,15 +3,18 @@
 
 use super::attributes::chmod;
 use super::{Ownership, Write};
-use crate::HostPath;
 use crate::model::Node;
 use crate::schema::Mode;
 
-#[derive(Clone, Debug)]
-pub struct InPlace {
-    /// For the draft and the copy. It is the file's own, where that can be written.
-    pub folder: HostPath,
-}
+/// Leaves the file's folder if the draft cannot be made there, as in a container with a read-only
+/// root. Only trying tells: to BusyBox's `test`, root may write anywhere.
+pub const FIND_ROOM: &str = r#"has_room() { ( set -C; : > "$t" ) 2>/dev/null && rm -f "$t"; }
+has_room || { cd -P /tmp && has_room; } || cd -P /dev/shm
+"#;
+
+/// Follows [`FIND_ROOM`], in a later script.
+pub const FIND_DRAFT: &str = r#"[ -e "$t" ] || { cd -P /tmp && [ -e "$t" ]; } || cd -P /dev/shm
+"#;
 
 /// Overwrites before it cuts, so that no reader finds the file empty, and the old content's blocks
 /// are still there to go back to.

@@ -20,7 +20,6 @@ use plan_core::{Dialect, Digest};
 pub use self::attributes::{Ownership, Settings};
 pub use self::command::{Command, Failure, Payload};
 use self::confine::{ENTER, HOLD};
-pub use self::in_place::InPlace;
 pub use self::staged::Files;
 pub use self::write::Write;
 use crate::model::{Body, Node};

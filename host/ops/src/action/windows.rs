@@ -95,11 +95,12 @@ fn write(write: &Write, unique: &str, small: &dyn Fn(Digest) -> Option<Vec<u8>>)
         Body::OnHost { .. } => (on("Copy-Draft", &draft).text(path.for_powershell()).line(), None),
     };
     let stage = on("New-Draft", &draft).text(path.for_powershell()).line()
+        + &write.is_new_secret.then(|| on("Close-Draft", &draft).line()).unwrap_or_default()
         + &fill
         + &on("Sync-Draft", &draft).line();
     let place = match expect {
         Expect::Absent => on("Move-Draft", &draft),
-        _ if write.in_place.is_some() => on("Write-InPlace", &draft),
+        _ if write.in_place => on("Write-InPlace", &draft),
         _ => on("Switch-Draft", &draft),
     };
     let keep = (write.backup && !matches!(expect, Expect::Absent)).then_some("keep");

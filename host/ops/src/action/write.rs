@@ -5,8 +5,9 @@ use plan_core::{Digest, shell};
 
 use super::attributes::chmod;
 use super::command::{MISMATCHED, REJECTED};
-use super::confine::{self, ENTER, HOLD, RENAME};
-use super::{Command, Expect, InPlace, Ownership, Payload, backup_name, remove_at_exit};
+use super::confine::{self, HOLD, RENAME};
+use super::in_place::{FIND_DRAFT, FIND_ROOM};
+use super::{Command, Expect, Ownership, Payload, backup_name, remove_at_exit};
 use crate::model::{Body, Node};
 use crate::probe::sha256;
 use crate::schema::Mode;
@@ -23,9 +24,12 @@ pub struct Write {
     pub validate: Option<String>,
     pub backup: bool,
     pub options: RunOptions,
-    pub in_place: Option<InPlace>,
+    /// The file keeps its inode: see `in_place.rs`.
+    pub in_place: bool,
     /// The step runs as root, and another user could swap the path or a folder above it.
     pub is_exposed: bool,
+    /// Only Windows, which has no mode, needs to know.
+    pub is_new_secret: bool,
 }
 
 /// Makes the file `$1`, opens it as descriptor `$2`, and names it in `$made`. Its owner and mode are
@@ -45,18 +49,20 @@ impl Write {
         unique: &str,
         small: &dyn Fn(Digest) -> Option<Vec<u8>>,
     ) -> Vec<Command> {
-        let folder = self.in_place.as_ref().map_or(self.path.parent(), |it| it.folder.clone());
-        let [draft, copy] = ["", "-old"].map(|end| folder.join(format!(".plan-{unique}{end}.tmp")));
-        let begin = format!(
-            "{ENTER}{HOLD}{CREATE}{RENAME}start=$PWD; {}t={} k={}; {}",
-            confine::enter(&folder),
-            confine::name(&draft),
-            confine::name(&copy),
-            remove_at_exit("\"$t\" \"$k\""),
-        );
+        let begin = |find_folder: &str| {
+            format!(
+                "{HOLD}{CREATE}{RENAME}start=$PWD; t={} k={}\n{}{}{}",
+                shell::quote(format!("./.plan-{unique}.tmp")),
+                shell::quote(format!("./.plan-{unique}-old.tmp")),
+                confine::beside(&self.path),
+                if self.in_place && !self.backup { find_folder } else { "" },
+                remove_at_exit("\"$t\" \"$k\""),
+            )
+        };
         let (fill, payload) = self.fill(small);
         let stage = format!(
-            "{begin}create \"$t\" 7; f=$made\n{fill}sync \"$f\"\n{}exec 7>&-\n",
+            "{}create \"$t\" 7; f=$made\n{fill}sync \"$f\"\n{}exec 7>&-\n",
+            begin(FIND_ROOM),
             self.attributes()
         );
         let command = |script: String| Command::on_path("write", &self.path, script);
@@ -72,9 +78,8 @@ impl Write {
         // The path reaches the command as a variable, so it stays text inside any quotes.
         let check = self.options.script(&with_path(validate), None);
         let second = command(format!(
-            "{begin}( {GO_BACK}; export PLAN_NEW_FILE={}; {check}\n) || exit {REJECTED}\n{}{}",
-            draft.quoted(),
-            confine::enter(&folder),
+            "{}( export PLAN_NEW_FILE=\"${{PWD%/}}${{t#.}}\"; {GO_BACK}; {check}\n) || exit {REJECTED}\n( enter \"$PWD\" )\n{}",
+            begin(FIND_DRAFT),
             self.commit()
         ));
         vec![first, second.supervised(&self.options).validating(validate)]
@@ -117,14 +122,15 @@ impl Write {
 
     fn attributes(&self) -> String {
         const DRAFT: &str = "\"$f\"";
-        match (&self.in_place, &self.expect) {
+        match &self.expect {
             // Only `validate` sees such a draft. Away from the file's own folder it stays private.
-            (Some(InPlace { folder }), _) if *folder != self.path.parent() => String::new(),
-            (Some(_), Expect::File { node, .. }) => {
-                Ownership::of(node).try_chown(DRAFT)
-                    + &self.ownership.try_chown(DRAFT)
-                    + &chmod(Mode(self.mode.0 & 0o777), DRAFT)
-            }
+            Expect::File { node, .. } if self.in_place => format!(
+                "if [ \"$PWD\" = {} ]; then\n{}{}{}fi\n",
+                self.path.parent().quoted(),
+                Ownership::of(node).try_chown(DRAFT),
+                self.ownership.try_chown(DRAFT),
+                chmod(Mode(self.mode.0 & 0o777), DRAFT),
+            ),
             _ => {
                 let name = confine::name(&self.path);
                 let carry =
@@ -146,11 +152,7 @@ impl Write {
         let name = confine::name(&self.path);
         let rename = format!("rename \"$t\" {name}\ntrap - EXIT");
         let before = match &self.expect {
-            Expect::File { node, .. }
-                if self.is_exposed || self.backup || self.in_place.is_some() =>
-            {
-                node
-            }
+            Expect::File { node, .. } if self.is_exposed || self.backup || self.in_place => node,
             expect => return expect.check(&name) + &rename,
         };
         // What is checked, and perhaps copied, must be this very file, and no link in its place.
@@ -160,10 +162,10 @@ impl Write {
             self.expect.check_held("\"$old\"")
         );
         check
-            + &match (&self.in_place, self.backup) {
-                (Some(_), _) => self.overwrite(before),
-                (None, true) => self.copy_aside(before) + &self.keep_backup() + &rename,
-                (None, false) => rename,
+            + &match (self.in_place, self.backup) {
+                (true, _) => self.overwrite(before),
+                (false, true) => self.copy_aside(before) + &self.keep_backup() + &rename,
+                (false, false) => rename,
             }
     }
 

@@ -83,21 +83,28 @@ impl Host<'_> {
         }
         let attributes = &self.close_new_file(place, attributes);
         let (in_place, kind) = (self.in_place(place)?, Kind::File(body.clone()));
-        let (node, ownership) = match place.node.as_ref().filter(|_| in_place.is_some()) {
+        let (node, ownership) = match place.node.as_ref().filter(|_| in_place) {
             Some(before) => self.changed_node(&place.path, before, kind, attributes)?,
             None => self.new_node(place, kind, attributes)?,
         };
-        self.warn_if_exposed(place, &node, attributes);
         let private =
             self.is_sealed(&place.path) || self.was_private(&place.path) || node.keeps_others_out();
         self.note_diff(&place.path, old.map(|(old, _)| old), &body, private)?;
+        let is_new_secret = place.node.is_none() && self.is_sealed(&place.path);
         let (mut expect, mut content) = (Expect::Absent, String::new());
         match place.node.as_ref().zip(old) {
+            None if is_new_secret && self.is_windows() => {
+                self.explain(&place.path, "create");
+                self.explain_change(
+                    &place.path,
+                    "closed to ordinary users, since it holds a secret",
+                );
+            }
             None => self.explain(&place.path, "create"),
             Some((before, (_, digest))) => {
                 self.explain_change(&place.path, options.edit.unwrap_or("content differs"));
                 self.explain_attributes(&place.path, before, &node);
-                self.explain_write(&place.path, in_place.is_some());
+                self.explain_write(&place.path, in_place);
                 if options.backup {
                     self.require_writable(&place.path)?;
                     self.keeps_backup_of(&place.path);
@@ -111,7 +118,7 @@ impl Host<'_> {
             }
         }
         let validate = options.validate.map(str::to_owned);
-        let (is_exposed, keeps_inode) = (self.is_exposed(&place.path)?, in_place.is_some());
+        let is_exposed = self.is_exposed(&place.path)?;
         let (path, mode, backup, options) =
             (place.path.clone(), node.mode, options.backup, self.options.run_options());
         self.act(Action::Write(Box::new(Write {
@@ -125,8 +132,9 @@ impl Host<'_> {
             options,
             in_place,
             is_exposed,
+            is_new_secret,
         })));
-        match keeps_inode {
+        match in_place {
             true => self.set_in_place(place, node, content),
             false => self.set(place, Some(node), content),
         }
@@ -255,6 +263,11 @@ impl Host<'_> {
     ) -> Result<(Node, Ownership), Stop> {
         let identity = self.identity()?;
         let parent = self.require_writable(&place.path)?;
+        // A pending package or command may bring it, but not once this very step has cleared the way.
+        let is_cleared = self.trace.touches.last().is_some_and(|touch| touch.path == place.path);
+        if place.node.is_none() && !is_cleared {
+            self.doubt_after_opaque();
+        }
         if self.is_windows() {
             windows::path::check_name(&place.path)?;
             return Ok((Node { kind, ..parent }, Ownership { user: None, group: None }));

@@ -3,9 +3,8 @@
 use plan_core::grants::Grant;
 
 use super::overlay::Slot;
-use super::{Follow, Host, Kind, Node, Place, Stop, Want};
+use super::{Host, Kind, Node, Place, Stop};
 use crate::HostPath;
-use crate::action::InPlace;
 use crate::probe::{Answer, Found, Probe};
 
 const LINKS_KEEP: &str = "other hard links keep the old content, unless `update_hard_links` is set";
@@ -21,38 +20,19 @@ pub fn is_remark(reason: &str) -> bool {
 }
 
 impl Host<'_> {
-    /// Decides how the file at `place` gets new content.
-    pub(super) fn in_place(&mut self, place: &Place) -> Result<Option<InPlace>, Stop> {
+    /// Whether new content must go into the file at `place` itself, and not into a new one.
+    pub(super) fn in_place(&mut self, place: &Place) -> Result<bool, Stop> {
         let path = &place.path;
         let is_wanted = self.options.update_hard_links && self.has_other_links(path);
         if !matches!(place.kind(), Some(Kind::File(_))) || !is_wanted && !self.is_mount(path)? {
-            return Ok(None);
+            return Ok(false);
         }
         if self.has_other_links(path) {
             self.reaches(Grant::Write, "/", "the file's other hard links could be anywhere");
         }
-        self.require_write_access(path)?;
-        let mut folders = vec![path.parent()];
-        folders.extend(["/tmp", "/dev/shm"].map(HostPath::new));
-        for folder in folders {
-            // These are not the step's own paths, for a module's grants or for doubts.
-            let (located, doubt) = (self.trace.located.len(), self.trace.doubt.clone());
-            let folder = self.locate(&folder, Follow::Yes, Want::Nothing)?;
-            self.trace.located.truncate(located);
-            self.trace.doubt = doubt;
-            if self.found(&folder.path)?.is_some_and(|found| found.writable) {
-                return Ok(Some(InPlace { folder: folder.path }));
-            }
-        }
-        Err(Stop::error(format!(
-            "{path} needs a draft, but its folder, /tmp and /dev/shm are read-only"
-        )))
-    }
-
-    fn require_write_access(&mut self, path: &HostPath) -> Result<(), Stop> {
         let identity = self.identity()?;
         match self.found(path)?.is_some_and(|found| found.writable) {
-            true => Ok(()),
+            true => Ok(true),
             false if identity.is_root() => Err(Stop::error(format!("{path} is read-only"))),
             false => Err(Stop::needs_root(format!("`{}` may not write {path}", identity.user))),
         }

@@ -103,8 +103,30 @@ function New-Draft([string]$draft, [string]$given) {
   if (-not $old.AreAccessRulesProtected) { return }
   $new = [Security.AccessControl.FileSecurity]::new()
   $new.SetSecurityDescriptorBinaryForm($old.GetSecurityDescriptorBinaryForm(), 'Access')
-  if ($isCore) { [IO.FileSystemAclExtensions]::SetAccessControl([IO.FileInfo]::new($draft), $new) }
-  else { [IO.File]::SetAccessControl($draft, $new) }
+  Set-Access $draft $new
+}
+
+function Set-Access([string]$path, $access) {
+  if ($isCore) { [IO.FileSystemAclExtensions]::SetAccessControl([IO.FileInfo]::new($path), $access) }
+  else { [IO.File]::SetAccessControl($path, $access) }
+}
+
+# A new file for a secret keeps what its folder allows named users and groups, but not what it allows
+# Everyone, Interactive, Authenticated Users, Users or Guests.
+function Close-Draft([string]$draft) {
+  if ([Environment]::OSVersion.Platform -ne 'Win32NT') { return }
+  $draft = Get-Native $draft
+  $anyone = 'S-1-1-0', 'S-1-5-4', 'S-1-5-11', 'S-1-5-32-545', 'S-1-5-32-546'
+  $new, $wasOpen = [Security.AccessControl.FileSecurity]::new(), $false
+  $new.SetAccessRuleProtection($true, $false)
+  $old = [Security.AccessControl.FileSecurity]::new($draft, 'Access')
+  foreach ($rule in $old.GetAccessRules($true, $true, [Security.Principal.SecurityIdentifier])) {
+    if ($rule.AccessControlType -eq 'Allow' -and $anyone -contains $rule.IdentityReference.Value) { $wasOpen = $true; continue }
+    $new.AddAccessRule([Security.AccessControl.FileSystemAccessRule]::new($rule.IdentityReference, $rule.FileSystemRights, $rule.AccessControlType))
+  }
+  if (-not $wasOpen) { return }
+  $new.AddAccessRule([Security.AccessControl.FileSystemAccessRule]::new([Security.Principal.WindowsIdentity]::GetCurrent().User, 'FullControl', 'Allow'))
+  Set-Access $draft $new
 }
 
 function Write-Draft([string]$draft, [byte[]]$content) { [IO.File]::WriteAllBytes((Get-Native $draft), $content) }

@@ -1,1 +1,0 @@
-//! A write or a removal harms nothing but its subject.

@@ -1,0 +1,92 @@
+//! A file's other names keep the old content, unless the step asks otherwise.
+
+use plan_test_hosts::{DefaultShell, Sshd};
+
+use super::*;
+
+fn link(world: &World, name: &str, other: &str) {
+    let _ = std::fs::remove_file(world.path(other));
+    std::fs::hard_link(world.path(name), world.path(other)).unwrap();
+}
+
+#[test]
+fn the_row_says_which_content_other_links_get() {
+    for world in World::on_each_flavour() {
+        add_tree(&world, 10);
+        world.add_to_project("new.j2", "new");
+        for step in [
+            put("app/f0", "new"),
+            json!({ "op": "files.template", "src": "new.j2", "dest": "app/f0" }),
+            json!({ "op": "files.replace", "path": "app/f0", "find": "old", "replace": "new" }),
+            json!({ "op": "files.sync", "src": "tree", "dest": "app" }),
+        ] {
+            for (update, says, other) in [
+                (false, "other hard links keep the old content", "old"),
+                (true, "other hard links get it too", "new"),
+            ] {
+                (0..10).for_each(|n| _ = world.write(format!("app/f{n}"), "old"));
+                link(&world, "app/f0", "other");
+                world.steps(json!([with(step.clone(), json!({ "_update_hard_links": update }))]));
+                let run = world.apply(&["--verbose"]).ok().never_says("warning");
+                assert!(run.stdout.contains(says), "{run}");
+                assert_eq!([world.read("app/f0"), world.read("other")], ["new", other]);
+                assert_eq!(names(&world, "app").len(), 10);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_with_one_name_is_still_replaced_whole() {
+    let world = World::local();
+    let reader = std::fs::File::open(world.write("f", "old").path("f")).unwrap();
+    world.steps(json!([with(put("f", "new"), json!({ "_update_hard_links": true }))]));
+    world.apply(&[]).ok().never_says("hard link");
+    assert_eq!(std::io::read_to_string(reader).unwrap(), "old");
+}
+
+#[test]
+fn later_steps_see_what_was_done_by_another_name() {
+    let world = World::local();
+    world.write("a", "1\n").chmod("a", 0o644).write("old/file", "");
+    ["b", "c", "old/d"].into_iter().for_each(|other| link(&world, "a", other));
+    let line = |path, line| json!({ "op": "files.line", "path": path, "line": line, "_update_hard_links": true });
+    world.steps(json!([
+        { "op": "files.file", "path": "a", "mode": "640" },
+        { "op": "files.file", "path": "b", "mode": "640" },
+        line("a", "2"),
+        line("b", "3"),
+        line("a", "3"),
+        put("c", "alone"),
+        line("b", "4"),
+        { "op": "files.directory", "path": "old", "present": false },
+    ]));
+    world.plan(&[]).ok().says("other hard links change too");
+    assert_eq!(
+        world.converge(),
+        "changed unchanged changed changed unchanged changed changed changed"
+    );
+    assert_eq!([world.read("a"), world.read("c")], ["1\n2\n3\n4\n", "alone"]);
+}
+
+#[test]
+fn windows_tells_of_hard_links_and_can_write_through_them() {
+    let world = World::over(Sshd::windows(DefaultShell::Cmd));
+    let home = |name: &str| format!("C:/Users/tester/{name}");
+    for name in ["a", "b"] {
+        link(world.write(home(name), "old and long"), &home(name), &home(&format!("{name}-other")));
+    }
+    let steps = [
+        put("a", "new"),
+        with(put("b", "new"), json!({ "_update_hard_links": true, "backup": true })),
+    ];
+    let host = json!({ "steps": steps, "ansible_shell_type": "cmd", "plan_state_dir": null, "plan_lock_dir": null });
+    world
+        .hosts(json!({ "host": host }))
+        .apply(&[])
+        .ok()
+        .says("other hard links keep the old content");
+    let backup = names(&world, &home("")).into_iter().find(|name| name.starts_with("b.")).unwrap();
+    let contents = ["a", "a-other", "b", "b-other", &backup].map(|name| world.read(home(name)));
+    assert_eq!(contents, ["new", "old and long", "new", "new", "old and long"]);
+}
