@@ -98,7 +98,7 @@ fn killing_plan_at_every_step() {
     // `mv`, `ln` and `cp` are each step's decisive call. The wrapper holds the n-th until told to go.
     let noise = format!(
         r#"if [ -e hold ]; then mkdir -p bin; for tool in mv ln cp; do
-printf '#!/bin/sh\ncase $1 in --attr*) ;; *) echo >> calls; if cmp -s calls hold; then {WAIT}; fi ;; esac\nexec %s "$@"\n' "$(command -v $tool)" > bin/$tool; chmod +x bin/$tool
+printf '#!/bin/sh\ncase $1 in --attr*) ;; *) (cd; echo >> calls; if cmp -s calls hold; then {WAIT}; fi) ;; esac\nexec %s "$@"\n' "$(command -v $tool)" > bin/$tool; chmod +x bin/$tool
 done; PATH=$HOME/bin:$PATH; fi"#
     );
     let options = plan_test_hosts::SshdOptions { noise: Some(noise), ..Default::default() };
