@@ -96,3 +96,15 @@ func (b *Options[B]) Doas(value bool) B {
 func (b *Options[B]) DoasUser(value string) B {
 	return b.Option("doas_user", value)
 }
+
+// UpdateHardLinks: Write a file that has other hard links in place, so that they get the new content too.
+// Default: false.
+func (b *Options[B]) UpdateHardLinks(value bool) B {
+	return b.Option("update_hard_links", value)
+}
+
+// ShowDiff: Show what the step writes to a private file, as for any other. Secrets stay hidden.
+// Default: false.
+func (b *Options[B]) ShowDiff(value bool) B {
+	return b.Option("show_diff", value)
+}

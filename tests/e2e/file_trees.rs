@@ -21,7 +21,7 @@ fn add_tree(world: &World) {
     }
 }
 
-fn shell(folder: &Path, script: &str) {
+pub fn shell(folder: &Path, script: &str) {
     assert!(
         Command::new("sh").args(["-ec", script]).current_dir(folder).status().unwrap().success(),
         "{script}"

@@ -127,7 +127,8 @@ func (b *DirectoryStep) Mode(value string) *DirectoryStep {
 	return b.Arg("mode", value)
 }
 
-// Recursive: Give all that it holds the same owner, group and mode.
+// Recursive: Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
+// root only if `user` or `group` says so.
 // Default: false.
 func (b *DirectoryStep) Recursive(value bool) *DirectoryStep {
 	return b.Arg("recursive", value)
@@ -143,6 +144,11 @@ func (b *DirectoryStep) Force(value bool) *DirectoryStep {
 // Default: true.
 func (b *DirectoryStep) ForceBackup(value bool) *DirectoryStep {
 	return b.Arg("force_backup", value)
+}
+
+// Confirm: The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
+func (b *DirectoryStep) Confirm(value string) *DirectoryStep {
+	return b.Arg("confirm", value)
 }
 
 // Download is `files.download`.
@@ -282,6 +288,11 @@ func (b *FileStep) Force(value bool) *FileStep {
 // Default: true.
 func (b *FileStep) ForceBackup(value bool) *FileStep {
 	return b.Arg("force_backup", value)
+}
+
+// Confirm: The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+func (b *FileStep) Confirm(value string) *FileStep {
+	return b.Arg("confirm", value)
 }
 
 // Get is `files.get`.
@@ -429,6 +440,11 @@ func (b *LinkStep) ForceBackup(value bool) *LinkStep {
 	return b.Arg("force_backup", value)
 }
 
+// Confirm: The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+func (b *LinkStep) Confirm(value string) *LinkStep {
+	return b.Arg("confirm", value)
+}
+
 // Put is `files.put`.
 //
 // Gives a file its whole content, from a project file or inline.
@@ -548,6 +564,8 @@ func (b *ReplaceStep) FirstOnly(value bool) *ReplaceStep {
 // Makes a directory on the host hold what a folder of the project holds.
 //
 // Files, links and empty folders arrive as they are, with their modes unless one is given.
+// A file becomes setuid or setgid root only if `user`, `group` or `mode` says so. The row names
+// what is withheld, such as another inventory's passwords. See [Folders and archives](trees.md).
 //
 // src: A folder of the project.
 //
@@ -591,6 +609,11 @@ func (b *SyncStep) Delete(value bool) *SyncStep {
 // Exclude: Globs, as in a `.gitignore`, for what is neither sent nor removed.
 func (b *SyncStep) Exclude(value ...string) *SyncStep {
 	return b.Arg("exclude", value)
+}
+
+// Confirm: The path of a [system folder](trees.md#system-folders), to let the step delete in it or hand it over.
+func (b *SyncStep) Confirm(value string) *SyncStep {
+	return b.Arg("confirm", value)
 }
 
 // Template is `files.template`.
@@ -668,9 +691,12 @@ func (b *TemplateStep) LstripBlocks(value bool) *TemplateStep {
 //
 // An archive of the project is read here, and planned file by file like a sync; the host needs
 // no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-// files in `dest` differs from the archive's; modes, owners and link targets are not
-// compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+// files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
+// not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
 // Tar may be compressed with gzip, bzip2, xz or zstd.
+//
+// Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only
+// if `user` or `group` says so. See [Folders and archives](trees.md).
 //
 // src: An archive of the project, or with `remote_src` a path on the host.
 //
@@ -710,4 +736,9 @@ func (b *UnarchiveStep) User(value string) *UnarchiveStep {
 // Group: The group, likewise.
 func (b *UnarchiveStep) Group(value string) *UnarchiveStep {
 	return b.Arg("group", value)
+}
+
+// Confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+func (b *UnarchiveStep) Confirm(value string) *UnarchiveStep {
+	return b.Arg("confirm", value)
 }

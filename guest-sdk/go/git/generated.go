@@ -121,3 +121,8 @@ func (b *RepoStep) UpdateSubmodules(value bool) *RepoStep {
 func (b *RepoStep) RecursiveSubmodules(value bool) *RepoStep {
 	return b.Arg("recursive_submodules", value)
 }
+
+// Confirm: The path of a [system folder](trees.md#system-folders), to let the step use `force`, `user` or `group` in it.
+func (b *RepoStep) Confirm(value string) *RepoStep {
+	return b.Arg("confirm", value)
+}

@@ -291,7 +291,7 @@ func (b *ShellStep) OnlyIf(value string) *ShellStep {
 //
 // Sets a kernel parameter now and, with `persist`, at every boot.
 //
-// The kernel gets the value first, so one that it rejects is not kept. The plan warns if a
+// The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
 // file in `/etc` that is read later at boot sets another value.
 //
 // key: Such as `net.ipv4.ip_forward`.
@@ -455,6 +455,11 @@ func (b *UserStep) Password(value string) *UserStep {
 // PasswordSecret is Password for secrets.
 func (b *UserStep) PasswordSecret(value plan.Secret) *UserStep {
 	return b.Arg("password", value)
+}
+
+// Confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home.
+func (b *UserStep) Confirm(value string) *UserStep {
+	return b.Arg("confirm", value)
 }
 
 // UserAuthorizedKeys is `server.user_authorized_keys`.

@@ -38,8 +38,9 @@ func (b *DaemonReloadStep) UserMode(value bool) *DaemonReloadStep {
 // then fails, the error shows the end of its journal. A unit that does not exist is an error,
 // or only a warning if it is to be stopped.
 //
-// systemd counts a `Type=simple` unit as started before its program has done anything. To
-// catch one that then exits, follow this step with `server.wait`.
+// systemd counts a `Type=simple` unit as started before its program has done anything, so the
+// step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this
+// step with `server.wait`.
 //
 // service: The unit. Without a type such as `.timer`, it is a `.service`.
 func Service(service string) *ServiceStep {

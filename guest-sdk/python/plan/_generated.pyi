@@ -59,6 +59,12 @@ class Options(TypedDict, total=False):
     doas_user: str | None
     """Run through doas as this user."""
 
+    update_hard_links: bool | None
+    """Write a file that has other hard links in place, so that they get the new content too. Default: `False`."""
+
+    show_diff: bool | None
+    """Show what the step writes to a private file, as for any other. Secrets stay hidden. Default: `False`."""
+
 class ScopeOptions(Options, total=False):
     """What `scope` takes."""
 
@@ -565,6 +571,7 @@ class files:
         recursive: bool | None = ...,
         force: bool | None = ...,
         force_backup: bool | None = ...,
+        confirm: _Path | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -577,9 +584,11 @@ class files:
             user: The owner, by name or id.
             group: The group, by name or id.
             mode: Such as "755".
-            recursive: Give all that it holds the same owner, group and mode. Default: `False`.
+            recursive: Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
+                root only if `user` or `group` says so. Default: `False`.
             force: Clear away something at this path that is not a directory. Default: `False`.
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
+            confirm: The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
         """
 
     @staticmethod
@@ -633,6 +642,7 @@ class files:
         create_remote_dir: bool | None = ...,
         force: bool | None = ...,
         force_backup: bool | None = ...,
+        confirm: _Path | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a file exists, with an owner and a mode, or that it does not.
@@ -649,6 +659,7 @@ class files:
             create_remote_dir: Create the directories above it. Default: `True`.
             force: Clear away something at this path that is not a file. Default: `False`.
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
+            confirm: The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
         """
 
     @staticmethod
@@ -708,6 +719,7 @@ class files:
         create_remote_dir: bool | None = ...,
         force: bool | None = ...,
         force_backup: bool | None = ...,
+        confirm: _Path | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a symbolic link exists and where it points, or that it does not exist.
@@ -721,6 +733,7 @@ class files:
             create_remote_dir: Create the directories above it. Default: `True`.
             force: Clear away something at this path that is not a link. Default: `False`.
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
+            confirm: The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
         """
 
     @staticmethod
@@ -790,11 +803,14 @@ class files:
         dir_mode: str | None = ...,
         delete: bool | None = ...,
         exclude: str | Iterable[str] | None = ...,
+        confirm: _Path | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes a directory on the host hold what a folder of the project holds.
 
         Files, links and empty folders arrive as they are, with their modes unless one is given.
+        A file becomes setuid or setgid root only if `user`, `group` or `mode` says so. The row names
+        what is withheld, such as another inventory's passwords. See [Folders and archives](trees.md).
 
         Args:
             src: A folder of the project.
@@ -805,6 +821,7 @@ class files:
             dir_mode: The mode of every directory, `dest` included.
             delete: Remove from the host what `src` does not have. Default: `False`.
             exclude: Globs, as in a `.gitignore`, for what is neither sent nor removed.
+            confirm: The path of a [system folder](trees.md#system-folders), to let the step delete in it or hand it over.
         """
 
     @staticmethod
@@ -852,15 +869,19 @@ class files:
         strip_components: int | None = ...,
         user: str | None = ...,
         group: str | None = ...,
+        confirm: _Path | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Unpacks a tar or zip archive into a directory, and leaves what else is there.
 
         An archive of the project is read here, and planned file by file like a sync; the host needs
         no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-        files in `dest` differs from the archive's; modes, owners and link targets are not
-        compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+        files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
+        not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
         Tar may be compressed with gzip, bzip2, xz or zstd.
+
+        Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only
+        if `user` or `group` says so. See [Folders and archives](trees.md).
 
         Args:
             src: An archive of the project, or with `remote_src` a path on the host.
@@ -870,6 +891,7 @@ class files:
             strip_components: Drop this many leading names from each path. Not for a zip on the host. Default: `0`.
             user: The owner of what is unpacked. With `remote_src`, of everything in `dest`.
             group: The group, likewise.
+            confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over.
         """
 
 class git:
@@ -913,6 +935,7 @@ class git:
         depth: int | None = ...,
         update_submodules: bool | None = ...,
         recursive_submodules: bool | None = ...,
+        confirm: _Path | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Clones a git repository, and keeps it at a branch, a tag or a commit.
@@ -936,6 +959,7 @@ class git:
             depth: Clone only this many commits of history.
             update_submodules: Keep submodules at the commits that the checkout names. Default: `False`.
             recursive_submodules: With `update_submodules`, their submodules too. Default: `False`.
+            confirm: The path of a [system folder](trees.md#system-folders), to let the step use `force`, `user` or `group` in it.
         """
 
 class openrc:
@@ -1230,7 +1254,7 @@ class server:
     ) -> Step:
         """Sets a kernel parameter now and, with `persist`, at every boot.
 
-        The kernel gets the value first, so one that it rejects is not kept. The plan warns if a
+        The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
         file in `/etc` that is read later at boot sets another value.
 
         Args:
@@ -1275,6 +1299,7 @@ class server:
         unique: bool | None = ...,
         comment: str | None = ...,
         password: str | bytes | Secret | Template | None = ...,
+        confirm: _Path | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a user exists, or that it does not. What is left out stays as it is.
@@ -1304,6 +1329,7 @@ class server:
             unique: Refuse a `uid` that another user has. Default: `True`.
             comment: The GECOS field, such as a full name.
             password: A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
+            confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home.
         """
 
     @staticmethod
@@ -1391,8 +1417,9 @@ class systemd:
         then fails, the error shows the end of its journal. A unit that does not exist is an error,
         or only a warning if it is to be stopped.
 
-        systemd counts a `Type=simple` unit as started before its program has done anything. To
-        catch one that then exits, follow this step with `server.wait`.
+        systemd counts a `Type=simple` unit as started before its program has done anything, so the
+        step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this
+        step with `server.wait`.
 
         Args:
             service: The unit. Without a type such as `.timer`, it is a `.service`.

@@ -32,16 +32,18 @@ pub enum ManifestKind {
     },
     /// A folder that an archive has members in, but says nothing of.
     Implied,
+    /// A file that deploys may not read. It is neither sent nor removed.
+    Withheld,
 }
 
 /// Each takes a mode as `stat` or an archive gives it, and drops the bits for the type.
 impl ManifestKind {
     pub fn directory(mode: u32) -> ManifestKind {
-        ManifestKind::Directory { mode: mode & 0o777 }
+        ManifestKind::Directory { mode: mode & 0o7777 }
     }
 
     pub fn file(mode: u32, digest: Digest) -> ManifestKind {
-        ManifestKind::File { mode: mode & 0o777, digest }
+        ManifestKind::File { mode: mode & 0o7777, digest }
     }
 }
 
@@ -74,6 +76,19 @@ pub struct Excludes {
 
 impl Excludes {
     pub fn new(patterns: &[String]) -> Result<Excludes, Diagnostic> {
+        for pattern in patterns {
+            if pattern.trim_start_matches("./").trim_matches(['/', ' ', '\t', '\n']).is_empty() {
+                return Err(Diagnostic::new(format!(
+                    "`exclude` has {pattern:?}, which names nothing"
+                ))
+                .hint("is a value empty?"));
+            } else if pattern.starts_with('!') {
+                return Err(Diagnostic::new(format!(
+                    "`exclude` cannot take back a match: `{pattern}`"
+                ))
+                .hint(r"for a name that starts with `!`, write `\!`"));
+            }
+        }
         Excludes::build(patterns, false)
     }
 

@@ -46,11 +46,17 @@
   plan_flag doas; \
   /** Run through doas as this user. */ \
   const char *doas_user; \
+  /** Write a file that has other hard links in place, so that they get the new content too. */ \
+  /** Default: false. */ \
+  plan_flag update_hard_links; \
+  /** Show what the step writes to a private file, as for any other. Secrets stay hidden. */ \
+  /** Default: false. */ \
+  plan_flag show_diff; \
   /** Needed only where `stdin` is not a C string. */ \
   size_t stdin_size; \
   /** A secret, in place of `stdin`. */ \
   plan_value stdin_secret;
-#define PLAN_STEP_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
+#define PLAN_STEP_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET, .update_hard_links = PLAN_UNSET, .show_diff = PLAN_UNSET,
 #define PLAN_STEP_OPTIONS_ PLAN_MAP( \
       {"name", plan_text(call.name)}, \
       {"when", (plan_value)call.when}, \
@@ -68,7 +74,9 @@
       {"sudo_user", plan_text(call.sudo_user)}, \
       {"su_user", plan_text(call.su_user)}, \
       {"doas", plan_flag_(call.doas)}, \
-      {"doas_user", plan_text(call.doas_user)})
+      {"doas_user", plan_text(call.doas_user)}, \
+      {"update_hard_links", plan_flag_(call.update_hard_links)}, \
+      {"show_diff", plan_flag_(call.show_diff)})
 
 #define PLAN_FACT_FIELDS_ \
   /** The folder that commands run in, and that relative paths start from. */ \
@@ -109,11 +117,17 @@
   plan_flag doas; \
   /** Run through doas as this user. */ \
   const char *doas_user; \
+  /** Write a file that has other hard links in place, so that they get the new content too. */ \
+  /** Default: false. */ \
+  plan_flag update_hard_links; \
+  /** Show what the step writes to a private file, as for any other. Secrets stay hidden. */ \
+  /** Default: false. */ \
+  plan_flag show_diff; \
   /** Needed only where `stdin` is not a C string. */ \
   size_t stdin_size; \
   /** A secret, in place of `stdin`. */ \
   plan_value stdin_secret;
-#define PLAN_FACT_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
+#define PLAN_FACT_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET, .update_hard_links = PLAN_UNSET, .show_diff = PLAN_UNSET,
 #define PLAN_FACT_OPTIONS_ PLAN_MAP( \
       {"chdir", plan_text(call.chdir)}, \
       {"env", call.env}, \
@@ -129,7 +143,9 @@
       {"sudo_user", plan_text(call.sudo_user)}, \
       {"su_user", plan_text(call.su_user)}, \
       {"doas", plan_flag_(call.doas)}, \
-      {"doas_user", plan_text(call.doas_user)})
+      {"doas_user", plan_text(call.doas_user)}, \
+      {"update_hard_links", plan_flag_(call.update_hard_links)}, \
+      {"show_diff", plan_flag_(call.show_diff)})
 
 #define PLAN_SCOPE_FIELDS_ \
   /** Run only if this holds at apply. */ \
@@ -172,11 +188,17 @@
   plan_flag doas; \
   /** Run through doas as this user. */ \
   const char *doas_user; \
+  /** Write a file that has other hard links in place, so that they get the new content too. */ \
+  /** Default: false. */ \
+  plan_flag update_hard_links; \
+  /** Show what the step writes to a private file, as for any other. Secrets stay hidden. */ \
+  /** Default: false. */ \
+  plan_flag show_diff; \
   /** Needed only where `stdin` is not a C string. */ \
   size_t stdin_size; \
   /** A secret, in place of `stdin`. */ \
   plan_value stdin_secret;
-#define PLAN_SCOPE_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET,
+#define PLAN_SCOPE_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET, .update_hard_links = PLAN_UNSET, .show_diff = PLAN_UNSET,
 #define PLAN_SCOPE_OPTIONS_ PLAN_MAP( \
       {"when", (plan_value)call.when}, \
       {"chdir", plan_text(call.chdir)}, \
@@ -193,7 +215,9 @@
       {"sudo_user", plan_text(call.sudo_user)}, \
       {"su_user", plan_text(call.su_user)}, \
       {"doas", plan_flag_(call.doas)}, \
-      {"doas_user", plan_text(call.doas_user)})
+      {"doas_user", plan_text(call.doas_user)}, \
+      {"update_hard_links", plan_flag_(call.update_hard_links)}, \
+      {"show_diff", plan_flag_(call.show_diff)})
 
 struct plan_operation_args_ {
   plan_place at_;
@@ -777,7 +801,8 @@ struct files_directory_args_ {
   const char *group;
   /// Such as "755".
   const char *mode;
-  /// Give all that it holds the same owner, group and mode.
+  /// Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
+  /// root only if `user` or `group` says so.
   /// Default: false.
   plan_flag recursive;
   /// Clear away something at this path that is not a directory.
@@ -786,6 +811,8 @@ struct files_directory_args_ {
   /// With `force`, rename it with the time as a suffix instead of removing it.
   /// Default: true.
   plan_flag force_backup;
+  /// The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
+  const char *confirm;
   PLAN_STEP_FIELDS_
 };
 
@@ -798,7 +825,8 @@ static inline plan_step files_directory_call_(struct files_directory_args_ call)
       {"mode", plan_text(call.mode)},
       {"recursive", plan_flag_(call.recursive)},
       {"force", plan_flag_(call.force)},
-      {"force_backup", plan_flag_(call.force_backup)}), PLAN_STEP_OPTIONS_);
+      {"force_backup", plan_flag_(call.force_backup)},
+      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -806,7 +834,7 @@ static inline plan_step files_directory_call_(struct files_directory_args_ call)
 /// Missing directories above it are created. Removing it removes all that it holds.
 ///
 /// Required: `.path`.
-/// Optional: `.present`, `.user`, `.group`, `.mode`, `.recursive`, `.force`, `.force_backup`.
+/// Optional: `.present`, `.user`, `.group`, `.mode`, `.recursive`, `.force`, `.force_backup`, `.confirm`.
 #define files_directory(...) \
   files_directory_call_((struct files_directory_args_){.present = PLAN_UNSET, .recursive = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -895,6 +923,8 @@ struct files_file_args_ {
   /// With `force`, rename it with the time as a suffix instead of removing it.
   /// Default: true.
   plan_flag force_backup;
+  /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+  const char *confirm;
   PLAN_STEP_FIELDS_
 };
 
@@ -908,7 +938,8 @@ static inline plan_step files_file_call_(struct files_file_args_ call) {
       {"touch", plan_flag_(call.touch)},
       {"create_remote_dir", plan_flag_(call.create_remote_dir)},
       {"force", plan_flag_(call.force)},
-      {"force_backup", plan_flag_(call.force_backup)}), PLAN_STEP_OPTIONS_);
+      {"force_backup", plan_flag_(call.force_backup)},
+      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a file exists, with an owner and a mode, or that it does not.
@@ -916,7 +947,7 @@ static inline plan_step files_file_call_(struct files_file_args_ call) {
 /// Its content is left alone; a new file is empty. Removing a link removes only the link.
 ///
 /// Required: `.path`.
-/// Optional: `.present`, `.user`, `.group`, `.mode`, `.touch`, `.create_remote_dir`, `.force`, `.force_backup`.
+/// Optional: `.present`, `.user`, `.group`, `.mode`, `.touch`, `.create_remote_dir`, `.force`, `.force_backup`, `.confirm`.
 #define files_file(...) \
   files_file_call_((struct files_file_args_){.present = PLAN_UNSET, .touch = PLAN_UNSET, .create_remote_dir = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1020,6 +1051,8 @@ struct files_link_args_ {
   /// With `force`, rename it with the time as a suffix instead of removing it.
   /// Default: true.
   plan_flag force_backup;
+  /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+  const char *confirm;
   PLAN_STEP_FIELDS_
 };
 
@@ -1032,13 +1065,14 @@ static inline plan_step files_link_call_(struct files_link_args_ call) {
       {"group", plan_text(call.group)},
       {"create_remote_dir", plan_flag_(call.create_remote_dir)},
       {"force", plan_flag_(call.force)},
-      {"force_backup", plan_flag_(call.force_backup)}), PLAN_STEP_OPTIONS_);
+      {"force_backup", plan_flag_(call.force_backup)},
+      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a symbolic link exists and where it points, or that it does not exist.
 ///
 /// Required: `.path`.
-/// Optional: `.target`, `.present`, `.user`, `.group`, `.create_remote_dir`, `.force`, `.force_backup`.
+/// Optional: `.target`, `.present`, `.user`, `.group`, `.create_remote_dir`, `.force`, `.force_backup`, `.confirm`.
 #define files_link(...) \
   files_link_call_((struct files_link_args_){.present = PLAN_UNSET, .create_remote_dir = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1162,6 +1196,8 @@ struct files_sync_args_ {
   /// Globs, as in a `.gitignore`, for what is neither sent nor removed.
   /// Write it with `PLAN_TEXTS`.
   plan_value exclude;
+  /// The path of a [system folder](trees.md#system-folders), to let the step delete in it or hand it over.
+  const char *confirm;
   PLAN_STEP_FIELDS_
 };
 
@@ -1174,15 +1210,18 @@ static inline plan_step files_sync_call_(struct files_sync_args_ call) {
       {"mode", plan_text(call.mode)},
       {"dir_mode", plan_text(call.dir_mode)},
       {"delete", plan_flag_(call.delete)},
-      {"exclude", call.exclude}), PLAN_STEP_OPTIONS_);
+      {"exclude", call.exclude},
+      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes a directory on the host hold what a folder of the project holds.
 ///
 /// Files, links and empty folders arrive as they are, with their modes unless one is given.
+/// A file becomes setuid or setgid root only if `user`, `group` or `mode` says so. The row names
+/// what is withheld, such as another inventory's passwords. See [Folders and archives](trees.md).
 ///
 /// Required: `.src`, `.dest`.
-/// Optional: `.user`, `.group`, `.mode`, `.dir_mode`, `.delete`, `.exclude`.
+/// Optional: `.user`, `.group`, `.mode`, `.dir_mode`, `.delete`, `.exclude`, `.confirm`.
 #define files_sync(...) \
   files_sync_call_((struct files_sync_args_){.delete = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1261,6 +1300,8 @@ struct files_unarchive_args_ {
   const char *user;
   /// The group, likewise.
   const char *group;
+  /// The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+  const char *confirm;
   PLAN_STEP_FIELDS_
 };
 
@@ -1272,19 +1313,23 @@ static inline plan_step files_unarchive_call_(struct files_unarchive_args_ call)
       {"creates", plan_text(call.creates)},
       {"strip_components", plan_number_(call.strip_components)},
       {"user", plan_text(call.user)},
-      {"group", plan_text(call.group)}), PLAN_STEP_OPTIONS_);
+      {"group", plan_text(call.group)},
+      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Unpacks a tar or zip archive into a directory, and leaves what else is there.
 ///
 /// An archive of the project is read here, and planned file by file like a sync; the host needs
 /// no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-/// files in `dest` differs from the archive's; modes, owners and link targets are not
-/// compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+/// files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
+/// not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
 /// Tar may be compressed with gzip, bzip2, xz or zstd.
 ///
+/// Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only
+/// if `user` or `group` says so. See [Folders and archives](trees.md).
+///
 /// Required: `.src`, `.dest`.
-/// Optional: `.remote_src`, `.creates`, `.strip_components`, `.user`, `.group`.
+/// Optional: `.remote_src`, `.creates`, `.strip_components`, `.user`, `.group`, `.confirm`.
 #define files_unarchive(...) \
   files_unarchive_call_((struct files_unarchive_args_){.remote_src = PLAN_UNSET, .strip_components = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1354,6 +1399,8 @@ struct git_repo_args_ {
   /// With `update_submodules`, their submodules too.
   /// Default: false.
   plan_flag recursive_submodules;
+  /// The path of a [system folder](trees.md#system-folders), to let the step use `force`, `user` or `group` in it.
+  const char *confirm;
   PLAN_STEP_FIELDS_
 };
 
@@ -1368,7 +1415,8 @@ static inline plan_step git_repo_call_(struct git_repo_args_ call) {
       {"group", plan_text(call.group)},
       {"depth", plan_number_(call.depth)},
       {"update_submodules", plan_flag_(call.update_submodules)},
-      {"recursive_submodules", plan_flag_(call.recursive_submodules)}), PLAN_STEP_OPTIONS_);
+      {"recursive_submodules", plan_flag_(call.recursive_submodules)},
+      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Clones a git repository, and keeps it at a branch, a tag or a commit.
@@ -1382,7 +1430,7 @@ static inline plan_step git_repo_call_(struct git_repo_args_ call) {
 /// create, the remote is first asked during apply.
 ///
 /// Required: `.src`, `.dest`.
-/// Optional: `.branch`, `.pull`, `.force`, `.user`, `.group`, `.depth`, `.update_submodules`, `.recursive_submodules`.
+/// Optional: `.branch`, `.pull`, `.force`, `.user`, `.group`, `.depth`, `.update_submodules`, `.recursive_submodules`, `.confirm`.
 #define git_repo(...) \
   git_repo_call_((struct git_repo_args_){.pull = PLAN_UNSET, .force = PLAN_UNSET, .depth = PLAN_UNSET, .update_submodules = PLAN_UNSET, .recursive_submodules = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1849,7 +1897,7 @@ static inline plan_step server_sysctl_call_(struct server_sysctl_args_ call) {
 
 /// Sets a kernel parameter now and, with `persist`, at every boot.
 ///
-/// The kernel gets the value first, so one that it rejects is not kept. The plan warns if a
+/// The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
 /// file in `/etc` that is read later at boot sets another value.
 ///
 /// Required: `.key`.
@@ -1921,6 +1969,8 @@ struct server_user_args_ {
   const char *comment;
   /// A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
   const char *password;
+  /// The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home.
+  const char *confirm;
   /// Needed only where `password` is not a C string.
   size_t password_size;
   /// A secret, in place of `password`.
@@ -1945,7 +1995,8 @@ static inline plan_step server_user_call_(struct server_user_args_ call) {
       {"uid", plan_number_(call.uid)},
       {"unique", plan_flag_(call.unique)},
       {"comment", plan_text(call.comment)},
-      {"password", plan_composed_(call.at_, call.password, call.password_size, call.password_secret)}), PLAN_STEP_OPTIONS_);
+      {"password", plan_composed_(call.at_, call.password, call.password_size, call.password_secret)},
+      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
@@ -1959,7 +2010,7 @@ static inline plan_step server_user_call_(struct server_user_args_ call) {
 /// documented options.
 ///
 /// Required: `.user`.
-/// Optional: `.present`, `.home`, `.shell`, `.group`, `.groups`, `.append`, `.public_keys`, `.delete_keys`, `.ensure_home`, `.skeleton`, `.system`, `.uid`, `.unique`, `.comment`, `.password`.
+/// Optional: `.present`, `.home`, `.shell`, `.group`, `.groups`, `.append`, `.public_keys`, `.delete_keys`, `.ensure_home`, `.skeleton`, `.system`, `.uid`, `.unique`, `.comment`, `.password`, `.confirm`.
 #define server_user(...) \
   server_user_call_((struct server_user_args_){.present = PLAN_UNSET, .append = PLAN_UNSET, .delete_keys = PLAN_UNSET, .ensure_home = PLAN_UNSET, .skeleton = PLAN_UNSET, .system = PLAN_UNSET, .uid = PLAN_UNSET, .unique = PLAN_UNSET, .password_size = SIZE_MAX, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -2107,8 +2158,9 @@ static inline plan_step systemd_service_call_(struct systemd_service_args_ call)
 /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
 /// or only a warning if it is to be stopped.
 ///
-/// systemd counts a `Type=simple` unit as started before its program has done anything. To
-/// catch one that then exits, follow this step with `server.wait`.
+/// systemd counts a `Type=simple` unit as started before its program has done anything, so the
+/// step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this
+/// step with `server.wait`.
 ///
 /// Required: `.service`.
 /// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.daemon_reload`, `.user_mode`.

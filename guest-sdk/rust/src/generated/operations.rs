@@ -708,7 +708,8 @@ pub mod files {
             Self(self.0.arg("mode", value.into().into()))
         }
 
-        /// Give all that it holds the same owner, group and mode.
+        /// Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
+        /// root only if `user` or `group` says so.
         ///
         /// Default: `false`.
         pub fn recursive(self, value: bool) -> Self {
@@ -727,6 +728,11 @@ pub mod files {
         /// Default: `true`.
         pub fn force_backup(self, value: bool) -> Self {
             Self(self.0.arg("force_backup", value.into()))
+        }
+
+        /// The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
+        pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("confirm", value.into().into()))
         }
     }
 
@@ -877,6 +883,11 @@ pub mod files {
         /// Default: `true`.
         pub fn force_backup(self, value: bool) -> Self {
             Self(self.0.arg("force_backup", value.into()))
+        }
+
+        /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+        pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("confirm", value.into().into()))
         }
     }
 
@@ -1032,6 +1043,11 @@ pub mod files {
         pub fn force_backup(self, value: bool) -> Self {
             Self(self.0.arg("force_backup", value.into()))
         }
+
+        /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+        pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("confirm", value.into().into()))
+        }
     }
 
     /// Gives a file its whole content, from a project file or inline.
@@ -1155,6 +1171,8 @@ pub mod files {
     /// Makes a directory on the host hold what a folder of the project holds.
     ///
     /// Files, links and empty folders arrive as they are, with their modes unless one is given.
+    /// A file becomes setuid or setgid root only if `user`, `group` or `mode` says so. The row names
+    /// what is withheld, such as another inventory's passwords. See [Folders and archives](trees.md).
     ///
     /// `src`: A folder of the project.
     ///
@@ -1202,6 +1220,11 @@ pub mod files {
         /// Globs, as in a `.gitignore`, for what is neither sent nor removed.
         pub fn exclude(self, value: impl crate::Texts) -> Self {
             Self(self.0.arg("exclude", value.into_value()))
+        }
+
+        /// The path of a [system folder](trees.md#system-folders), to let the step delete in it or hand it over.
+        pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("confirm", value.into().into()))
         }
     }
 
@@ -1284,9 +1307,12 @@ pub mod files {
     ///
     /// An archive of the project is read here, and planned file by file like a sync; the host needs
     /// no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-    /// files in `dest` differs from the archive's; modes, owners and link targets are not
-    /// compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+    /// files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
+    /// not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
     /// Tar may be compressed with gzip, bzip2, xz or zstd.
+    ///
+    /// Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only
+    /// if `user` or `group` says so. See [Folders and archives](trees.md).
     ///
     /// `src`: An archive of the project, or with `remote_src` a path on the host.
     ///
@@ -1331,6 +1357,11 @@ pub mod files {
         /// The group, likewise.
         pub fn group(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+        pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("confirm", value.into().into()))
         }
     }
 }
@@ -1461,6 +1492,11 @@ pub mod git {
         /// Default: `false`.
         pub fn recursive_submodules(self, value: bool) -> Self {
             Self(self.0.arg("recursive_submodules", value.into()))
+        }
+
+        /// The path of a [system folder](trees.md#system-folders), to let the step use `force`, `user` or `group` in it.
+        pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("confirm", value.into().into()))
         }
     }
 }
@@ -2013,7 +2049,7 @@ pub mod server {
 
     /// Sets a kernel parameter now and, with `persist`, at every boot.
     ///
-    /// The kernel gets the value first, so one that it rejects is not kept. The plan warns if a
+    /// The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
     /// file in `/etc` that is read later at boot sets another value.
     ///
     /// `key`: Such as `net.ipv4.ip_forward`.
@@ -2190,6 +2226,11 @@ pub mod server {
         pub fn password(self, value: impl Into<crate::Content>) -> Self {
             Self(self.0.arg("password", value.into().into()))
         }
+
+        /// The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home.
+        pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("confirm", value.into().into()))
+        }
     }
 
     /// Makes sure that a user's `authorized_keys` has some keys, or that it does not.
@@ -2318,8 +2359,9 @@ pub mod systemd {
     /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
     /// or only a warning if it is to be stopped.
     ///
-    /// systemd counts a `Type=simple` unit as started before its program has done anything. To
-    /// catch one that then exits, follow this step with `server.wait`.
+    /// systemd counts a `Type=simple` unit as started before its program has done anything, so the
+    /// step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this
+    /// step with `server.wait`.
     ///
     /// `service`: The unit. Without a type such as `.timer`, it is a `.service`.
     #[track_caller]

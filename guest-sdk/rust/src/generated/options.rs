@@ -88,5 +88,19 @@ macro_rules! option_methods {
         pub fn doas_user(self, value: impl Into<String>) -> Self {
             Self(self.0.option("doas_user", value.into().into()))
         }
+
+        /// Write a file that has other hard links in place, so that they get the new content too.
+        ///
+        /// Default: `false`.
+        pub fn update_hard_links(self, value: bool) -> Self {
+            Self(self.0.option("update_hard_links", value.into()))
+        }
+
+        /// Show what the step writes to a private file, as for any other. Secrets stay hidden.
+        ///
+        /// Default: `false`.
+        pub fn show_diff(self, value: bool) -> Self {
+            Self(self.0.option("show_diff", value.into()))
+        }
     };
 }

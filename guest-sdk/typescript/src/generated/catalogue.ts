@@ -60,6 +60,18 @@ export interface Options {
   doas?: boolean | null | undefined;
   /** Run through doas as this user. */
   doas_user?: string | null | undefined;
+  /**
+   * Write a file that has other hard links in place, so that they get the new content too.
+   *
+   * @default false
+   */
+  update_hard_links?: boolean | null | undefined;
+  /**
+   * Show what the step writes to a private file, as for any other. Secrets stay hidden.
+   *
+   * @default false
+   */
+  show_diff?: boolean | null | undefined;
 }
 
 /** What `scope` takes. */
@@ -694,7 +706,8 @@ export interface FilesDirectoryArgs extends StepOptions {
   /** Such as "755". */
   mode?: string | null | undefined;
   /**
-   * Give all that it holds the same owner, group and mode.
+   * Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
+   * root only if `user` or `group` says so.
    *
    * @default false
    */
@@ -711,6 +724,8 @@ export interface FilesDirectoryArgs extends StepOptions {
    * @default true
    */
   force_backup?: boolean | null | undefined;
+  /** The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it. */
+  confirm?: string | Uint8Array | null | undefined;
 }
 
 /** What `files.download` takes. */
@@ -791,6 +806,8 @@ export interface FilesFileArgs extends StepOptions {
    * @default true
    */
   force_backup?: boolean | null | undefined;
+  /** The path of a [system folder](trees.md#system-folders), to let the step remove or replace it. */
+  confirm?: string | Uint8Array | null | undefined;
 }
 
 /** What `files.get` takes. */
@@ -875,6 +892,8 @@ export interface FilesLinkArgs extends StepOptions {
    * @default true
    */
   force_backup?: boolean | null | undefined;
+  /** The path of a [system folder](trees.md#system-folders), to let the step remove or replace it. */
+  confirm?: string | Uint8Array | null | undefined;
 }
 
 /** What `files.put` takes. */
@@ -961,6 +980,8 @@ export interface FilesSyncArgs extends StepOptions {
   delete?: boolean | null | undefined;
   /** Globs, as in a `.gitignore`, for what is neither sent nor removed. */
   exclude?: string | Iterable<string> | null | undefined;
+  /** The path of a [system folder](trees.md#system-folders), to let the step delete in it or hand it over. */
+  confirm?: string | Uint8Array | null | undefined;
 }
 
 /** What `files.template` takes. */
@@ -1029,6 +1050,8 @@ export interface FilesUnarchiveArgs extends StepOptions {
   user?: string | null | undefined;
   /** The group, likewise. */
   group?: string | null | undefined;
+  /** The path of a [system folder](trees.md#system-folders), to let the step hand it over. */
+  confirm?: string | Uint8Array | null | undefined;
 }
 
 /** The `files.*` operations. */
@@ -1076,6 +1099,8 @@ export const files = {
    * Makes a directory on the host hold what a folder of the project holds.
    *
    * Files, links and empty folders arrive as they are, with their modes unless one is given.
+   * A file becomes setuid or setgid root only if `user`, `group` or `mode` says so. The row names
+   * what is withheld, such as another inventory's passwords. See [Folders and archives](trees.md).
    */
   sync: (args: FilesSyncArgs): Step => operation("files.sync", args),
   /**
@@ -1090,9 +1115,12 @@ export const files = {
    *
    * An archive of the project is read here, and planned file by file like a sync; the host needs
    * no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-   * files in `dest` differs from the archive's; modes, owners and link targets are not
-   * compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+   * files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
+   * not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
    * Tar may be compressed with gzip, bzip2, xz or zstd.
+   *
+   * Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only
+   * if `user` or `group` says so. See [Folders and archives](trees.md).
    */
   unarchive: (args: FilesUnarchiveArgs): Step => operation("files.unarchive", args),
 };
@@ -1163,6 +1191,8 @@ export interface GitRepoArgs extends StepOptions {
    * @default false
    */
   recursive_submodules?: boolean | null | undefined;
+  /** The path of a [system folder](trees.md#system-folders), to let the step use `force`, `user` or `group` in it. */
+  confirm?: string | Uint8Array | null | undefined;
 }
 
 /** The `git.*` operations. */
@@ -1606,6 +1636,8 @@ export interface ServerUserArgs extends StepOptions {
   comment?: string | null | undefined;
   /** A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line. */
   password?: string | Uint8Array | Secret | null | undefined;
+  /** The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home. */
+  confirm?: string | Uint8Array | null | undefined;
 }
 
 /** What `server.user_authorized_keys` takes. */
@@ -1708,7 +1740,7 @@ export const server = {
   /**
    * Sets a kernel parameter now and, with `persist`, at every boot.
    *
-   * The kernel gets the value first, so one that it rejects is not kept. The plan warns if a
+   * The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
    * file in `/etc` that is read later at boot sets another value.
    */
   sysctl: (args: ServerSysctlArgs): Step => operation("server.sysctl", args),
@@ -1819,8 +1851,9 @@ export const systemd = {
    * then fails, the error shows the end of its journal. A unit that does not exist is an error,
    * or only a warning if it is to be stopped.
    *
-   * systemd counts a `Type=simple` unit as started before its program has done anything. To
-   * catch one that then exits, follow this step with `server.wait`.
+   * systemd counts a `Type=simple` unit as started before its program has done anything, so the
+   * step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this
+   * step with `server.wait`.
    */
   service: (args: SystemdServiceArgs): Step => operation("systemd.service", args),
 };

@@ -63,7 +63,10 @@ fn describe(library: &Library, entry: &fs::DirEntry) -> Result<ManifestKind, Ref
     if metadata.is_symlink() {
         return Ok(ManifestKind::Link { target: fs::read_link(path)?.into_os_string().into_vec() });
     }
-    library.project.admit_entry(&path, &metadata)?;
+    match library.project.admit_entry(&path, &metadata) {
+        Err(Refusal::Withheld) => return Ok(ManifestKind::Withheld),
+        admitted => admitted?,
+    }
     let mode = metadata.permissions().mode();
     match (metadata.is_dir(), metadata.is_file()) {
         (true, _) => Ok(ManifestKind::directory(mode)),

@@ -4,7 +4,7 @@
 use plan_core::grants::{Grant, Need, Origin, is_below};
 use plan_core::{Diagnostic, Map, Value};
 
-use super::needs::{self, is_special};
+use super::needs;
 use crate::model::{Before, Follow, Host, Kind, Stop, Want};
 use crate::schema::{Arg, Capability, Shape};
 use crate::{HostPath, windows};
@@ -104,7 +104,7 @@ impl Fence<'_> {
         for (path, is_new, after) in touches.collect::<Vec<_>>() {
             match after.as_ref().map(|node| (&node.kind, node.mode)) {
                 Some((Kind::Directory, _)) if is_new && self.is_on_the_way(&path) => continue,
-                Some((Kind::File(_), mode)) if is_special(mode) => {
+                Some((Kind::File(_), mode)) if mode.is_setid() => {
                     let need =
                         Need::any(Grant::Setuid).because(format!("{path} would have mode {mode}"));
                     self.judge(host, self.origin.require(&need, self.kind))?;

@@ -26,7 +26,7 @@ pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
         Capability::Read => Vec::from_iter(written(Grant::Read, value)),
         Capability::Write => Vec::from_iter(written(Grant::Write, value)),
         Capability::Mode => {
-            let is_plain = Mode::read(value.clone()).is_ok_and(|mode| !is_special(mode));
+            let is_plain = Mode::read(value.clone()).is_ok_and(|mode| !mode.is_setid());
             Vec::from_iter((!is_plain).then(|| Need::any(Grant::Setuid)))
         }
         Capability::User => vec![named(Grant::Users, word)],
@@ -59,17 +59,9 @@ pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
     }
 }
 
-pub fn is_special(mode: Mode) -> bool {
-    mode.0 & (Mode::SETUID | Mode::SETGID) != 0
-}
-
 /// `path` is absolute. It is read as if it held no link.
 pub fn path(grant: Grant, path: &HostPath) -> Need {
-    let step = |folder: HostPath, name: &[u8]| {
-        if name == b".." { folder.parent() } else { folder.join(name) }
-    };
-    let plain = path.components().fold(HostPath::new("/"), step);
-    Need::new(grant, plain.to_string())
+    Need::new(grant, path.normalized().to_string())
 }
 
 fn written(grant: Grant, value: &Value) -> Option<Need> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use plan_core::Value;
 
+use super::overlay::Assumption;
 use super::{Host, Kind, below};
 use crate::HostPath;
 
@@ -13,6 +14,13 @@ impl Host<'_> {
         self.trace.keys.push(key.to_owned());
         let assumption = self.model.assumed.get(key)?;
         Some((assumption.step.clone(), assumption.value.clone()))
+    }
+
+    /// What the first step to claim `key` wanted of it, whether or not that step acts.
+    pub fn first_claim(&mut self, key: String, wanted: &str) -> String {
+        let claim = || Assumption { step: "".into(), value: Some(wanted.into()) };
+        let first = self.model.assumed.entry(key).or_insert_with(claim);
+        first.value.as_ref().and_then(Value::as_text).unwrap_or(wanted).to_owned()
     }
 
     /// The step's verdict waits on `step`.

@@ -16,6 +16,11 @@ pub struct Mode(pub u32);
 impl Mode {
     pub const SETUID: u32 = 0o4000;
     pub const SETGID: u32 = 0o2000;
+
+    /// Whether it has setuid or setgid.
+    pub fn is_setid(self) -> bool {
+        self.0 & (Mode::SETUID | Mode::SETGID) != 0
+    }
 }
 
 impl fmt::Display for Mode {

@@ -61,6 +61,43 @@ impl Operation for Crontab {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let edited = self.edit(host);
+        let result = self.claim(host).and(edited);
+        let is_settled = result.is_ok() && host.trace.actions.is_empty() && !host.is_in_doubt();
+        if self.present && !is_settled && self.command.replace(r"\%", "").contains('%') {
+            let warning = Diagnostic::new("cron ends the command at its first `%`");
+            host.warn(warning.hint(r"write `\%` for a literal one"));
+        }
+        result
+    }
+}
+
+impl Crontab {
+    fn schedule(&self) -> String {
+        self.special_time.clone().unwrap_or_else(|| self.fields().join(" "))
+    }
+
+    /// Two steps for one job at two times would replace each other on every run.
+    fn claim(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        if !self.present || self.cron_name.is_some() {
+            return Ok(());
+        }
+        let own = &*host.identity()?.user.name;
+        let user = self.user.as_ref().map_or(own, |user| &user.0);
+        let schedule = self.schedule();
+        match host.first_claim(format!("cron-job:{user}:{}", self.command), &schedule) {
+            first if first == schedule => Ok(()),
+            first => {
+                let problem = format!(
+                    "an earlier step runs the same command at {first}, and this would replace its job"
+                );
+                Err(host
+                    .refuse(Diagnostic::new(problem).hint("to keep both, give each a `cron_name`")))
+            }
+        }
+    }
+
+    fn edit(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let program = host.program("crontab");
         let exists = self.user.as_ref().map(|user| host.find_owner(Table::Users, &user.0));
         let own = &*host.identity()?.user.name;
@@ -82,16 +119,12 @@ impl Operation for Crontab {
             _ if user != own && host.row(Table::Users, user)?.is_none() => Vec::new(),
             _ => read(host, &crontab)?,
         };
-        let schedule = self.special_time.clone().unwrap_or_else(|| self.fields().join(" "));
+        let schedule = self.schedule();
         let name = self.cron_name.as_ref().map(|name| name.0.as_str());
         let job = Job { name, schedule: &schedule, command: &self.command };
         let (new, reasons) = job.edit(&old, self.present)?;
         if reasons.is_empty() {
             return Ok(());
-        }
-        if self.present && self.command.replace(r"\%", "").contains('%') {
-            let warning = Diagnostic::new("cron ends the command at its first `%`");
-            host.warn(warning.hint(r"write `\%` for a literal one"));
         }
         if self.present && job.displaces(&old)? {
             let warning =
@@ -112,9 +145,7 @@ impl Operation for Crontab {
         host.run_with_input(command, new);
         Ok(())
     }
-}
 
-impl Crontab {
     fn fields(&self) -> [&str; 5] {
         [&self.minute, &self.hour, &self.day_of_month, &self.month, &self.day_of_week]
             .map(|field| field.0.as_str())

@@ -1,7 +1,7 @@
 use super::shared::place::Force;
 use crate::HostPath;
 use crate::catalogue::Operation;
-use crate::model::{Attributes, Follow, Host, Place, Stop, Want};
+use crate::model::{Aim, Attributes, Follow, Harm, Host, Kind, Place, Stop, Want};
 use crate::schema::{Mode, Name};
 
 fields! {
@@ -19,12 +19,15 @@ fields! {
         group: Option<Name> = None => Group,
         /// Such as "755".
         mode: Option<Mode> = None => Mode,
-        /// Give all that it holds the same owner, group and mode.
+        /// Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
+        /// root only if `user` or `group` says so.
         recursive: bool = false => Nothing,
         /// Clear away something at this path that is not a directory.
         force: bool = false => Nothing,
         /// With `force`, rename it with the time as a suffix instead of removing it.
         force_backup: bool = true => Nothing,
+        /// The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
+        confirm: Option<HostPath> = None => Nothing,
     }
 }
 
@@ -35,39 +38,45 @@ impl Operation for Directory {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let force = Force { force: self.force, backup: self.force_backup };
+        let follow = if self.force || !self.present { Follow::No } else { Follow::Yes };
+        let aim = Aim { path: &self.path, follow, confirm: &self.confirm };
+        let place = host.subject(&self.path, follow, Want::Nothing);
         if !self.present {
-            let place = host.subject(&self.path, Follow::No, Want::Nothing)?;
-            return force.ensure_absent(host, place, "directory");
+            host.guard_system_folder(aim, Harm::Remove)?;
+            return force.ensure_absent(host, place?, "directory");
         }
-        let place = host.subject(
-            &self.path,
-            if self.force { Follow::No } else { Follow::Yes },
-            Want::Nothing,
-        );
         let attributes = host.attributes(&self.user, &self.group, self.mode);
-        let (place, attributes) = (place?, attributes?);
+        let names_owner = self.user.is_some() || self.group.is_some();
+        if self.recursive && (names_owner || self.mode.is_some()) {
+            host.guard_system_folder(aim, Harm::ChangeAll)?;
+        }
+        let place = place?;
+        match place.kind() {
+            Some(Kind::Directory) if !self.recursive => {
+                host.guard_attributes(aim, &place, &attributes, names_owner)?;
+            }
+            Some(Kind::Link(_)) => host.guard_system_folder(aim, Harm::Remove)?,
+            _ => {}
+        }
+        let attributes = attributes?;
         let place = force.clear(host, place, "directory")?;
         host.ensure_parents(&place, &Attributes::default(), true)?;
         host.ensure_directory(&place, &attributes)?;
-        if self.recursive { descend(host, &place.path, &attributes) } else { Ok(()) }
+        if self.recursive {
+            host.change_below(&place.path, |host, inner| change_inner(host, inner, &attributes))?;
+        }
+        Ok(())
     }
 }
 
-fn descend(host: &mut Host<'_>, folder: &HostPath, attributes: &Attributes) -> Result<(), Stop> {
-    host.covers_tree();
-    let (paths, complete) = host.descendants(folder)?;
-    if !complete {
-        return Err(Stop::error(format!(
-            "{folder} holds too much for `recursive`: its paths come to more than 16 MiB"
-        )));
+/// A mode such as 2775 is meant for the folders, and must not have each file run as root.
+fn change_inner(host: &mut Host<'_>, place: &Place, attributes: &Attributes) -> Result<(), Stop> {
+    let (Some(Kind::File(_)), Some(wanted)) = (place.kind(), attributes.mode) else {
+        return host.ensure_attributes(place, attributes);
+    };
+    let mode = host.mode_without_root(place, wanted, attributes, true)?;
+    if place.node.as_ref().is_some_and(|node| node.mode != mode) {
+        host.name_bits_left_off(&place.path, wanted, mode);
     }
-    let places: Vec<Result<Place, Stop>> = paths.into_iter().map(|path| host.child(path)).collect();
-    for place in places {
-        let place = place?;
-        // A file may have gone since it was listed.
-        if place.node.is_some() {
-            host.ensure_attributes(&place, attributes)?;
-        }
-    }
-    Ok(())
+    host.ensure_attributes(place, &attributes.with_mode(Some(mode)))
 }

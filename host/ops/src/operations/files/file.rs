@@ -3,7 +3,7 @@ use plan_core::Diagnostic;
 use super::shared::place::{Force, not_a_file};
 use crate::action::Action;
 use crate::catalogue::Operation;
-use crate::model::{Follow, Host, Kind, Stop, Want};
+use crate::model::{Aim, Follow, Harm, Host, Kind, Stop, Want};
 use crate::schema::{Mode, Name};
 use crate::{HostPath, Sources};
 
@@ -30,6 +30,8 @@ fields! {
         force: bool = false => Nothing,
         /// With `force`, rename it with the time as a suffix instead of removing it.
         force_backup: bool = true => Nothing,
+        /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+        confirm: Option<HostPath> = None => Nothing,
     }
 }
 
@@ -47,16 +49,17 @@ impl Operation for File {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let force = Force { force: self.force, backup: self.force_backup };
-        if !self.present {
-            let place = host.subject(&self.path, Follow::No, Want::Nothing)?;
-            let wanted = if matches!(place.kind(), Some(Kind::Link(_))) { "link" } else { "file" };
-            return force.ensure_absent(host, place, wanted);
+        let follow = if self.force || !self.present { Follow::No } else { Follow::Yes };
+        let place = host.subject(&self.path, follow, Want::Nothing);
+        let found = place.as_ref().ok().and_then(|place| place.kind());
+        if matches!((found, self.force), (Some(Kind::Link(_)), _) | (Some(Kind::Directory), true)) {
+            let aim = Aim { path: &self.path, follow, confirm: &self.confirm };
+            host.guard_system_folder(aim, Harm::Remove)?;
         }
-        let place = host.subject(
-            &self.path,
-            if self.force { Follow::No } else { Follow::Yes },
-            Want::Nothing,
-        );
+        if !self.present {
+            let wanted = if matches!(found, Some(Kind::Link(_))) { "link" } else { "file" };
+            return force.ensure_absent(host, place?, wanted);
+        }
         let attributes = host.attributes(&self.user, &self.group, self.mode);
         let (place, attributes) = (place?, attributes?);
         let place = force.clear(host, place, "file")?;

@@ -2,7 +2,7 @@ use plan_core::Diagnostic;
 
 use super::shared::place::Force;
 use crate::catalogue::Operation;
-use crate::model::{Follow, Host, Stop, Want};
+use crate::model::{Aim, Follow, Harm, Host, Kind, Stop, Want};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -25,6 +25,8 @@ fields! {
         force: bool = false => Nothing,
         /// With `force`, rename it with the time as a suffix instead of removing it.
         force_backup: bool = true => Nothing,
+        /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+        confirm: Option<HostPath> = None => Nothing,
     }
 }
 
@@ -44,6 +46,14 @@ impl Operation for Link {
         let force = Force { force: self.force, backup: self.force_backup };
         host.covers_tree();
         let place = host.subject(&self.path, Follow::No, Want::Nothing);
+        let wanted = self.target.clone().filter(|_| self.present).map(Kind::Link);
+        let found = place.as_ref().ok().and_then(|place| place.kind());
+        if found.is_some_and(|kind| {
+            Some(kind) != wanted.as_ref() && (self.force || kind.noun() == "link")
+        }) {
+            let aim = Aim { path: &self.path, follow: Follow::No, confirm: &self.confirm };
+            host.guard_system_folder(aim, Harm::Remove)?;
+        }
         let Some(target) = self.target.as_ref().filter(|_| self.present) else {
             return force.ensure_absent(host, place?, "link");
         };

@@ -10,6 +10,8 @@ fields! {
     /// Makes a directory on the host hold what a folder of the project holds.
     ///
     /// Files, links and empty folders arrive as they are, with their modes unless one is given.
+    /// A file becomes setuid or setgid root only if `user`, `group` or `mode` says so. The row names
+    /// what is withheld, such as another inventory's passwords. See [Folders and archives](trees.md).
     pub struct SyncTree {
         /// A folder of the project.
         src: ProjectFile => Nothing,
@@ -27,11 +29,16 @@ fields! {
         delete: bool = false => Nothing,
         /// Globs, as in a `.gitignore`, for what is neither sent nor removed.
         exclude: Vec<String> = Vec::new() => Nothing,
+        /// The path of a [system folder](trees.md#system-folders), to let the step delete in it or hand it over.
+        confirm: Option<HostPath> = None => Nothing,
     }
 }
 
 impl Operation for SyncTree {
     fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        if self.src.name()?.is_empty() {
+            return Err(Diagnostic::new("`src` must not be empty").hint("the whole project is `.`"));
+        }
         self.src =
             ProjectFile::Tree(sources.tree(self.src.name()?, &Excludes::new(&self.exclude)?)?);
         Ok(())
@@ -48,6 +55,7 @@ impl Operation for SyncTree {
         Tree {
             manifest: self.src.digest()?,
             dest,
+            confirm: &self.confirm,
             user,
             group,
             mode: *mode,

@@ -5,7 +5,7 @@ use super::checkout::{self, Checkout};
 use super::remote::{self, Reference, Target};
 use super::runner::Git;
 use crate::catalogue::Operation;
-use crate::model::{Attributes, Follow, Host, Kind, Node, Place, Stop, Table, Want};
+use crate::model::{Aim, Attributes, Follow, Harm, Host, Kind, Node, Place, Stop, Table, Want};
 use crate::operations::server::shared::account_tools::check_name;
 use crate::schema::Name;
 use crate::{HostPath, Sources};
@@ -41,6 +41,8 @@ fields! {
         update_submodules: bool = false => Nothing,
         /// With `update_submodules`, their submodules too.
         recursive_submodules: bool = false => Nothing,
+        /// The path of a [system folder](trees.md#system-folders), to let the step use `force`, `user` or `group` in it.
+        confirm: Option<HostPath> = None => Nothing,
     }
 }
 
@@ -84,17 +86,23 @@ impl Operation for Repo {
         let (attributes, git) =
             (host.attributes(&self.user, &self.group, None), Git::as_user(host, None));
         host.covers_tree();
+        let aim = Aim { path: &self.dest, follow: Follow::Yes, confirm: &self.confirm };
+        if self.force {
+            host.guard_system_folder(aim, Harm::Prune)?;
+        } else if self.user.is_some() || self.group.is_some() {
+            host.guard_system_folder(aim, Harm::ChangeAll)?;
+        }
         let (place, attributes, _) = (place?, attributes?, git?);
+        let has_checkout = place.kind() == Some(&Kind::Directory)
+            && host.child(place.path.join(".git"))?.node.is_some();
         let changes = match &place.node {
-            None => self.clone_into(host, &place, attributes)?,
+            None => self.clone_into(host, &place, attributes.clone())?,
             Some(node) if node.kind != Kind::Directory => {
                 return Err(place.is_not("directory").into());
             }
-            Some(node) if host.child(place.path.join(".git"))?.node.is_some() => {
-                self.update(host, &place, node, &attributes)?
-            }
+            Some(node) if has_checkout => self.update(host, &place, node, &attributes)?,
             Some(_) if host.children(&place.path)?.is_empty() => {
-                self.clone_into(host, &place, attributes)?
+                self.clone_into(host, &place, attributes.clone())?
             }
             Some(_) => {
                 return Err(Stop::error(format!(
@@ -104,9 +112,9 @@ impl Operation for Repo {
             }
         };
         if changes {
-            if let Some(group) = &self.group {
-                host.run(format!("chgrp -Rh {} {}", quote(group), place.path.quoted()));
-            }
+            let old = place.node.as_ref().map(|node| &node.user);
+            let user = attributes.user.as_ref().filter(|user| has_checkout && Some(*user) != old);
+            host.hand_over(&place.path, user, attributes.group.as_ref())?;
             host.predict_unknown(&place);
             host.assume(format!("git:{}", place.path), true);
         }
@@ -233,7 +241,6 @@ impl Repo {
         if let Some(user) = user {
             host.only_root_may("give a checkout to another user")?;
             host.reason(format!("user {} → {user}", node.user));
-            host.run(format!("chown -Rh {} {}", quote(user.word()), path.quoted()));
         }
         let group = attributes.group.as_ref().filter(|group| **group != node.group);
         if let Some(group) = group {

@@ -14,7 +14,7 @@ const MAIN_FILE: &str = "/etc/sysctl.conf";
 fields! {
     /// Sets a kernel parameter now and, with `persist`, at every boot.
     ///
-    /// The kernel gets the value first, so one that it rejects is not kept. The plan warns if a
+    /// The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
     /// file in `/etc` that is read later at boot sets another value.
     pub struct Sysctl {
         /// Such as `net.ipv4.ip_forward`.
@@ -97,7 +97,7 @@ impl Operation for Sysctl {
         if !self.persist {
             return live;
         }
-        let (file, overridden) = (self.edit_file(host), self.warn_if_overridden(host));
+        let (file, overridden) = (self.edit_file(host), self.refuse_if_overridden(host));
         live.and(file).and(overridden)
     }
 }
@@ -171,7 +171,7 @@ impl Sysctl {
     }
 
     /// Files are read in the order of their names, and `/etc/sysctl.conf` last.
-    fn warn_if_overridden(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+    fn refuse_if_overridden(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         if self.persist_file.parent() != HostPath::new(FOLDER) {
             return Ok(());
         }
@@ -191,8 +191,9 @@ impl Sysctl {
             Some((path, file.ok()??.lines().rev().find_map(|line| self.value_in(line))?))
         });
         if let Some((path, value)) = last.filter(|(_, value)| *value != self.value()) {
-            let warning = format!("{path} sets {} to {value}, and is read later at boot", self.key);
-            host.warn(Diagnostic::new(warning).hint("make that file the `persist_file`"));
+            let problem = format!("{path} sets {} to {value}, and is read later at boot", self.key);
+            let hint = "make that file the `persist_file`, or remove its line in an earlier step";
+            return Err(Diagnostic::new(problem).hint(hint).into());
         }
         Ok(())
     }

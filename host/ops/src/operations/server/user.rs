@@ -5,11 +5,11 @@ use plan_core::{Diagnostic, Digest, Value, text};
 use super::shared::account_tools::{Call, Defaults, Suite, check_name, warn_of_lockout};
 use super::shared::home;
 use super::shared::keys::{self, Goal, KeyFile};
-use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Account, Attributes, Host, Owner, Stop, Table};
 use crate::probe::CONFIDENTIAL;
 use crate::schema::{Composed, Name};
+use crate::{HostPath, Sources};
 
 fields! {
     /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
@@ -54,6 +54,8 @@ fields! {
         comment: Option<String> = None => Nothing,
         /// A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
         password: Option<Composed> = None => Login,
+        /// The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home.
+        confirm: Option<HostPath> = None => Nothing,
     }
 }
 
@@ -332,7 +334,7 @@ impl User {
             call.run(host, &[&new.name])?;
         }
         if uid.is_some() || new.group != old.group {
-            home::predict_handover(host, old, new)?;
+            home::predict_handover(host, old, new, &self.confirm)?;
         }
         host.assume_account(new);
         Ok(())

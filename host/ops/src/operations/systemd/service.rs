@@ -16,8 +16,9 @@ fields! {
     /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
     /// or only a warning if it is to be stopped.
     ///
-    /// systemd counts a `Type=simple` unit as started before its program has done anything. To
-    /// catch one that then exits, follow this step with `server.wait`.
+    /// systemd counts a `Type=simple` unit as started before its program has done anything, so the
+    /// step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this
+    /// step with `server.wait`.
     pub struct Service {
         /// The unit. Without a type such as `.timer`, it is a `.service`.
         service: Name => Service,
@@ -101,8 +102,16 @@ impl Manager {
             return format!("{systemctl} stop -- {unit}");
         }
         let journal = if self.user_mode { "--user-unit" } else { "--unit" };
+        // With `Restart=`, a program may fail until what it needs is up. But from 200 to 243 are
+        // systemd's own statuses, for a program that it could not even start.
+        let stays_up = format!(
+            r#"case $({systemctl} show -p Type -- {unit}) in *=simple | *=exec | *=idle) ;; *) return 0 ;; esac
+sleep 0.25; ! {systemctl} show -p ActiveState -p ExecMainStatus -- {unit} | grep -qxE 'ActiveState=failed|ExecMainStatus=2([0-3][0-9]|4[0-3])'"#
+        );
+        let stays_up = if verb == "reload" { ":" } else { &stays_up };
         format!(
-            "{systemctl} {verb} -- {unit} || {{ s=$?; journalctl --sync 2>/dev/null; journalctl -q -n 15 --no-pager {journal} {unit} >&2; exit $s; }}"
+            "stays_up() {{ {stays_up}; }}; {systemctl} {verb} -- {unit} && stays_up || \
+             {{ s=$?; journalctl --sync 2>/dev/null; journalctl -q -n 15 --no-pager {journal} {unit} >&2; exit $s; }}"
         )
     }
 }

@@ -1,16 +1,19 @@
 //! Making a folder on the host match a manifest.
 
 use bstr::ByteSlice;
-use plan_core::{Diagnostic, Digest};
+use plan_core::{Diagnostic, Digest, text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Attributes, Body, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
+use crate::model::{
+    Aim, Attributes, Body, Follow, Harm, Host, Kind, Place, Stop, Want, WriteOptions,
+};
 use crate::schema::{Mode, Name};
 use crate::{Excludes, HostPath, Manifest, ManifestKind, windows};
 
 pub struct Tree<'a> {
     pub manifest: Digest,
     pub dest: &'a HostPath,
+    pub confirm: &'a Option<HostPath>,
     pub user: &'a Option<Name>,
     pub group: &'a Option<Name>,
     pub mode: Option<Mode>,
@@ -21,15 +24,39 @@ pub struct Tree<'a> {
 
 impl Tree<'_> {
     pub fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let manifest = host.blobs().manifest(self.manifest)?;
+        let withheld =
+            manifest.entries.iter().filter(|it| matches!(it.kind, ManifestKind::Withheld));
+        let withheld: Vec<String> = withheld.map(|entry| text::from_bytes(&entry.path)).collect();
+        if withheld.is_empty() {
+            return self.match_manifest(host, &manifest);
+        }
+        let names = text::list(&withheld, usize::MAX);
+        // The row says it too, but a host that has all the rest has no row.
+        let warning = Diagnostic::new(format!("not sent, to keep passwords private: {names}"));
+        host.warn(
+            warning.hint("list them in `exclude`, or under `allow` in plan.toml to send them"),
+        );
+        host.reason(format!("withhold {names}"));
+        self.match_manifest(host, &manifest)
+    }
+
+    fn match_manifest(&self, host: &mut Host<'_>, manifest: &Manifest) -> Result<(), Stop> {
         host.covers_tree();
         let root = host.subject(self.dest, Follow::Yes, Want::Nothing);
-        let owner = host.attributes(self.user, self.group, None);
-        let (root, owner, manifest) = (root?, owner?, host.blobs().manifest(self.manifest)?);
+        let owner = host.attributes(self.user, self.group, self.dir_mode);
+        let aim = Aim { path: self.dest, follow: Follow::Yes, confirm: self.confirm };
+        if self.delete_except.is_some() {
+            host.guard_system_folder(aim, Harm::Prune)?;
+        } else if let Ok(root) = &root {
+            host.guard_attributes(aim, root, &owner, self.user.is_some() || self.group.is_some())?;
+        }
+        let (root, owner) = (root?, owner?.with_mode(None));
         if root.kind().is_some_and(|kind| *kind != Kind::Directory) {
             return Err(root.is_not("directory").into());
         }
         if host.is_windows() {
-            check_for_windows(&root.path, &manifest)?;
+            check_for_windows(&root.path, manifest)?;
         }
         host.ensure_parents(&root, &Attributes::default(), true)?;
         host.ensure_directory(&root, &owner.with_mode(self.dir_mode))?;
@@ -60,7 +87,7 @@ impl Tree<'_> {
         if let Some(excludes) = &self.delete_except {
             let wanted: FxHashSet<HostPath> =
                 manifest.entries.iter().map(|entry| root.path.join(&entry.path)).collect();
-            for folder in folders(&root.path, &manifest) {
+            for folder in folders(&root.path, manifest) {
                 let children = host.children(&folder);
                 for child in children.as_deref().unwrap_or_default() {
                     if !wanted.contains(child) {
@@ -82,6 +109,9 @@ impl Tree<'_> {
         owner: &Attributes,
         root: &HostPath,
     ) -> Result<HostPath, Stop> {
+        if matches!(kind, ManifestKind::Withheld) {
+            return Ok(path);
+        }
         let mut place = host.child(path)?;
         match (place.kind(), kind) {
             (None, _)
@@ -97,7 +127,14 @@ impl Tree<'_> {
             _ => place = self.make_room(host, place, root)?,
         }
         match kind {
+            ManifestKind::Withheld => Ok(()),
             ManifestKind::Implied if place.node.is_some() => Ok(()),
+            // A tree that is laid over `/` has its own `tmp` and `root` only to put files in them.
+            ManifestKind::Directory { .. }
+                if place.node.is_some() && place.path.is_system_folder() =>
+            {
+                Ok(())
+            }
             ManifestKind::Implied => host.ensure_directory(&place, owner),
             ManifestKind::Directory { mode } => {
                 host.ensure_directory(&place, &owner.with_mode(self.dir_mode.or(Some(Mode(*mode)))))
@@ -106,14 +143,43 @@ impl Tree<'_> {
                 host.ensure_link(&place, &HostPath::new(target), owner)
             }
             ManifestKind::File { mode, digest } => {
-                let attributes = owner.with_mode(self.mode.or(Some(Mode(*mode))));
-                host.ensure_file(&place, Body::Blob(*digest), &attributes, WriteOptions::default())
+                self.ensure_file(host, &place, Mode(*mode), *digest, owner)
             }
         }?;
         Ok(place.path)
     }
 
+    fn ensure_file(
+        &self,
+        host: &mut Host<'_>,
+        place: &Place,
+        own_mode: Mode,
+        digest: Digest,
+        owner: &Attributes,
+    ) -> Result<(), Stop> {
+        let mut mode = self.mode.unwrap_or(own_mode);
+        if self.mode.is_none() && own_mode.is_setid() {
+            let keeps_content = match place.kind() {
+                Some(Kind::File(old)) => host.digest(&place.path, old)? == Some(digest),
+                _ => false,
+            };
+            mode = host.mode_without_root(place, own_mode, owner, keeps_content)?;
+            if !keeps_content || place.node.as_ref().is_some_and(|node| node.mode != mode) {
+                host.name_bits_left_off(&place.path, own_mode, mode);
+            }
+        }
+        let attributes = owner.with_mode(Some(mode));
+        host.ensure_file(place, Body::Blob(digest), &attributes, WriteOptions::default())
+    }
+
     fn make_room(&self, host: &mut Host<'_>, place: Place, root: &HostPath) -> Result<Place, Stop> {
+        // Such as the link `/lib`, without which no program starts.
+        if place.path.is_system_folder() {
+            let problem =
+                format!("refusing to replace {}, one of the system's own folders", place.path);
+            let hint = "put the files under the path that it leads to, or leave it out";
+            return Err(host.refuse(Diagnostic::new(problem).hint(hint)));
+        }
         if place.kind() == Some(&Kind::Directory) {
             let is_kept = |path: &HostPath| {
                 self.delete_except.as_ref().is_none_or(|excludes| {

@@ -67,6 +67,13 @@ impl Venv {
         let (place, config) = (place?, config?);
         match place.kind() {
             None => host.doubt_after_opaque(),
+            Some(Kind::Directory) if place.path.is_system_folder() => {
+                let problem =
+                    format!("refusing to remove {}, one of the system's own folders", place.path);
+                return Err(
+                    host.refuse(Diagnostic::new(problem).hint("is a value in the path empty?"))
+                );
+            }
             Some(Kind::Directory) if config.node.is_some() => host.remove(&place, false)?,
             Some(Kind::Directory) => {
                 return Err(Stop::error(format!(

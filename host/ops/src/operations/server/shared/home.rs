@@ -2,7 +2,7 @@
 
 use super::account_tools::Defaults;
 use crate::HostPath;
-use crate::model::{Account, Body, Follow, Host, Kind, Node, Place, Stop, Want};
+use crate::model::{Account, Aim, Body, Follow, Harm, Host, Kind, Node, Place, Stop, Want};
 
 /// A larger file of the skeleton is not read, and a step that needs its copy is conditional.
 const LARGEST_COPY: u64 = 256 << 10;
@@ -53,12 +53,19 @@ pub fn predict_new(
 
 /// With a new uid or primary group, `usermod` hands over what had the old one in a home that the
 /// user owns. Only the way to the keys is worked out, since the same step may go on to write them.
-pub fn predict_handover(host: &mut Host<'_>, old: &Account, new: &Account) -> Result<(), Stop> {
+pub fn predict_handover(
+    host: &mut Host<'_>,
+    old: &Account,
+    new: &Account,
+    confirm: &Option<HostPath>,
+) -> Result<(), Stop> {
     let Ok(path) = new.home_path() else { return Ok(()) };
     let home = host.locate(&path, Follow::Yes, Want::Nothing)?;
     if !home.node.as_ref().is_some_and(|node| [old.owner(), new.owner()].contains(&node.user)) {
         return Ok(());
     }
+    host.guard_system_folder(Aim { path: &path, follow: Follow::Yes, confirm }, Harm::ChangeAll)?;
+    host.refuse_mounts_below(&home.path, "change the owner of")?;
     host.predict_unknown(&home);
     let folder = home.path.join(".ssh");
     for path in [home.path.clone(), folder.clone(), folder.join("authorized_keys")] {

@@ -1,1 +1,0 @@
-//! Archives and folders arrive whole, and only where they are meant to.

@@ -1,0 +1,109 @@
+use std::os::unix::fs::MetadataExt;
+
+use super::*;
+
+const TREE: &str =
+    "mkdir -p t/spool t/shared; echo 1 > 't/su id'; echo 2 > t/sgid; echo 3 > t/plain
+    chmod 1777 t/spool; chmod 2775 t/shared; chmod 4755 t/su*; chmod 2755 t/sgid; ln t/su* t/twin
+    tar -czf a.tgz t; cd t; zip -qr ../a.zip .";
+
+/// Each way to bring the tree, with the folder that it then is.
+fn ways(world: &World, flavour: Flavour) -> Vec<(Value, &'static str)> {
+    shell(&world.project(""), TREE);
+    let strip = || json!({ "strip_components": 1 });
+    let mut ways = vec![
+        (sync("t", "synced"), "synced"),
+        (with(unarchive("a.tgz", "tar"), strip()), "tar"),
+        (unarchive("a.zip", "zip"), "zip"),
+        (with(unarchive(world.project("a.tgz"), "host-tar"), strip()), "host-tar"),
+    ];
+    // BusyBox's unzip cannot list modes.
+    if flavour == Flavour::Dash {
+        ways.push((unarchive(world.project("a.zip"), "host-zip"), "host-zip"));
+    }
+    ways
+}
+
+fn modes(world: &World, folder: &str) -> String {
+    let mode = |name| format!("{:o}", world.mode(format!("{folder}/{name}")));
+    ["spool", "shared", "su id", "twin", "sgid"].map(mode).join(" ")
+}
+
+#[test]
+#[ignore = "needs root"]
+fn bits_arrive_but_make_nothing_root_s_unasked() {
+    for flavour in Flavour::ALL {
+        let world = World::local_on(flavour);
+        for (step, folder) in ways(&world, flavour) {
+            let named = format!(
+                "setuid left off, since it would be root's: {}/su id",
+                world.path(folder).display()
+            );
+            world.steps(json!([step])).plan(&[]).ok().says(&named).says("set `group`");
+            world.converge();
+            assert_eq!(modes(&world, folder), "1777 2775 755 755 755", "{flavour:?} {folder}");
+
+            // What the host has right stays, also when another file is sent again.
+            world.chmod(format!("{folder}/su id"), 0o4755).chmod(format!("{folder}/twin"), 0o4755);
+            assert_eq!(world.verdicts(), "unchanged");
+            world.write(format!("{folder}/plain"), "spoilt").converge();
+            assert_eq!(modes(&world, folder), "1777 2775 4755 4755 755", "{flavour:?} {folder}");
+
+            // Other content does not inherit the bit, and a folder gets its own back.
+            world
+                .write(format!("{folder}/su id"), "spoilt")
+                .write(format!("{folder}/twin"), "spoilt");
+            world.converge();
+            world.chmod(format!("{folder}/spool"), 0o777).converge();
+            assert_eq!(modes(&world, folder), "1777 2775 755 755 755", "{flavour:?} {folder}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_step_that_names_the_owner_gets_the_bits_and_its_row_names_the_files() {
+    for (flavour, id) in [(Flavour::Dash, 0), (Flavour::Dash, 4321), (Flavour::BusyBox, 4321)] {
+        let world = World::local_on(flavour);
+        for (step, folder) in ways(&world, flavour) {
+            let file = world.path(folder).join("su id");
+            world.steps(json!([with(step, json!({ "user": id, "group": id }))]));
+            world.plan(&[]).ok().says(&format!("setuid {id}: {}", file.display()));
+            world.converge();
+            assert_eq!(modes(&world, folder), "1777 2775 4755 4755 2755", "{flavour:?} {folder}");
+            assert_eq!(file.metadata().unwrap().uid(), id);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn busybox_s_unzip_leaves_no_new_setuid_file_and_spares_an_old_one() {
+    let world = World::local_on(Flavour::BusyBox);
+    shell(&world.project(""), TREE);
+    world.write("out/theirs", "").chmod("out/theirs", 0o4755);
+    let step = with(unarchive(world.project("a.zip"), "out"), json!({ "user": 0 }));
+    world.steps(json!([step])).converge();
+    assert_eq!([world.mode("out/su id"), world.mode("out/theirs")], [0o755, 0o4755]);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_recursive_mode_makes_no_file_setgid_root() {
+    let world = World::local();
+    let step = json!({ "op": "files.directory", "path": "d", "mode": "2775", "recursive": true });
+    world.write("d/inner/file", "").steps(json!([step])).converge();
+    assert_eq!([world.mode("d/inner"), world.mode("d/inner/file")], [0o2775, 0o775]);
+    world.steps(json!([with(step, json!({ "group": 4321 }))])).plan(&[]).says("setgid 4321: ");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_long_row_still_names_a_setuid_file() {
+    let world = World::local();
+    shell(&world.project(""), "mkdir t; cd t; touch $(seq 40) z; chmod 4755 z");
+    let put = json!({ "op": "files.put", "dest": "tool", "content": "", "mode": "4755" });
+    world.steps(json!([with(sync("t", "out"), json!({ "user": "root" })), put]));
+    let named = |name| format!("setuid root: {}", world.path(name).display());
+    world.plan(&[]).ok().says(&named("out/z")).says(&named("tool"));
+}
