@@ -12,25 +12,25 @@ fn link(world: &World, name: &str, other: &str) {
 #[test]
 fn the_row_says_which_content_other_links_get() {
     for world in World::on_each_flavour() {
-        add_tree(&world, 10);
+        add_tree(&world, 20);
         world.add_to_project("new.j2", "new");
         for step in [
-            put("app/f0", "new"),
-            json!({ "op": "files.template", "src": "new.j2", "dest": "app/f0" }),
-            json!({ "op": "files.replace", "path": "app/f0", "find": "old", "replace": "new" }),
+            put("app/f9", "new"),
+            json!({ "op": "files.template", "src": "new.j2", "dest": "app/f9" }),
+            json!({ "op": "files.replace", "path": "app/f9", "find": "old", "replace": "new" }),
             json!({ "op": "files.sync", "src": "tree", "dest": "app" }),
         ] {
             for (update, says, other) in [
                 (false, "other hard links keep the old content", "old"),
                 (true, "other hard links get it too", "new"),
             ] {
-                (0..10).for_each(|n| _ = world.write(format!("app/f{n}"), "old"));
-                link(&world, "app/f0", "other");
+                (0..20).for_each(|n| _ = world.write(format!("app/f{n}"), "old"));
+                link(&world, "app/f9", "other");
                 world.steps(json!([with(step.clone(), json!({ "_update_hard_links": update }))]));
-                let run = world.apply(&["--verbose"]).ok().never_says("warning");
+                let run = world.apply(&[]).ok().never_says("warning");
                 assert!(run.stdout.contains(says), "{run}");
-                assert_eq!([world.read("app/f0"), world.read("other")], ["new", other]);
-                assert_eq!(names(&world, "app").len(), 10);
+                assert_eq!([world.read("app/f9"), world.read("other")], ["new", other]);
+                assert_eq!(names(&world, "app").len(), 20);
             }
         }
     }

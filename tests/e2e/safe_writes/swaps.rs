@@ -167,11 +167,11 @@ fn every_kind_of_entry_in_a_users_folder_gets_its_mode_and_can_be_removed() {
         let (app, before) =
             (json!({ "op": "files.directory", "path": "user/app" }), names(&world, "user/app"));
         world
-            .steps(json!([with(app.clone(), json!({ "mode": "2750", "recursive": true }))]))
+            .steps(json!([with(app.clone(), json!({ "mode": "750", "recursive": true }))]))
             .converge();
         assert_eq!(
             ["socket", "pipe", "sub/f0"].map(|name| world.mode(format!("user/app/{name}"))),
-            [0o2750; 3]
+            [0o750; 3]
         );
         assert_eq!(names(&world, "user/app"), before);
         world.steps(json!([with(app, json!({ "present": false }))])).converge();

@@ -117,6 +117,7 @@ impl Host<'_> {
                 };
             }
         }
+        self.name_special_file(&place.path, &node);
         let validate = options.validate.map(str::to_owned);
         let is_exposed = self.is_exposed(&place.path)?;
         let (path, mode, backup, options) =
@@ -199,9 +200,9 @@ impl Host<'_> {
         }
         self.explain_attributes(&place.path, before, &after);
         self.explain_shared_attributes(&place.path);
+        self.name_special_file(&place.path, &after);
         // chown clears setuid and setgid.
-        let sets_mode =
-            after.mode != before.mode || after.mode.0 & (Mode::SETUID | Mode::SETGID) != 0;
+        let sets_mode = after.mode != before.mode || after.mode.is_setid();
         let is_exposed = self.is_exposed(&place.path)?;
         let settings = Settings { ownership, mode: sets_mode.then_some(after.mode), is_exposed };
         match self.trace.actions.last_mut() {

@@ -1,7 +1,6 @@
 //! Giving another owner to a folder whose contents the model does not know.
 
 use plan_core::shell::quote;
-use plan_core::text;
 
 use super::{Host, Owner, Stop};
 use crate::HostPath;
@@ -25,8 +24,7 @@ impl Host<'_> {
         if differs.is_empty() {
             return Ok(());
         }
-        let mounts: Vec<&HostPath> =
-            self.mounts()?.iter().filter(|mount| mount.below(folder).is_some()).collect();
+        let mounts = self.mounts_below(folder)?;
         let group = group.map(|group| format!(":{}", group.word())).unwrap_or_default();
         let owner = quote(user.map(Owner::word).unwrap_or_default() + &group);
         let (folder, differs) = (folder.quoted(), differs.join(" -o "));
@@ -43,8 +41,7 @@ find {folder} {prune}\( {differs} \) $each chown -h {owner} {{}} +"
                 r#"if [ -z "$(find {folder} {FIND_SETID} 2>/dev/null)" ]; then chown -hR {owner} {folder}; else {carefully}; fi"#
             ));
         } else {
-            let names: Vec<String> = mounts.iter().map(ToString::to_string).collect();
-            self.reason(format!("leave what is mounted at {}", text::list(&names, 3)));
+            self.name_skipped_mounts(mounts);
             self.run(carefully);
         }
         Ok(())

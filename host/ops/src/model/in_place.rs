@@ -8,6 +8,7 @@ use crate::HostPath;
 use crate::probe::{Answer, Found, Probe};
 
 const LINKS_KEEP: &str = "other hard links keep the old content, unless `update_hard_links` is set";
+const LINKS_GET: &str = "in place, so other hard links get it too";
 const LINKS_CHANGE: &str = "other hard links change too";
 
 /// Like those of inodes, a key in the model that no absolute path equals.
@@ -16,7 +17,10 @@ const REWRITTEN: &str = "inode:any";
 /// Whether a reason only describes what an action has always done, so that a plan which was saved
 /// without it still stands.
 pub fn is_remark(reason: &str) -> bool {
-    reason.ends_with(LINKS_KEEP) || reason.ends_with(LINKS_CHANGE)
+    reason.ends_with(LINKS_KEEP)
+        || reason.ends_with(LINKS_CHANGE)
+        || reason.starts_with(super::mounts::LEFT)
+        || super::names_special_file(reason)
 }
 
 impl Host<'_> {
@@ -41,9 +45,9 @@ impl Host<'_> {
     /// Says what new content means for the file's other names.
     pub(super) fn explain_write(&mut self, path: &HostPath, is_in_place: bool) {
         match (is_in_place, self.has_other_links(path)) {
-            (true, true) => self.explain_change(path, "in place, so other hard links get it too"),
+            (true, true) => self.explain_links(path, LINKS_GET),
             (true, false) => self.explain_change(path, "in place, since it is a mount point"),
-            (false, true) => self.explain_change(path, LINKS_KEEP),
+            (false, true) => self.explain_links(path, LINKS_KEEP),
             (false, false) => {}
         }
     }
@@ -51,7 +55,16 @@ impl Host<'_> {
     /// An owner and a mode belong to the file, whatever its name.
     pub(super) fn explain_shared_attributes(&mut self, path: &HostPath) {
         if self.has_other_links(path) {
-            self.explain_change(path, LINKS_CHANGE);
+            self.explain_links(path, LINKS_CHANGE);
+        }
+    }
+
+    /// A tree's row shows only its first few reasons, so the first of each kind goes to the front.
+    fn explain_links(&mut self, path: &HostPath, what: &str) {
+        let is_first = !self.trace.reasons.iter().take(3).any(|reason| reason.ends_with(what));
+        self.explain_change(path, what);
+        if is_first && self.trace.is_tree {
+            self.trace.reasons.rotate_right(1);
         }
     }
 

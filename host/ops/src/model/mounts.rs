@@ -8,6 +8,8 @@ use crate::HostPath;
 use crate::action::Action;
 use crate::probe::{Answer, Probe};
 
+pub(super) const LEFT: &str = "leave what is mounted at";
+
 impl<'a> Host<'a> {
     /// Sorted. Windows' own scripts enter no mounted volume, and a recording may lack the answer.
     pub(super) fn mounts(&mut self) -> Result<&'a [HostPath], Stop> {
@@ -25,7 +27,7 @@ impl<'a> Host<'a> {
         Ok(self.mounts()?.binary_search(path).is_ok())
     }
 
-    fn mounts_below(&mut self, folder: &HostPath) -> Result<&'a [HostPath], Stop> {
+    pub(super) fn mounts_below(&mut self, folder: &HostPath) -> Result<&'a [HostPath], Stop> {
         let (mounts, start) = (self.mounts()?, folder.join(""));
         let rest = &mounts[mounts.partition_point(|mount| *mount <= start)..];
         Ok(&rest[..rest.partition_point(|mount| mount.below(folder).is_some())])
@@ -86,12 +88,18 @@ impl<'a> Host<'a> {
                 if folder.is_root() { self.mounts()? } else { self.mounts_below(folder)? }.len();
             self.trace.actions.insert(0, Action::ExpectMounts { folder: folder.clone(), count });
         }
-        if !skipped.is_empty() && !self.trace.actions.is_empty() {
-            // It comes first, since a row shows only its first few reasons.
-            let remark = format!("leave what is mounted at {}", text::list(&skipped, 3));
-            self.trace.reasons.insert(0, remark);
+        if !self.trace.actions.is_empty() {
+            self.name_skipped_mounts(&skipped);
         }
         Ok(())
+    }
+
+    /// It comes first, since a row shows only its first few reasons.
+    pub(super) fn name_skipped_mounts(&mut self, mounts: &[HostPath]) {
+        let names: Vec<String> = mounts.iter().map(ToString::to_string).collect();
+        if !names.is_empty() {
+            self.trace.reasons.insert(0, format!("{LEFT} {}", text::list(&names, 3)));
+        }
     }
 
     /// Reads nothing inside a mount, which may be huge or dead. A folder comes before what it holds.
@@ -99,7 +107,7 @@ impl<'a> Host<'a> {
         &mut self,
         folder: &HostPath,
         paths: &mut Vec<HostPath>,
-        skipped: &mut Vec<String>,
+        skipped: &mut Vec<HostPath>,
     ) -> Result<(), Stop> {
         if self.mounts_below(folder)?.is_empty() {
             let (inside, complete) = self.descendants(folder)?;
@@ -114,7 +122,7 @@ impl<'a> Host<'a> {
         let children = self.children(folder)?;
         let visit = |path: HostPath| {
             if self.is_mount(&path)? {
-                skipped.push(path.to_string());
+                skipped.push(path);
                 return Ok(());
             }
             paths.push(path.clone());
