@@ -16,10 +16,11 @@ mod toml_file;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use plan_sandbox::helper::Metered;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Metered<mimalloc::MiMalloc> = Metered(mimalloc::MiMalloc);
 
 /// The exit statuses, which are part of the public contract.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,6 +42,8 @@ impl Exit {
 }
 
 fn main() -> ExitCode {
+    plan_sandbox::serve_as_compiler();
+    plan_engine::serve_as_renderer();
     if let Some(status) = plan_engine::serve_as_askpass() {
         return ExitCode::from(status);
     }

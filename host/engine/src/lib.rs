@@ -20,6 +20,7 @@ pub mod saved;
 mod secrets;
 mod session;
 mod store;
+mod templates;
 
 pub use apply::{Applied, ApplySettings, HostResult, StepResult, apply, check_capacity};
 pub use capacity::Capacity;
@@ -36,3 +37,4 @@ pub use rollout::{Rollout, Share, Strategy};
 pub use running::Running;
 pub use session::{Connector, Session};
 pub use store::Store;
+pub use templates::serve_as_renderer;

@@ -44,7 +44,7 @@ impl Package {
     ) -> Result<Package, Diagnostic> {
         let folder = Arc::new(unpack(&bundle)?);
         let project = Arc::new(Project::open(folder.path(), &[], &[])?);
-        let program = sandbox.load(wasm, compiling)?.with_bundle(bundle);
+        let program = sandbox.load(wasm, limits, compiling)?.with_bundle(bundle);
         let said = Package::describe(&program, project.clone(), limits.clone()).await;
         let hint = "a deploy is not a module: see how each SDK declares one in docs/modules.md";
         let said = said.map_err(|error| Diagnostic {

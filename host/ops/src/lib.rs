@@ -27,4 +27,4 @@ pub use manifest::{Excludes, Manifest, ManifestEntry, ManifestKind};
 pub use options::{Options, RunOptions};
 pub use path::HostPath;
 pub use sources::{Blobs, Sources, stored_digests};
-pub use templates::{Roster, Templates, Whitespace};
+pub use templates::{PlainTemplates, Roster, TemplateJob, TemplateSource, Templates, Whitespace};

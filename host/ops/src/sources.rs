@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use plan_core::{Diagnostic, Digest, Map, Record, Value};
 
-use crate::schema::{Arg, ProjectFile};
-use crate::{Excludes, Manifest, Templates};
+use crate::schema::{Arg, Composed, ProjectFile};
+use crate::{Excludes, Manifest, TemplateJob};
 
 /// The project, as one host's deploy sees it while it emits. What is read is kept under its digest.
 pub trait Sources {
@@ -17,7 +17,8 @@ pub trait Sources {
     /// If others may not read the project's `path`, `content` came from a private file for the step about `subject`.
     fn note_if_private(&self, _path: &str, _content: Digest, _subject: &str) {}
     fn keep(&self, bytes: Vec<u8>) -> Digest;
-    fn templates(&self) -> &Templates;
+    /// Within the limits of the guest that is running.
+    fn render(&self, job: TemplateJob) -> Result<Composed, Diagnostic>;
     /// The host's name, groups and data.
     fn host(&self) -> Result<Map, Diagnostic>;
 }

@@ -2,38 +2,61 @@
 
 use std::cell::Cell;
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::Limits;
+use plan_core::Diagnostic;
+
+use crate::stopwatch::{thread_time, unmetered};
+use crate::{Cost, Limits};
 
 pub struct Budget {
-    time: Duration,
-    memory: u64,
-    start: Instant,
-    bytes: Cell<u64>,
+    limits: Limits,
+    /// Bytes that cost nothing, nor does the time that they take.
+    free: Cell<u64>,
+    start: Cell<Duration>,
+    cost: Cell<Cost>,
 }
 
 impl Budget {
-    pub fn new(limits: &Limits) -> Budget {
-        let (time, memory) = (limits.time, limits.memory);
-        Budget { time, memory, start: Instant::now(), bytes: Cell::new(0) }
+    /// Stops `read` at the limits. It is done once for all hosts, so it is not charged here: each
+    /// guest that uses the result pays the cost.
+    pub fn run<T>(
+        limits: &Limits,
+        name: &str,
+        read: impl FnOnce(&Budget) -> Result<T, Diagnostic>,
+    ) -> Result<(T, Cost), Diagnostic> {
+        unmetered(|| {
+            let (free, cost) = Default::default();
+            let budget = Budget { limits: limits.clone(), free, start: thread_time().into(), cost };
+            let result = read(&budget);
+            limits
+                .check_reading(budget.cost.get())
+                .map_err(|error| error.context(format!("`{name}`")))?;
+            Ok((result?, budget.cost.get()))
+        })
     }
 
-    pub fn unlimited() -> Budget {
-        Budget::new(&Limits { time: Duration::MAX, memory: u64::MAX, ..Limits::default() })
+    pub fn waive(&self, bytes: u64) {
+        self.free.set(bytes);
     }
 
     /// The most that one buffer may take, such as a decoder's window.
     pub fn memory(&self) -> u64 {
-        self.memory
+        self.limits.memory
     }
 
     /// Counts bytes that are unpacked or held, and looks at the time.
     pub fn spend(&self, bytes: u64) -> io::Result<()> {
-        self.bytes.set(self.bytes.get().saturating_add(bytes));
-        match self.bytes.get() > self.memory || self.start.elapsed() > self.time {
-            true => Err(io::ErrorKind::QuotaExceeded.into()),
-            false => Ok(()),
+        let free = self.free.get();
+        if free > 0 {
+            self.free.set(free.saturating_sub(bytes));
+            if bytes < free {
+                return Ok(());
+            }
+            self.start.set(thread_time());
         }
+        let memory = self.cost.get().memory.saturating_add(bytes - free);
+        self.cost.set(Cost { time: thread_time().saturating_sub(self.start.get()), memory });
+        self.limits.check_reading(self.cost.get()).map_err(|_| io::ErrorKind::QuotaExceeded.into())
     }
 }

@@ -15,6 +15,9 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
+use crate::Cost;
+use crate::compile::Compiled;
+
 const KEEP: Duration = Duration::from_secs(30 * 24 * 3600);
 
 pub struct Cache {
@@ -40,19 +43,34 @@ impl Cache {
         if checksum(&code).ok()?.to_string() != expected {
             return None;
         }
-        // SAFETY: `store` wrote these very bytes from `Component::serialize`, and entries are only
+        // SAFETY: `store` wrote these very bytes from a `Compiled`, and entries are only
         // ever replaced by a rename, which leaves a mapped file as it is.
         unsafe { Component::deserialize_file(engine, code) }.ok()
     }
 
-    pub fn store(&self, key: &str, component: &Component) {
-        let (Some(folder), Ok(code)) = (&self.folder, component.serialize()) else { return };
-        let path = folder.join(key);
-        let _ = prune(folder);
-        let _ = replace(folder, &path.with_extension("cwasm"), &code).and_then(|()| {
-            replace(folder, &path.with_extension("sum"), xxh3_128(&code).to_string().as_bytes())
-        });
+    /// What compiling an entry took.
+    pub fn cost(&self, key: &str) -> Option<Cost> {
+        let path = self.folder.as_ref()?.join(key).with_extension("cost");
+        postcard::from_bytes(&fs::read(path).ok()?).ok()
     }
+
+    pub fn store(&self, key: &str, compiled: &Compiled) {
+        let Some(folder) = &self.folder else { return };
+        let _ = prune(folder);
+        let cost = postcard::to_stdvec(&compiled.cost).expect("a cost is plain data");
+        let sum = xxh3_128(compiled.code()).to_string();
+        let _ = [("cost", &cost[..]), ("cwasm", compiled.code()), ("sum", sum.as_bytes())]
+            .iter()
+            .try_for_each(|(ending, bytes)| {
+                replace(folder, &folder.join(key).with_extension(ending), bytes)
+            });
+    }
+}
+
+#[allow(unsafe_code)]
+pub fn open(engine: &Engine, compiled: &Compiled) -> wasmtime::Result<Component> {
+    // SAFETY: these bytes are what `Engine::precompile_component` gave in a child of this process.
+    unsafe { Component::deserialize(engine, compiled.code()) }
 }
 
 fn is_private(folder: &Path) -> io::Result<bool> {

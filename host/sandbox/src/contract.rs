@@ -8,6 +8,7 @@ use plan_core::{Diagnostic, Digest, Frame, Map, Source, text};
 use wasmtime::Result;
 
 use crate::instance::State;
+use crate::stopwatch::wait_for;
 use crate::{Bundle, Level, ModuleCall, tree};
 
 mod bindings {
@@ -107,7 +108,8 @@ impl facts::Host for State {
     async fn get(&mut self, name: String, args: Tree, options: Tree, at: CallPath) -> Result<Tree> {
         let at = self.source(at);
         let (args, options) = located(self.admit(&name, args, options, &at), &at)?;
-        located(self.services.fact(name, args, options, at.clone()).await.map(tree::encode), &at)
+        let value = wait_for(self.services.fact(name, args, options, at.clone())).await;
+        located(value.map(tree::encode), &at)
     }
 }
 
@@ -125,7 +127,7 @@ impl operations::Host for State {
     }
 
     async fn will_change(&mut self, step: u32, at: CallPath) -> Result<bool> {
-        located(self.services.will_change(step).await, &self.source(at))
+        located(wait_for(self.services.will_change(step)).await, &self.source(at))
     }
 }
 
@@ -139,8 +141,7 @@ impl modules::Host for State {
     ) -> Result<(Tree, u32)> {
         let at = self.source(at);
         let call = self.module_call(operation, args, options, &at)?;
-        let (value, step) =
-            located(self.stopwatch.without(self.services.module_operation(call)).await, &at)?;
+        let (value, step) = located(wait_for(self.services.module_operation(call)).await, &at)?;
         Ok((tree::encode(value), step))
     }
 
@@ -153,10 +154,7 @@ impl modules::Host for State {
     ) -> Result<Tree> {
         let at = self.source(at);
         let call = self.module_call(name, args, options, &at)?;
-        located(
-            self.stopwatch.without(self.services.module_fact(call)).await.map(tree::encode),
-            &at,
-        )
+        located(wait_for(self.services.module_fact(call)).await.map(tree::encode), &at)
     }
 }
 

@@ -33,7 +33,6 @@ pub(crate) struct State {
     pub project: Arc<Project>,
     pub bundle: Arc<Bundle>,
     pub meter: Meter,
-    pub stopwatch: Stopwatch,
     pub request: Option<Value>,
     pub response: Option<Value>,
     pub clock: Clock,
@@ -83,17 +82,18 @@ impl Deploy {
     async fn run_boxed(
         &self,
         inputs: &Inputs,
-        services: Box<dyn Services>,
+        mut services: Box<dyn Services>,
         request: Option<Value>,
         usage: &mut Usage,
     ) -> (Box<dyn Services>, Result<Option<Value>, Diagnostic>) {
         let (limits, stopwatch) = (&inputs.limits, Stopwatch::default());
+        stopwatch.add(usage.time);
+        services.begin(stopwatch.clone());
         let state = State {
             services,
             project: inputs.project.clone(),
             bundle: self.bundle.clone(),
             meter: Meter::new(limits.clone(), *usage),
-            stopwatch: stopwatch.clone(),
             request,
             response: None,
             clock: Clock::new(inputs.now),
@@ -114,14 +114,16 @@ impl Deploy {
             let world = self.world.instantiate_async(&mut store).await?;
             world.plan_guest_entry().call_run(&mut store).await
         };
-        let mut time = usage.time;
-        let result = stopwatch.within(limits.time, &mut time, call).await.unwrap_or_else(|| {
-            Err(limits.exceeded(format!("ran for more than {:?}", limits.time), "time").into())
-        });
+        let result = match stopwatch.within(limits.time, call).await {
+            Some(Err(error)) => Err(error),
+            // On a busy machine a late tick could otherwise let it finish past its limit.
+            Some(Ok(())) if stopwatch.used() <= limits.time => Ok(()),
+            _ => Err(limits.out_of_time().into()),
+        };
         let mut state = store.into_data();
         let printed = state.console.take();
         *usage = state.meter.used;
-        usage.time = time;
+        usage.time = stopwatch.used();
         usage.log_bytes += printed.len() as u64;
         let result = result.or_else(|error| explain(&error, limits)).map(|()| state.response);
         match result {

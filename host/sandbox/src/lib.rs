@@ -6,8 +6,10 @@
 mod budget;
 mod bundle;
 mod cache;
+mod compile;
 mod contract;
 mod engine;
+pub mod helper;
 mod instance;
 mod limits;
 mod load;
@@ -19,8 +21,10 @@ mod wasi;
 
 pub use budget::Budget;
 pub use bundle::Bundle;
+pub use compile::serve_as_compiler;
 pub use engine::Sandbox;
 pub use instance::{Deploy, Inputs};
-pub use limits::{Limits, Usage};
+pub use limits::{Cost, Limits, Usage};
 pub use project::{Project, Refusal};
 pub use services::{Level, ModuleCall, Pending, Services};
+pub use stopwatch::{Stopwatch, unmetered};

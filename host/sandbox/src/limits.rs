@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plan_core::{Diagnostic, text};
+use serde::{Deserialize, Serialize};
 use wasmtime::ResourceLimiter;
 
 #[derive(Clone, Debug)]
 pub struct Limits {
-    /// Time spent computing. Waiting for a fact is free.
+    /// Time spent computing. Waiting for a host's answer is free.
     pub time: Duration,
     pub memory: u64,
     /// Operations, sections and facts together.
@@ -29,12 +30,43 @@ pub struct Usage {
     pub(crate) log_bytes: u64,
 }
 
+/// What a piece of work outside the sandbox took, or may take.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Cost {
+    pub time: Duration,
+    pub memory: u64,
+}
+
+impl Cost {
+    pub(crate) fn is_within(self, allowance: Cost) -> bool {
+        self.time <= allowance.time && self.memory <= allowance.memory
+    }
+}
+
 impl Limits {
     /// Trees are walked by recursion, so no setting may go deeper than a thread's stack allows.
     pub const DEEPEST: u32 = 500;
 
     pub fn check_record_bytes(&self, bytes: u64) -> Result<(), Diagnostic> {
         if bytes > self.record_bytes { Err(self.too_many_bytes()) } else { Ok(()) }
+    }
+
+    /// `cost` is that of archives and folders. What is unpacked lies in a temporary file, which is
+    /// often in memory.
+    pub fn check_reading(&self, cost: Cost) -> Result<(), Diagnostic> {
+        if cost.memory > self.memory {
+            let what = format!("unpacked more than {}", text::size(self.memory));
+            return Err(self.exceeded(what, "memory"));
+        }
+        if cost.time > self.time { Err(self.out_of_time()) } else { Ok(()) }
+    }
+
+    pub(crate) fn out_of_time(&self) -> Diagnostic {
+        self.exceeded(format!("ran for more than {:?}", self.time), "time")
+    }
+
+    pub(crate) fn out_of_memory(&self) -> Diagnostic {
+        self.exceeded(format!("needed more than {} of memory", text::size(self.memory)), "memory")
     }
 
     pub(crate) fn too_many_bytes(&self) -> Diagnostic {
@@ -114,8 +146,7 @@ impl Meter {
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         self.memory = self.memory.saturating_add(bytes as u64);
         if self.memory > self.limits.memory {
-            let what = format!("needed more than {} of memory", text::size(self.limits.memory));
-            return Err(self.limits.exceeded(what, "memory").into());
+            return Err(self.limits.out_of_memory().into());
         }
         Ok(true)
     }

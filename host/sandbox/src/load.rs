@@ -10,10 +10,10 @@ use wasmparser::{Parser, Payload};
 use wasmtime::component::{Component, HasSelf, Linker};
 use wit_component::StringEncoding;
 
-use crate::cache::Cache;
+use crate::cache::{self, Cache};
 use crate::contract::{World, WorldPre};
 use crate::instance::State;
-use crate::{Deploy, Sandbox, wasi};
+use crate::{Cost, Deploy, Limits, Sandbox, compile, wasi};
 
 const WIT: &str = include_str!("../../../wit/plan.wit");
 const ENTRY: &str = "plan:guest/entry";
@@ -26,17 +26,24 @@ impl Sandbox {
     pub fn load<T>(
         &self,
         wasm: &[u8],
+        limits: &Limits,
         compiling: impl FnOnce() -> T,
     ) -> Result<Deploy, Diagnostic> {
         let key = Cache::key(&self.engine, wasm);
-        if let Some(component) = self.cache.load(&self.engine, &key) {
+        // What an empty cache would refuse is refused with a warm one too.
+        let is_allowed = |cost: Cost| {
+            cost.is_within(Cost { time: limits.time, memory: limits.memory })
+                || cost.is_within(compile::allowance(wasm, limits))
+        };
+        if self.cache.cost(&key).is_none_or(is_allowed)
+            && let Some(component) = self.cache.load(&self.engine, &key)
+        {
             return self.link(&component);
         }
-        let wasm = Sandbox::componentize(wasm)?;
         let _compiling = compiling();
-        let component = Component::new(&self.engine, wasm).map_err(invalid)?;
-        let deploy = self.link(&component)?;
-        self.cache.store(&key, &component);
+        let compiled = compile::compile(wasm, limits)?;
+        let deploy = self.link(&cache::open(&self.engine, &compiled).map_err(invalid)?)?;
+        self.cache.store(&key, &compiled);
         Ok(deploy)
     }
 
@@ -129,7 +136,7 @@ fn with_world(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Diagnostic> {
     Ok(Cow::Owned(wasm))
 }
 
-fn invalid(error: impl std::fmt::Display) -> Diagnostic {
+pub(crate) fn invalid(error: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::new(format!("this WebAssembly file cannot be loaded: {error:#}"))
 }
 

@@ -5,6 +5,8 @@ use std::pin::Pin;
 
 use plan_core::{Diagnostic, Map, Source, Value};
 
+use crate::Stopwatch;
+
 pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, Diagnostic>> + Send + 'a>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +29,9 @@ pub struct ModuleCall {
 ///
 /// The defaults serve a run that is for no host, such as a module's describing itself.
 pub trait Services: Any + Send {
+    /// A guest is about to run. What is done for it on other threads is added to `stopwatch`.
+    fn begin(&mut self, _stopwatch: Stopwatch) {}
+
     fn name(&self) -> &str {
         ""
     }

@@ -1,50 +1,74 @@
-//! Counts a guest's computing time: only while it is being polled, so waiting for a host or a core
-//! is free, and without what the modules that it calls take, since they have limits of their own.
+//! Counts a guest's computing time by its thread's processor time, so that waiting for a host, a
+//! disk or a core is free.
 
+use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Poll;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::engine::TICK;
+use rustix::time::{ClockId, clock_gettime};
 
-/// Holds the nanoseconds of the current poll that were not the guest's own.
+thread_local! {
+    static UNMETERED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+pub(crate) fn read_clock(clock: ClockId) -> Duration {
+    clock_gettime(clock).try_into().unwrap_or_default()
+}
+
+/// What this thread has computed, apart from unmetered work.
+pub(crate) fn thread_time() -> Duration {
+    read_clock(ClockId::ThreadCPUTime).saturating_sub(UNMETERED.get())
+}
+
+/// Does work that is not the running guest's to pay for.
+pub fn unmetered<T>(work: impl FnOnce() -> T) -> T {
+    let start = thread_time();
+    let result = work();
+    let taken = thread_time().saturating_sub(start);
+    UNMETERED.set(UNMETERED.get() + taken);
+    result
+}
+
+/// As [`unmetered`], for a call in which the guest waits: for a host's answer, or for a module,
+/// which has limits of its own.
+pub(crate) async fn wait_for<T>(call: impl Future<Output = T>) -> T {
+    let mut call = pin!(call);
+    poll_fn(|context| unmetered(|| call.as_mut().poll(context))).await
+}
+
+/// The nanoseconds that one guest has used on one host.
 #[derive(Clone, Default)]
 pub struct Stopwatch(Arc<AtomicU64>);
 
 impl Stopwatch {
-    /// Adds to `used`, and gives `None` once that is past `limit`.
-    pub async fn within<T>(
+    pub fn used(&self) -> Duration {
+        Duration::from_nanos(self.0.load(Ordering::Relaxed))
+    }
+
+    /// Also for work that was done for the guest elsewhere.
+    pub fn add(&self, time: Duration) {
+        self.0.fetch_add(time.as_nanos() as u64, Ordering::Relaxed);
+    }
+
+    /// Runs the guest, which yields at every tick. Gives `None` once it is past `limit`.
+    pub(crate) async fn within<T>(
         &self,
         limit: Duration,
-        used: &mut Duration,
         call: impl Future<Output = T>,
     ) -> Option<T> {
         let mut call = pin!(call);
         poll_fn(|context| {
-            if *used > limit {
+            if self.used() > limit {
                 return Poll::Ready(None);
             }
-            let start = Instant::now();
+            let start = thread_time();
             let poll = call.as_mut().poll(context);
-            let away = Duration::from_nanos(self.0.swap(0, Ordering::Relaxed));
-            // A guest yields at every tick. A longer poll was `plan` hashing a file, or being suspended.
-            *used += start.elapsed().saturating_sub(away).min(TICK * 5);
-            // On a busy machine a late tick could otherwise let it finish past its limit.
-            poll.map(|result| (*used <= limit).then_some(result))
-        })
-        .await
-    }
-
-    pub async fn without<T>(&self, call: impl Future<Output = T>) -> T {
-        let mut call = pin!(call);
-        poll_fn(|context| {
-            let start = Instant::now();
-            let poll = call.as_mut().poll(context);
-            self.0.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
-            poll
+            self.add(thread_time().saturating_sub(start));
+            poll.map(Some)
         })
         .await
     }

@@ -20,8 +20,9 @@ pub async fn run(args: &BuildArgs) -> Result<Exit, Diagnostic> {
     let component = Sandbox::componentize(&wasm).map_err(located)?;
     // Loading it shows that it is a guest, and leaves it compiled for its first run.
     let (sandbox, mut built) = (guest::sandbox(1)?, bundle.attach(&component));
+    let limits = config.limits(&Default::default());
     let program = sandbox
-        .load(&component, || guest::note_compiling("it", &component))
+        .load(&component, &limits, || guest::note_compiling("it", &component))
         .map_err(located)?
         .with_bundle(bundle);
     let limits = modules::usual_limits(&args.source.display().to_string());

@@ -121,8 +121,9 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
     let Guest { wasm, bundle } = guest::load(job.deploy, &project, Purpose::Run)?;
     let sandbox = guest::sandbox(parallel * (1 + config.modules.len().min(DEEPEST_CALL)))?;
     let modules = Loader::new(&config, &sandbox, job.offline)?.load_all().await?;
+    let limits = config.limits(&job.planning.limits);
     let deploy = sandbox
-        .load(&wasm, || guest::note_compiling("the deploy", &wasm))
+        .load(&wasm, &limits, || guest::note_compiling("the deploy", &wasm))
         .map_err(|error| error.at(job.deploy.display()))?
         .with_bundle(bundle);
     let secrets = Arc::new(config.open_secrets());
@@ -130,11 +131,7 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
     let progress = Arc::new(Progress::planning(selection.len(), run.connector.clone()));
     let planned = run.signals.unless_stopped(make_plan(Request {
         deploy,
-        inputs: Inputs {
-            project: Arc::new(project),
-            now,
-            limits: config.limits(&job.planning.limits),
-        },
+        inputs: Inputs { project: Arc::new(project), now, limits },
         modules,
         inventory,
         selection,
@@ -195,7 +192,8 @@ pub async fn check_deploy(deploy: &Path) -> Result<(), Diagnostic> {
     let Guest { wasm, .. } = guest::load(deploy, &project, Purpose::Run)?;
     let sandbox = guest::sandbox(1)?;
     Loader::new(&config, &sandbox, false)?.load_all().await?;
-    let compiled = sandbox.load(&wasm, || guest::note_compiling("the deploy", &wasm));
+    let limits = config.limits(&Default::default());
+    let compiled = sandbox.load(&wasm, &limits, || guest::note_compiling("the deploy", &wasm));
     compiled.map(drop).map_err(|error| error.at(deploy.display()))
 }
 

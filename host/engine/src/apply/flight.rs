@@ -195,10 +195,9 @@ fn script(session: &Session, store: &Store, task: &Task) -> Result<(Script, Down
         }
     };
     let upload = match &command.payload {
-        Some(Payload::Bytes(bytes)) => Some(Upload {
-            length: bytes.len() as u64,
-            reader: Box::new(Cursor::new(bytes.clone())),
-        }),
+        Some(Payload::Bytes(bytes)) => {
+            Some(Upload { length: bytes.len() as u64, reader: Box::new(Cursor::new(bytes.read())) })
+        }
         Some(Payload::Files(files)) => {
             let script = files.script(store)?;
             Some(Upload { length: script.len() as u64, reader: Box::new(Cursor::new(script)) })

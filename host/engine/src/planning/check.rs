@@ -1,4 +1,4 @@
-//! Checks a host's whole sequence: for the plan, for `will-change`, and for drift before an apply.
+//! Checks a host's whole sequence: for the plan, and for drift before an apply.
 
 use std::collections::BTreeSet;
 

@@ -1,6 +1,6 @@
-//! One host's evaluation, and all of it that asks the host: facts, guesses, and the check at the end.
+//! One host's evaluation, and all of it that asks the host: facts, and the check at the end.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use plan_core::{Diagnostic, Forecast, Map, Source, Value};
@@ -8,11 +8,13 @@ use plan_inventory::HostId;
 use plan_ops::model::{Context, Diffs};
 use plan_ops::simulate::{FactRead, Prediction, read_fact};
 use plan_ops::{catalogue, grants};
-use plan_sandbox::Usage;
+use plan_sandbox::{Stopwatch, Usage};
 
 use super::caller::{Caller, Leaves};
+use super::guesses::Guesser;
 use super::recordings::{self, Recordings};
 use super::{Checked, Checker, Interner, Run};
+use crate::store::Bill;
 use crate::{Access, Failure, HostPlan, Message, Session};
 
 pub struct Evaluation {
@@ -22,6 +24,11 @@ pub struct Evaluation {
     pub(super) leaves: Leaves,
     /// One for each module.
     pub(super) usage: Vec<Usage>,
+    /// That of the guest that is running.
+    pub(super) stopwatch: Stopwatch,
+    /// For archives and folders: one for the deploy, and then one for each module.
+    pub(super) bills: RefCell<Vec<Bill>>,
+    pub(super) guesser: Guesser,
     /// Grants depend on it, though an offline plan keeps none.
     pub(super) offline_access: Option<Arc<Access>>,
     pub host: HostPlan,
@@ -55,6 +62,9 @@ impl Evaluation {
             caller: Caller::default(),
             leaves: Leaves::default(),
             usage: vec![Usage::default(); run.request.modules.len()],
+            stopwatch: Stopwatch::default(),
+            bills: vec![Bill::default(); 1 + run.request.modules.len()].into(),
+            guesser: Guesser::default(),
             offline_access: None,
             run,
             id,
@@ -69,6 +79,7 @@ impl Evaluation {
 
     /// Gives every entry its forecast.
     pub async fn detect(&mut self) -> Result<(), Failure> {
+        self.guesser = Guesser::default();
         self.fetch_secrets().await?;
         let Checked { simulation, state, owed } = self.check(self.run.request.diffs).await?;
         let host = &mut self.host;
@@ -185,30 +196,5 @@ impl Evaluation {
             wants_current,
         });
         Ok(value)
-    }
-
-    pub(super) async fn guess(&mut self, step: u32) -> Result<bool, Diagnostic> {
-        let positions = self.caller.handle(step.into(), "will-change")?.positions();
-        let single = Some(positions.start).filter(|_| positions.len() == 1);
-        if let Some(&guess) = single.and_then(|position| self.host.guesses.get(&position)) {
-            return Ok(guess);
-        }
-        let simulation = self.check(Diffs::None).await?.simulation;
-        // The answers to enough patterns would spell out a file.
-        if let Some(within) = &self.caller.module
-            && let Some(own) = simulation.predictions.get(within.first_step..positions.end)
-            && !own
-                .iter()
-                .filter_map(|step| step.subject())
-                .all(|path| grants::may_read(&within.origin, path))
-        {
-            return Ok(true);
-        }
-        let guess = simulation
-            .predictions
-            .get(positions)
-            .is_none_or(|steps| steps.iter().any(|step| step.forecast.is_pending()));
-        self.host.guesses.extend(single.map(|position| (position, guess)));
-        Ok(guess)
     }
 }

@@ -3,6 +3,7 @@
 mod caller;
 mod check;
 mod evaluate;
+mod guesses;
 mod interner;
 mod module_calls;
 pub(crate) mod once;
@@ -70,9 +71,8 @@ struct Run {
 type Finished = (usize, HostPlan, Option<Box<Session>>);
 
 pub async fn make_plan(request: Request) -> Planned {
-    let mut library = Library::new(request.inputs.project.clone());
-    library.templates.add_inventory(roster::Hosts(request.inventory.clone()));
-    let module_libraries = request.modules.iter().map(|it| library.beside(&it.package)).collect();
+    let library = Library::new(&request.inputs, roster::Hosts(request.inventory.clone()));
+    let module_libraries = request.modules.iter().map(|it| library.beside(it)).collect();
     let election = Election::new(&request.selection, request.strategy.done_once.clone());
     let (next_host, kept_shells) = Default::default();
     let run =

@@ -59,10 +59,13 @@ impl Evaluation {
         let (project, limits) = (module.package.project.clone(), module.limits.clone());
         let inputs = Inputs { project, now: run.request.inputs.now, limits };
         let outer = std::mem::replace(&mut self.caller, Caller::of_module(within));
+        let stopwatch = self.stopwatch.clone();
+        self.guesser.forget_readable();
         let (mut usage, lent) = (self.usage[index], self.lend());
         let result;
         (*self, result) = module.package.program.invoke(&inputs, lent, request, &mut usage).await;
-        (self.caller, self.usage[index]) = (outer, usage);
+        (self.caller, self.usage[index], self.stopwatch) = (outer, usage, stopwatch);
+        self.guesser.forget_readable();
         let handle = Handle::Call(start..self.host.entries.len() as u32, condition);
         result.map(|value| (value, handle)).map_err(|error| match at.0.is_empty() {
             true => error.note(format!("in {call}")),

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use plan_core::grants::{Grant, Need};
 use plan_core::{Condition, Diagnostic, Digest, Entry, Map, Record, Source, Value, text};
 use plan_inventory::{HostId, UNAVAILABLE};
-use plan_ops::{Excludes, Sources, Templates, catalogue};
-use plan_sandbox::{Level, Limits, ModuleCall, Pending, Services};
+use plan_ops::schema::Composed;
+use plan_ops::{Excludes, Sources, TemplateJob, catalogue};
+use plan_sandbox::{Level, Limits, ModuleCall, Pending, Services, Stopwatch};
 
 use super::caller::Handle;
 use super::evaluate::Evaluation;
 use super::module_calls::unavailable;
 use crate::Message;
-use crate::store::Library;
+use crate::store::{Library, Reading};
 
 impl Evaluation {
     fn find(&self, host: Option<&str>) -> Result<HostId, Diagnostic> {
@@ -30,8 +31,17 @@ impl Evaluation {
     }
 
     fn limits(&self) -> &Limits {
-        let (request, module) = (&self.run.request, self.caller.module.as_ref());
-        module.map_or(&request.inputs.limits, |within| &request.modules[within.index].limits)
+        &self.library().limits
+    }
+
+    /// Charges the guest for a reading, as if no other host had asked for it.
+    fn pay(&self, reading: Reading) -> Result<Digest, Diagnostic> {
+        if !reading.is_free() {
+            self.is_hosts_own.set(true);
+            let guest = self.caller.module.as_ref().map_or(0, |within| within.index + 1);
+            self.bills.borrow_mut()[guest].add(reading, &self.stopwatch, self.limits())?;
+        }
+        Ok(reading.digest)
     }
 
     /// A call that another host has made gives the same record, unless it looks at its host.
@@ -60,6 +70,10 @@ impl Evaluation {
 }
 
 impl Services for Evaluation {
+    fn begin(&mut self, stopwatch: Stopwatch) {
+        self.stopwatch = stopwatch;
+    }
+
     fn name(&self) -> &str {
         &self.host.name
     }
@@ -176,11 +190,11 @@ impl Sources for Evaluation {
     }
 
     fn tree(&self, path: &str, excludes: &Excludes) -> Result<Digest, Diagnostic> {
-        self.library().tree(path, excludes)
+        self.pay(self.library().tree(path, excludes)?)
     }
 
     fn archive(&self, path: &str, strip_components: u32) -> Result<Digest, Diagnostic> {
-        self.library().archive(path, strip_components)
+        self.pay(self.library().archive(path, strip_components)?)
     }
 
     fn note_if_private(&self, path: &str, content: Digest, subject: &str) {
@@ -193,8 +207,8 @@ impl Sources for Evaluation {
         self.run.library.store.keep(bytes)
     }
 
-    fn templates(&self) -> &Templates {
-        &self.library().templates
+    fn render(&self, job: TemplateJob) -> Result<Composed, Diagnostic> {
+        self.library().templates.render(job, self.limits(), &self.stopwatch)
     }
 
     fn host(&self) -> Result<Map, Diagnostic> {

@@ -1,18 +1,24 @@
 //! Reads what steps name in the project into the store, once for all hosts.
 
+mod bill;
+
 use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use plan_core::{Diagnostic, Digest};
-use plan_ops::{Excludes, Templates};
-use plan_sandbox::{Budget, Project, Refusal};
+use plan_ops::{Excludes, Roster};
+use plan_sandbox::{Budget, Inputs, Limits, Project, Refusal, unmetered};
 
+pub use self::bill::{Bill, Reading};
 use super::{Blob, Store, archive, digest_file, lock, tree};
-use crate::Package;
+use crate::Module;
+use crate::templates::Renderer;
 
-const LARGEST_TEMPLATE: u64 = 16 << 20;
+/// Like the project's other files, the deploy's own archive costs it nothing, up to this many times
+/// its size. Releases and logs pack less well than that.
+const USUAL_RATIO: u64 = 20;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
@@ -21,59 +27,70 @@ enum Key {
     Archive(String, u32),
 }
 
-type Memo = Arc<OnceLock<Result<Digest, Diagnostic>>>;
+/// With the number of its reading.
+type Memo = (usize, Arc<OnceLock<Result<Reading, Diagnostic>>>);
 
+/// One guest's project.
 pub struct Library {
     pub project: Arc<Project>,
     pub store: Arc<Store>,
-    pub templates: Templates,
+    pub limits: Limits,
+    pub templates: Renderer,
     read: Mutex<HashMap<Key, Memo>>,
+    /// By real path. Hashing is free, so no other name for a file may have it done again.
+    hashed: Mutex<HashMap<PathBuf, Digest>>,
     is_private: Mutex<HashMap<String, bool>>,
 }
 
 impl Library {
-    pub fn new(project: Arc<Project>) -> Library {
-        Library::over(project, Arc::default())
+    pub fn new(Inputs { project, limits, .. }: &Inputs, roster: impl Roster + 'static) -> Library {
+        Library::over(project, Arc::default(), limits, Some(Box::new(roster)))
     }
 
     /// A module's own files, kept in the same store.
-    pub fn beside(&self, package: &Package) -> Library {
+    pub fn beside(&self, Module { package, limits, .. }: &Module) -> Library {
         lock(&self.store.folders).push(package.folder.clone());
-        Library::over(package.project.clone(), self.store.clone())
+        Library::over(&package.project, self.store.clone(), limits, None)
     }
 
-    fn over(project: Arc<Project>, store: Arc<Store>) -> Library {
-        let templates = project.clone();
-        let templates = Templates::new(move |name| template(&templates, name));
-        Library { project, store, templates, read: Mutex::default(), is_private: Mutex::default() }
+    fn over(
+        project: &Arc<Project>,
+        store: Arc<Store>,
+        limits: &Limits,
+        roster: Option<Box<dyn Roster>>,
+    ) -> Library {
+        let (project, limits) = (project.clone(), limits.clone());
+        let templates = Renderer::new(project.clone(), roster);
+        let (read, hashed, is_private) = Default::default();
+        Library { project, store, limits, templates, read, hashed, is_private }
     }
 
     pub fn file(&self, name: &str) -> Result<Digest, Diagnostic> {
-        self.once(Key::File(name.to_owned()), || {
+        let reading = self.once(Key::File(name.to_owned()), |_| {
             let real = self.project.resolve_file(Path::new(name));
             real.and_then(|real| self.add_file(real))
                 .map_err(|refusal| refusal.explain(Path::new(name)))
+        });
+        reading.map(|reading| reading.digest)
+    }
+
+    pub fn tree(&self, name: &str, excludes: &Excludes) -> Result<Reading, Diagnostic> {
+        self.once(Key::Tree(name.to_owned(), excludes.patterns().to_vec()), |budget| {
+            Ok(self.store.keep(tree::read(self, Path::new(name), excludes, budget)?.encode()))
         })
     }
 
-    pub fn tree(&self, name: &str, excludes: &Excludes) -> Result<Digest, Diagnostic> {
-        let key = Key::Tree(name.to_owned(), excludes.patterns().to_vec());
-        self.once(key, || {
-            Ok(self
-                .store
-                .keep(tree::read(self, Path::new(name), excludes, &Budget::unlimited())?.encode()))
-        })
-    }
-
-    pub fn archive(&self, name: &str, strip_components: u32) -> Result<Digest, Diagnostic> {
-        self.once(Key::Archive(name.to_owned(), strip_components), || {
+    pub fn archive(&self, name: &str, strip_components: u32) -> Result<Reading, Diagnostic> {
+        self.once(Key::Archive(name.to_owned(), strip_components), |budget| {
             let real = self
                 .project
                 .resolve_file(Path::new(name))
                 .map_err(|refusal| refusal.explain(Path::new(name)))?;
-            let manifest =
-                archive::read(&real, strip_components as usize, &self.store, &Budget::unlimited())
-                    .map_err(|error| Diagnostic::new(format!("cannot unpack `{name}`: {error}")))?;
+            if self.limits.module.is_none() {
+                budget.waive(real.metadata().map_or(0, |it| it.len().saturating_mul(USUAL_RATIO)));
+            }
+            let manifest = archive::read(&real, strip_components as usize, &self.store, budget)
+                .map_err(|error| Diagnostic::new(format!("cannot unpack `{name}`: {error}")))?;
             Ok(self.store.keep(manifest.encode()))
         })
     }
@@ -90,7 +107,11 @@ impl Library {
     }
 
     pub(super) fn add_file(&self, path: PathBuf) -> Result<Digest, Refusal> {
-        let (digest, length) = digest_file(&path)?;
+        if let Some(&digest) = lock(&self.hashed).get(&path) {
+            return Ok(digest);
+        }
+        let (digest, length) = unmetered(|| digest_file(&path))?;
+        lock(&self.hashed).insert(path.clone(), digest);
         self.store.insert(digest, Blob::File { path, length });
         Ok(digest)
     }
@@ -98,19 +119,17 @@ impl Library {
     fn once(
         &self,
         key: Key,
-        read: impl FnOnce() -> Result<Digest, Diagnostic>,
-    ) -> Result<Digest, Diagnostic> {
-        let memo = lock(&self.read).entry(key).or_default().clone();
+        read: impl FnOnce(&Budget) -> Result<Digest, Diagnostic>,
+    ) -> Result<Reading, Diagnostic> {
+        let (Key::File(name) | Key::Tree(name, _) | Key::Archive(name, _)) = &key;
+        let (name, mut all) = (name.clone(), lock(&self.read));
+        let next = all.len();
+        let (number, memo) = all.entry(key).or_insert_with(|| (next, Arc::default())).clone();
+        drop(all);
+        let read = || {
+            let (digest, cost) = Budget::run(&self.limits, &name, read)?;
+            Ok(Reading { digest, cost, number })
+        };
         memo.get_or_init(read).clone()
-    }
-}
-
-fn template(project: &Project, name: &str) -> Result<Option<String>, Diagnostic> {
-    match project.read(Path::new(name), LARGEST_TEMPLATE) {
-        Ok(bytes) => String::from_utf8(bytes)
-            .map(Some)
-            .map_err(|_| Diagnostic::new(format!("`{name}` is not UTF-8 text"))),
-        Err(Refusal::Io(error)) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        Err(refusal) => Err(refusal.explain(Path::new(name))),
     }
 }

@@ -15,7 +15,7 @@ use plan_core::{Diagnostic, Digest, Digester};
 use plan_ops::{Blobs, Manifest};
 use tempfile::TempDir;
 
-pub(crate) use library::Library;
+pub(crate) use library::{Bill, Library, Reading};
 
 #[derive(Clone)]
 pub(crate) enum Blob {

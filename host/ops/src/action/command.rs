@@ -1,11 +1,11 @@
 //! One script of an action, and what its exit status means.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use plan_core::{Diagnostic, Digest, text};
 
 use super::{Files, Reboot, Run};
+use crate::model::Bytes;
 use crate::probe::Output;
 use crate::{HostPath, RunOptions};
 
@@ -29,7 +29,7 @@ pub struct Command {
 }
 
 pub enum Payload {
-    Bytes(Arc<[u8]>),
+    Bytes(Bytes),
     Blob(Digest),
     Files(Files),
 }

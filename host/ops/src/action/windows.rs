@@ -79,7 +79,7 @@ fn write(write: &Write, unique: &str, small: &dyn Fn(Digest) -> Option<Vec<u8>>)
         (on("Receive-Draft", &draft).text(digest.to_string()).line(), Some(payload))
     };
     let (fill, payload) = match body {
-        Body::Bytes(bytes, _) if bytes.len() as u64 <= Write::INLINE => inline(bytes),
+        Body::Bytes(bytes, _) if bytes.len() as u64 <= Write::INLINE => inline(&bytes.read()),
         Body::Bytes(bytes, digest) => streamed(digest, Payload::Bytes(bytes.clone())),
         Body::Blob(digest) => small(*digest)
             .map_or_else(|| streamed(digest, Payload::Blob(*digest)), |bytes| inline(&bytes)),

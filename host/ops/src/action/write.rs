@@ -99,7 +99,7 @@ impl Write {
             (format!("cat >&7\n{}", verify("sha256sum", &digest.to_string())), Some(payload))
         };
         match &self.body {
-            Body::Bytes(bytes, _) if bytes.len() as u64 <= Write::INLINE => inline(bytes),
+            Body::Bytes(bytes, _) if bytes.len() as u64 <= Write::INLINE => inline(&bytes.read()),
             Body::Bytes(bytes, digest) => streamed(digest, Payload::Bytes(bytes.clone())),
             Body::Blob(digest) => small(*digest)
                 .map_or_else(|| streamed(digest, Payload::Blob(*digest)), |bytes| inline(&bytes)),

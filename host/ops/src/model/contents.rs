@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plan_core::{Digest, text};
 
 use super::host::unanswered;
-use super::{Body, Host, Kind, Place, Stop, below};
+use super::{Body, Host, Kind, Place, Repeat, Stop, below};
 use crate::HostPath;
 use crate::probe::{Answer, LARGEST_READ, Probe};
 
@@ -51,7 +51,7 @@ impl Host<'_> {
             )));
         }
         match body {
-            Body::Bytes(bytes, _) => Ok(bytes.clone()),
+            Body::Bytes(bytes, _) => Ok(bytes.read()),
             Body::Blob(digest) => Ok(self.blobs().read(*digest)?),
             Body::OnHost { .. } => match self.ask(Probe::Contents(path.clone()))? {
                 Answer::Contents(bytes) => Ok(bytes.clone()),
@@ -62,6 +62,21 @@ impl Host<'_> {
                 Err(Stop::error(format!("{path} has yet to be downloaded")))
             }
         }
+    }
+
+    /// `new`, which is an edit of the file at `place`, in a form that holds no copy of the file.
+    pub fn as_edit(&mut self, place: &Place, new: Body, repeat: Option<Repeat>) -> Body {
+        let contents = Probe::Contents(place.path.clone());
+        let before = match (place.kind(), self.context.answers.get(&self.privilege, &contents)) {
+            (Some(Kind::File(Body::Bytes(bytes, _))), _) => bytes.clone(),
+            (Some(Kind::File(Body::OnHost { .. })), Some(Answer::Contents(bytes))) => {
+                bytes.clone().into()
+            }
+            _ => return new,
+        };
+        let Body::Bytes(bytes, digest) = new else { return new };
+        let history = self.model.histories.entry(place.path.clone()).or_default();
+        Body::Bytes(history.follow(before, bytes, repeat), digest)
     }
 
     /// The step's verdict waits on whichever earlier step writes `path`.

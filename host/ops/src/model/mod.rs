@@ -1,6 +1,7 @@
 //! The model of a host: what it answered, overlaid with the effects of the steps so far.
 
 mod accounts;
+mod bytes;
 mod contents;
 mod diff;
 mod effects;
@@ -27,6 +28,7 @@ mod windows;
 use plan_core::Diagnostic;
 
 pub use accounts::{Attributes, Owner, Table};
+pub use bytes::{Bytes, Repeat};
 pub use diff::Diffs;
 pub(crate) use diff::LARGEST_DIFF;
 pub use effects::WriteOptions;
@@ -42,7 +44,7 @@ pub use trace::Fingerprint;
 pub use users::Account;
 pub(crate) use {
     overlay::below,
-    trace::{Before, Trace},
+    trace::{Before, Touch, Trace},
 };
 
 /// Why a check did not reach its end.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use plan_core::Digest;
 
-use super::Owner;
+use super::{Bytes, Owner};
 use crate::HostPath;
 use crate::probe::Found;
 use crate::schema::Mode;
@@ -33,7 +33,7 @@ pub enum Body {
     OnHost {
         size: u64,
     },
-    Bytes(Arc<[u8]>, Digest),
+    Bytes(Bytes, Digest),
     Blob(Digest),
     /// The host will fetch them.
     Download {
@@ -44,9 +44,9 @@ pub enum Body {
 
 impl Body {
     pub fn bytes(bytes: impl Into<Arc<[u8]>>) -> Body {
-        let bytes = bytes.into();
+        let bytes: Arc<[u8]> = bytes.into();
         let digest = Digest::of(&bytes);
-        Body::Bytes(bytes, digest)
+        Body::Bytes(bytes.into(), digest)
     }
 
     /// The digest, where no host need be asked for it.

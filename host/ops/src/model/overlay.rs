@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use plan_core::Value;
 
+use super::bytes::History;
 use super::{Node, Trace};
 use crate::HostPath;
 
@@ -24,6 +25,7 @@ pub(crate) struct Doubt {
     pub deep: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Assumption {
     pub step: Arc<str>,
     /// `None` where the step may or may not act.
@@ -43,6 +45,62 @@ pub struct Model {
     pub(crate) writers: BTreeMap<HostPath, Arc<str>>,
     /// The files that any step gives a secret.
     pub(crate) sealed: BTreeSet<HostPath>,
+    pub(super) histories: BTreeMap<HostPath, History>,
+    /// What steps have overwritten, in a model that can be rolled back.
+    journal: Option<Vec<Overwritten>>,
+}
+
+enum Overwritten {
+    Doubt(HostPath, Option<Doubt>),
+    Assumption(String, Option<Assumption>),
+    Writer(HostPath, Option<Arc<str>>),
+    Opaque(Option<Arc<str>>, bool),
+}
+
+/// Rolling back.
+impl Model {
+    pub(crate) fn journalled() -> Model {
+        Model { journal: Some(Vec::new()), ..Model::default() }
+    }
+
+    pub(crate) fn mark(&self) -> usize {
+        self.journal.as_ref().map_or(0, Vec::len)
+    }
+
+    /// Takes back what [`Model::undo`] does not, of the steps since `mark`.
+    pub(crate) fn roll_back(&mut self, mark: usize) {
+        for old in self.journal.iter_mut().flat_map(|journal| journal.drain(mark..).rev()) {
+            match old {
+                Overwritten::Doubt(path, doubt) => restore(&mut self.doubts, path, doubt),
+                Overwritten::Assumption(key, value) => restore(&mut self.assumed, key, value),
+                Overwritten::Writer(path, step) => restore(&mut self.writers, path, step),
+                Overwritten::Opaque(step, is_certain) => {
+                    (self.opaque, self.opaque_is_certain) = (step, is_certain);
+                }
+            }
+        }
+    }
+
+    /// Notes all that the step may be about to overwrite.
+    fn remember(&mut self, trace: &Trace) {
+        let Some(journal) = &mut self.journal else { return };
+        journal.push(Overwritten::Opaque(self.opaque.clone(), self.opaque_is_certain));
+        let touched = trace.touches.iter().map(|touch| &touch.path);
+        for path in touched.chain(&trace.subjects).chain(&trace.unknowns) {
+            journal.push(Overwritten::Doubt(path.clone(), self.doubts.get(path).cloned()));
+            journal.push(Overwritten::Writer(path.clone(), self.writers.get(path).cloned()));
+        }
+        for (key, _) in &trace.assumptions {
+            journal.push(Overwritten::Assumption(key.clone(), self.assumed.get(key).cloned()));
+        }
+    }
+}
+
+fn restore<K: Ord, V>(map: &mut BTreeMap<K, V>, key: K, old: Option<V>) {
+    match old {
+        Some(old) => map.insert(key, old),
+        None => map.remove(&key),
+    };
 }
 
 impl Model {
@@ -71,6 +129,7 @@ impl Model {
         {
             return;
         }
+        self.remember(trace);
         let step: Arc<str> = step.into();
         if is_opaque {
             (self.opaque, self.opaque_is_certain) = (Some(step.clone()), true);
@@ -88,10 +147,7 @@ impl Model {
     /// Takes back the effects of a step that will not act.
     pub(crate) fn undo(&mut self, trace: &Trace) {
         for (path, slot) in trace.undo.iter().rev() {
-            match slot {
-                Some(slot) => self.paths.insert(path.clone(), slot.clone()),
-                None => self.paths.remove(path),
-            };
+            restore(&mut self.paths, path.clone(), slot.clone());
         }
     }
 
@@ -103,6 +159,7 @@ impl Model {
 
     /// Makes later steps conditional where they look at what this one would touch.
     pub(crate) fn doubt(&mut self, trace: &Trace, step: &str) {
+        self.remember(trace);
         let step: Arc<str> = step.into();
         let subjects = trace.subjects.iter().map(|path| (path, false));
         let touched = trace.touches.iter().map(|touch| (&touch.path, touch.affects_below()));

@@ -7,7 +7,7 @@ use plan_core::{Diagnostic, Digest, Map, Value};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Arg, Composed, Mismatch, Type};
-use crate::{Sources, Whitespace};
+use crate::{Sources, TemplateJob, TemplateSource, Whitespace};
 
 /// Permission bits, setuid, setgid and sticky included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -215,19 +215,14 @@ impl ProjectFile {
         whitespace: Whitespace,
         sources: &dyn Sources,
     ) -> Result<ProjectFile, Diagnostic> {
-        const INLINE: &str = "<inline>";
-        let (name, inline) = match self {
-            ProjectFile::Inline(text) => (INLINE, Some((INLINE, text.as_str()))),
-            _ => (self.name()?, None),
+        let source = match self {
+            ProjectFile::Inline(text) => TemplateSource::Inline(text.clone()),
+            _ => TemplateSource::File(self.name()?.to_owned()),
         };
-        let is_usual = inline.is_none() && whitespace == Whitespace::default();
-        let adapted =
-            (!is_usual).then(|| sources.templates().adapted(whitespace, inline)).transpose()?;
-        let templates = adapted.as_ref().unwrap_or(sources.templates());
         if variables.get("host").is_none() {
             variables.insert("host", sources.host()?);
         }
-        let rendered = templates.render(name, variables)?;
+        let rendered = sources.render(TemplateJob { source, whitespace, variables })?;
         // Either way it is kept, which counts it against the host's limit.
         let digest = sources.keep(rendered.outline());
         Ok(match rendered.holds_secrets() {

@@ -7,13 +7,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plan_core::{Digest, Outcome, Truth, Verdict};
+use plan_core::{Outcome, Truth, Verdict};
 use rustc_hash::FxHashMap;
 
+use super::history::History;
 use super::{Prediction, Scene, pass};
 use crate::HostPath;
-use crate::model::{Before, Body, Kind, Node, below};
-use crate::probe::{Answer, Needs, Probe};
+use crate::model::below;
+use crate::probe::Needs;
 
 /// Steps are named by their index in the predictions.
 struct Timeline {
@@ -32,6 +33,7 @@ pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>,
         let trace = &prediction.trace;
         prediction.forecast.verdict == Verdict::Change
             && !trace.irreversible
+            && !trace.touches.is_empty()
             && trace.touches.iter().all(|touch| timelines.contains_key(&touch.path))
     };
     let mut candidates: BTreeSet<usize> =
@@ -147,66 +149,49 @@ impl Timeline {
     }
 }
 
-/// Of the paths that more than one step touches.
+/// Of the paths that come back to an earlier state.
 fn timelines(
     scene: &Scene<'_>,
     predictions: &[Prediction],
 ) -> Result<BTreeMap<HostPath, Timeline>, Needs> {
-    type History<'a> = (&'a Before, Vec<(usize, Option<&'a Node>)>);
-    let mut histories: BTreeMap<HostPath, History<'_>> = BTreeMap::new();
+    let mut histories: BTreeMap<&HostPath, History<'_>> = BTreeMap::new();
     for (step, prediction) in
         predictions.iter().enumerate().filter(|(_, p)| p.forecast.verdict == Verdict::Change)
     {
         for touch in &prediction.trace.touches {
-            let (_, states) =
-                histories.entry(touch.path.clone()).or_insert((&touch.before, Vec::new()));
-            states.pop_if(|(last, _)| *last == step);
-            states.push((step, touch.after.as_ref()));
+            histories.entry(&touch.path).or_default().add(step, touch);
         }
     }
     let (mut timelines, mut needs) = (BTreeMap::new(), Needs::new());
-    for (path, (before, states)) in
-        histories.into_iter().filter(|(_, (_, states))| states.len() > 1)
-    {
-        let privilege = &predictions[states[0].0].privilege;
-        let mut ask = |probe: Probe| {
-            let answer = scene.context.answers.get(privilege, &probe);
-            if answer.is_none() {
-                needs.entry(privilege.clone()).or_default().insert(probe);
-            }
-            answer
-        };
-        let first = match before {
-            Before::Known(node) => node.clone(),
-            Before::OnHost => match ask(Probe::Stat(path.clone())) {
-                Some(Answer::Found(found)) => Some(Node::from(found.as_ref())),
-                _ => continue,
-            },
-        };
-        let is_rewritten =
-            states.iter().any(|(_, node)| body(*node).is_some_and(|body| body.digest().is_some()));
-        let original = match scene.context.answers.get(privilege, &Probe::Contents(path.clone())) {
-            _ if !is_rewritten || body(first.as_ref()).is_none() => None,
-            Some(Answer::Contents(bytes)) => Some(Digest::of(bytes)),
-            _ => match ask(Probe::Digest(path.clone())) {
-                Some(Answer::Digest(digest)) => Some(*digest),
-                _ => None,
-            },
-        };
-        let mut numbers: FxHashMap<String, usize> = FxHashMap::default();
-        let mut number = |node: Option<&Node>, step: usize| {
-            let next = numbers.len();
-            *numbers.entry(state_key(node, original, step)).or_insert(next)
-        };
-        number(first.as_ref(), usize::MAX);
-        let touches = states.into_iter().map(|(step, node)| (step, number(node, step))).collect();
-        timelines.insert(path, Timeline { touches, readers: Vec::new() });
+    for (path, history) in histories {
+        if let Some(touches) = history.numbered(scene, predictions, path, &mut needs) {
+            timelines.insert(path.clone(), Timeline { touches, readers: Vec::new() });
+        }
     }
     if !needs.is_empty() {
         return Err(needs);
     }
-    add_readers(&mut timelines, predictions);
+    if !timelines.is_empty() {
+        add_readers(&mut timelines, predictions);
+    }
     Ok(timelines)
+}
+
+/// Whether `steps`, which are all that change `path`, bring it back to an earlier state. What
+/// [`find`] gives stays the same while no step is added for which that holds.
+pub fn has_loop(
+    scene: &Scene<'_>,
+    predictions: &[Prediction],
+    path: &HostPath,
+    steps: &[usize],
+) -> Result<bool, Needs> {
+    let (mut history, mut needs) = (History::default(), Needs::new());
+    for &step in steps {
+        let touches = predictions[step].trace.touches.iter();
+        touches.filter(|touch| touch.path == *path).for_each(|touch| history.add(step, touch));
+    }
+    let has_loop = history.numbered(scene, predictions, path, &mut needs).is_some();
+    if needs.is_empty() { Ok(has_loop) } else { Err(needs) }
 }
 
 fn add_readers(timelines: &mut BTreeMap<HostPath, Timeline>, predictions: &[Prediction]) {
@@ -225,24 +210,4 @@ fn add_readers(timelines: &mut BTreeMap<HostPath, Timeline>, predictions: &[Pred
             }
         }
     }
-}
-
-fn body(node: Option<&Node>) -> Option<&Body> {
-    match &node?.kind {
-        Kind::File(body) => Some(body),
-        _ => None,
-    }
-}
-
-/// Equal for equal states. `original` is the digest of what the host has.
-fn state_key(node: Option<&Node>, original: Option<Digest>, step: usize) -> String {
-    let Some(node) = node else { return String::new() };
-    let content = match &node.kind {
-        Kind::File(Body::OnHost { .. }) => format!("file {original:?}"),
-        Kind::File(body) if body.digest().is_some() => format!("file {:?}", body.digest()),
-        Kind::File(_) => format!("unknown {step}"),
-        Kind::Link(target) => format!("link {:?}", target.bytes()),
-        other => other.noun().to_owned(),
-    };
-    format!("{} {} {} {content}", node.mode, node.user.word(), node.group.word())
 }

@@ -2,9 +2,11 @@
 
 mod cancel;
 mod fact;
+mod history;
 mod memo;
 mod pass;
 mod privacy;
+mod running;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -14,6 +16,7 @@ use plan_core::{Diagnostic, Entry, Forecast, Outcome, Privilege};
 
 pub use self::fact::{FactRead, read_fact};
 pub use self::memo::Memo;
+pub use self::running::RunningCheck;
 use crate::HostPath;
 use crate::action::Action;
 use crate::model::{Context, Fingerprint, Trace};
@@ -58,6 +61,10 @@ impl Prediction {
         self.trace.refused
     }
 
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.trace.warnings
+    }
+
     /// The path that it is about.
     pub fn subject(&self) -> Option<&HostPath> {
         self.trace.subjects.last()
@@ -83,6 +90,7 @@ impl Prediction {
     }
 }
 
+#[derive(Default)]
 pub struct Simulation {
     /// One for each position of the range, up to a step that fails.
     pub predictions: Vec<Prediction>,

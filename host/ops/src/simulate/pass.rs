@@ -19,11 +19,11 @@ use crate::{HostPath, catalogue, windows};
 const ANY_OUTCOME: Outcome =
     Outcome { changed: Truth::Unknown, succeeded: Truth::Unknown, failed: Truth::Unknown };
 
-struct Pass<'a> {
-    scene: &'a Scene<'a>,
-    model: Model,
-    needs: Needs,
-    simulation: Simulation,
+pub struct Pass<'a> {
+    pub scene: &'a Scene<'a>,
+    pub model: &'a mut Model,
+    pub needs: &'a mut Needs,
+    pub simulation: &'a mut Simulation,
 }
 
 pub fn run(
@@ -32,29 +32,33 @@ pub fn run(
     mut memo: Option<&mut Memo>,
 ) -> Result<Simulation, Needs> {
     let predictions = Vec::with_capacity(scene.range.len());
-    let simulation =
-        Simulation { predictions, failed: None, warnings: Vec::new(), sealed: BTreeSet::new() };
-    let mut pass = Pass { scene, model: Model::default(), needs: Needs::new(), simulation };
-    pass.seal_files();
+    let mut simulation = Simulation { predictions, ..Simulation::default() };
+    let (mut model, mut needs) = (Model::default(), Needs::new());
+    // Before any step, since one that comes first, or is all that runs, could show an old secret.
+    model.sealed = sealed_files(scene, scene.entries, &mut needs);
+    let mut pass =
+        Pass { scene, model: &mut model, needs: &mut needs, simulation: &mut simulation };
     for position in scene.range.clone() {
-        let prediction = match cancelled.contains(&position) {
-            true => Prediction {
-                forecast: Forecast { cancelled: true, ..Forecast::default() },
-                ..idle(Outcome::UNCHANGED)
-            },
-            false => match memo.as_deref_mut() {
-                Some(memo) => pass.recall_or_step(position, memo),
-                None => pass.step(position),
-            },
-        };
-        pass.simulation.predictions.push(prediction);
+        pass.take(position, cancelled, memo.as_deref_mut());
         // While answers are missing an error may be a false one, and later steps have needs too.
         if pass.simulation.failed.is_some() && pass.needs.is_empty() {
             break;
         }
     }
-    pass.simulation.sealed = pass.model.sealed;
-    if pass.needs.is_empty() { Ok(pass.simulation) } else { Err(pass.needs) }
+    simulation.sealed = model.sealed;
+    if needs.is_empty() { Ok(simulation) } else { Err(needs) }
+}
+
+/// The files that `entries` put secrets in, as their paths resolve before any step.
+pub fn sealed_files(scene: &Scene<'_>, entries: &[Entry], needs: &mut Needs) -> BTreeSet<HostPath> {
+    let mut model = Model::default();
+    let users = entries.iter().filter(|entry| !entry.record.secrets().is_empty());
+    for (operation, options) in users.filter_map(|entry| catalogue::decode(&entry.record).ok()) {
+        if let Some(path) = operation.secret_file() {
+            Host::new(scene.context, &mut model, &options, needs).seal(path);
+        }
+    }
+    model.sealed
 }
 
 fn plan(entry: &Entry, operation: &dyn Operation, host: &mut Host<'_>) -> Result<(), Stop> {
@@ -94,27 +98,28 @@ impl Pass<'_> {
         }
     }
 
-    /// Before any step, since one that comes first, or is all that runs, could show an old secret.
-    fn seal_files(&mut self) {
-        let users = self.scene.entries.iter().filter(|entry| !entry.record.secrets().is_empty());
-        for (operation, options) in users.filter_map(|entry| catalogue::decode(&entry.record).ok())
-        {
-            if let Some(path) = operation.secret_file() {
-                Host::new(self.scene.context, &mut self.model, &options, &mut self.needs)
-                    .seal(path);
-            }
-        }
+    /// Adds the prediction for the next step.
+    pub fn take(&mut self, position: usize, cancelled: &BTreeSet<usize>, memo: Option<&mut Memo>) {
+        let prediction = match memo {
+            _ if cancelled.contains(&position) => Prediction {
+                forecast: Forecast { cancelled: true, ..Forecast::default() },
+                ..idle(Outcome::UNCHANGED)
+            },
+            Some(memo) => self.recall_or_step(position, memo),
+            None => self.step(position),
+        };
+        self.simulation.predictions.push(prediction);
     }
 
     fn recall_or_step(&mut self, position: usize, memo: &mut Memo) -> Prediction {
-        let Some(key) = Memo::key(&self.scene.entries[position], &self.model) else {
+        let Some(key) = Memo::key(&self.scene.entries[position], self.model) else {
             return self.step(position);
         };
-        memo.recall(&key, &mut self.model).unwrap_or_else(|| {
+        memo.recall(&key, self.model).unwrap_or_else(|| {
             let warnings = self.simulation.warnings.len();
             let prediction = self.step(position);
             if self.simulation.warnings.len() == warnings {
-                memo.keep(key, &prediction, &self.model);
+                memo.keep(key, &prediction, self.model);
             }
             prediction
         })
@@ -135,7 +140,7 @@ impl Pass<'_> {
         if !lacks_secrets && let Err(error) = options.reveal(answers) {
             return self.fail(position, error, false);
         }
-        let mut host = Host::new(self.scene.context, &mut self.model, &options, &mut self.needs);
+        let mut host = Host::new(self.scene.context, self.model, &options, self.needs);
         // No pending step can make this work, so it is never merely conditional.
         if host.is_windows()
             && let Err(error) = windows::support::check_step(&entry.record.call(), &host.privilege)
@@ -210,9 +215,8 @@ impl Pass<'_> {
             Verdict::Conditional => self.model.unsettle(&trace, label),
         }
         let located = |warning: Diagnostic| warning.context(label).at(&entry.source);
-        self.simulation
-            .warnings
-            .extend(std::mem::take(&mut trace.warnings).into_iter().map(located));
+        trace.warnings = trace.warnings.into_iter().map(located).collect();
+        self.simulation.warnings.extend(trace.warnings.iter().cloned());
         trace.was_doubted = doubt.is_some();
         causes.extend(doubt.map(|step| format!("after: {step}")));
         causes.dedup();
@@ -266,8 +270,12 @@ impl Pass<'_> {
 
 fn forecast(verdict: Verdict, mut reasons: Vec<String>, trace: &mut Trace) -> Forecast {
     reasons.append(&mut trace.reasons);
-    let diffs = std::mem::take(&mut trace.diffs);
-    let has_detail = verdict != Verdict::Unchanged && !(reasons.is_empty() && diffs.is_empty());
+    let mut diffs = std::mem::take(&mut trace.diffs);
+    if verdict == Verdict::Unchanged {
+        reasons.retain(|reason| plan_core::reason::is_guard_report(reason));
+        diffs.clear();
+    }
+    let has_detail = !(reasons.is_empty() && diffs.is_empty());
     Forecast {
         verdict,
         runs_command: trace.actions.iter().any(Action::runs_command),

@@ -40,7 +40,7 @@ impl Inventory {
                 Map::new().with("name", name).with("groups", why.clone()).with("data", why)
             };
             let host = self.roster.host(name)?.unwrap_or_else(unavailable);
-            hosts.insert(name.to_owned(), super::convert(without_secrets(host.into()), None));
+            hosts.insert(name.to_owned(), super::convert(&without_secrets(host.into()), None));
         }
         hosts.get(name).cloned()
     }

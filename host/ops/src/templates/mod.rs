@@ -3,6 +3,8 @@
 mod host;
 mod inventory;
 mod jinja2;
+mod job;
+mod plain;
 mod secrets;
 
 use std::io;
@@ -11,19 +13,22 @@ use std::sync::Arc;
 use minijinja::value::Object;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
 use plan_core::{Diagnostic, Map, Value, secrets_in, text};
+use serde::{Deserialize, Serialize};
 
 use self::host::Host;
 use self::secrets::{Slot, Slots};
 use crate::schema::{Arg, Composed};
 
 pub use self::inventory::Roster;
+pub use self::job::{TemplateJob, TemplateSource};
+pub use self::plain::PlainTemplates;
 
 /// Instructions, enough for a million lines of output.
 const FUEL: u64 = 50_000_000;
 const LARGEST_OUTPUT: usize = 64 << 20;
 
 /// What becomes of the blanks around `{% %}`, as Jinja's settings of these names have it.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Whitespace {
     pub trim_blocks: bool,
     pub lstrip_blocks: bool,
@@ -68,7 +73,7 @@ impl Templates {
     }
 
     /// A copy that reads its files again under other settings, and has `inline` by its name.
-    pub fn adapted(
+    fn adapted(
         &self,
         whitespace: Whitespace,
         inline: Option<(&'static str, &str)>,
@@ -84,12 +89,12 @@ impl Templates {
         Ok(Templates { environment })
     }
 
-    pub fn render(&self, name: &str, variables: Map) -> Result<Composed, Diagnostic> {
-        let slots = (!secrets_in([&variables]).is_empty()).then(|| Slots::new(&variables));
+    fn render(&self, name: &str, variables: &Map) -> Result<Composed, Diagnostic> {
+        let slots = (!secrets_in([variables]).is_empty()).then(|| Slots::new(variables));
         let mut output = Bounded(Vec::new());
         let template = self.environment.get_template(name).map_err(|error| self.explain(&error))?;
         template
-            .render_captured_to(convert(Value::Map(variables), slots.as_ref()), &mut output)
+            .render_captured_to(convert_map(variables, slots.as_ref()), &mut output)
             .map_err(|error| self.explain(&error))?;
         if let Some(why) = Unavailable::leaked(&output.0) {
             return Err(Diagnostic::new(format!("{name}: {why}")));
@@ -158,33 +163,33 @@ impl Object for Unavailable {
     }
 }
 
-fn convert(value: Value, slots: Option<&Arc<Slots>>) -> minijinja::Value {
-    let convert = |value: Value| convert(value, slots);
+fn convert_map(map: &Map, slots: Option<&Arc<Slots>>) -> minijinja::Value {
+    let fields = map.iter().map(|(key, value)| (key, convert(value, slots))).collect();
+    if Host::is_one(map) { minijinja::Value::from_object(Host(fields)) } else { fields }
+}
+
+fn convert(value: &Value, slots: Option<&Arc<Slots>>) -> minijinja::Value {
     match value {
         Value::Null => ().into(),
-        Value::Bool(value) => value.into(),
-        Value::Int(value) => value.into(),
-        Value::Float(value) => value.into(),
-        Value::Text(text) => text.into(),
-        Value::Bytes(bytes) => minijinja::Value::from_bytes(bytes),
-        Value::List(items) => items.into_iter().map(convert).collect(),
-        Value::Map(map) => {
-            let is_host = Host::is_one(&map);
-            let fields = map.into_iter().map(|(key, value)| (key, convert(value))).collect();
-            if is_host { minijinja::Value::from_object(Host(fields)) } else { fields }
-        }
-        Value::Tagged(ref tag, _) if Composed::has_tag(tag) => match Composed::read(value) {
+        Value::Bool(value) => (*value).into(),
+        Value::Int(value) => (*value).into(),
+        Value::Float(value) => (*value).into(),
+        Value::Text(text) => text.as_str().into(),
+        Value::Bytes(bytes) => minijinja::Value::from_bytes(bytes.clone()),
+        Value::List(items) => items.iter().map(|item| convert(item, slots)).collect(),
+        Value::Map(map) => convert_map(map, slots),
+        Value::Tagged(tag, _) if Composed::has_tag(tag) => match Composed::read(value.clone()) {
             Ok(content) => match slots.filter(|_| content.holds_secrets()) {
                 Some(slots) => minijinja::Value::from_object(slots.add(content)),
-                None => convert(content.write()),
+                None => convert(&content.write(), slots),
             },
             Err(mismatch) => minijinja::Value::from_object(Unavailable(format!(
                 "a variable {}",
                 mismatch.problem
             ))),
         },
-        Value::Tagged(tag, inner) => minijinja::Value::from_object(Unavailable(match *inner {
-            Value::Text(why) if tag == "unavailable" => why,
+        Value::Tagged(tag, inner) => minijinja::Value::from_object(Unavailable(match &**inner {
+            Value::Text(why) if tag == "unavailable" => why.clone(),
             _ => format!("a `{tag}` value cannot be used in a template"),
         })),
     }

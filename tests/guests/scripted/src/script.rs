@@ -24,7 +24,7 @@ fn run(step: &Value, line: u32, emitted: &[Option<Step>]) -> Option<Step> {
     if let Some(name) = step.get("section") {
         section(name.to::<String>());
     } else if let Some(index) = step.get("will_change") {
-        info!("will change: {}", earlier(index, emitted).will_change());
+        info!("will change: {}, at line {line}", earlier(index, emitted).will_change());
     } else if let Some(key) = step.get("data") {
         let whose = host::named(step["of"].to::<Option<String>>().unwrap_or_else(host::name));
         let key: Option<String> = key.to();

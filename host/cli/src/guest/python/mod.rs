@@ -71,7 +71,7 @@ fn run_alone<S: Services>(
 ) -> Result<(S, Result<(), Diagnostic>), Diagnostic> {
     let sandbox = super::sandbox(1)?;
     let compiling = || terminal::stderr("compiling the interpreter for this machine, once\n");
-    let guest = sandbox.load(wasm, compiling)?.with_bundle(request);
+    let guest = sandbox.load(wasm, &inputs.limits, compiling)?.with_bundle(request);
     let runtime = tokio::runtime::Handle::current();
     Ok(tokio::task::block_in_place(|| runtime.block_on(guest.run(inputs, services))))
 }

@@ -71,8 +71,10 @@ impl Operation for Block {
         self.check_content(&content)?;
         let ending = host.line_ending();
         let missing = Missing::for_presence(self.present, self.create);
+        let (step, content) = (self.clone(), content.into_owned());
         Edit { path: &self.path, missing, validate: &self.validate, backup: self.backup }
-            .plan(host, |old| self.edit(old, &content, ending))
+            .plan(host, move |old| step.edit(old, &content, ending))
+            .map(drop)
     }
 }
 

@@ -62,8 +62,10 @@ impl Operation for Line {
         line.as_deref().map(check_line).transpose()?;
         let ending = host.line_ending();
         let missing = Missing::for_presence(self.present, self.create);
+        let (step, line) = (self.clone(), line.map(|line| line.into_owned()));
         Edit { path: &self.path, missing, validate: &self.validate, backup: self.backup }
-            .plan(host, |old| self.edit(old, line.as_deref(), ending))
+            .plan(host, move |old| step.edit(old, line.as_deref(), ending))
+            .map(drop)
     }
 }
 

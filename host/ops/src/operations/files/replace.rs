@@ -6,6 +6,7 @@ use super::shared::edit::{Edit, Missing};
 use super::shared::place::check_validate;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
+use crate::probe::LARGEST_READ;
 use crate::schema::{Composed, Content, Pattern};
 use crate::{HostPath, Sources};
 
@@ -57,19 +58,18 @@ impl Operation for Replace {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let with = self.replace.pieces(host.context.answers)?;
-        let mut settles = true;
         let edit = Edit {
             path: &self.path,
             missing: Missing::Error,
             validate: &self.validate,
             backup: self.backup,
         };
-        edit.plan(host, |old| {
-            let (new, count) = self.apply(old, &with);
-            settles = new == old || self.apply(&new, &with).0 == new;
+        let (step, pieces) = (self.clone(), with.clone());
+        let new = edit.plan(host, move |old| {
+            let (new, count) = step.apply(old, &pieces).ok_or_else(too_large)?;
             Ok((new, format!("replace {}", text::count(count, "occurrence"))))
         })?;
-        if !settles {
+        if new.is_some_and(|new| self.apply(&new, &with).is_none_or(|(again, _)| again != new)) {
             host.warn(Diagnostic::new(
                 "its result matches again, so the next run will change the file too",
             ));
@@ -88,38 +88,61 @@ impl Replace {
         }
     }
 
-    /// A `$` in a piece that comes from a secret names no group.
-    fn apply(&self, old: &[u8], pieces: &[(Vec<u8>, bool)]) -> (Vec<u8>, usize) {
+    /// The new bytes and how many matches changed, or `None` where they would be too many to edit.
+    fn apply(&self, old: &[u8], pieces: &[(Vec<u8>, bool)]) -> Option<(Vec<u8>, usize)> {
         if let Some(pattern) = self.pattern.as_ref().map(|pattern| pattern.for_file(old)) {
-            let mut count = 0;
-            let mut substitute = |found: &Captures<'_>| {
-                let mut replacement = Vec::new();
-                for (piece, is_secret) in pieces {
-                    match is_secret {
-                        true => replacement.extend(piece),
-                        false => found.expand(piece, &mut replacement),
-                    }
-                }
-                count += usize::from(replacement != found[0]);
-                replacement
-            };
-            let mut new = Vec::with_capacity(old.len());
+            let (mut new, mut count) = (Vec::with_capacity(old.len()), 0);
+            let most = if self.first_only { 1 } else { usize::MAX };
             for (text, ending) in self.stretches(old) {
-                new.extend(&*pattern.replacen(text, self.first_only.into(), &mut substitute));
-                new.extend(ending);
+                let mut done = 0;
+                for found in pattern.captures_iter(text).take(most) {
+                    let whole = found.get_match();
+                    new.extend_from_slice(&text[done..whole.start()]);
+                    let start = new.len();
+                    expand(&found, pieces, &mut new)?;
+                    count += usize::from(new[start..] != *whole.as_bytes());
+                    done = whole.end();
+                }
+                new.extend_from_slice(&text[done..]);
+                new.extend_from_slice(ending);
             }
-            return (new, count);
+            return (new.len() <= LARGEST_READ).then_some((new, count));
         }
         let with = &bstr::concat(pieces.iter().map(|(piece, _)| piece))[..];
         let find = self.find.as_ref().map_or(&[][..], |find| &find.0);
         let parts: Vec<&[u8]> =
             if with.contains_str(find) { old.split_str(with).collect() } else { vec![old] };
-        let count = parts.iter().map(|part| part.find_iter(find).count()).sum();
-        (
-            parts.iter().map(|part| part.replace(find, with)).collect::<Vec<Vec<u8>>>().join(with),
-            count,
-        )
+        let count: usize = parts.iter().map(|part| part.find_iter(find).count()).sum();
+        if old.len() - count * find.len() + count * with.len() > LARGEST_READ {
+            return None;
+        }
+        let parts: Vec<Vec<u8>> = parts.iter().map(|part| part.replace(find, with)).collect();
+        Some((parts.join(with), count))
     }
+}
+
+/// Adds what one match becomes. A `$` in a piece that comes from a secret names no group.
+fn expand(found: &Captures<'_>, pieces: &[(Vec<u8>, bool)], new: &mut Vec<u8>) -> Option<()> {
+    let dollars = |piece: &[u8]| piece.iter().filter(|&&byte| byte == b'$').count();
+    for (piece, is_secret) in pieces {
+        match is_secret {
+            true => new.extend_from_slice(piece),
+            // One piece can name a large group many times, so it is judged before it is written.
+            false if dollars(piece) * found[0].len() > 4 * LARGEST_READ => {
+                return None;
+            }
+            false => found.expand(piece, new),
+        }
+        if new.len() > LARGEST_READ {
+            return None;
+        }
+    }
+    Some(())
+}
+
+fn too_large() -> Diagnostic {
+    let limit = text::size(LARGEST_READ as u64);
+    Diagnostic::new(format!("it would grow past {limit}, the most that is read or edited whole"))
 }
 
 /// A group that does not exist would silently become nothing, and `$PATH` is an easy one to write.

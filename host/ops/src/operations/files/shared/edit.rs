@@ -1,9 +1,12 @@
 //! Changing part of a file. Its bytes are read, edited here, and written back whole.
 
+use std::sync::Arc;
+
+use plan_core::Diagnostic;
+
 use crate::HostPath;
 use crate::model::{Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
 use crate::windows::utf16::Utf16;
-use plan_core::Diagnostic;
 
 pub struct Edit<'a> {
     pub path: &'a HostPath,
@@ -30,37 +33,47 @@ impl Missing {
     }
 }
 
+/// The new bytes and what was done, in words that quote nothing of the file.
+pub type Edited = Result<(Vec<u8>, String), Diagnostic>;
+
 impl Edit<'_> {
-    /// `edit` gives the new bytes and what it did, in words that quote nothing of the file.
+    /// `edit` may be kept, to make the same bytes again when they are sent. Gives the new text, if
+    /// it differs.
     pub fn plan(
         &self,
         host: &mut Host<'_>,
-        edit: impl FnOnce(&[u8]) -> Result<(Vec<u8>, String), Diagnostic>,
-    ) -> Result<(), Stop> {
+        edit: impl Fn(&[u8]) -> Edited + Send + Sync + 'static,
+    ) -> Result<Option<Vec<u8>>, Stop> {
         let place = host.subject(self.path, Follow::Yes, Want::Contents)?;
         let old = if place.node.is_some() {
             host.contents(&place)?
         } else {
             host.doubt_after_opaque();
             match self.missing {
-                Missing::Nothing => return Ok(()),
+                Missing::Nothing => return Ok(None),
                 Missing::Error => return Err(place.is_not("file").into()),
                 Missing::Create => host.ensure_parents(&place, &Attributes::default(), false)?,
             }
             Vec::new().into()
         };
-        let edited = match host.is_windows().then(|| Utf16::decode(&old)).transpose() {
-            Ok(Some(Some((encoding, text)))) => {
-                edit(text.as_bytes()).and_then(|(new, what)| Ok((encoding.encode(&new)?, what)))
+        let is_windows = host.is_windows();
+        let apply = move |old: &[u8]| match is_windows.then(|| Utf16::decode(old)).transpose()? {
+            Some(Some((encoding, text))) => {
+                let (new, what) = edit(text.as_bytes())?;
+                Ok((encoding.encode(&new)?.into(), new, what))
             }
-            other => other.and_then(|_| edit(&old)),
+            _ => edit(old).map(|(new, what)| (Arc::<[u8]>::from(&new[..]), new, what)),
         };
-        let (new, what) = edited.map_err(|error| error.context(&place.path))?;
+        let (new, text, what) = apply(&old).map_err(|error| error.context(&place.path))?;
+        let differs = new != old;
+        let repeat = move |old: &[u8]| apply(old).expect("it has worked on these bytes").0;
+        let body = host.as_edit(&place, Body::bytes(new), Some(Box::new(repeat)));
         let options = WriteOptions {
             validate: self.validate.as_deref(),
             backup: self.backup,
             edit: Some(&what),
         };
-        host.ensure_file(&place, Body::bytes(new), &Attributes::default(), options)
+        host.ensure_file(&place, body, &Attributes::default(), options)?;
+        Ok(differs.then_some(text))
     }
 }

@@ -79,8 +79,13 @@ impl<'a> Lines<'a> {
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
-        let parts = self.lines.iter().flat_map(|line| [line.text, line.ending]);
-        std::iter::once(self.mark).chain(parts).collect::<Vec<&[u8]>>().concat()
+        let mut bytes = Vec::with_capacity(self.original.len());
+        bytes.extend_from_slice(self.mark);
+        for line in &self.lines {
+            bytes.extend_from_slice(line.text);
+            bytes.extend_from_slice(line.ending);
+        }
+        bytes
     }
 }
 

@@ -1,0 +1,143 @@
+//! Answers `will-change`, from a check that goes on where the last question left it.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use plan_core::{Diagnostic, Entry, Pace, Privilege};
+use plan_ops::grants;
+use plan_ops::model::{Context, Diffs};
+use plan_ops::probe::{Answers, Needs, add_needs};
+use plan_ops::simulate::{Prediction, RunningCheck, Scene};
+
+use super::caller::Within;
+use super::evaluate::Evaluation;
+use crate::Store;
+use crate::host_state::{StateReader, Steps, way_to_root};
+
+#[derive(Default)]
+pub struct Guesser {
+    check: RunningCheck,
+    /// How many entries there were at the last question.
+    known: usize,
+    /// The first entry that surely becomes root, whose notes are then read too.
+    to_root: Option<Entry>,
+    owed: BTreeSet<usize>,
+    /// Steps of one call whose subjects its module may read, as of this many revisions.
+    readable: (Range<usize>, usize),
+}
+
+impl Evaluation {
+    pub(super) async fn guess(&mut self, step: u32) -> Result<bool, Diagnostic> {
+        let positions = self.caller.handle(step.into(), "will-change")?.positions();
+        let single = Some(positions.start).filter(|_| positions.len() == 1);
+        if let Some(&guess) = single.and_then(|position| self.host.guesses.get(&position)) {
+            return Ok(guess);
+        }
+        if self.host.entries.len() > self.guesser.known {
+            self.catch_up().await?;
+        }
+        // The answers to enough patterns would spell out a file.
+        if let Some(within) = &self.caller.module
+            && !self.guesser.may_read(within, positions.end)
+        {
+            return Ok(true);
+        }
+        let steps = self.guesser.check.predictions().get(positions);
+        let is_pending = |step: &Prediction| step.forecast.is_pending();
+        let guess = steps.is_none_or(|steps| steps.iter().any(is_pending));
+        self.host.guesses.extend(single.map(|position| (position, guess)));
+        Ok(guess)
+    }
+
+    async fn catch_up(&mut self) -> Result<(), Diagnostic> {
+        let (guesser, entries) = (&mut self.guesser, &mut self.host.entries);
+        if entries[guesser.known..].iter().any(|entry| entry.record.pace() == Pace::Once) {
+            self.run.election.settle(self.id, entries).await;
+        }
+        let store = &*self.run.library.store;
+        let Some(session) = self.session.as_deref_mut() else {
+            guesser
+                .check(&Answers::offline(), store, &Privilege::LOGIN, entries)
+                .map_err(|_| Diagnostic::new("a step needs the host, and this run is offline"))?;
+            guesser.known = entries.len();
+            return Ok(());
+        };
+        // What a step does depends on the host's dialect, even where it asks the host nothing.
+        if !session.answers.is_replay() {
+            session.shell().await?;
+        }
+        let (site, host) = (&self.run.request.site, &self.host.name);
+        let privilege = session.access.privilege();
+        if guesser.may_owe_otherwise(entries, &privilege) {
+            let reader = StateReader::new(site, host, &session.access, guesser.to_root.as_slice());
+            let read = |answers: &Answers| {
+                // The steps' first probes share its round trip.
+                reader.read(answers).map_err(|mut needs| {
+                    let more = guesser.check(answers, store, &privilege, entries).err();
+                    add_needs(&mut needs, more.unwrap_or_default());
+                    needs
+                })
+            };
+            let notes = session.settle(read).await??.notes;
+            if !notes.is_empty() {
+                let steps = Steps::new(&site.name, host, entries, privilege.clone());
+                guesser.owed = steps.owed(&notes).positions();
+            }
+        }
+        session.settle(|answers| guesser.check(answers, store, &privilege, entries)).await?;
+        guesser.known = entries.len();
+        Ok(())
+    }
+}
+
+impl Guesser {
+    /// Whether the new entries can change which steps are owed. That matters only to a step with a
+    /// condition.
+    fn may_owe_otherwise(&mut self, entries: &[Entry], usual: &Privilege) -> bool {
+        let (new, has_condition) = (&entries[self.known..], |entry: &Entry| entry.when.is_some());
+        if self.to_root.is_none() {
+            let is_root = |entry: &&Entry| way_to_root([*entry].into_iter(), usual).is_some();
+            self.to_root = new.iter().filter(|it| !has_condition(it)).find(is_root).cloned();
+            if self.to_root.is_some() {
+                return entries.iter().any(has_condition);
+            }
+        }
+        new.iter().any(has_condition)
+    }
+
+    fn check(
+        &mut self,
+        answers: &Answers,
+        blobs: &Store,
+        privilege: &Privilege,
+        entries: &[Entry],
+    ) -> Result<(), Needs> {
+        self.check.advance(&Scene {
+            context: Context { answers, blobs, privilege, diffs: Diffs::None },
+            entries,
+            range: 0..entries.len(),
+            past: &[],
+            owed: &self.owed,
+            cancelled: &BTreeSet::new(),
+        })
+    }
+
+    /// Whether the module may read what the steps of its call are about, up to `end`.
+    fn may_read(&mut self, within: &Within, end: usize) -> bool {
+        let (known, revisions) = &self.readable;
+        let holds = known.start == within.first_step && *revisions == self.check.revisions();
+        let start = if holds { known.end.min(end) } else { within.first_step };
+        let Some(steps) = self.check.predictions().get(start..end) else { return true };
+        let mut subjects = steps.iter().filter_map(Prediction::subject);
+        let may_read = subjects.all(|path| grants::may_read(&within.origin, path));
+        if may_read {
+            self.readable = (within.first_step..end, self.check.revisions());
+        }
+        may_read
+    }
+
+    /// Another module runs now, with other grants.
+    pub(super) fn forget_readable(&mut self) {
+        self.readable = Default::default();
+    }
+}

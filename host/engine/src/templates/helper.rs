@@ -1,0 +1,82 @@
+//! The helper's side. It opens no file itself: it asks `plan`, which knows the project's edge.
+
+use std::io;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use plan_core::{Diagnostic, Map, Value};
+use plan_ops::schema::Arg;
+use plan_ops::{Roster, TemplateJob, Templates};
+use plan_sandbox::Cost;
+use plan_sandbox::helper::{Channel, Helper, held_memory, metered};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::store::lock;
+
+pub const ROLE: &str = "render";
+
+#[derive(Serialize, Deserialize)]
+pub enum Said {
+    Source(String),
+    Members(String),
+    Host(String),
+    Done(Rendered),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Rendered {
+    pub content: Result<Value, Diagnostic>,
+    pub time: Duration,
+    /// With the parsed templates and hosts that it keeps for later jobs.
+    pub held_memory: u64,
+}
+
+#[derive(Clone)]
+struct Parent(Arc<Mutex<Channel>>);
+
+impl Parent {
+    fn ask<T: DeserializeOwned>(&self, question: Said) -> T {
+        let mut channel = lock(&self.0);
+        channel.send(&question).and_then(|()| channel.receive()).expect("`plan` has gone")
+    }
+
+    fn templates(&self, has_inventory: bool) -> Templates {
+        let parent = self.clone();
+        let mut templates = Templates::new(move |name| parent.ask(Said::Source(name.to_owned())));
+        if has_inventory {
+            templates.add_inventory(self.clone());
+        }
+        templates
+    }
+}
+
+impl Roster for Parent {
+    fn members(&self, group: &str) -> Option<Vec<String>> {
+        self.ask(Said::Members(group.to_owned()))
+    }
+
+    fn host(&self, name: &str) -> Option<Result<Map, Diagnostic>> {
+        self.ask(Said::Host(name.to_owned()))
+    }
+}
+
+/// Does not return in a helper that renders.
+pub fn serve_as_renderer() {
+    Helper::serve(ROLE, serve);
+}
+
+fn serve(channel: Channel) -> io::Result<()> {
+    let (parent, mut templates) = (Parent(Arc::new(Mutex::new(channel))), None);
+    loop {
+        let (job, allowance, has_inventory): (TemplateJob, Cost, _) = lock(&parent.0).receive()?;
+        let templates = templates.get_or_insert_with(|| parent.templates(has_inventory));
+        let (content, Cost { time, .. }) =
+            metered(allowance, || templates.run(&job).map(Arg::write));
+        lock(&parent.0).send(&Said::Done(Rendered {
+            content,
+            time,
+            held_memory: held_memory(),
+        }))?;
+    }
+}

@@ -1,1 +1,0 @@
-//! All that a guest causes counts against its limits.
