@@ -195,8 +195,8 @@ async fn name_slow_commands(connector: Arc<Connector>, bar: ProgressBar) {
         for (what, (longest, mut hosts)) in due {
             hosts.sort();
             let time = humantime::format_duration(Duration::from_secs(longest.as_secs()));
-            let (hosts, label) = (text::list(&hosts, 3), text::shorten(&what, 80));
-            say(&bar, &format!("{hosts}: still running after {time}: {label}"));
+            let (hosts, step) = (text::list(&hosts, 3), label(&what));
+            say(&bar, &format!("{hosts}: still running after {time}: {}", text::shorten(&step, 80)));
             named.insert(what, longest);
         }
     }
@@ -229,10 +229,10 @@ impl Observer for Progress {
             Event::Printed { host, line } => {
                 self.say(&format!("{host} | {}", line.replace('\t', "    ")))
             }
-            Event::StepFinished { host, label, result } => {
+            Event::StepFinished { host, label: step, result } => {
                 self.advance(result == StepResult::Failed);
                 if result == StepResult::Failed {
-                    self.say(&format!("{host}: failed: {}", text::shorten(label, 80)));
+                    self.say(&format!("{host}: failed: {}", text::shorten(&label(step), 80)));
                 }
             }
         }

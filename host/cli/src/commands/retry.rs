@@ -8,6 +8,7 @@ use plan_core::text::{self, printable};
 use plan_core::{Diagnostic, Digest, shell};
 use plan_engine::OnceStep;
 
+use crate::render::table::label;
 use crate::{guest, terminal};
 
 /// More than this many are listed in a file.
@@ -39,7 +40,7 @@ pub fn offer(
 ) -> Result<(), Diagnostic> {
     let mut list = hosts.iter().fold(HEADING.to_owned(), |list, host| list + host + "\n");
     for step in done.iter().filter(|_| !hosts.is_empty()) {
-        list += &format!("{DONE}{} {}\n", step.key, printable(&step.label));
+        list += &format!("{DONE}{} {}\n", step.key, label(&step.label));
     }
     if let Some(path) = file {
         fs::write(path, &list).map_err(|error| unwritable(path, error))?;

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use plan_core::reason::is_guard_report;
 use plan_core::{Diagnostic, Forecast, Verdict, text};
 use plan_ops::HostPath;
-use plan_ops::model::Diffs;
+use plan_ops::model::{Diffs, is_remark};
 use plan_ops::simulate::Simulation;
 
 use super::Shared;
@@ -193,7 +193,7 @@ fn drift(
 /// The reasons that say what a step does, and not what it waits on or what was seen on the way.
 pub fn changes(forecast: &Forecast) -> impl Iterator<Item = &String> {
     let reasons = forecast.reasons().iter();
-    reasons.filter(|reason| !reason.starts_with("after: ") && !is_guard_report(reason))
+    reasons.filter(|reason| !reason.starts_with("after: ") && !is_guard_report(reason) && !is_remark(reason))
 }
 
 fn summary(forecast: &Forecast) -> String {
