@@ -22,7 +22,7 @@ mod wait;
 
 pub use access::{Contact, Host};
 pub use cloud::{Cloud, Listed, Listing, Reveal};
-pub use config::{Config, Credential, Profile, Provider, Remark, Wanted};
+pub use config::{Config, Credential, Profile, Provider, Remark, Wanted, credentials_in};
 pub use create::{Action, Creation};
 pub use destroy::{Removal, Target};
 pub use machine::{Machine, Mark};

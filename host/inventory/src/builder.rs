@@ -182,7 +182,7 @@ impl Builder {
                 let in_name = address.port.is_some();
                 self.claim_port(host, PortClaim { port, group, in_name, place: place.clone() })?;
             }
-            self.warn_of_second_address(host, &vars);
+            self.refuse_second_address(host, &vars)?;
             self.host_vars(host, vars.clone());
         }
         Ok(())
@@ -230,7 +230,8 @@ impl Builder {
         Ok(())
     }
 
-    fn warn_of_second_address(&mut self, host: HostId, vars: &Vars) {
+    /// As with ports, one of two machines would be left out. A later file may still override it.
+    fn refuse_second_address(&self, host: HostId, vars: &Vars) -> Result<(), Diagnostic> {
         fn address(vars: &Vars) -> Option<&Setting> {
             keys::HOSTNAME.iter().find_map(|key| vars.get(*key))
         }
@@ -241,10 +242,11 @@ impl Builder {
             && earlier.place.same_source(&later.place)
         {
             let name = self.model.host_name(host);
-            let message = format!("the host `{name}` is listed with two addresses; this one wins");
+            let message = format!("the host `{name}` is listed with two addresses");
             let note = format!("the other address is at {}", earlier.place);
-            self.warn(later.place.diagnostic(message).note(note));
+            return Err(later.place.diagnostic(message).note(note).hint("give each its own name"));
         }
+        Ok(())
     }
 
     /// Puts groups without a parent under `all`, and exactly the groupless hosts in `ungrouped`.

@@ -19,7 +19,6 @@ pub const SSH_ARGUMENTS: Names =
 
 pub const BECOME: Names = &["ansible_become"];
 pub const BECOME_METHOD: Names = &["ansible_become_method"];
-pub const BECOME_USER: Names = &["ansible_become_user"];
 
 pub const PASSWORD: Names = &[
     "ssh_password",
@@ -54,6 +53,54 @@ const OTHER_CREDENTIALS: Names = &[
     "ansible_winrm_password",
     "winrm_password",
 ];
+
+/// Each of these counts only with the method or the connection that it names.
+pub const SUDO_USER: Names = &["ansible_become_user", "ansible_sudo_user"];
+pub const SU_USER: Names = &["ansible_become_user", "ansible_su_user"];
+pub const DOAS_USER: Names = &["ansible_become_user", "ansible_doas_user"];
+pub const DOCKER_HOST: Names = &["ansible_docker_host"];
+pub const PODMAN_HOST: Names = &["ansible_podman_host"];
+
+const OTHER_SETTINGS: Names = &[
+    "_sudo",
+    "_sudo_user",
+    "_su_user",
+    "_doas",
+    "_doas_user",
+    "ansible_group_priority",
+    "plan_lock_dir",
+    "plan_state_dir",
+];
+
+/// Every variable that steers `plan`.
+pub fn known() -> impl Iterator<Item = &'static str> {
+    let lists = [
+        CONNECTION,
+        HOSTNAME,
+        PORT,
+        USER,
+        KEY,
+        SHELL,
+        FORWARD_AGENT,
+        CONFIG_FILE,
+        KNOWN_HOSTS_FILE,
+        HOST_KEY_CHECKING,
+        SSH_ARGUMENTS,
+        BECOME,
+        BECOME_METHOD,
+        SUDO_USER,
+        SU_USER,
+        DOAS_USER,
+        DOCKER_HOST,
+        PODMAN_HOST,
+        OTHER_SETTINGS,
+    ];
+    lists.into_iter().flatten().copied().chain(passwords())
+}
+
+pub fn is_known(key: &str) -> bool {
+    known().any(|name| name == key)
+}
 
 pub fn passwords() -> impl Iterator<Item = &'static str> {
     [PASSWORD, KEY_PASSWORD, BECOME_PASSWORD, OTHER_CREDENTIALS].into_iter().flatten().copied()

@@ -8,6 +8,7 @@ mod builder;
 mod connection;
 mod keys;
 mod limits;
+mod misspelt;
 mod model;
 mod origins;
 mod place;
@@ -16,6 +17,7 @@ mod python;
 mod read;
 mod resolve;
 mod select;
+mod unread;
 mod vars;
 mod vars_files;
 mod words;
@@ -33,10 +35,11 @@ pub use model::HostId;
 pub use origins::{Origin, Overridden, Scope};
 pub use place::Place;
 pub use python::{PythonReader, sets_password};
-pub use read::{expand_home, yaml};
+pub use read::{expand_home, is_vault, yaml};
+pub use unread::Unread;
 pub use vars::truth;
 
-use model::Model;
+use model::{Model, OrderedSet};
 use precedence::{HostFiles, Stack};
 use resolve::{Audience, Resolver};
 
@@ -130,7 +133,18 @@ impl Inventory {
         Ok(origins::trace(&self.model, &Stack::of(&self.model, id, HostFiles::Read)?))
     }
 
-    /// The host's files that Ansible Vault encrypts as a whole. Its data lacks their variables.
+    /// Fails where the host cannot be worked on as it is written. [`Inventory::connection`] does too.
+    pub fn check(&self, id: HostId) -> Result<(), Diagnostic> {
+        Stack::of(&self.model, id, HostFiles::Read)?.check()
+    }
+
+    /// On these hosts' files in `group_vars/` and `host_vars/`.
+    pub fn file_warnings(&self, hosts: &[HostId]) -> Vec<Diagnostic> {
+        let stacks = hosts.iter().flat_map(|&id| Stack::of(&self.model, id, HostFiles::Read));
+        Vec::from_iter(stacks.flat_map(|stack| stack.warnings).collect::<OrderedSet<_>>())
+    }
+
+    /// The host's files that Ansible Vault encrypts as a whole. They may set any key that it lacks.
     pub fn encrypted_files(&self, id: HostId) -> Result<Vec<PathBuf>, Diagnostic> {
         Ok(Stack::of(&self.model, id, HostFiles::Read)?.encrypted)
     }

@@ -1,16 +1,16 @@
 //! Stacks up every block of variables that applies to a host, in Ansible's order.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use plan_core::Diagnostic;
 use rustc_hash::FxBuildHasher;
 
-use crate::HostId;
 use crate::model::{ALL, GroupId, Model};
-use crate::vars::{Setting, Vars};
+use crate::vars::{self, Setting, Vars};
 use crate::vars_files::VarsFile;
+use crate::{HostId, Place, misspelt};
 
 #[derive(Clone, Copy)]
 pub enum Owner {
@@ -31,6 +31,7 @@ pub struct Stack {
     /// The weakest first.
     pub layers: Vec<(Owner, Arc<Vars>)>,
     pub encrypted: Vec<PathBuf>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Stack {
@@ -69,10 +70,36 @@ impl Stack {
     fn push_files(&mut self, owner: Owner, files: &[VarsFile]) {
         for file in files {
             match file {
-                VarsFile::Plain(vars) => self.layers.push((owner, vars.clone())),
-                VarsFile::Encrypted(path) => self.encrypted.push(path.clone()),
+                VarsFile::Plain(vars, warnings) => {
+                    self.layers.push((owner, vars.clone()));
+                    self.warnings.extend_from_slice(warnings);
+                }
+                VarsFile::Encrypted(path) => {
+                    self.layers.push((owner, Arc::new(self.overridable_by(path))));
+                    self.encrypted.push(path.clone());
+                }
             }
         }
+    }
+
+    /// An encrypted file may override all that is weaker, so none of that is known any more.
+    fn overridable_by(&self, file: &Path) -> Vars {
+        let place = Place::file(file);
+        let unknown = |key: &str| {
+            let why = format!("`{key}` may be set in {place}, which Ansible Vault encrypts");
+            (key.to_owned(), Setting::new(vars::unavailable(why), &place))
+        };
+        self.merged().into_keys().map(unknown).collect()
+    }
+
+    /// For a host that is worked on. Another's data is an error only where it is used.
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        if let Some(file) = self.encrypted.first() {
+            return Err(Place::file(file)
+                .diagnostic("this file of variables is encrypted with Ansible Vault, which plan does not decrypt")
+                .hint("move its secrets to `plan secret`, and the rest to a plain file"));
+        }
+        self.layers.iter().try_for_each(|(_, vars)| misspelt::check(vars))
     }
 
     pub fn get(&self, key: &str) -> Option<&Setting> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use plan_core::{Diagnostic, text};
 use regex::Regex;
 
-use crate::model::Model;
+use crate::model::{Model, OrderedSet};
 use crate::read::decode;
 use crate::{HostId, Place, address};
 
@@ -22,7 +22,7 @@ pub fn select(
         });
     }
     let mut chosen = match limit {
-        Some(pattern) => evaluate(model, pattern).map_err(|error| error.at("--limit"))?,
+        Some(pattern) => evaluate(model, pattern, false).map_err(|error| error.at("--limit"))?,
         None => vec![true; model.hosts.len()],
     };
     if !chosen.contains(&true) {
@@ -30,7 +30,7 @@ pub fn select(
         return Err(Diagnostic::new(message).at("--limit"));
     }
     for pattern in exclude {
-        let excluded = evaluate(model, pattern).map_err(|error| error.at("--exclude"))?;
+        let excluded = evaluate(model, pattern, true).map_err(|error| error.at("--exclude"))?;
         chosen.iter_mut().zip(excluded).for_each(|(chosen, excluded)| *chosen &= !excluded);
     }
     let hosts: Vec<HostId> = model.host_ids().filter(|host| chosen[host.0]).collect();
@@ -41,10 +41,13 @@ pub fn select(
 }
 
 /// For each host, whether the pattern takes it. The order of the terms makes no difference.
-fn evaluate(model: &Model, pattern: &str) -> Result<Vec<bool>, Diagnostic> {
+fn evaluate(model: &Model, pattern: &str, excludes: bool) -> Result<Vec<bool>, Diagnostic> {
     let terms = terms(model, pattern)?;
     if terms.is_empty() {
         return Err(Diagnostic::new("the host pattern is empty").hint("`all` means every host"));
+    }
+    for term in terms.iter().filter(|term| excludes || term.starts_with('!')) {
+        check_wildcard(model, term.trim_start_matches(['!', '&']).trim_start(), excludes)?;
     }
     let (filters, unions): (Vec<&String>, Vec<&String>) =
         terms.iter().partition(|term| term.starts_with(['!', '&']));
@@ -63,6 +66,52 @@ fn evaluate(model: &Model, pattern: &str) -> Result<Vec<bool>, Diagnostic> {
         }
     }
     Ok(chosen)
+}
+
+/// A misspelt wildcard would let in the hosts that it was to keep out. One `--limit` may serve
+/// inventories with and without them, so there only a near miss counts.
+fn check_wildcard(model: &Model, term: &str, must_match: bool) -> Result<(), Diagnostic> {
+    let names = || model.groups.keys().chain(model.hosts.keys()).map(String::as_str);
+    let term = subscript(term).filter(|_| !term.starts_with('~')).map_or(term, |(name, ..)| name);
+    let Some(pattern) = wildcard(term)? else { return Ok(()) };
+    if names().any(|name| name == term || pattern.is_match(name)) {
+        return Ok(());
+    }
+    let error = Diagnostic::new(format!("no host or group matches `{}`", text::shorten(term, 200)));
+    match mended(term, names()) {
+        Some(near) => Err(error.hint(format!("did you mean `{near}`?"))),
+        None if must_match => Err(error),
+        None => Ok(()),
+    }
+}
+
+/// The pattern with its longest plain part respelt, so that it matches one of `names`.
+fn mended<'a>(term: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<String> {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_".contains(c);
+    let part =
+        term.split(|c| !is_plain(c)).max_by_key(|part| part.len()).filter(|it| it.len() > 2)?;
+    let lengths = [part.len(), part.len() + 1, part.len() - 1];
+    let pieces = lengths.into_iter().flat_map(|length| {
+        names.clone().flat_map(move |name| {
+            (0..name.len()).filter_map(move |start| name.get(start..start + length))
+        })
+    });
+    let near = term.replacen(part, text::closest(part, pieces.collect::<OrderedSet<_>>())?, 1);
+    let pattern = wildcard(&near).ok()??;
+    names.clone().any(|name| pattern.is_match(name)).then_some(near)
+}
+
+/// `None` for a plain name.
+fn wildcard(term: &str) -> Result<Option<Regex>, Diagnostic> {
+    match term.strip_prefix('~').filter(|rest| !rest.is_empty()) {
+        Some(expression) => {
+            // Compiled alone first, so that a stray `)` cannot close the group that anchors it.
+            compile(expression, term)?;
+            compile(&format!("^(?:{expression})"), term).map(Some)
+        }
+        None if term.contains(['*', '?', '[']) => compile(&glob_to_regex(term), term).map(Some),
+        None => Ok(None),
+    }
 }
 
 fn terms(model: &Model, pattern: &str) -> Result<Vec<String>, Diagnostic> {
@@ -116,10 +165,8 @@ fn read_terms(path: &Path) -> Result<Vec<String>, Diagnostic> {
 
 /// The hosts of one term, without its `!` or `&`.
 fn matches(model: &Model, term: &str) -> Result<Vec<HostId>, Diagnostic> {
-    if let Some(expression) = term.strip_prefix('~').filter(|rest| !rest.is_empty()) {
-        // Compiled alone first, so that a stray `)` cannot close the group that anchors it.
-        compile(expression, term)?;
-        return Ok(search(model, &compile(&format!("^(?:{expression})"), term)?));
+    if term.starts_with('~') {
+        return named(model, term);
     }
     if let Some(host) = model.find(term).filter(|_| !model.groups.contains_key(term)) {
         return Ok(vec![host]);
@@ -155,8 +202,8 @@ fn named(model: &Model, name: &str) -> Result<Vec<HostId>, Diagnostic> {
     if name.is_empty() {
         return Err(Diagnostic::new("a term of the host pattern has no name"));
     }
-    if name.contains(['*', '?', '[']) {
-        return Ok(search(model, &compile(&glob_to_regex(name), name)?));
+    if let Some(pattern) = wildcard(name)? {
+        return Ok(search(model, &pattern));
     }
     if let Some(group) = model.groups.get_index_of(name) {
         return Ok(model.members(group).to_vec());

@@ -25,7 +25,8 @@ impl VarsRoot {
 }
 
 pub enum VarsFile {
-    Plain(Arc<Vars>),
+    /// With the warnings on it.
+    Plain(Arc<Vars>, Vec<Diagnostic>),
     /// Encrypted as a whole, so not even the names in it are known.
     Encrypted(PathBuf),
 }
@@ -106,7 +107,8 @@ fn read_file(path: PathBuf) -> Result<VarsFile, Diagnostic> {
         return Ok(VarsFile::Encrypted(path));
     }
     let blame = |error| read::blanks::blame(error, &text);
-    let document = yaml::parse(&text, &place, &mut Vec::new()).map_err(blame)?;
+    let mut warnings = Vec::new();
+    let document = yaml::parse(&text, &place, &mut warnings).map_err(blame)?;
     let vars = document.map(|it| it.vars("a file of variables")).transpose().map_err(blame)?;
-    Ok(VarsFile::Plain(Arc::new(vars.unwrap_or_default())))
+    Ok(VarsFile::Plain(Arc::new(vars.unwrap_or_default()), warnings))
 }

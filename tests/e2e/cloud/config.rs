@@ -8,7 +8,7 @@ use crate::support::*;
 fn maps_merge_deeply_and_lists_are_replaced() {
     let sky = Sky::ec2();
     sky.append("cloud.providers", "  tag: {team: ops, tier: none}\n  securitygroup: [a, b]\n");
-    sky.append("cloud.profiles", "  tag: {tier: web}\n  grains: {app: {port: 80, tls: no}}\n");
+    sky.append("cloud.profiles", "  tag: {tier: web}\n  grains: {app: {port: 80, tls: no}}\n  minion: {grains: {role: db}}\n");
     sky.file(
         "cloud.profiles.d/big.conf",
         "\u{feff}big:\r\n  extends: web\r\n  tag: {cost: 1.10}\r\n  securitygroup: c\r\n",
@@ -30,6 +30,7 @@ fn maps_merge_deeply_and_lists_are_replaced() {
     sky.append("cloud.providers", "  ssh_interface: private_ips\n");
     let hosts = &sky.run("inventory -i @cloud/aws --json").ok().json()["hosts"];
     assert_eq!(hosts.as_object().unwrap().keys().collect::<Vec<_>>(), ["one", "two"]);
+    assert_eq!(hosts["one"]["data"]["role"], "db");
     assert_eq!(hosts["one"]["groups"], json!(["aws", "big"]));
     assert_eq!(
         columns(&json!([hosts["one"]["data"]]), &["app", "ssh_user", "ssh_hostname"]),
@@ -51,9 +52,15 @@ fn every_key_is_used_or_reported_with_its_line() {
         sky.file("cloud.profiles", &format!("{profile}  {lines}\n"));
         sky.run("cloud create web a --dry-run").says("cloud.profiles:6:")
     };
-    with("keynmae: x").ok().says("`keynmae` is unknown").says("did you mean `keyname`?");
+    with("keynmae: x").exits(2).says("`keynmae` is unknown").says("did you mean `keyname`?");
+    with("securitygroupids: [sg-1]").exits(2).says("did you mean `securitygroupid`?");
+    with("ssh_user_name: x").exits(2).says("did you mean `ssh_username`?");
+    with("owner: me").ok().says("warning: `owner` is unknown");
+    with("size: m5.large").exits(2).says("`size` is given twice");
+    with("aws_profile: staging").exits(2).says("only a provider can set `aws_profile`");
+    with("network_interfaces: [{SubnetId: !vault '61'}]").exits(2).says("Ansible Vault");
     with("minion: {master: x}").ok().says("note: `minion` means nothing here");
-    with("minion: {grains: {role: db}}").ok().says("warning: the `grains` under `minion`");
+    with("minion: {grains: {role: db}}").ok().never_says("warning");
     with("key: hunter2").ok().says("only a provider can set it").never_says("hunter2");
     for form in ["True", "false", "all", "grains", "[modules, states]", "'grains,modules'", ""] {
         with(&format!("sync_after_install: {form}"))
@@ -76,6 +83,12 @@ fn every_key_is_used_or_reported_with_its_line() {
     with("extends: wed").exits(2).says("did you mean `web`?");
     with(&format!("userdata: {}", "x".repeat(16_385))).exits(2).says("at most 16 KiB");
     with("win_password: \"hunter2\" x").exits(2).says("invalid YAML").never_says("hunter2");
+
+    sky.file("cloud.profiles", &format!("{profile}other:\n  extends: web\n  sise: big\n"));
+    sky.run("cloud create web a --dry-run").ok().says("warning: `sise` is unknown");
+    sky.file("cloud", "locaton: eu-west-1\n");
+    sky.run("cloud create web a --yes").exits(2).says("did you mean `location`?");
+    sky.file("cloud", "");
 
     // A cloud that plan has no driver for does not stop the others.
     sky.file("cloud.profiles", &format!("{profile}g:\n  provider: gce\nhalf:\n  provider: aws\n"));
@@ -102,6 +115,8 @@ fn a_maps_mistakes_have_their_lines() {
         ("web:\n  - a: {requires: b}\n  - b: {requires: a}\n", 2, "goes in a circle"),
         ("web:\n  - a:\n      ssh_interface: lan\n", 3, "one of public_ips, private_ips"),
         ("web:\n  - {{ salt.cmd() }}\n", 2, "cannot render the map"),
+        ("web:\n  - a:\n      sise: big\n", 3, "did you mean `size`?"),
+        ("web:\n  - a:\n      require: [b]\n", 3, "did you mean `requires`?"),
         ("web:\n  - [a]\n", 2, "a machine is a name"),
     ] {
         sky.file("site.map", map);

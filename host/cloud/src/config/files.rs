@@ -10,7 +10,7 @@ use plan_inventory::yaml::{self, Entry, Kind};
 
 use super::settings::{Block, scalar};
 
-const NAMES: [&str; 5] =
+pub const NAMES: [&str; 5] =
     ["cloud", "cloud.providers", "cloud.providers.d", "cloud.profiles", "cloud.profiles.d"];
 
 pub type Blocks = IndexMap<String, Block>;
@@ -91,7 +91,14 @@ pub fn top_level(
     source: &Place,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Entry>, Diagnostic> {
+    if plan_inventory::is_vault(text) {
+        let error = source
+            .diagnostic("the file is encrypted with Ansible Vault, which plan does not decrypt");
+        return Err(error.hint("write credentials as `{secret: NAME}`: see `plan secret --help`"));
+    }
     let Some(document) = yaml::parse(text, source, warnings)? else { return Ok(Vec::new()) };
+    // Salt refuses a repeated key too.
+    document.refuse_all_losses()?;
     let wrong = || document.place.diagnostic("the file must be a map of `name: value`");
     Ok(document.entries().ok_or_else(wrong)?.to_vec())
 }

@@ -70,7 +70,12 @@ impl Login {
             ("ssh_port", settings.number("ssh_port", 1, 65_535).into()),
             ("_sudo", settings.boolean("sudo").filter(|_| !windows).into()),
         ];
-        let mut data = settings.map("grains", literal);
+        // Salt gives a minion the grains of its configuration too.
+        let minions = settings.map("minion", literal).remove("grains");
+        let mut data = minions.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();
+        for (key, value) in settings.map("grains", literal) {
+            data.insert(key, value);
+        }
         for (key, value) in connection.into_iter().filter(|(_, value)| *value != Value::Null) {
             data.insert(key, value);
         }

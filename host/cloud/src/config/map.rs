@@ -25,16 +25,7 @@ pub fn read(
         true => Place::file(path),
         false => Place::named(&format!("{} (as rendered)", path.display())),
     };
-    let mut twice = Vec::new();
-    let profiles = files::top_level(&rendered, &source, &mut twice)?;
-    // A profile that is given twice would lose the machines of its first list.
-    if let Some(lost) = twice
-        .iter()
-        .find(|warning| profiles.iter().any(|entry| warning.place == Some(entry.place.to_string())))
-    {
-        return Err(lost.clone().hint("put all of a profile's machines in one list"));
-    }
-    warnings.append(&mut twice);
+    let profiles = files::top_level(&rendered, &source, warnings)?;
     let map: Vec<(Entry, Vec<Block>)> = profiles
         .into_iter()
         .map(|profile| machines(&profile).map(|machines| (profile, machines)))

@@ -9,6 +9,7 @@ mod map;
 mod model;
 mod remarks;
 pub(crate) mod settings;
+mod unread;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ pub(crate) use model::{Access, Shape};
 pub use model::{Profile, Provider, Wanted};
 pub use remarks::Remark;
 pub use settings::Credential;
+pub use unread::credentials_in;
 
 use crate::{ec2, proxmox};
 use files::Files;
@@ -55,10 +57,21 @@ impl Config {
             providers,
             files,
         };
-        config.bare = each(&config.files.providers, |block| config.merge(block, &[], block));
-        config.profiles = each(&config.files.profiles, |block| config.resolve(block, None));
+        config.resolve_profiles();
+        // Only now is it known which keys nothing reads.
+        let Files { defaults, providers, profiles, .. } = &config.files;
+        let blocks = providers.values().chain(profiles.values()).chain([defaults]);
+        if blocks.filter(|block| remarks::note_slips(block, &config.provider_keys)).count() > 0 {
+            config.providers = each(providers, |block| provider(&config.files, block));
+            config.resolve_profiles();
+        }
         config.remarks.extend(config.audit());
         Ok(config)
+    }
+
+    fn resolve_profiles(&mut self) {
+        self.bare = each(&self.files.providers, |block| self.merge(block, &[], block));
+        self.profiles = each(&self.files.profiles, |block| self.resolve(block, None));
     }
 
     pub fn folder(&self) -> &Path {
@@ -149,7 +162,8 @@ impl Config {
             let blocks = [machine];
             let mut settings = Settings::new(&blocks, &self.files.folder);
             order.push((machine, settings.list("requires")));
-            all_of(settings.errors)?;
+            remarks::note_slips(machine, &self.provider_keys);
+            all_of([settings.errors, machine.slips.take()].concat())?;
         }
         let waves = map::waves(&order)?;
         let wanted = |(((block, requires), profile), wave): (((&Block, _), _), _)| {
@@ -162,7 +176,9 @@ impl Config {
     fn resolve(&self, profile: &Block, machine: Option<&Block>) -> Resolved<Profile> {
         let mut blocks = files::lineage(&self.files.profiles, profile, "profile")?;
         blocks.extend(machine);
-        let named = Settings::new(&blocks, &self.files.folder).entry("provider");
+        let settings = Settings::new(&blocks, &self.files.folder);
+        let named = settings.entry("provider");
+        all_of(settings.errors)?;
         let named = named.ok_or_else(|| lacks(profile, "profile", &["provider"]))?;
         self.merge(files::named(&self.files.providers, named, "provider")?, &blocks, profile)
     }

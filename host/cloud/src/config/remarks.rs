@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use plan_core::{Diagnostic, text};
+use plan_inventory::yaml::Entry;
 
 use super::settings::Block;
 
@@ -37,28 +38,64 @@ const MEANINGLESS: [(&str, &str); 5] = [
     ("image size swap", "a clone takes that from its template"),
 ];
 
+/// In a profile these would leave its machines in the provider's account.
+const ACCOUNT_KEYS: [&str; 3] = ["aws_profile", "endpoint", "role_arn"];
+
+fn meaningless(key: &str) -> Option<&'static str> {
+    let found = MEANINGLESS.iter().find(|(keys, _)| keys.split(' ').any(|known| known == key));
+    found.map(|(_, why)| *why)
+}
+
+/// Notes the keys that nothing read though they were meant to be read. Whether there are any.
+pub fn note_slips(block: &Block, provider_keys: &BTreeSet<&str>) -> bool {
+    let asked = block.asked.borrow();
+    let slip = |Entry { key, place, .. }: &Entry| {
+        if asked.contains(key.as_str()) || meaningless(key).is_some() {
+            return None;
+        }
+        if provider_keys.contains(key.as_str()) {
+            let is_slip = ACCOUNT_KEYS.contains(&key.as_str()) && asked.contains("deploy");
+            return is_slip.then(|| place.diagnostic(format!("only a provider can set `{key}`")));
+        }
+        let letters = |key: &str| key.to_lowercase().replace(['_', '-'], "");
+        let (typed, most) = (letters(key), if key.len() < 8 { 1 } else { 2 });
+        let distance = |known: &str| strsim::osa_distance(&typed, &letters(known));
+        let near = asked.iter().min_by_key(|known| distance(known))?;
+        (key.len() > 2 && distance(near) <= most).then(|| {
+            let error = place.diagnostic(format!("`{}` is unknown", shown(key)));
+            error.hint(format!("did you mean `{near}`?"))
+        })
+    };
+    block.slips.replace(block.entries.iter().filter_map(slip).collect());
+    !block.slips.borrow().is_empty()
+}
+
+/// In `password:secret` all of it is a key.
+fn shown(key: &str) -> &str {
+    key.split([':', '=']).next().unwrap_or_default()
+}
+
 /// `provider_keys` are those that only a provider may set.
 pub fn on_keys(block: &Block, provider_keys: &BTreeSet<&str>) -> Vec<Remark> {
     let asked = block.asked.borrow();
-    let remark = |entry: &plan_inventory::yaml::Entry| {
+    let remark = |entry: &Entry| {
         let (key, say) = (entry.key.as_str(), |message| entry.place.diagnostic(message));
-        let meaningless = MEANINGLESS.iter().find(|(keys, _)| keys.split(' ').any(|k| k == key));
-        match meaningless {
+        let place = Some(entry.place.to_string());
+        match meaningless(key) {
+            _ if block.slips.borrow().iter().any(|slip| slip.place == place) => None,
             _ if key == "sync_after_install" => Some(Remark::Note(say(format!(
                 "`{key}` needs no sync: custom facts are read from the first contact on"
             )))),
-            _ if key == "minion" && entry.node.get("grains").is_some() => Some(Remark::Warning(
-                say("the `grains` under `minion` are ignored".to_owned())
-                    .hint("move them out, to a `grains` beside `minion`"),
-            )),
-            _ if asked.contains(key) => None,
-            Some((_, why)) => Some(Remark::Note(say(format!("`{key}` means nothing here: {why}")))),
+            _ if key == "minion" && entry.node.get("grains").is_some() => Some(Remark::Note(say(
+                format!("only the `grains` of `minion` are read: {NO_MINION}"),
+            ))),
+            _ if asked.contains(key) && key != "minion" => None,
+            Some(why) => Some(Remark::Note(say(format!("`{key}` means nothing here: {why}")))),
             None if provider_keys.contains(key) => Some(Remark::Warning(say(format!(
                 "`{key}` is ignored here: only a provider can set it"
             )))),
             None => {
-                // In `password:secret` all of it is a key.
-                let shown = key.split([':', '=']).next().unwrap_or_default();
+                let shown = shown(key);
                 let warning = say(format!("`{shown}` is unknown, and is ignored"));
                 Some(Remark::Warning(match text::closest(shown, asked.iter().copied()) {
                     Some(near) => warning.hint(format!("did you mean `{near}`?")),

@@ -21,12 +21,15 @@ pub struct Block {
     pub asked: RefCell<BTreeSet<&'static str>>,
     /// On its keys that gave way to others.
     pub remarks: RefCell<Vec<Remark>>,
+    /// Its misspelt keys, which are known only once every reader has looked.
+    pub slips: RefCell<Vec<Diagnostic>>,
 }
 
 impl Block {
     pub fn new(name: &str, place: &Place, entries: &[Entry]) -> Block {
         let (name, place, entries) = (name.to_owned(), place.clone(), entries.to_vec());
-        Block { name, place, entries, asked: RefCell::default(), remarks: RefCell::default() }
+        let (asked, remarks, slips) = Default::default();
+        Block { name, place, entries, asked, remarks, slips }
     }
 
     pub fn get(&self, key: &'static str) -> Option<&Entry> {
@@ -78,7 +81,7 @@ impl<'a> Settings<'a> {
         Settings {
             blocks,
             folder,
-            errors: Vec::new(),
+            errors: blocks.iter().flat_map(|block| block.slips.borrow().clone()).collect(),
             missing: Vec::new(),
             unsupported: Vec::new(),
             claims: Vec::new(),
@@ -301,8 +304,10 @@ pub fn scalar(node: &Node) -> Option<&str> {
 
 /// Data in which braces mean nothing.
 pub fn literal(node: &Node) -> Value {
-    match (&node.kind, node.value("")) {
-        (Kind::Scalar { typed, .. }, Value::Tagged(..)) => typed.as_str().into(),
+    match (&node.kind, node.value("grains")) {
+        (Kind::Scalar { typed, reading }, Value::Tagged(..)) if *reading != Reading::Vault => {
+            typed.as_str().into()
+        }
         (Kind::Scalar { .. }, value) => value,
         (Kind::List(items), _) => items.iter().map(|item| literal(item)).collect(),
         (Kind::Map(entries), _) => {

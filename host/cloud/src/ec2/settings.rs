@@ -219,7 +219,7 @@ fn flatten_entries(
     into: &mut Parameters,
     errors: &mut Vec<Diagnostic>,
 ) {
-    for Entry { key, place, node } in entries {
+    for Entry { key, place, node, .. } in entries {
         if key.starts_with(char::is_uppercase) && key != "SubnetName" {
             flatten(&format!("{name}.{key}"), node, into, errors);
         } else {
@@ -236,7 +236,10 @@ fn flatten(name: &str, node: &Node, into: &mut Parameters, errors: &mut Vec<Diag
             .zip(items)
             .for_each(|(number, item)| flatten(&format!("{name}.{number}"), item, into, errors)),
         (_, Value::Bool(on)) => into.push((name.to_owned(), on.to_string())),
-        (Kind::Scalar { typed, .. }, _) => into.push((name.to_owned(), typed.clone())),
+        (Kind::Scalar { .. }, _) => match scalar(node) {
+            Some(text) => into.push((name.to_owned(), text.to_owned())),
+            None => errors.push(node.place.diagnostic("plan does not decrypt Ansible Vault")),
+        },
     }
 }
 

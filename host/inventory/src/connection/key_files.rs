@@ -41,7 +41,7 @@ fn known_blocks(model: &Model) -> impl Iterator<Item = &Vars> {
         groups.chain(model.hosts.keys().flat_map(|name| root.hosts.files_read_so_far(name)))
     });
     let files = files.filter_map(|file| match file {
-        VarsFile::Plain(vars) => Some(vars),
+        VarsFile::Plain(vars, _) => Some(vars),
         VarsFile::Encrypted(_) => None,
     });
     let groups = model.groups.values().flat_map(|group| &group.vars);

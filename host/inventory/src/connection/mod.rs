@@ -11,9 +11,10 @@ use plan_core::{Diagnostic, text};
 
 pub(crate) use key_files::key_files;
 use settings::Settings;
+pub(crate) use settings::locate;
 
 use crate::model::Model;
-use crate::{HostId, Place, keys};
+use crate::{HostId, Place, keys, read};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Connection {
@@ -68,6 +69,19 @@ pub struct Ssh {
 
 impl Ssh {
     pub const SHELLS: [&str; 3] = ["sh", "powershell", "pwsh"];
+
+    /// Without its key ssh would go on to others, or ask for a password.
+    pub fn check_key(&self) -> Result<(), Diagnostic> {
+        let Some(key) = &self.key else { return Ok(()) };
+        key.metadata().map(drop).map_err(|error| {
+            let error =
+                Diagnostic::new(format!("cannot read the SSH key {}: {error}", key.display()));
+            error.hint(match read::similar_file(key) {
+                Some(name) => format!("did you mean `{}`?", key.with_file_name(name).display()),
+                None => "mend `ssh_key`, or unset it to use your ssh_config and agent".to_owned(),
+            })
+        })
+    }
 }
 
 /// The default for every step on a host.
@@ -118,6 +132,7 @@ impl fmt::Debug for Privilege {
 
 pub(crate) fn connection(model: &Arc<Model>, host: HostId) -> Result<Connection, Diagnostic> {
     let settings = Settings::of(model, host)?;
+    settings.stack().check()?;
     let route = route(&settings, model.host_name(host), &model.hosts[host.0].place)?;
     let secrets = PasswordSecrets {
         login: settings.secret(keys::PASSWORD),
@@ -148,7 +163,10 @@ fn route(settings: &Settings, name: &str, place: &Place) -> Result<Route, Diagno
     let kinds = ["ssh", "local", "docker", "podman", "smart", "paramiko", "paramiko_ssh"];
     match settings.plugin(keys::CONNECTION, &kinds)? {
         Some("local") => Ok(Route::Local),
-        Some(engine @ ("docker" | "podman")) => Ok(container(engine, address(name)?)),
+        Some(engine @ ("docker" | "podman")) => {
+            let own = if engine == "docker" { keys::DOCKER_HOST } else { keys::PODMAN_HOST };
+            Ok(container(engine, settings.word(own)?.map_or_else(|| address(name), Ok)?))
+        }
         _ => ssh(settings, address(name)?, place),
     }
 }
@@ -191,11 +209,15 @@ fn shell(settings: &Settings) -> Result<Option<&'static str>, Diagnostic> {
 fn privilege(settings: &Settings) -> Result<Privilege, Diagnostic> {
     let mut privilege = Privilege::default();
     if settings.boolean(keys::BECOME)? == Some(true) {
-        let user = settings.word(keys::BECOME_USER)?;
         match settings.plugin(keys::BECOME_METHOD, &["sudo", "su", "doas"])? {
-            Some("su") => privilege.su_user = user.or_else(|| Some("root".to_owned())),
-            Some("doas") => (privilege.doas, privilege.doas_user) = (true, user),
-            _ => (privilege.sudo, privilege.sudo_user) = (true, user),
+            Some("su") => {
+                privilege.su_user =
+                    settings.word(keys::SU_USER)?.or_else(|| Some("root".to_owned()))
+            }
+            Some("doas") => {
+                (privilege.doas, privilege.doas_user) = (true, settings.word(keys::DOAS_USER)?)
+            }
+            _ => (privilege.sudo, privilege.sudo_user) = (true, settings.word(keys::SUDO_USER)?),
         }
     }
     for (key, switch) in [("_sudo", &mut privilege.sudo), ("_doas", &mut privilege.doas)] {

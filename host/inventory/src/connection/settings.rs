@@ -7,7 +7,7 @@ use plan_core::{Diagnostic, Value};
 
 use super::check_word;
 use crate::model::Model;
-use crate::precedence::HostFiles;
+use crate::precedence::{HostFiles, Stack};
 use crate::resolve::{Audience, HostView, Resolver};
 use crate::words::{self, Comments};
 use crate::{HostId, Place, keys, read, vars};
@@ -49,6 +49,10 @@ impl Settings {
     pub fn of(model: &Arc<Model>, host: HostId) -> Result<Settings, Diagnostic> {
         let resolver = Resolver::new(model, Audience::Controller, HostFiles::Read);
         Ok(Settings { view: resolver.view(host)?, resolver })
+    }
+
+    pub fn stack(&self) -> &Stack {
+        &self.view.stack
     }
 
     pub fn place(&self, names: &[&str]) -> Option<&Place> {

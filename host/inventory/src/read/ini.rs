@@ -91,8 +91,8 @@ impl<'a> Reader<'a> {
         let split = words::split(line, Comments::Allowed)
             .map_err(|fault| place.diagnostic(format!("cannot read this host's line: {fault}")))?;
         if split.cut_short {
-            let warning = place.diagnostic("a `#` inside a word starts a comment here");
-            self.builder.warn(warning.hint("if it is part of the value, put the value in quotes"));
+            let error = place.diagnostic("a `#` inside a word would cut this line short");
+            return Err(error.hint("put the value in quotes, or a space before the comment"));
         }
         let Some((entry, assignments)) = split.words.split_first() else { return Ok(()) };
         if entry.contains('=') || assignments.first().is_some_and(|word| word == "=") {
@@ -152,7 +152,7 @@ impl<'a> Reader<'a> {
 }
 
 /// What is between the brackets of `[web:vars]`. A host such as `[::1]:22` is no section.
-fn section_title(line: &str) -> Option<&str> {
+pub fn section_title(line: &str) -> Option<&str> {
     let (title, rest) = line.strip_prefix('[')?.split_once(']')?;
     let rest = rest.trim_start();
     ((rest.is_empty() || rest.starts_with(['#', ';'])) && !address::is_ipv6(title)).then_some(title)

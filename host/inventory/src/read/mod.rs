@@ -6,6 +6,8 @@ pub mod folder;
 mod host_list;
 mod ini;
 mod literal;
+mod repeats;
+mod slips;
 mod tree;
 pub mod yaml;
 
@@ -14,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use plan_core::{Diagnostic, Value};
 
+pub use self::ini::section_title;
 use crate::vars::{self, Setting, Vars};
 use crate::{Builder, Place, PythonReader, address, keys, python};
 
@@ -51,7 +54,7 @@ pub fn source(
     }
 }
 
-fn similar_file(path: &Path) -> Option<String> {
+pub fn similar_file(path: &Path) -> Option<String> {
     let entries = Path::new(".").join(path).parent()?.read_dir().ok()?.flatten();
     let names: Vec<String> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
     plan_core::text::closest(path.file_name()?.to_str()?, names.iter().map(String::as_str))
@@ -96,7 +99,7 @@ fn text(
 }
 
 /// The first line that says something decides, so that an odd extension does no harm.
-fn is_ini(text: &str, extension: Option<&str>) -> bool {
+pub fn is_ini(text: &str, extension: Option<&str>) -> bool {
     let mut lines = text.lines().map(str::trim);
     let Some(line) = lines.find(|line| !line.is_empty() && !line.starts_with('#')) else {
         return true;
@@ -149,7 +152,7 @@ fn json_value(key: &str, typed: &str, place: &Place) -> Option<Value> {
 }
 
 pub fn is_vault(text: &str) -> bool {
-    text.starts_with("$ANSIBLE_VAULT;")
+    text.trim_start().starts_with("$ANSIBLE_VAULT;")
 }
 
 /// In lower case.

@@ -2,6 +2,7 @@
 
 use plan_core::Diagnostic;
 
+use super::slips;
 use super::yaml::{self, Entry, Kind, Node};
 use crate::model::GroupId;
 use crate::vars::Vars;
@@ -20,7 +21,12 @@ pub fn read(builder: &mut Builder, text: &str, source: &Place) -> Result<(), Dia
         let error = plugin.place.diagnostic("plan does not run Ansible's inventory plugins");
         return Err(error.hint(format!("pipe `ansible-inventory -i {source} --list` into `-i -`")));
     }
+    document.refuse_losses()?;
     let meta = document.get("_meta");
+    if let Some(meta) = meta {
+        meta.refuse_losses()?;
+        slips::misspelt_hostvars(meta)?;
+    }
     let from_script = meta.is_some() || text.trim_start().starts_with('{');
     let mut reader = Reader { builder, from_script };
     for entry in groups.iter().filter(|entry| entry.key != "_meta") {
@@ -58,7 +64,12 @@ impl Reader<'_> {
             at.diagnostic(format!("the group `{name}` must be a map"))
                 .hint("put its hosts under `hosts:`, groups under `children:`, data under `vars:`")
         })?;
-        for Entry { key, place, node } in sections {
+        // A map that is only there to be merged holds variables, of which the last wins.
+        if slips::SECTIONS.iter().any(|section| body.get(section).is_some()) {
+            body.refuse_losses()?;
+        }
+        slips::hosts_among_vars(body)?;
+        for entry @ Entry { key, node, .. } in sections {
             match key.as_str() {
                 "hosts" => self.hosts(group, node)?,
                 "vars" => self.builder.group_vars(group, node.vars("`vars`")?)?,
@@ -68,18 +79,14 @@ impl Reader<'_> {
                         self.builder.link(group, child, place);
                     }
                 }
-                // A map that is only there to be merged into others is no mistake.
-                _ if body.anchored || node.anchored => {}
-                _ => {
-                    let warning = place.diagnostic(format!("the group `{name}` ignores `{key}`"));
-                    self.builder.warn(warning.suggest(key, ["hosts", "children", "vars"]));
-                }
+                _ => slips::stray_key(name, body, entry)?,
             }
         }
         Ok(group)
     }
 
     fn hosts(&mut self, group: GroupId, node: &Node) -> Result<(), Diagnostic> {
+        slips::section_among_hosts(node)?;
         for Member { name, place, body } in members(node, "hosts")? {
             if self.from_script && body.is_none() {
                 self.builder.host(name, group, place)?;
@@ -92,6 +99,7 @@ impl Reader<'_> {
     }
 
     fn hostvars(&mut self, node: &Node) -> Result<(), Diagnostic> {
+        node.refuse_losses()?;
         let wrong = || node.place.diagnostic("`_meta.hostvars` must be a map of hosts");
         for Entry { key, node, .. } in node.entries().ok_or_else(wrong)? {
             if let Some(host) = self.builder.model().find(key) {
@@ -107,10 +115,11 @@ fn members<'a>(node: &'a Node, section: &str) -> Result<Vec<Member<'a>>, Diagnos
         Some(name) => Ok(Member { name, place: &node.place, body: None }),
         None => Err(node.place.diagnostic(format!("a list of `{section}` may hold only names"))),
     };
+    node.refuse_losses()?;
     match (node.entries(), &node.kind) {
         (Some(entries), _) => Ok(entries
             .iter()
-            .map(|Entry { key, place, node }| Member { name: key, place, body: Some(node) })
+            .map(|Entry { key, place, node, .. }| Member { name: key, place, body: Some(node) })
             .collect()),
         (_, Kind::List(items)) => items.iter().map(|item| bare(item)).collect(),
         // `web1` and `web2` on two lines, without their colons, are one piece of text to YAML.

@@ -1,5 +1,6 @@
 //! Parses YAML, and so JSON, into a tree that knows its positions.
 
+use std::mem::replace;
 use std::rc::Rc;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
@@ -46,6 +47,8 @@ pub struct Entry {
     pub key: String,
     pub place: Place,
     pub node: Rc<Node>,
+    /// What the same map gave this key before.
+    pub earlier: Vec<(Place, Rc<Node>)>,
 }
 
 impl Node {
@@ -69,13 +72,17 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries()?.iter().find(|entry| entry.key == key).map(|entry| &*entry.node)
+        self.entry(key).map(|entry| &*entry.node)
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries()?.iter().find(|entry| entry.key == key)
     }
 
     /// The variables in a map. `what` names it in the error.
     pub(crate) fn vars(&self, what: &str) -> Result<Vars, Diagnostic> {
         let wrong = || self.place.diagnostic(format!("{what} must be a map of `name: value`"));
-        let setting = |Entry { key, place, node }: &Entry| {
+        let setting = |Entry { key, place, node, .. }: &Entry| {
             let (value, place) = (node.value(key), place.clone());
             (key.clone(), Setting { value, place, anchored: node.anchored })
         };
@@ -250,7 +257,8 @@ impl Tree {
     /// A map's own keys beat merged ones, and an earlier merged map beats a later one.
     fn entries(&mut self, items: &[Rc<Node>]) -> Result<Vec<Entry>, Diagnostic> {
         let mut merged = IndexMap::<&str, Entry, FxBuildHasher>::default();
-        let mut own = IndexMap::with_capacity_and_hasher(items.len() / 2, FxBuildHasher);
+        let mut own =
+            IndexMap::<&str, Entry, _>::with_capacity_and_hasher(items.len() / 2, FxBuildHasher);
         for [key, node] in items.as_chunks().0 {
             let Kind::Scalar { typed, reading } = &key.kind else {
                 let error = key.place.diagnostic("a key must be text, not a list or a map");
@@ -280,10 +288,15 @@ impl Tree {
                 }
                 continue;
             }
-            let entry = Entry { key: typed.clone(), place: key.place.clone(), node: node.clone() };
-            if let Some(earlier) = own.insert(typed.as_str(), entry) {
-                let warning = key.place.diagnostic(format!("`{typed}` is given twice"));
-                self.warnings.push(warning.note(format!("the one at {} is lost", earlier.place)));
+            let (place, node) = (key.place.clone(), node.clone());
+            if let Some(entry) = own.get_mut(typed.as_str()) {
+                let warning = place.diagnostic(format!("`{typed}` is given twice"));
+                self.warnings.push(warning.note(format!("the one at {} is lost", entry.place)));
+                entry
+                    .earlier
+                    .push((replace(&mut entry.place, place), replace(&mut entry.node, node)));
+            } else {
+                own.insert(typed, Entry { key: typed.clone(), place, node, earlier: Vec::new() });
             }
         }
         if merged.is_empty() {

@@ -108,15 +108,15 @@ impl Evaluation {
                 let synonym = view.stack.strongest(keys::HOSTNAME).map(|(key, _)| key);
                 self.host_variable(view, synonym.unwrap_or("inventory_hostname"))
             }
-            // By convention such a name is in the vault, and a default must not stand in for it.
-            _ if name.starts_with("vault_") => view.stack.encrypted.last().map(|file| {
+            _ if template::is_global(name) => None,
+            // A default must not stand in for what is in the vault.
+            _ => view.stack.encrypted.last().map(|file| {
                 let file = file.display();
                 self.fail(format!(
                     "`{name}` may be in {file}, which is encrypted with Ansible Vault; \
                      plan does not decrypt it"
                 ))
             }),
-            _ => None,
         }
     }
 }

@@ -80,10 +80,10 @@ fn explain(error: &Error, undefined: Option<String>, view: &HostView) -> String 
     match (error.kind(), undefined) {
         (ErrorKind::SyntaxError | ErrorKind::BadEscape, _) => NOT_A_TEMPLATE.to_owned(),
         (ErrorKind::UndefinedError, Some(name)) => {
-            let vault = view.stack.encrypted.last().map(|file| {
-                format!("; it may be in {}, which Ansible Vault encrypts", file.display())
-            });
-            format!("refers to `{name}`, which is not defined{}", vault.unwrap_or_default())
+            let near = text::closest(&name, view.stack.merged().into_keys());
+            let near =
+                near.filter(|near| *near != name).map(|it| format!("; did you mean `{it}`?"));
+            format!("refers to `{name}`, which is not defined{}", near.unwrap_or_default())
         }
         (ErrorKind::UndefinedError, None) => "refers to something that is not defined".to_owned(),
         (ErrorKind::OutOfFuel, _) => format!("takes more than {} steps", limits::TEMPLATE_STEPS),

@@ -15,7 +15,7 @@ use crate::support::*;
 const GENERATED: u64 = 40;
 
 /// A program of the virtual environment, cut off from the user's own Ansible settings.
-fn tool(name: &str, home: &Folder) -> Command {
+pub fn tool(name: &str, home: &Folder) -> Command {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let tools = std::env::var_os("PLAN_TEST_PYTHON_TOOLS").unwrap_or("target/tools/python".into());
     let programs: PathBuf = workspace.join(tools).join("bin");

@@ -66,6 +66,7 @@ fn routes_other_than_ssh() {
         ("@local", Route::Local),
         ("h ansible_connection=local", Route::Local),
         ("@docker/db", container("docker")),
+        ("h ansible_connection=docker ansible_docker_host=db", container("docker")),
         ("@podman/db", container("podman")),
         ("db ansible_connection=community.docker.docker", container("docker")),
         ("h ansible_connection=podman ansible_host=db", container("podman")),
@@ -92,6 +93,10 @@ fn privilege_comes_from_either_tool() {
             Privilege { su_user: Some("root".into()), ..none() },
         ),
         ("ansible_become=on ansible_become_method=doas", Privilege { doas: true, ..none() }),
+        (
+            "ansible_become=1 ansible_sudo_user=app ansible_su_user=x",
+            Privilege { sudo: true, sudo_user: app(), ..none() },
+        ),
         ("_su_user=app", Privilege { su_user: app(), ..none() }),
         ("_sudo_password='a b;$c'", Privilege { password: Some("a b;$c".into()), ..none() }),
     ] {

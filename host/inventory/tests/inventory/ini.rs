@@ -38,11 +38,10 @@ fn a_later_line_of_the_same_group_may_override_a_port() {
 }
 
 #[test]
-fn a_comment_that_cuts_a_value_is_warned_of() {
-    let inventory = load("a colour=ab#cd\nb colour='ab#cd' # fine\nc ; fine too\n");
+fn a_comment_cannot_cut_a_value() {
+    assert_errors("hosts", &[("a colour=ab#cd\n", ":1", "would cut this line short")]);
+    let inventory = load("b colour='ab#cd' # fine\nc ; fine too\n");
     assert_eq!(data(&inventory, "b")["colour"], "ab#cd");
-    assert_eq!(inventory.warnings().len(), 1);
-    assert_has(&inventory.warnings()[0], "hosts:1");
 }
 
 #[test]

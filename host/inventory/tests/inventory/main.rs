@@ -9,6 +9,7 @@ mod passwords;
 mod patterns;
 mod precedence;
 mod references;
+mod slips;
 mod sources;
 mod support;
 mod yaml;

@@ -88,20 +88,19 @@ fn a_vault_value_fails_only_where_it_is_used() {
 }
 
 #[test]
-fn an_encrypted_file_is_named_where_it_is_missed() {
+fn an_encrypted_file_fails_its_hosts_and_no_weaker_value_stands_in() {
     let folder = Folder::with(&[
-        ("hosts", "h\n"),
-        (
-            "group_vars/all/vars",
-            "a: '{{ vault_a | default(1) }}'\nb: '{{ x }}'\nc: '{{ x | d(1) }}'",
-        ),
-        ("group_vars/all/vault", "$ANSIBLE_VAULT;1.1;AES256\n6162\n"),
+        ("hosts", "plain\n[web]\nh own=1 guess='{{ x | default(1) }}'\n"),
+        ("group_vars/all.yml", "password: for-development"),
+        ("group_vars/web.yml", "$ANSIBLE_VAULT;1.1;AES256\n6162\n"),
     ]);
     let inventory = folder.load();
+    let connection = |host| inventory.connection(inventory.find(host).unwrap());
+    assert_has(folder.relative(connection("h").unwrap_err()), "--> group_vars/web.yml");
+    connection("plain").unwrap();
+    // As another host's deploy sees it.
     let data = data(&inventory, "h");
-    assert_has(&data["a"]["unavailable"], "group_vars/all/vault");
-    assert_has(&data["b"]["unavailable"], "group_vars/all/vault");
-    assert_eq!(data["c"], json!(1));
-    let files = inventory.encrypted_files(inventory.find("h").unwrap()).unwrap();
-    assert_eq!(files, [folder.path("group_vars/all/vault")]);
+    assert_has(&data["password"]["unavailable"], "group_vars/web.yml");
+    assert_has(&data["guess"]["unavailable"], "group_vars/web.yml");
+    assert_eq!(data["own"], json!(1));
 }

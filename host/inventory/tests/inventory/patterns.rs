@@ -37,6 +37,7 @@ fn an_empty_or_unmatched_pattern_never_widens() {
         ("x*", "no host matches"),
         ("web,wbe", "did you mean `web`?"),
         ("all,!prdo", "did you mean `prod`?"),
+        ("all,!prdo*", "did you mean `prod*`?"),
         ("web[3]", "`web` has 3 hosts"),
         ("web[-4]", "`web` has 3 hosts"),
         ("~x)|(", "not a valid pattern"),
@@ -65,5 +66,11 @@ fn each_exclusion_is_a_whole_pattern() {
     assert_eq!(without("web:&prod").unwrap(), [inventory.find("w2").unwrap()]);
     assert_has(without("w*").unwrap_err(), "every selected host is excluded");
     assert_has(without("").unwrap_err(), "is empty\n  --> --exclude");
+    assert_has(without("wbe*").unwrap_err(), "did you mean `web*`?");
+    assert_has(without("w1,~^prdo").unwrap_err(), "did you mean `~^prod`?");
+    assert_has(without("canary-?").unwrap_err(), "no host or group matches `canary-?`");
+    for harmless in ["none", "non*", "d*", "db:&web"] {
+        assert_eq!(without(harmless).unwrap().len(), 2, "{harmless}");
+    }
     assert_has(without("w4").unwrap_err(), "no host or group is named `w4`");
 }

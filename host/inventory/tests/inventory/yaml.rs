@@ -42,26 +42,6 @@ fn own_keys_beat_merged_ones_and_the_first_merged_map_wins() {
 }
 
 #[test]
-fn likely_slips_are_warned_of() {
-    let folder = Folder::with(&[(
-        "i.yml",
-        "web:\n host:\n  a:\ndb:\n hosts:\n  b: {x: 1, x: 2, ansible_host: one}\n\
-         app:\n hosts:\n  b: {ansible_host: two}\n",
-    )]);
-    let warnings: Vec<String> =
-        folder.load().warnings().iter().map(|w| folder.relative(w)).collect();
-    assert_eq!(
-        warnings,
-        [
-            "`x` is given twice\n  --> i.yml:6:13\n  the one at i.yml:6:7 is lost",
-            "the group `web` ignores `host`\n  --> i.yml:2:2\n  hint: did you mean `hosts`?",
-            "the host `b` is listed with two addresses; this one wins\n  --> i.yml:9:7\n  \
-             the other address is at i.yml:6:19",
-        ]
-    );
-}
-
-#[test]
 fn a_broken_file_gets_its_place_and_cause() {
     assert_errors(
         "i.yml",

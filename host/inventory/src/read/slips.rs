@@ -1,0 +1,84 @@
+//! Slips in an inventory's tree that are valid YAML, and that would lose hosts or their data.
+
+use plan_core::{Diagnostic, text};
+
+use super::yaml::{Entry, Kind, Node};
+use crate::keys;
+
+pub const SECTIONS: [&str; 3] = ["hosts", "children", "vars"];
+/// People describe a group with these, and lose nothing by it.
+const REMARKS: [&str; 2] = ["description", "comment"];
+
+/// A key of the group `name` that is none of its sections.
+pub fn stray_key(name: &str, body: &Node, entry: &Entry) -> Result<(), Diagnostic> {
+    let Entry { key, place, node, .. } = entry;
+    let is_single = matches!(node.kind, Kind::Scalar { .. });
+    let section = text::closest(key, SECTIONS).or((key == "child").then_some("children"));
+    // A map that is only there to be merged into others is no mistake.
+    let is_for_merging = node.anchored || body.anchored && (is_single || section.is_none());
+    if is_for_merging || is_single && REMARKS.contains(&key.as_str()) {
+        return Ok(());
+    }
+    let is_group = SECTIONS.iter().any(|section| node.get(section).is_some());
+    // In `{password:secret}` all of it is a key.
+    let shown = key.split([':', '=']).next().unwrap_or_default();
+    let error = place.diagnostic(format!("the group `{name}` cannot have the key `{shown}`"));
+    Err(error.hint(match section {
+        _ if SECTIONS.contains(&name) => {
+            format!("`{name}:` is read as a group here: it belongs directly under its group's name")
+        }
+        Some(section) => format!("did you mean `{section}`?"),
+        None if is_group => "put a group under `children:`".to_owned(),
+        None if is_single && !node.is_null() => "put a variable under `vars:`".to_owned(),
+        None => "put hosts under `hosts:`, groups under `children:`, data under `vars:`".to_owned(),
+    }))
+}
+
+/// A section of a group that is indented as one of its hosts, or as a host's variable.
+pub fn section_among_hosts(hosts: &Node) -> Result<(), Diagnostic> {
+    for Entry { key, place, node, .. } in hosts.entries().unwrap_or_default() {
+        if key == "vars" || SECTIONS.contains(&key.as_str()) && !node.is_null() {
+            let error = place.diagnostic(format!("`{key}:` is indented as a host"));
+            return Err(
+                error.hint(format!("did you mean the group's `{key}`? Line it up with `hosts:`"))
+            );
+        }
+        if let Some(vars) = node.entry("vars").filter(|vars| says_how_to_connect(&vars.node)) {
+            let error =
+                vars.place.diagnostic(format!("`vars:` is indented as data of the host `{key}`"));
+            return Err(error.hint("put a host's variables directly under its name"));
+        }
+    }
+    Ok(())
+}
+
+/// `hosts:` indented as a variable. In a group that has members, or with other values, it is data.
+pub fn hosts_among_vars(group: &Node) -> Result<(), Diagnostic> {
+    let is_host = |host: &Entry| host.node.is_null() || says_how_to_connect(&host.node);
+    let are_hosts = |entry: &&Entry| {
+        entry.node.entries().is_some_and(|all| !all.is_empty() && all.iter().all(is_host))
+    };
+    let has_members = group.get("hosts").or(group.get("children")).is_some();
+    match group.get("vars").and_then(|vars| vars.entry("hosts")).filter(are_hosts) {
+        Some(hosts) if !has_members => Err(hosts
+            .place
+            .diagnostic("`hosts:` is indented as a variable")
+            .hint("did you mean the group's `hosts`? Line it up with `vars:`")),
+        _ => Ok(()),
+    }
+}
+
+fn says_how_to_connect(node: &Node) -> bool {
+    node.entries().unwrap_or_default().iter().any(|entry| keys::is_known(&entry.key))
+}
+
+/// `_meta` holds much that is only Ansible's business, so only a near miss counts.
+pub fn misspelt_hostvars(meta: &Node) -> Result<(), Diagnostic> {
+    let is_near = |entry: &&Entry| {
+        entry.key != "hostvars" && text::closest(&entry.key, ["hostvars"]).is_some()
+    };
+    meta.entries().unwrap_or_default().iter().find(is_near).map_or(Ok(()), |entry| {
+        let error = entry.place.diagnostic(format!("`_meta` cannot have the key `{}`", entry.key));
+        Err(error.hint("did you mean `hostvars`?"))
+    })
+}

@@ -1,0 +1,138 @@
+//! What a file would set as an inventory or a file of variables, though no run was given it.
+//!
+//! This is more lenient than the readers: a mistake elsewhere in a file must not expose it.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use plan_core::Value;
+
+use crate::read::yaml::{self, Node};
+use crate::words::{self, Comments};
+use crate::{Place, connection, keys, read, vars};
+
+/// The variables of one file, for all its hosts and groups together.
+#[derive(Default)]
+pub struct Unread(pub Vec<(String, Value)>);
+
+impl Unread {
+    /// Whether the text is worth parsing for a password or a key.
+    pub fn may_log_in(text: &str) -> bool {
+        (text.contains("pass") || text.contains("_key"))
+            && keys::passwords().chain(keys::KEY.iter().copied()).any(|key| text.contains(key))
+    }
+
+    /// Empty for any other kind of file.
+    pub fn of(path: &Path, text: &str) -> Unread {
+        let is_vars = path.iter().any(|folder| folder == "group_vars" || folder == "host_vars");
+        let mut found = Unread::default();
+        if !is_vars && read::is_ini(text, read::extension(path).as_deref()) {
+            found.add_ini(text);
+            return found;
+        }
+        match yaml::parse(text, &Place::file(path), &mut Vec::new()) {
+            Ok(Some(document)) if is_vars => found.add_vars(&document),
+            Ok(Some(document)) => values(&document).for_each(|group| found.add_group(group)),
+            Err(_) if is_vars || text.contains("hosts:") && !text.contains("{%") => {
+                let pairs = text.lines().filter_map(|line| line.split_once(':'));
+                pairs.for_each(|(key, value)| found.add_typed(key, value));
+            }
+            _ => {}
+        }
+        found
+    }
+
+    fn add_typed(&mut self, key: &str, value: &str) {
+        self.0.push((key.trim().to_owned(), vars::text_or_template(value.trim().to_owned())));
+    }
+
+    fn add_ini(&mut self, text: &str) {
+        let (mut is_vars, is_script) = (false, text.starts_with("#!"));
+        for line in
+            text.lines().map(str::trim).filter(|it| !is_script && !it.starts_with(['#', ';']))
+        {
+            if let Some(title) = read::section_title(line) {
+                is_vars = title.ends_with(":vars");
+            } else if is_vars {
+                line.split_once('=')
+                    .into_iter()
+                    .for_each(|(key, value)| self.add_typed(key, value));
+            } else if let Ok(split) = words::split(line, Comments::Allowed)
+                && let [host, assignments @ ..] = &split.words[..]
+                && !host.contains('=')
+                && assignments.first().is_some_and(|word| word.contains('='))
+            {
+                let pairs = assignments.iter().filter_map(|word| word.split_once('='));
+                pairs.for_each(|(key, value)| self.add_typed(key, value));
+            }
+        }
+    }
+
+    fn add_group(&mut self, group: &Node) {
+        for entry in group.entries().unwrap_or_default() {
+            let earlier = entry.earlier.iter().map(|(_, node)| node);
+            for node in earlier.chain([&entry.node]) {
+                match entry.key.as_str() {
+                    "vars" => self.add_vars(node),
+                    "hosts" | "hostvars" => values(node).for_each(|host| self.add_vars(host)),
+                    "children" => values(node).for_each(|child| self.add_group(child)),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Nested ones too, as in defaults that are kept to be merged.
+    fn add_vars(&mut self, node: &Node) {
+        for entry in node.entries().unwrap_or_default() {
+            self.0.push((entry.key.clone(), entry.node.value(&entry.key)));
+            self.add_vars(&entry.node);
+        }
+    }
+
+    /// Whether it spells out a password, or one of the variables that a password is made from.
+    pub fn holds_password(&self, sources: &BTreeSet<String>) -> bool {
+        let is_written = |leaf: &Value| {
+            vars::as_unavailable(leaf).is_some()
+                || vars::as_typed(leaf).is_some_and(|it| !it.is_empty())
+        };
+        self.passwords(sources).any(|value| vars::any_leaf(value, &is_written))
+    }
+
+    /// The names, and the quoted texts, in the references of those.
+    pub fn references(&self, sources: &BTreeSet<String>) -> Vec<String> {
+        let templates = self.passwords(sources).filter_map(vars::as_template);
+        let words = templates.flat_map(|text| {
+            let names = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+            names.chain(text.split(['\'', '"']).skip(1).step_by(2))
+        });
+        words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    }
+
+    fn passwords(&self, sources: &BTreeSet<String>) -> impl Iterator<Item = &Value> {
+        let named =
+            self.0.iter().filter(|(key, _)| keys::is_password(key) || sources.contains(key));
+        let is_reference =
+            |it: &Value| it.as_map().is_some_and(|it| it.get(plan_core::SECRET).is_some());
+        named.map(|(_, value)| value).filter(move |value| !is_reference(value))
+    }
+
+    /// `file` is the one that names them.
+    pub fn key_files(&self, file: &Path) -> BTreeSet<PathBuf> {
+        let named = self.0.iter().filter(|(key, _)| keys::KEY.contains(&key.as_str()));
+        let paths: BTreeSet<&str> = named.filter_map(|(_, value)| value.as_text()).collect();
+        let place = Place::file(file);
+        paths
+            .into_iter()
+            .map(|path| connection::locate(path.trim_matches(['"', '\'']), &place))
+            .collect()
+    }
+}
+
+/// Also those that a repeated key has replaced.
+fn values(map: &Node) -> impl Iterator<Item = &Node> {
+    map.entries()
+        .unwrap_or_default()
+        .iter()
+        .flat_map(|entry| entry.earlier.iter().map(|(_, node)| &**node).chain([&*entry.node]))
+}
