@@ -685,6 +685,11 @@ func (b *TemplateStep) LstripBlocks(value bool) *TemplateStep {
 	return b.Arg("lstrip_blocks", value)
 }
 
+// NewlineSequence: What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
+func (b *TemplateStep) NewlineSequence(value string) *TemplateStep {
+	return b.Arg("newline_sequence", value)
+}
+
 // Unarchive is `files.unarchive`.
 //
 // Unpacks a tar or zip archive into a directory, and leaves what else is there.

@@ -211,6 +211,11 @@ func (b *ScriptTemplateStep) Title(value string) *ScriptTemplateStep {
 	return b.Arg("title", value)
 }
 
+// NewlineSequence: What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
+func (b *ScriptTemplateStep) NewlineSequence(value string) *ScriptTemplateStep {
+	return b.Arg("newline_sequence", value)
+}
+
 // Service is `server.service`.
 //
 // As `systemd.service` or `openrc.service`, for whichever of the two booted the host.

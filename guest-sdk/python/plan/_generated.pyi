@@ -838,6 +838,7 @@ class files:
         backup: bool | None = ...,
         trim_blocks: bool | None = ...,
         lstrip_blocks: bool | None = ...,
+        newline_sequence: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Gives a file its whole content, from a Jinja template.
@@ -857,6 +858,7 @@ class files:
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             trim_blocks: Drop the line ending that follows a `{% %}` tag. Default: `False`.
             lstrip_blocks: Drop the blanks between the start of a line and a `{% %}` tag. Default: `False`.
+            newline_sequence: What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
         """
 
     @staticmethod
@@ -1184,6 +1186,7 @@ class server:
         unless: str | None = ...,
         only_if: str | None = ...,
         title: str | None = ...,
+        newline_sequence: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Renders a Jinja template as `files.template` does, and runs it as `server.script` does.
@@ -1198,6 +1201,7 @@ class server:
             unless: Do nothing if this command exits with 0.
             only_if: Do nothing unless this command exits with 0.
             title: What the plan calls it. By default, `src`.
+            newline_sequence: What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
         """
 
     @staticmethod

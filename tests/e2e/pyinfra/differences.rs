@@ -99,7 +99,15 @@ fn a_usual_mistake_gets_its_way_round() {
         (r"files.replace('/a', 'a', r'\1')", 1, r"no group for `\1`"),
         ("import pyinfra.api.util", 1, "none of its internals"),
         ("files.file('/a', mode=0o755)", 1, r#"write "755""#),
-        ("files.file('/a', mode=0o644)", 0, r#"write "644""#),
+        ("files.file('/a', mode=0o644)", 1, r#"write "644""#),
+        ("files.directory('/a', mode=0o777)", 1, r#"write "777""#),
+        ("files.directory('/a', mode=0o2775)", 1, r#"write "2775""#),
+        ("files.sync('.', '/a', dir_mode=0o1777)", 1, r#"write "1777""#),
+        (
+            "for it in 400, 440, 444, 500, 604, 644, 705, 1777, 2775, 4555, '420': files.file('/a', mode=it)",
+            0,
+            "/a",
+        ),
     ] {
         pyinfra(source).plan(&[]).exits(code).says(words);
     }

@@ -46,6 +46,10 @@ trimmed = {"trim_blocks": True, "lstrip_blocks": True}
 loop = "{% for n in range(2) %}\n  {% if n %}\n{{ word }}\n  {% endif %}\n{% endfor %}\n"
 files.template(StringIO(loop), "/srv/trimmed", jinja_env_kwargs=trimmed, word="w")
 files.template(StringIO(loop), "/srv/untrimmed", word="w")
+windows = "a\r\n{{ word }}\r{% include 'templates/windows.j2' %}"
+files.template(StringIO(windows), "/srv/line-ends", word="kept\r\n")
+files.template("templates/windows.j2", "/srv/unix")
+files.template(StringIO(loop), "/srv/dos", jinja_env_kwargs={"newline_sequence": "\r\n"}, word="w")
 
 url, digest = "http://127.0.0.1/payload", hashlib.sha256(b"payload\n").hexdigest()
 files.download(url, "/srv/downloaded", user="plain", mode="755", sha256sum=digest)

@@ -1254,6 +1254,8 @@ struct files_template_args_ {
   /// Drop the blanks between the start of a line and a `{% %}` tag.
   /// Default: false.
   plan_flag lstrip_blocks;
+  /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
+  const char *newline_sequence;
   PLAN_STEP_FIELDS_
 };
 
@@ -1269,7 +1271,8 @@ static inline plan_step files_template_call_(struct files_template_args_ call) {
       {"validate", plan_text(call.validate)},
       {"backup", plan_flag_(call.backup)},
       {"trim_blocks", plan_flag_(call.trim_blocks)},
-      {"lstrip_blocks", plan_flag_(call.lstrip_blocks)}), PLAN_STEP_OPTIONS_);
+      {"lstrip_blocks", plan_flag_(call.lstrip_blocks)},
+      {"newline_sequence", plan_text(call.newline_sequence)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Gives a file its whole content, from a Jinja template.
@@ -1278,7 +1281,7 @@ static inline plan_step files_template_call_(struct files_template_args_ call) {
 /// An undefined variable is an error. The step's id follows what is rendered, not the variables.
 ///
 /// Required: `.src`, `.dest`.
-/// Optional: `.vars`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.trim_blocks`, `.lstrip_blocks`.
+/// Optional: `.vars`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.trim_blocks`, `.lstrip_blocks`, `.newline_sequence`.
 #define files_template(...) \
   files_template_call_((struct files_template_args_){.create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .trim_blocks = PLAN_UNSET, .lstrip_blocks = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1775,6 +1778,8 @@ struct server_script_template_args_ {
   const char *only_if;
   /// What the plan calls it. By default, `src`.
   const char *title;
+  /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
+  const char *newline_sequence;
   PLAN_STEP_FIELDS_
 };
 
@@ -1786,7 +1791,8 @@ static inline plan_step server_script_template_call_(struct server_script_templa
       {"creates", plan_text(call.creates)},
       {"unless", plan_text(call.unless)},
       {"only_if", plan_text(call.only_if)},
-      {"title", plan_text(call.title)}), PLAN_STEP_OPTIONS_);
+      {"title", plan_text(call.title)},
+      {"newline_sequence", plan_text(call.newline_sequence)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Renders a Jinja template as `files.template` does, and runs it as `server.script` does.
@@ -1794,7 +1800,7 @@ static inline plan_step server_script_template_call_(struct server_script_templa
 /// Variables are not quoted for the shell, so pass text that you do not control in `args`.
 ///
 /// Required: `.src`.
-/// Optional: `.vars`, `.args`, `.creates`, `.unless`, `.only_if`, `.title`.
+/// Optional: `.vars`, `.args`, `.creates`, `.unless`, `.only_if`, `.title`, `.newline_sequence`.
 #define server_script_template(...) \
   server_script_template_call_((struct server_script_template_args_){PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 

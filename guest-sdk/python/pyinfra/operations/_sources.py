@@ -12,7 +12,7 @@ from pyinfra.api.inventory import inventory
 from pyinfra.api.state import state
 
 # Settings of Jinja that a deploy may spell out, since they are so already.
-_AS_THEY_ARE = {"autoescape": False, "newline_sequence": "\n", "extensions": []}
+_AS_THEY_ARE = {"autoescape": False, "extensions": []}
 
 
 def in_project(src: Any) -> str:
@@ -45,13 +45,14 @@ def template(src: object, data: Mapping[str, object]) -> dict[str, object]:
     if host.data._differs_from_inventory():
         variables.setdefault("host", plain(host, "host"))
     source = Tagged("inline", content(src)) if hasattr(src, "read") else in_project(src)
-    return {"src": source, "vars": variables}
+    # Jinja2 ends a template's lines so, however the file was saved.
+    return {"src": source, "vars": variables, "newline_sequence": "\n"}
 
 
 def jinja_settings(given: Mapping[str, object] | None) -> dict[str, object]:
     settings = {}
     for name, value in (given or {}).items():
-        if name in ("trim_blocks", "lstrip_blocks"):
+        if name in ("trim_blocks", "lstrip_blocks", "newline_sequence"):
             settings[name] = value
         elif name not in _AS_THEY_ARE or value != _AS_THEY_ARE[name]:
             refuse(

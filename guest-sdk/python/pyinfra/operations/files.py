@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from plan import log, now
+from plan import now
 from pyinfra import _patterns
 from pyinfra._refusals import refuse, refuse_given
 from pyinfra.api.command import Call
@@ -23,17 +23,29 @@ type Mode = int | str | None
 
 _BACKUP_FOLDER = "leave it out, and the backup stays beside the path"
 
-# Usual modes which, as `0o644` is 420, read as other modes when their decimal digits are taken.
-_MISREAD = (0o400, 0o500, 0o555, 0o600, 0o640, 0o644, 0o660, 0o664, 0o770, 0o777)
+
+def _is_usual(bits: int) -> bool:
+    """Whether the owner may do all that the group may, and the group all that others may."""
+    owner, group, others = bits >> 6 & 7, bits >> 3 & 7, bits & 7
+    is_plain_or_writable = bits <= 0o777 or bits <= 0o7777 and bool(owner & 2)
+    return owner != 0 and owner | group == owner and group | others == group and is_plain_or_writable
+
+
+def _is_octal_literal(mode: int) -> bool:
+    """`0o644` arrives as 420, whose digits are a mode that nobody means."""
+    if {"8", "9"} & set(str(mode)) or mode == 0o777:
+        return True
+    return not _is_usual(int(str(mode), 8)) and (0 < mode <= 0o777 or _is_usual(mode))
 
 
 def _octal(mode: Mode) -> str | None:
     """pyinfra reads the integer 644 as octal. None for a mode such as `u+x`."""
-    if isinstance(mode, int) and (mode in _MISREAD or {"8", "9"} & set(str(mode))):
+    if isinstance(mode, int) and mode is not True and _is_octal_literal(mode):
+        is_mode = not {"8", "9"} & set(str(mode))
+        problem = f'the number {mode} would set the mode "{mode}"'
+        problem = problem if is_mode else f"the digits of the mode {mode} are not octal"
         hint = f'if you mean 0o{mode:o}, write "{mode:o}"'
-        if mode not in _MISREAD:
-            raise OperationValueError(f"the digits of the mode {mode} are not octal\nhint: {hint}")
-        log.warning(f'the number {mode} sets the mode "{mode}", as in pyinfra: {hint}')
+        raise OperationValueError(f"{problem}\nhint: {hint}")
     digits = str(mode or "").strip().lower().removeprefix("0o")
     return digits.zfill(3) if digits.isdigit() else None
 

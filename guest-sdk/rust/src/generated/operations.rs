@@ -1301,6 +1301,11 @@ pub mod files {
         pub fn lstrip_blocks(self, value: bool) -> Self {
             Self(self.0.arg("lstrip_blocks", value.into()))
         }
+
+        /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
+        pub fn newline_sequence(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("newline_sequence", value.into().into()))
+        }
     }
 
     /// Unpacks a tar or zip archive into a directory, and leaves what else is there.
@@ -1960,6 +1965,11 @@ pub mod server {
         /// What the plan calls it. By default, `src`.
         pub fn title(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("title", value.into().into()))
+        }
+
+        /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
+        pub fn newline_sequence(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("newline_sequence", value.into().into()))
         }
     }
 

@@ -1024,6 +1024,8 @@ export interface FilesTemplateArgs extends StepOptions {
    * @default false
    */
   lstrip_blocks?: boolean | null | undefined;
+  /** What the template's own lines end in: LF or CRLF, as text. By default they stay as written. */
+  newline_sequence?: string | null | undefined;
 }
 
 /** What `files.unarchive` takes. */
@@ -1493,6 +1495,8 @@ export interface ServerScriptTemplateArgs extends StepOptions {
   only_if?: string | null | undefined;
   /** What the plan calls it. By default, `src`. */
   title?: string | null | undefined;
+  /** What the template's own lines end in: LF or CRLF, as text. By default they stay as written. */
+  newline_sequence?: string | null | undefined;
 }
 
 /** What `server.service` takes. */

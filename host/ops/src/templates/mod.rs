@@ -4,23 +4,29 @@ mod host;
 mod inventory;
 mod jinja2;
 mod job;
+mod misspelt;
+mod newline;
+mod partial;
 mod plain;
 mod secrets;
 
+use std::collections::HashMap;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use minijinja::value::Object;
+use minijinja::value::{Object, ObjectRepr};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
 use plan_core::{Diagnostic, Map, Value, secrets_in, text};
 use serde::{Deserialize, Serialize};
 
 use self::host::Host;
+use self::partial::Partial;
 use self::secrets::{Slot, Slots};
 use crate::schema::{Arg, Composed};
 
 pub use self::inventory::Roster;
 pub use self::job::{TemplateJob, TemplateSource};
+pub use self::newline::Newline;
 pub use self::plain::PlainTemplates;
 
 /// Instructions, enough for a million lines of output.
@@ -28,14 +34,27 @@ const FUEL: u64 = 50_000_000;
 const LARGEST_OUTPUT: usize = 64 << 20;
 
 /// What becomes of the blanks around `{% %}`, as Jinja's settings of these names have it.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Whitespace {
     pub trim_blocks: bool,
     pub lstrip_blocks: bool,
+    /// Without one, line ends stay as they were written.
+    pub newline: Option<Newline>,
 }
 
+type Load = Arc<dyn Fn(&str) -> Result<Option<String>, Diagnostic> + Send + Sync>;
+
 pub struct Templates {
-    environment: Environment<'static>,
+    environment: Arc<Environment<'static>>,
+    load: Load,
+    adaptations: Mutex<HashMap<Whitespace, Arc<Environment<'static>>>>,
+}
+
+fn set_loader(environment: &mut Environment<'static>, load: Load, newline: Option<Newline>) {
+    environment.set_loader(move |name| match load(name) {
+        Ok(source) => Ok(source.map(|source| Newline::apply(newline, source))),
+        Err(error) => Err(Error::new(ErrorKind::InvalidOperation, error.message)),
+    });
 }
 
 impl Templates {
@@ -44,9 +63,8 @@ impl Templates {
         load: impl Fn(&str) -> Result<Option<String>, Diagnostic> + Send + Sync + 'static,
     ) -> Templates {
         let mut environment = Environment::new();
-        environment.set_loader(move |name| {
-            load(name).map_err(|error| Error::new(ErrorKind::InvalidOperation, error.message))
-        });
+        let load: Load = Arc::new(load);
+        set_loader(&mut environment, load.clone(), None);
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         environment.set_auto_escape_callback(|_| AutoEscape::None);
         environment.set_keep_trailing_newline(true);
@@ -63,13 +81,14 @@ impl Templates {
             }
         });
         secrets::add_filters(&mut environment);
-        Templates { environment }
+        Templates { environment: Arc::new(environment), load, adaptations: Mutex::default() }
     }
 
     /// Gives every template `inventory`.
     pub fn add_inventory(&mut self, roster: impl Roster + 'static) {
         let inventory = inventory::Inventory::new(Box::new(roster));
-        self.environment.add_global("inventory", minijinja::Value::from_object(inventory));
+        Arc::make_mut(&mut self.environment)
+            .add_global("inventory", minijinja::Value::from_object(inventory));
     }
 
     /// A copy that reads its files again under other settings, and has `inline` by its name.
@@ -78,24 +97,33 @@ impl Templates {
         whitespace: Whitespace,
         inline: Option<(&'static str, &str)>,
     ) -> Result<Templates, Diagnostic> {
-        let mut environment = self.environment.clone();
-        environment.clear_templates();
-        environment.set_trim_blocks(whitespace.trim_blocks);
-        environment.set_lstrip_blocks(whitespace.lstrip_blocks);
+        let adapt = || {
+            let mut environment = Environment::clone(&self.environment);
+            environment.clear_templates();
+            environment.set_trim_blocks(whitespace.trim_blocks);
+            environment.set_lstrip_blocks(whitespace.lstrip_blocks);
+            set_loader(&mut environment, self.load.clone(), whitespace.newline);
+            Arc::new(environment)
+        };
+        let adaptations = || self.adaptations.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut environment = adaptations().entry(whitespace).or_insert_with(adapt).clone();
         if let Some((name, text)) = inline {
-            let added = environment.add_template_owned(name, text.to_owned());
-            added.map_err(|error| self.explain(&error))?;
+            let text = Newline::apply(whitespace.newline, text.to_owned());
+            let added = Arc::make_mut(&mut environment).add_template_owned(name, text);
+            added.map_err(|error| self.explain(&error, None))?;
         }
-        Ok(Templates { environment })
+        Ok(Templates { environment, load: self.load.clone(), adaptations: Mutex::default() })
     }
 
     fn render(&self, name: &str, variables: &Map) -> Result<Composed, Diagnostic> {
         let slots = (!secrets_in([variables]).is_empty()).then(|| Slots::new(variables));
         let mut output = Bounded(Vec::new());
-        let template = self.environment.get_template(name).map_err(|error| self.explain(&error))?;
+        let template =
+            self.environment.get_template(name).map_err(|error| self.explain(&error, None))?;
+        let variables = convert_map(variables, slots.as_ref());
         template
-            .render_captured_to(convert_map(variables, slots.as_ref()), &mut output)
-            .map_err(|error| self.explain(&error))?;
+            .render_captured_to(&variables, &mut output)
+            .map_err(|error| self.explain(&error, Some(&variables)))?;
         if let Some(why) = Unavailable::leaked(&output.0) {
             return Err(Diagnostic::new(format!("{name}: {why}")));
         }
@@ -106,7 +134,7 @@ impl Templates {
     }
 
     /// An error in an included template is the source of the including one's.
-    fn explain(&self, mut error: &Error) -> Diagnostic {
+    fn explain(&self, mut error: &Error, variables: Option<&minijinja::Value>) -> Diagnostic {
         while let Some(inner) =
             std::error::Error::source(error).and_then(|source| source.downcast_ref())
         {
@@ -116,7 +144,7 @@ impl Templates {
         let culprit = template
             .as_ref()
             .zip(error.range())
-            .and_then(|(template, range)| template.source().get(range));
+            .and_then(|(template, range)| misspelt::whole_name(template.source(), range));
         let cause = match (error.kind(), error.detail(), culprit) {
             (ErrorKind::UndefinedError, Some(detail), _) => detail.to_owned(),
             (ErrorKind::UndefinedError, _, Some(culprit)) => {
@@ -125,12 +153,16 @@ impl Templates {
             (ErrorKind::OutOfFuel, ..) => "the template ran for too long".to_owned(),
             (ErrorKind::WriteFailure, ..) => too_large(),
             (ErrorKind::InvalidOperation | ErrorKind::TemplateNotFound, Some(detail), _) => {
-                detail.to_owned()
+                detail.replace(Unavailable::MARK, "")
             }
             (kind, Some(detail), _) => format!("{kind}: {detail}"),
             (kind, None, _) => kind.to_string(),
         };
-        let hint = jinja2::hint(&cause);
+        let undefined =
+            culprit.zip(variables).filter(|_| error.kind() == ErrorKind::UndefinedError);
+        let meant = undefined.and_then(|(culprit, variables)| misspelt::meant(culprit, variables));
+        let hint = meant.map(|name| format!("did you mean `{name}`?"));
+        let hint = hint.or(jinja2::hint(&cause).map(str::to_owned));
         let error = match error.name().zip(error.line()) {
             Some((name, line)) => Diagnostic::new(format!("{name}:{line}: {cause}")),
             None => Diagnostic::new(cause),
@@ -148,16 +180,22 @@ fn too_large() -> String {
 struct Unavailable(String);
 
 impl Unavailable {
-    /// Marks its text, so that one which passed through a filter is found in the output.
+    /// Marks its text, so that one which passed through a filter is found in the output, as JSON too.
     const MARK: &str = "\u{1}\u{2}\u{3}";
 
     fn leaked(output: &[u8]) -> Option<String> {
         use bstr::ByteSlice;
-        output.split_str(Unavailable::MARK).nth(1).map(text::from_bytes)
+        let marks = [Unavailable::MARK, r"\u0001\u0002\u0003"];
+        marks.iter().find_map(|mark| output.split_str(mark).nth(1)).map(text::from_bytes)
     }
 }
 
 impl Object for Unavailable {
+    /// Not an empty map, which `tojson` and loops would take it for.
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
     fn render(self: &Arc<Self>, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{0}{1}{0}", Unavailable::MARK, self.0)
     }
@@ -165,7 +203,15 @@ impl Object for Unavailable {
 
 fn convert_map(map: &Map, slots: Option<&Arc<Slots>>) -> minijinja::Value {
     let fields = map.iter().map(|(key, value)| (key, convert(value, slots))).collect();
-    if Host::is_one(map) { minijinja::Value::from_object(Host(fields)) } else { fields }
+    let is_unavailable =
+        |value: &Value| matches!(value, Value::Tagged(tag, _) if tag == "unavailable");
+    match map {
+        _ if Host::is_one(map) => minijinja::Value::from_object(Host(fields)),
+        _ if map.iter().any(|(_, it)| is_unavailable(it)) => {
+            minijinja::Value::from_object(Partial(fields))
+        }
+        _ => fields,
+    }
 }
 
 fn convert(value: &Value, slots: Option<&Arc<Slots>>) -> minijinja::Value {

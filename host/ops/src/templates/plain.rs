@@ -71,7 +71,7 @@ impl PlainTemplates {
             }
             Ok(source)
         });
-        templates.environment.set_fuel(Some(FUEL));
+        Arc::make_mut(&mut templates.environment).set_fuel(Some(FUEL));
         PlainTemplates { templates, others }
     }
 

@@ -4,6 +4,7 @@ use super::shared::place::{Upload, check_validate, complete_dest};
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop, WriteOptions};
 use crate::schema::{Mode, Name, ProjectFile};
+use crate::templates::Newline;
 use crate::{HostPath, Sources, Whitespace};
 
 fields! {
@@ -34,6 +35,8 @@ fields! {
         trim_blocks: bool = false => Nothing,
         /// Drop the blanks between the start of a line and a `{% %}` tag.
         lstrip_blocks: bool = false => Nothing,
+        /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
+        newline_sequence: Option<String> = None => Nothing,
     }
 }
 
@@ -43,6 +46,7 @@ impl Operation for Template {
         let whitespace = Whitespace {
             trim_blocks: std::mem::take(&mut self.trim_blocks),
             lstrip_blocks: std::mem::take(&mut self.lstrip_blocks),
+            newline: Newline::parse(self.newline_sequence.take())?,
         };
         self.src = self.src.render(std::mem::take(&mut self.vars), whitespace, sources)?;
         check_validate(&self.validate)

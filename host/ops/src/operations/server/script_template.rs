@@ -4,6 +4,7 @@ use super::shared::script::ScriptRun;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
 use crate::schema::ProjectFile;
+use crate::templates::Newline;
 use crate::{HostPath, Sources, Whitespace};
 
 fields! {
@@ -25,6 +26,8 @@ fields! {
         only_if: Option<String> = None => Command,
         /// What the plan calls it. By default, `src`.
         title: Option<String> = None => Nothing,
+        /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
+        newline_sequence: Option<String> = None => Nothing,
     }
 }
 
@@ -33,8 +36,9 @@ impl Operation for ScriptTemplate {
         if self.title.is_none() {
             self.title = Some(self.src.name()?.to_owned());
         }
-        self.src =
-            self.src.render(std::mem::take(&mut self.vars), Whitespace::default(), sources)?;
+        let newline = Newline::parse(self.newline_sequence.take())?;
+        let whitespace = Whitespace { newline, ..Whitespace::default() };
+        self.src = self.src.render(std::mem::take(&mut self.vars), whitespace, sources)?;
         Ok(())
     }
 
