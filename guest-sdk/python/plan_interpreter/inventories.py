@@ -7,7 +7,7 @@ import ast
 import json
 import posixpath
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from wit_world.imports import operations, runtime
@@ -90,6 +90,14 @@ def _is_host(entry: object) -> bool:
     return isinstance(entry, str)
 
 
+def _is_meant_as_group(entries: Sequence[object]) -> bool:
+    """One entry that is written wrongly would lose all the hosts of its group."""
+    parts = (part for it in entries if isinstance(it, (list, tuple)) for part in it)
+    data = [part for part in parts if isinstance(part, Mapping)]
+    connects = any(str(key).startswith(("ssh_", "_sudo")) for it in data for key in it)
+    return connects or bool(data) and any(map(_is_host, entries))
+
+
 def _groups(file: _File) -> Iterator[tuple[str, Any, object]]:
     """Each group's name, hosts and data."""
     for name, value in file.variables.items():
@@ -100,6 +108,9 @@ def _groups(file: _File) -> Iterator[tuple[str, Any, object]]:
         is_list = isinstance(hosts, (list, tuple) if has_data else list)
         if is_list and all(map(_is_host, hosts)):
             yield name, hosts, data
+        elif is_list and _is_meant_as_group(hosts):
+            problem = f"an entry of `{name}` is neither a host's name nor `(name, data)`"
+            runtime.fail(problem, [Frame(file.name, file.line_of(name), 0)])
         else:
             file.warn(file.line_of(name), f"`{name}` is no list of hosts: start its name with `_`")
 
@@ -144,7 +155,7 @@ def _group_data(file: _File) -> None:
 def run(request: bytes) -> None:
     task = json.loads(request)
     isolation.set_environment(
-        task["environment"], "list it in `env` under [inventory] in plan.toml"
+        task["environment"], task["present"], "list it in `env` under [inventory] in plan.toml"
     )
     # A line of an inventory may hold a password.
     sources.stop_quoting()

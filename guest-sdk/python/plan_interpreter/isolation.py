@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from plan import log
+from plan import fail, log
 from plan._runtime import is_users
 
 
@@ -20,12 +20,16 @@ class _Environment(dict[str, str]):
 
     def __init__(self) -> None:
         self.known: set[str] = set()
+        self.withheld: set[str] = set()
 
     def _notice(self, name: Any) -> None:
         caller: Any = sys._getframe(2)
         if caller.f_code is os.getenv.__code__:
             caller = caller.f_back
         is_own = is_users(caller.f_code) and not caller.f_code.co_filename.startswith("vendor/")
+        if is_own and name in self.withheld:
+            # Its default would choose other hosts than the user has asked for.
+            fail(f"`{name}` is set, but the sandbox does not see it\nhint: {self.way_round}")
         if is_own and name not in self.known and name not in self.keys():
             self.known.add(name)
             log.warning(f"the sandbox has no environment, so `{name}` is unset: {self.way_round}")
@@ -50,8 +54,9 @@ class _Environment(dict[str, str]):
 _environment = _Environment()
 
 
-def set_environment(variables: Mapping[str, str | None], way_round: str) -> None:
-    """None stands for a variable that is granted, but not set."""
+def set_environment(variables: Mapping[str, str | None], present: list[str], way_round: str) -> None:
+    """None stands for a variable that is granted, but not set. `present` are all that are set."""
+    _environment.withheld = set(present) - variables.keys()
     _environment.update({name: value for name, value in variables.items() if value is not None})
     _environment.known.update(variables)
     _environment.way_round = way_round

@@ -7,6 +7,8 @@ mod defaults;
 mod guest;
 mod modules;
 mod operator;
+mod other_inventories;
+mod outputs;
 mod progress;
 mod render;
 mod signals;
@@ -58,7 +60,10 @@ fn main() -> ExitCode {
     let result = runtime
         .map_err(|error| plan_core::Diagnostic::new(format!("cannot start threads: {error}")))
         .and_then(|runtime| {
-            let result = defaults::parse().and_then(|cli| runtime.block_on(commands::run(cli)));
+            let result = defaults::parse().and_then(|cli| {
+                outputs::check(&cli)?;
+                runtime.block_on(commands::run(cli))
+            });
             // Dropping what is left ends every `ssh`.
             runtime.shutdown_timeout(Duration::from_secs(2));
             result

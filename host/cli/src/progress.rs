@@ -196,7 +196,10 @@ async fn name_slow_commands(connector: Arc<Connector>, bar: ProgressBar) {
             hosts.sort();
             let time = humantime::format_duration(Duration::from_secs(longest.as_secs()));
             let (hosts, step) = (text::list(&hosts, 3), label(&what));
-            say(&bar, &format!("{hosts}: still running after {time}: {}", text::shorten(&step, 80)));
+            say(
+                &bar,
+                &format!("{hosts}: still running after {time}: {}", text::shorten(&step, 80)),
+            );
             named.insert(what, longest);
         }
     }

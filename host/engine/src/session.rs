@@ -37,19 +37,20 @@ pub struct Connector {
 }
 
 impl Connector {
-    /// Running commands are killed when `abort` becomes true.
+    /// Running commands are killed when `abort` becomes true. A typed password may go to `hosts`.
     pub fn new(
         parallel: usize,
         connect_timeout: Duration,
         abort: watch::Receiver<bool>,
         operator: Option<Arc<dyn Operator>>,
         secrets: Arc<Secrets>,
+        hosts: Vec<String>,
     ) -> Connector {
         Connector {
             capacity: Capacity::of_this_machine(parallel),
             connect_timeout,
             abort,
-            keyring: Arc::new(Keyring::new(operator)),
+            keyring: Arc::new(Keyring::new(operator, hosts)),
             secrets,
             dialer: Arc::default(),
             most_round_trips: AtomicU32::new(0),
@@ -74,6 +75,9 @@ impl Connector {
     }
 
     async fn open(&self, access: &Arc<Access>) -> Result<Shell, Diagnostic> {
+        if let Route::Ssh(ssh) = &access.connection.route {
+            ssh.check_key()?;
+        }
         let access = &secrets::with_passwords(access, &self.secrets).await?;
         let prompts =
             Arc::new(Credentials { access: access.clone(), keyring: self.keyring.clone() });
@@ -256,7 +260,7 @@ impl Session {
             stdout: batch.keep.map_or(Sink::Tail, Sink::Keep),
             ..Script::new(&batch.script)
         };
-        self.announce(&mut script, "reading the host");
+        self.announce(&mut script, batch.command().unwrap_or("reading the host"));
         script
     }
 

@@ -1,10 +1,12 @@
 //! The only part of the controller that a deploy reaches: its project folder, less what is secret.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use plan_core::{Diagnostic, text};
 
@@ -17,6 +19,9 @@ pub struct Project {
     hidden: Vec<(u64, u64)>,
     /// What `plan.toml` lists, both as written and with links resolved.
     allowed: Vec<PathBuf>,
+    /// Whether a file holds a password, by device and inode. `holds_password` judges a new one.
+    withheld: Mutex<HashMap<(u64, u64), bool>>,
+    holds_password: fn(&Path) -> bool,
 }
 
 #[derive(Debug)]
@@ -84,7 +89,13 @@ impl Project {
         let allowed =
             written.flat_map(|path| [path.canonicalize().ok(), Some(path)]).flatten().collect();
         let hidden = hidden.iter().filter_map(|path| identity(path)).collect();
-        Ok(Project { root, hidden, allowed })
+        Ok(Project { root, hidden, allowed, withheld: Mutex::default(), holds_password: |_| false })
+    }
+
+    /// Also refuses `files`, and any other for which the test holds once it is reached.
+    pub fn withholding(self, files: &[PathBuf], holds_password: fn(&Path) -> bool) -> Project {
+        let withheld = files.iter().filter_map(|path| Some((identity(path)?, true))).collect();
+        Project { withheld: Mutex::new(withheld), holds_password, ..self }
     }
 
     pub fn root(&self) -> &Path {
@@ -103,6 +114,7 @@ impl Project {
         self.admit(&written)?;
         let real = written.canonicalize()?;
         self.admit(&real)?;
+        self.screen(&real, &real.metadata()?)?;
         Ok(real)
     }
 
@@ -125,7 +137,23 @@ impl Project {
     pub fn admit_entry(&self, path: &Path, metadata: &fs::Metadata) -> Result<(), Refusal> {
         let is_suspect =
             has_protected_name(path) || self.hidden.contains(&(metadata.dev(), metadata.ino()));
-        if is_suspect { self.admit(path) } else { Ok(()) }
+        if is_suspect {
+            self.admit(path)?;
+        }
+        self.screen(path, metadata)
+    }
+
+    fn screen(&self, path: &Path, metadata: &fs::Metadata) -> Result<(), Refusal> {
+        if !metadata.is_file() || self.allowed.iter().any(|allowed| allowed == path) {
+            return Ok(());
+        }
+        let known = || self.withheld.lock().unwrap_or_else(PoisonError::into_inner);
+        let id = (metadata.dev(), metadata.ino());
+        let verdict = known().get(&id).copied();
+        // Not under the lock: a sync judges its files in parallel.
+        let is_withheld = verdict.unwrap_or_else(|| (self.holds_password)(path));
+        known().insert(id, is_withheld);
+        if is_withheld { Err(Refusal::Withheld) } else { Ok(()) }
     }
 
     /// As [`Project::resolve`], for a regular file: opening a pipe would block.

@@ -12,7 +12,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::process::Command;
 
-use crate::{Prompts, Question};
+use crate::{Answer, Prompts, Question};
 
 const SOCKET: &str = "PLAN_ASKPASS_SOCKET";
 
@@ -42,7 +42,10 @@ pub struct Askpass {
     folder: TempDir,
     /// What ssh calls the host in a prompt, where a jump host may ask too.
     own_name: Option<String>,
-    password_sent: bool,
+    /// ssh asks for a password again only if it was refused.
+    answered: Vec<Question>,
+    /// The last one that was sent, until it is known how that went.
+    on_trial: Option<Answer>,
 }
 
 impl Askpass {
@@ -53,7 +56,8 @@ impl Askpass {
             listener: UnixListener::bind(folder.path().join("s"))?,
             folder,
             own_name,
-            password_sent: false,
+            answered: Vec::new(),
+            on_trial: None,
         };
         let socket: PathBuf = askpass.folder.path().join("s");
         command
@@ -77,11 +81,25 @@ impl Askpass {
         let _ = (&mut stream).take(16 << 10).read_to_string(&mut request).await;
         let (kind, prompt) = request.split_once('\n').unwrap_or_default();
         let question = classify(kind, prompt, self.own_name.as_deref());
-        if question == Question::Password && std::mem::replace(&mut self.password_sent, true) {
-            return Err(Diagnostic::new("cannot connect: the host refused the SSH password"));
+        let is_repeated = self.answered.contains(&question);
+        Answer::judge(self.on_trial.take(), !is_repeated);
+        match &question {
+            Question::Password if is_repeated => {
+                return Err(Diagnostic::new("cannot connect: the host refused the SSH password"));
+            }
+            Question::JumpPassword(account) if is_repeated => {
+                return Err(Diagnostic::new(format!(
+                    "cannot connect: {account} refused the SSH password"
+                )));
+            }
+            Question::Password | Question::JumpPassword(_) => self.answered.push(question.clone()),
+            _ => {}
         }
-        match (prompts.answer(question.clone()).await, question) {
-            (Some(answer), _) => drop(stream.write_all(format!("{answer}\n").as_bytes()).await),
+        match (prompts.answer(question.clone()).await?, question) {
+            (Some(answer), _) => {
+                let _ = stream.write_all(format!("{}\n", answer.text).as_bytes()).await;
+                self.on_trial = Some(answer);
+            }
             // ssh then tries its next key, or gives up on the host key.
             (None, Question::Passphrase(_) | Question::Confirm(_)) => {}
             (None, _) => {
@@ -96,6 +114,18 @@ impl Askpass {
         }
         Ok(())
     }
+
+    /// The login has ended, with this error if it failed. A server may allow only one try.
+    pub fn finish(self, error: Option<&Diagnostic>) {
+        const REFUSALS: [&str; 2] = ["Permission denied (", "Too many authentication failures"];
+        match error.map(Diagnostic::to_string) {
+            None => Answer::judge(self.on_trial, true),
+            Some(said) if REFUSALS.iter().any(|it| said.contains(it)) => {
+                Answer::judge(self.on_trial, false)
+            }
+            Some(_) => {}
+        }
+    }
 }
 
 /// A server's own words follow "(user@host) ", so it cannot pass for ssh asking for a passphrase.
@@ -109,7 +139,7 @@ fn classify(kind: &str, prompt: &str, own_name: Option<&str>) -> Question {
     let host = asker.and_then(|(asker, _)| asker.rsplit_once('@')).map(|(_, host)| host);
     match host {
         Some(host) if own_name.is_none_or(|own| own == host) => Question::Password,
-        Some(_) => Question::JumpPassword(prompt.to_owned()),
+        Some(_) => Question::JumpPassword(asker.unwrap_or_default().0.to_owned()),
         None if prompt.starts_with("Enter passphrase for key") => {
             Question::Passphrase(prompt.to_owned())
         }

@@ -17,7 +17,7 @@ mod target;
 
 pub use askpass::serve_as_askpass;
 pub use dialer::Dialer;
-pub use prompt::{Answering, NoPrompts, Prompts, Question};
+pub use prompt::{Answer, Answering, NoPrompts, Prompts, Question};
 pub use script::{Broken, Order, Reply, Script, Sink, Status, Upload, Watcher};
 pub use shell::{Settings, Shell};
 pub use ssh::Ssh;

@@ -38,30 +38,39 @@ pub async fn enter(
         "su" => is_su_prompt(said),
         _ => said.ends_with(format!("{prompt}:").as_bytes()),
     };
-    let mut answered = false;
+    let mut sent = None;
     loop {
         let answer = timeout(settings.connect_timeout, listen(channel, &ready, &is_prompt)).await;
         match answer.map_err(|_| {
             Diagnostic::new(format!("{tool} gave no answer within {:?}", settings.connect_timeout))
         })? {
-            Answer::Ready => return Ok(Ok(())),
-            Answer::Prompt if answered => {
+            Answer::Ready => {
+                crate::Answer::judge(sent, true);
+                return Ok(Ok(()));
+            }
+            Answer::Prompt if sent.is_some() => {
+                crate::Answer::judge(sent, false);
                 return Err(Diagnostic::new(format!("{tool} refused the password")));
             }
             Answer::Prompt => {
-                let password = settings
-                    .prompts
-                    .answer(Question::Privilege(tool))
-                    .await
-                    .filter(|password| !password.contains('\n'));
+                let su_user = privilege.su_user.clone().filter(|_| tool == "su");
+                let password =
+                    settings.prompts.answer(su_user.map_or(Question::Sudo, Question::Su));
+                let password = password.await?.filter(|password| !password.text.contains('\n'));
                 let password = password.ok_or_else(|| {
                     Diagnostic::new(format!("{tool} needs a password, and none was given"))
                         .hint("run `plan` in a terminal, or set `_sudo_password` in the inventory")
                 })?;
-                channel.send(&(password + "\n")).await;
-                answered = true;
+                channel.send(&format!("{}\n", password.text)).await;
+                sent = Some(password);
             }
             Answer::Refused { said, shell_is_left } => {
+                // sudo speaks of its rules only to one who gave the right password.
+                let words = String::from_utf8_lossy(&said);
+                crate::Answer::judge(
+                    sent,
+                    ["sudoers", "not allowed to"].iter().any(|it| words.contains(it)),
+                );
                 let error =
                     Diagnostic::new(format!("{tool} was refused: {}", text::tail(&said, 3)));
                 return if shell_is_left { Ok(Err(error)) } else { Err(error) };

@@ -183,7 +183,9 @@ impl Shell {
         loop {
             let asked = tokio::select! {
                 greeted = &mut greeting => {
-                    return greeted.map(drop).map_err(|broken| target.cannot_connect(&broken.error.notes.join("\n")));
+                    let greeted = greeted.map(drop).map_err(|broken| target.cannot_connect(&broken.error.notes.join("\n")));
+                    askpass.into_iter().for_each(|askpass| askpass.finish(greeted.as_ref().err()));
+                    return greeted;
                 }
                 // ssh gives up first where it can, since it knows the cause better.
                 () = sleep(limit + Duration::from_secs(1)) => {

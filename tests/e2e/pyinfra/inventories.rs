@@ -60,6 +60,7 @@ fn a_mistake_gets_its_line_and_quotes_nothing() {
         ("\nweb = [('a', {'ssh_password': 'hunter2' 1})]", "SyntaxError"),
         ("\nweb = [('a', {'ssh_password': 'hunter2', 'x': y})]", "NameError"),
         ("\nweb = [('a', 'hunter2')]", "data must be a dict"),
+        ("\nweb = ['a', ('b', {}, 'hunter2')]", "neither a host's name nor"),
         ("\nweb = ['a\\x1b']", "control character"),
         ("from pyinfra import host\nhost.data.x", "not yet here"),
         ("import os\nos.environ['STAGE']", "`env` under [inventory]"),
@@ -73,8 +74,10 @@ fn a_mistake_gets_its_line_and_quotes_nothing() {
 #[test]
 fn only_listed_variables_of_the_environment_are_seen() {
     let script = project("import os\nweb = [os.getenv('STAGE', 'default')]");
-    let listing = run(&script, &["inventory", "-i", "inventory.py"]).ok();
-    listing.says("default (").says("`STAGE` is unset").says("inventory.py:2");
+    let listing = run(&script, &["inventory", "-i", "inventory.py"]).exits(2);
+    listing.says("`STAGE` is set, but").says("inventory.py:2");
+    let unset = project("import os\nweb = [os.getenv('NO_SUCH_STAGE', 'default')]");
+    assert!(hosts(&unset, "inventory.py")["default"].is_object());
     let granted = script.with("plan.toml", "[inventory]\nenv = ['STAGE']\n");
     assert!(hosts(&granted, "inventory.py")["live"].is_object());
 }

@@ -124,7 +124,8 @@ async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> 
     if !planning.hosts.inventory.is_empty() {
         add_passwords(&mut plan, &planning.hosts)?;
     }
-    let run = Run::with_secrets(connecting, Arc::new(secrets_of(&plan)?))?;
+    let names = plan.hosts.iter().map(|host| host.name.clone()).collect();
+    let run = Run::with_secrets(connecting, Arc::new(secrets_of(&plan)?), names)?;
     Ok(Some((Planned { plan, sessions: Vec::new() }, run)))
 }
 

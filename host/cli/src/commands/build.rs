@@ -10,11 +10,12 @@ use crate::Exit;
 use crate::args::BuildArgs;
 use crate::config::Config;
 use crate::guest::{self, Guest, Purpose};
-use crate::modules;
+use crate::{modules, other_inventories};
 
 pub async fn run(args: &BuildArgs) -> Result<Exit, Diagnostic> {
     let config = Config::find(&args.source)?;
     let project = Project::open(&config.root, &config.secret_paths(), &config.project.allow)?;
+    let project = other_inventories::withhold(project, Purpose::Ship);
     let Guest { wasm, bundle } = guest::load(&args.source, &project, Purpose::Ship)?;
     let located = |error: Diagnostic| error.at(args.source.display());
     let component = Sandbox::componentize(&wasm).map_err(located)?;

@@ -24,7 +24,7 @@ pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
     }
     let (inventory, selection) = select(&args.hosts, None)?;
     retry::check(args.retry.retry_file.as_deref())?;
-    let run = Run::start(&args.connecting)?;
+    let run = Run::start(&args.connecting, &inventory, &selection)?;
     let progress = Progress::executing(selection.len(), &run.connector);
     let request = ExecRequest {
         inventory: &inventory,

@@ -11,6 +11,7 @@ use crate::{Exit, terminal};
 
 pub fn run(args: &InventoryArgs) -> Result<Exit, Diagnostic> {
     let (inventory, selection) = select(&args.hosts, None)?;
+    selection.iter().try_for_each(|&id| inventory.check(id))?;
     let origins = |id: HostId| if args.origins { inventory.origins(id) } else { Ok(Vec::new()) };
     let text = if args.json {
         let host = |id: HostId| {

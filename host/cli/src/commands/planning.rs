@@ -21,7 +21,7 @@ use crate::modules::Loader;
 use crate::progress::Progress;
 use crate::render::diagnostics;
 use crate::signals::Signals;
-use crate::{operator, terminal};
+use crate::{operator, other_inventories, terminal};
 
 pub struct Job<'a> {
     pub deploy: &'a Path,
@@ -41,11 +41,20 @@ pub struct Run {
 
 impl Run {
     /// With no deploy, passwords that name a secret come from the project of the working folder.
-    pub fn start(connecting: &Connecting) -> Result<Run, Diagnostic> {
-        Run::with_secrets(connecting, Arc::new(Config::find(Path::new("."))?.open_secrets()))
+    pub fn start(
+        connecting: &Connecting,
+        inventory: &Inventory,
+        selection: &[HostId],
+    ) -> Result<Run, Diagnostic> {
+        let secrets = Arc::new(Config::find(Path::new("."))?.open_secrets());
+        Run::with_secrets(connecting, secrets, names(inventory, selection))
     }
 
-    pub fn with_secrets(connecting: &Connecting, secrets: Arc<Secrets>) -> Result<Run, Diagnostic> {
+    pub fn with_secrets(
+        connecting: &Connecting,
+        secrets: Arc<Secrets>,
+        hosts: Vec<String>,
+    ) -> Result<Run, Diagnostic> {
         let signals = Signals::listen()?;
         Ok(Run {
             connector: Arc::new(Connector::new(
@@ -54,6 +63,7 @@ impl Run {
                 signals.abort.clone(),
                 operator::find(),
                 secrets,
+                hosts,
             )),
             signals,
         })
@@ -85,6 +95,10 @@ impl Run {
     }
 }
 
+fn names(inventory: &Inventory, hosts: &[HostId]) -> Vec<String> {
+    hosts.iter().map(|&id| inventory.name(id).to_owned()).collect()
+}
+
 pub fn no_deploy() -> Diagnostic {
     Diagnostic::new("no deploy was given")
         .hint("name one, or set `deploy` under [defaults] in plan.toml")
@@ -112,6 +126,7 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         &secret_paths(&inventory, &selection, &config),
         &config.project.allow,
     )?;
+    let project = other_inventories::withhold(project, Purpose::Run);
     // With no host to wait for, more workers than cores would only share less.
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let parallel = Capacity::of_this_machine(job.connecting.parallel.get())
@@ -127,7 +142,7 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         .map_err(|error| error.at(job.deploy.display()))?
         .with_bundle(bundle);
     let secrets = Arc::new(config.open_secrets());
-    let run = Run::with_secrets(job.connecting, secrets.clone())?;
+    let run = Run::with_secrets(job.connecting, secrets.clone(), names(&inventory, &selection))?;
     let progress = Arc::new(Progress::planning(selection.len(), run.connector.clone()));
     let planned = run.signals.unless_stopped(make_plan(Request {
         deploy,
@@ -143,7 +158,7 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
         diffs: job.diffs,
         sudo: job.planning.sudo,
         keep_shells: job.keep_shells,
-        strategy: job.planning.rollout.strategy(),
+        strategy: job.planning.strategy(),
         observer: progress.clone(),
     }));
     let planned = planned.await;
@@ -169,6 +184,9 @@ pub fn select(
         .for_each(|warning| terminal::stderr(&diagnostics::warning(warning)));
     let selection = inventory.select(hosts.limit.as_deref(), &hosts.exclude)?;
     let selection = hosts.created.narrow(&inventory, selection);
+    for warning in inventory.file_warnings(&selection) {
+        terminal::stderr(&diagnostics::warning(&warning));
+    }
     Ok((inventory, selection))
 }
 

@@ -193,7 +193,9 @@ fn drift(
 /// The reasons that say what a step does, and not what it waits on or what was seen on the way.
 pub fn changes(forecast: &Forecast) -> impl Iterator<Item = &String> {
     let reasons = forecast.reasons().iter();
-    reasons.filter(|reason| !reason.starts_with("after: ") && !is_guard_report(reason) && !is_remark(reason))
+    reasons.filter(|reason| {
+        !reason.starts_with("after: ") && !is_guard_report(reason) && !is_remark(reason)
+    })
 }
 
 fn summary(forecast: &Forecast) -> String {

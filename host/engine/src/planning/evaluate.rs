@@ -38,6 +38,8 @@ pub struct Evaluation {
     pub(super) rendered_bytes: Cell<u64>,
     /// The call that is being admitted has read this host's data, or counts against its limits.
     pub(super) is_hosts_own: Cell<bool>,
+    /// The last key of a host's data that the guest asked for in vain.
+    pub(super) missing_key: Cell<Option<(HostId, String)>>,
 }
 
 struct FactUse {
@@ -74,6 +76,7 @@ impl Evaluation {
             facts: Vec::new(),
             rendered_bytes: Cell::new(0),
             is_hosts_own: Cell::new(false),
+            missing_key: Cell::default(),
         }
     }
 

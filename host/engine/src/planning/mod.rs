@@ -5,6 +5,7 @@ mod check;
 mod evaluate;
 mod guesses;
 mod interner;
+mod misspelt;
 mod module_calls;
 pub(crate) mod once;
 mod recordings;
@@ -143,6 +144,9 @@ async fn plan_host(
 ) -> (HostPlan, Option<Box<Session>>) {
     let request = &run.request;
     let mut host = HostPlan { name: request.inventory.name(id).to_owned(), ..HostPlan::default() };
+    if let Err(error) = request.inventory.check(id) {
+        return (HostPlan { failure: Some(Box::new(error.into())), ..host }, None);
+    }
     let mut session = None;
     if let Some(connector) = &request.connector {
         match prepare_session(request, connector, id) {
@@ -162,7 +166,7 @@ async fn plan_host(
         Err(error) => {
             // Only to mask them in what the deploy has said. Its own error is the one to report.
             let _ = evaluation.fetch_secrets().await;
-            Err(error.into())
+            Err(evaluation.with_suggestion(error).into())
         }
     };
     let Evaluation { mut host, mut session, interner: used, .. } = evaluation;

@@ -42,6 +42,15 @@ pub fn write(
         session.answers.record(host, &Secrecy { sealed, is_secret: &is_secret }),
         path(folder, host),
     );
+    // By its keys, so that a damaged recording can be made again.
+    let is_recording =
+        |old: &str| ["\"format\"", "\"host\"", "\"answers\""].iter().all(|key| old.contains(key));
+    if fs::read(&path)
+        .is_ok_and(|old| !old.is_empty() && !is_recording(&String::from_utf8_lossy(&old)))
+    {
+        let problem = format!("cannot write {}: it exists, and is not a recording", path.display());
+        return Err(Diagnostic::new(problem).hint("give `--record` a folder of its own"));
+    }
     fs::create_dir_all(folder)
         .and_then(|()| fs::write(&path, text))
         .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", path.display())))

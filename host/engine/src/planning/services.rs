@@ -118,7 +118,10 @@ impl Services for Evaluation {
                     "`{key}` may be set in {}, which Ansible Vault encrypts",
                     file.display()
                 ))),
-                None => Ok(None),
+                None => {
+                    self.missing_key.set(Some((id, key.to_owned())));
+                    Ok(None)
+                }
             },
         }
     }

@@ -123,8 +123,9 @@ async fn reach_all(
 ) -> Vec<Result<Host, Diagnostic>> {
     let start = || {
         let config = Config::find(args.deploy.as_deref().ok_or_else(planning::no_deploy)?)?;
+        let names = steps.iter().map(|(wanted, _)| wanted.name.clone()).collect();
         Ok::<_, Diagnostic>((
-            Run::with_secrets(&args.connecting, config.open_secrets().into())?,
+            Run::with_secrets(&args.connecting, config.open_secrets().into(), names)?,
             config.root,
         ))
     };

@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::{interpreter, private, run_alone};
 use crate::config::Config;
+use crate::other_inventories::is_private_key;
 use crate::render::diagnostics;
 use crate::terminal;
 
@@ -30,9 +31,39 @@ pub struct Reader {
     /// What they imported or opened.
     read: IndexSet<PathBuf>,
     groups: i64,
+    /// For inventories that the run was not given.
+    is_quiet: bool,
 }
 
 impl Reader {
+    pub fn quiet() -> Reader {
+        Reader { is_quiet: true, ..Reader::default() }
+    }
+
+    /// Runs one inventory or file of group data alone. Gives what it took a password from, and its keys.
+    pub fn sources_of_passwords(
+        &mut self,
+        path: &Path,
+        text: &str,
+    ) -> Result<Vec<PathBuf>, Diagnostic> {
+        let (options, folder) = (LoadOptions::default(), path.parent().unwrap_or(path));
+        let files = [(path.to_owned(), text.to_owned())];
+        let findings = match folder.parent().filter(|_| folder.ends_with(GROUP_DATA)) {
+            Some(beside) => self.run(beside, &files, Some(Builder::default().finish(&options)?))?,
+            None => self.run(folder, &files, None)?,
+        };
+        let mut builder = Builder::default();
+        findings.into_iter().try_for_each(|it| builder.add_group("all", it.data, &it.place))?;
+        let inventory = builder.finish(&options)?;
+        let keys = inventory.key_files().into_iter().filter(|key| is_private_key(key));
+        Ok(self
+            .read
+            .drain(..)
+            .filter(|path| gives_password(&inventory, path))
+            .chain(keys)
+            .collect())
+    }
+
     /// As [`Builder::read`], with Python too.
     pub fn read(&mut self, builder: &mut Builder, source: &str) -> Result<(), Diagnostic> {
         builder.read_with(source, &mut |builder, path, text| self.inventory(builder, path, text))
@@ -134,18 +165,19 @@ impl Reader {
             "files": files.iter().map(|(path, text)| (relative(path), text)).collect::<Vec<_>>(),
             "is_group_data": so_far.is_some(),
             "environment": environment,
+            "present": Vec::from_iter(std::env::vars_os().filter_map(|(name, _)| name.into_string().ok())),
         });
         let mut bundle = Bundle::default();
         bundle.insert("entry", "");
         bundle.insert("inventory", task.to_string());
-        let limits =
-            Limits { time: Duration::from_secs(120), records: 5_000_000, ..Limits::default() };
+        let time = Duration::from_secs(if self.is_quiet { 10 } else { 120 });
+        let limits = Limits { time, records: 5_000_000, ..Limits::default() };
         let inputs = Inputs { project: Arc::new(project), now: SystemTime::now(), limits };
         let wasm = match &mut self.wasm {
             Some(wasm) => wasm,
             none => none.insert(super::python().load()?),
         };
-        let collector = Collector { root, so_far, ..Collector::default() };
+        let collector = Collector { root, so_far, is_quiet: self.is_quiet, ..Collector::default() };
         let (collector, result) = run_alone(wasm, bundle, &inputs, collector)?;
         result.map_err(|error| collector.locate(error, &files[0].0))?;
         self.read.extend(collector.read);
@@ -169,13 +201,17 @@ impl Reader {
             }
         }
         for path in self.read {
-            let text = searched(&path);
-            if inventory.has_password_in(&text) || plan_inventory::sets_password(&text) {
+            if gives_password(inventory, &path) {
                 inventory.add_source_path(path.with_file_name("__pycache__"));
                 inventory.add_source_path(path);
             }
         }
     }
+}
+
+fn gives_password(inventory: &Inventory, path: &Path) -> bool {
+    let text = searched(path);
+    inventory.has_password_in(&text) || plan_inventory::sets_password(&text)
 }
 
 /// Empty for what is large, unreadable or no file.
@@ -208,6 +244,7 @@ struct Collector {
     findings: Vec<Finding>,
     read: Vec<PathBuf>,
     files: BTreeMap<String, Place>,
+    is_quiet: bool,
 }
 
 impl Collector {
@@ -276,6 +313,7 @@ impl Services for Collector {
 
     fn log(&mut self, level: Level, message: Diagnostic) {
         terminal::stderr(&match level {
+            _ if self.is_quiet => return,
             Level::Warning => diagnostics::warning(&self.locate(message, &self.root)),
             Level::Info => format!("{}\n", plan_core::text::printable(&message.message)),
             Level::Debug => return,

@@ -1,6 +1,7 @@
 //! Python deploys. The interpreter reads their sources as it runs, so an edit builds nothing.
 
 pub mod inventory;
+pub mod others;
 mod private;
 mod sources;
 mod statements;

@@ -77,7 +77,7 @@ fn module_name(path: &str) -> &str {
     module.rsplit('/').next().unwrap_or_default()
 }
 
-fn is_named_as_inventory(name: &str) -> bool {
+pub fn is_named_as_inventory(name: &str) -> bool {
     let (folders, file) = name.rsplit_once('/').unwrap_or(("", name));
     let mut words = file.trim_end_matches(".py").split(['_', '-', '.']);
     words.any(|word| word == "inventory")

@@ -1,1 +1,0 @@
-//! Input is read whole, or refused.
