@@ -44,6 +44,35 @@ fn contains(new: &Value, old: &Value) -> bool {
     }
 }
 
+/// The arguments that 0.1.0 printed although their file is private, by the step's name.
+const PRIVATE_TEXT: &[(&str, &[&str])] = &[
+    ("files.put /mnt/host/old/replaced", &["content"]),
+    ("files.line /mnt/host/old/edited", &["line"]),
+    ("files.replace /mnt/host/old/edited", &["find", "replace"]),
+    ("files.block /mnt/host/old/edited", &["content"]),
+    ("files.block /srv/app/conf", &["content"]),
+    ("files.replace /srv/app/conf", &["find", "replace"]),
+    ("files.template /srv/app/motd", &["src"]),
+    ("git.config user.name", &["value"]),
+];
+
+/// Runs `command`, which must print `old` less its private text. `--diff-private` must print that too.
+#[track_caller]
+fn check_json(release: &Path, command: &str, old: &Value) -> Run {
+    let private = in_copy(release, &format!("{command} --diff-private")).json();
+    let mut public = old.clone();
+    for (index, step) in public["steps"].as_array_mut().unwrap().iter_mut().enumerate() {
+        assert!(contains(&private["steps"][index]["args"], &step["args"]), "{command}\n{step}");
+        let listed = PRIVATE_TEXT.iter().find(|(name, _)| step["name"] == *name);
+        for argument in listed.iter().flat_map(|(_, arguments)| *arguments) {
+            step["args"][argument] = json!({ "withheld": true });
+        }
+    }
+    let new = in_copy(release, command);
+    assert!(contains(&new.json(), &public), "{command}\n{new}");
+    new
+}
+
 fn read_json(path: PathBuf) -> Value {
     serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
 }
@@ -68,8 +97,8 @@ fn every_operation_keeps_its_id_and_its_subject() {
         assert!(next.contains(&format!("{:?}", entry.kind)), "add {} to the list", entry.kind);
     }
     for release in releases() {
-        let new = in_copy(&release, "$PLAN -i ../operations.json --offline --json");
-        assert!(contains(&new.json(), &read_json(release.join("operations.plan.json"))), "{new}");
+        let old = read_json(release.join("operations.plan.json"));
+        check_json(&release, "$PLAN -i ../operations.json --offline --json", &old);
     }
 }
 
@@ -80,9 +109,8 @@ fn components_a_saved_plan_and_a_recording_give_the_plan_that_they_gave() {
         let mut old = read_json(release.join("plan.json"));
         old.as_object_mut().unwrap().remove("offline");
         for words in ["", "show ../saved.plan", "--replay ../recordings"] {
-            let new = in_copy(&release, &format!("rm -r ../state; $PLAN {words} --json --diff"))
-                .never_says("warning:");
-            assert!(contains(&new.json(), &old), "{words}\n{new}");
+            let command = format!("rm -r ../state; $PLAN {words} --json --diff");
+            check_json(&release, &command, &old).never_says("warning:");
         }
     }
 }

@@ -20,7 +20,7 @@ pub use diagnostic::Diagnostic;
 pub use digest::{Digest, Digester};
 pub use merge::merge;
 pub use plan::{
-    Detail, Diff, DiffBody, Entry, Forecast, Frame, Member, Row, Source, Step, Verdict,
+    Detail, Diff, DiffBody, Entry, Forecast, Frame, Member, Privacy, Row, Source, Step, Verdict,
 };
 pub use powershell::Dialect;
 pub use privilege::{Elevation, Privilege};

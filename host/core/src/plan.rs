@@ -88,6 +88,17 @@ pub enum Verdict {
     Conditional,
 }
 
+/// Of the file that a step is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Privacy {
+    /// Anyone on the host may read it, the step says to show it, or there is no file.
+    #[default]
+    Public,
+    Private,
+    /// Some step puts a secret in it.
+    Secret,
+}
+
 /// What the plan expects of one step on one host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Forecast {
@@ -98,6 +109,7 @@ pub struct Forecast {
     pub volatile: bool,
     /// It is unchanged only because a later step undoes it, or it undoes an earlier one.
     pub cancelled: bool,
+    pub privacy: Privacy,
     pub detail: Option<Arc<Detail>>,
 }
 
@@ -138,6 +150,6 @@ pub enum DiffBody {
     TooLarge,
     /// The file is private.
     Withheld,
-    /// The file holds a secret, so no flag shows it.
+    /// The file holds a secret, so only its step can have it shown.
     Secret,
 }

@@ -1,5 +1,7 @@
 //! Takes the values of a host's secrets out of what it prints.
 
+mod rejection;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -7,6 +9,7 @@ use memchr::memmem::find_iter;
 use plan_core::{Diagnostic, DiffBody, Forecast, text};
 use plan_ops::schema::Encoding;
 
+pub use self::rejection::hide_private_content;
 use crate::{Failure, Message};
 
 /// A shorter line of a longer value, such as a brace, gives nothing away.
@@ -104,11 +107,16 @@ impl Mask {
         }
     }
 
-    /// For a value in a file that no step is known to put it in.
+    /// For a value in a file that no step is known to put it in, and in what a guard printed.
     pub fn diffs(&self, forecast: &mut Forecast) {
         let Some(detail) = forecast.detail.as_mut().filter(|_| !self.0.is_empty()) else {
             return;
         };
+        for index in 0..detail.reasons.len() {
+            if self.bytes(&mut detail.reasons[index].clone().into()) {
+                self.text(&mut Arc::make_mut(detail).reasons[index]);
+            }
+        }
         for index in 0..detail.diffs.len() {
             if let DiffBody::Hunks(hunks) = &detail.diffs[index].body
                 && self.bytes(&mut hunks.clone().into())

@@ -39,6 +39,8 @@ fn steps() -> Vec<Value> {
         json!({ "op": "server.shell", "commands": format!("{SEE_PROCESSES}; cat > out/stdin"), "_stdin": token }),
         json!({ "op": "server.script_template", "src": "script.j2", "vars": vars }),
     ];
+    // Some of these files are there already, and open to all.
+    steps[2..8].iter_mut().for_each(|step| step["mode"] = json!("600"));
     let failing = [
         json!({ "op": "server.shell", "commands": "set -x; : \"$TOKEN\"; env | grep TOKEN; cat; false", "_env": env, "_stdin": token }),
         json!({ "op": "server.shell", "commands": "cat out/put >&2; sleep 60", "_timeout": 0.5 }),
@@ -91,7 +93,7 @@ fn run_everything(world: &World, environment: &[(&str, &Path)]) -> String {
             .exits(1)
             .says("TOKEN=[secret token]")
             .says("stderr: [secret token]")
-            .says("stdout: password=[secret token]"),
+            .says("stdout: [hidden][secret token]"),
         run(world.deploy_command(&["apply", "--yes", "--json"], &LOUDEST)).exits(1),
     ];
     runs.map(|run| run.stdout + &run.stderr).concat()
@@ -178,7 +180,7 @@ fn it_is_in_no_output_command_line_or_file_but_its_own() {
         }
         assert!(others.iter().any(|file| file.starts_with(&cache)));
         assert!(world.read("processes").contains("out/stdin"));
-        assert!(fs::read_to_string(world.scratch("commands")).unwrap().contains("mv -f "));
+        assert!(fs::read_to_string(world.scratch("commands")).unwrap().contains("mv -f"));
     }
 }
 

@@ -24,16 +24,11 @@ fn an_unnamed_template_shows_neither_its_secret_nor_the_old_one() {
     world
         .add_to_project("t", "token={{ token }}\n")
         .write("f", "token=old-value\n")
-        .chmod("f", 0o644);
+        .chmod("f", 0o600);
     let vars = json!({ "token": secret("token") });
     world.steps(json!([{ "op": "files.template", "src": "t", "dest": "f", "vars": vars }]));
     let flags = ["--verbose", "--diff-private", "--out", SAVED];
-    world
-        .plan(&flags)
-        .ok()
-        .never_says("-value")
-        .says("files.template f")
-        .says("any user of the host");
+    world.plan(&flags).ok().never_says("-value").says("files.template f");
     let step = &world.plan(&["--json", "--diff"]).ok().never_says("-value").json()["steps"][0];
     assert_eq!(
         (&step["secrets"], &step["diffs"][0]["withheld"]),
@@ -96,7 +91,7 @@ fn a_new_file_is_private_unless_the_step_gives_a_mode() {
 #[test]
 fn neither_an_id_nor_a_saved_plan_depends_on_a_value() {
     let world = open_world();
-    world.write("f", "old\n").chmod("f", 0o644).steps(json!([
+    world.write("f", "old\n").chmod("f", 0o600).steps(json!([
         { "op": "files.line", "path": "f", "line": secret("token") },
         { "op": "files.line", "path": "f", "line": "more" },
         { "op": "server.shell", "commands": "true", "_stdin": secret("token"), "_when": { "changed": 0 } },

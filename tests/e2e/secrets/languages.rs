@@ -9,7 +9,7 @@ fn script(entry: &'static str, source: &str) -> Script {
 /// Every step must have the same arguments, these.
 #[track_caller]
 fn assert_all_join(script: &Script, count: usize) {
-    let plan = script.plan(&["--json"]).ok().json();
+    let plan = script.plan(&["--json", "--diff-private"]).ok().json();
     let steps = plan["steps"].as_array().unwrap();
     let content = json!({ "concat": ["1=", { "encoded": ["shell", { "secret": "t" }] }, "\n"] });
     assert_eq!(

@@ -78,6 +78,7 @@ def put(
     if os.fspath(dest).endswith("/") and not hasattr(src, "read"):
         dest = posixpath.join(dest, posixpath.basename(src))
     args = {"user": user, "group": group, "create_remote_dir": create_remote_dir}
+    args |= {"keep_private": False}
     yield from _owned("files.put", dest, mode, dest=dest, **args, **_sources.upload(src))
     if force:
         yield Call("files.file", path=dest, touch=True)
@@ -96,6 +97,7 @@ def template(
 ) -> Commands:
     args = _sources.template(src, data) | _sources.jinja_settings(jinja_env_kwargs)
     args |= {"user": user, "group": group, "create_remote_dir": create_remote_dir}
+    args |= {"keep_private": False}
     yield from _owned("files.template", dest, mode, dest=dest, **args)
 
 

@@ -114,7 +114,7 @@ fn as_json(hosts: Vec<(&str, Map)>, failures: &[(Failure, &str)]) -> String {
         .with("format", 1)
         .with("hosts", hosts)
         .with("failures", Value::from_iter(failures.iter().map(failure)));
-    json::pretty(&json::Json(&document.into()))
+    json::document(&document.into(), 3)
 }
 
 fn as_text(hosts: &[(&str, Map)]) -> String {

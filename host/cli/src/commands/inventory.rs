@@ -21,7 +21,7 @@ pub fn run(args: &InventoryArgs) -> Result<Exit, Diagnostic> {
             ))
         };
         let hosts: Map = selection.into_iter().map(host).collect::<Result<_, Diagnostic>>()?;
-        json::pretty(&json::Json(&Map::new().with("format", 1).with("hosts", hosts).into()))
+        json::document(&Map::new().with("format", 1).with("hosts", hosts).into(), 4)
     } else {
         selection
             .into_iter()

@@ -7,6 +7,7 @@ use plan_engine::{Failure, Message};
 use plan_sandbox::Level;
 
 use super::table::host_list;
+use super::urls::without_passwords;
 use super::{BOLD, RED, YELLOW, group, paint};
 
 pub fn error(error: &Diagnostic) -> String {
@@ -60,7 +61,8 @@ fn on_hosts(hosts: &[&str], verbose: bool) -> String {
 
 /// Later lines are set in, so that nothing quoted can pass for a message of `plan`'s own.
 fn indented(text: &str) -> String {
-    text.lines()
+    without_passwords(text)
+        .lines()
         .map(|line| printable(&line.replace('\t', "    ")).into_owned())
         .collect::<Vec<String>>()
         .join("\n    ")

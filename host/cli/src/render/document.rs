@@ -1,16 +1,17 @@
 //! A plan or its results as plain data, which `--json` prints and the other formats are drawn from.
 //! Its fields are part of the public contract: add, but never rename or remove.
 
-use plan_core::{Diagnostic, DiffBody, Member, Step, Value, Verdict};
+use plan_core::{Call, Diagnostic, DiffBody, Member, Step, Value, Verdict};
 use plan_engine::{Applied, Failure, Message, Plan, StepResult};
-use plan_ops::catalogue;
 use plan_sandbox::Level;
 use serde::Serialize;
 
+use super::commands::{self, Commands};
 use super::json::as_json;
+use super::privacy::Arguments;
 use super::results::{Column, column, result, unplanned};
 use super::{group, privileges, rollout};
-use crate::args::Output;
+use crate::args::{Format, Output};
 
 type Names<'a> = Vec<&'a str>;
 
@@ -57,6 +58,9 @@ pub struct StepReport<'a> {
     pub modules: Vec<ModuleReport<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diffs: Option<Vec<DiffReport<'a>>>,
+    /// Only in the formats for review, as it holds whole scripts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<Commands<'a>>,
     #[serde(flatten)]
     pub results: Option<Results<'a>>,
 }
@@ -113,6 +117,7 @@ impl StepReport<'_> {
 
 pub fn of<'a>(plan: &'a Plan, applied: Option<&'a Applied>, output: Output) -> Document<'a> {
     let (mut steps, mut section, mut rows) = (Vec::new(), None, 0..);
+    let shown = Arguments::new(plan, output);
     for row in &plan.rows {
         if row.record().is_section() {
             section = Some(row.record().label());
@@ -120,7 +125,7 @@ pub fn of<'a>(plan: &'a Plan, applied: Option<&'a Applied>, output: Output) -> D
             steps.extend(row.steps.iter().map(|step| StepReport {
                 row: number,
                 section,
-                ..report(plan, applied, step, output)
+                ..report(plan, applied, step, shown.of(step), output)
             }));
         }
     }
@@ -169,6 +174,7 @@ fn report<'a>(
     plan: &'a Plan,
     applied: Option<&Applied>,
     step: &'a Step,
+    call: Call,
     output: Output,
 ) -> StepReport<'a> {
     let members = || step.members.iter().copied();
@@ -200,7 +206,6 @@ fn report<'a>(
     });
     let module =
         |(mut via, hosts): (Names<'a>, Names<'a>)| ModuleReport { module: via.pop(), via, hosts };
-    let call = catalogue::shown(&step.record);
     StepReport {
         id: step.record.id().to_string(),
         occurrence: step.occurrence,
@@ -223,6 +228,10 @@ fn report<'a>(
             .collect(),
         modules: group(origins).into_iter().map(module).collect(),
         diffs: output.shows_diffs().then(|| group(diffs).into_iter().map(diff).collect()),
+        commands: match output.format() {
+            Format::Markdown | Format::Html => commands::of(plan, step, output),
+            Format::Table | Format::Json => Vec::new(),
+        },
         results: applied.map(|applied| Results {
             changed: ended(applied, Column::Changed),
             failed: ended(applied, Column::Failed),

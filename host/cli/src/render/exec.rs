@@ -78,7 +78,7 @@ pub fn json(hosts: &Hosts<'_>) -> String {
         .with("results", Value::from_iter(transcripts(hosts).into_iter().map(result)))
         .with("failures", Value::from_iter(failures(hosts).into_iter().map(failure)))
         .with("not_run", Value::from_iter(not_run(hosts)));
-    json::pretty(&json::Json(&document.into()))
+    json::document(&document.into(), 3)
 }
 
 /// Errors and totals, for stderr.

@@ -2,32 +2,54 @@
 
 use std::fmt::Write;
 
-use plan_core::{Value, text};
+use plan_core::{Map, Value, text};
 use serde::{Serialize, Serializer};
 
-/// Bytes that are not text become `{"hex": …}`, and a tagged value `{TAG: …}`.
-pub struct Json<'a>(pub &'a Value);
+/// An object whose only key is one of these is no map.
+const TAGS: [&str; 9] =
+    ["hex", "secret", "concat", "encoded", "sha256", "tree", "withheld", "unavailable", LITERAL];
+const LITERAL: &str = "literal";
+
+/// Bytes that are not text become `{"hex": …}`, and a tagged value `{TAG: …}`. A map that would look
+/// like either becomes `{"literal": MAP}`.
+struct Json<'a> {
+    value: &'a Value,
+    /// This many levels of maps are the document's own, such as hosts by name, and never wrapped.
+    own_levels: usize,
+}
 
 impl Serialize for Json<'_> {
     fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
+        let inner = |value| Json { value, own_levels: self.own_levels.saturating_sub(1) };
+        let looks_tagged =
+            |map: &Map| map.len() == 1 && TAGS.iter().any(|tag| map.get(tag).is_some());
+        match self.value {
             Value::Null => output.serialize_unit(),
             Value::Bool(value) => output.serialize_bool(*value),
             Value::Int(value) => output.serialize_i64(*value),
             Value::Float(value) => output.serialize_f64(*value),
             Value::Text(text) => output.serialize_str(text),
             Value::Bytes(bytes) => output.collect_map([("hex", hex::encode(bytes))]),
-            Value::List(items) => output.collect_seq(items.iter().map(Json)),
-            Value::Map(map) => {
-                output.collect_map(map.iter().map(|(key, value)| (key, Json(value))))
+            Value::List(items) => output.collect_seq(items.iter().map(inner)),
+            Value::Map(map) if self.own_levels == 0 && looks_tagged(map) => {
+                output.collect_map([(LITERAL, Json { own_levels: 1, ..*self })])
             }
-            Value::Tagged(tag, inner) => output.collect_map([(tag, Json(inner))]),
+            Value::Map(map) => {
+                output.collect_map(map.iter().map(|(key, value)| (key, inner(value))))
+            }
+            Value::Tagged(tag, value) => output.collect_map([(tag, inner(value))]),
         }
     }
 }
 
+/// For a step's arguments or options.
 pub fn as_json<S: Serializer>(value: &Value, output: S) -> Result<S::Ok, S::Error> {
-    Json(value).serialize(output)
+    Json { value, own_levels: 1 }.serialize(output)
+}
+
+/// A command's whole output, whose first `own_levels` are always maps or lists.
+pub fn document(value: &Value, own_levels: usize) -> String {
+    pretty(&Json { value, own_levels })
 }
 
 pub fn pretty(value: &impl Serialize) -> String {
@@ -35,7 +57,7 @@ pub fn pretty(value: &impl Serialize) -> String {
 }
 
 pub fn compact(value: &Value) -> String {
-    one_line(&Json(value))
+    one_line(&Json { value, own_levels: 0 })
 }
 
 pub fn one_line(value: &impl Serialize) -> String {

@@ -7,17 +7,22 @@ use plan_core::text::{self, printable};
 
 use super::document::{Document, Problem, StepReport};
 use super::group;
+use super::plan::is_never_cut;
 use super::table::host_list;
+use super::urls::without_passwords;
 
 /// GitHub takes 65,536 characters in a comment.
-const LONGEST: usize = 64_000;
+const LONGEST: usize = 62_000;
+/// Longer commands and scripts are folded.
+const MOST_LINES: usize = 20;
 
 type Column = (&'static str, for<'s, 'a> fn(&'s StepReport<'a>) -> &'s [&'a str]);
 
 pub fn page(document: &Document<'_>, totals: &str, show_unchanged: bool) -> String {
     let columns = columns(document);
-    let mut page = Page { text: format!("### {totals}\n"), left_out: 0 };
-    problems(&mut page, "Failed", &document.failures);
+    let mut page = Page::default();
+    page.push(Rank::Failure, format!("### {totals}\n"));
+    problems(&mut page, Rank::Failure, "Failed", &document.failures);
     let rows = document.steps.chunk_by(|a, b| a.row == b.row);
     let rows: Vec<&[StepReport<'_>]> =
         rows.filter(|row| show_unchanged || row.iter().any(StepReport::is_notable)).collect();
@@ -56,27 +61,104 @@ pub fn page(document: &Document<'_>, totals: &str, show_unchanged: bool) -> Stri
     if let Some(most) = document.max_failures {
         page.add(format!("\nApply stops once more than {} failed.\n", text::count(most, "host")));
     }
-    problems(&mut page, "Warning", &document.warnings);
-    rows.iter().for_each(|row| page.add(details(row)));
-    if page.left_out > 0 {
-        let parts = text::count(page.left_out, "part");
-        page.text += &format!(
-            "\n**This is not the whole plan:** {parts} did not fit. `--format html` has all of it.\n"
-        );
-    }
-    page.text
+    problems(&mut page, Rank::Summary, "Warning", &document.warnings);
+    rows.iter().for_each(|row| commands(&mut page, row));
+    rows.iter().for_each(|row| details(&mut page, row));
+    page.fit()
 }
 
-struct Page {
+/// Which parts are first to get room.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Failure,
+    Command,
+    Summary,
+    /// A long command must not push out the table.
+    Script,
+    Detail,
+}
+
+struct Part {
+    rank: Rank,
     text: String,
-    left_out: usize,
+    /// What stands for it if it does not fit.
+    gist: String,
+}
+
+#[derive(Default)]
+struct Page {
+    parts: Vec<Part>,
+    /// For each part that shows commands: its index, and its step's name.
+    commands: Vec<(usize, String)>,
 }
 
 impl Page {
     fn add(&mut self, part: String) {
-        match self.text.len() + part.len() > LONGEST {
-            true => self.left_out += 1,
-            false => self.text += &part,
+        self.push(Rank::Summary, part);
+    }
+
+    fn push(&mut self, rank: Rank, part: String) {
+        self.parts.push(Part { rank, text: part, gist: String::new() });
+    }
+
+    fn fit(mut self) -> String {
+        let mut by_rank: Vec<&mut Part> = self.parts.iter_mut().collect();
+        by_rank.sort_by_key(|part| part.rank);
+        let (mut room, mut left_out) = (LONGEST, 0);
+        let mut take = |size: usize| room.checked_sub(size).map(|rest| room = rest).is_some();
+        for parts in by_rank.chunk_by_mut(|a, b| a.rank == b.rank) {
+            for part in parts.iter_mut().filter(|part| !take(part.gist.len())) {
+                part.gist.clear();
+            }
+            for part in parts
+                .iter_mut()
+                .filter(|part| !take(part.text.len().saturating_sub(part.gist.len())))
+            {
+                part.text = std::mem::take(&mut part.gist);
+                left_out += 1;
+            }
+        }
+        let unseen = self.commands.iter().filter(|(index, _)| self.parts[*index].text.is_empty());
+        let unseen: Vec<String> = unseen.map(|(_, name)| code(&text::shorten(name, 50))).collect();
+        let mut text: String = self.parts.into_iter().map(|part| part.text).collect();
+        if left_out > 0 {
+            let parts = text::count(left_out, "part");
+            text += &format!(
+                "\n**This is not the whole plan:** {parts} did not fit. `--format html` has all of it.\n"
+            );
+        }
+        if !unseen.is_empty() {
+            let names = text::list(&unseen, 5);
+            text +=
+                &format!("\n**Commands will run that are not shown here:** those of {names}.\n");
+        }
+        text
+    }
+}
+
+/// Variants that differ in something else share their commands.
+fn commands(page: &mut Page, row: &[StepReport<'_>]) {
+    let each = row.iter().flat_map(|step| &step.commands);
+    let each = each.flat_map(|it| it.hosts.iter().map(move |host| ((&it.who, &it.text), *host)));
+    for ((who, text), hosts) in group(each) {
+        let (name, lines) = (label(row), text.lines().count());
+        let title = format!(
+            "\n{} runs {} on {}:\n",
+            code(&name),
+            code(who),
+            code(&host_list(&hosts, false))
+        );
+        let body = block("text", text);
+        page.commands.push((page.parts.len(), name));
+        match lines > MOST_LINES || text.len() > 200 * MOST_LINES {
+            false => page.push(Rank::Command, title + &body),
+            true => {
+                let summary = format!("<summary>{}</summary>", text::count(lines, "line"));
+                page.push(
+                    Rank::Script,
+                    format!("{title}\n<details>{summary}\n{body}\n</details>\n"),
+                );
+            }
         }
     }
 }
@@ -102,7 +184,7 @@ fn label(row: &[StepReport<'_>]) -> String {
         row.iter().flat_map(|step| &step.modules).filter_map(|it| it.module).collect();
     let variants = if row.len() > 1 { format!(" ({} variants)", row.len()) } else { String::new() };
     modules.iter().map(|name| format!("[{name}] ")).collect::<String>()
-        + &text::shorten(row[0].name, 200)
+        + &text::shorten(&without_passwords(row[0].name), 200)
         + &variants
 }
 
@@ -115,14 +197,25 @@ fn cell(title: &str, hosts: &[&str], of: usize) -> String {
     }
 }
 
-fn details(row: &[StepReport<'_>]) -> String {
+fn details(page: &mut Page, row: &[StepReport<'_>]) {
     let reasons = row.iter().flat_map(|step| &step.reasons);
     let reasons = reasons.flat_map(|it| it.hosts.iter().map(|host| (it.reason, *host)));
     let pending: usize = row.iter().map(|step| step.change.len() + step.conditional.len()).sum();
-    let line = |(reason, hosts): (&str, Vec<&str>)| match hosts.len() == pending {
+    let unchanged: BTreeSet<&str> = row
+        .iter()
+        .filter(|step| step.results.is_none())
+        .flat_map(|step| &step.unchanged)
+        .copied()
+        .collect();
+    let is_of_all_pending = |hosts: &[&str]| {
+        hosts.len() == pending && !hosts.iter().any(|host| unchanged.contains(host))
+    };
+    let line = |(reason, hosts): (&str, Vec<&str>)| match is_of_all_pending(&hosts) {
         true => format!("{reason}\n"),
         false => format!("{reason}\n  on {}\n", host_list(&hosts, false)),
     };
+    let grave = reasons.clone().filter(|(reason, _)| is_never_cut(reason));
+    let grave = block("text", &group(grave).into_iter().map(line).collect::<String>());
     let mut body = block("text", &group(reasons).into_iter().map(line).collect::<String>());
     let unplanned: Vec<&str> =
         row.iter().flat_map(|step| &step.results).flat_map(|it| &it.unplanned).copied().collect();
@@ -136,20 +229,21 @@ fn details(row: &[StepReport<'_>]) -> String {
             &format!("\n{} on {}{why}\n", code(diff.path), code(&host_list(&diff.hosts, false)));
         body += &block("diff", diff.diff.unwrap_or_default());
     }
-    match body.is_empty() {
+    let folded = |body: String| match body.is_empty() {
         true => body,
         false => format!(
             "\n<details><summary>{}</summary>\n{body}\n</details>\n",
             code_element(&label(row))
         ),
-    }
+    };
+    page.parts.push(Part { rank: Rank::Detail, text: folded(body), gist: folded(grave) });
 }
 
-fn problems(page: &mut Page, title: &str, problems: &[Problem<'_>]) {
+fn problems(page: &mut Page, rank: Rank, title: &str, problems: &[Problem<'_>]) {
     for (message, hosts) in group(problems.iter().map(|problem| (&problem.message, problem.host))) {
         let hosts =
             format!("{}: {}", text::count(hosts.len(), "host"), code(&host_list(&hosts, false)));
-        page.add(format!("\n**{title}** on {hosts}\n{}", block("text", message)));
+        page.push(rank, format!("\n**{title}** on {hosts}\n{}", block("text", message)));
     }
 }
 

@@ -2,6 +2,7 @@
 //! `plan_core::text::printable` on its way here, so only `plan`'s own colours reach a terminal.
 
 pub mod cloud;
+mod commands;
 pub mod diagnostics;
 mod document;
 pub mod exec;
@@ -10,10 +11,12 @@ pub mod json;
 mod markdown;
 pub mod modules;
 pub mod plan;
+mod privacy;
 mod privileges;
 pub mod results;
 mod rollout;
 pub mod table;
+mod urls;
 
 use std::hash::Hash;
 
@@ -35,13 +38,18 @@ pub fn report(plan: &Plan, applied: Option<&Applied>, output: Output) -> String 
     let document = || document::of(plan, applied, output);
     let totals =
         || applied.map_or_else(|| plan::totals(plan), |applied| results::totals(plan, applied));
-    match (output.format(), applied) {
-        (Format::Table, None) => plan::table(plan, output),
+    let text = match (output.format(), applied) {
+        (Format::Table, None) => return plan::table(plan, output),
         (Format::Table, Some(applied)) => results::table(plan, applied, output),
         (Format::Json, _) => json::pretty(&document()),
         (Format::Markdown, _) => markdown::page(&document(), &totals(), output.show_unchanged),
         (Format::Html, _) => html::page(&document(), &totals()),
-    }
+    };
+    for_review(text, output)
+}
+
+fn for_review(text: String, output: Output) -> String {
+    if output.diff_private { text } else { urls::without_passwords(&text) }
 }
 
 /// For a line of a file.

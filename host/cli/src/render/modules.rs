@@ -6,7 +6,7 @@ use plan_core::{Digest, Map, Value};
 use plan_modules::Pin;
 use plan_ops::description::{Description, Parameter, Signature};
 
-use super::json::{Json, compact, pretty};
+use super::json::{compact, document};
 use super::table::{Table, label};
 use super::{BOLD, YELLOW, paint};
 
@@ -206,10 +206,6 @@ pub fn json(reports: &[Report]) -> String {
             .with("allow", report.allowed.as_ref().map(Grants::to_map));
         (report.name.clone(), Value::Map(module))
     };
-    pretty(&Json(
-        &Map::new()
-            .with("format", 1)
-            .with("modules", reports.iter().map(module).collect::<Map>())
-            .into(),
-    ))
+    let modules: Map = reports.iter().map(module).collect();
+    document(&Map::new().with("format", 1).with("modules", modules).into(), 3)
 }

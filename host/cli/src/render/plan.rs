@@ -6,14 +6,15 @@ use plan_core::grants::Origin;
 use plan_core::text::{self, printable};
 use plan_core::{Diff, DiffBody, Member, Pace, Row, Value, Verdict};
 use plan_engine::Plan;
-use plan_ops::catalogue;
+use plan_ops::model::names_special_file;
 
+use super::privacy::Arguments;
 use super::table::{Table, host_cell, host_list, label};
 use super::{BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint, privileges, rollout};
 use crate::args::Output;
 
 const INDENT: &str = "    ";
-/// Without `--verbose`. A removal is never among what is left out.
+/// Without `--verbose`. See [`is_never_cut`].
 const MOST_LINES: usize = 12;
 
 pub fn table(plan: &Plan, output: Output) -> String {
@@ -21,6 +22,7 @@ pub fn table(plan: &Plan, output: Output) -> String {
     let verdicts = [Verdict::Change, Verdict::Conditional, Verdict::Unchanged];
     let columns = if output.show_unchanged { 3 } else { 2 };
     let mut table = Table::of_hosts(&titles[..=columns], plan.hosts.len(), output.verbose);
+    let shown = output.verbose.then(|| Arguments::new(plan, output));
     for (row, label) in plan.rows.iter().zip(row_labels(plan)) {
         let members = in_inventory_order(row);
         let pending: Vec<Member> =
@@ -38,18 +40,19 @@ pub fn table(plan: &Plan, output: Output) -> String {
                 )
             };
             table.row(std::iter::once(label).chain(verdicts[..columns].iter().map(cell)).collect());
-            let arguments = output.verbose.then(|| arguments(plan, row)).into_iter().flatten();
+            let arguments = shown.iter().flat_map(|shown| arguments(plan, row, shown));
             let diffs =
                 output.shows_diffs().then(|| diffs(plan, &pending, output)).into_iter().flatten();
+            let explained = if output.show_unchanged { &members } else { &pending };
             arguments
-                .chain(reasons(plan, &pending, output.verbose))
+                .chain(reasons(plan, explained, output.verbose))
                 .chain(diffs)
                 .for_each(|line| table.line(line));
         }
     }
     let verdict = if plan.has_pending() || plan.has_failures() { "" } else { "No changes.\n" };
     let rows = if table.has_rows() { table.render() } else { String::new() };
-    rows + &rollout::table(plan, output.verbose) + verdict
+    super::for_review(rows, output) + &rollout::table(plan, output.verbose) + verdict
 }
 
 pub fn in_inventory_order(row: &Row) -> Vec<Member> {
@@ -88,9 +91,13 @@ fn label_from<'a>(row: &Row, origins: impl Iterator<Item = &'a Origin>) -> Strin
     }
 }
 
-fn arguments<'a>(plan: &'a Plan, row: &'a Row) -> impl Iterator<Item = String> + 'a {
+fn arguments<'a>(
+    plan: &'a Plan,
+    row: &'a Row,
+    shown: &'a Arguments<'a>,
+) -> impl Iterator<Item = String> + 'a {
     row.steps.iter().map(|step| {
-        let call = catalogue::shown(&step.record);
+        let call = shown.of(step);
         let options = if call.options.is_empty() {
             String::new()
         } else {
@@ -107,15 +114,15 @@ fn arguments<'a>(plan: &'a Plan, row: &'a Row) -> impl Iterator<Item = String> +
 }
 
 /// Each reason once, with its hosts where those are not all of the row's.
-fn reasons(plan: &Plan, pending: &[Member], verbose: bool) -> Vec<String> {
-    let each = pending.iter().flat_map(|&member| {
+fn reasons(plan: &Plan, members: &[Member], verbose: bool) -> Vec<String> {
+    let each = members.iter().flat_map(|&member| {
         plan.forecast(member).reasons().iter().map(move |reason| (reason, plan.host_name(member)))
     });
     let (mut lines, mut left_out) = (Vec::new(), 0);
     for (reason, hosts) in group(each) {
-        if lines.len() >= MOST_LINES && !verbose && !reason.starts_with("remove") {
+        if lines.len() >= MOST_LINES && !verbose && !is_never_cut(reason) {
             left_out += 1;
-        } else if hosts.len() == pending.len() {
+        } else if hosts.len() == members.len() {
             lines.push(format!("{INDENT}{}", printable(reason)));
         } else {
             lines.push(format!("{INDENT}{}: {}", host_list(&hosts, verbose), printable(reason)));
@@ -125,6 +132,11 @@ fn reasons(plan: &Plan, pending: &[Member], verbose: bool) -> Vec<String> {
         (left_out > 0).then(|| format!("{INDENT}and {left_out} more, which --verbose shows")),
     );
     lines
+}
+
+/// A removal, or a setuid or setgid file.
+pub fn is_never_cut(reason: &str) -> bool {
+    reason.starts_with("remove") || names_special_file(reason)
 }
 
 fn diffs(plan: &Plan, pending: &[Member], output: Output) -> Vec<String> {
@@ -150,7 +162,9 @@ fn diff_lines(diff: &Diff, hosts: &str) -> Vec<String> {
             return vec![format!("{INDENT}{path} differs on {hosts}: it is too large to compare")];
         }
         DiffBody::Secret => {
-            return vec![format!("{INDENT}{path} differs on {hosts}: it holds a secret")];
+            return vec![format!(
+                "{INDENT}{path} differs on {hosts}: it holds a secret, so only the step's `show_diff` shows how"
+            )];
         }
         DiffBody::Withheld => {
             return vec![format!(

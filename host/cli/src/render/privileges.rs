@@ -21,16 +21,23 @@ pub struct Report<'a> {
 pub fn of(plan: &Plan) -> Vec<Report<'_>> {
     let hosts = plan.hosts.iter().filter(|host| host.failure.is_none());
     let each = hosts.filter_map(|host| Some((host.access.as_ref()?.privilege(), &*host.name)));
-    let report = |(Privilege { elevation, su_user: su }, hosts)| {
-        let or_root = |user: Option<String>| user.or_else(|| Some("root".to_owned()));
-        let (sudo, doas) = match elevation {
-            Some(Elevation::Sudo { user }) => (or_root(user), None),
-            Some(Elevation::Doas { user }) => (None, or_root(user)),
-            None => (None, None),
-        };
-        Report { sudo, doas, su, hosts }
+    let groups = group(each.filter(|(privilege, _)| !privilege.is_login()));
+    groups.into_iter().map(|(privilege, hosts)| report(privilege, hosts)).collect()
+}
+
+fn report(Privilege { elevation, su_user: su }: Privilege, hosts: Vec<&str>) -> Report<'_> {
+    let or_root = |user: Option<String>| user.or_else(|| Some("root".to_owned()));
+    let (sudo, doas) = match elevation {
+        Some(Elevation::Sudo { user }) => (or_root(user), None),
+        Some(Elevation::Doas { user }) => (None, or_root(user)),
+        None => (None, None),
     };
-    group(each.filter(|(privilege, _)| !privilege.is_login())).into_iter().map(report).collect()
+    Report { sudo, doas, su, hosts }
+}
+
+/// As [`Report::way`].
+pub fn way(privilege: Privilege) -> String {
+    report(privilege, Vec::new()).way()
 }
 
 impl Report<'_> {

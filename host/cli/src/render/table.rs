@@ -158,7 +158,7 @@ impl Table {
 }
 
 pub fn label(label: &str) -> String {
-    printable(&text::shorten(label, 200)).into_owned()
+    printable(&text::shorten(&super::urls::without_passwords(label), 200)).into_owned()
 }
 
 /// Such as "2 (web-1, web-2)", "40 (all)" or "-".

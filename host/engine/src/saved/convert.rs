@@ -185,8 +185,10 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
     let rows = rows_from_wire(body.rows, &hosts).ok_or(None)?;
     let rollout = Rollout { batch_sizes: body.batch_sizes, max_failures: body.max_failures };
     let changing = hosts.iter().filter(|host| host.has_pending()).count();
-    let left = rollout.batch_sizes.iter().try_fold(changing, |left, &size| left.checked_sub(size));
-    if left != Some(0) && !rollout.batch_sizes.is_empty() {
+    // A host that failed while planning keeps its place in a batch, but did not in 0.1.0.
+    let failed = hosts.iter().filter(|host| host.failure.is_some()).count();
+    let sum = rollout.batch_sizes.iter().try_fold(0, |sum: usize, &size| sum.checked_add(size));
+    if sum != Some(changing) && sum != Some(changing + failed) && !rollout.batch_sizes.is_empty() {
         return Err(None);
     }
     let now = SystemTime::UNIX_EPOCH
@@ -274,7 +276,7 @@ fn entry_from_wire(
     );
     Some((
         Entry { record, source, when: when.map(Box::new), origin },
-        Forecast { verdict, runs_command, volatile, cancelled, detail },
+        Forecast { verdict, runs_command, volatile, cancelled, detail, ..Forecast::default() },
     ))
 }
 

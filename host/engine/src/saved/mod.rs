@@ -5,6 +5,7 @@
 
 mod access;
 mod convert;
+mod privacy;
 mod wire;
 
 use std::fs::File;
@@ -52,8 +53,8 @@ pub fn check_place(path: &Path) -> Result<&Path, Diagnostic> {
 pub fn write(plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
     let (folder, unwritable) = (check_place(path)?, |error: io::Error| unwritable(path, error));
     let body = convert::to_wire(plan)?;
-    let encoded =
-        postcard::to_stdvec(&body).map_err(|error| unwritable(io::Error::other(error)))?;
+    let encoded = postcard::to_stdvec(&(&body, privacy::to_wire(plan)))
+        .map_err(|error| unwritable(io::Error::other(error)))?;
     let file = tempfile::NamedTempFile::new_in(folder).map_err(unwritable)?;
     let mut output = Digester::new(BufWriter::with_capacity(256 << 10, file.as_file()));
     let header = [&MAGIC[..], &[FORMAT], &(encoded.len() as u64).to_le_bytes()].concat();
@@ -113,8 +114,11 @@ pub fn read(path: &Path) -> Result<Plan, Diagnostic> {
     if bytes(HEADER + content, CHECKSUM)? != checksum.0 || body_length > content {
         return Err(damaged());
     }
-    let body: wire::Body =
-        postcard::from_bytes(&bytes(HEADER, body_length)?).map_err(|_| damaged())?;
+    let encoded = bytes(HEADER, body_length)?;
+    let (body, rest): (wire::Body, _) =
+        postcard::take_from_bytes(&encoded).map_err(|_| damaged())?;
+    let addendum = (!rest.is_empty()).then(|| postcard::from_bytes(rest));
+    let addendum = addendum.transpose().map_err(|_| damaged())?;
     let (store, mut offset) = (Store::default(), HEADER + body_length);
     for &(digest, length) in &body.blobs {
         store.insert(digest, Blob::Slice(slice(offset, length)));
@@ -123,7 +127,8 @@ pub fn read(path: &Path) -> Result<Plan, Diagnostic> {
             .filter(|&end| end <= HEADER + content)
             .ok_or_else(damaged)?;
     }
-    let plan = convert::from_wire(body, store)
+    let mut plan = convert::from_wire(body, store)
         .map_err(|error| error.map_or_else(damaged, |error| error.context(&name)))?;
+    privacy::restore(&mut plan, addendum);
     Ok(Plan { saved_as: Some(checksum), ..plan })
 }

@@ -32,6 +32,23 @@ pub struct Body {
     pub blobs: Vec<(Digest, u64)>,
 }
 
+/// Follows [`Body`], within the body's length. A reader that does not know it never gets that far,
+/// and 0.1.0 wrote none.
+#[derive(Serialize, Deserialize)]
+pub struct Addendum {
+    /// For each entry of each host.
+    pub privacy: Vec<Vec<Privacy>>,
+    /// Content from project files that others may not read, with its step's subject.
+    pub private_sources: Vec<(Digest, String)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Privacy {
+    Public,
+    Private,
+    Secret,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Step {
     pub occurrence: u32,

@@ -1,7 +1,9 @@
 //! Every operation and fact. Adding one takes its file and a line in one of this folder's lists.
 
+mod commands;
 mod files;
 mod packages;
+mod shown;
 mod system;
 
 use std::sync::{Arc, LazyLock};
@@ -9,6 +11,9 @@ use std::sync::{Arc, LazyLock};
 use plan_core::grants::Origin;
 use plan_core::{Call, Diagnostic, Map, Record, Value, secrets_in, text};
 
+pub use self::commands::{Part, commands};
+pub use self::shown::{Text, private_path, shown};
+pub(crate) use self::shown::{closes, shows_diff};
 use crate::grants::Fence;
 use crate::model::{Host, Stop};
 use crate::schema::{Arg, Fields, Reader, Shape, Type};
@@ -45,6 +50,11 @@ pub trait Operation {
 
     /// An argument that no output shows, since it would give a secret away.
     fn withheld(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The arguments that it writes into a file.
+    fn text(&self) -> Option<Text<'_>> {
         None
     }
 
@@ -175,7 +185,13 @@ pub fn admit(
 ) -> Result<Record, Diagnostic> {
     let entry = find_operation(&kind)?;
     let name = take_name(&kind, &mut options)?;
+    let source = args.get("src").and_then(Value::as_text).map(str::to_owned);
+    let source = source.filter(|_| args.get("keep_private") != Some(&Value::Bool(false)));
     let (args, subject) = (entry.admit)(arguments(&kind, args), sources)?;
+    // It stays outside the record, so that no id depends on the modes in a checkout.
+    if let Some((path, content)) = source.zip(shown::stored_source(&args)) {
+        sources.note_if_private(&path, content, &subject);
+    }
     if !options.is_empty() {
         options = read_options(&kind, options)?.into_canonical();
     }
@@ -200,15 +216,6 @@ fn decode_call(
 ) -> Result<(Box<dyn Operation>, Options), Diagnostic> {
     let operation = (find_operation(&kind)?.decode)(arguments(&kind, args))?;
     Ok((operation, read_options(&kind, options)?))
-}
-
-/// A record's call as it may be shown.
-pub fn shown(record: &Record) -> Call {
-    let mut call = record.call();
-    if let Some(name) = decode(record).ok().and_then(|(operation, _)| operation.withheld()) {
-        call.args.insert(name, Value::tagged("withheld", true));
-    }
-    call
 }
 
 pub fn decode_fact(

@@ -36,9 +36,11 @@ impl Host<'_> {
         }
         let old_size = old.map_or(Ok(Some(0)), |old| self.size(old))?;
         let Some((old_size, new_size)) = old_size.zip(self.size(new)?) else { return Ok(()) };
-        let body = if self.is_sealed(path) {
+        // This only spares reading the file: `simulate::privacy` has the last word.
+        let is_asked_for = self.options.show_diff;
+        let body = if self.is_sealed(path) && !is_asked_for {
             DiffBody::Secret
-        } else if private && self.context.diffs != Diffs::All {
+        } else if private && self.context.diffs != Diffs::All && !is_asked_for {
             DiffBody::Withheld
         } else if old_size.max(new_size) > LARGEST_DIFF {
             DiffBody::TooLarge

@@ -1,8 +1,11 @@
 //! Which files others may not read. Nothing of their content is shown or saved unless asked for.
 
-use super::{Host, Kind, Node};
+use plan_core::Privilege;
+
+use super::{Body, Follow, Host, Kind, Node, Stop, Want};
 use crate::HostPath;
-use crate::probe::{Answer, Probe};
+use crate::probe::{Answer, Answers, Probe};
+use crate::schema::Mode;
 
 impl Node {
     /// Others may not read the file, or may not enter the directory.
@@ -15,14 +18,44 @@ impl Node {
     }
 }
 
+impl Answers {
+    /// Of one path, as the host has it now. `None` if it is absent, or was not asked about.
+    pub(crate) fn keeps_others_out(&self, who: &Privilege, path: &HostPath) -> Option<bool> {
+        match self.get(who, &Probe::Stat(path.clone()))? {
+            Answer::Found(found) => Some(Node::from(found.as_ref()).keeps_others_out()),
+            _ => None,
+        }
+    }
+}
+
 impl Host<'_> {
     /// As the host has it now, whatever earlier steps will do. Resolving the path brought the answers.
     pub(super) fn was_private(&self, path: &HostPath) -> bool {
-        path.ancestors().any(|path| {
-            match self.context.answers.get(&self.privilege, &Probe::Stat(path)) {
-                Some(Answer::Found(found)) => Node::from(found.as_ref()).keeps_others_out(),
-                _ => false,
-            }
-        })
+        let answers = self.context.answers;
+        path.ancestors().any(|path| answers.keeps_others_out(&self.privilege, &path) == Some(true))
+    }
+
+    /// Has `write` put `body` at `dest` with a mode. If the step gives none, and `body` came from a
+    /// project file that others may not read, a new file is closed to them too.
+    pub fn keeping_private(
+        &mut self,
+        dest: &HostPath,
+        mode: Option<Mode>,
+        body: Body,
+        write: impl FnOnce(&mut Self, Option<Mode>, Body) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let is_private = |digest| self.blobs().is_private(digest, &dest.to_string());
+        if mode.is_some() || self.is_windows() || !body.digest().is_some_and(is_private) {
+            return write(self, mode, body);
+        }
+        // Where it cannot be resolved, the write says why.
+        let place = self.locate(dest, Follow::Yes, Want::Digest);
+        let is_new = place.is_ok_and(|place| place.node.is_none());
+        write(self, is_new.then_some(Mode(0o600)), body)?;
+        self.trace.diffs.iter_mut().for_each(|diff| diff.private = true);
+        if is_new {
+            self.reason("mode 600, as its source is private");
+        }
+        Ok(())
     }
 }

@@ -1,11 +1,11 @@
 //! Secrets' values, and the files that hold them. Such a file is sealed: no step shows its
-//! content, old or new, or keeps a digest of it.
+//! old content, or keeps a digest of it.
 
 use std::borrow::Cow;
 
 use plan_core::Diagnostic;
 
-use super::{Attributes, Body, Follow, Host, Node, Place, Stop, Want};
+use super::{Attributes, Body, Follow, Host, Place, Stop, Want};
 use crate::HostPath;
 use crate::schema::{Composed, Mode, ProjectFile};
 
@@ -52,18 +52,5 @@ impl Host<'_> {
     pub(super) fn close_new_file(&self, place: &Place, attributes: &Attributes) -> Attributes {
         let closed = place.node.is_none() && self.is_sealed(&place.path);
         attributes.with_mode(attributes.mode.or(closed.then_some(Mode(0o600))))
-    }
-
-    pub(super) fn warn_if_exposed(&mut self, place: &Place, node: &Node, given: &Attributes) {
-        let path = &place.path;
-        if self.is_windows() && self.is_sealed(path) && place.node.is_none() {
-            let warning = format!("{path} will hold a secret, and get its folder's permissions");
-            self.warn(Diagnostic::new(warning).hint("make sure that the folder keeps others out"));
-        }
-        let is_open = !node.keeps_others_out() && !self.was_private(path);
-        if self.is_sealed(path) && is_open && given.mode.is_none() {
-            let warning = format!("{path} holds a secret, and any user of the host can read it");
-            self.warn(Diagnostic::new(warning).hint("give the file a `mode`, such as \"600\""));
-        }
     }
 }

@@ -6,7 +6,7 @@ const OWNERSHIP: &[&str] = &["user", "group", "mode"];
 
 /// Operations and facts, each with those of its arguments that do not work.
 const SUPPORTED: &[(&str, &[&str])] = &[
-    ("files.block", &[]),
+    ("files.block", &["mode"]),
     ("files.contents", &[]),
     ("files.directory", &["user", "group", "mode", "recursive"]),
     ("files.download", OWNERSHIP),
@@ -14,10 +14,10 @@ const SUPPORTED: &[(&str, &[&str])] = &[
     ("files.file", OWNERSHIP),
     ("files.find_in_file", &[]),
     ("files.get", &[]),
-    ("files.line", &[]),
+    ("files.line", &["mode"]),
     ("files.link", &["user", "group"]),
     ("files.put", OWNERSHIP),
-    ("files.replace", &[]),
+    ("files.replace", &["mode"]),
     ("files.sha256", &[]),
     ("files.stat", &[]),
     ("files.sync", &["user", "group", "mode", "dir_mode"]),

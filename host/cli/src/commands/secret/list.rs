@@ -31,7 +31,7 @@ pub fn run(project: &Path, check: bool, as_json: bool) -> Result<Exit, Diagnosti
         entries.insert(name, entry);
     }
     let document = Map::new().with("format", 1).with("secrets", entries);
-    terminal::stdout(&if as_json { json::pretty(&json::Json(&document.into())) } else { lines })?;
+    terminal::stdout(&if as_json { json::document(&document.into(), 2) } else { lines })?;
     terminal::stderr(&errors);
     Ok(if errors.is_empty() { Exit::Done } else { Exit::Failed })
 }

@@ -88,6 +88,11 @@ function detailsOf(row, chosen) {
   }));
   const lists = [
     [reasons, (it) => it.reason, (it) => titled(it.reason, it.hosts)],
+    [
+      all("commands"),
+      (it) => `${it.who}\0${it.text}`,
+      (it) => element("div", "", titled(`Runs ${it.who}`, it.hosts), element("pre", "", it.text)),
+    ],
     [all("diffs"), (it) => `${it.path}\0${it.diff}\0${it.withheld}`, diffOf],
     [
       calls,

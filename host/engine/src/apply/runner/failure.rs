@@ -7,6 +7,7 @@ use plan_ops::catalogue;
 use super::Runner;
 use crate::apply::StepResult;
 use crate::apply::flight::{Stopped, Task, Work};
+use crate::mask::hide_private_content;
 use crate::{Failure, Message};
 
 impl Runner<'_> {
@@ -51,6 +52,9 @@ impl Runner<'_> {
             self.retry = Some((action, failures));
             return Ok(());
         }
+        let (step, planned) = (self.window.at(position), self.host.forecasts[position].privacy);
+        let (session, store) = (&mut self.session, &*self.shared.plan.store);
+        let error = hide_private_content(error, (step, action), planned, session, store).await;
         if self.window.at(position).forecast.runs_command && self.notes.has_dependants(position) {
             self.look_for_effects(position).await;
         }

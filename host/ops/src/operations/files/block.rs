@@ -6,9 +6,9 @@ use plan_core::Diagnostic;
 use super::shared::edit::{Edit, Missing};
 use super::shared::lines::{Lines, check_anchors};
 use super::shared::place::check_validate;
-use crate::catalogue::Operation;
+use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop};
-use crate::schema::{Composed, Pattern};
+use crate::schema::{Composed, Mode, Pattern};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -38,6 +38,8 @@ fields! {
         backup: bool = false => Nothing,
         /// With `insert_after`, go by the first line that matches.
         first_match: bool = false => Nothing,
+        /// Such as "600". Without it, a file that is there keeps its mode.
+        mode: Option<Mode> = None => Mode,
     }
 }
 
@@ -61,6 +63,11 @@ impl Operation for Block {
         self.path.to_string()
     }
 
+    fn text(&self) -> Option<Text<'_>> {
+        let text = Text::new(&self.path, &["content", "insert_before", "insert_after"]);
+        Some(Text { markers: self.markers().into(), ..text })
+    }
+
     fn secret_file(&self) -> Option<&HostPath> {
         self.content.as_ref()?.holds_secrets().then_some(&self.path)
     }
@@ -72,9 +79,15 @@ impl Operation for Block {
         let ending = host.line_ending();
         let missing = Missing::for_presence(self.present, self.create);
         let (step, content) = (self.clone(), content.into_owned());
-        Edit { path: &self.path, missing, validate: &self.validate, backup: self.backup }
-            .plan(host, move |old| step.edit(old, &content, ending))
-            .map(drop)
+        Edit {
+            path: &self.path,
+            missing,
+            validate: &self.validate,
+            backup: self.backup,
+            mode: self.mode,
+        }
+        .plan(host, move |old| step.edit(old, &content, ending))
+        .map(drop)
     }
 }
 

@@ -3,9 +3,9 @@ use plan_core::{Diagnostic, text};
 use super::shared::edit::{Edit, Missing};
 use super::shared::lines::{Lines, check_anchors};
 use super::shared::place::check_validate;
-use crate::catalogue::Operation;
+use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop};
-use crate::schema::{Composed, Pattern};
+use crate::schema::{Composed, Mode, Pattern};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -33,6 +33,8 @@ fields! {
         backup: bool = false => Nothing,
         /// Leave the lines that `pattern` matches as they are, and add `line` only if there is none.
         keep_matches: bool = false => Nothing,
+        /// Such as "600". Without it, a file that is there keeps its mode.
+        mode: Option<Mode> = None => Mode,
     }
 }
 
@@ -53,6 +55,10 @@ impl Operation for Line {
         self.path.to_string()
     }
 
+    fn text(&self) -> Option<Text<'_>> {
+        Some(Text::new(&self.path, &["line", "pattern", "insert_before", "insert_after"]))
+    }
+
     fn secret_file(&self) -> Option<&HostPath> {
         self.line.as_ref()?.holds_secrets().then_some(&self.path)
     }
@@ -63,9 +69,15 @@ impl Operation for Line {
         let ending = host.line_ending();
         let missing = Missing::for_presence(self.present, self.create);
         let (step, line) = (self.clone(), line.map(|line| line.into_owned()));
-        Edit { path: &self.path, missing, validate: &self.validate, backup: self.backup }
-            .plan(host, move |old| step.edit(old, line.as_deref(), ending))
-            .map(drop)
+        Edit {
+            path: &self.path,
+            missing,
+            validate: &self.validate,
+            backup: self.backup,
+            mode: self.mode,
+        }
+        .plan(host, move |old| step.edit(old, line.as_deref(), ending))
+        .map(drop)
     }
 }
 

@@ -1,7 +1,7 @@
 use plan_core::Diagnostic;
 
 use super::shared::place::{Upload, check_validate, complete_dest};
-use crate::catalogue::Operation;
+use crate::catalogue::{Operation, Text};
 use crate::model::{Body, Host, Stop, WriteOptions};
 use crate::schema::{Composed, Mode, Name, ProjectFile};
 use crate::{HostPath, Sources};
@@ -29,6 +29,8 @@ fields! {
         validate: Option<String> = None => Command,
         /// Keep the old file beside the new one, with the time as a suffix.
         backup: bool = false => Nothing,
+        /// If others may not read `src` and there is no `mode`, a new file gets mode 600.
+        keep_private: bool = true => Nothing,
     }
 }
 
@@ -40,6 +42,8 @@ impl Operation for Put {
         let name = self.src.as_ref().map(ProjectFile::name).transpose()?;
         complete_dest(&mut self.dest, name)?;
         self.src = name.map(|name| sources.file(name)).transpose()?.map(ProjectFile::File);
+        // It has had its effect, and is no part of the id.
+        self.keep_private = true;
         check_validate(&self.validate)
     }
 
@@ -47,9 +51,8 @@ impl Operation for Put {
         self.dest.to_string()
     }
 
-    fn withheld(&self) -> Option<&'static str> {
-        let is_private = self.mode.is_some_and(|mode| mode.0 & 0o004 == 0);
-        (is_private && self.content.is_some()).then_some("content")
+    fn text(&self) -> Option<Text<'_>> {
+        Some(Text::new(&self.dest, &["content", "src"]))
     }
 
     fn secret_file(&self) -> Option<&HostPath> {
@@ -65,7 +68,9 @@ impl Operation for Put {
         let Put { dest, user, group, mode, create_remote_dir, .. } = self;
         let options =
             WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: None };
-        Upload { dest, user, group, mode: *mode, create_remote_dir: *create_remote_dir, options }
-            .plan(host, body)
+        host.keeping_private(dest, *mode, body, |host, mode, body| {
+            Upload { dest, user, group, mode, create_remote_dir: *create_remote_dir, options }
+                .plan(host, body)
+        })
     }
 }

@@ -4,10 +4,10 @@ use regex::bytes::Captures;
 
 use super::shared::edit::{Edit, Missing};
 use super::shared::place::check_validate;
-use crate::catalogue::Operation;
+use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop};
 use crate::probe::LARGEST_READ;
-use crate::schema::{Composed, Content, Pattern};
+use crate::schema::{Composed, Content, Mode, Pattern};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -29,6 +29,8 @@ fields! {
         each_line: bool = false => Nothing,
         /// Replace only the first match of `pattern`: in the file, or with `each_line` in each line.
         first_only: bool = false => Nothing,
+        /// Such as "600". Without it, a file that is there keeps its mode.
+        mode: Option<Mode> = None => Mode,
     }
 }
 
@@ -52,6 +54,10 @@ impl Operation for Replace {
         self.path.to_string()
     }
 
+    fn text(&self) -> Option<Text<'_>> {
+        Some(Text::new(&self.path, &["replace", "find", "pattern"]))
+    }
+
     fn secret_file(&self) -> Option<&HostPath> {
         self.replace.holds_secrets().then_some(&self.path)
     }
@@ -63,6 +69,7 @@ impl Operation for Replace {
             missing: Missing::Error,
             validate: &self.validate,
             backup: self.backup,
+            mode: self.mode,
         };
         let (step, pieces) = (self.clone(), with.clone());
         let new = edit.plan(host, move |old| {

@@ -1,7 +1,7 @@
 use plan_core::{Diagnostic, Map};
 
 use super::shared::place::{Upload, check_validate, complete_dest};
-use crate::catalogue::Operation;
+use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop, WriteOptions};
 use crate::schema::{Mode, Name, ProjectFile};
 use crate::templates::Newline;
@@ -37,6 +37,8 @@ fields! {
         lstrip_blocks: bool = false => Nothing,
         /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
         newline_sequence: Option<String> = None => Nothing,
+        /// If others may not read `src` and there is no `mode`, a new file gets mode 600.
+        keep_private: bool = true => Nothing,
     }
 }
 
@@ -49,6 +51,8 @@ impl Operation for Template {
             newline: Newline::parse(self.newline_sequence.take())?,
         };
         self.src = self.src.render(std::mem::take(&mut self.vars), whitespace, sources)?;
+        // It has had its effect, and is no part of the id.
+        self.keep_private = true;
         check_validate(&self.validate)
     }
 
@@ -60,6 +64,10 @@ impl Operation for Template {
         self.src.holds_secrets().then_some("src")
     }
 
+    fn text(&self) -> Option<Text<'_>> {
+        Some(Text::new(&self.dest, &["src"]))
+    }
+
     fn secret_file(&self) -> Option<&HostPath> {
         self.src.holds_secrets().then_some(&self.dest)
     }
@@ -68,15 +76,10 @@ impl Operation for Template {
         let Template { dest, user, group, mode, create_remote_dir, .. } = self;
         let options =
             WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: None };
-        let upload = Upload {
-            dest,
-            user,
-            group,
-            mode: *mode,
-            create_remote_dir: *create_remote_dir,
-            options,
-        };
         let body = host.body_of(&self.src)?;
-        upload.plan(host, body)
+        host.keeping_private(dest, *mode, body, |host, mode, body| {
+            Upload { dest, user, group, mode, create_remote_dir: *create_remote_dir, options }
+                .plan(host, body)
+        })
     }
 }

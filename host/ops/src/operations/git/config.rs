@@ -2,7 +2,7 @@ use plan_core::shell::quote;
 use plan_core::{Diagnostic, text};
 
 use super::runner::Git;
-use crate::catalogue::Operation;
+use crate::catalogue::{Operation, Text};
 use crate::model::{Follow, Host, Stop, Want};
 use crate::probe::CONFIDENTIAL;
 use crate::schema::{Arg, Name};
@@ -58,6 +58,10 @@ impl Operation for Config {
 
     fn subject(&self) -> String {
         self.key.to_string()
+    }
+
+    fn text(&self) -> Option<Text<'_>> {
+        Some(Text { arguments: &["value"], ..Text::default() })
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {

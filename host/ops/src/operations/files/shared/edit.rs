@@ -6,6 +6,7 @@ use plan_core::Diagnostic;
 
 use crate::HostPath;
 use crate::model::{Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
+use crate::schema::Mode;
 use crate::windows::utf16::Utf16;
 
 pub struct Edit<'a> {
@@ -13,6 +14,7 @@ pub struct Edit<'a> {
     pub missing: Missing,
     pub validate: &'a Option<String>,
     pub backup: bool,
+    pub mode: Option<Mode>,
 }
 
 /// What an edit does when there is no file.
@@ -73,7 +75,7 @@ impl Edit<'_> {
             backup: self.backup,
             edit: Some(&what),
         };
-        host.ensure_file(&place, body, &Attributes::default(), options)?;
+        host.ensure_file(&place, body, &Attributes::default().with_mode(self.mode), options)?;
         Ok(differs.then_some(text))
     }
 }

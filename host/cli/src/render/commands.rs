@@ -1,0 +1,53 @@
+//! The commands that a step runs, and as whom.
+
+use plan_core::{Member, Privilege, Step};
+use plan_engine::Plan;
+use plan_ops::catalogue::{self, Part};
+use serde::Serialize;
+
+use super::{group, privileges};
+use crate::args::Output;
+
+#[derive(Serialize)]
+pub struct Commands<'a> {
+    /// Such as "through sudo as root".
+    pub who: String,
+    pub hosts: Vec<&'a str>,
+    pub text: String,
+}
+
+/// For the hosts where the step will or may act, or with `--show-unchanged` for all.
+pub fn of<'a>(plan: &'a Plan, step: &Step, output: Output) -> Vec<Commands<'a>> {
+    let is_shown = |member: &Member| output.show_unchanged || plan.forecast(*member).is_pending();
+    let members: Vec<Member> = step.members.iter().copied().filter(is_shown).collect();
+    if members.is_empty() {
+        return Vec::new();
+    }
+    let text: String = match catalogue::commands(&step.record, &*plan.store, output.diff_private) {
+        Ok(parts) if parts.is_empty() => return Vec::new(),
+        Ok(parts) => parts.iter().map(labelled).collect(),
+        Err(error) => format!("not shown: {}\n", error.message),
+    };
+    let options = catalogue::decode(&step.record).map(|(_, options)| options);
+    let who = |member: Member| {
+        let usual = plan.hosts[member.host as usize].access.as_ref().map(|it| it.privilege());
+        let own = |usual: &Privilege| options.as_ref().ok().map(|it| it.privilege(usual));
+        match own(usual.as_ref().unwrap_or(&Privilege::LOGIN)) {
+            Some(privilege) if !privilege.is_login() => {
+                format!("through {}", privileges::way(privilege))
+            }
+            Some(_) if usual.is_some() => "as the login user".to_owned(),
+            _ => "as the host's usual user".to_owned(),
+        }
+    };
+    let groups = group(members.into_iter().map(|member| (who(member), plan.host_name(member))));
+    groups.into_iter().map(|(who, hosts)| Commands { who, hosts, text: text.clone() }).collect()
+}
+
+/// Later lines are set in, so that none can pass for another part.
+fn labelled(Part { role, text }: &Part) -> String {
+    let text = text.as_deref().unwrap_or("not shown, as others may not read it in the project");
+    let lead = if *role == "commands" { "$".to_owned() } else { format!("{role}:") };
+    let gap = if *role == "script" && text.contains('\n') { "\n  " } else { " " };
+    format!("{lead}{gap}{}\n", text.trim_end_matches('\n').replace('\n', "\n  "))
+}

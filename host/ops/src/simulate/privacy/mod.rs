@@ -1,0 +1,148 @@
+//! The one rule for what is private, applied once every step has been checked.
+//!
+//! A file is private if, at any point of the run, others may not read it or may not enter a folder
+//! above it. Diffs, arguments, recordings and what `validate` prints all go by what is decided here.
+
+mod excerpt;
+mod exposure;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use plan_core::{Diff, DiffBody, Privacy, Privilege, Record, Verdict};
+
+use super::{Prediction, Scene, Simulation};
+use crate::model::{Diffs, Follow, Host, Model, Want};
+use crate::probe::Needs;
+use crate::{HostPath, catalogue};
+
+pub fn conclude(scene: &Scene<'_>, simulation: &mut Simulation) {
+    let answers = scene.context.answers;
+    if answers.is_offline() && !answers.is_replay() {
+        return;
+    }
+    exposure::refuse(scene, simulation);
+    let records = || scene.entries[scene.range.clone()].iter().map(|entry| &*entry.record);
+    let changes = records().zip(&simulation.predictions).flat_map(|(record, it)| modes(record, it));
+    let closed = changes.filter_map(|(path, is_closed)| is_closed.then_some(path)).collect();
+    let rule = Rule::new(scene, closed, &simulation.sealed);
+    let mut unrecorded = Vec::new();
+    for (record, prediction) in records().zip(&mut simulation.predictions) {
+        unrecorded.extend(rule.judge(record, prediction));
+    }
+    simulation.sealed.extend(unrecorded);
+}
+
+/// Each path that the step leaves in place, and whether it then keeps others out.
+fn modes<'a>(
+    record: &Record,
+    prediction: &'a Prediction,
+) -> impl Iterator<Item = (HostPath, bool)> + use<'a> {
+    let trace = &prediction.trace;
+    // Its check was cut short, as for an owner that a package has yet to bring.
+    let is_unchecked = prediction.forecast.verdict == Verdict::Conditional;
+    let promised = trace.subjects.last().filter(|_| is_unchecked && catalogue::closes(record));
+    let touched = trace
+        .touches
+        .iter()
+        .filter_map(|touch| Some((touch.path.clone(), touch.after.as_ref()?.keeps_others_out())));
+    touched.chain(promised.map(|path| (path.clone(), true)))
+}
+
+/// For a step that was not checked: where `path` leads, if other steps' answers tell.
+fn locate(
+    scene: &Scene<'_>,
+    options: &crate::Options,
+    path: &HostPath,
+) -> Option<(HostPath, Privilege)> {
+    let (mut model, mut needs) = (Model::default(), Needs::new());
+    let mut host = Host::new(scene.context, &mut model, options, &mut needs);
+    let place = host.locate(path, Follow::Yes, Want::Nothing).ok()?;
+    Some((place.path, host.privilege))
+}
+
+struct Rule<'a> {
+    scene: &'a Scene<'a>,
+    /// What some step closes to others, and the files that hold secrets.
+    closed: BTreeSet<HostPath>,
+    sealed: BTreeSet<HostPath>,
+}
+
+impl<'a> Rule<'a> {
+    /// A diff has its path only as text, which differs where the path is not UTF-8.
+    fn new(scene: &'a Scene<'a>, closed: Vec<HostPath>, sealed: &BTreeSet<HostPath>) -> Rule<'a> {
+        let spellings = |path: &HostPath| [path.clone(), HostPath::new(path.to_string())];
+        Rule {
+            scene,
+            closed: closed.iter().flat_map(spellings).collect(),
+            sealed: sealed.iter().flat_map(spellings).collect(),
+        }
+    }
+
+    fn of_file(&self, path: &HostPath, who: &Privilege) -> Privacy {
+        let answers = self.scene.context.answers;
+        let is_closed = |path: HostPath| {
+            self.closed.contains(&path) || answers.keeps_others_out(who, &path) == Some(true)
+        };
+        match self.sealed.contains(path) {
+            true => Privacy::Secret,
+            false if path.ancestors().any(is_closed) => Privacy::Private,
+            false => Privacy::Public,
+        }
+    }
+
+    /// A file that was never looked at may be private.
+    fn of_step(&self, record: &Record, prediction: &Prediction) -> Privacy {
+        if let Some(path) = prediction.subject() {
+            return self.of_file(path, &prediction.privilege);
+        }
+        let decoded = record.kind().starts_with("files.").then(|| catalogue::decode(record));
+        let Some(Ok((operation, options))) = decoded else { return Privacy::Public };
+        let Some(path) = operation.text().and_then(|text| text.file) else {
+            return Privacy::Public;
+        };
+        let found = locate(self.scene, &options, path);
+        found.map_or(Privacy::Private, |(path, who)| self.of_file(&path, &who))
+    }
+
+    /// Gives the private files that the step is about.
+    fn judge(&self, record: &Record, prediction: &mut Prediction) -> Vec<HostPath> {
+        let privacy = self.of_step(record, prediction);
+        let subject = prediction.subject().filter(|_| privacy != Privacy::Public);
+        let mut files = Vec::from_iter(subject.cloned());
+        let (forecast, who) = (&mut prediction.forecast, &prediction.privilege);
+        if privacy == Privacy::Public && forecast.diffs().is_empty() {
+            return files;
+        }
+        let is_shown = catalogue::shows_diff(record);
+        forecast.privacy = privacy;
+        let detail = forecast.detail.as_mut().filter(|detail| !detail.diffs.is_empty());
+        for diff in detail.into_iter().flat_map(|detail| &mut Arc::make_mut(detail).diffs) {
+            let path = HostPath::new(&diff.path);
+            let of_file = self.of_file(&path, who);
+            diff.private |= of_file != Privacy::Public;
+            if diff.private {
+                forecast.privacy = forecast.privacy.max(Privacy::Private);
+                files.push(path);
+            }
+            self.withhold(diff, of_file, is_shown, record);
+        }
+        if is_shown && forecast.privacy == Privacy::Private {
+            forecast.privacy = Privacy::Public;
+        }
+        files
+    }
+
+    fn withhold(&self, diff: &mut Diff, of_file: Privacy, is_shown: bool, record: &Record) {
+        diff.private &= !is_shown;
+        let context = self.scene.context;
+        diff.body = match (&diff.body, of_file) {
+            (DiffBody::Hunks(hunks), Privacy::Secret) if is_shown => {
+                DiffBody::Hunks(excerpt::without_secrets(hunks, record, context))
+            }
+            (_, Privacy::Secret) => DiffBody::Secret,
+            _ if diff.private && context.diffs != Diffs::All => DiffBody::Withheld,
+            _ => return,
+        };
+    }
+}

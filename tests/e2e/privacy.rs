@@ -1,1 +1,0 @@
-//! What is private stays so in every format, and what runs is seen.

@@ -1,0 +1,55 @@
+//! A new file from a private source is private.
+
+use super::*;
+
+fn from(op: &str, src: &str, dest: &str) -> Value {
+    json!({ "op": op, "src": src, "dest": dest })
+}
+
+#[test]
+fn a_new_file_from_a_private_source_is_private_and_keeps_its_id() {
+    let world = open_world();
+    world.add_to_project("key", "PW-KEY\n").add_to_project("same", "PW-KEY\n");
+    world.chmod(world.project("key"), 0o644).chmod(world.project("same"), 0o644);
+    world.write("there", "").chmod("there", 0o644);
+    let private = [
+        from("files.put", "key", "put"),
+        from("files.template", "key", "template"),
+        from("files.put", "key", "there"),
+    ];
+    world.steps(json!(private));
+    let ids = |run: Run| (0..3).map(|at| run.json()["steps"][at]["id"].clone()).collect::<Value>();
+    let before = ids(world.plan(&["--json"]).ok().never_says("mode 600"));
+    world.chmod(world.project("key"), 0o600);
+    assert_eq!(ids(world.plan(&["--json", "--diff"]).ok().never_says("PW-")), before);
+
+    let others = [
+        with(from("files.put", "key", "given"), "mode", "664"),
+        with(from("files.put", "key", "declined"), "keep_private", false),
+        from("files.put", "same", "public"),
+        put("usual", ""),
+    ];
+    world.steps([&private[..], &others].concat().into());
+    world.plan(&["--out", SAVED]).ok().says("mode 600, as its source is private");
+    world.run(&["apply", SAVED, "--yes"]).ok();
+    let usual = world.mode("usual");
+    assert_eq!(
+        ["put", "template", "there", "given", "declined", "public"].map(|name| world.mode(name)),
+        [0o600, 0o600, 0o644, 0o664, usual, usual]
+    );
+    world.plan(&["--check"]).ok();
+}
+
+#[test]
+fn a_pyinfra_deploy_keeps_pyinfras_modes() {
+    let world = open_world();
+    let deploy = "from pyinfra.operations import files\n\
+        files.put('key', 'put')\nfiles.template('key', 'template')\nfiles.file('usual')\n";
+    guest("examples/users-python/deploy.py");
+    world.add_to_project("deploy.py", deploy).add_to_project("key", "key\n");
+    world.chmod(world.project("key"), 0o600).steps(json!([]));
+    let mut command = world.command();
+    command.args(["apply", "--yes"]).arg(world.project("deploy.py"));
+    Run::of(command.arg("-i").arg(world.scratch("inventory.json"))).ok();
+    assert_eq!([world.mode("put"), world.mode("template")], [world.mode("usual"); 2]);
+}
