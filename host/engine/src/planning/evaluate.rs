@@ -6,7 +6,7 @@ use std::sync::Arc;
 use plan_core::{Diagnostic, Forecast, Map, Source, Value};
 use plan_inventory::HostId;
 use plan_ops::model::{Context, Diffs};
-use plan_ops::simulate::{FactRead, Prediction, read_fact};
+use plan_ops::simulate::{FactRead, PendingChanges, Prediction, read_fact};
 use plan_ops::{catalogue, grants};
 use plan_sandbox::{Stopwatch, Usage};
 
@@ -102,10 +102,11 @@ impl Evaluation {
             session.settle(|answers| answers.want_contents(subjects())).await?;
             recordings::write(folder, &host.name, session, &simulation.sealed)?;
         }
+        let last_read = self.facts.last().map_or(0, |fact| fact.after);
+        let changes = PendingChanges::of(&simulation.predictions[..last_read]);
         let stale_facts = self.facts.iter().filter_map(|fact| {
-            let earlier = &simulation.predictions[..fact.after];
-            let surely = earlier.iter().position(|step| step.changes(&fact.read));
-            let maybe = || earlier.iter().rposition(|step| step.may_change(&fact.read));
+            let surely = changes.first_sure(&fact.read, fact.after);
+            let maybe = || changes.last_possible(&fact.read, fact.after);
             let step = surely.or_else(|| fact.wants_current.then(maybe)?)?;
             let message = format!(
                 "{} describes the host before the run, but \"{}\" {} that first",

@@ -7,6 +7,7 @@ mod memo;
 mod pass;
 mod privacy;
 mod running;
+mod stale;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -17,6 +18,7 @@ use plan_core::{Diagnostic, Entry, Forecast, Outcome, Privilege};
 pub use self::fact::{FactRead, read_fact};
 pub use self::memo::Memo;
 pub use self::running::RunningCheck;
+pub use self::stale::PendingChanges;
 use crate::HostPath;
 use crate::action::Action;
 use crate::model::{Context, Fingerprint, Trace};
@@ -68,25 +70,6 @@ impl Prediction {
     /// The path that it is about.
     pub fn subject(&self) -> Option<&HostPath> {
         self.trace.subjects.last()
-    }
-
-    /// Whether it may change what a fact told the deploy.
-    pub fn changes(&self, fact: &FactRead) -> bool {
-        let trace = &self.trace;
-        let mut paths = trace.touches.iter().map(|touch| &touch.path).chain(&trace.unknowns);
-        self.forecast.is_pending()
-            && (paths
-                .any(|path| fact.paths.contains(path) || fact.folders.contains(&path.parent()))
-                || trace
-                    .assumptions
-                    .iter()
-                    .any(|(key, _)| fact.keys.iter().any(|read| key.starts_with(read))))
-    }
-
-    /// Either this step or the fact is a command, so nobody can tell.
-    pub fn may_change(&self, fact: &FactRead) -> bool {
-        let is_blind = fact.paths.is_empty() && fact.folders.is_empty() && fact.keys.is_empty();
-        self.forecast.is_pending() && (is_blind || self.trace.is_opaque())
     }
 }
 

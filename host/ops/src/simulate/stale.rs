@@ -1,0 +1,56 @@
+//! Finds the step that changes what a fact told the deploy.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{FactRead, Prediction};
+use crate::HostPath;
+
+/// An index, since a deploy may read a fact for each of its steps.
+#[derive(Default)]
+pub struct PendingChanges<'a> {
+    /// The first step to change each path, an entry of each folder, and each key of assumed state.
+    paths: FxHashMap<&'a HostPath, usize>,
+    folders: FxHashMap<HostPath, usize>,
+    keys: BTreeMap<&'a str, usize>,
+    steps: Vec<usize>,
+    opaque: Vec<usize>,
+}
+
+impl<'a> PendingChanges<'a> {
+    pub fn of(predictions: &'a [Prediction]) -> PendingChanges<'a> {
+        let mut changes = PendingChanges::default();
+        let pending = predictions.iter().enumerate().filter(|(_, it)| it.forecast.is_pending());
+        for (step, Prediction { trace, .. }) in pending {
+            for path in trace.touches.iter().map(|touch| &touch.path).chain(&trace.unknowns) {
+                changes.paths.entry(path).or_insert(step);
+                changes.folders.entry(path.parent()).or_insert(step);
+            }
+            for (key, _) in &trace.assumptions {
+                changes.keys.entry(key).or_insert(step);
+            }
+            changes.steps.push(step);
+            changes.opaque.extend(trace.is_opaque().then_some(step));
+        }
+        changes
+    }
+
+    /// The first step before `end` that changes what `fact` looked at.
+    pub fn first_sure(&self, fact: &FactRead, end: usize) -> Option<usize> {
+        let paths = fact.paths.iter().filter_map(|path| self.paths.get(path));
+        let folders = fact.folders.iter().filter_map(|folder| self.folders.get(folder));
+        let keys = fact.keys.iter().flat_map(|start| {
+            let keys = self.keys.range(start.as_str()..);
+            keys.take_while(move |(key, _)| key.starts_with(start)).map(|(_, step)| step)
+        });
+        paths.chain(folders).chain(keys).copied().min().filter(|&step| step < end)
+    }
+
+    /// The last step before `end` of which nobody can tell, since it or the fact is a command.
+    pub fn last_possible(&self, fact: &FactRead, end: usize) -> Option<usize> {
+        let is_blind = fact.paths.is_empty() && fact.folders.is_empty() && fact.keys.is_empty();
+        let steps = if is_blind { &self.steps } else { &self.opaque };
+        steps[..steps.partition_point(|&step| step < end)].last().copied()
+    }
+}
