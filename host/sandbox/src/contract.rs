@@ -108,8 +108,8 @@ impl facts::Host for State {
     async fn get(&mut self, name: String, args: Tree, options: Tree, at: CallPath) -> Result<Tree> {
         let at = self.source(at);
         let (args, options) = located(self.admit(&name, args, options, &at), &at)?;
-        let value = wait_for(self.services.fact(name, args, options, at.clone())).await;
-        located(value.map(tree::encode), &at)
+        let (value, time) = wait_for(self.services.fact(name, args, options, at.clone())).await;
+        located(self.meter.answer(time).and(value).map(tree::encode), &at)
     }
 }
 
@@ -127,7 +127,8 @@ impl operations::Host for State {
     }
 
     async fn will_change(&mut self, step: u32, at: CallPath) -> Result<bool> {
-        located(wait_for(self.services.will_change(step)).await, &self.source(at))
+        let (guess, time) = wait_for(self.services.will_change(step)).await;
+        located(self.meter.answer(time).and(guess), &self.source(at))
     }
 }
 
@@ -141,7 +142,7 @@ impl modules::Host for State {
     ) -> Result<(Tree, u32)> {
         let at = self.source(at);
         let call = self.module_call(operation, args, options, &at)?;
-        let (value, step) = located(wait_for(self.services.module_operation(call)).await, &at)?;
+        let (value, step) = located(wait_for(self.services.module_operation(call)).await.0, &at)?;
         Ok((tree::encode(value), step))
     }
 
@@ -154,7 +155,7 @@ impl modules::Host for State {
     ) -> Result<Tree> {
         let at = self.source(at);
         let call = self.module_call(name, args, options, &at)?;
-        located(wait_for(self.services.module_fact(call)).await.map(tree::encode), &at)
+        located(wait_for(self.services.module_fact(call)).await.0.map(tree::encode), &at)
     }
 }
 

@@ -7,6 +7,10 @@ use plan_core::{Diagnostic, text};
 use serde::{Deserialize, Serialize};
 use wasmtime::ResourceLimiter;
 
+/// What answering a guest's questions may take beyond its `time`. Only one that asks without end
+/// comes near it.
+const ANSWERING: Duration = Duration::from_secs(600);
+
 #[derive(Clone, Debug)]
 pub struct Limits {
     /// Time spent computing. Waiting for a host's answer is free.
@@ -25,6 +29,7 @@ pub struct Limits {
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
     pub(crate) time: Duration,
+    answering: Duration,
     records: u64,
     record_bytes: u64,
     pub(crate) log_bytes: u64,
@@ -135,6 +140,17 @@ impl Meter {
         self.limits.check_record_bytes(self.used.record_bytes)
     }
 
+    /// `time` is the controller's, for a fact or a guess.
+    pub fn answer(&mut self, time: Duration) -> Result<(), Diagnostic> {
+        self.used.answering += time;
+        let most = self.limits.time.saturating_add(ANSWERING);
+        if self.used.answering > most {
+            let what = format!("asked questions that took more than {most:?} to work out");
+            return Err(self.limits.exceeded(what, "time"));
+        }
+        Ok(())
+    }
+
     pub fn log(&mut self, bytes: usize) -> Result<(), Diagnostic> {
         self.used.log_bytes += bytes as u64;
         if self.used.log_bytes > self.limits.log_bytes {
@@ -171,4 +187,12 @@ impl ResourceLimiter for Meter {
     ) -> wasmtime::Result<bool> {
         self.grow((to - from).saturating_mul(size_of::<usize>()))
     }
+}
+
+#[test]
+fn answers_add_up_over_a_modules_calls() {
+    let mut first = Meter::new(Limits::default(), Usage::default());
+    first.answer(ANSWERING).unwrap();
+    let error = Meter::new(Limits::default(), first.used).answer(ANSWERING).unwrap_err();
+    assert_eq!(error.message, "the deploy asked questions that took more than 620s to work out");
 }

@@ -26,18 +26,27 @@ pub(crate) fn thread_time() -> Duration {
 
 /// Does work that is not the running guest's to pay for.
 pub fn unmetered<T>(work: impl FnOnce() -> T) -> T {
+    set_aside(work).0
+}
+
+fn set_aside<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     let start = thread_time();
     let result = work();
     let taken = thread_time().saturating_sub(start);
     UNMETERED.set(UNMETERED.get() + taken);
-    result
+    (result, taken)
 }
 
 /// As [`unmetered`], for a call in which the guest waits: for a host's answer, or for a module,
-/// which has limits of its own.
-pub(crate) async fn wait_for<T>(call: impl Future<Output = T>) -> T {
-    let mut call = pin!(call);
-    poll_fn(|context| unmetered(|| call.as_mut().poll(context))).await
+/// which has limits of its own. Also gives what the controller computed for it.
+pub(crate) async fn wait_for<T>(call: impl Future<Output = T>) -> (T, Duration) {
+    let (mut call, mut time) = (pin!(call), Duration::ZERO);
+    let result = poll_fn(|context| {
+        let (poll, taken) = set_aside(|| call.as_mut().poll(context));
+        time += taken;
+        poll
+    });
+    (result.await, time)
 }
 
 /// The nanoseconds that one guest has used on one host.
