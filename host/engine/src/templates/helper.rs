@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::store::lock;
 
 pub const ROLE: &str = "render";
+/// An idle allocator does not hand back what was freed.
+const MOST_FREED: u64 = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub enum Said {
@@ -28,8 +30,8 @@ pub enum Said {
 pub struct Rendered {
     pub content: Result<Value, Diagnostic>,
     pub time: Duration,
-    /// With the parsed templates and hosts that it keeps for later jobs.
-    pub held_memory: u64,
+    /// It holds too much memory to be kept for another job.
+    pub is_bloated: bool,
 }
 
 #[derive(Clone)]
@@ -71,12 +73,12 @@ fn serve(channel: Channel) -> io::Result<()> {
     loop {
         let (job, allowance, has_inventory): (TemplateJob, Cost, _) = lock(&parent.0).receive()?;
         let templates = templates.get_or_insert_with(|| parent.templates(has_inventory));
-        let (content, Cost { time, .. }) =
-            metered(allowance, || templates.run(&job).map(Arg::write));
-        lock(&parent.0).send(&Said::Done(Rendered {
-            content,
-            time,
-            held_memory: held_memory(),
-        }))?;
+        let before = held_memory();
+        let (content, cost) = metered(allowance, || templates.run(&job).map(Arg::write));
+        // It keeps parsed templates and the inventory's hosts.
+        let held = held_memory();
+        let freed = (before + cost.memory).saturating_sub(held);
+        let is_bloated = held > allowance.memory || freed > MOST_FREED;
+        lock(&parent.0).send(&Said::Done(Rendered { content, time: cost.time, is_bloated }))?;
     }
 }

@@ -82,7 +82,7 @@ impl Renderer {
         let sent = channel.send(&(job, allowance, self.roster.is_some()));
         match sent.and_then(|()| self.attend(channel, false)) {
             Ok(rendered) => {
-                *place = Some(helper).filter(|_| rendered.held_memory <= limits.memory);
+                *place = Some(helper).filter(|_| !rendered.is_bloated);
                 Ok(rendered)
             }
             Err(_) => Err(helper.explain_end(limits)),
