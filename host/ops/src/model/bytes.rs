@@ -6,6 +6,10 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use plan_core::Digest;
+
+use crate::Blobs;
+
 /// Makes a version from the one before, and always the same one.
 pub type Repeat = Box<dyn Fn(&[u8]) -> Arc<[u8]> + Send + Sync>;
 
@@ -41,6 +45,8 @@ struct Recent {
     /// The two that were used last, by number. Steps go through the versions in order, and go back
     /// by one after a step that may not act.
     kept: [Option<(u64, Arc<[u8]>)>; 2],
+    /// The project's file that was last put there and edited.
+    blob: Option<(Digest, Arc<[u8]>)>,
 }
 
 impl Recent {
@@ -58,6 +64,15 @@ impl Recent {
 impl History {
     fn recent(&self) -> MutexGuard<'_, Recent> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// One copy for all the edits that start from it.
+    pub fn blob(&self, digest: Digest, blobs: &dyn Blobs) -> Option<Bytes> {
+        let blob = &mut self.recent().blob;
+        if blob.as_ref().is_none_or(|(kept, _)| *kept != digest) {
+            *blob = Some((digest, blobs.read(digest).ok()?));
+        }
+        blob.as_ref().map(|(_, bytes)| bytes.clone().into())
     }
 
     /// `new` as a version that follows `before`, unless nothing smaller can stand for it.

@@ -66,17 +66,21 @@ impl Host<'_> {
 
     /// `new`, which is an edit of the file at `place`, in a form that holds no copy of the file.
     pub fn as_edit(&mut self, place: &Place, new: Body, repeat: Option<Repeat>) -> Body {
-        let contents = Probe::Contents(place.path.clone());
-        let before = match (place.kind(), self.context.answers.get(&self.privilege, &contents)) {
-            (Some(Kind::File(Body::Bytes(bytes, _))), _) => bytes.clone(),
-            (Some(Kind::File(Body::OnHost { .. })), Some(Answer::Contents(bytes))) => {
-                bytes.clone().into()
-            }
-            _ => return new,
-        };
         let Body::Bytes(bytes, digest) = new else { return new };
         let history = self.model.histories.entry(place.path.clone()).or_default();
-        Body::Bytes(history.follow(before, bytes, repeat), digest)
+        let contents = Probe::Contents(place.path.clone());
+        let before = match (place.kind(), self.context.answers.get(&self.privilege, &contents)) {
+            (Some(Kind::File(Body::Bytes(bytes, _))), _) => Some(bytes.clone()),
+            (Some(Kind::File(Body::Blob(blob))), _) => history.blob(*blob, self.context.blobs),
+            (Some(Kind::File(Body::OnHost { .. })), Some(Answer::Contents(bytes))) => {
+                Some(bytes.clone().into())
+            }
+            _ => None,
+        };
+        match before {
+            Some(before) => Body::Bytes(history.follow(before, bytes, repeat), digest),
+            None => Body::Bytes(bytes, digest),
+        }
     }
 
     /// The step's verdict waits on whichever earlier step writes `path`.

@@ -81,6 +81,14 @@ impl Model {
         }
     }
 
+    /// Sets `key`, unless a step has.
+    pub(super) fn claim(&mut self, key: String, claim: Assumption) -> &Assumption {
+        if let Some(journal) = self.journal.as_mut().filter(|_| !self.assumed.contains_key(&key)) {
+            journal.push(Overwritten::Assumption(key.clone(), None));
+        }
+        self.assumed.entry(key).or_insert(claim)
+    }
+
     /// Notes all that the step may be about to overwrite.
     fn remember(&mut self, trace: &Trace) {
         let Some(journal) = &mut self.journal else { return };
