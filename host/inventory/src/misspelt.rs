@@ -80,6 +80,9 @@ fn may_be_meant(key: &str) -> bool {
 
 /// Other separators, one word mistyped, or for Ansible's long names two.
 fn is_slip(typed: &str, real: &str) -> bool {
+    if typed.len().abs_diff(real.len()) > 4 {
+        return false;
+    }
     let letters = |name: &str| name.replace('_', "");
     if letters(typed) == letters(real) {
         return !OTHER_WORDS.contains(&typed);

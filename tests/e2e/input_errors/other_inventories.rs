@@ -28,7 +28,7 @@ const ORDINARY: &[(&str, &str)] = &[
     ("README.md", "web-1 ansible_password=example\n"),
     ("app/settings.yml", "backup:\n  ssh_password: its-own\n"),
     ("app/settings.ini", "[backup]\nssh_password = its-own\n"),
-    ("app/sftp.py", "def connect(ssh_password=None): ...\n"),
+    ("app/sftp.py", "ports = [22]\ndef connect(ssh_password=None): ...\n"),
 ];
 
 /// A project whose deploy says which of `files` it can read.
@@ -62,6 +62,8 @@ fn what_another_python_inventory_takes_a_password_from_is_hidden() {
         ("live.py", "from logins import DATA\nweb = [('a', DATA)]"),
         ("logins.py", "DATA = {'ssh_password': 'CANARY 2'}"),
         ("group_data/db.py", "ssh_password = open('db.pw').read()"),
+        ("__pycache__/logins.cpython-311.pyc", "CANARY 2"),
+        ("eu.py", "if True:\n    web = [('a', dict(ssh_password='CANARY 5'))]"),
         ("db.pw", "CANARY 3"),
         (
             "failing.py",

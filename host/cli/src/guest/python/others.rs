@@ -12,24 +12,46 @@ use super::statements::{self, Token};
 type File = (PathBuf, String);
 
 pub fn holds_password(path: &Path, source: &str) -> bool {
-    sets_password(source) && is_inventory(path, source)
+    sets_password(source)
+        && is_inventory(path, source)
+        && (is_named_so(path) || gives_password_as_data(source))
+}
+
+/// In a dict, and not as a program's own variable or parameter.
+fn gives_password_as_data(source: &str) -> bool {
+    statements::of(source).iter().any(|statement| {
+        let makes_dict = statement.contains(&Word("dict")) || statement.contains(&Word("update"));
+        statement.windows(2).any(|pair| match pair {
+            [Text(key), Mark(':' | ']')] => sets_password(&format!("{key}:")),
+            [Word(key), Mark('=')] => makes_dict && sets_password(&format!("{key}=")),
+            _ => false,
+        })
+    })
 }
 
 /// By its name, or since it makes a list as a group is made, and is no deploy.
 fn is_inventory(path: &Path, source: &str) -> bool {
     let is_group = |line: &str| {
         let (name, value) = line.split_once('=').unwrap_or_default();
-        name.starts_with(char::is_lowercase)
-            && name.trim_end().chars().all(statements::is_in_name)
+        name.starts_with(char::is_alphabetic)
+            && name
+                .split(':')
+                .next()
+                .is_some_and(|it| it.trim_end().chars().all(statements::is_in_name))
             && value.trim_start().starts_with(['[', '('])
     };
+    let statements = statements::of(source);
+    let is_host = |it: &[Token]| {
+        matches!(it, [Mark('[' | '(' | ','), Mark('('), _, Mark(','), Mark('{') | Word("dict")])
+    };
+    let has_host = |statement: &Vec<Token>| statement.windows(5).any(is_host);
     let is_deploy = |statement: &Vec<Token>| {
         matches!(statement[..], [Word("from" | "import"), Word("plan"), ..])
     };
-    (is_named_so(path) || source.lines().any(is_group))
+    (is_named_so(path) || source.lines().any(is_group) || statements.iter().any(has_host))
         && !path.iter().any(|folder| folder == "vendor" || folder == "site-packages")
         && !private::calls_operations(source)
-        && !statements::of(source).iter().any(is_deploy)
+        && !statements.iter().any(is_deploy)
 }
 
 fn is_named_so(path: &Path) -> bool {
@@ -44,8 +66,10 @@ pub fn sources_of_passwords(root: &Path, programs: &[&File], all: &[File]) -> Ve
     let holders: Vec<&str> = holders.filter_map(|(path, _)| path.file_stem()?.to_str()).collect();
     let (mut reader, mut found) = (Reader::quiet(), Vec::new());
     for (path, source) in programs {
-        let has_password = sets_password(source);
-        let may_have_one = has_password || holders.iter().any(|name| source.contains(name));
+        let has_password = holds_password(path, source);
+        let is_other = |name: &str| path.file_stem().is_some_and(|own| own != name);
+        let may_have_one =
+            has_password || holders.iter().any(|name| is_other(name) && source.contains(name));
         if !may_have_one || !is_inventory(path, source) {
             continue;
         }
@@ -58,7 +82,14 @@ pub fn sources_of_passwords(root: &Path, programs: &[&File], all: &[File]) -> Ve
             found.extend(reader.sources_of_passwords(path, source).unwrap_or_else(|_| guess()));
         }
     }
-    found
+    let compiled: Vec<PathBuf> = found.iter().flat_map(|path| compiled(path)).collect();
+    [found, compiled].concat()
+}
+
+/// What Python has cached of a module, with all its texts.
+fn compiled(module: &Path) -> impl Iterator<Item = PathBuf> {
+    let cached = module.with_file_name("__pycache__").read_dir().into_iter().flatten().flatten();
+    cached.map(|entry| entry.path()).filter(move |path| path.file_prefix() == module.file_stem())
 }
 
 /// For one that cannot run here, as for want of an environment variable: the names that it opens.
