@@ -100,3 +100,18 @@ fn each_answer_is_that_of_a_check_from_the_start() {
         );
     }
 }
+
+#[test]
+fn a_step_that_an_earlier_run_left_owed_will_change() {
+    let world = World::local();
+    world.steps(json!([
+        { "op": "files.put", "dest": "conf", "content": "x" },
+        { "will_change": 0 },
+        { "op": "server.shell", "commands": "test -e mended", "_when": { "changed": 0 } },
+        { "will_change": 2 },
+    ]));
+    world.apply(&[]).exits(1);
+    assert_eq!(answers(&world.plan(&[]).ok()), [false, true]);
+    world.write("mended", "").apply(&[]).ok();
+    assert_eq!(answers(&world.plan(&[]).ok()), [false, false]);
+}

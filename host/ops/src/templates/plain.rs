@@ -1,6 +1,6 @@
 //! Templates that are sure to be cheap, and so need no process of their own. Most are.
 //!
-//! A plain template can name a value only by looping over its variables, and each of its tags is
+//! A plain template can give a name only to a part of its variables or to a literal, and each of its tags is
 //! short and at most multiplies a value's size by a small number. With small variables, that bounds
 //! each instruction, and there is fuel for only a few. Whatever is in doubt is not plain.
 
@@ -146,6 +146,19 @@ fn is_name(token: &str) -> bool {
     token.starts_with(is_in_word) && token != "inventory"
 }
 
+fn is_text(token: &str) -> bool {
+    token.starts_with(['"', '\''])
+}
+
+/// A literal or a part of the variables. A function under another name could be called.
+fn is_given(tokens: &[&str]) -> bool {
+    match tokens {
+        ["debug" | "dict" | "namespace" | "range"] => false,
+        [text] if is_text(text) => true,
+        path => is_path(path),
+    }
+}
+
 fn is_statement(tokens: &[&str]) -> bool {
     match tokens {
         ["for", _, "in", over @ ..] | ["for", _, ",", _, "in", over @ ..] => match over {
@@ -153,6 +166,15 @@ fn is_statement(tokens: &[&str]) -> bool {
             | [path @ .., "|", "items" | "dictsort"]
             | path => is_path(path),
         },
+        ["set", _, "=", value @ ..] => {
+            let mut parts = value.splitn(2, |token| *token == "|");
+            parts.next().is_some_and(is_given)
+                && parts.next().is_none_or(|filter| {
+                    matches!(filter, ["default" | "d", "(", other @ .., ")"] if is_given(other))
+                })
+        }
+        // The loader refuses one that is not plain.
+        ["include", name] => is_text(name),
         [keyword, ..] => STATEMENTS.contains(keyword) && is_expression(tokens),
         [] => false,
     }
@@ -167,7 +189,7 @@ fn is_expression(tokens: &[&str]) -> bool {
     let is_allowed = |at: usize| match (&tokens[..at], &tokens[at..]) {
         (_, ["inventory", ..]) => false,
         ([.., "|"], ["join", "(", separator, ")", ..]) => {
-            separator.starts_with(['"', '\'']) && separator.len() <= r#"" and ""#.len()
+            is_text(separator) && separator.len() <= r#"" and ""#.len()
         }
         ([.., "|"], [filter, ..]) => FILTERS.contains(filter),
         (_, ["is", "not", test, ..] | ["is", test, ..]) => TESTS.contains(test),
@@ -187,6 +209,7 @@ fn what_can_grow_or_call_is_not_plain() {
         "server { listen {{ port + 1 }}{{ ' ssl' if tls else '' }}; }",
         "{%- if a.b is not defined or (c and not d) -%}{{ a['b'] | default('x') | upper }}{% endif %}",
         "{% for key, value in host.data.env.items() %}{{ key }}={{ value | quote }}{% endfor %}",
+        "{% set port = host.data.port | default(80) %}{% include 'other' %}",
         "{# a note #}{{ names | join(', ') }}",
     ] {
         assert!(is_plain(plain), "{plain}");
@@ -197,7 +220,11 @@ fn what_can_grow_or_call_is_not_plain() {
         "{% for a in [b ~ b] %}",
         "{% for a in b recursive %}",
         "{% for a in inventory %}",
-        "{% include 'other' %}",
+        "{% include 'other' ignore missing %}",
+        "{% set get = range %}",
+        "{% set a = b | default(range) %}",
+        "{% set a = b | default(c) | tojson(9) %}",
+        "{% set a %}",
         "{{ range(9) }}",
         "{{ (range)(9) }}",
         "{{ a.join(a) }}",
