@@ -36,3 +36,17 @@ fn an_empty_source_or_exclusion_is_refused() {
     world.steps(excluding(r"\!b")).converge();
     assert!(world.has("app/a") && !world.has("app/!b"));
 }
+
+#[test]
+fn what_is_withheld_is_named_and_not_deleted() {
+    let world = World::local();
+    world.add_to_project("site/prod.ini", "[web]\np-1 ansible_password=CANARY\n");
+    world.add_to_project("site/page", "").write("app/prod.ini", "theirs").write("app/stray", "");
+    let step = with(sync("site", "app"), json!({ "delete": true }));
+    world.steps(json!([step])).plan(&[]).ok().says("withhold prod.ini").never_says("CANARY");
+    world.converge();
+    assert!(world.read("app/prod.ini") == "theirs" && !world.has("app/stray"));
+    world.plan(&[]).says("not sent, to keep passwords private: prod.ini");
+    let excluding = with(step, json!({ "exclude": "prod.ini" }));
+    world.steps(json!([excluding])).plan(&[]).ok().never_says("warning");
+}

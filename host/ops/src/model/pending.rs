@@ -18,8 +18,8 @@ impl Host<'_> {
 
     /// What the first step to claim `key` wanted of it, whether or not that step acts.
     pub fn first_claim(&mut self, key: String, wanted: &str) -> String {
-        let claim = || Assumption { step: "".into(), value: Some(wanted.into()) };
-        let first = self.model.assumed.entry(key).or_insert_with(claim);
+        let first =
+            self.model.claim(key, Assumption { step: "".into(), value: Some(wanted.into()) });
         first.value.as_ref().and_then(Value::as_text).unwrap_or(wanted).to_owned()
     }
 
