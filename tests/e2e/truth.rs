@@ -31,7 +31,7 @@ fn steps_that_count_on_an_install_are_conditional_and_converge() {
     ]));
     assert_eq!(
         world.plan(&["--json"]).ok().says("after: Install").verdicts(),
-        "change conditional conditional change unchanged conditional"
+        "change conditional conditional conditional unchanged conditional"
     );
     assert_eq!(world.converge(), "changed changed changed changed unchanged changed");
     assert_eq!(world.read("etc/conf"), "a\nb\n");
@@ -359,4 +359,13 @@ fn diffs_are_those_that_patch_takes_even_of_large_files() {
             .unwrap();
         assert!(patched.success() && world.read("f") == new);
     }
+}
+
+#[test]
+fn a_warning_that_only_the_apply_can_know_of_is_given_then() {
+    let world = World::local();
+    let replace = json!({ "op": "files.replace", "path": "conf", "find": "aa", "replace": "a" });
+    world.steps(json!([shell("Install", "echo aaaa > conf"), replace]));
+    world.plan(&[]).ok().never_says("warning");
+    assert_eq!(world.apply(&[]).ok().stderr.matches("warning:").count(), 1);
 }

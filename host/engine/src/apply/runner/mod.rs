@@ -281,6 +281,9 @@ impl<'a> Runner<'a> {
                     self.surprises.find(self.host, position, done).map(|extra| (position, extra)),
                 );
             }
+            // A step that was conditional may have had too little to go on, while planning.
+            let warnings = done.warnings().iter().cloned().map(Message::warning);
+            self.result.messages.extend(warnings.filter(|it| !self.host.messages.contains(it)));
             self.window.stale |= done.forecast.runs_command;
             let result = match outcome {
                 Outcome::CHANGED => StepResult::Changed,
