@@ -89,6 +89,11 @@ func (b *BlockStep) FirstMatch(value bool) *BlockStep {
 	return b.Arg("first_match", value)
 }
 
+// Mode: Such as "600". Without it, a file that is there keeps its mode.
+func (b *BlockStep) Mode(value string) *BlockStep {
+	return b.Arg("mode", value)
+}
+
 // Directory is `files.directory`.
 //
 // Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -386,6 +391,11 @@ func (b *LineStep) KeepMatches(value bool) *LineStep {
 	return b.Arg("keep_matches", value)
 }
 
+// Mode: Such as "600". Without it, a file that is there keeps its mode.
+func (b *LineStep) Mode(value string) *LineStep {
+	return b.Arg("mode", value)
+}
+
 // Link is `files.link`.
 //
 // Makes sure that a symbolic link exists and where it points, or that it does not exist.
@@ -509,6 +519,12 @@ func (b *PutStep) Backup(value bool) *PutStep {
 	return b.Arg("backup", value)
 }
 
+// KeepPrivate: If others may not read `src` and there is no `mode`, a new file gets mode 600.
+// Default: true.
+func (b *PutStep) KeepPrivate(value bool) *PutStep {
+	return b.Arg("keep_private", value)
+}
+
 // Replace is `files.replace`.
 //
 // Replaces every match of a text or a pattern in a file.
@@ -557,6 +573,11 @@ func (b *ReplaceStep) EachLine(value bool) *ReplaceStep {
 // Default: false.
 func (b *ReplaceStep) FirstOnly(value bool) *ReplaceStep {
 	return b.Arg("first_only", value)
+}
+
+// Mode: Such as "600". Without it, a file that is there keeps its mode.
+func (b *ReplaceStep) Mode(value string) *ReplaceStep {
+	return b.Arg("mode", value)
 }
 
 // Sync is `files.sync`.
@@ -688,6 +709,12 @@ func (b *TemplateStep) LstripBlocks(value bool) *TemplateStep {
 // NewlineSequence: What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
 func (b *TemplateStep) NewlineSequence(value string) *TemplateStep {
 	return b.Arg("newline_sequence", value)
+}
+
+// KeepPrivate: If others may not read `src` and there is no `mode`, a new file gets mode 600.
+// Default: true.
+func (b *TemplateStep) KeepPrivate(value bool) *TemplateStep {
+	return b.Arg("keep_private", value)
 }
 
 // Unarchive is `files.unarchive`.

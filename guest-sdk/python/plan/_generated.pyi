@@ -541,6 +541,7 @@ class files:
         validate: str | None = ...,
         backup: bool | None = ...,
         first_match: bool | None = ...,
+        mode: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Keeps some lines of a file between two marker lines, or removes them with their markers.
@@ -558,6 +559,7 @@ class files:
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             first_match: With `insert_after`, go by the first line that matches. Default: `False`.
+            mode: Such as "600". Without it, a file that is there keeps its mode.
         """
 
     @staticmethod
@@ -689,6 +691,7 @@ class files:
         validate: str | None = ...,
         backup: bool | None = ...,
         keep_matches: bool | None = ...,
+        mode: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a file has a line, or that it does not.
@@ -706,6 +709,7 @@ class files:
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             keep_matches: Leave the lines that `pattern` matches as they are, and add `line` only if there is none. Default: `False`.
+            mode: Such as "600". Without it, a file that is there keeps its mode.
         """
 
     @staticmethod
@@ -748,6 +752,7 @@ class files:
         create_remote_dir: bool | None = ...,
         validate: str | None = ...,
         backup: bool | None = ...,
+        keep_private: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Gives a file its whole content, from a project file or inline.
@@ -764,6 +769,7 @@ class files:
             create_remote_dir: Create the directories above it. Default: `True`.
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
+            keep_private: If others may not read `src` and there is no `mode`, a new file gets mode 600. Default: `True`.
         """
 
     @staticmethod
@@ -777,6 +783,7 @@ class files:
         backup: bool | None = ...,
         each_line: bool | None = ...,
         first_only: bool | None = ...,
+        mode: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Replaces every match of a text or a pattern in a file.
@@ -790,6 +797,7 @@ class files:
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             each_line: Search each line by itself and without its ending, as sed does. Default: `False`.
             first_only: Replace only the first match of `pattern`: in the file, or with `each_line` in each line. Default: `False`.
+            mode: Such as "600". Without it, a file that is there keeps its mode.
         """
 
     @staticmethod
@@ -839,6 +847,7 @@ class files:
         trim_blocks: bool | None = ...,
         lstrip_blocks: bool | None = ...,
         newline_sequence: str | None = ...,
+        keep_private: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Gives a file its whole content, from a Jinja template.
@@ -859,6 +868,7 @@ class files:
             trim_blocks: Drop the line ending that follows a `{% %}` tag. Default: `False`.
             lstrip_blocks: Drop the blanks between the start of a line and a `{% %}` tag. Default: `False`.
             newline_sequence: What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
+            keep_private: If others may not read `src` and there is no `mode`, a new file gets mode 600. Default: `True`.
         """
 
     @staticmethod

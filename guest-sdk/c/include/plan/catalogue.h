@@ -758,6 +758,8 @@ struct files_block_args_ {
   /// With `insert_after`, go by the first line that matches.
   /// Default: false.
   plan_flag first_match;
+  /// Such as "600". Without it, a file that is there keeps its mode.
+  const char *mode;
   /// Needed only where `content` is not a C string.
   size_t content_size;
   /// A secret, in place of `content`.
@@ -778,13 +780,14 @@ static inline plan_step files_block_call_(struct files_block_args_ call) {
       {"create", plan_flag_(call.create)},
       {"validate", plan_text(call.validate)},
       {"backup", plan_flag_(call.backup)},
-      {"first_match", plan_flag_(call.first_match)}), PLAN_STEP_OPTIONS_);
+      {"first_match", plan_flag_(call.first_match)},
+      {"mode", plan_text(call.mode)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Keeps some lines of a file between two marker lines, or removes them with their markers.
 ///
 /// Required: `.path`.
-/// Optional: `.content`, `.present`, `.marker`, `.begin`, `.end`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.first_match`.
+/// Optional: `.content`, `.present`, `.marker`, `.begin`, `.end`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.first_match`, `.mode`.
 #define files_block(...) \
   files_block_call_((struct files_block_args_){.content_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .first_match = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -999,6 +1002,8 @@ struct files_line_args_ {
   /// Leave the lines that `pattern` matches as they are, and add `line` only if there is none.
   /// Default: false.
   plan_flag keep_matches;
+  /// Such as "600". Without it, a file that is there keeps its mode.
+  const char *mode;
   /// Needed only where `line` is not a C string.
   size_t line_size;
   /// A secret, in place of `line`.
@@ -1017,7 +1022,8 @@ static inline plan_step files_line_call_(struct files_line_args_ call) {
       {"create", plan_flag_(call.create)},
       {"validate", plan_text(call.validate)},
       {"backup", plan_flag_(call.backup)},
-      {"keep_matches", plan_flag_(call.keep_matches)}), PLAN_STEP_OPTIONS_);
+      {"keep_matches", plan_flag_(call.keep_matches)},
+      {"mode", plan_text(call.mode)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a file has a line, or that it does not.
@@ -1025,7 +1031,7 @@ static inline plan_step files_line_call_(struct files_line_args_ call) {
 /// `line` is literal, and matches only a whole line. A new line ends as the file's first does.
 ///
 /// Required: `.path`.
-/// Optional: `.line`, `.present`, `.pattern`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.keep_matches`.
+/// Optional: `.line`, `.present`, `.pattern`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.keep_matches`, `.mode`.
 #define files_line(...) \
   files_line_call_((struct files_line_args_){.line_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .keep_matches = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1098,6 +1104,9 @@ struct files_put_args_ {
   /// Keep the old file beside the new one, with the time as a suffix.
   /// Default: false.
   plan_flag backup;
+  /// If others may not read `src` and there is no `mode`, a new file gets mode 600.
+  /// Default: true.
+  plan_flag keep_private;
   /// Needed only where `content` is not a C string.
   size_t content_size;
   /// A secret, in place of `content`.
@@ -1115,7 +1124,8 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
       {"mode", plan_text(call.mode)},
       {"create_remote_dir", plan_flag_(call.create_remote_dir)},
       {"validate", plan_text(call.validate)},
-      {"backup", plan_flag_(call.backup)}), PLAN_STEP_OPTIONS_);
+      {"backup", plan_flag_(call.backup)},
+      {"keep_private", plan_flag_(call.keep_private)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Gives a file its whole content, from a project file or inline.
@@ -1123,9 +1133,9 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
 /// A file that is already there keeps its owner and mode unless they are given.
 ///
 /// Required: `.dest`.
-/// Optional: `.src`, `.content`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`.
+/// Optional: `.src`, `.content`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.keep_private`.
 #define files_put(...) \
-  files_put_call_((struct files_put_args_){.content_size = SIZE_MAX, .create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_put_call_((struct files_put_args_){.content_size = SIZE_MAX, .create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .keep_private = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_replace_args_ {
   plan_place at_;
@@ -1148,6 +1158,8 @@ struct files_replace_args_ {
   /// Replace only the first match of `pattern`: in the file, or with `each_line` in each line.
   /// Default: false.
   plan_flag first_only;
+  /// Such as "600". Without it, a file that is there keeps its mode.
+  const char *mode;
   /// Needed only where `replace` is not a C string.
   size_t replace_size;
   /// A secret, in place of `replace`.
@@ -1166,13 +1178,14 @@ static inline plan_step files_replace_call_(struct files_replace_args_ call) {
       {"validate", plan_text(call.validate)},
       {"backup", plan_flag_(call.backup)},
       {"each_line", plan_flag_(call.each_line)},
-      {"first_only", plan_flag_(call.first_only)}), PLAN_STEP_OPTIONS_);
+      {"first_only", plan_flag_(call.first_only)},
+      {"mode", plan_text(call.mode)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Replaces every match of a text or a pattern in a file.
 ///
 /// Required: `.path`, `.replace`.
-/// Optional: `.find`, `.pattern`, `.validate`, `.backup`, `.each_line`, `.first_only`.
+/// Optional: `.find`, `.pattern`, `.validate`, `.backup`, `.each_line`, `.first_only`, `.mode`.
 #define files_replace(...) \
   files_replace_call_((struct files_replace_args_){.replace_size = SIZE_MAX, .find_size = SIZE_MAX, .backup = PLAN_UNSET, .each_line = PLAN_UNSET, .first_only = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1256,6 +1269,9 @@ struct files_template_args_ {
   plan_flag lstrip_blocks;
   /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
   const char *newline_sequence;
+  /// If others may not read `src` and there is no `mode`, a new file gets mode 600.
+  /// Default: true.
+  plan_flag keep_private;
   PLAN_STEP_FIELDS_
 };
 
@@ -1272,7 +1288,8 @@ static inline plan_step files_template_call_(struct files_template_args_ call) {
       {"backup", plan_flag_(call.backup)},
       {"trim_blocks", plan_flag_(call.trim_blocks)},
       {"lstrip_blocks", plan_flag_(call.lstrip_blocks)},
-      {"newline_sequence", plan_text(call.newline_sequence)}), PLAN_STEP_OPTIONS_);
+      {"newline_sequence", plan_text(call.newline_sequence)},
+      {"keep_private", plan_flag_(call.keep_private)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Gives a file its whole content, from a Jinja template.
@@ -1281,9 +1298,9 @@ static inline plan_step files_template_call_(struct files_template_args_ call) {
 /// An undefined variable is an error. The step's id follows what is rendered, not the variables.
 ///
 /// Required: `.src`, `.dest`.
-/// Optional: `.vars`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.trim_blocks`, `.lstrip_blocks`, `.newline_sequence`.
+/// Optional: `.vars`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.trim_blocks`, `.lstrip_blocks`, `.newline_sequence`, `.keep_private`.
 #define files_template(...) \
-  files_template_call_((struct files_template_args_){.create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .trim_blocks = PLAN_UNSET, .lstrip_blocks = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_template_call_((struct files_template_args_){.create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .trim_blocks = PLAN_UNSET, .lstrip_blocks = PLAN_UNSET, .keep_private = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_unarchive_args_ {
   plan_place at_;

@@ -666,6 +666,11 @@ pub mod files {
         pub fn first_match(self, value: bool) -> Self {
             Self(self.0.arg("first_match", value.into()))
         }
+
+        /// Such as "600". Without it, a file that is there keeps its mode.
+        pub fn mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("mode", value.into().into()))
+        }
     }
 
     /// Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -983,6 +988,11 @@ pub mod files {
         pub fn keep_matches(self, value: bool) -> Self {
             Self(self.0.arg("keep_matches", value.into()))
         }
+
+        /// Such as "600". Without it, a file that is there keeps its mode.
+        pub fn mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("mode", value.into().into()))
+        }
     }
 
     /// Makes sure that a symbolic link exists and where it points, or that it does not exist.
@@ -1111,6 +1121,13 @@ pub mod files {
         pub fn backup(self, value: bool) -> Self {
             Self(self.0.arg("backup", value.into()))
         }
+
+        /// If others may not read `src` and there is no `mode`, a new file gets mode 600.
+        ///
+        /// Default: `true`.
+        pub fn keep_private(self, value: bool) -> Self {
+            Self(self.0.arg("keep_private", value.into()))
+        }
     }
 
     /// Replaces every match of a text or a pattern in a file.
@@ -1165,6 +1182,11 @@ pub mod files {
         /// Default: `false`.
         pub fn first_only(self, value: bool) -> Self {
             Self(self.0.arg("first_only", value.into()))
+        }
+
+        /// Such as "600". Without it, a file that is there keeps its mode.
+        pub fn mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("mode", value.into().into()))
         }
     }
 
@@ -1305,6 +1327,13 @@ pub mod files {
         /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
         pub fn newline_sequence(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("newline_sequence", value.into().into()))
+        }
+
+        /// If others may not read `src` and there is no `mode`, a new file gets mode 600.
+        ///
+        /// Default: `true`.
+        pub fn keep_private(self, value: bool) -> Self {
+            Self(self.0.arg("keep_private", value.into()))
         }
     }
 

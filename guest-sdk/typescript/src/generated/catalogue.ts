@@ -687,6 +687,8 @@ export interface FilesBlockArgs extends StepOptions {
    * @default false
    */
   first_match?: boolean | null | undefined;
+  /** Such as "600". Without it, a file that is there keeps its mode. */
+  mode?: string | null | undefined;
 }
 
 /** What `files.directory` takes. */
@@ -856,6 +858,8 @@ export interface FilesLineArgs extends StepOptions {
    * @default false
    */
   keep_matches?: boolean | null | undefined;
+  /** Such as "600". Without it, a file that is there keeps its mode. */
+  mode?: string | null | undefined;
 }
 
 /** What `files.link` takes. */
@@ -924,6 +928,12 @@ export interface FilesPutArgs extends StepOptions {
    * @default false
    */
   backup?: boolean | null | undefined;
+  /**
+   * If others may not read `src` and there is no `mode`, a new file gets mode 600.
+   *
+   * @default true
+   */
+  keep_private?: boolean | null | undefined;
 }
 
 /** What `files.replace` takes. */
@@ -956,6 +966,8 @@ export interface FilesReplaceArgs extends StepOptions {
    * @default false
    */
   first_only?: boolean | null | undefined;
+  /** Such as "600". Without it, a file that is there keeps its mode. */
+  mode?: string | null | undefined;
 }
 
 /** What `files.sync` takes. */
@@ -1026,6 +1038,12 @@ export interface FilesTemplateArgs extends StepOptions {
   lstrip_blocks?: boolean | null | undefined;
   /** What the template's own lines end in: LF or CRLF, as text. By default they stay as written. */
   newline_sequence?: string | null | undefined;
+  /**
+   * If others may not read `src` and there is no `mode`, a new file gets mode 600.
+   *
+   * @default true
+   */
+  keep_private?: boolean | null | undefined;
 }
 
 /** What `files.unarchive` takes. */
