@@ -59,6 +59,14 @@ impl Secrets {
         value
     }
 
+    /// The environment variables that hold values.
+    pub fn variables(&self) -> impl Iterator<Item = &String> {
+        self.sources.values().filter_map(|source| match source {
+            Source::Env(variable) => Some(variable),
+            _ => None,
+        })
+    }
+
     /// What a guest must not read: the encrypted files, and the keys to them.
     pub fn paths(&self) -> Vec<PathBuf> {
         let files = self.sources.values().filter_map(|source| match source {

@@ -30,6 +30,8 @@ pub struct Settings {
     /// The source of the functions that scripts for PowerShell call.
     pub library: &'static [&'static str],
     pub dialer: Arc<Dialer>,
+    /// Variables of this process that a shell on this machine must not inherit.
+    pub hidden_variables: Vec<String>,
 }
 
 impl Default for Settings {
@@ -40,6 +42,7 @@ impl Default for Settings {
             abort: watch::channel(false).1,
             library: &[],
             dialer: Arc::default(),
+            hidden_variables: Vec::new(),
         }
     }
 }

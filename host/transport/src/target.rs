@@ -28,7 +28,12 @@ impl Target {
     ) -> Result<(Command, Option<Askpass>), Diagnostic> {
         let mut command = Command::new(self.program());
         let askpass = match self {
-            Target::Local => None,
+            Target::Local => {
+                for name in &settings.hidden_variables {
+                    command.env_remove(name);
+                }
+                None
+            }
             Target::Ssh(ssh) => Some(
                 ssh.configure(&mut command, settings)
                     .await

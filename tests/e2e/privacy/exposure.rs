@@ -77,3 +77,15 @@ fn a_public_file_that_appears_during_the_run_gets_no_secret() {
     world.apply(&[]).exits(1).says("could read the secret in");
     assert_eq!(world.read("f"), "default\n");
 }
+
+#[test]
+fn a_local_command_does_not_inherit_a_secrets_variable() {
+    let world = World::local();
+    world.add_to_project("plan.toml", "[secrets]\ntoken = { env = 'TOKEN' }\n").steps(json!([
+        { "op": "server.shell", "commands": "echo $TOKEN $OTHER > plain" },
+        { "op": "server.shell", "commands": "echo $TOKEN > given", "_env": { "TOKEN": with_token("") } },
+    ]));
+    let mut apply = world.deploy_command(&["apply", "--yes"], &[]);
+    Run::of(apply.env("TOKEN", "value").env("OTHER", "other")).ok();
+    assert_eq!([world.read("plain"), world.read("given")], ["other\n", "value\n"]);
+}
