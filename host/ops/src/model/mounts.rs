@@ -3,7 +3,7 @@
 use plan_core::{Diagnostic, text};
 
 use super::host::unanswered;
-use super::{Host, Kind, Place, Stop};
+use super::{Host, Kind, Node, Place, Stop};
 use crate::HostPath;
 use crate::action::Action;
 use crate::probe::{Answer, Probe};
@@ -11,7 +11,7 @@ use crate::probe::{Answer, Probe};
 pub(super) const LEFT: &str = "leave what is mounted at";
 
 impl<'a> Host<'a> {
-    /// Sorted. Windows' own scripts enter no mounted volume, and a recording may lack the answer.
+    /// Sorted. Windows has no such table, and a recording may lack the answer.
     pub(super) fn mounts(&mut self) -> Result<&'a [HostPath], Stop> {
         match (!self.is_windows()).then(|| self.ask(Probe::Mounts)) {
             None => Ok(&[]),
@@ -24,7 +24,12 @@ impl<'a> Host<'a> {
     }
 
     pub(super) fn is_mount(&mut self, path: &HostPath) -> Result<bool, Stop> {
-        Ok(self.mounts()?.binary_search(path).is_ok())
+        if !self.is_windows() {
+            return Ok(self.mounts()?.binary_search(path).is_ok());
+        }
+        let stat = self.context.answers.get(&self.privilege, &Probe::Stat(path.clone()));
+        Ok(matches!(stat, Some(Answer::Found(found))
+            if Node::from(found.as_ref()).kind == Kind::Directory && !found.target.bytes().is_empty()))
     }
 
     pub(super) fn mounts_below(&mut self, folder: &HostPath) -> Result<&'a [HostPath], Stop> {
@@ -44,14 +49,16 @@ impl<'a> Host<'a> {
     /// Refuses to remove a mount, a folder that holds one, or what a step that is about a whole
     /// tree finds inside one.
     pub(super) fn refuse_to_remove_mounts(&mut self, path: &HostPath) -> Result<(), Stop> {
-        let mounts = self.mounts()?;
+        let inside = self.mounts_below(path)?.first().cloned();
         let top = self.trace.subjects.last().filter(|top| path.below(top).is_some()).cloned();
         let is_reached = |above: &HostPath| {
             above == path || top.as_ref().is_some_and(|top| above.below(top).is_some())
         };
-        let above =
-            path.ancestors().take_while(is_reached).find(|it| mounts.binary_search(it).is_ok());
-        let Some(mount) = above.or(self.mounts_below(path)?.first().cloned()) else {
+        let above = path
+            .ancestors()
+            .take_while(is_reached)
+            .find(|it| matches!(self.is_mount(it), Ok(true)));
+        let Some(mount) = above.or(inside) else {
             return Ok(());
         };
         let which = if mount == *path { "it".to_owned() } else { mount.to_string() };

@@ -108,7 +108,8 @@ fn identity(output: &Output) -> Result<Answer, String> {
     })))
 }
 
-/// `fields` are the size and the time, which make the signature, and then a link's target.
+/// `fields` are the size and the time, which make the signature, and then a link's target or the
+/// volume that is mounted on a directory.
 fn found(kind: &str, fields: &str) -> Option<Found> {
     /// .NET counts tenths of a microsecond from the year 1.
     const TICKS_IN_1970: i64 = 621_355_968_000_000_000;

@@ -24,6 +24,10 @@ function Get-LinkTarget([string]$path) {
   if ($target -notmatch 'Volume\{') { $target -replace '^(\\[\\?]\?\\)?UNC\\', '\\' -replace '^\\[\\?]\?\\', '' }
 }
 
+function Get-MountedVolume([string]$path) {
+  if ([int][IO.File]::GetAttributes($path) -band 0x400) { @((Get-Item -LiteralPath $path -Force).Target) -match 'Volume\{' }
+}
+
 # A directory that is not a way into somewhere else.
 function Test-Enterable($entry) { ([int]$entry.get_Attributes() -band 0x410) -eq 0x10 }
 
@@ -51,7 +55,7 @@ function Send-Stats {
       $path = Get-Native $given
       $kind = Get-Kind $path
       if ($kind -eq 'absent') { Send-Text "absent`n"; continue }
-      $target = if ($kind -eq 'link') { Get-LinkTarget $path }
+      $target = if ($kind -eq 'link') { Get-LinkTarget $path } elseif ($kind -eq 'directory') { Get-MountedVolume $path }
       $word = if ($kind -eq 'file' -and [IO.FileInfo]::new($path).LinkType -eq 'HardLink') { 'linked' } else { $kind }
       Send-Text "$word`t$(Get-Signature $path $kind)`t$target`n"
     } catch { Send-Failure $_ }
