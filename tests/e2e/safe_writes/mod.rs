@@ -3,6 +3,7 @@
 mod flushing;
 mod hard_links;
 mod mounts;
+mod patterns;
 mod swaps;
 
 use std::process::Command;

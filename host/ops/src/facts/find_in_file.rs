@@ -3,6 +3,7 @@ use bstr::ByteSlice;
 use crate::HostPath;
 use crate::catalogue::Fact;
 use crate::model::{Host, Stop};
+use crate::operations::files::shared::patterns::check_search;
 use crate::schema::{Content, Pattern};
 use crate::windows::utf16::Utf16;
 
@@ -20,6 +21,7 @@ impl Fact for FindInFile {
     type Output = Option<Vec<Content>>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<Vec<Content>>, Stop> {
+        check_search(&self.pattern)?;
         let bytes = host.contents_if_any(&self.path)?;
         let decoded = bytes.as_deref().filter(|_| host.is_windows()).map(Utf16::decode).transpose();
         let text = decoded.map_err(|error| error.context(&self.path))?.flatten();

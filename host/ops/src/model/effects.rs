@@ -81,6 +81,7 @@ impl Host<'_> {
         if old.is_some_and(|(_, digest)| digest.is_some() && digest == body.digest()) {
             return self.ensure_attributes(place, attributes);
         }
+        let body = if options.edit.is_some() { self.as_edit(place, body, None) } else { body };
         let attributes = &self.close_new_file(place, attributes);
         let (in_place, kind) = (self.in_place(place)?, Kind::File(body.clone()));
         let (node, ownership) = match place.node.as_ref().filter(|_| in_place) {

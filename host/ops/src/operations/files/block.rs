@@ -5,6 +5,7 @@ use plan_core::Diagnostic;
 
 use super::shared::edit::{Edit, Missing};
 use super::shared::lines::{Lines, check_anchors};
+use super::shared::patterns::check_anchors_not_empty;
 use super::shared::place::check_validate;
 use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop};
@@ -49,12 +50,17 @@ impl Operation for Block {
         if self.present && self.content.is_none() {
             return Err(Diagnostic::new("give `content`, or set `present` to false"));
         }
+        if markers.iter().any(|marker| marker.trim().is_empty()) {
+            return Err(Diagnostic::new("a marker is blank, and so matches any blank line")
+                .hint("is `marker`, `begin` or `end` a variable that has no value?"));
+        }
         if markers[0] == markers[1] || markers.iter().any(|marker| marker.contains(['\n', '\r'])) {
             return Err(Diagnostic::new(
                 "`marker` must be one line with `{mark}` in it, and `begin` and `end` must differ",
             ));
         }
         self.check_content(&self.content.as_ref().map(Composed::outline).unwrap_or_default())?;
+        check_anchors_not_empty(&self.insert_before, &self.insert_after)?;
         check_anchors(&self.insert_before, &self.insert_after)?;
         check_validate(&self.validate)
     }

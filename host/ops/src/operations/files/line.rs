@@ -2,6 +2,7 @@ use plan_core::{Diagnostic, text};
 
 use super::shared::edit::{Edit, Missing};
 use super::shared::lines::{Lines, check_anchors};
+use super::shared::patterns::{Selector, check_anchors_not_empty};
 use super::shared::place::check_validate;
 use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop};
@@ -35,6 +36,8 @@ fields! {
         keep_matches: bool = false => Nothing,
         /// Such as "600". Without it, a file that is there keeps its mode.
         mode: Option<Mode> = None => Mode,
+        /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
+        every_line: bool = false => Nothing,
     }
 }
 
@@ -47,6 +50,8 @@ impl Operation for Line {
             Some(line) => check_line(&line.outline())?,
             None => {}
         }
+        self.selector().check(|pattern, line| pattern.0.is_match(line))?;
+        check_anchors_not_empty(&self.insert_before, &self.insert_after)?;
         check_anchors(&self.insert_before, &self.insert_after)?;
         check_validate(&self.validate)
     }
@@ -90,12 +95,17 @@ fn check_line(line: &[u8]) -> Result<(), Diagnostic> {
 }
 
 impl Line {
+    fn selector(&self) -> Selector<'_> {
+        Selector { pattern: self.pattern.as_ref(), every_line: self.every_line }
+    }
+
     fn edit(
         &self,
         old: &[u8],
         wanted: Option<&[u8]>,
         ending: &[u8],
     ) -> Result<(Vec<u8>, String), Diagnostic> {
+        self.selector().check_file(old)?;
         let mut file = Lines::parse_or(old, ending)?;
         let pattern = self.pattern.as_ref().map(|pattern| pattern.for_file(old));
         let matches = |text: &[u8]| {

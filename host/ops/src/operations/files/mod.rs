@@ -15,6 +15,7 @@ mod unarchive;
 pub(crate) mod shared {
     pub mod edit;
     pub mod lines;
+    pub mod patterns;
     pub mod place;
     pub mod tree;
 }

@@ -3,6 +3,7 @@ use plan_core::{Diagnostic, text};
 use regex::bytes::Captures;
 
 use super::shared::edit::{Edit, Missing};
+use super::shared::patterns::Selector;
 use super::shared::place::check_validate;
 use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop};
@@ -31,6 +32,8 @@ fields! {
         first_only: bool = false => Nothing,
         /// Such as "600". Without it, a file that is there keeps its mode.
         mode: Option<Mode> = None => Mode,
+        /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
+        every_line: bool = false => Nothing,
     }
 }
 
@@ -47,6 +50,7 @@ impl Operation for Replace {
         if self.pattern.is_none() && (self.each_line || self.first_only) {
             return Err(Diagnostic::new("`each_line` and `first_only` go with `pattern`"));
         }
+        self.selector().check(|pattern, line| self.would_change(pattern, line))?;
         check_validate(&self.validate)
     }
 
@@ -73,6 +77,7 @@ impl Operation for Replace {
         };
         let (step, pieces) = (self.clone(), with.clone());
         let new = edit.plan(host, move |old| {
+            step.selector().check_file(old)?;
             let (new, count) = step.apply(old, &pieces).ok_or_else(too_large)?;
             Ok((new, format!("replace {}", text::count(count, "occurrence"))))
         })?;
@@ -86,6 +91,23 @@ impl Operation for Replace {
 }
 
 impl Replace {
+    fn selector(&self) -> Selector<'_> {
+        Selector { pattern: self.pattern.as_ref(), every_line: self.every_line }
+    }
+
+    /// Whether it would blindly change `line` in the middle of a file, in more than its ending. To
+    /// ask for a character, as `.$` does, is not blind, unless that takes whole lines unannounced.
+    fn would_change(&self, pattern: &Pattern, line: &[u8]) -> bool {
+        let takes_all = pattern.0.find(line).is_some_and(|found| found.len() == line.len());
+        if !pattern.0.is_match(b"\n") && (self.each_line || !takes_all) {
+            return false;
+        }
+        let step = Replace { pattern: Some(pattern.clone()), ..self.clone() };
+        let line = [line, b"\n"].concat();
+        let new = step.apply(&line.repeat(4), &[(self.replace.outline().to_vec(), false)]);
+        new.is_some_and(|(new, _)| !new.replace("\r", "").contains_str(line.repeat(2)))
+    }
+
     /// The parts that are searched, each with what follows it.
     fn stretches<'a>(&self, file: &'a [u8]) -> Vec<(&'a [u8], &'a [u8])> {
         let split = |line: &'a [u8]| line.split_at(line.lines().next().map_or(0, <[u8]>::len));
