@@ -172,7 +172,9 @@ impl Write {
     /// Copies `$old` to `$k`, and names it in `$copy`. It gets a backup's name only once it is whole.
     pub(super) fn copy_aside(&self, before: &Node) -> String {
         const COPY: &str = "\"$copy\"";
-        let copy = format!("create \"$k\" 8; copy=$made; cat \"$old\" >&8; sync {COPY}\n");
+        let copy = format!(
+            "create \"$k\" 8; copy=$made; cat <&3 >&8 && sync {COPY} || {{ echo 'cannot keep a copy of the old content' >&2; exit 1; }}\n"
+        );
         if !self.backup {
             return copy;
         }
