@@ -95,7 +95,7 @@ def _is_meant_as_group(entries: Sequence[object]) -> bool:
     parts = (part for it in entries if isinstance(it, (list, tuple)) for part in it)
     data = [part for part in parts if isinstance(part, Mapping)]
     connects = any(str(key).startswith(("ssh_", "_sudo")) for it in data for key in it)
-    return connects or bool(data) and any(map(_is_host, entries))
+    return connects or (bool(data) and any(map(_is_host, entries)))
 
 
 def _groups(file: _File) -> Iterator[tuple[str, Any, object]]:

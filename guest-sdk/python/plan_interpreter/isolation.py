@@ -54,7 +54,9 @@ class _Environment(dict[str, str]):
 _environment = _Environment()
 
 
-def set_environment(variables: Mapping[str, str | None], present: list[str], way_round: str) -> None:
+def set_environment(
+    variables: Mapping[str, str | None], present: list[str], way_round: str
+) -> None:
     """None stands for a variable that is granted, but not set. `present` are all that are set."""
     _environment.withheld = set(present) - variables.keys()
     _environment.update({name: value for name, value in variables.items() if value is not None})

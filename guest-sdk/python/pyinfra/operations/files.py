@@ -27,8 +27,9 @@ _BACKUP_FOLDER = "leave it out, and the backup stays beside the path"
 def _is_usual(bits: int) -> bool:
     """Whether the owner may do all that the group may, and the group all that others may."""
     owner, group, others = bits >> 6 & 7, bits >> 3 & 7, bits & 7
-    is_plain_or_writable = bits <= 0o777 or bits <= 0o7777 and bool(owner & 2)
-    return owner != 0 and owner | group == owner and group | others == group and is_plain_or_writable
+    if bits > 0o777 and (bits > 0o7777 or not owner & 2):
+        return False
+    return owner != 0 and owner | group == owner and group | others == group
 
 
 def _is_octal_literal(mode: int) -> bool:
