@@ -178,7 +178,7 @@ pub fn sync(source: &Path, dest: &Path, delete: bool) {
             Some("file") => assert!(fs::copy(&from, &to).is_ok()),
             _ => {
                 fs::create_dir_all(&to).unwrap();
-                chmod(&to, Some(from.metadata().unwrap().permissions().mode() & 0o777));
+                chmod(&to, Some(from.metadata().unwrap().permissions().mode() & 0o7777));
                 sync(&from, &to, delete);
             }
         }

@@ -98,6 +98,8 @@ fn windows_has_system_folders_of_its_own() {
         .plan(&[])
         .exits(1)
         .says(r"C:\Users\tester,");
+    let drive = with(remove(r"c:\"), json!({ "confirm": r"C:\" }));
+    world.hosts(json!({ "host": host(drive) })).plan(&[]).exits(1).says(r"refusing to remove C:\");
     let confirmed = with(mirror(r"C:\ProgramData\"), json!({ "confirm": r"C:\ProgramData" }));
     world.hosts(json!({ "host": host(confirmed) })).plan(&[]).ok();
 }

@@ -92,10 +92,6 @@ fn what_cannot_work_there_says_so_while_planning() {
         (put(r"C:\a\nul", ""), r"C:\a\nul cannot exist on Windows"),
         (put(r"D:\a", ""), r"there is no drive or share D:\"),
         (put(r"folder\", ""), r"must name a file, but ends in `\`"),
-        (
-            json!({ "op": "files.directory", "path": r"c:\", "present": false }),
-            r"refusing to remove C:\",
-        ),
         (json!({ "op": "files.file", "path": long, "present": false }), r"cannot read C:\nnn"),
         (
             json!({ "op": "files.link", "path": "l", "target": "gone" }),

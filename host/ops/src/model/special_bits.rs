@@ -52,11 +52,9 @@ impl Host<'_> {
             if wanted.0 & !given.0 & bit != 0 {
                 self.reason(format!("{name} left off, since it would be root's: {path}"));
                 let warning = format!("{path} is not made {name}, since it would run as root");
-                self.warn(
-                    Diagnostic::new(warning).hint(format!(
-                        "set `{argument}` to whom it should run as, be that \"root\""
-                    )),
-                );
+                self.warn(Diagnostic::new(warning).hint(format!(
+                    "set `{argument}` to \"root\" if that is meant, or to another {argument}"
+                )));
             }
         }
     }

@@ -96,6 +96,10 @@ impl Host<'_> {
     pub fn guard_system_folder(&mut self, aim: Aim<'_>, harm: Harm) -> Result<(), Stop> {
         let confirmed = aim.confirm.as_ref().map(|path| self.absolute(path)).transpose();
         let error = match (self.system_folder(aim, harm)?, confirmed?) {
+            (Some((top, _)), _) if harm == Harm::Remove && (top.is_root() || top.is_drive()) => {
+                Diagnostic::new(format!("refusing to remove {top}"))
+                    .hint("is a value in the path empty?")
+            }
             (folder, confirmed) if folder.as_ref().map(|(path, _)| path) == confirmed.as_ref() => {
                 return Ok(());
             }
