@@ -120,6 +120,11 @@ fn a_saved_plan_takes_todays_value_unless_that_alters_a_verdict() {
     fs::remove_file(world.scratch("values/token")).unwrap();
     apply().exits(1).says("cannot get the secret `token`");
     assert_eq!((world.read("f").as_str(), world.has("other")), ("second", false));
+
+    define(&world, &[("token", "second")]);
+    world.steps(json!([put("f", secret("token"))])).plan(&["--out", SAVED]).ok();
+    define(&world, &[("token", "third")]);
+    apply().exits(1).says("or the secret `token`, has changed").never_says("No changes");
 }
 
 #[test]

@@ -50,7 +50,14 @@ pub fn table(plan: &Plan, output: Output) -> String {
                 .for_each(|line| table.line(line));
         }
     }
-    let verdict = if plan.has_pending() || plan.has_failures() { "" } else { "No changes.\n" };
+    let verdict = match plan.has_pending() || plan.has_failures() {
+        true => "",
+        // It keeps nothing of their values, so only its hosts can tell whether one has changed.
+        false if plan.saved_as.is_some() && !plan.secrets().is_empty() => {
+            "Nothing was to change when this plan was saved, with the secrets of that time.\n"
+        }
+        false => "No changes.\n",
+    };
     let rows = if table.has_rows() { table.render() } else { String::new() };
     super::for_review(rows, output) + &rollout::table(plan, output.verbose) + verdict
 }
