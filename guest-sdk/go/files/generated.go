@@ -396,6 +396,12 @@ func (b *LineStep) Mode(value string) *LineStep {
 	return b.Arg("mode", value)
 }
 
+// EveryLine: Allow a `pattern` that matches every line, as one with an empty variable in it would.
+// Default: false.
+func (b *LineStep) EveryLine(value bool) *LineStep {
+	return b.Arg("every_line", value)
+}
+
 // Link is `files.link`.
 //
 // Makes sure that a symbolic link exists and where it points, or that it does not exist.
@@ -578,6 +584,12 @@ func (b *ReplaceStep) FirstOnly(value bool) *ReplaceStep {
 // Mode: Such as "600". Without it, a file that is there keeps its mode.
 func (b *ReplaceStep) Mode(value string) *ReplaceStep {
 	return b.Arg("mode", value)
+}
+
+// EveryLine: Allow a `pattern` that matches every line, as one with an empty variable in it would.
+// Default: false.
+func (b *ReplaceStep) EveryLine(value bool) *ReplaceStep {
+	return b.Arg("every_line", value)
 }
 
 // Sync is `files.sync`.

@@ -692,6 +692,7 @@ class files:
         backup: bool | None = ...,
         keep_matches: bool | None = ...,
         mode: str | None = ...,
+        every_line: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a file has a line, or that it does not.
@@ -710,6 +711,7 @@ class files:
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             keep_matches: Leave the lines that `pattern` matches as they are, and add `line` only if there is none. Default: `False`.
             mode: Such as "600". Without it, a file that is there keeps its mode.
+            every_line: Allow a `pattern` that matches every line, as one with an empty variable in it would. Default: `False`.
         """
 
     @staticmethod
@@ -784,6 +786,7 @@ class files:
         each_line: bool | None = ...,
         first_only: bool | None = ...,
         mode: str | None = ...,
+        every_line: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Replaces every match of a text or a pattern in a file.
@@ -798,6 +801,7 @@ class files:
             each_line: Search each line by itself and without its ending, as sed does. Default: `False`.
             first_only: Replace only the first match of `pattern`: in the file, or with `each_line` in each line. Default: `False`.
             mode: Such as "600". Without it, a file that is there keeps its mode.
+            every_line: Allow a `pattern` that matches every line, as one with an empty variable in it would. Default: `False`.
         """
 
     @staticmethod

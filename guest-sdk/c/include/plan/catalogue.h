@@ -1004,6 +1004,9 @@ struct files_line_args_ {
   plan_flag keep_matches;
   /// Such as "600". Without it, a file that is there keeps its mode.
   const char *mode;
+  /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
+  /// Default: false.
+  plan_flag every_line;
   /// Needed only where `line` is not a C string.
   size_t line_size;
   /// A secret, in place of `line`.
@@ -1023,7 +1026,8 @@ static inline plan_step files_line_call_(struct files_line_args_ call) {
       {"validate", plan_text(call.validate)},
       {"backup", plan_flag_(call.backup)},
       {"keep_matches", plan_flag_(call.keep_matches)},
-      {"mode", plan_text(call.mode)}), PLAN_STEP_OPTIONS_);
+      {"mode", plan_text(call.mode)},
+      {"every_line", plan_flag_(call.every_line)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a file has a line, or that it does not.
@@ -1031,9 +1035,9 @@ static inline plan_step files_line_call_(struct files_line_args_ call) {
 /// `line` is literal, and matches only a whole line. A new line ends as the file's first does.
 ///
 /// Required: `.path`.
-/// Optional: `.line`, `.present`, `.pattern`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.keep_matches`, `.mode`.
+/// Optional: `.line`, `.present`, `.pattern`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.keep_matches`, `.mode`, `.every_line`.
 #define files_line(...) \
-  files_line_call_((struct files_line_args_){.line_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .keep_matches = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_line_call_((struct files_line_args_){.line_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .keep_matches = PLAN_UNSET, .every_line = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_link_args_ {
   plan_place at_;
@@ -1160,6 +1164,9 @@ struct files_replace_args_ {
   plan_flag first_only;
   /// Such as "600". Without it, a file that is there keeps its mode.
   const char *mode;
+  /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
+  /// Default: false.
+  plan_flag every_line;
   /// Needed only where `replace` is not a C string.
   size_t replace_size;
   /// A secret, in place of `replace`.
@@ -1179,15 +1186,16 @@ static inline plan_step files_replace_call_(struct files_replace_args_ call) {
       {"backup", plan_flag_(call.backup)},
       {"each_line", plan_flag_(call.each_line)},
       {"first_only", plan_flag_(call.first_only)},
-      {"mode", plan_text(call.mode)}), PLAN_STEP_OPTIONS_);
+      {"mode", plan_text(call.mode)},
+      {"every_line", plan_flag_(call.every_line)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Replaces every match of a text or a pattern in a file.
 ///
 /// Required: `.path`, `.replace`.
-/// Optional: `.find`, `.pattern`, `.validate`, `.backup`, `.each_line`, `.first_only`, `.mode`.
+/// Optional: `.find`, `.pattern`, `.validate`, `.backup`, `.each_line`, `.first_only`, `.mode`, `.every_line`.
 #define files_replace(...) \
-  files_replace_call_((struct files_replace_args_){.replace_size = SIZE_MAX, .find_size = SIZE_MAX, .backup = PLAN_UNSET, .each_line = PLAN_UNSET, .first_only = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_replace_call_((struct files_replace_args_){.replace_size = SIZE_MAX, .find_size = SIZE_MAX, .backup = PLAN_UNSET, .each_line = PLAN_UNSET, .first_only = PLAN_UNSET, .every_line = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_sync_args_ {
   plan_place at_;

@@ -993,6 +993,13 @@ pub mod files {
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
+
+        /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
+        ///
+        /// Default: `false`.
+        pub fn every_line(self, value: bool) -> Self {
+            Self(self.0.arg("every_line", value.into()))
+        }
     }
 
     /// Makes sure that a symbolic link exists and where it points, or that it does not exist.
@@ -1187,6 +1194,13 @@ pub mod files {
         /// Such as "600". Without it, a file that is there keeps its mode.
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
+        }
+
+        /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
+        ///
+        /// Default: `false`.
+        pub fn every_line(self, value: bool) -> Self {
+            Self(self.0.arg("every_line", value.into()))
         }
     }
 

@@ -860,6 +860,12 @@ export interface FilesLineArgs extends StepOptions {
   keep_matches?: boolean | null | undefined;
   /** Such as "600". Without it, a file that is there keeps its mode. */
   mode?: string | null | undefined;
+  /**
+   * Allow a `pattern` that matches every line, as one with an empty variable in it would.
+   *
+   * @default false
+   */
+  every_line?: boolean | null | undefined;
 }
 
 /** What `files.link` takes. */
@@ -968,6 +974,12 @@ export interface FilesReplaceArgs extends StepOptions {
   first_only?: boolean | null | undefined;
   /** Such as "600". Without it, a file that is there keeps its mode. */
   mode?: string | null | undefined;
+  /**
+   * Allow a `pattern` that matches every line, as one with an empty variable in it would.
+   *
+   * @default false
+   */
+  every_line?: boolean | null | undefined;
 }
 
 /** What `files.sync` takes. */
