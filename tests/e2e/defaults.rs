@@ -60,7 +60,7 @@ fn the_usual_inventory_is_hidden_from_a_run_with_another() {
     let world = World::local();
     world
         .steps(json!([{ "project_file": "production.ini" }]))
-        .add_to_project("production.ini", "db token=canary");
+        .add_to_project("production.ini", "db note=canary");
     world.plan(&[]).ok().says("canary");
     world.add_to_project("plan.toml", "[defaults]\ninventory = 'production.ini'");
     world.plan(&[]).ok().says("hidden from deploys").never_says("canary");

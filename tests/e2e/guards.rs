@@ -17,6 +17,14 @@ fn a_guard_whose_program_is_missing_does_not_skip_its_step() {
             ("only_if", "migratee --pending 2>&1 | grep -q yes"),
             ("only_if", "command -v sh && migratee"),
             ("only_if", "./not-a-program"),
+            ("only_if", "cd .. && ./migratee 2>/dev/null | grep -q yes"),
+            ("only_if", "cd nowhere && ./migrate"),
+            ("only_if", "A=1 timeout 5 migratee 2>&1 | grep -q yes"),
+            ("only_if", "test -n \"$(migratee 2>/dev/null)\""),
+            ("only_if", "command -v sh >/dev/null && migratee 2>/dev/null"),
+            ("only_if", "sh migratee.sh"),
+            ("only_if", "env A=1 migratee | grep -q yes"),
+            ("unless", "test -e nothing || test -z \"$(migratee)\""),
             ("unless", "! migratee --pending"),
             ("unless", "test -z \"$(migratee --pending)\""),
         ] {
@@ -32,6 +40,9 @@ fn a_guard_may_ask_whether_a_program_is_there() {
         for (name, guard, verdict) in [
             ("only_if", "command -v migratee", "unchanged"),
             ("only_if", "command -v migratee >/dev/null 2>&1 && migratee --pending", "unchanged"),
+            ("only_if", "test -d app && app/migrate 2>&1 | grep -q yes", "unchanged"),
+            ("only_if", "cd nowhere && test -e x", "unchanged"),
+            ("only_if", "m() { false; }; m 2>&1 | grep -q yes", "unchanged"),
             ("only_if", "type migratee", "unchanged"),
             ("only_if", "hash migratee", "unchanged"),
             ("only_if", "test -x ./m && ./m 2>&1", "unchanged"),
@@ -93,4 +104,15 @@ fn what_a_pending_command_may_bring_is_not_surely_created() {
     ]));
     let plan = world.plan(&["--json"]).ok().never_says("as things stand");
     assert_eq!(plan.verdicts(), "change conditional conditional conditional conditional change");
+}
+
+#[test]
+fn a_secret_in_a_reason_is_hidden_and_is_no_drift() {
+    let world = World::local();
+    crate::secrets::define(&world, &[("token", "s3cret-value")]);
+    let mut step = guarded("unless", "echo \"refused $T\" >&2; false");
+    step["_env"] = json!({ "T": { "@secret": "token" } });
+    let put = json!({ "op": "files.put", "_name": "Put", "dest": "s3cret-value/f", "content": "" });
+    let run = world.steps(json!([put, step])).apply(&[]).ok();
+    run.says("refused [secret token]").never_says("s3cret-value").never_says("not in the plan");
 }

@@ -66,7 +66,7 @@ fn a_note_that_matches_no_step_warns_until_it_is_cleared() {
     world.steps(json!([config("a")]));
     for flags in [&[][..], &["--forget-owed"]] {
         let run = world.apply(flags).ok().says("an earlier run left \"Reload\" owed");
-        run.says("--forget-owed").says("No changes.");
+        run.says("No changes.");
     }
     world.plan(&[]).ok().never_says("warning");
     assert!(!world.has("reloads"));
@@ -108,7 +108,12 @@ fn another_part_of_the_project_neither_takes_a_note_nor_advises_forgetting_it() 
     let other = json!({ "op": "files.put", "dest": "other", "content": "" });
     world.steps(json!([other, on_change("echo >> others", 0)]));
     world.apply(&[]).ok().says("apply the deploy that has it").never_says("forget");
-    world.add_to_project("plan.toml", "project.name = 'another'");
+    let mut own = on_change("echo >> others", 0);
+    (own["_name"], own["@line"]) = (json!("Restart the database"), json!(9));
+    for steps in [json!([config("a"), own]), json!([config("a")])] {
+        world.steps(steps).apply(&[]).ok().says("No changes.").never_says("forget");
+    }
+    world.steps(json!([other])).add_to_project("plan.toml", "project.name = 'another'");
     world.apply(&["--forget-owed"]).ok().never_says("warning");
     assert_eq!(world.read("others"), "\n");
     world.steps(json!([config("a"), on_change(RELOAD, 0)])).converge();
@@ -149,6 +154,16 @@ fn an_owed_step_is_found_by_every_login_that_becomes_root() {
     assert_eq!(deploy("/etc/conf", root).converge(), "unchanged changed");
     deploy("/etc/conf", admin).plan(&["--check"]).ok().never_says("warning");
     assert_eq!(deploy("conf", json!({ "ssh_user": "plain" })).converge(), "unchanged changed");
+
+    let mut reload = on_change("test -e /run/mended", 0);
+    reload["_sudo"] = json!(true);
+    let steps = json!([{ "op": "files.put", "dest": "/tmp/open", "content": "a" }, reload]);
+    let login = |user: &str| world.hosts(json!({ "host": { "ssh_user": user, "steps": steps } }));
+    login("admin").apply(&[]).exits(1);
+    login("root").plan(&["--check"]).exits(3);
+    host.write("/run/mended", "");
+    assert_eq!(login("admin").converge(), "unchanged changed");
+    login("asker").plan(&["--check"]).ok();
 }
 
 #[test]

@@ -13,7 +13,7 @@ const FIRST_PLAN: [(&str, &str); 13] = [
     ("No X11 forwarding", "change"),
     ("Reload sshd", "change"),
     ("Install packages", "change"),
-    ("Pages", "change"),
+    ("Pages", "conditional"),
     ("Site", "conditional"),
     ("Enable it", "conditional"),
     ("No default site", "conditional"),

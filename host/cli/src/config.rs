@@ -118,13 +118,6 @@ impl Config {
         files.chain(self.open_secrets().paths()).chain(self.defaults.inventories()).collect()
     }
 
-    pub fn secret_variables(&self) -> impl Iterator<Item = &String> {
-        self.secrets.values().filter_map(|source| match source {
-            Source::Env(variable) => Some(variable),
-            _ => None,
-        })
-    }
-
     pub fn is_written(&self) -> bool {
         self.root.join(FILE).is_file()
     }

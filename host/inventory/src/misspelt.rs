@@ -12,16 +12,21 @@ const OTHER_WORDS: [&str; 9] =
     ["collection", "docs", "dport", "kex", "lport", "pkey", "rport", "sport", "sshkey"];
 
 /// Names that people guess, each with the real one.
-const GUESSES: [(&str, &str); 10] = [
+const GUESSES: [(&str, &str); 15] = [
     ("ansible_become_username", "ansible_become_user"),
     ("ansible_key_file", "ansible_private_key_file"),
     ("ansible_pass", "ansible_password"),
     ("ansible_private_key_path", "ansible_private_key_file"),
     ("ansible_ssh_hostname", "ansible_ssh_host"),
+    ("ansible_ssh_key", "ansible_ssh_private_key_file"),
     ("ansible_ssh_key_file", "ansible_ssh_private_key_file"),
     ("ansible_ssh_private_key_path", "ansible_ssh_private_key_file"),
     ("ansible_ssh_username", "ansible_ssh_user"),
     ("ansible_username", "ansible_user"),
+    ("ssh_host", "ssh_hostname"),
+    ("ssh_key_file", "ssh_key"),
+    ("ssh_keyfile", "ssh_key"),
+    ("ssh_username", "ssh_user"),
     ("_sudo_pass", "_sudo_password"),
 ];
 

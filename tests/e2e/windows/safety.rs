@@ -57,9 +57,8 @@ fn a_write_that_is_rejected_or_overtaken_changes_nothing_and_its_reload_stays_ow
     assert_eq!(run.results(), "changed failed failed not_run");
     assert_eq!([world.read(home("checked")), world.read(home("raced"))], ["old", "mine\n"]);
     assert_eq!(leftovers(&world), [""; 0]);
-    let state = world.path(home("AppData/Local/plan/v1"));
-    let notes =
-        || snapshot(&state).into_values().filter(|entry| entry.ends_with("Reload\\n")).count();
+    let state = world.path(home("AppData/Local/plan/v2"));
+    let notes = || snapshot(&state).into_values().filter(|entry| entry.contains("Reload")).count();
     assert_eq!(notes(), 1);
     steps(&world, json!([put("conf", "a"), reload]))
         .apply(&[])

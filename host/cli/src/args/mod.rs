@@ -129,7 +129,7 @@ pub struct ApplyArgs {
     /// How long to wait for another apply to leave a host
     #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
     pub lock_timeout: Duration,
-    /// Clear the notes of owed steps that this deploy does not have
+    /// Clear this project's notes of owed steps that this deploy does not have. Do those steps by hand
     #[arg(long)]
     pub forget_owed: bool,
     #[command(flatten)]

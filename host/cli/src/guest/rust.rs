@@ -68,7 +68,7 @@ pub fn build(manifest: &Path, project: &Project) -> Result<PathBuf, Diagnostic> 
     sdk::refresh_if_named(project.root(), folder, "Cargo.toml", "rust")?;
     let mut command = cargo(folder)?;
     // `env!` would hand the value to the deploy, and leave it in the build's files.
-    for variable in Config::find(project.root())?.secret_variables() {
+    for variable in Config::find(project.root())?.open_secrets().variables() {
         command.env_remove(variable);
     }
     command.args(["build", "--release", "--lib", "--target", TARGET, "--color", "never"]);

@@ -38,7 +38,8 @@ pub async fn start(
     // Asking them all anew takes one round trip, where finding them again would take several.
     let questions = session.answers.questions();
     session.answers.forget();
-    let reader = StateReader::new(&plan.site, &host.name, &session.access, &host.entries);
+    let mut reader = StateReader::new(&plan.site, &host.name, &session.access, &host.entries);
+    reader.is_root_due = lock.root.is_some();
     let folder = &reader.of_project;
     if lock.root_part(&held).is_some() {
         // The login user's own state is safe from here on, and reading it now saves coming back.
@@ -71,7 +72,13 @@ pub async fn start(
     // Another host of this run may be the same machine.
     state.notes.retain(|name, _| !name.contains(&run.id));
     shared.machines.recall_notes(&held.machine, &host.notes, &mut state.notes);
-    let checked = checker.run_from(state, session).await?;
+    let mut checked = checker.run_from(state, session).await?;
+    // As the plan's are, with which they are compared.
+    checked
+        .simulation
+        .predictions
+        .iter_mut()
+        .for_each(|step| session.mask.diffs(&mut step.forecast));
     let earlier = Earlier {
         has_acted: shared.has_acted.load(Ordering::Relaxed),
         written: shared.machines.written(&held.machine),

@@ -24,7 +24,11 @@ pub struct Content {
     pub host: String,
     /// The source file in which the deploy starts.
     pub deploy: String,
+    /// Stands for the deploy's steps that wait on nothing.
+    pub others: String,
     pub step: StepKeys,
+    /// Where the deploy emits it.
+    pub place: String,
     /// How many steps with the same `id` wait before it.
     pub occurrence: u32,
     pub changes: Vec<StepKeys>,
@@ -69,7 +73,14 @@ impl Content {
     pub fn new(project: &str, host: &str, entry: &Entry) -> Content {
         let deploy = entry.source.0.first().map(|frame| frame.file.clone()).unwrap_or_default();
         let (project, host) = (project.to_owned(), host.to_owned());
-        Content { format: FORMAT, project, host, deploy, ..Content::default() }
+        Content {
+            format: FORMAT,
+            project,
+            host,
+            deploy,
+            place: entry.source.to_string(),
+            ..Content::default()
+        }
     }
 
     /// Format 1 is a file `owed.SUBJECT.ID.N` that holds a label, in a folder of its project and host.

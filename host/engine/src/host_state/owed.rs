@@ -4,8 +4,9 @@
 //! name. Or it may be another deploy altogether, which must leave the note alone.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::OnceLock;
 
-use plan_core::{Condition, Diagnostic, Entry, Privilege};
+use plan_core::{Condition, Diagnostic, Digest, Entry, Privilege};
 
 use super::note::{Content, Note, StepKeys};
 
@@ -19,7 +20,8 @@ pub struct Steps<'a> {
     triggers: BTreeMap<usize, Vec<usize>>,
     /// The reverse.
     dependants: BTreeMap<usize, Vec<usize>>,
-    keys: Vec<std::sync::OnceLock<Box<StepKeys>>>,
+    keys: Vec<OnceLock<Box<StepKeys>>>,
+    others: OnceLock<String>,
 }
 
 #[derive(Default)]
@@ -33,8 +35,6 @@ pub struct Owed {
 pub struct Unmatched {
     pub name: String,
     pub note: Note,
-    /// This very deploy left it, and has since lost the step.
-    is_dropped: bool,
 }
 
 impl<'a> Steps<'a> {
@@ -47,7 +47,7 @@ impl<'a> Steps<'a> {
             }
         }
         let keys = entries.iter().map(|_| Default::default()).collect();
-        Steps { project, host, entries, usual, triggers, dependants, keys }
+        Steps { project, host, entries, usual, triggers, dependants, keys, others: OnceLock::new() }
     }
 
     /// The later steps that the one at `position` can make owed.
@@ -60,6 +60,15 @@ impl<'a> Steps<'a> {
             .get_or_init(|| Box::new(StepKeys::of(&self.entries[position], &self.usual)))
     }
 
+    /// Stands for the steps that wait on nothing, which tell one part of a deploy from another.
+    fn others(&self) -> &String {
+        self.others.get_or_init(|| {
+            let others = self.entries.iter().filter(|entry| entry.when.is_none());
+            let labels: Vec<&str> = others.map(|entry| entry.record.label()).collect();
+            Digest::of(labels.join("\0").as_bytes()).short()
+        })
+    }
+
     /// The note for the step at `position`. `may_happen` picks the changes that it names.
     pub fn describe(&self, position: usize, may_happen: impl Fn(usize) -> bool) -> Content {
         let entry = &self.entries[position];
@@ -69,6 +78,7 @@ impl<'a> Steps<'a> {
         let twins = self.triggers.range(..position).filter(|(at, _)| self.is_twin(**at, position));
         let mut content = Content::new(self.project, self.host, entry);
         content.step = self.keys(position).clone();
+        content.others = self.others().clone();
         content.occurrence = twins.count() as u32;
         content.waiting = waiting.map(|&at| self.keys(at).subject.clone()).collect();
         content.changes = changes
@@ -95,9 +105,7 @@ impl<'a> Steps<'a> {
                 others.iter().for_each(|&at| _ = owed.inherited.entry(at).or_default());
                 owed.inherited.entry(last).or_default().push((name, note));
             } else if search.is_same_project || search.has_same_change {
-                let is_dropped = search.has_same_change
-                    && search.changes.iter().any(|&at| search.is_same_deploy(at));
-                owed.unmatched.push(Unmatched { name, note, is_dropped });
+                owed.unmatched.push(Unmatched { name, note });
             }
         }
         owed
@@ -123,10 +131,16 @@ impl<'a> Search<'a> {
         Search { steps, note, changes, is_same_project, has_same_change }
     }
 
-    fn is_same_deploy(&self, position: usize) -> bool {
-        let start = self.steps.entries[position].source.0.first();
+    /// Whether the step at `position` has taken the place of the note's: on its line, or with no name
+    /// in a deploy that is otherwise the same. Another part's step on the same change has not.
+    fn stands_in(&self, position: usize) -> bool {
+        let (Entry { source, record, .. }, note) = (&self.steps.entries[position], self.note);
+        let is_unnamed = |label: &str| label.starts_with(&format!("{} ", record.kind()));
+        let is_alike = is_unnamed(record.label()) && is_unnamed(&note.step.label);
         (self.is_same_project || self.has_same_change)
-            && start.map_or("", |frame| &frame.file) == self.note.deploy
+            && note.host == self.steps.host
+            && source.0.first().map_or("", |frame| &frame.file) == note.deploy
+            && (source.to_string() == note.place || is_alike && *self.steps.others() == note.others)
     }
 
     /// In order. Each rule applies only where those before it find nothing.
@@ -161,7 +175,7 @@ impl<'a> Search<'a> {
         if let Some(position) = known.or_else(|| mended().rfind(has_label)) {
             return vec![position];
         }
-        let mended: Vec<usize> = mended().filter(|&at| self.is_same_deploy(at)).collect();
+        let mended: Vec<usize> = mended().filter(|&at| self.stands_in(at)).collect();
         if !mended.is_empty() {
             return mended;
         }
@@ -200,13 +214,10 @@ impl Unmatched {
             "an earlier run left \"{}\" owed, and this deploy has no such step",
             step.label
         ));
-        warning.hint(match deploy.as_str() {
-            _ if self.is_dropped => {
-                "do it by hand if it matters, then clear the note with `plan apply --forget-owed`"
-                    .to_owned()
-            }
-            "" => "apply the deploy that has it".to_owned(),
-            deploy => format!("apply the deploy that has it: {deploy}"),
-        })
+        // It may be another part's, so nothing here advises forgetting it.
+        let deploy = if deploy.is_empty() { String::new() } else { format!(" ({deploy})") };
+        warning.hint(format!(
+            "apply the deploy that has it{deploy}. If none has it any more, see `plan apply --help`"
+        ))
     }
 }

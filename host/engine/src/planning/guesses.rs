@@ -97,7 +97,7 @@ impl Guesser {
         let (new, has_condition) = (&entries[self.known..], |entry: &Entry| entry.when.is_some());
         if self.to_root.is_none() {
             let is_root = |entry: &&Entry| way_to_root([*entry].into_iter(), usual).is_some();
-            self.to_root = new.iter().filter(|it| !has_condition(it)).find(is_root).cloned();
+            self.to_root = new.iter().find(is_root).cloned();
             if self.to_root.is_some() {
                 return entries.iter().any(has_condition);
             }

@@ -37,7 +37,7 @@ pub fn stray_key(name: &str, body: &Node, entry: &Entry) -> Result<(), Diagnosti
 /// A section of a group that is indented as one of its hosts, or as a host's variable.
 pub fn section_among_hosts(hosts: &Node) -> Result<(), Diagnostic> {
     for Entry { key, place, node, .. } in hosts.entries().unwrap_or_default() {
-        if key == "vars" || SECTIONS.contains(&key.as_str()) && !node.is_null() {
+        if key == "vars" || (key == "var" || SECTIONS.contains(&key.as_str())) && !node.is_null() {
             let error = place.diagnostic(format!("`{key}:` is indented as a host"));
             return Err(
                 error.hint(format!("did you mean the group's `{key}`? Line it up with `hosts:`"))
@@ -48,24 +48,45 @@ pub fn section_among_hosts(hosts: &Node) -> Result<(), Diagnostic> {
                 vars.place.diagnostic(format!("`vars:` is indented as data of the host `{key}`"));
             return Err(error.hint("put a host's variables directly under its name"));
         }
+        let inner = node.entries().unwrap_or_default();
+        if let [only] = inner
+            && only.key == "hosts"
+            && are_hosts(&only.node)
+        {
+            let error = place.diagnostic(format!("the group `{key}` is indented as a host"));
+            return Err(error.hint("put a group under `children:`"));
+        }
+        let has_address = |entry: &&Entry| {
+            ["ansible_host", "ssh_hostname"].iter().any(|address| entry.node.get(address).is_some())
+        };
+        if let Some(Entry { key: lost, place, .. }) = inner.iter().find(has_address) {
+            let error =
+                place.diagnostic(format!("the host `{lost}` is indented as data of `{key}`"));
+            return Err(error.hint(format!("line it up with `{key}:`")));
+        }
     }
     Ok(())
 }
 
 /// `hosts:` indented as a variable. In a group that has members, or with other values, it is data.
 pub fn hosts_among_vars(group: &Node) -> Result<(), Diagnostic> {
-    let is_host = |host: &Entry| host.node.is_null() || says_how_to_connect(&host.node);
-    let are_hosts = |entry: &&Entry| {
-        entry.node.entries().is_some_and(|all| !all.is_empty() && all.iter().all(is_host))
-    };
     let has_members = group.get("hosts").or(group.get("children")).is_some();
-    match group.get("vars").and_then(|vars| vars.entry("hosts")).filter(are_hosts) {
+    match group
+        .get("vars")
+        .and_then(|vars| vars.entry("hosts"))
+        .filter(|entry| are_hosts(&entry.node))
+    {
         Some(hosts) if !has_members => Err(hosts
             .place
             .diagnostic("`hosts:` is indented as a variable")
             .hint("did you mean the group's `hosts`? Line it up with `vars:`")),
         _ => Ok(()),
     }
+}
+
+fn are_hosts(node: &Node) -> bool {
+    let is_host = |host: &Entry| host.node.is_null() || says_how_to_connect(&host.node);
+    node.entries().is_some_and(|all| !all.is_empty() && all.iter().all(is_host))
 }
 
 fn says_how_to_connect(node: &Node) -> bool {

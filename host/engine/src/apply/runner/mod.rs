@@ -250,7 +250,9 @@ impl<'a> Runner<'a> {
                 cancelled: &cancelled,
             })
         });
-        self.window = Window::new(next, simulation.await?.predictions);
+        let mut predictions = simulation.await?.predictions;
+        predictions.iter_mut().for_each(|step| self.session.mask.diffs(&mut step.forecast));
+        self.window = Window::new(next, predictions);
         Ok(())
     }
 

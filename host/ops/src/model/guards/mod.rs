@@ -1,15 +1,15 @@
 //! Guards: the user's own commands, which say whether a step has anything to do.
 
+mod missing;
 mod outline;
 
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, reason, shell, text};
+use plan_core::{Diagnostic, reason, text};
 
 use self::outline::Outline;
 use super::{Follow, Host, Stop, Want, below};
 use crate::HostPath;
-use crate::probe::Output;
 
 /// The key of assumed state that each pending command sets.
 pub(super) const COMMAND: &str = "command";
@@ -110,46 +110,4 @@ impl Host<'_> {
         let step = paths.iter().find_map(at);
         Ok(step.or_else(|| outline.looks_for_program().then(as_program)?))
     }
-
-    /// Whether the guard's answer comes from a program that is missing or may not be run. A pipe or a
-    /// `!` hides the status that says so, and a redirection hides the shell's complaint.
-    fn lacks_program(
-        &mut self,
-        command: &str,
-        outline: &Outline,
-        output: &Output,
-    ) -> Result<bool, Stop> {
-        let said = text::from_bytes(&output.stderr);
-        if self.is_windows() {
-            return Ok(said.contains("is not recognized as"));
-        }
-        if outline.has_fallback && output.status == 0 {
-            return Ok(false);
-        }
-        // dash gives 127 for a `command -v` that finds nothing.
-        let has_status = matches!(output.status, 126 | 127) && !outline.looks_for_program();
-        if has_status || said.lines().any(is_complaint_of_missing_program) {
-            return Ok(true);
-        }
-        let hides_stderr = command.contains("2>") || command.contains("&>");
-        let Some(program) = outline.first_program().filter(|_| hides_stderr) else {
-            return Ok(false);
-        };
-        let lookup = format!("command -v {}", shell::quote(program));
-        Ok(self.user_command(&lookup, None, false)?.status != 0)
-    }
-}
-
-/// As dash, bash, BusyBox and sudo word it, such as `sh: 1: migrate: not found`.
-fn is_complaint_of_missing_program(line: &str) -> bool {
-    let parts: Vec<&str> = line.split(": ").collect();
-    let [speaker, between @ .., program, problem] = &parts[..] else { return false };
-    let is_place = |part: &&str| part.trim_start_matches("line ").parse::<u32>().is_ok();
-    let is_shell = matches!(speaker.rsplit('/').next(), Some("sh" | "bash" | "dash" | "sudo"));
-    let is_problem = matches!(
-        *problem,
-        "not found" | "command not found" | "No such file or directory" | "Permission denied"
-    );
-    // dash and BusyBox say "cannot open FILE" and "can't create FILE" of a redirection.
-    is_shell && is_problem && between.iter().all(is_place) && !program.contains(' ')
 }
