@@ -163,7 +163,6 @@ fn an_owed_step_is_found_by_every_login_that_becomes_root() {
     login("root").plan(&["--check"]).exits(3);
     host.write("/run/mended", "");
     assert_eq!(login("admin").converge(), "unchanged changed");
-    login("asker").plan(&["--check"]).ok();
 }
 
 #[test]
@@ -225,4 +224,16 @@ fn a_step_that_waits_on_two_changes_is_owed_only_if_both_are_due() {
         world.write("fixed", "").converge();
         assert_eq!(world.has("reloads"), runs);
     }
+}
+
+#[test]
+fn a_note_in_format_1_is_found_by_its_name_after_the_step_was_mended() {
+    let world = World::local();
+    let [project, host] =
+        ["project", "@local"].map(|name| plan_core::Digest::of(name.as_bytes()).short());
+    let folder = world.scratch(&format!("state/v1/{project}-{host}"));
+    world.write(folder.join("owed.0123456789abcdef.0123456789abcdef.0"), "Reload\n");
+    world.write("conf", "a").steps(json!([config("a"), on_change(RELOAD, 0)]));
+    assert_eq!(world.converge(), "unchanged changed");
+    assert_eq!(snapshot(&folder), [].into());
 }

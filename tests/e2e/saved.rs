@@ -204,3 +204,16 @@ fn saving_replaces_only_a_saved_plan() {
         .says("is not a saved plan");
     assert_eq!(world.read("notes"), "mine");
 }
+
+#[test]
+fn a_second_apply_finds_a_secret_that_has_changed_since_the_first() {
+    let world = World::local();
+    let put = json!({ "op": "files.put", "dest": "token", "content": { "@secret": "token" } });
+    crate::secrets::define(&world, &[("token", "old value")]);
+    world.steps(json!([put])).plan(&["--out", "saved.plan"]).ok();
+    let apply = || world.run(&["apply", "saved.plan", "--yes"]);
+    apply().ok();
+    apply().ok().says("already been applied");
+    crate::secrets::define(&world, &[("token", "new value")]);
+    apply().exits(1).says("the secret `token`, has changed since this plan was applied");
+}

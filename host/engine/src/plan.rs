@@ -123,8 +123,7 @@ impl Plan {
     /// Whether apply goes to `host`. A saved plan keeps nothing of a secret's value, so only the host
     /// can tell whether it still has the present one.
     pub fn visits(&self, host: &HostPlan) -> bool {
-        let uses_secrets = || host.entries.iter().any(|entry| !entry.record.secrets().is_empty());
-        host.needs_visit() || self.saved_as.is_some() && uses_secrets()
+        host.needs_visit() || self.saved_as.is_some() && host.uses_secrets()
     }
 
     pub fn check_applicable(&self) -> Result<(), Diagnostic> {
@@ -154,6 +153,10 @@ impl Plan {
 impl HostPlan {
     pub fn has_pending(&self) -> bool {
         self.forecasts.iter().any(Forecast::is_pending)
+    }
+
+    pub(crate) fn uses_secrets(&self) -> bool {
+        self.entries.iter().any(|entry| !entry.record.secrets().is_empty())
     }
 
     /// A warning, if `will-change` was asked about the step and turned out wrong.

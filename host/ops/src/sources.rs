@@ -15,7 +15,7 @@ pub trait Sources {
     /// The digest of the [`Manifest`] of what the archive holds.
     fn archive(&self, path: &str, strip_components: u32) -> Result<Digest, Diagnostic>;
     /// If others may not read the project's `path`, `content` came from a private file for the step about `subject`.
-    fn note_if_private(&self, _path: &str, _content: Digest, _subject: &str) {}
+    fn note_if_private(&self, _path: &str, _is_template: bool, _content: Digest, _subject: &str) {}
     fn keep(&self, bytes: Vec<u8>) -> Digest;
     /// Within the limits of the guest that is running.
     fn render(&self, job: TemplateJob) -> Result<Composed, Diagnostic>;

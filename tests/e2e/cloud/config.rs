@@ -55,6 +55,8 @@ fn every_key_is_used_or_reported_with_its_line() {
     with("keynmae: x").exits(2).says("`keynmae` is unknown").says("did you mean `keyname`?");
     with("securitygroupids: [sg-1]").exits(2).says("did you mean `securitygroupid`?");
     with("ssh_user_name: x").exits(2).says("did you mean `ssh_username`?");
+    with("subnet: subnet-1").exits(2).says("did you mean `subnetid`?");
+    with("region: us-east-1").exits(2).says("did you mean `location`?");
     with("owner: me").ok().says("warning: `owner` is unknown");
     with("size: m5.large").exits(2).says("`size` is given twice");
     with("aws_profile: staging").exits(2).says("only a provider can set `aws_profile`");

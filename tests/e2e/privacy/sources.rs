@@ -30,7 +30,11 @@ fn a_new_file_from_a_private_source_is_private_and_keeps_its_id() {
         put("usual", ""),
     ];
     world.steps([&private[..], &others].concat().into());
-    world.plan(&["--out", SAVED]).ok().says("mode 600, as its source is private");
+    world
+        .plan(&["--out", SAVED])
+        .ok()
+        .says("mode 600, as its source is private")
+        .says("anyone can read it");
     world.run(&["apply", SAVED, "--yes"]).ok();
     let usual = world.mode("usual");
     assert_eq!(
@@ -38,6 +42,23 @@ fn a_new_file_from_a_private_source_is_private_and_keeps_its_id() {
         [0o600, 0o600, 0o644, 0o664, usual, usual]
     );
     world.plan(&["--check"]).ok();
+}
+
+#[test]
+fn a_source_is_private_by_its_folder_and_by_what_it_includes() {
+    let world = open_world();
+    world.add_to_project("keys/key", "PW-KEY\n").chmod(world.project("keys"), 0o700);
+    world.add_to_project("inner", "{% include 'keys/key' %}");
+    world.add_to_project("outer", "{%- include \"inner\" %}").add_to_project("open", "text");
+    world.add_to_project("public", "{% include 'open' %}").steps(json!([
+        from("files.put", "keys/key", "put"),
+        from("files.template", "outer", "included"),
+        from("files.template", "public", "public"),
+        from("files.put", "inner", "unrendered"),
+    ]));
+    world.apply(&["--diff"]).ok().never_says("PW-");
+    let modes = ["put", "included", "public", "unrendered"].map(|name| world.mode(name) & 0o004);
+    assert_eq!(modes, [0, 0, 4, 4]);
 }
 
 #[test]

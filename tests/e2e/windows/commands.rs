@@ -99,7 +99,6 @@ Set-Content seen.txt "$env:TOKEN|$([Console]::In.ReadToEnd())" # in-the-source"#
         .says("Missing")
         .says(r"cannot enter the working folder C:\nowhere")
         .says("did not close within 1 s")
-        .says(r"C:\Users\tester\token will hold a secret")
         .never_says("in-the-env");
     assert_eq!(world.read(home("token")), env);
     assert_eq!(

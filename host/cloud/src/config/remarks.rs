@@ -41,6 +41,18 @@ const MEANINGLESS: [(&str, &str); 5] = [
 /// In a profile these would leave its machines in the provider's account.
 const ACCOUNT_KEYS: [&str; 3] = ["aws_profile", "endpoint", "role_arn"];
 
+/// What the clouds themselves and other tools call a key, each with its name here.
+const GUESSES: [(&str, &str); 8] = [
+    ("ami", "image"),
+    ("iam_role", "iam_profile"),
+    ("image_id", "image"),
+    ("instance_type", "size"),
+    ("region", "location"),
+    ("ssh_user", "ssh_username"),
+    ("subnet", "subnetid"),
+    ("zone", "availability_zone"),
+];
+
 fn meaningless(key: &str) -> Option<&'static str> {
     let found = MEANINGLESS.iter().find(|(keys, _)| keys.split(' ').any(|known| known == key));
     found.map(|(_, why)| *why)
@@ -60,8 +72,11 @@ pub fn note_slips(block: &Block, provider_keys: &BTreeSet<&str>) -> bool {
         let letters = |key: &str| key.to_lowercase().replace(['_', '-'], "");
         let (typed, most) = (letters(key), if key.len() < 8 { 1 } else { 2 });
         let distance = |known: &str| strsim::osa_distance(&typed, &letters(known));
-        let near = asked.iter().min_by_key(|known| distance(known))?;
-        (key.len() > 2 && distance(near) <= most).then(|| {
+        let guessed =
+            GUESSES.iter().find(|(guess, real)| letters(guess) == typed && asked.contains(real));
+        let near = asked.iter().min_by_key(|known| distance(known));
+        let near = near.filter(|near| key.len() > 2 && distance(near) <= most);
+        guessed.map(|(_, real)| real).or(near).map(|near| {
             let error = place.diagnostic(format!("`{}` is unknown", shown(key)));
             error.hint(format!("did you mean `{near}`?"))
         })

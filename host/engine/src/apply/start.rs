@@ -38,15 +38,16 @@ pub async fn start(
     // Asking them all anew takes one round trip, where finding them again would take several.
     let questions = session.answers.questions();
     session.answers.forget();
-    let mut reader = StateReader::new(&plan.site, &host.name, &session.access, &host.entries);
-    reader.is_root_due = lock.root.is_some();
+    let reader = StateReader::new(&plan.site, &host.name, &session.access, &host.entries);
     let folder = &reader.of_project;
     if lock.root_part(&held).is_some() {
         // The login user's own state is safe from here on, and reading it now saves coming back.
         session.settle(|answers| reader.needs_of_login(answers)).await?;
     }
+    let mut was_applied = false;
     if let Some(saved) = plan.saved_as.filter(|_| host.has_pending()) {
         match session.settle(|answers| folder.progress(saved, answers)).await?? {
+            Some(Progress::Finished) if host.uses_secrets() => was_applied = true,
             Some(Progress::Finished) => return Ok(Start::AlreadyApplied),
             Some(Progress::Started) => {
                 return Err(Diagnostic::new(
@@ -79,6 +80,9 @@ pub async fn start(
         .predictions
         .iter_mut()
         .for_each(|step| session.mask.diffs(&mut step.forecast));
+    if was_applied {
+        return outdated_secret(host, &checked.simulation).map_or(Ok(Start::AlreadyApplied), Err);
+    }
     let earlier = Earlier {
         has_acted: shared.has_acted.load(Ordering::Relaxed),
         written: shared.machines.written(&held.machine),
@@ -95,6 +99,18 @@ pub async fn start(
         }
         None => Ok(Start::Ready { held, checked: Box::new(checked) }),
     }
+}
+
+/// For a host that has had this plan: a file that does not hold the present value of its secret.
+fn outdated_secret(host: &HostPlan, now: &Simulation) -> Option<Failure> {
+    let (entry, _) = host.entries.iter().zip(&now.predictions).find(|(entry, step)| {
+        let is_file = step.forecast.is_pending() && !step.forecast.runs_command;
+        is_file && step.subject().is_some() && !entry.record.secrets().is_empty()
+    })?;
+    let names = entry.record.secrets().join("` or `");
+    let error =
+        format!("the file, or the secret `{names}`, has changed since this plan was applied");
+    Some(Failure::of_step(entry, Diagnostic::new(error).hint("plan again")))
 }
 
 /// What the hosts that started before this one have done. That is no drift.

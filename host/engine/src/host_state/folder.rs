@@ -8,9 +8,6 @@ use plan_ops::probe::{Answers, Needs};
 use crate::session::script_output;
 use crate::{Access, Site};
 
-/// Root's notes. The folder is open, so that a run need become root only when there are any.
-const SYSTEM: &str = "/var/lib/plan/v2";
-
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StateFolder {
     /// Who reads and writes it.
@@ -106,7 +103,7 @@ for f in "$d"/owed.*; do if [ -f "$f" ]; then IFS= read -r label < "$f"; printf 
                 notes: text.lines().filter_map(note).collect(),
             }));
         }
-        let system = if self.parts[0].is_empty() { SYSTEM } else { "" };
+        let system = if self.parts[0].is_empty() { "/var/lib/plan/v2" } else { "" };
         let code = super::without_comments(include_str!("list.sh"));
         let script = format!("own={} system={system}\n{code}", self.word);
         let at = |path: &str| StateFolder { word: quote(path), ..self.clone() };
@@ -121,14 +118,7 @@ for f in "$d"/owed.*; do if [ -f "$f" ]; then IFS= read -r label < "$f"; printf 
     }
 
     fn write(&self, script: &str) -> String {
-        let (word, umask) = (&self.word, if self.is_roots() { "022" } else { "077" });
-        format!(
-            "set -e; d={word}; umask {umask}; [ -d \"$d\" ] || mkdir -p \"$d\"; umask 077\n{script}"
-        )
-    }
-
-    pub fn is_roots(&self) -> bool {
-        self.word == SYSTEM
+        format!("set -e; umask 077; d={}; [ -d \"$d\" ] || mkdir -p \"$d\"\n{script}", self.word)
     }
 
     /// It is flushed, as the change that follows it will be.

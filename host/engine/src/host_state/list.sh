@@ -1,7 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Takes this user's folder as $own, and root's, or nothing, as $system. Prints the folder that new
-# notes go in, then each note's folder, name and content, with a NUL after each. Anyone can see that root
-# has a note, but gets no content.
+# notes go in, then each note's folder, name and content, with a NUL after each.
 
 # A home may be shared by many machines.
 machine=
@@ -27,13 +26,9 @@ done
 for folder in "$@" ${system:+"$system"}; do
   for note in "$folder"/owed.*; do
     [ -f "$note" ] || continue
+    [ -r "$note" ] || { echo "$note: Permission denied" >&2; exit 1; }
     line=
-    if [ -r "$note" ]; then
-      IFS= read -r line < "$note"
-    elif [ "$folder" != "$system" ]; then
-      echo "$note: Permission denied" >&2
-      exit 1
-    fi
+    IFS= read -r line < "$note"
     printf '%s\0%s\0%s\0' "$folder" "${note##*/}" "$line"
   done
 done

@@ -8,7 +8,7 @@ mod owed;
 
 use std::collections::BTreeMap;
 
-use plan_core::{Diagnostic, Entry, Privilege};
+use plan_core::{Condition, Diagnostic, Entry, Privilege};
 use plan_ops::catalogue;
 use plan_ops::probe::{Answer, Answers, Needs, Probe, add_needs};
 
@@ -36,10 +36,7 @@ pub struct StateReader<'a> {
     project: &'a str,
     host: &'a str,
     pub of_project: StateFolder,
-    of_root: Option<StateFolder>,
-    /// The run becomes root in any case.
-    pub is_root_due: bool,
-    /// After root's, the first that can be written gets new notes. The login user's is last.
+    /// The first that can be written gets new notes. The login user's is last.
     of_users: Vec<StateFolder>,
 }
 
@@ -56,30 +53,16 @@ impl<'a> StateReader<'a> {
     /// Notes are root's where they can be, so that every login that becomes root finds them.
     pub fn new(site: &'a Site, host: &'a str, access: &Access, entries: &[Entry]) -> Self {
         let usual = access.privilege();
-        let folder = |user| StateFolder::of_user(access, user);
-        let (mut of_root, mut is_root_due, mut of_users) = (None, false, Vec::new());
+        let mut users = Vec::new();
         if access.state_dir.is_none() {
-            let root = |is_sure: bool| {
-                way_to_root(entries.iter().filter(|entry| entry.when.is_none() == is_sure), &usual)
-            };
-            let sure = root(true);
-            is_root_due = sure.is_some();
-            of_root = sure.or_else(|| root(false)).map(folder);
-            of_users.extend(usual.user().is_some_and(|user| user != "root").then(|| folder(usual)));
+            let own = entries.iter().filter(|it| it.when.as_deref() != Some(&Condition::NEVER));
+            users.extend(way_to_root(own, &usual));
+            users.extend(usual.user().is_some_and(|user| user != "root").then_some(usual));
         }
-        of_users.push(folder(Privilege::LOGIN));
+        users.push(Privilege::LOGIN);
+        let of_users = users.into_iter().map(|user| StateFolder::of_user(access, user)).collect();
         let of_project = StateFolder::new(site, host, access);
-        StateReader { project: &site.name, host, of_project, of_root, is_root_due, of_users }
-    }
-
-    /// Root's notes, unless that would be a converged host's only use of root, and so of a password.
-    fn folders(&self, answers: &Answers) -> impl Iterator<Item = &StateFolder> {
-        let sees_notes = || {
-            let kept = self.of_users.last().and_then(|login| login.list(answers).ok()?.ok());
-            kept.is_some_and(|kept| kept.notes.iter().any(|(folder, ..)| folder.is_roots()))
-        };
-        let of_root = self.of_root.as_ref().filter(|_| self.is_root_due || sees_notes());
-        of_root.into_iter().chain(&self.of_users)
+        StateReader { project: &site.name, host, of_project, of_users }
     }
 
     /// What the login user must be asked.
@@ -97,7 +80,7 @@ impl<'a> StateReader<'a> {
             Ok(Err(why)) => problem = Some(why),
             Err(more) => add_needs(&mut needs, more),
         }
-        for folder in self.folders(answers) {
+        for folder in &self.of_users {
             match folder.list(answers) {
                 Ok(Ok(kept)) => {
                     keeper = keeper.or(kept.writable);

@@ -179,6 +179,11 @@ impl<'a> Search<'a> {
         if !mended.is_empty() {
             return mended;
         }
+        // Format 1 names no change, which leaves the step's name.
+        let named = waiting().filter(|at| note.is_format_1() && has_label(at));
+        if let [only] = Vec::from_iter(named)[..] {
+            return vec![only];
+        }
         // It may no longer wait on anything, or run once and fall to another host.
         Vec::from_iter(all().rfind(|at| is_same(at) || is_same_place && has_subject(at)))
     }

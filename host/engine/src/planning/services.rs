@@ -200,8 +200,8 @@ impl Sources for Evaluation {
         self.pay(self.library().archive(path, strip_components)?)
     }
 
-    fn note_if_private(&self, path: &str, content: Digest, subject: &str) {
-        self.library().note_if_private(path, content, subject);
+    fn note_if_private(&self, path: &str, is_template: bool, content: Digest, subject: &str) {
+        self.library().note_if_private(path, is_template, content, subject);
     }
 
     fn keep(&self, bytes: Vec<u8>) -> Digest {

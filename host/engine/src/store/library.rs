@@ -1,9 +1,9 @@
 //! Reads what steps name in the project into the store, once for all hosts.
 
 mod bill;
+mod private;
 
 use std::collections::HashMap;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -39,7 +39,8 @@ pub struct Library {
     read: Mutex<HashMap<Key, Memo>>,
     /// By real path. Hashing is free, so no other name for a file may have it done again.
     hashed: Mutex<HashMap<PathBuf, Digest>>,
-    is_private: Mutex<HashMap<String, bool>>,
+    /// By name, and whether it is read as a template.
+    is_private: Mutex<HashMap<(String, bool), bool>>,
 }
 
 impl Library {
@@ -95,13 +96,12 @@ impl Library {
         })
     }
 
-    pub fn note_if_private(&self, name: &str, content: Digest, subject: &str) {
-        let look = || {
-            let real = self.project.resolve_file(Path::new(name)).ok();
-            let found = real.and_then(|real| real.metadata().ok());
-            found.is_some_and(|found| found.permissions().mode() & 0o004 == 0)
+    pub fn note_if_private(&self, name: &str, is_template: bool, content: Digest, subject: &str) {
+        let look = || match is_template {
+            true => private::is_private_template(&self.project, name),
+            false => private::is_private(&self.project, name),
         };
-        if *lock(&self.is_private).entry(name.to_owned()).or_insert_with(look) {
+        if *lock(&self.is_private).entry((name.to_owned(), is_template)).or_insert_with(look) {
             lock(&self.store.private).insert((content, subject.to_owned()));
         }
     }

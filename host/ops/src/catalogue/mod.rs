@@ -190,7 +190,7 @@ pub fn admit(
     let (args, subject) = (entry.admit)(arguments(&kind, args), sources)?;
     // It stays outside the record, so that no id depends on the modes in a checkout.
     if let Some((path, content)) = source.zip(shown::stored_source(&args)) {
-        sources.note_if_private(&path, content, &subject);
+        sources.note_if_private(&path, kind.ends_with("template"), content, &subject);
     }
     if !options.is_empty() {
         options = read_options(&kind, options)?.into_canonical();

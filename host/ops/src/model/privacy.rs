@@ -50,11 +50,17 @@ impl Host<'_> {
         }
         // Where it cannot be resolved, the write says why.
         let place = self.locate(dest, Follow::Yes, Want::Digest);
-        let is_new = place.is_ok_and(|place| place.node.is_none());
+        let is_new = place.as_ref().is_ok_and(|place| place.node.is_none());
+        let is_open = place.is_ok_and(|place| {
+            place.node.is_some_and(|node| !node.keeps_others_out())
+                && !self.was_private(&place.path)
+        });
         write(self, is_new.then_some(Mode(0o600)), body)?;
         self.trace.diffs.iter_mut().for_each(|diff| diff.private = true);
         if is_new {
             self.reason("mode 600, as its source is private");
+        } else if is_open && !self.trace.actions.is_empty() {
+            self.reason("anyone can read it, though its source is private: `mode` would close it");
         }
         Ok(())
     }

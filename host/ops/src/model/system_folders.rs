@@ -14,13 +14,18 @@ const POSIX: &[(&str, &str)] = &[
     ),
     ("/boot", "efi grub grub2"),
     ("/dev", "shm"),
-    ("/etc", "apt default init.d pam.d security ssh ssl systemd"),
+    (
+        "/etc",
+        "alternatives apt cron.d default init.d ld.so.conf.d modprobe.d netplan network pam.d pki profile.d security selinux ssh ssl sudoers.d sysctl.d systemd udev yum.repos.d",
+    ),
+    ("/etc/ssh", "sshd_config.d"),
+    ("/etc/ssl", "certs private"),
     ("/etc/systemd", "system"),
-    ("/lib", "modules systemd"),
+    ("/lib", "aarch64-linux-gnu arm-linux-gnueabihf firmware modules systemd x86_64-linux-gnu"),
     ("/lib/systemd", "system"),
     ("/run", "lock systemd user"),
     ("/usr", "bin include lib lib32 lib64 libexec libx32 local sbin share src"),
-    ("/usr/lib", "modules systemd"),
+    ("/usr/lib", "aarch64-linux-gnu arm-linux-gnueabihf firmware modules systemd x86_64-linux-gnu"),
     ("/usr/lib/systemd", "system"),
     ("/usr/local", "bin etc include lib libexec sbin share src"),
     ("/var", "backups cache home lib local lock log mail opt run spool tmp"),
@@ -78,6 +83,7 @@ pub enum Harm {
     ChangeAll,
     ChangeOwner,
     Close,
+    Open,
 }
 
 /// The path that a step was given, and its argument `confirm`.
@@ -110,6 +116,7 @@ impl Host<'_> {
                     Harm::ChangeAll => "change everything in",
                     Harm::ChangeOwner => "change the owner of",
                     Harm::Close => "keep other users out of",
+                    Harm::Open => "let any user replace files in",
                 };
                 let error = Diagnostic::new(format!("refusing to {deed} {folder}, {what}"));
                 let error = match aim.path.to_string() {
@@ -139,11 +146,17 @@ impl Host<'_> {
         let takes = |new: &Option<Owner>, old: &Owner| {
             new.as_ref().is_some_and(|new| new != old && new.id != Some(0))
         };
+        // Others need to enter every such folder, and to write in one like /tmp.
+        let closes = |old: u32, new: u32| old & !new & if old & 0o1000 == 0 { 1 } else { 3 } != 0;
+        let is_open = |mode: u32| mode & 0o1002 == 0o002;
         let harm = match attributes {
             Ok(new) if takes(&new.user, &node.user) || takes(&new.group, &node.group) => {
                 Harm::ChangeOwner
             }
-            Ok(new) if new.mode.is_some_and(|mode| node.mode.0 & !mode.0 & 1 != 0) => Harm::Close,
+            Ok(Attributes { mode: Some(mode), .. }) if closes(node.mode.0, mode.0) => Harm::Close,
+            Ok(Attributes { mode: Some(mode), .. }) if is_open(mode.0) && !is_open(node.mode.0) => {
+                Harm::Open
+            }
             // The account is a pending step's to make, so it is not the owner yet.
             Err(Stop::Error(_)) if names_owner => Harm::ChangeOwner,
             _ => return Ok(()),
@@ -181,7 +194,9 @@ impl Host<'_> {
         }
         // A user's own home is often given to that user, but then by its name.
         let is_relative = !aim.path.bytes().starts_with(b"/") && !aim.path.has_drive();
-        if harm == Harm::Close || !is_relative && !matches!(harm, Harm::Remove | Harm::Prune) {
+        if matches!(harm, Harm::Close | Harm::Open)
+            || !is_relative && !matches!(harm, Harm::Remove | Harm::Prune)
+        {
             return Ok(None);
         }
         let identity = self.identity()?;

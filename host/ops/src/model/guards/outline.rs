@@ -125,6 +125,11 @@ impl Outline {
                 }
                 (_, '`') => parser.open('`'),
                 (Some(_), _) => parser.word.push(c),
+                (None, '(') if follows(')') => {
+                    // It defines a function, which is no program.
+                    parser.outline.commands[parser.command].reached_at = None;
+                    (parser.is_compound, parser.reached_at) = (true, None);
+                }
                 (None, '(') => parser.open(')'),
                 (None, '\'' | '"') => parser.quote = Some(c),
                 (None, '<' | '>') => {

@@ -38,6 +38,7 @@ impl Operation for Group {
             (None, _) if !self.present => host.doubt_after_opaque(),
             (Some(group), _) if !self.present => return remove(host, &group),
             (None, gid) => {
+                host.doubt_after_opaque();
                 let free = gid.map_or(Ok(()), |gid| host.require_free_id(Table::Groups, gid));
                 let suite = Suite::find(host)?;
                 free?;

@@ -114,7 +114,7 @@ impl Operation for User {
             self.groups.iter().flatten().map(|name| host.group(name)).collect();
         let group = self.group.as_ref().map(|name| primary_group(host, name)).transpose();
         let found = found?;
-        if found.is_none() && self.gives_only_groups() {
+        if found.is_none() {
             host.doubt_after_opaque();
         }
         groups.into_iter().try_for_each(|group| group.map(drop))?;
@@ -131,16 +131,6 @@ impl Operation for User {
 }
 
 impl User {
-    fn gives_only_groups(&self) -> bool {
-        let texts = [&self.home, &self.shell, &self.comment];
-        (self.group.is_some() || self.groups.is_some())
-            && texts.iter().all(|text| text.is_none())
-            && self.password.is_none()
-            && self.uid.is_none()
-            && self.public_keys.is_none()
-            && !self.system
-    }
-
     /// `base`, with all that the step gives.
     fn wanted(&self, base: &Account, group: Option<Owner>) -> Account {
         let group = group.filter(|group| *group != base.primary_group());
