@@ -54,7 +54,10 @@ fn is_python(path: &Path) -> bool {
 fn holds_password(path: &Path) -> bool {
     text(path).is_some_and(|text| match is_python(path) {
         true => python::holds_password(path, &text),
-        false => logins(path, &text).holds_password(&BTreeSet::new()),
+        false => {
+            logins(path, &text).holds_password(&BTreeSet::new())
+                || Unread::sets_secret_data(path, &text)
+        }
     })
 }
 

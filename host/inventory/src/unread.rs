@@ -11,6 +11,10 @@ use crate::read::yaml::{self, Node};
 use crate::words::{self, Comments};
 use crate::{Place, connection, keys, read, vars};
 
+/// How the name of a variable ends that holds a password.
+const SECRET_NAMES: [&str; 8] =
+    ["api_key", "pass", "passphrase", "passwd", "password", "secret", "secret_key", "token"];
+
 /// The variables of one file, for all its hosts and groups together.
 #[derive(Default)]
 pub struct Unread(pub Vec<(String, Value)>);
@@ -24,7 +28,7 @@ impl Unread {
 
     /// Empty for any other kind of file.
     pub fn of(path: &Path, text: &str) -> Unread {
-        let is_vars = path.iter().any(|folder| folder == "group_vars" || folder == "host_vars");
+        let is_vars = is_vars_file(path);
         let mut found = Unread::default();
         if !is_vars && read::is_ini(text, read::extension(path).as_deref()) {
             found.add_ini(text);
@@ -40,6 +44,22 @@ impl Unread {
             _ => {}
         }
         found
+    }
+
+    /// Whether it gives hosts a password of any kind as data, such as `db_password`.
+    pub fn sets_secret_data(path: &Path, text: &str) -> bool {
+        let is_inventory = || {
+            let is_ini = read::extension(path).as_deref() == Some("ini") || text.contains(":vars]");
+            is_ini || text.contains("hosts:")
+        };
+        let is_secret = |(key, value): &(String, Value)| {
+            let is_reference = key == plan_core::SECRET;
+            let key = format!("_{}", key.to_ascii_lowercase());
+            let is_named_so =
+                |end| key.strip_suffix(end).is_some_and(|it| it.ends_with(['_', '-']));
+            SECRET_NAMES.into_iter().any(is_named_so) && !is_reference && is_written(value)
+        };
+        (is_vars_file(path) || is_inventory()) && Unread::of(path, text).0.iter().any(is_secret)
     }
 
     fn add_typed(&mut self, key: &str, value: &str) {
@@ -92,10 +112,6 @@ impl Unread {
 
     /// Whether it spells out a password, or one of the variables that a password is made from.
     pub fn holds_password(&self, sources: &BTreeSet<String>) -> bool {
-        let is_written = |leaf: &Value| {
-            vars::as_unavailable(leaf).is_some()
-                || vars::as_typed(leaf).is_some_and(|it| !it.is_empty())
-        };
         self.passwords(sources).any(|value| vars::any_leaf(value, &is_written))
     }
 
@@ -127,6 +143,14 @@ impl Unread {
             .map(|path| connection::locate(path.trim_matches(['"', '\'']), &place))
             .collect()
     }
+}
+
+fn is_vars_file(path: &Path) -> bool {
+    path.iter().any(|folder| folder == "group_vars" || folder == "host_vars")
+}
+
+fn is_written(leaf: &Value) -> bool {
+    vars::as_unavailable(leaf).is_some() || vars::as_typed(leaf).is_some_and(|it| !it.is_empty())
 }
 
 /// Also those that a repeated key has replaced.

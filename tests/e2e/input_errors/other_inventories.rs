@@ -11,6 +11,7 @@ const PRIVATE: &[(&str, &str)] = &[
     ("dump.json", r#"{"_meta": {"hostvars": {"p": {"ansible_ssh_pass": "CANARY"}}}}"#),
     ("inventories/prod/group_vars/all.yml", "ansible_become_password: CANARY\n"),
     ("inventories/prod/host_vars/p/words.yml", "admin_word: CANARY\n"),
+    ("inventories/prod/group_vars/shop.yml", "shop:\n  db_password: CANARY\n"),
     ("inventories/prod/looked-up.txt", "CANARY\n"),
     ("cloud/cloud.providers", "aws:\n  driver: ec2\n  key: CANARY\n"),
 ];
@@ -25,6 +26,8 @@ const ORDINARY: &[(&str, &str)] = &[
     ),
     ("inventories/prod/group_vars/db.yml", "ssh_password: {secret: db}\n"),
     ("cloud/cloud.profiles", "web:\n  ssh_password: {secret: web}\n"),
+    ("inventories/prod/group_vars/app.yml", "db_password: '{{ x }}'\nbypass: a\nask_pass: false\n"),
+    ("app/conf.py", "import os\nports = [22]\nSFTP = {'ssh_password': os.environ['X']}\n"),
     ("README.md", "web-1 ansible_password=example\n"),
     ("app/settings.yml", "backup:\n  ssh_password: its-own\n"),
     ("app/settings.ini", "[backup]\nssh_password = its-own\n"),

@@ -52,3 +52,12 @@ fn commands_get_room_before_diffs_and_one_that_gets_none_is_named() {
     run.says("$ rm -rf /var/backups")
         .says("Commands will run that are not shown here:** those of `Huge`.");
 }
+
+#[test]
+fn a_name_does_not_hide_what_a_step_acts_on() {
+    let world = open_world();
+    let remove =
+        json!({ "op": "files.directory", "path": "backups", "present": false, "_name": "Tidy" });
+    world.write("backups/a", "").steps(json!([remove]));
+    world.plan(&MARKDOWN).ok().says("files.directory backups\nremove");
+}

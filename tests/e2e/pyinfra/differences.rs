@@ -99,6 +99,7 @@ fn a_usual_mistake_gets_its_way_round() {
         (r"files.replace('/a', 'a', r'\1')", 1, r"no group for `\1`"),
         ("import pyinfra.api.util", 1, "none of its internals"),
         ("files.file('/a', mode=0o755)", 1, r#"write "755""#),
+        ("files.file('/a', mode=0o500)", 1, r#"write "500""#),
         ("files.file('/a', mode=0o644)", 1, r#"write "644""#),
         ("files.directory('/a', mode=0o777)", 1, r#"write "777""#),
         ("files.directory('/a', mode=0o2775)", 1, r#"write "2775""#),

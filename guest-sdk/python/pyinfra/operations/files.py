@@ -36,7 +36,11 @@ def _is_octal_literal(mode: int) -> bool:
     """`0o644` arrives as 420, whose digits are a mode that nobody means."""
     if {"8", "9"} & set(str(mode)) or mode == 0o777:
         return True
-    return not _is_usual(int(str(mode), 8)) and (0 < mode <= 0o777 or _is_usual(mode))
+    as_digits = int(str(mode), 8)
+    if _is_usual(as_digits):
+        # 0o500 arrives as 320, which its owner could not read.
+        return not as_digits & 0o400 and _is_usual(mode) and bool(mode & 0o400)
+    return 0 < mode <= 0o777 or _is_usual(mode)
 
 
 def _octal(mode: Mode) -> str | None:

@@ -61,6 +61,9 @@ pub struct StepReport<'a> {
     /// Only in the formats for review, as it holds whole scripts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<Commands<'a>>,
+    /// For Markdown, which shows no arguments: what the step would be called without a name.
+    #[serde(skip)]
+    pub unnamed: Option<String>,
     #[serde(flatten)]
     pub results: Option<Results<'a>>,
 }
@@ -232,6 +235,10 @@ fn report<'a>(
             Format::Markdown | Format::Html => commands::of(plan, step, output),
             Format::Table | Format::Json => Vec::new(),
         },
+        unnamed: (output.format() == Format::Markdown)
+            .then(|| plan_ops::catalogue::decode(&step.record).ok())
+            .flatten()
+            .map(|(operation, _)| format!("{} {}", step.record.kind(), operation.subject())),
         results: applied.map(|applied| Results {
             changed: ended(applied, Column::Changed),
             failed: ended(applied, Column::Failed),

@@ -197,6 +197,15 @@ fn cell(title: &str, hosts: &[&str], of: usize) -> String {
     }
 }
 
+/// What a named row acts on, so that no name can stand in for that. Commands are shown apart.
+fn subjects(row: &[StepReport<'_>]) -> String {
+    let acting = row.iter().filter(|step| step.is_notable() && step.commands.is_empty());
+    let hidden =
+        acting.filter_map(|step| step.unnamed.as_deref().filter(|it| it.trim_end() != step.name));
+    let line = |subject| format!("{}\n", text::shorten(&without_passwords(subject), 200));
+    BTreeSet::from_iter(hidden).into_iter().map(line).collect()
+}
+
 fn details(page: &mut Page, row: &[StepReport<'_>]) {
     let reasons = row.iter().flat_map(|step| &step.reasons);
     let reasons = reasons.flat_map(|it| it.hosts.iter().map(|host| (it.reason, *host)));
@@ -215,8 +224,10 @@ fn details(page: &mut Page, row: &[StepReport<'_>]) {
         false => format!("{reason}\n  on {}\n", host_list(&hosts, false)),
     };
     let grave = reasons.clone().filter(|(reason, _)| is_never_cut(reason));
-    let grave = block("text", &group(grave).into_iter().map(line).collect::<String>());
-    let mut body = block("text", &group(reasons).into_iter().map(line).collect::<String>());
+    let heading = subjects(row);
+    let text = |lines: String| block("text", &format!("{heading}{lines}"));
+    let grave = text(group(grave).into_iter().map(line).collect());
+    let mut body = text(group(reasons).into_iter().map(line).collect());
     let unplanned: Vec<&str> =
         row.iter().flat_map(|step| &step.results).flat_map(|it| &it.unplanned).copied().collect();
     if !unplanned.is_empty() {

@@ -95,7 +95,11 @@ pub async fn start(
                     plan.version
                 ));
             }
-            Err(Failure { step, error: error.hint("nothing was changed on this host: plan again") })
+            let hint = error.hint.iter().map(|hint| format!("{hint}\n")).collect::<String>();
+            Err(Failure {
+                step,
+                error: error.hint(hint + "nothing was changed on this host: plan again"),
+            })
         }
         None => Ok(Start::Ready { held, checked: Box::new(checked) }),
     }
@@ -197,6 +201,9 @@ fn drift(
         );
     };
     let prediction = &now.predictions[position];
+    if let Some(refusal) = prediction.error.clone().filter(|_| !is_same_version) {
+        return Some(Failure::of_step(&host.entries[position], *refusal));
+    }
     let what = prediction.subject().map_or_else(|| "the host".to_owned(), ToString::to_string);
     // A saved plan keeps nothing of a secret's value, so it cannot tell which of the two it was.
     let what = match host.entries[position].record.secrets() {

@@ -21,9 +21,11 @@ pub fn holds_password(path: &Path, source: &str) -> bool {
 fn gives_password_as_data(source: &str) -> bool {
     statements::of(source).iter().any(|statement| {
         let makes_dict = statement.contains(&Word("dict")) || statement.contains(&Word("update"));
-        statement.windows(2).any(|pair| match pair {
-            [Text(key), Mark(':' | ']')] => sets_password(&format!("{key}:")),
-            [Word(key), Mark('=')] => makes_dict && sets_password(&format!("{key}=")),
+        (0..statement.len()).any(|start| match &statement[start..] {
+            // What comes from the environment is not in the file.
+            [_, Mark(':' | '='), Word("os" | "environ" | "getenv"), ..] => false,
+            [Text(key), Mark(':' | ']'), ..] => sets_password(&format!("{key}:")),
+            [Word(key), Mark('='), ..] => makes_dict && sets_password(&format!("{key}=")),
             _ => false,
         })
     })

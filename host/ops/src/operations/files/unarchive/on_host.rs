@@ -20,6 +20,10 @@ struct Job<'a> {
 
 pub fn plan(step: &Unarchive, host: &mut Host<'_>) -> Result<(), Stop> {
     let name = step.src.name()?;
+    if host.options.update_hard_links {
+        let error = Diagnostic::new("`update_hard_links` does not work for an archive on the host");
+        return Err(host.refuse(error.hint("unpack an archive of the project")));
+    }
     host.covers_tree();
     let archive = host.locate(&HostPath::new(name), Follow::Yes, Want::Nothing);
     let dest = host.subject(&step.dest, Follow::Yes, Want::Nothing);
@@ -96,7 +100,9 @@ impl Job<'_> {
         let setid = survey.special.iter().filter(|it| !it.is_directory && it.mode.is_setid());
         let setid: Vec<_> =
             setid.filter_map(|member| Some((&member.name[..], self.path_of(member)?))).collect();
-        host.run(Tool::setup(survey.is_concatenated).to_owned() + &self.tool.unpack(&setid));
+        let is_shared = dest.node.as_ref().is_some_and(|node| node.mode.0 & 0o022 != 0);
+        let unpack = self.tool.unpack(&setid, dest.path.is_system_folder() && !is_shared);
+        host.run(Tool::setup(survey.is_concatenated).to_owned() + &unpack);
         host.hand_over(&dest.path, owner.user.as_ref(), owner.group.as_ref())?;
         self.each_special(host, survey, |host, path, member| {
             self.give_bits(host, path, member, survey.is_concatenated)

@@ -69,7 +69,10 @@ fi"#
     /// The archive's owners are ids on some other machine, so they are not kept. Nor are the bits of
     /// the `setid` files, each given by its name in the archive and its path. GNU tar and Info-ZIP
     /// never set them; BusyBox does, and they are taken off however it ends.
-    pub fn unpack(&self, setid: &[(&[u8], HostPath)]) -> String {
+    ///
+    /// Folders that exist keep their modes, but with BusyBox only `dest` does. `keeps_links` spares a
+    /// link to a folder, such as `/lib`. It is not the rule, since a user could plant one.
+    pub fn unpack(&self, setid: &[(&[u8], HostPath)], keeps_links: bool) -> String {
         let (Tool { archive, dest, strip, .. }, detect) = (self, self.detect());
         if self.zip {
             let unzip = format!("unzip -oq {archive} -d {dest}");
@@ -83,9 +86,15 @@ $2
         }
         let strip =
             if *strip == 0 { String::new() } else { format!(" --strip-components={strip}") };
-        let tar = format!("tar $z -xof {archive} -C {dest}{strip}");
+        let links = if keeps_links { " --keep-directory-symlink" } else { "" };
+        let detect = format!(
+            r#"{detect}
+if {IS_GNU_TAR}; then k='--no-overwrite-dir{links}'
+else k= m=$(stat -c %a {dest}) || exit; keep() {{ chmod "0$m" {dest}; }}; trap keep EXIT; fi"#
+        );
+        let tar = format!("tar $z $k -xof {archive} -C {dest}{strip}");
         if setid.is_empty() {
-            return format!("{detect}; {tar}");
+            return format!("{detect}\n{tar}");
         }
         let names = quote_all(setid.iter().map(|(name, _)| name));
         let excludes = quote_all(setid.iter().map(|(name, _)| [b"--exclude=", *name].concat()));
