@@ -22,6 +22,9 @@ pub trait Operator: Send + Sync {
     fn ask<'a>(&'a self, prompt: &'a str, is_secret: bool) -> Answering<'a>;
 }
 
+/// A question, and the user whose password it asks for.
+type Prompt = (Question, Option<String>);
+
 pub struct Keyring {
     operator: Option<Arc<dyn Operator>>,
     /// Those of the run.
@@ -29,7 +32,7 @@ pub struct Keyring {
     /// Held while asking, so that there is one prompt at a time.
     asking: tokio::sync::Mutex<()>,
     /// By the login user too, since one user's password is not another's.
-    typed: Mutex<HashMap<(Question, Option<String>), Arc<Typed>>>,
+    typed: Mutex<HashMap<Prompt, Arc<Typed>>>,
 }
 
 #[derive(Default)]

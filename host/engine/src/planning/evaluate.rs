@@ -122,7 +122,7 @@ impl Evaluation {
             .collect();
         host.messages.extend(warnings.into_iter().map(Message::warning));
         host.basis = simulation.basis();
-        host.notes = state.notes.into_iter().map(|(name, _)| name).collect();
+        host.notes = state.notes.into_keys().collect();
         host.serial = state.serial;
         host.entries.shrink_to_fit();
         let shared = |Prediction { forecast, .. }| Forecast {

@@ -95,7 +95,7 @@ fn write(write: &Write, unique: &str, small: &dyn Fn(Digest) -> Option<Vec<u8>>)
         Body::OnHost { .. } => (on("Copy-Draft", &draft).text(path.for_powershell()).line(), None),
     };
     let stage = on("New-Draft", &draft).text(path.for_powershell()).line()
-        + &write.is_new_secret.then(|| on("Close-Draft", &draft).line()).unwrap_or_default()
+        + &if write.is_new_secret { on("Close-Draft", &draft).line() } else { String::new() }
         + &fill
         + &on("Sync-Draft", &draft).line();
     let place = match expect {

@@ -177,7 +177,8 @@ mod tests {
 
     #[test]
     fn every_version_reads_as_it_was_written_in_any_order() {
-        let edits: [fn(&[u8]) -> Vec<u8>; 6] = [
+        type Edit = fn(&[u8]) -> Vec<u8>;
+        let edits: [Edit; 6] = [
             |old| [old, b"end"].concat(),
             |old| [b"start", old].concat(),
             |old| old.iter().map(|byte| byte.wrapping_add(1)).collect(),
