@@ -108,8 +108,8 @@ pub async fn start(
 /// For a host that has had this plan: a file that does not hold the present value of its secret.
 fn outdated_secret(host: &HostPlan, now: &Simulation) -> Option<Failure> {
     let (entry, _) = host.entries.iter().zip(&now.predictions).find(|(entry, step)| {
-        let is_file = step.forecast.is_pending() && !step.forecast.runs_command;
-        is_file && step.subject().is_some() && !entry.record.secrets().is_empty()
+        let rewrites = step.basis().iter().any(|(_, found)| !found.content.is_empty());
+        rewrites && step.forecast.is_pending() && !entry.record.secrets().is_empty()
     })?;
     let names = entry.record.secrets().join("` or `");
     let error =
