@@ -37,6 +37,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// It runs once, and not on this host.
+    pub fn runs_elsewhere(&self) -> bool {
+        self.when.as_deref() == Some(&Condition::NEVER)
+    }
+
     /// What can make it owed. `entries` is its host's whole sequence.
     pub fn triggers<'a>(&'a self, entries: &'a [Entry]) -> impl Iterator<Item = Leaf> + 'a {
         self.when

@@ -45,6 +45,15 @@ pub fn print(bytes: &[u8]) -> String {
     command
 }
 
+/// One of `plan`'s own scripts as it is sent, without comment lines, blank lines and indents.
+pub fn without_comments(script: &str) -> String {
+    let lines = script.lines().map(str::trim_start);
+    lines
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .collect::<Vec<&str>>()
+        .join("\n")
+}
+
 /// The shell function that the transport defines for [`supervised`].
 pub const SUPERVISE: &str = "__plan_supervise";
 

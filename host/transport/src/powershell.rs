@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use plan_core::Diagnostic;
 use plan_core::powershell::encoded_command;
+use plan_core::shell::without_comments;
 use tokio::process::Child;
 use tokio::time::timeout;
 
@@ -39,8 +40,7 @@ pub fn prelude(mark: &str, library: &[&str]) -> String {
 
 /// Without comments and indentation.
 fn bare<'a>(sources: impl IntoIterator<Item = &'a str>) -> String {
-    let code = sources.into_iter().flat_map(str::lines).map(str::trim_start);
-    code.filter(|line| !line.is_empty() && !line.starts_with('#')).collect::<Vec<&str>>().join("\n")
+    without_comments(&Vec::from_iter(sources).join("\n"))
 }
 
 pub fn request(scripts: &[Script], order: Order) -> String {

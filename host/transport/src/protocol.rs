@@ -18,9 +18,8 @@ pub fn random_word() -> Result<String, Diagnostic> {
 }
 
 pub fn prelude(mark: &str) -> String {
-    let code = include_str!("prelude.sh").lines().map(str::trim_start);
-    let code: Vec<&str> = code.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
-    format!("{{ __plan_mark={mark}\n{}\n}}\n", code.join("\n"))
+    let code = shell::without_comments(include_str!("prelude.sh"));
+    format!("{{ __plan_mark={mark}\n{code}\n}}\n")
 }
 
 /// Scripts from the first supervised one on run as a background job, which leaves the shell free to

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use plan_core::{Condition, Diagnostic};
+use plan_core::Diagnostic;
 use tokio::sync::{Mutex, watch};
 
 pub use self::batches::check_capacity;
@@ -89,7 +89,7 @@ impl Applied {
                 let entry = &host.entries[position];
                 let is_left =
                     matches!(result.steps[position], StepResult::Failed | StepResult::NotRun);
-                if !is_left && entry.when.as_deref() != Some(&Condition::NEVER) {
+                if !is_left && !entry.runs_elsewhere() {
                     done.insert(OnceStep { key, label: entry.record.label().to_owned() });
                 }
             }

@@ -1,7 +1,7 @@
 //! The folders in which a host keeps `plan`'s state, and the scripts that read and write them.
 
 use plan_core::powershell::Call;
-use plan_core::shell::{print, quote};
+use plan_core::shell::{print, quote, without_comments};
 use plan_core::{Diagnostic, Dialect, Digest, Privilege};
 use plan_ops::probe::{Answers, Needs};
 
@@ -104,7 +104,7 @@ for f in "$d"/owed.*; do if [ -f "$f" ]; then IFS= read -r label < "$f"; printf 
             }));
         }
         let system = if self.parts[0].is_empty() { "/var/lib/plan/v2" } else { "" };
-        let code = super::without_comments(include_str!("list.sh"));
+        let code = without_comments(include_str!("list.sh"));
         let script = format!("own={} system={system}\n{code}", self.word);
         let at = |path: &str| StateFolder { word: quote(path), ..self.clone() };
         Ok(script_output(answers, &self.privilege, &script)?.map(|text| {

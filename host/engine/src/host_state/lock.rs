@@ -7,7 +7,7 @@
 use std::time::{Duration, SystemTime};
 
 use plan_core::powershell::Call;
-use plan_core::shell::{quote, quote_all};
+use plan_core::shell::{quote, quote_all, without_comments};
 use plan_core::{Diagnostic, Dialect, Privilege};
 use tokio::time::Instant;
 
@@ -128,7 +128,7 @@ impl Lock<'_> {
             quote(&held.shell),
             if heeds_only_own { "own" } else { "all" },
             folders(session),
-            super::without_comments(include_str!("lock.sh"))
+            without_comments(include_str!("lock.sh"))
         )
     }
 

@@ -8,7 +8,7 @@ mod owed;
 
 use std::collections::BTreeMap;
 
-use plan_core::{Condition, Diagnostic, Entry, Privilege};
+use plan_core::{Diagnostic, Entry, Privilege};
 use plan_ops::catalogue;
 use plan_ops::probe::{Answer, Answers, Needs, Probe, add_needs};
 
@@ -55,7 +55,7 @@ impl<'a> StateReader<'a> {
         let usual = access.privilege();
         let mut users = Vec::new();
         if access.state_dir.is_none() {
-            let own = entries.iter().filter(|it| it.when.as_deref() != Some(&Condition::NEVER));
+            let own = entries.iter().filter(|it| !it.runs_elsewhere());
             users.extend(way_to_root(own, &usual));
             users.extend(usual.user().is_some_and(|user| user != "root").then_some(usual));
         }
@@ -133,9 +133,4 @@ impl HostState {
         }
         Ok(())
     }
-}
-
-fn without_comments(script: &str) -> String {
-    let lines = script.lines().map(str::trim_start);
-    lines.filter(|line| !line.starts_with('#')).collect::<Vec<&str>>().join("\n")
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::OnceLock;
 
-use plan_core::{Condition, Diagnostic, Digest, Entry, Privilege};
+use plan_core::{Diagnostic, Digest, Entry, Privilege};
 
 use super::note::{Content, Note, StepKeys};
 
@@ -202,7 +202,7 @@ impl Owed {
 
     pub fn warnings(&self, entries: &[Entry]) -> impl Iterator<Item = Diagnostic> {
         let inherited = self.inherited.keys().map(|&position| &entries[position]);
-        let passed_on = inherited.filter(|entry| entry.when.as_deref() == Some(&Condition::NEVER)).map(|entry| {
+        let passed_on = inherited.filter(|entry| entry.runs_elsewhere()).map(|entry| {
             let label = entry.record.label();
             Diagnostic::new(format!("an earlier run left \"{label}\" owed here, but it runs once, and falls to another host"))
                 .at(&entry.source)
