@@ -10,13 +10,14 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 use plan_ops::catalogue::{FACTS, OPERATIONS};
-use plan_test_hosts::{FullHost, Lab};
+use plan_test_hosts::{FullHost, Lab, System};
 use serde::Deserialize;
 use support::*;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    systems: Option<Vec<String>>,
     #[serde(default)]
     project: BTreeMap<String, String>,
     case: Vec<Case>,
@@ -26,6 +27,7 @@ struct File {
 #[serde(default, deny_unknown_fields)]
 struct Case {
     about: String,
+    systems: Option<Vec<String>>,
     before: String,
     data: serde_json::Map<String, Value>,
     steps: Vec<Value>,
@@ -44,17 +46,38 @@ fn main() {
         std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
     paths.sort();
-    let trial = |path: PathBuf| {
-        let name = path.file_stem().unwrap().to_string_lossy().into_owned();
-        Trial::test(name, move || {
-            run_file(&path);
-            Ok(())
-        })
-        .with_ignored_flag(true)
-    };
-    let mut trials: Vec<Trial> = paths.iter().cloned().map(trial).collect();
+    let mut trials: Vec<Trial> = paths.iter().flat_map(|path| trials_of(path)).collect();
     trials.push(Trial::test("the_whole_catalogue_has_cases", move || check_coverage(&paths)));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn runs_on(listed: &Option<Vec<String>>, system: System) -> bool {
+    listed.as_ref().is_none_or(|names| names.iter().any(|name| System::named(name) == system))
+}
+
+/// Unless systems are asked for: the oldest, one of the others, and those that a case names.
+fn spread(name: &str, file: &File) -> Vec<System> {
+    let others = &System::ALL[1..];
+    let other = others[name.bytes().map(usize::from).sum::<usize>() % others.len()];
+    let lists = file.case.iter().map(|case| &case.systems).chain([&file.systems]).flatten();
+    let named = lists.map(|names| System::named(&names[0]));
+    let wanted: Vec<System> = named.chain([System::ALL[0], other]).collect();
+    System::ALL.into_iter().filter(|system| wanted.contains(system)).collect()
+}
+
+fn trials_of(path: &Path) -> Vec<Trial> {
+    let (name, file) = (path.file_stem().unwrap().to_string_lossy(), read(path));
+    let mut systems = System::asked().unwrap_or_else(|| spread(&name, &file));
+    systems.retain(|system| runs_on(&file.systems, *system));
+    let trial = |system: System| {
+        let path = path.to_owned();
+        let run = move || {
+            run_file(&path, system);
+            Ok(())
+        };
+        Trial::test(format!("{name}::{}", system.name()), run).with_ignored_flag(true)
+    };
+    systems.into_iter().map(trial).collect()
 }
 
 fn read(path: &Path) -> File {
@@ -74,13 +97,13 @@ fn check_coverage(paths: &[PathBuf]) -> Result<(), libtest_mimic::Failed> {
     if missing.is_empty() { Ok(()) } else { Err(format!("no case has {missing:?}").into()) }
 }
 
-fn run_file(path: &Path) {
+fn run_file(path: &Path, system: System) {
     let (file, lab) = (read(path), Arc::new(Lab::start()));
-    let (host, world) = (lab.host("host"), World::in_lab(lab.clone()));
+    let (host, world) = (lab.host_of(system, "host"), World::in_lab(lab.clone()));
     for (name, content) in &file.project {
         world.add_to_project(name, content);
     }
-    for case in file.case {
+    for case in file.case.into_iter().filter(|case| runs_on(&case.systems, system)) {
         let about = case.about.clone();
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             run_case(&world, &host, case)

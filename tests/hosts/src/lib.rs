@@ -11,7 +11,7 @@ mod registry;
 mod supervisor;
 mod tool;
 
-pub use full::{ASKER_PASSWORD, FullHost, Lab, ROOT_PASSWORD};
+pub use full::{ASKER_PASSWORD, FullHost, Lab, ROOT_PASSWORD, System};
 pub use light::{Fault, Fleet, LightHost};
 pub use proxy::Proxy;
 pub use quick::{DefaultShell, Flavour, Sshd, SshdOptions};

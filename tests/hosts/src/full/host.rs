@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
 
-use super::image;
+use super::System;
 use super::network::Network;
 use crate::supervisor::Supervisor;
 use crate::tool;
@@ -20,6 +20,7 @@ const ROOT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin
 /// A booted Debian. It ends, and its files are lost, when it is dropped or the test process dies.
 pub struct FullHost {
     name: String,
+    system: System,
     address: Ipv4Addr,
     folder: PathBuf,
     supervisor: Supervisor,
@@ -28,7 +29,7 @@ pub struct FullHost {
 }
 
 impl FullHost {
-    pub(super) fn boot(network: Arc<Network>, name: &str) -> FullHost {
+    pub(super) fn boot(network: Arc<Network>, system: System, name: &str) -> FullHost {
         assert!(
             name.starts_with(|c: char| c.is_ascii_alphanumeric())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)),
@@ -52,17 +53,22 @@ impl FullHost {
                 .env("NAME", name)
                 .env("ADDRESS", address.to_string())
                 .env("FOLDER", &folder)
-                .env("IMAGE", image::folder())
+                .env("IMAGE", system.image())
+                .env("KEYS_IMAGE", System::usual().image())
                 .env("DROPPED_CAPABILITIES", DROPPED_CAPABILITIES),
             &folder.join("log"),
         );
-        let host = FullHost { name: name.into(), address, folder, supervisor, _network: network };
+        let host = FullHost { name: name.into(), system, address, folder, supervisor, _network: network };
         host.wait_until_up();
         host
     }
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn system(&self) -> System {
+        self.system
     }
 
     pub fn address(&self) -> Ipv4Addr {

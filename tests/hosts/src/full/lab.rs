@@ -8,7 +8,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use super::network::{CONTROLLER_ADDRESS, Network};
-use super::{FullHost, image};
+use super::{FullHost, System};
 
 /// A controller network namespace with no route out. Any number can run at once.
 ///
@@ -23,7 +23,7 @@ pub struct Lab {
 impl Lab {
     pub fn start() -> Lab {
         assert!(rustix::process::geteuid().is_root(), "full test hosts need root");
-        let image = image::folder();
+        let image = System::usual().image();
         let network = Arc::new(Network::start());
         let lab = Lab {
             key: image.join("key"),
@@ -41,7 +41,12 @@ impl Lab {
     /// Boots a new host, and returns when it is up.
     #[must_use = "the host ends when it is dropped"]
     pub fn host(&self, name: &str) -> FullHost {
-        FullHost::boot(self.network.clone(), name)
+        self.host_of(System::usual(), name)
+    }
+
+    #[must_use = "the host ends when it is dropped"]
+    pub fn host_of(&self, system: System, name: &str) -> FullHost {
+        FullHost::boot(self.network.clone(), system, name)
     }
 
     /// A command that sees the lab's network, and the machine's files.

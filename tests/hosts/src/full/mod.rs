@@ -7,6 +7,7 @@ pub(crate) mod network;
 mod windows;
 
 pub use host::FullHost;
+pub use image::System;
 pub use lab::Lab;
 
 /// The password of the user `asker`, for sudo and for SSH.

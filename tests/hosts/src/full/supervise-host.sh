@@ -15,6 +15,9 @@ create_files() {
     chmod 755 upper
     mount --bind "$IMAGE/root" lower
     mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work,redirect_dir=on overlay root
+    # A lab has one key to log in and one host key, whatever systems its hosts run.
+    cp "$KEYS_IMAGE"/root/etc/ssh/ssh_host_* root/etc/ssh
+    tee root/root/.ssh/authorized_keys root/home/*/.ssh/authorized_keys <"$KEYS_IMAGE/key.pub" >/dev/null
     echo "$NAME" >root/etc/hostname
     printf '127.0.0.1 localhost\n127.0.1.1 %s\n::1 localhost\n' "$NAME" >root/etc/hosts
     tr -d - </proc/sys/kernel/random/uuid >root/etc/machine-id

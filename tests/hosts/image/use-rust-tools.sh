@@ -1,0 +1,17 @@
+#!/bin/sh
+# Runs inside the new root: puts uutils and sudo-rs in the place of GNU's tools and sudo, as Ubuntu does.
+
+replace() {
+    dpkg-divert --quiet --local --no-rename --add "$1"
+    ln -sfn "$2" "$1"
+}
+
+for path in $(dpkg-query --listfiles coreutils); do
+    case $path in /usr/bin/* | /usr/sbin/*) ;; *) continue ;; esac
+    [ ! -e "/usr/lib/cargo/bin/coreutils/${path##*/}" ] || replace "$path" /usr/bin/coreutils
+done
+chmod 4755 /usr/lib/cargo/bin/sudo
+replace /usr/bin/sudo /usr/lib/cargo/bin/sudo
+
+stat --version | grep -q uutils
+sudo --version 2>&1 | grep -q sudo-rs

@@ -1,0 +1,3 @@
+# shellcheck shell=sh disable=SC2034 # bootstrap.sh reads them
+suite=trixie
+rust_tools=true
