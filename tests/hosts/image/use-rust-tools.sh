@@ -13,5 +13,5 @@ done
 chmod 4755 /usr/lib/cargo/bin/sudo
 replace /usr/bin/sudo /usr/lib/cargo/bin/sudo
 
-stat --version | grep -q uutils
+stat --version | grep -q '^stat \((uutils coreutils) \)\?0'
 sudo --version 2>&1 | grep -q sudo-rs

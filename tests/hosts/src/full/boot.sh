@@ -46,9 +46,11 @@ umount --lazy /mnt
 mount --make-rshared /
 
 # The pid is published last, so that nothing can enter a host that is not yet sealed.
+# The env of uutils 0.0.30 forks, so with it init would not be the first process.
 # shellcheck disable=SC2016 # the inner shell expands them
 exec unshare --cgroup sh -ec '
     mount -t cgroup2 cgroup2 /sys/fs/cgroup
     echo "$1" >&3
-    exec setpriv --bounding-set "$DROPPED_CAPABILITIES" env -i container=other /sbin/init 3>&-
+    exec setpriv --bounding-set "$DROPPED_CAPABILITIES" --reset-env \
+        sh -c "export container=other; exec /sbin/init" 3>&-
 ' boot "$outer_pid"

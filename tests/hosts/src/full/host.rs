@@ -58,7 +58,8 @@ impl FullHost {
                 .env("DROPPED_CAPABILITIES", DROPPED_CAPABILITIES),
             &folder.join("log"),
         );
-        let host = FullHost { name: name.into(), system, address, folder, supervisor, _network: network };
+        let host =
+            FullHost { name: name.into(), system, address, folder, supervisor, _network: network };
         host.wait_until_up();
         host
     }

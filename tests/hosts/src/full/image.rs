@@ -20,7 +20,8 @@ pub enum System {
 }
 
 impl System {
-    pub const ALL: [Self; 4] = [Self::Debian12, Self::Debian13, Self::Debian13Rust, Self::DebianSid];
+    pub const ALL: [Self; 4] =
+        [Self::Debian12, Self::Debian13, Self::Debian13Rust, Self::DebianSid];
 
     pub fn name(self) -> &'static str {
         match self {
