@@ -1,5 +1,7 @@
 //! Starts a shell as another user, inside the login shell and on the same channel.
 
+use std::borrow::Cow;
+
 use plan_core::shell::quote;
 use plan_core::{Diagnostic, Elevation, Privilege, text};
 use tokio::time::timeout;
@@ -12,6 +14,8 @@ use crate::{Question, protocol};
 /// mid-request, the login shell would otherwise run the rest of it.
 pub const LEAVE: &str = "exit 73\n";
 const INNER: &str = "sh; [ $? = 73 ] && exit 73; exit 74";
+/// sudo-rs reads no more.
+const LONGEST_PASSWORD: usize = 511;
 const RESUME: &str = "case $? in 1 | 73 | 127) __plan_both done ;; *) exit ;; esac";
 
 enum Answer {
@@ -36,7 +40,7 @@ pub async fn enter(
     channel.send(&format!("{{ {}; {RESUME}; }}\n", command(privilege, &ready, &prompt))).await;
     let is_prompt = |said: &[u8]| match tool {
         "su" => is_su_prompt(said),
-        _ => said.ends_with(format!("{prompt}:").as_bytes()),
+        _ => is_sudo_prompt(said, &prompt),
     };
     let mut sent = None;
     loop {
@@ -56,16 +60,17 @@ pub async fn enter(
                 let su_user = privilege.su_user.clone().filter(|_| tool == "su");
                 let password =
                     settings.prompts.answer(su_user.map_or(Question::Sudo, Question::Su));
-                let password = password.await?.filter(|password| !password.text.contains('\n'));
-                let password = password.ok_or_else(|| {
+                let password = password.await?.ok_or_else(|| {
                     Diagnostic::new(format!("{tool} needs a password, and none was given"))
                         .hint("run `plan` in a terminal, or set `_sudo_password` in the inventory")
                 })?;
+                check_sendable(tool, &password.text)?;
                 channel.send(&format!("{}\n", password.text)).await;
                 sent = Some(password);
             }
             Answer::Refused { said, shell_is_left } => {
-                // sudo speaks of its rules only to one who gave the right password.
+                // sudo speaks of its rules only to one who gave the right password, and its status is
+                // the same either way. In another language, the password just goes to no further host.
                 let words = String::from_utf8_lossy(&said);
                 crate::Answer::judge(
                     sent,
@@ -79,12 +84,36 @@ pub async fn enter(
     }
 }
 
+/// Whatever the tool left unread would reach the login shell.
+fn check_sendable(tool: &str, password: &str) -> Result<(), Diagnostic> {
+    let flaw = if password.contains(['\n', '\r', '\0']) {
+        "it holds a line break or a NUL".to_owned()
+    } else if password.len() > LONGEST_PASSWORD {
+        format!("it is longer than {LONGEST_PASSWORD} bytes")
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::new(format!("the password cannot be sent to {tool}: {flaw}")))
+}
+
+fn last_line(said: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(said.rsplit(|&byte| byte == b'\n').next().unwrap_or_default())
+}
+
+/// sudo prints our `word` alone. sudo-rs puts it in brackets, before PAM's own prompt.
+fn is_sudo_prompt(said: &[u8], word: &str) -> bool {
+    let line = last_line(said);
+    line.split_once(&format!("{word}:"))
+        .is_some_and(|(_, rest)| rest.is_empty() || rest.starts_with(']'))
+}
+
 /// su's prompt cannot be chosen, but is a label and a colon with no newline. An error arrives in
 /// pieces that end the same way, such as `su: `, and a password sent then would reach the login shell.
 fn is_su_prompt(said: &[u8]) -> bool {
-    let line = said.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
-    let label = line.strip_suffix(b": ").or(line.strip_suffix(b":"));
-    label.is_some_and(|label| label != b"su" && !label.contains(&b':'))
+    const COLONS: [char; 2] = [':', '：'];
+    let line = last_line(said);
+    let label = line.strip_suffix(' ').unwrap_or(&line).strip_suffix(COLONS);
+    label.is_some_and(|label| label != "su" && !label.contains(COLONS))
 }
 
 fn command(privilege: &Privilege, ready: &str, prompt: &str) -> String {
@@ -141,11 +170,22 @@ async fn listen(
 
 #[cfg(test)]
 mod tests {
-    use super::is_su_prompt;
+    use super::{is_su_prompt, is_sudo_prompt};
+
+    #[test]
+    fn only_a_prompt_with_our_word_is_sudos() {
+        for prompt in ["word:", "a lecture\nword:", "[sudo: word:] Password: ", "[sudo: word:]"] {
+            assert!(is_sudo_prompt(prompt.as_bytes(), "word"), "{prompt}");
+        }
+        for other in ["Password: ", "cannot run sudo -p word: -- sh", "[sudo: word:] Password: \n"]
+        {
+            assert!(!is_sudo_prompt(other.as_bytes(), "word"), "{other}");
+        }
+    }
 
     #[test]
     fn the_start_of_an_error_is_not_a_prompt() {
-        for prompt in ["Password: ", "Password:", "note: hello\nMot de passe : "] {
+        for prompt in ["Password: ", "Password:", "密码：", "note: hello\nMot de passe : "] {
             assert!(is_su_prompt(prompt.as_bytes()), "{prompt}");
         }
         for error in ["su: ", "su: failed to execute /bin/sh: ", "sh: 1: ", "Password: \n"] {
