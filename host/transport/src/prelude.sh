@@ -10,20 +10,32 @@ __plan_end() { set -- $?; [ "$1" = 0 ] || __plan_failed=1; __plan_both "end $1";
 # The controller sends an upload only after "ready", because dash and BusyBox read ahead. Whatever
 # the script leaves unread is drained, and if that cannot be done the shell ends: the rest of the
 # upload would run as commands.
-__plan_receive() { head -c "$1" || kill -KILL $$; }
+# BSD's head refuses a count of 0, and OpenBSD's has no -c.
+__plan_receive() {
+  if [ "$1" = 0 ]; then
+    :
+  elif [ -d /proc/self ] || head -c 1 </dev/null 2>/dev/null; then
+    head -c "$1"
+  else
+    dd ibs=1 obs=65536 count="$1" 2>/dev/null
+  fi || kill -KILL $$
+}
 __plan_drain() { set -- $?; cat >/dev/null; return "$1"; }
 
 # Finds the tools for supervised commands. A background job starts with SIGINT and SIGQUIT ignored,
 # which a daemon would inherit; GNU env can undo that.
 __plan_equip() {
   [ -z "$__plan_launch" ] || return 0
-  __plan_launch="$(command -v setsid) $(command -v sh)"
+  __plan_setsid=$(command -v setsid)
+  __plan_launch="$__plan_setsid $(command -v sh)"
   if env --default-signal=INT,QUIT true 2>/dev/null; then
     __plan_launch="$(command -v env) --default-signal=INT,QUIT $__plan_launch"
   fi
 }
 
+# macOS and the BSDs have no setsid. There, job control gives a command its own process group.
 __plan_supervise() {
+  [ -n "$__plan_setsid" ] || set -m 2>/dev/null
   {
     (
       __plan_setup=$1
@@ -32,6 +44,7 @@ __plan_supervise() {
       eval "$__plan_setup" && exec "$@"
     ) <&3 3<&- 9>&- &
   } 3<&0
+  set +m
   __plan_say "pid $!" >&9
   wait $! 2>/dev/null
 }

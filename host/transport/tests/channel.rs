@@ -141,18 +141,39 @@ async fn a_daemon_neither_holds_the_step_nor_writes_into_later_ones() {
     .await;
 }
 
+async fn time_out_a_stubborn_child(shell: &mut Shell) {
+    let stubborn = "sh -c 'trap \"\" TERM; echo $$; exec sleep 300' & wait";
+    let reply =
+        run(shell, Script { timeout: Some(Duration::from_secs(1)), ..command(stubborn) }).await;
+    assert_eq!(reply.status, Status::TimedOut);
+    let pid: u32 = String::from_utf8(reply.stdout).unwrap().trim().parse().unwrap();
+    let state = || std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    eventually("the child is dead", || state().is_empty() || state().contains(") Z ")).await;
+}
+
 #[tokio::test]
 async fn a_timeout_kills_the_whole_process_group() {
-    on_each(async |shell, _| {
-        let stubborn = "sh -c 'trap \"\" TERM; echo $$; exec sleep 300' & wait";
-        let reply =
-            run(shell, Script { timeout: Some(Duration::from_secs(1)), ..command(stubborn) }).await;
-        assert_eq!(reply.status, Status::TimedOut);
-        let pid: u32 = String::from_utf8(reply.stdout).unwrap().trim().parse().unwrap();
-        let state = || std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-        eventually("the child is dead", || state().is_empty() || state().contains(") Z ")).await;
-    })
-    .await;
+    on_each(async |shell, _| time_out_a_stubborn_child(shell).await).await;
+}
+
+#[tokio::test]
+async fn a_shell_like_a_macs_takes_empty_uploads_and_kills_groups_without_setsid() {
+    let noise = r#"mkdir bin
+        for tool in cat env sleep; do ln -s "$(command -v $tool)" bin; done
+        ln -s "$(command -v bash)" bin/sh
+        printf '#!/bin/sh\n[ "$2" != 0 ] && exec %s "$@"\n' "$(command -v head)" > bin/head
+        chmod +x bin/head
+        PATH=$PWD/bin"#;
+    let options = SshdOptions { noise: Some(noise.to_owned()), ..SshdOptions::default() };
+    let sshd = Sshd::start_with(Flavour::Dash, options);
+    let mut shell = open(ssh(&sshd)).await;
+    for bytes in [&b""[..], b"some"] {
+        assert_eq!(run(&mut shell, upload("cat", bytes)).await.stdout, bytes);
+    }
+    time_out_a_stubborn_child(&mut shell).await;
+    let reply = run(&mut shell, command("command -v setsid; echo out; exit 3")).await;
+    assert_eq!(reply.status, Status::Exited(3));
+    assert_eq!((&reply.stdout[..], &reply.stderr[..]), (&b"out\n"[..], &b""[..]));
 }
 
 #[tokio::test]
