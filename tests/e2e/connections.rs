@@ -1,9 +1,11 @@
 //! Bastions, pacing, and what a controller can hold.
 
 use std::fs;
+use std::net::TcpListener;
 use std::process::Command;
+use std::sync::Arc;
 
-use plan_test_hosts::{Sshd, SshdOptions};
+use plan_test_hosts::{Lab, Sshd, SshdOptions, System};
 
 use crate::support::*;
 
@@ -74,6 +76,43 @@ fn a_refusal_behind_a_bastion_is_not_tried_again() {
         block("h*", world.sshd(), "Port 1\nProxyJump bastion") + &block("bastion", &bastion, "");
     hosts(&world, 1, &config).plan(&[]).exits(1).says("Connection refused");
     assert_eq!(logins(&bastion), 1);
+}
+
+#[test]
+fn a_dropped_login_is_tried_again_whatever_the_bastion_prints() {
+    let world = World::ssh(Flavour::Dash);
+    fs::write(world.scratch("banner"), "Access by others is denied.\n").unwrap();
+    let bastion = sshd(&format!("Banner {}", world.scratch("banner").display()));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let route = format!("Port {}\nProxyJump bastion", listener.local_addr().unwrap().port());
+    std::thread::spawn(move || listener.incoming().take(7).for_each(drop));
+    let config = block("h*", world.sshd(), &route) + &block("bastion", &bastion, "");
+    hosts(&world, 1, &config).plan(&[]).exits(1).says("PerSourcePenalties");
+    assert_eq!(logins(&bastion), 7);
+}
+
+#[test]
+fn a_bastion_that_refuses_the_login_is_not_tried_again() {
+    let (world, bastion) = (World::ssh(Flavour::Dash), sshd("DenyUsers *"));
+    let config = block("h*", world.sshd(), "ProxyJump bastion") + &block("bastion", &bastion, "");
+    hosts(&world, 1, &config).plan(&[]).exits(1).says("Permission denied");
+    assert_eq!(bastion.log().matches("listed in DenyUsers").count(), 1, "{}", bastion.log());
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_run_earns_no_penalty_from_sshd_and_one_that_was_earned_is_named() {
+    let lab = Arc::new(Lab::start());
+    let (host, world) =
+        (lab.host_of(System::named("debian-13"), "web"), World::in_lab(lab.clone()));
+    let strict =
+        "echo 'PerSourcePenalties noauth:60 authfail:60 min:1' > /etc/ssh/sshd_config.d/a.conf";
+    assert!(host.run(&format!("{strict} && systemctl restart ssh")).status.success());
+    let steps = json!([{ "op": "files.put", "dest": "/root/a", "content": "x" }]);
+    world.hosts(json!({ "web": { "steps": steps } })).apply(&[]).ok();
+    world.plan(&["--check"]).ok();
+    world.hosts(json!({ "web": { "steps": steps, "ssh_user": "nobody" } })).plan(&[]).exits(1);
+    world.hosts(json!({ "web": { "steps": steps } })).plan(&[]).exits(1).says("PerSourcePenalties");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use tokio::sync::{OnceCell, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::ssh_config::{Proxy, SshConfig};
-use crate::{Ssh, Target};
+use crate::{Ssh, Target, hang_up};
 
 const WIDEST: usize = 8;
 /// After this many logins with none dropped, a gate that was narrowed admits one more.
@@ -43,12 +44,13 @@ impl Dialer {
 
     /// Waits until `target` and its bastions have room for another login.
     pub(crate) async fn turn(&self, target: &Target, limit: Duration) -> Result<Turn, Diagnostic> {
-        let mut turn = Turn { passes: Vec::new(), was_asked: false };
+        let mut turn = Turn { passes: Vec::new(), was_asked: false, is_all_ssh: true };
         let Target::Ssh(ssh) = target else { return Ok(turn) };
-        let hops = timeout(limit, self.hops(ssh))
+        let (hops, is_all_ssh) = timeout(limit, self.hops(ssh))
             .await
             .map_err(|_| target.cannot_connect("reading ssh_config took too long"))?
             .map_err(|error| target.cannot_start(&error))?;
+        turn.is_all_ssh = is_all_ssh;
         // A name holds the hops outside it, so every login takes its gates in the same order.
         for inner in 0..hops.len() {
             let name = hops[inner..].join("\n");
@@ -58,8 +60,9 @@ impl Dialer {
         Ok(turn)
     }
 
-    /// The host, and then each bastion on the way back to this machine.
-    async fn hops(&self, ssh: &Ssh) -> io::Result<Vec<String>> {
+    /// The host, and then each bastion on the way back to this machine. Also whether ssh is the only
+    /// program on that way.
+    async fn hops(&self, ssh: &Ssh) -> io::Result<(Vec<String>, bool)> {
         let mut config = self.config(ssh).await?;
         let mut hops = vec![config.endpoint.clone()];
         while let Some(proxy) = config.proxy.as_ref().filter(|_| hops.len() <= MOST_JUMPS) {
@@ -67,12 +70,16 @@ impl Dialer {
                 Proxy::Jump(jump) => config = self.config(jump).await?,
                 Proxy::Command(command) => {
                     hops.push(command.clone());
-                    break;
+                    let program = command.split_whitespace().find(|word| *word != "exec");
+                    return Ok((
+                        hops,
+                        program.is_some_and(|path| Path::new(path).ends_with("ssh")),
+                    ));
                 }
             }
             hops.push(config.endpoint.clone());
         }
-        Ok(hops)
+        Ok((hops, true))
     }
 }
 
@@ -122,6 +129,7 @@ pub(crate) struct Turn {
     /// The host's own is first.
     passes: Vec<Pass>,
     was_asked: bool,
+    is_all_ssh: bool,
 }
 
 impl Turn {
@@ -141,7 +149,9 @@ impl Turn {
 
     /// Tells whether the connection was dropped before any login, and is worth another try.
     pub fn end(self, error: Option<&Diagnostic>) -> bool {
-        let was_dropped = !self.was_asked && !self.passes.is_empty() && error.is_some_and(is_drop);
+        let was_dropped = !self.was_asked
+            && !self.passes.is_empty()
+            && error.is_some_and(|error| hang_up::is_unexplained(error, self.is_all_ssh));
         for Pass(gate) in &self.passes {
             gate.0.send_modify(|traffic| {
                 traffic.logins += usize::from(error.is_none());
@@ -156,21 +166,4 @@ impl Turn {
         }
         was_dropped
     }
-}
-
-/// Any other word from ssh, such as a bastion's refusal, names a cause that a new try will not cure.
-fn is_drop(error: &Diagnostic) -> bool {
-    const HANG_UPS: [&str; 4] = [
-        "kex_exchange_identification: Connection closed",
-        "kex_exchange_identification: read: Connection reset",
-        "Connection closed by ",
-        "Connection reset by ",
-    ];
-    let is_hang_up = |line: &str| {
-        HANG_UPS.iter().any(|start| line.starts_with(start))
-            || line.starts_with("banner exchange: ") && line.ends_with("Broken pipe")
-    };
-    let mut earlier = error.notes.iter().flat_map(|note| note.lines());
-    error.message.strip_prefix("cannot connect: ").is_some_and(is_hang_up)
-        && earlier.all(|line| is_hang_up(line) || line.starts_with("Warning: Permanently added"))
 }

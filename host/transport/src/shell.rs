@@ -16,8 +16,8 @@ use crate::dialer::{self, Turn};
 use crate::exchange::Exchange;
 use crate::stream::{Piece, Stream, Tail};
 use crate::{
-    Broken, Dialer, NoPrompts, Order, Prompts, Reply, Script, Target, powershell, privilege,
-    protocol,
+    Broken, Dialer, NoPrompts, Order, Prompts, Reply, Script, Target, hang_up, powershell,
+    privilege, protocol,
 };
 
 #[derive(Clone)]
@@ -110,9 +110,12 @@ impl Shell {
         loop {
             let mut turn = settings.dialer.turn(target, settings.connect_timeout).await?;
             let opened = Shell::start(target, settings.clone(), is_windows, &mut turn).await;
-            match pauses.next().filter(|_| turn.end(opened.as_ref().err())) {
+            if !turn.end(opened.as_ref().err()) {
+                return opened;
+            }
+            match pauses.next() {
                 Some(pause) => sleep(pause).await,
-                None => return opened,
+                None => return opened.map_err(|error| error.hint(hang_up::HINT)),
             }
         }
     }
