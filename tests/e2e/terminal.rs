@@ -42,6 +42,21 @@ fn tables_fit_the_width_and_lose_no_word_of_a_name() {
 }
 
 #[test]
+fn progress_counts_the_pending_steps_once_however_many_hosts_have_them() {
+    let world = World::local();
+    let steps = json!({ "steps": [
+        { "op": "files.file", "path": "gone", "present": false },
+        { "op": "server.shell", "commands": "true" },
+        { "op": "server.shell", "commands": "sleep 1" },
+    ] });
+    world.hosts(json!({ "a": steps, "b": steps, "c": steps }));
+    let mut apply = world.deploy_command(&["apply", "--yes"], &[]);
+    let (code, screen) = on_terminal(apply.env("TERM", "xterm"), &[]);
+    assert_eq!(code, Some(0), "{screen}");
+    assert!(screen.contains("applying 1/2 steps on 3 hosts"), "{screen}");
+}
+
+#[test]
 fn verbose_shows_output_while_the_command_still_runs_and_masks_secrets() {
     let world = World::local();
     let command = r#"echo out; printf 'is %.4s' "$T"; sleep 0.1; echo "${T#????}"; printf '\033[2J\n' >&2

@@ -67,6 +67,8 @@ pub struct Progress {
 struct Counts {
     doing: &'static str,
     total: usize,
+    /// How many advances make up the total. A step is one on each host that it is pending on.
+    parts: usize,
     /// Follows the total, as in "steps on 3 hosts".
     unit: String,
     started: AtomicU64,
@@ -75,10 +77,15 @@ struct Counts {
 }
 
 impl Counts {
+    fn of_hosts(doing: &'static str, hosts: usize) -> Counts {
+        Counts { doing, total: hosts, parts: hosts, unit: "hosts".into(), ..Counts::default() }
+    }
+
     fn line(&self, done: u64) -> String {
         let connecting = self.connector.as_ref().map_or(0, |it| it.connecting().into());
         let checking = self.started.load(Relaxed).saturating_sub(done + connecting);
-        let mut line = format!("{} {done}/{} {}", self.doing, self.total, self.unit);
+        let whole = (done * self.total as u64).checked_div(self.parts as u64).unwrap_or(0);
+        let mut line = format!("{} {whole}/{} {}", self.doing, self.total, self.unit);
         for (count, word) in [
             (connecting, "connecting"),
             (checking, "checking"),
@@ -92,36 +99,29 @@ impl Counts {
 
 impl Progress {
     pub fn planning(hosts: usize, connector: Arc<Connector>) -> Progress {
-        let counts = Counts { connector: Some(connector.clone()), ..Counts::default() };
-        Progress::new(
-            Counts { doing: "planning", total: hosts, unit: "hosts".into(), ..counts },
-            Vec::new(),
-            &connector,
-        )
+        let counts =
+            Counts { connector: Some(connector.clone()), ..Counts::of_hosts("planning", hosts) };
+        Progress::new(counts, Vec::new(), &connector)
     }
 
     pub fn executing(hosts: usize, connector: &Arc<Connector>) -> Progress {
-        Progress::new(
-            Counts { doing: "running", total: hosts, unit: "hosts".into(), ..Counts::default() },
-            Vec::new(),
-            connector,
-        )
+        Progress::new(Counts::of_hosts("running", hosts), Vec::new(), connector)
     }
 
+    /// Counts the rows that the plan showed as pending, however many hosts each is for.
     pub fn applying(plan: &Plan, connector: &Arc<Connector>) -> Progress {
-        let hosts = plan.hosts.iter().filter(|host| plan.visits(host));
-        let total = hosts.clone().map(|host| host.entries.len()).sum();
-        let unit = format!("steps on {}", text::count(hosts.count(), "host"));
-        let rows = plan.rows.iter().map(|row| {
-            row.members()
-                .any(|member| plan.forecast(member).is_pending())
-                .then(|| label(row.record().label()))
-        });
-        Progress::new(
-            Counts { doing: "applying", total, unit, ..Counts::default() },
-            rows.collect(),
-            connector,
-        )
+        let (mut rows, mut parts) = (Vec::new(), 0);
+        for row in &plan.rows {
+            let pending =
+                row.members().filter(|&member| plan.forecast(member).is_pending()).count();
+            rows.push((pending > 0).then(|| label(row.record().label())));
+            parts += pending;
+        }
+        let hosts = plan.hosts.iter().filter(|host| plan.visits(host)).count();
+        let unit = format!("steps on {}", text::count(hosts, "host"));
+        let total = rows.iter().flatten().count();
+        let counts = Counts { doing: "applying", total, parts, unit, ..Counts::default() };
+        Progress::new(counts, rows, connector)
     }
 
     fn new(counts: Counts, rows: Vec<Option<String>>, connector: &Arc<Connector>) -> Progress {
@@ -131,7 +131,7 @@ impl Progress {
             let _ = output.write_str(&shown.line(state.pos()));
         };
         let style = style("{spinner} {counts}  {wide_msg}").with_key("counts", line);
-        let bar = show(ProgressBar::new(counts.total as u64).with_style(style));
+        let bar = show(ProgressBar::new(counts.parts as u64).with_style(style));
         let watch = tokio::spawn(name_slow_commands(connector.clone(), bar.clone()));
         Progress { bar, counts, next_line: SECONDS_BETWEEN_LINES.into(), rows, watch }
     }
@@ -145,9 +145,9 @@ impl Progress {
         self.bar.finish_and_clear();
     }
 
-    fn advance(&self, failed: bool) {
+    fn advance(&self, parts: u64, failed: bool) {
         self.counts.failed.fetch_add(failed.into(), Relaxed);
-        self.bar.inc(1);
+        self.bar.inc(parts);
         let now = self.bar.elapsed().as_secs();
         let next = |due| (now >= due).then_some(now + SECONDS_BETWEEN_LINES);
         if self.next_line.fetch_update(Relaxed, Relaxed, next).is_ok() && self.bar.is_hidden() {
@@ -221,7 +221,7 @@ impl Observer for Progress {
     fn event(&self, event: Event<'_>) {
         match event {
             Event::HostStarted => _ = self.counts.started.fetch_add(1, Relaxed),
-            Event::HostFinished { failed, .. } => self.advance(failed),
+            Event::HostFinished { failed, .. } => self.advance(1, failed),
             Event::WaitingForLock { host, holder } => {
                 self.say(&format!("{host}: waiting for another apply: {holder}"))
             }
@@ -232,8 +232,8 @@ impl Observer for Progress {
             Event::Printed { host, line } => {
                 self.say(&format!("{host} | {}", line.replace('\t', "    ")))
             }
-            Event::StepFinished { host, label: step, result } => {
-                self.advance(result == StepResult::Failed);
+            Event::StepFinished { host, label: step, result, was_pending } => {
+                self.advance(was_pending.into(), result == StepResult::Failed);
                 if result == StepResult::Failed {
                     self.say(&format!("{host}: failed: {}", text::shorten(&label(step), 80)));
                 }

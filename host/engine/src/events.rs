@@ -6,32 +6,21 @@ pub enum Event<'a> {
     /// Work on a host has begun. [`Event::HostFinished`] follows.
     HostStarted,
     /// A host has been planned or has run its one command, or has failed at that.
-    HostFinished {
-        host: &'a str,
-        failed: bool,
-    },
+    HostFinished { host: &'a str, failed: bool },
     /// Another apply holds the host. It is said once.
-    WaitingForLock {
-        host: &'a str,
-        holder: &'a str,
-    },
+    WaitingForLock { host: &'a str, holder: &'a str },
     /// It is said only where there are several. `number` counts from 1.
-    BatchStarted {
-        number: usize,
-        of: usize,
-        hosts: &'a [&'a str],
-    },
+    BatchStarted { number: usize, of: usize, hosts: &'a [&'a str] },
     /// The rows with these indexes start together.
     RowsStarted(std::ops::Range<usize>),
     /// A line that a step's command printed, if [`ApplySettings::streams`](crate::ApplySettings) is set.
-    Printed {
-        host: &'a str,
-        line: &'a str,
-    },
+    Printed { host: &'a str, line: &'a str },
     StepFinished {
         host: &'a str,
         label: &'a str,
         result: StepResult,
+        /// The plan showed it as a change, or as conditional.
+        was_pending: bool,
     },
 }
 

@@ -306,6 +306,7 @@ impl<'a> Runner<'a> {
             host: &self.host.name,
             label,
             result,
+            was_pending: self.host.forecasts[position].is_pending(),
         });
     }
 }
