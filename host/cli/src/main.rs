@@ -19,7 +19,6 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use plan_sandbox::helper::Metered;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 #[global_allocator]
 static ALLOCATOR: Metered<mimalloc::MiMalloc> = Metered(mimalloc::MiMalloc);
@@ -49,12 +48,8 @@ fn main() -> ExitCode {
     if let Some(status) = plan_engine::serve_as_askpass() {
         return ExitCode::from(status);
     }
-    // Each connection takes three descriptors, and the usual soft limit is 1,024.
-    let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(
-        Resource::Nofile,
-        Rlimit { current: files.maximum.map(|most| most.min(1 << 20)), ..files },
-    );
+    // Each connection takes three descriptors, and the usual soft limit is 1,024, or 256 on a Mac.
+    let _ = rlimit::increase_nofile_limit(1 << 20);
     let runtime =
         tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build();
     let result = runtime

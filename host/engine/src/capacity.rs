@@ -1,8 +1,7 @@
 //! How many connections this machine can hold, and what runs out first.
 
-use std::fs;
-
 use rustix::process::{Resource, getrlimit, getuid};
+use sysinfo::{MemoryRefreshKind, System};
 
 /// For `plan` itself.
 const SPARE_FILES: u64 = 64;
@@ -54,8 +53,9 @@ impl Capacity {
     }
 }
 
+/// `None` on a system that does not tell.
 fn available_memory() -> Option<u64> {
-    let report = fs::read_to_string("/proc/meminfo").ok()?;
-    let line = report.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?;
-    Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? << 10)
+    let mut system = System::new();
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    Some(system.available_memory()).filter(|&bytes| bytes > 0)
 }

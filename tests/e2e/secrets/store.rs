@@ -177,6 +177,32 @@ fn an_edit_leaves_no_plain_text_however_it_ends() {
     assert_eq!(fs::read(world.project("secrets.age")).unwrap(), before);
 }
 
+/// The Mac's three tools are stand-ins here, and its disk in memory is a tmpfs.
+#[test]
+#[ignore = "needs root, as full test hosts do"]
+fn where_no_folder_is_in_memory_an_edit_makes_a_disk_there_or_warns() {
+    let world = with_key(World::local());
+    set(&world, &["old"], "hunter2").ok();
+    let edit = |tools: &str| {
+        let plan = editing(&world, "stat -f -c %T \"$1\"");
+        let script = format!("mount -t tmpfs -o ro none /dev/shm; {tools}\nexec \"$@\"");
+        let mut command = Command::new("unshare");
+        command.args(["--mount", "sh", "-ec", &script, "sh"]).arg(plan.get_program());
+        command.args(plan.get_args()).current_dir(world.project(""));
+        command.envs(plan.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command.env("TMPDIR", world.scratch("lock")).env_remove("XDG_RUNTIME_DIR");
+        Run::of(command.env_remove("VISUAL")).ok()
+    };
+    edit("").says("the plain text is on disk");
+    let tools = r#"bin=$TMPDIR/../mac; mkdir "$bin"
+        echo '[ $1 = attach ] && printf "/dev/disk9   \t\n" || { [ $3 = /dev/disk9 ] && umount $TMPDIR/*; }' > "$bin/hdiutil"
+        echo '[ "$3" = /dev/disk9 ]' > "$bin/newfs_hfs"
+        echo "exec $(command -v mount)"' -t tmpfs "$5" "$6"' > "$bin/mount"
+        chmod +x "$bin"/*; PATH=$bin:$PATH"#;
+    assert_eq!(edit(tools).never_says("on disk").stdout, "tmpfs\n");
+    assert!(fs::read_dir(world.scratch("lock")).unwrap().next().is_none());
+}
+
 #[test]
 fn changes_at_the_same_time_are_all_kept() {
     let world = with_key(World::local());

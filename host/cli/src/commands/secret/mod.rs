@@ -2,6 +2,7 @@
 
 mod editor;
 mod list;
+mod scratch;
 mod vault;
 
 use std::ffi::OsString;
