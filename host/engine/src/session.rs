@@ -87,6 +87,7 @@ impl Connector {
             abort: self.abort.clone(),
             dialer: self.dialer.clone(),
             library: POWERSHELL_LIBRARY,
+            posix_library: plan_ops::toolbox::library(),
             hidden_variables: self.secrets.variables().cloned().collect(),
         };
         self.connecting.fetch_add(1, Ordering::Relaxed);

@@ -21,6 +21,7 @@ pub mod probe;
 pub mod simulate;
 mod sources;
 mod templates;
+pub mod toolbox;
 pub mod windows;
 
 pub use manifest::{Excludes, Manifest, ManifestEntry, ManifestKind};

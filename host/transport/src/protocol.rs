@@ -17,9 +17,9 @@ pub fn random_word() -> Result<String, Diagnostic> {
     Ok(format!("plan{}", hex::encode(bytes)))
 }
 
-pub fn prelude(mark: &str) -> String {
+pub fn prelude(mark: &str, library: &str) -> String {
     let code = shell::without_comments(include_str!("prelude.sh"));
-    format!("{{ __plan_mark={mark}\n{code}\n}}\n")
+    format!("{{ __plan_mark={mark}\n{code}\n{library}\n}}\n")
 }
 
 /// Scripts from the first supervised one on run as a background job, which leaves the shell free to

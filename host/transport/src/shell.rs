@@ -29,6 +29,8 @@ pub struct Settings {
     pub abort: watch::Receiver<bool>,
     /// The source of the functions that scripts for PowerShell call.
     pub library: &'static [&'static str],
+    /// The same for a POSIX shell.
+    pub posix_library: &'static str,
     pub dialer: Arc<Dialer>,
     /// Variables of this process that a shell on this machine must not inherit.
     pub hidden_variables: Vec<String>,
@@ -41,6 +43,7 @@ impl Default for Settings {
             prompts: Arc::new(NoPrompts),
             abort: watch::channel(false).1,
             library: &[],
+            posix_library: "",
             dialer: Arc::default(),
             hidden_variables: Vec::new(),
         }
@@ -148,7 +151,7 @@ impl Shell {
         };
         let dialect = target.dialect();
         let queued = match dialect {
-            Dialect::Posix => protocol::prelude(&mark),
+            Dialect::Posix => protocol::prelude(&mark, settings.posix_library),
             Dialect::PowerShell => powershell::prelude(&mark, settings.library),
         };
         let privilege = Privilege::LOGIN;
@@ -305,7 +308,8 @@ impl Shell {
             let entered = privilege::enter(&mut channel, wanted, &self.settings).await?;
             self.channel = Some(channel);
             entered?;
-            self.queued = protocol::prelude(&self.mark) + &self.at_exit;
+            self.queued =
+                protocol::prelude(&self.mark, self.settings.posix_library) + &self.at_exit;
         }
         self.privilege = wanted.clone();
         Ok(())

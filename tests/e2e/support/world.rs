@@ -1,3 +1,4 @@
+use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -156,7 +157,10 @@ impl World {
             _ => plan_command(),
         };
         if let Reach::Local(flavour) = self.reach {
-            command.env("PATH", flavour.path());
+            command.env(
+                "PATH",
+                other_tools().filter(|_| flavour == Flavour::Dash).unwrap_or(flavour.path()),
+            );
         }
         if self.scratch("bin").exists() {
             let (own, usual) = (self.scratch("bin"), Flavour::Dash.path());
@@ -219,6 +223,11 @@ impl Drop for World {
             assert!(left.is_empty(), "temporary files were left: {left:?}");
         }
     }
+}
+
+/// Tries the tests by hand with the `sh` and the tools in these folders, such as uutils or a BSD's.
+fn other_tools() -> Option<OsString> {
+    std::env::var_os("PLAN_TEST_PATH")
 }
 
 fn write(path: &Path, content: &[u8]) {

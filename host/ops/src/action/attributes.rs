@@ -1,10 +1,11 @@
 //! Giving many paths an owner and a mode, and making folders with them.
 
+use bstr::ByteSlice;
 use plan_core::shell::quote;
 
-use super::Command;
 use super::command::DRIFTED;
 use super::confine::{ENTER, groups};
+use super::{Command, label_or};
 use crate::HostPath;
 use crate::model::{Node, Owner};
 use crate::schema::Mode;
@@ -24,6 +25,17 @@ pub struct Settings {
     pub is_exposed: bool,
 }
 
+/// How a new folder gets its mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Making {
+    /// It is private until it has its owner, and then `chmod` opens it.
+    Closed,
+    /// `mkdir` gives it these permission bits.
+    With(Mode),
+    /// The host decides.
+    Plainly,
+}
+
 /// `safe_chmod MODE NAME…`. chmod follows links, so it is given descriptors, of which a shell has
 /// six to spare. A pipe, a socket or a device cannot be opened, and gets a name in a private folder.
 const SAFE_CHMOD: &str = r#"by_link() (
@@ -32,7 +44,7 @@ d=.plan-$$.tmp; trap 'rmdir "./$d"' EXIT; mkdir -m 700 "./$d"
 )
 safe_chmod() {
 m=$1; shift
-[ -e /proc/self/fd ] || { chmod "$m" "$@"; return; }
+[ -e $__plan_self/fd ] || { chmod "$m" "$@"; return; }
 while [ $# -gt 0 ]; do
   open= names=
   for fd in 3 4 5 6 7 8; do
@@ -50,9 +62,23 @@ done
 }
 "#;
 
-/// Another host of this run may be the same machine, and have just made some of them.
-const MAKE: &str = r#"mkdir -m 700 "$@" 2>/dev/null || for d; do [ -d "$d" ] || mkdir -m 700 "$d"; done
-"#;
+impl Making {
+    /// Another host of this run may be the same machine, and have just made some of them.
+    fn script(self) -> String {
+        const SETGID: &str =
+            "for d; do [ -g \"$d\" ] || ( cd -P \"$d\" && tool_inherit_setgid ) || exit; done\n";
+        let (mkdir, then) = match self {
+            Making::Closed => ("mkdir -m 700".to_owned(), ""),
+            Making::With(mode) => (format!("tool_mkdir {:o}", mode.0), SETGID),
+            Making::Plainly => ("mkdir".to_owned(), SETGID),
+        };
+        format!(
+            r#"{mkdir} "$@" 2>/dev/null || for d; do [ -d "$d" ] || {mkdir} "$d" || {{ tool_blame 1 "${{d%/*}}/"; exit $status; }}; done
+{then}{}"#,
+            label_or("rmdir", "\"$@\"")
+        )
+    }
+}
 
 impl Settings {
     pub(super) fn change(&self, paths: &[HostPath]) -> Command {
@@ -60,9 +86,11 @@ impl Settings {
     }
 
     /// None of `paths` may lie in another.
-    pub(super) fn make_folders(&self, paths: &[HostPath]) -> Command {
+    pub(super) fn make_folders(&self, making: Making, paths: &[HostPath]) -> Command {
         let verb = if paths.len() > 1 { "create the folders from" } else { "create" };
-        Command::on_path(verb, &paths[0], self.script(paths, MAKE))
+        let is_text = paths.iter().all(|path| path.bytes().is_utf8());
+        let first = if is_text { "" } else { "tool_allow_any_name\n" };
+        Command::on_path(verb, &paths[0], first.to_owned() + &self.script(paths, &making.script()))
     }
 
     fn script(&self, paths: &[HostPath], first: &str) -> String {

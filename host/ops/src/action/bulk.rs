@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
 use super::staged::{File, Files, grouped};
 use super::strays::{self, Stray};
-use super::{Action, Command, Expect, Payload, Settings, Write};
+use super::{Action, Command, Expect, Making, Payload, Settings, Write};
 use crate::model::Body;
-use crate::probe::command_lines;
+use crate::probe::{command_lines, has_awkward_name};
 use crate::{Blobs, HostPath};
 
 /// Fewer actions are not worth a round trip of their own.
@@ -47,11 +46,11 @@ pub fn commands(
         }
         match (action, small_file(action, blobs)) {
             (_, Some(file)) => run.files.push(file),
-            (Action::MakeDirectory { path, settings }, _) => {
+            (Action::MakeDirectory { path, making, settings }, _) => {
                 run.folders
                     .entry(path.components().count())
                     .or_default()
-                    .push((settings, path.clone()));
+                    .push(((*making, settings), path.clone()));
             }
             (Action::SetAttributes { .. } | Action::ExpectMounts { .. }, _) => {
                 run.first.extend(singly(index))
@@ -67,8 +66,7 @@ pub fn commands(
 fn small_file(action: &Action, blobs: &dyn Blobs) -> Option<File> {
     let Action::Write(write) = action else { return None };
     let Body::Blob(digest) = write.body else { return None };
-    // `sha256sum` would escape such a name.
-    let is_plain = write.path.bytes().find_byteset(b"\\\n\r").is_none();
+    let is_plain = !has_awkward_name(&write.path);
     let size = blobs.size(digest).ok().filter(|&size| size <= LARGEST_FILE)?;
     (is_plain && write.validate.is_none() && !write.backup && !write.in_place).then(|| File {
         write: Write::clone(write),
@@ -76,6 +74,8 @@ fn small_file(action: &Action, blobs: &dyn Blobs) -> Option<File> {
         size,
     })
 }
+
+type Recipe<'a> = (Making, &'a Settings);
 
 /// Actions on distinct paths, which need only their folders to come before them.
 #[derive(Default)]
@@ -85,7 +85,7 @@ struct Run<'a> {
     has_removal: bool,
     first: Vec<Command>,
     /// By depth, since a folder inherits from the one above it as that is by then.
-    folders: BTreeMap<usize, Vec<(&'a Settings, HostPath)>>,
+    folders: BTreeMap<usize, Vec<(Recipe<'a>, HostPath)>>,
     files: Vec<File>,
     last: Vec<Command>,
     strays: Vec<Stray<'a>>,
@@ -112,8 +112,10 @@ impl<'a> Run<'a> {
     fn commands(self, unique: &str, number: usize) -> Vec<Command> {
         let mut commands = self.first;
         for level in self.folders.into_values() {
-            for (settings, paths) in grouped(level.into_iter()) {
-                commands.extend(command_lines(&paths).map(|paths| settings.make_folders(paths)));
+            for ((making, settings), paths) in grouped(level.into_iter()) {
+                commands.extend(
+                    command_lines(&paths).map(|paths| settings.make_folders(making, paths)),
+                );
             }
         }
         let mut files = self.files;

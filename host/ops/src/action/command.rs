@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use plan_core::{Diagnostic, Digest, text};
 
+use super::room::Lack;
 use super::{Files, Reboot, Run};
 use crate::model::Bytes;
 use crate::probe::Output;
@@ -48,6 +49,7 @@ enum Purpose {
     Run {
         command: Option<String>,
         accepted: Vec<u32>,
+        is_users: bool,
     },
 }
 
@@ -90,7 +92,8 @@ impl Command {
     pub(super) fn running(run: &Run, script: String) -> Command {
         // A long script of `plan`'s own would only bury what the tool said.
         let command = (run.is_users || !run.command.contains('\n')).then(|| run.command.clone());
-        let purpose = Purpose::Run { command, accepted: run.accepted.clone() };
+        let purpose =
+            Purpose::Run { command, accepted: run.accepted.clone(), is_users: run.is_users };
         Command::new(script, purpose).supervised(&run.options)
     }
 
@@ -130,7 +133,7 @@ impl Command {
     pub fn judge(&self, output: &Output, stopped: Option<String>) -> Result<(), Failure> {
         let status = output.status;
         let error = match (&self.purpose, stopped) {
-            (Purpose::Run { command, accepted }, stopped) => {
+            (Purpose::Run { command, accepted, is_users }, stopped) => {
                 let how = match stopped {
                     _ if RunOptions::never_started(output) => "did not start".to_owned(),
                     Some(why) => why,
@@ -143,7 +146,13 @@ impl Command {
                 let shown = command
                     .iter()
                     .map(|command| format!("command: {}", text::shorten(command, 2000)));
-                shown.fold(Diagnostic::new(format!("the command {how}")), Diagnostic::note)
+                let failure = format!("the command {how}");
+                let lack = if *is_users { None } else { Lack::of(output) };
+                let error = match lack {
+                    Some(lack) => lack.explain(failure),
+                    None => Diagnostic::new(failure),
+                };
+                shown.fold(error, Diagnostic::note)
             }
             (Purpose::Paths { verb, paths }, stopped) => {
                 let named = output.text().trim().parse().ok().and_then(|at: usize| paths.get(at));
@@ -175,6 +184,9 @@ impl Command {
                     } else {
                         error
                     }));
+                }
+                _ if let Some(lack) = Lack::of(output) => {
+                    lack.explain(format!("cannot {verb} {path}"))
                 }
                 _ => Diagnostic::new(format!("cannot {verb} {path}: exit status {status}")),
             },

@@ -10,27 +10,31 @@ use crate::HostPath;
 
 /// `enter FOLDER`. bash works `$PWD` out before it moves, so the second `cd` asks the kernel. On a
 /// filesystem that ignores case, such as `/boot/efi`, the kernel may spell a name otherwise.
-pub const ENTER: &str = r#"same() { [ "$1" = "$2" ] || [ "$(printf %s. "$1" | tr A-Z a-z)" = "$(printf %s. "$2" | tr A-Z a-z)" ] || exit 197; }
-enter() { cd -P "$1" || exit; cd -P /proc/self/cwd 2>/dev/null || :; same "$PWD" "$1"; }
+pub const ENTER: &str = r#"same() { [ "$1" = "$2" ] || [ "$(printf %s. "$1" | LC_ALL=C tr A-Z a-z)" = "$(printf %s. "$2" | LC_ALL=C tr A-Z a-z)" ] || exit 197; }
+enter() { cd -P "$1" || exit; cd -P $__plan_self/cwd 2>/dev/null || :; same "$PWD" "$1"; }
 "#;
 
 /// `hold FD PATH` opens a regular file, confirms that no link led to it, and names it in `$held`.
 pub const HOLD: &str = r#"hold() {
 [ -f "$2" ] && [ ! -L "$2" ] || exit 197
-eval "exec $1< \"\$2\""; held=/proc/self/fd/$1
+eval "exec $1< \"\$2\""; held=$__plan_self/fd/$1
 if [ -e $held ]; then same "$(readlink $held; echo .)" "$2
 ."; else held=$2; fi
 }
 "#;
 
-/// `rename OLD NEW`. Without `-T`, which BusyBox has only since 1.34, `mv` would follow a link to a folder.
-pub const RENAME: &str = r#"rename() {
-mv -fT "$1" "$2" 2>/dev/null || case $(mv --help 2>&1) in
-*-T*) mv -fT "$1" "$2";;
-*) [ ! -d "$2" ] || exit 197; mv -f "$1" "$2";;
-esac
-}
+/// `enter_own FOLDER`, for one that `mkdir -m 700` has just made. No other user can see what is in it.
+pub const ENTER_OWN: &str = r#"enter_own() { enter "$1"; [ -O . ] || { echo "$1 was replaced" >&2; exit 1; }; tool_close_folder; }
 "#;
+
+/// `withdraw` goes into a private folder beside the draft `$t`. `come_out [NAME]` brings that along.
+pub const WITHDRAW: &str = r#"inside=
+withdraw() { outside=$PWD; mkdir -m 700 "$t.d"; enter_own "${PWD%/}${t#.}.d"; inside=1; }
+come_out() { [ $# = 0 ] || tool_rename "$1" ".$1"; inside=; rmdir ".$t.d"; enter "$outside"; }
+"#;
+
+/// Ends a script that may have withdrawn.
+pub const CLEAR_AWAY: &str = r#"[ -z "$inside" ] || rmdir ".$t.d""#;
 
 pub fn enter(folder: &HostPath) -> String {
     format!("enter {}\n", folder.quoted())

@@ -18,7 +18,7 @@ pub const FIND_DRAFT: &str = r#"[ -e "$t" ] || { cd -P /tmp && [ -e "$t" ]; } ||
 
 /// Overwrites before it cuts, so that no reader finds the file empty, and the old content's blocks
 /// are still there to go back to.
-const POUR: &str = r#"pour() { cat "$1" 1<> "$old" && dd if=/dev/null of="$old" bs=1 seek="$(stat -Lc %s "$1")" 2>/dev/null && sync "$old"; }
+const POUR: &str = r#"pour() { cat "$1" 1<> "$old" && dd if=/dev/null of="$old" bs=1 seek="$(stat -L "$__plan_as_size" "$1")" 2>/dev/null && tool_flush "$old"; }
 "#;
 
 impl Write {

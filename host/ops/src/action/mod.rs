@@ -6,7 +6,9 @@ pub mod bulk;
 mod command;
 mod confine;
 mod in_place;
+mod link;
 mod remove;
+mod room;
 mod staged;
 mod strays;
 mod windows;
@@ -17,7 +19,7 @@ use std::time::Duration;
 use plan_core::shell::quote;
 use plan_core::{Dialect, Digest};
 
-pub use self::attributes::{Ownership, Settings};
+pub use self::attributes::{Making, Ownership, Settings};
 pub use self::command::{Command, Failure, Payload};
 use self::confine::{ENTER, HOLD};
 pub use self::staged::Files;
@@ -30,6 +32,7 @@ use crate::{HostPath, RunOptions};
 pub enum Action {
     MakeDirectory {
         path: HostPath,
+        making: Making,
         settings: Settings,
     },
     Write(Box<Write>),
@@ -113,7 +116,10 @@ impl Action {
     /// Whether the model may be wrong after it, so that the host must be read again.
     pub fn runs_command(&self) -> bool {
         match self {
-            Action::Write(write) => matches!(write.body, Body::Download { .. }),
+            Action::Write(write) => {
+                write.keeps_own_mode || matches!(write.body, Body::Download { .. })
+            }
+            Action::MakeDirectory { making, .. } => *making == Making::Plainly,
             other => matches!(other, Action::Run(_) | Action::Reboot(..)),
         }
     }
@@ -148,18 +154,20 @@ impl Action {
             Action::ExpectMounts { folder, count } => {
                 Command::on_path("change", folder, remove::expect_mounts(folder, *count))
             }
-            Action::MakeDirectory { path, settings } => {
-                settings.make_folders(std::slice::from_ref(path))
+            Action::MakeDirectory { path, making, settings } => {
+                settings.make_folders(*making, std::slice::from_ref(path))
             }
-            Action::Link { path, target, ownership, expect, .. } => {
-                Command::on_path("link", path, link(path, target, ownership, expect, unique))
-            }
+            Action::Link { path, target, ownership, expect, .. } => Command::on_path(
+                "link",
+                path,
+                link::script(path, target, ownership, expect, unique),
+            ),
             Action::Remove { path, is_directory, backup, expect, .. } => {
                 let script = remove::script(path, *is_directory, *backup, expect.as_ref());
                 Command::on_path("remove", path, script)
             }
             Action::Touch { path } => {
-                let script = format!("{}touch -ch {}", confine::beside(path), confine::name(path));
+                let script = format!("{}tool_touch {}", confine::beside(path), confine::name(path));
                 Command::on_path("touch", path, script)
             }
             Action::Get { path, name } => {
@@ -180,34 +188,9 @@ fn backup_name(name: &str) -> String {
     )
 }
 
-/// Has the files removed however the script ends.
-fn remove_at_exit(words: &str) -> String {
-    format!("trap 'rm -f {words}' EXIT; trap 'exit 1' HUP INT PIPE TERM\n")
-}
-
-fn link(
-    path: &HostPath,
-    target: &HostPath,
-    ownership: &Ownership,
-    expect: &Expect,
-    unique: &str,
-) -> String {
-    let (start, name) = (confine::beside(path), confine::name(path));
-    let make = |name: &str| {
-        format!("ln -sT -- {} {name}\n{}", target.quoted(), ownership.chown("-h ", name))
-    };
-    if matches!(expect, Expect::Absent) {
-        return start + &expect.check(&name) + &make(&name);
-    }
-    // BusyBox's `mv` cannot always replace a link to a folder.
-    format!(
-        "{start}t={}; {}{}{}mv -fT \"$t\" {name} 2>/dev/null && trap - EXIT || {{ rm -f {name}; {}}}",
-        quote(format!("./.plan-{unique}.tmp")),
-        remove_at_exit("\"$t\""),
-        make("\"$t\""),
-        expect.check(&name),
-        make(&name),
-    )
+/// Gives what is new its SELinux label. If that fails, `undo` removes it, so that the next plan has it again.
+fn label_or(undo: &str, words: &str) -> String {
+    format!("tool_label {words} || {{ {undo} {words}; exit 1; }}\n")
 }
 
 impl Expect {
@@ -240,12 +223,12 @@ impl Expect {
                 let mut test = format!("[ -f {word} ]");
                 if let Some((user, group)) = node.user.id.zip(node.group.id) {
                     test += &format!(
-                        " && [ \"$({stat} -c '%f %u %g' {word})\" = '{:x} {user} {group}' ]",
+                        " && [ \"$({stat} \"$__plan_as_state\" {word})\" = '{:x} {user} {group}' ]",
                         0o100_000 | node.mode.0
                     );
                 }
                 if let Some(digest) = digest {
-                    test += &format!(" && [ \"$(sha256sum < {word})\" = '{digest}  -' ]");
+                    test += &format!(" && tool_has_sum sha256 {digest} < {word}");
                 }
                 test
             }

@@ -3,13 +3,13 @@
 use plan_core::shell::quote;
 
 use super::command::DRIFTED;
-use super::confine::{self, RENAME};
+use super::confine;
 use super::{Expect, backup_name};
 use crate::HostPath;
-use crate::probe::mounts::{TABLE, escaped};
+use crate::probe::mounts::escaped;
 
-/// Empties a tree in which another user could swap a folder. GNU's `rm` is proof against that, and
-/// BusyBox's, which goes by whole paths, is not.
+/// Empties a tree in which another user could swap a folder. GNU's `rm` and uutils' are proof against
+/// that. BusyBox's, which goes by whole paths, is not.
 const EMPTY: &str = r#"empty() (
 enter "$1"
 for p in ./* ./.[!.]* ./..?*; do [ -L "$p" ] || [ ! -d "$p" ] || { empty "$1${p#.}"; rmdir "$p"; }; done
@@ -36,11 +36,11 @@ pub fn script(
     }
     script
         + &match (backup, is_directory) {
-            (true, _) => format!("{RENAME}{}rename {name} \"$b\"", backup_name(&name)),
+            (true, _) => format!("{}tool_rename {name} \"$b\"", backup_name(&name)),
             (false, false) => format!("rm -f {name}"),
             (false, true) => format!(
                 "{EMPTY}if rm --version >/dev/null 2>&1; then rm -rf --one-file-system {name}
-elif [ -z \"$(find . -maxdepth 0 {OPEN_TO_OTHERS}; find {name} -type d {OPEN_TO_OTHERS} 2>/dev/null)\" ] || [ \"$(id -u)\" != 0 ]; then rm -rf {name}
+elif [ -z \"$(find . -maxdepth 0 {OPEN_TO_OTHERS} || echo unknown; find {name} -type d {OPEN_TO_OTHERS} 2>/dev/null)\" ] || [ \"$(id -u)\" != 0 ]; then rm -rf {name}
 elif [ -e {name} ]; then empty {}; rmdir {name}; fi",
                 path.quoted()
             ),
@@ -49,12 +49,13 @@ elif [ -e {name} ]; then empty {}; rmdir {name}; fi",
 
 const OPEN_TO_OTHERS: &str = r"\( ! -user 0 -o -perm -020 -o -perm -002 \)";
 
-/// Without /proc, only a mount of another filesystem can be told.
+/// Without the table, only a mount of another filesystem can be told.
 fn refuse_mounts(path: &HostPath, name: &str) -> String {
     let [at, below] = [b" ", b"/"].map(|end| table_word(path, end));
     format!(
-        "if [ -r {TABLE} ]; then ! LC_ALL=C grep -qF -e {at} -e {below} {TABLE}
-else ! find {name} -xdev -type d -exec stat -c %d {{}} + 2>/dev/null | grep -qvx \"$(stat -c %d .)\"; fi || exit {DRIFTED}\n"
+        r#"if tool_knows_mounts; then case $(tool_mounts) in *{at}* | *{below}*) exit {DRIFTED};; esac
+else d=$(stat "$__plan_as_device" .); for p in $(find {name} -xdev -type d -exec stat "$__plan_as_device" {{}} + 2>/dev/null); do [ "$p" = "$d" ] || exit {DRIFTED}; done; fi
+"#
     )
 }
 
@@ -62,7 +63,7 @@ else ! find {name} -xdev -type d -exec stat -c %d {{}} + 2>/dev/null | grep -qvx
 pub fn expect_mounts(folder: &HostPath, count: usize) -> String {
     let below = table_word(folder, if folder.is_root() { b"" } else { b"/" });
     format!(
-        "[ ! -r {TABLE} ] || [ \"$(LC_ALL=C grep -cF -e {below} {TABLE})\" -le {count} ] || exit {DRIFTED}"
+        r#"tool_mounts | {{ n=0; while read -r line; do case $line in *{below}*) n=$((n + 1));; esac; done; [ $n -le {count} ]; }} || exit {DRIFTED}"#
     )
 }
 

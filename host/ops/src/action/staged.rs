@@ -9,18 +9,18 @@ use plan_core::shell::{self, quote, quote_all};
 use plan_core::{Diagnostic, Digest};
 
 use super::attributes::{chmod, refuse_links};
-use super::confine::{self, ENTER};
-use super::{Expect, Write};
+use super::confine::{self, ENTER, ENTER_OWN};
+use super::{Expect, Write, room};
 use crate::{Blobs, HostPath};
 
-/// Takes the private folders as `"$@"`. `$n` is the file at hand, which a failure prints.
-///
-/// BusyBox's `mkdir -m` drops an inherited setgid bit.
-const BEGIN: &str = r#"n=0; trap 'echo "$n"; cd /; rm -rf "$@"' EXIT; trap 'exit 1' HUP INT PIPE TERM
-enter_own() {
-  enter "$1"; [ -O . ] || { echo "$1 was replaced" >&2; exit 1; }
-  [ ! -g .. ] || [ -g . ] || chmod g+s .
-}
+/// `$n` is the file at hand, which a failure prints. `is_free PATH` checks the place of a new file, and
+/// notes it for `label`, which serves all of them with one process. No path here holds a newline.
+const BEGIN: &str = r#"n=0 new=
+make() { mkdir -m 700 "$@" || { for d; do tool_blame 1 "${d%/*}/"; [ $status = 1 ] || break; done; exit $status; }; }
+is_free() { [ ! -e "$1" ] && [ ! -L "$1" ] || exit 197; ! tool_has_labels || new="$new$1
+"; }
+label() ( IFS='
+'; set -f; tool_label $new || { "$@" $new; exit 1; } )
 umask 077; set -C
 "#;
 
@@ -52,10 +52,19 @@ impl Files {
             .iter()
             .map(|files| files[0].1.write.path.parent().join(&self.staging))
             .collect();
-        let mut script = format!("{{ set -- {}\n{ENTER}{BEGIN}", quote_all(&private));
         let is_exposed = self.files.iter().any(|file| file.write.is_exposed);
+        // As after a single write, what cannot be labelled goes, unless a swap could aim that elsewhere.
+        let undo = if is_exposed { ":" } else { "rm -f" };
+        let cleanup = format!(
+            "echo \"$n\"; cd /; rm -rf \"$@\"; [ -z \"$new\" ] || label {undo} || status=1"
+        );
+        let mut script = format!(
+            "{{ set -- {}\n{ENTER}{ENTER_OWN}{BEGIN}{}",
+            quote_all(&private),
+            room::at_exit(".", &cleanup)
+        );
         for group in confine::groups(&private, |path| path, is_exposed) {
-            let _ = writeln!(script, "{}mkdir -m 700 {}", group.start, group.words);
+            let _ = writeln!(script, "{}make {}", group.start, group.words);
         }
         let enter =
             |place: usize| format!("n={}; enter_own \"${{{}}}\"\n", folders[place][0].0, place + 1);
@@ -74,20 +83,22 @@ impl Files {
         for (place, files) in folders.iter().enumerate() {
             script += &enter(place);
             let new = files.iter().filter(|(_, file)| matches!(file.write.expect, Expect::Absent));
-            script.extend(new.map(|(number, file)| file.check(*number)));
+            for (number, file) in new {
+                let _ = writeln!(script, "n={number}; is_free {}", file.write.path.quoted());
+            }
             let names: Vec<String> = files.iter().map(|(_, file)| file.word("./")).collect();
             let _ = writeln!(script, "n={}; mv -f {} ..", files[0].0, names.join(" "));
         }
         Ok(script + "}\n")
     }
 
-    /// One process. A `sync` that is too old to know `-f` flushes everything.
+    /// One process.
     fn flush(&self) -> String {
         if self.files.len() >= MANY_FILES {
-            return "n=0; sync -f \"$@\" || case $(sync --help 2>&1) in *-f*) exit 1;; *) sync;; esac\n".to_owned();
+            return "n=0; tool_flush_disks \"$@\"\n".to_owned();
         }
         let draft = |file: &File| file.write.path.parent().join(&self.staging).join(file.name());
-        format!("n=0; sync {}\n", quote_all(self.files.iter().map(draft)))
+        format!("n=0; tool_flush {}\n", quote_all(self.files.iter().map(draft)))
     }
 
     /// Two processes check them all. Only if that fails is each checked, to find which has drifted.
@@ -111,7 +122,7 @@ impl Files {
         let (paths, states, sums) =
             (quote_all(paths), quote(states.join("\n")), quote(sums.join(&b'\n')));
         format!(
-            "[ \"$(stat -c '%f %u %g' {paths})\" = {states} ] && [ \"$(sha256sum {paths})\" = {sums} ] || {{\n{singly}}}\n"
+            "[ \"$(stat \"$__plan_as_state\" {paths})\" = {states} ] && [ \"$(tool_sum sha256 {paths})\" = {sums} ] || {{\n{singly}}}\n"
         )
     }
 }
@@ -139,14 +150,17 @@ fn attributes(files: &[(usize, &File)]) -> String {
     {
         script += &ownership.chown("", &words.join(" "));
     }
-    for (carry, words) in
-        grouped(files().filter_map(|file| Some((file.write.carry()?, file.word("../")))))
-    {
-        let _ = writeln!(script, "{carry} -P {} . 2>/dev/null || :", words.join(" "));
-    }
-    // Where an old file has become a link, a `cp` older than 8.32 copies that.
-    if files().any(|file| file.write.carry().is_some()) {
+    let replaced: Vec<&File> =
+        files().filter(|file| matches!(file.write.expect, Expect::File { .. })).collect();
+    if let Some(first) = replaced.first() {
+        let words: Vec<String> = replaced.iter().map(|file| file.word("../")).collect();
+        let _ = writeln!(script, "carry() {{ tool_carry -P \"$@\" .");
+        // Where an old file has become a link, a `cp` older than 8.32 copies that.
         script += &refuse_links("./* ./.[!.]* ./..?*");
+        if first.write.is_under_acl {
+            script += "for p; do tool_carry_acl \"$p\" \"${p#.}\"; done\n";
+        }
+        let _ = writeln!(script, "tool_keep_labels \"$@\"; }}; carry {}", words.join(" "));
     }
     for (mode, words) in grouped(files().map(|file| (file.write.mode, file.word("./")))) {
         script += &chmod(mode, &words.join(" "));

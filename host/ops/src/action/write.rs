@@ -4,10 +4,10 @@
 use plan_core::{Digest, shell};
 
 use super::attributes::chmod;
-use super::command::{MISMATCHED, REJECTED};
-use super::confine::{self, HOLD, RENAME};
+use super::command::{DRIFTED, MISMATCHED, REJECTED};
+use super::confine::{self, CLEAR_AWAY, ENTER_OWN, HOLD, WITHDRAW};
 use super::in_place::{FIND_DRAFT, FIND_ROOM};
-use super::{Command, Expect, Ownership, Payload, backup_name, remove_at_exit};
+use super::{Command, Expect, Ownership, Payload, backup_name, label_or, room};
 use crate::model::{Body, Node};
 use crate::probe::sha256;
 use crate::schema::Mode;
@@ -28,13 +28,17 @@ pub struct Write {
     pub in_place: bool,
     /// The step runs as root, and another user could swap the path or a folder above it.
     pub is_exposed: bool,
+    /// The folder may have a default ACL, which would open a draft whatever the umask.
+    pub is_under_acl: bool,
+    /// `mode` is a guess, and the new file stays as the host makes it.
+    pub keeps_own_mode: bool,
     /// Only Windows, which has no mode, needs to know.
     pub is_new_secret: bool,
 }
 
 /// Makes the file `$1`, opens it as descriptor `$2`, and names it in `$made`. Its owner and mode are
 /// set through the descriptor where /proc allows it, so that swapping it for a link gains nothing.
-const CREATE: &str = r#"create() { umask 077; set -C; eval "exec $2> \"\$1\""; made=/proc/self/fd/$2; [ -e $made ] || made=$1; [ -f "$made" ]; }
+const CREATE: &str = r#"create() { [ -n "$inside" ] || umask 077; set -C; eval "exec $2> \"\$1\""; made=$__plan_self/fd/$2; [ -z "$inside" ] && [ -e $made ] || made=$1; [ -f "$made" ]; }
 "#;
 
 /// The user's commands start where the step does.
@@ -51,18 +55,19 @@ impl Write {
     ) -> Vec<Command> {
         let begin = |find_folder: &str| {
             format!(
-                "{HOLD}{CREATE}{RENAME}start=$PWD; t={} k={}\n{}{}{}",
+                "{HOLD}{CREATE}{ENTER_OWN}{WITHDRAW}start=$PWD; t={} k={}\n{}{}{}",
                 shell::quote(format!("./.plan-{unique}.tmp")),
                 shell::quote(format!("./.plan-{unique}-old.tmp")),
                 confine::beside(&self.path),
                 if self.in_place && !self.backup { find_folder } else { "" },
-                remove_at_exit("\"$t\" \"$k\""),
+                room::at_exit(".", &format!("rm -f \"$t\" \"$k\"; {CLEAR_AWAY}")),
             )
         };
         let (fill, payload) = self.fill(small);
         let stage = format!(
-            "{}create \"$t\" 7; f=$made\n{fill}sync \"$f\"\n{}exec 7>&-\n",
+            "{}{}create \"$t\" 7; f=$made\n{fill}tool_flush \"$f\"\n{}exec 7>&-\n",
             begin(FIND_ROOM),
+            self.withdraw(),
             self.attributes()
         );
         let command = |script: String| Command::on_path("write", &self.path, script);
@@ -78,7 +83,7 @@ impl Write {
         // The path reaches the command as a variable, so it stays text inside any quotes.
         let check = self.options.script(&with_path(validate), None);
         let second = command(format!(
-            "{}( export PLAN_NEW_FILE=\"${{PWD%/}}${{t#.}}\"; {GO_BACK}; {check}\n) || exit {REJECTED}\n( enter \"$PWD\" )\n{}",
+            "{}( export PLAN_NEW_FILE=\"${{PWD%/}}${{t#.}}\"; {GO_BACK}; {check}\n) || exit {REJECTED}\n( enter \"$PWD\" ) || exit\n{}",
             begin(FIND_DRAFT),
             self.commit()
         ));
@@ -89,8 +94,10 @@ impl Write {
     fn fill(&self, small: &dyn Fn(Digest) -> Option<Vec<u8>>) -> (String, Option<Payload>) {
         let inline = |bytes: &[u8]| (format!("{} >&7\n", shell::print(bytes)), None);
         let verify = |tool: &str, hex: &str| {
-            let sum =
-                if tool == "sha256sum" { sha256("< \"$f\"") } else { format!("{tool} < \"$f\"") };
+            let sum = match tool.trim_end_matches("sum") {
+                "sha256" => sha256("< \"$f\""),
+                algorithm => format!("tool_sum {algorithm} < \"$f\""),
+            };
             format!(
                 "s=$({sum}); s=${{s%% *}}; [ \"$s\" = '{hex}' ] || {{ echo \"its {tool} is $s, not {hex}\" >&2; exit {MISMATCHED}; }}\n"
             )
@@ -107,7 +114,7 @@ impl Write {
                 let verify = checksum.as_ref().map(|checksum| verify(checksum.tool, &checksum.hex));
                 (
                     format!(
-                        "( {GO_BACK}; {}\n) >&7\n{}",
+                        "( {GO_BACK}; {}\n) >&7 || exit\n{}",
                         self.options.script(command, None),
                         verify.unwrap_or_default()
                     ),
@@ -120,37 +127,59 @@ impl Write {
         }
     }
 
+    /// Has a draft made in a private folder, where it would be open for a moment beside the file: by
+    /// a default ACL, or by the wider mode that comes with the old file's ACL.
+    fn withdraw(&self) -> &'static str {
+        match &self.expect {
+            _ if self.is_under_acl => "withdraw\n",
+            Expect::File { node, .. } if node.mode.0 & !self.mode.0 != 0 => "withdraw\n",
+            Expect::File { .. } => "tool_carries_safely || withdraw\n",
+            _ => "",
+        }
+    }
+
     fn attributes(&self) -> String {
         const DRAFT: &str = "\"$f\"";
+        const COME_OUT: &str = "[ -z \"$inside\" ] || come_out \"$t\"\n";
+        let (name, chown) = (confine::name(&self.path), self.ownership.chown("", DRAFT));
         match &self.expect {
             // Only `validate` sees such a draft. Away from the file's own folder it stays private.
             Expect::File { node, .. } if self.in_place => format!(
-                "if [ \"$PWD\" = {} ]; then\n{}{}{}fi\n",
+                "if [ \"${{inside:+$outside}}\" = {0} ] || [ \"$PWD\" = {0} ]; then\n{1}{2}{3}else {4}fi\n{COME_OUT}",
                 self.path.parent().quoted(),
                 Ownership::of(node).try_chown(DRAFT),
                 self.ownership.try_chown(DRAFT),
                 chmod(Mode(self.mode.0 & 0o777), DRAFT),
+                chmod(Mode(0o600), DRAFT),
             ),
-            _ => {
-                let name = confine::name(&self.path);
-                let carry =
-                    self.carry().map(|cp| format!("{cp} -P {name} {DRAFT} 2>/dev/null || :\n"));
-                self.ownership.chown("", DRAFT)
-                    + &carry.unwrap_or_default()
-                    + &chmod(self.mode, DRAFT)
-            }
+            Expect::File { .. } => format!(
+                "{chown}p=${{inside:+.}}{name}\n{}tool_keep_label \"$p\" {DRAFT}\n{}{COME_OUT}",
+                self.carry("-P ", "\"$p\"", DRAFT),
+                chmod(self.mode, DRAFT),
+            ),
+            _ if self.keeps_own_mode => chown + COME_OUT,
+            _ => chown + &chmod(self.mode, DRAFT) + COME_OUT,
         }
     }
 
-    /// The command that gives the new file what the old one has beside its content.
-    pub(super) fn carry(&self) -> Option<String> {
-        let Expect::File { node, .. } = &self.expect else { return None };
-        Some(carry(node.mode, self.mode))
+    /// Gives a new file what the old one has beside its content. Where the old file has become a
+    /// link, a `cp` older than 8.32 may put a link in the new one's place.
+    fn carry(&self, flags: &str, old: &str, new: &str) -> String {
+        let acl =
+            if self.is_under_acl { format!("tool_carry_acl {old} {new}\n") } else { String::new() };
+        format!(
+            "tool_carry {flags}{old} {new}\n[ -z \"$inside\" ] || [ ! -L {new} ] || exit {DRIFTED}\n{acl}"
+        )
     }
 
     fn commit(&self) -> String {
         let name = confine::name(&self.path);
-        let rename = format!("rename \"$t\" {name}\ntrap - EXIT");
+        let label = match self.expect {
+            Expect::Absent => label_or("rm -f", &name),
+            _ => String::new(),
+        };
+        let rename =
+            format!("trap '' HUP INT PIPE TERM\ntool_rename \"$t\" {name}\ntrap - EXIT\n{label}");
         let before = match &self.expect {
             Expect::File { node, .. } if self.is_exposed || self.backup || self.in_place => node,
             expect => return expect.check(&name) + &rename,
@@ -173,10 +202,12 @@ impl Write {
     pub(super) fn copy_aside(&self, before: &Node) -> String {
         const COPY: &str = "\"$copy\"";
         let copy = format!(
-            "create \"$k\" 8; copy=$made; cat <&3 >&8 && sync {COPY} || {{ echo 'cannot keep a copy of the old content' >&2; exit 1; }}\n"
+            "{}create \"$k\" 8; copy=$made; cat <&3 >&8 && tool_flush {COPY} || {{ echo 'cannot keep a copy of the old content' >&2; exit 1; }}\n",
+            self.withdraw()
         );
+        let come_out = "[ -z \"$inside\" ] || { come_out \"$k\"; [ ! -e $__plan_self/fd/8 ] || copy=$__plan_self/fd/8; }\n";
         if !self.backup {
-            return copy;
+            return copy + &chmod(Mode(0o600), COPY) + come_out;
         }
         // A file that is made private leaves no open copy of what it held.
         let closed = if self.mode.0 & 0o004 == 0 { self.mode.0 | 0o700 } else { 0o7777 };
@@ -184,25 +215,19 @@ impl Write {
         let owner = Ownership::of(before).word().unwrap_or_default();
         format!(
             "{copy}if chown {owner} {COPY} 2>/dev/null; then
-{} \"$old\" {COPY} 2>/dev/null || :
-{}else {}fi
-touch -r \"$old\" {COPY}\n",
-            carry(before.mode, mode),
+{}{}else {}fi
+tool_keep_label {} {COPY}
+touch -r \"$old\" {COPY}\n{come_out}",
+            self.carry("", "\"$old\"", COPY),
             chmod(mode, COPY),
             chmod(Mode(mode.0 & 0o777), COPY),
+            self.path.quoted(),
         )
     }
 
     pub(super) fn keep_backup(&self) -> String {
-        backup_name(&confine::name(&self.path)) + "rename \"$k\" \"$b\"\n"
+        backup_name(&confine::name(&self.path)) + "tool_rename \"$k\" \"$b\"\n"
     }
-}
-
-/// GNU's cp carries over extended attributes, ACLs and the SELinux label. ACLs come with the old
-/// mode, which must not touch the new content where that is to be more private.
-fn carry(old: Mode, new: Mode) -> String {
-    let what = if old.0 & !new.0 == 0 { "all" } else { "xattr" };
-    format!("cp --attributes-only --preserve={what} --no-preserve=timestamps,ownership,links")
 }
 
 /// Replaces `%s`, which may stand bare or inside quotes of either kind.

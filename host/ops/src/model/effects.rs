@@ -7,7 +7,8 @@ use super::overlay::Slot;
 use super::trace::Touch;
 use super::{Attributes, Before, Body, Fingerprint, Host, Kind, Node, Owner, Place, Stop};
 use crate::HostPath;
-use crate::action::{Action, Expect, Ownership, Settings, Write};
+use crate::action::{Action, Expect, Making, Ownership, Settings, Write};
+use crate::probe::DefaultAcl;
 use crate::schema::Mode;
 use crate::windows;
 
@@ -58,8 +59,10 @@ impl Host<'_> {
         let (node, ownership) = self.new_node(place, Kind::Directory, attributes)?;
         self.explain(&place.path, "create");
         let is_exposed = self.is_exposed(&place.path)?;
-        let settings = Settings { ownership, mode: Some(node.mode), is_exposed };
-        self.act(Action::MakeDirectory { path: place.path.clone(), settings });
+        let making = self.making(place, &node, attributes.mode)?;
+        let mode = (making == Making::Closed).then_some(node.mode);
+        let settings = Settings { ownership, mode, is_exposed };
+        self.act(Action::MakeDirectory { path: place.path.clone(), making, settings });
         self.set(place, Some(node), String::new());
         Ok(())
     }
@@ -88,6 +91,9 @@ impl Host<'_> {
             Some(before) => self.changed_node(&place.path, before, kind, attributes)?,
             None => self.new_node(place, kind, attributes)?,
         };
+        self.require_setgid_to_stay(&place.path, &node)?;
+        let is_under_acl = self.default_acl(&place.path)? != DefaultAcl::None;
+        let keeps_own_mode = self.leaves_mode_to_host(place, attributes.mode)?;
         let private =
             self.is_sealed(&place.path) || self.was_private(&place.path) || node.keeps_others_out();
         self.note_diff(&place.path, old.map(|(old, _)| old), &body, private)?;
@@ -134,6 +140,8 @@ impl Host<'_> {
             options,
             in_place,
             is_exposed,
+            is_under_acl,
+            keeps_own_mode,
             is_new_secret,
         })));
         match in_place {
@@ -199,6 +207,7 @@ impl Host<'_> {
         if after == *before {
             return Ok(());
         }
+        self.require_setgid_to_stay(&place.path, &after)?;
         self.explain_attributes(&place.path, before, &after);
         self.explain_shared_attributes(&place.path);
         self.name_special_file(&place.path, &after);
@@ -263,7 +272,6 @@ impl Host<'_> {
         kind: Kind,
         attributes: &Attributes,
     ) -> Result<(Node, Ownership), Stop> {
-        let identity = self.identity()?;
         let parent = self.require_writable(&place.path)?;
         // A pending package or command may bring it, but not once this very step has cleared the way.
         let is_cleared = self.trace.touches.last().is_some_and(|touch| touch.path == place.path);
@@ -274,14 +282,7 @@ impl Host<'_> {
             windows::path::check_name(&place.path)?;
             return Ok((Node { kind, ..parent }, Ownership { user: None, group: None }));
         }
-        let setgid = parent.mode.0 & Mode::SETGID;
-        let mode = Mode(match kind {
-            Kind::Directory => 0o777 & !identity.umask | setgid,
-            Kind::Link(_) => 0o777,
-            _ => 0o666 & !identity.umask,
-        });
-        let group = if setgid == 0 { identity.group.clone() } else { parent.group };
-        let born = Node { kind: kind.clone(), mode, user: identity.user.clone(), group };
+        let born = self.born(&place.path, kind.clone())?;
         let node = with_attributes(
             Node { kind, ..place.node.clone().unwrap_or_else(|| born.clone()) },
             attributes,
@@ -356,7 +357,7 @@ impl Host<'_> {
     }
 
     /// A doubt about a folder's own mode is no doubt about what is in it.
-    fn child_quietly(&mut self, path: HostPath) -> Result<Place, Stop> {
+    pub(super) fn child_quietly(&mut self, path: HostPath) -> Result<Place, Stop> {
         let doubt = self.trace.doubt.clone();
         let place = self.child(path);
         self.trace.doubt = doubt;

@@ -10,6 +10,7 @@ mod guards;
 mod handover;
 mod host;
 mod in_place;
+mod inheritance;
 mod mounts;
 mod node;
 mod overlay;

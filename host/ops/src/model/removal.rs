@@ -67,10 +67,11 @@ impl Host<'_> {
             } else {
                 tree_signature_script(path)
             };
-            return Ok(Some((
-                script.clone(),
-                self.settled_output(script)?.text().trim_end().to_owned(),
-            )));
+            return match self.settled_output(script.clone()) {
+                // Only apply needs it, so a recording may lack it.
+                Err(Stop::Need) if self.context.answers.is_offline() => Ok(None),
+                output => Ok(Some((script, output?.text().trim_end().to_owned()))),
+            };
         }
         Ok(self.found(path)?.map(|found| (signature_script(path), found.signature.clone())))
     }

@@ -37,9 +37,8 @@ impl Host<'_> {
         let (user, group) = match &place.node {
             Some(node) => (node.user.clone(), node.group.clone()),
             None => {
-                let (identity, folder) = (self.identity()?, self.child(place.path.parent())?.node);
-                let shared = folder.filter(|folder| folder.mode.0 & Mode::SETGID != 0);
-                (identity.user.clone(), shared.map_or(identity.group.clone(), |it| it.group))
+                let born = self.born(&place.path, Kind::Special)?;
+                (born.user, born.group)
             }
         };
         let standing = place.node.as_ref().filter(|_| keeps_content).map_or(0, |node| node.mode.0);

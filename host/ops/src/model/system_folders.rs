@@ -12,6 +12,9 @@ const POSIX: &[(&str, &str)] = &[
         "/",
         "bin boot dev etc home lib lib32 lib64 libx32 media mnt opt proc root run sbin snap srv sys tmp usr var",
     ),
+    ("/", "Applications Library System Users Volumes libexec private rescue"),
+    ("/Library", "LaunchAgents LaunchDaemons Preferences"),
+    ("/opt", "homebrew"),
     ("/boot", "efi grub grub2"),
     ("/dev", "shm"),
     (
@@ -24,11 +27,11 @@ const POSIX: &[(&str, &str)] = &[
     ("/lib", "aarch64-linux-gnu arm-linux-gnueabihf firmware modules systemd x86_64-linux-gnu"),
     ("/lib/systemd", "system"),
     ("/run", "lock systemd user"),
-    ("/usr", "bin include lib lib32 lib64 libexec libx32 local sbin share src"),
+    ("/usr", "bin home include lib lib32 lib64 libexec libx32 local pkg sbin share src"),
     ("/usr/lib", "aarch64-linux-gnu arm-linux-gnueabihf firmware modules systemd x86_64-linux-gnu"),
     ("/usr/lib/systemd", "system"),
     ("/usr/local", "bin etc include lib libexec sbin share src"),
-    ("/var", "backups cache home lib local lock log mail opt run spool tmp"),
+    ("/var", "backups cache db folders home lib local lock log mail opt root run spool tmp"),
     ("/var/lib", "apt dpkg pacman rpm systemd"),
 ];
 
@@ -62,8 +65,14 @@ impl HostPath {
         }
         let Some(name) = self.components().next_back() else { return true };
         let above = self.parent();
-        let listed = POSIX.iter().find(|(folder, _)| folder.as_bytes() == above.bytes());
-        listed.is_some_and(|(_, names)| names.split(' ').any(|own| own.as_bytes() == name))
+        // On macOS, `/etc`, `/tmp` and `/var` are links into `/private`.
+        let above = match above.bytes().strip_prefix(b"/private") {
+            Some([]) => b"/",
+            Some(rest @ [b'/', ..]) => rest,
+            _ => above.bytes(),
+        };
+        let mut listed = POSIX.iter().filter(|(folder, _)| folder.as_bytes() == above);
+        listed.any(|(_, names)| names.split(' ').any(|own| own.as_bytes() == name))
     }
 
     /// What an absolute path names if it holds no link.
@@ -216,7 +225,12 @@ mod tests {
     fn an_application_s_folder_is_not_the_system_s() {
         let on_posix = |path: &str| HostPath::new(path).normalized().is_system_folder();
         assert!(["/", "//", "/etc/", "/var/./lib", "/srv/app/../.."].into_iter().all(on_posix));
-        assert!(!["/app", "/var/www", "/etc/nginx", "/home/ann", "/ETC"].into_iter().any(on_posix));
+        assert!(["/Users", "/private/etc", "/private/var/db"].into_iter().all(on_posix));
+        assert!(
+            !["/app", "/private/tmp/a", "/var/www", "/etc/nginx", "/home/ann", "/ETC"]
+                .into_iter()
+                .any(on_posix)
+        );
         let on_windows =
             |path| windows::path::resolve(None, &HostPath::new(path)).unwrap().is_system_folder();
         assert!([r"D:\", "c:/windows/", r"C:\Users\a\..", r"\\nas\a"].into_iter().all(on_windows));

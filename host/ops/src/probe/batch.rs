@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bstr::ByteSlice;
 use plan_core::{Dialect, text};
 
 use super::{Answer, LARGEST_READ, Output, Probe, identity, mounts, paths, windows};
@@ -36,6 +37,10 @@ pub fn batches(probes: impl IntoIterator<Item = Probe>, dialect: Dialect) -> Vec
     for probe in probes {
         let script = match &probe {
             _ if is_windows && let Some(script) = windows::script(&probe) => script,
+            // uutils garbles such a name in its answer.
+            Probe::Stat(path) if !is_windows && !path.bytes().is_utf8() => {
+                paths::named_stat_script(std::slice::from_ref(path))
+            }
             Probe::Stat(path) => {
                 stats.push(path.clone());
                 continue;
@@ -52,9 +57,9 @@ pub fn batches(probes: impl IntoIterator<Item = Probe>, dialect: Dialect) -> Vec
             Probe::Identity => identity::SCRIPT.to_owned(),
             Probe::Digest(path) => paths::digest_script(std::slice::from_ref(path)),
             Probe::Contents(path) => {
-                format!("[ -f {0} ] && LC_ALL=C head -c {1} {0}", path.quoted(), LARGEST_READ + 1)
+                format!("[ -f {0} ] && tool_head {1} < {0}", path.quoted(), LARGEST_READ + 1)
             }
-            Probe::Mounts => mounts::script(),
+            Probe::Mounts => mounts::SCRIPT.to_owned(),
             Probe::Descendants(path) => paths::descendants_script(path),
             Probe::Script(script) => format!("export LC_ALL=C\n{script}"),
             Probe::Command { command, stdin, options, is_fact } => {

@@ -14,6 +14,8 @@ pub struct Identity {
     pub umask: u32,
     pub folder: HostPath,
     pub home: HostPath,
+    /// On macOS and the BSDs, something new always gets the group of its folder.
+    pub is_bsd: bool,
 }
 
 impl Identity {
@@ -22,7 +24,8 @@ impl Identity {
     }
 }
 
-pub const SCRIPT: &str = r#"LC_ALL=C id && umask && cd -P . && printf '%s\0%s' "$PWD" "$HOME""#;
+pub const SCRIPT: &str =
+    r#"LC_ALL=C id && umask && cd -P . && printf '%s\0%s\0%s' "$PWD" "$HOME" "$__plan_kernel""#;
 
 /// The first line is like `uid=0(root) gid=0(root) groups=0(root),27(sudo)`.
 pub fn parse(output: &Output) -> Option<Identity> {
@@ -30,7 +33,8 @@ pub fn parse(output: &Output) -> Option<Identity> {
     let (ids, umask, folders) = (lines.next()?.to_str_lossy(), lines.next()?, lines.next()?);
     let (user, rest) = ids.strip_prefix("uid=")?.split_once(" gid=")?;
     let (group, groups) = rest.split_once(" groups=").unwrap_or((rest, ""));
-    let (folder, home) = folders.split_once_str("\0")?;
+    let (folder, rest) = folders.split_once_str("\0")?;
+    let (home, kernel) = rest.split_once_str("\0")?;
     Some(Identity {
         user: owner(user)?,
         group: owner(group)?,
@@ -38,6 +42,7 @@ pub fn parse(output: &Output) -> Option<Identity> {
         umask: u32::from_str_radix(umask.to_str().ok()?, 8).ok()?,
         folder: HostPath::new(folder),
         home: HostPath::new(if home.starts_with(b"/") { home } else { folder }),
+        is_bsd: kernel == b"bsd",
     })
 }
 

@@ -1,5 +1,6 @@
 //! Questions for a host, and their answers. No probe writes anything, but for a user's own command.
 
+mod acls;
 mod batch;
 mod identity;
 pub(crate) mod mounts;
@@ -13,11 +14,14 @@ use std::sync::Arc;
 use plan_core::{Diagnostic, Dialect, Digest, Privilege};
 use rustc_hash::FxHashMap;
 
+pub use self::acls::DefaultAcl;
 pub(crate) use self::batch::command_lines;
 pub use self::batch::{Batch, batches};
 pub use self::identity::Identity;
 pub use self::paths::Found;
-pub(crate) use self::paths::{sha256, signature_script, signatures_script, tree_signature_script};
+pub(crate) use self::paths::{
+    has_awkward_name, sha256, signature_script, signatures_script, tree_signature_script,
+};
 pub(crate) use self::recording::CONFIDENTIAL;
 pub use self::recording::Secrecy;
 use crate::{HostPath, RunOptions};

@@ -5,15 +5,11 @@ use bstr::ByteSlice;
 use super::{Answer, Output};
 use crate::HostPath;
 
-pub const TABLE: &str = "/proc/self/mounts";
+pub(super) const SCRIPT: &str = "tool_mounts";
 
 /// The backslash comes first, so that no escape is escaped again.
 const ESCAPES: [(&str, &str); 4] =
     [("\\", r"\134"), (" ", r"\040"), ("\t", r"\011"), ("\n", r"\012")];
-
-pub(super) fn script() -> String {
-    format!("[ ! -r {TABLE} ] || cat {TABLE}")
-}
 
 /// As the table writes it.
 pub fn escaped(path: &HostPath) -> Vec<u8> {

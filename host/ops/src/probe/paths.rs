@@ -1,4 +1,4 @@
-//! Probes in which one process serves many paths. They work with GNU's tools and with BusyBox's.
+//! Probes in which one process serves many paths. See [`crate::toolbox`] for what they call.
 //!
 //! Paths here are absolute and have no empty name in them, so `//` cannot occur in one.
 
@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use plan_core::{Digest, shell};
 use rustc_hash::FxHashMap;
 
-use super::{Answer, Output};
+use super::{Answer, DefaultAcl, Output, acls};
 use crate::HostPath;
 use crate::model::Owner;
 
@@ -27,6 +27,7 @@ pub struct Found {
     pub signature: String,
     pub writable: bool,
     pub target: HostPath,
+    pub default_acl: DefaultAcl,
 }
 
 fn for_each(paths: &[HostPath], body: &str) -> String {
@@ -38,33 +39,39 @@ fn for_each(paths: &[HostPath], body: &str) -> String {
 const MANY_PATHS: usize = 400;
 
 /// The tests are printed together, since each write would wake sshd.
-const TESTS: &str = r#"w=; for p; do
+const TESTS: &str = r#"w= i=0 folders=; for p; do i=$((i + 1))
 if [ -w "$p" ]; then w=${w}1; else w=${w}0; fi
-[ ! -L "$p" ] || { printf "$w"; w=; readlink "$p" 2>/dev/null; }; w=$w'\000'
+if [ -L "$p" ]; then printf "$w"; w=; readlink "$p" 2>/dev/null
+elif [ -d "$p" ]; then folders="$folders \"\${$i}\""; fi; w=$w'\000'
 done
-printf "$w\n"
+printf "$w"; eval "tool_default_acls $folders" 2>/dev/null; printf '\000\n'
 "#;
 
-fn stat(names: &str) -> String {
-    format!("stat -c '//%f|%u|%g|%s|%h|%Y|%i %z|{names}|%i %s %y|%n' \"$@\"")
+/// No exit status tells a path that is absent from one that cannot be looked at. So `stat` is first
+/// given a path that does not exist and one below a file, which shows how it words those two.
+const NEVER_THERE: [&str; 2] = ["''", "/dev/null/x"];
+
+fn stat(format: &str) -> String {
+    format!("stat \"$__plan_as_{format}\" {} \"$@\"", NEVER_THERE.join(" "))
 }
 
 pub fn stat_script(paths: &[HostPath]) -> String {
     if paths.len() < MANY_PATHS {
         return named_stat_script(paths);
     }
-    let names = r#"stat -c '//%u|%U|%g|%G' "$1" "$p" 2>/dev/null"#;
-    for_each(paths, &format!("{TESTS}{names}\n{}", stat("|")))
+    let names = r#"stat "$__plan_as_names" "$1" "$p" 2>/dev/null"#;
+    for_each(paths, &format!("{TESTS}{names}\n{}", stat("record")))
 }
 
 pub fn named_stat_script(paths: &[HostPath]) -> String {
-    for_each(paths, &format!("{TESTS}{}", stat("%U|%G")))
+    for_each(paths, &format!("{TESTS}{}", stat("named_record")))
 }
 
 /// `None` for a path whose owner has yet to be named, by [`named_stat_script`].
 pub fn parse_stat(paths: &[HostPath], output: &Output) -> Vec<Option<Answer>> {
-    let mut parts = output.stdout.splitn_str(paths.len() + 1, "\0");
+    let mut parts = output.stdout.splitn_str(paths.len() + 2, "\0");
     let tests: Vec<&[u8]> = parts.by_ref().take(paths.len()).collect();
+    let acls = acls::parse(parts.next().unwrap_or_default());
     let records = parts.next().unwrap_or_default();
     let records = records.strip_suffix(b"\n").unwrap_or(records).split_str("\n//");
     let (mut users, mut groups) = (FxHashMap::default(), FxHashMap::default());
@@ -75,27 +82,33 @@ pub fn parse_stat(paths: &[HostPath], output: &Output) -> Vec<Option<Answer>> {
             users.insert(uid, user);
             groups.insert(gid, group);
         } else if let Ok(fields) = <[&[u8]; 11]>::try_from(fields) {
-            by_path.insert(fields[10], fields);
+            by_path.insert(if let [only] = paths { only.bytes() } else { fields[10] }, fields);
         }
     }
     let missing = paths.iter().filter(|path| !by_path.contains_key(path.bytes())).count();
     // There is one complaint for each path that is missing from stdout, in order.
     let stderr = [b"\n", output.stderr.trim_end()].concat();
-    let complaints: Vec<&[u8]> = stderr.split_str(&complaint_start(&stderr)).skip(1).collect();
-    let mut complaints = (complaints.len() == missing).then_some(complaints).into_iter().flatten();
+    let causes: Vec<String> =
+        stderr.split_str(&complaint_start(&stderr)).skip(1).map(cause).collect();
+    let (absent, causes) = causes
+        .split_at_checked(NEVER_THERE.len())
+        .filter(|(_, causes)| causes.len() == missing)
+        .unwrap_or_default();
+    let mut causes = causes.iter();
     let answer = |(index, path): (usize, &HostPath)| match by_path.get(path.bytes()) {
         Some(&(mut fields)) => {
             if fields[7].is_empty() {
                 (fields[7], fields[8]) = (users.get(fields[1])?, groups.get(fields[2])?);
             }
-            Some(match tests.get(index).and_then(|test| found(&fields, test)) {
+            let acl = acls.get(path.bytes()).copied().unwrap_or_default();
+            Some(match tests.get(index).and_then(|test| found(&fields, test, acl)) {
                 Some(found) => Answer::Found(Arc::new(found)),
                 None => Answer::Failed("`stat` gave an answer that cannot be read".to_owned()),
             })
         }
-        None => Some(match complaints.next().map(cause).as_deref() {
-            Some("No such file or directory" | "Not a directory") => Answer::Absent,
-            Some(cause) => Answer::Failed(cause.to_owned()),
+        None => Some(match causes.next() {
+            Some(cause) if absent.contains(cause) => Answer::Absent,
+            Some(cause) => Answer::Failed(cause.clone()),
             None => Answer::Failed(output.complaint()),
         }),
     };
@@ -114,22 +127,24 @@ pub fn signature_script(path: &HostPath) -> String {
 }
 
 pub fn signatures_script(words: &str) -> String {
-    format!("TZ=UTC0 stat -c '%i %s %y' {words}")
+    format!("TZ=UTC0 stat \"$__plan_as_signature\" {words}")
 }
 
 pub fn tree_signature_script(folder: &HostPath) -> String {
-    format!("TZ=UTC0 find {} -exec stat -c '%i %s %y' {{}} + | sha256sum", folder.quoted())
+    format!("tool_tree_signature {}", folder.quoted())
 }
 
-/// The system's reason, from the end of a tool's complaint.
+/// The system's reason, from the end of a tool's complaint, less the number that uutils adds.
 pub fn cause(complaint: &[u8]) -> String {
-    complaint.trim_end().rsplit_str(": ").next().unwrap_or_default().to_str_lossy().into_owned()
+    let last = complaint.trim_end().rsplit_str(": ").next().unwrap_or_default();
+    last.split_str(" (os error ").next().unwrap_or_default().to_str_lossy().into_owned()
 }
 
-fn found(fields: &[&[u8]], test: &[u8]) -> Option<Found> {
+fn found(fields: &[&[u8]], test: &[u8], default_acl: DefaultAcl) -> Option<Found> {
     let text = |index: usize| fields[index].to_str().ok();
     let owner = |id: usize, name: usize| {
-        let name = text(name).filter(|name| *name != "UNKNOWN").or(text(id))?;
+        let is_name = |name: &&str| *name != "UNKNOWN" && !name.starts_with('(');
+        let name = text(name).filter(is_name).or(text(id))?;
         Some(Owner { id: Some(text(id)?.parse().ok()?), name: name.into() })
     };
     let (writable, target) = test.split_first()?;
@@ -144,24 +159,27 @@ fn found(fields: &[&[u8]], test: &[u8]) -> Option<Found> {
         signature: text(9)?.to_owned(),
         writable: *writable == b'1',
         target: HostPath::new(target.strip_suffix(b"\n").unwrap_or(target)),
+        default_acl,
     })
 }
 
-/// GNU's `sha256sum` escapes such a name and BusyBox's does not, so it is hashed on its own.
+/// Some tools print such a name escaped, or garbled, so it is hashed on its own.
 pub fn has_awkward_name(path: &HostPath) -> bool {
-    path.bytes().find_byteset(b"\\\n\r").is_some()
+    path.bytes().find_byteset(b"\\\n\r").is_some() || !path.bytes().is_utf8()
 }
 
 /// A command that prints a line for each of `input`, which starts with its digest and then two bytes
 /// before its name. OpenSSL uses the processor's SHA instructions, and is several times faster.
 pub fn sha256(input: &str) -> String {
-    format!("openssl dgst -sha256 -r 2>/dev/null {input} || LC_ALL=C sha256sum {input}")
+    format!("openssl dgst -sha256 -r 2>/dev/null {input} || tool_sum sha256 {input}")
 }
 
-const KEEP_FILES: &str = r#"for p; do [ -f "$p" ] || break; p=; done
+/// An older uutils stops at the first file that it cannot read, so the shell complains of those.
+const KEEP_FILES: &str = r#"for p; do [ -f "$p" ] && [ -r "$p" ] || break; p=; done
 if [ -n "$p" ]; then
 i=0 files=
-for p; do i=$((i + 1)); [ ! -f "$p" ] || files="$files \"\${$i}\""; done
+for p; do i=$((i + 1)); [ -f "$p" ] || continue
+if [ -r "$p" ] || true < "$p"; then files="$files \"\${$i}\""; fi; done
 [ -n "$files" ] || exit 0
 eval "set -- $files"
 fi
@@ -228,7 +246,7 @@ pub fn parse_children(folders: &[HostPath], output: &Output) -> Vec<Answer> {
 pub const LONGEST_LISTING: usize = 16 << 20;
 
 pub fn descendants_script(folder: &HostPath) -> String {
-    format!("LC_ALL=C find {} -print0 | head -c {LONGEST_LISTING}", folder.quoted())
+    format!("tool_tree {} | tool_head {LONGEST_LISTING}", folder.quoted())
 }
 
 pub fn parse_descendants(folder: &HostPath, output: &Output) -> Answer {
@@ -252,16 +270,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_missing_path_is_absent_by_whatever_name_stat_was_called() {
-        for name in ["stat", "/usr/bin/stat"] {
-            let stderr = format!(
-                "{name}: cannot statx '/a': No such file or directory\n{name}: cannot statx '/b': Permission denied\n"
-            );
-            let output = Output { status: 1, stdout: b"0\x000\0\n".into(), stderr: stderr.into() };
-            let answers = parse_stat(&[HostPath::new("/a"), HostPath::new("/b")], &output);
+    fn absence_is_told_from_denial_in_any_words() {
+        for (start, [gone, below_file, denied]) in [
+            ("stat: cannot statx", ["No such file", "Not a directory", "Permission denied"]),
+            (
+                "/usr/bin/stat: cannot stat",
+                ["No (os error 2)", "Nor (os error 20)", "Permission denied (os error 13)"],
+            ),
+            ("stat:", ["Aucun fichier", "N'est pas un dossier", "Permission denied"]),
+        ] {
+            let causes = [gone, below_file, below_file, denied, gone];
+            let stderr = causes.map(|cause| format!("{start} 'x': {cause}\n")).concat();
+            let output =
+                Output { status: 1, stdout: b"0\x000\x000\0\0\n".into(), stderr: stderr.into() };
+            let answers = parse_stat(&["/a", "/b", "/c"].map(HostPath::new), &output);
             assert!(
-                matches!(&answers[..], [Some(Answer::Absent), Some(Answer::Failed(why))] if why == "Permission denied"),
-                "{name}"
+                matches!(&answers[..], [Some(Answer::Absent), Some(Answer::Failed(why)), Some(Answer::Absent)] if why == "Permission denied"),
+                "{start} {answers:?}"
             );
         }
     }

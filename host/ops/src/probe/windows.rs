@@ -105,6 +105,7 @@ fn identity(output: &Output) -> Result<Answer, String> {
         umask: 0o777,
         folder,
         home,
+        is_bsd: false,
     })))
 }
 
@@ -132,5 +133,6 @@ fn found(kind: &str, fields: &str) -> Option<Found> {
         signature: signature.to_owned(),
         writable: true,
         target: HostPath::new(target.replace('/', "\\")),
+        default_acl: super::DefaultAcl::None,
     })
 }

@@ -88,7 +88,7 @@ impl Operation for Download {
         if self.is_current(host, &place, &body, checksum)? {
             return host.ensure_attributes(&place, &attributes);
         }
-        if tools.is_some_and(|tools| tools.status != 0) {
+        if tools.is_some_and(|tools| tools.status != 0) && !host.identity()?.is_bsd {
             return Err(Stop::error("the host has neither curl nor wget"));
         }
         host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
@@ -130,8 +130,8 @@ impl Download {
                 host.call(call, &format!("reading {}", place.path))? == checksum.hex
             }
             (Some(Checksum { tool, hex }), Body::OnHost { .. }) => {
-                let output =
-                    host.output(format!("{CONFIDENTIAL}{tool} < {}", place.path.quoted()))?;
+                let (algorithm, path) = (tool.trim_end_matches("sum"), place.path.quoted());
+                let output = host.output(format!("{CONFIDENTIAL}tool_sum {algorithm} < {path}"))?;
                 if output.status != 0 {
                     return Err(Stop::error(format!(
                         "cannot read {}: {}",
@@ -147,12 +147,15 @@ impl Download {
 }
 
 /// Prints the file. curl and GNU wget give up on a server that has gone silent for a minute.
-/// BusyBox's wget is not told to, since some builds of it crash on `-T`.
+/// BusyBox's wget is not told to, since some builds of it crash on `-T`. FreeBSD comes with
+/// `fetch`, and the other BSDs with an `ftp` that takes any URL.
 pub fn fetch_command(url: &str) -> String {
     format!(
         "if command -v curl >/dev/null; then exec curl -gfsSL --connect-timeout 60 -y 60 -Y 1 {0}
 elif wget --version >/dev/null 2>&1; then exec wget -nv -T 60 -t 1 -O - {0}
-else exec wget -q -O - {0}; fi",
+elif command -v wget >/dev/null; then exec wget -q -O - {0}
+elif command -v fetch >/dev/null; then exec fetch -q -T 60 -o - {0}
+else case $(uname -s) in *BSD) exec ftp -V -o - {0};; esac; echo 'the host has neither curl nor wget' >&2; exit 127; fi",
         quote(url)
     )
 }

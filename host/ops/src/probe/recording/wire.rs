@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::HostPath;
 use crate::model::Owner;
-use crate::probe::{self, Found, Identity, Output, Probe};
+use crate::probe::{self, DefaultAcl, Found, Identity, Output, Probe};
 
 #[derive(Deserialize)]
 pub struct Version {
@@ -33,6 +33,8 @@ pub enum Answer {
         umask: u32,
         folder: Bytes,
         home: Bytes,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        bsd: bool,
     },
     Absent,
     Found {
@@ -46,6 +48,10 @@ pub enum Answer {
         signature: String,
         writable: bool,
         target: Bytes,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        default_acl: Option<u32>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        unread_acl: bool,
     },
     Sha256(#[serde(with = "hex")] [u8; 32]),
     Contents(Bytes),
@@ -150,6 +156,7 @@ impl From<&probe::Answer> for Answer {
                 umask: it.umask,
                 folder: Bytes::of(&it.folder),
                 home: Bytes::of(&it.home),
+                bsd: it.is_bsd,
             },
             probe::Answer::Absent => Answer::Absent,
             probe::Answer::Found(it) => Answer::Found {
@@ -163,6 +170,11 @@ impl From<&probe::Answer> for Answer {
                 signature: it.signature.clone(),
                 writable: it.writable,
                 target: Bytes::of(&it.target),
+                default_acl: match it.default_acl {
+                    DefaultAcl::Allows(bits) => Some(bits),
+                    _ => None,
+                },
+                unread_acl: it.default_acl == DefaultAcl::Unread,
             },
             probe::Answer::Digest(digest) => Answer::Sha256(digest.0),
             probe::Answer::Contents(bytes) => Answer::Contents(Bytes::of(bytes)),
@@ -182,7 +194,7 @@ impl From<&probe::Answer> for Answer {
 impl From<Answer> for probe::Answer {
     fn from(answer: Answer) -> probe::Answer {
         match answer {
-            Answer::Identity { user, group, groups, umask, folder, home } => {
+            Answer::Identity { user, group, groups, umask, folder, home, bsd } => {
                 probe::Answer::Identity(Arc::new(Identity {
                     user: user.owner(),
                     group: group.owner(),
@@ -190,6 +202,7 @@ impl From<Answer> for probe::Answer {
                     umask,
                     folder: folder.path(),
                     home: home.path(),
+                    is_bsd: bsd,
                 }))
             }
             Answer::Absent => probe::Answer::Absent,
@@ -204,6 +217,8 @@ impl From<Answer> for probe::Answer {
                 signature,
                 writable,
                 target,
+                default_acl,
+                unread_acl,
             } => probe::Answer::Found(Arc::new(Found {
                 raw_mode: mode,
                 user: user.owner(),
@@ -215,6 +230,11 @@ impl From<Answer> for probe::Answer {
                 signature,
                 writable,
                 target: target.path(),
+                default_acl: match default_acl {
+                    Some(bits) => DefaultAcl::Allows(bits),
+                    None if unread_acl => DefaultAcl::Unread,
+                    None => DefaultAcl::None,
+                },
             })),
             Answer::Sha256(digest) => probe::Answer::Digest(Digest(digest)),
             Answer::Contents(bytes) => probe::Answer::Contents(bytes.bytes().into()),
