@@ -1,99 +1,151 @@
 //! The state of a working tree on the host.
 
+use std::collections::BTreeSet;
+
 use plan_core::Diagnostic;
 use plan_core::shell::quote;
 
+use super::Repo;
+use super::remote::References;
 use super::runner::Git;
 use crate::HostPath;
 use crate::model::{Host, Stop};
 
-pub struct Checkout {
+/// What a checkout and each of its submodules have.
+#[derive(Default)]
+pub struct Tree {
     pub origin: Option<String>,
-    /// `None` where HEAD is detached.
-    pub branch: Option<String>,
     /// `None` before the first commit.
     pub commit: Option<String>,
-    /// Those that point at HEAD.
-    pub tags: Vec<String>,
     /// A tracked file differs from HEAD.
     pub is_modified: bool,
-    /// One is missing, or is not at the commit that HEAD names.
-    pub has_stale_submodules: bool,
+    /// HEAD is a commit that was made here, and nothing else leads to it.
+    pub is_loose: bool,
+}
+
+pub struct Submodule {
+    /// The path of the submodule that holds it, with a slash. Empty at the top.
+    pub parent: String,
+    /// From the top of the checkout.
+    pub path: String,
+    /// The commit that its parent names.
+    pub pin: String,
+    /// As `.gitmodules` has it, which may be relative.
+    pub url: String,
+    /// As its parent's settings have it.
+    pub registered_url: String,
+    pub tree: Tree,
+}
+
+#[derive(Default)]
+pub struct Checkout {
+    pub tree: Tree,
+    /// `None` where HEAD is detached.
+    pub branch: Option<String>,
+    pub references: References,
+    /// HEAD and its ancestors, if the clone was made with a depth.
+    pub history: Option<BTreeSet<String>>,
+    /// Those that were made here, and that no remote is known to have.
+    pub own_commits: BTreeSet<String>,
+    /// Those that the step looks after. A parent comes before what it holds.
+    pub submodules: Vec<Submodule>,
 }
 
 impl Checkout {
-    /// `submodules` has the flags for `git submodule status`, if those matter.
     pub fn read(
         host: &mut Host<'_>,
         git: &Git,
         path: &HostPath,
-        submodules: Option<&str>,
+        repo: &Repo,
     ) -> Result<Checkout, Stop> {
-        let submodules =
-            submodules.map_or(":".to_owned(), |flags| format!("git submodule status{flags}"));
-        let script = format!(
-            r#"changes=$(git status --porcelain -uno --ignore-submodules); modules=$({submodules})
-printf '%s\0' "$(git config --get remote.origin.url)" "$(git symbolic-ref -q HEAD)" \
-"$(git rev-parse -q --verify HEAD)" "$(git tag --points-at HEAD 2>/dev/null)" "${{changes:+yes}}" "$modules""#
-        );
-        let text = git.ask(host, &script)?.succeeded("git")?;
-        let parts: Vec<&str> = text.split('\0').collect();
-        let [origin, head, commit, tags, changes, modules, ..] = parts[..] else {
-            return Err(Stop::error(format!("cannot read the repository in {path}")));
-        };
+        let depth = if repo.clones_with_depth() { "yes" } else { "" };
+        let mut commands = vec!["tree".to_owned(), format!("references {depth}")];
+        commands.extend(repo.update_submodules.then(|| "each_submodule submodule".to_owned()));
+        let text = git.ask(host, &repo.reading(&commands))?.succeeded("git")?;
+        Checkout::parse(&text)
+            .ok_or_else(|| Stop::error(format!("cannot read the repository in {path}")))
+    }
+
+    fn parse(text: &str) -> Option<Checkout> {
         let some = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
-        Ok(Checkout {
-            origin: some(origin),
-            branch: head.strip_prefix("refs/heads/").map(str::to_owned),
-            commit: some(commit),
-            tags: tags.lines().map(str::to_owned).collect(),
-            is_modified: !changes.is_empty(),
-            has_stale_submodules: modules.lines().any(|line| line.starts_with(['-', '+'])),
-        })
+        let set = |text: &str| text.lines().map(str::to_owned).collect::<BTreeSet<_>>();
+        let fields: Vec<&str> = text.strip_suffix('\0')?.split('\0').collect();
+        let (mut checkout, mut rest) = (Checkout::default(), &fields[..]);
+        loop {
+            rest = match *rest {
+                [] => return Some(checkout),
+                ["tree", origin, commit, changes, loose, ref rest @ ..] => {
+                    let last = checkout.submodules.last_mut();
+                    *last.map_or(&mut checkout.tree, |submodule| &mut submodule.tree) = Tree {
+                        origin: some(origin),
+                        commit: some(commit),
+                        is_modified: !changes.is_empty(),
+                        is_loose: !loose.is_empty(),
+                    };
+                    rest
+                }
+                ["references", head, listing, history, made, unpushed, ref rest @ ..] => {
+                    checkout.branch = head.strip_prefix("refs/heads/").map(str::to_owned);
+                    checkout.references = References::parse(listing);
+                    checkout.history = Some(set(history)).filter(|commits| !commits.is_empty());
+                    checkout.own_commits = &set(made) & &set(unpushed);
+                    rest
+                }
+                ["submodule", parent, path, pin, url, registered_url, ref rest @ ..] => {
+                    checkout.submodules.push(Submodule {
+                        parent: parent.to_owned(),
+                        path: format!("{parent}{path}"),
+                        pin: pin.to_owned(),
+                        url: url.to_owned(),
+                        registered_url: registered_url.to_owned(),
+                        tree: Tree::default(),
+                    });
+                    rest
+                }
+                _ => return None,
+            };
+        }
     }
 
     /// Whether it is on this branch, tag or commit, as far as it knows without asking the remote.
     pub fn is_on(&self, name: &str) -> bool {
+        let Some(commit) = &self.tree.commit else { return false };
         self.branch.as_deref() == Some(name)
-            || self.tags.iter().any(|tag| tag == name)
-            || self.commit.as_ref().is_some_and(|commit| commit.eq_ignore_ascii_case(name))
+            || self.references.tag(name).is_some_and(|tag| tag.commit == *commit)
+            || commit.eq_ignore_ascii_case(name)
     }
 }
 
-/// Fails if moving `branch` to `commit` is known to lose commits. A rewritten remote shows only
-/// once it has been fetched.
-pub fn require_fast_forward(
+impl Tree {
+    /// For a tree that is about to move without `force`. `path` is for messages.
+    pub fn spare_local_work(&self, host: &mut Host<'_>, path: &HostPath) -> Result<(), Stop> {
+        if self.is_loose {
+            return Err(Diagnostic::new(format!("{path} has commits that are on no branch"))
+                .hint("put them on one, or set `force` to discard them")
+                .into());
+        }
+        if self.is_modified {
+            let warning =
+                format!("{path} has local changes, and git will stop if they are in the way");
+            host.warn(Diagnostic::new(warning).hint("`force` discards them"));
+        }
+        Ok(())
+    }
+}
+
+/// Whether `branch` has commits that neither lead to `commit` nor came from a remote. Those that the
+/// remote has since rewritten did, which the reflog of its branch tells even after a fetch.
+pub fn has_own_commits(
     host: &mut Host<'_>,
     git: &Git,
-    path: &HostPath,
     branch: &str,
     commit: &str,
-) -> Result<(), Stop> {
+) -> Result<bool, Stop> {
     let local = quote(format!("refs/heads/{branch}"));
+    let remote = quote(format!("refs/remotes/origin/{branch}"));
     let script = format!(
-        "git show-ref -q --verify {local} || exit 0; \
-         if git cat-file -e {commit} 2>/dev/null; then known={commit}; else known='--remotes --tags'; fi; \
-         git rev-list -n 1 {local} --not $known --"
+        "fork=$(git merge-base --fork-point {remote} {local} 2>/dev/null) || :; \
+         git rev-list --ignore-missing -n 1 {local} --not --remotes {commit} $fork --"
     );
-    if git.ask(host, &script)?.succeeded("git")?.is_empty() {
-        return Ok(());
-    }
-    let problem = format!("`{branch}` in {path} has commits that the remote's branch lacks");
-    Err(Diagnostic::new(problem).hint("push them, or set `force` to discard them").into())
-}
-
-/// Fails if a detached HEAD is a commit that was made here, and that nothing else leads to. One
-/// that was fetched by its id has no name either, so the reflog has to tell the two apart.
-pub fn require_no_loose_commits(
-    host: &mut Host<'_>,
-    git: &Git,
-    path: &HostPath,
-) -> Result<(), Stop> {
-    let script = r#"loose=$(git rev-list -n 1 HEAD --not --branches --remotes --tags --)
-git log -g --format='%H %gs' HEAD -- | grep -E "^$loose (commit|cherry-pick|revert|merge|rebase|am)" || :"#;
-    if git.ask(host, script)?.succeeded("git")?.is_empty() {
-        return Ok(());
-    }
-    let problem = format!("{path} has commits that are on no branch");
-    Err(Diagnostic::new(problem).hint("put them on one, or set `force` to discard them").into())
+    Ok(!git.ask(host, &script)?.succeeded("git")?.is_empty())
 }

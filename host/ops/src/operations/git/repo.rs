@@ -1,9 +1,9 @@
 use plan_core::Diagnostic;
 use plan_core::shell::quote;
 
-use super::checkout::{self, Checkout};
-use super::remote::{self, Reference, Target};
+use super::remote::{Reference, References, Target};
 use super::runner::Git;
+use super::{script, update};
 use crate::catalogue::Operation;
 use crate::model::{Aim, Attributes, Follow, Harm, Host, Kind, Node, Place, Stop, Table, Want};
 use crate::operations::server::shared::account_tools::check_name;
@@ -13,34 +13,40 @@ use crate::{HostPath, Sources};
 fields! {
     /// Clones a git repository, and keeps it at a branch, a tag or a commit.
     ///
-    /// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit. A
-    /// branch only moves forward, and local changes stay, unless `force` is set. Steps on files in
-    /// a checkout that is about to change are conditional.
+    /// Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
+    /// or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
+    /// and their tags, unless `force` is set: where they are in the way, the step fails.
+    ///
+    /// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
+    /// tags. Steps on files in a checkout that is about to change are conditional.
     ///
     /// As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
     /// option reaches git, for `GIT_SSH_COMMAND` say. For an owner whom an earlier step has yet to
     /// create, the remote is first asked during apply.
     pub struct Repo {
         /// The remote's URL, or an absolute path on the host. It must not hold a password.
-        src: Name => Code,
+        pub(super) src: Name => Code,
         /// The working tree. For a clone it must be missing or empty.
         dest: HostPath => Write,
-        /// A branch, a tag or a full commit id. By default the current branch, or else the remote's.
+        /// A branch, a tag or a full commit id. By default the current branch, or the remote's default
+        /// if there is none or the remote has deleted it.
         branch: Option<Name> = None => Nothing,
-        /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit.
-        pull: bool = true => Nothing,
-        /// Discard local commits, changes to tracked files, and other files that are in the way.
-        force: bool = false => Nothing,
+        /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit, and keeps its tags.
+        pub(super) pull: bool = true => Nothing,
+        /// Discard local commits, changes to tracked files, and other files that are in the way. With
+        /// `update_submodules`, in submodules too.
+        pub(super) force: bool = false => Nothing,
         /// The name of the checkout's owner.
         user: Option<Name> = None => User,
         /// The checkout's group, by name or id.
         group: Option<Name> = None => Group,
-        /// Clone only this many commits of history.
-        depth: Option<u32> = None => Nothing,
-        /// Keep submodules at the commits that the checkout names.
-        update_submodules: bool = false => Nothing,
+        /// Fetch only this many commits of history, and only their tags. A whole clone stays whole.
+        pub(super) depth: Option<u32> = None => Nothing,
+        /// Keep submodules at the commits and URLs that the checkout names. One that it drops loses its
+        /// tracked files. A submodule's own tags are brought up to date when it moves.
+        pub(super) update_submodules: bool = false => Nothing,
         /// With `update_submodules`, their submodules too.
-        recursive_submodules: bool = false => Nothing,
+        pub(super) recursive_submodules: bool = false => Nothing,
         /// The path of a [system folder](trees.md#system-folders), to let the step use `force`, `user` or `group` in it.
         confirm: Option<HostPath> = None => Nothing,
     }
@@ -123,22 +129,13 @@ impl Operation for Repo {
 }
 
 impl Repo {
-    fn name(&self) -> Option<&str> {
+    pub(super) fn name(&self) -> Option<&str> {
         self.branch.as_ref().map(|name| name.0.as_str())
     }
 
-    /// The flags for `git submodule`, if submodules matter.
-    fn submodules(&self) -> Option<&'static str> {
-        self.update_submodules.then_some(if self.recursive_submodules {
-            " --recursive"
-        } else {
-            ""
-        })
-    }
-
-    fn submodule_commands(&self) -> Option<String> {
-        let flags = self.submodules()?;
-        Some(format!("git submodule -q sync{flags}; git submodule -q update --init{flags}"))
+    /// git ignores a depth when it clones from a path.
+    pub(super) fn clones_with_depth(&self) -> bool {
+        self.depth.is_some() && !self.src.0.starts_with('/')
     }
 
     fn clone_into(
@@ -157,9 +154,13 @@ impl Repo {
             Some(owner) => host.row(Table::Users, &owner.name)?.is_none(),
             None => false,
         };
-        let target = (!is_unborn)
-            .then(|| remote::resolve(host, &git, &self.src.0, self.name()))
-            .transpose()?;
+        let target = match self.name().and_then(Target::of_commit) {
+            None if !is_unborn => {
+                let remote = References::of_remote(host, &git, &self.src.0, self.name())?;
+                Some(remote.resolve(&self.src.0, self.name())?)
+            }
+            known => known,
+        };
         host.ensure_parents(place, &Attributes::default(), true)?;
         host.ensure_directory(place, &attributes)?;
         let what = target.as_ref().map(Target::describe).or(self.name().map(str::to_owned));
@@ -170,14 +171,21 @@ impl Repo {
             Some((Reference::Branch(name) | Reference::Tag(name), _)) => {
                 flags += &format!(" --branch {}", quote(name));
             }
-            Some((Reference::Commit, target)) => then.push(move_to(target, true)),
+            Some((Reference::Commit, target)) => {
+                let depth = self.depth.filter(|_| self.clones_with_depth());
+                then.extend([script::fetch(target, depth), script::check_out(target)]);
+                // The clone has brought the tags of the default branch.
+                then.extend(depth.map(|_| {
+                    "git for-each-ref --format='delete %(refname)' refs/tags | git update-ref --stdin; fetch_tags_of_history".to_owned()
+                }));
+            }
             None => {}
         }
-        then.extend(self.submodule_commands());
+        then.extend(self.update_submodules.then(|| script::FOLLOW_SUBMODULES.to_owned()));
         let (src, dest) = (quote(&self.src), place.path.quoted());
         git.run(host, &format!("git clone -q --origin origin{flags} -- {src} {dest}"));
         if !then.is_empty() {
-            git.inside(&place.path).run(host, &then.join("; "));
+            git.inside(&place.path).run(host, &self.moving(&then));
         }
         Ok(true)
     }
@@ -190,53 +198,8 @@ impl Repo {
         node: &Node,
         attributes: &Attributes,
     ) -> Result<bool, Stop> {
-        let (path, git) = (&place.path, Git::as_user(host, Some(&node.user))?.inside(&place.path));
-        let now = Checkout::read(host, &git, path, self.submodules())?;
-        let mut commands = Vec::new();
-        if now.origin.as_ref() != Some(&self.src.0) {
-            // The old URL may hold a password.
-            host.reason(format!("origin → {}", self.src));
-            let verb = if now.origin.is_some() { "set-url" } else { "add" };
-            commands.push(format!("git remote {verb} origin {}", quote(&self.src)));
-        }
-        let stays =
-            !self.pull && now.commit.is_some() && self.name().is_none_or(|name| now.is_on(name));
-        let name = self.name().or(now.branch.as_deref().filter(|_| now.commit.is_some()));
-        let target =
-            (!stays).then(|| remote::resolve(host, &git, &self.src.0, name)).transpose()?;
-        let target = target.filter(|target| {
-            now.commit.as_ref() != Some(&target.commit)
-                || matches!(&target.reference, Reference::Branch(name) if now.branch.as_ref() != Some(name))
-        });
-        if now.is_modified && self.force {
-            host.reason("discard local changes");
-            commands.push("git reset -q --hard".to_owned());
-        }
-        if let Some(target) = &target {
-            if let (Reference::Branch(branch), false) = (&target.reference, self.force) {
-                checkout::require_fast_forward(host, &git, path, branch, &target.commit)?;
-            }
-            if now.branch.is_none() && !self.force {
-                checkout::require_no_loose_commits(host, &git, path)?;
-            }
-            if now.is_modified && !self.force {
-                let warning =
-                    format!("{path} has local changes, and git will stop if they are in the way");
-                host.warn(Diagnostic::new(warning).hint("`force` discards them"));
-            }
-            let from = now.commit.as_deref().map_or("nothing", remote::short);
-            let branch = now.branch.as_ref().map(|name| format!("{name} at ")).unwrap_or_default();
-            host.reason(format!("{branch}{from} → {}", target.describe()));
-            commands.push(move_to(target, self.force));
-        } else if now.has_stale_submodules {
-            host.reason("update submodules");
-        }
-        if target.is_some() || now.has_stale_submodules {
-            commands.extend(self.submodule_commands());
-        }
-        if !commands.is_empty() {
-            git.run(host, &commands.join("; "));
-        }
+        let git = Git::as_user(host, Some(&node.user))?.inside(&place.path);
+        let runs_git = update::plan(host, self, &git, &place.path)?;
         let user = attributes.user.as_ref().filter(|user| **user != node.user);
         if let Some(user) = user {
             host.only_root_may("give a checkout to another user")?;
@@ -246,38 +209,6 @@ impl Repo {
         if let Some(group) = group {
             host.reason(format!("group {} → {group}", node.group));
         }
-        Ok(!commands.is_empty() || user.is_some() || group.is_some())
-    }
-}
-
-/// Shell text that fetches `target` and checks out the very commit that was read.
-fn move_to(target: &Target, force: bool) -> String {
-    let (commit, flag) = (&target.commit, if force { " -f" } else { " --no-overwrite-ignore" });
-    let fetch =
-        |from: &str, to: &str| format!("git fetch -q origin {}", quote(format!("+{from}:{to}")));
-    let detach = format!("git checkout -q{flag} --detach {commit} --");
-    match &target.reference {
-        // Not every server gives out a commit by its id.
-        Reference::Commit => format!(
-            "git cat-file -e {commit} 2>/dev/null || git fetch -q origin {commit} || git fetch -q --tags origin; {detach}"
-        ),
-        Reference::Tag(name) => {
-            let tag = format!("refs/tags/{name}");
-            format!("{}; {detach}", fetch(&tag, &tag))
-        }
-        Reference::Branch(name) => {
-            let head = format!("refs/heads/{name}");
-            let (local, section) = (quote(&head), quote(format!("branch.{name}")));
-            let check = format!(
-                "! git show-ref -q --verify {local} || git merge-base --is-ancestor {local} {commit} || \
-                 {{ echo 'the branch cannot be fast-forwarded: set `force` to reset it' >&2; exit 1; }}; "
-            );
-            format!(
-                "{}; {}git checkout -q{flag} -B {} {commit} --; git config {section}.remote origin; git config {section}.merge {local}",
-                fetch(&head, &format!("refs/remotes/origin/{name}")),
-                if force { "" } else { &check },
-                quote(name),
-            )
-        }
+        Ok(runs_git || user.is_some() || group.is_some())
     }
 }

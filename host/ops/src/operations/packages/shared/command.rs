@@ -1,6 +1,9 @@
 //! What surrounds a package manager's commands.
 
+use std::sync::LazyLock;
+
 use plan_core::shell::quote;
+use regex::Regex;
 
 use crate::model::{Host, Stop};
 use crate::probe::Output;
@@ -68,4 +71,12 @@ pub fn opaque_on_error(
 /// Each word quoted, with a space after it.
 pub fn leading(words: &[String]) -> String {
     words.iter().map(|word| plan_core::shell::quote(word) + " ").collect()
+}
+
+/// `text` without the logins of its URLs, but for an SSH user. Over HTTP a user name may be a token.
+pub fn without_password(text: &str) -> String {
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(https?://)[^/\s]*@|(://)[^/\s@]*:[^/\s]*@").expect("it is valid")
+    });
+    LOGIN.replace_all(text, "$1$2").into_owned()
 }
