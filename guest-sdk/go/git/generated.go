@@ -57,9 +57,12 @@ func (b *ConfigStep) System(value bool) *ConfigStep {
 //
 // Clones a git repository, and keeps it at a branch, a tag or a commit.
 //
-// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit. A
-// branch only moves forward, and local changes stay, unless `force` is set. Steps on files in
-// a checkout that is about to change are conditional.
+// Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
+// or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
+// and their tags, unless `force` is set: where they are in the way, the step fails.
+//
+// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
+// tags. Steps on files in a checkout that is about to change are conditional.
 //
 // As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
 // option reaches git, for `GIT_SSH_COMMAND` say. For an owner whom an earlier step has yet to
@@ -78,18 +81,20 @@ type RepoStep struct {
 	plan.StepBuilder[*RepoStep]
 }
 
-// Branch: A branch, a tag or a full commit id. By default the current branch, or else the remote's.
+// Branch: A branch, a tag or a full commit id. By default the current branch, or the remote's default
+// if there is none or the remote has deleted it.
 func (b *RepoStep) Branch(value string) *RepoStep {
 	return b.Arg("branch", value)
 }
 
-// Pull: Follow the remote. With `false`, a checkout that is on `branch` stays at its commit.
+// Pull: Follow the remote. With `false`, a checkout that is on `branch` stays at its commit, and keeps its tags.
 // Default: true.
 func (b *RepoStep) Pull(value bool) *RepoStep {
 	return b.Arg("pull", value)
 }
 
-// Force: Discard local commits, changes to tracked files, and other files that are in the way.
+// Force: Discard local commits, changes to tracked files, and other files that are in the way. With
+// `update_submodules`, in submodules too.
 // Default: false.
 func (b *RepoStep) Force(value bool) *RepoStep {
 	return b.Arg("force", value)
@@ -105,12 +110,13 @@ func (b *RepoStep) Group(value string) *RepoStep {
 	return b.Arg("group", value)
 }
 
-// Depth: Clone only this many commits of history.
+// Depth: Fetch only this many commits of history, and only their tags. A whole clone stays whole.
 func (b *RepoStep) Depth(value int) *RepoStep {
 	return b.Arg("depth", value)
 }
 
-// UpdateSubmodules: Keep submodules at the commits that the checkout names.
+// UpdateSubmodules: Keep submodules at the commits and URLs that the checkout names. One that it drops loses its
+// tracked files. A submodule's own tags are brought up to date when it moves.
 // Default: false.
 func (b *RepoStep) UpdateSubmodules(value bool) *RepoStep {
 	return b.Arg("update_submodules", value)

@@ -14,6 +14,10 @@ import (
 // The plan lists the requirements that are not met. It does not list their dependencies or find
 // a misspelt name, since pip's dry run downloads packages and runs their build scripts. Give
 // pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
+//
+// A path or a URL is met by a package that pip installed from there, at that revision. Any
+// other is replaced, even if its version is the same. So is one from a file on the host that
+// has changed, or from a folder with code that is newer than the install.
 func Packages() *PackagesStep {
 	b := new(PackagesStep)
 	return plan.StartStep(&b.StepBuilder, b, "pip.packages")
@@ -24,12 +28,14 @@ type PackagesStep struct {
 	plan.StepBuilder[*PackagesStep]
 }
 
-// Packages: Requirements, such as `flask`, `flask[async]>=3,<4` or `name @ URL`.
+// Packages: Requirements, such as `flask`, `flask[async]>=3,<4`, `name @ URL`, or a bare path or URL.
+// As in pip, a relative path starts from the working folder, which the `chdir` option sets.
 func (b *PackagesStep) Packages(value ...string) *PackagesStep {
 	return b.Arg("packages", value)
 }
 
-// Requirements: A requirements file on the host. Each of its requirements must start with a name.
+// Requirements: A requirements file on the host. The plan follows its `-r` and `-e`, and its `-c` for the
+// packages that are named.
 func (b *PackagesStep) Requirements(value string) *PackagesStep {
 	return b.Arg("requirements", value)
 }
@@ -40,7 +46,8 @@ func (b *PackagesStep) Present(value bool) *PackagesStep {
 	return b.Arg("present", value)
 }
 
-// Latest: Upgrade those that have a newer version, which planning asks the index for. They must be bare names.
+// Latest: Upgrade those that have a newer version, which planning asks the index for. They must be bare
+// names, or git URLs, which then follow their branch or tag.
 // Default: false.
 func (b *PackagesStep) Latest(value bool) *PackagesStep {
 	return b.Arg("latest", value)

@@ -956,9 +956,12 @@ class git:
     ) -> Step:
         """Clones a git repository, and keeps it at a branch, a tag or a commit.
 
-        The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit. A
-        branch only moves forward, and local changes stay, unless `force` is set. Steps on files in
-        a checkout that is about to change are conditional.
+        Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
+        or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
+        and their tags, unless `force` is set: where they are in the way, the step fails.
+
+        The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
+        tags. Steps on files in a checkout that is about to change are conditional.
 
         As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
         option reaches git, for `GIT_SSH_COMMAND` say. For an owner whom an earlier step has yet to
@@ -967,13 +970,16 @@ class git:
         Args:
             src: The remote's URL, or an absolute path on the host. It must not hold a password.
             dest: The working tree. For a clone it must be missing or empty.
-            branch: A branch, a tag or a full commit id. By default the current branch, or else the remote's.
-            pull: Follow the remote. With `false`, a checkout that is on `branch` stays at its commit. Default: `True`.
-            force: Discard local commits, changes to tracked files, and other files that are in the way. Default: `False`.
+            branch: A branch, a tag or a full commit id. By default the current branch, or the remote's default
+                if there is none or the remote has deleted it.
+            pull: Follow the remote. With `false`, a checkout that is on `branch` stays at its commit, and keeps its tags. Default: `True`.
+            force: Discard local commits, changes to tracked files, and other files that are in the way. With
+                `update_submodules`, in submodules too. Default: `False`.
             user: The name of the checkout's owner.
             group: The checkout's group, by name or id.
-            depth: Clone only this many commits of history.
-            update_submodules: Keep submodules at the commits that the checkout names. Default: `False`.
+            depth: Fetch only this many commits of history, and only their tags. A whole clone stays whole.
+            update_submodules: Keep submodules at the commits and URLs that the checkout names. One that it drops loses its
+                tracked files. A submodule's own tags are brought up to date when it moves. Default: `False`.
             recursive_submodules: With `update_submodules`, their submodules too. Default: `False`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step use `force`, `user` or `group` in it.
         """
@@ -1060,11 +1066,18 @@ class pip:
         a misspelt name, since pip's dry run downloads packages and runs their build scripts. Give
         pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
 
+        A path or a URL is met by a package that pip installed from there, at that revision. Any
+        other is replaced, even if its version is the same. So is one from a file on the host that
+        has changed, or from a folder with code that is newer than the install.
+
         Args:
-            packages: Requirements, such as `flask`, `flask[async]>=3,<4` or `name @ URL`.
-            requirements: A requirements file on the host. Each of its requirements must start with a name.
+            packages: Requirements, such as `flask`, `flask[async]>=3,<4`, `name @ URL`, or a bare path or URL.
+                As in pip, a relative path starts from the working folder, which the `chdir` option sets.
+            requirements: A requirements file on the host. The plan follows its `-r` and `-e`, and its `-c` for the
+                packages that are named.
             present: Whether they should be installed. If not, any version is removed. Default: `True`.
-            latest: Upgrade those that have a newer version, which planning asks the index for. They must be bare names. Default: `False`.
+            latest: Upgrade those that have a newer version, which planning asks the index for. They must be bare
+                names, or git URLs, which then follow their branch or tag. Default: `False`.
             virtualenv: A virtual environment to work in. It is created if it is missing.
             python: The Python whose pip is used, or that creates `virtualenv`. Default: `"python3"`.
             break_system_packages: Change a Python that the system's package manager owns. Default: `False`.

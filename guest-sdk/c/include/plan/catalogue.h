@@ -1407,21 +1407,24 @@ struct git_repo_args_ {
   const char *src;
   /// The working tree. For a clone it must be missing or empty.
   const char *dest;
-  /// A branch, a tag or a full commit id. By default the current branch, or else the remote's.
+  /// A branch, a tag or a full commit id. By default the current branch, or the remote's default
+  /// if there is none or the remote has deleted it.
   const char *branch;
-  /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit.
+  /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit, and keeps its tags.
   /// Default: true.
   plan_flag pull;
-  /// Discard local commits, changes to tracked files, and other files that are in the way.
+  /// Discard local commits, changes to tracked files, and other files that are in the way. With
+  /// `update_submodules`, in submodules too.
   /// Default: false.
   plan_flag force;
   /// The name of the checkout's owner.
   const char *user;
   /// The checkout's group, by name or id.
   const char *group;
-  /// Clone only this many commits of history.
+  /// Fetch only this many commits of history, and only their tags. A whole clone stays whole.
   int64_t depth;
-  /// Keep submodules at the commits that the checkout names.
+  /// Keep submodules at the commits and URLs that the checkout names. One that it drops loses its
+  /// tracked files. A submodule's own tags are brought up to date when it moves.
   /// Default: false.
   plan_flag update_submodules;
   /// With `update_submodules`, their submodules too.
@@ -1449,9 +1452,12 @@ static inline plan_step git_repo_call_(struct git_repo_args_ call) {
 
 /// Clones a git repository, and keeps it at a branch, a tag or a commit.
 ///
-/// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit. A
-/// branch only moves forward, and local changes stay, unless `force` is set. Steps on files in
-/// a checkout that is about to change are conditional.
+/// Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
+/// or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
+/// and their tags, unless `force` is set: where they are in the way, the step fails.
+///
+/// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
+/// tags. Steps on files in a checkout that is about to change are conditional.
 ///
 /// As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
 /// option reaches git, for `GIT_SSH_COMMAND` say. For an owner whom an earlier step has yet to
@@ -1552,15 +1558,18 @@ static inline plan_step pacman_packages_call_(struct pacman_packages_args_ call)
 
 struct pip_packages_args_ {
   plan_place at_;
-  /// Requirements, such as `flask`, `flask[async]>=3,<4` or `name @ URL`.
+  /// Requirements, such as `flask`, `flask[async]>=3,<4`, `name @ URL`, or a bare path or URL.
+  /// As in pip, a relative path starts from the working folder, which the `chdir` option sets.
   /// Write it with `PLAN_TEXTS`.
   plan_value packages;
-  /// A requirements file on the host. Each of its requirements must start with a name.
+  /// A requirements file on the host. The plan follows its `-r` and `-e`, and its `-c` for the
+  /// packages that are named.
   const char *requirements;
   /// Whether they should be installed. If not, any version is removed.
   /// Default: true.
   plan_flag present;
-  /// Upgrade those that have a newer version, which planning asks the index for. They must be bare names.
+  /// Upgrade those that have a newer version, which planning asks the index for. They must be bare
+  /// names, or git URLs, which then follow their branch or tag.
   /// Default: false.
   plan_flag latest;
   /// A virtual environment to work in. It is created if it is missing.
@@ -1595,6 +1604,10 @@ static inline plan_step pip_packages_call_(struct pip_packages_args_ call) {
 /// The plan lists the requirements that are not met. It does not list their dependencies or find
 /// a misspelt name, since pip's dry run downloads packages and runs their build scripts. Give
 /// pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
+///
+/// A path or a URL is met by a package that pip installed from there, at that revision. Any
+/// other is replaced, even if its version is the same. So is one from a file on the host that
+/// has changed, or from a folder with code that is newer than the install.
 ///
 /// Optional: `.packages`, `.requirements`, `.present`, `.latest`, `.virtualenv`, `.python`, `.break_system_packages`, `.extra_args`.
 #define pip_packages(...) \

@@ -1470,9 +1470,12 @@ pub mod git {
 
     /// Clones a git repository, and keeps it at a branch, a tag or a commit.
     ///
-    /// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit. A
-    /// branch only moves forward, and local changes stay, unless `force` is set. Steps on files in
-    /// a checkout that is about to change are conditional.
+    /// Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
+    /// or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
+    /// and their tags, unless `force` is set: where they are in the way, the step fails.
+    ///
+    /// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
+    /// tags. Steps on files in a checkout that is about to change are conditional.
     ///
     /// As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
     /// option reaches git, for `GIT_SSH_COMMAND` say. For an owner whom an earlier step has yet to
@@ -1494,19 +1497,21 @@ pub mod git {
         option_methods!();
         crate::draft::step_methods!();
 
-        /// A branch, a tag or a full commit id. By default the current branch, or else the remote's.
+        /// A branch, a tag or a full commit id. By default the current branch, or the remote's default
+        /// if there is none or the remote has deleted it.
         pub fn branch(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("branch", value.into().into()))
         }
 
-        /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit.
+        /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit, and keeps its tags.
         ///
         /// Default: `true`.
         pub fn pull(self, value: bool) -> Self {
             Self(self.0.arg("pull", value.into()))
         }
 
-        /// Discard local commits, changes to tracked files, and other files that are in the way.
+        /// Discard local commits, changes to tracked files, and other files that are in the way. With
+        /// `update_submodules`, in submodules too.
         ///
         /// Default: `false`.
         pub fn force(self, value: bool) -> Self {
@@ -1523,12 +1528,13 @@ pub mod git {
             Self(self.0.arg("group", value.into().into()))
         }
 
-        /// Clone only this many commits of history.
+        /// Fetch only this many commits of history, and only their tags. A whole clone stays whole.
         pub fn depth(self, value: i64) -> Self {
             Self(self.0.arg("depth", value.into()))
         }
 
-        /// Keep submodules at the commits that the checkout names.
+        /// Keep submodules at the commits and URLs that the checkout names. One that it drops loses its
+        /// tracked files. A submodule's own tags are brought up to date when it moves.
         ///
         /// Default: `false`.
         pub fn update_submodules(self, value: bool) -> Self {
@@ -1677,6 +1683,10 @@ pub mod pip {
     /// The plan lists the requirements that are not met. It does not list their dependencies or find
     /// a misspelt name, since pip's dry run downloads packages and runs their build scripts. Give
     /// pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
+    ///
+    /// A path or a URL is met by a package that pip installed from there, at that revision. Any
+    /// other is replaced, even if its version is the same. So is one from a file on the host that
+    /// has changed, or from a folder with code that is newer than the install.
     #[track_caller]
     pub fn packages() -> Packages {
         Packages(crate::draft::Draft::new("pip.packages", "emit"))
@@ -1690,12 +1700,14 @@ pub mod pip {
         option_methods!();
         crate::draft::step_methods!();
 
-        /// Requirements, such as `flask`, `flask[async]>=3,<4` or `name @ URL`.
+        /// Requirements, such as `flask`, `flask[async]>=3,<4`, `name @ URL`, or a bare path or URL.
+        /// As in pip, a relative path starts from the working folder, which the `chdir` option sets.
         pub fn packages(self, value: impl crate::Texts) -> Self {
             Self(self.0.arg("packages", value.into_value()))
         }
 
-        /// A requirements file on the host. Each of its requirements must start with a name.
+        /// A requirements file on the host. The plan follows its `-r` and `-e`, and its `-c` for the
+        /// packages that are named.
         pub fn requirements(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("requirements", value.into().into()))
         }
@@ -1707,7 +1719,8 @@ pub mod pip {
             Self(self.0.arg("present", value.into()))
         }
 
-        /// Upgrade those that have a newer version, which planning asks the index for. They must be bare names.
+        /// Upgrade those that have a newer version, which planning asks the index for. They must be bare
+        /// names, or git URLs, which then follow their branch or tag.
         ///
         /// Default: `false`.
         pub fn latest(self, value: bool) -> Self {

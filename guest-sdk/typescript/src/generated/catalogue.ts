@@ -1191,16 +1191,20 @@ export interface GitRepoArgs extends StepOptions {
   src: string;
   /** The working tree. For a clone it must be missing or empty. */
   dest: string | Uint8Array;
-  /** A branch, a tag or a full commit id. By default the current branch, or else the remote's. */
+  /**
+   * A branch, a tag or a full commit id. By default the current branch, or the remote's default
+   * if there is none or the remote has deleted it.
+   */
   branch?: string | null | undefined;
   /**
-   * Follow the remote. With `false`, a checkout that is on `branch` stays at its commit.
+   * Follow the remote. With `false`, a checkout that is on `branch` stays at its commit, and keeps its tags.
    *
    * @default true
    */
   pull?: boolean | null | undefined;
   /**
-   * Discard local commits, changes to tracked files, and other files that are in the way.
+   * Discard local commits, changes to tracked files, and other files that are in the way. With
+   * `update_submodules`, in submodules too.
    *
    * @default false
    */
@@ -1209,10 +1213,11 @@ export interface GitRepoArgs extends StepOptions {
   user?: string | null | undefined;
   /** The checkout's group, by name or id. */
   group?: string | null | undefined;
-  /** Clone only this many commits of history. */
+  /** Fetch only this many commits of history, and only their tags. A whole clone stays whole. */
   depth?: number | bigint | null | undefined;
   /**
-   * Keep submodules at the commits that the checkout names.
+   * Keep submodules at the commits and URLs that the checkout names. One that it drops loses its
+   * tracked files. A submodule's own tags are brought up to date when it moves.
    *
    * @default false
    */
@@ -1239,9 +1244,12 @@ export const git = {
   /**
    * Clones a git repository, and keeps it at a branch, a tag or a commit.
    *
-   * The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit. A
-   * branch only moves forward, and local changes stay, unless `force` is set. Steps on files in
-   * a checkout that is about to change are conditional.
+   * Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
+   * or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
+   * and their tags, unless `force` is set: where they are in the way, the step fails.
+   *
+   * The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
+   * tags. Steps on files in a checkout that is about to change are conditional.
    *
    * As root, git runs as the checkout's owner, with that user's keys and settings. The `env`
    * option reaches git, for `GIT_SSH_COMMAND` say. For an owner whom an earlier step has yet to
@@ -1346,9 +1354,15 @@ export const pacman = {
 
 /** What `pip.packages` takes. */
 export interface PipPackagesArgs extends StepOptions {
-  /** Requirements, such as `flask`, `flask[async]>=3,<4` or `name @ URL`. */
+  /**
+   * Requirements, such as `flask`, `flask[async]>=3,<4`, `name @ URL`, or a bare path or URL.
+   * As in pip, a relative path starts from the working folder, which the `chdir` option sets.
+   */
   packages?: string | Iterable<string> | null | undefined;
-  /** A requirements file on the host. Each of its requirements must start with a name. */
+  /**
+   * A requirements file on the host. The plan follows its `-r` and `-e`, and its `-c` for the
+   * packages that are named.
+   */
   requirements?: string | Uint8Array | null | undefined;
   /**
    * Whether they should be installed. If not, any version is removed.
@@ -1357,7 +1371,8 @@ export interface PipPackagesArgs extends StepOptions {
    */
   present?: boolean | null | undefined;
   /**
-   * Upgrade those that have a newer version, which planning asks the index for. They must be bare names.
+   * Upgrade those that have a newer version, which planning asks the index for. They must be bare
+   * names, or git URLs, which then follow their branch or tag.
    *
    * @default false
    */
@@ -1421,6 +1436,10 @@ export const pip = {
    * The plan lists the requirements that are not met. It does not list their dependencies or find
    * a misspelt name, since pip's dry run downloads packages and runs their build scripts. Give
    * pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
+   *
+   * A path or a URL is met by a package that pip installed from there, at that revision. Any
+   * other is replaced, even if its version is the same. So is one from a file on the host that
+   * has changed, or from a folder with code that is newer than the install.
    */
   packages: (args?: PipPackagesArgs): Step => operation("pip.packages", args),
   /** Creates or removes a Python virtual environment, with `python -m venv`. */

@@ -103,7 +103,7 @@ impl Fact for Pip {
         let virtualenv = self.virtualenv.as_ref().map(|path| host.absolute(path)).transpose()?;
         let environment = Environment::new(&self.python, virtualenv.as_ref());
         Ledger(&environment.database()).note_read(host);
-        Ok(environment.inspect(host, &[])?.installed)
+        Ok(environment.inspect(host, &[], false)?.installed)
     }
 }
 

@@ -4,10 +4,15 @@ use std::collections::BTreeMap;
 
 use plan_core::shell::{quote, quote_all};
 
+use super::requirement::Requirement;
 use crate::HostPath;
 use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::stdout_of;
 use crate::schema::Name;
+
+/// Recordings hold the answers to this very text.
+const INSPECT: &str = include_str!("inspect.py");
+const SOURCES: &str = include_str!("sources.py");
 
 pub fn default_python() -> Name {
     Name("python3".to_owned())
@@ -18,12 +23,35 @@ pub struct Environment {
     pub python: String,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum State {
+    Met,
+    /// Its marker does not hold.
+    Excluded,
+    /// An ordinary `pip install` meets it.
+    #[default]
+    Unmet,
+    /// The package is installed from another path, URL or revision.
+    Elsewhere,
+    /// Its path or revision holds other code by now.
+    Changed,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Finding {
+    pub state: State,
+    /// The installed package that a path or a URL stands for.
+    pub name: Option<String>,
+    /// It is a folder, which pip installs every time that it is given it.
+    pub is_folder: bool,
+}
+
 #[derive(Default)]
 pub struct Inspection {
     /// Versions, by normalised name.
     pub installed: BTreeMap<String, String>,
-    /// Positions among the requirements.
-    pub unmet: Vec<usize>,
+    /// One for each requirement.
+    pub findings: Vec<Finding>,
     /// The system's package manager owns it, and pip refuses to change it.
     pub is_managed: bool,
 }
@@ -45,37 +73,85 @@ impl Environment {
         format!("{} -B -m pip --disable-pip-version-check --no-input", self.python)
     }
 
+    /// With `follows`, a git URL's remote is asked where its branch or tag is now.
     pub fn inspect(
         &self,
         host: &mut Host<'_>,
-        requirements: &[String],
+        requirements: &[Requirement],
+        follows: bool,
     ) -> Result<Inspection, Stop> {
+        let all = || requirements.iter().enumerate();
+        let plain: Vec<usize> =
+            all().filter(|(_, it)| it.source.is_none()).map(|(at, _)| at).collect();
+        let sources: Vec<_> =
+            all().filter_map(|(at, it)| Some((at, it.source.as_ref()?))).collect();
+        let words = quote_all(plain.iter().map(|&at| &requirements[at].text));
         // Python imports from its working folder first, and -B keeps it from writing bytecode.
-        let (program, words) = (quote(include_str!("inspect.py")), quote_all(requirements));
-        let output = host.output(format!("cd / && {} -B -c {program} {words}", self.python))?;
+        let run =
+            |program: &str| format!("cd / && {} -B -c {} {words}", self.python, quote(program));
+        let output = if sources.is_empty() {
+            host.output(run(INSPECT))?
+        } else {
+            // As pip will, it sees the step's `env` and `chdir`.
+            let sources = quote(serde_json::json!(sources).to_string());
+            host.command_output(&format!(
+                "PLAN_FOLDER=$(pwd -P) PLAN_SOURCES={sources} PLAN_FOLLOW={follows}; \
+                 export PLAN_FOLDER PLAN_SOURCES PLAN_FOLLOW; {}",
+                run(&[INSPECT, SOURCES].concat())
+            ))?
+        };
         let python = self.python.trim_matches('\'');
-        if output.complaint().ends_with("No module named 'pip'") {
+        if output.status == 1 && host.output(run("import pip"))?.status == 1 {
             return Err(Stop::error(format!("{python} has no pip")));
         }
-        let mut inspection = Inspection::default();
-        let position =
-            |word: &str| word.parse().ok().filter(|&index: &usize| index < requirements.len());
+        let met = Finding { state: State::Met, ..Finding::default() };
+        let mut inspection =
+            Inspection { findings: vec![met; requirements.len()], ..Inspection::default() };
+        let among_all =
+            |word: &str| word.parse().ok().filter(|&at: &usize| at < requirements.len());
+        let among_plain = |word: &str| plain.get(word.parse::<usize>().ok()?).copied();
+        let invalid = |at: Option<usize>| {
+            let text = at.map(|at| requirements[at].describe()).unwrap_or_default();
+            Err(Stop::error(format!("`{text}` is not a requirement that pip can read")))
+        };
         for line in stdout_of(output, python)?.lines() {
-            match line.split(' ').collect::<Vec<_>>()[..] {
+            let (at, finding) = match line.split(' ').collect::<Vec<_>>()[..] {
                 ["has", name, version] => {
-                    drop(inspection.installed.insert(name.to_owned(), version.to_owned()))
+                    inspection.installed.insert(name.to_owned(), version.to_owned());
+                    continue;
                 }
-                ["managed"] => inspection.is_managed = true,
-                ["unmet", index] => inspection.unmet.extend(position(index)),
-                ["invalid", index] => {
-                    let text = position(index).map_or("", |index| &requirements[index]);
-                    return Err(Stop::error(format!(
-                        "`{text}` is not a requirement that pip can read"
-                    )));
+                ["managed"] => {
+                    inspection.is_managed = true;
+                    continue;
                 }
-                _ => {}
+                ["invalid", at] => return invalid(among_plain(at)),
+                ["source", at, "invalid", ..] => return invalid(among_all(at)),
+                ["unmet", at] => (among_plain(at), Finding::default()),
+                ["source", at, state, name, kind] => {
+                    let state = match state {
+                        "same" => State::Met,
+                        "excluded" => State::Excluded,
+                        "other" => State::Elsewhere,
+                        "changed" => State::Changed,
+                        _ => State::Unmet,
+                    };
+                    let name = Some(name.to_owned()).filter(|name| !name.is_empty());
+                    (among_all(at), Finding { state, name, is_folder: kind == "folder" })
+                }
+                _ => continue,
+            };
+            if let Some(at) = at {
+                inspection.findings[at] = finding;
             }
         }
         Ok(inspection)
+    }
+}
+
+impl Inspection {
+    /// What stands for a requirement's package in the ledger. A path or a URL may be all there is.
+    pub fn name<'a>(&'a self, at: usize, requirement: &'a Requirement) -> &'a str {
+        let given = Some(&requirement.name).filter(|name| !name.is_empty());
+        self.findings[at].name.as_ref().or(given).unwrap_or(&requirement.text)
     }
 }

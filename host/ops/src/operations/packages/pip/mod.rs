@@ -2,6 +2,8 @@ mod packages;
 mod venv;
 
 pub(crate) mod environment;
-mod requirements;
+mod file;
+mod install;
+mod requirement;
 
 pub use self::{packages::Packages, venv::Venv};

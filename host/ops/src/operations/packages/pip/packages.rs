@@ -1,12 +1,16 @@
 use plan_core::Diagnostic;
 use plan_core::shell::quote_all;
 
-use super::environment::{Environment, Inspection, default_python};
-use super::requirements::{self, split};
+use super::environment::{Environment, Finding, Inspection, State, default_python};
+use super::file;
+use super::install::Install;
+use super::requirement::Requirement;
 use super::venv::{Recipe, Standing};
 use crate::catalogue::Operation;
 use crate::model::{Follow, Host, Stop, Want};
-use crate::operations::packages::shared::command::{flags, leading, names, opaque_on_error};
+use crate::operations::packages::shared::command::{
+    flags, names, opaque_on_error, without_password,
+};
 use crate::operations::packages::shared::ledger::{Fate, Ledger};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
@@ -17,14 +21,21 @@ fields! {
     /// The plan lists the requirements that are not met. It does not list their dependencies or find
     /// a misspelt name, since pip's dry run downloads packages and runs their build scripts. Give
     /// pip its settings, such as `PIP_INDEX_URL`, with the `env` option.
+    ///
+    /// A path or a URL is met by a package that pip installed from there, at that revision. Any
+    /// other is replaced, even if its version is the same. So is one from a file on the host that
+    /// has changed, or from a folder with code that is newer than the install.
     pub struct Packages {
-        /// Requirements, such as `flask`, `flask[async]>=3,<4` or `name @ URL`.
+        /// Requirements, such as `flask`, `flask[async]>=3,<4`, `name @ URL`, or a bare path or URL.
+        /// As in pip, a relative path starts from the working folder, which the `chdir` option sets.
         packages: Vec<Name> = Vec::new() => Code,
-        /// A requirements file on the host. Each of its requirements must start with a name.
+        /// A requirements file on the host. The plan follows its `-r` and `-e`, and its `-c` for the
+        /// packages that are named.
         requirements: Option<HostPath> = None => Code,
         /// Whether they should be installed. If not, any version is removed.
         present: bool = true => Nothing,
-        /// Upgrade those that have a newer version, which planning asks the index for. They must be bare names.
+        /// Upgrade those that have a newer version, which planning asks the index for. They must be bare
+        /// names, or git URLs, which then follow their branch or tag.
         latest: bool = false => Nothing,
         /// A virtual environment to work in. It is created if it is missing.
         virtualenv: Option<HostPath> = None => Code,
@@ -40,13 +51,13 @@ fields! {
 
 impl Operation for Packages {
     fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
-        let mut is_bare = self.requirements.is_none();
-        for Name(requirement) in &self.packages {
-            is_bare &= split(requirement)?.1.is_empty();
-        }
-        if self.latest && !(is_bare && self.present) {
+        let can_follow = self.given()?.iter().all(|requirement| match &requirement.source {
+            Some(source) => source.is_git(),
+            None => requirement.constraint.is_empty(),
+        });
+        if self.latest && !(can_follow && self.requirements.is_none() && self.present) {
             return Err(Diagnostic::new(
-                "`latest` is for bare names in `packages` that are present",
+                "`latest` is for bare names and git URLs in `packages` that are present",
             ));
         }
         if self.python.0.contains('/') && !self.python.0.starts_with('/') {
@@ -69,11 +80,25 @@ impl Operation for Packages {
 }
 
 impl Packages {
+    /// `extra_args`, but for an `-e` at their end, and whether there was one: it is the first package's.
+    fn split_extra_args(&self) -> (&[String], bool) {
+        match self.extra_args.split_last() {
+            Some((last, rest)) if last == "-e" || last == "--editable" => (rest, true),
+            _ => (&self.extra_args, false),
+        }
+    }
+
+    fn given(&self) -> Result<Vec<Requirement>, Diagnostic> {
+        let is_editable = self.split_extra_args().1;
+        let parse =
+            |(at, Name(text)): (usize, &Name)| Requirement::parse(text, is_editable && at == 0);
+        self.packages.iter().enumerate().map(parse).collect()
+    }
+
     fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let virtualenv = self.virtualenv.as_ref().map(|path| host.absolute(path)).transpose()?;
         let environment = Environment::new(&self.python, virtualenv.as_ref());
-        let from_file =
-            self.requirements.as_ref().map(|path| requirements::read(host, path)).transpose();
+        let from_file = self.requirements.as_ref().map(|path| file::read(host, path)).transpose();
         let is_there = match &virtualenv {
             None => true,
             Some(path) if self.present => {
@@ -85,17 +110,37 @@ impl Packages {
                 host.locate(&path.join("bin/python"), Follow::Yes, Want::Nothing)?.node.is_some()
             }
         };
-        let given = self.packages.iter().map(Name::to_string);
-        let wanted: Vec<String> = given.chain(from_file?.unwrap_or_default()).collect();
+        let file::Contents { requirements, mut constraints, options } =
+            from_file?.unwrap_or_default();
+        let mut wanted = [self.given()?, requirements].concat();
+        constraints.retain(|constraint| {
+            let is_asked_for =
+                |it: &Requirement| it.name == constraint.name && !it.text.contains(';');
+            self.present && !constraint.name.is_empty() && wanted.iter().any(is_asked_for)
+        });
+        wanted.extend(constraints);
         let found = match is_there {
-            true => environment.inspect(host, &wanted)?,
-            false => Inspection { unmet: (0..wanted.len()).collect(), ..Inspection::default() },
+            true => environment.inspect(host, &wanted, self.latest)?,
+            false => Inspection {
+                findings: vec![Finding::default(); wanted.len()],
+                ..Inspection::default()
+            },
         };
-        let arguments = match self.present {
-            true => self.install(host, &environment, &wanted, &found)?,
-            false => remove(host, &environment, &wanted, &found)?,
+        let command = if self.present {
+            let file = self.requirements.as_ref().map(|path| host.absolute(path)).transpose()?;
+            let install = Install {
+                environment: &environment,
+                wanted: &wanted,
+                found: &found,
+                file: file.map(|path| (path, &options[..])),
+                latest: self.latest,
+                extra_args: self.split_extra_args().0,
+            };
+            install.plan(host)?
+        } else {
+            remove(host, &environment, &wanted, &found)
         };
-        let Some(arguments) = arguments else { return Ok(()) };
+        let Some(command) = command else { return Ok(()) };
         if found.is_managed && !self.break_system_packages {
             return Err(Diagnostic::new(format!(
                 "the system's package manager owns {}, so pip will not change it",
@@ -105,104 +150,37 @@ impl Packages {
             .into());
         }
         // As a variable, since a pip that is older than the rule would refuse the option.
-        let consent = flags([(self.break_system_packages, "PIP_BREAK_SYSTEM_PACKAGES=1")]);
-        host.run_opaque(format!("{consent}{} {arguments} </dev/null", environment.pip()));
+        let consent = flags([(self.break_system_packages, "export PIP_BREAK_SYSTEM_PACKAGES=1;")]);
+        host.run_opaque(format!("{consent}{command}"));
         Ok(())
-    }
-
-    /// Gives pip's arguments, if there is something to do.
-    fn install(
-        &self,
-        host: &mut Host<'_>,
-        environment: &Environment,
-        wanted: &[String],
-        found: &Inspection,
-    ) -> Result<Option<String>, Stop> {
-        let database = environment.database();
-        let ledger = Ledger(&database);
-        let is_any_installed = found.unmet.len() < wanted.len();
-        let newer =
-            if self.latest && is_any_installed { outdated(host, environment)? } else { Vec::new() };
-        let mut acts = false;
-        for (index, requirement) in wanted.iter().enumerate() {
-            let (name, constraint) = split(requirement)?;
-            let installed = found.installed.get(&name);
-            let newest = newer.iter().find(|(other, _)| *other == name).map(|(_, version)| version);
-            let reason = match (ledger.fate(host, &name), installed, newest) {
-                // What stands for its version is the constraint that the earlier step met.
-                (Some(Fate::Installed(met)), ..) if constraint.is_empty() || met == constraint => {
-                    continue;
-                }
-                (Some(_), ..) => format!("install {requirement}"),
-                (None, Some(old), Some(new)) => format!("upgrade {name} {old} → {new}"),
-                (None, ..) if !found.unmet.contains(&index) => continue,
-                (None, Some(old), None) => {
-                    format!("install {requirement}, where {old} is installed")
-                }
-                (None, None, _) => format!("install {requirement}"),
-            };
-            host.reason(reason);
-            ledger.record(host, &name, Fate::Installed(constraint.to_owned()));
-            acts = true;
-        }
-        if !acts {
-            return Ok(None);
-        }
-        // It may come as a dependency of what an earlier step installs.
-        if let Some(step) = ledger.changer(host) {
-            host.reason(format!("this list may differ after: {step}"));
-        }
-        let file = self.requirements.as_ref().map(|path| host.absolute(path)).transpose()?;
-        let file = file.map(|path| format!("-r {} ", path.quoted())).unwrap_or_default();
-        Ok(Some(format!(
-            "install {}{}{file}{}",
-            leading(&self.extra_args),
-            flags([(self.latest, "--upgrade")]),
-            quote_all(&self.packages)
-        )))
     }
 }
 
+/// Gives the command, if there is something to do.
 fn remove(
     host: &mut Host<'_>,
     environment: &Environment,
-    wanted: &[String],
+    wanted: &[Requirement],
     found: &Inspection,
-) -> Result<Option<String>, Stop> {
+) -> Option<String> {
     let database = environment.database();
     let (ledger, mut there) = (Ledger(&database), Vec::new());
-    for requirement in wanted {
-        let (name, _) = split(requirement)?;
-        match (ledger.fate(host, &name), found.installed.get(&name)) {
-            (Some(Fate::Installed(_)), _) => host.reason(format!("remove {name}")),
+    for (at, requirement) in wanted.iter().enumerate() {
+        let name = found.name(at, requirement);
+        match (ledger.fate(host, name), found.installed.get(name)) {
+            _ if found.findings[at].state == State::Excluded => continue,
+            (Some(Fate::Installed(_)), _) => {
+                host.reason(format!("remove {}", without_password(name)))
+            }
             (None, Some(version)) => host.reason(format!("remove {name} {version}")),
             _ => continue,
         }
-        ledger.record(host, &name, Fate::Removed);
+        ledger.record(host, name, Fate::Removed);
         there.push(name);
     }
     if there.is_empty() && !wanted.is_empty() {
         host.doubt_after_opaque();
     }
-    Ok((!there.is_empty()).then(|| format!("uninstall --yes {}", quote_all(there))))
-}
-
-/// The names that have a newer version, with that version. It runs with the step's `env`.
-fn outdated(host: &mut Host<'_>, environment: &Environment) -> Result<Vec<(String, String)>, Stop> {
-    let command = format!(
-        "{} --no-cache-dir --retries 1 list --outdated --format=columns",
-        environment.pip()
-    );
-    let output = host.command_output(&command)?;
-    // pip exits with 0, and lists nothing, when it cannot reach the index.
-    if String::from_utf8_lossy(&output.stderr).contains("Retrying (") {
-        return Err(Stop::error(
-            "pip cannot reach its index, to tell which versions are the latest",
-        ));
-    }
-    let row = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [name, _, latest, ..] => Some((split(name).ok()?.0, latest.to_owned())),
-        _ => None,
-    };
-    Ok(output.succeeded("pip")?.lines().skip(2).filter_map(row).collect())
+    (!there.is_empty())
+        .then(|| format!("{} uninstall --yes {} </dev/null", environment.pip(), quote_all(there)))
 }

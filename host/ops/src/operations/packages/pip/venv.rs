@@ -149,7 +149,7 @@ impl Recipe<'_> {
         host.run(format!("{python} -I -m venv {flags}{}", path.quoted()));
         host.assume(key, self.site_packages);
         host.predict_unknown(&folder);
-        if check.complaint().contains("No module named") {
+        if check.status == 1 {
             return Err(Diagnostic::new(format!(
                 "{} cannot create virtual environments",
                 self.python

@@ -1,0 +1,164 @@
+//! Which requirements pip has to install, and the commands that make it do so.
+
+use plan_core::shell::{quote, quote_all};
+use serde::Deserialize;
+
+use super::environment::{Environment, Inspection, State};
+use super::requirement::{Requirement, split};
+use crate::HostPath;
+use crate::model::{Follow, Host, Stop, Want};
+use crate::operations::packages::shared::command::{flags, leading};
+use crate::operations::packages::shared::ledger::{Fate, Ledger};
+
+pub struct Install<'a> {
+    pub environment: &'a Environment,
+    pub wanted: &'a [Requirement],
+    pub found: &'a Inspection,
+    /// The requirements file, and its lines that set an option.
+    pub file: Option<(HostPath, &'a [String])>,
+    pub latest: bool,
+    pub extra_args: &'a [String],
+}
+
+impl Install<'_> {
+    /// Gives the command, if there is something to do.
+    pub fn plan(&self, host: &mut Host<'_>) -> Result<Option<String>, Stop> {
+        let Install { environment, wanted, found, .. } = *self;
+        let database = environment.database();
+        let ledger = Ledger(&database);
+        let is_from_index =
+            |it: &Requirement| it.source.is_none() && found.installed.contains_key(&it.name);
+        let newer = match self.latest && wanted.iter().any(is_from_index) {
+            true => outdated(host, environment)?,
+            false => Vec::new(),
+        };
+        let (mut reasons, mut forced, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+        for (at, requirement) in wanted.iter().enumerate() {
+            let (name, finding) = (found.name(at, requirement), &found.findings[at]);
+            let (shown, installed) = (requirement.describe(), found.installed.get(name));
+            let is_plain = requirement.source.is_none();
+            let newest = newer.iter().find(|it| is_plain && split(&it.name).0 == name);
+            let fate = ledger.fate(host, name);
+            let reason = match (&fate, finding.state, installed, newest) {
+                (_, State::Excluded, ..) => continue,
+                // What stands for its version is the constraint that the earlier step met.
+                (Some(Fate::Installed(met)), ..)
+                    if requirement.constraint.is_empty() || *met == requirement.constraint =>
+                {
+                    continue;
+                }
+                (Some(_), ..) => format!("install {shown}"),
+                (None, _, Some(old), Some(new)) => {
+                    format!("upgrade {name} {old} → {}", new.latest_version)
+                }
+                (None, State::Met, ..) => {
+                    folders.extend(finding.is_folder.then_some(shown));
+                    doubt_after_changes(host, requirement)?;
+                    continue;
+                }
+                (None, State::Changed, ..) => format!("install {shown} again, as it has changed"),
+                (None, State::Elsewhere, Some(old), _) => {
+                    format!("install {shown}, where {name} {old} is installed from elsewhere")
+                }
+                (None, _, Some(old), _) => format!("install {shown}, where {old} is installed"),
+                (None, _, None, _) => format!("install {shown}"),
+            };
+            reasons.push(reason);
+            ledger.record(host, name, Fate::Installed(requirement.constraint.clone()));
+            require_path(host, requirement)?;
+            // pip keeps what it has if the version is the same. Without a name, any package may be it.
+            let may_replace = fate.is_some()
+                || matches!(finding.state, State::Elsewhere | State::Changed)
+                || installed.is_none() && !found.installed.is_empty() && !requirement.is_wheel();
+            if !is_plain && !finding.is_folder && may_replace {
+                forced.push(requirement);
+            }
+        }
+        if reasons.is_empty() {
+            return Ok(None);
+        }
+        reasons.into_iter().for_each(|reason| host.reason(reason));
+        for folder in folders {
+            host.reason(format!("install {folder} again, as pip does with every folder"));
+        }
+        // It may come as a dependency of what an earlier step installs.
+        if let Some(step) = ledger.changer(host) {
+            host.reason(format!("this list may differ after: {step}"));
+        }
+        Ok(Some(self.command(&forced)))
+    }
+
+    /// The `forced` come last, so that the step is not taken for done while a dependency is missing.
+    fn command(&self, forced: &[&Requirement]) -> String {
+        let pip = format!("{} install {}", self.environment.pip(), leading(self.extra_args));
+        let file = self.file.as_ref().map(|(path, _)| format!("-r {} ", path.quoted()));
+        let has_clone = |it: &Requirement| it.source.as_ref().is_some_and(|source| source.editable);
+        // Otherwise pip asks what to do with its clone of another URL.
+        let flags = flags([
+            (self.latest, "--upgrade"),
+            (self.wanted.iter().any(has_clone), "--exists-action=b"),
+        ]);
+        let words = arguments(self.wanted.iter());
+        let install = format!("{pip}{flags}{}{words} </dev/null", file.unwrap_or_default());
+        if forced.is_empty() {
+            return install;
+        }
+        // A file of their own keeps their hashes and variables, and the index that builds them.
+        let options = self.file.iter().flat_map(|(_, options)| *options);
+        let lines = options.chain(forced.iter().filter_map(|it| it.line.as_ref()));
+        format!(
+            "{install} || exit\nfile=$(mktemp) || exit; trap 'rm -f \"$file\"' EXIT\n\
+             printf '%s\\n' {} >\"$file\" && {pip}--force-reinstall --no-deps -r \"$file\" {} </dev/null",
+            quote_all(lines),
+            arguments(forced.iter().copied())
+        )
+    }
+}
+
+/// Those that no file holds, as pip's arguments.
+fn arguments<'a>(requirements: impl Iterator<Item = &'a Requirement>) -> String {
+    let word = |it: &Requirement| match &it.source {
+        Some(source) if source.editable => format!("-e {}", quote(&it.text)),
+        _ => quote(&it.text),
+    };
+    requirements.filter(|it| it.line.is_none()).map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn require_path(host: &mut Host<'_>, requirement: &Requirement) -> Result<(), Stop> {
+    let Some(path) = requirement.source.as_ref().and_then(|source| source.path()) else {
+        return Ok(());
+    };
+    let place = host.locate(&path, Follow::Yes, Want::Nothing)?;
+    if place.node.is_some() { Ok(()) } else { Err(place.is_not("file").into()) }
+}
+
+/// What is installed was held against the path as it is now.
+fn doubt_after_changes(host: &mut Host<'_>, requirement: &Requirement) -> Result<(), Stop> {
+    if let Some(path) = requirement.source.as_ref().and_then(|source| source.path()) {
+        let top = host.locate(&path, Follow::Yes, Want::Nothing)?.path;
+        host.doubt_after_changes_to(|path| *path == top || path.below(&top).is_some());
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Outdated {
+    name: String,
+    latest_version: String,
+}
+
+/// It runs with the step's `env`.
+fn outdated(host: &mut Host<'_>, environment: &Environment) -> Result<Vec<Outdated>, Stop> {
+    let command =
+        format!("{} --no-cache-dir --retries 1 list --outdated --format=json", environment.pip());
+    let output = host.command_output(&command)?;
+    // pip exits with 0, and lists nothing, when it cannot reach the index. It is never translated.
+    if String::from_utf8_lossy(&output.stderr).contains("Retrying (") {
+        return Err(Stop::error(
+            "pip cannot reach its index, to tell which versions are the latest",
+        ));
+    }
+    let text = output.succeeded("pip")?;
+    let list = text.lines().find_map(|line| serde_json::from_str(line).ok());
+    list.ok_or_else(|| Stop::error("cannot read pip's list of outdated packages"))
+}
