@@ -14,8 +14,22 @@ pub struct Credentials {
     pub fault: Option<String>,
 }
 
+const HUB_NAMES: [&str; 3] = ["docker.io", "index.docker.io", "registry-1.docker.io"];
+/// What `docker login` keeps a login to Docker Hub under. Other tools use the bare name.
+const HUB_INDEX: &str = "https://index.docker.io/v1/";
+
 impl Credentials {
     pub fn find(registry: &str) -> Result<Credentials, Diagnostic> {
+        if HUB_NAMES.contains(&registry) {
+            let found = Credentials::stored_under(HUB_INDEX)?;
+            if found.auth != RegistryAuth::Anonymous {
+                return Ok(found);
+            }
+        }
+        Credentials::stored_under(registry)
+    }
+
+    fn stored_under(registry: &str) -> Result<Credentials, Diagnostic> {
         use CredentialRetrievalError::{ConfigReadError, HelperFailure, NoCredentialConfigured};
         let none = |fault| Ok(Credentials { auth: RegistryAuth::Anonymous, fault });
         let basic = |user, password| {
@@ -61,4 +75,39 @@ fn config_path() -> Option<PathBuf> {
     let folder = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let docker = folder("DOCKER_CONFIG").or_else(|| Some(folder("HOME")?.join(".docker")))?;
     Some(docker.join("config.json"))
+}
+
+/// It runs itself again, since the helper is found through the environment.
+#[test]
+fn a_helper_is_asked_for_docker_hub_by_its_index() {
+    use std::os::unix::fs::PermissionsExt;
+    const HELPER: &str = r#"#!/bin/sh
+read -r asked
+[ "$asked" = "$STORED" ] && echo '{"Username": "me", "Secret": "token"}'
+"#;
+    if let Ok(registry) = env::var("WANTED") {
+        let auth = Credentials::find(&registry).unwrap().auth;
+        return println!("signed in: {}", auth == RegistryAuth::Basic("me".into(), "token".into()));
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let helper = folder.path().join("docker-credential-test");
+    fs::write(&helper, HELPER).unwrap();
+    fs::set_permissions(helper, fs::Permissions::from_mode(0o755)).unwrap();
+    let store = format!(r#"{{"auths": {{"{HUB_INDEX}": {{}}}}, "credsStore": "test"}}"#);
+    let own = format!(r#"{{"credHelpers": {{"{HUB_INDEX}": "test"}}}}"#);
+    for (config, stored, wanted, is_found) in [
+        (&store, HUB_INDEX, "docker.io", true),
+        (&own, HUB_INDEX, "index.docker.io", true),
+        (&store, "docker.io", "docker.io", true),
+        (&store, HUB_INDEX, "registry.example", false),
+    ] {
+        fs::write(folder.path().join("config.json"), config).unwrap();
+        let output = std::process::Command::new(env::current_exe().unwrap())
+            .args(["docker_hub_by_its_index", "--nocapture"])
+            .envs([("DOCKER_CONFIG", folder.path()), ("PATH", folder.path())])
+            .envs([("STORED", stored), ("WANTED", wanted)])
+            .output();
+        let said = String::from_utf8(output.unwrap().stdout).unwrap();
+        assert!(said.contains(&format!("signed in: {is_found}")), "{stored} {wanted}: {said}");
+    }
 }
