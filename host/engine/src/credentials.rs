@@ -162,6 +162,7 @@ impl Credentials {
             }
             (Question::Password, Route::Ssh(ssh)) => ssh.password.clone(),
             (Question::Passphrase(_), Route::Ssh(ssh)) => ssh.key_password.clone(),
+            (Question::JumpPassword(_), Route::Ssh(ssh)) => ssh.gateway_password.clone(),
             _ => None,
         }
     }

@@ -25,7 +25,11 @@ pub async fn with_passwords(
     let connection = &mut filled.connection;
     let mut wanted = vec![(&names.privilege, &mut connection.privilege.password)];
     if let Route::Ssh(ssh) = &mut connection.route {
-        wanted.extend([(&names.login, &mut ssh.password), (&names.key, &mut ssh.key_password)]);
+        wanted.extend([
+            (&names.login, &mut ssh.password),
+            (&names.key, &mut ssh.key_password),
+            (&names.gateway, &mut ssh.gateway_password),
+        ]);
     }
     for (name, password) in wanted {
         if let Some(name) = name {

@@ -29,6 +29,7 @@ pub const PASSWORD: Names = &[
 ];
 pub const KEY_PASSWORD: Names =
     &["ssh_key_password", "ansible_private_key_passphrase", "ansible_ssh_private_key_passphrase"];
+pub const GATEWAY_PASSWORD: Names = &["ssh_gateway_password"];
 pub const BECOME_PASSWORD: Names = &[
     "_sudo_password",
     "_su_password",
@@ -103,7 +104,10 @@ pub fn is_known(key: &str) -> bool {
 }
 
 pub fn passwords() -> impl Iterator<Item = &'static str> {
-    [PASSWORD, KEY_PASSWORD, BECOME_PASSWORD, OTHER_CREDENTIALS].into_iter().flatten().copied()
+    [PASSWORD, KEY_PASSWORD, GATEWAY_PASSWORD, BECOME_PASSWORD, OTHER_CREDENTIALS]
+        .into_iter()
+        .flatten()
+        .copied()
 }
 
 pub fn is_password(key: &str) -> bool {

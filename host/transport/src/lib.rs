@@ -4,6 +4,7 @@
 mod askpass;
 mod dialer;
 mod exchange;
+mod gateway;
 mod hang_up;
 mod powershell;
 mod privilege;

@@ -160,6 +160,7 @@ fn add_passwords(plan: &mut Plan, hosts: &Hosts) -> Result<(), Diagnostic> {
         saved.privilege.password = known.privilege.password;
         if let (Route::Ssh(known), Route::Ssh(saved)) = (known.route, &mut saved.route) {
             (saved.password, saved.key_password) = (known.password, known.key_password);
+            saved.gateway_password = known.gateway_password;
         }
     }
     Ok(())

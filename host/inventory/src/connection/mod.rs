@@ -28,12 +28,13 @@ pub struct Connection {
 pub struct PasswordSecrets {
     pub login: Option<String>,
     pub key: Option<String>,
+    pub gateway: Option<String>,
     pub privilege: Option<String>,
 }
 
 impl PasswordSecrets {
     pub fn names(&self) -> impl Iterator<Item = &String> {
-        [&self.login, &self.key, &self.privilege].into_iter().flatten()
+        [&self.login, &self.key, &self.gateway, &self.privilege].into_iter().flatten()
     }
 }
 
@@ -58,6 +59,8 @@ pub struct Ssh {
     pub key: Option<PathBuf>,
     pub key_password: Option<String>,
     pub password: Option<String>,
+    /// For a jump host that asks.
+    pub gateway_password: Option<String>,
     pub config_file: Option<PathBuf>,
     pub known_hosts_file: Option<PathBuf>,
     /// `yes`, `no`, `accept-new`, `ask` or `off`.
@@ -108,6 +111,7 @@ impl fmt::Debug for Ssh {
             .field("key", &self.key)
             .field("key_password", &hidden(&self.key_password))
             .field("password", &hidden(&self.password))
+            .field("gateway_password", &hidden(&self.gateway_password))
             .field("config_file", &self.config_file)
             .field("known_hosts_file", &self.known_hosts_file)
             .field("strict_host_key_checking", &self.strict_host_key_checking)
@@ -137,6 +141,7 @@ pub(crate) fn connection(model: &Arc<Model>, host: HostId) -> Result<Connection,
     let secrets = PasswordSecrets {
         login: settings.secret(keys::PASSWORD),
         key: settings.secret(keys::KEY_PASSWORD),
+        gateway: settings.secret(keys::GATEWAY_PASSWORD),
         privilege: settings.secret(keys::BECOME_PASSWORD),
     };
     Ok(Connection { route, privilege: privilege(&settings)?, secrets })
@@ -188,6 +193,7 @@ fn ssh(settings: &Settings, address: String, place: &Place) -> Result<Route, Dia
         key: settings.path(keys::KEY)?,
         key_password: settings.password(keys::KEY_PASSWORD)?,
         password: settings.password(keys::PASSWORD)?,
+        gateway_password: settings.password(keys::GATEWAY_PASSWORD)?,
         config_file: settings.path(keys::CONFIG_FILE)?,
         known_hosts_file: settings.path(keys::KNOWN_HOSTS_FILE)?,
         strict_host_key_checking: settings.host_key_checking()?,
