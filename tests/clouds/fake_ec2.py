@@ -5,22 +5,34 @@ import itertools
 from typing import Any
 from xml.sax.saxutils import escape
 
-from stand_in import Cloud, Reply, Request, serve
+from fake_sign_in import PATHS, Parameters, RefusalError, SignIn, xml
+from stand_in import Reply, Request, serve
 
 PAGE = 100
 INSTANCE_LEVEL = {"SecurityGroup", "SecurityGroupId", "SubnetId", "PrivateIpAddress"}
-Parameters = dict[str, str]
+SPOT = "InstanceMarketOptions.SpotOptions."
+# By fault: the status and the code.
+REFUSALS = {
+    "throttle": (503, "RequestLimitExceeded"),
+    "refuse": (400, "UnauthorizedOperation"),
+    "expired": (400, "RequestExpired"),
+    "no_capacity": (500, "InsufficientInstanceCapacity"),
+}
 
 
-class RefusalError(Exception):
-    pass
+def tags_for(kind: str, request: Parameters) -> dict[str, str]:
+    starts = (name.removesuffix("ResourceType") for name, value in request.items() if value == kind)
+    start = next(starts, "")
+    names = (f"{start}Tag.{number}" for number in itertools.count(1))
+    given = itertools.takewhile(lambda name: f"{name}.Key" in request, names)
+    return {request[f"{name}.Key"]: request[f"{name}.Value"] for name in given}
 
 
-def xml(**fields: Any) -> str:
-    return "".join(f"<{name}>{value}</{name}>" for name, value in fields.items())
+def tag_set(tags: dict[str, str]) -> str:
+    return "".join(xml(item=xml(key=escape(key), value=escape(text))) for key, text in tags.items())
 
 
-class Ec2(Cloud):
+class Ec2(SignIn):
     def __init__(self) -> None:
         super().__init__()
         self.instances: list[dict[str, Any]] = []
@@ -28,8 +40,10 @@ class Ec2(Cloud):
         self.lag = 0
         self.address = "192.0.2.200"
         self.console = ""
-        self.account = "111111111111"
         self.region = ""
+        self.forbidden_region = ""
+        self.lists_terminated = True
+        self.spot_requests: list[dict[str, Any]] = []
 
     def add(self, names: list[str], tags: dict[str, str] | None = None) -> None:
         """Machines that someone else made."""
@@ -39,7 +53,26 @@ class Ec2(Cloud):
     def set_state(self, name: str, state: str) -> None:
         for machine in self.instances:
             if machine["name"] == name:
-                machine["state"] = state
+                self.change_state(machine, state)
+
+    def change_state(self, machine: dict[str, Any], state: str) -> None:
+        machine["state"] = state
+        for spot in self.spot_requests:
+            if (spot["instance"], spot["state"], state) == (machine["id"], "active", "terminated"):
+                spot["state"] = "open" if spot["type"] == "persistent" else "closed"
+
+    def rename(self, name: str, to: str) -> None:
+        for machine in self.instances:
+            if machine["name"] == name:
+                machine["name"] = machine["tags"]["Name"] = to
+
+    def fulfil(self) -> None:
+        """Each open request starts an instance, which has no tags."""
+        for spot in self.spot_requests:
+            if spot["state"] == "open":
+                machine = self.launch({}, {}, lag=0)
+                machine |= {"state": "running", "spot": spot["id"]}
+                spot |= {"state": "active", "instance": machine["id"]}
 
     def machines(self) -> list[dict[str, Any]]:
         return self.instances
@@ -58,36 +91,38 @@ class Ec2(Cloud):
         )
         return self.instances[-1]
 
-    def action(self, request: Request) -> str:
-        return request.parameters["Action"]
-
     def answer(self, action: str, request: Request, fault: str | None) -> Reply:
+        if request.path in PATHS:
+            return self.answer_by_path(request)
         handlers = {
             "GetCallerIdentity": self.identity,
             "AssumeRole": self.assume_role,
+            "AssumeRoleWithWebIdentity": self.assume_role_on_the_web,
             "RunInstances": self.run,
             "DescribeInstances": self.describe,
             "DescribeImages": self.images,
             "TerminateInstances": self.terminate,
             "GetConsoleOutput": self.console_output,
+            "DescribeSpotInstanceRequests": self.describe_requests,
+            "CancelSpotInstanceRequests": self.cancel,
         }
-        key, _, self.region, *_ = request.headers["authorization"].split("=")[1].split("/")
-        self.calls[-1] |= {"key": key, "region": self.region}
+        if signature := request.headers["authorization"]:
+            key, _, self.region, *_ = signature.split("=")[1].split("/")
+            self.calls[-1] |= {"key": key, "region": self.region}
+        if action == "DescribeInstances" and self.region == self.forbidden_region:
+            fault = "refuse"
+        if fault == "fulfil":
+            self.fulfil()
+        status, code = REFUSALS.get(fault or "", (400, ""))
         try:
-            if fault in ("throttle", "refuse"):
-                throttled = fault == "throttle"
-                raise RefusalError("RequestLimitExceeded" if throttled else "UnauthorizedOperation")
-            return Reply(200, xml(**{f"{action}Response": handlers[action](request.parameters)}))
-        except RefusalError as code:
-            error = xml(Error=xml(Code=code, Message="The fake says no."))
-            return Reply(503 if fault == "throttle" else 400, xml(Response=xml(Errors=error)))
-
-    def identity(self, _: Parameters) -> str:
-        return xml(GetCallerIdentityResult=xml(Account=self.account))
-
-    def assume_role(self, _: Parameters) -> str:
-        keys = xml(AccessKeyId="LENT-ID", SecretAccessKey="lent-key", SessionToken="lent-token")
-        return xml(AssumeRoleResult=xml(Credentials=keys))
+            if not code:
+                result = handlers[action](request.parameters)
+                return Reply(200, xml(**{f"{action}Response": result}))
+        except RefusalError as refusal:
+            code = str(refusal)
+        error = xml(Error=xml(Code=code, Message="The fake says no."))
+        is_sts = action.startswith(("Assume", "GetCaller"))
+        return Reply(status, xml(ErrorResponse=error) if is_sts else xml(Response=xml(Errors=error)))
 
     def images(self, _: Parameters) -> str:
         disks = (xml(deviceName=name, ebs=xml(volumeSize=8)) for name in ["/dev/xvda", "/dev/sdb"])
@@ -101,6 +136,11 @@ class Ec2(Cloud):
         kinds = {name.split(".")[0] for name in request}
         if "NetworkInterface" in kinds and kinds & INSTANCE_LEVEL:
             raise RefusalError("InvalidParameterCombination")
+        if any(".Groups." in name for name in request):
+            raise RefusalError("UnknownParameter")
+        spot_type = request.get(f"{SPOT}SpotInstanceType")
+        if spot_type == "persistent" and request[f"{SPOT}InstanceInterruptionBehavior"] != "stop":
+            raise RefusalError("InvalidParameterCombination")
         zone = "Placement.AvailabilityZone"
         for machine in self.instances:
             earlier = machine["request"]
@@ -113,14 +153,40 @@ class Ec2(Cloud):
                 if machine["state"] == "terminated":
                     raise RefusalError("IdempotentInstanceTerminated")
                 return xml(instancesSet=self.item(machine))
-        names = (f"TagSpecification.1.Tag.{number}" for number in itertools.count(1))
-        given = itertools.takewhile(lambda name: f"{name}.Key" in request, names)
-        tags = {request[f"{name}.Key"]: request[f"{name}.Value"] for name in given}
-        return xml(instancesSet=self.item(self.launch(tags, request, self.lag)))
+        machine = self.launch(tags_for("instance", request), request, self.lag)
+        if spot_type:
+            machine["spot"] = f"sir-{len(self.spot_requests) + 1}"
+            self.spot_requests.append(
+                {
+                    "id": machine["spot"],
+                    "type": spot_type,
+                    "price": request.get(f"{SPOT}MaxPrice"),
+                    "state": "active",
+                    "instance": machine["id"],
+                    "tags": tags_for("spot-instances-request", request),
+                }
+            )
+        return xml(instancesSet=self.item(machine))
+
+    def describe_requests(self, request: Parameters) -> str:
+        items = (
+            xml(spotInstanceRequestId=spot["id"], type=spot["type"], state=spot["state"])
+            + xml(instanceId=spot["instance"], tagSet=tag_set(spot["tags"]))
+            for spot in self.spot_requests
+            if request.get("SpotInstanceRequestId.1") in (None, spot["id"])
+        )
+        return xml(spotInstanceRequestSet="".join(xml(item=item) for item in items))
+
+    def cancel(self, request: Parameters) -> str:
+        spot = self.one(self.spot_requests, request["SpotInstanceRequestId.1"])
+        spot["state"] = "cancelled"
+        item = xml(spotInstanceRequestId=spot["id"], state="cancelled")
+        return xml(spotInstanceRequestSet=xml(item=item))
 
     def describe(self, request: Parameters) -> str:
         here = (None, [self.account, self.region])
         found = [m for m in self.instances if m["unseen"] <= 0 and m["site"] in here]
+        found = [m for m in found if self.lists_terminated or m["state"] != "terminated"]
         for machine in self.instances:
             machine["unseen"] -= 1
         if "InstanceId.1" in request:
@@ -139,7 +205,7 @@ class Ec2(Cloud):
 
     def terminate(self, request: Parameters) -> str:
         machine = self.one(self.instances, request["InstanceId.1"])
-        machine["state"] = "terminated"
+        self.change_state(machine, "terminated")
         return xml(instancesSet=xml(item=xml(instanceId=machine["id"])))
 
     def console_output(self, request: Parameters) -> str:
@@ -154,7 +220,6 @@ class Ec2(Cloud):
         raise RefusalError("InvalidInstanceID.NotFound")
 
     def item(self, machine: dict[str, Any]) -> str:
-        tags = (xml(key=escape(key), value=escape(text)) for key, text in machine["tags"].items())
         volumes = (
             xml(volumeId=f"vol-{name.split('.')[1]}", deleteOnTermination=value)
             for name, value in machine["request"].items()
@@ -168,7 +233,9 @@ class Ec2(Cloud):
                 placement=xml(availabilityZone="eu-west-1b"),
                 privateIpAddress=self.address,
                 clientToken=machine["request"].get("ClientToken", ""),
-                tagSet="".join(xml(item=tag) for tag in tags),
+                spotInstanceRequestId=machine.get("spot", ""),
+                launchTime=f"2030-01-01T00:00:00.{self.instances.index(machine):03}Z",
+                tagSet=tag_set(machine["tags"]),
             )
         )
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import fake_console
 from stand_in import Cloud, Reply, Request, serve
 
 VM = "/nodes/{node}/qemu/{vmid}"
@@ -39,6 +40,9 @@ ROUTES = {
     "delete": ("DELETE", VM, "purge"),
     "interfaces": ("GET", f"{VM}/agent/network-get-interfaces", ""),
     "read_file": ("GET", f"{VM}/agent/file-read", "file!"),
+    "agent_info": ("GET", f"{VM}/agent/info", ""),
+    "termproxy": ("POST", f"{VM}/termproxy", "serial"),
+    "websocket": ("GET", f"{VM}/vncwebsocket", "port! vncticket!"),
 }
 TOKEN = "PVEAPIToken=deploy@pve!plan=00000000-1111-2222-3333-444444444444"
 MAC = "BC:24:11:00:00:01"
@@ -89,6 +93,9 @@ class Proxmox(Cloud):
         self.files: dict[str, str] = {}
         # What the first reads give: the template's files, before the first boot replaces them.
         self.stale_reads: list[str] = []
+        self.reads_files = True
+        # What a machine prints on its serial console.
+        self.console = ""
         self.fingerprint = ""
 
     def add(self, vmid: str, name: str, description: str = "") -> None:
@@ -117,6 +124,8 @@ class Proxmox(Cloud):
         try:
             self.check(action, request)
             data = getattr(self, action)(**match_route(request)[1], **request.parameters)
+            if action == "websocket":
+                return fake_console.accept(request, data, self.console)
             return Reply(200, json.dumps({"data": data}))
         except RefusalError as refusal:
             body: dict[str, Any] = {"data": None, "errors": refusal.errors}
@@ -299,8 +308,28 @@ class Proxmox(Cloud):
         ]
         return {"result": result}
 
+    def agent_info(self, node: str, vmid: str) -> dict[str, Any]:
+        self.ask_agent(node, vmid)
+        commands = {"guest-ping": True, "guest-file-open": self.reads_files}
+        listed = [{"name": name, "enabled": is_on} for name, is_on in commands.items()]
+        return {"result": {"supported_commands": listed}}
+
+    def termproxy(self, node: str, vmid: str, serial: str) -> dict[str, Any]:
+        if serial not in self.vm(node, vmid)["config"]:
+            raise RefusalError(f"serial interface '{serial}' is not configured")
+        return {"user": "deploy@pve", "ticket": f"PVEVNC:{vmid}::a+b/=", "port": self.number(5900)}
+
+    def websocket(self, node: str, vmid: str, port: str, vncticket: str) -> str:
+        """The line that the client must begin with."""
+        proxy = self.termproxy(node, vmid, "serial0")
+        if (port, vncticket) != (str(proxy["port"]), proxy["ticket"]):
+            raise RefusalError("permission denied - invalid PVEVNC ticket", 401)
+        return f"{proxy['user']}:{vncticket}\n"
+
     def read_file(self, node: str, vmid: str, file: str) -> dict[str, str]:
         self.ask_agent(node, vmid)
+        if not self.reads_files:
+            raise RefusalError("Agent error: the command is not allowed")
         if file not in self.files:
             raise RefusalError(f"Agent error: failed to open file '{file}'")
         return {"content": self.stale_reads.pop() if self.stale_reads else self.files[file]}

@@ -33,6 +33,7 @@ class Moto(Cloud):
                 "zone": instance.placement.zone,
                 "subnet": instance.subnet_id,
                 "groups": [group.name for group in instance.dynamic_group_list],
+                "lifecycle": instance.lifecycle,
                 "disks": sorted(instance.block_device_mapping),
             }
             for reservation in ec2_backends[account][REGION].reservations.values()

@@ -9,9 +9,12 @@ import random
 import ssl
 import sys
 import threading
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from io import BufferedIOBase
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -30,12 +33,16 @@ class Reply:
     status: int
     body: str
     reason: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    # Goes on to read and write on the connection.
+    then: Callable[[BufferedIOBase, BufferedIOBase], None] | None = None
 
 
 @dataclass
 class Fault:
     """`do` is `throttle`, `refuse`, `drop` (the request), `lose` (the reply), `gateway` (a 502
-    after the work is done), `hold` (the reply, for ever), `garbage`, or one of the cloud's own."""
+    after the work is done), `hold` (the reply, for ever), `pause` (until `resume`), `garbage`,
+    or one of the cloud's own."""
 
     on: str
     do: str
@@ -51,6 +58,10 @@ class Cloud:
         self.dice = random.Random(0)
         self.fault_rate = 0.0
         self.held = 0
+        self.resumed = threading.Event()
+        self.gatherings: dict[str, threading.Barrier] = {}
+        # The date of every reply.
+        self.clock = time.time()
 
     def action(self, request: Request) -> str:
         raise NotImplementedError
@@ -60,6 +71,16 @@ class Cloud:
 
     def inject(self, **fault: Any) -> None:
         self.faults.append(Fault(**fault))
+
+    def resume(self) -> None:
+        self.resumed.set()
+
+    def gather(self, on: str, count: int) -> None:
+        """The next such calls wait until that many have come."""
+        self.gatherings[on] = threading.Barrier(count, lambda: self.disperse(on), timeout=60)
+
+    def disperse(self, action: str) -> None:
+        del self.gatherings[action]
 
     def shake(self, seed: int, rate: float) -> None:
         """From now on, that share of all calls meets some passing fault."""
@@ -86,17 +107,21 @@ class Cloud:
         return None
 
     def handle(self, request: Request) -> Reply | None:
+        action = self.action(request)
+        if gathering := self.gatherings.get(action):
+            gathering.wait()
         with self.lock:
-            action = self.action(request)
             fault = self.next_fault(action)
             self.calls.append({"action": action, "fault": fault, **request.parameters})
             if fault == "drop":
                 return None
             reply = self.answer(action, request, fault)
-            self.held += fault == "hold"
+            self.held += fault in ("hold", "pause")
         match fault:
             case "hold":
                 threading.Event().wait()
+            case "pause":
+                self.resumed.wait()
             case "lose":
                 return None
             case "gateway":
@@ -116,8 +141,15 @@ def serve(cloud: Cloud, port: int, tls: ssl.SSLContext | None = None) -> None:
             if reply:
                 self.send_response(reply.status, reply.reason)
                 self.send_header("content-length", str(len(reply.body.encode())))
+                for name, value in reply.headers.items():
+                    self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(reply.body.encode())
+                if reply.then:
+                    reply.then(self.rfile, self.wfile)
+
+        def date_time_string(self, timestamp: float | None = None) -> str:
+            return super().date_time_string(timestamp or cloud.clock)
 
         do_GET = do_POST = do_PUT = do_DELETE = respond  # noqa: N815
 

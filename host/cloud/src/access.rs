@@ -1,7 +1,7 @@
 //! Turns a machine into a host of an inventory: its address, its host keys and its login.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,6 +13,8 @@ use crate::account::Account;
 use crate::host_keys::HostKeys;
 use crate::machine::may_be_called;
 use crate::{Cloud, Listed, Listing, Machine, Patience, Profile};
+
+const SSH_ARGUMENTS: &str = "ansible_ssh_common_args";
 
 /// Not `Debug`, since its data may hold passwords.
 #[derive(Clone, PartialEq)]
@@ -45,15 +47,12 @@ impl Profile {
     /// Finds what would stop a login, before a machine is made for it.
     pub fn check_login(&self) -> Result<(), Diagnostic> {
         self.login.obstacles.first().cloned().map_or(Ok(()), Err)?;
-        for key in ["ssh_key", "ssh_config_file"] {
-            if let Some(path) = self.login.data.get(key).and_then(Value::as_text) {
-                std::fs::metadata(path).map_err(|error| {
-                    Diagnostic::new(format!(
-                        "the profile `{}` logs in with {path}: {error}",
-                        self.name
-                    ))
-                })?;
-            }
+        let config_file = self.login.data.get("ssh_config_file").and_then(Value::as_text);
+        for path in self.login.keys().chain(config_file.map(Path::new)) {
+            std::fs::metadata(path).map_err(|error| {
+                let (name, path) = (&self.name, path.display());
+                Diagnostic::new(format!("the profile `{name}` logs in with {path}: {error}"))
+            })?;
         }
         Ok(())
     }
@@ -213,6 +212,11 @@ impl Cloud {
         if is_pinned {
             data.insert("ssh_strict_host_key_checking", "yes");
         }
+        if let Some(gateway) = &profile.login.gateway {
+            let own = data.get(SSH_ARGUMENTS).and_then(Value::as_text).unwrap_or_default();
+            let arguments = format!("{} {own}", gateway.arguments().await?);
+            data.insert(SSH_ARGUMENTS, arguments.trim_end());
+        }
         if windows {
             data.insert("ssh_shell", "powershell");
         }
@@ -225,7 +229,8 @@ impl Cloud {
         }
         let groups =
             [listed.provider()].into_iter().chain(machine.mark.iter().map(|m| &*m.profile));
-        let sources = self.config.private_paths().into_iter().chain(map.clone()).collect();
+        let own = profile.login.keys().map(PathBuf::from).chain(map.clone());
+        let sources = self.config.private_paths().into_iter().chain(own).collect();
         let (name, groups) =
             (machine.name.clone(), groups.filter(|g| !g.is_empty()).map(str::to_owned).collect());
         Ok(Host { name, address, windows, is_pinned, unverified, groups, data, sources })

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use plan_core::Diagnostic;
 
@@ -9,7 +10,7 @@ use crate::config::{Access, Shape};
 use crate::ec2::{self, Ec2};
 use crate::http::Fault;
 use crate::journal::{Entry, Lock};
-use crate::machine::Recalled;
+use crate::machine::{Made, Recalled};
 use crate::proxmox::{self, Proxmox};
 use crate::{Machine, Profile, Provider, Reveal};
 
@@ -31,7 +32,7 @@ impl Account {
         provider: Arc<Provider>,
         region: Option<String>,
         reveal: &Reveal,
-    ) -> Result<Account, Diagnostic> {
+    ) -> Result<Account, Fault> {
         let (id, driver) = match &provider.access {
             Access::Ec2(access) => {
                 let region = region.as_deref().unwrap_or_default();
@@ -47,9 +48,9 @@ impl Account {
     }
 
     /// With those that are gone but still listed.
-    pub async fn list(&self) -> Result<Vec<Machine>, Diagnostic> {
+    pub async fn list(&self, expects_spot_requests: bool) -> Result<Vec<Machine>, Fault> {
         match &self.driver {
-            Driver::Ec2(ec2) => ec2.list().await,
+            Driver::Ec2(ec2) => ec2.list(expects_spot_requests).await,
             Driver::Proxmox(proxmox) => proxmox.list().await,
         }
     }
@@ -68,13 +69,14 @@ impl Account {
         reveal: &Reveal,
         entry: &mut Entry,
         lock: &Lock,
-    ) -> Result<Machine, Diagnostic> {
+        say: &dyn Fn(&str),
+    ) -> Result<Made, Diagnostic> {
         match (&self.driver, &profile.shape) {
             (Driver::Ec2(ec2), Shape::Ec2(launch)) => {
-                ec2.create(launch, profile.login.address_timeout, entry, lock).await
+                ec2.create(launch, profile.login.address_timeout, entry, lock, say).await
             }
             (Driver::Proxmox(proxmox), Shape::Proxmox(cloning)) => {
-                proxmox.create(cloning, reveal, entry, lock).await
+                proxmox.create(cloning, reveal, entry, lock, say).await
             }
             _ => unreachable!("a profile is read by its provider's driver"),
         }
@@ -105,8 +107,7 @@ impl Account {
 
     pub async fn refresh(&self, machine: &Machine) -> Result<Machine, Diagnostic> {
         match &self.driver {
-            // Lag can hide an instance that was seen before.
-            Driver::Ec2(ec2) => Ok(ec2.find(&machine.id).await?.unwrap_or_else(|| machine.clone())),
+            Driver::Ec2(ec2) => Ok(ec2.refresh(machine).await?),
             Driver::Proxmox(proxmox) => proxmox
                 .refresh(machine)
                 .await?
@@ -146,6 +147,19 @@ impl Account {
         match &self.driver {
             Driver::Ec2(ec2) => ec2.host_keys(machine).await,
             Driver::Proxmox(proxmox) => proxmox.host_keys(machine, windows).await,
+        }
+    }
+
+    /// The same, for keys that can be had only while it first boots.
+    pub async fn fleeting_host_keys(
+        &self,
+        machine: &Machine,
+        timeout: Duration,
+        say: &dyn Fn(&str),
+    ) -> Result<Option<String>, Fault> {
+        match &self.driver {
+            Driver::Ec2(_) => Ok(None),
+            Driver::Proxmox(proxmox) => proxmox.printed_host_keys(machine, timeout, say).await,
         }
     }
 

@@ -12,6 +12,7 @@ use plan_core::Diagnostic;
 
 use crate::account::Account;
 use crate::config::Access;
+use crate::http::Fault;
 use crate::journal::{Entry, Journal};
 use crate::machine::Recalled;
 use crate::{Config, Credential, Machine, Provider, ec2};
@@ -100,8 +101,8 @@ impl Cloud {
         let key = |(provider, region): &Site| (provider.name.clone(), region.clone());
         let distinct: IndexMap<_, &Site> = sites.iter().map(|site| (key(site), site)).collect();
         let surveys = join_all(distinct.values().map(async |(provider, region)| {
-            self.look(provider, region).await.map(Rc::new).map_err(|error| {
-                error
+            self.look(provider, region).await.map(Rc::new).map_err(|fault| {
+                Diagnostic::from(fault)
                     .context(format!("cannot list the machines of `{}`", provider.name))
                     .at(&provider.place)
             })
@@ -111,16 +112,18 @@ impl Cloud {
         sites.iter().map(|site| surveys[&key(site)].clone()).collect()
     }
 
-    async fn look(
+    pub(crate) async fn look(
         &self,
         provider: &Arc<Provider>,
         region: &Option<String>,
-    ) -> Result<Survey, Diagnostic> {
+    ) -> Result<Survey, Fault> {
         let account = Account::open(provider.clone(), region.clone(), &self.reveal).await?;
         // The journal comes first, so that it is no newer than the listing that it is held against.
         let mut entries = self.journal.entries()?;
         entries.retain(|entry| entry.account == account.id);
-        let (mut machines, mut hidden) = (account.list().await?, Vec::new());
+        let expects_spot_requests = entries.iter().any(|entry| entry.persistent_spot)
+            || self.config.has_persistent_spot(&provider.name);
+        let (mut machines, mut hidden) = (account.list(expects_spot_requests).await?, Vec::new());
         for entry in &entries {
             match machines.iter_mut().find(|machine| machine.has_nonce(&entry.mark.nonce)) {
                 Some(Machine { mark: Some(mark), .. }) => mark.unfinished |= entry.mark.unfinished,
@@ -154,7 +157,7 @@ impl Cloud {
             let used = entries.iter().filter(|entry| entry.mark.provider == provider.name);
             let regions: BTreeSet<Option<String>> = match provider.access {
                 Access::Ec2(_) => {
-                    let configured = self.config.regions(&provider.name).into_iter();
+                    let configured = self.config.regions(provider).into_iter().map(|it| it.name);
                     configured.chain(used.filter_map(|e| e.region.clone())).map(Some).collect()
                 }
                 Access::Proxmox(_) => [None].into(),
@@ -185,6 +188,24 @@ impl Cloud {
             .filter(is_due)
             .filter_map(|entry| self.unseen(&entry, &surveys).map(|warning| (entry, warning)));
         let unseen = unseen.collect();
+        let is_covered = |provider: &Provider| {
+            let is_former =
+                |region: &Option<String>| region.as_deref() == Some(ec2::FALLBACK_REGION);
+            failures.iter().any(|(failed, _)| *failed == provider.name)
+                || sites.iter().any(|(it, region)| it.name == provider.name && is_former(region))
+        };
+        let has_moved = |provider: &&Arc<Provider>| {
+            self.config.regions(provider).iter().any(|region| region.replaces_fallback)
+        };
+        let moved: Vec<_> =
+            providers.iter().filter(has_moved).filter(|it| !is_covered(it)).collect();
+        let former = join_all(moved.iter().map(|provider| self.survey_former_region(provider)));
+        for (provider, survey) in moved.iter().zip(former.await) {
+            match survey {
+                Ok(survey) => surveys.extend(survey),
+                Err(error) => failures.push((provider.name.clone(), error)),
+            }
+        }
         Ok(Listing { machines: once_each(&surveys), failures, unseen })
     }
 }

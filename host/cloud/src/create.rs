@@ -7,6 +7,7 @@ use plan_core::{Diagnostic, text};
 
 use crate::account::Account;
 use crate::journal::{self, Entry};
+use crate::machine::Made;
 use crate::{Cloud, Listed, Machine, Mark, Wanted};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,7 +84,14 @@ impl Cloud {
     }
 
     /// Each result is stored as it comes, so a caller that gives up waiting still has them.
-    pub async fn create(&self, plan: &mut [Creation], parallel: usize, say: &dyn Fn(&str, &str)) {
+    /// A step becomes a `Keep` where its name turns out to be taken.
+    pub async fn create(
+        &self,
+        plan: &mut [Creation],
+        parallel: usize,
+        deploys: bool,
+        say: &dyn Fn(&str, &str),
+    ) {
         for wave in 0..=plan.iter().map(|step| step.wanted.wave).max().unwrap_or(0) {
             let lacking: Vec<String> = plan
                 .iter()
@@ -97,15 +105,28 @@ impl Cloud {
                     Some(name) => {
                         Err(Diagnostic::new(format!("it requires `{name}`, which failed")))
                     }
-                    None => self.make(step, &|what| say(&step.wanted.name, what)).await,
+                    None => self.make(step, deploys, &|what| say(&step.wanted.name, what)).await,
                 };
-                step.result = Some(made.map(|machine| step.machine = Some(machine)));
+                match made {
+                    Ok(Made::Here(made)) => {
+                        (step.result, step.machine) = (Some(Ok(())), Some(made))
+                    }
+                    Ok(Made::Elsewhere(found)) => {
+                        (step.action, step.machine) = (Action::Keep, Some(found));
+                    }
+                    Err(error) => step.result = Some(Err(error)),
+                }
             };
             futures::stream::iter(steps).for_each_concurrent(parallel, |step| make(step)).await;
         }
     }
 
-    async fn make(&self, step: &Creation, say: &dyn Fn(&str)) -> Result<Machine, Diagnostic> {
+    async fn make(
+        &self,
+        step: &Creation,
+        deploys: bool,
+        say: &dyn Fn(&str),
+    ) -> Result<Made, Diagnostic> {
         let Creation { wanted: Wanted { name, profile, map, .. }, account, .. } = step;
         let lock =
             self.journal.lock(&account.id, name, || say("waiting for another `plan`")).await?;
@@ -133,12 +154,20 @@ impl Cloud {
         entry.map.clone_from(map);
         say(if entry.sent.is_some() { "resuming" } else { "creating" });
         account.explain_delay(entry.id.as_deref().unwrap_or_default(), say).await?;
-        match account.create(profile, &self.reveal, &mut entry, &lock).await {
-            Ok(machine) => {
+        match account.create(profile, &self.reveal, &mut entry, &lock, say).await {
+            Ok(Made::Elsewhere(machine)) => {
+                say(&format!("someone else has made it meanwhile, as {}", machine.id));
+                Ok(Made::Elsewhere(machine))
+            }
+            Ok(Made::Here(machine)) => {
                 entry.mark.unfinished = false;
                 lock.write(&entry)?;
                 say(&format!("{} is {}", machine.id, machine.state));
-                Ok(machine)
+                if deploys && profile.deploy && !(machine.windows || profile.login.windows) {
+                    let timeout = profile.login.host_key_timeout;
+                    self.catch_host_keys(account, &machine, timeout, say).await?;
+                }
+                Ok(Made::Here(machine))
             }
             Err(error) if entry.sent.is_none() => lock.forget().and(Err(error)),
             Err(error) if !lock.path.exists() && step.machine.is_none() => Err(error),

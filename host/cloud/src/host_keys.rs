@@ -8,7 +8,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use plan_core::Diagnostic;
 
 use crate::account::Account;
-use crate::http::Cause;
 use crate::{Cloud, Listed, Machine, Patience, journal};
 
 /// Keys from a provider are written for any host name, in a file that only their machine uses.
@@ -27,6 +26,26 @@ impl Cloud {
     pub(crate) fn known_hosts_file(&self, account: &Account, machine: &Machine) -> PathBuf {
         let owner = machine.mark.as_ref().map_or(&account.id, |mark| &mark.nonce);
         self.known_hosts.join(journal::digest(&[owner, &machine.id]))
+    }
+
+    /// For a machine that has just been started. There may be other ways to its keys, so a failure
+    /// here is only told.
+    pub(crate) async fn catch_host_keys(
+        &self,
+        account: &Account,
+        machine: &Machine,
+        timeout: Duration,
+        say: &dyn Fn(&str),
+    ) -> Result<(), Diagnostic> {
+        let printed =
+            account.fleeting_host_keys(machine, timeout, say).await.unwrap_or_else(|fault| {
+                say(&format!("its console cannot be read: {}", fault.message));
+                None
+            });
+        match printed.map(|text| known_hosts(&text)).filter(|keys| !keys.is_empty()) {
+            Some(keys) => journal::write(&self.known_hosts_file(account, machine), keys.as_bytes()),
+            None => Ok(()),
+        }
     }
 
     /// It waits only where no key is known yet.
@@ -75,14 +94,17 @@ async fn ask(
             }
             Ok(None) if patience.pause().await => {}
             Ok(None) => return Ok(Err(none())),
-            Err(fault)
-                if fault.cause == Cause::Refused && !["connect", "tls"].contains(&&*fault.code) =>
-            {
-                return Ok(Err(fault.message));
-            }
+            Err(fault) if fault.is_refusal() => return Ok(Err(fault.message)),
             Err(fault) => return Err(Diagnostic::from(fault).context("cannot read its host key")),
         }
     }
+}
+
+/// The part of a console's output in which cloud-init last listed the keys.
+pub fn printed(console: &[u8]) -> Option<String> {
+    let console = String::from_utf8_lossy(console);
+    let (_, rest) = console.rsplit_once("-----BEGIN SSH HOST KEY KEYS-----")?;
+    Some(rest.split_once("-----END SSH HOST KEY KEYS-----")?.0.to_owned())
 }
 
 /// A console puts times before the lines. Only a type followed by a key of that type is kept.

@@ -1,18 +1,23 @@
 //! One HTTP call, and whether it may have taken effect when it fails.
 
 use std::error::Error;
+use std::io::{self, ErrorKind};
 use std::net::IpAddr;
 use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use plan_core::{Diagnostic, text};
-use reqwest::{Client, RequestBuilder, Url};
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::header::HeaderMap;
+use reqwest::{Client, ClientBuilder, RequestBuilder, Url};
 
 use crate::config::settings::Settings;
 use crate::machine::may_be_called;
 use crate::tls::Trust;
 use crate::wait::Backoff;
 
+/// Completes "must be …".
+pub const ENDPOINT: &str = "a host name or an http(s) URL, with no login and no link-local address";
 const LARGEST_REPLY: usize = 64 << 20;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -34,11 +39,18 @@ pub struct Fault {
     /// EC2's error code, or an HTTP status.
     pub code: String,
     pub message: String,
+    /// All of it, where the call failed before it was sent.
+    pub local: Option<Box<Diagnostic>>,
 }
 
 impl Fault {
     pub fn new(cause: Cause, code: impl ToString, message: impl Into<String>) -> Fault {
-        Fault { cause, code: code.to_string(), message: message.into() }
+        Fault { cause, code: code.to_string(), message: message.into(), local: None }
+    }
+
+    /// The server itself said no to the call.
+    pub fn is_refusal(&self) -> bool {
+        self.cause == Cause::Refused && !["connect", "local", "tls"].contains(&self.code.as_str())
     }
 
     pub fn unreadable(error: impl std::fmt::Display) -> Fault {
@@ -46,8 +58,18 @@ impl Fault {
     }
 }
 
+impl From<Diagnostic> for Fault {
+    fn from(error: Diagnostic) -> Fault {
+        let fault = Fault::new(Cause::Refused, "local", &error.message);
+        Fault { local: Some(Box::new(error)), ..fault }
+    }
+}
+
 impl From<Fault> for Diagnostic {
     fn from(fault: Fault) -> Diagnostic {
+        if let Some(error) = fault.local {
+            return *error;
+        }
         let error = Diagnostic::new(text::shorten(&fault.message, 1000));
         match fault.code.as_str() {
             "tls" => error.hint("name the authority with `ca_file`, or pin with `fingerprint`"),
@@ -59,6 +81,7 @@ impl From<Fault> for Diagnostic {
 pub struct Reply {
     pub status: u16,
     pub reason: String,
+    pub headers: HeaderMap,
     pub body: String,
 }
 
@@ -92,28 +115,56 @@ pub fn parse_endpoint(text: &str) -> Option<Url> {
 }
 
 pub fn endpoint(settings: &mut Settings, key: &'static str) -> Option<Url> {
-    let wanted = "a host name or an http(s) URL, with no login and no link-local address";
-    settings.parse(key, wanted, parse_endpoint)
+    settings.parse(key, ENDPOINT, parse_endpoint)
 }
 
 fn address(url: &Url) -> Option<IpAddr> {
     url.host_str()?.trim_matches(['[', ']']).parse().ok()
 }
 
-/// It follows no redirect, which could take credentials elsewhere, and repeats nothing by itself.
 pub fn client(url: &Url, trust: &Trust) -> Result<Client, Diagnostic> {
     let mut client = Client::builder()
-        .user_agent(concat!("plan/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        .pool_idle_timeout(Duration::from_secs(3))
+        .dns_resolver(Resolver)
         .connect_timeout(Duration::from_secs(10))
         .timeout(Duration::from_secs(60));
     if url.host_str() == Some("localhost") || address(url).is_some_and(|ip| ip.is_loopback()) {
         client = client.no_proxy();
     }
+    build(client, trust)
+}
+
+/// The service answers on the instance itself, so at once and never through a proxy.
+pub fn metadata_client() -> Result<Client, Diagnostic> {
+    build(Client::builder().no_proxy().timeout(Duration::from_secs(2)), &Trust::System)
+}
+
+/// It follows no redirect, which could take credentials elsewhere, and repeats nothing by itself.
+fn build(client: ClientBuilder, trust: &Trust) -> Result<Client, Diagnostic> {
+    let client = client
+        .user_agent(concat!("plan/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .pool_idle_timeout(Duration::from_secs(3));
     let built = trust.configure(client)?.build();
     built.map_err(|error| Diagnostic::new(format!("cannot set up TLS: {}", root_cause(&error))))
+}
+
+/// A metadata service has names too.
+struct Resolver;
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let unknown = |why: String| io::Error::new(ErrorKind::NotFound, why);
+            let found = tokio::net::lookup_host((name.as_str(), 0)).await;
+            let found = found.map_err(|error| unknown(error.to_string()))?;
+            let usable: Vec<_> = found.filter(|address| may_be_called(address.ip())).collect();
+            match usable.is_empty() {
+                true => Err(unknown("it has only link-local addresses".to_owned()).into()),
+                false => Ok(Box::new(usable.into_iter()) as Addrs),
+            }
+        })
+    }
 }
 
 pub fn encode(text: &str) -> String {
@@ -145,10 +196,11 @@ pub async fn send(request: RequestBuilder) -> Result<Reply, Fault> {
             )));
         }
     }
-    Ok(Reply { status: status.as_u16(), reason, body: String::from_utf8_lossy(&body).into_owned() })
+    let (headers, body) = (response.headers().clone(), String::from_utf8_lossy(&body).into_owned());
+    Ok(Reply { status: status.as_u16(), reason, headers, body })
 }
 
-fn fault(error: reqwest::Error) -> Fault {
+pub fn fault(error: reqwest::Error) -> Fault {
     let why = root_cause(&error);
     let server = error.url().map_or("the server", Url::authority);
     if !error.is_connect() && !error.is_builder() {
@@ -156,15 +208,29 @@ fn fault(error: reqwest::Error) -> Fault {
     }
     let message = format!("cannot connect to {server}: {why}");
     // These would not change within the time that retries take.
-    let lasting = ["lookup address", "unreachable"].iter().any(|words| why.contains(words));
-    match why.contains("certificate") {
+    let lasting = [ErrorKind::NotFound, ErrorKind::HostUnreachable, ErrorKind::NetworkUnreachable];
+    let mut kinds = causes(&error).filter_map(|it| it.downcast_ref().map(io::Error::kind));
+    let is_lasting = error.is_builder() || kinds.any(|kind| lasting.contains(&kind));
+    let is_distrust = |cause: &rustls::Error| {
+        matches!(cause, rustls::Error::InvalidCertificate(_) | rustls::Error::General(_))
+    };
+    match causes(&error).find_map(|cause| cause.downcast_ref()).is_some_and(is_distrust) {
         true => Fault::new(Cause::Refused, "tls", message),
-        false if lasting || error.is_builder() => Fault::new(Cause::Refused, "connect", message),
+        false if is_lasting => Fault::new(Cause::Refused, "connect", message),
         false => Fault::new(Cause::Busy, "connect", message),
     }
 }
 
+/// An `io::Error` does not give what it wraps as its source.
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| {
+        match error.downcast_ref().and_then(io::Error::get_ref) {
+            Some(wrapped) => Some(wrapped),
+            None => error.source(),
+        }
+    })
+}
+
 fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    causes.last().unwrap_or(error).to_string()
+    causes(error).last().unwrap_or(error).to_string()
 }

@@ -32,6 +32,9 @@ pub struct Entry {
     pub request: Option<String>,
     /// On Proxmox, the id that was asked for: it may have gone to someone else.
     pub id: Option<String>,
+    /// Its spot request stays when the instance goes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub persistent_spot: bool,
 }
 
 impl Entry {
@@ -46,6 +49,7 @@ impl Entry {
             sent: None,
             request: None,
             id: None,
+            persistent_spot: false,
         }
     }
 
@@ -144,6 +148,12 @@ impl Lock {
 
     pub fn forget(&self) -> Result<(), Diagnostic> {
         remove(&self.path)
+    }
+
+    /// For when it is certain that no machine is left of the entry's calls.
+    pub fn abandon(&self, entry: &mut Entry) -> Result<(), Diagnostic> {
+        (entry.sent, entry.id, entry.mark.unfinished) = (None, None, true);
+        self.forget()
     }
 }
 

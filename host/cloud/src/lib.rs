@@ -11,6 +11,7 @@ mod config;
 mod create;
 mod destroy;
 mod ec2;
+mod former_region;
 mod host_keys;
 mod http;
 mod journal;

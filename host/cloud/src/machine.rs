@@ -20,7 +20,11 @@ pub struct Machine {
     pub kept_volumes: Vec<String>,
     /// Proxmox would refuse to delete it.
     pub is_protected: bool,
+    /// The id of the EC2 spot request that it came from.
+    pub spot_request: Option<String>,
     pub(crate) windows: bool,
+    /// When EC2 last started it, in a form that sorts.
+    pub(crate) launched: String,
 }
 
 /// What `plan` writes on a machine, in the same call that makes it.
@@ -40,6 +44,10 @@ impl Machine {
         ["shutting-down", "terminated"].contains(&self.state.as_str())
     }
 
+    pub(crate) fn is_unfinished(&self) -> bool {
+        self.mark.as_ref().is_some_and(|mark| mark.unfinished)
+    }
+
     pub(crate) fn has_nonce(&self, nonce: &str) -> bool {
         self.mark.as_ref().is_some_and(|mark| mark.nonce == nonce)
     }
@@ -49,6 +57,12 @@ impl Machine {
         let nonce = |machine: &Machine| machine.mark.as_ref().map(|mark| mark.nonce.clone());
         self.id == other.id && nonce(self) == nonce(other)
     }
+}
+
+pub(crate) enum Made {
+    Here(Machine),
+    /// Another run came first, or someone else took the name after the plan was shown.
+    Elsewhere(Machine),
 }
 
 /// What became of a machine that the journal knows and a listing lacked.

@@ -11,7 +11,7 @@ use rustls::{DigitallySignedStruct, SignatureScheme};
 
 use crate::config::settings::Settings;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Trust {
     System,
     Authority(PathBuf),

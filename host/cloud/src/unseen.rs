@@ -60,6 +60,18 @@ impl Cloud {
                 surveys[index] = survey;
             }
         }
+        let mut former = HashMap::new();
+        for (Wanted { name, profile, .. }, survey) in wanted.iter().zip(&mut surveys) {
+            if profile.has_former_region() && !survey.owns(name) {
+                let provider = &profile.provider;
+                if !former.contains_key(&provider.name) {
+                    former.insert(&provider.name, self.survey_former_region(provider).await?);
+                }
+                if let Some(found) = former[&provider.name].as_ref().filter(|it| it.owns(name)) {
+                    survey.clone_from(found);
+                }
+            }
+        }
         Ok(surveys)
     }
 

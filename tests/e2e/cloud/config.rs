@@ -75,7 +75,8 @@ fn every_key_is_used_or_reported_with_its_line() {
     with("deploy: maybe\n  ssh_port: 0").exits(2).says("true or false").says("from 1 to 65535");
     with("tag: [a]").exits(2).says("`tag` must be a map");
     with("volumes: [{device: /dev/sdf, sise: 1}]").exits(2).says("did you mean `size`?");
-    with("spot_config: {spot_price: 1}").exits(2).says("does not support `spot_config`");
+    with("userdata_template: jinja").exits(2).says("does not support `userdata_template`");
+    with("ssh_gateway: -oProxyCommand=x").exits(2).says("must be a host's name or address");
     with("ssh_username: [admin, ubuntu]").ok().says("warning: plan does not guess");
     sky.run("cloud create web a --deploy deploy.wasm --yes")
         .exits(2)
@@ -100,8 +101,6 @@ fn every_key_is_used_or_reported_with_its_line() {
     sky.run("cloud create half a --yes").exits(2).says("the profile `half` needs `image`, `size`");
     sky.run("cloud create web a a --yes").exits(2).says("`a` is named twice");
     sky.run("cloud create web a;b --yes").exits(2).says("cannot name a machine");
-    sky.replace("cloud.providers", "id: ID", "id: use-instance-role-credentials");
-    sky.run("cloud list").exits(2).says("never asks a metadata service");
     assert!(sky.machines().is_empty());
 }
 

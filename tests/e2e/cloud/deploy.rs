@@ -8,15 +8,15 @@ use plan_test_hosts::{ASKER_PASSWORD, DefaultShell, FullHost, Sshd};
 use super::stand_in::*;
 use crate::support::*;
 
-const LINUX_KEY: &str = "/etc/ssh/ssh_host_ed25519_key.pub";
+pub const LINUX_KEY: &str = "/etc/ssh/ssh_host_ed25519_key.pub";
 const OTHER_KEY: &str =
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8g";
 const PRESENT_USERS: &str =
     "  grains:\n    steps: [{fact: server.os}, {ask: users.present_users}]\n";
-const STEPS: &str = "  grains:\n    steps: [{op: files.file, path: /root/deployed}]\n";
+pub const STEPS: &str = "  grains:\n    steps: [{op: files.file, path: /root/deployed}]\n";
 
 /// Boots the machine that the stand-in will report, and gives its public host key.
-fn boot(sky: &Sky) -> (FullHost, String) {
+pub fn boot(sky: &Sky) -> (FullHost, String) {
     let host = sky.lab.host("machine");
     sky.set(json!({ "address": host.address().to_string() }));
     sky.file("cloud", &login(sky));
@@ -37,7 +37,7 @@ fn add_users_module(sky: &Sky) {
     Run::of(sky.command("module add --name users --grant").arg(wasm)).ok();
 }
 
-fn is_deployed(host: &FullHost) -> bool {
+pub fn is_deployed(host: &FullHost) -> bool {
     host.run("test -e /root/deployed").status.success()
 }
 
@@ -135,6 +135,89 @@ fn a_linux_clone_is_deployed_to_once_cloud_init_is_done() {
 
     host.write("/usr/local/bin/cloud-init", "#!/bin/sh\necho 'status: error'; exit 1\n");
     assert_eq!(sky.run(create).exits(1).says("cloud-init failed").json()["applies"], json!([]));
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn real_cloud_init_is_waited_for_by_a_user_who_cannot_ask_it() {
+    let sky = Sky::proxmox();
+    let (host, key) = boot(&sky);
+    sky.set(json!({ "files": { LINUX_KEY: key } }));
+    sky.append("cloud.profiles", "  grains: {steps: []}\n  ssh_connect_timeout: 0\n");
+    let run = |script: &str| {
+        let output = host.run(script);
+        assert!(output.status.success(), "{script}: {output:?}");
+    };
+    // Its only source is a folder, so it asks no metadata service.
+    run("mkdir -p /etc/cloud/cloud.cfg.d /var/lib/cloud/seed/nocloud");
+    host.write("/var/lib/cloud/seed/nocloud/meta-data", "instance-id: one\n");
+    host.write("/var/lib/cloud/seed/nocloud/user-data", "#!/bin/sh\ntest ! -e /run/fail\n");
+    host.write(
+        "/etc/cloud/cloud.cfg.d/99_test.cfg",
+        "datasource_list: [NoCloud]\nnetwork: {config: disabled}\ncloud_init_modules: []\n\
+         cloud_config_modules: []\ncloud_final_modules: [[scripts_user, always]]\n",
+    );
+    run("DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends cloud-init");
+    let create = |user: &str| {
+        sky.file("cloud", &format!("{}ssh_username: {user}\n", login(&sky)));
+        sky.run("cloud create web a --deploy deploy.wasm --yes")
+    };
+    // As the RHEL family has it.
+    let close = "touch /run/cloud-init/cloud.cfg; chmod 700 /run/cloud-init";
+    let start =
+        format!("systemctl daemon-reload; cloud-init init --local && cloud-init init && {close}");
+    run(&start);
+    assert!(!host.run("su plain -c 'cloud-init status'").status.success());
+    for user in ["root", "plain"] {
+        create(user).exits(1).says("cloud-init has not finished");
+    }
+    run(&format!("cloud-init modules --mode final && {close}"));
+    for user in ["root", "plain"] {
+        create(user).ok();
+    }
+    run(&format!("touch /run/fail; {start}; cloud-init modules --mode final; {close}"));
+    for user in ["root", "plain"] {
+        create(user).exits(1).says("cloud-init failed").says("scripts_user");
+    }
+    run("rm /var/lib/cloud/data/*.json");
+    create("plain").exits(1).says("cloud-init's status cannot be read");
+    run("touch /etc/cloud/cloud-init.disabled");
+    create("plain").ok();
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn an_agent_that_reads_no_files_leaves_the_key_to_the_serial_console() {
+    let sky = Sky::proxmox();
+    let (host, key) = boot(&sky);
+    sky.set(json!({ "reads_files": false }));
+    sky.append(
+        "cloud.profiles",
+        &format!("{STEPS}  ssh_connect_timeout: 0\n  ssh_config_file: /dev/null\n"),
+    );
+    let create = |name: &str, key: &str| {
+        let keys = format!(
+            "-----BEGIN SSH HOST KEY KEYS-----\r\n{key}\r\n-----END SSH HOST KEY KEYS-----"
+        );
+        sky.set(json!({ "console": format!("Booting\r\n{keys}\r\nlogin: ") }));
+        sky.run(&format!("cloud create web {name} --deploy deploy.wasm --yes"))
+    };
+    let drive = "local:vm-9000-cloudinit,media=cdrom";
+    sky.ask("edit", json!({ "vmid": "9000", "serial0": "socket", "ide2": drive }));
+    create("impostor", OTHER_KEY).exits(1).says("Host key verification failed");
+    assert!(!is_deployed(&host));
+    create("a", &key).ok().never_says("warning");
+    assert!(is_deployed(&host));
+    sky.run("deploy.wasm -i @cloud/lab --limit a --check").ok().never_says("warning");
+
+    sky.inject("termproxy", "refuse", 1);
+    create("b", &key)
+        .ok()
+        .says("its console cannot be read")
+        .says("trusted at first contact: its guest agent has `guest-file-open` disabled");
+    // An agent that has the keys is not kept waiting by a silent console.
+    sky.set(json!({ "reads_files": true, "files": { LINUX_KEY: key }, "console": "" }));
+    sky.run("cloud create web c --deploy deploy.wasm --yes").ok().never_says("warning");
 }
 
 #[test]

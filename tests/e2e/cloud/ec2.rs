@@ -238,7 +238,7 @@ fn the_wrong_credentials_are_never_used() {
         sky.file("cloud.providers", &format!("{providers}child:\n  extends: aws\n  {lines}\n"));
         sky.run("cloud list child")
     };
-    with("aws_profile: role").exits(1).says("the `role_arn` of the AWS profile `role`");
+    with("aws_profile: role").exits(1).says("the AWS profile `role`").says("`source_profile`");
     with("aws_profile: tset").exits(1).says("no AWS profile `tset`").says(".aws/credentials");
     with("aws_profile: test\n  id: X").exits(2).says("cannot go with `id` and `key`");
     with("id: ＩＤ").exits(1).says("`id` must be ASCII").says("cloud.providers:9:");
@@ -290,6 +290,13 @@ fn the_network_goes_into_the_first_interface() {
         columns(&sky.calls("RunInstances").into(), &fields.each_ref().map(String::as_str)),
         ["subnet-1 192.0.2.9 sg-1"]
     );
+    for (name, groups) in
+        [("b", "Groups: [sg-2]"), ("c", "Groups: sg-2"), ("d", "SecurityGroupId: sg-2")]
+    {
+        sky.file("site.map", &format!("web:\n  {name}:\n    network_interfaces: [{{{groups}}}]\n"));
+        sky.run("cloud create --map cloud/site.map --yes").ok();
+        assert_eq!(sky.calls("RunInstances").pop().unwrap()[&fields[2]], "sg-2");
+    }
 }
 
 #[test]

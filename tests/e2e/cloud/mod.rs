@@ -2,9 +2,13 @@
 //! no address, whoever made it up, leads anywhere.
 
 mod config;
+mod credentials;
 mod deploy;
 mod ec2;
+mod gateway;
 mod journal;
 mod moto;
 mod proxmox;
+mod races;
+mod spot;
 mod stand_in;

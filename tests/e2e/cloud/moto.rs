@@ -46,7 +46,7 @@ fn each_profile_reaches_its_own_tenant_once() {
 
     let subnet = sky.ask("add_network", json!({ "account": TEST, "group": "inner" }));
     let other = format!(
-        "other:\n  extends: test_profile\n  provider: ec2-ireland-test\n  subnetid: {subnet}\n  securitygroup: inner\n  ssh_interface: private_ips\n  volumes: [{{device: /dev/sdf, size: 10}}]\n"
+        "other:\n  extends: test_profile\n  provider: ec2-ireland-test\n  subnetid: {subnet}\n  securitygroup: inner\n  ssh_interface: private_ips\n  volumes: [{{device: /dev/sdf, size: 10}}]\n  spot_config: {{spot_price: 0.1}}\n"
     );
     sky.file("cloud.profiles.d/other.conf", &other);
     sky.file("both.map", "test_profile: [test_server, second]\nother: [third]\n");
@@ -57,6 +57,7 @@ fn each_profile_reaches_its_own_tenant_once() {
     }
     let third = &instances(TEST)[0];
     assert_eq!((&third["subnet"], &third["groups"]), (&subnet, &json!(["inner"])));
+    assert_eq!(third["lifecycle"], "spot");
     assert!(third["disks"].as_array().unwrap().contains(&json!("/dev/sdf")), "{third}");
 
     let listed = sky.run("cloud list ec2-ireland ec2-ireland-test --json").ok();

@@ -66,6 +66,13 @@ impl Sky {
         sky
     }
 
+    /// Takes away the bridge that hosts would join.
+    pub fn keep_only_loopback(&self) {
+        Run::of(self.lab.command("ip").args(["link", "delete", "lab"])).ok();
+        let links = Run::of(self.lab.command("ip").args(["-json", "link", "show", "up"])).ok();
+        assert_eq!(columns(&links.json(), &["ifname"]), ["lo"]);
+    }
+
     /// Calls a method of the stand-in.
     #[track_caller]
     pub fn ask(&self, method: &str, arguments: Value) -> Value {
@@ -116,7 +123,7 @@ impl Sky {
         self.file(name, &self.read(name).replace(old, new));
     }
 
-    /// `plan`, in the project, with none of the user's own cloud settings.
+    /// `plan`, in the project, with none of the user's own cloud settings, and all of AWS at the stand-in.
     pub fn command(&self, line: &str) -> Command {
         let mut command = self.world.command();
         let is_users = |name: &String| {
@@ -126,6 +133,11 @@ impl Sky {
         for name in std::env::vars().map(|(name, _)| name).filter(is_users) {
             command.env_remove(name);
         }
+        command.envs(
+            ["AWS_ENDPOINT_URL", "AWS_EC2_METADATA_SERVICE_ENDPOINT"].map(|it| (it, ENDPOINT)),
+        );
+        // Should a call still be meant for Amazon, it ends at a closed port here.
+        command.env("HTTPS_PROXY", "http://127.0.0.1:5001").env("NO_PROXY", "localhost");
         command.current_dir(self.world.project("")).args(line.split(' '));
         command
     }

@@ -183,6 +183,9 @@ impl Report {
                 if machine.is_protected {
                     detail += "; protected, so this will fail";
                 }
+                if let Some(request) = &machine.spot_request {
+                    detail += &format!("; cancels {request}");
+                }
                 if !machine.kept_volumes.is_empty() {
                     detail += &format!("; leaves {}", machine.kept_volumes.join(", "));
                 }

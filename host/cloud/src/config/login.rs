@@ -1,9 +1,11 @@
 //! The settings that every driver shares: how to log in to a machine, and how long to wait for it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use plan_core::{Diagnostic, Map, Value};
 
+use super::gateway::Gateway;
 use super::settings::{Credential, Settings, literal};
 
 /// What salt-cloud can copy to a new minion.
@@ -19,6 +21,7 @@ pub struct Login {
     pub passwords: Vec<(&'static str, Credential)>,
     /// An address that beats the provider's.
     pub address: Option<String>,
+    pub gateway: Option<Gateway>,
     pub windows: bool,
     /// Why `plan` cannot log in this way.
     pub obstacles: Vec<Diagnostic>,
@@ -30,11 +33,11 @@ pub struct Login {
 impl Login {
     pub fn read(settings: &mut Settings) -> Login {
         check_sync(settings);
-        let mut obstacles = Vec::new();
-        for key in ["ssh_gateway", "gateway"] {
-            let error = Diagnostic::new(format!("plan does not read `{key}`"));
-            obstacles.extend(settings.at(key, error.hint("set `ProxyJump` in your ssh_config")));
-        }
+        let unread = Diagnostic::new("plan does not read `gateway`")
+            .hint("set `ssh_gateway` and its keys beside the others");
+        let mut obstacles = Vec::from_iter(settings.at("gateway", unread));
+        let config_file = settings.path("ssh_config_file");
+        let gateway = Gateway::read(settings, config_file);
         let windows = is_windows(settings);
         let win_user = settings.text("win_username");
         let password_key = match windows {
@@ -79,18 +82,28 @@ impl Login {
         for (key, value) in connection.into_iter().filter(|(_, value)| *value != Value::Null) {
             data.insert(key, value);
         }
-        let passwords =
-            [("ssh_password", password), ("_sudo_password", settings.credential("sudo_password"))];
+        let passwords = [
+            ("ssh_password", password),
+            ("ssh_gateway_password", gateway.as_ref().and_then(|it| it.password.clone())),
+            ("_sudo_password", settings.credential("sudo_password")),
+        ];
         Login {
             data,
             passwords: passwords.into_iter().filter_map(|(key, set)| Some((key, set?))).collect(),
             address: settings.text("ssh_host"),
+            gateway,
             windows,
             obstacles,
             address_timeout: settings.seconds("wait_for_ip_timeout", 600),
             host_key_timeout: settings.seconds("wait_for_host_key_timeout", 180),
             connect_timeout: settings.seconds("ssh_connect_timeout", 900),
         }
+    }
+
+    /// The files of the private keys that it takes.
+    pub fn keys(&self) -> impl Iterator<Item = &Path> {
+        let own = self.data.get("ssh_key").and_then(Value::as_text).map(Path::new);
+        own.into_iter().chain(self.gateway.as_ref().and_then(Gateway::key))
     }
 }
 

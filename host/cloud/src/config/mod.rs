@@ -4,6 +4,7 @@
 //! that `plan` has no driver for does not stop the others.
 
 mod files;
+mod gateway;
 mod login;
 mod map;
 mod model;
@@ -85,7 +86,7 @@ impl Config {
     /// The files that were read, which may hold credentials, and the keys that they name.
     pub(crate) fn private_paths(&self) -> BTreeSet<PathBuf> {
         let profiles = self.bare.values().chain(self.profiles.values()).flatten();
-        let keys = profiles.filter_map(|profile| profile.login.data.get("ssh_key")?.as_text());
+        let keys = profiles.flat_map(|profile| profile.login.keys());
         self.files.paths.iter().cloned().chain(keys.map(PathBuf::from)).collect()
     }
 
@@ -105,11 +106,14 @@ impl Config {
     }
 
     /// Those of an EC2 provider and of its profiles. A profile with a mistake may still have machines.
-    pub(crate) fn regions(&self, provider: &str) -> BTreeSet<String> {
+    pub(crate) fn regions(&self, provider: &Provider) -> Vec<ec2::Region> {
+        let (Access::Ec2(access), provider) = (&provider.access, provider.name.as_str()) else {
+            return Vec::new();
+        };
         let Files { providers, profiles, folder, .. } = &self.files;
         let region = |own: Vec<&Block>| {
             let blocks = [provider_blocks(&self.files, &providers[provider]).ok()?, own].concat();
-            Some(ec2::region(&mut Settings::new(&blocks, folder)))
+            Some(access.region(&mut Settings::new(&blocks, folder)))
         };
         let of_profile = |profile| {
             let own = files::lineage(profiles, profile, "profile").ok()?;
@@ -118,6 +122,14 @@ impl Config {
             region(own)
         };
         profiles.values().filter_map(of_profile).chain(region(Vec::new())).collect()
+    }
+
+    pub(crate) fn has_persistent_spot(&self, provider: &str) -> bool {
+        let mut own = self.profiles.values().flatten().filter(|it| it.provider.name == provider);
+        own.any(|profile| match &profile.shape {
+            Shape::Ec2(launch) => launch.spot.as_ref().is_some_and(|spot| spot.is_persistent),
+            Shape::Proxmox(_) => false,
+        })
     }
 
     pub(crate) fn profile(&self, name: &str) -> Option<Resolved<Profile>> {
@@ -187,8 +199,8 @@ impl Config {
         let blocks = [&provider_blocks(&self.files, provider)?, own].concat();
         let provider = self.providers[&provider.name].clone()?;
         let mut settings = Settings::new(&blocks, &self.files.folder);
-        let shape = match provider.access {
-            Access::Ec2(_) => Shape::Ec2(ec2::Launch::read(&mut settings)),
+        let shape = match &provider.access {
+            Access::Ec2(access) => Shape::Ec2(ec2::Launch::read(&mut settings, access)),
             Access::Proxmox(_) => Shape::Proxmox(proxmox::Cloning::read(&mut settings)),
         };
         let login = Login::read(&mut settings);

@@ -20,6 +20,7 @@ pub struct Provider {
 }
 
 #[derive(Debug)]
+#[allow(clippy::large_enum_variant, reason = "there is one for each provider")]
 pub(crate) enum Access {
     Ec2(ec2::Access),
     Proxmox(proxmox::Access),
@@ -48,9 +49,13 @@ pub(crate) enum Shape {
 impl Profile {
     pub(crate) fn region(&self) -> Option<&str> {
         match &self.shape {
-            Shape::Ec2(launch) => Some(&launch.region),
+            Shape::Ec2(launch) => Some(&launch.region.name),
             Shape::Proxmox(_) => None,
         }
+    }
+
+    pub(crate) fn has_former_region(&self) -> bool {
+        matches!(&self.shape, Shape::Ec2(launch) if launch.region.replaces_fallback)
     }
 
     /// What a new machine is made from, in a few words.

@@ -15,7 +15,7 @@ pub enum Remark {
 }
 
 const NO_MINION: &str = "plan installs no Salt minion";
-const MEANINGLESS: [(&str, &str); 5] = [
+const MEANINGLESS: [(&str, &str); 6] = [
     (
         "minion master make_master make_minion make_syndic script script_args script_env \
          deploy_command deploy_scripts_search_path inline_script preflight_cmds start_action \
@@ -33,6 +33,11 @@ const MEANINGLESS: [(&str, &str); 5] = [
         "log_file log_level log_level_logfile log_datefmt display_ssh_output parallel pool_size \
          enable_hard_maps rename_on_destroy tty wait_for_ip_interval",
         "it steers salt-cloud itself",
+    ),
+    (
+        "wait_for_spot_timeout wait_for_spot_interval wait_for_spot_interval_multiplier \
+         wait_for_spot_max_failures",
+        "a spot instance is launched at once, or not at all",
     ),
     ("known_hosts_file", "plan keeps each machine's host keys apart"),
     ("image size swap", "a clone takes that from its template"),

@@ -302,6 +302,14 @@ pub fn scalar(node: &Node) -> Option<&str> {
     }
 }
 
+/// Text as it was written, so that `1.10` stays that. Anything but text or null is an empty list.
+pub fn as_typed(node: &Node) -> Value {
+    match node.is_null() {
+        true => Value::Null,
+        false => scalar(node).map_or(Value::List(Vec::new()), Value::from),
+    }
+}
+
 /// Data in which braces mean nothing.
 pub fn literal(node: &Node) -> Value {
     match (&node.kind, node.value("grains")) {

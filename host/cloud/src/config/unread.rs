@@ -7,17 +7,19 @@ use plan_inventory::Unread;
 
 use super::files::NAMES;
 
-const PASSWORDS: [&str; 8] = [
+const PASSWORDS: [&str; 9] = [
     "cipassword",
     "key",
     "password",
     "session_token",
+    "ssh_gateway_password",
     "ssh_password",
     "sudo_password",
     "token",
     "win_password",
 ];
-const KEYS: [&str; 3] = ["key_filename", "private_key", "ssh_key_file"];
+const KEYS: [&str; 5] =
+    ["key_filename", "private_key", "ssh_gateway_key", "ssh_gateway_private_key", "ssh_key_file"];
 
 /// Under the inventory's names for them, or `None` for another kind of file.
 /// It goes by lines, since a map is Jinja, and a mistake must not expose a file.

@@ -1,91 +1,117 @@
-//! Makes one instance, or finishes the one that the journal says was begun.
-
-use std::time::Duration;
+//! Launches one instance, or finds the one that the journal says was asked for.
 
 use plan_core::Diagnostic;
 
-use super::{Ec2, LAG, Launch, wire};
+use super::{Ec2, LAG, Launch, USUAL_LAG, wire};
 use crate::http::{self, Cause, Parameters};
 use crate::journal::{self, Entry, Lock};
 use crate::machine::Recalled;
 use crate::wait::Backoff;
 use crate::{Machine, Patience};
 
-impl Ec2 {
-    pub async fn create(
-        &self,
-        launch: &Launch,
-        timeout: Duration,
-        entry: &mut Entry,
-        lock: &Lock,
-    ) -> Result<Machine, Diagnostic> {
-        let id = self.launch(launch, entry, lock).await?;
-        entry.id = Some(id.clone());
-        lock.write(entry)?;
-        let patience = Patience::new(timeout);
-        loop {
-            match self.find(&id).await? {
-                Some(machine) if machine.is_gone() => {
-                    lock.forget()?;
-                    return Err(Diagnostic::new(format!("EC2 terminated {id} as it started")));
-                }
-                Some(machine) if machine.state != "pending" => return Ok(machine),
-                _ if patience.pause().await => {}
-                _ => {
-                    let message = format!("{id} is not running after {}s", timeout.as_secs());
-                    return Err(Diagnostic::new(message).hint("run this again to wait longer"));
-                }
-            }
-        }
-    }
+/// For how many seconds a name keeps its tokens. EC2 remembers a token for a day, but lists a
+/// terminated instance only for an hour, so a token's holder that is not listed must be new.
+const PERIOD: u64 = 30 * 60;
 
-    async fn launch(
+pub struct Launched {
+    pub id: String,
+    /// Two controllers that send the very same call cannot tell whose came first. Both own it.
+    pub is_own: bool,
+}
+
+impl Ec2 {
+    pub(super) async fn launch(
         &self,
         launch: &Launch,
         entry: &mut Entry,
         lock: &Lock,
-    ) -> Result<String, Diagnostic> {
+        say: &dyn Fn(&str),
+    ) -> Result<Launched, Diagnostic> {
         let shape =
             [self.with_volumes(launch).await?, self.groups(&launch.network).await?].concat();
+        let digest = |parameters: &Parameters| Some(journal::digest(&[&http::form(parameters)]));
         let (mut backoff, patience) = (Backoff::new(self.0.retries), Patience::new(LAG * 2));
-        let mut token_is_used = false;
+        let mut spent = Vec::new();
         loop {
-            let mut parameters = request(&shape, launch, entry);
             if entry.sent.is_some() {
                 // A token counts only within its zone, so a changed request is never sent with it.
-                let is_same = entry.request == Some(journal::digest(&[&http::form(&parameters)]));
-                match (self.recall(entry).await?, &entry.id) {
-                    (Recalled::Found(machine), _) => return Ok(machine.id),
-                    (Recalled::Unsure, Some(id)) => return Ok(id.clone()),
-                    (Recalled::Unsure, None) if is_same && !token_is_used => {}
+                let is_same = entry.request == digest(&request(&shape, launch, entry));
+                match (self.recall(entry).await?, entry.id.clone()) {
+                    (Recalled::Found(Machine { id, .. }), _) | (Recalled::Unsure, Some(id)) => {
+                        return Ok(Launched { id, is_own: true });
+                    }
+                    (Recalled::Unsure, None) if is_same => {}
                     (Recalled::Unsure, None) if patience.pause().await => continue,
                     (Recalled::Unsure, None) | (Recalled::Hidden, _) => {
                         return Err(Diagnostic::new(
                             "EC2 has not said what became of an earlier launch",
                         ));
                     }
-                    (Recalled::Gone, _) => {
-                        (entry.mark.nonce, entry.sent, entry.id) = (journal::nonce()?, None, None);
-                        parameters = request(&shape, launch, entry);
-                    }
+                    (Recalled::Gone, _) => lock.abandon(entry)?,
                 }
             }
+            if entry.sent.is_none() {
+                // The plan may have waited for its answer for a long time.
+                for machine in self.named(&entry.name).await? {
+                    if !machine.is_gone() {
+                        return Ok(Launched { id: machine.id, is_own: false });
+                    }
+                    spent.extend(machine.mark.map(|mark| mark.nonce));
+                }
+                entry.mark.nonce = token(entry, self.0.time(), &spent);
+                // One that was renamed still holds the token of its old name.
+                let holder = self.holder(&entry.mark.nonce).await?;
+                if holder.is_some_and(|holder| holder.name != entry.name) {
+                    spent.push(entry.mark.nonce.clone());
+                    continue;
+                }
+                entry.persistent_spot = launch.spot.as_ref().is_some_and(|spot| spot.is_persistent);
+            }
+            let parameters = request(&shape, launch, entry);
             let earlier = entry.sent.replace(journal::now());
-            entry.request = Some(journal::digest(&[&http::form(&parameters)]));
+            entry.request = digest(&parameters);
             lock.write(entry)?;
             let reply = self.0.call_with::<wire::Reservation>(false, "RunInstances", &parameters);
-            let fault = match reply.await.map(|reply| reply.instances_set.item.into_iter().next()) {
-                Ok(Some(instance)) => return Ok(instance.instance_id),
-                Ok(None) => http::Fault::unreadable("it names no instance"),
-                Err(fault) => fault,
+            let reply = reply.await.and_then(|reply| {
+                let instance = reply.instances_set.item.into_iter().next();
+                instance.ok_or_else(|| http::Fault::unreadable("it names no instance"))
+            });
+            let holder = match reply.map(Machine::from) {
+                Ok(machine) if machine.is_gone() => None,
+                Ok(Machine { id, .. }) => return Ok(Launched { id, is_own: true }),
+                Err(fault) if fault.code == "IdempotentInstanceTerminated" => None,
+                Err(fault) if fault.code == "IdempotentParameterMismatch" => {
+                    lock.abandon(entry)?;
+                    self.wait_for_holder(&entry.mark.nonce, say).await?
+                }
+                Err(fault) if fault.cause != Cause::Lost => {
+                    entry.sent = earlier;
+                    return Err(fault.into());
+                }
+                Err(_) if backoff.pause().await => continue,
+                Err(fault) => return Err(fault.into()),
             };
-            token_is_used = fault.code.starts_with("Idempotent");
-            if fault.cause != Cause::Lost && !token_is_used {
-                entry.sent = earlier;
-                return Err(fault.into());
+            lock.abandon(entry)?;
+            match holder.filter(|holder| !holder.is_gone() && holder.name == entry.name) {
+                Some(Machine { id, .. }) => return Ok(Launched { id, is_own: false }),
+                None if patience.pause().await => spent.push(entry.mark.nonce.clone()),
+                None => return Err(Diagnostic::new("EC2 takes every launch for an earlier one")),
             }
-            if !backoff.pause().await {
-                return Err(fault.into());
+        }
+    }
+
+    /// The instance that another call made with the token.
+    async fn wait_for_holder(
+        &self,
+        token: &str,
+        say: &dyn Fn(&str),
+    ) -> Result<Option<Machine>, Diagnostic> {
+        say("waiting for EC2 to show another launch of this name");
+        let patience = Patience::new(USUAL_LAG);
+        loop {
+            match self.holder(token).await? {
+                None if patience.pause().await => {}
+                holder => return Ok(holder),
             }
         }
     }
@@ -109,6 +135,13 @@ impl Ec2 {
         }
         Ok(parameters)
     }
+}
+
+/// Every controller comes to the same one.
+fn token(Entry { account, name, .. }: &Entry, time: u64, spent: &[String]) -> String {
+    let period = (time / PERIOD).to_string();
+    let token = |turn: u32| journal::digest(&[account, name, &period, &turn.to_string()]);
+    (0..).map(token).find(|token| !spent.contains(token)).expect("the turns do not end")
 }
 
 /// A device has one mapping, and what `block_device_mappings` says of it stays.
@@ -141,9 +174,12 @@ fn request(
         (wire::PROVIDER_TAG, &mark.provider),
         (wire::PROFILE_TAG, &mark.profile),
     ]);
-    for (name, kind) in [("TagSpecification.1", "instance"), ("TagSpecification.2", "volume")] {
+    let spot = launch.spot.iter().map(|spot| ("spot-instances-request", &spot.tags));
+    let tagged = [("instance", &launch.tags), ("volume", &launch.tags)].into_iter().chain(spot);
+    for (number, (kind, tags)) in (1..).zip(tagged) {
+        let name = format!("TagSpecification.{number}");
         parameters.push((format!("{name}.ResourceType"), kind.to_owned()));
-        for (number, (key, value)) in (1..).zip(own.iter().chain(&launch.tags)) {
+        for (number, (key, value)) in (1..).zip(own.iter().chain(tags)) {
             parameters.push((format!("{name}.Tag.{number}.Key"), key.clone()));
             parameters.push((format!("{name}.Tag.{number}.Value"), value.clone()));
         }

@@ -1,10 +1,13 @@
-//! Amazon EC2. The journal's nonce is a launch's `ClientToken`, so a repeated launch makes nothing.
+//! Amazon EC2. An instance's nonce is its launch's `ClientToken`, so a repeated launch makes nothing.
 
+mod access;
 mod api;
+mod create;
 mod credentials;
 mod launch;
 mod network;
 mod settings;
+mod spot;
 mod wire;
 
 use std::collections::HashSet;
@@ -13,24 +16,46 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use plan_core::Diagnostic;
 
+pub use access::{Access, FALLBACK_REGION, Region};
 pub use api::Api;
 use network::Network;
-pub use settings::{Access, Launch, check_name, region};
+pub use settings::{Launch, check_name};
 
 use crate::http::{self, Fault, Parameters};
 use crate::journal::Entry;
 use crate::machine::Recalled;
-use crate::{Machine, Patience};
+use crate::{Machine, Patience, host_keys};
 
 /// How long a new instance may be missing from what EC2 reports.
 pub const LAG: Duration = Duration::from_secs(300);
+/// The same, for an instance that may as well have been gone for hours.
+const USUAL_LAG: Duration = Duration::from_secs(60);
 const NOT_FOUND: &str = "InvalidInstanceID.NotFound";
 
 pub struct Ec2(pub Api);
 
 impl Ec2 {
-    pub async fn list(&self) -> Result<Vec<Machine>, Diagnostic> {
-        Ok(self.describe(http::parameters([("MaxResults", "1000")])).await?)
+    pub async fn list(&self, expects_spot_requests: bool) -> Result<Vec<Machine>, Fault> {
+        let mut machines = self.describe(http::parameters([("MaxResults", "1000")])).await?;
+        self.add_requests(&mut machines, expects_spot_requests).await?;
+        Ok(machines)
+    }
+
+    async fn tagged(&self, key: &str, value: &str) -> Result<Vec<Machine>, Fault> {
+        let name = format!("tag:{key}");
+        self.describe(http::parameters([("Filter.1.Name", &name), ("Filter.1.Value.1", value)]))
+            .await
+    }
+
+    async fn holder(&self, token: &str) -> Result<Option<Machine>, Fault> {
+        let tagged = self.tagged(wire::NONCE_TAG, token).await?;
+        Ok(tagged.into_iter().find(|machine| machine.has_nonce(token)))
+    }
+
+    async fn named(&self, name: &str) -> Result<Vec<Machine>, Fault> {
+        let mut machines = self.tagged("Name", name).await?;
+        machines.retain(|machine| machine.name == name);
+        Ok(machines)
     }
 
     /// Every page, or an error: part of a listing would make machines seem absent.
@@ -60,15 +85,17 @@ impl Ec2 {
         }
     }
 
+    /// Lag can hide an instance that was seen before, and a spot request may hold its mark.
+    pub async fn refresh(&self, known: &Machine) -> Result<Machine, Fault> {
+        let found = if known.is_only_requested() { None } else { self.find(&known.id).await? };
+        let found = found.unwrap_or_else(|| known.clone());
+        Ok(Machine { name: known.name.clone(), mark: known.mark.clone(), ..found })
+    }
+
     pub async fn recall(&self, entry: &Entry) -> Result<Recalled, Diagnostic> {
         let found = match &entry.id {
             Some(id) => self.find(id).await?,
-            None => {
-                let name = format!("tag:{}", wire::NONCE_TAG);
-                let filter = [("Filter.1.Name", &*name), ("Filter.1.Value.1", &entry.mark.nonce)];
-                let found = self.describe(http::parameters(filter)).await?;
-                found.into_iter().find(|machine| machine.has_nonce(&entry.mark.nonce))
-            }
+            None => self.holder(&entry.mark.nonce).await?,
         };
         Ok(match found {
             Some(machine) if machine.is_gone() => Recalled::Gone,
@@ -96,24 +123,35 @@ impl Ec2 {
             Err(fault) if fault.code == NOT_FOUND => return Ok(None),
             console => console?.output.split_whitespace().collect::<String>(),
         };
-        let output = BASE64_STANDARD.decode(output).map_err(Fault::unreadable)?;
-        let output = String::from_utf8_lossy(&output);
-        let keys = output.rsplit_once("-----BEGIN SSH HOST KEY KEYS-----");
-        let keys = keys.and_then(|(_, rest)| rest.split_once("-----END SSH HOST KEY KEYS-----"));
-        Ok(keys.map(|(keys, _)| keys.to_owned()))
+        Ok(host_keys::printed(&BASE64_STANDARD.decode(output).map_err(Fault::unreadable)?))
     }
 
     pub async fn destroy(&self, machine: &Machine) -> Result<(), Diagnostic> {
-        let (parameters, patience) =
-            (http::parameters([("InstanceId.1", &machine.id)]), Patience::new(LAG));
+        if let Some(request) = &machine.spot_request
+            && let Some(last) = self.cancel(request).await?.filter(|id| *id != machine.id)
+        {
+            match self.terminate(&last, USUAL_LAG).await {
+                // It is not new, then, but long gone.
+                Err(fault) if fault.code == NOT_FOUND => {}
+                ended => ended?,
+            }
+        }
+        if !machine.is_only_requested() {
+            self.terminate(&machine.id, LAG).await?;
+        }
+        Ok(())
+    }
+
+    async fn terminate(&self, id: &str, lag: Duration) -> Result<(), Fault> {
+        let (parameters, patience) = (http::parameters([("InstanceId.1", id)]), Patience::new(lag));
         loop {
             match self.0.call::<wire::Terminated>("TerminateInstances", &parameters).await {
                 // It was seen a moment ago, so this is lag.
                 Err(fault) if fault.code == NOT_FOUND && patience.pause().await => {}
                 Ok(reply) if reply.instances_set.item.is_empty() => {
-                    return Err(Diagnostic::new("EC2 terminated nothing"));
+                    return Err(Diagnostic::new("EC2 terminated nothing").into());
                 }
-                reply => return reply.map(drop).map_err(Diagnostic::from),
+                reply => return reply.map(drop),
             }
         }
     }

@@ -44,7 +44,7 @@ impl Network {
             settings.claim(key, address, subnet.as_deref().unwrap_or_default());
         }
         let [group_ids, names, more_names] = GROUP_KEYS.map(|key| {
-            if is_taken("SecurityGroupId") || is_taken("Groups") {
+            if is_taken("SecurityGroupId") {
                 settings.overrule(key, "network_interfaces");
                 return Vec::new();
             }

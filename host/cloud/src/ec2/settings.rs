@@ -1,15 +1,13 @@
-//! An EC2 provider's and profile's keys.
+//! An EC2 profile's keys.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use plan_core::{Diagnostic, Value};
+use plan_core::{Diagnostic, Map, Value};
 use plan_inventory::yaml::{Entry, Kind, Node};
-use reqwest::Url;
 
-use super::Network;
-use crate::Credential;
-use crate::config::settings::{Settings, scalar};
+use super::spot::Spot;
+use super::{Access, Network, Region};
+use crate::config::settings::{Settings, as_typed, scalar};
 use crate::http::{self, Parameters};
-use crate::tls::Trust;
 
 const LARGEST_USER_DATA: usize = 16 << 10;
 const VOLUME_TYPES: [&str; 7] = ["gp2", "gp3", "io1", "io2", "sc1", "st1", "standard"];
@@ -19,58 +17,22 @@ const PLAIN: [(&str, &str); 3] = [
     ("availability_zone", "Placement.AvailabilityZone"),
     ("placementgroup", "Placement.GroupName"),
 ];
-
-#[derive(Debug)]
-pub struct Access {
-    pub id: Option<Credential>,
-    pub key: Option<Credential>,
-    pub session_token: Option<Credential>,
-    pub aws_profile: Option<String>,
-    pub role_arn: Option<String>,
-    pub endpoint: Option<Url>,
-    pub sts_endpoint: Option<Url>,
-    pub trust: Trust,
-}
-
-impl Access {
-    pub fn read(settings: &mut Settings) -> Access {
-        let (keys, profile) =
-            (settings.strength(&["id", "key"]), settings.strength(&["aws_profile"]));
-        if keys == profile {
-            let error = Diagnostic::new("`aws_profile` cannot go with `id` and `key`");
-            settings.refuse("aws_profile", error.hint("keep one or the other"));
-        }
-        let mut own = |key| if keys > profile { settings.credential(key) } else { None };
-        let (id, key) = (own("id"), own("key"));
-        for (name, value, other) in [("id", &id, &key), ("key", &key, &id)] {
-            if value.as_ref().is_some_and(|value| value.text == "use-instance-role-credentials") {
-                let error = Diagnostic::new("plan never asks a metadata service for credentials")
-                    .hint("leave out `id` and `key`, and use AWS's environment or profile files");
-                settings.refuse(name, error);
-                break;
-            }
-            settings.missing.extend((value.is_none() && other.is_some()).then_some(name));
-        }
-        Access {
-            id,
-            key,
-            session_token: settings.credential("session_token"),
-            aws_profile: settings.text("aws_profile"),
-            role_arn: settings.text("role_arn"),
-            endpoint: http::endpoint(settings, "endpoint"),
-            sts_endpoint: http::endpoint(settings, "sts_endpoint"),
-            trust: Trust::read(settings),
-        }
-    }
-}
+/// The lists that AWS's manual and tools call one thing, and a call another.
+const LISTS: [(&str, &str); 4] = [
+    ("Groups", "SecurityGroupId"),
+    ("Ipv4Prefixes", "Ipv4Prefix"),
+    ("Ipv6Prefixes", "Ipv6Prefix"),
+    ("StandbyAvailabilityZones", "StandbyAvailabilityZone"),
+];
 
 pub struct Launch {
-    pub region: String,
+    pub region: Region,
     pub image: String,
     pub summary: String,
     pub parameters: Parameters,
     pub tags: Parameters,
     pub network: Network,
+    pub spot: Option<Spot>,
     /// Unset, the image decides.
     pub delete_root: Option<bool>,
     pub delete_all: bool,
@@ -85,7 +47,7 @@ impl std::fmt::Debug for Launch {
 }
 
 impl Launch {
-    pub fn read(settings: &mut Settings) -> Launch {
+    pub fn read(settings: &mut Settings, access: &Access) -> Launch {
         let image = settings.required("image", Settings::text);
         let size = settings.required("size", Settings::word);
         let mut parameters = http::parameters([("ImageId", &image), ("InstanceType", &size)]);
@@ -110,15 +72,19 @@ impl Launch {
             let name = format!("NetworkInterface.{number}");
             flatten_entries(&name, &block.entries, &mut parameters, &mut settings.errors);
         }
-        settings.lacks_support(&["spot_config", "userdata_template"]);
+        settings.lacks_support(&["userdata_template"]);
+        let (spot, given_tags) = (Spot::read(settings), settings.map("tag", as_typed));
+        parameters.extend(spot.iter().flat_map(Spot::parameters));
+        let market = spot.as_ref().map(|spot| format!(", {}", spot.summary())).unwrap_or_default();
         let network = Network::read(settings, &mut parameters);
         Launch {
-            region: region(settings),
-            summary: format!("{size} from {image}"),
+            region: access.region(settings),
+            summary: format!("{size} from {image}{market}"),
             image,
             parameters,
-            tags: tags(settings),
+            tags: tags(settings, "tag", given_tags),
             network,
+            spot,
             delete_root: settings.boolean("del_root_vol_on_destroy"),
             delete_all,
             use_private_ip: settings.choice("ssh_interface", &["public_ips", "private_ips"])
@@ -127,21 +93,10 @@ impl Launch {
     }
 }
 
-pub fn region(settings: &mut Settings) -> String {
-    let from_environment = || {
-        let mut regions = ["AWS_REGION", "AWS_DEFAULT_REGION"].into_iter().flat_map(std::env::var);
-        regions.find(|region| crate::config::settings::is_word(region))
-    };
-    settings.word("location").or_else(from_environment).unwrap_or_else(|| "us-east-1".to_owned())
-}
-
-fn tags(settings: &mut Settings) -> Parameters {
-    let as_typed = |node: &Node| match node.is_null() {
-        true => Value::Null,
-        false => scalar(node).map_or(Value::List(Vec::new()), Value::from),
-    };
+/// `given` is the value of the key `within`, or a part of it.
+pub fn tags(settings: &mut Settings, within: &'static str, given: Map) -> Parameters {
     let mut tags = Parameters::new();
-    for (key, value) in settings.map("tag", as_typed) {
+    for (key, value) in given {
         let fault = match value {
             _ if key == "Name" || key.starts_with("plan:") => "is set by plan",
             Value::Null => continue,
@@ -151,7 +106,7 @@ fn tags(settings: &mut Settings) -> Parameters {
             }
             _ => "must be text",
         };
-        settings.refuse("tag", Diagnostic::new(format!("the tag `{key}` {fault}")));
+        settings.refuse(within, Diagnostic::new(format!("the tag `{key}` {fault}")));
     }
     tags
 }
@@ -221,11 +176,23 @@ fn flatten_entries(
 ) {
     for Entry { key, place, node, .. } in entries {
         if key.starts_with(char::is_uppercase) && key != "SubnetName" {
-            flatten(&format!("{name}.{key}"), node, into, errors);
+            flatten(&format!("{name}.{}", wire_name(key, node)), node, into, errors);
         } else {
             let error = place.diagnostic(format!("plan does not support `{key}`"));
             errors.push(error.hint("only the names of EC2's own API can go here"));
         }
+    }
+}
+
+/// A list with one item may be written as that item.
+fn wire_name(key: &str, node: &Node) -> String {
+    let (first, rest) = key.split_at(key.find('.').unwrap_or(key.len()));
+    match LISTS.iter().find(|names| first == names.0 || first == names.1) {
+        Some((_, list)) if rest.is_empty() && !matches!(node.kind, Kind::List(_)) => {
+            format!("{list}.1")
+        }
+        Some((_, list)) => format!("{list}{rest}"),
+        None => key.to_owned(),
     }
 }
 

@@ -38,7 +38,11 @@ pub struct Instance {
     ip_address: Option<String>,
     client_token: Option<String>,
     platform: Option<String>,
-    tag_set: Option<Set<Tag>>,
+    #[serde(default)]
+    launch_time: String,
+    spot_instance_request_id: Option<String>,
+    #[serde(default)]
+    tag_set: Tags,
     block_device_mapping: Option<Set<Device>>,
 }
 
@@ -89,12 +93,36 @@ struct Tag {
     value: String,
 }
 
+#[derive(Default, Deserialize)]
+pub struct Tags {
+    #[serde(default)]
+    item: Vec<Tag>,
+}
+
+impl Tags {
+    fn get(&self, key: &str) -> Option<String> {
+        self.item.iter().find(|tag| tag.key == key).map(|tag| tag.value.clone())
+    }
+
+    pub fn name(&self) -> String {
+        self.get("Name").unwrap_or_default()
+    }
+
+    pub fn mark(&self) -> Option<Mark> {
+        Some(Mark {
+            nonce: self.get(NONCE_TAG)?,
+            provider: self.get(PROVIDER_TAG).unwrap_or_default(),
+            profile: self.get(PROFILE_TAG).unwrap_or_default(),
+            unfinished: false,
+        })
+    }
+}
+
 impl From<Instance> for Machine {
     fn from(instance: Instance) -> Machine {
-        let tags = instance.tag_set.map(|tags| tags.item).unwrap_or_default();
-        let tag = |key| tags.iter().find(|tag| tag.key == key).map(|tag| tag.value.clone());
         // The console's "launch more like this" copies the tags, but not the token.
-        let nonce = tag(NONCE_TAG).filter(|nonce| Some(nonce) == instance.client_token.as_ref());
+        let token = instance.client_token.as_ref();
+        let mark = instance.tag_set.mark().filter(|mark| Some(&mark.nonce) == token);
         let devices = instance.block_device_mapping.into_iter().flat_map(|set| set.item);
         let kept = devices.filter_map(|device| {
             let Volume { volume_id, delete_on_termination } = device.ebs?;
@@ -104,20 +132,48 @@ impl From<Instance> for Machine {
             kept_volumes: kept.collect(),
             is_protected: false,
             id: instance.instance_id,
-            name: tag("Name").unwrap_or_default(),
+            name: instance.tag_set.name(),
             state: instance.instance_state.name,
             location: instance.placement.and_then(|at| at.availability_zone).unwrap_or_default(),
             private_ip: instance.private_ip_address.and_then(|text| text.parse().ok()),
             public_ip: instance.ip_address.and_then(|text| text.parse().ok()),
-            mark: nonce.map(|nonce| Mark {
-                nonce,
-                provider: tag(PROVIDER_TAG).unwrap_or_default(),
-                profile: tag(PROFILE_TAG).unwrap_or_default(),
-                unfinished: false,
-            }),
+            mark,
+            spot_request: instance.spot_instance_request_id.filter(|id| !id.is_empty()),
+            launched: instance.launch_time,
             windows: instance.platform.is_some_and(|name| name.eq_ignore_ascii_case("windows")),
         }
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SpotRequests {
+    pub spot_instance_request_set: Set<SpotRequest>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SpotRequest {
+    pub spot_instance_request_id: String,
+    pub instance_id: Option<String>,
+    #[serde(default)]
+    pub tag_set: Tags,
+    #[serde(default)]
+    r#type: String,
+    #[serde(default)]
+    state: String,
+}
+
+impl SpotRequest {
+    pub fn may_launch(&self) -> bool {
+        self.r#type == "persistent" && ["open", "active", "disabled"].contains(&&*self.state)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cancelled {
+    pub spot_instance_request_set: Set<serde::de::IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -190,24 +246,4 @@ pub struct CallerIdentity {
 #[serde(rename_all = "PascalCase")]
 pub struct Identity {
     pub account: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct AssumedRole {
-    pub assume_role_result: Role,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Role {
-    pub credentials: Keys,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Keys {
-    pub access_key_id: String,
-    pub secret_access_key: String,
-    pub session_token: String,
 }

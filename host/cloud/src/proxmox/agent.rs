@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::api::text;
 use super::{Proxmox, path};
 use crate::Machine;
-use crate::http::{self, Fault};
+use crate::http::{self, Cause, Fault};
 use crate::machine::may_be_called;
 
 const NO_AGENT: &str = "No QEMU guest agent configured";
@@ -35,18 +35,32 @@ impl Proxmox {
         windows: bool,
     ) -> Result<Option<String>, Fault> {
         let folder = if windows { r"C:\ProgramData\ssh\" } else { "/etc/ssh/" };
-        let mut keys = None::<String>;
+        let (mut keys, mut failure) = (None::<String>, String::new());
         for kind in ["ed25519", "ecdsa", "rsa"] {
             let file = http::parameters([("file", &format!("{folder}ssh_host_{kind}_key.pub"))]);
             match self.api.get(&path(machine, "/agent/file-read"), &file).await {
                 Ok(read) => *keys.get_or_insert_default() += &(text(&read["content"]) + "\n"),
                 Err(fault) if fault.message.contains(NO_AGENT) => return Ok(Some(String::new())),
                 Err(fault) if is_starting(&fault) => return Ok(None),
-                Err(fault) if fault.code == "500" && !fault.message.contains("disabled") => {}
+                Err(fault) if fault.code == "500" => failure = fault.message,
                 Err(fault) => return Err(fault),
             }
         }
+        // Proxmox gives one status for a file that is not there yet, and for a refusal.
+        let is_refused = || failure.contains("disabled");
+        if keys.is_none() && !self.reads_files(machine).await.unwrap_or_else(|| !is_refused()) {
+            let why = "its guest agent has `guest-file-open` disabled";
+            return Err(Fault::new(Cause::Refused, "500", why));
+        }
         Ok(keys)
+    }
+
+    /// `None` where the agent's list of commands cannot be had.
+    async fn reads_files(&self, machine: &Machine) -> Option<bool> {
+        let info = self.api.get(&path(machine, "/agent/info"), &[]).await.ok()?;
+        let commands = info["result"]["supported_commands"].as_array()?;
+        let is_on = |it: &Value| it["name"] == "guest-file-open" && text(&it["enabled"]) == "1";
+        Some(commands.iter().any(is_on))
     }
 }
 

@@ -3,14 +3,15 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use plan_core::Diagnostic;
 use reqwest::header::HeaderValue;
-use reqwest::{Client, Method, RequestBuilder};
+use reqwest::{Client, Method, RequestBuilder, Upgraded};
 use serde_json::Value;
 
 use super::settings::{Access, Proof};
 use crate::http::{self, Cause, Fault, Parameters, Reply};
-use crate::{Patience, Reveal};
+use crate::{Patience, Reveal, journal};
 
 pub struct Api {
     client: Client,
@@ -88,6 +89,32 @@ impl Api {
         }
     }
 
+    fn signed(
+        &self,
+        method: Method,
+        path: &str,
+        parameters: &[(String, String)],
+    ) -> RequestBuilder {
+        let request = self.request(method, path, parameters);
+        self.headers.borrow().iter().fold(request, |it, (name, value)| it.header(*name, value))
+    }
+
+    /// Opens a WebSocket, and gives the connection under it.
+    pub async fn upgrade(&self, path: &str, query: &[(String, String)]) -> Result<Upgraded, Fault> {
+        let request = self
+            .signed(Method::GET, path, query)
+            .header("connection", "Upgrade")
+            .header("upgrade", "websocket")
+            .header("sec-websocket-version", "13")
+            .header("sec-websocket-protocol", "binary")
+            .header("sec-websocket-key", BASE64_STANDARD.encode(&journal::nonce()?[..16]));
+        let response = request.send().await.map_err(|error| http::fault(error.without_url()))?;
+        match response.status().as_u16() {
+            101 => response.upgrade().await.map_err(|error| http::fault(error.without_url())),
+            status => Err(Fault::new(Cause::Refused, status, format!("Proxmox answered {status}"))),
+        }
+    }
+
     pub async fn get(&self, path: &str, parameters: &[(String, String)]) -> Result<Value, Fault> {
         self.call(Method::GET, path, parameters).await
     }
@@ -99,13 +126,8 @@ impl Api {
         path: &str,
         parameters: &[(String, String)],
     ) -> Result<Value, Fault> {
-        let send = async || {
-            let mut request = self.request(method.clone(), path, parameters);
-            for (name, value) in self.headers.borrow().iter() {
-                request = request.header(*name, value);
-            }
-            answer(http::send(request).await?)
-        };
+        let send =
+            async || answer(http::send(self.signed(method.clone(), path, parameters)).await?);
         let call = || http::retry(self.retries, method == Method::GET, &send);
         match call().await {
             // A ticket lasts two hours.

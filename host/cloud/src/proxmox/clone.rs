@@ -10,12 +10,20 @@ use super::api::text;
 use super::{Cloning, Holder, Proxmox, description, hidden};
 use crate::http::{self, Cause, Fault};
 use crate::journal::{self, Entry, Lock};
+use crate::machine::Made;
 use crate::wait::Backoff;
 use crate::{Machine, Mark, Patience, Reveal};
 
 /// How long after its call a task may still take its id.
 pub const TASK_START: Duration = Duration::from_secs(15);
 const MOST_COLLISIONS: usize = 50;
+
+enum Cloned {
+    /// With its configuration.
+    Own(Machine, Value),
+    /// It had the name already, so nothing was cloned.
+    Namesake(Machine),
+}
 
 impl Proxmox {
     pub async fn create(
@@ -24,16 +32,58 @@ impl Proxmox {
         reveal: &Reveal,
         entry: &mut Entry,
         lock: &Lock,
-    ) -> Result<Machine, Diagnostic> {
+        say: &dyn Fn(&str),
+    ) -> Result<Made, Diagnostic> {
         let password = cloning.password.as_ref().map(reveal).transpose()?;
-        let (machine, config) = self.clone_once(cloning, entry, lock).await?;
+        loop {
+            let rival = match self.clone_once(cloning, entry, lock).await? {
+                Cloned::Own(own, config) => {
+                    let rival = match own.is_unfinished() {
+                        true => self.stronger_rival(&own, say).await?,
+                        false => None,
+                    };
+                    let Some(rival) = rival else {
+                        let started = self.finish(cloning, password, own, &config, entry).await;
+                        return started.map(Made::Here);
+                    };
+                    say(&format!("deleting {}, since another run has made {}", own.id, rival.id));
+                    self.destroy(&own, say).await?;
+                    rival
+                }
+                Cloned::Namesake(machine) => machine,
+            };
+            lock.abandon(entry)?;
+            // A stranger's may be a container, which has no state to ask for.
+            if rival.mark.is_none() {
+                return Ok(Made::Elsewhere(rival));
+            }
+            match self.outcome_of(&rival, say).await? {
+                Some(rival) if rival.is_unfinished() => {
+                    let message =
+                        format!("another run began it as {}, and has not finished", rival.id);
+                    return Err(Diagnostic::new(message).hint("run this again to finish it"));
+                }
+                Some(rival) => return Ok(Made::Elsewhere(rival)),
+                None => {}
+            }
+        }
+    }
+
+    async fn finish(
+        &self,
+        cloning: &Cloning,
+        password: Option<String>,
+        mut machine: Machine,
+        config: &Value,
+        entry: &Entry,
+    ) -> Result<Machine, Diagnostic> {
         let mut calls = Vec::new();
-        if machine.mark.as_ref().is_some_and(|mark| mark.unfinished) {
+        if machine.is_unfinished() {
             let mut settings = cloning.config.clone();
             settings.extend(password.map(|password| ("cipassword".to_owned(), password)));
             calls.extend((!settings.is_empty()).then_some((Method::POST, "/config", settings)));
             if let Some(size) = cloning.disk {
-                let (disk, size) = (boot_disk(&config)?, format!("{size}G"));
+                let (disk, size) = (boot_disk(config)?, format!("{size}G"));
                 calls.push((
                     Method::PUT,
                     "/resize",
@@ -45,7 +95,6 @@ impl Proxmox {
             calls.push((Method::POST, "/status/start", Vec::new()));
             calls.push((Method::POST, "/config", http::parameters([("description", &finished)])));
         }
-        let mut machine = machine;
         for call in calls {
             let next = |machine: &Machine, done| {
                 let has_started = call.1 == "/status/start" && machine.state == "running";
@@ -63,7 +112,7 @@ impl Proxmox {
         cloning: &Cloning,
         entry: &mut Entry,
         lock: &Lock,
-    ) -> Result<(Machine, Value), Diagnostic> {
+    ) -> Result<Cloned, Diagnostic> {
         let mut backoff = Backoff::new(self.api.retries);
         // Whether a call was sent whose end is unknown, and how the last call failed.
         let (mut in_doubt, mut failed) = (entry.sent.is_some(), None::<Fault>);
@@ -73,7 +122,7 @@ impl Proxmox {
                 self.claimed.borrow_mut().extend(id.parse::<u32>());
                 match self.outcome(&id, in_doubt).await? {
                     Holder::Machine(machine, config) if machine.has_nonce(&entry.mark.nonce) => {
-                        return Ok((machine, config));
+                        return Ok(Cloned::Own(machine, config));
                     }
                     Holder::Hidden if in_doubt => {
                         let note =
@@ -99,7 +148,10 @@ impl Proxmox {
             }
             let id = match entry.id.clone() {
                 Some(id) => id,
-                None => self.choose_id(cloning).await?,
+                None => match self.namesake(&entry.name).await? {
+                    Some(machine) => return Ok(Cloned::Namesake(machine)),
+                    None => self.choose_id(cloning).await?,
+                },
             };
             let (path, parameters) = self.request(cloning, &id, entry).await?;
             (entry.id, entry.sent, entry.mark.unfinished) = (Some(id), Some(journal::now()), true);

@@ -6,17 +6,20 @@
 mod agent;
 mod api;
 mod clone;
+mod console;
+mod rivals;
 mod settings;
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt};
 use plan_core::Diagnostic;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokio::sync::Mutex;
 
 pub use api::Api;
 pub use settings::{Access, Cloning, check_name};
@@ -45,6 +48,8 @@ pub struct Proxmox {
     api: Api,
     /// Ids that this run has asked for, which `nextid` goes on offering until their clones begin.
     claimed: RefCell<HashSet<u32>>,
+    /// With the time that it began.
+    last_scan: Mutex<Option<(Instant, rivals::Scan)>>,
 }
 
 /// What holds an id.
@@ -60,7 +65,7 @@ enum Holder {
 
 impl Proxmox {
     pub fn new(api: Api) -> Proxmox {
-        Proxmox { api, claimed: RefCell::default() }
+        Proxmox { api, claimed: RefCell::default(), last_scan: Mutex::default() }
     }
 
     async fn resources(&self) -> Result<Vec<Value>, Fault> {
@@ -70,15 +75,19 @@ impl Proxmox {
         }
     }
 
+    pub async fn list(&self) -> Result<Vec<Machine>, Fault> {
+        Ok(self.scan().await?.into_iter().map(|(machine, _)| machine).collect())
+    }
+
     /// The index lags and has no descriptions, so each machine's own configuration is read too.
-    pub async fn list(&self) -> Result<Vec<Machine>, Diagnostic> {
+    async fn scan(&self) -> Result<Vec<(Machine, Value)>, Fault> {
         let mut resources = self.resources().await?;
         resources.retain(|resource| text(&resource["template"]) != "1");
         resources.sort_by_key(|resource| text(&resource["vmid"]).parse::<u32>().ok());
         let read = futures::stream::iter(&resources).map(|resource| self.read(resource));
         let machines: Vec<_> = read.buffered(8).try_collect().await?;
         let is_listed = |(_, config): &(Machine, Value)| text(&config["template"]) != "1";
-        Ok(machines.into_iter().flatten().filter(is_listed).map(|(machine, _)| machine).collect())
+        Ok(machines.into_iter().flatten().filter(is_listed).collect())
     }
 
     async fn read(&self, resource: &Value) -> Result<Option<(Machine, Value)>, Fault> {
@@ -109,7 +118,8 @@ impl Proxmox {
 
     async fn is_free(&self, id: &str) -> Result<bool, Fault> {
         match self.api.get("/cluster/nextid", &http::parameters([("vmid", id)])).await {
-            Err(fault) if fault.message.contains("already exists") => Ok(false),
+            // Every id that is asked about is well formed, so there is one reason to reject it.
+            Err(fault) if fault.code == "400" => Ok(false),
             free => free.map(|_| true),
         }
     }
@@ -166,7 +176,15 @@ impl Proxmox {
     async fn find(&self, known: &Machine, limit: Duration) -> Result<Option<Machine>, Diagnostic> {
         match self.holder_within(&known.id, limit).await? {
             Holder::Machine(mut machine, _) if machine.is(known) => {
-                let status = self.api.get(&path(&machine, "/status/current"), &[]).await?;
+                let status = match self.api.get(&path(&machine, "/status/current"), &[]).await {
+                    // It may have been deleted just now.
+                    Err(fault) => match self.holder(&known.id).await? {
+                        Holder::Nobody => return Ok(None),
+                        Holder::Machine(next, _) if !next.is(known) => return Ok(None),
+                        _ => return Err(fault.into()),
+                    },
+                    Ok(status) => status,
+                };
                 machine.state = text(&status["status"]);
                 Ok(Some(machine))
             }

@@ -37,7 +37,8 @@ pub async fn run(args: CreateArgs) -> Result<Exit, Diagnostic> {
         return Ok(Exit::Failed);
     }
     if !change.dry_run {
-        signals.unless_stopped(cloud.create(&mut plan, args.connecting.parallel.get(), &say)).await;
+        let parallel = args.connecting.parallel.get();
+        signals.unless_stopped(cloud.create(&mut plan, parallel, deploys, &say)).await;
         for step in plan.iter_mut().filter(|step| step.action != Action::Keep) {
             step.result.get_or_insert(Err(Diagnostic::new("stopped: run this again to finish")));
         }

@@ -8,13 +8,13 @@ use std::time::Duration;
 use clap::Parser;
 use futures::StreamExt;
 use plan_cloud::{Cloud, Contact, Creation, Host, Patience, Wanted};
-use plan_core::{Diagnostic, Map, Value};
+use plan_core::{Diagnostic, Map};
 use plan_engine::FactRequest;
 use plan_inventory::{Connection, Inventory, Route};
 use plan_ops::catalogue;
 
 use super::args::CreateArgs;
-use super::{Created, hosts, say};
+use super::{Created, first_boot, hosts, say};
 use crate::args::{ApplyArgs, Cli, Command, Format, Hosts};
 use crate::commands::apply;
 use crate::commands::planning::{self, Run};
@@ -24,8 +24,6 @@ use crate::render::diagnostics;
 use crate::signals::Signals;
 use crate::{Exit, terminal};
 
-const CLOUD_INIT_STATUS: &str =
-    "if command -v cloud-init >/dev/null; then cloud-init status --long; fi";
 /// Windows locks an account after ten refusals in ten minutes.
 const PASSWORD_PAUSE: Duration = Duration::from_secs(75);
 
@@ -203,7 +201,7 @@ impl Waiter<'_> {
     ) -> Result<Option<Diagnostic>, Diagnostic> {
         let id = inventory.find(&host.name).expect("it was added");
         inventory.connection(id)?;
-        let command = if host.windows { "exit 0" } else { CLOUD_INIT_STATUS };
+        let command = if host.windows { "exit 0" } else { first_boot::SCRIPT };
         let facts = [catalogue::decode_fact(
             "server.command",
             Map::new().with("command", command),
@@ -216,17 +214,9 @@ impl Waiter<'_> {
             Ok(output) => output,
             Err(error) => return Ok(Some(error)),
         };
-        let stdout = output.as_map().and_then(|map| map.get("stdout")).and_then(Value::as_text);
-        let stdout = stdout.unwrap_or_default();
-        match stdout.lines().find_map(|line| line.strip_prefix("status: ")).map(str::trim) {
-            Some("running" | "not run" | "not started") => {
-                Ok(Some(Diagnostic::new("cloud-init has not finished")))
-            }
-            Some("error") => Err(Diagnostic::new("cloud-init failed, so nothing was deployed")
-                .note(plan_core::text::tail(stdout.as_bytes(), 20))
-                .hint("to deploy all the same, use `plan apply DEPLOY -i @cloud/PROVIDER`")),
-            _ => Ok(None),
-        }
+        let stream = |name| output.as_map()?.get(name)?.as_text();
+        let [stdout, stderr] = ["stdout", "stderr"].map(|name| stream(name).unwrap_or_default());
+        if host.windows { Ok(None) } else { first_boot::obstacle(stdout, stderr) }
     }
 }
 

@@ -4,6 +4,7 @@ mod args;
 mod create;
 mod deploy;
 mod destroy;
+mod first_boot;
 mod hosts;
 
 use std::path::{Path, PathBuf};

@@ -1,0 +1,113 @@
+//! Two controllers, each with a journal of its own, that want one name.
+
+use super::stand_in::*;
+use crate::support::*;
+
+/// Each has its own settings for `a`. Both get as far as the `call` before either is answered.
+fn race(sky: &Sky, call: &str, settings: [&str; 2]) -> [Run; 2] {
+    sky.ask("gather", json!({ "on": call, "count": 2 }));
+    let running = [0, 1].map(|number| {
+        sky.file(&format!("{number}.map"), &format!("web:\n  a: {{{}}}\n", settings[number]));
+        let mut command =
+            sky.command(&format!("cloud create --map cloud/{number}.map --yes --json"));
+        Running::start(command.env("PLAN_STATE_DIR", sky.world.scratch(&format!("state-{number}"))))
+    });
+    let runs = running.map(|running| running.wait().ok());
+    assert_eq!(rows(&runs[0], &["id", "state"]), rows(&runs[1], &["id", "state"]));
+    runs
+}
+
+fn actions(runs: &[Run; 2]) -> Vec<String> {
+    let mut actions: Vec<String> = runs.iter().flat_map(|run| rows(run, &["action"])).collect();
+    actions.sort();
+    actions
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn ec2_launches_once_and_again_after_a_destroy() {
+    let sky = Sky::ec2();
+    sky.set(json!({ "lag": 6 }));
+    race(&sky, "RunInstances", ["", ""]);
+    assert_eq!(sky.machines(), ["a running"]);
+    sky.run("cloud destroy a --yes").ok();
+    let runs = race(&sky, "RunInstances", ["size: t3.small", "size: t3.large"]);
+    assert_eq!(actions(&runs), ["create", "keep"]);
+    assert_eq!(sky.machines(), ["a running", "a terminated"]);
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn in_two_zones_the_later_instance_gives_way() {
+    let sky = Sky::ec2();
+    let zones = ["availability_zone: eu-west-1a", "availability_zone: eu-west-1b"];
+    assert_eq!(actions(&race(&sky, "RunInstances", zones)), ["create", "keep"]);
+    assert_eq!(columns(&sky.ask("machines", json!({})), &["state"]), ["running", "terminated"]);
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_used_token_never_stops_a_new_machine() {
+    let sky = Sky::ec2();
+    let create = || rows(&sky.run("cloud create web a --yes --json").ok(), &["name", "result"]);
+    create();
+    sky.ask("rename", json!({ "name": "a", "to": "kept" }));
+    assert_eq!(create(), ["a created"]);
+    // The terminated one is no longer listed, but its token is remembered.
+    sky.run("cloud destroy a --yes").ok();
+    sky.set(json!({ "lists_terminated": false }));
+    assert_eq!(create(), ["a created"]);
+    sky.run("cloud destroy a --yes").ok();
+    sky.set(json!({ "clock": sky.get("clock").as_f64().unwrap() + 3600.0 }));
+    sky.replace("cloud.profiles", "ami-1", "ami-2");
+    sky.run("cloud create web a --yes").ok().never_says("waiting");
+    assert_eq!(sky.machines(), ["a running", "a terminated", "a terminated", "kept running"]);
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn proxmox_starts_one_clone_and_again_after_a_destroy() {
+    let sky = Sky::proxmox();
+    let mut starts = 0;
+    for settings in [["", ""], ["vmid: 200", "vmid: 300"], ["vmid: 300", ""]] {
+        assert_eq!(actions(&race(&sky, "clone", settings)), ["create", "keep"]);
+        starts += 1;
+        assert_eq!((sky.machines(), sky.calls("start").len()), (vec!["a running".into()], starts));
+        sky.run("cloud destroy a --yes").ok();
+    }
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_clone_that_another_run_left_unfinished_is_not_doubled() {
+    let sky = Sky::proxmox();
+    sky.append("cloud.providers", "  task_timeout: 3\n");
+    sky.ask("gather", json!({ "on": "clone", "count": 2 }));
+    let running = Running::start(&mut sky.command("cloud create web a --yes"));
+    eventually("it has looked for the name", || sky.calls("nextid").len() == 1);
+    let mark = r#"{"format":1,"id":"500","nonce":"0f","provider":"lab","profile":"web","unfinished":true}"#;
+    let description = format!("Made by plan: {mark}");
+    sky.ask("add", json!({ "vmid": "500", "name": "a", "description": description }));
+    sky.run("cloud create web b --yes").ok();
+    running.wait().exits(1).says("another run began it as 500");
+    assert_eq!(sky.machines(), ["a stopped", "b running"]);
+    let again = sky.run("cloud create web a --yes --json").ok();
+    assert_eq!(rows(&again, &["action", "id", "state"]), ["resume 500 running"]);
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_name_that_is_taken_after_the_plan_is_left_to_its_machine() {
+    for (sky, call) in [(Sky::ec2(), "RunInstances"), (Sky::proxmox(), "clone")] {
+        sky.file("site.map", "web:\n  - first\n  - a: {requires: first}\n");
+        sky.ask("inject", json!({ "on": call, "do": "pause" }));
+        let running = Running::start(&mut sky.command("cloud create --map cloud/site.map --yes"));
+        eventually("the first is being made", || sky.get("held") == 1);
+        let mut other = sky.command("cloud create web a --yes");
+        Run::of(other.env("PLAN_STATE_DIR", sky.world.scratch("other"))).ok();
+        sky.ask("resume", json!({}));
+        running.wait().ok().says("someone else has made it").says("Machines: 1 created");
+        assert_eq!(sky.machines(), ["a running", "first running"]);
+        assert_eq!(sky.journal().len(), 1);
+    }
+}
