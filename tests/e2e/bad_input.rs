@@ -26,7 +26,7 @@ fn a_wrong_call_says_what_is_wrong() {
             "`present` of files.directory must be a boolean, not the text \"yes\"",
         ),
         (json!({ "op": "files.directory", "path": "d", "mode": 2770 }), "not the integer 2770"),
-        (json!({ "op": "files.directory", "path": "d", "mode": "u+x" }), "must be octal digits"),
+        (json!({ "op": "files.directory", "path": "d", "mode": "u+q" }), "must be octal digits"),
         (json!({ "op": "files.directory", "path": "~ann/x" }), "only `~/` stands for a home"),
         (json!({ "op": "files.file", "path": "d/" }), "must name a file"),
         (

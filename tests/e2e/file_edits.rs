@@ -139,3 +139,55 @@ fn a_replacement_that_never_settles_is_warned_of() {
         .ok()
         .says("the next run will change the file too");
 }
+
+fn block(path: &str, content: &str) -> Value {
+    json!({ "op": "files.block", "path": path, "content": content })
+}
+
+#[test]
+fn two_blocks_with_one_marker_in_one_file_are_refused() {
+    let world = World::local();
+    // The two steps would cancel out here, and the first block would never arrive.
+    world.write("conf", "# BEGIN PLAN BLOCK\ntwo\n# END PLAN BLOCK\n");
+    std::os::unix::fs::symlink("conf", world.path("alias")).unwrap();
+    let shell = json!({ "op": "server.shell", "commands": "true" });
+    for (path, flags) in [("conf", &[][..]), ("alias", &[]), ("conf", &["--offline"])] {
+        let plan =
+            world.steps(json!([block("conf", "one"), shell, block(path, "two")])).plan(flags);
+        plan.exits(1)
+            .says("have the marker `# BEGIN PLAN BLOCK`")
+            .says("deploy:1")
+            .says("deploy:3");
+    }
+    world.write("conf", "a\n# BEGIN PLAN BLOCK\n# END PLAN BLOCK\n".repeat(2));
+    let plan = world.steps(json!([block("conf", "one")])).plan(&[]).exits(1);
+    plan.says("conf: it has 2 blocks with the marker `# BEGIN PLAN BLOCK`, at lines 2")
+        .says("deploy:1");
+}
+
+#[test]
+fn blocks_that_do_not_fight_may_share_a_marker() {
+    let world = World::local();
+    let with = |mut step: Value, key: &str, value: Value| {
+        step[key] = value;
+        step
+    };
+    let shell = json!({ "op": "server.shell", "commands": "true", "_ignore_errors": true });
+    for steps in [
+        json!([block("a", "one"), block("b", "two")]),
+        json!([block("a", "one"), block("a", "one\n")]),
+        json!([block("a", "one"), with(block("a", "two"), "marker", json!("# {mark} two"))]),
+        json!([
+            block("a", "one"),
+            with(block("a", ""), "present", json!(false)),
+            block("a", "two")
+        ]),
+        json!([
+            shell,
+            with(block("a", "one"), "_when", json!({ "succeeded": 0 })),
+            with(block("a", "two"), "_when", json!({ "failed": 0 })),
+        ]),
+    ] {
+        world.steps(steps).plan(&[]).ok();
+    }
+}

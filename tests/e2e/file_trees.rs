@@ -119,11 +119,10 @@ fn an_archive_that_reaches_out_or_is_damaged_is_refused() {
 
 #[test]
 fn an_archive_on_the_host_is_unpacked_when_its_files_differ() {
-    // BusyBox's unzip cannot replace a link.
-    for (world, before_zip) in World::on_each_flavour().into_iter().zip([":", "rm tree/to-*"]) {
+    for world in World::on_each_flavour() {
         add_tree(&world);
         let tar = "rm tree/outside; ln tree/bin/run tree/twin; tar czf a.tgz tree".to_owned();
-        let zip = format!("{before_zip}; zip -qry a.zip tree");
+        let zip = "zip -qry a.zip tree".to_owned();
         for (name, pack, strip, inside) in
             [("a.tgz", tar, 1, "a.tgz.d"), ("a.zip", zip, 0, "a.zip.d/tree")]
         {
@@ -156,20 +155,6 @@ fn folders_that_an_archive_only_implies_are_left_as_they_are() {
     shell(&world.project(""), "tar cf a.tar lib/deep/a tmp/f");
     world.steps(json!([{ "op": "files.unarchive", "src": "a.tar", "dest": "root" }])).converge();
     assert_eq!((world.read("root/real/deep/a"), world.mode("root/tmp")), ("a".into(), 0o1777));
-}
-
-#[test]
-fn what_follows_an_unpacking_on_the_host_is_conditional() {
-    let world = World::local();
-    shell(&world.write("conf", "theirs").write("d/conf", "mine").path(""), "tar cf a.tar conf");
-    let unpack =
-        json!({ "op": "files.unarchive", "src": "a.tar", "remote_src": true, "dest": "d" });
-    assert_eq!(
-        world
-            .steps(json!([unpack, { "op": "files.put", "dest": "d/conf", "content": "mine" }]))
-            .verdicts(),
-        "change conditional"
-    );
 }
 
 #[test]

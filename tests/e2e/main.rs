@@ -43,6 +43,7 @@ mod sandbox;
 mod saved;
 mod secrets;
 mod soak;
+mod spellings;
 mod system;
 mod terminal;
 mod truth;

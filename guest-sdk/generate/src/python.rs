@@ -126,7 +126,8 @@ fn parameter_type(ty: Type) -> String {
         Type::Map(Type::Composed) => "Mapping[str, str | int | Secret | Template]".to_owned(),
         Type::Map(inner) => format!("Mapping[str, {}]", parameter_type(*inner)),
         Type::Record(_) => "Mapping[str, Any]".to_owned(),
-        Type::Bool | Type::Int | Type::Text | Type::Mode | Type::Any => result_type(ty),
+        Type::Mode => "str | bool".to_owned(),
+        Type::Bool | Type::Int | Type::Text | Type::Any => result_type(ty),
     }
 }
 

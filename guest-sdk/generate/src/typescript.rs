@@ -156,7 +156,8 @@ fn parameter_type(ty: Type) -> String {
             "Readonly<Record<string, string | number | Secret>>".to_owned()
         }
         Type::Map(inner) => format!("Readonly<Record<string, {}>>", parameter_type(*inner)),
-        Type::Bool | Type::Text | Type::Mode | Type::Seconds | Type::Any => result_type(ty),
+        Type::Mode => "string | true".to_owned(),
+        Type::Bool | Type::Text | Type::Seconds | Type::Any => result_type(ty),
     }
 }
 

@@ -89,7 +89,7 @@ func (b *BlockStep) FirstMatch(value bool) *BlockStep {
 	return b.Arg("first_match", value)
 }
 
-// Mode: Such as "600". Without it, a file that is there keeps its mode.
+// Mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
 func (b *BlockStep) Mode(value string) *BlockStep {
 	return b.Arg("mode", value)
 }
@@ -127,7 +127,7 @@ func (b *DirectoryStep) Group(value string) *DirectoryStep {
 	return b.Arg("group", value)
 }
 
-// Mode: Such as "755".
+// Mode: Such as "755" or "u=rwX,go=rX".
 func (b *DirectoryStep) Mode(value string) *DirectoryStep {
 	return b.Arg("mode", value)
 }
@@ -186,7 +186,7 @@ func (b *DownloadStep) Group(value string) *DownloadStep {
 	return b.Arg("group", value)
 }
 
-// Mode: Such as "644".
+// Mode: Such as "644", "u=rw,go=r" or "a+x".
 func (b *DownloadStep) Mode(value string) *DownloadStep {
 	return b.Arg("mode", value)
 }
@@ -266,7 +266,7 @@ func (b *FileStep) Group(value string) *FileStep {
 	return b.Arg("group", value)
 }
 
-// Mode: Such as "644".
+// Mode: Such as "644", "u=rw,go=r" or "a+x".
 func (b *FileStep) Mode(value string) *FileStep {
 	return b.Arg("mode", value)
 }
@@ -391,7 +391,7 @@ func (b *LineStep) KeepMatches(value bool) *LineStep {
 	return b.Arg("keep_matches", value)
 }
 
-// Mode: Such as "600". Without it, a file that is there keeps its mode.
+// Mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
 func (b *LineStep) Mode(value string) *LineStep {
 	return b.Arg("mode", value)
 }
@@ -417,7 +417,7 @@ type LinkStep struct {
 	plan.StepBuilder[*LinkStep]
 }
 
-// Target: What it points to, exactly as it is to be stored. It need not exist.
+// Target: What it points to, exactly as it is to be stored. It need not exist. A link that differs only in slashes stays.
 func (b *LinkStep) Target(value string) *LinkStep {
 	return b.Arg("target", value)
 }
@@ -503,7 +503,7 @@ func (b *PutStep) Group(value string) *PutStep {
 	return b.Arg("group", value)
 }
 
-// Mode: Such as "644".
+// Mode: Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
 func (b *PutStep) Mode(value string) *PutStep {
 	return b.Arg("mode", value)
 }
@@ -581,7 +581,7 @@ func (b *ReplaceStep) FirstOnly(value bool) *ReplaceStep {
 	return b.Arg("first_only", value)
 }
 
-// Mode: Such as "600". Without it, a file that is there keeps its mode.
+// Mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
 func (b *ReplaceStep) Mode(value string) *ReplaceStep {
 	return b.Arg("mode", value)
 }
@@ -623,12 +623,12 @@ func (b *SyncStep) Group(value string) *SyncStep {
 	return b.Arg("group", value)
 }
 
-// Mode: The mode of every file.
+// Mode: The mode of every file. A symbolic one, such as "go-w", changes that of its source.
 func (b *SyncStep) Mode(value string) *SyncStep {
 	return b.Arg("mode", value)
 }
 
-// DirMode: The mode of every directory, `dest` included.
+// DirMode: The mode of every directory, `dest` included, likewise.
 func (b *SyncStep) DirMode(value string) *SyncStep {
 	return b.Arg("dir_mode", value)
 }
@@ -684,7 +684,7 @@ func (b *TemplateStep) Group(value string) *TemplateStep {
 	return b.Arg("group", value)
 }
 
-// Mode: Such as "644".
+// Mode: Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
 func (b *TemplateStep) Mode(value string) *TemplateStep {
 	return b.Arg("mode", value)
 }
@@ -733,10 +733,8 @@ func (b *TemplateStep) KeepPrivate(value bool) *TemplateStep {
 //
 // Unpacks a tar or zip archive into a directory, and leaves what else is there.
 //
-// An archive of the project is read here, and planned file by file like a sync; the host needs
-// no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-// files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
-// not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+// It is planned file by file, and touches only what the archive holds. An archive of the project
+// needs no tools on the host. One on the host is read there, and does not travel.
 // Tar may be compressed with gzip, bzip2, xz or zstd.
 //
 // Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only
@@ -766,13 +764,13 @@ func (b *UnarchiveStep) Creates(value string) *UnarchiveStep {
 	return b.Arg("creates", value)
 }
 
-// StripComponents: Drop this many leading names from each path. Not for a zip on the host.
+// StripComponents: Drop this many leading names from each path.
 // Default: 0.
 func (b *UnarchiveStep) StripComponents(value int) *UnarchiveStep {
 	return b.Arg("strip_components", value)
 }
 
-// User: The owner of what is unpacked. With `remote_src`, of everything in `dest`.
+// User: The owner of what is unpacked, and of `dest` only if the step creates it.
 func (b *UnarchiveStep) User(value string) *UnarchiveStep {
 	return b.Arg("user", value)
 }
@@ -782,7 +780,7 @@ func (b *UnarchiveStep) Group(value string) *UnarchiveStep {
 	return b.Arg("group", value)
 }
 
-// Confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+// Confirm: Has no effect, since the step leaves `dest` as it is.
 func (b *UnarchiveStep) Confirm(value string) *UnarchiveStep {
 	return b.Arg("confirm", value)
 }

@@ -541,7 +541,7 @@ class files:
         validate: str | None = ...,
         backup: bool | None = ...,
         first_match: bool | None = ...,
-        mode: str | None = ...,
+        mode: str | bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Keeps some lines of a file between two marker lines, or removes them with their markers.
@@ -559,7 +559,7 @@ class files:
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             first_match: With `insert_after`, go by the first line that matches. Default: `False`.
-            mode: Such as "600". Without it, a file that is there keeps its mode.
+            mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
         """
 
     @staticmethod
@@ -569,7 +569,7 @@ class files:
         present: bool | None = ...,
         user: str | None = ...,
         group: str | None = ...,
-        mode: str | None = ...,
+        mode: str | bool | None = ...,
         recursive: bool | None = ...,
         force: bool | None = ...,
         force_backup: bool | None = ...,
@@ -585,7 +585,7 @@ class files:
             present: Whether it should exist. Default: `True`.
             user: The owner, by name or id.
             group: The group, by name or id.
-            mode: Such as "755".
+            mode: Such as "755" or "u=rwX,go=rX".
             recursive: Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
                 root only if `user` or `group` says so. Default: `False`.
             force: Clear away something at this path that is not a directory. Default: `False`.
@@ -600,7 +600,7 @@ class files:
         *,
         user: str | None = ...,
         group: str | None = ...,
-        mode: str | None = ...,
+        mode: str | bool | None = ...,
         sha256sum: str | None = ...,
         sha384sum: str | None = ...,
         sha512sum: str | None = ...,
@@ -621,7 +621,7 @@ class files:
             dest: The file on the host.
             user: The owner, by name or id.
             group: The group, by name or id.
-            mode: Such as "644".
+            mode: Such as "644", "u=rw,go=r" or "a+x".
             sha256sum: The file's SHA-256, in hex.
             sha384sum: The file's SHA-384, in hex.
             sha512sum: The file's SHA-512, in hex.
@@ -639,7 +639,7 @@ class files:
         present: bool | None = ...,
         user: str | None = ...,
         group: str | None = ...,
-        mode: str | None = ...,
+        mode: str | bool | None = ...,
         touch: bool | None = ...,
         create_remote_dir: bool | None = ...,
         force: bool | None = ...,
@@ -656,7 +656,7 @@ class files:
             present: Whether it should exist. Default: `True`.
             user: The owner, by name or id.
             group: The group, by name or id.
-            mode: Such as "644".
+            mode: Such as "644", "u=rw,go=r" or "a+x".
             touch: Set its modification time to now, on every run. Default: `False`.
             create_remote_dir: Create the directories above it. Default: `True`.
             force: Clear away something at this path that is not a file. Default: `False`.
@@ -691,7 +691,7 @@ class files:
         validate: str | None = ...,
         backup: bool | None = ...,
         keep_matches: bool | None = ...,
-        mode: str | None = ...,
+        mode: str | bool | None = ...,
         every_line: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
@@ -710,7 +710,7 @@ class files:
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             keep_matches: Leave the lines that `pattern` matches as they are, and add `line` only if there is none. Default: `False`.
-            mode: Such as "600". Without it, a file that is there keeps its mode.
+            mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
             every_line: Allow a `pattern` that matches every line, as one with an empty variable in it would. Default: `False`.
         """
 
@@ -732,7 +732,7 @@ class files:
 
         Args:
             path: The link.
-            target: What it points to, exactly as it is to be stored. It need not exist.
+            target: What it points to, exactly as it is to be stored. It need not exist. A link that differs only in slashes stays.
             present: Whether it should exist. Default: `True`.
             user: The link's own owner, by name or id.
             group: The link's own group, by name or id.
@@ -750,7 +750,7 @@ class files:
         content: str | bytes | Secret | Template | None = ...,
         user: str | None = ...,
         group: str | None = ...,
-        mode: str | None = ...,
+        mode: str | bool | None = ...,
         create_remote_dir: bool | None = ...,
         validate: str | None = ...,
         backup: bool | None = ...,
@@ -767,7 +767,7 @@ class files:
             content: The content itself, instead of `src`.
             user: The owner, by name or id.
             group: The group, by name or id.
-            mode: Such as "644".
+            mode: Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
             create_remote_dir: Create the directories above it. Default: `True`.
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
@@ -785,7 +785,7 @@ class files:
         backup: bool | None = ...,
         each_line: bool | None = ...,
         first_only: bool | None = ...,
-        mode: str | None = ...,
+        mode: str | bool | None = ...,
         every_line: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
@@ -800,7 +800,7 @@ class files:
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             each_line: Search each line by itself and without its ending, as sed does. Default: `False`.
             first_only: Replace only the first match of `pattern`: in the file, or with `each_line` in each line. Default: `False`.
-            mode: Such as "600". Without it, a file that is there keeps its mode.
+            mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
             every_line: Allow a `pattern` that matches every line, as one with an empty variable in it would. Default: `False`.
         """
 
@@ -811,8 +811,8 @@ class files:
         *,
         user: str | None = ...,
         group: str | None = ...,
-        mode: str | None = ...,
-        dir_mode: str | None = ...,
+        mode: str | bool | None = ...,
+        dir_mode: str | bool | None = ...,
         delete: bool | None = ...,
         exclude: str | Iterable[str] | None = ...,
         confirm: _Path | None = ...,
@@ -829,8 +829,8 @@ class files:
             dest: The directory on the host.
             user: The owner of everything, by name or id.
             group: The group of everything, by name or id.
-            mode: The mode of every file.
-            dir_mode: The mode of every directory, `dest` included.
+            mode: The mode of every file. A symbolic one, such as "go-w", changes that of its source.
+            dir_mode: The mode of every directory, `dest` included, likewise.
             delete: Remove from the host what `src` does not have. Default: `False`.
             exclude: Globs, as in a `.gitignore`, for what is neither sent nor removed.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step delete in it or hand it over.
@@ -844,7 +844,7 @@ class files:
         vars: Mapping[str, Any] | None = ...,
         user: str | None = ...,
         group: str | None = ...,
-        mode: str | None = ...,
+        mode: str | bool | None = ...,
         create_remote_dir: bool | None = ...,
         validate: str | None = ...,
         backup: bool | None = ...,
@@ -865,7 +865,7 @@ class files:
             vars: The template's variables.
             user: The owner, by name or id.
             group: The group, by name or id.
-            mode: Such as "644".
+            mode: Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
             create_remote_dir: Create the directories above it. Default: `True`.
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
@@ -890,10 +890,8 @@ class files:
     ) -> Step:
         """Unpacks a tar or zip archive into a directory, and leaves what else is there.
 
-        An archive of the project is read here, and planned file by file like a sync; the host needs
-        no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-        files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
-        not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+        It is planned file by file, and touches only what the archive holds. An archive of the project
+        needs no tools on the host. One on the host is read there, and does not travel.
         Tar may be compressed with gzip, bzip2, xz or zstd.
 
         Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only
@@ -904,10 +902,10 @@ class files:
             dest: The directory to unpack into. It is created if it is missing.
             remote_src: `src` is on the host. Default: `False`.
             creates: Do nothing if this path exists.
-            strip_components: Drop this many leading names from each path. Not for a zip on the host. Default: `0`.
-            user: The owner of what is unpacked. With `remote_src`, of everything in `dest`.
+            strip_components: Drop this many leading names from each path. Default: `0`.
+            user: The owner of what is unpacked, and of `dest` only if the step creates it.
             group: The group, likewise.
-            confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+            confirm: Has no effect, since the step leaves `dest` as it is.
         """
 
 class git:

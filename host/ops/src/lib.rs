@@ -8,6 +8,7 @@
 pub mod schema;
 
 pub mod action;
+pub mod archive;
 pub mod catalogue;
 pub mod description;
 mod facts;

@@ -18,7 +18,7 @@ pub struct ManifestEntry {
     pub kind: ManifestKind,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ManifestKind {
     Directory {
         mode: u32,

@@ -10,6 +10,8 @@ use crate::{Excludes, Manifest, TemplateJob};
 /// The project, as one host's deploy sees it while it emits. What is read is kept under its digest.
 pub trait Sources {
     fn file(&self, path: &str) -> Result<Digest, Diagnostic>;
+    /// A file's permissions for its owner, its group and others.
+    fn mode(&self, path: &str) -> Result<u32, Diagnostic>;
     /// The digest of the folder's [`Manifest`].
     fn tree(&self, path: &str, excludes: &Excludes) -> Result<Digest, Diagnostic>;
     /// The digest of the [`Manifest`] of what the archive holds.

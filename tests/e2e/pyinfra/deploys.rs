@@ -70,7 +70,6 @@ fn what_is_not_supported_is_named_with_its_line_and_a_way_round() {
         ("server.shell('a', _get_pty=True)", "`_get_pty`"),
         ("server.shell('a', _sudo_password='hunter' + '2')", "`_sudo_password`"),
         ("systemd.service('a', machine='m')", "`machine` of systemd.service"),
-        ("files.put('a', '/a', mode=True)", "`mode=True`"),
         ("files.line('/a', '$HOME', interpolate_variables=True)", "`interpolate_variables`"),
         (r"files.replace('/a', r'\(a\)\1', 'b')", "back-reference"),
         (r"files.replace('/a', r'\(a\)', r'\U\1')", r"sed's `\U`"),

@@ -1,6 +1,8 @@
 //! Archives and folders arrive whole, and only where they are meant to.
 
 mod archives;
+mod on_host;
+mod one_behaviour;
 mod special_bits;
 mod system_folders;
 
@@ -49,25 +51,4 @@ fn what_is_withheld_is_named_and_not_deleted() {
     world.plan(&[]).says("not sent, to keep passwords private: prod.ini");
     let excluding = with(step, json!({ "exclude": "prod.ini" }));
     world.steps(json!([excluding])).plan(&[]).ok().never_says("warning");
-}
-
-#[test]
-fn an_archive_on_the_host_leaves_the_mode_of_its_destination() {
-    for world in World::on_each_flavour() {
-        world
-            .write("site/page", "a")
-            .chmod("site", 0o700)
-            .write("dest/other", "")
-            .chmod("dest", 0o3775);
-        shell(&world.path(""), "tar -C site -cf site.tar .");
-        let mut step = json!({ "op": "files.unarchive", "src": "site.tar", "dest": "dest", "remote_src": true });
-        world.steps(json!([step])).converge();
-        assert_eq!((world.mode("dest"), world.read("dest/page").as_str()), (0o3775, "a"));
-        step["_update_hard_links"] = json!(true);
-        world
-            .steps(json!([step]))
-            .plan(&[])
-            .exits(1)
-            .says("does not work for an archive on the host");
-    }
 }

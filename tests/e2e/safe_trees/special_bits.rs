@@ -8,20 +8,16 @@ const TREE: &str =
     tar -czf a.tgz t; cd t; zip -qr ../a.zip .";
 
 /// Each way to bring the tree, with the folder that it then is.
-fn ways(world: &World, flavour: Flavour) -> Vec<(Value, &'static str)> {
+fn ways(world: &World) -> Vec<(Value, &'static str)> {
     shell(&world.project(""), TREE);
     let strip = || json!({ "strip_components": 1 });
-    let mut ways = vec![
+    vec![
         (sync("t", "synced"), "synced"),
         (with(unarchive("a.tgz", "tar"), strip()), "tar"),
         (unarchive("a.zip", "zip"), "zip"),
         (with(unarchive(world.project("a.tgz"), "host-tar"), strip()), "host-tar"),
-    ];
-    // BusyBox's unzip cannot list modes.
-    if flavour == Flavour::Dash {
-        ways.push((unarchive(world.project("a.zip"), "host-zip"), "host-zip"));
-    }
-    ways
+        (unarchive(world.project("a.zip"), "host-zip"), "host-zip"),
+    ]
 }
 
 fn modes(world: &World, folder: &str) -> String {
@@ -34,7 +30,7 @@ fn modes(world: &World, folder: &str) -> String {
 fn bits_arrive_but_make_nothing_root_s_unasked() {
     for flavour in Flavour::ALL {
         let world = World::local_on(flavour);
-        for (step, folder) in ways(&world, flavour) {
+        for (step, folder) in ways(&world) {
             let named = format!(
                 "setuid left off, since it would be root's: {}/su id",
                 world.path(folder).display()
@@ -65,7 +61,7 @@ fn bits_arrive_but_make_nothing_root_s_unasked() {
 fn a_step_that_names_the_owner_gets_the_bits_and_its_row_names_the_files() {
     for (flavour, id) in [(Flavour::Dash, 0), (Flavour::Dash, 4321), (Flavour::BusyBox, 4321)] {
         let world = World::local_on(flavour);
-        for (step, folder) in ways(&world, flavour) {
+        for (step, folder) in ways(&world) {
             let file = world.path(folder).join("su id");
             world.steps(json!([with(step, json!({ "user": id, "group": id }))]));
             world.plan(&[]).ok().says(&format!("setuid {id}: {}", file.display()));
@@ -74,17 +70,6 @@ fn a_step_that_names_the_owner_gets_the_bits_and_its_row_names_the_files() {
             assert_eq!(file.metadata().unwrap().uid(), id);
         }
     }
-}
-
-#[test]
-#[ignore = "needs root"]
-fn busybox_s_unzip_leaves_no_new_setuid_file_and_spares_an_old_one() {
-    let world = World::local_on(Flavour::BusyBox);
-    shell(&world.project(""), TREE);
-    world.write("out/theirs", "").chmod("out/theirs", 0o4755);
-    let step = with(unarchive(world.project("a.zip"), "out"), json!({ "user": 0 }));
-    world.steps(json!([step])).converge();
-    assert_eq!([world.mode("out/su id"), world.mode("out/theirs")], [0o755, 0o4755]);
 }
 
 #[test]

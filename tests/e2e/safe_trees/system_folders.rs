@@ -47,8 +47,6 @@ fn no_step_is_aimed_at_a_system_folder_unconfirmed() {
         (directory("/var/", json!({ "user": "root", "recursive": true })), "/var,"),
         (with(sync("site", "/opt/"), plain()), "/opt,"),
         (sync("site", "/"), "/lib,"),
-        (with(unarchive("a.tar", "/srv/"), plain()), "/srv,"),
-        (with(unarchive("/missing.tar", "/usr/local"), plain()), "/usr/local,"),
         (
             with(json!({ "op": "files.link", "path": "/etc/", "target": "x" }), force.clone()),
             "/etc,",
@@ -74,12 +72,13 @@ fn no_step_is_aimed_at_a_system_folder_unconfirmed() {
             directory("/app", json!({ "user": "plain", "recursive": true })),
             directory("/home/plain", json!({ "user": "plain", "mode": "700", "recursive": true })),
             directory("/mnt", json!({ "user": "root", "mode": "755" })),
-            with(unarchive("a.tar", "/opt"), json!({ "user": "root" })),
+            with(unarchive("a.tar", "/opt"), plain()),
             json!({ "op": "files.link", "path": "/srv/data", "present": false }),
             with(mirror("/srv/"), json!({ "confirm": "/srv" })),
         ]))
         .converge();
     assert!(host.run("test -f /srv/lib/a && test ! -e /srv/app").status.success());
+    assert_eq!(host.run("stat -c %U /opt /opt/site").stdout, b"root\nplain\n");
 }
 
 #[test]
@@ -112,10 +111,10 @@ fn windows_has_system_folders_of_its_own() {
 fn handing_a_folder_over_leaves_its_mounts_alone() {
     let lab = Arc::new(Lab::start());
     let (host, world) = (lab.host("host"), World::in_lab(lab.clone()));
-    let setup = "mkdir -p '/srv/app/[data]' /srv/shared; touch /srv/shared/theirs /srv/file
-        mount --bind /srv/shared '/srv/app/[data]'; tar -C /srv -cf /srv/a.tar file";
+    let setup = "mkdir -p '/srv/app/[data]' /srv/shared; touch /srv/shared/theirs /srv/app/file
+        mount --bind /srv/shared '/srv/app/[data]'";
     assert!(host.run(setup).status.success());
-    let step = with(unarchive("/srv/a.tar", "/srv/app"), json!({ "user": "plain" }));
+    let step = directory("/srv/app", json!({ "user": "plain", "recursive": true }));
     world.steps(json!([step])).plan(&[]).ok().says("leave what is mounted at /srv/app/[data]");
     world.converge();
     let owners = host.run("stat -c %U /srv/app/file /srv/shared /srv/shared/theirs").stdout;

@@ -758,7 +758,7 @@ struct files_block_args_ {
   /// With `insert_after`, go by the first line that matches.
   /// Default: false.
   plan_flag first_match;
-  /// Such as "600". Without it, a file that is there keeps its mode.
+  /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
   const char *mode;
   /// Needed only where `content` is not a C string.
   size_t content_size;
@@ -802,7 +802,7 @@ struct files_directory_args_ {
   const char *user;
   /// The group, by name or id.
   const char *group;
-  /// Such as "755".
+  /// Such as "755" or "u=rwX,go=rX".
   const char *mode;
   /// Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
   /// root only if `user` or `group` says so.
@@ -851,7 +851,7 @@ struct files_download_args_ {
   const char *user;
   /// The group, by name or id.
   const char *group;
-  /// Such as "644".
+  /// Such as "644", "u=rw,go=r" or "a+x".
   const char *mode;
   /// The file's SHA-256, in hex.
   const char *sha256sum;
@@ -912,7 +912,7 @@ struct files_file_args_ {
   const char *user;
   /// The group, by name or id.
   const char *group;
-  /// Such as "644".
+  /// Such as "644", "u=rw,go=r" or "a+x".
   const char *mode;
   /// Set its modification time to now, on every run.
   /// Default: false.
@@ -1002,7 +1002,7 @@ struct files_line_args_ {
   /// Leave the lines that `pattern` matches as they are, and add `line` only if there is none.
   /// Default: false.
   plan_flag keep_matches;
-  /// Such as "600". Without it, a file that is there keeps its mode.
+  /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
   const char *mode;
   /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
   /// Default: false.
@@ -1043,7 +1043,7 @@ struct files_link_args_ {
   plan_place at_;
   /// The link.
   const char *path;
-  /// What it points to, exactly as it is to be stored. It need not exist.
+  /// What it points to, exactly as it is to be stored. It need not exist. A link that differs only in slashes stays.
   const char *target;
   /// Whether it should exist.
   /// Default: true.
@@ -1098,7 +1098,7 @@ struct files_put_args_ {
   const char *user;
   /// The group, by name or id.
   const char *group;
-  /// Such as "644".
+  /// Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
   const char *mode;
   /// Create the directories above it.
   /// Default: true.
@@ -1162,7 +1162,7 @@ struct files_replace_args_ {
   /// Replace only the first match of `pattern`: in the file, or with `each_line` in each line.
   /// Default: false.
   plan_flag first_only;
-  /// Such as "600". Without it, a file that is there keeps its mode.
+  /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
   const char *mode;
   /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
   /// Default: false.
@@ -1207,9 +1207,9 @@ struct files_sync_args_ {
   const char *user;
   /// The group of everything, by name or id.
   const char *group;
-  /// The mode of every file.
+  /// The mode of every file. A symbolic one, such as "go-w", changes that of its source.
   const char *mode;
-  /// The mode of every directory, `dest` included.
+  /// The mode of every directory, `dest` included, likewise.
   const char *dir_mode;
   /// Remove from the host what `src` does not have.
   /// Default: false.
@@ -1259,7 +1259,7 @@ struct files_template_args_ {
   const char *user;
   /// The group, by name or id.
   const char *group;
-  /// Such as "644".
+  /// Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
   const char *mode;
   /// Create the directories above it.
   /// Default: true.
@@ -1321,14 +1321,14 @@ struct files_unarchive_args_ {
   plan_flag remote_src;
   /// Do nothing if this path exists.
   const char *creates;
-  /// Drop this many leading names from each path. Not for a zip on the host.
+  /// Drop this many leading names from each path.
   /// Default: 0.
   int64_t strip_components;
-  /// The owner of what is unpacked. With `remote_src`, of everything in `dest`.
+  /// The owner of what is unpacked, and of `dest` only if the step creates it.
   const char *user;
   /// The group, likewise.
   const char *group;
-  /// The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+  /// Has no effect, since the step leaves `dest` as it is.
   const char *confirm;
   PLAN_STEP_FIELDS_
 };
@@ -1347,10 +1347,8 @@ static inline plan_step files_unarchive_call_(struct files_unarchive_args_ call)
 
 /// Unpacks a tar or zip archive into a directory, and leaves what else is there.
 ///
-/// An archive of the project is read here, and planned file by file like a sync; the host needs
-/// no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-/// files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
-/// not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+/// It is planned file by file, and touches only what the archive holds. An archive of the project
+/// needs no tools on the host. One on the host is read there, and does not travel.
 /// Tar may be compressed with gzip, bzip2, xz or zstd.
 ///
 /// Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only

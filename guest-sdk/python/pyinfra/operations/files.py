@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -55,14 +56,20 @@ def _octal(mode: Mode) -> str | None:
     return digits.zfill(3) if digits.isdigit() else None
 
 
-def _owned(kind: str, at: str, mode: Mode, /, **args: object) -> Commands:
-    if mode is True:
-        refuse("`mode=True`", 'give the mode, or use files.sync, which keeps modes: `mode="755"`')
-    octal = _octal(mode)
-    yield Call(kind, mode=octal, **args)
-    if mode and octal is None and args.get("present", True):
-        recursive = ["-R"] if args.get("recursive") else []
-        yield shlex.join(["chmod", *recursive, "--", str(mode), os.fspath(at)])
+def _given(mode: Mode) -> Mode:
+    """A symbolic mode and `True` go on as they are."""
+    return _octal(mode) or mode or None
+
+
+def _for_folders(mode: Mode) -> str | None:
+    """pyinfra's sync gives folders `mode` too, and with 644 nobody could enter them."""
+    if digits := _octal(mode):
+        bits = int(digits, 8)
+        return f"{bits | (bits & 0o444) >> 2:03o}"
+    if not isinstance(mode, str) or not mode:
+        return None
+    with_search = re.sub(r"[+=][wxXst]*r", r"\g<0>X", mode)
+    return re.sub(r"-[rwxXst]+", lambda it: re.sub("[xX]", "", it[0]), with_search)
 
 
 @mapped
@@ -84,7 +91,7 @@ def put(
         dest = posixpath.join(dest, posixpath.basename(src))
     args = {"user": user, "group": group, "create_remote_dir": create_remote_dir}
     args |= {"keep_private": False}
-    yield from _owned("files.put", dest, mode, dest=dest, **args, **_sources.upload(src))
+    yield Call("files.put", mode=_given(mode), dest=dest, **args, **_sources.upload(src))
     if force:
         yield Call("files.file", path=dest, touch=True)
 
@@ -103,7 +110,7 @@ def template(
     args = _sources.template(src, data) | _sources.jinja_settings(jinja_env_kwargs)
     args |= {"user": user, "group": group, "create_remote_dir": create_remote_dir}
     args |= {"keep_private": False}
-    yield from _owned("files.template", dest, mode, dest=dest, **args)
+    yield Call("files.template", mode=_given(mode), dest=dest, **args)
 
 
 @mapped
@@ -124,7 +131,7 @@ def file(
     if present:
         args |= {"user": user, "group": group, "touch": touch}
         args |= {"create_remote_dir": create_remote_dir}
-    yield from _owned("files.file", path, mode if present else None, **args)
+    yield Call("files.file", mode=_given(mode if present else None), **args)
 
 
 @mapped
@@ -143,7 +150,7 @@ def directory(
     args = {"path": path, "present": bool(present), "force": force, "force_backup": force_backup}
     if present:
         args |= {"user": user, "group": group, "recursive": recursive}
-    yield from _owned("files.directory", path, mode if present else None, **args)
+    yield Call("files.directory", mode=_given(mode if present else None), **args)
 
 
 @mapped
@@ -186,12 +193,7 @@ def sync(
     roots = [os.fspath(dest), posixpath.abspath(src), posixpath.normpath(src)]
     globs = [glob for it in words(exclude) for glob in _patterns.file_globs(it, roots)]
     globs += [glob + "/" for it in words(exclude_dir) for glob in _patterns.folder_globs(it)]
-    files, folders = _octal(mode), _octal(dir_mode)
-    if files and not dir_mode:
-        # pyinfra gives folders `mode` too, and with 644 nobody could enter them.
-        bits = int(files, 8)
-        folders = f"{bits | (bits & 0o444) >> 2:03o}"
-    modes = {"mode": files or mode, "dir_mode": folders or dir_mode}
+    modes = {"mode": _given(mode), "dir_mode": _given(dir_mode) or _for_folders(mode)}
     args = {"user": user, "group": group, "delete": delete, "exclude": globs}
     yield Call("files.sync", src=src, dest=dest, **modes, **args)
 
@@ -228,7 +230,7 @@ def download(
     sums = {"sha384sum": sha384sum, "sha256sum": sha256sum, "sha1sum": sha1sum, "md5sum": md5sum}
     strongest = dict([pair for pair in sums.items() if pair[1]][:1])
     args = {"src": src, "dest": dest, "user": user, "group": group, "force": force}
-    yield from _owned("files.download", dest, mode, **args, **strongest)
+    yield Call("files.download", mode=_given(mode), **args, **strongest)
     if cache_time and force:
         # A download of the same bytes would leave the old time.
         yield Call("files.file", path=dest, touch=True)

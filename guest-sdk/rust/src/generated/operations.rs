@@ -667,7 +667,7 @@ pub mod files {
             Self(self.0.arg("first_match", value.into()))
         }
 
-        /// Such as "600". Without it, a file that is there keeps its mode.
+        /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
@@ -708,7 +708,7 @@ pub mod files {
             Self(self.0.arg("group", value.into().into()))
         }
 
-        /// Such as "755".
+        /// Such as "755" or "u=rwX,go=rX".
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
@@ -772,7 +772,7 @@ pub mod files {
             Self(self.0.arg("group", value.into().into()))
         }
 
-        /// Such as "644".
+        /// Such as "644", "u=rw,go=r" or "a+x".
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
@@ -857,7 +857,7 @@ pub mod files {
             Self(self.0.arg("group", value.into().into()))
         }
 
-        /// Such as "644".
+        /// Such as "644", "u=rw,go=r" or "a+x".
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
@@ -989,7 +989,7 @@ pub mod files {
             Self(self.0.arg("keep_matches", value.into()))
         }
 
-        /// Such as "600". Without it, a file that is there keeps its mode.
+        /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
@@ -1018,7 +1018,7 @@ pub mod files {
         option_methods!();
         crate::draft::step_methods!();
 
-        /// What it points to, exactly as it is to be stored. It need not exist.
+        /// What it points to, exactly as it is to be stored. It need not exist. A link that differs only in slashes stays.
         pub fn target(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("target", value.into().into()))
         }
@@ -1105,7 +1105,7 @@ pub mod files {
             Self(self.0.arg("group", value.into().into()))
         }
 
-        /// Such as "644".
+        /// Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
@@ -1191,7 +1191,7 @@ pub mod files {
             Self(self.0.arg("first_only", value.into()))
         }
 
-        /// Such as "600". Without it, a file that is there keeps its mode.
+        /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
@@ -1236,12 +1236,12 @@ pub mod files {
             Self(self.0.arg("group", value.into().into()))
         }
 
-        /// The mode of every file.
+        /// The mode of every file. A symbolic one, such as "go-w", changes that of its source.
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
 
-        /// The mode of every directory, `dest` included.
+        /// The mode of every directory, `dest` included, likewise.
         pub fn dir_mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("dir_mode", value.into().into()))
         }
@@ -1300,7 +1300,7 @@ pub mod files {
             Self(self.0.arg("group", value.into().into()))
         }
 
-        /// Such as "644".
+        /// Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
@@ -1353,10 +1353,8 @@ pub mod files {
 
     /// Unpacks a tar or zip archive into a directory, and leaves what else is there.
     ///
-    /// An archive of the project is read here, and planned file by file like a sync; the host needs
-    /// no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-    /// files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
-    /// not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+    /// It is planned file by file, and touches only what the archive holds. An archive of the project
+    /// needs no tools on the host. One on the host is read there, and does not travel.
     /// Tar may be compressed with gzip, bzip2, xz or zstd.
     ///
     /// Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only
@@ -1390,14 +1388,14 @@ pub mod files {
             Self(self.0.arg("creates", value.into().into()))
         }
 
-        /// Drop this many leading names from each path. Not for a zip on the host.
+        /// Drop this many leading names from each path.
         ///
         /// Default: `0`.
         pub fn strip_components(self, value: i64) -> Self {
             Self(self.0.arg("strip_components", value.into()))
         }
 
-        /// The owner of what is unpacked. With `remote_src`, of everything in `dest`.
+        /// The owner of what is unpacked, and of `dest` only if the step creates it.
         pub fn user(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("user", value.into().into()))
         }
@@ -1407,7 +1405,7 @@ pub mod files {
             Self(self.0.arg("group", value.into().into()))
         }
 
-        /// The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+        /// Has no effect, since the step leaves `dest` as it is.
         pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("confirm", value.into().into()))
         }

@@ -687,8 +687,8 @@ export interface FilesBlockArgs extends StepOptions {
    * @default false
    */
   first_match?: boolean | null | undefined;
-  /** Such as "600". Without it, a file that is there keeps its mode. */
-  mode?: string | null | undefined;
+  /** Such as "600" or "go-r". Without it, a file that is there keeps its mode. */
+  mode?: string | true | null | undefined;
 }
 
 /** What `files.directory` takes. */
@@ -705,8 +705,8 @@ export interface FilesDirectoryArgs extends StepOptions {
   user?: string | null | undefined;
   /** The group, by name or id. */
   group?: string | null | undefined;
-  /** Such as "755". */
-  mode?: string | null | undefined;
+  /** Such as "755" or "u=rwX,go=rX". */
+  mode?: string | true | null | undefined;
   /**
    * Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
    * root only if `user` or `group` says so.
@@ -740,8 +740,8 @@ export interface FilesDownloadArgs extends StepOptions {
   user?: string | null | undefined;
   /** The group, by name or id. */
   group?: string | null | undefined;
-  /** Such as "644". */
-  mode?: string | null | undefined;
+  /** Such as "644", "u=rw,go=r" or "a+x". */
+  mode?: string | true | null | undefined;
   /** The file's SHA-256, in hex. */
   sha256sum?: string | null | undefined;
   /** The file's SHA-384, in hex. */
@@ -782,8 +782,8 @@ export interface FilesFileArgs extends StepOptions {
   user?: string | null | undefined;
   /** The group, by name or id. */
   group?: string | null | undefined;
-  /** Such as "644". */
-  mode?: string | null | undefined;
+  /** Such as "644", "u=rw,go=r" or "a+x". */
+  mode?: string | true | null | undefined;
   /**
    * Set its modification time to now, on every run.
    *
@@ -858,8 +858,8 @@ export interface FilesLineArgs extends StepOptions {
    * @default false
    */
   keep_matches?: boolean | null | undefined;
-  /** Such as "600". Without it, a file that is there keeps its mode. */
-  mode?: string | null | undefined;
+  /** Such as "600" or "go-r". Without it, a file that is there keeps its mode. */
+  mode?: string | true | null | undefined;
   /**
    * Allow a `pattern` that matches every line, as one with an empty variable in it would.
    *
@@ -872,7 +872,7 @@ export interface FilesLineArgs extends StepOptions {
 export interface FilesLinkArgs extends StepOptions {
   /** The link. */
   path: string | Uint8Array;
-  /** What it points to, exactly as it is to be stored. It need not exist. */
+  /** What it points to, exactly as it is to be stored. It need not exist. A link that differs only in slashes stays. */
   target?: string | Uint8Array | null | undefined;
   /**
    * Whether it should exist.
@@ -918,8 +918,8 @@ export interface FilesPutArgs extends StepOptions {
   user?: string | null | undefined;
   /** The group, by name or id. */
   group?: string | null | undefined;
-  /** Such as "644". */
-  mode?: string | null | undefined;
+  /** Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`. */
+  mode?: string | true | null | undefined;
   /**
    * Create the directories above it.
    *
@@ -972,8 +972,8 @@ export interface FilesReplaceArgs extends StepOptions {
    * @default false
    */
   first_only?: boolean | null | undefined;
-  /** Such as "600". Without it, a file that is there keeps its mode. */
-  mode?: string | null | undefined;
+  /** Such as "600" or "go-r". Without it, a file that is there keeps its mode. */
+  mode?: string | true | null | undefined;
   /**
    * Allow a `pattern` that matches every line, as one with an empty variable in it would.
    *
@@ -992,10 +992,10 @@ export interface FilesSyncArgs extends StepOptions {
   user?: string | null | undefined;
   /** The group of everything, by name or id. */
   group?: string | null | undefined;
-  /** The mode of every file. */
-  mode?: string | null | undefined;
-  /** The mode of every directory, `dest` included. */
-  dir_mode?: string | null | undefined;
+  /** The mode of every file. A symbolic one, such as "go-w", changes that of its source. */
+  mode?: string | true | null | undefined;
+  /** The mode of every directory, `dest` included, likewise. */
+  dir_mode?: string | true | null | undefined;
   /**
    * Remove from the host what `src` does not have.
    *
@@ -1020,8 +1020,8 @@ export interface FilesTemplateArgs extends StepOptions {
   user?: string | null | undefined;
   /** The group, by name or id. */
   group?: string | null | undefined;
-  /** Such as "644". */
-  mode?: string | null | undefined;
+  /** Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`. */
+  mode?: string | true | null | undefined;
   /**
    * Create the directories above it.
    *
@@ -1073,16 +1073,16 @@ export interface FilesUnarchiveArgs extends StepOptions {
   /** Do nothing if this path exists. */
   creates?: string | Uint8Array | null | undefined;
   /**
-   * Drop this many leading names from each path. Not for a zip on the host.
+   * Drop this many leading names from each path.
    *
    * @default 0
    */
   strip_components?: number | bigint | null | undefined;
-  /** The owner of what is unpacked. With `remote_src`, of everything in `dest`. */
+  /** The owner of what is unpacked, and of `dest` only if the step creates it. */
   user?: string | null | undefined;
   /** The group, likewise. */
   group?: string | null | undefined;
-  /** The path of a [system folder](trees.md#system-folders), to let the step hand it over. */
+  /** Has no effect, since the step leaves `dest` as it is. */
   confirm?: string | Uint8Array | null | undefined;
 }
 
@@ -1145,10 +1145,8 @@ export const files = {
   /**
    * Unpacks a tar or zip archive into a directory, and leaves what else is there.
    *
-   * An archive of the project is read here, and planned file by file like a sync; the host needs
-   * no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-   * files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
-   * not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+   * It is planned file by file, and touches only what the archive holds. An archive of the project
+   * needs no tools on the host. One on the host is read there, and does not travel.
    * Tar may be compressed with gzip, bzip2, xz or zstd.
    *
    * Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use plan_core::Verdict;
 use plan_ops::HostPath;
+use plan_ops::archive::covers_members;
 use plan_ops::simulate::Prediction;
 
 use super::start::changes;
@@ -28,6 +29,9 @@ impl Surprises {
             done.basis().iter().filter(|(path, _)| self.changed.insert(path.clone())).collect();
         if planned.verdict != Verdict::Change {
             return (planned.verdict == Verdict::Unchanged).then(|| reasons.to_vec());
+        }
+        if planned.reasons().iter().any(|reason| covers_members(reason)) {
+            return None;
         }
         let shown: HashSet<&String> = planned.reasons().iter().collect();
         let mut extra: Vec<String> =

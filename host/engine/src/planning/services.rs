@@ -192,6 +192,10 @@ impl Sources for Evaluation {
         self.library().file(path)
     }
 
+    fn mode(&self, path: &str) -> Result<u32, Diagnostic> {
+        self.library().mode(path)
+    }
+
     fn tree(&self, path: &str, excludes: &Excludes) -> Result<Digest, Diagnostic> {
         self.pay(self.library().tree(path, excludes)?)
     }

@@ -4,6 +4,7 @@ mod bill;
 mod private;
 
 use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -90,10 +91,17 @@ impl Library {
             if self.limits.module.is_none() {
                 budget.waive(real.metadata().map_or(0, |it| it.len().saturating_mul(USUAL_RATIO)));
             }
-            let manifest = archive::read(&real, strip_components as usize, &self.store, budget)
+            let manifest = archive::read(&real, strip_components, &self.store, budget)
                 .map_err(|error| Diagnostic::new(format!("cannot unpack `{name}`: {error}")))?;
             Ok(self.store.keep(manifest.encode()))
         })
+    }
+
+    /// The permission bits of a file, without setuid, setgid and sticky.
+    pub fn mode(&self, name: &str) -> Result<u32, Diagnostic> {
+        let real = self.project.resolve_file(Path::new(name));
+        let metadata = real.and_then(|real| Ok(real.metadata()?));
+        Ok(metadata.map_err(|refusal| refusal.explain(Path::new(name)))?.mode() & 0o777)
     }
 
     pub fn note_if_private(&self, name: &str, is_template: bool, content: Digest, subject: &str) {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::staged::{File, Files, grouped};
 use super::strays::{self, Stray};
-use super::{Action, Command, Expect, Making, Payload, Settings, Write};
+use super::{Action, Command, Expect, Making, Payload, Settings, Write, unpack};
 use crate::model::Body;
 use crate::probe::{command_lines, has_awkward_name};
 use crate::{Blobs, HostPath};
@@ -24,6 +24,20 @@ const MOST_REPLACED: usize = 250;
 /// The commands for all of one step's actions, if it has enough to gain by it. They do not match
 /// the actions one to one, so after a failure the host must be read again.
 pub fn commands(
+    actions: &[Action],
+    unique: &str,
+    blobs: &dyn Blobs,
+    singly: &dyn Fn(usize) -> Vec<Command>,
+) -> Option<Vec<Command>> {
+    let regrouped = regroup(actions, unique, blobs, singly);
+    if !unpack::is_needed(actions) {
+        return regrouped;
+    }
+    let commands = regrouped.unwrap_or_else(|| (0..actions.len()).flat_map(singly).collect());
+    Some(vec![unpack::around(actions, commands, unique, blobs)])
+}
+
+fn regroup(
     actions: &[Action],
     unique: &str,
     blobs: &dyn Blobs,
@@ -65,9 +79,15 @@ pub fn commands(
 
 fn small_file(action: &Action, blobs: &dyn Blobs) -> Option<File> {
     let Action::Write(write) = action else { return None };
-    let Body::Blob(digest) = write.body else { return None };
+    let (digest, size) = match &write.body {
+        Body::Blob(digest) => {
+            (*digest, blobs.size(*digest).ok().filter(|&size| size <= LARGEST_FILE)?)
+        }
+        // Its content takes no room in the script.
+        Body::Member(member) => (member.digest, 0),
+        _ => return None,
+    };
     let is_plain = !has_awkward_name(&write.path);
-    let size = blobs.size(digest).ok().filter(|&size| size <= LARGEST_FILE)?;
     (is_plain && write.validate.is_none() && !write.backup && !write.in_place).then(|| File {
         write: Write::clone(write),
         digest,
@@ -81,6 +101,8 @@ type Recipe<'a> = (Making, &'a Settings);
 #[derive(Default)]
 struct Run<'a> {
     paths: FxHashSet<&'a HostPath>,
+    /// The folders that those are in.
+    filled: FxHashSet<HostPath>,
     /// It ends in a removal, which may make room for what follows.
     has_removal: bool,
     first: Vec<Command>,
@@ -99,6 +121,12 @@ impl<'a> Run<'a> {
                 std::slice::from_ref(path)
             }
             Action::Write(write) => std::slice::from_ref(&write.path),
+            // A folder may be made read-only once it is full.
+            Action::SetAttributes { paths, .. }
+                if paths.iter().any(|it| self.filled.contains(it)) =>
+            {
+                return false;
+            }
             Action::SetAttributes { paths, .. } => paths,
             Action::ExpectMounts { .. } => &[],
             _ => {
@@ -106,6 +134,9 @@ impl<'a> Run<'a> {
                 return true;
             }
         };
+        if !matches!(action, Action::SetAttributes { .. }) {
+            self.filled.extend(paths.iter().map(HostPath::parent));
+        }
         !self.has_removal && paths.iter().all(|path| self.paths.insert(path))
     }
 

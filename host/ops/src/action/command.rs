@@ -46,6 +46,8 @@ enum Purpose {
         verb: &'static str,
         paths: Vec<HostPath>,
     },
+    /// The script runs these, and its last line is the index of the one that fails.
+    Parts(Vec<Command>),
     Run {
         command: Option<String>,
         accepted: Vec<u32>,
@@ -78,6 +80,13 @@ impl Command {
 
     pub(super) fn on_paths(verb: &'static str, paths: Vec<HostPath>, script: &str) -> Command {
         Command::new(format!("set -e\n{script}"), Purpose::Paths { verb, paths })
+    }
+
+    /// `script` is sent as input, since it may be long.
+    pub(super) fn of_parts(parts: Vec<Command>, script: String) -> Command {
+        let payload = Payload::Bytes(std::sync::Arc::<[u8]>::from(script.into_bytes()).into());
+        let command = Command::new("eval \"$(cat)\"".to_owned(), Purpose::Parts(parts));
+        Command { payload: Some(payload), ..command }
     }
 
     /// `script` is in either dialect, and stops at its first failure.
@@ -153,6 +162,13 @@ impl Command {
                     None => Diagnostic::new(failure),
                 };
                 shown.fold(error, Diagnostic::note)
+            }
+            (Purpose::Parts(parts), stopped) => {
+                let text = output.text();
+                let (stdout, index) = text.rsplit_once('\n').unwrap_or_default();
+                let part = index.parse().ok().and_then(|at: usize| parts.get(at));
+                let output = Output { stdout: stdout.into(), ..output.clone() };
+                return part.unwrap_or(&parts[0]).judge(&output, stopped);
             }
             (Purpose::Paths { verb, paths }, stopped) => {
                 let named = output.text().trim().parse().ok().and_then(|at: usize| paths.get(at));

@@ -11,6 +11,7 @@ mod remove;
 mod room;
 mod staged;
 mod strays;
+mod unpack;
 mod windows;
 mod write;
 

@@ -11,6 +11,7 @@ use plan_core::{Diagnostic, Digest};
 use super::attributes::{chmod, refuse_links};
 use super::confine::{self, ENTER, ENTER_OWN};
 use super::{Expect, Write, room};
+use crate::model::Body;
 use crate::{Blobs, HostPath};
 
 /// `$n` is the file at hand, which a failure prints. `is_free PATH` checks the place of a new file, and
@@ -71,7 +72,10 @@ impl Files {
         for (place, files) in folders.iter().enumerate() {
             script += &enter(place);
             for (number, file) in *files {
-                let content = shell::print(&blobs.read(file.digest)?);
+                let content = match &file.write.body {
+                    Body::Member(member) => format!("cat {}", member.staged()),
+                    _ => shell::print(&blobs.read(file.digest)?),
+                };
                 let _ = writeln!(script, "n={number}; {content} > {}", file.word("./"));
             }
         }

@@ -92,6 +92,7 @@ fn write(write: &Write, unique: &str, small: &dyn Fn(Digest) -> Option<Vec<u8>>)
                 None,
             )
         }
+        Body::Member(_) => unreachable!("`remote_src` is refused on Windows"),
         Body::OnHost { .. } => (on("Copy-Draft", &draft).text(path.for_powershell()).line(), None),
     };
     let stage = on("New-Draft", &draft).text(path.for_powershell()).line()

@@ -121,6 +121,7 @@ impl Write {
                     None,
                 )
             }
+            Body::Member(member) => (format!("cat {} >&7\n", member.staged()), None),
             Body::OnHost { .. } => {
                 (format!("hold 3 {}; cat \"$held\" >&7\n", self.path.quoted()), None)
             }

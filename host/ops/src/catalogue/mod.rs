@@ -63,9 +63,22 @@ pub trait Operation {
         None
     }
 
+    /// The part of a file that it alone may fill.
+    fn claim(&self) -> Option<Claim> {
+        None
+    }
+
     /// Compares the host with what is wanted, and asks for the actions that close the gap. It may be
     /// called many times, for the plan and for apply alike. No action means unchanged.
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop>;
+}
+
+/// The lines between two markers.
+pub struct Claim {
+    pub file: HostPath,
+    pub markers: [String; 2],
+    /// Equal for equal lines. `None` where the step removes them.
+    pub content: Option<Value>,
 }
 
 /// Implemented by a struct of arguments, declared with `fields!`.

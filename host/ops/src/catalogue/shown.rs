@@ -4,7 +4,7 @@ use plan_core::{Call, Digest, Record, SECRET, Value};
 
 use super::decode;
 use crate::HostPath;
-use crate::schema::{Arg, Mode, ProjectFile};
+use crate::schema::{Arg, GivenMode, ProjectFile};
 
 /// The text that a step writes into a file. It is as private as that file.
 #[derive(Default)]
@@ -51,8 +51,8 @@ pub(crate) fn closes(record: &Record) -> bool {
         kind if kind.starts_with("files.") => ("mode", 0o004),
         _ => return false,
     };
-    let mode = record.call().args.remove(argument).and_then(|mode| Mode::read(mode).ok());
-    mode.is_some_and(|mode| mode.0 & others == 0)
+    let mode = record.call().args.remove(argument).and_then(|mode| GivenMode::read(mode).ok());
+    mode.is_some_and(|mode| mode.clears(others, others == 0o001))
 }
 
 /// The path that the step itself makes private, as it is written. Offline nothing more is known.

@@ -5,7 +5,7 @@ use std::fmt;
 use plan_core::{Diagnostic, Map, Value, text};
 
 use crate::HostPath;
-use crate::schema::{Arg, Content, Mismatch, Mode, Seconds, within};
+use crate::schema::{Arg, Content, GivenMode, Mismatch, Seconds, within};
 
 type Coerce = fn(Value) -> Result<Value, Mismatch>;
 
@@ -16,7 +16,7 @@ const SCALARS: &[(&str, Coerce)] = &[
     ("text", coerce::<String>),
     ("path", coerce::<HostPath>),
     ("content", content),
-    ("mode", coerce::<Mode>),
+    ("mode", coerce::<GivenMode>),
     ("seconds", coerce::<Seconds>),
     ("any", Ok),
 ];

@@ -3,7 +3,7 @@
 use plan_core::Value;
 use plan_core::grants::{Grant, Need};
 
-use crate::schema::{Arg, Capability, Mode};
+use crate::schema::{Arg, Capability, GivenMode};
 use crate::{HostPath, windows};
 
 pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
@@ -26,7 +26,7 @@ pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
         Capability::Read => Vec::from_iter(written(Grant::Read, value)),
         Capability::Write => Vec::from_iter(written(Grant::Write, value)),
         Capability::Mode => {
-            let is_plain = Mode::read(value.clone()).is_ok_and(|mode| !mode.is_setid());
+            let is_plain = GivenMode::read(value.clone()).is_ok_and(|mode| mode.setid_bits() == 0);
             Vec::from_iter((!is_plain).then(|| Need::any(Grant::Setuid)))
         }
         Capability::User => vec![named(Grant::Users, word)],

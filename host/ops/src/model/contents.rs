@@ -31,6 +31,7 @@ impl Host<'_> {
             Body::OnHost { size } => Some(*size),
             Body::Bytes(bytes, _) => Some(bytes.len() as u64),
             Body::Blob(digest) => Some(self.blobs().size(*digest)?),
+            Body::Member(member) => Some(member.size),
             Body::Download { .. } => None,
         })
     }
@@ -57,6 +58,7 @@ impl Host<'_> {
                 Answer::Contents(bytes) => Ok(bytes.clone()),
                 other => Err(unanswered(&path.to_string(), other)),
             },
+            Body::Member(member) => Ok(self.read_members(&[member])?[&member.digest].clone()),
             Body::Download { .. } => {
                 self.doubt_until_written(path);
                 Err(Stop::error(format!("{path} has yet to be downloaded")))

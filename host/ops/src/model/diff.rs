@@ -12,7 +12,7 @@ use crate::HostPath;
 const CONTEXT: u32 = 3;
 pub(crate) const LARGEST_DIFF: u64 = 1 << 20;
 /// A first sync of a large tree would otherwise hold all of it, for every host.
-const MOST_PER_STEP: usize = 200;
+pub(super) const MOST_PER_STEP: usize = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Diffs {

@@ -409,7 +409,7 @@ impl Host<'_> {
 
 /// A link has no mode of its own. A program that gets another owner loses its setuid and setgid bits
 /// unless a mode is given, as with `chown`: its old owner may have planted it.
-fn with_attributes(node: Node, attributes: &Attributes) -> Node {
+pub(super) fn with_attributes(node: Node, attributes: &Attributes) -> Node {
     let user = attributes.user.clone().unwrap_or_else(|| node.user.clone());
     let group = attributes.group.clone().unwrap_or_else(|| node.group.clone());
     let mode = match (&node.kind, attributes.mode) {
@@ -422,7 +422,7 @@ fn with_attributes(node: Node, attributes: &Attributes) -> Node {
 }
 
 /// Saved plans hold this text and apply compares it, so it is part of their format.
-fn describe(node: Option<&Node>) -> String {
+pub(super) fn describe(node: Option<&Node>) -> String {
     match node {
         None => "absent".to_owned(),
         Some(Node { kind: Kind::Link(target), .. }) => format!("a link to {target}"),

@@ -11,6 +11,8 @@ mod handover;
 mod host;
 mod in_place;
 mod inheritance;
+mod members;
+mod modes;
 mod mounts;
 mod node;
 mod overlay;

@@ -6,6 +6,7 @@ use plan_core::Digest;
 
 use super::{Bytes, Owner};
 use crate::HostPath;
+use crate::archive::Member;
 use crate::probe::Found;
 use crate::schema::Mode;
 
@@ -35,6 +36,8 @@ pub enum Body {
     },
     Bytes(Bytes, Digest),
     Blob(Digest),
+    /// In an archive on the host.
+    Member(Arc<Member>),
     /// The host will fetch them.
     Download {
         command: String,
@@ -53,6 +56,7 @@ impl Body {
     pub fn digest(&self) -> Option<Digest> {
         match self {
             Body::Bytes(_, digest) | Body::Blob(digest) => Some(*digest),
+            Body::Member(member) => Some(member.digest),
             Body::Download { checksum: Some(Checksum { tool: "sha256sum", hex }), .. } => {
                 Digest::from_hex(hex)
             }

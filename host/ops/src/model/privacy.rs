@@ -57,9 +57,12 @@ impl Host<'_> {
         });
         write(self, is_new.then_some(Mode(0o600)), body)?;
         self.trace.diffs.iter_mut().for_each(|diff| diff.private = true);
+        // A symbolic mode may have changed it.
+        let written = self.trace.touches.last().and_then(|touch| touch.after.as_ref());
+        let mode = written.map_or(Mode(0o600), |node| node.mode);
         if is_new {
-            self.reason("mode 600, as its source is private");
-        } else if is_open && !self.trace.actions.is_empty() {
+            self.reason(format!("mode {mode}, as its source is private"));
+        } else if is_open && mode.0 & 0o004 != 0 && !self.trace.actions.is_empty() {
             self.reason("anyone can read it, though its source is private: `mode` would close it");
         }
         Ok(())

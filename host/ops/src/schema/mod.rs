@@ -3,6 +3,7 @@
 mod capability;
 mod composed;
 mod describe;
+mod mode;
 mod scalars;
 mod values;
 
@@ -10,8 +11,9 @@ use plan_core::{Diagnostic, Map, Value, text};
 
 pub use capability::Capability;
 pub use composed::{Composed, Encoding};
+pub use mode::{GivenMode, Mode};
 pub(crate) use scalars::within;
-pub use values::{Content, Mode, Name, Pattern, ProjectFile, Seconds};
+pub use values::{Content, Name, Pattern, ProjectFile, Seconds};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Type {
@@ -24,7 +26,7 @@ pub enum Type {
     Content,
     /// Text or bytes, which may refer to secrets.
     Composed,
-    /// Octal digits as text, such as "644".
+    /// Text such as "644" or "u=rw,go=r". A step that has a source also takes `true`.
     Mode,
     /// A number of seconds, whole or not.
     Seconds,

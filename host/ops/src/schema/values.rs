@@ -9,53 +9,6 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::{Arg, Composed, Mismatch, Type};
 use crate::{Sources, TemplateJob, TemplateSource, Whitespace};
 
-/// Permission bits, setuid, setgid and sticky included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Mode(pub u32);
-
-impl Mode {
-    pub const SETUID: u32 = 0o4000;
-    pub const SETGID: u32 = 0o2000;
-
-    /// Whether it has setuid or setgid.
-    pub fn is_setid(self) -> bool {
-        self.0 & (Mode::SETUID | Mode::SETGID) != 0
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:03o}", self.0)
-    }
-}
-
-impl Arg for Mode {
-    const TYPE: Type = Type::Mode;
-
-    fn read(value: Value) -> Result<Mode, Mismatch> {
-        let is_octal = |text: &str| {
-            (3..=5).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
-        };
-        let bits = value
-            .as_text()
-            .filter(|text| is_octal(text))
-            .and_then(|text| u32::from_str_radix(text, 8).ok());
-        let mismatch = Mismatch::expected("octal digits as text, such as \"644\"", &value);
-        match (bits, value) {
-            (Some(bits @ ..=0o7777), _) => Ok(Mode(bits)),
-            // 420 may be 0o644 or may mean 420, and a wrong guess could expose a file.
-            (_, Value::Int(_)) => {
-                Err(mismatch.hint("a number could be octal or decimal: put it in quotes"))
-            }
-            _ => Err(mismatch),
-        }
-    }
-
-    fn write(self) -> Value {
-        Value::Text(self.to_string())
-    }
-}
-
 /// Any bytes, given as text or as bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Content(pub Vec<u8>);

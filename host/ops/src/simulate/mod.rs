@@ -6,6 +6,7 @@ mod history;
 mod memo;
 mod pass;
 mod privacy;
+mod rivals;
 mod running;
 mod stale;
 
@@ -111,9 +112,12 @@ pub fn simulate_with(scene: &Scene<'_>, memo: Option<&mut Memo>) -> Result<Simul
     let mut simulation = pass::run(scene, &cancelled, memo)?;
     // Taken from the first pass, since a step that is cancelled discards nothing.
     let discards = pass::discards(scene, &simulation.predictions);
+    let is_refused = rivals::refuse(scene, &mut simulation);
     loop {
         let before = cancelled.len();
-        cancelled.extend(cancel::find(scene, &simulation.predictions)?);
+        if !is_refused {
+            cancelled.extend(cancel::find(scene, &simulation.predictions)?);
+        }
         if cancelled.len() == before {
             simulation.warnings.extend(discards);
             privacy::conclude(scene, &mut simulation);

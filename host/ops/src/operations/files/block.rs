@@ -1,15 +1,15 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Value, text};
 
 use super::shared::edit::{Edit, Missing};
 use super::shared::lines::{Lines, check_anchors};
 use super::shared::patterns::check_anchors_not_empty;
 use super::shared::place::check_validate;
-use crate::catalogue::{Operation, Text};
+use crate::catalogue::{Claim, Operation, Text};
 use crate::model::{Host, Stop};
-use crate::schema::{Composed, Mode, Pattern};
+use crate::schema::{Arg, Composed, GivenMode, Pattern};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -39,13 +39,14 @@ fields! {
         backup: bool = false => Nothing,
         /// With `insert_after`, go by the first line that matches.
         first_match: bool = false => Nothing,
-        /// Such as "600". Without it, a file that is there keeps its mode.
-        mode: Option<Mode> = None => Mode,
+        /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
+        mode: Option<GivenMode> = None => Mode,
     }
 }
 
 impl Operation for Block {
-    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+    fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        GivenMode::settle(&mut self.mode, None, sources)?;
         let markers = self.markers();
         if self.present && self.content.is_none() {
             return Err(Diagnostic::new("give `content`, or set `present` to false"));
@@ -78,6 +79,18 @@ impl Operation for Block {
         self.content.as_ref()?.holds_secrets().then_some(&self.path)
     }
 
+    fn claim(&self) -> Option<Claim> {
+        let lines = |content: &Composed| match content.holds_secrets() {
+            true => content.clone().write(),
+            false => content.outline().lines().map(|line| Value::Bytes(line.to_vec())).collect(),
+        };
+        Some(Claim {
+            file: self.path.clone(),
+            markers: self.markers().map(|marker| marker.trim_end().to_owned()),
+            content: self.content.as_ref().filter(|_| self.present).map(lines),
+        })
+    }
+
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let content = self.content.as_ref().map(|content| host.reveal(content)).transpose()?;
         let content = content.unwrap_or_default();
@@ -90,7 +103,7 @@ impl Operation for Block {
             missing,
             validate: &self.validate,
             backup: self.backup,
-            mode: self.mode,
+            mode: &self.mode,
         }
         .plan(host, move |old| step.edit(old, &content, ending))
         .map(drop)
@@ -161,6 +174,15 @@ fn find(file: &Lines<'_>, begin: &str, end: &str) -> Result<Option<Range<usize>>
     match (&places(begin)[..], &places(end)[..]) {
         ([], []) => Ok(None),
         (&[first], &[last]) if first < last => Ok(Some(first..last + 1)),
+        (begins @ [_, _, ..], ends) if begins.len() == ends.len() => {
+            let lines: Vec<String> = begins.iter().map(|index| (index + 1).to_string()).collect();
+            Err(Diagnostic::new(format!(
+                "it has {} with the marker `{begin}`, at lines {}",
+                text::count(begins.len(), "block"),
+                text::list(&lines, 5)
+            ))
+            .hint("remove all but one by hand, or give each its own marker"))
+        }
         (begins, ends) => {
             let line = begins.iter().chain(ends).min().map_or(0, |index| index + 1);
             Err(Diagnostic::new(format!(

@@ -1,8 +1,10 @@
+use plan_core::Diagnostic;
+
 use super::shared::place::Force;
-use crate::HostPath;
 use crate::catalogue::Operation;
 use crate::model::{Aim, Attributes, Follow, Harm, Host, Kind, Place, Stop, Want};
-use crate::schema::{Mode, Name};
+use crate::schema::{GivenMode, Name};
+use crate::{HostPath, Sources};
 
 fields! {
     /// Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -17,8 +19,8 @@ fields! {
         user: Option<Name> = None => User,
         /// The group, by name or id.
         group: Option<Name> = None => Group,
-        /// Such as "755".
-        mode: Option<Mode> = None => Mode,
+        /// Such as "755" or "u=rwX,go=rX".
+        mode: Option<GivenMode> = None => Mode,
         /// Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
         /// root only if `user` or `group` says so.
         recursive: bool = false => Nothing,
@@ -32,6 +34,10 @@ fields! {
 }
 
 impl Operation for Directory {
+    fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        GivenMode::settle(&mut self.mode, None, sources)
+    }
+
     fn subject(&self) -> String {
         self.path.to_string()
     }
@@ -45,7 +51,7 @@ impl Operation for Directory {
             host.guard_system_folder(aim, Harm::Remove)?;
             return force.ensure_absent(host, place?, "directory");
         }
-        let attributes = host.attributes(&self.user, &self.group, self.mode);
+        let mut attributes = host.attributes(&self.user, &self.group, None);
         let names_owner = self.user.is_some() || self.group.is_some();
         if self.recursive && (names_owner || self.mode.is_some()) {
             host.guard_system_folder(aim, Harm::ChangeAll)?;
@@ -53,24 +59,38 @@ impl Operation for Directory {
         let place = place?;
         match place.kind() {
             Some(Kind::Directory) if !self.recursive => {
+                attributes =
+                    attributes.and_then(|it| host.with_folder_mode(&place, &it, &self.mode));
                 host.guard_attributes(aim, &place, &attributes, names_owner)?;
             }
             Some(Kind::Link(_)) => host.guard_system_folder(aim, Harm::Remove)?,
             _ => {}
         }
-        let attributes = attributes?;
+        let owner = attributes?.with_mode(None);
         let place = force.clear(host, place, "directory")?;
         host.ensure_parents(&place, &Attributes::default(), true)?;
+        let attributes = host.with_folder_mode(&place, &owner, &self.mode)?;
         host.ensure_directory(&place, &attributes)?;
         if self.recursive {
-            host.change_below(&place.path, |host, inner| change_inner(host, inner, &attributes))?;
+            host.change_below(&place.path, |host, inner| {
+                change_inner(host, inner, &owner, &self.mode)
+            })?;
         }
         Ok(())
     }
 }
 
 /// A mode such as 2775 is meant for the folders, and must not have each file run as root.
-fn change_inner(host: &mut Host<'_>, place: &Place, attributes: &Attributes) -> Result<(), Stop> {
+fn change_inner(
+    host: &mut Host<'_>,
+    place: &Place,
+    owner: &Attributes,
+    given: &Option<GivenMode>,
+) -> Result<(), Stop> {
+    let attributes = &match place.kind() {
+        Some(Kind::Directory) => host.with_folder_mode(place, owner, given)?,
+        _ => host.with_file_mode(place, owner, given)?,
+    };
     let (Some(Kind::File(_)), Some(wanted)) = (place.kind(), attributes.mode) else {
         return host.ensure_attributes(place, attributes);
     };

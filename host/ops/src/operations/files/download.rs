@@ -6,7 +6,7 @@ use super::shared::place::{check_validate, complete_dest};
 use crate::catalogue::Operation;
 use crate::model::{Body, Checksum, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
 use crate::probe::CONFIDENTIAL;
-use crate::schema::{Mode, Name};
+use crate::schema::{GivenMode, Name};
 use crate::{HostPath, Sources, windows};
 
 fields! {
@@ -23,8 +23,8 @@ fields! {
         user: Option<Name> = None => User,
         /// The group, by name or id.
         group: Option<Name> = None => Group,
-        /// Such as "644".
-        mode: Option<Mode> = None => Mode,
+        /// Such as "644", "u=rw,go=r" or "a+x".
+        mode: Option<GivenMode> = None => Mode,
         /// The file's SHA-256, in hex.
         sha256sum: Option<String> = None => Nothing,
         /// The file's SHA-384, in hex.
@@ -45,7 +45,8 @@ fields! {
 }
 
 impl Operation for Download {
-    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+    fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        GivenMode::settle(&mut self.mode, None, sources)?;
         if !["http://", "https://", "ftp://"].iter().any(|scheme| self.src.starts_with(scheme)) {
             return Err(Diagnostic::new("`src` must be an http, https or ftp URL"));
         }
@@ -78,7 +79,7 @@ impl Operation for Download {
         let checksum = self.checksums().next().map(|(checksum, _)| checksum);
         let want = if self.sha256sum.is_some() { Want::Digest } else { Want::Nothing };
         let place = host.subject(&self.dest, Follow::Yes, want);
-        let attributes = host.attributes(&self.user, &self.group, self.mode);
+        let attributes = host.attributes(&self.user, &self.group, None);
         let tools = (!host.is_windows())
             .then(|| host.settled_output("command -v curl || command -v wget"))
             .transpose();
@@ -86,12 +87,14 @@ impl Operation for Download {
         let fetch = if host.is_windows() { windows::script::fetch } else { fetch_command };
         let body = Body::Download { command: fetch(&self.src), checksum: checksum.clone() };
         if self.is_current(host, &place, &body, checksum)? {
+            let attributes = host.with_file_mode(&place, &attributes, &self.mode)?;
             return host.ensure_attributes(&place, &attributes);
         }
         if tools.is_some_and(|tools| tools.status != 0) && !host.identity()?.is_bsd {
             return Err(Stop::error("the host has neither curl nor wget"));
         }
         host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
+        let attributes = host.with_file_mode(&place, &attributes, &self.mode)?;
         let options =
             WriteOptions { validate: self.validate.as_deref(), ..WriteOptions::default() };
         host.ensure_file(&place, body, &attributes, options)

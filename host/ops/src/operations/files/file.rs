@@ -4,7 +4,7 @@ use super::shared::place::{Force, not_a_file};
 use crate::action::Action;
 use crate::catalogue::Operation;
 use crate::model::{Aim, Follow, Harm, Host, Kind, Stop, Want};
-use crate::schema::{Mode, Name};
+use crate::schema::{GivenMode, Name};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -20,8 +20,8 @@ fields! {
         user: Option<Name> = None => User,
         /// The group, by name or id.
         group: Option<Name> = None => Group,
-        /// Such as "644".
-        mode: Option<Mode> = None => Mode,
+        /// Such as "644", "u=rw,go=r" or "a+x".
+        mode: Option<GivenMode> = None => Mode,
         /// Set its modification time to now, on every run.
         touch: bool = false => Nothing,
         /// Create the directories above it.
@@ -36,7 +36,8 @@ fields! {
 }
 
 impl Operation for File {
-    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+    fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        GivenMode::settle(&mut self.mode, None, sources)?;
         match self.path.names_folder() {
             true => Err(not_a_file("path", &self.path)),
             false => Ok(()),
@@ -60,11 +61,14 @@ impl Operation for File {
             let wanted = if matches!(found, Some(Kind::Link(_))) { "link" } else { "file" };
             return force.ensure_absent(host, place?, wanted);
         }
-        let attributes = host.attributes(&self.user, &self.group, self.mode);
+        let attributes = host.attributes(&self.user, &self.group, None);
         let (place, attributes) = (place?, attributes?);
         let place = force.clear(host, place, "file")?;
         if place.node.is_none() {
             host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
+        }
+        let attributes = host.with_file_mode(&place, &attributes, &self.mode)?;
+        if place.node.is_none() {
             return host.create_empty(&place, &attributes);
         }
         host.ensure_attributes(&place, &attributes)?;

@@ -6,7 +6,7 @@ use super::shared::patterns::{Selector, check_anchors_not_empty};
 use super::shared::place::check_validate;
 use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop};
-use crate::schema::{Composed, Mode, Pattern};
+use crate::schema::{Composed, GivenMode, Pattern};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -34,15 +34,16 @@ fields! {
         backup: bool = false => Nothing,
         /// Leave the lines that `pattern` matches as they are, and add `line` only if there is none.
         keep_matches: bool = false => Nothing,
-        /// Such as "600". Without it, a file that is there keeps its mode.
-        mode: Option<Mode> = None => Mode,
+        /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
+        mode: Option<GivenMode> = None => Mode,
         /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
         every_line: bool = false => Nothing,
     }
 }
 
 impl Operation for Line {
-    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+    fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        GivenMode::settle(&mut self.mode, None, sources)?;
         match &self.line {
             None if self.present || self.pattern.is_none() => {
                 return Err(Diagnostic::new("give a `line`"));
@@ -79,7 +80,7 @@ impl Operation for Line {
             missing,
             validate: &self.validate,
             backup: self.backup,
-            mode: self.mode,
+            mode: &self.mode,
         }
         .plan(host, move |old| step.edit(old, line.as_deref(), ending))
         .map(drop)

@@ -2,7 +2,7 @@ use plan_core::Diagnostic;
 
 use super::shared::place::Force;
 use crate::catalogue::Operation;
-use crate::model::{Aim, Follow, Harm, Host, Kind, Stop, Want};
+use crate::model::{Aim, Follow, Harm, Host, Kind, Place, Stop, Want};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -11,7 +11,7 @@ fields! {
     pub struct Link {
         /// The link.
         path: HostPath => Write,
-        /// What it points to, exactly as it is to be stored. It need not exist.
+        /// What it points to, exactly as it is to be stored. It need not exist. A link that differs only in slashes stays.
         target: Option<HostPath> = None => LinkTarget,
         /// Whether it should exist.
         present: bool = true => Nothing,
@@ -61,6 +61,31 @@ impl Operation for Link {
         let (place, attributes) = (place?, attributes?);
         let place = force.clear(host, place, "link")?;
         host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
-        host.ensure_link(&place, target, &attributes)
+        let target = spelled_as_on_host(host, &place, target)?;
+        host.ensure_link(&place, &target, &attributes)
     }
+}
+
+/// The link's own target, if that is `wanted` but for slashes and `.`, as `/srv/a/` is `/srv/a`.
+fn spelled_as_on_host(
+    host: &mut Host<'_>,
+    place: &Place,
+    wanted: &HostPath,
+) -> Result<HostPath, Stop> {
+    let is_absolute = |path: &HostPath| path.bytes().starts_with(b"/");
+    let Some(Kind::Link(old)) = place.kind() else { return Ok(wanted.clone()) };
+    if old == wanted
+        || is_absolute(old) != is_absolute(wanted)
+        || old.components().ne(wanted.components())
+    {
+        return Ok(wanted.clone());
+    }
+    // With a slash at its end, a link to a file leads nowhere.
+    let is_broken = (old.names_folder() || old.bytes().ends_with(b"/."))
+        && match host.locate(&place.path, Follow::Yes, Want::Nothing) {
+            Ok(end) => end.kind().is_some_and(|kind| *kind != Kind::Directory),
+            Err(Stop::Need) => return Err(Stop::Need),
+            Err(_) => false,
+        };
+    Ok(if is_broken { wanted } else { old }.clone())
 }

@@ -3,7 +3,7 @@ use plan_core::Diagnostic;
 use super::shared::place::{Upload, check_validate, complete_dest};
 use crate::catalogue::{Operation, Text};
 use crate::model::{Body, Host, Stop, WriteOptions};
-use crate::schema::{Composed, Mode, Name, ProjectFile};
+use crate::schema::{Composed, GivenMode, Name, ProjectFile};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -21,8 +21,8 @@ fields! {
         user: Option<Name> = None => User,
         /// The group, by name or id.
         group: Option<Name> = None => Group,
-        /// Such as "644".
-        mode: Option<Mode> = None => Mode,
+        /// Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
+        mode: Option<GivenMode> = None => Mode,
         /// Create the directories above it.
         create_remote_dir: bool = true => Nothing,
         /// A command that must accept the new file, `%s`, before it takes the old one's place.
@@ -39,6 +39,7 @@ impl Operation for Put {
         if self.src.is_some() == self.content.is_some() {
             return Err(Diagnostic::new("give either `src` or `content`"));
         }
+        GivenMode::settle(&mut self.mode, self.src.as_ref(), sources)?;
         let name = self.src.as_ref().map(ProjectFile::name).transpose()?;
         complete_dest(&mut self.dest, name)?;
         self.src = name.map(|name| sources.file(name)).transpose()?.map(ProjectFile::File);
@@ -68,9 +69,7 @@ impl Operation for Put {
         let Put { dest, user, group, mode, create_remote_dir, .. } = self;
         let options =
             WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: None };
-        host.keeping_private(dest, *mode, body, |host, mode, body| {
-            Upload { dest, user, group, mode, create_remote_dir: *create_remote_dir, options }
-                .plan(host, body)
-        })
+        Upload { dest, user, group, mode, create_remote_dir: *create_remote_dir, options }
+            .plan(host, body)
     }
 }

@@ -8,7 +8,7 @@ use super::shared::place::check_validate;
 use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop};
 use crate::probe::LARGEST_READ;
-use crate::schema::{Composed, Content, Mode, Pattern};
+use crate::schema::{Composed, Content, GivenMode, Pattern};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -30,15 +30,16 @@ fields! {
         each_line: bool = false => Nothing,
         /// Replace only the first match of `pattern`: in the file, or with `each_line` in each line.
         first_only: bool = false => Nothing,
-        /// Such as "600". Without it, a file that is there keeps its mode.
-        mode: Option<Mode> = None => Mode,
+        /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
+        mode: Option<GivenMode> = None => Mode,
         /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
         every_line: bool = false => Nothing,
     }
 }
 
 impl Operation for Replace {
-    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+    fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        GivenMode::settle(&mut self.mode, None, sources)?;
         match (&self.find, &self.pattern) {
             (Some(find), None) if find.0.is_empty() => {
                 Err(Diagnostic::new("`find` must not be empty"))
@@ -73,7 +74,7 @@ impl Operation for Replace {
             missing: Missing::Error,
             validate: &self.validate,
             backup: self.backup,
-            mode: self.mode,
+            mode: &self.mode,
         };
         let (step, pieces) = (self.clone(), with.clone());
         let new = edit.plan(host, move |old| {

@@ -1,9 +1,9 @@
 use plan_core::Diagnostic;
 
-use super::shared::tree::Tree;
+use super::shared::tree::{Source, Tree};
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
-use crate::schema::{Mode, Name, ProjectFile};
+use crate::schema::{GivenMode, Name, ProjectFile};
 use crate::{Excludes, HostPath, Sources};
 
 fields! {
@@ -21,10 +21,10 @@ fields! {
         user: Option<Name> = None => User,
         /// The group of everything, by name or id.
         group: Option<Name> = None => Group,
-        /// The mode of every file.
-        mode: Option<Mode> = None => Mode,
-        /// The mode of every directory, `dest` included.
-        dir_mode: Option<Mode> = None => Mode,
+        /// The mode of every file. A symbolic one, such as "go-w", changes that of its source.
+        mode: Option<GivenMode> = None => Mode,
+        /// The mode of every directory, `dest` included, likewise.
+        dir_mode: Option<GivenMode> = None => Mode,
         /// Remove from the host what `src` does not have.
         delete: bool = false => Nothing,
         /// Globs, as in a `.gitignore`, for what is neither sent nor removed.
@@ -39,6 +39,10 @@ impl Operation for SyncTree {
         if self.src.name()?.is_empty() {
             return Err(Diagnostic::new("`src` must not be empty").hint("the whole project is `.`"));
         }
+        // A sync keeps its source's modes anyway.
+        for mode in [&mut self.mode, &mut self.dir_mode] {
+            mode.take_if(|mode| *mode == GivenMode::OfSource);
+        }
         self.src =
             ProjectFile::Tree(sources.tree(self.src.name()?, &Excludes::new(&self.exclude)?)?);
         Ok(())
@@ -52,16 +56,8 @@ impl Operation for SyncTree {
         let SyncTree { dest, user, group, mode, dir_mode, .. } = self;
         let delete_except =
             self.delete.then(|| Excludes::build(&self.exclude, host.is_windows())).transpose()?;
-        Tree {
-            manifest: self.src.digest()?,
-            dest,
-            confirm: &self.confirm,
-            user,
-            group,
-            mode: *mode,
-            dir_mode: *dir_mode,
-            delete_except,
-        }
-        .plan(host)
+        let manifest = host.blobs().manifest(self.src.digest()?)?;
+        let source = Source::Folder { confirm: &self.confirm, delete_except };
+        Tree { manifest: &manifest, source, dest, user, group, mode, dir_mode }.plan(host)
     }
 }

@@ -3,7 +3,7 @@ use plan_core::{Diagnostic, Map};
 use super::shared::place::{Upload, check_validate, complete_dest};
 use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop, WriteOptions};
-use crate::schema::{Mode, Name, ProjectFile};
+use crate::schema::{GivenMode, Name, ProjectFile};
 use crate::templates::Newline;
 use crate::{HostPath, Sources, Whitespace};
 
@@ -23,8 +23,8 @@ fields! {
         user: Option<Name> = None => User,
         /// The group, by name or id.
         group: Option<Name> = None => Group,
-        /// Such as "644".
-        mode: Option<Mode> = None => Mode,
+        /// Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
+        mode: Option<GivenMode> = None => Mode,
         /// Create the directories above it.
         create_remote_dir: bool = true => Nothing,
         /// A command that must accept the new file, `%s`, before it takes the old one's place.
@@ -45,6 +45,7 @@ fields! {
 impl Operation for Template {
     fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
         complete_dest(&mut self.dest, None)?;
+        GivenMode::settle(&mut self.mode, Some(&self.src), sources)?;
         let whitespace = Whitespace {
             trim_blocks: std::mem::take(&mut self.trim_blocks),
             lstrip_blocks: std::mem::take(&mut self.lstrip_blocks),
@@ -77,9 +78,7 @@ impl Operation for Template {
         let options =
             WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: None };
         let body = host.body_of(&self.src)?;
-        host.keeping_private(dest, *mode, body, |host, mode, body| {
-            Upload { dest, user, group, mode, create_remote_dir: *create_remote_dir, options }
-                .plan(host, body)
-        })
+        Upload { dest, user, group, mode, create_remote_dir: *create_remote_dir, options }
+            .plan(host, body)
     }
 }

@@ -6,7 +6,7 @@ use plan_core::Diagnostic;
 
 use crate::HostPath;
 use crate::model::{Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
-use crate::schema::Mode;
+use crate::schema::GivenMode;
 use crate::windows::utf16::Utf16;
 
 pub struct Edit<'a> {
@@ -14,7 +14,7 @@ pub struct Edit<'a> {
     pub missing: Missing,
     pub validate: &'a Option<String>,
     pub backup: bool,
-    pub mode: Option<Mode>,
+    pub mode: &'a Option<GivenMode>,
 }
 
 /// What an edit does when there is no file.
@@ -75,7 +75,8 @@ impl Edit<'_> {
             backup: self.backup,
             edit: Some(&what),
         };
-        host.ensure_file(&place, body, &Attributes::default().with_mode(self.mode), options)?;
+        let attributes = host.with_file_mode(&place, &Attributes::default(), self.mode)?;
+        host.ensure_file(&place, body, &attributes, options)?;
         Ok(differs.then_some(text))
     }
 }

@@ -4,29 +4,38 @@ use plan_core::Diagnostic;
 
 use crate::HostPath;
 use crate::model::{Body, Follow, Host, Place, Stop, Want, WriteOptions};
-use crate::schema::{Mode, Name};
+use crate::schema::{GivenMode, Mode, Name};
 
 /// A file whose whole content is given.
 pub struct Upload<'a> {
     pub dest: &'a HostPath,
     pub user: &'a Option<Name>,
     pub group: &'a Option<Name>,
-    pub mode: Option<Mode>,
+    pub mode: &'a Option<GivenMode>,
     pub create_remote_dir: bool,
     pub options: WriteOptions<'a>,
 }
 
 impl Upload<'_> {
     pub fn plan(&self, host: &mut Host<'_>, body: Body) -> Result<(), Stop> {
+        let exact = self.mode.as_ref().and_then(GivenMode::exact);
+        host.keeping_private(self.dest, exact, body, |host, usual, body| {
+            self.write(host, usual, body)
+        })
+    }
+
+    /// `usual` is the mode of a new file, unless the step's own changes it.
+    fn write(&self, host: &mut Host<'_>, usual: Option<Mode>, body: Body) -> Result<(), Stop> {
         if host.is_windows() && self.dest.bytes().ends_with(b"\\") {
             return Err(not_a_file("dest", self.dest)
                 .hint("end it in `/` to add the name of `src`")
                 .into());
         }
         let place = host.subject(self.dest, Follow::Yes, Want::Digest);
-        let attributes = host.attributes(self.user, self.group, self.mode);
+        let attributes = host.attributes(self.user, self.group, usual);
         let (place, attributes) = (place?, attributes?);
         host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
+        let attributes = host.with_file_mode(&place, &attributes, self.mode)?;
         host.ensure_file(&place, body, &attributes, self.options)
     }
 }

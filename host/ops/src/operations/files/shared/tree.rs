@@ -7,29 +7,51 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::model::{
     Aim, Attributes, Body, Follow, Harm, Host, Kind, Place, Stop, Want, WriteOptions,
 };
-use crate::schema::{Mode, Name};
-use crate::{Excludes, HostPath, Manifest, ManifestKind, windows};
+use crate::schema::{GivenMode, Mode, Name};
+use crate::{Excludes, HostPath, Manifest, ManifestEntry, ManifestKind, windows};
 
 pub struct Tree<'a> {
-    pub manifest: Digest,
+    pub manifest: &'a Manifest,
+    pub source: Source<'a>,
     pub dest: &'a HostPath,
-    pub confirm: &'a Option<HostPath>,
     pub user: &'a Option<Name>,
     pub group: &'a Option<Name>,
-    pub mode: Option<Mode>,
-    pub dir_mode: Option<Mode>,
-    /// Remove what the manifest does not have, but for what this matches.
-    pub delete_except: Option<Excludes>,
+    /// A symbolic one changes the mode that the source has.
+    pub mode: &'a Option<GivenMode>,
+    pub dir_mode: &'a Option<GivenMode>,
 }
 
-impl Tree<'_> {
+pub enum Source<'a> {
+    /// `dest` itself stands for it.
+    Folder {
+        confirm: &'a Option<HostPath>,
+        /// Remove what the manifest does not have, but for what this matches.
+        delete_except: Option<Excludes>,
+    },
+    /// It is laid into `dest`, which stays as it is, and so do links to folders.
+    Archive {
+        /// The content of the member with this path and digest.
+        body: &'a dyn Fn(&[u8], Digest) -> Body,
+    },
+}
+
+/// What one pass over the entries has to remember.
+#[derive(Default)]
+struct Progress<'a> {
+    /// The member that each path on the host was given.
+    taken: FxHashMap<HostPath, (&'a [u8], &'a ManifestKind)>,
+    /// Read-only folders that the step fills, and the modes that they then get.
+    to_close: Vec<(HostPath, Mode)>,
+}
+
+impl<'a> Tree<'a> {
     pub fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let manifest = host.blobs().manifest(self.manifest)?;
+        let manifest = self.manifest;
         let withheld =
             manifest.entries.iter().filter(|it| matches!(it.kind, ManifestKind::Withheld));
         let withheld: Vec<String> = withheld.map(|entry| text::from_bytes(&entry.path)).collect();
         if withheld.is_empty() {
-            return self.match_manifest(host, &manifest);
+            return self.match_manifest(host);
         }
         let names = text::list(&withheld, usize::MAX);
         // The row says it too, but a host that has all the rest has no row.
@@ -38,28 +60,51 @@ impl Tree<'_> {
             warning.hint("list them in `exclude`, or under `allow` in plan.toml to send them"),
         );
         host.reason(format!("withhold {names}"));
-        self.match_manifest(host, &manifest)
+        self.match_manifest(host)
     }
 
-    fn match_manifest(&self, host: &mut Host<'_>, manifest: &Manifest) -> Result<(), Stop> {
+    fn delete_except(&self) -> Option<&Excludes> {
+        match &self.source {
+            Source::Folder { delete_except, .. } => delete_except.as_ref(),
+            Source::Archive { .. } => None,
+        }
+    }
+
+    /// Makes sure of `dest`. Gives it, and the owner of what goes into it.
+    pub fn ensure_root(&self, host: &mut Host<'_>) -> Result<(Place, Attributes), Stop> {
         host.covers_tree();
         let root = host.subject(self.dest, Follow::Yes, Want::Nothing);
-        let owner = host.attributes(self.user, self.group, self.dir_mode);
-        let aim = Aim { path: self.dest, follow: Follow::Yes, confirm: self.confirm };
-        if self.delete_except.is_some() {
-            host.guard_system_folder(aim, Harm::Prune)?;
-        } else if let Ok(root) = &root {
-            host.guard_attributes(aim, root, &owner, self.user.is_some() || self.group.is_some())?;
+        let mut owner = host.attributes(self.user, self.group, None);
+        if let Source::Folder { confirm, delete_except } = &self.source {
+            let aim = Aim { path: self.dest, follow: Follow::Yes, confirm };
+            if delete_except.is_some() {
+                host.guard_system_folder(aim, Harm::Prune)?;
+            } else if let Ok(root) = &root {
+                if root.node.is_some() {
+                    owner = owner.and_then(|it| host.with_folder_mode(root, &it, self.dir_mode));
+                }
+                let names_owner = self.user.is_some() || self.group.is_some();
+                host.guard_attributes(aim, root, &owner, names_owner)?;
+            }
         }
         let (root, owner) = (root?, owner?.with_mode(None));
         if root.kind().is_some_and(|kind| *kind != Kind::Directory) {
             return Err(root.is_not("directory").into());
         }
         if host.is_windows() {
-            check_for_windows(&root.path, manifest)?;
+            check_for_windows(&root.path, self.manifest)?;
         }
         host.ensure_parents(&root, &Attributes::default(), true)?;
-        host.ensure_directory(&root, &owner.with_mode(self.dir_mode))?;
+        if root.node.is_none() || matches!(self.source, Source::Folder { .. }) {
+            let attributes = host.with_folder_mode(&root, &owner, self.dir_mode)?;
+            host.ensure_directory(&root, &attributes)?;
+        }
+        Ok((root, owner))
+    }
+
+    fn match_manifest(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let (manifest, (root, owner)) = (self.manifest, self.ensure_root(host)?);
+        let mut progress = Progress::default();
         // Going on after a missing answer gathers what the whole tree needs, for one round trip.
         let mut is_missing_answers = false;
         let mut gather = |result: Result<(), Stop>| match result {
@@ -70,7 +115,7 @@ impl Tree<'_> {
             Err(_) if is_missing_answers => Ok(()),
             other => other,
         };
-        // Where each folder really is, since one that is only implied may be a link on the host.
+        // Where each folder really is, since an archive's may be a link on the host.
         let mut real: FxHashMap<&[u8], HostPath> = FxHashMap::default();
         for entry in &manifest.entries {
             let (folder, name) = entry.path.rsplit_once_str("/").unwrap_or((b"", &entry.path));
@@ -78,13 +123,13 @@ impl Tree<'_> {
             if matches!(entry.kind, ManifestKind::File { .. }) && host.is_untouched(&path) {
                 host.prefetch(&path, Want::Digest);
             }
-            let ensured = self.ensure(host, path.clone(), &entry.kind, &owner, &root.path);
+            let ensured = self.ensure(host, path.clone(), entry, &owner, &root.path, &mut progress);
             if matches!(entry.kind, ManifestKind::Directory { .. } | ManifestKind::Implied) {
                 real.insert(&entry.path, ensured.as_ref().map_or(path, HostPath::clone));
             }
             gather(ensured.map(drop))?;
         }
-        if let Some(excludes) = &self.delete_except {
+        if let Some(excludes) = self.delete_except() {
             let wanted: FxHashSet<HostPath> =
                 manifest.entries.iter().map(|entry| root.path.join(&entry.path)).collect();
             for folder in folders(&root.path, manifest) {
@@ -97,7 +142,14 @@ impl Tree<'_> {
                 gather(children.map(drop))?;
             }
         }
-        if is_missing_answers { Err(Stop::Need) } else { Ok(()) }
+        if is_missing_answers {
+            return Err(Stop::Need);
+        }
+        for (path, mode) in progress.to_close.into_iter().rev() {
+            let folder = host.child(path)?;
+            host.ensure_attributes(&folder, &Attributes::default().with_mode(Some(mode)))?;
+        }
+        Ok(())
     }
 
     /// Gives the path that it settled on.
@@ -105,25 +157,28 @@ impl Tree<'_> {
         &self,
         host: &mut Host<'_>,
         path: HostPath,
-        kind: &ManifestKind,
+        entry: &'a ManifestEntry,
         owner: &Attributes,
         root: &HostPath,
+        progress: &mut Progress<'a>,
     ) -> Result<HostPath, Stop> {
+        let mut kind = &entry.kind;
         if matches!(kind, ManifestKind::Withheld) {
             return Ok(path);
         }
         let mut place = host.child(path)?;
+        if matches!(self.source, Source::Archive { .. }) {
+            if leads_on(host, &place, kind)? {
+                (place, kind) = (host.follow(&place.path)?, &ManifestKind::Implied);
+            }
+            progress.take(&place.path, entry, kind)?;
+        }
         match (place.kind(), kind) {
             (None, _)
             | (Some(Kind::Directory), ManifestKind::Directory { .. } | ManifestKind::Implied)
             | (Some(Kind::File(_)), ManifestKind::File { .. })
             | (Some(Kind::Link(_)), ManifestKind::Link { .. }) => {}
-            (_, ManifestKind::Implied) => {
-                place = host.follow(&place.path)?;
-                if place.kind() != Some(&Kind::Directory) {
-                    return Err(place.is_not("directory").into());
-                }
-            }
+            (_, ManifestKind::Implied) => return Err(place.is_not("directory").into()),
             _ => place = self.make_room(host, place, root)?,
         }
         match kind {
@@ -137,16 +192,44 @@ impl Tree<'_> {
             }
             ManifestKind::Implied => host.ensure_directory(&place, owner),
             ManifestKind::Directory { mode } => {
-                host.ensure_directory(&place, &owner.with_mode(self.dir_mode.or(Some(Mode(*mode)))))
+                self.ensure_folder(host, &place, Mode(*mode), owner, progress)
             }
             ManifestKind::Link { target } => {
                 host.ensure_link(&place, &HostPath::new(target), owner)
             }
             ManifestKind::File { mode, digest } => {
-                self.ensure_file(host, &place, Mode(*mode), *digest, owner)
+                let body = match &self.source {
+                    Source::Folder { .. } => Body::Blob(*digest),
+                    Source::Archive { body } => body(&entry.path, *digest),
+                };
+                self.ensure_file(host, &place, Mode(*mode), body, owner)
             }
         }?;
         Ok(place.path)
+    }
+
+    fn ensure_folder(
+        &self,
+        host: &mut Host<'_>,
+        place: &Place,
+        own_mode: Mode,
+        owner: &Attributes,
+        progress: &mut Progress<'_>,
+    ) -> Result<(), Stop> {
+        let mut mode = host.folder_mode(place, own_mode)?;
+        if let Some(given) = self.dir_mode {
+            mode = given.applied_to(mode, true, host.umask_for(given)?);
+        }
+        // Only root can fill a folder that is read-only.
+        if mode.0 & 0o700 != 0o700
+            && place.node.as_ref().is_none_or(|node| node.mode != mode)
+            && !host.is_windows()
+            && !host.identity()?.is_root()
+        {
+            progress.to_close.push((place.path.clone(), mode));
+            mode = place.node.as_ref().map_or(Mode(mode.0 | 0o700), |node| node.mode);
+        }
+        host.ensure_directory(place, &owner.with_mode(Some(mode)))
     }
 
     fn ensure_file(
@@ -154,22 +237,26 @@ impl Tree<'_> {
         host: &mut Host<'_>,
         place: &Place,
         own_mode: Mode,
-        digest: Digest,
+        body: Body,
         owner: &Attributes,
     ) -> Result<(), Stop> {
-        let mut mode = self.mode.unwrap_or(own_mode);
-        if self.mode.is_none() && own_mode.is_setid() {
+        let (mut wanted, mut asked_for) = (own_mode, 0);
+        if let Some(given) = self.mode {
+            wanted = given.applied_to(own_mode, false, host.umask_for(given)?);
+            asked_for = wanted.0 & given.setid_bits();
+        }
+        let mut mode = wanted;
+        if Mode(wanted.0 & !asked_for).is_setid() {
             let keeps_content = match place.kind() {
-                Some(Kind::File(old)) => host.digest(&place.path, old)? == Some(digest),
+                Some(Kind::File(old)) => host.digest(&place.path, old)? == body.digest(),
                 _ => false,
             };
-            mode = host.mode_without_root(place, own_mode, owner, keeps_content)?;
+            mode = Mode(host.mode_without_root(place, wanted, owner, keeps_content)?.0 | asked_for);
             if !keeps_content || place.node.as_ref().is_some_and(|node| node.mode != mode) {
-                host.name_bits_left_off(&place.path, own_mode, mode);
+                host.name_bits_left_off(&place.path, wanted, mode);
             }
         }
-        let attributes = owner.with_mode(Some(mode));
-        host.ensure_file(place, Body::Blob(digest), &attributes, WriteOptions::default())
+        host.ensure_file(place, body, &owner.with_mode(Some(mode)), WriteOptions::default())
     }
 
     fn make_room(&self, host: &mut Host<'_>, place: Place, root: &HostPath) -> Result<Place, Stop> {
@@ -182,7 +269,7 @@ impl Tree<'_> {
         }
         if place.kind() == Some(&Kind::Directory) {
             let is_kept = |path: &HostPath| {
-                self.delete_except.as_ref().is_none_or(|excludes| {
+                self.delete_except().is_none_or(|excludes| {
                     excludes.matches(path.below(root).unwrap_or_default(), true)
                 })
             };
@@ -196,6 +283,46 @@ impl Tree<'_> {
         }
         host.remove(&place, false)?;
         Ok(place.emptied())
+    }
+}
+
+/// Whether an archive's folder is a link on the host, to be unpacked through. Any other link gives
+/// way to a folder that the archive lists.
+fn leads_on(host: &mut Host<'_>, place: &Place, kind: &ManifestKind) -> Result<bool, Stop> {
+    Ok(match (place.kind(), kind) {
+        (Some(Kind::Link(_)), ManifestKind::Implied | ManifestKind::Directory { .. }) => {
+            let end = host.locate(&place.path, Follow::Yes, Want::Nothing)?;
+            let is_folder = end.kind() == Some(&Kind::Directory);
+            if !is_folder && *kind == ManifestKind::Implied {
+                return Err(end.is_not("directory").into());
+            }
+            is_folder
+        }
+        _ => false,
+    })
+}
+
+impl<'a> Progress<'a> {
+    /// Two members that a link brings together would be written over each other on every run.
+    fn take(
+        &mut self,
+        path: &HostPath,
+        entry: &'a ManifestEntry,
+        kind: &'a ManifestKind,
+    ) -> Result<(), Diagnostic> {
+        let (first, taken) = self.taken.entry(path.clone()).or_insert((&entry.path, kind));
+        match (*taken, kind) {
+            (ManifestKind::Directory { .. }, ManifestKind::Implied) => {}
+            (ManifestKind::Implied, ManifestKind::Directory { .. }) => *taken = kind,
+            (one, other) if one == other => {}
+            _ => {
+                let (first, second) = (text::from_bytes(first), text::from_bytes(&entry.path));
+                return Err(Diagnostic::new(format!(
+                    "the members `{first}` and `{second}` differ, and a link on the host makes both {path}"
+                )));
+            }
+        }
+        Ok(())
     }
 }
 

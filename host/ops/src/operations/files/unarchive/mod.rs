@@ -1,22 +1,21 @@
 mod on_host;
-mod survey;
-mod tool;
+mod patchwork;
+mod tar;
+mod zip;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Digest};
 
-use super::shared::tree::Tree;
+use super::shared::tree::{Source, Tree};
 use crate::catalogue::Operation;
-use crate::model::{Follow, Host, Stop, Want};
+use crate::model::{Body, Follow, Host, Stop, Want};
 use crate::schema::{Name, ProjectFile};
-use crate::{HostPath, Sources};
+use crate::{HostPath, Manifest, Sources};
 
 fields! {
     /// Unpacks a tar or zip archive into a directory, and leaves what else is there.
     ///
-    /// An archive of the project is read here, and planned file by file like a sync; the host needs
-    /// no tools for it. One on the host is unpacked there with tar or unzip, when the content of the
-    /// files in `dest` differs from the archive's; owners, link targets and ordinary permissions are
-    /// not compared. BusyBox's unzip cannot unpack a link over an old one, and says so.
+    /// It is planned file by file, and touches only what the archive holds. An archive of the project
+    /// needs no tools on the host. One on the host is read there, and does not travel.
     /// Tar may be compressed with gzip, bzip2, xz or zstd.
     ///
     /// Nothing is unpacked from an archive that is damaged. A file becomes setuid or setgid root only
@@ -30,13 +29,13 @@ fields! {
         remote_src: bool = false => Code,
         /// Do nothing if this path exists.
         creates: Option<HostPath> = None => Read,
-        /// Drop this many leading names from each path. Not for a zip on the host.
+        /// Drop this many leading names from each path.
         strip_components: u32 = 0 => Nothing,
-        /// The owner of what is unpacked. With `remote_src`, of everything in `dest`.
+        /// The owner of what is unpacked, and of `dest` only if the step creates it.
         user: Option<Name> = None => User,
         /// The group, likewise.
         group: Option<Name> = None => Group,
-        /// The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+        /// Has no effect, since the step leaves `dest` as it is.
         confirm: Option<HostPath> = None => Nothing,
     }
 }
@@ -50,8 +49,6 @@ impl Operation for Unarchive {
             );
         } else if name.is_empty() {
             return Err(Diagnostic::new("`src` must not be empty"));
-        } else if is_zip(name) && self.strip_components > 0 {
-            return Err(Diagnostic::new("`strip_components` does not work for a zip on the host"));
         }
         Ok(())
     }
@@ -69,21 +66,26 @@ impl Operation for Unarchive {
         if self.remote_src {
             return on_host::plan(self, host);
         }
-        let Unarchive { dest, user, group, .. } = self;
-        Tree {
-            manifest: self.src.digest()?,
-            dest,
-            confirm: &self.confirm,
-            user,
-            group,
-            mode: None,
-            dir_mode: None,
-            delete_except: None,
-        }
-        .plan(host)
+        let manifest = host.blobs().manifest(self.src.digest()?)?;
+        self.tree(&manifest, &|_, digest| Body::Blob(digest)).plan(host)
     }
 }
 
-fn is_zip(name: &str) -> bool {
-    name.to_lowercase().ends_with(".zip")
+impl Unarchive {
+    fn tree<'a>(
+        &'a self,
+        manifest: &'a Manifest,
+        body: &'a dyn Fn(&[u8], Digest) -> Body,
+    ) -> Tree<'a> {
+        let Unarchive { dest, user, group, .. } = self;
+        Tree {
+            manifest,
+            source: Source::Archive { body },
+            dest,
+            user,
+            group,
+            mode: &None,
+            dir_mode: &None,
+        }
+    }
 }

@@ -1,199 +1,175 @@
-//! Unpacking an archive that is on the host, with the host's own tools.
+//! An archive that is on the host. The host sends its headers and a digest of each file, and the
+//! members are then planned as those of a project's archive are.
 
-use plan_core::{Diagnostic, Digest};
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io;
+use std::sync::Arc;
 
-use super::survey::{Member, Survey};
-use super::tool::Tool;
-use super::{Unarchive, is_zip};
-use crate::HostPath;
-use crate::model::{
-    Aim, Attributes, Body, Follow, Harm, Host, Kind, Node, Place, Stop, Want, unasked_root_bits,
+use bstr::ByteSlice;
+use plan_core::Digest;
+use rustc_hash::FxHashMap;
+
+use super::{Unarchive, tar, zip};
+use crate::archive::{
+    Extent, Header, Listing, Member, NOT_AN_ARCHIVE, Sink, Stream, is_named_zip, unpack_reason,
 };
-use crate::schema::Mode;
+use crate::model::{Body, Follow, Host, Kind, Stop, Want};
+use crate::probe::Output;
+use crate::{HostPath, Manifest};
 
-struct Job<'a> {
-    tool: Tool,
-    archive: &'a Place,
-    dest: &'a Place,
-    owner: &'a Attributes,
+pub struct Archive {
+    pub path: HostPath,
+    pub size: u64,
+    is_private: bool,
+}
+
+pub struct Index {
+    pub entries: Vec<Entry>,
+    /// What prints the stream in which the files lie, and how long that is.
+    pub command: &'static str,
+    pub length: u64,
+}
+
+pub struct Entry {
+    pub header: Header,
+    /// Of a file.
+    pub extent: Option<Extent>,
+    pub size: u64,
+    pub modified: Option<u64>,
+    /// What the content must add up to, where the host's tool does not see to that.
+    pub unchecked_crc: Option<u32>,
 }
 
 pub fn plan(step: &Unarchive, host: &mut Host<'_>) -> Result<(), Stop> {
-    let name = step.src.name()?;
-    if host.options.update_hard_links {
-        let error = Diagnostic::new("`update_hard_links` does not work for an archive on the host");
-        return Err(host.refuse(error.hint("unpack an archive of the project")));
-    }
     host.covers_tree();
-    let archive = host.locate(&HostPath::new(name), Follow::Yes, Want::Nothing);
+    let place = host.locate(&HostPath::new(step.src.name()?), Follow::Yes, Want::Nothing);
+    // Asked now, to share the round trip. It also leaves `dest` in doubt if the archive is missing.
     let dest = host.subject(&step.dest, Follow::Yes, Want::Nothing);
-    let owner = host.attributes(&step.user, &step.group, None);
-    if step.user.is_some() || step.group.is_some() {
-        let aim = Aim { path: &step.dest, follow: Follow::Yes, confirm: &step.confirm };
-        host.guard_system_folder(aim, Harm::ChangeAll)?;
-    }
-    let (archive, dest, owner) = (&archive?, &dest?, &owner?);
-    let Some(Kind::File(body)) = archive.kind() else {
-        return Err(archive.is_not("file").into());
+    let _ = host.attributes(&step.user, &step.group, None);
+    let (place, _) = (place?, dest?);
+    let size = match place.kind() {
+        Some(Kind::File(Body::OnHost { size })) => *size,
+        Some(Kind::File(_)) => return plan_unseen(step, host, &place.path),
+        _ => return Err(place.is_not("file").into()),
     };
-    if dest.kind().is_some_and(|kind| *kind != Kind::Directory) {
-        return Err(dest.is_not("directory").into());
+    let is_private = host.rely_on_archive(&place)?;
+    let archive = Archive { path: place.path, size, is_private };
+    let index = archive.index(host)?;
+    let stream = Arc::new(archive.stream(index.command));
+    let digests = archive.digests(host, &stream, &index)?;
+
+    let mut listing = Listing::new(step.strip_components, &|_| Ok(()));
+    let (mut by_path, mut by_digest) = (FxHashMap::default(), FxHashMap::default());
+    for Entry { header, extent, size, modified, .. } in &index.entries {
+        let member = extent.map(|extent| {
+            let (stream, digest) = (stream.clone(), digests[&extent]);
+            Arc::new(Member { stream, extent, size: *size, digest, modified: *modified })
+        });
+        let digest = || Ok(member.as_ref().ok_or(io::ErrorKind::InvalidData)?.digest);
+        let path = listing.add(header, digest).map_err(|error| archive.error(error))?;
+        by_digest.extend(member.clone().map(|member| (member.digest, member)));
+        by_path.extend(path.zip(member));
     }
-    let tool = Tool {
-        archive: archive.path.quoted(),
-        dest: dest.path.quoted(),
-        zip: is_zip(name),
-        strip: step.strip_components,
+    let manifest = listing.finish().map_err(|error| archive.error(error))?;
+    // A hard link has no content of its own.
+    let body = |path: &[u8], digest: Digest| {
+        let own = by_path.get(path).filter(|member| member.digest == digest);
+        Body::Member(own.unwrap_or(&by_digest[&digest]).clone())
     };
-    let job = Job { tool, archive, dest, owner };
-    let compares =
-        dest.node.is_some() && step.creates.is_none() && !host.is_new_directory(&dest.path);
-    if !matches!(body, Body::OnHost { .. }) {
-        if compares {
-            host.doubt_until_written(&archive.path);
-        }
-        // Apply then looks again once the archive is there, and checks it.
-        host.trace.volatile = true;
-        return job.unpack(host, &Survey::default());
-    }
-    let survey = job.survey(host);
-    let is_concatenated = survey.as_ref().is_ok_and(|survey| survey.is_concatenated);
-    let differs = if compares { job.differs(host, is_concatenated) } else { Ok(true) };
-    let (survey, differs) = (survey?, differs?);
-    if differs {
-        return job.unpack(host, &survey);
-    }
-    job.each_special(host, &survey, |host, path, member| job.restore_bits(host, &path, member))
+    host.diffing_members_together(|host| step.tree(&manifest, &body).plan(host))
 }
 
-impl Job<'_> {
-    fn survey(&self, host: &mut Host<'_>) -> Result<Survey, Stop> {
-        let output = match host.output(self.tool.survey()) {
-            // A recording may lack the answer.
-            Err(Stop::Need) if host.context.answers.is_offline() => return Ok(Survey::default()),
-            output => output?,
-        };
-        Survey::parse(&output.stdout).ok_or_else(|| {
-            let why = match output.stderr.is_empty() {
-                true => "it is damaged or cut short".to_owned(),
-                false => output.complaint(),
-            };
-            Diagnostic::new(format!("cannot read {}: {why}", self.archive.path)).into()
-        })
+/// An earlier step brings the archive. Apply looks again once it is there, and plans its members.
+fn plan_unseen(step: &Unarchive, host: &mut Host<'_>, archive: &HostPath) -> Result<(), Stop> {
+    let (nothing, body) = (Manifest::default(), |_: &[u8], digest| Body::Blob(digest));
+    let (dest, _) = step.tree(&nothing, &body).ensure_root(host)?;
+    if step.creates.is_none() && !host.is_new_directory(&dest.path) {
+        host.doubt_until_written(archive);
+    }
+    host.trace.volatile = true;
+    host.reason(unpack_reason(archive));
+    host.run("false");
+    host.predict_unknown(&dest);
+    Ok(())
+}
+
+impl Archive {
+    pub fn error(&self, problem: impl Display) -> Stop {
+        Stop::error(format!("cannot read {}: {problem}", self.path))
     }
 
-    fn differs(&self, host: &mut Host<'_>, is_concatenated: bool) -> Result<bool, Stop> {
-        let archive = &self.archive.path;
-        host.doubt_until_written_below(&self.dest.path, archive);
-        let output = host.output(Tool::setup(is_concatenated).to_owned() + &self.tool.compare())?;
-        match output.status {
-            0 | 1 => Ok(output.status == 1),
-            _ => Err(Stop::error(format!("cannot read {archive}: {}", output.complaint()))),
+    fn stream(&self, command: &'static str) -> Stream {
+        Stream { archive: self.path.clone(), command, is_private: self.is_private }
+    }
+
+    pub fn ask<'a>(&self, host: &mut Host<'a>, script: &str) -> Result<&'a Output, Stop> {
+        host.settled_output(self.stream(tar::STREAM).prelude() + script)
+    }
+
+    fn index(&self, host: &mut Host<'_>) -> Result<Index, Stop> {
+        let (tar, zip) = (tar::script(), zip::script(zip::TAIL));
+        let either = format!("case $(magic) in 504b0304 | 504b0506) {zip} ;; *) {tar} ;; esac");
+        let output = self.ask(host, &either)?;
+        if output.stdout.starts_with(b"zip ") {
+            return zip::index(host, self, output);
+        }
+        match tar::index(output).map_err(|error| self.error(error))? {
+            Some(index) => Ok(index),
+            None if is_named_zip(self.path.bytes()) => {
+                let output = self.ask(host, &zip)?;
+                zip::index(host, self, output)
+            }
+            None => Err(self.error(NOT_AN_ARCHIVE)),
         }
     }
 
-    fn unpack(&self, host: &mut Host<'_>, survey: &Survey) -> Result<(), Stop> {
-        let Job { dest, owner, .. } = self;
-        host.ensure_parents(dest, &Attributes::default(), true)?;
-        host.ensure_directory(dest, owner)?;
-        host.reason(format!("unpack {}", self.archive.path));
-        let setid = survey.special.iter().filter(|it| !it.is_directory && it.mode.is_setid());
-        let setid: Vec<_> =
-            setid.filter_map(|member| Some((&member.name[..], self.path_of(member)?))).collect();
-        let is_shared = dest.node.as_ref().is_some_and(|node| node.mode.0 & 0o022 != 0);
-        let unpack = self.tool.unpack(&setid, dest.path.is_system_folder() && !is_shared);
-        host.run(Tool::setup(survey.is_concatenated).to_owned() + &unpack);
-        host.hand_over(&dest.path, owner.user.as_ref(), owner.group.as_ref())?;
-        self.each_special(host, survey, |host, path, member| {
-            self.give_bits(host, path, member, survey.is_concatenated)
-        })?;
-        host.predict_unknown(dest);
-        Ok(())
-    }
-
-    fn path_of(&self, member: &Member) -> Option<HostPath> {
-        Some(self.dest.path.join(member.relative(self.tool.strip)?))
-    }
-
-    /// All are asked for before any `Need` ends the check, to share one round trip.
-    fn each_special(
+    /// Reads the archive to its end, so that every checksum in it is checked.
+    fn digests(
         &self,
         host: &mut Host<'_>,
-        survey: &Survey,
-        visit: impl Fn(&mut Host<'_>, HostPath, &Member) -> Result<(), Stop>,
-    ) -> Result<(), Stop> {
-        let members = survey.special.iter();
-        let results: Vec<Result<(), Stop>> =
-            members.filter_map(|member| Some(visit(host, self.path_of(member)?, member))).collect();
-        results.into_iter().collect()
+        stream: &Stream,
+        index: &Index,
+    ) -> Result<BTreeMap<Extent, Digest>, Stop> {
+        let files: BTreeMap<Extent, &Entry> =
+            index.entries.iter().filter_map(|entry| Some((entry.extent?, entry))).collect();
+        let extents: Vec<_> = files.keys().map(|extent| (*extent, None)).collect();
+        let output = host.settled_output(stream.cut(Sink::Hash, &extents));
+        self.check_crcs(host, stream, &files)?;
+        let output = output?;
+        let lines: Vec<&[u8]> = output.stdout.lines().collect();
+        let digests: Vec<Digest> =
+            lines.iter().filter_map(|line| Digest::from_hex(line.get(..64)?)).collect();
+        let end = files.keys().last().map_or(0, |last| last.offset + last.length);
+        let rest = (index.length - end).to_string();
+        match &lines[digests.len()..] {
+            [last] if last.trim_ascii() == rest.as_bytes() && digests.len() == files.len() => {
+                Ok(files.into_keys().zip(digests).collect())
+            }
+            _ if output.stderr.is_empty() => Err(self.error("it is damaged or cut short")),
+            _ => Err(self.error(output.complaint())),
+        }
     }
 
-    /// A member as the tool and then `chown` leave it, before it gets its special bits.
-    fn unpacked(&self, host: &mut Host<'_>, member: &Member) -> Result<Node, Stop> {
-        let identity = host.identity()?;
-        Ok(Node {
-            kind: match member.is_directory {
-                true => Kind::Directory,
-                false => Kind::File(Body::OnHost { size: 0 }),
-            },
-            mode: Mode(member.mode.0 & 0o777),
-            user: self.owner.user.as_ref().unwrap_or(&identity.user).clone(),
-            group: self.owner.group.as_ref().unwrap_or(&identity.group).clone(),
-        })
-    }
-
-    /// The bits of a member that it may not be given, if it belongs to the owners of `node`.
-    fn refused_bits(&self, member: &Member, node: &Node) -> u32 {
-        let unasked = unasked_root_bits(&node.user, &node.group, self.owner);
-        if member.is_directory { 0 } else { member.mode.0 & unasked }
-    }
-
-    /// After the unpacking. A file that the host has just so, with the same content, keeps its bits.
-    fn give_bits(
+    fn check_crcs(
         &self,
         host: &mut Host<'_>,
-        path: HostPath,
-        member: &Member,
-        is_concatenated: bool,
+        stream: &Stream,
+        files: &BTreeMap<Extent, &Entry>,
     ) -> Result<(), Stop> {
-        let (old, node) = (host.child(path)?, self.unpacked(host, member)?);
-        let mut refused = self.refused_bits(member, &node);
-        if let Some(before @ Node { kind: Kind::File(body), .. }) = &old.node
-            && let standing @ 1.. = before.mode.0 & self.refused_bits(member, before) & refused
-        {
-            let script = Tool::setup(is_concatenated).to_owned() + &self.tool.hash(&member.name);
-            let (have, wanted) = (host.digest(&old.path, body), host.output(script));
-            let wanted = wanted?.text().get(..64).and_then(Digest::from_hex);
-            if have?.is_some_and(|have| Some(have) == wanted) {
-                refused &= !standing;
+        let unchecked = || files.iter().filter(|(_, it)| it.size > 0 && it.unchecked_crc.is_some());
+        let extents: Vec<_> = unchecked().map(|(extent, _)| (*extent, None)).collect();
+        if extents.is_empty() {
+            return Ok(());
+        }
+        let mut lines = host.settled_output(stream.cut(Sink::Crc, &extents))?.stdout.lines();
+        for (_, Entry { header, unchecked_crc, .. }) in unchecked() {
+            let found = lines.next().and_then(|line| hex::decode(line.replace(" ", "")).ok());
+            if found != unchecked_crc.map(|crc| crc.to_le_bytes().to_vec()) {
+                let name = plan_core::text::from_bytes(&header.name);
+                return Err(self.error(format!("its member `{name}` has a bad CRC")));
             }
         }
-        let mode = Mode(member.mode.0 & !refused);
-        host.name_bits_left_off(&old.path, member.mode, mode);
-        host.predict(&old, Some(node.clone()));
-        let place = Place { node: Some(node), ..old };
-        host.ensure_attributes(&place, &Attributes::default().with_mode(Some(mode)))
-    }
-
-    /// For a member whose content the host has already.
-    fn restore_bits(
-        &self,
-        host: &mut Host<'_>,
-        path: &HostPath,
-        member: &Member,
-    ) -> Result<(), Stop> {
-        let place = host.locate_to_write(path, Follow::No, Want::Nothing)?;
-        let unpacked = self.unpacked(host, member)?;
-        let Some(node) = place.node.as_ref().filter(|it| it.kind.noun() == unpacked.kind.noun())
-        else {
-            return Ok(());
-        };
-        let refused = self.refused_bits(member, node) | self.refused_bits(member, &unpacked);
-        let missing = member.mode.0 & 0o7000 & !refused & !node.mode.0;
-        if missing == 0 {
-            return Ok(());
-        }
-        let mode = Mode(member.mode.0 & (!refused | node.mode.0));
-        host.ensure_attributes(&place, &self.owner.with_mode(Some(mode)))
+        Ok(())
     }
 }

@@ -1,0 +1,30 @@
+//! Tar and zip archives. One in the project and one on a host are listed by the same rules.
+
+mod header;
+mod listing;
+mod stream;
+
+pub use header::{Header, Shape, refuse};
+pub use listing::{Listing, MOST_MEMBERS};
+pub use stream::{Extent, Member, Sink, Stream};
+
+use crate::HostPath;
+
+/// Tar's unit. A block of zeros ends an archive.
+pub const BLOCK: u64 = 512;
+pub const LONGEST_PATH: u64 = 4096;
+pub const NOT_AN_ARCHIVE: &str = "it is neither a tar nor a zip archive";
+
+/// The reason of a step whose archive has yet to arrive. It stands for whatever that will hold.
+pub fn unpack_reason(archive: &HostPath) -> String {
+    format!("unpack {archive}")
+}
+
+pub fn covers_members(reason: &str) -> bool {
+    reason.starts_with("unpack /")
+}
+
+/// A zip is known by its first bytes, unless a program comes before it.
+pub fn is_named_zip(name: &[u8]) -> bool {
+    name.to_ascii_lowercase().ends_with(b".zip")
+}

@@ -1,0 +1,111 @@
+//! An archive on a host, read there as one stream of bytes in which each file has its place.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use plan_core::Digest;
+use plan_core::shell::without_comments;
+
+use crate::HostPath;
+use crate::probe::{CONFIDENTIAL, sha256};
+
+/// From this many members on, starting perl costs less than a process or two for each.
+const MANY_MEMBERS: usize = 8;
+/// From this size on, it pays to start OpenSSL.
+const LARGE_MEMBER: u64 = 1 << 20;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Stream {
+    pub archive: HostPath,
+    /// A call of one of the functions in `open.sh`.
+    pub command: &'static str,
+    /// Others may not read the archive, so nothing about its content is recorded.
+    pub is_private: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Extent {
+    pub offset: u64,
+    pub length: u64,
+    /// It is a sparse file with its headers, and not the content itself.
+    pub is_sparse: bool,
+}
+
+/// A file in an archive on the host.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub stream: Arc<Stream>,
+    pub extent: Extent,
+    pub size: u64,
+    pub digest: Digest,
+    /// Seconds since 1970.
+    pub modified: Option<u64>,
+}
+
+impl Member {
+    /// The word for its content, in a script that `action/unpack.rs` surrounds.
+    pub fn staged(&self) -> String {
+        format!("\"$members\"/{}", self.digest)
+    }
+}
+
+/// What becomes of each member that is cut out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sink {
+    /// A line that starts with its SHA-256.
+    Hash,
+    /// A line with the four bytes of its CRC-32 in hex, lowest first.
+    Crc,
+    Print,
+    /// A file in the working folder.
+    Save,
+}
+
+impl Stream {
+    /// What a script about the archive prints where a tool fails.
+    pub const FAILED: &str = "failed";
+
+    /// The start of every script about it.
+    pub fn prelude(&self) -> String {
+        let mark = if self.is_private { CONFIDENTIAL } else { "" };
+        let functions = without_comments(include_str!("open.sh"));
+        format!("{mark}archive={}\n{functions}\n", self.archive.quoted())
+    }
+
+    /// Shell text that gives `sink` the extents, which are in order. Only [`Sink::Save`] uses their
+    /// names. [`Sink::Hash`] reads on to the end, where a checksum is, and prints how far that was.
+    pub fn cut(&self, sink: Sink, extents: &[(Extent, Option<Digest>)]) -> String {
+        let (mut lines, mut end) = (String::new(), 0);
+        for (Extent { offset, length, is_sparse }, name) in extents {
+            let name = name.map(|name| name.to_string()).unwrap_or_default();
+            let _ = writeln!(lines, "{} {length} {} {name}", offset - end, u8::from(*is_sparse));
+            end = offset + length;
+        }
+        let (stream, rest) = match sink {
+            Sink::Hash => {
+                (format!("{} || echo {} >&5", self.command, Stream::FAILED), "; wc -c <&3")
+            }
+            _ => (self.command.to_owned(), ""),
+        };
+        let word = match sink {
+            Sink::Hash => "hash",
+            Sink::Crc => "crc",
+            Sink::Print => "print",
+            Sink::Save => "save",
+        };
+        let suits_perl = extents.len() >= MANY_MEMBERS
+            && sink != Sink::Crc
+            && !extents.iter().any(|(extent, _)| extent.is_sparse);
+        let choice = if suits_perl { "; ! tool_exists perl || cutter=cut_with_perl" } else { "" };
+        format!(
+            r#"{}{}
+hash_member() {{ if [ "$1" -lt {LARGE_MEMBER} ]; then tool_sum sha256; else {}; fi; }}
+cutter=cut_with_dd{choice}
+{{ {{ {stream}; }} | {{ printf %s '{lines}' | $cutter {word}{rest}; }} 3<&0; }} 5>&1
+"#,
+            self.prelude(),
+            without_comments(include_str!("cut.sh")),
+            sha256(""),
+        )
+    }
+}

@@ -1,0 +1,81 @@
+//! Files whose content lies in an archive on the host.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use plan_core::Digest;
+
+use super::diff::MOST_PER_STEP;
+use super::effects::describe;
+use super::{Body, Diffs, Fingerprint, Host, Kind, LARGEST_DIFF, Place, Stop};
+use crate::action::{Action, Expect, Write};
+use crate::archive::{Member, Sink};
+use crate::probe::CONFIDENTIAL;
+
+impl Host<'_> {
+    /// Another file in its place is drift. Gives whether others are kept from reading it.
+    pub fn rely_on_archive(&mut self, archive: &Place) -> Result<bool, Stop> {
+        if let Some(found) = self.found(&archive.path)? {
+            let state = describe(Some(&found.into()));
+            let fingerprint = Fingerprint { state, content: found.signature.clone() };
+            self.trace.basis.push((archive.path.clone(), fingerprint));
+        }
+        Ok(self.was_private(&archive.path))
+    }
+
+    /// The content of members of one archive, which the host goes through once.
+    pub(super) fn read_members(
+        &mut self,
+        members: &[&Member],
+    ) -> Result<BTreeMap<Digest, Arc<[u8]>>, Stop> {
+        let by_place: BTreeMap<_, _> = members.iter().map(|it| (it.extent, *it)).collect();
+        let Some(Member { stream, .. }) = members.first() else { return Ok(BTreeMap::new()) };
+        let extents: Vec<_> = by_place.keys().map(|extent| (*extent, None)).collect();
+        let script = CONFIDENTIAL.to_owned() + &stream.cut(Sink::Print, &extents);
+        let mut bytes = &self.settled_output(script)?.stdout[..];
+        let content = |member: &Member| match bytes.split_off(..member.size as usize) {
+            Some(own) if Digest::of(own) == member.digest => Ok((member.digest, own.into())),
+            _ => Err(Stop::error(format!("{} changed while it was read", stream.archive))),
+        };
+        by_place.into_values().map(content).collect()
+    }
+
+    /// Runs `plan`, and only then makes the diffs of what it writes. One at a time, each would have
+    /// the host go through the archive again.
+    pub fn diffing_members_together(
+        &mut self,
+        plan: impl FnOnce(&mut Self) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let diffs = std::mem::replace(&mut self.context.diffs, Diffs::None);
+        let planned = plan(self);
+        self.context.diffs = diffs;
+        planned?;
+        if diffs == Diffs::None {
+            return Ok(());
+        }
+        let writes = self.trace.actions.iter().filter_map(|action| match action {
+            Action::Write(write) => Some(Write::clone(write)),
+            _ => None,
+        });
+        let writes: Vec<Write> = writes.take(MOST_PER_STEP).collect();
+        let small = writes.iter().filter_map(|write| match &write.body {
+            Body::Member(member) if member.size <= LARGEST_DIFF => Some(&**member),
+            _ => None,
+        });
+        let contents = match self.read_members(&small.collect::<Vec<&Member>>()) {
+            Err(Stop::Need) if self.context.answers.is_offline() => return Ok(()),
+            contents => contents?,
+        };
+        for Write { path, body, mode, expect, .. } in &writes {
+            let old = match expect {
+                Expect::File { node, .. } if let Kind::File(old) = &node.kind => Some(old),
+                _ => None,
+            };
+            let read = body.digest().and_then(|digest| contents.get(&digest));
+            let new = read.map_or_else(|| body.clone(), |bytes| Body::bytes(bytes.clone()));
+            let private = self.is_sealed(path) || self.was_private(path) || mode.0 & 0o004 == 0;
+            self.note_diff(path, old, &new, private)?;
+        }
+        Ok(())
+    }
+}
