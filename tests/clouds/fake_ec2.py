@@ -121,8 +121,9 @@ class Ec2(SignIn):
         except RefusalError as refusal:
             code = str(refusal)
         error = xml(Error=xml(Code=code, Message="The fake says no."))
-        is_sts = action.startswith(("Assume", "GetCaller"))
-        return Reply(status, xml(ErrorResponse=error) if is_sts else xml(Response=xml(Errors=error)))
+        if action.startswith(("Assume", "GetCaller")):
+            return Reply(status, xml(ErrorResponse=error))
+        return Reply(status, xml(Response=xml(Errors=error)))
 
     def images(self, _: Parameters) -> str:
         disks = (xml(deviceName=name, ebs=xml(volumeSize=8)) for name in ["/dev/xvda", "/dev/sdb"])

@@ -46,7 +46,9 @@ class SignIn(Cloud):
         }
 
     def identity(self, _: Parameters) -> str:
-        return xml(GetCallerIdentityResult=xml(Account=self.account))
+        is_stranger = self.calls[-1]["key"] == "STRANGER-ID"
+        account = "999999999999" if is_stranger else self.account
+        return xml(GetCallerIdentityResult=xml(Account=account))
 
     def assume_role(self, _: Parameters) -> str:
         return xml(AssumeRoleResult=xml(Credentials=xml(**self.keys("LENT"))))

@@ -192,6 +192,27 @@ fn a_credential_process_runs_again_only_when_its_keys_expire() {
 
 #[test]
 #[ignore = "needs full test hosts"]
+fn keys_that_are_replaced_during_a_run_are_used_only_for_the_same_account() {
+    for (key, machines) in [("NEXT", 1), ("STRANGER", 0)] {
+        let sky = sky(&format!("[default]\n{KEYS}"));
+        sky.inject("DescribeInstances", "pause", 1);
+        sky.inject("RunInstances", "expired", 1);
+        let running = Running::start(&mut sky.command(CREATE));
+        eventually("it has signed in", || sky.get("held") == 1);
+        aws_file(&sky, "config", &format!("[default]\n{}", KEYS.replace("BASE", key)));
+        sky.ask("resume", json!({}));
+        if machines == 1 {
+            running.wait().ok();
+            assert_eq!(sky.calls("RunInstances")[1]["key"], "NEXT-ID");
+        } else {
+            running.wait().exits(1).says("are for 999999999999, and not for 111111111111");
+        }
+        assert_eq!(sky.machines().len(), machines);
+    }
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
 fn an_instances_role_is_used_only_when_the_provider_asks() {
     let source = |name| format!("[profile {name}]\n{ROLE}credential_source = {name}\n");
     let sky = sky(&(source("Ec2InstanceMetadata") + &source("EcsContainer")));

@@ -45,7 +45,9 @@ fn a_gateway_has_its_own_user_key_and_port() {
     sky.run(CREATE).exits(2).says("the gate's key: No such file");
     Run::of(sky.lab.command("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(&key))
         .ok();
-    gateway.write("/etc/gate.pub", fs::read(key.with_extension("pub")).unwrap());
+    // It forwards ports, and runs nothing.
+    let public = fs::read_to_string(key.with_extension("pub")).unwrap();
+    gateway.write("/etc/gate.pub", format!("restrict,port-forwarding,command=\"false\" {public}"));
     let sshd = "/usr/sbin/sshd -p 2222 -o AuthorizedKeysFile=/etc/gate.pub -o AllowUsers=plain";
     assert!(gateway.run(&format!("systemd-run {sshd} -D && sleep 1")).status.success());
 

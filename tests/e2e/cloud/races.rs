@@ -111,3 +111,18 @@ fn a_name_that_is_taken_after_the_plan_is_left_to_its_machine() {
         assert_eq!(sky.journal().len(), 1);
     }
 }
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn three_controllers_among_random_faults_end_with_one_machine_of_each_name() {
+    for (sky, call) in [(Sky::ec2(), "RunInstances"), (Sky::proxmox(), "clone")] {
+        sky.ask("shake", json!({ "seed": 3, "rate": 0.05 }));
+        sky.ask("gather", json!({ "on": call, "count": 9 }));
+        let running = ["a b c", "c b a", "b c a"].map(|names| {
+            let mut command = sky.command(&format!("cloud create web {names} --yes"));
+            Running::start(command.env("PLAN_STATE_DIR", sky.world.scratch(names)))
+        });
+        running.into_iter().for_each(|running| drop(running.wait().ok()));
+        assert_eq!(sky.machines(), ["a running", "b running", "c running"]);
+    }
+}

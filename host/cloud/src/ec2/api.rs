@@ -1,6 +1,6 @@
 //! Signed calls to EC2 and STS.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -43,6 +43,8 @@ pub struct Api {
     ec2: Service,
     sts: Service,
     keyring: Arc<Keyring>,
+    /// The account, and the id of the last key that was seen to lead there.
+    caller: RefCell<Option<(String, String)>>,
     last_reply: Cell<Option<u64>>,
     pub retries: u32,
 }
@@ -63,6 +65,7 @@ impl Api {
             ec2: Service { name: "ec2", version: "2016-11-15", url: ec2 },
             sts: Service { name: "sts", version: "2011-06-15", url: sts },
             keyring: keyring.clone(),
+            caller: RefCell::default(),
             last_reply: Cell::default(),
             retries,
         })
@@ -74,9 +77,25 @@ impl Api {
     }
 
     pub async fn account(&self) -> Result<String, Fault> {
-        let ask = async || self.send(&self.sts, "GetCallerIdentity", &[]).await;
-        let identity: wire::CallerIdentity = http::retry(self.retries, true, ask).await?;
-        Ok(identity.get_caller_identity_result.account)
+        let ask = async || self.renewing(async |keys| self.account_of(keys).await).await;
+        http::retry(self.retries, true, ask).await
+    }
+
+    /// Renewed credentials must lead to the account that the plan showed.
+    async fn account_of(&self, credentials: &Credentials) -> Result<String, Fault> {
+        let (key, known) = (credentials.access_key_id(), self.caller.borrow().clone());
+        if let Some((account, _)) = known.as_ref().filter(|(_, seen)| seen == key) {
+            return Ok(account.clone());
+        }
+        let identity: wire::CallerIdentity =
+            self.send(&self.sts, credentials, "GetCallerIdentity", &[]).await?;
+        let account = identity.get_caller_identity_result.account;
+        if let Some((first, _)) = known.filter(|(first, _)| *first != account) {
+            let message = format!("the renewed credentials are for {account}, and not for {first}");
+            return Err(Diagnostic::new(message).into());
+        }
+        self.caller.replace(Some((account.clone(), key.to_owned())));
+        Ok(account)
     }
 
     /// For a call that does no harm when it is made twice.
@@ -94,33 +113,46 @@ impl Api {
         action: &str,
         parameters: &[(String, String)],
     ) -> Result<T, Fault> {
-        let send = async || self.send(&self.ec2, action, parameters).await;
-        http::retry(self.retries, harmless, send).await
+        let send = async |credentials: &Credentials| {
+            self.account_of(credentials).await?;
+            self.send(&self.ec2, credentials, action, parameters).await
+        };
+        http::retry(self.retries, harmless, async || self.renewing(&send).await).await
+    }
+
+    /// Makes the call once more, with new credentials, if AWS says that they have expired.
+    async fn renewing<T>(
+        &self,
+        call: impl AsyncFn(&Credentials) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let is_expiry = |fault: &Fault| EXPIRED.contains(&fault.code.as_str());
+        let credentials = self.keyring.current().await?;
+        match call(&credentials).await {
+            Err(fault) if is_expiry(&fault) => self.keyring.discard(&credentials).await,
+            result => return result,
+        }
+        match call(&self.keyring.current().await?).await {
+            Err(fault) if is_expiry(&fault) => {
+                let hint = "renew the credentials, or set this machine's clock";
+                Err(Diagnostic::from(fault).hint(hint).into())
+            }
+            result => result,
+        }
     }
 
     async fn send<T: DeserializeOwned>(
         &self,
         service: &Service,
+        credentials: &Credentials,
         action: &str,
         parameters: &[(String, String)],
     ) -> Result<T, Fault> {
         let head = http::parameters([("Action", action), ("Version", service.version)]);
-        let (body, mut is_renewed) = (http::form(&[&head, parameters].concat()), false);
-        loop {
-            let credentials = self.keyring.current().await?;
-            let reply = self.post(service, &credentials, &body).await?;
-            if reply.status == 200 {
-                return quick_xml::de::from_str(&reply.body).map_err(Fault::unreadable);
+        match self.post(service, credentials, &http::form(&[&head, parameters].concat())).await? {
+            Reply { status: 200, body, .. } => {
+                quick_xml::de::from_str(&body).map_err(Fault::unreadable)
             }
-            match fault(action, &reply) {
-                fault if !EXPIRED.contains(&fault.code.as_str()) => return Err(fault),
-                fault if is_renewed => {
-                    let hint = "renew the credentials, or set this machine's clock";
-                    return Err(Diagnostic::from(fault).hint(hint).into());
-                }
-                _ => self.keyring.discard(&credentials).await,
-            }
-            is_renewed = true;
+            reply => Err(fault(action, &reply)),
         }
     }
 

@@ -160,8 +160,16 @@ async fn shared(access: &Access, config: ProviderConfig, sts: &Url) -> Result<So
     }
     profiles.check()?;
     let name = format!("the AWS profile `{}`", profiles.name());
-    if let Some(keys) = profiles.plain_keys() {
-        return Ok(Source::new(keys, name));
+    if profiles.plain_keys().is_some() {
+        // Some tools keep writing temporary keys to the file, so it is read again when they expire.
+        let named = access.aws_profile.clone();
+        let read = move || {
+            let keys = Profiles::read(named.as_deref()).ok().and_then(|it| it.plain_keys());
+            std::future::ready(
+                keys.ok_or_else(|| CredentialsError::not_loaded("its keys are gone")),
+            )
+        };
+        return Ok(Source::new(provide_credentials_fn(read), name));
     }
     let mut provider = ProfileFileCredentialsProvider::builder()
         .configure(&config)
