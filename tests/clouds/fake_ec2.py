@@ -61,6 +61,10 @@ class Ec2(SignIn):
             if (spot["instance"], spot["state"], state) == (machine["id"], "active", "terminated"):
                 spot["state"] = "open" if spot["type"] == "persistent" else "closed"
 
+    def catch_up(self) -> None:
+        for machine in self.instances:
+            machine["unseen"] = 0
+
     def rename(self, name: str, to: str) -> None:
         for machine in self.instances:
             if machine["name"] == name:

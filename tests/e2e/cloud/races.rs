@@ -47,6 +47,24 @@ fn in_two_zones_the_later_instance_gives_way() {
 
 #[test]
 #[ignore = "needs full test hosts"]
+fn an_instance_that_was_listed_too_late_to_be_seen_gives_way() {
+    let sky = Sky::ec2();
+    sky.append("cloud.profiles", "  wait_for_ip_timeout: 3\n");
+    sky.set(json!({ "lag": 1000 }));
+    sky.inject("RunInstances", "pause", 1);
+    let running = Running::start(&mut sky.command("cloud create web a --yes"));
+    eventually("the first is launched", || sky.get("held") == 1);
+    sky.set(json!({ "lag": 0, "clock": sky.get("clock").as_f64().unwrap() + 1800.0 }));
+    let mut other = sky.command("cloud create web a --yes");
+    Run::of(other.env("PLAN_STATE_DIR", sky.world.scratch("other"))).ok().says("1 created");
+    sky.ask("catch_up", json!({}));
+    sky.ask("resume", json!({}));
+    running.wait().ok().says("terminating i-00000000000000001");
+    assert_eq!(columns(&sky.ask("machines", json!({})), &["state"]), ["terminated", "running"]);
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
 fn a_used_token_never_stops_a_new_machine() {
     let sky = Sky::ec2();
     let create = || rows(&sky.run("cloud create web a --yes --json").ok(), &["name", "result"]);

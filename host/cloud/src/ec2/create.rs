@@ -1,14 +1,14 @@
 //! Makes one instance of a name, however many controllers want it.
 //!
 //! They all send the same token, so EC2 launches once. But a token counts only within its zone and
-//! period, so each also looks for an older instance once its own runs, and gives way to that.
+//! period, so each also looks for other instances once its own runs, and the later one gives way.
 
 use std::time::Duration;
 
 use plan_core::Diagnostic;
 
 use super::launch::Launched;
-use super::{Ec2, Launch};
+use super::{Ec2, Launch, USUAL_LAG};
 use crate::journal::{Entry, Lock};
 use crate::machine::Made;
 use crate::{Machine, Patience};
@@ -44,16 +44,21 @@ impl Ec2 {
             if !is_own {
                 return Ok(Made::Elsewhere(machine));
             }
-            let Some(elder) = self.elder(&machine).await?.filter(|_| entry.mark.unfinished) else {
-                return Ok(Made::Here(machine));
+            let rival = match entry.mark.unfinished {
+                true => self.stronger_rival(&machine, timeout, say).await?,
+                false => None,
             };
-            say(&format!("terminating {id}, since another run launched {} first", elder.id));
+            let Some(rival) = rival else { return Ok(Made::Here(machine)) };
+            say(&format!("terminating {id}, since another run has launched {}", rival.id));
             self.destroy(&machine).await?;
             if !machine.kept_volumes.is_empty() {
                 say(&format!("{id} leaves {}", machine.kept_volumes.join(", ")));
             }
             lock.abandon(entry)?;
-            return Ok(Made::Elsewhere(self.started(&elder.id, timeout).await?));
+            let rival = self.started(&rival.id, timeout).await?;
+            if !rival.is_gone() {
+                return Ok(Made::Elsewhere(rival));
+            }
         }
     }
 
@@ -72,11 +77,31 @@ impl Ec2 {
         }
     }
 
-    /// The first that `plan` launched under its name, if that is another.
-    async fn elder(&self, own: &Machine) -> Result<Option<Machine>, Diagnostic> {
+    /// One of its name that `plan` launched earlier, or a later one that stays, since its maker
+    /// looked before this one was listed.
+    async fn stronger_rival(
+        &self,
+        own: &Machine,
+        timeout: Duration,
+        say: &dyn Fn(&str),
+    ) -> Result<Option<Machine>, Diagnostic> {
         let age = |machine: &Machine| (machine.launched.clone(), machine.id.clone());
-        let named = self.named(&own.name).await?.into_iter();
-        let first = named.filter(|it| it.mark.is_some() && !it.is_gone()).min_by_key(age);
-        Ok(first.filter(|first| first.id != own.id && age(first) < age(own)))
+        let is_rival = |it: &Machine| it.id != own.id && it.mark.is_some() && !it.is_gone();
+        let mut patience = None;
+        loop {
+            let rivals = self.named(&own.name).await?.into_iter().filter(is_rival);
+            let rival = match rivals.min_by_key(age) {
+                Some(rival) if age(&rival) > age(own) => rival,
+                earlier => return Ok(earlier),
+            };
+            if patience.is_none() {
+                say(&format!("waiting for another run to take back {}", rival.id));
+                self.started(&rival.id, timeout).await?;
+            }
+            let limit = USUAL_LAG.min(timeout);
+            if !patience.get_or_insert_with(|| Patience::new(limit)).pause().await {
+                return Ok(Some(rival));
+            }
+        }
     }
 }

@@ -137,6 +137,8 @@ impl Profiles {
                 ))
             } else if has("sso_session") || has("sso_start_url") {
                 Some(format!("if the session has ended, run `aws sso login --profile {name}`"))
+            } else if let Some(file) = profile.get("web_identity_token_file") {
+                Some(format!("check the token in {file}"))
             } else {
                 (profile.get("credential_source") == Some("Ec2InstanceMetadata")).then(|| {
                     format!("give the provider `id: {INSTANCE_ROLE}` and the profile's `role_arn`")
