@@ -2,9 +2,13 @@
 
 mod flushing;
 mod hard_links;
+mod labels;
 mod mounts;
+mod odd_places;
 mod patterns;
+mod room;
 mod swaps;
+mod toolboxes;
 
 use std::process::Command;
 

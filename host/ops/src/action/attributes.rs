@@ -30,6 +30,8 @@ pub struct Settings {
 pub enum Making {
     /// It is private until it has its owner, and then `chmod` opens it.
     Closed,
+    /// The same where the step gives no mode, so that a filesystem which refuses `chmod` may give its own.
+    Usually,
     /// `mkdir` gives it these permission bits.
     With(Mode),
     /// The host decides.
@@ -68,7 +70,7 @@ impl Making {
         const SETGID: &str =
             "for d; do [ -g \"$d\" ] || ( cd -P \"$d\" && tool_inherit_setgid ) || exit; done\n";
         let (mkdir, then) = match self {
-            Making::Closed => ("mkdir -m 700".to_owned(), ""),
+            Making::Closed | Making::Usually => ("mkdir -m 700".to_owned(), ""),
             Making::With(mode) => (format!("tool_mkdir {:o}", mode.0), SETGID),
             Making::Plainly => ("mkdir".to_owned(), SETGID),
         };
@@ -82,18 +84,23 @@ impl Making {
 
 impl Settings {
     pub(super) fn change(&self, paths: &[HostPath]) -> Command {
-        Command::on_path("change", &paths[0], self.script(paths, ""))
+        Command::on_path("change", &paths[0], self.script(paths, "", chmod))
     }
 
     /// None of `paths` may lie in another.
     pub(super) fn make_folders(&self, making: Making, paths: &[HostPath]) -> Command {
         let verb = if paths.len() > 1 { "create the folders from" } else { "create" };
         let is_text = paths.iter().all(|path| path.bytes().is_utf8());
+        let chmod = if making == Making::Usually { try_chmod } else { chmod };
         let first = if is_text { "" } else { "tool_allow_any_name\n" };
-        Command::on_path(verb, &paths[0], first.to_owned() + &self.script(paths, &making.script()))
+        Command::on_path(
+            verb,
+            &paths[0],
+            first.to_owned() + &self.script(paths, &making.script(), chmod),
+        )
     }
 
-    fn script(&self, paths: &[HostPath], first: &str) -> String {
+    fn script(&self, paths: &[HostPath], first: &str, chmod: fn(Mode, &str) -> String) -> String {
         const ALL: &str = "\"$@\"";
         let chown = self.ownership.chown("-h ", ALL);
         let (tools, change) = match self.mode {
@@ -142,4 +149,8 @@ pub(super) fn refuse_links(words: &str) -> String {
 /// With fewer than five digits, GNU's chmod leaves a directory's setgid bit alone.
 pub(super) fn chmod(mode: Mode, words: &str) -> String {
     format!("chmod {:05o} {words}\n", mode.0)
+}
+
+pub(super) fn try_chmod(mode: Mode, words: &str) -> String {
+    format!("{} || :\n", chmod(mode, words).trim_end())
 }

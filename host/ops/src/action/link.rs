@@ -26,14 +26,16 @@ pub fn script(
     // older uutils, or with BusyBox and a loop of links.
     format!(
         r#"{start}{ENTER_OWN}{WITHDRAW}t={} old={name}; new=$t
-{}draft() {{
+{}make() {{
 tool_link {target} "$1"
-{chown}tool_keep_label "$old" "$1"
+{chown}}}
+draft() {{
+make "$1"; tool_keep_label "$old" "$1"
 {check}}}
 draft "$t"
 if ! mv -fT "$t" "$old" 2>/dev/null; then
 rm -f "$t"; withdraw; new=$old old=.$old; draft "$new"
-mv -f "$new" .. || {{ [ -d "$old" ] || [ ! -e "$old" ] || exit 1; rm -f "$old"; mv -f "$new" ..; }}
+mv -f "$new" .. || {{ [ -d "$old" ] || [ ! -e "$old" ] || exit 1; rm -f "$old" "$new"; make "$old"; tool_label "$old"; }}
 new=$t; come_out
 fi
 trap - EXIT"#,

@@ -3,7 +3,7 @@
 
 use plan_core::{Digest, shell};
 
-use super::attributes::chmod;
+use super::attributes::{chmod, try_chmod};
 use super::command::{DRIFTED, MISMATCHED, REJECTED};
 use super::confine::{self, CLEAR_AWAY, ENTER_OWN, HOLD, WITHDRAW};
 use super::in_place::{FIND_DRAFT, FIND_ROOM};
@@ -30,6 +30,8 @@ pub struct Write {
     pub is_exposed: bool,
     /// The folder may have a default ACL, which would open a draft whatever the umask.
     pub is_under_acl: bool,
+    /// The step gives a mode. If not, a filesystem that refuses `chmod` may give its own.
+    pub is_mode_asked: bool,
     /// `mode` is a guess, and the new file stays as the host makes it.
     pub keeps_own_mode: bool,
     /// Only Windows, which has no mode, needs to know.
@@ -60,7 +62,7 @@ impl Write {
                 shell::quote(format!("./.plan-{unique}-old.tmp")),
                 confine::beside(&self.path),
                 if self.in_place && !self.backup { find_folder } else { "" },
-                room::at_exit(".", &format!("rm -f \"$t\" \"$k\"; {CLEAR_AWAY}")),
+                room::at_exit(".", &format!(r#"rm -f "$t" "$k" ${{inside:+".$t"}}; {CLEAR_AWAY}"#)),
             )
         };
         let (fill, payload) = self.fill(small);
@@ -156,11 +158,21 @@ impl Write {
             Expect::File { .. } => format!(
                 "{chown}p=${{inside:+.}}{name}\n{}tool_keep_label \"$p\" {DRAFT}\n{}{COME_OUT}",
                 self.carry("-P ", "\"$p\"", DRAFT),
-                chmod(self.mode, DRAFT),
+                self.settle_mode(),
             ),
             _ if self.keeps_own_mode => chown + COME_OUT,
-            _ => chown + &chmod(self.mode, DRAFT) + COME_OUT,
+            _ if self.is_mode_asked => chown + &self.settle_mode() + COME_OUT,
+            _ => chown + &try_chmod(self.mode, DRAFT) + COME_OUT,
         }
+    }
+
+    /// Some filesystems, such as CIFS, refuse even a `chmod` that would change nothing.
+    fn settle_mode(&self) -> String {
+        format!(
+            "{} || [ \"$(stat -L \"$__plan_as_mode\" \"$f\")\" = {:x} ] || exit\n",
+            chmod(self.mode, "\"$f\"").trim_end(),
+            0o100_000 | self.mode.0
+        )
     }
 
     /// Gives a new file what the old one has beside its content. Where the old file has become a

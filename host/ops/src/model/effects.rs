@@ -60,7 +60,7 @@ impl Host<'_> {
         self.explain(&place.path, "create");
         let is_exposed = self.is_exposed(&place.path)?;
         let making = self.making(place, &node, attributes.mode)?;
-        let mode = (making == Making::Closed).then_some(node.mode);
+        let mode = matches!(making, Making::Closed | Making::Usually).then_some(node.mode);
         let settings = Settings { ownership, mode, is_exposed };
         self.act(Action::MakeDirectory { path: place.path.clone(), making, settings });
         self.set(place, Some(node), String::new());
@@ -86,7 +86,8 @@ impl Host<'_> {
         }
         let body = if options.edit.is_some() { self.as_edit(place, body, None) } else { body };
         let attributes = &self.close_new_file(place, attributes);
-        let (in_place, kind) = (self.in_place(place)?, Kind::File(body.clone()));
+        let (staying, kind) = (self.in_place(place, attributes)?, Kind::File(body.clone()));
+        let in_place = staying.is_some();
         let (node, ownership) = match place.node.as_ref().filter(|_| in_place) {
             Some(before) => self.changed_node(&place.path, before, kind, attributes)?,
             None => self.new_node(place, kind, attributes)?,
@@ -111,7 +112,7 @@ impl Host<'_> {
             Some((before, (_, digest))) => {
                 self.explain_change(&place.path, options.edit.unwrap_or("content differs"));
                 self.explain_attributes(&place.path, before, &node);
-                self.explain_write(&place.path, in_place);
+                self.explain_write(&place.path, staying);
                 if options.backup {
                     self.require_writable(&place.path)?;
                     self.keeps_backup_of(&place.path);
@@ -141,6 +142,7 @@ impl Host<'_> {
             in_place,
             is_exposed,
             is_under_acl,
+            is_mode_asked: attributes.mode.is_some(),
             keeps_own_mode,
             is_new_secret,
         })));
@@ -207,6 +209,7 @@ impl Host<'_> {
         if after == *before {
             return Ok(());
         }
+        self.require_mutable(place)?;
         self.require_setgid_to_stay(&place.path, &after)?;
         self.explain_attributes(&place.path, before, &after);
         self.explain_shared_attributes(&place.path);

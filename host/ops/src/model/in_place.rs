@@ -1,9 +1,10 @@
-//! Files that a rename cannot replace, or would part from their other names: mounts and hard links.
+//! Files that a rename cannot replace, or would part from their other names or their owner.
 
+use plan_core::Diagnostic;
 use plan_core::grants::Grant;
 
 use super::overlay::Slot;
-use super::{Host, Kind, Node, Place, Stop};
+use super::{Attributes, Host, Kind, Node, Place, Stop};
 use crate::HostPath;
 use crate::probe::{Answer, Found, Probe};
 
@@ -23,32 +24,84 @@ pub fn is_remark(reason: &str) -> bool {
         || super::names_special_file(reason)
 }
 
-impl Host<'_> {
-    /// Whether new content must go into the file at `place` itself, and not into a new one.
-    pub(super) fn in_place(&mut self, place: &Place) -> Result<bool, Stop> {
+impl<'a> Host<'a> {
+    /// Why new content must go into the file at `place` itself, and not into a new one, if it must.
+    pub(super) fn in_place(
+        &mut self,
+        place: &Place,
+        attributes: &Attributes,
+    ) -> Result<Option<&'static str>, Stop> {
         let path = &place.path;
         let is_wanted = self.options.update_hard_links && self.has_other_links(path);
         if !matches!(place.kind(), Some(Kind::File(_))) || !is_wanted && !self.is_mount(path)? {
-            return Ok(false);
+            refuse_kernel_file(path)?;
+            self.require_mutable(place)?;
+            return self.hindrance(place, attributes);
         }
         if self.has_other_links(path) {
             self.reaches(Grant::Write, "/", "the file's other hard links could be anywhere");
         }
         let identity = self.identity()?;
         match self.found(path)?.is_some_and(|found| found.writable) {
-            true => Ok(true),
+            true => Ok(Some("it is a mount point")),
             false if identity.is_root() => Err(Stop::error(format!("{path} is read-only"))),
             false => Err(Stop::needs_root(format!("`{}` may not write {path}", identity.user))),
         }
     }
 
+    /// What keeps the step's user, who may write the file, from putting another in its place.
+    fn hindrance(
+        &mut self,
+        place: &Place,
+        attributes: &Attributes,
+    ) -> Result<Option<&'static str>, Stop> {
+        let (Some(node), Some(found)) = (&place.node, self.as_found(place)) else {
+            return Ok(None);
+        };
+        if !found.writable || found.hard_links > 1 || self.is_windows() {
+            return Ok(None);
+        }
+        if let Err(Stop::Error(_)) = self.require_writable(&place.path) {
+            return Ok(Some("its folder cannot be written"));
+        }
+        let born = self.born(&place.path, node.kind.clone())?;
+        let is_foreign = attributes.user.is_none() && node.user != born.user
+            || attributes.group.is_none()
+                && node.group != born.group
+                && !self.may_set_gid(&node.group)?;
+        Ok((is_foreign && !self.identity()?.is_root())
+            .then_some("a new file would have another owner"))
+    }
+
+    /// Only a flag or a read-only mount keeps root from writing its own file on Linux.
+    pub(super) fn require_mutable(&mut self, place: &Place) -> Result<(), Stop> {
+        let is_barred = matches!(place.kind(), Some(Kind::File(_) | Kind::Directory))
+            && self
+                .as_found(place)
+                .is_some_and(|found| !found.writable && found.user.id == Some(0));
+        if !is_barred || self.identity().map(|it| !it.is_root() || it.is_bsd)? {
+            return Ok(());
+        }
+        Err(Diagnostic::new(format!("{} is immutable or read-only", place.path))
+            .hint("`lsattr` shows the flag, and `chattr -i` in an earlier step clears it")
+            .into())
+    }
+
+    /// What the host answered, if the steps so far have left that owner and mode at `place`.
+    fn as_found(&self, place: &Place) -> Option<&'a Found> {
+        let stat = self.context.answers.get(&self.privilege, &Probe::Stat(place.path.clone()));
+        let (Some(Answer::Found(found)), Some(node)) = (stat, &place.node) else { return None };
+        let then = Node { kind: node.kind.clone(), ..Node::from(found.as_ref()) };
+        (then == *node && !self.model.hides(&place.path)).then_some(found)
+    }
+
     /// Says what new content means for the file's other names.
-    pub(super) fn explain_write(&mut self, path: &HostPath, is_in_place: bool) {
-        match (is_in_place, self.has_other_links(path)) {
-            (true, true) => self.explain_links(path, LINKS_GET),
-            (true, false) => self.explain_change(path, "in place, since it is a mount point"),
-            (false, true) => self.explain_links(path, LINKS_KEEP),
-            (false, false) => {}
+    pub(super) fn explain_write(&mut self, path: &HostPath, staying: Option<&str>) {
+        match (staying, self.has_other_links(path)) {
+            (Some(_), true) => self.explain_links(path, LINKS_GET),
+            (Some(why), false) => self.explain_change(path, &format!("in place, since {why}")),
+            (None, true) => self.explain_links(path, LINKS_KEEP),
+            (None, false) => {}
         }
     }
 
@@ -120,4 +173,17 @@ impl Host<'_> {
             && !self.model.hides(path);
         is_linked.then_some(found)
     }
+}
+
+/// No draft can be made there, and what such a file gives back is not what it was given.
+fn refuse_kernel_file(path: &HostPath) -> Result<(), Diagnostic> {
+    let hint = match path.bytes() {
+        bytes if bytes.starts_with(b"/proc/sys/") => "set it with `server.sysctl`",
+        bytes if bytes.starts_with(b"/proc/") || bytes.starts_with(b"/sys/") => {
+            "write it with `server.shell` and a guard, or at each boot with a file in /etc/tmpfiles.d"
+        }
+        _ => return Ok(()),
+    };
+    Err(Diagnostic::new(format!("{path} is a setting of the kernel, not a file on a disk"))
+        .hint(hint))
 }

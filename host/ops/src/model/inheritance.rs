@@ -81,7 +81,7 @@ impl Host<'_> {
             return Ok(Making::With(Mode(node.mode.0 & 0o777)));
         }
         self.require_setgid_to_stay(&place.path, node)?;
-        Ok(Making::Closed)
+        Ok(if asked.is_some() { Making::Closed } else { Making::Usually })
     }
 
     /// For a `node` that `chmod` is to give its mode.

@@ -18,6 +18,7 @@ impl Host<'_> {
         }
         self.refuse_to_remove_mounts(path)?;
         self.require_writable(path)?;
+        self.require_mutable(place)?;
         let listing = is_directory.then(|| self.descendants(path)).transpose();
         let signed = self.signature(path, is_directory)?;
         let is_intact = self.is_untouched(path)

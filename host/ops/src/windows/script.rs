@@ -41,11 +41,15 @@ fn argument(word: &str) -> String {
     if word.strip_prefix('-').is_some_and(is_name) { word.to_owned() } else { quote(word) }
 }
 
-/// Fetches `url` into the file that is being written. Older .NET leaves TLS 1.2 off unless told.
+/// Fetches `url` into the file that is being written. Older .NET leaves TLS 1.2 off unless told, and
+/// .NET Framework may take a connection that ends early for the end of the file.
 pub fn fetch(url: &str) -> String {
     format!(
         "if ([Net.ServicePointManager]::SecurityProtocol -ne 0) {{ [Net.ServicePointManager]::SecurityProtocol = [Net.ServicePointManager]::SecurityProtocol -bor 3072 }}
-try {{ [Net.WebClient]::new().DownloadFile({}, $env:PLAN_NEW_FILE) }} catch {{ throw $_.Exception.GetBaseException().Message }}",
+$client = [Net.WebClient]::new()
+try {{ $client.DownloadFile({}, $env:PLAN_NEW_FILE) }} catch {{ throw $_.Exception.GetBaseException().Message }}
+$length = if ($null -ne $client.ResponseHeaders) {{ $client.ResponseHeaders['Content-Length'] }}
+if ($length -and [IO.FileInfo]::new($env:PLAN_NEW_FILE).get_Length() -lt [long]$length) {{ throw 'the download was cut short' }}",
         quote(url)
     )
 }

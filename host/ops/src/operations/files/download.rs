@@ -159,6 +159,16 @@ elif wget --version >/dev/null 2>&1; then exec wget -nv -T 60 -t 1 -O - {0}
 elif command -v wget >/dev/null; then exec wget -q -O - {0}
 elif command -v fetch >/dev/null; then exec fetch -q -T 60 -o - {0}
 else case $(uname -s) in *BSD) exec ftp -V -o - {0};; esac; echo 'the host has neither curl nor wget' >&2; exit 127; fi",
-        quote(url)
+        quote(escaped(url))
     )
+}
+
+/// As a browser sends it. curl refuses a space, and tools differ on what is not ASCII.
+fn escaped(url: &str) -> String {
+    let path = url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at);
+    let escape = |byte: u8| match byte.is_ascii_graphic() {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    url[..path].to_owned() + &url[path..].bytes().map(escape).collect::<String>()
 }
