@@ -112,7 +112,7 @@ impl ExecRequest<'_> {
     ) -> Result<Executed, Diagnostic> {
         let (privilege, mut stop) = (session.access.privilege(), self.stop.clone());
         let dialect = tokio::select! {
-            shell = session.shell() => shell?.dialect(),
+            shell = session.shell() => shell?.state().dialect,
             Ok(()) = async { stop.wait_for(|stop| *stop).await.map(drop) } => return Ok(Executed::NotRun),
         };
         if !may_start() {
@@ -129,7 +129,7 @@ impl ExecRequest<'_> {
         let shell = session.shell().await?;
         let reply = match shell.run(&privilege, vec![script], Order::Independent).await {
             Ok(mut replies) => replies.pop(),
-            Err(broken) if shell.is_broken() => {
+            Err(broken) if shell.state().is_broken => {
                 return Err(broken
                     .error
                     .hint("the command may have run, and may still be running"));

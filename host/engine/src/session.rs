@@ -9,7 +9,9 @@ use plan_core::{Diagnostic, Dialect, Privilege, text};
 use plan_inventory::Route;
 use plan_ops::probe::{self, Answer, Answers, Batch, Needs, Output, Probe};
 use plan_secrets::Secrets;
-use plan_transport::{Dialer, Order, Reply, Script, Settings, Shell, Sink, Ssh, Status, Target};
+use plan_transport::{
+    Dialer, Direct, Login, Order, Remote, Reply, Script, Settings, Sink, Ssh, Status, Target,
+};
 use tokio::sync::watch;
 
 use crate::credentials::{Credentials, Keyring};
@@ -31,6 +33,7 @@ pub struct Connector {
     keyring: Arc<Keyring>,
     pub(crate) secrets: Arc<Secrets>,
     dialer: Arc<Dialer>,
+    login: Arc<dyn Login>,
     most_round_trips: AtomicU32,
     connecting: AtomicU32,
     running: Arc<Registry>,
@@ -53,10 +56,15 @@ impl Connector {
             keyring: Arc::new(Keyring::new(operator, hosts)),
             secrets,
             dialer: Arc::default(),
+            login: Arc::new(Direct),
             most_round_trips: AtomicU32::new(0),
             connecting: AtomicU32::new(0),
             running: Arc::default(),
         }
+    }
+
+    pub fn through(self, login: Arc<dyn Login>) -> Connector {
+        Connector { login, ..self }
     }
 
     /// Of any one shell that has been closed, not counting SSH's own handshake.
@@ -74,7 +82,7 @@ impl Connector {
         self.running.list()
     }
 
-    async fn open(&self, access: &Arc<Access>) -> Result<Shell, Diagnostic> {
+    async fn open(&self, access: &Arc<Access>) -> Result<Box<dyn Remote>, Diagnostic> {
         if let Route::Ssh(ssh) = &access.connection.route {
             ssh.check_key()?;
         }
@@ -91,7 +99,7 @@ impl Connector {
             hidden_variables: self.secrets.variables().cloned().collect(),
         };
         self.connecting.fetch_add(1, Ordering::Relaxed);
-        let shell = Shell::open(&target(&access.connection.route), settings).await;
+        let shell = self.login.open(target(&access.connection.route), settings).await;
         self.connecting.fetch_sub(1, Ordering::Relaxed);
         shell
     }
@@ -123,7 +131,7 @@ pub struct Session {
     pub(crate) answers: Answers,
     pub(crate) mask: Mask,
     /// Opened on first use.
-    shell: Option<Shell>,
+    shell: Option<Box<dyn Remote>>,
 }
 
 impl Session {
@@ -142,7 +150,7 @@ impl Session {
         script.watchers.push(self.connector.running.watcher(&self.host, what));
     }
 
-    pub(crate) async fn shell(&mut self) -> Result<&mut Shell, Diagnostic> {
+    pub(crate) async fn shell(&mut self) -> Result<&mut Box<dyn Remote>, Diagnostic> {
         let shell = match self.shell.take() {
             _ if self.answers.is_replay() => {
                 return Err(Diagnostic::new("the recording has no answer to this").hint(
@@ -152,7 +160,7 @@ impl Session {
             Some(shell) => shell,
             None => self.connector.open(&self.access).await?,
         };
-        self.answers.dialect = shell.dialect();
+        self.answers.dialect = shell.state().dialect;
         Ok(self.shell.insert(shell))
     }
 
@@ -162,12 +170,12 @@ impl Session {
     }
 
     pub(crate) fn is_open(&self) -> bool {
-        self.shell.as_ref().is_some_and(|shell| !shell.is_broken())
+        self.shell.as_ref().is_some_and(|shell| !shell.state().is_broken)
     }
 
     pub async fn close(&mut self) {
         if let Some(shell) = self.shell.take() {
-            self.connector.most_round_trips.fetch_max(shell.round_trips(), Ordering::Relaxed);
+            self.connector.most_round_trips.fetch_max(shell.state().round_trips, Ordering::Relaxed);
             shell.close().await;
         }
     }
@@ -184,7 +192,7 @@ impl Session {
             };
             // Questions are put in a dialect, and the first connection may show it to be another.
             let assumed = self.dialect();
-            if self.shell().await?.dialect() != assumed {
+            if self.shell().await?.state().dialect != assumed {
                 continue;
             }
             self.ask_all(needs).await?;
@@ -196,7 +204,7 @@ impl Session {
 
     /// Asks those that have no answer, in one round trip for each user, and the present user first.
     pub(crate) async fn ask_all(&mut self, questions: Needs) -> Result<(), Diagnostic> {
-        let present = self.shell().await?.privilege().clone();
+        let present = self.shell().await?.state().privilege.clone();
         let mut questions = Vec::from_iter(questions);
         questions.sort_by_key(|(privilege, _)| *privilege != present);
         for (privilege, mut probes) in questions {
@@ -231,17 +239,17 @@ impl Session {
     ) -> Result<Vec<Batch>, Diagnostic> {
         let scripts: Vec<Script> = batches.iter().map(|batch| self.script(batch)).collect();
         let shell = self.shell().await?;
-        let outputs: Vec<Result<Output, String>> = match shell
-            .run(privilege, scripts, Order::Independent)
-            .await
-        {
-            Ok(replies) => {
-                batches.iter().zip(replies).map(|(batch, reply)| whole(reply, batch)).collect()
-            }
-            // The user may be one that an earlier step creates, so this is the step's to judge.
-            Err(refusal) if !shell.is_broken() => vec![Err(refusal.error.message); batches.len()],
-            Err(broken) => return Err(broken.into()),
-        };
+        let outputs: Vec<Result<Output, String>> =
+            match shell.run(privilege, scripts, Order::Independent).await {
+                Ok(replies) => {
+                    batches.iter().zip(replies).map(|(batch, reply)| whole(reply, batch)).collect()
+                }
+                // The user may be one that an earlier step creates, so this is the step's to judge.
+                Err(refusal) if !shell.state().is_broken => {
+                    vec![Err(refusal.error.message); batches.len()]
+                }
+                Err(broken) => return Err(broken.into()),
+            };
         let mut left = Vec::new();
         for (batch, mut output) in batches.into_iter().zip(outputs) {
             // A guard's row quotes a part of it, and only a whole value can be found.
@@ -270,7 +278,7 @@ impl Session {
     pub(crate) async fn can_become(&mut self, privilege: &Privilege) -> Result<bool, Diagnostic> {
         let shell = self.shell().await?;
         match shell.become_user(privilege).await {
-            Err(error) if shell.is_broken() => Err(error),
+            Err(error) if shell.state().is_broken => Err(error),
             entered => Ok(entered.is_ok()),
         }
     }

@@ -16,6 +16,7 @@ use crate::wasi::{Clock, Console, Files, Random};
 use crate::{Bundle, Level, Limits, Project, Services, Usage};
 
 /// A compiled and linked deploy, or module.
+#[derive(Clone)]
 pub struct Deploy {
     world: WorldPre<State>,
     bundle: Arc<Bundle>,

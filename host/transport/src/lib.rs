@@ -6,6 +6,7 @@ mod dialer;
 mod exchange;
 mod gateway;
 mod hang_up;
+mod login;
 mod powershell;
 mod privilege;
 mod prompt;
@@ -19,6 +20,7 @@ mod target;
 
 pub use askpass::serve_as_askpass;
 pub use dialer::Dialer;
+pub use login::{Direct, Login, Pending, Remote, State};
 pub use prompt::{Answer, Answering, NoPrompts, Prompts, Question};
 pub use script::{Broken, Order, Reply, Script, Sink, Status, Upload, Watcher};
 pub use shell::{Settings, Shell};

@@ -16,7 +16,7 @@ use crate::dialer::{self, Turn};
 use crate::exchange::Exchange;
 use crate::stream::{Piece, Stream, Tail};
 use crate::{
-    Broken, Dialer, NoPrompts, Order, Prompts, Reply, Script, Target, hang_up, powershell,
+    Broken, Dialer, NoPrompts, Order, Prompts, Reply, Script, State, Target, hang_up, powershell,
     privilege, protocol,
 };
 
@@ -236,21 +236,9 @@ impl Shell {
         Ok(())
     }
 
-    pub fn dialect(&self) -> Dialect {
-        self.dialect
-    }
-
-    /// Of the last request.
-    pub fn privilege(&self) -> &Privilege {
-        &self.privilege
-    }
-
-    pub fn is_broken(&self) -> bool {
-        self.channel.is_none()
-    }
-
-    pub fn round_trips(&self) -> u32 {
-        self.round_trips
+    pub fn state(&self) -> State<'_> {
+        let Shell { dialect, ref privilege, round_trips, .. } = *self;
+        State { dialect, privilege, is_broken: self.channel.is_none(), round_trips }
     }
 
     /// Waits for the shell to clean up and end, and leaves no process behind.

@@ -1,5 +1,7 @@
 //! Columns that line up, with free lines between the rows.
 
+use std::sync::OnceLock;
+
 use std::borrow::Cow;
 
 use plan_core::text::{self, printable};
@@ -7,7 +9,13 @@ use textwrap::{Options, WordSplitter};
 use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, paint};
-use crate::terminal;
+
+static WIDTH: OnceLock<usize> = OnceLock::new();
+
+/// Until this is called, a table is as wide as it needs to be.
+pub fn fit_to(columns: usize) {
+    WIDTH.get_or_init(|| columns);
+}
 
 const GAP: usize = 3;
 /// One long cell does not push every row's columns out with it.
@@ -61,7 +69,7 @@ impl Table {
 
     /// On a terminal it fits the width. In a pipe nothing is wrapped or left out.
     pub fn render(mut self) -> String {
-        let Some(room) = terminal::width() else {
+        let Some(room) = WIDTH.get().copied() else {
             return self.lay_out(&self.widths(str::width), false);
         };
         let fits =

@@ -164,7 +164,9 @@ async fn fly(
     let shell = session.shell().await.map_err(|error| (0, Stopped::Lost(error)))?;
     let (replies, error) = match shell.run(&tasks[0].privilege, scripts, Order::Chained).await {
         Ok(replies) => (replies, None),
-        Err(broken) if shell.is_broken() => (broken.finished, Some(Stopped::Lost(*broken.error))),
+        Err(broken) if shell.state().is_broken => {
+            (broken.finished, Some(Stopped::Lost(*broken.error)))
+        }
         Err(refusal) => (Vec::new(), Some(failed(*refusal.error))),
     };
     let count = replies.len();

@@ -79,7 +79,7 @@ impl Lock<'_> {
 
     /// From here on, no other run of this login user goes on.
     pub async fn take_as_login(&self, session: &mut Session) -> Result<Held, Diagnostic> {
-        if session.shell().await?.dialect() == Dialect::PowerShell {
+        if session.shell().await?.state().dialect == Dialect::PowerShell {
             let folder = session.access.lock_dir.as_deref().unwrap_or_default();
             let call = Call::new("Lock-Host").texts([folder, &self.run.id, &self.run.holder]);
             return self.wait(session, &Privilege::LOGIN, call.line()).await;
