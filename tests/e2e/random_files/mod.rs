@@ -1,257 +1,178 @@
 //! Random trees and random file operations, on a real shell, against an independent reference.
 //!
-//! Each case is a host. `PLAN_TEST_CASES` sets how many there are for each flavour of shell.
+//! `PLAN_TEST_CASES` sets how many cases each test runs, and `PLAN_TEST_SEED` the number of the first.
+//! Each case has a folder of its own, and many share a host, and so its shell and its round trips.
 
+mod action;
+mod case;
+mod draw;
 mod reference;
+mod source;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::process::Command;
 
-use rand::rngs::StdRng;
-use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
-use reference::Action;
-
+use self::case::{Case, Report};
+use self::draw::Reach;
+use self::source::Sources;
 use crate::support::*;
 
-const NAMES: [&[u8]; 4] = [b"a", b"b c", b"-'$(x)\n", b"\xff*\\"];
-const CONTENTS: [&[u8]; 5] = [b"", b"one\n", b"one\ntwo\n", b"two\nthree", b"\0\xfe%s\none\n"];
-const WORDS: [&str; 3] = ["one", "two", "three"];
-const CASES_PER_RUN: u64 = 50;
+/// These share the project's folders and archives.
+const CASES_PER_RUN: u64 = 100;
 
-struct Draw {
-    random: StdRng,
-    sources: Vec<PathBuf>,
-    /// Reused often, so that steps meet.
-    paths: Vec<Vec<u8>>,
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |number| number.parse().unwrap())
 }
 
-impl Draw {
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
-        items.choose(&mut self.random).unwrap().clone()
-    }
-
-    fn path(&mut self) -> Vec<u8> {
-        if self.paths.is_empty() || self.random.random_bool(0.35) {
-            let names: Vec<&[u8]> =
-                (0..self.pick(&[1, 1, 2, 2, 3])).map(|_| self.pick(&NAMES)).collect();
-            self.paths.push(names.join(&b'/'));
-        }
-        self.pick(&self.paths.clone())
-    }
-
-    fn action(&mut self) -> Action {
-        let force = self.random.random_bool(0.2);
-        let file_mode = self.pick(&[None, None, Some(0o600), Some(0o644), Some(0o755)]);
-        match self.random.random_range(0..if self.sources.is_empty() { 7 } else { 16 }) {
-            0 => Action::File { mode: file_mode, force },
-            1 | 2 => Action::Directory {
-                mode: self.pick(&[None, Some(0o700), Some(0o755), Some(0o2775)]),
-                force,
-            },
-            3 => Action::Link { target: self.path(), force },
-            4..=6 => Action::Put { content: self.pick(&CONTENTS).to_vec(), mode: file_mode },
-            7 | 8 => Action::Absent { kind: self.pick(&["file", "directory", "link"]), force },
-            9..=11 => {
-                Action::Line { line: self.pick(&WORDS), present: self.random.random_bool(0.7) }
-            }
-            12 => Action::Replace { find: self.pick(&WORDS), with: self.pick(&WORDS) },
-            13 => Action::Block { content: self.pick(&[None, Some("one"), Some("four")]) },
-            _ => Action::Sync {
-                source: self.pick(&self.sources.clone()),
-                delete: self.random.random(),
-            },
-        }
-    }
-
-    fn tree(&mut self, root: &Path) {
-        fs::create_dir_all(root).unwrap();
-        let sources = std::mem::take(&mut self.sources);
-        for _ in 0..self.random.random_range(0..8) {
-            reference::apply(root, &self.path(), &self.action());
-        }
-        self.sources = sources;
-    }
+/// One host's share of a JSON report.
+#[derive(Default)]
+struct Column<'a> {
+    verdicts: Vec<&'a str>,
+    changed: Vec<bool>,
+    failure: Option<(usize, &'a str)>,
 }
 
-fn step(path: Value, action: &Action) -> Value {
-    let octal = |mode: &Option<u32>| mode.map(|mode| format!("{mode:o}"));
-    let forced = |kind: &str, force: &bool, mut step: Value| {
-        for (key, value) in [
-            ("op", json!(format!("files.{kind}"))),
-            ("path", path.clone()),
-            ("force", json!(force)),
-            ("force_backup", json!(false)),
-        ] {
-            step[key] = value;
-        }
-        step
-    };
-    match action {
-        Action::File { mode, force } => forced("file", force, json!({ "mode": octal(mode) })),
-        Action::Directory { mode, force } => {
-            forced("directory", force, json!({ "mode": octal(mode) }))
-        }
-        Action::Link { target, force } => forced("link", force, json!({ "target": bytes(target) })),
-        Action::Absent { kind, force } => forced(kind, force, json!({ "present": false })),
-        Action::Put { content, mode } => {
-            json!({ "op": "files.put", "dest": path, "content": bytes(content), "mode": octal(mode) })
-        }
-        Action::Line { line, present } => {
-            json!({ "op": "files.line", "path": path, "line": line, "present": present })
-        }
-        Action::Replace { find, with } => {
-            json!({ "op": "files.replace", "path": path, "find": find, "replace": with })
-        }
-        Action::Block { content } => {
-            json!({ "op": "files.block", "path": path, "content": content, "present": content.is_some() })
-        }
-        Action::Sync { source, delete } => {
-            json!({ "op": "files.sync", "src": source.file_name().unwrap().to_str(), "dest": path, "delete": delete })
-        }
-    }
-}
-
-type Snapshot = std::collections::BTreeMap<PathBuf, String>;
-
-struct Case {
-    name: String,
-    actions: Vec<(Vec<u8>, Action)>,
-    /// The reference's tree at the start and after each step. It ends early if a step fails.
-    states: Vec<Snapshot>,
-    /// Whether a second pass succeeds and leaves the tree as it is.
-    converges: bool,
-}
-
-impl Case {
-    fn draw(world: &World, seed: u64, sources: &[PathBuf]) -> Case {
-        let mut draw = Draw {
-            random: StdRng::seed_from_u64(seed),
-            sources: sources.to_vec(),
-            paths: Vec::new(),
-        };
-        let name = format!("case-{seed}");
-        let (root, twin) = (world.path(&name), world.scratch(&name));
-        let twin_draw =
-            &mut Draw { random: draw.random.clone(), sources: Vec::new(), paths: Vec::new() };
-        twin_draw.tree(&twin);
-        draw.tree(&root);
-        let (mut actions, mut states) = (Vec::new(), vec![snapshot(&twin)]);
-        for _ in 0..draw.random.random_range(1..14) {
-            let (path, action) = (draw.path(), draw.action());
-            if reference::apply(&twin, &path, &action).is_some() {
-                actions.push((path, action));
-                states.push(snapshot(&twin));
-            } else if draw.random.random_bool(0.05) {
-                actions.push((path, action));
-                break;
+fn columns(report: &Value) -> HashMap<&str, Column<'_>> {
+    let mut columns: HashMap<&str, Column<'_>> = HashMap::new();
+    for step in report["steps"].as_array().unwrap() {
+        for verdict in ["change", "conditional", "unchanged"] {
+            for host in step[verdict].as_array().into_iter().flatten() {
+                let column = columns.entry(host.as_str().unwrap()).or_default();
+                column.verdicts.push(verdict);
+                column.changed.push(step["changed"].as_array().is_some_and(|it| it.contains(host)));
             }
         }
-        let again =
-            actions.iter().all(|(path, action)| reference::apply(&twin, path, action).is_some());
-        Case { converges: again && states.last() == Some(&snapshot(&twin)), name, actions, states }
     }
-
-    fn fails(&self) -> bool {
-        self.states.len() == self.actions.len()
+    for failure in report["failures"].as_array().unwrap() {
+        let line =
+            failure["place"].as_str().and_then(|it| it.strip_prefix("deploy:")?.parse().ok());
+        let line: usize = line.unwrap_or_else(|| panic!("{failure}"));
+        columns.entry(failure["host"].as_str().unwrap()).or_default().failure =
+            Some((line - 1, failure["message"].as_str().unwrap()));
     }
+    columns
+}
 
-    fn steps(&self) -> Vec<Value> {
-        let path = |path: &[u8]| bytes([self.name.as_bytes(), b"/", path].concat());
-        self.actions.iter().map(|(name, action)| step(path(name), action)).collect()
-    }
-
-    /// Whether each of its steps is listed under `field`.
-    fn column(&self, report: &Value, field: &str) -> Vec<bool> {
-        let lists = |step: &Value, field: &str| {
-            step[field].as_array().is_some_and(|hosts| hosts.contains(&json!(self.name)))
-        };
-        let own = |step: &&Value| {
-            ["change", "conditional", "unchanged"].iter().any(|field| lists(step, field))
-        };
-        report["steps"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(own)
-            .map(|step| lists(step, field))
-            .collect()
-    }
-
-    fn failure<'a>(&self, report: &'a Value) -> Option<&'a Value> {
-        report["failures"].as_array().unwrap().iter().find(|failure| failure["host"] == self.name)
-    }
-
-    fn check(&self, world: &World, [first, applied, second]: &[Value; 3]) {
-        let about = format!(
-            "{}: {:#?}\nfrom {:#?}",
-            self.name,
-            self.steps().iter().map(Value::to_string).collect::<Vec<_>>(),
-            self.states[0]
-        );
-        let now = snapshot(&world.path(&self.name));
-        if self.fails() {
-            let place = self.failure(first).map(|failure| &failure["place"]);
-            assert_eq!(place, Some(&json!(format!("deploy:{}", self.actions.len()))), "{about}");
-            return assert_eq!(now, self.states[0], "{about}");
+impl Column<'_> {
+    fn report(&self, steps: Range<usize>) -> Report<'_> {
+        let failure = self.failure.filter(|(step, _)| steps.contains(step));
+        Report {
+            verdicts: self.verdicts.get(steps.clone()).unwrap_or_default(),
+            changed: self.changed.get(steps.clone()).unwrap_or_default(),
+            failure: failure.map(|(step, why)| (step - steps.start, why)),
         }
-        assert_eq!((self.failure(first), self.failure(applied)), (None, None), "{about}");
-        assert_eq!(Some(&now), self.states.last(), "{about}");
-        let planned = self.column(first, "change");
-        assert_eq!(planned, self.column(applied, "changed"), "{about}");
-        assert!(!self.column(first, "conditional").contains(&true), "{about}");
-        // A step that differs may be cancelled out by another, but one that does not never changes.
-        let differs: Vec<bool> = self.states.windows(2).map(|pair| pair[0] != pair[1]).collect();
-        assert!(
-            planned.len() == differs.len()
-                && planned.iter().zip(&differs).all(|(planned, differs)| planned <= differs),
-            "{about}"
-        );
-        assert_eq!(planned.contains(&true), now != self.states[0], "{about}");
-        let is_empty =
-            self.failure(second).is_none() && !self.column(second, "unchanged").contains(&false);
-        assert_eq!(is_empty, self.converges, "the second plan, {about}");
     }
 }
 
-fn check_random_cases(flavour: Flavour, first_seed: u64) {
-    let count: u64 = std::env::var("PLAN_TEST_CASES").map_or(150, |count| count.parse().unwrap());
-    let mut converged = 0;
-    for start in (first_seed..first_seed + count).step_by(CASES_PER_RUN as usize) {
-        let world = World::local_on(flavour);
-        let sources: Vec<PathBuf> =
-            (0..4).map(|number| world.project(format!("tree{number}"))).collect();
-        let mut draw =
-            Draw { random: StdRng::seed_from_u64(!start), sources: Vec::new(), paths: Vec::new() };
-        sources.iter().for_each(|source| draw.tree(source));
-        let cases: Vec<Case> =
-            (start..start + CASES_PER_RUN).map(|seed| Case::draw(&world, seed, &sources)).collect();
-        world.hosts(
-            cases
-                .iter()
-                .map(|case| (case.name.clone(), json!({ "steps": case.steps() })))
-                .collect(),
-        );
-        let before = snapshot(&world.path(""));
-        let first = world.plan(&["--json", "--diff"]).json();
-        assert!(
-            snapshot(&world.path("")) == before,
-            "planning changed something, from seed {start}"
-        );
-        let reports =
-            [first, world.apply(&["--json", "--no-wait"]).json(), world.plan(&["--json"]).json()];
-        cases.iter().for_each(|case| case.check(&world, &reports));
-        converged += cases.iter().filter(|case| case.converges).count() as u64;
+/// Gives how many of the cases show an empty second plan, and what is wrong with any.
+fn run(flavour: Flavour, reach: Reach, seeds: Range<u64>) -> (usize, Vec<String>) {
+    let world = World::local_on(flavour);
+    let sources = Sources::draw(&world, seeds.start / CASES_PER_RUN, reach);
+    let cases: Vec<Case<'_>> =
+        seeds.map(|seed| Case::draw(&world, seed, reach, &sources)).collect();
+    // A failure ends its host's run, so a case that is to fail has its own.
+    let host = |case: &Case<'_>| case.converges.map_or(case.name.clone(), |_| "shared".to_owned());
+    let (mut steps, mut places) = (HashMap::<String, Vec<Value>>::new(), Vec::new());
+    for case in &cases {
+        let all = steps.entry(host(case)).or_default();
+        places.push(all.len()..all.len() + case.steps.len());
+        all.extend(case.steps.iter().map(|step| step.to_json(&case.name)));
     }
-    assert!(converged > count / 2, "only {converged} of {count} cases show an empty second plan");
+    world.hosts(steps.into_iter().map(|(host, steps)| (host, json!({ "steps": steps }))).collect());
+
+    let first = world.plan(&["--json", "--diff"]).json();
+    for case in &cases {
+        assert!(case.is_untouched(), "planning changed {}\n{}", case.name, case.describe());
+    }
+    let reports =
+        [first, world.apply(&["--json", "--no-wait"]).json(), world.plan(&["--json"]).json()];
+    let reports = reports.each_ref().map(columns);
+    let is_cut_short =
+        reports.iter().any(|it| it.get("shared").is_some_and(|it| it.failure.is_some()));
+    let mut problems = Vec::new();
+    for (case, steps) in cases.iter().zip(places) {
+        let columns = reports.each_ref().map(|report| match report.get(host(case).as_str()) {
+            Some(column) => column.report(steps.clone()),
+            None => Report { verdicts: &[], changed: &[], failure: None },
+        });
+        // Only the case that stopped the shared host is to blame for it.
+        let is_bystander = is_cut_short && columns.iter().all(|it| it.failure.is_none());
+        if !is_bystander && let Err(problem) = case.check(&columns) {
+            problems.push(format!("{}: {problem}\n{}", case.name, case.describe()));
+        }
+    }
+    if reach.has_mounts {
+        unmount_below(&world);
+    }
+    (cases.iter().filter(|case| case.converges == Some(true)).count(), problems)
 }
+
+/// The scratch folder lies on a filesystem of this test's own, which is swapped for a new one.
+fn unmount_below(world: &World) {
+    let script = r#"umount -l "$1"; mount -t tmpfs scratch "$1"; mkdir -p "$2""#;
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", script, "-"]).args([std::env::temp_dir(), world.scratch("tmp")]);
+    assert!(shell.status().unwrap().success());
+}
+
+fn check_random_cases(flavour: Flavour, reach: Reach, first: u64) {
+    let (first, count) = (setting("PLAN_TEST_SEED", first), setting("PLAN_TEST_CASES", 100));
+    let (mut start, mut converged, mut failed) = (first, 0, 0);
+    while start < first + count {
+        let end = (start + 1).next_multiple_of(CASES_PER_RUN).min(first + count);
+        let (settled, problems) = run(flavour, reach, start..end);
+        problems.iter().for_each(|problem| println!("{problem}"));
+        (start, converged, failed) = (end, converged + settled as u64, failed + problems.len());
+        assert!(failed < 30, "gave up at case {end}");
+    }
+    println!("{count} cases, of which {converged} show an empty second plan");
+    assert_eq!(failed, 0, "PLAN_TEST_SEED=NUMBER PLAN_TEST_CASES=1 runs a case again");
+    assert!(count < 50 || converged > count / 2);
+}
+
+/// Runs the calling test again, with mounts of its own and its temporary files in memory.
+fn check_as_root(flavour: Flavour, first: u64) {
+    const INSIDE: &str = "PLAN_TEST_HAS_OWN_MOUNTS";
+    if std::env::var_os(INSIDE).is_some() {
+        // BusyBox has no tool that reads an ACL.
+        let reach =
+            Reach { has_owners: true, has_acls: flavour == Flavour::Dash, has_mounts: true };
+        return check_random_cases(flavour, reach, first);
+    }
+    // They are cached for other tests, so they must not be made in the temporary folder.
+    let _ = (guest("tests/guests/scripted"), flavour.path());
+    let scratch = tempfile::tempdir().unwrap();
+    let mut again = Command::new("unshare");
+    again.args(["-m", "sh", "-ec", r#"mount -t tmpfs scratch "$TMPDIR"; exec "$@""#, "-"]);
+    again.arg(std::env::current_exe().unwrap()).env(INSIDE, "1").env("TMPDIR", scratch.path());
+    again.args(["--exact", "--ignored", "--nocapture", std::thread::current().name().unwrap()]);
+    let output = again.output().unwrap();
+    let said = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && said.contains("1 passed"), "{said}");
+    println!("{said}");
+}
+
+const UNPRIVILEGED: Reach = Reach { has_owners: false, has_acls: false, has_mounts: false };
 
 #[test]
 fn the_plan_is_true_on_dash_and_gnu_tools() {
-    check_random_cases(Flavour::Dash, 0);
+    check_random_cases(Flavour::Dash, UNPRIVILEGED, 2_000_000);
 }
 
 #[test]
 fn the_plan_is_true_on_busybox() {
-    check_random_cases(Flavour::BusyBox, 1_000_000);
+    check_random_cases(Flavour::BusyBox, UNPRIVILEGED, 3_000_000);
+}
+
+#[test]
+#[ignore = "needs root and a mount namespace"]
+fn with_special_bits_acls_and_mounts_on_gnu_tools() {
+    check_as_root(Flavour::Dash, 0);
+}
+
+#[test]
+#[ignore = "needs root and a mount namespace"]
+fn with_special_bits_and_mounts_on_busybox() {
+    check_as_root(Flavour::BusyBox, 1_000_000);
 }
