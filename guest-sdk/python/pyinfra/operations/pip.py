@@ -66,20 +66,25 @@ def packages(
     if virtualenv and (virtualenv_kwargs or not (names or requirements)):
         yield from _virtualenv(virtualenv, **(virtualenv_kwargs or {}))
     python, consent = python_of(pip), "--break-system-packages"
-    common = {
+    common: dict[str, Any] = {
         "present": bool(present),
         "virtualenv": virtualenv,
         "python": python,
         "break_system_packages": consent in extra,
         "extra_args": [word for word in extra if word != consent and present],
     }
-    # The catalogue can tell whether there is a newer version only of a bare name.
-    bare = [name for name in names if latest and present and re.fullmatch(r"[\w.-]+", name)]
-    others = [name for name in names if name not in bare]
+    editable = {name: it[1] for name in names if (it := re.fullmatch(r"-e +(.+)", name))}
+    # The catalogue can tell whether there is a newer version only of a bare name or a git URL.
+    follows = re.compile(r"[\w.-]+|(?:[\w.-]+ *@ *)?git\+.+")
+    bare = [name for name in names if latest and present and follows.fullmatch(name)]
+    others = [name for name in names if name not in bare and name not in editable]
     if bare:
         yield Call("pip.packages", packages=bare, latest=True, **common)
     if others or requirements:
         yield Call("pip.packages", packages=others, requirements=requirements, **common)
+    for location in editable.values():
+        as_editable = {**common, "extra_args": [*common["extra_args"], "-e"]}
+        yield Call("pip.packages", packages=[location], **as_editable)
     if requirements and latest and present:
         program = f"{virtualenv}/bin/python" if virtualenv else python
         yield shlex.join([program, "-m", "pip", "install", *extra, "--upgrade", "-r", requirements])

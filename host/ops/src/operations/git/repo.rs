@@ -8,6 +8,7 @@ use crate::catalogue::Operation;
 use crate::model::{Aim, Attributes, Follow, Harm, Host, Kind, Node, Place, Stop, Table, Want};
 use crate::operations::server::shared::account_tools::check_name;
 use crate::schema::Name;
+use crate::toolbox::with_tools;
 use crate::{HostPath, Sources};
 
 fields! {
@@ -187,6 +188,7 @@ impl Repo {
         if !then.is_empty() {
             git.inside(&place.path).run(host, &self.moving(&then));
         }
+        host.run(with_tools(&format!("tool_label -R {dest}")));
         Ok(true)
     }
 

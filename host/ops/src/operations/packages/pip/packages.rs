@@ -44,7 +44,8 @@ fields! {
         /// Change a Python that the system's package manager owns.
         break_system_packages: bool = false => Nothing,
         /// More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
-        /// so they must not choose another place to install to.
+        /// so they must not choose another place to install to. An `-e` at their end makes the first
+        /// of `packages` editable.
         extra_args: Vec<String> = Vec::new() => Code,
     }
 }

@@ -7,6 +7,7 @@ use crate::catalogue::Operation;
 use crate::model::{Attributes, Body, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
 use crate::operations::packages::shared::command::{flags, stdout_of};
 use crate::schema::Name;
+use crate::toolbox::with_tools;
 
 fields! {
     /// Creates or removes a Python virtual environment, with `python -m venv`.
@@ -147,6 +148,7 @@ impl Recipe<'_> {
         }
         host.reason(format!("create the virtual environment {path}"));
         host.run(format!("{python} -I -m venv {flags}{}", path.quoted()));
+        host.run(with_tools(&format!("tool_label -R {}", path.quoted())));
         host.assume(key, self.site_packages);
         host.predict_unknown(&folder);
         if check.status == 1 {
