@@ -13,8 +13,9 @@ import (
 // Installs or removes packages with Alpine's apk.
 //
 // The plan lists what apk would do by the indexes that it has. When the step runs, apk refreshes
-// those that have expired, and may then choose newer versions. It is tested against a stand-in
-// that prints apk's documented output, not against apk itself.
+// those that have expired, and may then choose newer versions. A package that is there only as a
+// dependency is added to `/etc/apk/world`. It is tested against a stand-in that prints apk's
+// documented output, not against apk itself.
 //
 // packages: Each is a name. To install, it may have a tag or a constraint: `name@edge`, `name=1.2-r0`, `name~1.2`.
 func Packages(packages ...string) *PackagesStep {

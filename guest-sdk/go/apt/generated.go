@@ -102,6 +102,9 @@ func (b *KeyStep) Present(value bool) *KeyStep {
 // counts as installed when something provides it. If a refresh of the step's own leads apt
 // to want a removal where the plan showed none, the step fails, and the next plan shows it.
 //
+// A package that is there only as a dependency is marked as installed manually, so that
+// `autoremove` spares it. No apt step lets needrestart restart a service.
+//
 // packages: Each is `name`, `name=version` or `name/release`. A name may have `:architecture`, and a
 // version may end in `*`.
 func Packages(packages ...string) *PackagesStep {
@@ -192,7 +195,7 @@ type RepoStep struct {
 	plan.StepBuilder[*RepoStep]
 }
 
-// Present: Whether it should be there. It is removed from every `.list` file, whatever its options,
+// Present: Whether it should be there. It is removed from every `.list` and `.sources` file, whatever its options,
 // and a file of `sources.list.d` that this leaves empty is removed too.
 // Default: true.
 func (b *RepoStep) Present(value bool) *RepoStep {

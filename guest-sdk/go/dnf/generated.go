@@ -9,14 +9,16 @@ import (
 
 // Packages is `dnf.packages`.
 //
-// Installs or removes packages with dnf, or with yum on a host that has no dnf.
+// Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
 //
 // The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
 // step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
 // yum alone, the plan lists only the packages that the step names.
 //
-// It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
-// dnf 5, only the reading of its transaction table is tested.
+// With dnf, a package that is there only as a dependency is marked as installed by the user, so
+// that no removal takes it along as unused.
+//
+// It is tested with dnf 5 and dnf 4, also under the name `yum`. yum 3 has not been run.
 //
 // packages: Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
 // or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.

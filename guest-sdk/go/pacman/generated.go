@@ -14,6 +14,7 @@ import (
 //
 // The plan lists what pacman would install or remove, but for what its dry run leaves out: a
 // conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
+// A package that is there only as a dependency is marked as explicitly installed.
 //
 // packages: Each is a name. To install, it may also be a group, or have a constraint such as `name>=1.2`.
 func Packages(packages ...string) *PackagesStep {

@@ -71,7 +71,8 @@ func (b *PackagesStep) BreakSystemPackages(value bool) *PackagesStep {
 }
 
 // ExtraArgs: More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
-// so they must not choose another place to install to.
+// so they must not choose another place to install to. An `-e` at their end makes the first
+// of `packages` editable.
 func (b *PackagesStep) ExtraArgs(value ...string) *PackagesStep {
 	return b.Arg("extra_args", value)
 }

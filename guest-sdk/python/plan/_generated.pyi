@@ -245,8 +245,9 @@ class apk:
         """Installs or removes packages with Alpine's apk.
 
         The plan lists what apk would do by the indexes that it has. When the step runs, apk refreshes
-        those that have expired, and may then choose newer versions. It is tested against a stand-in
-        that prints apk's documented output, not against apk itself.
+        those that have expired, and may then choose newer versions. A package that is there only as a
+        dependency is added to `/etc/apk/world`. It is tested against a stand-in that prints apk's
+        documented output, not against apk itself.
 
         Args:
             packages: Each is a name. To install, it may have a tag or a constraint: `name@edge`, `name=1.2-r0`, `name~1.2`.
@@ -333,6 +334,9 @@ class apt:
         counts as installed when something provides it. If a refresh of the step's own leads apt
         to want a removal where the plan showed none, the step fails, and the next plan shows it.
 
+        A package that is there only as a dependency is marked as installed manually, so that
+        `autoremove` spares it. No apt step lets needrestart restart a service.
+
         Args:
             packages: Each is `name`, `name=version` or `name/release`. A name may have `:architecture`, and a
                 version may end in `*`.
@@ -366,7 +370,7 @@ class apt:
 
         Args:
             src: A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`.
-            present: Whether it should be there. It is removed from every `.list` file, whatever its options,
+            present: Whether it should be there. It is removed from every `.list` and `.sources` file, whatever its options,
                 and a file of `sources.list.d` that this leaves empty is removed too. Default: `True`.
             filename: Write it to `/etc/apt/sources.list.d/FILENAME.list`, not to `/etc/apt/sources.list`.
         """
@@ -458,14 +462,16 @@ class dnf:
         extra_args: str | Iterable[str] | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
-        """Installs or removes packages with dnf, or with yum on a host that has no dnf.
+        """Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
 
         The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
         step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
         yum alone, the plan lists only the packages that the step names.
 
-        It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
-        dnf 5, only the reading of its transaction table is tested.
+        With dnf, a package that is there only as a dependency is marked as installed by the user, so
+        that no removal takes it along as unused.
+
+        It is tested with dnf 5 and dnf 4, also under the name `yum`. yum 3 has not been run.
 
         Args:
             packages: Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
@@ -1032,6 +1038,7 @@ class pacman:
 
         The plan lists what pacman would install or remove, but for what its dry run leaves out: a
         conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
+        A package that is there only as a dependency is marked as explicitly installed.
 
         Args:
             packages: Each is a name. To install, it may also be a group, or have a constraint such as `name>=1.2`.
@@ -1080,7 +1087,8 @@ class pip:
             python: The Python whose pip is used, or that creates `virtualenv`. Default: `"python3"`.
             break_system_packages: Change a Python that the system's package manager owns. Default: `False`.
             extra_args: More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
-                so they must not choose another place to install to.
+                so they must not choose another place to install to. An `-e` at their end makes the first
+                of `packages` editable.
         """
 
     @staticmethod
@@ -1476,14 +1484,16 @@ class yum:
         extra_args: str | Iterable[str] | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
-        """Installs or removes packages with dnf, or with yum on a host that has no dnf.
+        """Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
 
         The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
         step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
         yum alone, the plan lists only the packages that the step names.
 
-        It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
-        dnf 5, only the reading of its transaction table is tested.
+        With dnf, a package that is there only as a dependency is marked as installed by the user, so
+        that no removal takes it along as unused.
+
+        It is tested with dnf 5 and dnf 4, also under the name `yum`. yum 3 has not been run.
 
         Args:
             packages: Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,

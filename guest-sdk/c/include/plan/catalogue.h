@@ -308,8 +308,9 @@ static inline plan_step apk_packages_call_(struct apk_packages_args_ call) {
 /// Installs or removes packages with Alpine's apk.
 ///
 /// The plan lists what apk would do by the indexes that it has. When the step runs, apk refreshes
-/// those that have expired, and may then choose newer versions. It is tested against a stand-in
-/// that prints apk's documented output, not against apk itself.
+/// those that have expired, and may then choose newer versions. A package that is there only as a
+/// dependency is added to `/etc/apk/world`. It is tested against a stand-in that prints apk's
+/// documented output, not against apk itself.
 ///
 /// Required: `.packages`.
 /// Optional: `.present`, `.latest`, `.update`, `.lock_timeout`.
@@ -455,6 +456,9 @@ static inline plan_step apt_packages_call_(struct apt_packages_args_ call) {
 /// counts as installed when something provides it. If a refresh of the step's own leads apt
 /// to want a removal where the plan showed none, the step fails, and the next plan shows it.
 ///
+/// A package that is there only as a dependency is marked as installed manually, so that
+/// `autoremove` spares it. No apt step lets needrestart restart a service.
+///
 /// Required: `.packages`.
 /// Optional: `.present`, `.latest`, `.update`, `.cache_time`, `.hold`, `.no_recommends`, `.allow_downgrades`, `.purge`, `.extra_args`, `.lock_timeout`.
 #define apt_packages(...) \
@@ -464,7 +468,7 @@ struct apt_repo_args_ {
   plan_place at_;
   /// A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`.
   const char *src;
-  /// Whether it should be there. It is removed from every `.list` file, whatever its options,
+  /// Whether it should be there. It is removed from every `.list` and `.sources` file, whatever its options,
   /// and a file of `sources.list.d` that this leaves empty is removed too.
   /// Default: true.
   plan_flag present;
@@ -639,14 +643,16 @@ static inline plan_step dnf_packages_call_(struct dnf_packages_args_ call) {
       {"extra_args", call.extra_args}), PLAN_STEP_OPTIONS_);
 }
 
-/// Installs or removes packages with dnf, or with yum on a host that has no dnf.
+/// Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
 ///
 /// The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
 /// step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
 /// yum alone, the plan lists only the packages that the step names.
 ///
-/// It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
-/// dnf 5, only the reading of its transaction table is tested.
+/// With dnf, a package that is there only as a dependency is marked as installed by the user, so
+/// that no removal takes it along as unused.
+///
+/// It is tested with dnf 5 and dnf 4, also under the name `yum`. yum 3 has not been run.
 ///
 /// Required: `.packages`.
 /// Optional: `.present`, `.latest`, `.update`, `.nobest`, `.no_recommends`, `.extra_args`.
@@ -1548,6 +1554,7 @@ static inline plan_step pacman_packages_call_(struct pacman_packages_args_ call)
 ///
 /// The plan lists what pacman would install or remove, but for what its dry run leaves out: a
 /// conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
+/// A package that is there only as a dependency is marked as explicitly installed.
 ///
 /// Required: `.packages`.
 /// Optional: `.present`, `.update`, `.upgrade`, `.lock_timeout`.
@@ -1579,7 +1586,8 @@ struct pip_packages_args_ {
   /// Default: false.
   plan_flag break_system_packages;
   /// More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
-  /// so they must not choose another place to install to.
+  /// so they must not choose another place to install to. An `-e` at their end makes the first
+  /// of `packages` editable.
   /// Write it with `PLAN_TEXTS`.
   plan_value extra_args;
   PLAN_STEP_FIELDS_
@@ -2247,14 +2255,16 @@ static inline plan_step yum_packages_call_(struct yum_packages_args_ call) {
       {"extra_args", call.extra_args}), PLAN_STEP_OPTIONS_);
 }
 
-/// Installs or removes packages with dnf, or with yum on a host that has no dnf.
+/// Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
 ///
 /// The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
 /// step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
 /// yum alone, the plan lists only the packages that the step names.
 ///
-/// It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
-/// dnf 5, only the reading of its transaction table is tested.
+/// With dnf, a package that is there only as a dependency is marked as installed by the user, so
+/// that no removal takes it along as unused.
+///
+/// It is tested with dnf 5 and dnf 4, also under the name `yum`. yum 3 has not been run.
 ///
 /// Required: `.packages`.
 /// Optional: `.present`, `.latest`, `.update`, `.nobest`, `.no_recommends`, `.extra_args`.

@@ -6,8 +6,9 @@ pub mod apk {
     /// Installs or removes packages with Alpine's apk.
     ///
     /// The plan lists what apk would do by the indexes that it has. When the step runs, apk refreshes
-    /// those that have expired, and may then choose newer versions. It is tested against a stand-in
-    /// that prints apk's documented output, not against apk itself.
+    /// those that have expired, and may then choose newer versions. A package that is there only as a
+    /// dependency is added to `/etc/apk/world`. It is tested against a stand-in that prints apk's
+    /// documented output, not against apk itself.
     ///
     /// `packages`: Each is a name. To install, it may have a tag or a constraint: `name@edge`, `name=1.2-r0`, `name~1.2`.
     #[track_caller]
@@ -156,6 +157,9 @@ pub mod apt {
     /// counts as installed when something provides it. If a refresh of the step's own leads apt
     /// to want a removal where the plan showed none, the step fails, and the next plan shows it.
     ///
+    /// A package that is there only as a dependency is marked as installed manually, so that
+    /// `autoremove` spares it. No apt step lets needrestart restart a service.
+    ///
     /// `packages`: Each is `name`, `name=version` or `name/release`. A name may have `:architecture`, and a
     /// version may end in `*`.
     #[track_caller]
@@ -258,7 +262,7 @@ pub mod apt {
         option_methods!();
         crate::draft::step_methods!();
 
-        /// Whether it should be there. It is removed from every `.list` file, whatever its options,
+        /// Whether it should be there. It is removed from every `.list` and `.sources` file, whatever its options,
         /// and a file of `sources.list.d` that this leaves empty is removed too.
         ///
         /// Default: `true`.
@@ -426,14 +430,16 @@ pub mod crontab {
 /// The `dnf.*` operations.
 pub mod dnf {
 
-    /// Installs or removes packages with dnf, or with yum on a host that has no dnf.
+    /// Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
     ///
     /// The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
     /// step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
     /// yum alone, the plan lists only the packages that the step names.
     ///
-    /// It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
-    /// dnf 5, only the reading of its transaction table is tested.
+    /// With dnf, a package that is there only as a dependency is marked as installed by the user, so
+    /// that no removal takes it along as unused.
+    ///
+    /// It is tested with dnf 5 and dnf 4, also under the name `yum`. yum 3 has not been run.
     ///
     /// `packages`: Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
     /// or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.
@@ -1627,6 +1633,7 @@ pub mod pacman {
     ///
     /// The plan lists what pacman would install or remove, but for what its dry run leaves out: a
     /// conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
+    /// A package that is there only as a dependency is marked as explicitly installed.
     ///
     /// `packages`: Each is a name. To install, it may also be a group, or have a constraint such as `name>=1.2`.
     #[track_caller]
@@ -1745,7 +1752,8 @@ pub mod pip {
         }
 
         /// More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
-        /// so they must not choose another place to install to.
+        /// so they must not choose another place to install to. An `-e` at their end makes the first
+        /// of `packages` editable.
         pub fn extra_args(self, value: impl crate::Texts) -> Self {
             Self(self.0.arg("extra_args", value.into_value()))
         }
@@ -2493,14 +2501,16 @@ pub mod systemd {
 /// The `yum.*` operations.
 pub mod yum {
 
-    /// Installs or removes packages with dnf, or with yum on a host that has no dnf.
+    /// Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
     ///
     /// The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
     /// step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
     /// yum alone, the plan lists only the packages that the step names.
     ///
-    /// It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
-    /// dnf 5, only the reading of its transaction table is tested.
+    /// With dnf, a package that is there only as a dependency is marked as installed by the user, so
+    /// that no removal takes it along as unused.
+    ///
+    /// It is tested with dnf 5 and dnf 4, also under the name `yum`. yum 3 has not been run.
     ///
     /// `packages`: Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
     /// or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.

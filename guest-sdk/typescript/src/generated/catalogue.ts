@@ -241,8 +241,9 @@ export const apk = {
    * Installs or removes packages with Alpine's apk.
    *
    * The plan lists what apk would do by the indexes that it has. When the step runs, apk refreshes
-   * those that have expired, and may then choose newer versions. It is tested against a stand-in
-   * that prints apk's documented output, not against apk itself.
+   * those that have expired, and may then choose newer versions. A package that is there only as a
+   * dependency is added to `/etc/apk/world`. It is tested against a stand-in that prints apk's
+   * documented output, not against apk itself.
    */
   packages: (args: ApkPackagesArgs): Step => operation("apk.packages", args),
 };
@@ -362,7 +363,7 @@ export interface AptRepoArgs extends StepOptions {
   /** A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`. */
   src: string;
   /**
-   * Whether it should be there. It is removed from every `.list` file, whatever its options,
+   * Whether it should be there. It is removed from every `.list` and `.sources` file, whatever its options,
    * and a file of `sources.list.d` that this leaves empty is removed too.
    *
    * @default true
@@ -436,6 +437,9 @@ export const apt = {
    * It asks no questions, and keeps configuration files that were edited. A virtual package
    * counts as installed when something provides it. If a refresh of the step's own leads apt
    * to want a removal where the plan showed none, the step fails, and the next plan shows it.
+   *
+   * A package that is there only as a dependency is marked as installed manually, so that
+   * `autoremove` spares it. No apt step lets needrestart restart a service.
    */
   packages: (args: AptPackagesArgs): Step => operation("apt.packages", args),
   /**
@@ -611,14 +615,16 @@ export interface DnfRpmArgs extends StepOptions {
 /** The `dnf.*` operations. */
 export const dnf = {
   /**
-   * Installs or removes packages with dnf, or with yum on a host that has no dnf.
+   * Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
    *
    * The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
    * step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
    * yum alone, the plan lists only the packages that the step names.
    *
-   * It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
-   * dnf 5, only the reading of its transaction table is tested.
+   * With dnf, a package that is there only as a dependency is marked as installed by the user, so
+   * that no removal takes it along as unused.
+   *
+   * It is tested with dnf 5 and dnf 4, also under the name `yum`. yum 3 has not been run.
    */
   packages: (args: DnfPackagesArgs): Step => operation("dnf.packages", args),
   /** Gives dnf or yum a repository, as a file of its own in `/etc/yum.repos.d`, or removes that file. */
@@ -1346,6 +1352,7 @@ export const pacman = {
    *
    * The plan lists what pacman would install or remove, but for what its dry run leaves out: a
    * conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
+   * A package that is there only as a dependency is marked as explicitly installed.
    */
   packages: (args: PacmanPackagesArgs): Step => operation("pacman.packages", args),
 };
@@ -1391,7 +1398,8 @@ export interface PipPackagesArgs extends StepOptions {
   break_system_packages?: boolean | null | undefined;
   /**
    * More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
-   * so they must not choose another place to install to.
+   * so they must not choose another place to install to. An `-e` at their end makes the first
+   * of `packages` editable.
    */
   extra_args?: string | Iterable<string> | null | undefined;
 }
@@ -2000,14 +2008,16 @@ export interface YumRpmArgs extends StepOptions {
 /** The `yum.*` operations. */
 export const yum = {
   /**
-   * Installs or removes packages with dnf, or with yum on a host that has no dnf.
+   * Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
    *
    * The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
    * step runs, dnf refreshes metadata that has expired, and may then choose newer versions. With
    * yum alone, the plan lists only the packages that the step names.
    *
-   * It is tested with dnf 4, also under the name `yum`. Neither dnf 5 nor yum 3 has been run: of
-   * dnf 5, only the reading of its transaction table is tested.
+   * With dnf, a package that is there only as a dependency is marked as installed by the user, so
+   * that no removal takes it along as unused.
+   *
+   * It is tested with dnf 5 and dnf 4, also under the name `yum`. yum 3 has not been run.
    */
   packages: (args: YumPackagesArgs): Step => operation("yum.packages", args),
   /** Gives dnf or yum a repository, as a file of its own in `/etc/yum.repos.d`, or removes that file. */

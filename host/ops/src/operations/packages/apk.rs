@@ -1,8 +1,11 @@
+use std::collections::BTreeSet;
+
 use plan_core::Diagnostic;
+use plan_core::shell::quote;
 
 use super::shared::command::{LOCK_TIMEOUT, names, patiently, stdout_of};
 use super::shared::ledger::Ledger;
-use super::shared::manager::{Installed, Manager, Request};
+use super::shared::manager::{Installed, Manager, Marks, Request, split};
 use super::shared::transaction::{Change, Preview, Verb};
 use crate::Sources;
 use crate::catalogue::Operation;
@@ -13,8 +16,9 @@ fields! {
     /// Installs or removes packages with Alpine's apk.
     ///
     /// The plan lists what apk would do by the indexes that it has. When the step runs, apk refreshes
-    /// those that have expired, and may then choose newer versions. It is tested against a stand-in
-    /// that prints apk's documented output, not against apk itself.
+    /// those that have expired, and may then choose newer versions. A package that is there only as a
+    /// dependency is added to `/etc/apk/world`. It is tested against a stand-in that prints apk's
+    /// documented output, not against apk itself.
     pub struct Packages {
         /// Each is a name. To install, it may have a tag or a constraint: `name@edge`, `name=1.2-r0`, `name~1.2`.
         packages: Vec<Name> => Package,
@@ -81,11 +85,24 @@ const APK: &str = "PATH=\"$PATH:/sbin\" apk";
 impl Manager for Apk {
     const TOOL: &str = "apk";
     const LEDGER: Ledger<'static> = Ledger("apk");
-    const IS_SATISFIED: &str = "PATH=\"$PATH:/sbin\" apk info --installed";
+    const PROVIDERS: &str = "PATH=\"$PATH:/sbin\" apk info --installed";
 
     fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {
         let text = stdout_of(host.settled_output(format!("{APK} info -v"))?, "apk")?;
         Ok(text.lines().filter(|line| !line.contains(' ')).filter_map(parse_package).collect())
+    }
+
+    fn marks(host: &mut Host<'_>) -> Result<Marks, Stop> {
+        let output = host.settled_output("[ -e /etc/apk/world ] || exit 3; cat /etc/apk/world")?;
+        if output.status == 3 {
+            return Ok(Marks::Dependencies(BTreeSet::new()));
+        }
+        let world = output.succeeded("reading apk's world")?;
+        Ok(Marks::World(world.split_whitespace().map(|spec| split(spec).0.to_owned()).collect()))
+    }
+
+    fn mark(&self, words: &str) -> String {
+        self.run(&format!("add {words}"))
     }
 
     fn refresh(&self) -> String {
@@ -121,7 +138,7 @@ impl Manager for Apk {
                 needs.trim()
             )))
         } else {
-            Preview::Changes(text.lines().filter_map(parse_change).collect())
+            Preview::Changes(text.lines().filter_map(|line| parse_change(line, words)).collect())
         })
     }
 
@@ -142,7 +159,7 @@ fn parse_package(line: &str) -> Option<Installed> {
 }
 
 /// `( 1/12) Upgrading name@tag (1.0-r0 -> 1.1-r0)`.
-fn parse_change(line: &str) -> Option<Change> {
+fn parse_change(line: &str, named: &str) -> Option<Change> {
     let (action, rest) = line.strip_prefix('(')?.split_once(") ")?.1.split_once(' ')?;
     let (name, versions) = rest.strip_suffix(')')?.split_once(" (")?;
     let (old, new) = versions.split_once(" -> ").unwrap_or(("", versions));
@@ -151,7 +168,11 @@ fn parse_change(line: &str) -> Option<Change> {
         "Installing" | "Replacing" | "Reinstalling" => Change::new(Verb::Install, name, old, new),
         "Upgrading" => Change::new(Verb::Upgrade, name, old, new),
         "Downgrading" => Change::new(Verb::Downgrade, name, old, new),
-        "Purging" => Change::new(Verb::Remove, name, new, ""),
+        // apk never takes along what needs a package.
+        "Purging" => {
+            let is_named = named.split(' ').any(|word| word == quote(name));
+            Change { is_dependency: Some(!is_named), ..Change::new(Verb::Remove, name, new, "") }
+        }
         _ => return None,
     })
 }

@@ -13,6 +13,7 @@ pub(crate) mod shared {
     pub mod config;
     pub mod ledger;
     pub mod manager;
+    mod marks;
     pub mod package_file;
     pub mod transaction;
 }

@@ -2,7 +2,7 @@ use plan_core::Diagnostic;
 
 use super::shared::command::{LOCK_TIMEOUT, names, patiently, stdout_of};
 use super::shared::ledger::Ledger;
-use super::shared::manager::{Installed, Manager, Request};
+use super::shared::manager::{Installed, Manager, Marks, Request};
 use super::shared::transaction::{Change, Preview, Verb};
 use crate::Sources;
 use crate::catalogue::Operation;
@@ -14,6 +14,7 @@ fields! {
     ///
     /// The plan lists what pacman would install or remove, but for what its dry run leaves out: a
     /// conflict, which fails the step, and the packages that `upgrade` replaces with their successors.
+    /// A package that is there only as a dependency is marked as explicitly installed.
     pub struct Packages {
         /// Each is a name. To install, it may also be a group, or have a constraint such as `name>=1.2`.
         packages: Vec<Name> => Package,
@@ -75,24 +76,27 @@ impl Pacman {
 impl Manager for Pacman {
     const TOOL: &str = "pacman";
     const LEDGER: Ledger<'static> = Ledger("pacman");
-    const IS_SATISFIED: &str = "pacman -T";
+    const PROVIDERS: &str = "pacman -Qq";
 
     fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {
-        let output = host.settled_output("pacman -Q")?;
-        // An empty database gives status 1, and no error.
-        if output.status == 1 && !String::from_utf8_lossy(&output.stderr).contains("error:") {
-            return Ok(Vec::new());
-        }
         let package = |(name, version): (&str, &str)| Installed {
             name: name.to_owned(),
             version: version.to_owned(),
             ..Installed::default()
         };
-        Ok(stdout_of(output, "pacman")?
+        Ok(query(host, "pacman -Q")?
             .lines()
             .filter_map(|line| line.split_once(' '))
             .map(package)
             .collect())
+    }
+
+    fn marks(host: &mut Host<'_>) -> Result<Marks, Stop> {
+        Ok(Marks::Dependencies(query(host, "pacman -Qdq")?.lines().map(str::to_owned).collect()))
+    }
+
+    fn mark(&self, words: &str) -> String {
+        self.run(&format!("-D --asexplicit {words}"))
     }
 
     fn refresh(&self) -> String {
@@ -133,4 +137,13 @@ impl Manager for Pacman {
     fn command(&self, present: bool, words: &str) -> String {
         self.run(&format!("{} {words}", self.action(present)))
     }
+}
+
+fn query(host: &mut Host<'_>, command: &str) -> Result<String, Stop> {
+    let output = host.settled_output(command)?;
+    // An empty answer has the status of a failure, and only its lack of an error tells them apart.
+    if output.status == 1 && !String::from_utf8_lossy(&output.stderr).contains("error:") {
+        return Ok(String::new());
+    }
+    stdout_of(output, "pacman")
 }

@@ -27,9 +27,10 @@ fields! {
 }
 
 /// Each manager's command, with the distributions whose own it is.
-const MANAGERS: [(&str, &[&str]); 5] = [
+const MANAGERS: [(&str, &[&str]); 6] = [
     ("apt-get", &["debian", "ubuntu"]),
     ("dnf", &["fedora", "rhel", "centos"]),
+    ("dnf5", &["fedora", "rhel", "centos"]),
     ("yum", &["fedora", "rhel", "centos"]),
     ("apk", &["alpine"]),
     ("pacman", &["arch"]),

@@ -1,6 +1,7 @@
 use plan_core::Diagnostic;
 
 use super::dpkg::{Database, LEDGER, State};
+use super::marks::Automatic;
 use super::{Packages, get};
 use crate::Sources;
 use crate::catalogue::Operation;
@@ -56,20 +57,23 @@ impl Deb {
     fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let file = self.file();
         let (database, header) = (Database::read(host), file.header(host, "dpkg-deb", HEADER));
+        let automatic = self.present.then(|| Automatic::read(host));
         let (_, database, header) = (host.identity()?, database?, header?);
         let [name, architecture, version] = &header[..] else {
             return Err(Stop::error(format!("{} names no package and version", self.src)));
         };
         let key = database.key(&format!("{name}:{architecture}"));
-        if !self.present {
+        let Some(automatic) = automatic.transpose()? else {
             return Packages::plain(vec![Name(key)], false, false)
                 .waiting(self.lock_timeout)
                 .plan(host);
-        }
+        };
+        let request = vec![vec![key.clone()]];
+        let marks = !automatic.mark(host, &database, request, self.lock_timeout).is_empty();
         let package = database.expected(host, &key);
         let old = if package.state == State::Installed { package.version.as_str() } else { "" };
         if old == version {
-            return Ok(());
+            return get::require_root_if(host, marks);
         }
         let flags = flags([(self.allow_downgrades, "--allow-downgrades")]);
         let arguments = format!("{flags}install {}", file.word());
@@ -82,6 +86,6 @@ impl Deb {
             .plan(host, preview, |shown| {
                 file.around(get::command(&arguments, shown, self.lock_timeout))
             })?;
-        get::require_root_if(host, acts)
+        get::require_root_if(host, acts || marks)
     }
 }

@@ -101,15 +101,13 @@ impl Database {
         }
     }
 
-    /// Whether a package that is installed, and stays so, provides `name`.
-    pub fn provides(&self, host: &mut Host<'_>, name: &str) -> bool {
+    /// The packages that are installed, stay so, and provide `name`.
+    pub fn providers(&self, host: &mut Host<'_>, name: &str) -> Vec<String> {
         let offers = |package: &Package| {
             package.provides.split(", ").any(|entry| entry.split(' ').next() == Some(name))
         };
-        self.packages
-            .iter()
-            .filter(|(_, package)| offers(package))
-            .any(|(key, _)| self.expected(host, key).state == State::Installed)
+        let keys = self.packages.iter().filter(|(_, package)| offers(package)).map(|(key, _)| key);
+        keys.filter(|key| self.expected(host, key).state == State::Installed).cloned().collect()
     }
 }
 

@@ -1,12 +1,14 @@
 //! Running apt-get, for real or as a dry run.
 
 use plan_core::Diagnostic;
+use plan_core::shell::quote;
 
 use super::dpkg::doubt_after_unholding;
 use crate::HostPath;
 use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{patiently, require_root, stdout_of};
 use crate::operations::packages::shared::transaction::{Change, Preview, Verb};
+use crate::probe::Output;
 use crate::schema::Seconds;
 
 /// Even a dry run would write apt's caches and its planner's log.
@@ -17,8 +19,15 @@ const READ_ONLY: &str =
 const EXACT_NAMES: &str = "-o APT::Cmd::Pattern-Only=true";
 
 /// `LANGUAGE` and not `LC_ALL`, which a package such as PostgreSQL would take for the host's locale.
+/// Where nobody can be asked, needrestart would restart services that the plan never showed.
 const UNATTENDED: &str = "LANGUAGE=C DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=none \
-    APT_LISTBUGS_FRONTEND=none UCF_FORCE_CONFFOLD=1 PATH=\"$PATH:/usr/sbin:/sbin\"";
+    APT_LISTBUGS_FRONTEND=none UCF_FORCE_CONFFOLD=1 NEEDRESTART_SUSPEND=1 NEEDRESTART_MODE=l \
+    PATH=\"$PATH:/usr/sbin:/sbin\"";
+
+/// Prints a dry run's `$said`, and then `Down NAME` for each package that it gives an older version.
+const DOWNGRADES: &str = r#"printf '%s\n' "$said"
+printf '%s\n' "$said" | sed -n 's/^Inst \([^ ]*\) \[\([^]]*\)\] (\([^ ]*\) .*/\1 \2 \3/p' |
+while read -r name old new; do ! dpkg --compare-versions "$new" lt "$old" || echo "Down $name"; done"#;
 
 /// Runs one of apt's tools once its lock is free. apt's own message says who holds it.
 pub fn when_unlocked(command: &str, timeout: Seconds) -> String {
@@ -34,27 +43,26 @@ pub fn command(arguments: &str, shown: &[Change], timeout: Seconds) -> String {
 }
 
 /// Whether any source offers a real package of this name.
-pub fn has_candidate(host: &mut Host<'_>, quoted_name: &str) -> Result<bool, Stop> {
-    let script = format!("apt-cache {READ_ONLY} {EXACT_NAMES} policy {quoted_name}");
-    let policy = stdout_of(host.output(script)?, "apt-cache")?;
-    Ok(policy
-        .lines()
-        .filter_map(|line| line.trim().strip_prefix("Candidate: "))
-        .any(|v| v != "(none)"))
+pub fn has_candidate(host: &mut Host<'_>, name: &str) -> Result<bool, Stop> {
+    let show =
+        format!("apt-cache {READ_ONLY} {EXACT_NAMES} --no-all-versions show {}", quote(name));
+    let output = host.output(show)?;
+    // Without one it prints no record, and its status is 0 or 100 by its version.
+    Ok(output.status != 100 && stdout_of(output, "apt-cache")?.starts_with("Package:"))
 }
 
 pub fn preview(host: &mut Host<'_>, arguments: &str) -> Result<Preview, Stop> {
-    let output = host.output(format!("apt-get -sqy {READ_ONLY} {EXACT_NAMES} {arguments}"))?;
+    let output = host.output(format!(
+        "said=$(apt-get -sqy {READ_ONLY} {EXACT_NAMES} {arguments}); status=$?\n{DOWNGRADES}\nexit $status"
+    ))?;
     if output.status == 0 {
         return Ok(Preview::Changes(parse(&output.text())));
     }
-    if output.complaint().contains("Held packages") {
-        doubt_after_unholding(host);
-    }
+    doubt_after_unholding(host);
     for folder in ["/etc/apt/preferences.d", "/etc/apt/apt.conf.d"].map(HostPath::new) {
         host.doubt_until_written_below(&folder, &folder);
     }
-    Ok(Preview::Refused(refusal(&output.text(), &output.complaint())))
+    Ok(Preview::Refused(refusal(output)))
 }
 
 /// Only a step that has something to do needs root.
@@ -62,9 +70,10 @@ pub fn require_root_if(host: &mut Host<'_>, acts: bool) -> Result<(), Stop> {
     if acts { require_root(host, "apt") } else { Ok(()) }
 }
 
-fn refusal(stdout: &str, stderr: &str) -> Diagnostic {
+fn refusal(output: &Output) -> Diagnostic {
+    let (stdout, stderr) = (output.text(), String::from_utf8_lossy(&output.stderr));
     let errors: Vec<&str> = stderr.lines().filter_map(|line| line.strip_prefix("E: ")).collect();
-    let said = if errors.is_empty() { stderr.to_owned() } else { errors.join("; ") };
+    let said = if errors.is_empty() { output.complaint() } else { errors.join("; ") };
     let hints = [
         ("Unable to locate", "check the name; if the lists are old, put `apt.update` first"),
         ("was not found", "`apt-cache madison NAME` lists the versions on offer"),
@@ -80,20 +89,17 @@ fn refusal(stdout: &str, stderr: &str) -> Diagnostic {
     // The providers of a virtual package, or the dependencies that cannot be met.
     let starts_detail =
         |line: &&str| line.ends_with("provided by:") || line.ends_with("unmet dependencies:");
-    let detail: Vec<&str> =
-        stdout.lines().skip_while(|line| !starts_detail(line)).take(12).collect();
+    let detail = stdout.lines().skip_while(|line| !starts_detail(line)).take(12);
+    // apt 3's solver goes on from its error with the choices that clash.
+    let choices = stderr.lines().filter(|line| line.starts_with(' ')).take(12);
+    let detail: Vec<&str> = detail.chain(choices).filter(|line| !line.is_empty()).collect();
     if detail.is_empty() { error } else { error.note(detail.join("\n").trim_end()) }
 }
 
 /// The lines are like `Inst name [old] (new origin [arch])` and `Remv name [old]`.
 fn parse(stdout: &str) -> Vec<Change> {
-    let downgraded: Vec<&str> = stdout
-        .lines()
-        .skip_while(|line| !line.contains("will be DOWNGRADED"))
-        .skip(1)
-        .take_while(|line| line.starts_with(' '))
-        .flat_map(str::split_whitespace)
-        .collect();
+    let downgraded: Vec<&str> =
+        stdout.lines().filter_map(|line| line.strip_prefix("Down ")).collect();
     let mut changes: Vec<Change> = Vec::new();
     for line in stdout.lines() {
         let mut words = line.split(' ').peekable();

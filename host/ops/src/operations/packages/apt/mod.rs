@@ -9,6 +9,8 @@ pub(crate) mod dpkg;
 mod get;
 mod keyring;
 mod lists;
+mod marks;
+mod paragraphs;
 pub(crate) mod sources;
 mod spec;
 

@@ -1,7 +1,8 @@
 use plan_core::Diagnostic;
-use plan_core::shell::{quote, quote_all};
+use plan_core::shell::quote_all;
 
 use super::dpkg::{Database, LEDGER, Package, State, record_hold};
+use super::marks::{self, Automatic};
 use super::spec::Spec;
 use super::{get, lists};
 use crate::Sources;
@@ -22,6 +23,9 @@ fields! {
     /// It asks no questions, and keeps configuration files that were edited. A virtual package
     /// counts as installed when something provides it. If a refresh of the step's own leads apt
     /// to want a removal where the plan showed none, the step fails, and the next plan shows it.
+    ///
+    /// A package that is there only as a dependency is marked as installed manually, so that
+    /// `autoremove` spares it. No apt step lets needrestart restart a service.
     pub struct Packages {
         /// Each is `name`, `name=version` or `name/release`. A name may have `:architecture`, and a
         /// version may end in `*`.
@@ -94,6 +98,7 @@ impl Operation for Packages {
 impl Packages {
     fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let database = Database::read(host);
+        let automatic = self.present.then(|| Automatic::read(host));
         let (_, database) = (host.identity()?, database?);
         let mut named: Vec<Named<'_>> = Vec::new();
         for spec in self.packages.iter().map(Spec::parse) {
@@ -103,10 +108,12 @@ impl Packages {
                 named.push(Named { package: database.expected(host, &key), spec, key });
             }
         }
-        let acts = if self.present {
-            self.drop_virtual(host, &database, &mut named)?;
-            let installs = self.install(host, &database, &named)?;
-            self.set_holds(host, &named, installs) || installs
+        let acts = if let Some(automatic) = automatic.transpose()? {
+            let mut requests = self.drop_virtual(host, &database, &mut named)?;
+            requests.extend(named.iter().map(|named| vec![named.key.clone()]));
+            let marked = automatic.mark(host, &database, requests, self.lock_timeout);
+            let installs = self.install(host, &database, &named, &marked)?;
+            self.set_holds(host, &named, installs) || installs || !marked.is_empty()
         } else {
             self.remove(host, &database, &named)?
         };
@@ -135,20 +142,23 @@ impl Packages {
     }
 
     /// Leaves out the names that are only virtual, and that an installed package provides.
+    /// Gives the providers of each.
     fn drop_virtual(
         &self,
         host: &mut Host<'_>,
         database: &Database,
         named: &mut Vec<Named<'_>>,
-    ) -> Result<(), Stop> {
-        let mut asked = Vec::new();
+    ) -> Result<Vec<Vec<String>>, Stop> {
+        let (mut asked, mut dropped) = (Vec::new(), Vec::new());
         for Named { spec, key, package } in named.iter() {
             let is_missing = matches!(package.state, State::Absent | State::ConfigFiles);
-            if is_missing && spec.version.is_none() && database.provides(host, key) {
-                asked.push((key.clone(), get::has_candidate(host, &quote(key))));
+            let providers =
+                (is_missing && spec.version.is_none()).then(|| database.providers(host, key));
+            if let Some(providers) = providers.filter(|providers| !providers.is_empty()) {
+                asked.push((key.clone(), providers, get::has_candidate(host, key)));
             }
         }
-        for (key, is_real) in asked {
+        for (key, providers, is_real) in asked {
             if is_real? {
                 continue;
             }
@@ -156,8 +166,14 @@ impl Packages {
                 return Err(Stop::error(format!("`{key}` is virtual, so it cannot be held")));
             }
             named.retain(|named| named.key != key);
+            dropped.push(providers);
         }
-        Ok(())
+        Ok(dropped)
+    }
+
+    /// Only `extra_args` can ask apt to remove what is unused.
+    fn sparing(&self, host: &mut Host<'_>, marked: &[String]) -> String {
+        if self.extra_args.is_empty() { String::new() } else { marks::sparing(host, marked) }
     }
 
     fn install(
@@ -165,6 +181,7 @@ impl Packages {
         host: &mut Host<'_>,
         database: &Database,
         named: &[Named<'_>],
+        marked: &[String],
     ) -> Result<bool, Stop> {
         let (mut needed, mut words, mut tried) = (Vec::new(), Vec::new(), Vec::new());
         for Named { spec, key, package } in named {
@@ -189,7 +206,8 @@ impl Packages {
             (self.hold.is_some(), "--allow-change-held-packages"),
         ]) + &leading(&self.extra_args);
         let arguments = format!("{flags}install {}", quote_all(words));
-        let preview = get::preview(host, &format!("{flags}install {}", quote_all(tried)));
+        let sparing = self.sparing(host, marked);
+        let preview = get::preview(host, &format!("{sparing}{flags}install {}", quote_all(tried)));
         let refreshed = self.update && lists::refresh(host, self.cache_time, self.lock_timeout)?;
         let preview = self.spare_holds(host, database, preview?, named);
         Transaction { ledger: LEDGER, needed, takes_newest: self.latest, refreshed }.plan(
@@ -227,7 +245,8 @@ impl Packages {
         let keys = || there.iter().map(|named| &named.key);
         // apt may not have heard yet of what an earlier step installs.
         let known = keys().filter(|key| database.packages.contains_key(*key)).collect();
-        let preview = get::preview(host, &arguments(known))?;
+        let sparing = self.sparing(host, &[]);
+        let preview = get::preview(host, &(sparing + &arguments(known)))?;
         let preview = self.spare_holds(host, database, preview, named);
         Transaction { ledger: LEDGER, needed, takes_newest: false, refreshed: false }.plan(
             host,
@@ -245,7 +264,11 @@ impl Packages {
         preview: Preview,
         named: &[Named<'_>],
     ) -> Preview {
-        let Preview::Changes(changes) = &preview else { return preview };
+        let changes = match &preview {
+            Preview::Changes(changes) => changes,
+            Preview::Refused(error) => return Preview::Refused(name_hold(error.clone(), database)),
+            Preview::Unknown(_) => return preview,
+        };
         let breaks_hold = |change: &&Change| {
             let is_allowed =
                 self.hold.is_some() && named.iter().any(|named| named.key == change.name);
@@ -284,5 +307,17 @@ impl Packages {
             self.lock_timeout,
         ));
         true
+    }
+}
+
+/// apt 3's solver tells of a clash with a held package without saying that it is held.
+fn name_hold(error: Diagnostic, database: &Database) -> Diagnostic {
+    let mut words = error.notes.iter().flat_map(|note| note.split([' ', ':', '\n']));
+    match words.find(|word| database.packages.get(*word).is_some_and(|package| package.held)) {
+        Some(name) => {
+            let note = format!("{name} is held");
+            error.note(note)
+        }
+        None => error,
     }
 }

@@ -1,6 +1,7 @@
 use plan_core::{Diagnostic, text};
 
 use super::lists::SOURCES;
+use super::paragraphs;
 use super::sources::{Entry, SourceFile, read_all};
 use crate::catalogue::Operation;
 use crate::model::{Body, Follow, Host, Stop, Want, WriteOptions};
@@ -17,7 +18,7 @@ fields! {
     pub struct Repo {
         /// A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`.
         src: String => Code,
-        /// Whether it should be there. It is removed from every `.list` file, whatever its options,
+        /// Whether it should be there. It is removed from every `.list` and `.sources` file, whatever its options,
         /// and a file of `sources.list.d` that this leaves empty is removed too.
         present: bool = true => Nothing,
         /// Write it to `/etc/apt/sources.list.d/FILENAME.list`, not to `/etc/apt/sources.list`.
@@ -71,7 +72,15 @@ impl Repo {
         }
         let entries =
             || files.iter().flat_map(|file| file.entries.iter().map(move |entry| (file, entry)));
-        if entries().any(|(_, entry)| entry.covers(wanted) && entry.options == wanted.options) {
+        let is_same = |(file, entry): (&SourceFile, &Entry)| {
+            // `apt modernize-sources` names the key of a line that named none.
+            let is_added = |name: &str| {
+                name == "signed-by" && !file.has_lines && !wanted.options.contains_key(name)
+            };
+            let options = entry.options.iter().filter(|(name, _)| !is_added(name));
+            entry.covers(wanted) && options.eq(&wanted.options)
+        };
+        if entries().any(is_same) {
             return Ok(());
         }
         // Lines that disagree on these stop every apt command on the host.
@@ -123,17 +132,23 @@ fn remove(host: &mut Host<'_>, unwanted: &Entry) -> Result<(), Stop> {
     for SourceFile { place, bytes, has_lines, entries } in files {
         let has_more =
             entries.iter().any(|entry| entry.covers(unwanted) && !unwanted.covers(entry));
-        if !has_lines || has_more {
-            let how = if has_lines { "with other components" } else { "in a paragraph" };
-            return Err(Diagnostic::new(format!("{} has this source {how}", place.path))
+        let cannot = |how: &str| {
+            Diagnostic::new(format!("{} has this source {how}", place.path))
                 .hint("edit or remove that file with a `files` operation")
-                .into());
+        };
+        if has_more {
+            return Err(cannot("with other components").into());
         }
-        let mut file = Lines::parse(&bytes)?;
-        let before = file.lines.len();
-        file.lines.retain(|line| !entry_of(line.text).is_some_and(|entry| unwanted.covers(&entry)));
-        let edit = format!("remove {}", text::count(before - file.lines.len(), "source"));
-        let rest = file.into_bytes();
+        let rest = if has_lines {
+            let mut file = Lines::parse(&bytes)?;
+            file.lines.retain(|line| !entry_of(line.text).is_some_and(|it| unwanted.covers(&it)));
+            file.into_bytes()
+        } else {
+            let rest = str::from_utf8(&bytes).ok().and_then(|it| paragraphs::without(it, unwanted));
+            rest.ok_or_else(|| cannot("in a paragraph that would have to be split"))?.into_bytes()
+        };
+        let count = entries.iter().filter(|entry| unwanted.covers(entry)).count();
+        let edit = format!("remove {}", text::count(count, "source"));
         if rest.trim_ascii().is_empty() && place.path.below(&HostPath::new(SOURCES[1])).is_some() {
             host.remove(&place, false)?;
         } else {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::lists::SOURCES;
+use super::paragraphs;
 use crate::HostPath;
 use crate::model::{Follow, Host, Kind, Place, Stop, Want};
 
@@ -63,63 +64,6 @@ impl Entry {
     }
 }
 
-/// The entries of a `.sources` file. A paragraph stands for each type, URI and suite that it has.
-fn from_paragraphs(text: &str) -> Vec<Entry> {
-    let mut paragraphs = vec![Vec::<(String, String)>::new()];
-    for line in text.lines().filter(|line| !line.starts_with('#')) {
-        let Some(fields) = paragraphs.last_mut() else { continue };
-        if line.trim().is_empty() {
-            paragraphs.push(Vec::new());
-        } else if let Some((_, value)) = fields.last_mut().filter(|_| line.starts_with([' ', '\t']))
-        {
-            *value += line;
-        } else if let Some((name, value)) = line.split_once(':') {
-            fields.push((name.to_lowercase(), value.to_owned()));
-        }
-    }
-    let mut entries = Vec::new();
-    for fields in paragraphs {
-        let mut fields: BTreeMap<String, String> = fields.into_iter().collect();
-        let mut take = |name: &str| -> Vec<String> {
-            fields.remove(name).unwrap_or_default().split_whitespace().map(str::to_owned).collect()
-        };
-        let [kinds, uris, suites, components, enabled] =
-            ["types", "uris", "suites", "components", "enabled"].map(&mut take);
-        if enabled.first().is_some_and(|word| ["no", "false", "0"].contains(&&*word.to_lowercase()))
-        {
-            continue;
-        }
-        let options: BTreeMap<String, String> = fields.iter().filter_map(short_option).collect();
-        for (kind, uri) in kinds.iter().flat_map(|kind| uris.iter().map(move |uri| (kind, uri))) {
-            entries.extend(suites.iter().map(|suite| Entry {
-                kind: kind.clone(),
-                options: options.clone(),
-                uri: uri.clone(),
-                suite: suite.clone(),
-                components: components.clone(),
-            }));
-        }
-    }
-    entries
-}
-
-fn short_option((name, value): (&String, &String)) -> Option<(String, String)> {
-    let name = match name.as_str() {
-        "architectures" => "arch",
-        "languages" => "lang",
-        "targets" => "target",
-        name if name.starts_with("x-") => return None,
-        name => name,
-    };
-    let is_key = value.contains("-----BEGIN");
-    let value = if is_key {
-        "inline".to_owned()
-    } else {
-        value.split_whitespace().collect::<Vec<_>>().join(",")
-    };
-    Some((name.to_owned(), value))
-}
-
 pub struct SourceFile {
     pub place: Place,
     pub bytes: Arc<[u8]>,
@@ -151,7 +95,7 @@ pub fn read_all(host: &mut Host<'_>) -> Result<Vec<SourceFile>, Stop> {
         let text = String::from_utf8_lossy(&bytes);
         let entries = match has_lines {
             true => text.lines().filter_map(Entry::from_line).collect(),
-            false => from_paragraphs(&text),
+            false => paragraphs::entries(&text),
         };
         files.push(SourceFile { place, bytes, has_lines, entries });
     }
@@ -164,7 +108,7 @@ mod tests {
 
     #[test]
     fn both_formats_give_the_same_entries() {
-        let paragraphs = "# note\nTypes: deb deb-src\nURIs: http://a/b\nSuites: one\nComponents: main\n \
+        let text = "# note\nTypes: deb deb-src\nURIs: http://a/b\nSuites: one\nComponents: main\n \
             contrib\nArchitectures: amd64 i386\nX-Name: b\n\nTypes: deb\nURIs: http://c\nSuites: ./\nEnabled: no\n";
         let lines = ["deb", "deb-src"].map(|kind| {
             Entry::from_line(&format!(
@@ -172,7 +116,7 @@ mod tests {
             ))
             .unwrap()
         });
-        assert_eq!(from_paragraphs(paragraphs), lines);
+        assert_eq!(paragraphs::entries(text), lines);
     }
 
     #[test]

@@ -1,5 +1,5 @@
 use super::dpkg::{LEDGER, doubt_after_unholding, will_be_held};
-use super::get;
+use super::{get, marks};
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags};
@@ -29,7 +29,8 @@ impl Operation for Upgrade {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let action = if self.full { "dist-upgrade" } else { "upgrade" };
         let arguments = flags([(self.auto_remove, "--auto-remove")]) + action;
-        let preview = get::preview(host, &arguments);
+        let sparing = if self.auto_remove { marks::sparing(host, &[]) } else { String::new() };
+        let preview = get::preview(host, &(sparing + &arguments));
         let (_, mut preview) = (host.identity()?, preview?);
         if let Preview::Changes(changes) = &mut preview {
             changes.retain(|change| {

@@ -7,7 +7,7 @@ use crate::HostPath;
 use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{flags, leading, stdout_of};
 use crate::operations::packages::shared::ledger::Ledger;
-use crate::operations::packages::shared::manager::{Installed, Manager};
+use crate::operations::packages::shared::manager::{Installed, Manager, Marks};
 use crate::operations::packages::shared::transaction::{Preview, Verb};
 
 pub const REPOSITORIES: &str = "/etc/yum.repos.d";
@@ -15,19 +15,32 @@ pub const REPOSITORIES: &str = "/etc/yum.repos.d";
 /// Prints a package's name, version and architecture. The version is as dnf writes it.
 pub const FORMAT: &str = r"'%{NAME} %|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE} %{ARCH}\n'";
 
-const TOOL: &str = "\"$(command -v dnf || echo yum)\"";
+/// Sets `$dnf`, and `$version` to 5, 4, or 3 for yum. On Fedora every name leads to dnf 5.
+const FIND: &str = r#"dnf=$(command -v dnf || command -v dnf5 || command -v yum) || exit 127
+case $dnf:$(readlink -f "$dnf") in *dnf5) version=5;; */yum:*) version=3;; *dnf-3) version=4;;
+*) case $("$dnf" --version 2>/dev/null) in dnf5*) version=5;; *) version=4;; esac;; esac"#;
 
-/// Even a dry run writes to dnf's cache, history and logs, so it is given a copy to throw away.
+/// Sets `$offline` for a command that needs no repository. dnf 5 loads none for it anyway, and
+/// refuses the pattern where there are none.
+const OFFLINE: &str = r#"set -f; offline='--disablerepo=*'; [ $version != 5 ] || offline="#;
+
+/// Even a question writes to dnf's cache, history and logs, so `ask` gives it a copy to throw away.
+const ASK: &str = r#"[ $version != 3 ] || exit 126
+d=$(mktemp -d) || exit; trap 'rm -rf "$d"' EXIT; mkdir "$d/cache" "$d/state"
+[ $version = 5 ] || [ ! -d /var/lib/dnf ] || cp -R /var/lib/dnf/. "$d/state" 2>/dev/null
+ask() { COLUMNS=400 "$dnf" --cacheonly --assumeno --setopt=cachedir="$d/cache" --setopt=system_cachedir="$d/cache" \
+  --setopt=persistdir="$d/state" --setopt=logdir="$d" "$@" </dev/null; }"#;
+
 /// The copy of the cache is links, but for the small files that dnf rewrites in place.
-const DRY_RUN: &str = r#"command -v dnf >/dev/null || { command -v yum >/dev/null && exit 126; exit 127; }
-d=$(mktemp -d) || exit; trap 'rm -rf "$d"' EXIT
-cache=/var/cache/dnf; case $(readlink -f "$(command -v dnf)") in *dnf5) cache=/var/cache/libdnf5;; esac
-mkdir "$d/cache" "$d/state"
+const COPY_CACHE: &str = r#"cache=/var/cache/dnf; [ $version != 5 ] || cache=/var/cache/libdnf5
 [ ! -d $cache ] || cp -Rs $cache/. "$d/cache"
-[ ! -d /var/lib/dnf ] || cp -R /var/lib/dnf/. "$d/state" 2>/dev/null
-rm -f "$d"/cache/*.json "$d"/cache/*.pid "$d"/cache/*.db
-COLUMNS=400 dnf --cacheonly --assumeno --setopt=cachedir="$d/cache" --setopt=system_cachedir="$d/cache" \
-  --setopt=persistdir="$d/state" --setopt=logdir="$d" </dev/null"#;
+rm -f "$d"/cache/*.json "$d"/cache/*.pid "$d"/cache/*.db"#;
+
+/// Otherwise dnf 5 passes over a repository that has no cache, and says only that nothing matches.
+const EVERY_REPOSITORY: &str = "'--setopt=*.skip_if_unavailable=False'";
+
+/// Why a package is there, as both versions put it, in lower case. Autoremove takes these.
+const UNASKED: [&str; 4] = ["dependency", "weak-dependency", "weak dependency", "clean"];
 
 #[derive(Default)]
 pub struct Dnf {
@@ -39,22 +52,33 @@ pub struct Dnf {
 
 impl Dnf {
     /// With `best`, to install a package that is there is to upgrade it. yum always does that.
+    /// dnf 5 takes a command's own options only after it.
     fn arguments(&self, present: bool, words: &str) -> String {
         let flags = flags([
             (self.latest, "--setopt=best=True"),
             (self.nobest, "--setopt=best=False"),
             (self.no_recommends, "--setopt=install_weak_deps=False"),
-            // yum would pass over a misspelt name if another one is right.
-            (present, "--setopt=skip_missing_names_on_install=False"),
         ]) + &leading(&self.extra_args);
-        format!("{flags}{} {words}", if present { "install" } else { "remove" })
+        format!("{} {flags}{words}", if present { "install" } else { "remove" })
+    }
+
+    fn dry_run(&self, present: bool, words: &str) -> String {
+        let arguments = self.arguments(present, words);
+        if !present {
+            return format!("{FIND}\n{ASK}\n{OFFLINE}\nask $offline {arguments}");
+        }
+        // Status 2 is dnf 5's for a bad argument, which the pattern is where there is no repository.
+        format!(
+            "{FIND}\n{ASK}\n{COPY_CACHE}\nask {EVERY_REPOSITORY} {arguments} 2>\"$d/said\"; status=$?\n\
+             [ $status != 2 ] || {{ ask {arguments}; exit; }}\ncat \"$d/said\" >&2; exit $status"
+        )
     }
 }
 
 impl Manager for Dnf {
     const TOOL: &str = "dnf";
     const LEDGER: Ledger<'static> = Ledger("rpm");
-    const IS_SATISFIED: &str = "rpm -q --whatprovides";
+    const PROVIDERS: &str = r"rpm -q --qf '%{NAME}\n' --whatprovides";
 
     fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {
         let output = host.settled_output(format!("rpm -qa --qf {FORMAT}"))?;
@@ -88,13 +112,31 @@ impl Manager for Dnf {
     }
 
     fn refresh(&self) -> String {
-        format!("{TOOL} -y clean expire-cache </dev/null && {TOOL} -y makecache </dev/null")
+        format!(
+            "{FIND}\n\"$dnf\" -y clean expire-cache </dev/null && \"$dnf\" -y makecache </dev/null"
+        )
+    }
+
+    fn marks(host: &mut Host<'_>) -> Result<Marks, Stop> {
+        let query = r#"--noplugins --setopt=reposdir="$d/cache" repoquery --installed --qf '%{name} %{reason}\n'"#;
+        let output =
+            host.settled_output(format!("{FIND}\n{ASK}\n{OFFLINE}\nask $offline {query}"))?;
+        // yum has no command that reads or sets a mark.
+        let text = if output.status < 126 { output.succeeded("dnf")? } else { String::new() };
+        let rows = text.lines().filter_map(|line| line.split_once(' '));
+        let unasked = rows.filter(|(_, reason)| UNASKED.contains(&&*reason.to_lowercase()));
+        Ok(Marks::Dependencies(unasked.map(|(name, _)| name.to_owned()).collect()))
+    }
+
+    fn mark(&self, words: &str) -> String {
+        format!(
+            "{FIND}\n{OFFLINE}\nverb=install; [ $version != 5 ] || verb=user\n\
+             \"$dnf\" -y $offline mark $verb {words} </dev/null"
+        )
     }
 
     fn preview(&self, host: &mut Host<'_>, present: bool, words: &str) -> Result<Preview, Stop> {
-        let offline = if present { "" } else { "--disablerepo='*' " };
-        let output =
-            host.output(format!("{DRY_RUN} {offline}{}", self.arguments(present, words)))?;
+        let output = host.output(self.dry_run(present, words))?;
         let said = String::from_utf8_lossy(&output.stderr);
         let mut changes = table::parse(&output.text());
         if present && changes.is_empty() && output.status != 126 && !said.contains("no cache for") {
@@ -109,13 +151,14 @@ impl Manager for Dnf {
                     "yum has no dry run that writes nothing, so the plan lists no more",
                 ));
             }
+            // One status stands for this, for a refusal, and for the "no" that ends a dry run.
             _ if said.contains("no cache for") => {
                 return Ok(Preview::Unknown(
                     "dnf has yet to fetch a repository's metadata, so the plan lists no more",
                 ));
             }
             0 => {}
-            _ if output.text().contains("Transaction Summary") => {}
+            _ if !changes.is_empty() || output.text().contains("Transaction Summary") => {}
             _ => return Ok(Preview::Refused(refusal(&said, output.complaint()))),
         }
         let installed = Dnf::installed(host)?;
@@ -130,7 +173,12 @@ impl Manager for Dnf {
     }
 
     fn command(&self, present: bool, words: &str) -> String {
-        format!("{TOOL} -y {} </dev/null", self.arguments(present, words))
+        // yum would pass over a misspelt name if another one is right. dnf 5 refuses the setting.
+        format!(
+            "{FIND}\nstrict=; [ $version != 3 ] || strict=--setopt=skip_missing_names_on_install=False\n\
+             \"$dnf\" -y $strict {} </dev/null",
+            self.arguments(present, words)
+        )
     }
 }
 
@@ -147,8 +195,9 @@ pub fn parse_package(words: &[impl AsRef<str>]) -> Option<Installed> {
 
 fn refusal(stderr: &str, complaint: String) -> Diagnostic {
     let is_start = |line: &&str| line.starts_with("Error") || line.starts_with("Failed to resolve");
-    let lines: Vec<&str> =
-        stderr.lines().skip_while(|line| !is_start(line)).map(str::trim).take(6).collect();
+    let lines = stderr.lines().skip_while(|line| !is_start(line)).map(str::trim);
+    // What dnf 5 goes on to suggest are its own options.
+    let lines: Vec<&str> = lines.take_while(|line| !line.starts_with("You can")).take(6).collect();
     let said = if lines.is_empty() { complaint } else { lines.join(" ") };
     let error =
         Diagnostic::new(format!("dnf refuses: {}", said.trim_start_matches("Error:").trim()));

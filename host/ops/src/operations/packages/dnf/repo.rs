@@ -66,12 +66,22 @@ impl Operation for Repo {
         let (_, place) = (host.identity()?, place?);
         match &self.baseurl {
             _ if !self.present => config::remove(host, &place),
-            Some(baseurl) => config::write(
-                host,
-                &place,
-                Body::bytes(self.text(baseurl).into_bytes()),
-                WriteOptions::default(),
-            ),
+            Some(Name(url)) => {
+                // It keeps the URL as it spells it, with a slash at the end or without.
+                let other = url.strip_suffix('/').map_or_else(|| format!("{url}/"), str::to_owned);
+                let [given, other] =
+                    [url, &other].map(|url| Body::bytes(self.text(url).into_bytes()));
+                let has_other = match place.kind() {
+                    Some(Kind::File(old)) => host.digest(&place.path, old)? == other.digest(),
+                    _ => false,
+                };
+                config::write(
+                    host,
+                    &place,
+                    if has_other { other } else { given },
+                    WriteOptions::default(),
+                )
+            }
             None if matches!(place.kind(), Some(Kind::File(_))) => Ok(()),
             None => {
                 let body = Body::Download { command: fetch_command(&self.src), checksum: None };
@@ -96,7 +106,7 @@ impl Repo {
         config::path_in(REPOSITORIES, self.name(), ".repo")
     }
 
-    fn text(&self, baseurl: &Name) -> String {
+    fn text(&self, baseurl: &str) -> String {
         let id = &self.src;
         let name = self.description.as_ref().map_or(id, |Name(name)| name);
         let (enabled, gpgcheck) = (u8::from(self.enabled), u8::from(self.gpgcheck));

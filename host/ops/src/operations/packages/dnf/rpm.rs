@@ -50,20 +50,20 @@ impl Rpm {
         let (file, dnf) = (self.file(), Dnf::default());
         let reader = format!("rpm -qp --nosignature --nodigest --nomanifest --qf {FORMAT} -");
         let (installed, header) = (Dnf::installed(host), file.header(host, "rpm", &reader));
+        let marks = self.present.then(|| Dnf::marks(host));
         let (_, installed, header) = (host.identity()?, installed?, header?);
         let Installed { name, version, architecture } = parse_package(&header)
             .ok_or_else(|| Stop::error(format!("{} names no package and version", self.src)))?;
-        if !self.present {
-            let packages = &[Name(name)];
-            return Request {
-                packages,
-                present: false,
-                latest: false,
-                upgrade: false,
-                update: false,
-            }
-            .plan(host, &dnf);
-        }
+        let packages = &[Name(name.clone())];
+        let request = Request {
+            packages,
+            present: self.present,
+            latest: false,
+            upgrade: false,
+            update: false,
+        };
+        let Some(marks) = marks.transpose()? else { return request.plan(host, &dnf) };
+        let marks = request.mark(host, &dnf, &installed, &marks)?;
         let versions: Vec<String> = match Dnf::LEDGER.fate(host, &name) {
             Some(Fate::Installed(version)) => vec![version],
             Some(_) => Vec::new(),
@@ -75,7 +75,7 @@ impl Rpm {
             }
         };
         if versions.contains(&version) {
-            return Ok(());
+            return if marks { require_root(host, Dnf::TOOL) } else { Ok(()) };
         }
         let preview = match file.is_remote() {
             true => Preview::Unknown(NOT_FETCHED),
@@ -85,6 +85,6 @@ impl Rpm {
         let acts =
             Transaction { ledger: Dnf::LEDGER, needed, takes_newest: false, refreshed: false }
                 .plan(host, preview, |_| file.around(dnf.command(true, &file.word())))?;
-        if acts { require_root(host, Dnf::TOOL) } else { Ok(()) }
+        if acts || marks { require_root(host, Dnf::TOOL) } else { Ok(()) }
     }
 }

@@ -4,10 +4,11 @@ use crate::operations::packages::shared::transaction::{Change, Verb};
 
 pub fn parse(stdout: &str) -> Vec<Change> {
     let mut changes: Vec<Change> = Vec::new();
-    let (mut verb, mut row) = (None, Vec::new());
+    let (mut verb, mut row, mut is_dependency) = (None, Vec::new(), false);
     for line in stdout.lines().take_while(|line| !line.starts_with("Transaction Summary")) {
         if !line.starts_with(' ') {
             (verb, row) = (heading(line), Vec::new());
+            is_dependency = line.ends_with(" dependencies:");
             continue;
         }
         let Some(verb) = verb else { continue };
@@ -28,7 +29,8 @@ pub fn parse(stdout: &str) -> Vec<Change> {
         let version = version.strip_prefix("0:").unwrap_or(version);
         if !is_own {
             let (old, new) = if verb == Verb::Remove { (version, "") } else { ("", version) };
-            changes.push(Change::new(verb, name, old, new));
+            let is_dependency = Some(is_dependency && row[0] != "replacing");
+            changes.push(Change { is_dependency, ..Change::new(verb, name, old, new) });
         }
         row.clear();
     }

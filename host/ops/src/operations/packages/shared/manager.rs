@@ -1,5 +1,7 @@
 //! The way from a list of packages to a verdict, for dnf, apk and pacman. apt has its own, for holds.
 
+use std::collections::BTreeSet;
+
 use plan_core::shell::{quote, quote_all};
 
 use super::command::{opaque_on_error, require_root};
@@ -16,15 +18,27 @@ pub struct Installed {
     pub architecture: String,
 }
 
+/// How a manager remembers what was asked for.
+pub enum Marks {
+    /// The packages that came only for another's sake.
+    Dependencies(BTreeSet<String>),
+    /// The names that were asked for, which may be virtual.
+    World(BTreeSet<String>),
+}
+
 /// Each takes its packages as quoted words.
 pub trait Manager {
     const TOOL: &str;
     const LEDGER: Ledger<'static>;
-    /// A command that exits with 0 if something that is installed satisfies its one argument.
-    const IS_SATISFIED: &str;
+    /// A command that exits with 0 if installed packages satisfy its one argument, and prints their names.
+    const PROVIDERS: &str;
 
     /// One probe, which serves all steps.
     fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop>;
+    /// One probe too.
+    fn marks(host: &mut Host<'_>) -> Result<Marks, Stop>;
+    /// Marks installed packages as asked for.
+    fn mark(&self, words: &str) -> String;
     fn refresh(&self) -> String;
     fn preview(&self, host: &mut Host<'_>, present: bool, words: &str) -> Result<Preview, Stop>;
     fn command(&self, present: bool, words: &str) -> String;
@@ -51,7 +65,7 @@ pub struct Request<'a> {
 }
 
 /// The name that a spec starts with, and the version if it gives an exact one.
-fn split(spec: &str) -> (&str, &str) {
+pub fn split(spec: &str) -> (&str, &str) {
     let at = spec.char_indices().skip(1).find(|(_, c)| "=<>~@".contains(*c));
     let (name, rest) = spec.split_at(at.map_or(spec.len(), |(at, _)| at));
     (name, rest.strip_prefix('=').unwrap_or_default())
@@ -61,10 +75,14 @@ impl Request<'_> {
     pub fn plan<M: Manager>(&self, host: &mut Host<'_>, manager: &M) -> Result<(), Stop> {
         opaque_on_error(host, |host| {
             let installed = M::installed(host);
+            let marks = self.present.then(|| M::marks(host));
             let (_, installed) = (host.identity()?, installed?);
-            let acts = match self.present {
-                true => self.install(host, manager, &installed)?,
-                false => self.remove(host, manager, &installed)?,
+            let acts = match marks.transpose()? {
+                Some(marks) => {
+                    let installs = self.install(host, manager, &installed)?;
+                    self.mark(host, manager, &installed, &marks)? || installs
+                }
+                None => self.remove(host, manager, &installed)?,
             };
             if acts { require_root(host, M::TOOL) } else { Ok(()) }
         })
@@ -77,10 +95,10 @@ impl Request<'_> {
         installed: &[Installed],
     ) -> Result<bool, Stop> {
         let all = || self.packages.iter().map(|Name(spec)| spec.as_str());
-        let asked: Vec<_> = all().map(|spec| is_met_now::<M>(host, installed, spec)).collect();
+        let asked: Vec<_> = all().map(|spec| providers::<M>(host, installed, spec)).collect();
         let (mut missing, mut tried) = (Vec::new(), Vec::new());
-        for (spec, is_met_now) in all().zip(asked) {
-            let (name, is_met_now) = (split(spec).0, is_met_now?);
+        for (spec, providers) in all().zip(asked) {
+            let (name, is_met_now) = (split(spec).0, providers?.is_some());
             let is_met = match M::LEDGER.fate(host, name) {
                 Some(Fate::Installed(version)) => M::matches(
                     spec,
@@ -112,6 +130,44 @@ impl Request<'_> {
             needed.map(|(name, version)| Change::new(Verb::Install, name, "", version)).collect();
         let transaction = Transaction { ledger: M::LEDGER, needed, takes_newest, refreshed };
         Ok(transaction.plan(host, preview, |_| manager.command(true, &words))? || refreshed)
+    }
+
+    /// Marks those that are there before the step, but only as dependencies. To upgrade one does not.
+    pub fn mark<M: Manager>(
+        &self,
+        host: &mut Host<'_>,
+        manager: &M,
+        installed: &[Installed],
+        marks: &Marks,
+    ) -> Result<bool, Stop> {
+        let mut words = Vec::new();
+        for Name(spec) in self.packages {
+            let (name, providers) = (split(spec).0, providers::<M>(host, installed, spec)?);
+            let is_there = match M::LEDGER.certain_fate(host, name) {
+                Some(fate) => matches!(fate, Fate::Installed(_)),
+                None => installed.iter().any(|package| package.name == name),
+            };
+            let candidates = match marks {
+                _ if !is_there && providers.is_none() => continue,
+                Marks::World(names) => vec![(name.to_owned(), !names.contains(name))],
+                Marks::Dependencies(names) => {
+                    let all = providers.filter(|_| !is_there).unwrap_or(vec![name.to_owned()]);
+                    all.into_iter().map(|name| (name.clone(), names.contains(&name))).collect()
+                }
+            };
+            let Some(name) = M::LEDGER.one_to_mark(host, candidates) else { continue };
+            let is_gone =
+                matches!(M::LEDGER.certain_fate(host, &name), Some(Fate::Removed | Fate::Purged));
+            let word = if matches!(marks, Marks::World(_)) { M::word(spec) } else { name.clone() };
+            if !is_gone && !words.contains(&word) {
+                M::LEDGER.record_mark(host, &name);
+                words.push(word);
+            }
+        }
+        if !words.is_empty() {
+            host.run(manager.mark(&quote_all(&words)));
+        }
+        Ok(!words.is_empty())
     }
 
     fn remove<M: Manager>(
@@ -157,13 +213,16 @@ impl Request<'_> {
     }
 }
 
-/// Where the name alone does not tell, the manager's own rules for versions and virtual names do.
-fn is_met_now<M: Manager>(
+/// The installed packages that meet `spec`, if it is met. Where the name alone does not tell, the
+/// manager's own rules for versions and virtual names do.
+fn providers<M: Manager>(
     host: &mut Host<'_>,
     installed: &[Installed],
     spec: &str,
-) -> Result<bool, Stop> {
-    Ok(installed.iter().any(|package| M::matches(spec, package))
-        || host.settled_output(format!("{} {}", M::IS_SATISFIED, quote(M::word(spec))))?.status
-            == 0)
+) -> Result<Option<Vec<String>>, Stop> {
+    if let Some(package) = installed.iter().find(|package| M::matches(spec, package)) {
+        return Ok(Some(vec![package.name.clone()]));
+    }
+    let output = host.settled_output(format!("{} {}", M::PROVIDERS, quote(M::word(spec))))?;
+    Ok((output.status == 0).then(|| output.text().lines().map(str::to_owned).collect()))
 }

@@ -27,11 +27,14 @@ pub struct Change {
     pub name: String,
     pub old: String,
     pub new: String,
+    /// Whether it comes or goes only for another's sake, if the manager says.
+    pub is_dependency: Option<bool>,
 }
 
 impl Change {
     pub fn new(verb: Verb, name: &str, old: &str, new: &str) -> Change {
-        Change { verb, name: name.to_owned(), old: old.to_owned(), new: new.to_owned() }
+        let [name, old, new] = [name, old, new].map(str::to_owned);
+        Change { verb, name, old, new, is_dependency: None }
     }
 
     pub fn removes(&self) -> bool {
@@ -96,8 +99,19 @@ impl Transaction<'_> {
         command: impl FnOnce(&[Change]) -> String,
     ) -> Result<bool, Stop> {
         let refresher = self.ledger.refresher(host).map(|(step, _)| step);
+        let mut spares = false;
         let (changes, refusal, unknown) = match preview {
-            Preview::Changes(changes) => (self.still_to_do(host, changes), None, None),
+            Preview::Changes(mut changes) => {
+                // The dry run takes for unused what an earlier step marks as asked for.
+                changes.retain(|change| {
+                    let stays = change.removes()
+                        && change.is_dependency == Some(true)
+                        && self.ledger.will_be_asked_for(host, &change.name);
+                    spares |= stays;
+                    !stays
+                });
+                (self.still_to_do(host, changes), None, None)
+            }
             Preview::Refused(error) => (self.needed.clone(), Some(error), None),
             Preview::Unknown(why) => (self.needed.clone(), None, Some(why)),
         };
@@ -111,6 +125,10 @@ impl Transaction<'_> {
         for change in &changes {
             host.reason(change.describe());
             self.ledger.record(host, &change.name, change.fate());
+        }
+        self.record_arrivals(host, &changes);
+        if spares {
+            host.reason("what a package needs stays too, if an earlier step marks it as asked for");
         }
         if let Some(step) = refresher.as_ref().filter(|_| !self.refreshed)
             && (is_idle || refusal.is_some())
@@ -133,6 +151,19 @@ impl Transaction<'_> {
             }
         }
         Ok(true)
+    }
+
+    fn record_arrivals(&self, host: &mut Host<'_>, changes: &[Change]) {
+        let has = |all: &[Change], name: &str| all.iter().any(|change| change.name == name);
+        // Otherwise a group or a virtual name stands for some of the others.
+        let names_all = self.needed.iter().all(|needed| has(changes, &needed.name));
+        for change in changes.iter().filter(|it| it.verb == Verb::Install && it.old.is_empty()) {
+            let is_dependency = match has(&self.needed, &change.name) {
+                true => Some(false),
+                false => change.is_dependency.or(names_all.then_some(true)),
+            };
+            self.ledger.record_arrival(host, &change.name, is_dependency);
+        }
     }
 
     /// What the step names comes first.
