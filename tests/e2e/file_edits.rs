@@ -191,3 +191,44 @@ fn blocks_that_do_not_fight_may_share_a_marker() {
         world.steps(steps).plan(&[]).ok();
     }
 }
+
+#[test]
+fn a_byte_order_mark_or_a_lone_cr_needs_no_second_edit() {
+    check(
+        "files.line",
+        &[
+            (b"", json!({ "line": "\u{feff}a" }), b"a\n"),
+            (b"a\r", json!({ "line": "a" }), b"a\r"),
+            (b"a\r", json!({ "line": "b" }), b"a\r\nb\n"),
+        ],
+    );
+    check(
+        "files.block",
+        &[
+            (
+                b"",
+                json!({ "content": "\u{feff}a\r", "marker": "\u{feff}{mark}" }),
+                b"BEGIN\na\nEND\n",
+            ),
+            (b"BEGIN\na\nEND\r", json!({ "content": "a", "marker": "{mark}" }), b"BEGIN\na\nEND\r"),
+        ],
+    );
+    let marked = b"\xef\xbb\xbffoo\r\n";
+    check(
+        "files.replace",
+        &[
+            (marked, json!({ "pattern": "^foo$", "replace": "bar" }), b"\xef\xbb\xbfbar\r\n"),
+            (marked, json!({ "pattern": "^.*foo", "replace": "bar" }), b"\xef\xbb\xbfbar\r\n"),
+            (marked, json!({ "pattern": r"^\x{FEFF}", "replace": "" }), b"foo\r\n"),
+        ],
+    );
+    let world = World::local();
+    for (args, cause) in [
+        (json!({ "content": "# END PLAN BLOCK " }), "the block's own markers"),
+        (json!({ "content": "a", "marker": "{mark}", "begin": "x", "end": "x " }), "must differ"),
+    ] {
+        let mut step = args;
+        (step["op"], step["path"]) = (json!("files.block"), json!("conf"));
+        world.steps(json!([step])).plan(&[]).exits(1).says(cause);
+    }
+}

@@ -38,7 +38,7 @@ func (b *BlockStep) Present(value bool) *BlockStep {
 	return b.Arg("present", value)
 }
 
-// Marker: The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers.
+// Marker: The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers, or the plan fails.
 // Default: "# {mark} PLAN BLOCK".
 func (b *BlockStep) Marker(value string) *BlockStep {
 	return b.Arg("marker", value)

@@ -556,7 +556,7 @@ class files:
             path: The file.
             content: The lines between the markers.
             present: Whether the block should be there. Default: `True`.
-            marker: The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers. Default: `"# {mark} PLAN BLOCK"`.
+            marker: The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers, or the plan fails. Default: `"# {mark} PLAN BLOCK"`.
             begin: `{mark}` in the first marker. Default: `"BEGIN"`.
             end: `{mark}` in the second marker. Default: `"END"`.
             insert_before: Put a new block before the first line that matches this regular expression, if one does.

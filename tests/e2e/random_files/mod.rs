@@ -68,6 +68,10 @@ impl Column<'_> {
 /// Gives how many of the cases show an empty second plan, and what is wrong with any.
 fn run(flavour: Flavour, reach: Reach, seeds: Range<u64>) -> (usize, Vec<String>) {
     let world = World::local_on(flavour);
+    if reach.has_acls {
+        // It takes longer to start than all else that a case runs. The test without root has it.
+        world.wrap_tool("openssl", "exit 127");
+    }
     let sources = Sources::draw(&world, seeds.start / CASES_PER_RUN, reach);
     let cases: Vec<Case<'_>> =
         seeds.map(|seed| Case::draw(&world, seed, reach, &sources)).collect();

@@ -71,6 +71,7 @@ fn every_part_of_a_project_s_archive_arrives() {
         pack(&world, "padded.gz", "{ gzip < whole.tar; head -c 999 /dev/zero; } > $out"),
         pack(&world, "padded.tar", "{ cat whole.tar; head -c 999 /dev/zero; } > $out"),
         pack(&world, "two.tgz", CONCATENATE),
+        pack(&world, "oldest.tar", "tar -C in --format=v7 -cf $out a b c"),
     ]);
     assert_arrive(&world, &names);
 }
@@ -85,11 +86,6 @@ fn a_damaged_archive_of_the_project_is_refused() {
             &world,
             "blank.tar",
             "{ cat head; head -c 1024 /dev/zero; tail -c +1025 tail; } > $out",
-        ),
-        pack(
-            &world,
-            "pax.tar",
-            "truncate -s 1M holes; echo x >> holes; tar -S --format=pax -cf $out holes",
         ),
     ]);
     for name in names {

@@ -57,16 +57,21 @@ fn a_zip_may_have_a_long_directory_a_program_before_it_or_a_name_twice() {
 }
 
 #[test]
-fn a_sparse_file_arrives_whole_or_is_refused() {
-    let pack = "mkdir in; cd in; for n in $(seq 30); do echo $n | dd of=holes bs=64k seek=$n 2>/dev/null; done
-        echo z > last; tar -Scf ../gnu.tar holes last; tar -S --format=pax -cf ../pax.tar holes last";
+fn a_sparse_file_arrives_whole_from_either_place_or_is_refused() {
+    let pack = "mkdir in; cd in; for n in $(seq 60); do echo $n | dd of=holes bs=16k seek=$n 2>/dev/null; done
+        truncate -s 2M holes; echo z > last; tar -Scf ../gnu holes last
+        for n in 0.0 0.1 1.0; do tar --sparse-version=$n --format=pax -cf ../$n holes last; done";
     let [gnu, busybox] = World::on_each_flavour();
-    shell(&gnu.path(""), pack);
-    for name in ["gnu.tar", "pax.tar"] {
-        let step = json!([unarchive(gnu.path(name), &format!("out/{name}"))]);
-        gnu.steps(step.clone()).converge();
-        assert!(snapshot(&gnu.path("out").join(name)) == snapshot(&gnu.path("in")), "{name}");
-        busybox.steps(step).plan(&[]).exits(1).says("cannot read a sparse file");
+    shell(&gnu.project(""), pack);
+    for name in ["gnu", "0.0", "0.1", "1.0"] {
+        let outs = ["here", "there"].map(|place| format!("{place}/{name}"));
+        let on_host = unarchive(gnu.project(name), &outs[1]);
+        gnu.steps(json!([unarchive(name, &outs[0]), on_host])).converge();
+        assert!(
+            outs.iter().all(|out| snapshot(&gnu.path(out)) == snapshot(&gnu.project("in"))),
+            "{name}"
+        );
+        busybox.steps(json!([on_host])).plan(&[]).exits(1).says("cannot read a sparse file");
     }
 }
 

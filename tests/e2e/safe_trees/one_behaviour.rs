@@ -93,3 +93,22 @@ fn a_hard_link_to_a_member_that_is_stripped_away_arrives() {
         .converge();
     assert_eq!([world.read("a/twin"), world.read("b/twin")], ["1\n", "1\n"]);
 }
+
+#[test]
+fn a_zip_from_windows_or_without_modes_is_usable() {
+    let make = r#"python3 -c 'import zipfile
+with zipfile.ZipFile("a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+    for name, system, attributes in [("bin\\", 0, 16), ("bin\\run", 0, 32), ("bare", 3, 32), ("odd\\", 3, 0o100600 << 16)]:
+        member = zipfile.ZipInfo(name)
+        member.create_system, member.external_attr = system, attributes
+        archive.writestr(member, "" if attributes == 16 else name)'"#;
+    for world in World::on_each_flavour() {
+        shell(&world.project(""), make);
+        world
+            .steps(json!([unarchive("a.zip", "a"), unarchive(world.project("a.zip"), "b")]))
+            .converge();
+        assert_eq!(snapshot(&world.path("a")), snapshot(&world.path("b")));
+        assert_eq!([world.read("a/bin/run"), world.read("a/odd\\")], ["bin\\run", "odd\\"]);
+        assert_eq!(world.mode("a/bare"), 0o644);
+    }
+}

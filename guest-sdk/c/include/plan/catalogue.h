@@ -740,7 +740,7 @@ struct files_block_args_ {
   /// Whether the block should be there.
   /// Default: true.
   plan_flag present;
-  /// The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers.
+  /// The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers, or the plan fails.
   /// Default: "# {mark} PLAN BLOCK".
   const char *marker;
   /// `{mark}` in the first marker.

@@ -616,7 +616,7 @@ pub mod files {
             Self(self.0.arg("present", value.into()))
         }
 
-        /// The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers.
+        /// The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers, or the plan fails.
         ///
         /// Default: `"# {mark} PLAN BLOCK"`.
         pub fn marker(self, value: impl Into<String>) -> Self {

@@ -652,7 +652,7 @@ export interface FilesBlockArgs extends StepOptions {
    */
   present?: boolean | null | undefined;
   /**
-   * The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers.
+   * The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers, or the plan fails.
    *
    * @default "# {mark} PLAN BLOCK"
    */

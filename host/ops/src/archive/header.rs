@@ -3,8 +3,11 @@
 use std::io::{self, Read};
 
 use plan_core::text;
+use zip::read::HasZipMetadata;
 
 use super::LONGEST_PATH;
+
+const MADE_ON_UNIX: u8 = 3;
 
 pub struct Header {
     /// As the archive has it.
@@ -30,6 +33,12 @@ pub enum Shape {
 
 pub fn refuse<T>(name: &[u8], problem: &str) -> io::Result<T> {
     Err(io::Error::other(format!("its member `{}` {problem}", text::from_bytes(name))))
+}
+
+/// By its checksum, since the oldest format has no magic word.
+pub fn is_tar_header(block: &[u8]) -> bool {
+    let mut archive = tar::Archive::new(block);
+    archive.entries().is_ok_and(|all| all.raw(true).next().is_some_and(|first| first.is_ok()))
 }
 
 impl Header {
@@ -63,9 +72,16 @@ impl Header {
     /// Reads the member only if it is a link.
     pub fn of_zip(member: &mut zip::read::ZipFile<'_, impl Read>) -> io::Result<Header> {
         // Many tools write UTF-8 without the flag that says so.
-        let name = str::from_utf8(member.name_raw()).unwrap_or(member.name()).as_bytes().to_vec();
-        let mode = member.unix_mode();
-        let shape = if member.is_dir() {
+        let name = str::from_utf8(member.name_raw()).unwrap_or(member.name());
+        // Some tools on Windows write its own separator.
+        let is_from_unix = u8::from(member.get_metadata().system) == MADE_ON_UNIX;
+        let name = match is_from_unix || name.contains('/') {
+            true => name.as_bytes().to_vec(),
+            false => name.replace('\\', "/").into_bytes(),
+        };
+        // Others claim to be on Unix, and give no mode.
+        let mode = member.unix_mode().filter(|mode| *mode != 0);
+        let shape = if name.ends_with(b"/") || member.is_dir() && !is_from_unix {
             Shape::Directory { mode: mode.unwrap_or(0o755) }
         } else if member.is_symlink() {
             let mut target = Vec::new();
@@ -77,9 +93,11 @@ impl Header {
         Ok(Header { name, shape })
     }
 
-    /// The `tar` crate takes such a member's map of holes for content.
-    pub fn is_pax_sparse(entry: &mut tar::Entry<'_, impl Read>) -> io::Result<bool> {
+    /// The whole size of a sparse file of the PAX format, which the `tar` crate does not fill in.
+    pub fn pax_sparse_size(entry: &mut tar::Entry<'_, impl Read>) -> io::Result<Option<u64>> {
         let mut records = entry.pax_extensions()?.into_iter().flatten().flatten();
-        Ok(records.any(|record| record.key_bytes().starts_with(b"GNU.sparse.")))
+        let size = records
+            .find(|it| matches!(it.key_bytes(), b"GNU.sparse.realsize" | b"GNU.sparse.size"));
+        size.map(|it| it.value().unwrap_or_default().parse().map_err(io::Error::other)).transpose()
     }
 }

@@ -8,7 +8,7 @@ use plan_core::Digest;
 use super::{Header, LONGEST_PATH, Shape, refuse};
 use crate::{Manifest, ManifestEntry, ManifestKind};
 
-pub const MOST_MEMBERS: usize = 1_000_000;
+const MOST_MEMBERS: usize = 1_000_000;
 /// Roughly what a member takes in memory, apart from its path.
 const MEMBER_BYTES: u64 = 100;
 

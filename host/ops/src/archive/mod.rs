@@ -4,8 +4,8 @@ mod header;
 mod listing;
 mod stream;
 
-pub use header::{Header, Shape, refuse};
-pub use listing::{Listing, MOST_MEMBERS};
+pub use header::{Header, Shape, is_tar_header, refuse};
+pub use listing::Listing;
 pub use stream::{Extent, Member, Sink, Stream};
 
 use crate::HostPath;

@@ -1,6 +1,7 @@
 //! Lists an archive of the project, and spools its files into one unnamed temporary file.
 
 mod decompress;
+mod sparse;
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -9,7 +10,9 @@ use std::sync::Arc;
 
 use plan_core::{Digest, Digester, text};
 use plan_ops::Manifest;
-use plan_ops::archive::{BLOCK, Header, Listing, NOT_AN_ARCHIVE, is_named_zip, refuse};
+use plan_ops::archive::{
+    BLOCK, Header, Listing, NOT_AN_ARCHIVE, is_named_zip, is_tar_header, refuse,
+};
 use plan_sandbox::Budget;
 
 use self::decompress::{Decompressor, Input, peek};
@@ -54,10 +57,6 @@ pub fn read(path: &Path, strip: u32, store: &Store, budget: &Budget) -> io::Resu
         _ => error,
     })?;
     unpacker.listing.finish()
-}
-
-fn is_tar_header(block: &[u8]) -> bool {
-    block.get(257..262) == Some(b"ustar")
 }
 
 /// Follows the input, since the `tar` crate takes its end for an end marker.
@@ -109,14 +108,18 @@ impl Unpacker<'_> {
             let mut member = member?;
             let Some(header) = Header::of_tar(&mut member)? else { continue };
             let (name, size) = (&header.name, member.size());
-            if Header::is_pax_sparse(&mut member)? {
-                return refuse(name, "is sparse in the PAX way: pack it with `--format=gnu`");
-            }
-            // Its holes are not in the stream, which alone is metered so far.
-            let has_holes = member.header().entry_type().is_gnu_sparse();
-            self.listing.add(&header, || match has_holes {
-                true => self.spool.add(name, size, Metered { input: member, budget: self.budget }),
-                false => self.spool.add(name, size, member),
+            let (whole_size, budget) = (Header::pax_sparse_size(&mut member)?, self.budget);
+            // Holes are not in the stream, which alone is metered so far.
+            self.listing.add(&header, || match whole_size {
+                Some(size) => self.spool.add(
+                    name,
+                    size,
+                    Metered { input: sparse::fill(member, size)?, budget },
+                ),
+                None if member.header().entry_type().is_gnu_sparse() => {
+                    self.spool.add(name, size, Metered { input: member, budget })
+                }
+                None => self.spool.add(name, size, member),
             })?;
         }
         Ok(())

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use plan_core::{Diagnostic, Value, text};
 
 use super::shared::edit::{Edit, Missing};
-use super::shared::lines::{Lines, check_anchors};
+use super::shared::lines::{Lines, check_anchors, without_marks};
 use super::shared::patterns::check_anchors_not_empty;
 use super::shared::place::check_validate;
 use crate::catalogue::{Claim, Operation, Text};
@@ -21,7 +21,7 @@ fields! {
         content: Option<Composed> = None => Nothing,
         /// Whether the block should be there.
         present: bool = true => Nothing,
-        /// The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers.
+        /// The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers, or the plan fails.
         marker: String = "# {mark} PLAN BLOCK".to_owned() => Nothing,
         /// `{mark}` in the first marker.
         begin: String = "BEGIN".to_owned() => Nothing,
@@ -55,7 +55,9 @@ impl Operation for Block {
             return Err(Diagnostic::new("a marker is blank, and so matches any blank line")
                 .hint("is `marker`, `begin` or `end` a variable that has no value?"));
         }
-        if markers[0] == markers[1] || markers.iter().any(|marker| marker.contains(['\n', '\r'])) {
+        if markers[0].trim_ascii_end() == markers[1].trim_ascii_end()
+            || markers.iter().any(|marker| marker.contains(['\n', '\r']))
+        {
             return Err(Diagnostic::new(
                 "`marker` must be one line with `{mark}` in it, and `begin` and `end` must differ",
             ));
@@ -86,18 +88,18 @@ impl Operation for Block {
         };
         Some(Claim {
             file: self.path.clone(),
-            markers: self.markers().map(|marker| marker.trim_end().to_owned()),
+            markers: self.markers().map(|marker| marker.trim_ascii_end().to_owned()),
             content: self.content.as_ref().filter(|_| self.present).map(lines),
         })
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let content = self.content.as_ref().map(|content| host.reveal(content)).transpose()?;
-        let content = content.unwrap_or_default();
-        self.check_content(&content)?;
+        let content = without_marks(content.as_deref().unwrap_or_default());
+        self.check_content(content)?;
         let ending = host.line_ending();
         let missing = Missing::for_presence(self.present, self.create);
-        let (step, content) = (self.clone(), content.into_owned());
+        let (step, content) = (self.clone(), content.to_vec());
         Edit {
             path: &self.path,
             missing,
@@ -112,12 +114,14 @@ impl Operation for Block {
 
 impl Block {
     fn markers(&self) -> [String; 2] {
-        [&self.begin, &self.end].map(|mark| self.marker.replace("{mark}", mark))
+        [&self.begin, &self.end].map(|mark| {
+            self.marker.replace("{mark}", mark).trim_start_matches('\u{feff}').to_owned()
+        })
     }
 
     fn check_content(&self, content: &[u8]) -> Result<(), Diagnostic> {
         let markers = self.markers();
-        if content.lines().any(|line| markers.iter().any(|marker| line == marker.as_bytes())) {
+        if content.lines().any(|line| markers.iter().any(|marker| is_marker(line, marker))) {
             return Err(Diagnostic::new("`content` must not hold the block's own markers"));
         }
         Ok(())
@@ -139,8 +143,8 @@ impl Block {
             }
             (Some(block), true) => {
                 let inside = block.start + 1..block.end - 1;
-                if !file.lines[inside.clone()].iter().map(|line| line.text).eq(content.lines()) {
-                    file.splice(inside, content.lines());
+                if !file.lines[inside.clone()].iter().map(|line| line.text).eq(lines_of(content)) {
+                    file.splice(inside, lines_of(content));
                 }
                 "update the block"
             }
@@ -153,7 +157,7 @@ impl Block {
                 };
                 file.splice(
                     at..at,
-                    [begin.as_bytes()].into_iter().chain(content.lines()).chain([end.as_bytes()]),
+                    [begin.as_bytes()].into_iter().chain(lines_of(content)).chain([end.as_bytes()]),
                 );
                 "add the block"
             }
@@ -162,14 +166,19 @@ impl Block {
     }
 }
 
+fn is_marker(line: &[u8], marker: &str) -> bool {
+    line.trim_ascii_end() == marker.as_bytes().trim_ascii_end()
+}
+
+/// The lines as the file will give them back, so without a CR at their end.
+fn lines_of(content: &[u8]) -> impl Iterator<Item = &[u8]> {
+    content.lines().map(|line| line.trim_end_with(|c| c == '\r'))
+}
+
 /// The block with its markers. A guess at a damaged one could swallow the user's own lines.
 fn find(file: &Lines<'_>, begin: &str, end: &str) -> Result<Option<Range<usize>>, Diagnostic> {
     let places = |marker: &str| -> Vec<usize> {
-        (0..file.lines.len())
-            .filter(|&index| {
-                file.lines[index].text.trim_ascii_end() == marker.trim_end().as_bytes()
-            })
-            .collect()
+        (0..file.lines.len()).filter(|&index| is_marker(file.lines[index].text, marker)).collect()
     };
     match (&places(begin)[..], &places(end)[..]) {
         ([], []) => Ok(None),

@@ -1,7 +1,7 @@
 use plan_core::{Diagnostic, text};
 
 use super::shared::edit::{Edit, Missing};
-use super::shared::lines::{Lines, check_anchors};
+use super::shared::lines::{Lines, check_anchors, without_marks};
 use super::shared::patterns::{Selector, check_anchors_not_empty};
 use super::shared::place::check_validate;
 use crate::catalogue::{Operation, Text};
@@ -74,7 +74,7 @@ impl Operation for Line {
         line.as_deref().map(check_line).transpose()?;
         let ending = host.line_ending();
         let missing = Missing::for_presence(self.present, self.create);
-        let (step, line) = (self.clone(), line.map(|line| line.into_owned()));
+        let (step, line) = (self.clone(), line.map(|line| without_marks(&line).to_vec()));
         Edit {
             path: &self.path,
             missing,

@@ -3,6 +3,7 @@ use plan_core::{Diagnostic, text};
 use regex::bytes::Captures;
 
 use super::shared::edit::{Edit, Missing};
+use super::shared::lines::split_mark;
 use super::shared::patterns::Selector;
 use super::shared::place::check_validate;
 use crate::catalogue::{Operation, Text};
@@ -121,7 +122,11 @@ impl Replace {
     /// The new bytes and how many matches changed, or `None` where they would be too many to edit.
     fn apply(&self, old: &[u8], pieces: &[(Vec<u8>, bool)]) -> Option<(Vec<u8>, usize)> {
         if let Some(pattern) = self.pattern.as_ref().map(|pattern| pattern.for_file(old)) {
-            let (mut new, mut count) = (Vec::with_capacity(old.len()), 0);
+            // `^` matches after a byte order mark, unless the pattern is about the mark itself.
+            let source = pattern.as_str().to_ascii_lowercase();
+            let names_mark = ["\u{feff}", "feff", r"\xef"].iter().any(|it| source.contains(it));
+            let (mark, old) = if names_mark { (&[][..], old) } else { split_mark(old) };
+            let (mut new, mut count) = (mark.to_vec(), 0);
             let most = if self.first_only { 1 } else { usize::MAX };
             for (text, ending) in self.stretches(old) {
                 let mut done = 0;

@@ -6,6 +6,19 @@ use crate::schema::Pattern;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
+/// UTF-8's byte order mark, if the text starts with it, and the rest. It is no part of a first line.
+pub fn split_mark(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 })
+}
+
+/// A step's text, which may come from a file that has the mark.
+pub fn without_marks(mut text: &[u8]) -> &[u8] {
+    while let Some(rest) = text.strip_prefix(BYTE_ORDER_MARK) {
+        text = rest;
+    }
+    text
+}
+
 pub struct Line<'a> {
     pub text: &'a [u8],
     ending: &'a [u8],
@@ -29,21 +42,18 @@ impl<'a> Lines<'a> {
         if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
             return Err(Diagnostic::new("it is UTF-16, which an edit by lines would damage"));
         }
-        let (mark, rest) = bytes.split_at(if bytes.starts_with(BYTE_ORDER_MARK) {
-            BYTE_ORDER_MARK.len()
-        } else {
-            0
-        });
+        let (mark, rest) = split_mark(bytes);
         let line = |line: &'a [u8]| {
-            let text =
-                line.strip_suffix(b"\r\n").or_else(|| line.strip_suffix(b"\n")).unwrap_or(line);
+            // At the end of a file, a lone CR is an ending that was cut short.
+            let text = line.strip_suffix(b"\n").unwrap_or(line);
+            let text = text.strip_suffix(b"\r").unwrap_or(text);
             Line { text, ending: &line[text.len()..] }
         };
         let lines: Vec<Line<'a>> = rest.split_inclusive(|&byte| byte == b'\n').map(line).collect();
         let ending = lines
             .first()
             .map(|line| line.ending)
-            .filter(|ending| !ending.is_empty())
+            .filter(|ending| ending.ends_with(b"\n"))
             .unwrap_or(usual);
         Ok(Lines { original: bytes, mark, lines, ending })
     }
@@ -57,9 +67,9 @@ impl<'a> Lines<'a> {
         let (ending, start, before) = (self.ending, range.start, self.lines.len() - range.len());
         self.lines.splice(range, texts.into_iter().map(|text| Line { text, ending }));
         if let Some(previous) = start.checked_sub(1).filter(|_| self.lines.len() > before)
-            && self.lines[previous].ending.is_empty()
+            && let last @ (b"" | b"\r") = self.lines[previous].ending
         {
-            self.lines[previous].ending = ending;
+            self.lines[previous].ending = if last.is_empty() { ending } else { b"\r\n" };
         }
     }
 

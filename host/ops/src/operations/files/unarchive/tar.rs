@@ -10,7 +10,7 @@ use plan_core::shell::{quote, without_comments};
 
 use super::on_host::{Entry, Index};
 use super::patchwork::Patchwork;
-use crate::archive::{BLOCK, Extent, Header, Shape, Stream};
+use crate::archive::{BLOCK, Extent, Header, Shape, Stream, is_tar_header};
 use crate::probe::Output;
 
 pub const STREAM: &str = "tar_stream";
@@ -37,7 +37,7 @@ pub fn index(output: &Output) -> io::Result<Option<Index>> {
         }
     }
     let has_failed = output.stdout.contains_str(format!("{}\n", Stream::FAILED));
-    if headers.pieces.get(&0).map_or(!has_failed, |first| !is_header(first)) {
+    if headers.pieces.get(&0).map_or(!has_failed, |first| !is_tar_header(first)) {
         return Ok(None);
     } else if has_failed && (length.is_some() || headers.pieces.is_empty()) {
         return Err(io::Error::other(output.complaint()));
@@ -64,12 +64,6 @@ fn block(place: &[u8], digits: &[u8]) -> Option<(u64, Vec<u8>)> {
     Some((start, bytes.get((start % 3) as usize..)?.get(..BLOCK as usize)?.to_vec()))
 }
 
-fn is_header(block: &[u8]) -> bool {
-    tar::Archive::new(block)
-        .entries()
-        .is_ok_and(|all| all.raw(true).next().is_some_and(|it| it.is_ok()))
-}
-
 /// With where the last of them ends. It reads on past an end marker, since another tar may follow.
 fn entries(headers: &Patchwork) -> io::Result<(Vec<Entry>, u64)> {
     let mut archive = tar::Archive::new(headers);
@@ -83,14 +77,11 @@ fn entries(headers: &Patchwork) -> io::Result<(Vec<Entry>, u64)> {
         let start = headers.pieces.range(end..).next().map_or(end, |(start, _)| *start);
         end = offset.saturating_add(stored.div_ceil(BLOCK).saturating_mul(BLOCK));
         let Some(header) = Header::of_tar(&mut entry)? else { continue };
-        let extent = match is_gnu_sparse || Header::is_pax_sparse(&mut entry)? {
+        let size = Header::pax_sparse_size(&mut entry)?;
+        let extent = match is_gnu_sparse || size.is_some() {
             true => Extent { offset: start, length: end - start, is_sparse: true },
             false => Extent { offset, length: stored, is_sparse: false },
         };
-        let mut records = entry.pax_extensions()?.into_iter().flatten().flatten();
-        let size = records
-            .find(|it| matches!(it.key_bytes(), b"GNU.sparse.realsize" | b"GNU.sparse.size"))
-            .and_then(|record| number(record.value_bytes()));
         entries.push(Entry {
             extent: matches!(header.shape, Shape::File { .. }).then_some(extent),
             size: size.unwrap_or(entry.size()),
