@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plan_test_hosts::Lab;
+use plan_test_hosts::{Lab, System};
 
 use crate::support::*;
 
@@ -63,4 +63,37 @@ fn accounts_and_sockets_are_read_on_every_shell() {
         ]));
         assert_eq!(world.verdicts(), "unchanged unchanged unchanged unchanged");
     }
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_name_and_a_kernel_parameter_last_through_a_boot_of_debian_13() {
+    let lab = Arc::new(Lab::start());
+    let (host, world) = (lab.host_of(System::Debian13, "host"), World::in_lab(lab.clone()));
+    let (ttl, file) = ("/proc/sys/net/ipv4/ip_default_ttl", "/etc/sysctl.conf");
+    world.hosts(json!({ "host": { "steps": [
+        { "op": "server.hostname", "hostname": "renamed" },
+        { "op": "server.sysctl", "key": "net.ipv4.ip_default_ttl", "value": 77, "persist": true, "persist_file": file },
+        { "op": "server.shell", "commands": format!("echo 64 > {ttl}; hostname other") },
+        { "op": "server.reboot" },
+    ] } }));
+    world.apply(&[]).ok();
+    assert_eq!(host.run(&format!("uname -n; cat {ttl}")).stdout, b"renamed\n77\n");
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_failed_wait_shows_only_the_failing_unit_s_journal_and_no_script() {
+    let lab = Arc::new(Lab::start());
+    let (_host, world) = (lab.host("host"), World::in_lab(lab.clone()));
+    let unit = "[Service]\nExecStart=/bin/sh -c 'echo no database; sleep 0.6; exit 1'\n";
+    world.hosts(json!({ "host": { "steps": [
+        { "op": "files.put", "dest": "/etc/systemd/system/app.service", "content": unit },
+        { "op": "systemd.service", "service": "app" },
+        { "op": "systemd.service", "service": "ssh" },
+        { "op": "server.wait", "port": 8080, "within": 2 },
+    ] } }));
+    let run = world.apply(&[]).exits(1).says("port 8080 did not open within 2 s");
+    let run = run.says("the journal of app.service").says("no database");
+    run.never_says("the journal of ssh.service").never_says("/proc/net");
 }

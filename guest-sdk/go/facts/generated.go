@@ -197,7 +197,7 @@ func (b *FilesStatFact) Get() (fact records.PathInfo, ok bool) {
 
 // HardwareAddresses is `hardware.addresses`.
 //
-// The host's IP addresses, in the order that `ip address` lists them.
+// The host's IP addresses, in the order that `ip address` lists them, or on macOS and the BSDs `ifconfig`.
 func HardwareAddresses() *HardwareAddressesFact {
 	b := new(HardwareAddressesFact)
 	return plan.StartFact(&b.FactBuilder, b, "hardware.addresses")
@@ -215,7 +215,7 @@ func (b *HardwareAddressesFact) Get() []records.Address {
 
 // HardwareCpus is `hardware.cpus`.
 //
-// How many processors a program on the host may use, as `nproc` counts them.
+// How many processors a program on the host may use, as `nproc` counts them, or on macOS and the BSDs `sysctl`.
 func HardwareCpus() *HardwareCpusFact {
 	b := new(HardwareCpusFact)
 	return plan.StartFact(&b.FactBuilder, b, "hardware.cpus")
@@ -233,7 +233,7 @@ func (b *HardwareCpusFact) Get() int {
 
 // HardwareMemory is `hardware.memory`.
 //
-// The total of usable memory in MiB, from `/proc/meminfo`.
+// The total of usable memory in MiB, from `/proc/meminfo`, or on macOS and the BSDs from `sysctl`.
 func HardwareMemory() *HardwareMemoryFact {
 	b := new(HardwareMemoryFact)
 	return plan.StartFact(&b.FactBuilder, b, "hardware.memory")
@@ -360,7 +360,7 @@ func (b *ServerCommandFact) Get() records.CommandOutput {
 
 // ServerGroups is `server.groups`.
 //
-// The groups of `/etc/group`, by name. Those of a directory service are left out.
+// The groups of `/etc/group`, by name. Those of a directory service are left out, but macOS lists all that it knows.
 func ServerGroups() *ServerGroupsFact {
 	b := new(ServerGroupsFact)
 	return plan.StartFact(&b.FactBuilder, b, "server.groups")
@@ -476,7 +476,7 @@ func (b *ServerOSFact) Get() string {
 
 // ServerUsers is `server.users`.
 //
-// The users of `/etc/passwd`, by name. Those of a directory service are left out.
+// The users of `/etc/passwd`, by name. Those of a directory service are left out, but macOS lists all that it knows.
 func ServerUsers() *ServerUsersFact {
 	b := new(ServerUsersFact)
 	return plan.StartFact(&b.FactBuilder, b, "server.users")

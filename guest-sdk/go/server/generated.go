@@ -297,7 +297,9 @@ func (b *ShellStep) OnlyIf(value string) *ShellStep {
 // Sets a kernel parameter now and, with `persist`, at every boot.
 //
 // The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
-// file in `/etc` that is read later at boot sets another value.
+// file that is read later at boot sets another value. Where the boot
+// [does not read](system.md#kernel-parameters) `/etc/sysctl.conf`, as on Debian 13, a key for
+// that file also goes in `/etc/sysctl.d/99-sysctl-plan.conf`.
 //
 // key: Such as `net.ipv4.ip_forward`.
 func Sysctl(key string) *SysctlStep {
@@ -310,8 +312,7 @@ type SysctlStep struct {
 	plan.StepBuilder[*SysctlStep]
 }
 
-// Value: Text, an integer or a list of those, written as the kernel prints it back. It is needed
-// unless `present` is false.
+// Value: Text, an integer or a list of those. It is needed unless `present` is false.
 func (b *SysctlStep) Value(value any) *SysctlStep {
 	return b.Arg("value", value)
 }
@@ -358,7 +359,8 @@ type TimezoneStep struct {
 //
 // Later steps know a new user, its group and its home. After a pending package or command,
 // a step that gives a missing user nothing but groups is conditional, since the account may
-// be the package's to create. Removing a user leaves its files.
+// be the package's to create. Removing a user leaves its files, which the next user
+// with its id would own, unless `remove_home` is set.
 //
 // Without `useradd` it uses BusyBox's `adduser`, which can change only the `groups` and the
 // `password` of an existing user. That path is tested against stand-ins that take BusyBox's
@@ -467,13 +469,25 @@ func (b *UserStep) Confirm(value string) *UserStep {
 	return b.Arg("confirm", value)
 }
 
+// RemoveHome: With `present` false, remove its home, mailbox and crontab too. A home that is [not its own](system.md#removing-a-user) is an error.
+// Default: false.
+func (b *UserStep) RemoveHome(value bool) *UserStep {
+	return b.Arg("remove_home", value)
+}
+
+// KillProcesses: With `present` false, first end its processes, and stop the services that run as it.
+// Default: false.
+func (b *UserStep) KillProcesses(value bool) *UserStep {
+	return b.Arg("kill_processes", value)
+}
+
 // UserAuthorizedKeys is `server.user_authorized_keys`.
 //
 // Makes sure that a user's `authorized_keys` has some keys, or that it does not.
 //
 // A key that is there with other options or another comment is rewritten in place. Other
-// lines stay, as do the file's owner and mode. A new file belongs to the user and has mode
-// 600, and a new folder in the home has mode 700.
+// lines stay. A new file belongs to the user and has mode 600, and a new folder in the home has
+// mode 700. Other owners and modes stay, unless [sshd would ignore the keys](system.md#keys) for them.
 //
 // user: The user's name.
 //
@@ -523,6 +537,9 @@ func (b *UserAuthorizedKeysStep) AuthorizedKeyFilename(value string) *UserAuthor
 //
 // It reads the host's table of sockets, and makes no connection. It counts as changed if it had
 // to wait. After a pending command or a pending change to a service, it is conditional.
+//
+// If it gives up, the error shows the journal of the earlier steps' units that are failing, or
+// else that of the last one and of any other service that is failing.
 //
 // port: The port, on any address.
 func Wait(port int) *WaitStep {

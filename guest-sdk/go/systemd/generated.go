@@ -33,7 +33,8 @@ func (b *DaemonReloadStep) UserMode(value bool) *DaemonReloadStep {
 //
 // Starts, stops, restarts, reloads, enables or disables a systemd unit.
 //
-// A unit whose file an earlier step puts in place is known while planning. Before a unit is
+// A unit whose file an earlier step puts in place is known while planning, as is one that is
+// [generated](system.md#generated-units) from such a file, like a Quadlet's. Before a unit is
 // started, restarted or reloaded, systemd reads its files again if they have changed. If it
 // then fails, the error shows the end of its journal. A unit that does not exist is an error,
 // or only a warning if it is to be stopped.
@@ -71,7 +72,7 @@ func (b *ServiceStep) Reloaded(value bool) *ServiceStep {
 	return b.Arg("reloaded", value)
 }
 
-// Enabled: Whether it should start at boot.
+// Enabled: Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
 func (b *ServiceStep) Enabled(value bool) *ServiceStep {
 	return b.Arg("enabled", value)
 }

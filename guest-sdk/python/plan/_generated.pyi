@@ -1292,12 +1292,13 @@ class server:
         """Sets a kernel parameter now and, with `persist`, at every boot.
 
         The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
-        file in `/etc` that is read later at boot sets another value.
+        file that is read later at boot sets another value. Where the boot
+        [does not read](system.md#kernel-parameters) `/etc/sysctl.conf`, as on Debian 13, a key for
+        that file also goes in `/etc/sysctl.d/99-sysctl-plan.conf`.
 
         Args:
             key: Such as `net.ipv4.ip_forward`.
-            value: Text, an integer or a list of those, written as the kernel prints it back. It is needed
-                unless `present` is false.
+            value: Text, an integer or a list of those. It is needed unless `present` is false.
             persist: Keep it in `persist_file`, whose other lines stay. Default: `False`.
             persist_file: The file that sets it at boot. Default: `"/etc/sysctl.d/99-plan.conf"`.
             present: With `false`, only remove the key from `persist_file`. The kernel keeps its value. Default: `True`.
@@ -1337,13 +1338,16 @@ class server:
         comment: str | None = ...,
         password: str | bytes | Secret | Template | None = ...,
         confirm: _Path | None = ...,
+        remove_home: bool | None = ...,
+        kill_processes: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a user exists, or that it does not. What is left out stays as it is.
 
         Later steps know a new user, its group and its home. After a pending package or command,
         a step that gives a missing user nothing but groups is conditional, since the account may
-        be the package's to create. Removing a user leaves its files.
+        be the package's to create. Removing a user leaves its files, which the next user
+        with its id would own, unless `remove_home` is set.
 
         Without `useradd` it uses BusyBox's `adduser`, which can change only the `groups` and the
         `password` of an existing user. That path is tested against stand-ins that take BusyBox's
@@ -1367,6 +1371,8 @@ class server:
             comment: The GECOS field, such as a full name.
             password: A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home.
+            remove_home: With `present` false, remove its home, mailbox and crontab too. A home that is [not its own](system.md#removing-a-user) is an error. Default: `False`.
+            kill_processes: With `present` false, first end its processes, and stop the services that run as it. Default: `False`.
         """
 
     @staticmethod
@@ -1384,8 +1390,8 @@ class server:
         """Makes sure that a user's `authorized_keys` has some keys, or that it does not.
 
         A key that is there with other options or another comment is rewritten in place. Other
-        lines stay, as do the file's owner and mode. A new file belongs to the user and has mode
-        600, and a new folder in the home has mode 700.
+        lines stay. A new file belongs to the user and has mode 600, and a new folder in the home has
+        mode 700. Other owners and modes stay, unless [sshd would ignore the keys](system.md#keys) for them.
 
         Args:
             user: The user's name.
@@ -1409,6 +1415,9 @@ class server:
 
         It reads the host's table of sockets, and makes no connection. It counts as changed if it had
         to wait. After a pending command or a pending change to a service, it is conditional.
+
+        If it gives up, the error shows the journal of the earlier steps' units that are failing, or
+        else that of the last one and of any other service that is failing.
 
         Args:
             port: The port, on any address.
@@ -1449,7 +1458,8 @@ class systemd:
     ) -> Step:
         """Starts, stops, restarts, reloads, enables or disables a systemd unit.
 
-        A unit whose file an earlier step puts in place is known while planning. Before a unit is
+        A unit whose file an earlier step puts in place is known while planning, as is one that is
+        [generated](system.md#generated-units) from such a file, like a Quadlet's. Before a unit is
         started, restarted or reloaded, systemd reads its files again if they have changed. If it
         then fails, the error shows the end of its journal. A unit that does not exist is an error,
         or only a warning if it is to be stopped.
@@ -1463,7 +1473,7 @@ class systemd:
             running: Whether it should be active. Default: `True`.
             restarted: Restart it, every time. One that is stopped is only started. Default: `False`.
             reloaded: Reload it, every time. One that is stopped is only started. Default: `False`.
-            enabled: Whether it should start at boot.
+            enabled: Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
             boot_only: Set only `enabled`, and leave the unit running or stopped as it is. Default: `False`.
             daemon_reload: If the unit's files have changed, have systemd read them even if nothing else is done. Default: `False`.
             user_mode: Address the manager of the user that the step runs as, not the system's. Default: `False`.
@@ -1660,19 +1670,19 @@ class facts:
         def addresses(
             **_options: Unpack[Options],
         ) -> builtins.list[Address]:
-            """The host's IP addresses, in the order that `ip address` lists them."""
+            """The host's IP addresses, in the order that `ip address` lists them, or on macOS and the BSDs `ifconfig`."""
 
         @staticmethod
         def cpus(
             **_options: Unpack[Options],
         ) -> int:
-            """How many processors a program on the host may use, as `nproc` counts them."""
+            """How many processors a program on the host may use, as `nproc` counts them, or on macOS and the BSDs `sysctl`."""
 
         @staticmethod
         def memory(
             **_options: Unpack[Options],
         ) -> int:
-            """The total of usable memory in MiB, from `/proc/meminfo`."""
+            """The total of usable memory in MiB, from `/proc/meminfo`, or on macOS and the BSDs from `sysctl`."""
 
     class pacman:
         """The `pacman.*` facts."""
@@ -1740,7 +1750,7 @@ class facts:
         def groups(
             **_options: Unpack[Options],
         ) -> builtins.dict[str, GroupInfo]:
-            """The groups of `/etc/group`, by name. Those of a directory service are left out."""
+            """The groups of `/etc/group`, by name. Those of a directory service are left out, but macOS lists all that it knows."""
 
         @staticmethod
         def home(
@@ -1782,7 +1792,7 @@ class facts:
         def users(
             **_options: Unpack[Options],
         ) -> builtins.dict[str, UserInfo]:
-            """The users of `/etc/passwd`, by name. Those of a directory service are left out."""
+            """The users of `/etc/passwd`, by name. Those of a directory service are left out, but macOS lists all that it knows."""
 
         @staticmethod
         def which(

@@ -1921,8 +1921,7 @@ struct server_sysctl_args_ {
   plan_place at_;
   /// Such as `net.ipv4.ip_forward`.
   const char *key;
-  /// Text, an integer or a list of those, written as the kernel prints it back. It is needed
-  /// unless `present` is false.
+  /// Text, an integer or a list of those. It is needed unless `present` is false.
   plan_value value;
   /// Keep it in `persist_file`, whose other lines stay.
   /// Default: false.
@@ -1948,7 +1947,9 @@ static inline plan_step server_sysctl_call_(struct server_sysctl_args_ call) {
 /// Sets a kernel parameter now and, with `persist`, at every boot.
 ///
 /// The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
-/// file in `/etc` that is read later at boot sets another value.
+/// file that is read later at boot sets another value. Where the boot
+/// [does not read](system.md#kernel-parameters) `/etc/sysctl.conf`, as on Debian 13, a key for
+/// that file also goes in `/etc/sysctl.d/99-sysctl-plan.conf`.
 ///
 /// Required: `.key`.
 /// Optional: `.value`, `.persist`, `.persist_file`, `.present`.
@@ -2021,6 +2022,12 @@ struct server_user_args_ {
   const char *password;
   /// The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home.
   const char *confirm;
+  /// With `present` false, remove its home, mailbox and crontab too. A home that is [not its own](system.md#removing-a-user) is an error.
+  /// Default: false.
+  plan_flag remove_home;
+  /// With `present` false, first end its processes, and stop the services that run as it.
+  /// Default: false.
+  plan_flag kill_processes;
   /// Needed only where `password` is not a C string.
   size_t password_size;
   /// A secret, in place of `password`.
@@ -2046,23 +2053,26 @@ static inline plan_step server_user_call_(struct server_user_args_ call) {
       {"unique", plan_flag_(call.unique)},
       {"comment", plan_text(call.comment)},
       {"password", plan_composed_(call.at_, call.password, call.password_size, call.password_secret)},
-      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
+      {"confirm", plan_text(call.confirm)},
+      {"remove_home", plan_flag_(call.remove_home)},
+      {"kill_processes", plan_flag_(call.kill_processes)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
 ///
 /// Later steps know a new user, its group and its home. After a pending package or command,
 /// a step that gives a missing user nothing but groups is conditional, since the account may
-/// be the package's to create. Removing a user leaves its files.
+/// be the package's to create. Removing a user leaves its files, which the next user
+/// with its id would own, unless `remove_home` is set.
 ///
 /// Without `useradd` it uses BusyBox's `adduser`, which can change only the `groups` and the
 /// `password` of an existing user. That path is tested against stand-ins that take BusyBox's
 /// documented options.
 ///
 /// Required: `.user`.
-/// Optional: `.present`, `.home`, `.shell`, `.group`, `.groups`, `.append`, `.public_keys`, `.delete_keys`, `.ensure_home`, `.skeleton`, `.system`, `.uid`, `.unique`, `.comment`, `.password`, `.confirm`.
+/// Optional: `.present`, `.home`, `.shell`, `.group`, `.groups`, `.append`, `.public_keys`, `.delete_keys`, `.ensure_home`, `.skeleton`, `.system`, `.uid`, `.unique`, `.comment`, `.password`, `.confirm`, `.remove_home`, `.kill_processes`.
 #define server_user(...) \
-  server_user_call_((struct server_user_args_){.present = PLAN_UNSET, .append = PLAN_UNSET, .delete_keys = PLAN_UNSET, .ensure_home = PLAN_UNSET, .skeleton = PLAN_UNSET, .system = PLAN_UNSET, .uid = PLAN_UNSET, .unique = PLAN_UNSET, .password_size = SIZE_MAX, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  server_user_call_((struct server_user_args_){.present = PLAN_UNSET, .append = PLAN_UNSET, .delete_keys = PLAN_UNSET, .ensure_home = PLAN_UNSET, .skeleton = PLAN_UNSET, .system = PLAN_UNSET, .uid = PLAN_UNSET, .unique = PLAN_UNSET, .password_size = SIZE_MAX, .remove_home = PLAN_UNSET, .kill_processes = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_user_authorized_keys_args_ {
   plan_place at_;
@@ -2102,8 +2112,8 @@ static inline plan_step server_user_authorized_keys_call_(struct server_user_aut
 /// Makes sure that a user's `authorized_keys` has some keys, or that it does not.
 ///
 /// A key that is there with other options or another comment is rewritten in place. Other
-/// lines stay, as do the file's owner and mode. A new file belongs to the user and has mode
-/// 600, and a new folder in the home has mode 700.
+/// lines stay. A new file belongs to the user and has mode 600, and a new folder in the home has
+/// mode 700. Other owners and modes stay, unless [sshd would ignore the keys](system.md#keys) for them.
 ///
 /// Required: `.user`, `.public_keys`.
 /// Optional: `.present`, `.delete_keys`, `.group`, `.authorized_key_directory`, `.authorized_key_filename`.
@@ -2134,6 +2144,9 @@ static inline plan_step server_wait_call_(struct server_wait_args_ call) {
 ///
 /// It reads the host's table of sockets, and makes no connection. It counts as changed if it had
 /// to wait. After a pending command or a pending change to a service, it is conditional.
+///
+/// If it gives up, the error shows the journal of the earlier steps' units that are failing, or
+/// else that of the last one and of any other service that is failing.
 ///
 /// Required: `.port`.
 /// Optional: `.listening`, `.within`.
@@ -2175,7 +2188,7 @@ struct systemd_service_args_ {
   /// Reload it, every time. One that is stopped is only started.
   /// Default: false.
   plan_flag reloaded;
-  /// Whether it should start at boot.
+  /// Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
   plan_flag enabled;
   /// Set only `enabled`, and leave the unit running or stopped as it is.
   /// Default: false.
@@ -2203,7 +2216,8 @@ static inline plan_step systemd_service_call_(struct systemd_service_args_ call)
 
 /// Starts, stops, restarts, reloads, enables or disables a systemd unit.
 ///
-/// A unit whose file an earlier step puts in place is known while planning. Before a unit is
+/// A unit whose file an earlier step puts in place is known while planning, as is one that is
+/// [generated](system.md#generated-units) from such a file, like a Quadlet's. Before a unit is
 /// started, restarted or reloaded, systemd reads its files again if they have changed. If it
 /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
 /// or only a warning if it is to be stopped.
@@ -2683,7 +2697,7 @@ static inline plan_address_list_t fact_hardware_addresses_call_(struct fact_hard
   return plan_read_address_list_(call.at_, plan_ask_(call.at_, "hardware.addresses", NULL, PLAN_FACT_OPTIONS_));
 }
 
-/// The host's IP addresses, in the order that `ip address` lists them.
+/// The host's IP addresses, in the order that `ip address` lists them, or on macOS and the BSDs `ifconfig`.
 #define fact_hardware_addresses(...) \
   fact_hardware_addresses_call_((struct fact_hardware_addresses_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -2696,7 +2710,7 @@ static inline int64_t fact_hardware_cpus_call_(struct fact_hardware_cpus_args_ c
   return plan_as_integer_(call.at_, plan_ask_(call.at_, "hardware.cpus", NULL, PLAN_FACT_OPTIONS_));
 }
 
-/// How many processors a program on the host may use, as `nproc` counts them.
+/// How many processors a program on the host may use, as `nproc` counts them, or on macOS and the BSDs `sysctl`.
 #define fact_hardware_cpus(...) \
   fact_hardware_cpus_call_((struct fact_hardware_cpus_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -2709,7 +2723,7 @@ static inline int64_t fact_hardware_memory_call_(struct fact_hardware_memory_arg
   return plan_as_integer_(call.at_, plan_ask_(call.at_, "hardware.memory", NULL, PLAN_FACT_OPTIONS_));
 }
 
-/// The total of usable memory in MiB, from `/proc/meminfo`.
+/// The total of usable memory in MiB, from `/proc/meminfo`, or on macOS and the BSDs from `sysctl`.
 #define fact_hardware_memory(...) \
   fact_hardware_memory_call_((struct fact_hardware_memory_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -2874,7 +2888,7 @@ static inline plan_group_info_map_t fact_server_groups_call_(struct fact_server_
   return plan_read_group_info_map_(call.at_, plan_ask_(call.at_, "server.groups", NULL, PLAN_FACT_OPTIONS_));
 }
 
-/// The groups of `/etc/group`, by name. Those of a directory service are left out.
+/// The groups of `/etc/group`, by name. Those of a directory service are left out, but macOS lists all that it knows.
 #define fact_server_groups(...) \
   fact_server_groups_call_((struct fact_server_groups_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -3050,7 +3064,7 @@ static inline plan_user_info_map_t fact_server_users_call_(struct fact_server_us
   return plan_read_user_info_map_(call.at_, plan_ask_(call.at_, "server.users", NULL, PLAN_FACT_OPTIONS_));
 }
 
-/// The users of `/etc/passwd`, by name. Those of a directory service are left out.
+/// The users of `/etc/passwd`, by name. Those of a directory service are left out, but macOS lists all that it knows.
 #define fact_server_users(...) \
   fact_server_users_call_((struct fact_server_users_args_){PLAN_FACT_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 

@@ -202,7 +202,7 @@ pub mod files {
 /// The `hardware.*` facts.
 pub mod hardware {
 
-    /// The host's IP addresses, in the order that `ip address` lists them.
+    /// The host's IP addresses, in the order that `ip address` lists them, or on macOS and the BSDs `ifconfig`.
     #[track_caller]
     pub fn addresses() -> Addresses {
         Addresses(crate::draft::Draft::new("hardware.addresses", "get"))
@@ -221,7 +221,7 @@ pub mod hardware {
         }
     }
 
-    /// How many processors a program on the host may use, as `nproc` counts them.
+    /// How many processors a program on the host may use, as `nproc` counts them, or on macOS and the BSDs `sysctl`.
     #[track_caller]
     pub fn cpus() -> Cpus {
         Cpus(crate::draft::Draft::new("hardware.cpus", "get"))
@@ -240,7 +240,7 @@ pub mod hardware {
         }
     }
 
-    /// The total of usable memory in MiB, from `/proc/meminfo`.
+    /// The total of usable memory in MiB, from `/proc/meminfo`, or on macOS and the BSDs from `sysctl`.
     #[track_caller]
     pub fn memory() -> Memory {
         Memory(crate::draft::Draft::new("hardware.memory", "get"))
@@ -390,7 +390,7 @@ pub mod server {
         }
     }
 
-    /// The groups of `/etc/group`, by name. Those of a directory service are left out.
+    /// The groups of `/etc/group`, by name. Those of a directory service are left out, but macOS lists all that it knows.
     #[track_caller]
     pub fn groups() -> Groups {
         Groups(crate::draft::Draft::new("server.groups", "get"))
@@ -509,7 +509,7 @@ pub mod server {
         }
     }
 
-    /// The users of `/etc/passwd`, by name. Those of a directory service are left out.
+    /// The users of `/etc/passwd`, by name. Those of a directory service are left out, but macOS lists all that it knows.
     #[track_caller]
     pub fn users() -> Users {
         Users(crate::draft::Draft::new("server.users", "get"))

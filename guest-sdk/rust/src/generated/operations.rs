@@ -2122,7 +2122,9 @@ pub mod server {
     /// Sets a kernel parameter now and, with `persist`, at every boot.
     ///
     /// The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
-    /// file in `/etc` that is read later at boot sets another value.
+    /// file that is read later at boot sets another value. Where the boot
+    /// [does not read](system.md#kernel-parameters) `/etc/sysctl.conf`, as on Debian 13, a key for
+    /// that file also goes in `/etc/sysctl.d/99-sysctl-plan.conf`.
     ///
     /// `key`: Such as `net.ipv4.ip_forward`.
     #[track_caller]
@@ -2138,8 +2140,7 @@ pub mod server {
         option_methods!();
         crate::draft::step_methods!();
 
-        /// Text, an integer or a list of those, written as the kernel prints it back. It is needed
-        /// unless `present` is false.
+        /// Text, an integer or a list of those. It is needed unless `present` is false.
         pub fn value(self, value: impl Into<crate::Value>) -> Self {
             Self(self.0.arg("value", value.into()))
         }
@@ -2190,7 +2191,8 @@ pub mod server {
     ///
     /// Later steps know a new user, its group and its home. After a pending package or command,
     /// a step that gives a missing user nothing but groups is conditional, since the account may
-    /// be the package's to create. Removing a user leaves its files.
+    /// be the package's to create. Removing a user leaves its files, which the next user
+    /// with its id would own, unless `remove_home` is set.
     ///
     /// Without `useradd` it uses BusyBox's `adduser`, which can change only the `groups` and the
     /// `password` of an existing user. That path is tested against stand-ins that take BusyBox's
@@ -2303,13 +2305,27 @@ pub mod server {
         pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("confirm", value.into().into()))
         }
+
+        /// With `present` false, remove its home, mailbox and crontab too. A home that is [not its own](system.md#removing-a-user) is an error.
+        ///
+        /// Default: `false`.
+        pub fn remove_home(self, value: bool) -> Self {
+            Self(self.0.arg("remove_home", value.into()))
+        }
+
+        /// With `present` false, first end its processes, and stop the services that run as it.
+        ///
+        /// Default: `false`.
+        pub fn kill_processes(self, value: bool) -> Self {
+            Self(self.0.arg("kill_processes", value.into()))
+        }
     }
 
     /// Makes sure that a user's `authorized_keys` has some keys, or that it does not.
     ///
     /// A key that is there with other options or another comment is rewritten in place. Other
-    /// lines stay, as do the file's owner and mode. A new file belongs to the user and has mode
-    /// 600, and a new folder in the home has mode 700.
+    /// lines stay. A new file belongs to the user and has mode 600, and a new folder in the home has
+    /// mode 700. Other owners and modes stay, unless [sshd would ignore the keys](system.md#keys) for them.
     ///
     /// `user`: The user's name.
     ///
@@ -2365,6 +2381,9 @@ pub mod server {
     ///
     /// It reads the host's table of sockets, and makes no connection. It counts as changed if it had
     /// to wait. After a pending command or a pending change to a service, it is conditional.
+    ///
+    /// If it gives up, the error shows the journal of the earlier steps' units that are failing, or
+    /// else that of the last one and of any other service that is failing.
     ///
     /// `port`: The port, on any address.
     #[track_caller]
@@ -2426,7 +2445,8 @@ pub mod systemd {
 
     /// Starts, stops, restarts, reloads, enables or disables a systemd unit.
     ///
-    /// A unit whose file an earlier step puts in place is known while planning. Before a unit is
+    /// A unit whose file an earlier step puts in place is known while planning, as is one that is
+    /// [generated](system.md#generated-units) from such a file, like a Quadlet's. Before a unit is
     /// started, restarted or reloaded, systemd reads its files again if they have changed. If it
     /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
     /// or only a warning if it is to be stopped.
@@ -2470,7 +2490,7 @@ pub mod systemd {
             Self(self.0.arg("reloaded", value.into()))
         }
 
-        /// Whether it should start at boot.
+        /// Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
         pub fn enabled(self, value: bool) -> Self {
             Self(self.0.arg("enabled", value.into()))
         }

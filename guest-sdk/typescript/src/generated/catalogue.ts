@@ -1602,10 +1602,7 @@ export interface ServerShellArgs extends StepOptions {
 export interface ServerSysctlArgs extends StepOptions {
   /** Such as `net.ipv4.ip_forward`. */
   key: string;
-  /**
-   * Text, an integer or a list of those, written as the kernel prints it back. It is needed
-   * unless `present` is false.
-   */
+  /** Text, an integer or a list of those. It is needed unless `present` is false. */
   value?: unknown | null | undefined;
   /**
    * Keep it in `persist_file`, whose other lines stay.
@@ -1697,6 +1694,18 @@ export interface ServerUserArgs extends StepOptions {
   password?: string | Uint8Array | Secret | null | undefined;
   /** The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home. */
   confirm?: string | Uint8Array | null | undefined;
+  /**
+   * With `present` false, remove its home, mailbox and crontab too. A home that is [not its own](system.md#removing-a-user) is an error.
+   *
+   * @default false
+   */
+  remove_home?: boolean | null | undefined;
+  /**
+   * With `present` false, first end its processes, and stop the services that run as it.
+   *
+   * @default false
+   */
+  kill_processes?: boolean | null | undefined;
 }
 
 /** What `server.user_authorized_keys` takes. */
@@ -1800,7 +1809,9 @@ export const server = {
    * Sets a kernel parameter now and, with `persist`, at every boot.
    *
    * The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
-   * file in `/etc` that is read later at boot sets another value.
+   * file that is read later at boot sets another value. Where the boot
+   * [does not read](system.md#kernel-parameters) `/etc/sysctl.conf`, as on Debian 13, a key for
+   * that file also goes in `/etc/sysctl.d/99-sysctl-plan.conf`.
    */
   sysctl: (args: ServerSysctlArgs): Step => operation("server.sysctl", args),
   /**
@@ -1815,7 +1826,8 @@ export const server = {
    *
    * Later steps know a new user, its group and its home. After a pending package or command,
    * a step that gives a missing user nothing but groups is conditional, since the account may
-   * be the package's to create. Removing a user leaves its files.
+   * be the package's to create. Removing a user leaves its files, which the next user
+   * with its id would own, unless `remove_home` is set.
    *
    * Without `useradd` it uses BusyBox's `adduser`, which can change only the `groups` and the
    * `password` of an existing user. That path is tested against stand-ins that take BusyBox's
@@ -1826,8 +1838,8 @@ export const server = {
    * Makes sure that a user's `authorized_keys` has some keys, or that it does not.
    *
    * A key that is there with other options or another comment is rewritten in place. Other
-   * lines stay, as do the file's owner and mode. A new file belongs to the user and has mode
-   * 600, and a new folder in the home has mode 700.
+   * lines stay. A new file belongs to the user and has mode 600, and a new folder in the home has
+   * mode 700. Other owners and modes stay, unless [sshd would ignore the keys](system.md#keys) for them.
    */
   user_authorized_keys: (args: ServerUserAuthorizedKeysArgs): Step => operation("server.user_authorized_keys", args),
   /**
@@ -1835,6 +1847,9 @@ export const server = {
    *
    * It reads the host's table of sockets, and makes no connection. It counts as changed if it had
    * to wait. After a pending command or a pending change to a service, it is conditional.
+   *
+   * If it gives up, the error shows the journal of the earlier steps' units that are failing, or
+   * else that of the last one and of any other service that is failing.
    */
   wait: (args: ServerWaitArgs): Step => operation("server.wait", args),
 };
@@ -1871,7 +1886,7 @@ export interface SystemdServiceArgs extends StepOptions {
    * @default false
    */
   reloaded?: boolean | null | undefined;
-  /** Whether it should start at boot. */
+  /** Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled). */
   enabled?: boolean | null | undefined;
   /**
    * Set only `enabled`, and leave the unit running or stopped as it is.
@@ -1905,7 +1920,8 @@ export const systemd = {
   /**
    * Starts, stops, restarts, reloads, enables or disables a systemd unit.
    *
-   * A unit whose file an earlier step puts in place is known while planning. Before a unit is
+   * A unit whose file an earlier step puts in place is known while planning, as is one that is
+   * [generated](system.md#generated-units) from such a file, like a Quadlet's. Before a unit is
    * started, restarted or reloaded, systemd reads its files again if they have changed. If it
    * then fails, the error shows the end of its journal. A unit that does not exist is an error,
    * or only a warning if it is to be stopped.
@@ -2216,11 +2232,11 @@ export const facts = {
   },
   /** The `hardware.*` facts. */
   hardware: {
-    /** The host's IP addresses, in the order that `ip address` lists them. */
+    /** The host's IP addresses, in the order that `ip address` lists them, or on macOS and the BSDs `ifconfig`. */
     addresses: (args?: HardwareAddressesFactArgs): Array<Address> => fact("hardware.addresses", args),
-    /** How many processors a program on the host may use, as `nproc` counts them. */
+    /** How many processors a program on the host may use, as `nproc` counts them, or on macOS and the BSDs `sysctl`. */
     cpus: (args?: HardwareCpusFactArgs): number => fact("hardware.cpus", args),
-    /** The total of usable memory in MiB, from `/proc/meminfo`. */
+    /** The total of usable memory in MiB, from `/proc/meminfo`, or on macOS and the BSDs from `sysctl`. */
     memory: (args?: HardwareMemoryFactArgs): number => fact("hardware.memory", args),
   },
   /** The `pacman.*` facts. */
@@ -2256,7 +2272,7 @@ export const facts = {
      * This is how a deploy makes facts of its own. The command must change nothing.
      */
     command: (args: ServerCommandFactArgs): CommandOutput => fact("server.command", args),
-    /** The groups of `/etc/group`, by name. Those of a directory service are left out. */
+    /** The groups of `/etc/group`, by name. Those of a directory service are left out, but macOS lists all that it knows. */
     groups: (args?: ServerGroupsFactArgs): Record<string, GroupInfo> => fact("server.groups", args),
     /** A user's home directory. A user who does not exist is an error. */
     home: (args?: ServerHomeFactArgs): string => fact("server.home", args),
@@ -2268,7 +2284,7 @@ export const facts = {
     linux_distribution: (args?: ServerLinuxDistributionFactArgs): Distribution | null => fact("server.linux_distribution", args),
     /** The operating system as `uname -s` names it, such as `Linux`, or `Windows`, where commands run in PowerShell. */
     os: (args?: ServerOsFactArgs): string => fact("server.os", args),
-    /** The users of `/etc/passwd`, by name. Those of a directory service are left out. */
+    /** The users of `/etc/passwd`, by name. Those of a directory service are left out, but macOS lists all that it knows. */
     users: (args?: ServerUsersFactArgs): Record<string, UserInfo> => fact("server.users", args),
     /** The path of a program in `PATH` or in an `sbin` folder, or null if there is none. */
     which: (args: ServerWhichFactArgs): string | null => fact("server.which", args),

@@ -26,7 +26,7 @@ pub static OPERATIONS: &[OperationEntry] = &[
 
 pub static FACTS: &[FactEntry] = &[
     fact::<facts::find_in_file::FindInFile>("files.find_in_file"),
-    fact::<facts::hardware::Addresses>("hardware.addresses"),
+    fact::<facts::addresses::Addresses>("hardware.addresses"),
     fact::<facts::hardware::Cpus>("hardware.cpus"),
     fact::<facts::hardware::Memory>("hardware.memory"),
     fact::<facts::server::Arch>("server.arch"),

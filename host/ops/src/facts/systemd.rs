@@ -4,6 +4,7 @@ use crate::catalogue::Fact;
 use crate::model::{Host, Stop};
 use crate::operations::server::shared::service;
 use crate::operations::systemd::manager::Manager;
+use crate::probe::Output;
 
 fields! {
     /// The units that systemd has loaded or has a file for, by full name, such as `ssh.service`.
@@ -32,12 +33,20 @@ impl Fact for Units {
 
     fn read(&self, host: &mut Host<'_>) -> Result<Self::Output, Stop> {
         host.assumed(&format!("{}systemd", service::KEYS));
-        let systemctl = Manager { user_mode: self.user_mode }.systemctl();
-        let list =
-            |what: &str| format!("{systemctl} {what} --all --full --plain --no-legend --no-pager");
-        let (files, loaded) =
-            (host.output(list("list-unit-files")), host.output(list("list-units")));
-        let (files, loaded) = (files?.succeeded("systemctl")?, loaded?.succeeded("systemctl")?);
+        let manager = Manager { user_mode: self.user_mode };
+        let [files, loaded] = host.on_linux("systemd.units", |host| {
+            let systemctl = manager.systemctl();
+            let [files, loaded] = ["list-unit-files", "list-units"].map(|what| {
+                host.output(format!(
+                    "{systemctl} {what} --all --full --plain --no-legend --no-pager"
+                ))
+            });
+            let outputs = [files?, loaded?];
+            match outputs.iter().find(|output| output.status != 0) {
+                Some(output) => Err(manager.unanswered(host, output)),
+                None => Ok(outputs.map(Output::text)),
+            }
+        })?;
         let idle = || UnitState { active: "inactive".into(), sub: "dead".into(), enablement: None };
         let mut units = Self::Output::new();
         for line in files.lines() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use plan_core::Value;
 use plan_core::shell::quote;
 
-use super::{Host, Stop};
+use super::{Host, MACOS, Stop, directory_service};
 use crate::schema::{Mode, Name};
 
 /// A user or a group.
@@ -100,22 +100,26 @@ impl Host<'_> {
 
     /// Entries among which is the one with this name or id, if there is one. BusyBox has no `getent`.
     pub(super) fn look_up(&mut self, table: Table, key: &str) -> Result<Vec<Row>, Stop> {
-        let (file, key) = (table.file(), quote(key));
-        self.rows(
-            table,
-            format!(
-                "if command -v getent >/dev/null; then getent {file} {key} || [ $? = 2 ]; else cat /etc/{file}; fi"
-            ),
-        )
+        let (file, word) = (table.file(), quote(key));
+        let script = format!(
+            "if command -v getent >/dev/null; then getent {file} {word} || [ $? = 2 ]; else cat /etc/{file}; fi"
+        );
+        self.rows(table, script, Some(key))
     }
 
-    /// What the host's own file lists, without any directory service.
+    /// What the host's own file lists, without any directory service. On macOS, all that it knows.
     pub fn local_rows(&mut self, table: Table) -> Result<Vec<Row>, Stop> {
-        self.rows(table, format!("cat /etc/{}", table.file()))
+        self.rows(table, format!("cat /etc/{}", table.file()), None)
     }
 
-    fn rows(&mut self, table: Table, script: String) -> Result<Vec<Row>, Stop> {
-        let text = self.settled_output(script)?.succeeded(&format!("reading the {table}s"))?;
+    fn rows(&mut self, table: Table, script: String, key: Option<&str>) -> Result<Vec<Row>, Stop> {
+        let (output, reading) = (self.settled_output(script), format!("reading the {table}s"));
+        let text = if self.kernel()? == MACOS {
+            let output = self.settled_output(directory_service::script(table, key))?;
+            directory_service::lines(table, &output.succeeded(&reading)?)
+        } else {
+            output?.succeeded(&reading)?
+        };
         Ok(text.lines().filter_map(Row::parse).collect())
     }
 }

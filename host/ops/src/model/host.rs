@@ -1,6 +1,6 @@
 //! One step's view of its host. Paths, accounts and effects add their methods in their own files.
 
-use plan_core::{Diagnostic, Privilege, Value, text};
+use plan_core::{Diagnostic, Entry, Privilege, Value, text};
 
 use super::{Diffs, Model, Stop, Trace};
 use crate::action::{Action, Reboot, Run};
@@ -23,6 +23,8 @@ pub struct Host<'a> {
     pub(crate) options: &'a Options,
     pub(crate) privilege: Privilege,
     pub(crate) trace: Trace,
+    /// The steps before this one, which apply has already run. No verdict may turn on them.
+    pub(crate) earlier: &'a [Entry],
     needs: &'a mut Needs,
 }
 
@@ -35,7 +37,7 @@ impl<'a> Host<'a> {
         needs: &'a mut Needs,
     ) -> Host<'a> {
         let privilege = options.privilege(context.privilege);
-        Host { context, model, options, privilege, trace: Trace::default(), needs }
+        Host { context, model, options, privilege, trace: Trace::default(), earlier: &[], needs }
     }
 
     pub(crate) fn ask(&mut self, probe: Probe) -> Result<&'a Answer, Stop> {

@@ -4,11 +4,23 @@ use std::sync::Arc;
 
 use plan_core::shell::quote;
 
-use super::{Body, Follow, Host, Node, Place, Stop, Want};
+use super::{Body, Follow, Host, Kind, Node, Place, Stop, Want};
 use crate::HostPath;
 use crate::action::Action;
+use crate::probe::Output;
 
-impl Host<'_> {
+impl<'a> Host<'a> {
+    /// As [`Host::settled_output`], for a question that the check can do without where nobody can be asked.
+    pub fn output_if_known(
+        &mut self,
+        script: impl Into<String>,
+    ) -> Result<Option<&'a Output>, Stop> {
+        match self.settled_output(script) {
+            Err(Stop::Need) if self.context.answers.is_offline() => Ok(None),
+            output => output.map(Some),
+        }
+    }
+
     /// Where a program is. `su` and `doas` may leave the `sbin` folders out of `PATH`.
     pub fn find_program(&mut self, name: &str) -> Result<Option<String>, Stop> {
         let script = format!(
@@ -72,6 +84,41 @@ impl Host<'_> {
 
     pub fn exists(&mut self, path: impl AsRef<[u8]>) -> Result<bool, Stop> {
         Ok(self.locate(&HostPath::new(path), Follow::Yes, Want::Nothing)?.node.is_some())
+    }
+
+    /// What `list` finds in each of `folders`, under the name that the folder was given by.
+    /// One that is missing or cannot be read has nothing.
+    pub fn entries_of(
+        &mut self,
+        folders: &[HostPath],
+        list: fn(&mut Self, &HostPath) -> Result<Vec<HostPath>, Stop>,
+    ) -> Result<Vec<HostPath>, Stop> {
+        let lists = self.each_readable(folders, |host, folder| {
+            let place = host.locate(folder, Follow::Yes, Want::Nothing)?;
+            let is_folder = place.kind() == Some(&Kind::Directory);
+            let paths = if is_folder { list(host, &place.path)? } else { Vec::new() };
+            let renamed =
+                paths.iter().filter_map(|path| Some(folder.join(path.below(&place.path)?)));
+            Ok(renamed.collect::<Vec<HostPath>>())
+        })?;
+        Ok(lists.into_iter().flatten().collect())
+    }
+
+    /// Each of `paths` with its text, which is empty for a missing file. What cannot be read is left out.
+    pub fn readable_texts(&mut self, paths: &[HostPath]) -> Result<Vec<(HostPath, String)>, Stop> {
+        self.each_readable(paths, |host, path| {
+            Ok((path.clone(), host.text_or_empty(path.bytes())?))
+        })
+    }
+
+    /// Reads all `items` in one round trip, and leaves out those that give an error.
+    pub fn each_readable<I, T>(
+        &mut self,
+        items: &[I],
+        mut read: impl FnMut(&mut Self, &I) -> Result<T, Stop>,
+    ) -> Result<Vec<T>, Stop> {
+        let results: Vec<Result<T, Stop>> = items.iter().map(|item| read(self, item)).collect();
+        results.into_iter().filter(|result| !matches!(result, Err(Stop::Error(_)))).collect()
     }
 
     /// The paths that earlier steps will change, and what they leave there. It asks the host nothing.

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::{Diagnostic, Map, Value};
+use plan_core::{Diagnostic, Map, Privilege, Value};
 
 use super::accounts::Row;
-use super::{Attributes, Host, Owner, Stop, Table};
+use super::{Attributes, Host, Owner, Place, Stop, Table};
 use crate::HostPath;
+use crate::action::Action;
 use crate::schema::Arg;
 
 fields! {
@@ -62,9 +63,12 @@ impl Account {
         Attributes { user: Some(self.owner()), group: Some(self.primary_group()), mode: None }
     }
 
+    /// Without a `/` at its end, or two in a row.
     pub fn home_path(&self) -> Result<HostPath, Stop> {
         match self.home.starts_with('/') {
-            true => Ok(HostPath::new(&self.home)),
+            true => Ok(HostPath::new(&self.home)
+                .components()
+                .fold(HostPath::new("/"), |path, name| path.join(name))),
             false => Err(Stop::error(format!("the user `{}` has no home directory", self.name))),
         }
     }
@@ -129,6 +133,25 @@ impl Host<'_> {
     pub fn require_free_id(&mut self, table: Table, id: u32) -> Result<(), Stop> {
         let Some(holder) = self.holder_of(table, id)? else { return Ok(()) };
         Err(Diagnostic::new(format!("the {table} `{holder}` already has the id {id}")).into())
+    }
+
+    /// Who logged in, whoever the step runs as.
+    pub fn login_user(&mut self) -> Result<Owner, Stop> {
+        let own = std::mem::replace(&mut self.privilege, Privilege::LOGIN);
+        let identity = self.identity();
+        self.privilege = own;
+        Ok(identity?.user.clone())
+    }
+
+    /// As [`Host::remove`], for a home that processes write in until this very step ends them.
+    pub fn remove_in_use(&mut self, home: &Place) -> Result<(), Stop> {
+        self.remove(home, false)?;
+        if let Some(Action::Remove { expect, .. }) = self.trace.actions.last_mut() {
+            *expect = None;
+        }
+        let own = self.trace.basis.iter_mut().filter(|(path, _)| *path == home.path);
+        own.for_each(|(_, fingerprint)| fingerprint.content.clear());
+        Ok(())
     }
 
     pub fn assume_account(&mut self, account: &Account) {

@@ -27,7 +27,7 @@ impl Fact for Home {
 }
 
 fields! {
-    /// The users of `/etc/passwd`, by name. Those of a directory service are left out.
+    /// The users of `/etc/passwd`, by name. Those of a directory service are left out, but macOS lists all that it knows.
     pub struct Users {}
 }
 
@@ -74,7 +74,7 @@ impl Fact for Users {
 }
 
 fields! {
-    /// The groups of `/etc/group`, by name. Those of a directory service are left out.
+    /// The groups of `/etc/group`, by name. Those of a directory service are left out, but macOS lists all that it knows.
     pub struct Groups {}
 }
 

@@ -9,6 +9,7 @@ use crate::catalogue::Operation;
 use crate::model::{Host, Stop, Table};
 use crate::probe::CONFIDENTIAL;
 use crate::schema::{Arg, Content, Name};
+use crate::toolbox::with_tools;
 
 fields! {
     /// Makes sure that a user's crontab has a job, or that it does not. Other lines stay as they are.
@@ -138,11 +139,11 @@ impl Crontab {
         host.note_private_diff(&format!("crontab of {user}"), &old, &new)?;
         host.assume(key, Value::text_or_bytes(new.clone()));
         let command = format!(
-            "[ \"$({crontab} -l 2>/dev/null | sha256sum)\" = '{}  -' ] || \
+            "{crontab} -l 2>/dev/null | tool_has_sum sha256 {} || \
              {{ echo 'the crontab changed while the plan was being applied' >&2; exit 1; }}; {crontab} -",
             Digest::of(&old)
         );
-        host.run_with_input(command, new);
+        host.run_with_input(with_tools(&command), new);
         Ok(())
     }
 
@@ -152,7 +153,8 @@ impl Crontab {
     }
 }
 
-/// Only the tool's own words for "there is none" count as that. The second are BusyBox's.
+/// `crontab` has one status for every failure, and its folder is closed to users, so only its own
+/// words for "there is none" count as that. The second are BusyBox's.
 fn read(host: &mut Host<'_>, crontab: &str) -> Result<Vec<u8>, Stop> {
     let output = host.output(format!("{CONFIDENTIAL}{crontab} -l"))?;
     let said = output.complaint();

@@ -54,7 +54,7 @@ impl Operation for Service {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        ensure(host, wish!(self), &self.runlevel.0)
+        host.on_linux("openrc.service", |host| ensure(host, wish!(self), &self.runlevel.0))
     }
 }
 

@@ -33,6 +33,12 @@ impl Operation for Group {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        host.on_linux("server.group", |host| self.ensure(host))
+    }
+}
+
+impl Group {
+    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let name = self.group.0.as_str();
         match (host.find_owner(Table::Groups, name)?, self.gid) {
             (None, _) if !self.present => host.doubt_after_opaque(),

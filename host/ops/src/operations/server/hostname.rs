@@ -47,6 +47,12 @@ impl Operation for Hostname {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        host.on_linux("server.hostname", |host| self.ensure(host))
+    }
+}
+
+impl Hostname {
+    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (name, old, program) =
             (&self.hostname.0, current_hostname(host), host.find_program("hostname"));
         let place = host.locate_to_write(&self.hostname_file, Follow::Yes, Want::Contents);

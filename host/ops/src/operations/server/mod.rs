@@ -16,8 +16,14 @@ pub(crate) mod shared {
     pub mod account_tools;
     pub mod home;
     pub mod keys;
+    pub mod own_home;
+    pub mod processes;
     pub mod script;
     pub mod service;
+    pub mod sshd_config;
+    pub mod strict_modes;
+    pub mod sysctl_boot;
+    pub mod user_removal;
 }
 
 pub use self::{

@@ -30,10 +30,18 @@ impl Operation for Reboot {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        host.only_root_may("reboot")?;
+        // Only Linux has the boot id that tells when the host is back.
+        let command = host.on_linux("server.reboot", |host| {
+            let (reboot, systemctl) = (host.program("reboot"), host.program("systemctl"));
+            host.only_root_may("reboot")?;
+            match (reboot, systemctl) {
+                (Err(Stop::Error(_)), Ok(systemctl)) => Ok(format!("{systemctl} reboot")),
+                (reboot, _) => reboot,
+            }
+        })?;
         host.reason("reboot");
         let wait = action::Reboot { interval: self.interval.0, timeout: self.reboot_timeout.0 };
-        host.reboot("PATH=$PATH:/usr/sbin:/sbin; reboot", wait);
+        host.reboot(command, wait);
         Ok(())
     }
 }

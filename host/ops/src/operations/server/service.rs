@@ -5,7 +5,7 @@ use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
 use crate::operations::openrc::service as openrc;
-use crate::operations::systemd::manager::Manager;
+use crate::operations::systemd::manager::{self, Manager};
 use crate::schema::Name;
 
 fields! {
@@ -36,8 +36,13 @@ impl Operation for Service {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let (is_systemd, is_openrc) =
-            (host.exists("/run/systemd/system"), host.exists(openrc::BOOTED));
+        host.on_linux("server.service", |host| self.ensure(host))
+    }
+}
+
+impl Service {
+    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let (is_systemd, is_openrc) = (host.exists(manager::BOOTED), host.exists(openrc::BOOTED));
         if is_systemd? {
             Manager { user_mode: false }.ensure(host, wish!(self), false)
         } else if is_openrc? {

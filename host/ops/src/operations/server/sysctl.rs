@@ -1,26 +1,32 @@
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
+use plan_core::grants::Grant;
 use plan_core::shell::quote;
 use plan_core::{Diagnostic, Value, text};
 
+use super::shared::sysctl_boot::{self, Boot, FOLDER, File, MAIN_FILE};
 use crate::catalogue::Operation;
-use crate::model::{Attributes, Body, Follow, Host, Kind, Stop, Want, WriteOptions};
+use crate::model::{Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
 use crate::operations::files::shared::lines::Lines;
 use crate::schema::{Arg, Mismatch, Name, Type};
 use crate::{HostPath, Sources};
 
-const FOLDER: &str = "/etc/sysctl.d";
-const MAIN_FILE: &str = "/etc/sysctl.conf";
+/// It also gets the keys of a file that the boot passes over. It sorts where the link to
+/// `/etc/sysctl.conf` does on the systems that have one.
+const STAND_IN: &str = "/etc/sysctl.d/99-sysctl-plan.conf";
 
 fields! {
     /// Sets a kernel parameter now and, with `persist`, at every boot.
     ///
     /// The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
-    /// file in `/etc` that is read later at boot sets another value.
+    /// file that is read later at boot sets another value. Where the boot
+    /// [does not read](system.md#kernel-parameters) `/etc/sysctl.conf`, as on Debian 13, a key for
+    /// that file also goes in `/etc/sysctl.d/99-sysctl-plan.conf`.
     pub struct Sysctl {
         /// Such as `net.ipv4.ip_forward`.
         key: Name => Sysctl,
-        /// Text, an integer or a list of those, written as the kernel prints it back. It is needed
-        /// unless `present` is false.
+        /// Text, an integer or a list of those. It is needed unless `present` is false.
         value: Option<Setting> = None => Nothing,
         /// Keep it in `persist_file`, whose other lines stay.
         persist: bool = false => Nothing,
@@ -90,19 +96,23 @@ impl Operation for Sysctl {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        host.on_linux("server.sysctl", |host| self.ensure(host))
+    }
+}
+
+impl Sysctl {
+    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         if !self.present {
-            return self.edit_file(host);
+            return self.persist(host);
         }
         let live = self.set_live(host);
         if !self.persist {
             return live;
         }
-        let (file, overridden) = (self.edit_file(host), self.refuse_if_overridden(host));
-        live.and(file).and(overridden)
+        let kept = self.persist(host);
+        live.and(kept)
     }
-}
 
-impl Sysctl {
     fn value(&self) -> &str {
         self.value.as_ref().map_or("", |value| &value.0)
     }
@@ -115,7 +125,14 @@ impl Sysctl {
             "if [ -f {path} ]; then if [ -w {path} ]; then printf w; else printf r; fi; cat {path}; fi"
         ));
         host.identity()?;
-        let text = output?.succeeded(&format!("reading {key}"))?;
+        let output = output?;
+        // Such as `vm.drop_caches`, which is an order more than a setting.
+        let is_write_only = output.status != 0 && output.stdout == b"w";
+        let text = if is_write_only {
+            output.text()
+        } else {
+            output.succeeded(&format!("reading {key}"))?
+        };
         let Some((access, found)) = text.split_at_checked(1) else {
             return Err(Stop::error(format!("the kernel has no parameter `{key}`")));
         };
@@ -123,14 +140,17 @@ impl Sysctl {
             Some(Value::Text(assumed)) => assumed,
             _ => spaced(found.as_bytes()),
         };
-        if old == *value {
+        if self.is_met_by(&old) && !is_write_only {
             return Ok(());
         }
         host.only_root_may("set kernel parameters")?;
         if access != "w" {
             return Err(Stop::error(format!("`{key}` is read-only on this host")));
         }
-        host.reason(format!("{old} → {value}"));
+        host.reason(match is_write_only {
+            true => format!("write {value}, since it cannot be read"),
+            false => format!("{old} → {value}"),
+        });
         // A shell's own `printf` would not say why the kernel refuses.
         host.run_with_input(format!("cat > {path}"), format!("{value}\n").into_bytes());
         host.assume(assumption, value);
@@ -144,8 +164,8 @@ impl Sysctl {
         (relative_path(key) == relative_path(&self.key.0)).then(|| spaced(value))
     }
 
-    fn edit_file(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let place = host.locate_to_write(&self.persist_file, Follow::Yes, Want::Contents)?;
+    fn edit_file(&self, host: &mut Host<'_>, path: &HostPath) -> Result<(), Stop> {
+        let place = host.locate_to_write(path, Follow::Yes, Want::Contents)?;
         let old = if place.node.is_some() { host.contents(&place)? } else { Vec::new().into() };
         let wanted = format!("{} = {}", self.key, self.value());
         let mut file = Lines::parse(&old).map_err(|error| error.context(&place.path))?;
@@ -156,7 +176,10 @@ impl Sysctl {
             file.splice(end..end, [wanted.as_bytes()]);
         }
         for line in &mut file.lines {
-            if self.value_in(line.text).is_some_and(|value| value != self.value()) {
+            if self
+                .value_in(line.text)
+                .is_some_and(|value| !self.is_met_by(&value) || !is_same(&value, self.value()))
+            {
                 line.text = wanted.as_bytes();
             }
         }
@@ -170,37 +193,102 @@ impl Sysctl {
         host.ensure_file(&place, Body::bytes(new), &Attributes::default(), options)
     }
 
-    /// Files are read in the order of their names, and `/etc/sysctl.conf` last.
-    fn refuse_if_overridden(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        if self.persist_file.parent() != HostPath::new(FOLDER) {
+    /// Writes `persist_file`, and makes sure that a boot ends with what it says.
+    fn persist(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let own = host.locate(&self.persist_file, Follow::Yes, Want::Contents);
+        let (mut boot, own) = (Boot::read(host)?, own?.path);
+        self.edit_file(host, &self.persist_file)?;
+        boot.add(&self.persist_file, &own);
+        let (stand_in, is_read) = (HostPath::new(STAND_IN), boot.reads(&own));
+        let needs_stand_in = !is_read && sysctl_boot::seems_read(&self.persist_file);
+        let sets_key =
+            |text: &str| text.lines().rev().find_map(|line| self.value_in(line.as_bytes()));
+        let is_stood_in =
+            boot.files.iter().any(|file| file.path == stand_in && sets_key(&file.text).is_some());
+        // Once the stand-in has the key it is kept in step, even if a link now leads to the main file.
+        if needs_stand_in || is_stood_in && self.persist_file == HostPath::new(MAIN_FILE) {
+            let before = host.trace.actions.len();
+            self.edit_file(host, &stand_in)?;
+            boot.add(&stand_in, &stand_in);
+            if host.trace.actions.len() > before && !is_read {
+                host.reaches(Grant::Write, STAND_IN, "the boot does not read `persist_file`");
+                host.reason(format!("the boot does not read {}", self.persist_file));
+            }
+        } else if self.present && !is_read {
+            let warning = Diagnostic::new(format!("the boot does not read {}", self.persist_file));
+            host.warn(
+                warning.hint(format!(
+                    "unless something else loads it, name a `.conf` file in {FOLDER}"
+                )),
+            );
             return Ok(());
         }
-        let folder = host.locate(&HostPath::new(FOLDER), Follow::Yes, Want::Nothing)?;
-        let mut later = match folder.kind() {
-            Some(Kind::Directory) => host.children(&folder.path)?,
-            _ => Vec::new(),
-        };
-        later.retain(|path| *path > self.persist_file && path.bytes().ends_with(b".conf"));
-        later.push(HostPath::new(MAIN_FILE));
-        let files: Vec<_> = later.iter().map(|path| host.contents_if_any(path)).collect();
-        if files.iter().any(|file| matches!(file, Err(Stop::Need))) {
-            return Err(Stop::Need);
+        let is_ours = |file: &&File| file.real == own || file.path == stand_in && !is_read;
+        let later = boot.files.iter().rev().take_while(|file| !is_ours(file));
+        let last = later.filter_map(|file| Some((file, sets_key(&file.text)?))).next();
+        match last.filter(|(_, value)| self.present && !self.is_met_by(value)) {
+            None => Ok(()),
+            Some((file, value)) => {
+                let problem = format!(
+                    "{} sets {} to {value}, and is read later at boot",
+                    file.real, self.key
+                );
+                Err(Diagnostic::new(problem).hint(match file.real.bytes().starts_with(b"/etc/") {
+                    true => "make that file the `persist_file`, or remove its line in an earlier step".to_owned(),
+                    false => format!("give `persist_file` a name that sorts after it, such as {FOLDER}/zz-local.conf"),
+                }).into())
+            }
         }
-        // A link to /dev/null, say, sets nothing.
-        let last = later.iter().zip(files).rev().find_map(|(path, file)| {
-            Some((path, file.ok()??.lines().rev().find_map(|line| self.value_in(line))?))
-        });
-        if let Some((path, value)) = last.filter(|(_, value)| *value != self.value()) {
-            let problem = format!("{path} sets {} to {value}, and is read later at boot", self.key);
-            let hint = "make that file the `persist_file`, or remove its line in an earlier step";
-            return Err(Diagnostic::new(problem).hint(hint).into());
-        }
-        Ok(())
     }
+
+    fn is_met_by(&self, found: &str) -> bool {
+        is_same(self.value(), found)
+    }
+}
+
+/// Whether writing `wanted` leaves a parameter that holds `found` as it is. The kernel prints
+/// numbers in decimal, and sets of them as ranges. Fewer numbers than it holds set only the first.
+fn is_same(wanted: &str, found: &str) -> bool {
+    let numbers = |text: &str| text.split(' ').map(number).collect::<Option<Vec<i128>>>();
+    let is_list = |text: &str| text.contains([',', '-']);
+    wanted == found
+        || numbers(wanted)
+            .zip(numbers(found))
+            .is_some_and(|(wanted, found)| found.starts_with(&wanted))
+        || is_list(wanted) && set(wanted).is_some_and(|wanted| Some(wanted) == set(found))
+}
+
+fn number(text: &str) -> Option<i128> {
+    match (text.strip_prefix("0x").or(text.strip_prefix("0X")), text.starts_with('0')) {
+        (Some(hex), _) => i128::from_str_radix(hex, 16).ok(),
+        (None, is_octal) => i128::from_str_radix(text, if is_octal { 8 } else { 10 }).ok(),
+    }
+}
+
+/// Of a list like `8080,9000-9002`.
+fn set(text: &str) -> Option<BTreeSet<u16>> {
+    let range = |item: &str| {
+        let (from, to) = item.split_once('-').unwrap_or((item, item));
+        Some(from.parse::<u16>().ok()?..=to.parse().ok()?).filter(|range| !range.is_empty())
+    };
+    Some(text.split(',').map(range).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_value_equals_what_the_kernel_prints_for_it() {
+        for (wanted, found) in
+            [("0x10", "16"), ("010", "8"), ("4", "4 4 1 7"), ("9,1,2,3", "1-3,9")]
+        {
+            assert!(super::is_same(wanted, found), "{wanted}");
+        }
+        for (wanted, found) in [("010", "10"), ("4 5", "4"), ("", "0"), ("1,2", "1-3"), ("-1", "1")]
+        {
+            assert!(!super::is_same(wanted, found), "{wanted}");
+        }
+    }
+
     #[test]
     fn an_interface_with_a_dot_can_be_spelt_both_ways() {
         for key in ["net.ipv4.conf.eth0/10.forwarding", "net/ipv4/conf/eth0.10/forwarding"] {

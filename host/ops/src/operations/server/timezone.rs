@@ -36,6 +36,12 @@ impl Operation for Timezone {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        host.on_linux("server.timezone", |host| self.ensure(host))
+    }
+}
+
+impl Timezone {
+    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (name, plain) = (&self.timezone.0, Attributes::default());
         let target = HostPath::new(ZONES).join(name);
         let zone = host.locate(&target, Follow::Yes, Want::Contents);

@@ -3,8 +3,9 @@ use plan_core::shell::quote;
 use plan_core::{Diagnostic, Digest, Value, text};
 
 use super::shared::account_tools::{Call, Defaults, Suite, check_name, warn_of_lockout};
-use super::shared::home;
 use super::shared::keys::{self, Goal, KeyFile};
+use super::shared::user_removal::Removal;
+use super::shared::{home, processes};
 use crate::catalogue::Operation;
 use crate::model::{Account, Attributes, Host, Owner, Stop, Table};
 use crate::probe::CONFIDENTIAL;
@@ -16,7 +17,8 @@ fields! {
     ///
     /// Later steps know a new user, its group and its home. After a pending package or command,
     /// a step that gives a missing user nothing but groups is conditional, since the account may
-    /// be the package's to create. Removing a user leaves its files.
+    /// be the package's to create. Removing a user leaves its files, which the next user
+    /// with its id would own, unless `remove_home` is set.
     ///
     /// Without `useradd` it uses BusyBox's `adduser`, which can change only the `groups` and the
     /// `password` of an existing user. That path is tested against stand-ins that take BusyBox's
@@ -56,12 +58,21 @@ fields! {
         password: Option<Composed> = None => Login,
         /// The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home.
         confirm: Option<HostPath> = None => Nothing,
+        /// With `present` false, remove its home, mailbox and crontab too. A home that is [not its own](system.md#removing-a-user) is an error.
+        remove_home: bool = false => Nothing,
+        /// With `present` false, first end its processes, and stop the services that run as it.
+        kill_processes: bool = false => Nothing,
     }
 }
 
 impl Operation for User {
     fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
         check_name("user", &self.user)?;
+        if self.present && (self.remove_home || self.kill_processes) {
+            return Err(Diagnostic::new(
+                "`remove_home` and `kill_processes` need `present` to be false",
+            ));
+        }
         if let Some(groups) = &mut self.groups {
             groups.sort();
             groups.dedup();
@@ -102,13 +113,20 @@ impl Operation for User {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        host.on_linux("server.user", |host| self.ensure(host))
+    }
+}
+
+impl User {
+    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let found = host.find_account(&self.user.0);
         if !self.present {
             let Some(account) = found? else {
                 host.doubt_after_opaque();
                 return Ok(());
             };
-            return remove(host, &account);
+            let Self { remove_home, kill_processes, .. } = *self;
+            return Removal { account: &account, remove_home, kill_processes }.ensure(host);
         }
         let groups: Vec<Result<Owner, Stop>> =
             self.groups.iter().flatten().map(|name| host.group(name)).collect();
@@ -128,9 +146,7 @@ impl Operation for User {
         let file = KeyFile { account: &account, path, attributes: account.attributes() };
         file.ensure(host, keys, if self.delete_keys { Goal::Only } else { Goal::Add })
     }
-}
 
-impl User {
     /// `base`, with all that the step gives.
     fn wanted(&self, base: &Account, group: Option<Owner>) -> Account {
         let group = group.filter(|group| *group != base.primary_group());
@@ -144,6 +160,13 @@ impl User {
             groups.dedup();
         }
         let or = |given: &Option<String>, old: &String| given.as_ref().unwrap_or(old).clone();
+        let path = |given: &Option<String>, old: &String| {
+            let is_old = |given: &&String| {
+                old.starts_with('/')
+                    && HostPath::new(given).components().eq(HostPath::new(old).components())
+            };
+            given.as_ref().filter(|given| !is_old(given)).unwrap_or(old).clone()
+        };
         Account {
             name: base.name.clone(),
             id: self.uid.or(base.id),
@@ -151,8 +174,8 @@ impl User {
             gid: group.id,
             groups,
             comment: or(&self.comment, &base.comment),
-            home: or(&self.home, &base.home),
-            shell: or(&self.shell, &base.shell),
+            home: path(&self.home, &base.home),
+            shell: path(&self.shell, &base.shell),
         }
     }
 
@@ -277,7 +300,16 @@ impl User {
 
     fn modify(&self, host: &mut Host<'_>, old: &Account, new: &Account) -> Result<(), Stop> {
         let uid = new.id.filter(|_| new.id != old.id);
+        let needs_idle = uid.is_some() || new.home != old.home;
+        let running = needs_idle.then(|| processes::Running::read(host, old)).transpose();
         let suite = self.check(host, uid, (new.shell != old.shell).then_some(&new.shell))?;
+        if let Some(running) = running?.filter(|_| suite == Suite::Shadow) {
+            running.require_none(
+                host,
+                "its id and home cannot change",
+                "stop them in an earlier step",
+            )?;
+        }
         let id = |account: &Account| account.id.map(|id| id.to_string()).unwrap_or_default();
         let mut call = Call::new("usermod").flag("-o", uid.is_some() && !self.unique);
         for (noun, flag, old, new) in [
@@ -395,27 +427,4 @@ fn change_memberships(
     groups: &[String],
 ) -> Result<(), Stop> {
     groups.iter().try_for_each(|group| Call::new(program).run(host, &[user, group]))
-}
-
-fn remove(host: &mut Host<'_>, account: &Account) -> Result<(), Stop> {
-    let name = &account.name;
-    if name == "root" {
-        return Err(Stop::error("refusing to remove the user `root`"));
-    }
-    let (suite, all) = (Suite::find(host), host.local_accounts());
-    let (suite, all) = (suite?, all?);
-    host.reason("remove");
-    let shares = |other: &Account| {
-        other.name != *name && (other.group == *name || other.groups.contains(name))
-    };
-    if Defaults::read(host, suite)?.removes_own_group
-        && account.group == *name
-        && !all.iter().any(shares)
-    {
-        host.reason(format!("remove the group {name}"));
-        host.assume(Table::Groups.key(name), Value::Null);
-    }
-    Call::new(suite.pick("userdel", "deluser")).run(host, &[name])?;
-    host.assume(Table::Users.key(name), Value::Null);
-    Ok(())
 }

@@ -11,8 +11,8 @@ fields! {
     /// Makes sure that a user's `authorized_keys` has some keys, or that it does not.
     ///
     /// A key that is there with other options or another comment is rewritten in place. Other
-    /// lines stay, as do the file's owner and mode. A new file belongs to the user and has mode
-    /// 600, and a new folder in the home has mode 700.
+    /// lines stay. A new file belongs to the user and has mode 600, and a new folder in the home has
+    /// mode 700. Other owners and modes stay, unless [sshd would ignore the keys](system.md#keys) for them.
     pub struct UserAuthorizedKeys {
         /// The user's name.
         user: Name => User,

@@ -3,7 +3,8 @@ use plan_core::powershell::Call;
 
 use super::shared::service;
 use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, LINUX, Stop};
+use crate::operations::systemd::journal;
 use crate::schema::Seconds;
 use crate::{Sources, windows};
 
@@ -12,6 +13,9 @@ fields! {
     ///
     /// It reads the host's table of sockets, and makes no connection. It counts as changed if it had
     /// to wait. After a pending command or a pending change to a service, it is conditional.
+    ///
+    /// If it gives up, the error shows the journal of the earlier steps' units that are failing, or
+    /// else that of the last one and of any other service that is failing.
     pub struct Wait {
         /// The port, on any address.
         port: u32 => Nothing,
@@ -37,13 +41,21 @@ impl Operation for Wait {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         // State 0A is LISTEN. A kernel without IPv6 has no `tcp6`.
         let port = self.port;
-        let listens =
+        let mut listens =
             format!("grep -Eq '^ *[0-9]+: [0-9A-F]+:{port:04X} [0-9A-F:]+ 0A ' /proc/net/tcp*");
         let reading = "reading the table of sockets";
         let is_open = if host.is_windows() {
             host.call(Call::new("Send-Listening").text(port.to_string()), reading)? == "True"
         } else {
-            let output = host.output(&listens)?;
+            let mut output = host.output(&listens);
+            if host.kernel()? != LINUX {
+                // Such as `tcp4 0 0 *.22 *.* LISTEN`.
+                listens = format!(
+                    r#"(s=$(PATH=$PATH:/usr/sbin:/sbin netstat -an) || exit 2; printf '%s\n' "$s" | grep -Eq '^tcp.*\.{port} +[^ ]+ +LISTEN')"#
+                );
+                output = host.output(&listens);
+            }
+            let output = output?;
             if output.status != 1 {
                 output.succeeded(reading)?;
             }
@@ -66,8 +78,12 @@ impl Operation for Wait {
             return Ok(());
         }
         host.run(format!(
-            "n=0; until {not}{listens}; do [ $n -lt {seconds} ] || \
-             {{ echo 'port {port} did not {verb} within {seconds} s' >&2; exit 1; }}; sleep 1; n=$((n + 1)); done"
+            "n=0; while [ $n -le {seconds} ]; do [ $n = 0 ] || sleep 1; n=$((n + 1))
+if {not}{listens}; then exit 0; fi; done
+echo 'port {port} did not {verb} within {seconds} s' >&2
+{}
+exit 1",
+            journal::of_suspects(host.earlier)
         ));
         Ok(())
     }

@@ -15,15 +15,17 @@ fields! {
 
 impl Operation for DaemonReload {
     fn subject(&self) -> String {
-        if self.user_mode { "user" } else { "system" }.to_owned()
+        Manager { user_mode: self.user_mode }.kind().to_owned()
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let manager = Manager { user_mode: self.user_mode };
-        let access = manager.require_access(host);
-        // Every manager has this unit, so reading it shows that the manager answers.
-        manager.read(host, "basic.target")?;
-        access?;
-        manager.reload(host)
+        host.on_linux("systemd.daemon_reload", |host| {
+            let access = manager.require_access(host);
+            // Every manager has this unit, so reading it shows that the manager answers.
+            manager.read(host, "basic.target")?;
+            access?;
+            manager.reload(host)
+        })
     }
 }

@@ -1,5 +1,12 @@
+mod activity;
 mod daemon_reload;
+mod enablement;
+mod generators;
+mod install;
+pub(crate) mod journal;
 pub(crate) mod manager;
 mod service;
+mod unit;
+mod wiring;
 
 pub use self::{daemon_reload::DaemonReload, service::Service};

@@ -1,7 +1,7 @@
 use plan_core::Diagnostic;
-use plan_core::shell::quote;
 
-use super::manager::{Manager, Unit};
+use super::manager::Manager;
+use super::unit::{Unit, is_template};
 use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
@@ -11,7 +11,8 @@ use crate::schema::Name;
 fields! {
     /// Starts, stops, restarts, reloads, enables or disables a systemd unit.
     ///
-    /// A unit whose file an earlier step puts in place is known while planning. Before a unit is
+    /// A unit whose file an earlier step puts in place is known while planning, as is one that is
+    /// [generated](system.md#generated-units) from such a file, like a Quadlet's. Before a unit is
     /// started, restarted or reloaded, systemd reads its files again if they have changed. If it
     /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
     /// or only a warning if it is to be stopped.
@@ -28,7 +29,7 @@ fields! {
         restarted: bool = false => Nothing,
         /// Reload it, every time. One that is stopped is only started.
         reloaded: bool = false => Nothing,
-        /// Whether it should start at boot.
+        /// Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
         enabled: Option<bool> = None => Nothing,
         /// Set only `enabled`, and leave the unit running or stopped as it is.
         boot_only: bool = false => Nothing,
@@ -49,70 +50,59 @@ impl Operation for Service {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        Manager { user_mode: self.user_mode }.ensure(host, wish!(self), self.daemon_reload)
+        let manager = Manager { user_mode: self.user_mode };
+        host.on_linux("systemd.service", |host| {
+            manager.ensure(host, wish!(self), self.daemon_reload)
+        })
     }
 }
 
 impl Manager {
     pub fn ensure(self, host: &mut Host<'_>, wish: Wish<'_>, refresh: bool) -> Result<(), Stop> {
-        let (scope, unit) = (self.scope(host), self.predict(host, &wish.service.0));
-        let (scope, unit) = (scope?, unit?);
-        let (key, word) = (format!("{scope}:{}", unit.id), quote(&unit.id));
-        let is_missing = unit.load == "not-found";
-        // A unit runs on after its file is gone.
-        if is_missing && (unit.activity() == Activity::Down || wish.enabled == Some(true)) {
-            return wish.absent(host, format!("there is no unit `{}`", unit.id));
+        let (_, unit) = (host.identity(), self.predict(host, &wish.service.0));
+        let mut unit = unit?;
+        let id = unit.id.clone();
+        if is_template(&id) && !wish.boot_only {
+            let instance = id.replacen("@.", "@NAME.", 1);
+            return Err(Diagnostic::new(format!("{id} is a template, which does not run"))
+                .hint(format!("name an instance, such as `{instance}`, or set `boot_only`"))
+                .into());
         }
-        let switch = match (unit.enablement.as_str(), wish.enabled) {
-            (state @ ("static" | "indirect" | "generated" | "transient"), Some(_)) => {
-                let warning = format!("{} is {state}, so `enabled` has no effect", unit.id);
-                host.warn(Diagnostic::new(warning).hint("only a unit with `[Install]` is enabled"));
-                None
-            }
-            (state, _) => wish.switch(host, &key, state == "enabled" && !is_missing),
-        };
+        if unit.is_missing() && wish.running && !wish.boot_only {
+            self.expect_generated(host, &mut unit, refresh)?;
+        }
+        let switch = self.switch(host, &unit, wish.enabled)?;
+        // A unit runs on after its file is gone, and its links stay.
+        let is_gone = unit.activity() == Activity::Down
+            && (switch.is_none() || wish.running && !wish.boot_only);
+        if unit.is_missing() && (is_gone || wish.enabled == Some(true)) {
+            return wish.absent(host, format!("there is no unit `{id}`"));
+        }
+        let key = self.key(host, &id)?;
         let verb = wish.transition(host, &key, unit.activity());
         let starts = verb.is_some_and(|verb| verb != "stop");
-        let reloads = (refresh || starts) && self.is_stale(host, &unit, !starts)?;
+        let transition = verb.map(|verb| self.transition(host, &unit, verb)).transpose()?;
+        let reloads = transition.as_ref().is_some_and(|it| it.needs_reload)
+            || (refresh || starts) && self.is_stale(host, &unit, !starts)?;
         if reloads {
             self.reload(host)?;
         }
         if reloads || switch.is_some() || verb.is_some() {
             self.require_access(host)?;
         }
-        if switch == Some(true) || starts {
+        if starts || switch.is_some() && wish.enabled == Some(true) {
             check_usable(&unit, verb)?;
+            self.warn_unless_lingering(host)?;
         }
-        // Disabling a linked unit removes it, so it is stopped first. A unit that then fails to
-        // start is not enabled either.
-        if let Some(verb) = verb {
-            host.run(self.command(verb, &word));
+        // A unit that fails to start is not enabled either.
+        if let Some(transition) = transition {
+            host.run(transition.command);
         }
-        if let Some(enable) = switch {
-            let verb = if enable { "enable" } else { "disable" };
-            host.run(format!("{} {verb} -- {word}", self.systemctl()));
+        if let Some(commands) = switch {
+            commands.into_iter().for_each(|command| host.run(command));
             self.note_reload(host)?;
         }
         Ok(())
-    }
-
-    fn command(self, verb: &str, unit: &str) -> String {
-        let systemctl = self.systemctl();
-        if verb == "stop" {
-            return format!("{systemctl} stop -- {unit}");
-        }
-        let journal = if self.user_mode { "--user-unit" } else { "--unit" };
-        // With `Restart=`, a program may fail until what it needs is up. But from 200 to 243 are
-        // systemd's own statuses, for a program that it could not even start.
-        let stays_up = format!(
-            r#"case $({systemctl} show -p Type -- {unit}) in *=simple | *=exec | *=idle) ;; *) return 0 ;; esac
-sleep 0.25; ! {systemctl} show -p ActiveState -p ExecMainStatus -- {unit} | grep -qxE 'ActiveState=failed|ExecMainStatus=2([0-3][0-9]|4[0-3])'"#
-        );
-        let stays_up = if verb == "reload" { ":" } else { &stays_up };
-        format!(
-            "stays_up() {{ {stays_up}; }}; {systemctl} {verb} -- {unit} && stays_up || \
-             {{ s=$?; journalctl --sync 2>/dev/null; journalctl -q -n 15 --no-pager {journal} {unit} >&2; exit $s; }}"
-        )
     }
 }
 

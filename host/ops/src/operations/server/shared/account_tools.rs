@@ -132,10 +132,16 @@ impl Defaults {
     }
 }
 
+/// Whether this run logs in as `user`, or was started by that user through sudo or doas.
+pub fn is_login(host: &mut Host<'_>, user: &str) -> Result<bool, Stop> {
+    let caller = host.settled_output(r#"printf %s "${SUDO_USER:-${DOAS_USER:-$LOGNAME}}""#);
+    let login = host.login_user();
+    Ok(caller?.text() == user || *login?.name == *user)
+}
+
 /// Warns if `user` is the one who logged in. `loss` is like "loses a key".
 pub fn warn_of_lockout(host: &mut Host<'_>, user: &str, loss: &str) -> Result<(), Stop> {
-    let login = host.settled_output(r#"printf %s "${SUDO_USER:-${DOAS_USER:-$LOGNAME}}""#)?;
-    if login.text() == user {
+    if is_login(host, user)? {
         let warning = Diagnostic::new(format!("this run logs in as `{user}`, who {loss}"));
         host.warn(warning.hint("make sure that the next run can still get in"));
     }

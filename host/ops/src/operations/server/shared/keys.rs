@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 use plan_core::{Diagnostic, text};
 
 use super::account_tools::warn_of_lockout;
+use super::strict_modes::Reader;
 use crate::HostPath;
 use crate::model::{Account, Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
 use crate::operations::files::shared::lines::Lines;
@@ -103,18 +104,25 @@ impl KeyFile<'_> {
         let place = host.subject(&self.path, Follow::Yes, Want::Contents)?;
         let old = if place.node.is_some() { host.contents(&place)? } else { Vec::new().into() };
         let (new, what) = edit(&old, keys, goal).map_err(|error| error.context(&place.path))?;
+        let mut attributes = Attributes::default();
+        if goal != Goal::Remove && !keys.is_empty() {
+            attributes = Reader::new(host, self.account, &self.path)?.open_way_to(host, &place)?;
+        }
         if *new == *old {
-            return Ok(());
+            return match place.node {
+                Some(_) => host.ensure_attributes(&place, &attributes),
+                None => Ok(()),
+            };
         }
         let kept: Vec<&[u8]> = new.lines().filter_map(material).collect();
         if old.lines().filter_map(material).any(|key| !kept.contains(&key)) {
             warn_of_lockout(host, &self.account.name, "loses a key")?;
         }
-        let mut attributes = Attributes::default();
         if place.node.is_none() {
             let folder = host.locate(&self.path.parent(), Follow::Yes, Want::Nothing)?;
             // A folder outside the home may serve other users too.
-            let is_own = self.path.below(&HostPath::new(&self.account.home)).is_some();
+            let is_own =
+                self.account.home_path().is_ok_and(|home| self.path.below(&home).is_some());
             if is_own && folder.node.is_none() {
                 host.ensure_parents(&folder, &attributes, false)?;
                 host.ensure_directory(&folder, &self.attributes.with_mode(Some(Mode(0o700))))?;

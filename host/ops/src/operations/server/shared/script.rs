@@ -52,10 +52,14 @@ impl ScriptRun<'_> {
             return Err(Stop::error("a script's `#!` line cannot hold a secret"));
         }
         // The script comes first on stdin, and the step's own input after it.
+        // OpenBSD's `head` counts only lines, and no `dd` takes a block of no bytes.
+        let first_part = match script.len() {
+            0 => ":".to_owned(),
+            length => format!("dd if=\"$d/all\" bs={length} count=1 2>/dev/null"),
+        };
         let command = format!(
             "d=$(mktemp -d) || exit; trap 'rm -rf \"$d\"' EXIT; trap 'exit 1' HUP INT TERM; \
-             cat > \"$d/all\" && head -c {} \"$d/all\" > \"$d/script\" && tail -c +{} \"$d/all\" | {} \"$d/script\" {}",
-            script.len(),
+             cat > \"$d/all\" && {first_part} > \"$d/script\" && tail -c +{} \"$d/all\" | {} \"$d/script\" {}",
             script.len() + 1,
             quote_all(&interpreter),
             quote_all(self.args),

@@ -44,6 +44,23 @@ pub enum Activity {
     Between,
 }
 
+pub fn running_key(id: &str) -> String {
+    format!("{KEYS}{id}:running")
+}
+
+pub fn enabled_key(id: &str) -> String {
+    format!("{KEYS}{id}:enabled")
+}
+
+/// As earlier steps leave a service that was `found` so.
+pub fn activity(host: &mut Host<'_>, id: &str, found: Activity) -> Activity {
+    match host.assumed(&running_key(id)) {
+        Some(Value::Bool(true)) => Activity::Up,
+        Some(_) => Activity::Down,
+        None => found,
+    }
+}
+
 impl Wish<'_> {
     pub fn check(&self) -> Result<(), Diagnostic> {
         let (name, acts) = (&self.service.0, self.restarted || self.reloaded);
@@ -81,12 +98,7 @@ impl Wish<'_> {
         if self.boot_only {
             return None;
         }
-        let key = format!("{KEYS}{id}:running");
-        let activity = match host.assumed(&key) {
-            Some(Value::Bool(true)) => Activity::Up,
-            Some(_) => Activity::Down,
-            None => found,
-        };
+        let (key, activity) = (running_key(id), activity(host, id, found));
         let verb = match (self.running, activity) {
             (true, Activity::Up | Activity::Between) if self.restarted => "restart",
             (true, Activity::Up) => self.reloaded.then_some("reload")?,
@@ -105,7 +117,7 @@ impl Wish<'_> {
 
     /// Whether to enable or to disable it, if either is needed. Later steps are told of the result.
     pub fn switch(&self, host: &mut Host<'_>, id: &str, found: bool) -> Option<bool> {
-        let (wanted, key) = (self.enabled?, format!("{KEYS}{id}:enabled"));
+        let (wanted, key) = (self.enabled?, enabled_key(id));
         if host.assumed(&key).unwrap_or(found.into()) == wanted.into() {
             return None;
         }

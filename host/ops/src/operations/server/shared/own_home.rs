@@ -1,0 +1,148 @@
+//! Makes sure that a home which is to be removed is its user's, and nobody else's.
+
+use plan_core::Diagnostic;
+
+use crate::HostPath;
+use crate::model::{Account, Follow, Host, Kind, Place, Stop, Table, Want};
+
+/// Filesystems that other machines may have mounted too.
+const SHARED_TYPES: [&str; 13] = [
+    "nfs",
+    "nfs4",
+    "cifs",
+    "smb3",
+    "ceph",
+    "afs",
+    "lustre",
+    "gfs2",
+    "ocfs2",
+    "9p",
+    "virtiofs",
+    "fuse.glusterfs",
+    "fuse.sshfs",
+];
+
+/// The home, if there is one. `accounts` are all of the host's.
+pub fn find(
+    host: &mut Host<'_>,
+    account: &Account,
+    accounts: &[Account],
+) -> Result<Option<Place>, Stop> {
+    let Ok(path) = account.home_path() else { return Ok(None) };
+    let others: Vec<&Account> =
+        accounts.iter().filter(|other| other.name != account.name).collect();
+    let other_homes = host.each_readable(&others, |host, other| {
+        let written = other.home_path()?;
+        let real = host.locate(&written, Follow::Yes, Want::Nothing)?.path;
+        Ok((other.name.clone(), [written.normalized(), real]))
+    });
+    let table = host.settled_output("cat /proc/self/mountinfo");
+    let home = host.locate_to_write(&path, Follow::No, Want::Nothing)?;
+    let Some(node) = home.node.as_ref().filter(|node| node.kind != Kind::Special) else {
+        return Ok(None);
+    };
+    let (other_homes, table) = (other_homes?, table?.text());
+    let spellings = [path.normalized(), home.path.clone()];
+    let is_inside =
+        |inner: &HostPath| spellings.iter().any(|own| inner == own || inner.below(own).is_some());
+    let sharer = other_homes.iter().find(|(_, paths)| paths.iter().any(is_inside));
+    let problem = if spellings.iter().any(HostPath::is_system_folder) {
+        "it is one of the system's own folders".to_owned()
+    } else if node.kind != Kind::Directory {
+        format!("it is a {}", node.kind.noun())
+    } else if node.user != account.owner() {
+        format!("it belongs to `{}`", node.user)
+    } else if let Some((name, [_, real])) = sharer {
+        format!("{real} is the home of `{name}`")
+    } else if let Some(problem) = mount_problem(&table, &home.path) {
+        problem
+    } else if let Some(name) = other_owner(host, account, &home.path)? {
+        format!("`{name}` has files in it")
+    } else {
+        return Ok(Some(home));
+    };
+    Err(Diagnostic::new(format!(
+        "refusing to remove {path}, the home of `{}`: {problem}",
+        account.name
+    ))
+    .hint("leave out `remove_home`, and remove what should go with `files.directory`")
+    .into())
+}
+
+/// Root's files do not count, which `sudo` leaves anywhere, nor those of ids without an account,
+/// as a rootless container's are.
+fn other_owner(
+    host: &mut Host<'_>,
+    account: &Account,
+    home: &HostPath,
+) -> Result<Option<String>, Stop> {
+    let Some(uid) = account.id else { return Ok(None) };
+    let output = host.output(format!(
+        "find {} -xdev ! -user {uid} ! -user 0 -exec stat -c %u {{}} + | sort -un",
+        home.quoted()
+    ));
+    host.program("find")?;
+    let ids: Vec<u32> = output?.text().lines().filter_map(|line| line.parse().ok()).collect();
+    let holders: Vec<_> = ids.into_iter().map(|id| host.holder_of(Table::Users, id)).collect();
+    Ok(holders.into_iter().collect::<Result<Vec<_>, Stop>>()?.into_iter().flatten().next())
+}
+
+/// A line of `mountinfo`.
+struct Mount<'a> {
+    device: &'a str,
+    /// The folder of the filesystem that it shows.
+    root: HostPath,
+    point: HostPath,
+    kind: &'a str,
+}
+
+fn mount_problem(table: &str, home: &HostPath) -> Option<String> {
+    let path = |field: &str| HostPath::new(field.replace(r"\040", " "));
+    let mounts: Vec<Mount<'_>> = table
+        .lines()
+        .filter_map(|line| {
+            let (fields, rest) = line.split_once(" - ")?;
+            let [_, _, device, root, point, ..] = fields.split(' ').collect::<Vec<&str>>()[..]
+            else {
+                return None;
+            };
+            Some(Mount {
+                device,
+                root: path(root),
+                point: path(point),
+                kind: rest.split(' ').next()?,
+            })
+        })
+        .collect();
+    let is_within =
+        |inner: &HostPath, outer: &HostPath| inner == outer || inner.below(outer).is_some();
+    if let Some(mount) = mounts.iter().find(|mount| is_within(&mount.point, home)) {
+        return Some(format!("{} is a mount point", mount.point));
+    }
+    let above = mounts.iter().filter(|mount| home.below(&mount.point).is_some());
+    let own = above.max_by_key(|mount| mount.point.bytes().len())?;
+    if SHARED_TYPES.contains(&own.kind) {
+        return Some(format!("it is on {}, which other machines may share", own.kind));
+    }
+    let inside = own.root.join(home.below(&own.point)?);
+    let bound = mounts
+        .iter()
+        .find(|mount| mount.device == own.device && is_within(&mount.root, &inside))?;
+    Some(format!("{} shows files of it", bound.point))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_home_that_another_machine_or_mount_shows_is_shared() {
+        let table = "1 0 8:1 / / rw - ext4 /dev/a rw\n2 1 0:40 / /net rw shared:1 - nfs4 nas:/ rw\n\
+                     3 1 8:2 /@home /home rw - btrfs /dev/b rw\n4 1 8:2 /@home/ann/site /srv/www rw - btrfs /dev/b rw";
+        let problem = |home: &str| mount_problem(table, &HostPath::new(home));
+        assert_eq!(problem("/net/ann").unwrap(), "it is on nfs4, which other machines may share");
+        assert_eq!(problem("/home/ann").unwrap(), "/srv/www shows files of it");
+        assert_eq!(problem("/srv").unwrap(), "/srv/www is a mount point");
+        assert_eq!((problem("/home/an"), problem("/opt/ann")), (None, None));
+    }
+}

@@ -1,0 +1,97 @@
+//! The processes of a user.
+
+use std::collections::BTreeSet;
+
+use plan_core::shell::{quote, quote_all, without_comments};
+use plan_core::{Diagnostic, text};
+
+use super::service::{ACTED, Activity, activity, running_key};
+use crate::model::{Account, Host, Stop};
+use crate::operations::systemd::manager::{LINGERING, Manager};
+
+#[derive(Default)]
+pub struct Running {
+    user: String,
+    /// `None` for a user that an earlier step creates, who has no processes.
+    uid: Option<u32>,
+    /// Their names, sorted, each once.
+    programs: Vec<String>,
+    /// The system's units that have `User=` set to it, and would start them again.
+    services: Vec<String>,
+    /// `userdel` and `usermod` would refuse.
+    is_busy: bool,
+    /// This run descends from one of them.
+    pub has_ancestor: bool,
+}
+
+impl Running {
+    pub fn read(host: &mut Host<'_>, account: &Account) -> Result<Running, Stop> {
+        let own = Running { user: account.name.clone(), uid: account.id, ..Running::default() };
+        let Some(script) = own.script("describe") else { return Ok(own) };
+        let text = host.output(format!("( {script} )"))?.text();
+        let all = |key: &str| -> Vec<String> {
+            let values = text.lines().filter_map(|line| line.strip_prefix(key));
+            values.map(str::to_owned).collect::<BTreeSet<String>>().into_iter().collect()
+        };
+        Ok(Running {
+            programs: all("Program="),
+            services: all("Service="),
+            is_busy: !all("Busy=").is_empty(),
+            has_ancestor: !all("Ancestor=").is_empty(),
+            ..own
+        })
+    }
+
+    fn script(&self, last: &str) -> Option<String> {
+        let functions = without_comments(include_str!("processes.sh"));
+        Some(format!("uid={} user={}\n{functions}\n{last}", self.uid?, quote(&self.user)))
+    }
+
+    /// `consequence` is like "it cannot be removed".
+    pub fn require_none(
+        &self,
+        host: &mut Host<'_>,
+        consequence: &str,
+        hint: &str,
+    ) -> Result<(), Stop> {
+        if !self.is_busy {
+            return Ok(());
+        }
+        host.doubt_after_assumptions(ACTED);
+        let programs = text::list(&self.programs, 5);
+        let problem = format!("the user `{}` has processes, so {consequence}", self.user);
+        Err(Diagnostic::new(problem).note(format!("it runs {programs}")).hint(hint).into())
+    }
+
+    /// Ends them, and any that start before the step runs.
+    pub fn end(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let lingers = host.exists(format!("{LINGERING}/{}", self.user))?;
+        let mut services = Vec::new();
+        for service in &self.services {
+            let key = Manager { user_mode: false }.key(host, service)?;
+            if activity(host, &key, Activity::Up) == Activity::Up {
+                host.reason(format!("stop {service}"));
+                host.assume(running_key(&key), false);
+                services.push(service);
+            }
+        }
+        if !services.is_empty() {
+            host.run(format!("systemctl stop -- {}", quote_all(services)));
+        }
+        if lingers {
+            host.reason("turn off its lingering");
+            host.run(format!("loginctl disable-linger {}", quote(&self.user)));
+        }
+        // Which they are changes all the time, and a reason must not.
+        host.reason("end all its processes");
+        if !self.programs.is_empty() {
+            let programs = text::list(&self.programs, 10);
+            host.warn(Diagnostic::new(format!("this ends what `{}` runs: {programs}", self.user)));
+        }
+        host.assume(ACTED, true);
+        if let Some(script) = self.script("loginctl terminate-user $uid 2>/dev/null; end") {
+            host.run(script);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! sshd reads a user's keys as that user. It ignores them if anyone but that user or root could
+//! change the file or a folder above it, up to the home.
+
+use plan_core::Diagnostic;
+
+use super::sshd_config::SshdConfig;
+use crate::HostPath;
+use crate::model::{Account, Attributes, Follow, Host, Kind, Node, Place, Stop, Want};
+use crate::schema::Mode;
+
+/// sshd, as it reads one file of one user.
+pub struct Reader<'a> {
+    account: &'a Account,
+    path: &'a HostPath,
+    /// Where the home really is.
+    home: Option<HostPath>,
+}
+
+#[derive(Default)]
+struct Faults {
+    is_foreign: bool,
+    is_closed: bool,
+    /// The bits that let others write.
+    writable: u32,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(
+        host: &mut Host<'_>,
+        account: &'a Account,
+        path: &'a HostPath,
+    ) -> Result<Reader<'a>, Stop> {
+        let home =
+            account.home_path().ok().map(|home| host.locate(&home, Follow::Yes, Want::Nothing));
+        Ok(Reader { account, path, home: home.transpose()?.map(|home| home.path) })
+    }
+
+    /// Mends the folders above `file`, and gives what the file itself needs. What is not the
+    /// user's to have mended is an error.
+    pub fn open_way_to(&self, host: &mut Host<'_>, file: &Place) -> Result<Attributes, Stop> {
+        let mut way = vec![file.clone()];
+        for path in file.path.parent().ancestors() {
+            way.push(host.locate(&path, Follow::No, Want::Nothing)?);
+            if self.home.as_ref() == Some(&path) {
+                break;
+            }
+        }
+        let mut needed = Attributes::default();
+        for place in way.iter().rev() {
+            let Some(attributes) = self.mending(host, place)? else { continue };
+            host.reason(format!("sshd would ignore the keys because of {}", place.path));
+            if place.path == file.path {
+                needed = attributes;
+            } else {
+                host.ensure_attributes(place, &attributes)?;
+            }
+        }
+        Ok(needed)
+    }
+
+    fn mending(&self, host: &mut Host<'_>, place: &Place) -> Result<Option<Attributes>, Stop> {
+        let Some(node) = &place.node else { return Ok(None) };
+        let (user, mut faults) = (self.account.owner(), self.faults(host, node)?);
+        // A service's home may be `/` or `/usr/sbin`, of which only `.ssh` is its own.
+        let is_inside = self.home.as_ref().is_some_and(|home| {
+            place
+                .path
+                .below(home)
+                .is_some_and(|rest| !home.is_system_folder() || rest.starts_with(b".ssh"))
+        });
+        // An ACL may let the user in, if the group's bits do.
+        faults.is_closed &=
+            is_inside || node.user == user || node.mode.0 & (needed_bits(node) << 3) == 0;
+        if !faults.is_foreign && !faults.is_closed && faults.writable == 0 {
+            return Ok(None);
+        }
+        let config = SshdConfig::read(host)?;
+        if !config.has_strict_modes() {
+            faults = Faults { is_closed: faults.is_closed, ..Faults::default() };
+        }
+        // A file elsewhere may be meant for another program.
+        let is_read = config.names(self.path, self.account)
+            || self.account.home_path().is_ok_and(|home| self.path.below(&home).is_some());
+        let takes_over = faults.is_foreign || faults.is_closed && node.user != user;
+        if !is_read || !takes_over && !faults.is_closed && faults.writable == 0 {
+            return Ok(None);
+        }
+        let is_home = self.home.as_ref() == Some(&place.path);
+        let is_own = node.user == user
+            && (node.kind != Kind::Directory || is_home && node.mode.0 & 0o1000 == 0);
+        // Under another name, it may be anybody's file.
+        let has_other_names = takes_over
+            && node.kind != Kind::Directory
+            && host.is_untouched(&place.path)
+            && host.found(&place.path)?.is_some_and(|found| found.hard_links > 1);
+        if !is_own && !is_inside || has_other_names {
+            let (name, Node { mode, user, .. }) = (&self.account.name, node);
+            let problem = format!(
+                "sshd would ignore the keys of `{name}`: {} belongs to `{user}` and has mode {mode}",
+                place.path
+            );
+            let hint = format!(
+                "`{name}` must be able to read it, and only `{name}` or root may own it or write to it"
+            );
+            return Err(Diagnostic::new(problem).hint(hint).into());
+        }
+        let opened = if takes_over || faults.is_closed { needed_bits(node) << 6 } else { 0 };
+        let mode = Mode(node.mode.0 & !faults.writable | opened);
+        Ok(Some(Attributes { user: takes_over.then_some(user), group: None, mode: Some(mode) }))
+    }
+
+    fn faults(&self, host: &mut Host<'_>, node: &Node) -> Result<Faults, Stop> {
+        let account = self.account;
+        let shift = match node.user == account.owner() {
+            true => 6,
+            false if is_member(account, node) => 3,
+            false => 0,
+        };
+        let is_harmless = node.mode.0 & 0o022 == 0o020 && self.is_alone_in_group(host, node)?;
+        Ok(Faults {
+            is_foreign: node.user != account.owner() && node.user.id != Some(0),
+            is_closed: account.id != Some(0) && node.mode.0 >> shift & needed_bits(node) == 0,
+            writable: if is_harmless { 0 } else { node.mode.0 & 0o022 },
+        })
+    }
+
+    /// Debian's sshd, and so Ubuntu's, lets a group write if the user is its only member.
+    fn is_alone_in_group(&self, host: &mut Host<'_>, node: &Node) -> Result<bool, Stop> {
+        let (is_debian, accounts) = (host.exists("/etc/debian_version"), host.local_accounts());
+        let is_another =
+            |other: &Account| other.name != self.account.name && is_member(other, node);
+        let is_own =
+            node.user == self.account.owner() && self.account.primary_group() == node.group;
+        Ok(is_debian? && is_own && !accounts?.iter().any(is_another))
+    }
+}
+
+fn is_member(account: &Account, node: &Node) -> bool {
+    account.primary_group() == node.group
+        || account.groups.iter().any(|name| *name == *node.group.name)
+}
+
+/// A folder is entered, and a file is read.
+fn needed_bits(node: &Node) -> u32 {
+    if node.kind == Kind::Directory { 1 } else { 4 }
+}

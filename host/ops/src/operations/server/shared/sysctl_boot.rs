@@ -1,0 +1,85 @@
+//! The files from which a boot sets kernel parameters.
+
+use crate::HostPath;
+use crate::model::{Follow, Host, Kind, Stop, Want};
+use crate::operations::systemd::manager::BOOTED;
+
+pub const FOLDER: &str = "/etc/sysctl.d";
+pub const MAIN_FILE: &str = "/etc/sysctl.conf";
+
+/// A file hides those of its name in the later ones. `/run` is empty at boot.
+const FOLDERS: [&str; 4] =
+    [FOLDER, "/usr/local/lib/sysctl.d", "/usr/lib/sysctl.d", "/lib/sysctl.d"];
+
+pub struct File {
+    pub path: HostPath,
+    /// Where that leads.
+    pub real: HostPath,
+    pub text: String,
+}
+
+pub struct Boot {
+    /// In the order in which they are read.
+    pub files: Vec<File>,
+}
+
+/// Whether a user would take it for a file that every boot reads.
+pub fn seems_read(path: &HostPath) -> bool {
+    *path == HostPath::new(MAIN_FILE) || path.parent() == HostPath::new(FOLDER)
+}
+
+fn name(path: &HostPath) -> &[u8] {
+    path.components().next_back().unwrap_or_default()
+}
+
+fn is_listed(path: &HostPath) -> bool {
+    FOLDERS.iter().any(|folder| path.parent() == HostPath::new(folder))
+        && name(path).ends_with(b".conf")
+        && !name(path).starts_with(b".")
+}
+
+impl Boot {
+    /// systemd reads `/etc/sysctl.conf` only through a link in a folder. Other init systems read it last.
+    pub fn read(host: &mut Host<'_>) -> Result<Boot, Stop> {
+        let is_systemd = host.exists(BOOTED);
+        host.prefetch(&HostPath::new(MAIN_FILE), Want::Contents);
+        let mut paths = host.entries_of(&FOLDERS.map(HostPath::new), Host::children)?;
+        paths.retain(is_listed);
+        paths.sort_by(|one, other| name(one).cmp(name(other)));
+        paths.dedup_by(|later, first| name(later) == name(first));
+        paths.extend((!is_systemd?).then(|| HostPath::new(MAIN_FILE)));
+        let files = host.each_readable(&paths, |host, path| {
+            let place = host.locate(path, Follow::Yes, Want::Contents)?;
+            // A link to /dev/null, say, sets nothing.
+            let is_file = matches!(place.kind(), Some(Kind::File(_)));
+            let bytes = if is_file { host.contents(&place)? } else { Vec::new().into() };
+            Ok(File {
+                path: path.clone(),
+                real: place.path,
+                text: String::from_utf8_lossy(&bytes).into_owned(),
+            })
+        })?;
+        Ok(Boot { files })
+    }
+
+    /// Gives a file that is about to be made its place, if it has one.
+    pub fn add(&mut self, path: &HostPath, real: &HostPath) {
+        if !is_listed(path) || self.files.iter().any(|file| file.path == *path) {
+            return;
+        }
+        let is_later = |file: &File| name(&file.path) >= name(path) || !is_listed(&file.path);
+        let at = self.files.iter().position(is_later).unwrap_or(self.files.len());
+        if self
+            .files
+            .get(at)
+            .is_some_and(|file| is_listed(&file.path) && name(&file.path) == name(path))
+        {
+            self.files.remove(at);
+        }
+        self.files.insert(at, File { path: path.clone(), real: real.clone(), text: String::new() });
+    }
+
+    pub fn reads(&self, real: &HostPath) -> bool {
+        self.files.iter().any(|file| file.real == *real)
+    }
+}

@@ -1,0 +1,106 @@
+//! Removing a user, and on request its processes and its files.
+
+use plan_core::grants::Grant;
+use plan_core::{Diagnostic, Value};
+
+use super::account_tools::{Call, Defaults, Suite, is_login};
+use super::own_home;
+use super::processes::Running;
+use crate::HostPath;
+use crate::model::{Account, Follow, Host, Kind, Place, Stop, Table, Want};
+
+/// Where systems keep a file with a user's name: its crontab, or its mailbox.
+const SPOOLS: [&str; 4] =
+    ["/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron", "/var/mail"];
+
+pub struct Removal<'a> {
+    pub account: &'a Account,
+    pub remove_home: bool,
+    pub kill_processes: bool,
+}
+
+impl Removal<'_> {
+    /// The account goes last, so that a step which fails on the way can be run again.
+    pub fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let (account, name) = (self.account, &self.account.name);
+        if name == "root" {
+            return Err(host.refuse(Diagnostic::new("refusing to remove the user `root`")));
+        }
+        let (running, is_login) = (Running::read(host, account), is_login(host, name));
+        let (suite, all) = (Suite::find(host), host.local_accounts());
+        let (suite, all, running, is_login) = (suite?, all?, running?, is_login?);
+        if is_login || running.has_ancestor {
+            let error = format!("refusing to remove the user `{name}`, whom this run logs in as");
+            return Err(host.refuse(Diagnostic::new(error).hint("log in as another user")));
+        }
+        if all.iter().all(|other| other.name != *name) {
+            return Err(Stop::error(format!(
+                "`{name}` is not in /etc/passwd, so it cannot be removed here"
+            )));
+        }
+        self.refuse_shared_id(host, &all)?;
+        let files = self.remove_home.then(|| {
+            let (spooled, home) = (self.spooled(host), own_home::find(host, account, &all));
+            Ok::<_, Stop>((spooled?, home?))
+        });
+        let defaults = Defaults::read(host, suite);
+        let (spooled, home) = files.transpose()?.unwrap_or_default();
+        if !self.kill_processes && suite == Suite::Shadow {
+            let hint = "set `kill_processes`, or stop them in an earlier step";
+            running.require_none(host, "it cannot be removed", hint)?;
+        }
+        host.reason("remove");
+        // First, or cron could start a process after the others have been ended.
+        spooled.iter().try_for_each(|file| host.remove(file, false))?;
+        if self.kill_processes {
+            running.end(host)?;
+        }
+        if let Some(home) = &home {
+            host.reaches(
+                Grant::Write,
+                home.path.to_string(),
+                "it is the user's home, and would be removed",
+            );
+            if self.kill_processes { host.remove_in_use(home) } else { host.remove(home, false) }?;
+        }
+        let shares = |other: &Account| {
+            other.name != *name && (other.group == *name || other.groups.contains(name))
+        };
+        if defaults?.removes_own_group && account.group == *name && !all.iter().any(shares) {
+            host.reason(format!("remove the group {name}"));
+            host.assume(Table::Groups.key(name), Value::Null);
+        }
+        Call::new(suite.pick("userdel", "deluser")).run(host, &[name])?;
+        host.assume(Table::Users.key(name), Value::Null);
+        Ok(())
+    }
+
+    /// Files and processes go by the id, so they would be the other user's too.
+    fn refuse_shared_id(&self, host: &mut Host<'_>, all: &[Account]) -> Result<(), Stop> {
+        let Account { name, id, .. } = self.account;
+        let twin = all.iter().find(|other| other.name != *name && other.id == *id && id.is_some());
+        let twin = twin.map(|twin| twin.name.as_str()).or((*id == Some(0)).then_some("root"));
+        match twin.filter(|_| self.remove_home || self.kill_processes) {
+            None => Ok(()),
+            Some(twin) => Err(host.refuse(
+                Diagnostic::new(format!("`{name}` has the same id as `{twin}`, so its files and processes are not its own"))
+                    .hint("leave out `remove_home` and `kill_processes`"),
+            )),
+        }
+    }
+
+    fn spooled(&self, host: &mut Host<'_>) -> Result<Vec<Place>, Stop> {
+        let mut places = host.each_readable(&SPOOLS, |host, folder| {
+            host.locate(&HostPath::new(folder).join(&self.account.name), Follow::No, Want::Nothing)
+        })?;
+        // BusyBox's crontabs are root's.
+        places.retain(|place| {
+            let is_crontab = place.path.parent().bytes().ends_with(b"/crontabs");
+            place.node.as_ref().is_some_and(|node| {
+                matches!(node.kind, Kind::File(_))
+                    && (is_crontab || node.user == self.account.owner())
+            })
+        });
+        Ok(places)
+    }
+}

@@ -1,0 +1,181 @@
+//! Starting, stopping, restarting and reloading a unit, and what that does to the units around it.
+
+use plan_core::Diagnostic;
+use plan_core::shell::{quote, quote_all};
+
+use super::manager::Manager;
+use super::unit::Unit;
+use crate::model::{Host, Stop};
+use crate::operations::server::shared::service::{Activity, activity, running_key};
+
+pub struct Transition {
+    pub command: String,
+    /// systemd must read its files first, whether or not any has changed.
+    pub needs_reload: bool,
+}
+
+fn is_sshd(service: &Unit) -> bool {
+    ["ssh.service", "sshd.service"].contains(&service.id.as_str())
+}
+
+impl Manager {
+    pub(super) fn transition(
+        self,
+        host: &mut Host<'_>,
+        unit: &Unit,
+        verb: &str,
+    ) -> Result<Transition, Stop> {
+        let (systemctl, word) = (self.systemctl(), quote(&unit.id));
+        if verb == "stop" {
+            self.predict_stop(host, unit)?;
+            return Ok(Transition {
+                command: format!("{systemctl} stop -- {word}"),
+                needs_reload: false,
+            });
+        }
+        if let Some(service) = self.holder_of(host, unit)? {
+            host.reason(format!("restart {}, which must let go of the socket", service.id));
+            return self.restart_together(host, unit, &service);
+        }
+        // Under a socket, Debian's sshd dies of a reload, and Ubuntu's keeps its old `Port`.
+        if is_sshd(unit)
+            && verb != "start"
+            && let Some(socket) = self.sockets(host, unit)?.first()
+        {
+            host.reason(format!("restart it with {}, which holds its port", socket.id));
+            return self.restart_together(host, socket, unit);
+        }
+        // systemd refuses to start a unit that has failed too often, even once the cause is mended.
+        let reset = match unit.active.as_str() {
+            "failed" => format!("{systemctl} reset-failed -- {word} 2>/dev/null; "),
+            _ => String::new(),
+        };
+        let command =
+            self.watched(unit, &format!("{reset}{systemctl} {verb} -- {word}"), verb != "reload");
+        Ok(Transition { command, needs_reload: false })
+    }
+
+    fn is_up(self, host: &mut Host<'_>, unit: &Unit) -> Result<bool, Stop> {
+        let key = self.key(host, &unit.id)?;
+        Ok(activity(host, &key, unit.activity()) == Activity::Up)
+    }
+
+    /// Those of `names` that are active by now.
+    fn active(self, host: &mut Host<'_>, names: &[String]) -> Result<Vec<Unit>, Stop> {
+        let units: Vec<_> = names.iter().map(|name| self.read(host, name)).collect();
+        let mut active = Vec::new();
+        for unit in units {
+            let unit = unit?;
+            if self.is_up(host, &unit)? {
+                active.push(unit);
+            }
+        }
+        Ok(active)
+    }
+
+    /// The active sockets that start `service`.
+    fn sockets(self, host: &mut Host<'_>, service: &Unit) -> Result<Vec<Unit>, Stop> {
+        let mut names = service.wiring.triggered_by.clone();
+        names.retain(|name| name.ends_with(".socket"));
+        self.active(host, &names)
+    }
+
+    /// The service of a socket, if it is active. systemd then refuses to start the socket.
+    fn holder_of(self, host: &mut Host<'_>, socket: &Unit) -> Result<Option<Unit>, Stop> {
+        let Some(stem) = socket.id.strip_suffix(".socket").filter(|_| !socket.wiring.accepts)
+        else {
+            return Ok(None);
+        };
+        let name = socket.wiring.triggers.first().cloned().unwrap_or(format!("{stem}.service"));
+        let service = self.active(host, &[name])?.pop();
+        if let Some(service) = service.as_ref().filter(|_| socket.activity() == Activity::Down) {
+            // The step that starts the service may well start its socket too.
+            let key = running_key(&self.key(host, &service.id)?);
+            host.doubt_after_assumptions(&key);
+        }
+        Ok(service)
+    }
+
+    /// The active units that stop when `stopped` do, at any depth.
+    fn dependants(self, host: &mut Host<'_>, stopped: &[&Unit]) -> Result<Vec<String>, Stop> {
+        let mut seen: Vec<String> = stopped.iter().map(|unit| unit.id.clone()).collect();
+        let mut names: Vec<String> =
+            stopped.iter().flat_map(|unit| unit.wiring.dependants.clone()).collect();
+        while !names.is_empty() {
+            for unit in self.active(host, &std::mem::take(&mut names))? {
+                if !seen.contains(&unit.id) {
+                    seen.push(unit.id);
+                    names.extend(unit.wiring.dependants);
+                }
+            }
+        }
+        Ok(seen.split_off(stopped.len()))
+    }
+
+    fn predict_stop(self, host: &mut Host<'_>, unit: &Unit) -> Result<(), Stop> {
+        let (dependants, sockets) = (self.dependants(host, &[unit]), self.sockets(host, unit));
+        let dependants = dependants?;
+        for id in &dependants {
+            host.reason(format!("stop {id}, which depends on it"));
+            let key = running_key(&self.key(host, id)?);
+            host.assume(key, false);
+        }
+        for Unit { id, .. } in sockets?.iter().filter(|socket| !dependants.contains(&socket.id)) {
+            let warning = format!("{id} will start {} again at the next connection", unit.id);
+            host.warn(Diagnostic::new(warning).hint("stop the socket in an earlier step"));
+        }
+        Ok(())
+    }
+
+    /// The service is started again whatever becomes of the socket.
+    fn restart_together(
+        self,
+        host: &mut Host<'_>,
+        socket: &Unit,
+        service: &Unit,
+    ) -> Result<Transition, Stop> {
+        let sshd = if is_sshd(service) { host.find_program("sshd") } else { Ok(None) };
+        let dependants = self.dependants(host, &[socket, service])?;
+        for id in &dependants {
+            host.reason(format!("restart {id}, which depends on it"));
+        }
+        // A bad configuration must not take down the only way in.
+        let check = sshd?.map(|sshd| format!("{} -t || exit\n", quote(sshd))).unwrap_or_default();
+        let (systemctl, socket, word) = (self.systemctl(), quote(&socket.id), quote(&service.id));
+        let command = format!(
+            "{check}{systemctl} stop -- {socket} {word}\n{systemctl} start -- {socket}; s=$?\n\
+             [ $s = 0 ] || {journal}\n{systemctl} start -- {word} {dependants} && (exit $s)",
+            journal = self.journal(&socket, 5),
+            dependants = quote_all(&dependants),
+        );
+        // Ubuntu generates the socket's addresses from `sshd_config`.
+        Ok(Transition {
+            command: self.watched(service, &command, true),
+            needs_reload: is_sshd(service),
+        })
+    }
+
+    /// Runs `command`, and shows the unit's journal if that fails or, when it `starts`, soon after.
+    fn watched(self, unit: &Unit, command: &str, starts: bool) -> String {
+        let (systemctl, word) = (self.systemctl(), quote(&unit.id));
+        // With `Restart=`, a program may fail until what it needs is up. But from 200 to 243 are
+        // systemd's own statuses, for a program that it could not even start.
+        let stays_up = format!(
+            r#"case $({systemctl} show -p Type -- {word}) in *=simple | *=exec | *=idle) ;; *) return 0 ;; esac
+sleep 0.25; ! {systemctl} show -p ActiveState -p ExecMainStatus -- {word} | grep -qxE 'ActiveState=failed|ExecMainStatus=2([0-3][0-9]|4[0-3])'"#
+        );
+        let stays_up = if starts { &stays_up } else { ":" };
+        let mut evidence = self.journal(&word, 15);
+        if unit.enablement == "generated" {
+            // A Quadlet with a mistake makes no unit, and only its generator can say why.
+            let generator =
+                format!("/usr/lib/systemd/{0}-generators/podman-{0}-generator", self.kind());
+            evidence += &format!(
+                "\n[ ! -x {generator} ] || {systemctl} cat -- {word} >/dev/null 2>&1 || {generator} -dryrun >/dev/null"
+            );
+        }
+        format!(
+            "stays_up() {{ {stays_up}; }}\n{command} && stays_up || {{ s=$?; {evidence}; exit $s; }}"
+        )
+    }
+}

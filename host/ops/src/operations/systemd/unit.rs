@@ -1,0 +1,215 @@
+//! What systemd knows of a unit, and what the files of earlier steps will make of it.
+
+use bstr::ByteSlice;
+use plan_core::shell::quote;
+use plan_core::{Value, text};
+
+use super::manager::{Manager, ROOTS, changed_files};
+use super::wiring::Wiring;
+use crate::HostPath;
+use crate::model::{Follow, Host, Kind, Stop, Want};
+use crate::operations::server::shared::service::Activity;
+
+const TYPES: [&str; 11] = [
+    "service",
+    "socket",
+    "timer",
+    "target",
+    "path",
+    "mount",
+    "automount",
+    "swap",
+    "slice",
+    "scope",
+    "device",
+];
+
+/// systemd loads no template, so a template is asked about through this instance of it.
+const ANY_INSTANCE: &str = "@plan-probe.";
+
+pub struct Unit {
+    /// Its main name, where it was asked for by an alias.
+    pub id: String,
+    pub load: String,
+    pub active: String,
+    /// As `systemctl is-enabled` says it.
+    pub enablement: String,
+    pub can_reload: bool,
+    pub is_stale: bool,
+    pub wiring: Wiring,
+    file: String,
+}
+
+/// Without a type, a unit is a service.
+pub fn full_name(name: &str) -> String {
+    let has_type = name.rsplit_once('.').is_some_and(|(_, suffix)| TYPES.contains(&suffix));
+    if has_type { name.to_owned() } else { format!("{name}.service") }
+}
+
+/// `getty@.service` for `getty@tty1.service`, and for itself.
+pub fn template_of(name: &str) -> Option<String> {
+    let ((prefix, _), (_, suffix)) = name.split_once('@').zip(name.rsplit_once('.'))?;
+    Some(format!("{prefix}@.{suffix}"))
+}
+
+pub fn is_template(name: &str) -> bool {
+    template_of(name).is_some_and(|template| template == name)
+}
+
+pub fn file_name(path: &HostPath) -> String {
+    text::from_bytes(path.components().next_back().unwrap_or_default())
+}
+
+/// The values of `key` in lines of `key=value`.
+pub fn values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    text.lines().filter_map(move |line| line.strip_prefix(key)?.strip_prefix('='))
+}
+
+impl Unit {
+    pub fn activity(&self) -> Activity {
+        match self.active.as_str() {
+            "active" | "reloading" | "refreshing" => Activity::Up,
+            "inactive" | "failed" => Activity::Down,
+            _ => Activity::Between,
+        }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.load == "not-found"
+    }
+
+    /// The names that its file may have: its own, and for an instance its template's.
+    pub fn file_names(&self) -> Vec<String> {
+        let template = template_of(&self.id).filter(|template| *template != self.id);
+        std::iter::once(self.id.clone()).chain(template).collect()
+    }
+
+    /// Takes it for what a generator will make of `source`, once systemd has read its files again.
+    pub fn generate(&mut self, source: Option<HostPath>) {
+        (self.load, self.enablement) = ("loaded".to_owned(), "generated".to_owned());
+        (self.is_stale, self.wiring.source) = (true, source);
+    }
+}
+
+impl Manager {
+    /// The unit as the host has it now.
+    pub fn read(self, host: &mut Host<'_>, name: &str) -> Result<Unit, Stop> {
+        let name = full_name(name);
+        let is_template = is_template(&name);
+        let asked = if is_template { name.replacen("@.", ANY_INSTANCE, 1) } else { name };
+        let output = host.output(self.probe(&asked));
+        let wiring = self.read_wiring(host, &asked, is_template);
+        host.program("systemctl")?;
+        let (output, wiring) = (output?, wiring?);
+        let text = output.text();
+        let property = |key: &str| values(&text, key).next().unwrap_or_default().to_owned();
+        if property("LoadState").is_empty() {
+            return Err(self.unanswered(host, output));
+        }
+        let (known, file) = (property("DropInPaths"), property("FragmentPath"));
+        let has_new_file = values(&text, "DropIn").any(|name| !known.contains(&format!("/{name}")))
+            || property("Overridden") == "yes" && !file.starts_with("/run/");
+        let id = property("Id");
+        Ok(Unit {
+            id: if is_template { id.replacen(ANY_INSTANCE, "@.", 1) } else { id },
+            load: property("LoadState"),
+            active: property("ActiveState"),
+            enablement: property("Enablement"),
+            can_reload: property("CanReload") == "yes",
+            is_stale: property("NeedDaemonReload") == "yes"
+                || wiring.has_newer_source
+                || has_new_file && property("LoadState") == "loaded",
+            wiring,
+            file,
+        })
+    }
+
+    /// Unlike `UnitFileState`, `is-enabled` is never stale, and knows init scripts too. The files
+    /// are listed because `NeedDaemonReload` misses a first drop-in, and a copy that is new in `/etc`.
+    fn probe(self, name: &str) -> String {
+        let (systemctl, name) = (self.systemctl(), quote(name));
+        let (own, kind) = match self.user_mode {
+            true => (r#""$HOME"/.config/systemd/user"#, "user"),
+            false => ("/etc/systemd/system", "system"),
+        };
+        let folders = ROOTS.map(|root| format!("{root}/{kind}")).join(" ");
+        format!(
+            r#"( s=$({systemctl} show -p Id,LoadState,ActiveState,CanReload,NeedDaemonReload,FragmentPath,DropInPaths -- {name}) || exit
+get() {{ printf '%s\n' "$s" | sed -n "s/^$1=//p"; }}; id=$(get Id)
+printf '%s\nEnablement=%s\n' "$s" "$({systemctl} is-enabled -- "$id" 2>/dev/null)"
+[ ! -f {own}/"$id" ] || [ {own}/"$id" -ef "$(get FragmentPath)" ] || echo Overridden=yes
+for d in {own} {folders}; do for f in "$d/$id.d"/*.conf "$d/${{id%%@*}}@.${{id##*.}}.d"/*.conf; do
+case $f in "$d/$id@"*) ;; *) [ ! -s "$f" ] || printf 'DropIn=%s\n' "${{f##*/}}"; esac; done; done )"#
+        )
+    }
+
+    /// The unit as earlier steps leave it.
+    pub fn predict(self, host: &mut Host<'_>, name: &str) -> Result<Unit, Stop> {
+        let (unit, main) = self.predict_named(host, name)?;
+        match main {
+            Some(main) => Ok(self.predict_named(host, &main)?.0),
+            None => Ok(unit),
+        }
+    }
+
+    /// Also gives the unit that `name` will be an alias of, if it will be one.
+    fn predict_named(
+        self,
+        host: &mut Host<'_>,
+        name: &str,
+    ) -> Result<(Unit, Option<String>), Stop> {
+        let mut unit = self.read(host, name)?;
+        let is_rewritten = !changed_files(host, Some(&unit)).is_empty();
+        if !is_rewritten && !unit.is_stale && !unit.is_missing() {
+            return Ok((unit, None));
+        }
+        // A drop-in may bring the `ExecReload`, so only apply can tell that there is none.
+        unit.can_reload = true;
+        let (folders, mut places) = (self.folders(host)?, Vec::new());
+        for name in unit.file_names() {
+            let paths = folders.iter().map(|folder| folder.join(&name));
+            places.extend(paths.map(|path| host.locate(&path, Follow::Yes, Want::Contents)));
+        }
+        for place in places {
+            let place = place?;
+            let text = match place.kind() {
+                None => continue,
+                Some(Kind::File(_)) => host.contents(&place)?,
+                Some(_) => Vec::new().into(),
+            };
+            let real_name = file_name(&place.path);
+            if folders.contains(&place.path.parent())
+                && !real_name.contains('@')
+                && real_name != unit.id
+            {
+                return Ok((unit, Some(real_name)));
+            }
+            unit.is_stale |= unit.is_missing() && host.is_untouched(&place.path);
+            // An empty file masks a unit, as a link to /dev/null does.
+            unit.load = if text.is_empty() { "masked" } else { "loaded" }.to_owned();
+            if unit.enablement != "enabled" {
+                // Its `[Install]` will tell whether it is more than that.
+                unit.enablement = "static".to_owned();
+            }
+            unit.wiring.main_text = text.to_str_lossy().into_owned();
+            return Ok((unit, None));
+        }
+        // A generator's unit has its file elsewhere.
+        if folders.contains(&HostPath::new(&unit.file).parent()) {
+            unit.load = "not-found".to_owned();
+        }
+        if unit.is_missing() {
+            let key = self.alias_key(host, &unit.id)?;
+            if let Some(Value::Text(main)) = host.assumed(&key) {
+                return Ok((unit, Some(main)));
+            }
+            self.predict_generated(host, &mut unit)?;
+        }
+        Ok((unit, None))
+    }
+
+    /// A step that enables a unit assumes its name under this key for each of its aliases.
+    pub fn alias_key(self, host: &mut Host<'_>, alias: &str) -> Result<String, Stop> {
+        Ok(format!("unit-alias:{}", self.key(host, alias)?))
+    }
+}
