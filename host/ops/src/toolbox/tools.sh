@@ -157,9 +157,9 @@ tool_carry() {
   esac 2>/dev/null || :
 }
 
-# `tool_carry_acl OLD NEW` is for where `cp` leaves on NEW the ACL that its folder gave it.
+# `tool_carry_acl OLD NEW` is for under a default ACL. Where OLD has none, most `cp`s leave NEW its folder's.
 tool_carry_acl() {
-  [ $__plan_tools = gnu ] || [ $__plan_kernel = bsd ] || ! tool_exists getfacl ||
+  [ $__plan_kernel = bsd ] || ! tool_exists getfacl ||
     getfacl -cnpE "$1" 2>/dev/null | setfacl --set-file=- "$2" 2>/dev/null || :
 }
 
