@@ -87,3 +87,15 @@ fn a_url_may_hold_any_text_and_a_download_that_is_cut_short_fails() {
         assert_eq!((names(&world, ""), world.read("f")), (vec!["f".into()], "old".into()));
     }
 }
+
+#[test]
+#[ignore = "needs root, and FUSE"]
+fn a_file_that_the_host_spells_in_another_case_is_no_stray() {
+    let world = World::local();
+    world.add_to_project("tree/README", "kept").write("exact/readme", "kept");
+    let sync = |dest| json!({ "op": "files.sync", "src": "tree", "dest": dest, "delete": true, "mode": "777" });
+    world.steps(json!([sync("folded"), sync("exact")]));
+    let script = r#"truncate -s 4M disk; mkntfs -FQq disk 2>/dev/null; mkdir folded; lowntfs-3g -o ignore_case disk folded
+trap 'umount folded' EXIT; printf kept > folded/readme; touch folded/stray; "$@"; echo left: $(ls folded; ls exact)."#;
+    with_mounts(&world, APPLY, script).ok().says("left: readme README.");
+}

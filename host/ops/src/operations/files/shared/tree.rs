@@ -5,7 +5,7 @@ use plan_core::{Diagnostic, Digest, text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{
-    Aim, Attributes, Body, Follow, Harm, Host, Kind, Place, Stop, Want, WriteOptions,
+    Aim, Attributes, Body, Follow, Harm, Host, Kind, Place, Stop, Want, Wanted, WriteOptions,
 };
 use crate::schema::{GivenMode, Mode, Name};
 use crate::{Excludes, HostPath, Manifest, ManifestEntry, ManifestKind, windows};
@@ -130,14 +130,15 @@ impl<'a> Tree<'a> {
             gather(ensured.map(drop))?;
         }
         if let Some(excludes) = self.delete_except() {
-            let wanted: FxHashSet<HostPath> =
+            let wanted: Wanted =
                 manifest.entries.iter().map(|entry| root.path.join(&entry.path)).collect();
             for folder in folders(&root.path, manifest) {
                 let children = host.children(&folder);
                 for child in children.as_deref().unwrap_or_default() {
-                    if !wanted.contains(child) {
-                        gather(remove_stray(host, child.clone(), &root.path, excludes))?;
-                    }
+                    gather(wanted.has(host, child).and_then(|is_wanted| match is_wanted {
+                        true => Ok(()),
+                        false => remove_stray(host, child.clone(), &root.path, excludes),
+                    }))?;
                 }
                 gather(children.map(drop))?;
             }
