@@ -10,11 +10,10 @@ import sys
 from types import ModuleType
 
 from wit_world import exports
-from wit_world.imports import project
 
 import pyinfra.context  # noqa: F401
 from plan.module import _serve as serve_module
-from plan_interpreter import errors, inventories, isolation, library, output, sources
+from plan_interpreter import errors, isolation, library, output, sources, tasks
 
 
 class Entry(exports.Entry):
@@ -22,12 +21,10 @@ class Entry(exports.Entry):
         try:
             isolation.start()
             output.start()
-            if entry := project.read("bundle:entry").decode():
-                _run(entry)
-            elif request := sources.bundled("inventory"):
-                inventories.run(request)
+            if entry := sources.bundled("entry"):
+                _run(entry.decode())
             else:
-                sources.precompile()
+                tasks.serve()
         except SystemExit as stop:
             if stop.code not in (None, 0):
                 errors.report(stop)

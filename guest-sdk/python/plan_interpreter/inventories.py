@@ -1,19 +1,16 @@
-"""Runs pyinfra's `inventory.py` and `group_data/*.py`, and hands `plan` what they define.
-
-Each finding goes as a step. Its call path says where it was written.
-"""
+"""Runs pyinfra's `inventory.py` and `group_data/*.py`, and hands `plan` what they define."""
 
 import ast
-import json
 import posixpath
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from wit_world.imports import operations, runtime
+from wit_world.imports import definitions, runtime
 from wit_world.imports.types import Frame
 
-from plan._values import encode
+from plan._runtime import checked_name
+from plan._values import Tree, encode, printable
 from plan_interpreter import isolation, sources
 from pyinfra._plain import plain
 
@@ -63,13 +60,17 @@ class _File:
                 found.setdefault(node.value, []).append(node.lineno)
         return found
 
-    def emit(self, kind: str, line: int, **args: object) -> None:
-        operations.emit(kind, encode(args, "the inventory"), [], [Frame(self.name, line, 0)])
+    def add_host(self, line: int, name: str, group: str, data: object) -> None:
+        name, at = checked_name(name, "a host"), [Frame(self.name, line, 0)]
+        definitions.add_host(name, group, self._data(data, line), at)
+
+    def add_group(self, line: int, name: str, data: object) -> None:
+        definitions.add_group(name, self._data(data, line), [Frame(self.name, line, 0)])
 
     def warn(self, line: int, message: str) -> None:
         runtime.log(runtime.Level.WARNING, message, [Frame(self.name, line, 0)])
 
-    def data(self, given: object, line: int) -> dict[str, object]:
+    def _data(self, given: object, line: int) -> Tree:
         if not isinstance(given, Mapping):
             message = f"data must be a dict, not `{type(given).__name__}`"
             runtime.fail(message, [Frame(self.name, line, 0)])
@@ -81,7 +82,7 @@ class _File:
                 self.warn(line, f"the keys of `{key}` become text")
         # paramiko's arguments may hold a password.
         kept = (pair for pair in given.items() if pair[0] != "ssh_paramiko_connect_kwargs")
-        return {str(key): plain(value, key) for key, value in kept}
+        return encode({str(key): plain(value, key) for key, value in kept}, "the inventory")
 
 
 def _is_host(entry: object) -> bool:
@@ -129,18 +130,18 @@ def _inventory(file: _File) -> None:
         return min((line for line in texts.get(host, ()) if line >= start), default=start)
 
     for host in everyone:
-        file.emit("host", written(host, 0), name=host, group="all" if own in entries else own)
+        file.add_host(written(host, 0), host, "all" if own in entries else own, {})
     for name, _, data in groups:
         start = file.line_of(name)
-        file.emit("group", start, name=name, data=file.data(data, start))
+        file.add_group(start, name, data)
         for host, host_data in entries[name]:
             line = written(host, start)
             if host in everyone:
-                file.emit("host", line, name=host, group=name, data=file.data(host_data, line))
+                file.add_host(line, host, name, host_data)
             else:
                 file.warn(line, f"`{host}` is left out, since `all` does not list it")
     if own not in entries:
-        file.emit("group", 0, name=own)
+        file.add_group(0, own, {})
 
 
 def _group_data(file: _File) -> None:
@@ -148,21 +149,24 @@ def _group_data(file: _File) -> None:
     wanted = file.variables.get("__all__", file.variables.keys() - file.imported())
     for key, value in file.variables.items():
         if key in wanted and not key.startswith("__"):
-            line = file.line_of(key)
-            file.emit("data", line, name=group, data=file.data({key: value}, line))
+            file.add_group(file.line_of(key), group, {key: value})
 
 
-def run(request: bytes) -> None:
-    task = json.loads(request)
+def run(
+    files: dict[str, str],
+    is_group_data: bool,
+    environment: dict[str, str | None],
+    present: list[str],
+) -> None:
     isolation.set_environment(
-        task["environment"], task["present"], "list it in `env` under [inventory] in plan.toml"
+        environment, present, "list it in `env` under [inventory] in plan.toml"
     )
     # A line of an inventory may hold a password.
     sources.stop_quoting()
     opened: set[str] = set()
     sys.addaudithook(lambda event, args: opened.add(str(args[0])) if event == "open" else None)
-    for name, text in task["files"]:
+    for name, text in files.items():
         sys.path[:] = dict.fromkeys(["/", "/" + posixpath.dirname(name), "/vendor"])
-        (_group_data if task["is_group_data"] else _inventory)(_File(name, text))
+        (_group_data if is_group_data else _inventory)(_File(name, text))
     for path in sorted(opened | sources.loaded):
-        operations.emit("read", encode({"name": path.lstrip("/")}, "the inventory"), [], [])
+        definitions.add_source(printable(path.lstrip("/")))

@@ -4,7 +4,6 @@ import marshal
 import os
 import posixpath
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import cache, reduce
 from importlib.abc import PathEntryFinder
@@ -13,12 +12,10 @@ from importlib.util import spec_from_file_location
 from types import CodeType, ModuleType
 
 from componentize_py_types import Err
-from wit_world.imports import operations
 from wit_world.imports import project as wit
 
 import plan
 from plan import project
-from plan._values import encode
 
 # The absolute path of each module that was loaded.
 loaded: set[str] = set()
@@ -88,24 +85,12 @@ class Loader(SourceFileLoader):
             pass
         else:
             return code
-        return _compile(self.path)
+        return compile_as(self.path[1:], read(self.path))
 
 
-def _compile(path: str) -> CodeType:
+def compile_as(name: str, source: bytes) -> CodeType:
     """The relative name is what errors show, and what marks a frame as the user's."""
-    return compile(read(path), path[1:], "exec", dont_inherit=True)
-
-
-def precompile() -> None:
-    """Hands `plan` the bytecode of each carried source, in a step that is named after it."""
-    warnings.simplefilter("ignore")
-    for path in sorted(_carried() or ()):
-        try:
-            code = marshal.dumps(_compile(path))
-        except SyntaxError:
-            # Importing it will say so, if anything does.
-            continue
-        operations.emit(path[1:], encode({"code": code}, path), [], [])
+    return compile(source, name, "exec", dont_inherit=True)
 
 
 class _Folder(PathEntryFinder):

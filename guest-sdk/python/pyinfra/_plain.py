@@ -6,16 +6,12 @@ from enum import Enum
 from types import ModuleType
 
 from plan._tagged import Tagged
+from pyinfra._uploads import is_secret
 from pyinfra.api.host import Host, HostData
 
 _DEEPEST = 60
 # A property may make a new object each time, without end.
 _DEEPEST_COMPUTED = 3
-
-
-def is_secret(value: object) -> bool:
-    """A secret, or a t-string that may hold one. Only `plan` can make text of it."""
-    return isinstance(value, Tagged) or hasattr(value, "interpolations")
 
 
 def plain(value: object, name: str, depth: int = 0, computed: int = 0) -> object:

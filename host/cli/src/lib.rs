@@ -1,43 +1,19 @@
-//! The `plan` command: flags, building guests, and everything that reaches the terminal.
+//! The `plan` command: it parses the command line, calls the libraries, and renders what they give.
 
 mod args;
 mod commands;
-mod config;
-mod defaults;
-mod guest;
-mod modules;
+mod exit;
 mod operator;
-mod other_inventories;
-mod outputs;
 mod progress;
 pub mod render;
 mod signals;
 mod terminal;
-mod toml_file;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 pub use args::Output;
-
-/// The exit statuses, which are part of the public contract.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Exit {
-    Done = 0,
-    Failed = 1,
-    BadInput = 2,
-    Pending = 3,
-}
-
-impl Exit {
-    /// For a run that has acted. [`Exit::BadInput`] would say that nothing was changed.
-    pub fn after_acting(succeeded: bool, reported: Result<(), plan_core::Diagnostic>) -> Exit {
-        if let Err(error) = &reported {
-            terminal::stderr(&render::diagnostics::error(error));
-        }
-        if succeeded && reported.is_ok() { Exit::Done } else { Exit::Failed }
-    }
-}
+use exit::Exit;
 
 /// `plan` starts copies of itself to compile, to render, and to answer ssh. In one of those, this does
 /// that work. Any program that plans calls it first.
@@ -57,10 +33,8 @@ pub fn run() -> ExitCode {
     let result = runtime
         .map_err(|error| plan_core::Diagnostic::new(format!("cannot start threads: {error}")))
         .and_then(|runtime| {
-            let result = defaults::parse().and_then(|cli| {
-                outputs::check(&cli)?;
-                runtime.block_on(commands::run(cli))
-            });
+            let result =
+                args::defaults::parse().and_then(|cli| runtime.block_on(commands::run(cli)));
             // Dropping what is left ends every `ssh`.
             runtime.shutdown_timeout(Duration::from_secs(2));
             result

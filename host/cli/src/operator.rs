@@ -6,19 +6,17 @@ use std::sync::Arc;
 
 use plan_core::text::printable;
 use plan_engine::{Answering, Operator};
+use plan_project::Frontend;
 use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 
 use crate::progress;
+
+pub const FRONTEND: Frontend = Frontend { notifier: progress::STDERR, terminal: || Some(open()?) };
 
 struct Terminal(File);
 
 /// `None` where nobody is there to answer, so that no prompt can hang a run.
 pub fn find() -> Option<Arc<dyn Operator>> {
-    Some(open()?)
-}
-
-/// As [`find`], for questions that block.
-pub fn for_secrets() -> Option<Arc<dyn plan_secrets::Terminal>> {
     Some(open()?)
 }
 

@@ -1,5 +1,6 @@
 //! Progress on stderr: one line that is redrawn on a terminal, and plain lines elsewhere.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::ops::Range;
@@ -8,10 +9,11 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
-use plan_core::text;
+use plan_core::{Diagnostic, Notifier, Notify, text};
 use plan_engine::{Connector, Event, Observer, Plan, Running, StepResult};
 use tokio::task::JoinHandle;
 
+use crate::render::diagnostics;
 use crate::render::table::label;
 use crate::terminal;
 
@@ -38,15 +40,28 @@ impl Drop for Hidden {
     }
 }
 
-/// Says what takes a while, and counts the time until it is dropped.
-pub struct Spinner(ProgressBar);
+/// Shows what the libraries have to say.
+pub const STDERR: Notifier = &Stderr;
 
-impl Spinner {
-    pub fn start(what: &str) -> Spinner {
-        terminal::stderr(&format!("{what}\n"));
-        Spinner(show(ProgressBar::new_spinner().with_style(style("{spinner} {elapsed}"))))
+struct Stderr;
+
+impl Notify for Stderr {
+    fn say(&self, line: &str) {
+        terminal::stderr(&format!("{}\n", text::printable(line)));
+    }
+
+    fn warn(&self, warning: &Diagnostic) {
+        terminal::stderr(&diagnostics::warning(warning));
+    }
+
+    fn busy(&self, what: &str) -> Box<dyn Any> {
+        self.say(what);
+        Box::new(Spinner(show(ProgressBar::new_spinner().with_style(style("{spinner} {elapsed}")))))
     }
 }
+
+/// Counts the time until it is dropped.
+struct Spinner(ProgressBar);
 
 impl Drop for Spinner {
     fn drop(&mut self) {
@@ -171,7 +186,7 @@ impl Progress {
 }
 
 fn say(bar: &ProgressBar, line: &str) {
-    bar.suspend(|| terminal::stderr(&format!("{}\n", text::printable(line))));
+    bar.suspend(|| STDERR.say(line));
 }
 
 /// Names what has run for long: soon at first, and then once a minute.

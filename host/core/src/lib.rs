@@ -5,6 +5,7 @@ mod diagnostic;
 mod digest;
 pub mod grants;
 mod merge;
+mod notify;
 mod plan;
 pub mod powershell;
 mod privilege;
@@ -19,6 +20,7 @@ pub use condition::{Condition, Leaf, Outcome, Test, Truth};
 pub use diagnostic::Diagnostic;
 pub use digest::{Digest, Digester};
 pub use merge::merge;
+pub use notify::{Notifier, Notify};
 pub use plan::{
     Detail, Diff, DiffBody, Entry, Forecast, Frame, Member, Privacy, Row, Source, Step, Verdict,
 };

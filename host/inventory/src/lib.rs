@@ -31,6 +31,7 @@ use plan_core::{Diagnostic, Map};
 pub use crate::read::blanks::blame as blame_no_break_space;
 pub use builder::Builder;
 pub use connection::{Connection, PasswordSecrets, Privilege, Route, Ssh};
+pub use keys::passwords as password_keys;
 pub use model::HostId;
 pub use origins::{Origin, Overridden, Scope};
 pub use place::Place;

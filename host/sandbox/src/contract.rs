@@ -9,12 +9,12 @@ use wasmtime::Result;
 
 use crate::instance::State;
 use crate::stopwatch::wait_for;
-use crate::{Bundle, Level, ModuleCall, tree};
+use crate::{Bundle, Definition, Level, ModuleCall, tree};
 
 mod bindings {
     wasmtime::component::bindgen!({
         path: "../../wit",
-        world: "module",
+        world: "interpreter",
         imports: {
             "plan:guest/facts.get": async | trappable,
             "plan:guest/operations.will-change": async | trappable,
@@ -27,9 +27,9 @@ mod bindings {
 
 pub use bindings::plan::guest::types::Node;
 use bindings::plan::guest::{
-    facts, inventory, invocation, modules, operations, project, runtime, types,
+    definitions, facts, inventory, invocation, modules, operations, project, runtime, types,
 };
-pub use bindings::{Module as World, ModulePre as WorldPre};
+pub use bindings::{Interpreter as World, InterpreterPre as WorldPre};
 
 type Tree = Vec<Node>;
 type CallPath = Vec<types::Frame>;
@@ -61,6 +61,18 @@ impl State {
     ) -> Result<ModuleCall> {
         let (args, options) = located(self.admit(&name, args, options, at), at)?;
         Ok(ModuleCall { name, args, options, at: at.clone() })
+    }
+
+    fn define(
+        &mut self,
+        name: String,
+        group: Option<String>,
+        data: Tree,
+        at: CallPath,
+    ) -> Result<()> {
+        let (at, names) = (self.source(at), [&name, group.as_deref().unwrap_or_default()].concat());
+        let (data, _) = located(self.admit(&names, data, Tree::new(), &at), &at)?;
+        located(self.services.define(Definition { name, group, data }, &at), &at)
     }
 
     fn admit(
@@ -169,6 +181,21 @@ impl invocation::Host for State {
         let mut response = tree::decode_map(response, "a response", &self.meter.limits)?;
         self.response = Some(response.remove("value").unwrap_or_default());
         Ok(())
+    }
+}
+
+impl definitions::Host for State {
+    fn add_host(&mut self, name: String, group: String, data: Tree, at: CallPath) -> Result<()> {
+        self.define(name, Some(group), data, at)
+    }
+
+    fn add_group(&mut self, name: String, data: Tree, at: CallPath) -> Result<()> {
+        self.define(name, None, data, at)
+    }
+
+    fn add_source(&mut self, path: String) -> Result<()> {
+        self.meter.record(path.len())?;
+        Ok(self.services.add_source(path)?)
     }
 }
 

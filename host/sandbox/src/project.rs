@@ -12,7 +12,6 @@ use plan_core::{Diagnostic, text};
 
 const PROTECTED_NAMES: [&str; 3] = [".git", ".ssh", ".env"];
 
-#[derive(Debug)]
 pub struct Project {
     root: PathBuf,
     /// Devices and inodes, so that no other name for a key reaches it either.
@@ -21,7 +20,7 @@ pub struct Project {
     allowed: Vec<PathBuf>,
     /// Whether a file holds a password, by device and inode. `holds_password` judges a new one.
     withheld: Mutex<HashMap<(u64, u64), bool>>,
-    holds_password: fn(&Path) -> bool,
+    holds_password: Box<dyn Fn(&Path) -> bool + Send + Sync>,
 }
 
 #[derive(Debug)]
@@ -89,13 +88,23 @@ impl Project {
         let allowed =
             written.flat_map(|path| [path.canonicalize().ok(), Some(path)]).flatten().collect();
         let hidden = hidden.iter().filter_map(|path| identity(path)).collect();
-        Ok(Project { root, hidden, allowed, withheld: Mutex::default(), holds_password: |_| false })
+        Ok(Project {
+            root,
+            hidden,
+            allowed,
+            withheld: Mutex::default(),
+            holds_password: Box::new(|_| false),
+        })
     }
 
     /// Also refuses `files`, and any other for which the test holds once it is reached.
-    pub fn withholding(self, files: &[PathBuf], holds_password: fn(&Path) -> bool) -> Project {
+    pub fn withholding(
+        self,
+        files: &[PathBuf],
+        holds_password: impl Fn(&Path) -> bool + Send + Sync + 'static,
+    ) -> Project {
         let withheld = files.iter().filter_map(|path| Some((identity(path)?, true))).collect();
-        Project { withheld: Mutex::new(withheld), holds_password, ..self }
+        Project { withheld: Mutex::new(withheld), holds_password: Box::new(holds_password), ..self }
     }
 
     pub fn root(&self) -> &Path {

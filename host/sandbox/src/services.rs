@@ -25,6 +25,13 @@ pub struct ModuleCall {
     pub at: Source,
 }
 
+/// A host in `group`, or else a group.
+pub struct Definition {
+    pub name: String,
+    pub group: Option<String>,
+    pub data: Map,
+}
+
 /// The WIT contract in the host's own types. An error ends the guest and fails its host.
 ///
 /// The defaults serve a run that is for no host, such as a module's describing itself.
@@ -84,7 +91,19 @@ pub trait Services: Any + Send {
         Box::pin(async { no_host() })
     }
 
+    fn define(&mut self, _definition: Definition, _at: &Source) -> Result<(), Diagnostic> {
+        no_inventory()
+    }
+
+    fn add_source(&mut self, _path: String) -> Result<(), Diagnostic> {
+        no_inventory()
+    }
+
     fn log(&mut self, _level: Level, _message: Diagnostic) {}
+}
+
+fn no_inventory() -> Result<(), Diagnostic> {
+    Err(Diagnostic::new("only an inventory can define hosts and groups"))
 }
 
 fn no_host<T>() -> Result<T, Diagnostic> {

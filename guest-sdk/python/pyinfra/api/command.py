@@ -5,6 +5,7 @@ import string
 from typing import Any, NoReturn
 
 from pyinfra._refusals import refuse
+from pyinfra._uploads import upload
 
 
 class Call:
@@ -48,9 +49,6 @@ def make_formatted_string_command(template: str, *args: object, **kwargs: object
 
 class FileUploadCommand(Call):
     def __init__(self, src: object, dest: str, remote_temp_filename: str | None = None) -> None:
-        # The operations import this module.
-        from pyinfra.operations._sources import upload
-
         super().__init__("files.put", dest=dest, **upload(src))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from plan import log
 from pyinfra import _patterns
-from pyinfra._plain import is_secret
 from pyinfra._refusals import refuse
+from pyinfra._uploads import is_secret
 from pyinfra.api.command import Call
 from pyinfra.api.exceptions import OperationTypeError, OperationValueError
 from pyinfra.api.facts import Reader

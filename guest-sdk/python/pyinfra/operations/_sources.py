@@ -1,38 +1,19 @@
-"""What `src` may be: a path in the project, or something with `read`."""
+"""The arguments that name a source: of an upload, or of a template."""
 
-import os
 from collections.abc import Mapping
-from typing import Any
 
 from plan._tagged import Tagged
-from pyinfra._plain import is_secret, plain
+from pyinfra._plain import plain
 from pyinfra._refusals import refuse
+from pyinfra._uploads import content as content
+from pyinfra._uploads import in_project as in_project
+from pyinfra._uploads import upload as upload
 from pyinfra.api.host import host
 from pyinfra.api.inventory import inventory
 from pyinfra.api.state import state
 
 # Settings of Jinja that a deploy may spell out, since they are so already.
 _AS_THEY_ARE = {"autoescape": False, "extensions": []}
-
-
-def in_project(src: Any) -> str:
-    """A path made from `__file__` starts at `/`, which is the project only in the sandbox."""
-    path: str = os.fspath(src)
-    return (path.lstrip("/") or ".") if path.startswith("/") and os.path.exists(path) else path
-
-
-def content(file: Any) -> str | bytes:
-    """All of it, however much was read or written before."""
-    if hasattr(file, "seek"):
-        file.seek(0)
-    found: str | bytes = file.read()
-    return found
-
-
-def upload(src: object) -> dict[str, object]:
-    if is_secret(src):
-        return {"content": src}
-    return {"content": content(src)} if hasattr(src, "read") else {"src": in_project(src)}
 
 
 def template(src: object, data: Mapping[str, object]) -> dict[str, object]:

@@ -1,5 +1,9 @@
 //! The command line: each command, with the flags that are its own.
 
+pub mod cloud;
+pub mod defaults;
+pub mod module;
+pub mod secret;
 mod shared;
 pub mod usage;
 
@@ -8,10 +12,11 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
+use plan_build::LANGUAGES;
+use plan_project::config::parse_duration;
 
 use self::shared::Switch;
 pub use self::shared::{Connecting, Format, Hosts, Output, Planning, Retry, Rollout};
-use crate::config::parse_duration;
 
 /// Shows what a deploy would change on each host. `plan apply` makes those changes.
 #[derive(Parser)]
@@ -59,15 +64,15 @@ pub enum Command {
   plan cloud create web web-1 --deploy deploy.py
   plan apply deploy.py -i @cloud/aws"
     )]
-    Cloud(crate::commands::cloud::Command),
+    Cloud(cloud::Command),
     /// Build a deploy or a module into one .wasm file
     Build(BuildArgs),
     /// Add, inspect, update and publish modules
-    Module(crate::commands::ModuleArgs),
+    Module(module::ModuleArgs),
     /// List the operations and facts, or describe one
     Operations(OperationsArgs),
     /// Keep the project's secrets in an encrypted file
-    Secret(crate::commands::secret::SecretArgs),
+    Secret(secret::SecretArgs),
     /// Print a script that completes `plan` in a shell
     #[command(after_help = "Examples:
   echo 'source <(plan completions bash)' >> ~/.bashrc
@@ -212,7 +217,7 @@ pub struct InitArgs {
     #[arg(value_name = "DIR")]
     pub folder: Option<PathBuf>,
     /// The deploy's language
-    #[arg(long, value_name = "LANGUAGE", value_parser = PossibleValuesParser::new(crate::guest::language_names()))]
+    #[arg(long, value_name = "LANGUAGE", value_parser = PossibleValuesParser::new(LANGUAGES.iter().map(|it| it.name)))]
     pub lang: String,
 }
 

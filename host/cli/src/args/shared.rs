@@ -6,8 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use clap::{Arg, Args, ValueEnum};
 use plan_engine::{Share, Strategy};
-
-use crate::config::{LimitSettings, parse_duration};
+use plan_project::cloud::Created;
+use plan_project::config::{LimitSettings, parse_batch, parse_duration};
+use plan_project::{inventory, retry};
 
 pub trait Switch {
     /// It also takes `=false`, to override `[defaults]`.
@@ -40,7 +41,20 @@ pub struct Hosts {
     #[arg(long, value_name = "DIR")]
     pub config: Option<PathBuf>,
     #[arg(skip)]
-    pub created: crate::commands::cloud::Created,
+    pub created: Created,
+}
+
+impl Hosts {
+    pub fn wanted(&self) -> inventory::Hosts {
+        inventory::Hosts {
+            sources: self.inventory.clone(),
+            limit: self.limit.clone(),
+            exclude: self.exclude.clone(),
+            data: self.data.clone(),
+            cloud_folder: self.config.clone(),
+            created: self.created.clone(),
+        }
+    }
 }
 
 #[derive(Args, Default, PartialEq)]
@@ -90,7 +104,7 @@ pub struct Planning {
 
 impl Planning {
     pub fn strategy(&self) -> Strategy {
-        let done = crate::commands::done_once(self.hosts.limit.as_deref());
+        let done = retry::done_once(self.hosts.limit.as_deref());
         Strategy {
             done_once: done.into_iter().map(|step| step.key).collect(),
             ..self.rollout.strategy()
@@ -151,13 +165,6 @@ impl Output {
 
     pub fn shows_diffs(self) -> bool {
         self.diff || self.diff_private || matches!(self.format, Format::Markdown | Format::Html)
-    }
-}
-
-fn parse_batch(text: &str) -> Result<Share, String> {
-    match text.parse()? {
-        Share::Hosts(0) | Share::Percent(0) => Err("a batch has at least one host".to_owned()),
-        share => Ok(share),
     }
 }
 

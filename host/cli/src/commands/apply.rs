@@ -1,19 +1,17 @@
 //! `plan apply`.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use plan_core::{Diagnostic, text};
-use plan_engine::{ApplySettings, Plan, Planned, apply, check_capacity, saved};
-use plan_inventory::Route;
-use plan_secrets::Secrets;
+use plan_engine::{ApplySettings, Planned, apply, check_capacity, saved};
+use plan_project::saved::{add_passwords, secrets_of};
+use plan_project::{outputs, retry};
 
-use super::planning::{self, Job, Run};
-use super::retry;
+use super::planning::{self, Job, Run, offer_retry};
 use crate::args::{ApplyArgs, Format, Hosts, Planning};
-use crate::config::{self, Config};
+use crate::operator::FRONTEND;
 use crate::progress::Progress;
-use crate::{Exit, guest, render, terminal};
+use crate::{Exit, render, terminal};
 
 /// Takes the results' text, and the hosts that did not finish.
 type Results<'a> = dyn Fn(&str, &[&str]) -> Result<(), Diagnostic> + 'a;
@@ -23,7 +21,9 @@ pub async fn run(args: ApplyArgs) -> Result<Exit, Diagnostic> {
 }
 
 pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Diagnostic> {
-    retry::check(args.retry.retry_file.as_deref())?;
+    let retry_file = args.retry.retry_file.as_deref();
+    outputs::check(retry_file, args.deploy.as_deref(), &args.planning.hosts.inventory)?;
+    retry::check(retry_file)?;
     let Some((Planned { plan, sessions }, run)) = obtain(args).await? else {
         return Ok(Exit::Failed);
     };
@@ -73,19 +73,8 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
         terminal::stderr(&render::plan::footer(&plan, output));
     }
     let verb = if plan.saved_as.is_some() { "make a new plan for" } else { "run" };
-    let mut done = applied.done_once(&plan);
-    done.extend(retry::done_once(args.planning.hosts.limit.as_deref()));
-    // `plan cloud create` takes no `--limit`.
-    let offered = match args.planning.hosts.created.is_empty() {
-        true => retry::offer(
-            verb,
-            &unfinished,
-            plan.hosts.len(),
-            &done,
-            args.retry.retry_file.as_deref(),
-        ),
-        false => Ok(()),
-    };
+    let (hosts, done) = (&args.planning.hosts, applied.done_once(&plan));
+    let offered = offer_retry(verb, &unfinished, plan.hosts.len(), done, hosts, &args.retry);
     run.report(&args.connecting);
     Ok(Exit::after_acting(unfinished.is_empty(), printed.and(offered)))
 }
@@ -96,7 +85,7 @@ async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> 
     // A saved plan that is damaged at its very start should still be refused as one.
     let is_meant_as_saved = planning.hosts.inventory.is_empty()
         && planning.hosts.created.is_empty()
-        && !guest::looks_like_deploy(target);
+        && !plan_build::looks_like_deploy(target);
     if !saved::is_saved_plan(target) && !is_meant_as_saved {
         let diffs = planning::diffs(*output, false);
         return planning::plan(Job {
@@ -122,46 +111,9 @@ async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> 
     let mut plan = saved::read(target)?;
     plan.check_applicable().map_err(|error| error.at(target.display()))?;
     if !planning.hosts.inventory.is_empty() {
-        add_passwords(&mut plan, &planning.hosts)?;
+        add_passwords(&mut plan, &planning::select(&planning.hosts)?.0)?;
     }
     let names = plan.hosts.iter().map(|host| host.name.clone()).collect();
-    let run = Run::with_secrets(connecting, Arc::new(secrets_of(&plan)?), names)?;
+    let run = Run::with_secrets(connecting, Arc::new(secrets_of(&plan, FRONTEND)?), names)?;
     Ok(Some((Planned { plan, sessions: Vec::new() }, run)))
-}
-
-/// From where the project was, or else from the working folder's, if that has the same name.
-fn secrets_of(plan: &Plan) -> Result<Secrets, Diagnostic> {
-    let (names, site) = (Vec::from_iter(plan.secrets()), &plan.site);
-    if names.is_empty() {
-        return Ok(Secrets::default());
-    }
-    let is_there = site.root.join(config::FILE).is_file();
-    let config = Config::find(if is_there { &site.root } else { Path::new(".") })?;
-    if config.site().name != site.name {
-        let problem = format!("this plan needs the secrets of the project `{}`", site.name);
-        return Err(Diagnostic::new(problem)
-            .note(format!("it was made in {}", site.root.display()))
-            .hint("run `plan apply` in a copy of that project"));
-    }
-    let secrets = config.open_secrets();
-    names.iter().try_for_each(|name| secrets.source(name).map(drop))?;
-    let names = text::list(&names, 10);
-    terminal::stderr(&format!("Secrets are used as they are now, not as planned: {names}.\n"));
-    Ok(secrets)
-}
-
-fn add_passwords(plan: &mut Plan, hosts: &Hosts) -> Result<(), Diagnostic> {
-    let (inventory, _) = planning::select(hosts, None)?;
-    for host in &mut plan.hosts {
-        let Some((id, access)) = inventory.find(&host.name).zip(host.access.as_mut()) else {
-            continue;
-        };
-        let (known, saved) = (inventory.connection(id)?, &mut Arc::make_mut(access).connection);
-        saved.privilege.password = known.privilege.password;
-        if let (Route::Ssh(known), Route::Ssh(saved)) = (known.route, &mut saved.route) {
-            (saved.password, saved.key_password) = (known.password, known.key_password);
-            saved.gateway_password = known.gateway_password;
-        }
-    }
-    Ok(())
 }

@@ -2,9 +2,9 @@
 
 use plan_core::{Diagnostic, shell};
 use plan_engine::ExecRequest;
+use plan_project::{outputs, retry};
 
-use super::planning::{Run, select};
-use super::retry;
+use super::planning::{Run, offer_retry, select};
 use crate::args::ExecArgs;
 use crate::progress::Progress;
 use crate::{Exit, render, terminal};
@@ -13,6 +13,7 @@ use crate::{Exit, render, terminal};
 const LONGEST_COMMAND: usize = 128_000;
 
 pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
+    outputs::check(args.retry.retry_file.as_deref(), None, &args.hosts.inventory)?;
     let words: Vec<String> = args.command.iter().chain(&args.program).cloned().collect();
     if words[0].trim().is_empty() || shell::quote_all(&words).len() > LONGEST_COMMAND {
         return Err(Diagnostic::new(format!("a command has 1 to {LONGEST_COMMAND} bytes")));
@@ -22,7 +23,7 @@ pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
             Diagnostic::new("`--timeout` must be more than 0").hint("leave it out for no limit")
         );
     }
-    let (inventory, selection) = select(&args.hosts, None)?;
+    let (inventory, selection) = select(&args.hosts)?;
     retry::check(args.retry.retry_file.as_deref())?;
     let run = Run::start(&args.connecting, &inventory, &selection)?;
     let progress = Progress::executing(selection.len(), &run.connector);
@@ -47,9 +48,8 @@ pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
     terminal::stderr(&render::exec::footer(&hosts, args.verbose));
     let unfinished: Vec<&str> =
         hosts.iter().filter(|(result, _)| !result.succeeded()).map(|(_, name)| *name).collect();
-    let (done, file) =
-        (retry::done_once(args.hosts.limit.as_deref()), args.retry.retry_file.as_deref());
-    let offered = retry::offer("run", &unfinished, hosts.len(), &done, file);
+    let done = Default::default();
+    let offered = offer_retry("run", &unfinished, hosts.len(), done, &args.hosts, &args.retry);
     run.report(&args.connecting);
     Ok(Exit::after_acting(unfinished.is_empty(), printed.and(offered)))
 }

@@ -23,7 +23,7 @@ pub async fn run(args: FactsArgs) -> Result<Exit, Diagnostic> {
     let decode =
         |fact: &Wanted| catalogue::decode_fact(fact.entry.name, fact.args.clone(), Map::new());
     let facts = wanted.iter().map(decode).collect::<Result<Vec<_>, Diagnostic>>()?;
-    let (inventory, selection) = select(&args.hosts, None)?;
+    let (inventory, selection) = select(&args.hosts)?;
     let run = Run::start(&args.connecting, &inventory, &selection)?;
     let connector = run.connector.clone();
     let request = FactRequest { inventory: &inventory, facts: &facts, connector, sudo: args.sudo };

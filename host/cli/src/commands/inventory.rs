@@ -10,7 +10,7 @@ use crate::render::json;
 use crate::{Exit, terminal};
 
 pub fn run(args: &InventoryArgs) -> Result<Exit, Diagnostic> {
-    let (inventory, selection) = select(&args.hosts, None)?;
+    let (inventory, selection) = select(&args.hosts)?;
     selection.iter().try_for_each(|&id| inventory.check(id))?;
     let origins = |id: HostId| if args.origins { inventory.origins(id) } else { Ok(Vec::new()) };
     let text = if args.json {

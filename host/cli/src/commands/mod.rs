@@ -2,7 +2,7 @@
 
 mod apply;
 mod build;
-pub mod cloud;
+mod cloud;
 mod exec;
 mod facts;
 mod init;
@@ -12,13 +12,10 @@ mod module;
 mod operations;
 mod plan;
 mod planning;
-mod retry;
-pub mod secret;
+mod secret;
 
 use plan_core::Diagnostic;
 
-pub use self::module::ModuleArgs;
-pub use self::retry::done_once;
 use crate::Exit;
 use crate::args::{Cli, Command};
 

@@ -10,6 +10,11 @@ use crate::{Exit, render, terminal};
 
 pub async fn run(args: PlanArgs) -> Result<Exit, Diagnostic> {
     let PlanArgs { planning, connecting, output, offline, .. } = &args;
+    plan_project::outputs::check(
+        args.out.as_deref(),
+        args.deploy.as_deref(),
+        &planning.hosts.inventory,
+    )?;
     if args.deploy.is_none() && std::env::args_os().len() == 1 {
         terminal::stderr(&Cli::command().render_help().to_string());
         terminal::stderr("\n");

@@ -1,27 +1,27 @@
 //! From the flags to a plan. `plan` and `plan apply` share it.
 
-use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use clap::CommandFactory;
 use plan_core::{Diagnostic, text};
-use plan_engine::{Capacity, Connector, DEEPEST_CALL, Planned, Recordings, Request, make_plan};
-use plan_inventory::{HostId, Inventory, LoadOptions};
+use plan_engine::{Connector, OnceStep, Planned, Recordings, Request, make_plan};
+use plan_inventory::{HostId, Inventory};
 use plan_ops::model::Diffs;
-use plan_sandbox::{Inputs, Project};
+use plan_project::config::Config;
+use plan_project::deploy::{self, Loaded, Options};
+use plan_project::retry;
+use plan_sandbox::Inputs;
 use plan_secrets::Secrets;
 
-use super::cloud;
-use crate::args::{Cli, Connecting, Hosts, Output, Planning, usage};
-use crate::config::Config;
-use crate::guest::{self, Guest, Purpose};
-use crate::modules::Loader;
+use crate::args::{Cli, Connecting, Hosts, Output, Planning, Retry, usage};
+use crate::operator::{self, FRONTEND};
 use crate::progress::Progress;
-use crate::render::diagnostics;
+use crate::render::table::label;
 use crate::signals::Signals;
-use crate::{operator, other_inventories, terminal};
+use crate::terminal;
 
 pub struct Job<'a> {
     pub deploy: &'a Path,
@@ -46,7 +46,7 @@ impl Run {
         inventory: &Inventory,
         selection: &[HostId],
     ) -> Result<Run, Diagnostic> {
-        let secrets = Arc::new(Config::find(Path::new("."))?.open_secrets());
+        let secrets = Arc::new(Config::find(Path::new("."))?.open_secrets(FRONTEND));
         Run::with_secrets(connecting, secrets, names(inventory, selection))
     }
 
@@ -117,31 +117,18 @@ pub fn diffs(output: Output, is_kept: bool) -> Diffs {
 pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
     let now = job.planning.now.unwrap_or_else(SystemTime::now);
     refuse_bare_word(job.deploy)?;
-    let replays = matches!(job.recordings, Some(Recordings::Replay(_)));
-    cloud::check_offline(job.offline || replays, &job.planning.hosts)?;
-    let config = Config::find(job.deploy)?;
-    let (inventory, selection) = select(&job.planning.hosts, Some(config.root.clone()))?;
-    let project = Project::open(
-        &config.root,
-        &secret_paths(&inventory, &selection, &config),
-        &config.project.allow,
-    )?;
-    let project = other_inventories::withhold(project, Purpose::Run);
-    // With no host to wait for, more workers than cores would only share less.
-    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    let parallel = Capacity::of_this_machine(job.connecting.parallel.get())
-        .parallel
-        .min(if job.offline { cores } else { usize::MAX })
-        .min(selection.len());
-    let Guest { wasm, bundle } = guest::load(job.deploy, &project, Purpose::Run)?;
-    let sandbox = guest::sandbox(parallel * (1 + config.modules.len().min(DEEPEST_CALL)))?;
-    let modules = Loader::new(&config, &sandbox, job.offline)?.load_all().await?;
-    let limits = config.limits(&job.planning.limits);
-    let deploy = sandbox
-        .load(&wasm, &limits, || guest::note_compiling("the deploy", &wasm))
-        .map_err(|error| error.at(job.deploy.display()))?
-        .with_bundle(bundle);
-    let secrets = Arc::new(config.open_secrets());
+    let hosts = job.planning.hosts.wanted();
+    if job.offline || matches!(job.recordings, Some(Recordings::Replay(_))) {
+        hosts.refuse_clouds()?;
+    }
+    let options = Options {
+        limits: &job.planning.limits,
+        parallel: job.connecting.parallel,
+        offline: job.offline,
+    };
+    let Loaded { config, inventory, selection, project, deploy, modules, limits, parallel } =
+        deploy::load(job.deploy, &hosts, &options, FRONTEND).await?;
+    let secrets = Arc::new(config.open_secrets(FRONTEND));
     let run = Run::with_secrets(job.connecting, secrets.clone(), names(&inventory, &selection))?;
     let progress = Arc::new(Progress::planning(selection.len(), run.connector.clone()));
     let planned = run.signals.unless_stopped(make_plan(Request {
@@ -169,58 +156,34 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
     Ok(planned.map(|planned| (planned, run)))
 }
 
-pub fn select(
+/// For a command that has no deploy.
+pub fn select(hosts: &Hosts) -> Result<(Inventory, Vec<HostId>), Diagnostic> {
+    hosts.wanted().select(None, FRONTEND)
+}
+
+/// Says which `--limit` takes the hosts that did not finish. `done` are the steps with `run_once`.
+pub fn offer_retry(
+    verb: &str,
+    unfinished: &[&str],
+    selected: usize,
+    mut done: BTreeSet<OnceStep>,
     hosts: &Hosts,
-    project: Option<PathBuf>,
-) -> Result<(Inventory, Vec<HostId>), Diagnostic> {
-    if hosts.inventory.is_empty() && hosts.created.is_empty() {
-        return Err(Diagnostic::new("no inventory was given")
-            .hint("name one with `-i`: a file, host names with commas, or @local. Or set `inventory` under [defaults] in plan.toml"));
+    Retry { retry_file }: &Retry,
+) -> Result<(), Diagnostic> {
+    // `plan cloud create` takes no `--limit`.
+    if !hosts.created.is_empty() {
+        return Ok(());
     }
-    let inventory = load(hosts, project)?;
-    inventory
-        .warnings()
-        .iter()
-        .for_each(|warning| terminal::stderr(&diagnostics::warning(warning)));
-    let selection = inventory.select(hosts.limit.as_deref(), &hosts.exclude)?;
-    let selection = hosts.created.narrow(&inventory, selection);
-    for warning in inventory.file_warnings(&selection) {
-        terminal::stderr(&diagnostics::warning(&warning));
+    done.extend(retry::done_once(hosts.limit.as_deref()));
+    let done =
+        Vec::from_iter(done.into_iter().map(|it| OnceStep { label: label(&it.label), ..it }));
+    if let Some(limit) = retry::record(unfinished, selected, &done, retry_file.as_deref())? {
+        let hosts = text::count(unfinished.len(), "host");
+        FRONTEND
+            .notifier
+            .say(&format!("To {verb} the {hosts} that did not finish: --limit {limit}"));
     }
-    Ok((inventory, selection))
-}
-
-pub fn load(hosts: &Hosts, project: Option<PathBuf>) -> Result<Inventory, Diagnostic> {
-    let mut builder = plan_inventory::Builder::default();
-    let mut python = guest::python::inventory::Reader::default();
-    for source in &hosts.inventory {
-        if !cloud::read(&mut builder, source, hosts, project.as_deref())? {
-            python.read(&mut builder, source)?;
-        }
-    }
-    // Last, so that no older entry of the same name can send the deploy elsewhere.
-    hosts.created.add_to(&mut builder)?;
-    python.finish(builder, &LoadOptions { data: hosts.data.clone(), project })
-}
-
-/// Builds and compiles a deploy, to find its mistakes before there is a host to run it on.
-pub async fn check_deploy(deploy: &Path) -> Result<(), Diagnostic> {
-    let config = Config::find(deploy)?;
-    let project = Project::open(&config.root, &[], &config.project.allow)?;
-    let Guest { wasm, .. } = guest::load(deploy, &project, Purpose::Run)?;
-    let sandbox = guest::sandbox(1)?;
-    Loader::new(&config, &sandbox, false)?.load_all().await?;
-    let limits = config.limits(&Default::default());
-    let compiled = sandbox.load(&wasm, &limits, || guest::note_compiling("the deploy", &wasm));
-    compiled.map(drop).map_err(|error| error.at(deploy.display()))
-}
-
-/// Keys, the inventory's own files, which may hold passwords, and what was fetched from hosts.
-fn secret_paths(inventory: &Inventory, selection: &[HostId], config: &Config) -> Vec<PathBuf> {
-    // A key that a host's own file names is known only once that file has been read. An error in
-    // one is reported when its host is planned.
-    selection.iter().for_each(|&id| drop(inventory.data(id)));
-    [inventory.key_files(), inventory.source_paths(), config.hidden()].concat()
+    Ok(())
 }
 
 /// Bare words are kept for commands, so that a new command can never shadow someone's deploy.

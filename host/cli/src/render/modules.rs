@@ -2,33 +2,14 @@
 
 use plan_core::grants::{ANY, Grant, Grants, Need, toml_line};
 use plan_core::text::printable;
-use plan_core::{Digest, Map, Value};
+use plan_core::{Map, Value};
 use plan_modules::Pin;
 use plan_ops::description::{Description, Parameter, Signature};
+use plan_project::modules::{Report, Update};
 
 use super::json::{compact, document};
 use super::table::{Table, label};
 use super::{BOLD, YELLOW, paint};
-
-pub struct Report {
-    pub name: String,
-    pub source: String,
-    pub sha256: Option<Digest>,
-    pub description: Description,
-    /// `None` for a module that `plan.toml` does not list.
-    pub allowed: Option<Grants>,
-}
-
-impl Report {
-    pub fn pin(&self) -> Option<Pin> {
-        let Description { version, needs, .. } = self.description.clone();
-        Some(Pin { source: self.source.clone(), sha256: self.sha256?, version, needs })
-    }
-
-    fn ungranted(&self) -> Option<Grants> {
-        Some(self.description.needs.beyond(self.allowed.as_ref()?))
-    }
-}
 
 pub fn heading(report: &Report) -> String {
     let title = format!("{} {}", report.name, label(&report.description.version));
@@ -83,8 +64,15 @@ pub fn manual(report: &Report) -> String {
     heading(report) + &doc + &each("Operation", operations) + &each("Fact", facts) + &needs(report)
 }
 
-pub fn update(old: Option<&Pin>, report: &Report) -> String {
-    let Some(old) = old else { return request(report) };
+pub fn update(update: &Update) -> String {
+    match update {
+        Update::Own(name) => format!("{name} is built from your own source, and has no pin.\n"),
+        Update::Pinned(None, report) => request(report),
+        Update::Pinned(Some(old), report) => changes(old, report),
+    }
+}
+
+fn changes(old: &Pin, report: &Report) -> String {
     if Some(old.sha256) == report.sha256 && old.source != report.source {
         return format!(
             "{} is the same module, now from {}.\n",

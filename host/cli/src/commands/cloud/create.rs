@@ -2,12 +2,12 @@
 
 use plan_cloud::{Action, Cloud, Wanted};
 use plan_core::{Diagnostic, text};
+use plan_project::provision;
 
-use super::args::CreateArgs;
 use super::{deploy, fail, open, read_map, remark, say};
+use crate::args::cloud::CreateArgs;
 use crate::args::{Format, Planning};
-use crate::commands::planning;
-use crate::config::Config;
+use crate::operator::FRONTEND;
 use crate::render::cloud::Report;
 use crate::signals::Signals;
 use crate::{Exit, terminal};
@@ -15,15 +15,17 @@ use crate::{Exit, terminal};
 pub async fn run(args: CreateArgs) -> Result<Exit, Diagnostic> {
     let (change, json) = (&args.change, args.output.format() == Format::Json);
     check_flags(&args)?;
-    let cloud = open(args.planning.hosts.config.as_deref(), args.deploy.as_deref())?;
+    let cloud = open(args.planning.hosts.config.as_deref(), args.deploy.as_deref(), FRONTEND)?;
     let checked = wanted(&cloud, &args).and_then(|wanted| {
         Wanted::check_all(&wanted)?;
-        args.deploy.iter().try_for_each(|path| deploy::check_logins(path, &wanted)).map(|()| wanted)
+        args.deploy
+            .iter()
+            .try_for_each(|path| provision::check_logins(path, &wanted))
+            .map(|()| wanted)
     });
     let wanted = remark(&cloud, checked)?;
     if let Some(path) = &args.deploy {
-        planning::load(&args.planning.hosts, Some(Config::find(path)?.root))?;
-        planning::check_deploy(path).await?;
+        plan_project::deploy::check(path, &args.planning.hosts.wanted(), FRONTEND).await?;
     }
     let mut plan = match cloud.plan_creation(wanted).await {
         Ok(plan) => plan,
@@ -85,14 +87,8 @@ fn wanted(
                 .hint("write `plan cloud create PROFILE NAME`")),
         };
     };
-    let (mut wanted, mut names) = (read_map(cloud, path, words)?, words.clone());
-    let mut latest_first: Vec<&Wanted> = wanted.iter().collect();
-    latest_first.sort_by_key(|machine| std::cmp::Reverse(machine.wave));
-    for machine in latest_first {
-        if names.contains(&machine.name) {
-            names.extend_from_slice(&machine.requires);
-        }
-    }
+    let mut wanted = read_map(cloud, path, words)?;
+    let names = provision::with_required(&wanted, words);
     wanted.retain(|machine| names.is_empty() || names.contains(&machine.name));
     Ok(wanted)
 }

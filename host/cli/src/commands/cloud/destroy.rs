@@ -3,15 +3,16 @@
 use plan_cloud::{Removal, Target};
 use plan_core::{Diagnostic, text};
 
-use super::args::DestroyArgs;
 use super::{fail, open, providers, read_map, remark, say};
+use crate::args::cloud::DestroyArgs;
+use crate::operator::FRONTEND;
 use crate::render::cloud::Report;
 use crate::signals::Signals;
 use crate::{Exit, terminal};
 
 pub async fn run(args: DestroyArgs) -> Result<Exit, Diagnostic> {
     let DestroyArgs { names, change, common, .. } = &args;
-    let cloud = open(common.config.as_deref(), None)?;
+    let cloud = open(common.config.as_deref(), None, FRONTEND)?;
     let planned = match &change.map {
         Some(path) => {
             let mut wanted = remark(&cloud, read_map(&cloud, path, names))?;

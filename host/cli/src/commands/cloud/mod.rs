@@ -1,27 +1,21 @@
-//! `plan cloud`, and `-i @cloud/PROVIDER`.
+//! `plan cloud`.
 
-mod args;
 mod create;
 mod deploy;
 mod destroy;
-mod first_boot;
-mod hosts;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use plan_cloud::{Cloud, Credential, Provider, Remark, Wanted};
+use plan_cloud::{Cloud, Provider, Remark, Wanted};
 use plan_core::Diagnostic;
-use plan_core::text::printable;
+use plan_project::cloud::open;
 
-pub use args::Command;
-pub use hosts::{Created, check_offline, read};
-
-use crate::config::Config;
+use crate::args::cloud::{Change, Command, ListArgs};
+use crate::operator::FRONTEND;
 use crate::render::{cloud as render, diagnostics};
 use crate::signals::Signals;
-use crate::{Exit, guest, terminal};
-use args::{Change, ListArgs};
+use crate::{Exit, terminal};
 
 pub async fn run(command: Command) -> Result<Exit, Diagnostic> {
     match command {
@@ -29,33 +23,6 @@ pub async fn run(command: Command) -> Result<Exit, Diagnostic> {
         Command::List(args) => list(&args).await,
         Command::Destroy(args) => destroy::run(args).await,
     }
-}
-
-/// Secrets come from `project`, or else from the project that holds the cloud files, or else from
-/// that of the working folder.
-fn open(folder: Option<&Path>, project: Option<&Path>) -> Result<Cloud, Diagnostic> {
-    let from_environment = std::env::var_os("PLAN_CLOUD_CONFIG").filter(|value| !value.is_empty());
-    let config = plan_cloud::Config::load(folder.or(from_environment.as_ref().map(Path::new)))?;
-    let own = Config::find(project.unwrap_or(config.folder()))?;
-    let secrets =
-        if own.secrets.is_empty() { Config::find(Path::new("."))? } else { own }.open_secrets();
-    let reveal = move |credential: &Credential| {
-        let fetch = || Ok(secrets.get(&credential.text)?.text()?.to_owned());
-        match credential.is_secret {
-            // It may run a command, or ask for a passphrase.
-            true => tokio::task::block_in_place(fetch)
-                .map_err(|error: Diagnostic| error.at(&credential.place)),
-            false => Ok(credential.text.clone()),
-        }
-    };
-    Ok(Cloud::new(config, state_folder()?, Box::new(reveal)))
-}
-
-fn state_folder() -> Result<PathBuf, Diagnostic> {
-    let folder = guest::folder("PLAN_STATE_DIR", "XDG_STATE_HOME", ".local/state");
-    folder.and_then(|folder| std::path::absolute(folder.join("cloud")).ok()).ok_or_else(|| {
-        Diagnostic::new("there is no folder for the journal of machines").hint("set PLAN_STATE_DIR")
-    })
 }
 
 /// Prints the remarks on the files, but for the one that is about to be reported as the error.
@@ -87,7 +54,7 @@ fn read_map(cloud: &Cloud, path: &Path, names: &[String]) -> Result<Vec<Wanted>,
 }
 
 async fn list(args: &ListArgs) -> Result<Exit, Diagnostic> {
-    let cloud = open(args.common.config.as_deref(), None)?;
+    let cloud = open(args.common.config.as_deref(), None, FRONTEND)?;
     let mut listing = match cloud.list(&remark(&cloud, providers(&cloud, &args.providers))?).await {
         Ok(listing) => listing,
         Err(error) => return fail(&error, args.common.json),
@@ -107,7 +74,7 @@ fn fail(error: &Diagnostic, json: bool) -> Result<Exit, Diagnostic> {
 }
 
 fn say(name: &str, what: &str) {
-    terminal::stderr(&format!("{}: {}\n", printable(name), printable(what)));
+    FRONTEND.notifier.say(&format!("{name}: {what}"));
 }
 
 impl Change {

@@ -5,15 +5,16 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use plan_core::Diagnostic;
+use plan_project::vault::Scratch;
 use plan_secrets::Contents;
 
-use super::scratch::Scratch;
+use crate::progress::STDERR;
 use crate::render::diagnostics;
 use crate::terminal;
 
 pub fn edit(contents: &Contents, name: &Path) -> Result<Contents, Diagnostic> {
     let failed = |error: io::Error| Diagnostic::new(format!("cannot start the editor: {error}"));
-    let folder = Scratch::new().map_err(failed)?;
+    let folder = Scratch::new(STDERR).map_err(failed)?;
     let path = folder.path.join("secrets.toml");
     fs::write(&path, contents.text().as_bytes()).map_err(failed)?;
     let set = |variable: &str| env::var(variable).ok().filter(|editor| !editor.trim().is_empty());

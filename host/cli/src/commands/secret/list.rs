@@ -4,15 +4,16 @@ use std::path::Path;
 
 use plan_core::text::printable;
 use plan_core::{Diagnostic, Map};
+use plan_project::config::Config;
 use plan_secrets::Source;
 
-use crate::config::Config;
+use crate::operator::FRONTEND;
 use crate::render::{diagnostics, json};
 use crate::{Exit, terminal};
 
 pub fn run(project: &Path, check: bool, as_json: bool) -> Result<Exit, Diagnostic> {
     let config = Config::find(project)?;
-    let secrets = config.open_secrets();
+    let secrets = config.open_secrets(FRONTEND);
     let width = config.secrets.keys().map(|name| name.as_str().len()).max().unwrap_or(0);
     let (mut lines, mut entries, mut errors) = (String::new(), Map::new(), String::new());
     for (name, source) in &config.secrets {

@@ -1,0 +1,31 @@
+"""What `src` may be: a path in the project, a secret, or something with `read`."""
+
+import os
+from typing import Any
+
+from plan._tagged import Tagged
+
+
+def is_secret(value: object) -> bool:
+    """A secret, or a t-string that may hold one. Only `plan` can make text of it."""
+    return isinstance(value, Tagged) or hasattr(value, "interpolations")
+
+
+def in_project(src: Any) -> str:
+    """A path made from `__file__` starts at `/`, which is the project only in the sandbox."""
+    path: str = os.fspath(src)
+    return (path.lstrip("/") or ".") if path.startswith("/") and os.path.exists(path) else path
+
+
+def content(file: Any) -> str | bytes:
+    """All of it, however much was read or written before."""
+    if hasattr(file, "seek"):
+        file.seek(0)
+    found: str | bytes = file.read()
+    return found
+
+
+def upload(src: object) -> dict[str, object]:
+    if is_secret(src):
+        return {"content": src}
+    return {"content": content(src)} if hasattr(src, "read") else {"src": in_project(src)}

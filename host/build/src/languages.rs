@@ -1,0 +1,73 @@
+//! The languages, and which of them a path is in.
+
+use std::path::Path;
+
+use plan_core::{Diagnostic, Notifier};
+use plan_sandbox::Project;
+
+use crate::guest::{Guest, open};
+use crate::{c, go, javascript, python, rust};
+
+/// What `plan init` knows of a language.
+pub struct Language {
+    /// As `--lang` takes it.
+    pub name: &'static str,
+    /// Its folder under `guest-sdk/`.
+    pub sdk: &'static str,
+    /// The DEPLOY of a new project.
+    pub deploy: &'static str,
+    /// The files of a new project, by relative path.
+    pub template: &'static [(&'static str, &'static str)],
+}
+
+#[rustfmt::skip]
+pub const LANGUAGES: &[Language] = &[
+    Language { name: "javascript", sdk: "typescript", deploy: "deploy.js", template: javascript::PLAIN_TEMPLATE },
+    Language { name: "python", sdk: "python", deploy: "deploy.py", template: python::TEMPLATE },
+    Language { name: "rust", sdk: "rust", deploy: ".", template: rust::TEMPLATE },
+    Language { name: "go", sdk: "go", deploy: ".", template: go::TEMPLATE },
+    Language { name: "c", sdk: "c", deploy: "deploy.c", template: c::TEMPLATE },
+    Language { name: "typescript", sdk: "typescript", deploy: "deploy.ts", template: javascript::TEMPLATE },
+];
+
+/// `secret_variables` names those of the environment that a compiler must not see.
+pub fn load(
+    deploy: &Path,
+    project: &Project,
+    secret_variables: impl FnOnce() -> Result<Vec<String>, Diagnostic>,
+    notifier: Notifier,
+) -> Result<Guest, Diagnostic> {
+    let refused = |why: &str, hint: &str| Err(Diagnostic::new(why).at(deploy.display()).hint(hint));
+    let manifest = if deploy.is_dir() { &deploy.join("Cargo.toml") } else { deploy };
+    if manifest.ends_with("Cargo.toml") && manifest.is_file() {
+        return open(&rust::build(manifest, project, &secret_variables()?, notifier)?);
+    }
+    match deploy.extension().and_then(|extension| extension.to_str()) {
+        _ if go::is_package(deploy) => go::build(deploy, project, notifier),
+        _ if deploy.is_dir() => refused(
+            "this folder is not a deploy: it has no Cargo.toml and no .go file",
+            "a deploy in another language is named by its file",
+        ),
+        Some("ts" | "mts" | "cts" | "js" | "mjs" | "cjs") => {
+            javascript::load(deploy, project, notifier)
+        }
+        Some("py") => python::load(deploy, project, notifier),
+        Some("c") => c::build(deploy, project, notifier),
+        Some("rs") => {
+            refused("a Rust deploy is a crate", "name the folder that has its Cargo.toml")
+        }
+        Some("go") => refused("a Go deploy is a package", "name the folder that has this file"),
+        _ => open(deploy),
+    }
+}
+
+pub fn looks_like_deploy(path: &Path) -> bool {
+    is_source(path) || path.extension().is_some_and(|ending| ending == "wasm")
+}
+
+/// Whether [`load`] would build it, or else explain how to name it.
+pub fn is_source(path: &Path) -> bool {
+    let endings = ["c", "cjs", "cts", "go", "js", "mjs", "mts", "py", "rs", "toml", "ts"];
+    path.is_dir()
+        || path.extension().is_some_and(|ending| endings.iter().any(|known| ending == *known))
+}

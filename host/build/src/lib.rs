@@ -1,0 +1,19 @@
+//! Turns what the user names as a deploy into WebAssembly, building it if it is source.
+
+mod c;
+pub mod folders;
+mod go;
+mod guest;
+mod inputs;
+mod interpreter;
+mod javascript;
+pub mod kept;
+mod languages;
+pub mod python;
+mod rust;
+pub mod sdk;
+mod toolchain;
+
+pub use guest::{Guest, LARGEST_WASM, note_compiling, read_wasm, sandbox};
+pub use interpreter::entry;
+pub use languages::{LANGUAGES, Language, is_source, load, looks_like_deploy};

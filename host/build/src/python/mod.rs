@@ -1,0 +1,81 @@
+//! Python deploys. The interpreter reads their sources as it runs, so an edit builds nothing.
+
+pub mod sources;
+pub mod tasks;
+mod vendor;
+
+use std::path::Path;
+use std::process::Command;
+
+use plan_core::{Diagnostic, Notifier};
+use plan_sandbox::Project;
+
+use crate::guest::Guest;
+use crate::interpreter::{self, Interpreter};
+use crate::{sdk, toolchain};
+
+/// As in `guest-sdk/python/requirements.txt`.
+const VERSION: &str = "0.25.1";
+const CATALOGUE: &[u8] = include_bytes!("../../../../guest-sdk/python/plan/_catalogue.json");
+const HASH_SEED: &str = include_str!("../../../../guest-sdk/python/plan_interpreter/hash_seed.wat");
+
+pub(crate) const TEMPLATE: &[(&str, &str)] = &[
+    ("deploy.py", include_str!("../../../../guest-sdk/python/template/deploy.py")),
+    ("pyproject.toml", include_str!("../../../../guest-sdk/python/template/pyproject.toml")),
+];
+
+pub(crate) fn load(
+    deploy: &Path,
+    project: &Project,
+    notifier: Notifier,
+) -> Result<Guest, Diagnostic> {
+    let entry = interpreter::entry(deploy, project)?;
+    interpreter::refresh_for_editors(project, &entry, "pyproject.toml", "python", notifier);
+    let wasm = python().load(notifier)?;
+    let mut bundle = vendor::compiled(project, notifier);
+    bundle.insert("entry", entry);
+    bundle.insert("catalogue", CATALOGUE);
+    Ok(Guest { wasm, bundle })
+}
+
+fn python() -> Interpreter {
+    let is_built_in = |name: &str| name.ends_with(".py") || name.ends_with(".wat");
+    Interpreter {
+        language: "Python",
+        tool: format!("componentize-py {VERSION}"),
+        sources: sdk::files("python").filter(|(name, _)| is_built_in(name)).collect(),
+        command,
+    }
+}
+
+fn command(scratch: &Path) -> Result<Command, Diagnostic> {
+    let mut found = interpreter::candidates("python/bin", "componentize-py");
+    let program = found.find(|path| interpreter::has_version(path, VERSION)).ok_or_else(|| {
+        let folder = toolchain::quoted_tools_path("python");
+        Diagnostic::new(format!("a Python deploy needs componentize-py {VERSION}, once")).hint(format!(
+            "install it with: python3 -m venv {folder} && {folder}/bin/pip install componentize-py=={VERSION}"
+        ))
+    })?;
+    let library = wat::parse_str(HASH_SEED).expect("the SDK's own WebAssembly is valid");
+    interpreter::write(scratch, "hash_seed.cpython-314-wasm32-wasi.so", &library)?;
+    // It would otherwise link in whatever the user's own environment has installed.
+    interpreter::write(scratch, "empty/lib/site-packages/.keep", b"")?;
+    let mut command = Command::new(program);
+    command.env("VIRTUAL_ENV", scratch.join("empty"));
+    command.args([
+        "--wit-path",
+        "wit",
+        "--world",
+        "interpreter",
+        "componentize",
+        "plan_interpreter",
+    ]);
+    command.args(["--output", "interpreter.wasm"]);
+    Ok(command)
+}
+
+#[test]
+fn the_set_up_script_installs_the_version_that_is_needed() {
+    let requirements = include_str!("../../../../guest-sdk/python/requirements.txt");
+    assert!(requirements.lines().any(|line| line == format!("componentize-py=={VERSION}")));
+}

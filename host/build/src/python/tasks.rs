@@ -1,0 +1,66 @@
+//! Work for no host that only Python can do, such as running an inventory. It runs in the sandbox.
+//!
+//! `guest-sdk/python/plan_interpreter/tasks.py` has the other side.
+
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use plan_core::{Diagnostic, Map, Notifier, Value};
+use plan_sandbox::{Deploy, Inputs, Limits, Project, Services, Usage};
+
+use crate::{guest, interpreter, kept};
+
+/// Loaded by the first task, so a run that has none pays nothing. Its sandbox has room for one.
+static INTERPRETER: Mutex<Option<Result<Deploy, Diagnostic>>> = Mutex::new(None);
+
+pub struct Task {
+    /// Its `kind` says which task it is.
+    pub request: Map,
+    /// Without one, it can read nothing.
+    pub project: Option<Project>,
+    pub time: Duration,
+}
+
+/// For a task that only responds.
+pub struct NoServices;
+
+impl Services for NoServices {}
+
+impl Task {
+    /// The outer error is that there is no interpreter. The inner one is the task's own.
+    pub fn run<S: Services>(
+        self,
+        services: S,
+        notifier: Notifier,
+    ) -> Result<(S, Result<Value, Diagnostic>), Diagnostic> {
+        let empty = interpreter::scratch_with([].into_iter())?;
+        let project = self.project.map_or_else(|| Project::open(empty.path(), &[], &[]), Ok)?;
+        let limits = Limits { time: self.time, records: 5_000_000, ..Limits::default() };
+        let inputs = Inputs { project: Arc::new(project), now: SystemTime::now(), limits };
+        let work = || {
+            let mut loaded = INTERPRETER.lock().unwrap_or_else(PoisonError::into_inner);
+            let interpreter = loaded.get_or_insert_with(|| load(notifier)).clone()?;
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            let runtime =
+                runtime.map_err(|it| Diagnostic::new(format!("cannot run Python: {it}")))?;
+            let (request, usage) = (self.request.into(), &mut Usage::default());
+            Ok(runtime.block_on(interpreter.invoke(&inputs, services, request, usage)))
+        };
+        // The caller may be another guest, in the middle of opening a file.
+        std::thread::scope(|scope| scope.spawn(work).join())
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+fn load(notifier: Notifier) -> Result<Deploy, Diagnostic> {
+    let wasm = super::python().load(notifier)?;
+    let limits = Limits { time: Duration::from_secs(600), ..Limits::default() };
+    let compiling = || notifier.say("compiling the interpreter for this machine, once");
+    guest::sandbox(1)?.load(&wasm, &limits, compiling)
+}
+
+/// Under which to keep what this interpreter makes of `files`.
+pub fn key<'a>(files: impl Iterator<Item = (&'a str, &'a [u8])>) -> u128 {
+    static OWN: LazyLock<String> = LazyLock::new(|| super::python().key().to_string());
+    kept::key(&OWN, files)
+}

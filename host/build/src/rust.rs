@@ -1,0 +1,150 @@
+//! Builds a Rust crate with cargo, which decides what is stale.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use plan_core::{Diagnostic, Notifier, shell, text};
+use plan_sandbox::Project;
+use serde::Deserialize;
+
+use crate::folders::{self, is_installed};
+use crate::{inputs, sdk};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+const CONDA_PACKAGES: &str = "rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0";
+
+const MANIFEST: &str = r#"[package]
+name = "deploy"
+edition = "2024"
+publish = false
+
+[lib]
+crate-type = ["cdylib"]
+
+[dependencies]
+# `plan` writes the SDK there, and keeps it current.
+plan-sdk = { path = ".plan/sdk/rust" }
+
+# Keeps the deploy out of any workspace above it.
+[workspace]
+exclude = [".plan"]
+"#;
+
+const DEPLOY: &str = r#"//! Runs once for each host, and says what that host should have.
+
+use plan_sdk::{facts, files, host, server};
+
+plan_sdk::deploy!(|| {
+    let greeting: String = host::data("greeting");
+    let os = facts::server::os().get();
+    let hello = files::put("hello.txt")
+        .content(format!("{greeting} from {}, which runs {os}\n", host::name()))
+        .name("Write a greeting")
+        .emit();
+    server::shell("cat hello.txt").name("Read it back").when(hello.changed()).emit();
+});
+"#;
+
+pub const TEMPLATE: &[(&str, &str)] =
+    &[("Cargo.toml", MANIFEST), ("src/lib.rs", DEPLOY), (".gitignore", "/target/\n")];
+
+/// The part of cargo's `compiler-artifact` message that is needed.
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    filenames: Vec<PathBuf>,
+}
+
+/// Gives the path of the module.
+pub fn build(
+    manifest: &Path,
+    project: &Project,
+    secret_variables: &[String],
+    notifier: Notifier,
+) -> Result<PathBuf, Diagnostic> {
+    let place = manifest.display();
+    let failed =
+        |error: std::io::Error| Diagnostic::new(format!("cannot run cargo: {error}")).at(&place);
+    let manifest = manifest.canonicalize().map_err(failed)?;
+    let folder = manifest.parent().unwrap_or(&manifest);
+    sdk::refresh_if_named(project.root(), folder, "Cargo.toml", "rust")?;
+    let mut command = cargo(folder)?;
+    // `env!` would hand the value to the deploy, and leave it in the build's files.
+    for variable in secret_variables {
+        command.env_remove(variable);
+    }
+    command.args(["build", "--release", "--lib", "--target", TARGET, "--color", "never"]);
+    command
+        .args(["--message-format", "json-render-diagnostics", "--manifest-path"])
+        .arg(&manifest)
+        .current_dir(folder);
+    let mut child = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(failed)?;
+    let messages = child.stderr.take().map(BufReader::new);
+    let relay = std::thread::spawn(move || {
+        for line in
+            messages.into_iter().flat_map(|messages| messages.split(b'\n')).map_while(Result::ok)
+        {
+            if !line.trim_ascii_start().starts_with(b"Finished") {
+                notifier.say(&text::from_bytes(&line));
+            }
+        }
+    });
+    let output = child.wait_with_output().map_err(failed)?;
+    let _ = relay.join();
+    if !output.status.success() {
+        return Err(Diagnostic::new("the deploy does not build").at(&place));
+    }
+    let artifacts = output
+        .stdout
+        .lines()
+        .map_while(Result::ok)
+        .filter_map(|line| serde_json::from_str::<Artifact>(&line).ok());
+    let mut files = artifacts
+        .filter(|artifact| artifact.manifest_path == manifest)
+        .flat_map(|artifact| artifact.filenames);
+    let module = files.find(|file| file.extension().is_some_and(|extension| extension == "wasm"));
+    let module = module.ok_or_else(|| {
+        Diagnostic::new("this crate builds no WebAssembly module")
+            .at(&place)
+            .hint("a deploy has `crate-type = [\"cdylib\"]` under [lib]")
+    })?;
+    // Cargo lists there what `include_str!` and its kin took, among the sources.
+    let listed = std::fs::read(module.with_extension("d")).unwrap_or_default();
+    inputs::refuse_secrets(project, &inputs::prerequisites(&text::from_bytes(&listed)))
+        .map_err(|error| error.at(&place))?;
+    Ok(module)
+}
+
+/// A cargo that has the target: the one installed for `plan`, or else the user's own.
+fn cargo(folder: &Path) -> Result<Command, Diagnostic> {
+    let own = folders::tools().map(|tools| tools.join("rust"));
+    if let Some(own) = own.as_ref().filter(|own| own.join("lib/rustlib").join(TARGET).is_dir()) {
+        let mut command = Command::new(own.join("bin/cargo"));
+        command.env("RUSTC", own.join("bin/rustc"));
+        return Ok(command);
+    }
+    let libraries = Command::new("rustc")
+        .args(["--print", "target-libdir", "--target", TARGET])
+        .current_dir(folder)
+        .output();
+    if libraries
+        .is_ok_and(|output| Path::new(String::from_utf8_lossy(&output.stdout).trim()).is_dir())
+    {
+        return Ok(Command::new("cargo"));
+    }
+    let install = match own.filter(|_| is_installed("micromamba")) {
+        Some(own) => format!(
+            "micromamba create -y -p {} -c conda-forge {CONDA_PACKAGES}",
+            shell::quote(own.as_os_str().as_encoded_bytes())
+        ),
+        None => format!("rustup target add {TARGET}"),
+    };
+    Err(Diagnostic::new(format!("building a Rust deploy needs Rust's {TARGET} target"))
+        .hint(format!("install it with: {install}")))
+}

@@ -1,0 +1,60 @@
+//! `plan module`.
+
+use plan_core::Diagnostic;
+use plan_project::config::Config;
+use plan_project::modules::{self, Loader};
+
+use crate::args::module::{Action, AddArgs, ModuleArgs};
+use crate::progress::STDERR;
+use crate::render::modules as render;
+use crate::{Exit, terminal};
+
+pub async fn run(args: ModuleArgs) -> Result<Exit, Diagnostic> {
+    let (config, sandbox) = (Config::find(&args.project)?, plan_build::sandbox(1)?);
+    let loader = || Loader::new(&config, &sandbox, false, STDERR);
+    let text = match args.action {
+        Action::Add(args) => add(loader()?, args).await?,
+        Action::Update { names, dry_run } => {
+            let text = match &loader()?.update(&names, dry_run).await?[..] {
+                [] => render::list(&[]),
+                updates => updates.iter().map(render::update).collect(),
+            };
+            text + if dry_run { "plan.lock was left as it is.\n" } else { "" }
+        }
+        Action::List { json } => {
+            let mut reports = Vec::new();
+            for settings in &config.modules {
+                reports.push(loader()?.report(&settings.name).await?);
+            }
+            if json { render::json(&reports) } else { render::list(&reports) }
+        }
+        Action::Inspect { module, json } => {
+            let report = match module.contains(['/', '.']) {
+                true => modules::inspect(&sandbox, &module, STDERR).await?,
+                false => loader()?.report(&module).await?,
+            };
+            if json { render::json(&[report]) } else { render::manual(&report) }
+        }
+        Action::Publish { source, reference } => {
+            let report = modules::publish(&sandbox, &source, &reference, STDERR).await?;
+            format!("Published {}", render::heading(&report))
+        }
+    };
+    terminal::stdout(&text).map(|()| Exit::Done)
+}
+
+async fn add(mut loader: Loader<'_>, args: AddArgs) -> Result<String, Diagnostic> {
+    let report = loader.examine(&args.source, args.name, args.build).await?;
+    terminal::stdout(&render::request(&report))?;
+    let is_granted = args.grant
+        || report.description.needs.is_empty()
+        || terminal::can_ask() && terminal::confirm("Grant all of this?").await;
+    let (name, path) = (&report.name, loader.add(&report, is_granted)?);
+    Ok(match is_granted {
+        true => format!("Added `{name}` to {}, with what it asks for.\n", path.display()),
+        false => format!(
+            "Added `{name}` to {}, with nothing granted. Copy the lines that you accept under [modules.{name}.allow].\n",
+            path.display()
+        ),
+    })
+}

@@ -1,0 +1,91 @@
+//! Writes a small project to start from.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use plan_build::{Language, sdk};
+use plan_core::{Diagnostic, text};
+use plan_sandbox::Project;
+
+const INVENTORY: &str = r#"# `@local` is this machine. Add others by the names that you give to `ssh`.
+all:
+  hosts:
+    "@local":
+      greeting: Hello
+"#;
+
+const IGNORED: &str = "/.plan/\n/downloads/\n";
+
+pub struct Written {
+    pub files: Vec<&'static str>,
+    /// It was there before, and is not among the files.
+    pub has_added_to_gitignore: bool,
+}
+
+pub fn write(folder: &Path, language: &Language) -> Result<Written, Diagnostic> {
+    let unwritable = |path: &Path, error: io::Error| {
+        Diagnostic::new(format!("cannot create {}: {error}", path.display()))
+    };
+    fs::create_dir_all(folder).map_err(|error| unwritable(folder, error))?;
+    // It refuses a folder that could never be planned, such as the user's home.
+    let project = Project::open(folder, &[], &[])?;
+    let root = project.root();
+    let mut files = files(language, &root.file_name().unwrap_or_default().to_string_lossy());
+    let ignore_file = folder.join(".gitignore");
+    let is_there = ignore_file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+    let ignored = files.extract_if(.., |(name, _)| is_there && *name == ".gitignore").next();
+    refuse_to_overwrite(folder, &files)?;
+    if let Some((_, lines)) = &ignored {
+        let file = fs::File::options().append(true).open(&ignore_file);
+        file.and_then(|mut file| write!(file, "\n{lines}"))
+            .map_err(|error| unwritable(&ignore_file, error))?;
+    }
+    sdk::refresh(root, language.sdk)?;
+    for (name, content) in &files {
+        let path = folder.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| fs::File::create_new(&path)?.write_all(content.as_bytes()))
+            .map_err(|error| unwritable(&path, error))?;
+    }
+    let files = files.into_iter().map(|(name, _)| name).collect();
+    Ok(Written { files, has_added_to_gitignore: ignored.is_some() })
+}
+
+/// A language's `.gitignore` adds to the common one.
+fn files(language: &Language, name: &str) -> Vec<(&'static str, String)> {
+    let settings = format!(
+        "format = 1\n\n[project]\nname = {}\n\n[defaults]\ndeploy = {:?}\ninventory = \"inventory.yml\"\n",
+        toml::Value::from(name),
+        language.deploy
+    );
+    let mut files = vec![
+        ("plan.toml", settings),
+        ("inventory.yml", INVENTORY.to_owned()),
+        (".gitignore", IGNORED.to_owned()),
+    ];
+    for &(path, content) in language.template {
+        match files.iter_mut().find(|(common, _)| *common == path) {
+            Some((_, common)) => *common += content,
+            None => files.push((path, content.to_owned())),
+        }
+    }
+    files
+}
+
+/// Checked before anything is written, so that a refusal leaves no half of a project.
+fn refuse_to_overwrite(folder: &Path, files: &[(&str, String)]) -> Result<(), Diagnostic> {
+    let obstacle = |(name, _): &(&str, String)| {
+        let mut parts = Path::new(name).ancestors().filter(|part| !part.as_os_str().is_empty());
+        let part = parts.find(|part| folder.join(part).symlink_metadata().is_ok())?;
+        (part == Path::new(name) || !folder.join(part).is_dir()).then(|| part.display().to_string())
+    };
+    let mut obstacles: Vec<String> = files.iter().filter_map(obstacle).collect();
+    obstacles.dedup();
+    if obstacles.is_empty() {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("this folder already has {}", text::list(&obstacles, 8)))
+        .at(folder.display())
+        .hint("`plan init` overwrites nothing: name a new folder, as in `plan init deploy`"))
+}

@@ -1,0 +1,79 @@
+//! Loads a run's hosts, from files, from Python and from clouds.
+
+use std::path::{Path, PathBuf};
+
+use plan_core::Diagnostic;
+use plan_inventory::{Builder, HostId, Inventory, LoadOptions};
+
+use crate::cloud::{self, Created};
+use crate::frontend::Frontend;
+use crate::python::inventory::Reader;
+
+#[derive(Clone)]
+pub struct Hosts {
+    /// Files, folders, host lists and `@cloud/PROVIDER`. Later ones win.
+    pub sources: Vec<String>,
+    pub limit: Option<String>,
+    pub exclude: Vec<String>,
+    /// Each is `KEY=VALUE`.
+    pub data: Vec<String>,
+    pub cloud_folder: Option<PathBuf>,
+    pub created: Created,
+}
+
+impl Hosts {
+    /// `project` is the deploy's folder.
+    pub fn select(
+        &self,
+        project: Option<&Path>,
+        frontend: Frontend,
+    ) -> Result<(Inventory, Vec<HostId>), Diagnostic> {
+        if self.sources.is_empty() && self.created.is_empty() {
+            return Err(Diagnostic::new("no inventory was given")
+                .hint("name one with `-i`: a file, host names with commas, or @local. Or set `inventory` under [defaults] in plan.toml"));
+        }
+        let inventory = self.load(project, frontend)?;
+        inventory.warnings().iter().for_each(|warning| frontend.notifier.warn(warning));
+        let mut selection = inventory.select(self.limit.as_deref(), &self.exclude)?;
+        let is_target = |name: &str| self.created.targets.iter().any(|target| target == name);
+        selection.retain(|&id| self.created.is_empty() || is_target(inventory.name(id)));
+        inventory
+            .file_warnings(&selection)
+            .iter()
+            .for_each(|warning| frontend.notifier.warn(warning));
+        Ok((inventory, selection))
+    }
+
+    pub(crate) fn load(
+        &self,
+        project: Option<&Path>,
+        frontend: Frontend,
+    ) -> Result<Inventory, Diagnostic> {
+        let (mut builder, mut python) = (Builder::default(), Reader::new(frontend.notifier));
+        for source in &self.sources {
+            match source.strip_prefix(cloud::PREFIX) {
+                Some(provider) => {
+                    let cloud = cloud::open(self.cloud_folder.as_deref(), project, frontend)?;
+                    cloud::add_machines(&mut builder, &cloud, provider)?
+                }
+                None => python.read(&mut builder, source)?,
+            }
+        }
+        // Last, so that no older entry of the same name can send the deploy elsewhere.
+        self.created.hosts.iter().try_for_each(|host| host.add_to(&mut builder))?;
+        python.finish(
+            builder,
+            &LoadOptions { data: self.data.clone(), project: project.map(Path::to_owned) },
+        )
+    }
+
+    /// For a run that connects to nothing.
+    pub fn refuse_clouds(&self) -> Result<(), Diagnostic> {
+        match self.sources.iter().find(|source| source.starts_with(cloud::PREFIX)) {
+            Some(source) => Err(Diagnostic::new(format!(
+                "this run connects to nothing, so it cannot read `{source}`"
+            ))),
+            None => Ok(()),
+        }
+    }
+}

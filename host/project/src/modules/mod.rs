@@ -1,0 +1,9 @@
+//! A project's modules: loading them, and adding, updating and publishing them.
+
+mod loader;
+mod manage;
+pub(crate) mod own;
+
+pub use loader::Loader;
+pub(crate) use loader::{open, usual_limits};
+pub use manage::{Report, Update, inspect, publish};

@@ -1,0 +1,62 @@
+//! Builds a module of the user's own into one file, with the files that it carries.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use plan_build::{Guest, LARGEST_WASM};
+use plan_core::{Diagnostic, Notifier, text};
+use plan_sandbox::{Bundle, Project, Sandbox};
+
+use crate::guest;
+
+const CARRIED_FOLDERS: [&str; 2] = ["files", "templates"];
+/// Also ends a loop of links.
+const DEEPEST: usize = 16;
+
+/// Its project is its own folder, so nothing of a project around it is shipped.
+pub fn build(source: &Path, notifier: Notifier) -> Result<Vec<u8>, Diagnostic> {
+    if !plan_build::is_source(source) {
+        return plan_build::read_wasm(source);
+    }
+    let real = source
+        .canonicalize()
+        .map_err(|error| Diagnostic::new(format!("cannot open {}: {error}", source.display())))?;
+    let folder = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
+    let project = Project::open(folder, &[], &[])?;
+    let Guest { wasm, bundle } = guest::load_to_ship(source, &project, notifier)?;
+    let mut luggage = Luggage { project: &project, bundle, room: LARGEST_WASM };
+    for name in CARRIED_FOLDERS.iter().filter(|name| folder.join(name).is_dir()) {
+        luggage.add(name)?;
+    }
+    let component = Sandbox::componentize(&wasm).map_err(|error| error.at(source.display()))?;
+    Ok(luggage.bundle.attach(&component))
+}
+
+struct Luggage<'a> {
+    project: &'a Project,
+    bundle: Bundle,
+    room: u64,
+}
+
+impl Luggage<'_> {
+    fn add(&mut self, name: &str) -> Result<(), Diagnostic> {
+        let path = Path::new(name);
+        let refused = |refusal: plan_sandbox::Refusal| refusal.explain(path);
+        let real = self.project.resolve(path).map_err(refused)?;
+        if path.components().count() > DEEPEST {
+            return Err(Diagnostic::new(format!(
+                "`{}` is more than {DEEPEST} folders deep",
+                text::shorten(name, 200)
+            )));
+        }
+        if real.is_dir() {
+            let names = self.project.visible_entries(path).map_err(refused)?;
+            return names.iter().try_for_each(|inner| self.add(&format!("{name}/{inner}")));
+        }
+        let content = self.project.read(path, self.room).map_err(refused)?;
+        self.room -= content.len() as u64;
+        let is_executable = real.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
+        self.bundle.carry(name, is_executable, content);
+        Ok(())
+    }
+}

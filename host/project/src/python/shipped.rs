@@ -1,0 +1,100 @@
+//! Keeps pyinfra's inventories out of what `plan build` ships. It is given none, so it must guess.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use plan_build::python::sources::{self, Sources};
+use plan_core::{Diagnostic, Notifier, text};
+use plan_sandbox::{Bundle, Project};
+
+use super::outline::{CONFIG_PASSWORDS, Outline, is_named_as_inventory};
+
+const MOST_SHIPPED: u64 = 256 << 20;
+
+/// Which modules a deploy imports is known only as it runs, so all but the private ones are taken.
+pub fn carry(
+    deploy: &Path,
+    project: &Project,
+    bundle: &mut Bundle,
+    notifier: Notifier,
+) -> Result<(), Diagnostic> {
+    let (entry, mut names) = (plan_build::entry(deploy, project)?, sources::find(project, "")?);
+    names.insert(entry.clone());
+    let mut shipped = sources::read(project, names, MOST_SHIPPED)?;
+    let is_wanted = |name: &str| name == entry || project.is_listed(Path::new(name));
+    let left_out = remove_private(&mut shipped, is_wanted, notifier);
+    refuse_passwords_in_config(&shipped, notifier)?;
+    if !left_out.is_empty() {
+        let names = text::list(&left_out, 20);
+        let warning = Diagnostic::new(format!("left out, since they may hold passwords: {names}"));
+        notifier
+            .warn(&warning.hint("to ship one, list it in `allow` under [project] in plan.toml"));
+    }
+    sources::carry(&shipped, bundle);
+    Ok(())
+}
+
+/// Removes inventories, group data and what only they import. Gives their names.
+fn remove_private(
+    sources: &mut Sources,
+    is_wanted: impl Fn(&str) -> bool,
+    notifier: Notifier,
+) -> Vec<String> {
+    let is_candidate = |name: &str| !is_wanted(name) && !name.starts_with("vendor/");
+    let is_private = |name: &String, source: &mut Vec<u8>| {
+        is_candidate(name)
+            && (is_named_as_inventory(name)
+                || plan_inventory::sets_password(&String::from_utf8_lossy(source)))
+    };
+    let private: Sources = sources.extract_if(.., is_private).collect();
+    let mut theirs = take_imported(sources, &private, is_candidate, notifier);
+    let shared = take_imported(&mut theirs, sources, |_| true, notifier);
+    sources.extend(shared);
+    theirs.extend(private);
+    theirs.into_keys().collect()
+}
+
+/// `config.py` cannot be left out, since the deploy would then run with other settings.
+fn refuse_passwords_in_config(sources: &Sources, notifier: Notifier) -> Result<(), Diagnostic> {
+    for (name, source) in sources.iter().filter(|(name, _)| !name.starts_with("vendor/")) {
+        let source = String::from_utf8_lossy(source);
+        if CONFIG_PASSWORDS.iter().any(|key| source.contains(key))
+            && let Some(key) = Outline::of(name, &source, notifier).config_passwords.first()
+        {
+            return Err(Diagnostic::new(format!("the build would ship config.{key}"))
+                .at(name)
+                .hint(format!("set `_{}` in the host's data", key.to_lowercase())));
+        }
+    }
+    Ok(())
+}
+
+/// Takes out of `pool` what `importers` import, at any remove.
+fn take_imported(
+    pool: &mut Sources,
+    importers: &Sources,
+    may_take: impl Fn(&str) -> bool + Copy,
+    notifier: Notifier,
+) -> Sources {
+    let wanted =
+        Vec::from_iter(pool.keys().filter(|name| may_take(name)).map(|name| module_name(name)));
+    let mut imported = BTreeSet::new();
+    for (name, source) in importers {
+        let source = String::from_utf8_lossy(source);
+        if wanted.iter().any(|module| source.contains(module)) {
+            imported.extend(Outline::of(name, &source, notifier).imports);
+        }
+    }
+    let is_imported =
+        |name: &String, _: &mut _| may_take(name) && imported.contains(module_name(name));
+    let mut taken: Sources = pool.extract_if(.., is_imported).collect();
+    if !taken.is_empty() {
+        taken.extend(take_imported(pool, &taken, may_take, notifier));
+    }
+    taken
+}
+
+fn module_name(path: &str) -> &str {
+    let module = path.strip_suffix("/__init__.py").unwrap_or(path.trim_end_matches(".py"));
+    module.rsplit('/').next().unwrap_or_default()
+}
