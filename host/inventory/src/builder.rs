@@ -7,10 +7,20 @@ use plan_core::{Diagnostic, Map, Value, text};
 use rustc_hash::FxHashMap;
 
 use crate::address::Address;
-use crate::model::{ALL, Group, GroupId, Host, Model, OrderedSet, UNGROUPED};
-use crate::vars::{self, Setting, Vars};
+use crate::inventory::Inventory;
+use crate::model::{ALL, Group, GroupId, Host, HostId, Model, OrderedSet, UNGROUPED};
+use crate::place::Place;
+use crate::vars::{self, Setting, Vars, literal_vars};
 use crate::vars_files::VarsRoot;
-use crate::{HostId, Inventory, LoadOptions, Place, PythonReader, keys, limits, read};
+use crate::{command_line, keys, limits, paths};
+
+#[derive(Clone, Default)]
+pub struct LoadOptions {
+    /// Each `--data KEY=VALUE`. These beat everything else.
+    pub data: Vec<String>,
+    /// The deploy's folder, whose `group_vars/` and `host_vars/` beat the inventory's.
+    pub project: Option<PathBuf>,
+}
 
 /// Makes an [`Inventory`] from sources, from calls, or from both. What comes later wins.
 pub struct Builder {
@@ -41,18 +51,6 @@ impl Default for Builder {
 }
 
 impl Builder {
-    /// Adds what `-i` names: a file, a folder, `-` for standard input, or a host list.
-    pub fn read(&mut self, source: &str) -> Result<(), Diagnostic> {
-        self.read_with(source, &mut |_, path, _| {
-            Err(Place::file(path).diagnostic("Python inventories need an interpreter"))
-        })
-    }
-
-    /// As [`Builder::read`], with a way to run pyinfra's inventories.
-    pub fn read_with(&mut self, source: &str, python: &mut PythonReader) -> Result<(), Diagnostic> {
-        read::source(self, source, python)
-    }
-
     /// Puts a host in a group, making either if it is new. The name and data are taken literally.
     pub fn add_host(
         &mut self,
@@ -81,13 +79,13 @@ impl Builder {
         self.adopt_orphans();
         self.measure_depths()?;
         let mut model = self.model;
-        model.command_line = Arc::new(read::command_line_data(&options.data)?);
-        model.project = options.project.as_deref().map(read::canonical);
+        model.command_line = Arc::new(command_line::data(&options.data)?);
+        model.project = options.project.as_deref().map(paths::canonical);
         model.project_root = options.project.as_deref().map(VarsRoot::new);
         // A folder counts once, at its strongest position.
         let mut seen: OrderedSet<PathBuf> = model.project.iter().cloned().collect();
         self.roots.reverse();
-        self.roots.retain(|root| seen.insert(read::canonical(root)));
+        self.roots.retain(|root| seen.insert(paths::canonical(root)));
         model.inventory_roots = self.roots.iter().rev().map(|root| VarsRoot::new(root)).collect();
         Ok(Inventory { model: Arc::new(model) })
     }
@@ -304,12 +302,6 @@ impl Builder {
         }
         error.note(format!("the circle is made of {}", text::list(&names, 10)))
     }
-}
-
-/// A program can copy a password to another variable, as a YAML alias does.
-pub(crate) fn literal_vars(data: Map, place: &Place) -> Vars {
-    let setting = |value| Setting { value, place: place.clone(), anchored: true };
-    data.into_iter().map(|(key, value)| (key, setting(value))).collect()
 }
 
 fn check_name(kind: &str, name: &str, place: &Place) -> Result<(), Diagnostic> {

@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use plan_core::{Diagnostic, Map};
 use rustc_hash::FxBuildHasher;
 
-use crate::Place;
+use crate::place::Place;
 use crate::vars::Vars;
 use crate::vars_files::VarsRoot;
 

@@ -7,10 +7,11 @@ use indexmap::IndexMap;
 use plan_core::Diagnostic;
 use rustc_hash::FxBuildHasher;
 
-use crate::model::{ALL, GroupId, Model};
+use crate::misspelt;
+use crate::model::{ALL, GroupId, HostId, Model};
+use crate::place::Place;
 use crate::vars::{self, Setting, Vars};
 use crate::vars_files::VarsFile;
-use crate::{HostId, Place, misspelt};
 
 #[derive(Clone, Copy)]
 pub enum Owner {

@@ -5,9 +5,10 @@ use std::path::Path;
 use plan_core::{Diagnostic, text};
 use regex::Regex;
 
-use crate::model::{Model, OrderedSet};
-use crate::read::decode;
-use crate::{HostId, Place, address};
+use crate::address;
+use crate::model::{HostId, Model, OrderedSet};
+use crate::place::Place;
+use crate::syntax::decode;
 
 pub fn select(
     model: &Model,

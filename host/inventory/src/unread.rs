@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use plan_core::Value;
 
-use crate::read::yaml::{self, Node};
-use crate::words::{self, Comments};
-use crate::{Place, connection, keys, read, vars};
+use crate::place::Place;
+use crate::syntax::words::{self, Comments};
+use crate::syntax::yaml::{self, Node};
+use crate::{connection, keys, paths, read, vars};
 
 /// How the name of a variable ends that holds a password.
 const SECRET_NAMES: [&str; 8] =
@@ -30,7 +31,7 @@ impl Unread {
     pub fn of(path: &Path, text: &str) -> Unread {
         let is_vars = is_vars_file(path);
         let mut found = Unread::default();
-        if !is_vars && read::is_ini(text, read::extension(path).as_deref()) {
+        if !is_vars && read::is_ini(text, paths::extension(path).as_deref()) {
             found.add_ini(text);
             return found;
         }
@@ -49,7 +50,8 @@ impl Unread {
     /// Whether it gives hosts a password of any kind as data, such as `db_password`.
     pub fn sets_secret_data(path: &Path, text: &str) -> bool {
         let is_inventory = || {
-            let is_ini = read::extension(path).as_deref() == Some("ini") || text.contains(":vars]");
+            let is_ini =
+                paths::extension(path).as_deref() == Some("ini") || text.contains(":vars]");
             is_ini || text.contains("hosts:")
         };
         let is_secret = |(key, value): &(String, Value)| {

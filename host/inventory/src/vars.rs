@@ -1,10 +1,13 @@
 //! Variables as they were written, before precedence and references.
 
 use indexmap::IndexMap;
-use plan_core::Value;
+use plan_core::{Map, Value};
 use rustc_hash::FxBuildHasher;
 
-use crate::{Place, UNAVAILABLE};
+use crate::place::Place;
+
+/// Tags a value that cannot be had, such as one in a vault. Inside is text that says why and where.
+pub const UNAVAILABLE: &str = "unavailable";
 
 /// Tags text that holds references. It never leaves this crate.
 const TEMPLATE: &str = "template";
@@ -97,4 +100,10 @@ pub fn truth(word: &str) -> Option<bool> {
         "false" | "no" | "off" | "n" | "f" | "0" => Some(false),
         _ => None,
     }
+}
+
+/// A program can copy a password to another variable, as a YAML alias does.
+pub fn literal_vars(data: Map, place: &Place) -> Vars {
+    let setting = |value| Setting { value, place: place.clone(), anchored: true };
+    data.into_iter().map(|(key, value)| (key, setting(value))).collect()
 }

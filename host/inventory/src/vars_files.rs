@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 use plan_core::Diagnostic;
 use rustc_hash::FxHashMap;
 
-use crate::Place;
-use crate::read::{self, decode, folder, yaml};
+use crate::paths;
+use crate::place::Place;
+use crate::syntax::{blanks, decode, yaml};
 use crate::vars::Vars;
 
 /// A folder that may hold `group_vars/` and `host_vars/`.
@@ -56,7 +57,7 @@ impl VarsFolder {
     pub fn files(&self, name: &str) -> Result<&[VarsFile], Diagnostic> {
         let Some(listed) = self.find(name)? else { return Ok(&[]) };
         let files = listed.files.get_or_init(|| {
-            let paths = folder::files(&listed.below.path, folder::is_vars)?;
+            let paths = paths::files(&listed.below.path, paths::is_vars)?;
             paths.into_iter().map(read_file).collect()
         });
         files.as_deref().map_err(Clone::clone)
@@ -78,7 +79,7 @@ impl VarsFolder {
     }
 
     fn list(&self) -> Result<FxHashMap<String, Listed>, Diagnostic> {
-        let mut names = folder::names(&self.path).or_else(|error| match error.kind() {
+        let mut names = paths::names(&self.path).or_else(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(Vec::new()),
             _ => Err(decode::unreadable(&error, &Place::file(&self.path))),
         })?;
@@ -86,7 +87,7 @@ impl VarsFolder {
         let mut listing = FxHashMap::<String, Listed>::default();
         for name in &names {
             let by_stem = name.rsplit_once('.').and_then(|(stem, extension)| {
-                let mut known = folder::VARS_EXTENSIONS.iter();
+                let mut known = paths::VARS_EXTENSIONS.iter();
                 Some((stem, 1 + known.position(|known| known.eq_ignore_ascii_case(extension))?))
             });
             for (owner, rank) in by_stem.into_iter().chain([(name.as_str(), 0)]) {
@@ -103,10 +104,10 @@ impl VarsFolder {
 fn read_file(path: PathBuf) -> Result<VarsFile, Diagnostic> {
     let place = Place::file(&path);
     let text = decode::file(&path, &place)?;
-    if read::is_vault(&text) {
+    if decode::is_vault(&text) {
         return Ok(VarsFile::Encrypted(path));
     }
-    let blame = |error| read::blanks::blame(error, &text);
+    let blame = |error| blanks::blame(error, &text);
     let mut warnings = Vec::new();
     let document = yaml::parse(&text, &place, &mut warnings).map_err(blame)?;
     let vars = document.map(|it| it.vars("a file of variables")).transpose().map_err(blame)?;

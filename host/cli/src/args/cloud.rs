@@ -4,8 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use plan_render::Output;
 
-use super::shared::{Connecting, Output, Planning};
+use super::shared::{Connecting, Planning};
 
 #[derive(Subcommand)]
 pub enum Command {

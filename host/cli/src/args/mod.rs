@@ -14,9 +14,10 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
 use plan_build::LANGUAGES;
 use plan_project::config::parse_duration;
+use plan_render::Switch;
+pub use plan_render::{Format, Output};
 
-use self::shared::Switch;
-pub use self::shared::{Connecting, Format, Hosts, Output, Planning, Retry, Rollout};
+pub use self::shared::{Connecting, Hosts, Planning, Retry, Rollout};
 
 /// Shows what a deploy would change on each host. `plan apply` makes those changes.
 #[derive(Parser)]

@@ -9,9 +9,10 @@ use plan_project::{outputs, retry};
 
 use super::planning::{self, Job, Run, offer_retry};
 use crate::args::{ApplyArgs, Format, Hosts, Planning};
+use crate::exit::Exit;
 use crate::operator::FRONTEND;
 use crate::progress::Progress;
-use crate::{Exit, render, terminal};
+use crate::{render, terminal};
 
 /// Takes the results' text, and the hosts that did not finish.
 type Results<'a> = dyn Fn(&str, &[&str]) -> Result<(), Diagnostic> + 'a;

@@ -3,8 +3,8 @@
 use plan_core::Diagnostic;
 use plan_project::{deploy, outputs};
 
-use crate::Exit;
 use crate::args::BuildArgs;
+use crate::exit::Exit;
 use crate::progress::STDERR;
 
 pub async fn run(BuildArgs { source, output }: &BuildArgs) -> Result<Exit, Diagnostic> {

@@ -6,8 +6,9 @@ use plan_project::{outputs, retry};
 
 use super::planning::{Run, offer_retry, select};
 use crate::args::ExecArgs;
+use crate::exit::Exit;
 use crate::progress::Progress;
-use crate::{Exit, render, terminal};
+use crate::{render, terminal};
 
 /// Linux takes no longer argument.
 const LONGEST_COMMAND: usize = 128_000;

@@ -8,8 +8,9 @@ use plan_ops::schema::Type;
 
 use super::planning::{Run, select};
 use crate::args::FactsArgs;
+use crate::exit::Exit;
 use crate::render::{diagnostics, json};
-use crate::{Exit, terminal};
+use crate::terminal;
 
 struct Wanted {
     entry: &'static FactEntry,

@@ -6,7 +6,8 @@ use plan_build::LANGUAGES;
 use plan_core::{Diagnostic, shell};
 
 use crate::args::InitArgs;
-use crate::{Exit, terminal};
+use crate::exit::Exit;
+use crate::terminal;
 
 pub fn run(args: &InitArgs) -> Result<Exit, Diagnostic> {
     let language = LANGUAGES.iter().find(|language| language.name == args.lang);

@@ -6,8 +6,9 @@ use plan_inventory::{HostId, Inventory, Origin};
 
 use super::planning::select;
 use crate::args::InventoryArgs;
+use crate::exit::Exit;
 use crate::render::json;
-use crate::{Exit, terminal};
+use crate::terminal;
 
 pub fn run(args: &InventoryArgs) -> Result<Exit, Diagnostic> {
     let (inventory, selection) = select(&args.hosts)?;

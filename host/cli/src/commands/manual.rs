@@ -7,7 +7,8 @@ use clap_complete::Shell;
 use plan_core::Diagnostic;
 
 use crate::args::Cli;
-use crate::{Exit, terminal};
+use crate::exit::Exit;
+use crate::terminal;
 
 pub fn completions(shell: Shell) -> Result<Exit, Diagnostic> {
     let mut script = Vec::new();

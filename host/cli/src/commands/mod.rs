@@ -16,8 +16,8 @@ mod secret;
 
 use plan_core::Diagnostic;
 
-use crate::Exit;
 use crate::args::{Cli, Command};
+use crate::exit::Exit;
 
 pub async fn run(cli: Cli) -> Result<Exit, Diagnostic> {
     match cli.command {

@@ -5,9 +5,10 @@ use plan_project::config::Config;
 use plan_project::modules::{self, Loader};
 
 use crate::args::module::{Action, AddArgs, ModuleArgs};
+use crate::exit::Exit;
 use crate::progress::STDERR;
 use crate::render::modules as render;
-use crate::{Exit, terminal};
+use crate::terminal;
 
 pub async fn run(args: ModuleArgs) -> Result<Exit, Diagnostic> {
     let (config, sandbox) = (Config::find(&args.project)?, plan_build::sandbox(1)?);

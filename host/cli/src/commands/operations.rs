@@ -6,7 +6,8 @@ use plan_ops::catalogue::{self, FACTS, OPERATIONS};
 use plan_ops::schema::{Capability, Field, Fields, Shape};
 
 use crate::args::OperationsArgs;
-use crate::{Exit, terminal};
+use crate::exit::Exit;
+use crate::terminal;
 
 pub fn run(args: &OperationsArgs) -> Result<Exit, Diagnostic> {
     let text = match args.name.as_deref() {

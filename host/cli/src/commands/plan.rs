@@ -6,7 +6,8 @@ use plan_engine::{Plan, Recordings, saved};
 
 use super::planning::{self, Job};
 use crate::args::{Cli, Output, PlanArgs, ShowArgs};
-use crate::{Exit, render, terminal};
+use crate::exit::Exit;
+use crate::{render, terminal};
 
 pub async fn run(args: PlanArgs) -> Result<Exit, Diagnostic> {
     let PlanArgs { planning, connecting, output, offline, .. } = &args;

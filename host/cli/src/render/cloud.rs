@@ -5,11 +5,10 @@ use plan_cloud::{Action, Creation, Listed, Listing, Machine, Remark, Removal, Ta
 use plan_core::Diagnostic;
 use plan_core::text::{self, printable};
 use plan_engine::Failure;
+use plan_render::table::Table;
+use plan_render::{diagnostics, json::pretty};
 use serde::Serialize;
 use serde_json::{Value, json};
-
-use super::table::Table;
-use super::{diagnostics, json::pretty};
 
 /// Notes that say the same share one, with all their places.
 pub fn remarks<'a>(remarks: impl IntoIterator<Item = &'a Remark>) -> String {

@@ -3,9 +3,8 @@
 use plan_core::text::{self, printable};
 use plan_core::{Map, Value};
 use plan_engine::{Executed, Failure, Transcript};
-
-use super::table::host_cell;
-use super::{BOLD, RED, diagnostics, group, json, paint};
+use plan_render::table::host_cell;
+use plan_render::{BOLD, RED, diagnostics, group, json, paint};
 
 type Hosts<'a> = [(&'a Executed, &'a str)];
 

@@ -1,76 +1,7 @@
-//! Plans, results and errors as text. Whatever a guest, a host or a file said passes through
-//! `plan_core::text::printable` on its way here, so only `plan`'s own colours reach a terminal.
+//! What single commands print. Plans, results and errors, which many print, come from `plan_render`.
 
 pub mod cloud;
-mod commands;
-pub mod diagnostics;
-mod document;
 pub mod exec;
-mod html;
-pub mod json;
-mod markdown;
 pub mod modules;
-pub mod plan;
-mod privacy;
-mod privileges;
-pub mod results;
-mod rollout;
-pub mod table;
-mod urls;
 
-use std::hash::Hash;
-
-use anstyle::{AnsiColor, Style};
-use indexmap::IndexMap;
-use plan_core::text::printable;
-use plan_engine::{Applied, Plan};
-
-use crate::args::{Format, Output};
-
-const BOLD: Style = Style::new().bold();
-const RED: Style = AnsiColor::Red.on_default();
-const GREEN: Style = AnsiColor::Green.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
-const CYAN: Style = AnsiColor::Cyan.on_default();
-
-/// What goes to stdout for a plan, or for its results.
-pub fn report(plan: &Plan, applied: Option<&Applied>, output: Output) -> String {
-    let document = || document::of(plan, applied, output);
-    let totals =
-        || applied.map_or_else(|| plan::totals(plan), |applied| results::totals(plan, applied));
-    let text = match (output.format(), applied) {
-        (Format::Table, None) => return plan::table(plan, output),
-        (Format::Table, Some(applied)) => results::table(plan, applied, output),
-        (Format::Json, _) => json::pretty(&document()),
-        (Format::Markdown, _) => markdown::page(&document(), &totals(), output.show_unchanged),
-        (Format::Html, _) => html::page(&document(), &totals()),
-    };
-    for_review(text, output)
-}
-
-fn for_review(text: String, output: Output) -> String {
-    if output.diff_private { text } else { urls::without_passwords(&text) }
-}
-
-/// For a line of a file.
-fn printable_with_tabs(line: &str) -> String {
-    line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
-}
-
-fn paint(style: Style, text: &str) -> String {
-    format!("{style}{text}{style:#}")
-}
-
-/// The hosts that share each value, in the order in which the values first appear.
-fn group<'a, T: Eq + Hash>(
-    values: impl IntoIterator<Item = (T, &'a str)>,
-) -> IndexMap<T, Vec<&'a str>> {
-    let mut groups: IndexMap<T, Vec<&str>> = IndexMap::new();
-    for (value, host) in values {
-        let hosts = groups.entry(value).or_default();
-        if hosts.last() != Some(&host) {
-            hosts.push(host);
-        }
-    }
-    groups
-}
+pub use plan_render::*;

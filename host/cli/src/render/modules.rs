@@ -6,10 +6,9 @@ use plan_core::{Map, Value};
 use plan_modules::Pin;
 use plan_ops::description::{Description, Parameter, Signature};
 use plan_project::modules::{Report, Update};
-
-use super::json::{compact, document};
-use super::table::{Table, label};
-use super::{BOLD, YELLOW, paint};
+use plan_render::json::{compact, document};
+use plan_render::table::{Table, label};
+use plan_render::{BOLD, YELLOW, paint};
 
 pub fn heading(report: &Report) -> String {
     let title = format!("{} {}", report.name, label(&report.description.version));

@@ -9,12 +9,13 @@ use rustc_hash::FxHashSet;
 
 use super::settings::locate;
 use crate::model::Model;
+use crate::place::Place;
 use crate::precedence::HostFiles;
 use crate::resolve::{Audience, Resolver};
+use crate::syntax::words::{self, Comments};
 use crate::vars::{self, Setting, Vars};
 use crate::vars_files::VarsFile;
-use crate::words::{self, Comments};
-use crate::{Place, keys, read};
+use crate::{keys, paths};
 
 /// Overridden settings count too: a key is a secret whether or not it is in use.
 pub fn key_files(model: &Arc<Model>) -> Vec<PathBuf> {
@@ -90,7 +91,7 @@ impl KeyFiles {
                 _ => word.strip_prefix("-i"),
             };
             // These go to `ssh` as they are, so they are relative to the working folder.
-            self.paths.extend(file.and_then(|f| std::path::absolute(read::expand_home(f)).ok()));
+            self.paths.extend(file.and_then(|f| std::path::absolute(paths::expand_home(f)).ok()));
             previous = word;
         }
     }

@@ -13,8 +13,9 @@ pub(crate) use key_files::key_files;
 use settings::Settings;
 pub(crate) use settings::locate;
 
-use crate::model::Model;
-use crate::{HostId, Place, keys, read};
+use crate::model::{HostId, Model};
+use crate::place::Place;
+use crate::{keys, paths};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Connection {
@@ -79,7 +80,7 @@ impl Ssh {
         key.metadata().map(drop).map_err(|error| {
             let error =
                 Diagnostic::new(format!("cannot read the SSH key {}: {error}", key.display()));
-            error.hint(match read::similar_file(key) {
+            error.hint(match paths::similar_file(key) {
                 Some(name) => format!("did you mean `{}`?", key.with_file_name(name).display()),
                 None => "mend `ssh_key`, or unset it to use your ssh_config and agent".to_owned(),
             })

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use plan_core::{Diagnostic, Value};
 
 use super::check_word;
-use crate::model::Model;
+use crate::model::{HostId, Model};
+use crate::place::Place;
 use crate::precedence::{HostFiles, Stack};
 use crate::resolve::{Audience, HostView, Resolver};
-use crate::words::{self, Comments};
-use crate::{HostId, Place, keys, read, vars};
+use crate::syntax::words::{self, Comments};
+use crate::{keys, paths, vars};
 
 pub struct Settings {
     resolver: Arc<Resolver>,
@@ -160,7 +161,7 @@ impl Settings {
 
 /// Beside the file that names it, unless it exists only in the working folder.
 pub fn locate(path: &str, place: &Place) -> PathBuf {
-    let path = read::expand_home(path);
+    let path = paths::expand_home(path);
     let from_here = std::path::absolute(&path).unwrap_or_else(|_| path.clone());
     match place.path().and_then(Path::parent).map(|folder| folder.join(&path)) {
         Some(beside) if beside.exists() || !from_here.exists() => beside.components().collect(),

@@ -6,9 +6,10 @@ use plan_core::{Diagnostic, Value};
 use rustc_hash::FxHashMap;
 
 use crate::address::Address;
+use crate::builder::Builder;
 use crate::model::UNGROUPED;
+use crate::place::Place;
 use crate::vars::{Setting, Vars};
-use crate::{Builder, Place};
 
 /// Whether a source that names no file is surely hosts, and not a mistyped path.
 pub fn is_host_list(source: &str) -> bool {

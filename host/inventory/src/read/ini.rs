@@ -4,10 +4,12 @@ use indexmap::IndexMap;
 use plan_core::Diagnostic;
 
 use super::literal;
+use crate::address;
+use crate::builder::Builder;
 use crate::model::{GroupId, UNGROUPED};
+use crate::place::Place;
+use crate::syntax::words::{self, Comments};
 use crate::vars::{Setting, Vars};
-use crate::words::{self, Comments};
-use crate::{Builder, Place, address};
 
 pub fn read(builder: &mut Builder, text: &str, source: &Place) -> Result<(), Diagnostic> {
     let mut reader =

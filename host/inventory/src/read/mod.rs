@@ -1,30 +1,53 @@
 //! Works out what kind of source `-i` names, and hands it to the reader for that kind.
 
-pub mod blanks;
-pub mod decode;
-pub mod folder;
 mod host_list;
 mod ini;
 mod literal;
 mod repeats;
 mod slips;
 mod tree;
-pub mod yaml;
 
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use plan_core::{Diagnostic, Value};
+use plan_core::Diagnostic;
 
 pub use self::ini::section_title;
-use crate::vars::{self, Setting, Vars};
-use crate::{Builder, Place, PythonReader, address, keys, python};
+use crate::address;
+use crate::builder::{Builder, LoadOptions};
+use crate::inventory::Inventory;
+use crate::paths::{self, expand_home, extension, similar_file};
+use crate::place::Place;
+use crate::syntax::blanks;
+use crate::syntax::decode::{self, is_vault};
 
-pub fn source(
-    builder: &mut Builder,
-    source: &str,
-    python: &mut PythonReader,
-) -> Result<(), Diagnostic> {
+/// Runs a Python inventory, given its path and its text, and adds what it defines.
+pub type PythonReader<'a> = dyn FnMut(&mut Builder, &Path, &str) -> Result<(), Diagnostic> + 'a;
+
+impl Inventory {
+    /// Each source is a file, a folder, `-` for standard input, or a host list. Later ones win.
+    pub fn load(sources: &[String], options: &LoadOptions) -> Result<Inventory, Diagnostic> {
+        let mut builder = Builder::default();
+        sources.iter().try_for_each(|source| builder.read(source))?;
+        builder.finish(options)
+    }
+}
+
+impl Builder {
+    /// Adds what `-i` names: a file, a folder, `-` for standard input, or a host list.
+    pub fn read(&mut self, source: &str) -> Result<(), Diagnostic> {
+        self.read_with(source, &mut |_, path, _| {
+            Err(Place::file(path).diagnostic("Python inventories need an interpreter"))
+        })
+    }
+
+    /// As [`Builder::read`], with a way to run pyinfra's inventories.
+    pub fn read_with(&mut self, source: &str, python: &mut PythonReader) -> Result<(), Diagnostic> {
+        read(self, source, python)
+    }
+}
+
+fn read(builder: &mut Builder, source: &str, python: &mut PythonReader) -> Result<(), Diagnostic> {
     if source == "-" {
         let place = Place::named("<stdin>");
         return text(builder, &decode::stream(io::stdin().lock(), &place)?, None, &place);
@@ -32,7 +55,7 @@ pub fn source(
     let path = expand_home(source);
     match path.metadata() {
         Ok(metadata) if metadata.is_dir() => {
-            let files = folder::files(&path, folder::is_inventory)?;
+            let files = paths::files(&path, paths::is_inventory)?;
             files.iter().try_for_each(|path| file(builder, path, python))?;
             builder.add_root(path);
             Ok(())
@@ -54,18 +77,13 @@ pub fn source(
     }
 }
 
-pub fn similar_file(path: &Path) -> Option<String> {
-    let entries = Path::new(".").join(path).parent()?.read_dir().ok()?.flatten();
-    let names: Vec<String> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
-    plan_core::text::closest(path.file_name()?.to_str()?, names.iter().map(String::as_str))
-        .map(String::from)
-}
-
 fn file(builder: &mut Builder, path: &Path, run: &mut PythonReader) -> Result<(), Diagnostic> {
     let place = Place::file(path);
     builder.add_file(path.to_owned());
     let (content, extension) = (decode::file(path, &place)?, extension(path));
-    match python::is_inventory(extension.as_deref(), &content) {
+    // Ansible runs a script with `--list`, and pyinfra's inventories may have a `#!` line too.
+    let is_script = content.starts_with("#!") && content.contains("--list");
+    match extension.as_deref() == Some("py") && !is_script {
         true => run(builder, path, &content),
         false => text(builder, &content, extension.as_deref(), &place),
     }
@@ -113,62 +131,5 @@ pub fn is_ini(text: &str, extension: Option<&str>) -> bool {
             let is_key = word.ends_with(':') && !address::is_ipv6(word);
             !(is_key || line.starts_with(['{', '%']) || word == "---" || word == "-")
         }
-    }
-}
-
-/// The variables of `--data KEY=VALUE`.
-pub fn command_line_data(arguments: &[String]) -> Result<Vars, Diagnostic> {
-    let place = Place::named("--data");
-    let mut vars = Vars::default();
-    for argument in arguments {
-        let pair = argument.split_once('=').filter(|(key, _)| !key.trim().is_empty());
-        let (key, typed) = pair.ok_or_else(|| place.diagnostic("`--data` needs KEY=VALUE"))?;
-        let key = key.trim();
-        let value = match typed {
-            _ if keys::is_password(key) => Value::from(typed),
-            "true" | "True" => Value::Bool(true),
-            "false" | "False" => Value::Bool(false),
-            "null" => Value::Null,
-            _ => vars::number(typed)
-                .or_else(|| json_value(key, typed, &place))
-                .unwrap_or_else(|| vars::text_or_template(typed.to_owned())),
-        };
-        // Of two names for one setting the later wins, so a repeated key moves to the end.
-        vars.shift_remove(key);
-        vars.insert(key.to_owned(), Setting::new(value, &place));
-    }
-    Ok(vars)
-}
-
-/// A list, a map or quoted text, if that is what was typed.
-fn json_value(key: &str, typed: &str, place: &Place) -> Option<Value> {
-    let ends = [('[', ']'), ('{', '}'), ('"', '"')];
-    let enclosed =
-        ends.iter().any(|&(open, close)| typed.starts_with(open) && typed.ends_with(close));
-    if !enclosed || typed.starts_with("{%") {
-        return None;
-    }
-    Some(yaml::parse(typed, place, &mut Vec::new()).ok()??.value(key))
-}
-
-pub fn is_vault(text: &str) -> bool {
-    text.trim_start().starts_with("$ANSIBLE_VAULT;")
-}
-
-/// In lower case.
-pub fn extension(path: &Path) -> Option<String> {
-    Some(path.extension()?.to_string_lossy().to_ascii_lowercase())
-}
-
-/// The real path where there is one, and else an absolute one.
-pub fn canonical(path: &Path) -> PathBuf {
-    let path = Path::new(".").join(path);
-    path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path)
-}
-
-pub fn expand_home(path: &str) -> PathBuf {
-    match (path.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest.trim_start_matches('/')),
-        _ => PathBuf::from(path),
     }
 }

@@ -3,7 +3,7 @@
 use plan_core::Diagnostic;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::yaml::{Entry, Kind, Node};
+use crate::syntax::yaml::{Entry, Kind, Node};
 
 impl Node {
     /// Fails if a key of this map is repeated, and the last one lacks what an earlier one says.

@@ -2,8 +2,8 @@
 
 use plan_core::{Diagnostic, text};
 
-use super::yaml::{Entry, Kind, Node};
 use crate::keys;
+use crate::syntax::yaml::{Entry, Kind, Node};
 
 pub const SECTIONS: [&str; 3] = ["hosts", "children", "vars"];
 /// People describe a group with these, and lose nothing by it.

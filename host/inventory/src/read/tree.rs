@@ -3,10 +3,11 @@
 use plan_core::Diagnostic;
 
 use super::slips;
-use super::yaml::{self, Entry, Kind, Node};
+use crate::builder::Builder;
 use crate::model::GroupId;
+use crate::place::Place;
+use crate::syntax::yaml::{self, Entry, Kind, Node};
 use crate::vars::Vars;
-use crate::{Builder, Place};
 
 pub fn read(builder: &mut Builder, text: &str, source: &Place) -> Result<(), Diagnostic> {
     let mut warnings = Vec::new();

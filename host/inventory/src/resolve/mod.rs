@@ -11,10 +11,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use plan_core::{Diagnostic, Map, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::Model;
+use crate::model::{HostId, Model};
 use crate::precedence::{HostFiles, Stack};
 use crate::vars::{self, Setting};
-use crate::{HostId, keys, limits};
+use crate::{keys, limits};
 
 /// Only the controller sees passwords and the environment.
 #[derive(Clone, Copy, PartialEq)]

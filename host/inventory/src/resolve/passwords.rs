@@ -8,10 +8,10 @@ use plan_core::{Diagnostic, Value};
 use rustc_hash::FxHashSet;
 
 use super::{Audience, Resolver};
-use crate::model::Model;
+use crate::keys;
+use crate::model::{HostId, Model};
 use crate::precedence::{HostFiles, Stack};
 use crate::vars::{self, Setting};
-use crate::{HostId, keys};
 
 /// Overridden passwords count too: they are still those of other hosts.
 pub fn sources(

@@ -10,7 +10,8 @@ use plan_core::{Value, text};
 
 use super::scope::Evaluation;
 use super::{HostView, Resolver, filters, print};
-use crate::{Place, keys, limits, vars};
+use crate::place::Place;
+use crate::{keys, limits, vars};
 
 const NOT_A_TEMPLATE: &str = "is not a valid template; mark it `!unsafe` if it is plain text";
 

@@ -7,10 +7,11 @@ use plan_project::provision;
 use super::{deploy, fail, open, read_map, remark, say};
 use crate::args::cloud::CreateArgs;
 use crate::args::{Format, Planning};
+use crate::exit::Exit;
 use crate::operator::FRONTEND;
 use crate::render::cloud::Report;
 use crate::signals::Signals;
-use crate::{Exit, terminal};
+use crate::terminal;
 
 pub async fn run(args: CreateArgs) -> Result<Exit, Diagnostic> {
     let (change, json) = (&args.change, args.output.format() == Format::Json);

@@ -13,11 +13,12 @@ use crate::args::cloud::CreateArgs;
 use crate::args::{ApplyArgs, Cli, Command, Format};
 use crate::commands::apply;
 use crate::commands::planning::{self, Run};
+use crate::exit::Exit;
 use crate::operator::FRONTEND;
 use crate::render::cloud::Report;
 use crate::render::diagnostics;
 use crate::signals::Signals;
-use crate::{Exit, terminal};
+use crate::terminal;
 
 /// The JSON of each apply: there is one for each wave of `requires`.
 pub async fn run(

@@ -5,10 +5,11 @@ use plan_core::{Diagnostic, text};
 
 use super::{fail, open, providers, read_map, remark, say};
 use crate::args::cloud::DestroyArgs;
+use crate::exit::Exit;
 use crate::operator::FRONTEND;
 use crate::render::cloud::Report;
 use crate::signals::Signals;
-use crate::{Exit, terminal};
+use crate::terminal;
 
 pub async fn run(args: DestroyArgs) -> Result<Exit, Diagnostic> {
     let DestroyArgs { names, change, common, .. } = &args;

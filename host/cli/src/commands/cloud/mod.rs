@@ -12,10 +12,11 @@ use plan_core::Diagnostic;
 use plan_project::cloud::open;
 
 use crate::args::cloud::{Change, Command, ListArgs};
+use crate::exit::Exit;
 use crate::operator::FRONTEND;
 use crate::render::{cloud as render, diagnostics};
 use crate::signals::Signals;
-use crate::{Exit, terminal};
+use crate::terminal;
 
 pub async fn run(command: Command) -> Result<Exit, Diagnostic> {
     match command {

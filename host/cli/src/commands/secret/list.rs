@@ -7,9 +7,10 @@ use plan_core::{Diagnostic, Map};
 use plan_project::config::Config;
 use plan_secrets::Source;
 
+use crate::exit::Exit;
 use crate::operator::FRONTEND;
 use crate::render::{diagnostics, json};
-use crate::{Exit, terminal};
+use crate::terminal;
 
 pub fn run(project: &Path, check: bool, as_json: bool) -> Result<Exit, Diagnostic> {
     let config = Config::find(project)?;

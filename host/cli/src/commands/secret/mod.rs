@@ -10,8 +10,9 @@ use plan_project::vault::Vault;
 use plan_secrets::{Name, Secret};
 
 use crate::args::secret::{Action, FileArgs, SecretArgs};
+use crate::exit::Exit;
 use crate::operator::FRONTEND;
-use crate::{Exit, terminal};
+use crate::terminal;
 
 pub fn run(SecretArgs { action, project }: SecretArgs) -> Result<Exit, Diagnostic> {
     let open = |secret: Option<&Name>, FileArgs { file, recipient }: &FileArgs| {

@@ -6,7 +6,7 @@ use plan_ops::catalogue::{self, Part};
 use serde::Serialize;
 
 use super::{group, privileges};
-use crate::args::Output;
+use crate::output::Output;
 
 #[derive(Serialize)]
 pub struct Commands<'a> {

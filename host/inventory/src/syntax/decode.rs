@@ -6,7 +6,8 @@ use std::path::Path;
 
 use plan_core::{Diagnostic, text};
 
-use crate::{Place, limits};
+use crate::limits;
+use crate::place::Place;
 
 pub fn file(path: &Path, place: &Place) -> Result<String, Diagnostic> {
     stream(File::open(path).map_err(|error| unreadable(&error, place))?, place)
@@ -62,4 +63,13 @@ fn legacy_comments(bytes: &[u8], place: &Place) -> Result<String, Diagnostic> {
 fn not_text(before: &str, place: &Place) -> Diagnostic {
     let line = before.matches('\n').count() + 1;
     place.line(line).diagnostic("this is not UTF-8 or UTF-16 text").hint("save the file as UTF-8")
+}
+
+pub fn is_vault(text: &str) -> bool {
+    text.trim_start().starts_with("$ANSIBLE_VAULT;")
+}
+
+/// A text file that a person wrote, however it was saved: with a byte-order mark, as UTF-16, with CRLF.
+pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
+    file(path, &Place::file(path))
 }

@@ -11,7 +11,7 @@ use super::json::as_json;
 use super::privacy::Arguments;
 use super::results::{Column, column, result, unplanned};
 use super::{group, privileges, rollout};
-use crate::args::{Format, Output};
+use crate::output::{Format, Output};
 
 type Names<'a> = Vec<&'a str>;
 

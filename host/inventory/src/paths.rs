@@ -1,12 +1,12 @@
-//! Finds the files of a folder, in the order in which they are read.
+//! Finds files, and those of a folder in the order in which they are read.
 
 use std::path::{Path, PathBuf};
 
 use plan_core::Diagnostic;
 use rustc_hash::FxHashSet;
 
-use super::{canonical, decode, extension};
-use crate::Place;
+use crate::place::Place;
+use crate::syntax::decode;
 
 /// In the order in which they are tried.
 pub const VARS_EXTENSIONS: [&str; 3] = ["yml", "yaml", "json"];
@@ -49,4 +49,29 @@ pub fn files(root: &Path, wanted: fn(&Path) -> bool) -> Result<Vec<PathBuf>, Dia
 
 pub fn names(folder: &Path) -> std::io::Result<Vec<String>> {
     folder.read_dir()?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+}
+
+pub fn similar_file(path: &Path) -> Option<String> {
+    let entries = Path::new(".").join(path).parent()?.read_dir().ok()?.flatten();
+    let names: Vec<String> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
+    plan_core::text::closest(path.file_name()?.to_str()?, names.iter().map(String::as_str))
+        .map(String::from)
+}
+
+/// In lower case.
+pub fn extension(path: &Path) -> Option<String> {
+    Some(path.extension()?.to_string_lossy().to_ascii_lowercase())
+}
+
+/// The real path where there is one, and else an absolute one.
+pub fn canonical(path: &Path) -> PathBuf {
+    let path = Path::new(".").join(path);
+    path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path)
+}
+
+pub fn expand_home(path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest.trim_start_matches('/')),
+        _ => PathBuf::from(path),
+    }
 }

@@ -7,7 +7,7 @@ use plan_engine::Plan;
 use plan_ops::HostPath;
 use plan_ops::catalogue::{self, Text};
 
-use crate::args::Output;
+use crate::output::Output;
 
 pub struct Arguments<'a> {
     plan: &'a Plan,

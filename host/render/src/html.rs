@@ -8,8 +8,8 @@ use plan_core::Digest;
 use super::document::Document;
 use super::json;
 
-const SCRIPT: &str = include_str!("page.js");
-const STYLE: &str = include_str!("page.css");
+const SCRIPT: &str = include_str!("html/page.js");
+const STYLE: &str = include_str!("html/page.css");
 
 pub fn page(document: &Document<'_>, totals: &str) -> String {
     // In a script element only `<` can end the data, and JSON has it only inside strings.

@@ -9,8 +9,9 @@ use plan_core::{Diagnostic, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::blanks;
+use crate::place::Place;
 use crate::vars::{self, Setting, Vars};
-use crate::{Place, keys, limits};
+use crate::{keys, limits};
 
 /// An alias shares its anchor's node, so nothing is copied before its size is known.
 pub struct Node {

@@ -1,23 +1,9 @@
-//! What pyinfra's inventories need. They are programs, so the caller runs them.
+//! Searches any file for passwords, whatever its language.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use crate::inventory::Inventory;
+use crate::{keys, vars};
 
-use plan_core::{Diagnostic, Map};
-
-use crate::builder::literal_vars;
-use crate::model::Model;
-use crate::{Builder, HostId, Inventory, Place, keys, vars};
-
-/// Runs a Python inventory, given its path and its text, and adds what it defines.
-pub type PythonReader<'a> = dyn FnMut(&mut Builder, &Path, &str) -> Result<(), Diagnostic> + 'a;
-
-/// Ansible runs a script with `--list`, and pyinfra's inventories may have a `#!` line too.
-pub(crate) fn is_inventory(extension: Option<&str>, text: &str) -> bool {
-    extension == Some("py") && !(text.starts_with("#!") && text.contains("--list"))
-}
-
-/// Whether Python source sets a password key, as a variable, a keyword or a key of a dict.
+/// Whether a password key stands before a `:` or a `=`.
 pub fn sets_password(source: &str) -> bool {
     keys::passwords().flat_map(|key| source.match_indices(key)).any(|(start, key)| {
         let is_inside_word = source[..start].ends_with(|c: char| c.is_alphanumeric() || c == '_');
@@ -26,38 +12,7 @@ pub fn sets_password(source: &str) -> bool {
     })
 }
 
-/// These panic once the inventory has been cloned.
 impl Inventory {
-    /// It beats what the inventory itself gives the group. A group that does not exist gets nothing.
-    pub fn add_group_data(&mut self, settings: impl IntoIterator<Item = (String, Map, Place)>) {
-        let model = self.unshared();
-        for (group, data, place) in settings {
-            if let Some(group) = model.groups.get_mut(&group) {
-                group.vars.push(Arc::new(literal_vars(data, &place)));
-            }
-        }
-        model.hosts.values_mut().for_each(|host| host.data = OnceLock::new());
-    }
-
-    /// Counts a file or a folder among the [`Inventory::source_paths`].
-    pub fn add_source_path(&mut self, path: PathBuf) {
-        self.unshared().files.push(path);
-    }
-
-    /// Makes [`Inventory::ordered_groups`] follow the priorities of groups.
-    pub fn keep_written_order(&mut self) {
-        self.unshared().has_written_order = true;
-    }
-
-    /// [`Inventory::groups`] as a deploy sees them: for pyinfra's inventories, as written.
-    pub fn ordered_groups(&self, id: HostId) -> Vec<&str> {
-        let mut names = self.groups(id);
-        if self.model.has_written_order {
-            names.sort_by_key(|name| self.model.groups[*name].priority);
-        }
-        names
-    }
-
     /// Whether a password of the inventory is written anywhere in `text`, with escapes or without.
     pub fn has_password_in(&self, text: &str) -> bool {
         let forms = [text, &unescaped(text)];
@@ -69,13 +24,9 @@ impl Inventory {
             !password.is_empty() && forms.iter().any(|text| text.contains(&password))
         })
     }
-
-    fn unshared(&mut self) -> &mut Model {
-        Arc::get_mut(&mut self.model).expect("an inventory is completed before it is shared")
-    }
 }
 
-/// As JSON or Python reads a string. JSON writes some characters as two halves of UTF-16.
+/// With the backslash escapes of any usual language. JSON writes some characters as two halves of UTF-16.
 fn unescaped(text: &str) -> String {
     let mut units = Vec::new();
     let mut rest = text;

@@ -11,7 +11,7 @@ use plan_ops::model::names_special_file;
 use super::privacy::Arguments;
 use super::table::{Table, host_cell, host_list, label};
 use super::{BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint, privileges, rollout};
-use crate::args::Output;
+use crate::output::Output;
 
 const INDENT: &str = "    ";
 /// Without `--verbose`. See [`is_never_cut`].

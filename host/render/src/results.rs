@@ -7,7 +7,7 @@ use plan_engine::{Applied, Plan, StepResult};
 use super::plan::{in_inventory_order, row_label};
 use super::table::{Table, host_cell, host_list};
 use super::{diagnostics, group};
-use crate::args::Output;
+use crate::output::Output;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Column {
