@@ -76,6 +76,26 @@ fn a_sparse_file_arrives_whole_from_either_place_or_is_refused() {
 }
 
 #[test]
+fn a_host_may_lack_base64_and_gnu_s_flags_for_dd() {
+    let world = World::local();
+    shell(&world.path(""), "mkdir in; seq 999 > in/a; echo b > in/b; tar -C in -czf a.tgz .");
+    world.wrap_tool("base64", "exit 127");
+    world.wrap_tool("dd", r#"case $* in *iflag*) exit 1 ;; esac; exec $real "$@""#);
+    world.steps(json!([unarchive(world.path("a.tgz"), "out")])).converge();
+    assert_eq!(snapshot(&world.path("out")), snapshot(&world.path("in")));
+}
+
+#[test]
+fn perl_may_lack_its_module_for_digests() {
+    let world = World::local();
+    let pack = "mkdir in; for n in $(seq 0 120); do seq $((n * n * 2)) > in/$n; done; tar -C in -cf a.tar .";
+    shell(&world.write("lib/Digest/SHA.pm", "die").path(""), pack);
+    world.wrap_tool("perl", &format!("exec $real -I '{}' \"$@\"", world.path("lib").display()));
+    world.steps(json!([unarchive(world.path("a.tar"), "out")])).converge();
+    assert!(snapshot(&world.path("out")) == snapshot(&world.path("in")));
+}
+
+#[test]
 fn content_does_not_travel_and_planning_writes_nothing() {
     let world = World::local();
     shell(&world.path(""), "head -c 3000000 /dev/urandom > big; tar -czf a.tgz big");

@@ -45,12 +45,14 @@ cut_with_dd() {
   done
 }
 
-# The same, without processes for each member. Debian's smallest perl lacks Digest::SHA.
+# The same, without processes for each member. Debian's smallest perl lacks Digest::SHA, and there
+# one sha256sum reads a hundred members, each from a pipe of its own.
 cut_with_perl() {
   perl -e '
     my ($sink, $sha) = ($ARGV[0], eval { require Digest::SHA; Digest::SHA->new(256) });
+    my @members = map { [split] } <STDIN>;
     open(my $in, "<&=3") or die "$!\n";
-    binmode $in; binmode STDOUT; $| = 1;
+    binmode $in; binmode STDOUT; $| = 1; $^F = 1000;
     sub pour {
       my ($left, $use) = @_;
       while ($left > 0) {
@@ -58,15 +60,24 @@ cut_with_perl() {
         $use->($bytes); $left -= $count;
       }
     }
-    while (<STDIN>) {
-      my ($skip, $size, undef, $name) = split;
-      pour($skip, sub {});
-      if ($sink eq "print") { pour($size, sub { print $_[0] }); next }
-      if ($sink eq "hash" && $sha) { pour($size, sub { $sha->add($_[0]) }); print $sha->hexdigest, "\n"; next }
-      my $out;
-      ($sink eq "hash" ? open($out, "|-", "sha256sum") : open($out, ">", $name)) or die "$!\n";
-      binmode $out;
-      pour($size, sub { print $out $_[0] or die "$!\n" });
-      close $out or die "$!\n";
+    sub take { pour($_[0][0], sub {}); pour($_[0][1], $_[1]) }
+    sub fill {
+      my ($member, $out) = @_;
+      binmode $out; take($member, sub { print $out $_[0] or die "$!\n" }); close $out or die "$!\n";
+    }
+    sub hash_together {
+      my @pipes = map { pipe(my $from, my $to) or die "$!\n"; [$from, $to] } @_;
+      my $child = fork // die "$!\n";
+      close $_->[$child ? 0 : 1] for @pipes;
+      $child or exec("sha256sum", map { "/proc/self/fd/" . fileno $_->[0] } @pipes) or die "$!\n";
+      fill($_[$_], $pipes[$_][1]) for 0 .. $#_;
+      waitpid $child, 0;
+    }
+    while (my $member = shift @members) {
+      if ($sink eq "print") { take($member, sub { print $_[0] }) }
+      elsif ($sink eq "save") { open(my $out, ">", $member->[3]) or die "$!\n"; fill($member, $out) }
+      elsif ($sha) { take($member, sub { $sha->add($_[0]) }); print $sha->hexdigest, "\n" }
+      elsif (-d "/proc/self/fd") { hash_together($member, splice(@members, 0, 99)) }
+      else { open(my $out, "|-", "sha256sum") or die "$!\n"; fill($member, $out) }
     }' "$1"
 }

@@ -15,11 +15,15 @@ use crate::probe::Output;
 
 pub const STREAM: &str = "tar_stream";
 
-/// Takes a few processes, however many members there are.
+/// Takes a few processes, however many members there are. Some BSDs have no `base64` but OpenSSL's.
 pub fn script() -> String {
     format!(
-        r#"for tool in awk base64; do tool_exists $tool || {{ echo "the host has no $tool" >&2; echo {failed}; exit; }}; done
-encode() {{ if base64 -w 4096 </dev/null >/dev/null 2>&1; then base64 -w 4096; else base64 | fold -w 4096; fi; }}
+        r#"tool_exists awk || {{ echo 'the host has no awk' >&2; echo {failed}; exit; }}
+encode() {{
+if base64 -w 4096 </dev/null >/dev/null 2>&1; then base64 -w 4096
+elif base64 </dev/null >/dev/null 2>&1; then base64 | fold -w 4096
+else openssl base64; fi || echo {failed} >&5
+}}
 {{ {{ {STREAM} || echo {failed} >&5; }} | encode | awk {}; }} 5>&1"#,
         quote(without_comments(include_str!("headers.awk"))),
         failed = Stream::FAILED,
