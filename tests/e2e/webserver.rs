@@ -1,9 +1,9 @@
-//! `examples/webserver`, from two bare hosts to a page.
+//! `examples/webserver`, from two bare hosts to a page. The second has uutils, and a sudo-rs that asks.
 
 use std::process::Command;
 use std::sync::Arc;
 
-use plan_test_hosts::Lab;
+use plan_test_hosts::{ASKER_PASSWORD, Lab, System};
 
 use crate::support::*;
 
@@ -45,8 +45,8 @@ fn stdout(command: &mut Command) -> String {
 #[ignore = "needs full test hosts"]
 fn two_bare_hosts_serve_a_page_after_one_apply() {
     let lab = Arc::new(Lab::start());
-    let (hosts, world) =
-        (["web-1", "web-2"].map(|name| lab.host(name)), World::in_lab(lab.clone()));
+    let hosts = [lab.host("web-1"), lab.host_of(System::named("debian-13-rust"), "web-2")];
+    let world = World::in_lab(lab.clone());
     let archive = repository_archive(&world);
     for host in &hosts {
         host.write("/root/app.tar", &archive);
@@ -56,7 +56,9 @@ fn two_bare_hosts_serve_a_page_after_one_apply() {
     }
     let key = stdout(Command::new("ssh-keygen").arg("-yf").arg(lab.key()));
     let data = json!({ "ssh_user": "admin", "repository": "/srv/origin", "admins": [{ "name": "deploy", "key": key }] });
-    world.use_guest("examples/webserver").hosts(json!({ "web-1": data, "web-2": data }));
+    let mut asked = data.clone();
+    (asked["ssh_user"], asked["_sudo_password"]) = ("asker".into(), ASKER_PASSWORD.into());
+    world.use_guest("examples/webserver").hosts(json!({ "web-1": data, "web-2": asked }));
     for name in ["site.conf.j2", "public/index.html", "public/css/site.css"] {
         world.add_to_project(
             name,
