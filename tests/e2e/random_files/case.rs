@@ -6,7 +6,7 @@ use std::fmt::Write;
 use rand::Rng;
 
 use super::action::{Action, Step};
-use super::draw::{Draw, Reach};
+use super::draw::{Draw, PLAIN_NAMES, Reach};
 use super::reference::{State, Tree};
 use super::source::Sources;
 use crate::support::*;
@@ -37,6 +37,10 @@ pub struct Report<'a> {
 impl<'a> Case<'a> {
     pub fn draw(world: &'a World, seed: u64, reach: Reach, sources: &Sources) -> Case<'a> {
         let (name, mut draw) = (format!("case-{seed}"), Draw::new(seed, reach));
+        // Such names are asked about one at a time, which makes a case slow.
+        if draw.chance(0.75) {
+            draw.start_over(&PLAIN_NAMES);
+        }
         let (start, tree) = (draw.clone(), Tree::new(world.path(&name)));
         draw.fill(&tree);
         let states = vec![tree.state()];
@@ -52,7 +56,7 @@ impl<'a> Case<'a> {
         };
         let mut twin = case.replay(|_| true);
         for _ in 0..draw.random.random_range(1..14) {
-            let step = draw.step(sources, &world.project(""));
+            let step = draw.step(case.end(), sources, &world.project(""));
             if twin.apply(&step).is_some() {
                 case.steps.push(step);
                 case.states.push(twin.state());
@@ -85,6 +89,10 @@ impl<'a> Case<'a> {
 
     pub fn fails(&self) -> bool {
         self.states.len() == self.steps.len()
+    }
+
+    pub fn fails_again(&self) -> bool {
+        self.converges.is_none()
     }
 
     pub fn is_untouched(&self) -> bool {

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use rand::rngs::StdRng;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, IteratorRandom};
 use rand::{Rng, SeedableRng};
 
 use super::action::{Action, Given, Step};
-use super::reference::{Tree, paths_below};
+use super::reference::{State, Tree, paths_below};
 use super::source::Sources;
 
 pub const NAMES: [&[u8]; 4] = [b"a", b"b c", b"-'$(x)\n", b"\xff*\\"];
+pub const PLAIN_NAMES: [&[u8]; 4] = [b"a", b"b c", b"-'$(x)", b".d"];
 const CONTENTS: [&[u8]; 5] = [b"", b"one\n", b"one\ntwo\n", b"two\nthree", b"\0\xfe%s\none\n"];
 const WORDS: [&str; 3] = ["one", "two", "three"];
 /// Those from the seventh on have bits that only root is sure to keep.
@@ -89,7 +90,7 @@ impl Draw {
     }
 
     /// Links stay root's, since root does not write through another user's.
-    pub fn step(&mut self, sources: &Sources, project: &Path) -> Step {
+    pub fn step(&mut self, now: &State, sources: &Sources, project: &Path) -> Step {
         let action = match self.random.random_range(0..19) {
             0..=6 => self.creation(),
             7 | 8 => Action::Absent {
@@ -118,7 +119,14 @@ impl Draw {
                 }
             }
         };
-        Step { path: self.path(), action, update_hard_links: self.chance(0.15) }
+        let is_edit =
+            matches!(action, Action::Put { .. } | Action::Line { .. } | Action::Replace { .. });
+        let there = now.plain.iter().filter(|(_, what)| !is_edit || !what.ends_with("directory"));
+        let path = match there.choose(&mut self.random) {
+            Some((path, _)) if self.chance(0.45) => path.as_os_str().as_encoded_bytes().to_vec(),
+            _ => self.path(),
+        };
+        Step { path, action, update_hard_links: self.chance(0.15) }
     }
 
     /// Makes what a host might have. The same draw makes the same tree.
@@ -137,11 +145,11 @@ impl Draw {
         let mut paths = paths_below(&tree.root);
         paths.retain(|path| !path.is_symlink());
         for path in paths {
-            if self.reach.has_acls && self.chance(0.12) {
+            if self.reach.has_acls && self.chance(0.2) {
                 let is_default = path.is_dir() && self.chance(0.7);
                 tree.set_acl(&path, self.pick(&[0o770, 0o775, 0o740]), is_default);
             }
-            if self.reach.has_mounts && self.chance(0.05) {
+            if self.reach.has_mounts && self.chance(0.07) {
                 tree.mount(&path);
             }
         }

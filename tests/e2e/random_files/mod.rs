@@ -65,41 +65,55 @@ impl Column<'_> {
     }
 }
 
+struct Hosts {
+    steps: HashMap<String, Vec<Value>>,
+    /// Each case's host, and where its steps are among that host's.
+    places: Vec<(String, Range<usize>)>,
+}
+
+impl Hosts {
+    fn of<'a>(cases: &[Case<'a>], is_alone: fn(&Case<'a>) -> bool) -> Hosts {
+        let mut hosts = Hosts { steps: HashMap::new(), places: Vec::new() };
+        for case in cases {
+            let host = if is_alone(case) { case.name.clone() } else { "shared".to_owned() };
+            let all = hosts.steps.entry(host.clone()).or_default();
+            hosts.places.push((host, all.len()..all.len() + case.steps.len()));
+            all.extend(case.steps.iter().map(|step| step.to_json(&case.name)));
+        }
+        hosts
+    }
+
+    fn inventory(&self) -> Value {
+        self.steps.iter().map(|(host, steps)| (host.clone(), json!({ "steps": steps }))).collect()
+    }
+}
+
 /// Gives how many of the cases show an empty second plan, and what is wrong with any.
 fn run(flavour: Flavour, reach: Reach, seeds: Range<u64>) -> (usize, Vec<String>) {
     let world = World::local_on(flavour);
-    if reach.has_acls {
-        // It takes longer to start than all else that a case runs. The test without root has it.
-        world.wrap_tool("openssl", "exit 127");
-    }
     let sources = Sources::draw(&world, seeds.start / CASES_PER_RUN, reach);
     let cases: Vec<Case<'_>> =
         seeds.map(|seed| Case::draw(&world, seed, reach, &sources)).collect();
     // A failure ends its host's run, so a case that is to fail has its own.
-    let host = |case: &Case<'_>| case.converges.map_or(case.name.clone(), |_| "shared".to_owned());
-    let (mut steps, mut places) = (HashMap::<String, Vec<Value>>::new(), Vec::new());
-    for case in &cases {
-        let all = steps.entry(host(case)).or_default();
-        places.push(all.len()..all.len() + case.steps.len());
-        all.extend(case.steps.iter().map(|step| step.to_json(&case.name)));
-    }
-    world.hosts(steps.into_iter().map(|(host, steps)| (host, json!({ "steps": steps }))).collect());
-
-    let first = world.plan(&["--json", "--diff"]).json();
+    let [first_hosts, second_hosts] =
+        [Case::fails, Case::fails_again].map(|is_alone| Hosts::of(&cases, is_alone));
+    let first = world.hosts(first_hosts.inventory()).plan(&["--json", "--diff"]).json();
     for case in &cases {
         assert!(case.is_untouched(), "planning changed {}\n{}", case.name, case.describe());
     }
-    let reports =
-        [first, world.apply(&["--json", "--no-wait"]).json(), world.plan(&["--json"]).json()];
-    let reports = reports.each_ref().map(columns);
+    let applied = world.apply(&["--json", "--no-wait"]).json();
+    let second = world.hosts(second_hosts.inventory()).plan(&["--json"]).json();
+    let reports = [&first, &applied, &second].map(columns);
     let is_cut_short =
         reports.iter().any(|it| it.get("shared").is_some_and(|it| it.failure.is_some()));
     let mut problems = Vec::new();
-    for (case, steps) in cases.iter().zip(places) {
-        let columns = reports.each_ref().map(|report| match report.get(host(case).as_str()) {
-            Some(column) => column.report(steps.clone()),
-            None => Report { verdicts: &[], changed: &[], failure: None },
-        });
+    let nothing = Column::default();
+    for (index, case) in cases.iter().enumerate() {
+        let columns =
+            [(0, &first_hosts), (1, &first_hosts), (2, &second_hosts)].map(|(run, hosts)| {
+                let (host, steps) = &hosts.places[index];
+                reports[run].get(host.as_str()).unwrap_or(&nothing).report(steps.clone())
+            });
         // Only the case that stopped the shared host is to blame for it.
         let is_bystander = is_cut_short && columns.iter().all(|it| it.failure.is_none());
         if !is_bystander && let Err(problem) = case.check(&columns) {

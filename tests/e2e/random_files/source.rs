@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::draw::{Draw, NAMES, Reach};
+use super::draw::{Draw, NAMES, PLAIN_NAMES, Reach};
 use super::reference::{Tree, paths_below};
 use crate::file_trees::shell;
 use crate::support::*;
@@ -49,8 +49,7 @@ impl Sources {
         let mut draw = Draw::new(!seed, Reach { has_mounts: false, has_acls: false, ..reach });
         for (format, strip, pack) in FORMATS {
             let (name, archive) = (format!("tree-{format}"), format!("archive.{format}"));
-            // A zip's names are text.
-            draw.start_over(if format == "zip" { &NAMES[..3] } else { &NAMES });
+            draw.start_over(if format == "pax" { &NAMES } else { &PLAIN_NAMES });
             let tree = Tree::new(world.project(&name));
             let mut entries = BTreeMap::new();
             while !entries.values().any(|entry| matches!(entry, Entry::File(..))) {
