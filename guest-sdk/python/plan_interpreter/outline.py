@@ -44,10 +44,18 @@ def _text(node: ast.AST | None) -> str:
     return getattr(node, "value", "").encode(errors="replace").decode() if is_text else ""
 
 
-def _leftmost(value: ast.expr) -> Iterator[ast.AST]:
-    """The expressions that start where this one does."""
-    parts = (it for it in ast.walk(value) if isinstance(it, ast.expr))
-    return (it for it in parts if (it.lineno, it.col_offset) == (value.lineno, value.col_offset))
+def _leftmost(value: ast.expr) -> Iterator[ast.expr]:
+    """It, and the expressions inside it that start where it does."""
+    yield value
+    start = (value.lineno, value.col_offset)
+    for part in ast.iter_child_nodes(value):
+        if isinstance(part, ast.expr) and (part.lineno, part.col_offset) == start:
+            yield from _leftmost(part)
+
+
+def _starts_with(value: ast.expr, kinds: tuple[type, ...], names: tuple[str, ...] = ()) -> bool:
+    parts = _leftmost(value)
+    return any(isinstance(it, kinds) or getattr(it, "id", None) in names for it in parts)
 
 
 def _imported(node: ast.AST) -> list[str]:
@@ -75,7 +83,7 @@ def _is_group(statement: ast.stmt) -> bool:
     """A public variable whose value starts as a list does, or stands in brackets."""
     return any(
         (value.end_lineno, value.end_col_offset) != (statement.end_lineno, statement.end_col_offset)
-        or any(isinstance(it, _LISTS) for it in _leftmost(value))
+        or _starts_with(value, _LISTS)
         for target, value in _assigned(statement)
         if isinstance(target, ast.Name) and not target.id.startswith("_")
     )
@@ -84,9 +92,9 @@ def _is_group(statement: ast.stmt) -> bool:
 def _holds_host(node: ast.AST) -> bool:
     """`(name, data)`, in a list or a call."""
     for child in ast.iter_child_nodes(node) if isinstance(node, (*_LISTS, ast.Call)) else ():
-        match child:
-            case ast.Tuple([_, ast.Dict() | ast.DictComp() | ast.Call(ast.Name("dict")), *_]):
-                return True
+        data = child.elts[1:2] if isinstance(child, ast.Tuple) else []
+        if data and _starts_with(data[0], (ast.Dict, ast.DictComp), ("dict",)):
+            return True
     return False
 
 
@@ -107,7 +115,7 @@ def _keys(nodes: list[ast.AST]) -> Iterator[object]:
             pairs = [(_word(target), value) for target, value in _assigned(node)]
         for key, value in pairs:
             # What comes from the environment is not in the file.
-            if not any(_word(it) in ("os", "environ", "getenv") for it in _leftmost(value)):
+            if not _starts_with(value, (), ("os", "environ", "getenv")):
                 yield key
 
 

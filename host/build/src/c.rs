@@ -8,7 +8,7 @@ use plan_core::{Diagnostic, Notifier, text};
 use plan_sandbox::Project;
 
 use crate::guest::{Guest, open};
-use crate::toolchain::{self, Workshop};
+use crate::toolchain::{self, BuildDir};
 use crate::{inputs, sdk};
 
 const PACKAGE: &str = "ziglang==0.15.2";
@@ -55,8 +55,8 @@ pub fn build(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Gue
     })?;
     let (root, own) = (project.root(), sdk::folder("c"));
     sdk::refresh(root, "c")?;
-    let workshop = Workshop::open(&source)?;
-    let cache = workshop.cache.join("zig");
+    let build_dir = BuildDir::open(&source)?;
+    let cache = build_dir.cache.join("zig");
     if !cache.exists() {
         notifier.say("building the C library for WebAssembly, once");
     }
@@ -81,6 +81,6 @@ pub fn build(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Gue
     let mut command = compiler();
     let sources = sdk::files("c").map(|(path, _)| path).filter(|path| path.ends_with(".c"));
     command.args(sources.map(|path| format!("{own}/{path}"))).arg(file);
-    workshop.compile(command.arg("-o").arg(workshop.module()), deploy, notifier)?;
-    open(&workshop.module())
+    build_dir.compile(command.arg("-o").arg(build_dir.module()), deploy, notifier)?;
+    open(&build_dir.module())
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::folders::is_installed;
 use crate::guest::{Guest, open};
-use crate::toolchain::{self, Workshop};
+use crate::toolchain::{self, BuildDir};
 use crate::{inputs, sdk};
 
 /// The first with `go:wasmexport`.
@@ -89,9 +89,9 @@ pub fn build(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Gue
             .at(deploy.display())
             .hint("`plan init --lang go` writes one")
     })?;
-    let workshop = Workshop::open(&folder)?;
-    let (root, overlay) = prepare_overlay(&workshop.folder, &settings.goroot)
-        .map_err(|error| toolchain::unwritable(&workshop.folder, error))?;
+    let build_dir = BuildDir::open(&folder)?;
+    let (root, overlay) = prepare_overlay(&build_dir.folder, &settings.goroot)
+        .map_err(|error| toolchain::unwritable(&build_dir.folder, error))?;
 
     // go.mod may have chosen another toolchain than the `go` that was found.
     let chosen = Some(settings.goroot.join("bin/go")).filter(|chosen| chosen.is_file());
@@ -113,8 +113,8 @@ pub fn build(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Gue
     command.arg(overlay).arg(format!(
         "-ldflags=-checklinkname=0 -X plan/internal/site.module={module} -X plan/internal/site.folder={within}"
     ));
-    workshop.compile(command.arg("-o").arg(workshop.module()).arg("."), deploy, notifier)?;
-    open(&workshop.module())
+    build_dir.compile(command.arg("-o").arg(build_dir.module()).arg("."), deploy, notifier)?;
+    open(&build_dir.module())
 }
 
 /// The files that `go:embed` takes. Whatever fails here fails the build too, which explains it.
@@ -157,9 +157,9 @@ fn module_path(manifest: &Path) -> Option<String> {
 
 /// Gives the GOROOT to use, and the overlay's file. Go refuses overlays in its module cache, which
 /// is where it puts the toolchains that it downloads, so the root is reached through a link.
-fn prepare_overlay(workshop: &Path, goroot: &Path) -> io::Result<(PathBuf, PathBuf)> {
+fn prepare_overlay(build_dir: &Path, goroot: &Path) -> io::Result<(PathBuf, PathBuf)> {
     let [root, refusal, overlay] =
-        ["goroot", "refusal.go", "overlay.json"].map(|name| workshop.join(name));
+        ["goroot", "refusal.go", "overlay.json"].map(|name| build_dir.join(name));
     if root.is_symlink() {
         fs::remove_file(&root)?;
     }

@@ -8,7 +8,7 @@ use plan_core::{Diagnostic, Notifier, text};
 use plan_sandbox::Project;
 use tempfile::TempDir;
 
-use crate::{folders, kept, sdk};
+use crate::{cache, folders, sdk};
 
 const WIT: &str = include_str!("../../../wit/plan.wit");
 
@@ -23,7 +23,7 @@ pub struct Interpreter {
 
 impl Interpreter {
     pub fn load(&self, notifier: Notifier) -> Result<Vec<u8>, Diagnostic> {
-        kept::or_make(self.language, self.key(), notifier, || self.build(notifier))
+        cache::or_make(self.language, self.key(), notifier, || self.build(notifier))
     }
 
     fn files(&self) -> impl Iterator<Item = (&'static str, &'static [u8])> {
@@ -31,7 +31,7 @@ impl Interpreter {
     }
 
     pub fn key(&self) -> u128 {
-        kept::key(&self.tool, self.files())
+        cache::key(&self.tool, self.files())
     }
 
     fn build(&self, notifier: Notifier) -> Result<Vec<u8>, Diagnostic> {

@@ -1,13 +1,13 @@
 //! Turns what the user names as a deploy into WebAssembly, building it if it is source.
 
 mod c;
+pub mod cache;
 pub mod folders;
 mod go;
 mod guest;
 mod inputs;
 mod interpreter;
 mod javascript;
-pub mod kept;
 mod languages;
 pub mod python;
 mod rust;

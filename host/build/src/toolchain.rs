@@ -22,15 +22,15 @@ pub fn quoted_tools_path(name: &str) -> String {
 }
 
 /// A deploy's own folder in the cache. One run has it at a time.
-pub struct Workshop {
+pub struct BuildDir {
     pub cache: PathBuf,
     pub folder: PathBuf,
     _lock: fs::File,
 }
 
-impl Workshop {
+impl BuildDir {
     /// `source` has its links resolved.
-    pub fn open(source: &Path) -> Result<Workshop, Diagnostic> {
+    pub fn open(source: &Path) -> Result<BuildDir, Diagnostic> {
         let cache = folders::cache().and_then(|cache| std::path::absolute(cache).ok()).ok_or_else(
             || Diagnostic::new("there is no cache folder to build in").hint("set PLAN_CACHE_DIR"),
         )?;
@@ -40,14 +40,14 @@ impl Workshop {
             .and_then(|()| fs::File::open(&folder))
             .and_then(|lock| lock.lock().map(|()| lock))
             .map_err(|error| unwritable(&folder, error))?;
-        Ok(Workshop { cache, folder, _lock: lock })
+        Ok(BuildDir { cache, folder, _lock: lock })
     }
 
     pub fn module(&self) -> PathBuf {
         self.folder.join("deploy.wasm")
     }
 
-    /// Runs a compiler that writes [`Workshop::module`], and passes on what it says.
+    /// Runs a compiler that writes [`BuildDir::module`], and passes on what it says.
     pub fn compile(
         &self,
         command: &mut Command,

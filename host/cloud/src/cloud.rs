@@ -15,10 +15,7 @@ use crate::config::Access;
 use crate::http::Fault;
 use crate::journal::{Entry, Journal};
 use crate::machine::Recalled;
-use crate::{Config, Credential, Machine, Provider, ec2};
-
-/// Gives a credential's value: as it was written, or from the secret that it names.
-pub type Reveal = dyn Fn(&Credential) -> Result<String, Diagnostic>;
+use crate::{Config, Machine, Provider, Reveal, ec2};
 
 /// The state of a machine that was asked for, and that its provider has yet to show.
 pub const UNCONFIRMED: &str = "unconfirmed";

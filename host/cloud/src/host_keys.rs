@@ -100,13 +100,6 @@ async fn ask(
     }
 }
 
-/// The part of a console's output in which cloud-init last listed the keys.
-pub fn printed(console: &[u8]) -> Option<String> {
-    let console = String::from_utf8_lossy(console);
-    let (_, rest) = console.rsplit_once("-----BEGIN SSH HOST KEY KEYS-----")?;
-    Some(rest.split_once("-----END SSH HOST KEY KEYS-----")?.0.to_owned())
-}
-
 /// A console puts times before the lines. Only a type followed by a key of that type is kept.
 fn known_hosts(text: &str) -> String {
     let words: Vec<&str> = text.split(|c: char| c.is_whitespace() || c == '\u{feff}').collect();

@@ -11,8 +11,8 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::HeaderMap;
 use reqwest::{Client, ClientBuilder, RequestBuilder, Url};
 
-use crate::config::settings::Settings;
 use crate::machine::may_be_called;
+use crate::settings::Settings;
 use crate::tls::Trust;
 use crate::wait::Backoff;
 

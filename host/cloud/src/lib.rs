@@ -17,14 +17,16 @@ mod http;
 mod journal;
 mod machine;
 mod proxmox;
+mod settings;
 mod tls;
 mod unseen;
 mod wait;
 
 pub use access::{Contact, Host};
-pub use cloud::{Cloud, Listed, Listing, Reveal};
-pub use config::{Config, Credential, Profile, Provider, Remark, Wanted, credentials_in};
+pub use cloud::{Cloud, Listed, Listing};
+pub use config::{Config, Profile, Provider, Wanted, credentials_in};
 pub use create::{Action, Creation};
 pub use destroy::{Removal, Target};
 pub use machine::{Machine, Mark};
+pub use settings::{Credential, Remark, Reveal};
 pub use wait::Patience;

@@ -85,6 +85,13 @@ pub(crate) fn may_be_called(address: IpAddr) -> bool {
     }
 }
 
+/// The part of a console's output in which cloud-init last listed the keys.
+pub fn printed_host_keys(console: &[u8]) -> Option<String> {
+    let console = String::from_utf8_lossy(console);
+    let (_, rest) = console.rsplit_once("-----BEGIN SSH HOST KEY KEYS-----")?;
+    Some(rest.split_once("-----END SSH HOST KEY KEYS-----")?.0.to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::may_be_called;

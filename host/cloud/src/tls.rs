@@ -9,7 +9,7 @@ use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{DigitallySignedStruct, SignatureScheme};
 
-use crate::config::settings::Settings;
+use crate::settings::Settings;
 
 #[derive(Clone, Debug)]
 pub enum Trust {

@@ -207,19 +207,19 @@ impl project::Host for State {
                 .get(name)
                 .ok_or_else(|| format!("{} carries no `{name}`", self.meter.limits.guest())));
         }
-        let bytes = self.project.read(Path::new(&path), self.meter.limits.memory);
+        let bytes = self.wasi.project.read(Path::new(&path), self.meter.limits.memory);
         Ok(bytes.map_err(|refusal| refusal.explain(Path::new(&path)).message))
     }
 
     fn entries(&mut self, path: String) -> Result<Result<Vec<String>, String>> {
-        let names = self.project.visible_entries(Path::new(&path));
+        let names = self.wasi.project.visible_entries(Path::new(&path));
         Ok(names.map_err(|refusal| refusal.explain(Path::new(&path)).message))
     }
 }
 
 impl runtime::Host for State {
     fn now(&mut self) -> Result<u64> {
-        Ok(self.clock.start_nanos())
+        Ok(self.wasi.clock.start_nanos())
     }
 
     fn log(&mut self, level: runtime::Level, message: String, at: CallPath) -> Result<()> {

@@ -1,15 +1,12 @@
 //! Every setting of wasmtime, each with its reason.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use plan_core::Diagnostic;
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::cache::Cache;
-
-/// How often a running guest hands its thread back, so that one that loops holds up nobody.
-pub(crate) const TICK: Duration = Duration::from_millis(10);
+use crate::stopwatch::TICK;
 
 pub struct Sandbox {
     pub(crate) engine: Engine,

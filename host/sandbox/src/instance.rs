@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use plan_core::{Diagnostic, Value, text};
-use wasmtime::component::ResourceTable;
 use wasmtime::{Store, Trap, WasmBacktrace};
-use wasmtime_wasi::{I32Exit, WasiCtx};
+use wasmtime_wasi::{I32Exit, WasiCtxView, WasiView};
 
 use crate::contract::WorldPre;
 use crate::limits::Meter;
 use crate::stopwatch::Stopwatch;
-use crate::wasi::{Clock, Console, Files, Random};
+use crate::wasi::Wasi;
 use crate::{Bundle, Level, Limits, Project, Services, Usage};
 
 /// A compiled and linked deploy, or module.
@@ -31,18 +30,17 @@ pub struct Inputs {
 
 pub(crate) struct State {
     pub services: Box<dyn Services>,
-    pub project: Arc<Project>,
     pub bundle: Arc<Bundle>,
     pub meter: Meter,
     pub request: Option<Value>,
     pub response: Option<Value>,
-    pub clock: Clock,
-    pub random: Random,
-    pub console: Console,
-    pub files: Files,
-    pub table: ResourceTable,
-    /// Made on first use, since many guests never call WASI.
-    pub wasi: Option<WasiCtx>,
+    pub wasi: Wasi,
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        self.wasi.view()
+    }
 }
 
 impl Deploy {
@@ -92,17 +90,11 @@ impl Deploy {
         services.begin(stopwatch.clone());
         let state = State {
             services,
-            project: inputs.project.clone(),
             bundle: self.bundle.clone(),
             meter: Meter::new(limits.clone(), *usage),
             request,
             response: None,
-            clock: Clock::new(inputs.now),
-            random: Random::default(),
-            console: Console::new(limits.clone(), usage.log_bytes),
-            files: Files::default(),
-            table: ResourceTable::new(),
-            wasi: None,
+            wasi: Wasi::new(inputs.project.clone(), inputs.now, limits.clone(), usage.log_bytes),
         };
         let mut store = Store::new(self.world.engine(), state);
         store.limiter(|state| &mut state.meter);
@@ -122,7 +114,7 @@ impl Deploy {
             _ => Err(limits.out_of_time().into()),
         };
         let mut state = store.into_data();
-        let printed = state.console.take();
+        let printed = state.wasi.console.take();
         *usage = state.meter.used;
         usage.time = stopwatch.used();
         usage.log_bytes += printed.len() as u64;

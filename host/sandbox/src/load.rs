@@ -94,7 +94,7 @@ impl Sandbox {
             return Err(not_a_deploy(format!("it exports {found}, not {ENTRY}")));
         }
         let mut linker: Linker<State> = Linker::new(&self.engine);
-        wasi::add_to_linker(&mut linker)
+        wasi::add_to_linker(&mut linker, |state| &mut state.wasi)
             .and_then(|()| World::add_to_linker::<State, HasSelf<State>>(&mut linker, |state| state))
             .and_then(|()| linker.instantiate_pre(component))
             .and_then(WorldPre::new)

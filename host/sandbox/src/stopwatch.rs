@@ -11,6 +11,9 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
+/// How often a running guest hands its thread back, so that one that loops holds up nobody.
+pub(crate) const TICK: Duration = Duration::from_millis(10);
+
 thread_local! {
     static UNMETERED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }

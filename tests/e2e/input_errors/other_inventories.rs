@@ -80,6 +80,41 @@ fn what_another_python_inventory_takes_a_password_from_is_hidden() {
 }
 
 #[test]
+fn python_is_judged_by_its_syntax_and_a_broken_file_by_its_words() {
+    let script = reader(&[
+        ("merged.py", "def web():\n    return [(names[0], {'ssh_password': 'CANARY'} | usual)]"),
+        ("bracketed.py", "web = (\n    hosts(ssh_key=None, data={'_sudo_password': 'CANARY'})\n)"),
+        ("vaulted.py", "web = [('a', {'ssh_password': vault.getenv('CANARY')})]"),
+        ("marked.py", "\u{feff}web = [('a', {'ssh_password': 'CANARY'})]\r\n"),
+        ("broken.py", "web = [('a', {'ssh_password': open(\n'broken.pw').read()}]"),
+        ("broken.pw", "CANARY"),
+        ("quoted.py", "\"\"\"\nweb = [('a', {'ssh_password': 'example'})]\n\"\"\""),
+        ("task.py", "from pyinfra import host, operations\nweb = [{'_sudo_password': word}]"),
+        ("broken_task.py", "from pyinfra.operations import apt\napt.update(_sudo_password=word"),
+    ]);
+    // The second run has the verdicts in its cache.
+    for _ in 0..2 {
+        assert_eq!(script.prints(), ["quoted.py", "task.py", "broken_task.py"]);
+    }
+}
+
+#[test]
+fn a_deploy_in_another_language_needs_no_interpreter_to_be_kept_from_python_inventories() {
+    let world = World::local();
+    world.add_to_project("prod.py", "web = [('a', {'ssh_password': open('prod.pw').read()})]");
+    world.add_to_project("prod.pw", "CANARY");
+    world.add_to_project("tool.py", "ports = [22]\nprint(open('motd').read())");
+    world.add_to_project("motd", "Hello");
+    world.steps(json!([{ "op": "files.sync", "src": ".", "dest": "app", "exclude": ["*.wasm"] }]));
+    let nothing = tempfile::tempdir().unwrap();
+    let mut command = world.deploy_command(&["apply"], &["--yes"]);
+    command.env("PATH", "/usr/bin:/bin").env("PLAN_TOOLS_DIR", nothing.path());
+    Run::of(command.env("PLAN_CACHE_DIR", nothing.path())).ok().never_says("interpreter");
+    let synced = ["prod.py", "prod.pw", "tool.py", "motd"].map(|it| world.has(format!("app/{it}")));
+    assert_eq!(synced, [false, false, true, true]);
+}
+
+#[test]
 fn a_sync_leaves_them_out_and_names_them() {
     let world = World::local();
     for (name, text) in [PRIVATE, ORDINARY].concat() {

@@ -132,6 +132,25 @@ fn a_build_goes_by_real_imports_and_ships_no_password_of_config() {
 }
 
 #[test]
+fn a_file_that_python_cannot_read_brings_no_password_into_a_build() {
+    let script = Script::new("deploy.py", "")
+        .with("inventory.py", "from lib import (\n    logins,\n)\nweb = [")
+        .with("lib/logins.py", "SSH = 'hunter2'")
+        .with("old.py", "print 'logins'");
+    let built = run(&script, &["build", "deploy.py", "-o", "../deploy.wasm"]).ok();
+    built.says("passwords: inventory.py, lib/logins.py\n");
+}
+
+#[test]
+fn only_an_inventory_defines_hosts_and_it_calls_no_operation() {
+    let define = "from wit_world.imports import definitions\ndefinitions.add_group('web', [], [])";
+    Script::new("deploy.py", define).plan(&[]).exits(1).says("only an inventory can define hosts");
+    let emit = "from wit_world.imports import operations\noperations.emit('host', [], [], [])";
+    let listed = run(&project(emit), &["inventory", "-i", "inventory.py"]);
+    listed.exits(2).says("an inventory cannot call operations");
+}
+
+#[test]
 fn a_deploy_reads_neither_another_inventory_nor_an_escaped_password() {
     let deploy = "for name in 'staging.py', 'logins.json', 'logins.py':\n\
         \x20   try: print(open(name).read())\n    except OSError: print('hidden', name)";

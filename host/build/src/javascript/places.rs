@@ -26,25 +26,22 @@ impl SourceMap {
         // The bundle's column, then the source, its line and its column. Each is sent as a change.
         let mut at = [0i64; 4];
         for line in self.mappings.split(';') {
-            let (mut stretches, mut was_users) = (Vec::new(), false);
+            let (mut spans, mut was_users) = (Vec::new(), false);
             at[0] = 0;
             for segment in line.split(',').filter(|segment| !segment.is_empty()) {
                 let changes = decode(segment)?;
                 at.iter_mut().zip(&changes).for_each(|(field, change)| *field += change);
                 let file = numbers.get(usize::try_from(at[1]).ok()?)?.filter(|_| changes.len() > 1);
                 match file {
-                    Some(file) => stretches.push(format!(
-                        "[{},{file},{},{}]",
-                        at[0] + 1,
-                        at[2] + 1,
-                        at[3] + 1
-                    )),
-                    None if was_users => stretches.push(format!("[{}]", at[0] + 1)),
+                    Some(file) => {
+                        spans.push(format!("[{},{file},{},{}]", at[0] + 1, at[2] + 1, at[3] + 1))
+                    }
+                    None if was_users => spans.push(format!("[{}]", at[0] + 1)),
                     None => {}
                 }
                 was_users = file.is_some();
             }
-            table += &format!("\n[{}]", stretches.join(","));
+            table += &format!("\n[{}]", spans.join(","));
         }
         Some(table)
     }
@@ -66,7 +63,7 @@ fn decode(segment: &str) -> Option<Vec<i64>> {
 }
 
 #[test]
-fn only_the_users_stretches_have_a_place() {
+fn only_the_users_spans_have_a_place() {
     let table = |mappings: &str| {
         let map =
             SourceMap { sources: vec!["sdk".into(), "own".into()], mappings: mappings.into() };

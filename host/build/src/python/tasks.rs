@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use plan_core::{Diagnostic, Map, Notifier, Value};
 use plan_sandbox::{Deploy, Inputs, Limits, Project, Services, Usage};
 
-use crate::{guest, interpreter, kept};
+use crate::{cache, guest, interpreter};
 
 /// Loaded by the first task, so a run that has none pays nothing. Its sandbox has room for one.
 static INTERPRETER: Mutex<Option<Result<Deploy, Diagnostic>>> = Mutex::new(None);
@@ -62,5 +62,5 @@ fn load(notifier: Notifier) -> Result<Deploy, Diagnostic> {
 /// Under which to keep what this interpreter makes of `files`.
 pub fn key<'a>(files: impl Iterator<Item = (&'a str, &'a [u8])>) -> u128 {
     static OWN: LazyLock<String> = LazyLock::new(|| super::python().key().to_string());
-    kept::key(&OWN, files)
+    cache::key(&OWN, files)
 }

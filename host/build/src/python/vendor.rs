@@ -9,7 +9,7 @@ use plan_sandbox::{Bundle, Project};
 
 use super::sources::{self, Sources};
 use super::tasks::{self, NoServices, Task};
-use crate::kept;
+use crate::cache;
 
 /// Beyond this, reading it all on each run costs more than compiling what is imported.
 const MOST_SOURCE: u64 = 32 << 20;
@@ -24,8 +24,8 @@ pub fn compiled(project: &Project, notifier: Notifier) -> Bundle {
         return Bundle::default();
     };
     let key = tasks::key(sources.iter().map(|(name, source)| (name.as_str(), &source[..])));
-    let kept = kept::or_make("vendor", key, notifier, || compile(sources, notifier));
-    kept.and_then(|mut bytes| Bundle::detach(&mut bytes)).unwrap_or_default()
+    let cached = cache::or_make("vendor", key, notifier, || compile(sources, notifier));
+    cached.and_then(|mut bytes| Bundle::detach(&mut bytes)).unwrap_or_default()
 }
 
 fn compile(sources: Sources, notifier: Notifier) -> Result<Vec<u8>, Diagnostic> {

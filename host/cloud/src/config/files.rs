@@ -8,7 +8,7 @@ use plan_core::Diagnostic;
 use plan_inventory::Place;
 use plan_inventory::yaml::{self, Entry, Kind};
 
-use super::settings::{Block, scalar};
+use crate::settings::{Block, scalar};
 
 pub const NAMES: [&str; 5] =
     ["cloud", "cloud.providers", "cloud.providers.d", "cloud.profiles", "cloud.profiles.d"];

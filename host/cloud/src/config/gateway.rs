@@ -6,8 +6,8 @@ use plan_core::{Diagnostic, text};
 use plan_transport::Ssh;
 use tokio::sync::OnceCell;
 
-use super::settings::{Credential, Settings};
 use crate::machine::may_be_called;
+use crate::settings::{Credential, Settings};
 
 #[derive(Debug)]
 pub struct Gateway {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use plan_core::{Diagnostic, Map, Value};
 
 use super::gateway::Gateway;
-use super::settings::{Credential, Settings, literal};
+use crate::settings::{Credential, Settings, literal};
 
 /// What salt-cloud can copy to a new minion.
 const SYNC_KINDS: &str = "all beacons clouds engines executors grains log log_handlers matchers \

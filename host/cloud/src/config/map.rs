@@ -9,7 +9,7 @@ use plan_inventory::Place;
 use plan_inventory::yaml::{Entry, Kind};
 
 use super::files;
-use super::settings::{Block, scalar};
+use crate::settings::{Block, scalar};
 
 const MOST_MACHINES: usize = 10_000;
 const FUEL: u64 = 5_000_000;

@@ -9,7 +9,6 @@ mod login;
 mod map;
 mod model;
 mod remarks;
-pub(crate) mod settings;
 mod unread;
 
 use std::collections::BTreeSet;
@@ -23,13 +22,11 @@ use plan_inventory::Place;
 pub(crate) use login::Login;
 pub(crate) use model::{Access, Shape};
 pub use model::{Profile, Provider, Wanted};
-pub use remarks::Remark;
-pub use settings::Credential;
 pub use unread::credentials_in;
 
+use crate::settings::{Block, Remark, Settings};
 use crate::{ec2, proxmox};
 use files::Files;
-use settings::{Block, Settings};
 
 type Resolved<T> = Result<Arc<T>, Diagnostic>;
 

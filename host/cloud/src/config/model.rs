@@ -8,7 +8,7 @@ use plan_core::Diagnostic;
 use plan_inventory::Place;
 
 use super::Login;
-use super::settings::Claim;
+use crate::settings::Claim;
 use crate::{ec2, proxmox};
 
 #[derive(Debug)]

@@ -2,17 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::{Diagnostic, text};
+use plan_core::text;
 use plan_inventory::yaml::Entry;
 
-use super::settings::Block;
-
-#[derive(Clone, PartialEq)]
-pub enum Remark {
-    /// Something that is right for salt-cloud, and that `plan` has no need of.
-    Note(Diagnostic),
-    Warning(Diagnostic),
-}
+use crate::settings::{Block, Remark};
 
 const NO_MINION: &str = "plan installs no Salt minion";
 const MEANINGLESS: [(&str, &str); 6] = [

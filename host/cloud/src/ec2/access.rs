@@ -1,45 +1,24 @@
-//! An EC2 provider's keys, and the region and endpoints that follow from them.
+//! An EC2 provider's credentials, region and endpoints.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use plan_core::Diagnostic;
 use reqwest::Url;
 use tokio::sync::OnceCell;
 
-use super::credentials::{Keyring, Profiles, variable};
-use crate::Credential;
-use crate::config::settings::{Settings, is_word};
+use super::credentials::{Keyring, Keys, Origin, variable};
 use crate::http;
-use crate::tls::Trust;
+use crate::settings::{Settings, is_word};
 
-pub const INSTANCE_ROLE: &str = "use-instance-role-credentials";
 /// Where nothing names a region.
 pub const FALLBACK_REGION: &str = "us-east-1";
 
 #[derive(Debug)]
 pub struct Access {
-    pub(super) keys: Keys,
-    pub(super) aws_profile: Option<String>,
-    pub(super) role_arn: Option<String>,
-    pub(super) trust: Trust,
+    pub(super) origin: Origin,
     pub(super) keyring: OnceCell<Arc<Keyring>>,
     endpoint: Option<Url>,
     sts_endpoint: Option<Url>,
-    /// Read only when something is wanted from them.
-    profiles: OnceLock<Result<Profiles, Diagnostic>>,
-}
-
-#[derive(Debug)]
-#[allow(clippy::large_enum_variant, reason = "there is one for each provider")]
-pub enum Keys {
-    Own {
-        id: Credential,
-        key: Credential,
-        session_token: Option<Credential>,
-    },
-    InstanceRole,
-    /// Those that AWS's own tools would find.
-    Shared,
 }
 
 pub struct Region {
@@ -50,39 +29,12 @@ pub struct Region {
 
 impl Access {
     pub fn read(settings: &mut Settings) -> Access {
-        let (keys, profile) =
-            (settings.strength(&["id", "key"]), settings.strength(&["aws_profile"]));
-        if keys == profile {
-            let error = Diagnostic::new("`aws_profile` cannot go with `id` and `key`");
-            settings.refuse("aws_profile", error.hint("keep one or the other"));
-        }
-        let mut own = |key| if keys > profile { settings.credential(key) } else { None };
-        let (id, key, session_token) =
-            (own("id"), own("key"), settings.credential("session_token"));
-        let asks = |value: &Credential| !value.is_secret && value.text == INSTANCE_ROLE;
-        let keys = match (id, key) {
-            (id, key) if id.iter().chain(&key).any(asks) => Keys::InstanceRole,
-            (Some(id), Some(key)) => Keys::Own { id, key, session_token },
-            (id, key) => {
-                settings.missing.extend(id.map(|_| "key").or(key.map(|_| "id")));
-                Keys::Shared
-            }
-        };
         Access {
-            aws_profile: settings.text("aws_profile").filter(|_| matches!(keys, Keys::Shared)),
-            keys,
-            role_arn: settings.text("role_arn"),
-            trust: Trust::read(settings),
+            origin: Origin::read(settings),
             keyring: OnceCell::new(),
             endpoint: http::endpoint(settings, "endpoint"),
             sts_endpoint: http::endpoint(settings, "sts_endpoint"),
-            profiles: OnceLock::new(),
         }
-    }
-
-    pub(super) fn profiles(&self) -> Result<&Profiles, Diagnostic> {
-        let read = || Profiles::read(self.aws_profile.as_deref());
-        self.profiles.get_or_init(read).as_ref().map_err(Clone::clone)
     }
 
     pub fn region(&self, settings: &mut Settings) -> Region {
@@ -90,7 +42,7 @@ impl Access {
         if let Some(name) = settings.word("location").or(variables.find(|it| is_word(it))) {
             return Region { name, replaces_fallback: false };
         }
-        let found = self.profiles().and_then(|profiles| match profiles.region() {
+        let found = self.origin.profiles().and_then(|profiles| match profiles.region() {
             Some(name) if !is_word(&name) => Err(Diagnostic::new(format!(
                 "the `region` of the AWS profile `{}` is no region's name",
                 profiles.name()
@@ -133,8 +85,8 @@ impl Access {
                 return parse(name, &text);
             }
         }
-        if matches!(self.keys, Keys::Shared)
-            && let Some(text) = self.profiles()?.endpoint(service)
+        if matches!(self.origin.keys, Keys::Shared)
+            && let Some(text) = self.origin.profiles()?.endpoint(service)
         {
             return parse("the AWS profile's `endpoint_url`", &text);
         }

@@ -57,10 +57,10 @@ impl Api {
         reveal: &Reveal,
     ) -> Result<Api, Diagnostic> {
         let (ec2, sts) = access.endpoints(region)?;
-        let open = async || Keyring::open(access, (&sts, region), retries, reveal).await;
+        let open = async || Keyring::open(&access.origin, (&sts, region), retries, reveal).await;
         let keyring = access.keyring.get_or_try_init(async || open().await.map(Arc::new)).await?;
         Ok(Api {
-            client: http::client(&ec2, &access.trust)?,
+            client: http::client(&ec2, &access.origin.trust)?,
             region: region.to_owned(),
             ec2: Service { name: "ec2", version: "2016-11-15", url: ec2 },
             sts: Service { name: "sts", version: "2011-06-15", url: sts },

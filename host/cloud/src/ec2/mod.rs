@@ -23,8 +23,8 @@ pub use settings::{Launch, check_name};
 
 use crate::http::{self, Fault, Parameters};
 use crate::journal::Entry;
-use crate::machine::Recalled;
-use crate::{Machine, Patience, host_keys};
+use crate::machine::{Recalled, printed_host_keys};
+use crate::{Machine, Patience};
 
 /// How long a new instance may be missing from what EC2 reports.
 pub const LAG: Duration = Duration::from_secs(300);
@@ -123,7 +123,7 @@ impl Ec2 {
             Err(fault) if fault.code == NOT_FOUND => return Ok(None),
             console => console?.output.split_whitespace().collect::<String>(),
         };
-        Ok(host_keys::printed(&BASE64_STANDARD.decode(output).map_err(Fault::unreadable)?))
+        Ok(printed_host_keys(&BASE64_STANDARD.decode(output).map_err(Fault::unreadable)?))
     }
 
     pub async fn destroy(&self, machine: &Machine) -> Result<(), Diagnostic> {

@@ -5,8 +5,8 @@
 use plan_core::Diagnostic;
 
 use super::{Ec2, wire};
-use crate::config::settings::Settings;
 use crate::http::{self, Parameters};
+use crate::settings::Settings;
 
 const FIRST: &str = "NetworkInterface.1.";
 const GROUP_KEYS: [&str; 3] = ["securitygroupid", "securitygroup", "securitygroupname"];

@@ -6,8 +6,8 @@ use plan_inventory::yaml::{Entry, Kind, Node};
 
 use super::spot::Spot;
 use super::{Access, Network, Region};
-use crate::config::settings::{Settings, as_typed, scalar};
 use crate::http::{self, Parameters};
+use crate::settings::{Settings, as_typed, scalar};
 
 const LARGEST_USER_DATA: usize = 16 << 10;
 const VOLUME_TYPES: [&str; 7] = ["gp2", "gp3", "io1", "io2", "sc1", "st1", "standard"];
@@ -211,7 +211,7 @@ fn flatten(name: &str, node: &Node, into: &mut Parameters, errors: &mut Vec<Diag
 }
 
 pub fn check_name(name: &str) -> Result<(), Diagnostic> {
-    if crate::config::settings::is_word(name) && name.len() <= 255 {
+    if crate::settings::is_word(name) && name.len() <= 255 {
         return Ok(());
     }
     Err(Diagnostic::new(format!("`{name}` cannot name a machine"))

@@ -6,8 +6,8 @@
 use plan_core::{Diagnostic, Value};
 
 use super::{Ec2, LAG, settings, wire};
-use crate::config::settings::{Settings, as_typed};
 use crate::http::{self, Fault, Parameters};
+use crate::settings::{Settings, as_typed};
 use crate::{Machine, Patience};
 
 const KEY: &str = "spot_config";

@@ -13,7 +13,8 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 use super::api::text;
 use super::{Proxmox, path};
 use crate::http::{self, Fault};
-use crate::{Machine, Patience, host_keys};
+use crate::machine::printed_host_keys;
+use crate::{Machine, Patience};
 
 /// How much of the latest output is searched.
 const WINDOW: usize = 64 << 10;
@@ -63,7 +64,7 @@ impl Proxmox {
                 output.drain(..output.len().saturating_sub(WINDOW));
                 output.extend(message.into_data());
             }
-            if let Some(keys) = host_keys::printed(&output) {
+            if let Some(keys) = printed_host_keys(&output) {
                 return Ok(Some(keys));
             }
         }

@@ -7,8 +7,8 @@ use plan_core::Diagnostic;
 use reqwest::Url;
 
 use crate::Credential;
-use crate::config::settings::Settings;
 use crate::http::{self, Parameters};
+use crate::settings::Settings;
 use crate::tls::Trust;
 
 const IDS: (u32, u32) = (100, 999_999_999);

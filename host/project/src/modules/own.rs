@@ -24,21 +24,21 @@ pub fn build(source: &Path, notifier: Notifier) -> Result<Vec<u8>, Diagnostic> {
     let folder = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
     let project = Project::open(folder, &[], &[])?;
     let Guest { wasm, bundle } = guest::load_to_ship(source, &project, notifier)?;
-    let mut luggage = Luggage { project: &project, bundle, room: LARGEST_WASM };
+    let mut packer = Packer { project: &project, bundle, room: LARGEST_WASM };
     for name in CARRIED_FOLDERS.iter().filter(|name| folder.join(name).is_dir()) {
-        luggage.add(name)?;
+        packer.add(name)?;
     }
     let component = Sandbox::componentize(&wasm).map_err(|error| error.at(source.display()))?;
-    Ok(luggage.bundle.attach(&component))
+    Ok(packer.bundle.attach(&component))
 }
 
-struct Luggage<'a> {
+struct Packer<'a> {
     project: &'a Project,
     bundle: Bundle,
     room: u64,
 }
 
-impl Luggage<'_> {
+impl Packer<'_> {
     fn add(&mut self, name: &str) -> Result<(), Diagnostic> {
         let path = Path::new(name);
         let refused = |refusal: plan_sandbox::Refusal| refusal.explain(path);

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use plan_build::kept;
+use plan_build::cache;
 use plan_build::python::tasks::{self, NoServices, Task};
 use plan_core::{Map, Notifier, Value};
 use plan_inventory::{password_keys, sets_password};
@@ -24,6 +24,9 @@ pub struct Outline {
     pub opens: Vec<String>,
     /// Those of [`CONFIG_PASSWORDS`] that it sets.
     pub config_passwords: Vec<String>,
+    /// Python has not read the file, so the lists may have far too much.
+    #[serde(skip)]
+    pub is_assumed: bool,
 }
 
 /// They quote nothing of the file, so they can be kept in the cache.
@@ -42,14 +45,14 @@ impl Traits {
         let keys = String::from_iter(password_keys());
         let key = tasks::key([(keys.as_str(), source.as_bytes())].into_iter());
         if let Some(known) =
-            kept::get("outline", key).and_then(|it| serde_json::from_slice(&it).ok())
+            cache::get("outline", key).and_then(|it| serde_json::from_slice(&it).ok())
         {
             return known;
         }
         let Some(Outline { traits, .. }) = Outline::ask("", source, notifier) else {
             return Outline::assumed(source).traits;
         };
-        let _ = kept::put("outline", key, &serde_json::to_vec(&traits).unwrap_or_default());
+        let _ = cache::put("outline", key, &serde_json::to_vec(&traits).unwrap_or_default());
         traits
     }
 }
@@ -74,16 +77,10 @@ impl Outline {
 
     /// For what Python has not read, as after a syntax error: whatever its words could mean.
     fn assumed(source: &str) -> Outline {
-        let words = |line: &str| {
-            let words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
-            Vec::from_iter(words.filter(|word| !word.is_empty()).map(str::to_owned))
+        let imports = |module: &str| {
+            let mut lines = source.lines().map(|line| line.split_whitespace().take(2).collect());
+            lines.any(|words: Vec<&str>| matches!(words[..], ["from" | "import", it] if format!("{it}.").starts_with(module)))
         };
-        let imports = source.lines().map(words).filter(|words| {
-            words.first().is_some_and(|first| ["from", "import"].contains(&first.as_str()))
-        });
-        let imports: Vec<Vec<String>> = imports.collect();
-        let is_from =
-            |package: &str| imports.iter().any(|it| it.get(1).is_some_and(|it| it == package));
         let has_list = |line: &str| {
             line.starts_with(char::is_alphabetic)
                 && line.replace(' ', "").replace('(', "[").contains("=[")
@@ -92,13 +89,16 @@ impl Outline {
         let config_passwords = CONFIG_PASSWORDS.into_iter().filter(|key| source.contains(key));
         Outline {
             traits: Traits {
-                calls_operations: is_from("pyinfra")
-                    && imports.concat().contains(&"operations".into()),
-                imports_plan: is_from("plan"),
+                calls_operations: imports("pyinfra.operations."),
+                imports_plan: imports("plan."),
                 defines_hosts: gives_password || source.lines().any(has_list),
                 gives_password,
             },
-            imports: imports.concat(),
+            imports: source
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .map(str::to_owned)
+                .collect(),
+            is_assumed: true,
             opens: source.split(['"', '\'']).map(str::to_owned).collect(),
             config_passwords: config_passwords.map(str::to_owned).collect(),
         }

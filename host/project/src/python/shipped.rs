@@ -47,8 +47,13 @@ fn remove_private(
                 || plan_inventory::sets_password(&String::from_utf8_lossy(source)))
     };
     let private: Sources = sources.extract_if(.., is_private).collect();
-    let mut theirs = take_imported(sources, &private, is_candidate, notifier);
-    let shared = take_imported(&mut theirs, sources, |_| true, notifier);
+    let may_import = |name: &str, source: &str| Outline::of(name, source, notifier).imports;
+    let mut theirs = take_imported(sources, &private, &is_candidate, &may_import);
+    let surely_imports = |name: &str, source: &str| {
+        let outline = (!name.starts_with("vendor/")).then(|| Outline::of(name, source, notifier));
+        outline.filter(|it| !it.is_assumed).map(|it| it.imports).unwrap_or_default()
+    };
+    let shared = take_imported(&mut theirs, sources, &|_| true, &surely_imports);
     sources.extend(shared);
     theirs.extend(private);
     theirs.into_keys().collect()
@@ -73,8 +78,8 @@ fn refuse_passwords_in_config(sources: &Sources, notifier: Notifier) -> Result<(
 fn take_imported(
     pool: &mut Sources,
     importers: &Sources,
-    may_take: impl Fn(&str) -> bool + Copy,
-    notifier: Notifier,
+    may_take: &dyn Fn(&str) -> bool,
+    imports: &dyn Fn(&str, &str) -> Vec<String>,
 ) -> Sources {
     let wanted =
         Vec::from_iter(pool.keys().filter(|name| may_take(name)).map(|name| module_name(name)));
@@ -82,14 +87,14 @@ fn take_imported(
     for (name, source) in importers {
         let source = String::from_utf8_lossy(source);
         if wanted.iter().any(|module| source.contains(module)) {
-            imported.extend(Outline::of(name, &source, notifier).imports);
+            imported.extend(imports(name, &source));
         }
     }
     let is_imported =
         |name: &String, _: &mut _| may_take(name) && imported.contains(module_name(name));
     let mut taken: Sources = pool.extract_if(.., is_imported).collect();
     if !taken.is_empty() {
-        taken.extend(take_imported(pool, &taken, may_take, notifier));
+        taken.extend(take_imported(pool, &taken, may_take, imports));
     }
     taken
 }

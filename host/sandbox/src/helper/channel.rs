@@ -7,7 +7,7 @@ use std::os::unix::net::UnixStream;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::engine::TICK;
+use crate::stopwatch::TICK;
 
 const HEADER: usize = size_of::<u64>();
 

@@ -10,8 +10,7 @@ use rustix::time::ClockId;
 
 use super::{OUT_OF_TIME, allocator};
 use crate::Cost;
-use crate::engine::TICK;
-use crate::stopwatch::read_clock;
+use crate::stopwatch::{TICK, read_clock};
 
 /// In nanoseconds of the process's processor time.
 static DEADLINE: AtomicU64 = AtomicU64::new(u64::MAX);

@@ -9,7 +9,7 @@ use wasmtime::component::Resource;
 use wasmtime_wasi::p2::bindings::clocks::{monotonic_clock, wall_clock};
 use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
 
-use crate::instance::State;
+use super::Wasi;
 
 /// Some runtimes take a monotonic time of zero for a broken clock.
 const ORIGIN: u64 = 1_000_000_000;
@@ -46,7 +46,7 @@ impl Pollable for Alarm {
     }
 }
 
-impl wall_clock::Host for State {
+impl wall_clock::Host for Wasi {
     fn now(&mut self) -> Result<wall_clock::Datetime> {
         let now = self.clock.start + Duration::from_nanos(self.clock.monotonic() - ORIGIN);
         Ok(wall_clock::Datetime { seconds: now.as_secs(), nanoseconds: now.subsec_nanos() })
@@ -57,7 +57,7 @@ impl wall_clock::Host for State {
     }
 }
 
-impl monotonic_clock::Host for State {
+impl monotonic_clock::Host for Wasi {
     fn now(&mut self) -> Result<u64> {
         Ok(self.clock.monotonic())
     }

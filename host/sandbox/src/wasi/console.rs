@@ -8,8 +8,8 @@ use wasmtime::component::Resource;
 use wasmtime_wasi::p2::bindings::cli::{stderr, stdout};
 use wasmtime_wasi::p2::{DynOutputStream, OutputStream, Pollable, StreamError, StreamResult};
 
+use super::Wasi;
 use crate::Limits;
-use crate::instance::State;
 
 #[derive(Clone)]
 pub struct Console {
@@ -57,14 +57,14 @@ impl OutputStream for Console {
     }
 }
 
-impl stdout::Host for State {
+impl stdout::Host for Wasi {
     fn get_stdout(&mut self) -> Result<Resource<DynOutputStream>> {
         let stream: DynOutputStream = Box::new(self.console.clone());
         Ok(self.table.push(stream)?)
     }
 }
 
-impl stderr::Host for State {
+impl stderr::Host for Wasi {
     fn get_stderr(&mut self) -> Result<Resource<DynOutputStream>> {
         stdout::Host::get_stdout(self)
     }

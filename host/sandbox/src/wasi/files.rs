@@ -22,8 +22,8 @@ use wasmtime_wasi::p2::{
 };
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::Wasi;
 use crate::Refusal;
-use crate::instance::State;
 
 const MOST_OPEN: usize = 4096;
 const LONGEST_READ: u64 = 1 << 20;
@@ -110,7 +110,7 @@ impl InputStream for Reader {
     }
 }
 
-impl State {
+impl Wasi {
     fn resolve_at(&self, fd: &Fd, path: &str) -> FsResult<PathBuf> {
         self.project.resolve(&self.files.path(fd)?.join(path)).map_err(refused)
     }
@@ -121,13 +121,13 @@ impl State {
     }
 }
 
-impl preopens::Host for State {
+impl preopens::Host for Wasi {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
         Ok(vec![(self.files.open(self.project.root().to_owned())?, "/".to_owned())])
     }
 }
 
-impl types::Host for State {
+impl types::Host for Wasi {
     fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<types::ErrorCode> {
         Ok(error.downcast()?.into())
     }
@@ -148,7 +148,7 @@ macro_rules! read_only {
     )*};
 }
 
-impl types::HostDescriptor for State {
+impl types::HostDescriptor for Wasi {
     read_only! {
         append_via_stream() -> Resource<DynOutputStream>;
         create_directory_at(String) -> ();
@@ -260,7 +260,7 @@ impl types::HostDescriptor for State {
     }
 }
 
-impl types::HostDirectoryEntryStream for State {
+impl types::HostDirectoryEntryStream for Wasi {
     fn read_directory_entry(
         &mut self,
         listing: Resource<DirectoryEntryStream>,

@@ -5,7 +5,7 @@ use wasmtime::Result;
 use wasmtime_wasi::p2::bindings::random::{insecure, insecure_seed, random};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::instance::State;
+use super::Wasi;
 
 const MOST_BYTES: u64 = 64 << 20;
 
@@ -34,7 +34,7 @@ impl Random {
     }
 }
 
-impl random::Host for State {
+impl random::Host for Wasi {
     fn get_random_bytes(&mut self, length: u64) -> Result<Vec<u8>> {
         self.random.bytes(length)
     }
@@ -44,7 +44,7 @@ impl random::Host for State {
     }
 }
 
-impl insecure::Host for State {
+impl insecure::Host for Wasi {
     fn get_insecure_random_bytes(&mut self, length: u64) -> Result<Vec<u8>> {
         self.random.bytes(length)
     }
@@ -54,7 +54,7 @@ impl insecure::Host for State {
     }
 }
 
-impl insecure_seed::Host for State {
+impl insecure_seed::Host for Wasi {
     fn insecure_seed(&mut self) -> Result<(u64, u64)> {
         Ok((self.random.number(), self.random.number()))
     }

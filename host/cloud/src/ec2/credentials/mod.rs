@@ -4,6 +4,7 @@
 //! `instance_role` is given a connector that can reach such an address.
 
 mod connector;
+mod origin;
 mod profiles;
 
 use std::error::Error;
@@ -25,12 +26,13 @@ use plan_core::{Diagnostic, text};
 use reqwest::Url;
 use tokio::sync::Mutex;
 
-pub use profiles::{Profiles, variable};
+pub use origin::{Keys, Origin};
+pub use profiles::variable;
 
-use super::Access;
-use super::access::{INSTANCE_ROLE, Keys};
 use crate::Reveal;
 use connector::Connector;
+use origin::INSTANCE_ROLE;
+use profiles::Profiles;
 
 /// How long before their end credentials are renewed, unless that is over half of their life.
 const MARGIN: Duration = Duration::from_secs(300);
@@ -60,12 +62,12 @@ impl Source {
 impl Keyring {
     /// Roles are assumed at `sts`, which serves `region`.
     pub async fn open(
-        access: &Access,
+        origin: &Origin,
         (sts, region): (&Url, &str),
         retries: u32,
         reveal: &Reveal,
     ) -> Result<Keyring, Diagnostic> {
-        let connector = Connector::Public { sts: sts.clone(), trust: access.trust.clone() };
+        let connector = Connector::Public { sts: sts.clone(), trust: origin.trust.clone() };
         let (region, retry) = (
             Region::new(region.to_owned()),
             RetryConfig::standard().with_max_attempts(retries + 1),
@@ -74,7 +76,7 @@ impl Keyring {
             .with_region(Some(region.clone()))
             .with_retry_config(retry.clone())
             .with_http_client(connector.clone());
-        let mut source = match &access.keys {
+        let mut source = match &origin.keys {
             Keys::Own { id, key, session_token } => {
                 let read = |name: &str, credential: &crate::Credential| {
                     let text = reveal(credential)?;
@@ -85,9 +87,9 @@ impl Keyring {
                 Source::new(Credentials::new(id, key, token, None, "plan"), "the provider")
             }
             Keys::InstanceRole => instance_role(),
-            Keys::Shared => shared(access, config, sts).await?,
+            Keys::Shared => shared(origin, config, sts).await?,
         };
-        if let Some(arn) = &access.role_arn {
+        if let Some(arn) = &origin.role_arn {
             let config = aws_config::defaults(BehaviorVersion::latest())
                 .region(region)
                 .credentials_provider(source.provider)
@@ -143,17 +145,17 @@ fn instance_role() -> Source {
 }
 
 /// In the order of AWS's command line: a profile that is asked for sets the environment aside.
-async fn shared(access: &Access, config: ProviderConfig, sts: &Url) -> Result<Source, Diagnostic> {
+async fn shared(origin: &Origin, config: ProviderConfig, sts: &Url) -> Result<Source, Diagnostic> {
     let environment = EnvironmentVariableCredentialsProvider::new();
-    if access.aws_profile.is_none() && environment.provide_credentials().await.is_ok() {
+    if origin.aws_profile.is_none() && environment.provide_credentials().await.is_ok() {
         return Ok(Source::new(environment, "the environment"));
     }
-    let profiles = access.profiles()?;
-    if access.aws_profile.is_none()
+    let profiles = origin.profiles()?;
+    if origin.aws_profile.is_none()
         && variable("AWS_WEB_IDENTITY_TOKEN_FILE").is_some()
         && profiles.get("role_arn").is_none()
     {
-        let connector = Connector::Fixed { url: sts.clone(), trust: access.trust.clone() };
+        let connector = Connector::Fixed { url: sts.clone(), trust: origin.trust.clone() };
         let config = config.with_http_client(connector);
         let provider = WebIdentityTokenCredentialsProvider::builder().configure(&config).build();
         return Ok(Source::new(provider, "AWS_WEB_IDENTITY_TOKEN_FILE"));
@@ -162,7 +164,7 @@ async fn shared(access: &Access, config: ProviderConfig, sts: &Url) -> Result<So
     let name = format!("the AWS profile `{}`", profiles.name());
     if profiles.plain_keys().is_some() {
         // Some tools keep writing temporary keys to the file, so it is read again when they expire.
-        let named = access.aws_profile.clone();
+        let named = origin.aws_profile.clone();
         let read = move || {
             let keys = Profiles::read(named.as_deref()).ok().and_then(|it| it.plain_keys());
             std::future::ready(

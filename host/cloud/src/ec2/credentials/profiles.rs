@@ -12,7 +12,7 @@ use futures::FutureExt;
 use plan_core::Diagnostic;
 use reqwest::Url;
 
-use crate::ec2::access::INSTANCE_ROLE;
+use super::origin::INSTANCE_ROLE;
 
 const FILES: [(EnvConfigFileKind, &str, &str); 2] = [
     (EnvConfigFileKind::Config, "AWS_CONFIG_FILE", "~/.aws/config"),

@@ -10,7 +10,15 @@ use plan_core::{Diagnostic, Map, Value};
 use plan_inventory::Place;
 use plan_inventory::yaml::{Entry, Kind, Node, Reading};
 
-use super::Remark;
+/// Gives a credential's value: as it was written, or from the secret that it names.
+pub type Reveal = dyn Fn(&Credential) -> Result<String, Diagnostic>;
+
+#[derive(Clone, PartialEq)]
+pub enum Remark {
+    /// Something that is right for salt-cloud, and that `plan` has no need of.
+    Note(Diagnostic),
+    Warning(Diagnostic),
+}
 
 /// The keys of one provider, profile or machine, or the defaults in the file `cloud`.
 pub struct Block {
