@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-use plan_core::{Diagnostic, Notifier, text};
+use plan_core::{Diagnostic, Notifier, Result, text};
 use plan_sandbox::Project;
 
 use crate::guest::{Guest, open};
@@ -44,7 +44,7 @@ const EDITOR_FLAGS: &str = "-std=gnu2x\n-Wall\n-I.plan/sdk/c/include\n";
 
 pub const TEMPLATE: &[(&str, &str)] = &[("deploy.c", DEPLOY), ("compile_flags.txt", EDITOR_FLAGS)];
 
-pub fn build(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Guest, Diagnostic> {
+pub fn build(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Guest> {
     let source = deploy.canonicalize().ok().filter(|source| source.is_file());
     let source = source
         .ok_or_else(|| Diagnostic::new("a C deploy must be a regular file").at(deploy.display()))?;

@@ -6,7 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use plan_core::{Diagnostic, Notifier};
+use plan_core::{Diagnostic, Notifier, Result};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::folders;
@@ -27,8 +27,8 @@ pub(crate) fn or_make(
     sort: &str,
     key: u128,
     notifier: Notifier,
-    make: impl FnOnce() -> Result<Vec<u8>, Diagnostic>,
-) -> Result<Vec<u8>, Diagnostic> {
+    make: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
     if let Some(bytes) = get(sort, key) {
         return Ok(bytes);
     }

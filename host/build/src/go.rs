@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use plan_core::{Diagnostic, Notifier, text};
+use plan_core::{Diagnostic, Notifier, Result, text};
 use plan_sandbox::Project;
 use serde::Deserialize;
 
@@ -75,10 +75,9 @@ struct Settings {
 }
 
 /// `deploy` is the folder of a main package.
-pub fn build(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Guest, Diagnostic> {
-    let folder = deploy
-        .canonicalize()
-        .map_err(|error| Diagnostic::new(format!("cannot open {}: {error}", deploy.display())))?;
+pub fn build(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Guest> {
+    let folder =
+        deploy.canonicalize().map_err(|error| Diagnostic::cannot("open", deploy, error))?;
     for manifest in ["go.mod", "go.work"] {
         sdk::refresh_if_named(project.root(), &folder, manifest, "go")?;
     }
@@ -125,7 +124,7 @@ fn embedded(mut go: Command) -> Vec<PathBuf> {
     text::from_bytes(&listed).lines().map(PathBuf::from).collect()
 }
 
-fn settings(go: &Path, folder: &Path) -> Result<Settings, Diagnostic> {
+fn settings(go: &Path, folder: &Path) -> Result<Settings> {
     let output = Command::new(go)
         .args(["env", "-json", "GOROOT", "GOVERSION", "GOMOD"])
         .current_dir(folder)

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::path::Path;
 
-use plan_core::{Diagnostic, Notifier, text};
-use plan_sandbox::{Bundle, Sandbox};
+use plan_core::{Diagnostic, Notifier, Result, text};
+use plan_sandbox::{Bundle, Deploy, Limits, Sandbox};
 
 use crate::folders;
 
@@ -18,15 +18,14 @@ pub struct Guest {
 }
 
 /// A `.wasm` file.
-pub(crate) fn open(path: &Path) -> Result<Guest, Diagnostic> {
+pub(crate) fn open(path: &Path) -> Result<Guest> {
     let mut wasm = read_wasm(path)?;
     let bundle = Bundle::detach(&mut wasm).map_err(|error| error.at(path.display()))?;
     Ok(Guest { wasm, bundle })
 }
 
-pub fn read_wasm(path: &Path) -> Result<Vec<u8>, Diagnostic> {
-    let unreadable =
-        |error: std::io::Error| Diagnostic::new(format!("cannot read {}: {error}", path.display()));
+pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
+    let unreadable = |error: std::io::Error| Diagnostic::cannot("read", path, error);
     let metadata = path.metadata().map_err(unreadable)?;
     if !metadata.is_file() || metadata.len() > LARGEST_WASM {
         let limit = text::size(LARGEST_WASM);
@@ -38,12 +37,26 @@ pub fn read_wasm(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     std::fs::read(path).map_err(unreadable)
 }
 
-/// It has room for `instances` guests at once.
-pub fn sandbox(instances: usize) -> Result<Sandbox, Diagnostic> {
-    Sandbox::new(instances, folders::cache().map(|cache| cache.join("compiled")))
+/// A sandbox that caches what it compiles, and says when that takes long.
+pub struct Compiler {
+    pub sandbox: Sandbox,
+    pub notifier: Notifier,
 }
 
-pub fn note_compiling(what: &str, wasm: &[u8], notifier: Notifier) -> Option<Box<dyn Any>> {
-    (wasm.len() > SLOW_TO_COMPILE)
-        .then(|| notifier.busy(&format!("compiling {what} for this machine, once")))
+impl Compiler {
+    /// It has room for `instances` guests at once.
+    pub fn new(instances: usize, notifier: Notifier) -> Result<Compiler> {
+        let cache = folders::cache().map(|cache| cache.join("compiled"));
+        Ok(Compiler { sandbox: Sandbox::new(instances, cache)?, notifier })
+    }
+
+    pub fn load(&self, what: &str, guest: Guest, limits: &Limits) -> Result<Deploy> {
+        let loaded = self.sandbox.load(&guest.wasm, limits, || self.announce(what, &guest.wasm));
+        Ok(loaded?.with_bundle(guest.bundle))
+    }
+
+    pub fn announce(&self, what: &str, wasm: &[u8]) -> Option<Box<dyn Any>> {
+        let busy = || self.notifier.busy(&format!("compiling {what} for this machine, once"));
+        (wasm.len() > SLOW_TO_COMPILE).then(busy)
+    }
 }

@@ -2,26 +2,22 @@
 
 use std::path::PathBuf;
 
-use plan_core::Diagnostic;
+use plan_core::Result;
 use plan_sandbox::{Project, Refusal};
 
 /// Refuses what the deploy may not read as it runs. A missing file is left to the compiler.
-pub fn confine(project: &Project, files: &[PathBuf]) -> Result<(), Diagnostic> {
+pub fn confine(project: &Project, files: &[PathBuf]) -> Result<()> {
     check(project, files, |refusal| {
         matches!(refusal, Refusal::Outside | Refusal::Protected | Refusal::Withheld)
     })
 }
 
 /// For a language whose manifest may name packages outside the project.
-pub fn refuse_secrets(project: &Project, files: &[PathBuf]) -> Result<(), Diagnostic> {
+pub fn refuse_secrets(project: &Project, files: &[PathBuf]) -> Result<()> {
     check(project, files, |refusal| matches!(refusal, Refusal::Protected | Refusal::Withheld))
 }
 
-fn check(
-    project: &Project,
-    files: &[PathBuf],
-    counts: fn(&Refusal) -> bool,
-) -> Result<(), Diagnostic> {
+fn check(project: &Project, files: &[PathBuf], counts: fn(&Refusal) -> bool) -> Result<()> {
     for file in files {
         // A compiler follows a link before the `..` after it, as the system does.
         let real = project.root().join(file).canonicalize().unwrap_or_else(|_| file.clone());

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
-use plan_core::{Diagnostic, Notifier, text};
+use plan_core::{Diagnostic, Notifier, Result, text};
 use plan_sandbox::Project;
 use tempfile::TempDir;
 
@@ -18,11 +18,11 @@ pub struct Interpreter {
     pub tool: String,
     pub sources: Vec<(&'static str, &'static [u8])>,
     /// Gives the command that writes `interpreter.wasm` in a folder that has the sources and `wit/`.
-    pub command: fn(&Path) -> Result<Command, Diagnostic>,
+    pub command: fn(&Path) -> Result<Command>,
 }
 
 impl Interpreter {
-    pub fn load(&self, notifier: Notifier) -> Result<Vec<u8>, Diagnostic> {
+    pub fn load(&self, notifier: Notifier) -> Result<Vec<u8>> {
         cache::or_make(self.language, self.key(), notifier, || self.build(notifier))
     }
 
@@ -34,7 +34,7 @@ impl Interpreter {
         cache::key(&self.tool, self.files())
     }
 
-    fn build(&self, notifier: Notifier) -> Result<Vec<u8>, Diagnostic> {
+    fn build(&self, notifier: Notifier) -> Result<Vec<u8>> {
         let Interpreter { language, tool, .. } = self;
         let scratch = scratch_with(self.files())?;
         let mut command = (self.command)(scratch.path())?;
@@ -52,15 +52,13 @@ impl Interpreter {
     }
 }
 
-pub fn scratch_with<'a>(
-    mut files: impl Iterator<Item = (&'a str, &'a [u8])>,
-) -> Result<TempDir, Diagnostic> {
+pub fn scratch_with<'a>(mut files: impl Iterator<Item = (&'a str, &'a [u8])>) -> Result<TempDir> {
     let scratch = tempfile::tempdir().map_err(unwritable)?;
     files.try_for_each(|(name, content)| write(scratch.path(), name, content))?;
     Ok(scratch)
 }
 
-pub fn write(scratch: &Path, name: &str, content: &[u8]) -> Result<(), Diagnostic> {
+pub fn write(scratch: &Path, name: &str, content: &[u8]) -> Result<()> {
     let path = scratch.join(name);
     fs::create_dir_all(path.parent().unwrap_or(scratch))
         .and_then(|()| fs::write(path, content))
@@ -91,10 +89,8 @@ pub fn has_version(program: &Path, version: &str) -> bool {
 }
 
 /// The deploy's path within its project.
-pub fn entry(deploy: &Path, project: &Project) -> Result<String, Diagnostic> {
-    let real = deploy
-        .canonicalize()
-        .map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", deploy.display())))?;
+pub fn entry(deploy: &Path, project: &Project) -> Result<String> {
+    let real = deploy.canonicalize().map_err(|error| Diagnostic::cannot("read", deploy, error))?;
     project.resolve_file(&real).map_err(|refusal| refusal.explain(deploy))?;
     let refused = |why: &str| Diagnostic::new(format!("a deploy {why}")).at(deploy.display());
     let relative =

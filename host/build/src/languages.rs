@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use plan_core::{Diagnostic, Notifier};
+use plan_core::{Diagnostic, Notifier, Result};
 use plan_sandbox::Project;
 
 use crate::guest::{Guest, open};
@@ -34,9 +34,9 @@ pub const LANGUAGES: &[Language] = &[
 pub fn load(
     deploy: &Path,
     project: &Project,
-    secret_variables: impl FnOnce() -> Result<Vec<String>, Diagnostic>,
+    secret_variables: impl FnOnce() -> Result<Vec<String>>,
     notifier: Notifier,
-) -> Result<Guest, Diagnostic> {
+) -> Result<Guest> {
     let refused = |why: &str, hint: &str| Err(Diagnostic::new(why).at(deploy.display()).hint(hint));
     let manifest = if deploy.is_dir() { &deploy.join("Cargo.toml") } else { deploy };
     if manifest.ends_with("Cargo.toml") && manifest.is_file() {

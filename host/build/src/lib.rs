@@ -14,6 +14,6 @@ mod rust;
 pub mod sdk;
 mod toolchain;
 
-pub use guest::{Guest, LARGEST_WASM, note_compiling, read_wasm, sandbox};
+pub use guest::{Compiler, Guest, LARGEST_WASM, read_wasm};
 pub use interpreter::entry;
 pub use languages::{LANGUAGES, Language, is_source, load, looks_like_deploy};

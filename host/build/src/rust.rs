@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use plan_core::{Diagnostic, Notifier, shell, text};
+use plan_core::{Diagnostic, Notifier, Result, shell, text};
 use plan_sandbox::Project;
 use serde::Deserialize;
 
@@ -62,7 +62,7 @@ pub fn build(
     project: &Project,
     secret_variables: &[String],
     notifier: Notifier,
-) -> Result<PathBuf, Diagnostic> {
+) -> Result<PathBuf> {
     let place = manifest.display();
     let failed =
         |error: std::io::Error| Diagnostic::new(format!("cannot run cargo: {error}")).at(&place);
@@ -122,7 +122,7 @@ pub fn build(
 }
 
 /// A cargo that has the target: the one installed for `plan`, or else the user's own.
-fn cargo(folder: &Path) -> Result<Command, Diagnostic> {
+fn cargo(folder: &Path) -> Result<Command> {
     let own = folders::tools().map(|tools| tools.join("rust"));
     if let Some(own) = own.as_ref().filter(|own| own.join("lib/rustlib").join(TARGET).is_dir()) {
         let mut command = Command::new(own.join("bin/cargo"));

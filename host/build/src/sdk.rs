@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 /// By their path below `guest-sdk/`. `build.rs` says which.
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sdks.rs"));
@@ -21,12 +21,7 @@ pub fn folder(language: &str) -> String {
 }
 
 /// Refreshes each copy that a build file called `manifest` names, from `start` up to the project's root.
-pub fn refresh_if_named(
-    root: &Path,
-    start: &Path,
-    manifest: &str,
-    language: &str,
-) -> Result<(), Diagnostic> {
+pub fn refresh_if_named(root: &Path, start: &Path, manifest: &str, language: &str) -> Result<()> {
     let wanted = folder(language);
     for here in start.ancestors().take_while(|here| here.starts_with(root)) {
         let text = fs::read_to_string(here.join(manifest)).unwrap_or_default();
@@ -42,7 +37,7 @@ pub fn refresh_if_named(
 }
 
 /// Makes the copy under `root` hold exactly this binary's SDK, and gives its folder.
-pub fn refresh(root: &Path, language: &str) -> Result<PathBuf, Diagnostic> {
+pub fn refresh(root: &Path, language: &str) -> Result<PathBuf> {
     let copy = root.join(folder(language));
     // Strays are removed below, so a link that came with a clone must not lead there.
     if let Some(link) = copy.ancestors().take(3).find(|path| path.is_symlink()) {
@@ -57,7 +52,7 @@ pub fn refresh(root: &Path, language: &str) -> Result<PathBuf, Diagnostic> {
 }
 
 /// As [`refresh`], into any folder. A file that is current keeps its time, and so rebuilds nothing.
-pub fn unpack(copy: &Path, language: &str) -> Result<(), Diagnostic> {
+pub fn unpack(copy: &Path, language: &str) -> Result<()> {
     let wanted: Vec<(PathBuf, &[u8])> =
         files(language).map(|(path, content)| (copy.join(path), content)).collect();
     let update = || -> io::Result<()> {

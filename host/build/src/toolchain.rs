@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use plan_core::{Diagnostic, Digest, Notifier, shell, text};
+use plan_core::{Diagnostic, Digest, Notifier, Result, shell, text};
 
 use crate::folders::{self, is_installed};
 
@@ -30,7 +30,7 @@ pub struct BuildDir {
 
 impl BuildDir {
     /// `source` has its links resolved.
-    pub fn open(source: &Path) -> Result<BuildDir, Diagnostic> {
+    pub fn open(source: &Path) -> Result<BuildDir> {
         let cache = folders::cache().and_then(|cache| std::path::absolute(cache).ok()).ok_or_else(
             || Diagnostic::new("there is no cache folder to build in").hint("set PLAN_CACHE_DIR"),
         )?;
@@ -48,12 +48,7 @@ impl BuildDir {
     }
 
     /// Runs a compiler that writes [`BuildDir::module`], and passes on what it says.
-    pub fn compile(
-        &self,
-        command: &mut Command,
-        deploy: &Path,
-        notifier: Notifier,
-    ) -> Result<(), Diagnostic> {
+    pub fn compile(&self, command: &mut Command, deploy: &Path, notifier: Notifier) -> Result<()> {
         let name =
             Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
         if !self.module().exists() {

@@ -1,6 +1,6 @@
 //! The first Ctrl-C starts no more steps. The second kills those that are running.
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
@@ -10,7 +10,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn listen() -> Result<Signals, Diagnostic> {
+    pub fn listen() -> Result<Signals> {
         let listen = |kind| {
             signal(kind)
                 .map_err(|error| Diagnostic::new(format!("cannot listen for signals: {error}")))

@@ -2,10 +2,10 @@
 
 use std::io::{self, BufRead, IsTerminal, Write};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 /// A reader that has gone, as `head` does, is no error.
-pub fn stdout(text: &str) -> Result<(), Diagnostic> {
+pub fn stdout(text: &str) -> Result<()> {
     let written = match anstream::AutoStream::choice(&io::stdout()) {
         anstream::ColorChoice::Never if text.contains('\x1b') => {
             write(io::stdout(), &anstream::adapter::strip_str(text).to_string())

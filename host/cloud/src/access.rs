@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use plan_core::{Diagnostic, Map, Value};
+use plan_core::{Diagnostic, Map, Result, Value};
 use plan_inventory::{Builder, Place};
 
 use crate::account::Account;
@@ -33,7 +33,7 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn add_to(&self, builder: &mut Builder) -> Result<(), Diagnostic> {
+    pub fn add_to(&self, builder: &mut Builder) -> Result<()> {
         let place = Place::named(&format!("@cloud/{}", self.groups[0]));
         self.sources.iter().for_each(|path| builder.add_file(path.clone()));
         self.groups
@@ -45,7 +45,7 @@ impl Host {
 
 impl Profile {
     /// Finds what would stop a login, before a machine is made for it.
-    pub fn check_login(&self) -> Result<(), Diagnostic> {
+    pub fn check_login(&self) -> Result<()> {
         self.login.obstacles.first().cloned().map_or(Ok(()), Err)?;
         let config_file = self.login.data.get("ssh_config_file").and_then(Value::as_text);
         for path in self.login.keys().chain(config_file.map(Path::new)) {
@@ -86,7 +86,7 @@ impl crate::Creation {
 impl Cloud {
     /// Waits for its address and its host keys. Call it again after a failed login: a first boot
     /// replaces the template's keys, and may change the address.
-    pub async fn reach(&self, contact: &Contact, is_first: bool) -> Result<Host, Diagnostic> {
+    pub async fn reach(&self, contact: &Contact, is_first: bool) -> Result<Host> {
         let Contact { listed: Listed { machine, account }, profile, .. } = contact;
         let patience = Patience::new(profile.login.address_timeout);
         loop {
@@ -118,7 +118,7 @@ impl Cloud {
         &self,
         provider: &str,
         all: bool,
-    ) -> Result<(Vec<Host>, Vec<Diagnostic>), Diagnostic> {
+    ) -> Result<(Vec<Host>, Vec<Diagnostic>)> {
         let Listing { mut machines, failures, unseen } =
             self.list(&[self.config.provider(provider)?]).await?;
         failures.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))?;
@@ -188,7 +188,7 @@ impl Cloud {
         machine: &Machine,
         address: String,
         wait: bool,
-    ) -> Result<Host, Diagnostic> {
+    ) -> Result<Host> {
         let Contact { listed, profile, map } = contact;
         let windows = machine.windows || profile.login.windows;
         profile.login.obstacles.first().cloned().map_or(Ok(()), Err)?;
@@ -241,7 +241,7 @@ async fn address(
     account: &Account,
     machine: &Machine,
     profile: &Profile,
-) -> Result<Option<String>, Diagnostic> {
+) -> Result<Option<String>> {
     let address = match &profile.login.address {
         Some(given) => Some(given.clone()),
         None => account.address(machine, profile).await?.map(|ip| ip.to_string()),

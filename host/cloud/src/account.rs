@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use crate::config::{Access, Shape};
 use crate::ec2::{self, Ec2};
@@ -55,7 +55,7 @@ impl Account {
         }
     }
 
-    pub async fn recall(&self, entry: &Entry) -> Result<Recalled, Diagnostic> {
+    pub async fn recall(&self, entry: &Entry) -> Result<Recalled> {
         match &self.driver {
             Driver::Ec2(ec2) => ec2.recall(entry).await,
             Driver::Proxmox(proxmox) => proxmox.recall(entry).await,
@@ -70,7 +70,7 @@ impl Account {
         entry: &mut Entry,
         lock: &Lock,
         say: &dyn Fn(&str),
-    ) -> Result<Made, Diagnostic> {
+    ) -> Result<Made> {
         match (&self.driver, &profile.shape) {
             (Driver::Ec2(ec2), Shape::Ec2(launch)) => {
                 ec2.create(launch, profile.login.address_timeout, entry, lock, say).await
@@ -83,7 +83,7 @@ impl Account {
     }
 
     /// Says what a change to that id will first wait for, if anything.
-    pub async fn explain_delay(&self, id: &str, say: &dyn Fn(&str)) -> Result<(), Diagnostic> {
+    pub async fn explain_delay(&self, id: &str, say: &dyn Fn(&str)) -> Result<()> {
         if let Driver::Proxmox(proxmox) = &self.driver
             && !id.is_empty()
             && let Some(delay) = proxmox.delay(id).await?
@@ -98,14 +98,14 @@ impl Account {
         matches!(self.driver, Driver::Proxmox(_))
     }
 
-    pub async fn destroy(&self, machine: &Machine, say: &dyn Fn(&str)) -> Result<(), Diagnostic> {
+    pub async fn destroy(&self, machine: &Machine, say: &dyn Fn(&str)) -> Result<()> {
         match &self.driver {
             Driver::Ec2(ec2) => ec2.destroy(machine).await,
             Driver::Proxmox(proxmox) => proxmox.destroy(machine, say).await,
         }
     }
 
-    pub async fn refresh(&self, machine: &Machine) -> Result<Machine, Diagnostic> {
+    pub async fn refresh(&self, machine: &Machine) -> Result<Machine> {
         match &self.driver {
             Driver::Ec2(ec2) => Ok(ec2.refresh(machine).await?),
             Driver::Proxmox(proxmox) => proxmox
@@ -116,11 +116,7 @@ impl Account {
     }
 
     /// `None` while it has none.
-    pub async fn address(
-        &self,
-        machine: &Machine,
-        profile: &Profile,
-    ) -> Result<Option<IpAddr>, Diagnostic> {
+    pub async fn address(&self, machine: &Machine, profile: &Profile) -> Result<Option<IpAddr>> {
         match (&self.driver, &profile.shape) {
             (_, Shape::Ec2(launch)) if launch.use_private_ip => Ok(machine.private_ip),
             (_, Shape::Proxmox(cloning)) if cloning.address.is_some() => Ok(cloning.address),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use futures::StreamExt;
 use futures::future::join_all;
 use indexmap::IndexMap;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use crate::account::Account;
 use crate::config::Access;
@@ -94,7 +94,7 @@ impl Cloud {
     }
 
     /// One for each site, in their order. A site that comes up again is not asked again.
-    pub(crate) async fn survey(&self, sites: &[Site]) -> Vec<Result<Rc<Survey>, Diagnostic>> {
+    pub(crate) async fn survey(&self, sites: &[Site]) -> Vec<Result<Rc<Survey>>> {
         let key = |(provider, region): &Site| (provider.name.clone(), region.clone());
         let distinct: IndexMap<_, &Site> = sites.iter().map(|site| (key(site), site)).collect();
         let surveys = join_all(distinct.values().map(async |(provider, region)| {
@@ -148,7 +148,7 @@ impl Cloud {
     }
 
     /// Every region that a provider, its profiles or the journal names for it.
-    pub(crate) fn sites(&self, providers: &[Arc<Provider>]) -> Result<Vec<Site>, Diagnostic> {
+    pub(crate) fn sites(&self, providers: &[Arc<Provider>]) -> Result<Vec<Site>> {
         let (entries, mut sites) = (self.journal.entries()?, Vec::new());
         for provider in providers {
             let used = entries.iter().filter(|entry| entry.mark.provider == provider.name);
@@ -164,7 +164,7 @@ impl Cloud {
         Ok(sites)
     }
 
-    pub async fn list(&self, providers: &[Arc<Provider>]) -> Result<Listing, Diagnostic> {
+    pub async fn list(&self, providers: &[Arc<Provider>]) -> Result<Listing> {
         let entries = self.journal.entries()?;
         let (sites, mut surveys, mut failures) = (self.sites(providers)?, Vec::new(), Vec::new());
         for ((provider, _), survey) in sites.iter().zip(self.survey(&sites).await) {

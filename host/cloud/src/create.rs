@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use futures::StreamExt;
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 
 use crate::account::Account;
 use crate::journal::{self, Entry};
@@ -25,7 +25,7 @@ pub struct Creation {
     /// As it was found, and then as it was made.
     pub machine: Option<Machine>,
     /// `None` while nothing has been done.
-    pub result: Option<Result<(), Diagnostic>>,
+    pub result: Option<Result<()>>,
     pub(crate) account: Rc<Account>,
     /// The nonce of an entry that the plan found to be left from a machine that is gone.
     stale: Option<String>,
@@ -47,7 +47,7 @@ impl Creation {
 
 impl Cloud {
     /// It changes nothing.
-    pub async fn plan_creation(&self, wanted: Vec<Wanted>) -> Result<Vec<Creation>, Diagnostic> {
+    pub async fn plan_creation(&self, wanted: Vec<Wanted>) -> Result<Vec<Creation>> {
         let surveys = self.locate(&wanted, |_, _| false).await?;
         let mut plan = Vec::new();
         for (wanted, survey) in wanted.into_iter().zip(surveys) {
@@ -121,12 +121,7 @@ impl Cloud {
         }
     }
 
-    async fn make(
-        &self,
-        step: &Creation,
-        deploys: bool,
-        say: &dyn Fn(&str),
-    ) -> Result<Made, Diagnostic> {
+    async fn make(&self, step: &Creation, deploys: bool, say: &dyn Fn(&str)) -> Result<Made> {
         let Creation { wanted: Wanted { name, profile, map, .. }, account, .. } = step;
         let lock =
             self.journal.lock(&account.id, name, || say("waiting for another `plan`")).await?;

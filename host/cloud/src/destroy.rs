@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use futures::StreamExt;
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 
 use crate::cloud::{Survey, UNCONFIRMED, once_each};
 use crate::journal::Entry;
@@ -22,7 +22,7 @@ pub struct Removal {
     pub name: String,
     pub target: Target,
     /// `None` while nothing has been done.
-    pub result: Option<Result<(), Diagnostic>>,
+    pub result: Option<Result<()>>,
     requires: Vec<String>,
     wave: usize,
 }
@@ -33,7 +33,7 @@ impl Cloud {
         &self,
         names: &[String],
         providers: &[Arc<Provider>],
-    ) -> Result<Vec<Removal>, Diagnostic> {
+    ) -> Result<Vec<Removal>> {
         let Listing { machines, failures, unseen } = self.list(providers).await?;
         let entries = self.journal.entries()?;
         let mut plan: Vec<Removal> = Vec::new();
@@ -71,7 +71,7 @@ impl Cloud {
     }
 
     /// Each machine is looked for where its profile would make it, and where the journal has it.
-    pub async fn plan_removal_of(&self, wanted: Vec<Wanted>) -> Result<Vec<Removal>, Diagnostic> {
+    pub async fn plan_removal_of(&self, wanted: Vec<Wanted>) -> Result<Vec<Removal>> {
         // Another provider's machine of that name is another machine, unless the files have changed.
         let counts = |machine: &Wanted, Entry { mark, map, .. }: &Entry| {
             *map == machine.map
@@ -110,11 +110,7 @@ impl Cloud {
         }
     }
 
-    async fn remove(
-        &self,
-        Listed { machine, account }: &Listed,
-        say: &dyn Fn(&str),
-    ) -> Result<(), Diagnostic> {
+    async fn remove(&self, Listed { machine, account }: &Listed, say: &dyn Fn(&str)) -> Result<()> {
         let lock = self
             .journal
             .lock(&account.id, &machine.name, || say("waiting for another `plan`"))
@@ -150,7 +146,7 @@ impl Cloud {
     }
 }
 
-fn target(name: &str, named: Vec<Listed>) -> Result<Target, Diagnostic> {
+fn target(name: &str, named: Vec<Listed>) -> Result<Target> {
     let (mut own, mut foreign): (Vec<_>, Vec<_>) =
         named.into_iter().partition(|l| l.machine.mark.is_some());
     if own.len() > 1 {

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use crate::cloud::Survey;
 use crate::ec2::FALLBACK_REGION;
@@ -16,7 +16,7 @@ impl Cloud {
     pub(crate) async fn survey_former_region(
         &self,
         provider: &Arc<Provider>,
-    ) -> Result<Option<Rc<Survey>>, Diagnostic> {
+    ) -> Result<Option<Rc<Survey>>> {
         let name = &provider.name;
         let mut survey = match self.look(provider, &Some(FALLBACK_REGION.to_owned())).await {
             Err(fault) if fault.is_refusal() => return Ok(None),

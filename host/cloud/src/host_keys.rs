@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use crate::account::Account;
 use crate::{Cloud, Listed, Machine, Patience, journal};
@@ -36,7 +36,7 @@ impl Cloud {
         machine: &Machine,
         timeout: Duration,
         say: &dyn Fn(&str),
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<()> {
         let printed =
             account.fleeting_host_keys(machine, timeout, say).await.unwrap_or_else(|fault| {
                 say(&format!("its console cannot be read: {}", fault.message));
@@ -54,13 +54,11 @@ impl Cloud {
         Listed { machine, account }: &Listed,
         windows: bool,
         timeout: Duration,
-    ) -> Result<HostKeys, Diagnostic> {
+    ) -> Result<HostKeys> {
         let file = self.known_hosts_file(account, machine);
         let known = match std::fs::read_to_string(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            read => read.map_err(|error| {
-                Diagnostic::new(format!("cannot read {}: {error}", file.display()))
-            })?,
+            read => read.map_err(|error| Diagnostic::cannot("read", &file, error))?,
         };
         let (mut is_pinned, mut unverified) = (known.starts_with(PINNED), None);
         if !is_pinned || account.has_current_host_keys() {
@@ -85,7 +83,7 @@ async fn ask(
     machine: &Machine,
     windows: bool,
     patience: &Patience,
-) -> Result<Result<String, String>, Diagnostic> {
+) -> Result<Result<String, String>> {
     let none = || "its provider shows no host key".to_owned();
     loop {
         match account.host_keys(machine, windows).await {

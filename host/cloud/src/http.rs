@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::header::HeaderMap;
 use reqwest::{Client, ClientBuilder, RequestBuilder, Url};
@@ -122,7 +122,7 @@ fn address(url: &Url) -> Option<IpAddr> {
     url.host_str()?.trim_matches(['[', ']']).parse().ok()
 }
 
-pub fn client(url: &Url, trust: &Trust) -> Result<Client, Diagnostic> {
+pub fn client(url: &Url, trust: &Trust) -> Result<Client> {
     let mut client = Client::builder()
         .dns_resolver(Resolver)
         .connect_timeout(Duration::from_secs(10))
@@ -134,12 +134,12 @@ pub fn client(url: &Url, trust: &Trust) -> Result<Client, Diagnostic> {
 }
 
 /// The service answers on the instance itself, so at once and never through a proxy.
-pub fn metadata_client() -> Result<Client, Diagnostic> {
+pub fn metadata_client() -> Result<Client> {
     build(Client::builder().no_proxy().timeout(Duration::from_secs(2)), &Trust::System)
 }
 
 /// It follows no redirect, which could take credentials elsewhere, and repeats nothing by itself.
-fn build(client: ClientBuilder, trust: &Trust) -> Result<Client, Diagnostic> {
+fn build(client: ClientBuilder, trust: &Trust) -> Result<Client> {
     let client = client
         .user_agent(concat!("plan/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())

@@ -9,7 +9,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{Mark, Patience};
@@ -62,7 +62,7 @@ pub fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
-pub fn nonce() -> Result<String, Diagnostic> {
+pub fn nonce() -> Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes)
         .map_err(|error| Diagnostic::new(format!("cannot get random bytes: {error}")))?;
@@ -81,7 +81,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn entries(&self) -> Result<Vec<Entry>, Diagnostic> {
+    pub fn entries(&self) -> Result<Vec<Entry>> {
         let files = match fs::read_dir(&self.folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             files => files.map_err(|error| cannot("read", &self.folder, &error))?,
@@ -97,7 +97,7 @@ impl Journal {
         Ok(entries)
     }
 
-    pub fn entry(&self, account: &str, name: &str) -> Result<Option<Entry>, Diagnostic> {
+    pub fn entry(&self, account: &str, name: &str) -> Result<Option<Entry>> {
         read(&self.path(account, name))
     }
 
@@ -106,12 +106,7 @@ impl Journal {
     }
 
     /// Waits for any other run that is working on this name. `waiting` is called if there is one.
-    pub async fn lock(
-        &self,
-        account: &str,
-        name: &str,
-        waiting: impl FnOnce(),
-    ) -> Result<Lock, Diagnostic> {
+    pub async fn lock(&self, account: &str, name: &str, waiting: impl FnOnce()) -> Result<Lock> {
         let path = self.path(account, name);
         let lock_path = path.with_extension("lock");
         let failed = |error| cannot("lock", &lock_path, &error);
@@ -137,27 +132,27 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub fn read(&self) -> Result<Option<Entry>, Diagnostic> {
+    pub fn read(&self) -> Result<Option<Entry>> {
         read(&self.path)
     }
 
-    pub fn write(&self, entry: &Entry) -> Result<(), Diagnostic> {
+    pub fn write(&self, entry: &Entry) -> Result<()> {
         let json = serde_json::to_vec_pretty(entry);
         write(&self.path, &json.map_err(|error| cannot("write", &self.path, &error))?)
     }
 
-    pub fn forget(&self) -> Result<(), Diagnostic> {
+    pub fn forget(&self) -> Result<()> {
         remove(&self.path)
     }
 
     /// For when it is certain that no machine is left of the entry's calls.
-    pub fn abandon(&self, entry: &mut Entry) -> Result<(), Diagnostic> {
+    pub fn abandon(&self, entry: &mut Entry) -> Result<()> {
         (entry.sent, entry.id, entry.mark.unfinished) = (None, None, true);
         self.forget()
     }
 }
 
-fn read(path: &Path) -> Result<Option<Entry>, Diagnostic> {
+fn read(path: &Path) -> Result<Option<Entry>> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
@@ -185,7 +180,7 @@ pub fn make_folder(folder: &Path) -> io::Result<()> {
 }
 
 /// All or nothing, and on the disk when it returns.
-pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     let write = || {
         make_folder(folder)?;
@@ -198,7 +193,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
     write().map_err(|error| cannot("write", path, &error))
 }
 
-pub fn remove(path: &Path) -> Result<(), Diagnostic> {
+pub fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", path, &error)),
         _ => Ok(()),

@@ -6,12 +6,12 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use plan_core::{Diagnostic, Map, Value};
+use plan_core::{Diagnostic, Map, Result, Value};
 use plan_inventory::Place;
 use plan_inventory::yaml::{Entry, Kind, Node, Reading};
 
 /// Gives a credential's value: as it was written, or from the secret that it names.
-pub type Reveal = dyn Fn(&Credential) -> Result<String, Diagnostic>;
+pub type Reveal = dyn Fn(&Credential) -> Result<String>;
 
 #[derive(Clone, PartialEq)]
 pub enum Remark {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
@@ -35,10 +35,7 @@ impl Trust {
         }
     }
 
-    pub fn configure(
-        &self,
-        client: reqwest::ClientBuilder,
-    ) -> Result<reqwest::ClientBuilder, Diagnostic> {
+    pub fn configure(&self, client: reqwest::ClientBuilder) -> Result<reqwest::ClientBuilder> {
         #[allow(deprecated, reason = "ring is the provider that the rest of plan is built with")]
         let provider = crypto::ring::default_provider();
         // It fails only where one is installed already.

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use crate::cloud::{Site, Survey};
 use crate::journal::Entry;
@@ -29,7 +29,7 @@ impl Cloud {
         &self,
         wanted: &[Wanted],
         counts: impl Fn(&Wanted, &Entry) -> bool,
-    ) -> Result<Vec<Rc<Survey>>, Diagnostic> {
+    ) -> Result<Vec<Rc<Survey>>> {
         let mut entries = HashMap::<String, Vec<Entry>>::new();
         for entry in self.journal.entries()? {
             entries.entry(entry.name.clone()).or_default().push(entry);

@@ -1,8 +1,11 @@
 //! The one shape of every error and warning: what, where, and what to do.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// The parts hold raw text. Whoever prints them makes them safe for a terminal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -18,6 +21,11 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub fn new(message: impl Into<String>) -> Diagnostic {
         Diagnostic { message: message.into(), place: None, notes: Vec::new(), hint: None }
+    }
+
+    /// Such as "cannot read a.yml: permission denied".
+    pub fn cannot(verb: &str, path: impl AsRef<Path>, why: impl fmt::Display) -> Diagnostic {
+        Diagnostic::new(format!("cannot {verb} {}: {why}", path.as_ref().display()))
     }
 
     /// Sets the place, unless a more exact one is already there.

@@ -17,7 +17,7 @@ pub mod text;
 mod value;
 
 pub use condition::{Condition, Leaf, Outcome, Test, Truth};
-pub use diagnostic::Diagnostic;
+pub use diagnostic::{Diagnostic, Result};
 pub use digest::{Digest, Digester};
 pub use merge::merge;
 pub use notify::{Notifier, Notify};

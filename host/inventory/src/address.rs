@@ -2,7 +2,7 @@
 
 use std::net::Ipv6Addr;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use crate::limits;
 
@@ -15,7 +15,7 @@ pub struct Address<'a> {
 }
 
 impl<'a> Address<'a> {
-    pub fn parse(entry: &'a str) -> Result<Address<'a>, Diagnostic> {
+    pub fn parse(entry: &'a str) -> Result<Address<'a>> {
         if let Some(inner) = unbracket(entry).filter(|inner| is_ipv6(inner)) {
             return Ok(Address { host: inner, port: None });
         }
@@ -36,7 +36,7 @@ impl<'a> Address<'a> {
     }
 
     /// Every name that the ranges make. They are counted, into `made`, before any is built.
-    pub fn names(&self, made: &mut u64) -> Result<Vec<String>, Diagnostic> {
+    pub fn names(&self, made: &mut u64) -> Result<Vec<String>> {
         if !self.host.contains('[') {
             return Ok(vec![self.host.to_owned()]);
         }
@@ -94,7 +94,7 @@ struct Range {
 }
 
 impl Range {
-    fn parse(text: &str) -> Result<Range, Diagnostic> {
+    fn parse(text: &str) -> Result<Range> {
         let (first, last, step) = match text.split(':').collect::<Vec<&str>>()[..] {
             [first, last] => (first, last, "1"),
             [first, last, step] => (first, last, step),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use plan_core::{Diagnostic, Map, Value, text};
+use plan_core::{Diagnostic, Map, Result, Value, text};
 use rustc_hash::FxHashMap;
 
 use crate::address::Address;
@@ -52,13 +52,7 @@ impl Default for Builder {
 
 impl Builder {
     /// Puts a host in a group, making either if it is new. The name and data are taken literally.
-    pub fn add_host(
-        &mut self,
-        name: &str,
-        group: &str,
-        data: Map,
-        place: &Place,
-    ) -> Result<(), Diagnostic> {
+    pub fn add_host(&mut self, name: &str, group: &str, data: Map, place: &Place) -> Result<()> {
         let group = self.group(group, place)?;
         let host = self.host(name, group, place)?;
         self.host_vars(host, Arc::new(literal_vars(data, place)));
@@ -66,7 +60,7 @@ impl Builder {
     }
 
     /// Gives a group data, making it if it is new. The data is taken literally.
-    pub fn add_group(&mut self, name: &str, data: Map, place: &Place) -> Result<(), Diagnostic> {
+    pub fn add_group(&mut self, name: &str, data: Map, place: &Place) -> Result<()> {
         let group = self.group(name, place)?;
         self.group_vars(group, literal_vars(data, place))
     }
@@ -75,7 +69,7 @@ impl Builder {
         self.model.warnings.push(warning);
     }
 
-    pub fn finish(mut self, options: &LoadOptions) -> Result<Inventory, Diagnostic> {
+    pub fn finish(mut self, options: &LoadOptions) -> Result<Inventory> {
         self.adopt_orphans();
         self.measure_depths()?;
         let mut model = self.model;
@@ -103,7 +97,7 @@ impl Builder {
         &self.model
     }
 
-    pub(crate) fn group(&mut self, name: &str, place: &Place) -> Result<GroupId, Diagnostic> {
+    pub(crate) fn group(&mut self, name: &str, place: &Place) -> Result<GroupId> {
         if let Some(group) = self.model.groups.get_index_of(name) {
             return Ok(group);
         }
@@ -117,7 +111,7 @@ impl Builder {
         }
     }
 
-    pub(crate) fn group_vars(&mut self, group: GroupId, mut vars: Vars) -> Result<(), Diagnostic> {
+    pub(crate) fn group_vars(&mut self, group: GroupId, mut vars: Vars) -> Result<()> {
         let group = &mut self.model.groups[group];
         if let Some(Setting { value, place, .. }) = vars.shift_remove("ansible_group_priority") {
             let priority = vars::as_typed(&value).and_then(|text| text.parse().ok());
@@ -130,12 +124,7 @@ impl Builder {
         Ok(())
     }
 
-    pub(crate) fn host(
-        &mut self,
-        name: &str,
-        group: GroupId,
-        place: &Place,
-    ) -> Result<HostId, Diagnostic> {
+    pub(crate) fn host(&mut self, name: &str, group: GroupId, place: &Place) -> Result<HostId> {
         check_name("host", name, place)?;
         let entry = self.model.hosts.entry(name.to_owned());
         let id = HostId(entry.index());
@@ -164,7 +153,7 @@ impl Builder {
         group: GroupId,
         mut vars: Vars,
         place: &Place,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<()> {
         let address = Address::parse(entry).map_err(|error| error.at(place))?;
         if let Some(port) = address.port
             && !keys::PORT.iter().any(|key| vars.contains_key(*key))
@@ -186,11 +175,7 @@ impl Builder {
         Ok(())
     }
 
-    pub(crate) fn expand(
-        &mut self,
-        address: &Address,
-        at: &Place,
-    ) -> Result<Vec<String>, Diagnostic> {
+    pub(crate) fn expand(&mut self, address: &Address, at: &Place) -> Result<Vec<String>> {
         address.names(&mut self.range_names).map_err(|error| error.at(at))
     }
 
@@ -200,7 +185,7 @@ impl Builder {
         host: HostId,
         port: Option<u16>,
         at: &Place,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<()> {
         let Some(port) = port.map(|port| port.to_string()) else { return Ok(()) };
         self.claim_port(
             host,
@@ -210,7 +195,7 @@ impl Builder {
 
     /// Two ports for one name nearly always mean two machines, of which one would be left out.
     /// A later file, or a later line of the same group, may still override a variable.
-    fn claim_port(&mut self, host: HostId, claim: PortClaim) -> Result<(), Diagnostic> {
+    fn claim_port(&mut self, host: HostId, claim: PortClaim) -> Result<()> {
         if let Some(earlier) = self.ports.get(&host)
             && earlier.port != claim.port
             && (earlier.in_name && claim.in_name
@@ -229,7 +214,7 @@ impl Builder {
     }
 
     /// As with ports, one of two machines would be left out. A later file may still override it.
-    fn refuse_second_address(&self, host: HostId, vars: &Vars) -> Result<(), Diagnostic> {
+    fn refuse_second_address(&self, host: HostId, vars: &Vars) -> Result<()> {
         fn address(vars: &Vars) -> Option<&Setting> {
             keys::HOSTNAME.iter().find_map(|key| vars.get(*key))
         }
@@ -267,7 +252,7 @@ impl Builder {
     }
 
     /// Visits each group after all its parents. Those never reached are in or under a cycle.
-    fn measure_depths(&mut self) -> Result<(), Diagnostic> {
+    fn measure_depths(&mut self) -> Result<()> {
         let groups = &mut self.model.groups;
         let mut waiting: Vec<usize> = groups.values().map(|group| group.parents.len()).collect();
         let mut ready = if waiting[ALL] == 0 { vec![ALL] } else { Vec::new() };
@@ -304,7 +289,7 @@ impl Builder {
     }
 }
 
-fn check_name(kind: &str, name: &str, place: &Place) -> Result<(), Diagnostic> {
+fn check_name(kind: &str, name: &str, place: &Place) -> Result<()> {
     let fault = if name.trim().is_empty() {
         "is empty".to_owned()
     } else if name.len() > limits::NAME_BYTES {

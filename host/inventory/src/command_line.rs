@@ -1,6 +1,6 @@
 //! Data that is typed on the command line.
 
-use plan_core::{Diagnostic, Value};
+use plan_core::{Result, Value};
 
 use crate::keys;
 use crate::place::Place;
@@ -8,7 +8,7 @@ use crate::syntax::yaml;
 use crate::vars::{self, Setting, Vars};
 
 /// The variables of `--data KEY=VALUE`.
-pub fn data(arguments: &[String]) -> Result<Vars, Diagnostic> {
+pub fn data(arguments: &[String]) -> Result<Vars> {
     let place = Place::named("--data");
     let mut vars = Vars::default();
     for argument in arguments {

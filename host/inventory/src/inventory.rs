@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use plan_core::{Diagnostic, Map};
+use plan_core::{Diagnostic, Map, Result};
 
 use crate::connection::{self, Connection};
 use crate::model::{HostId, Model, OrderedSet};
@@ -27,11 +27,7 @@ impl Inventory {
     }
 
     /// In inventory order. An empty pattern, inventory or result is an error.
-    pub fn select(
-        &self,
-        limit: Option<&str>,
-        exclude: &[String],
-    ) -> Result<Vec<HostId>, Diagnostic> {
+    pub fn select(&self, limit: Option<&str>, exclude: &[String]) -> Result<Vec<HostId>> {
         select::select(&self.model, limit, exclude)
     }
 
@@ -68,7 +64,7 @@ impl Inventory {
 
     /// What a guest may see: the merged variables, with references resolved and no passwords.
     /// [`UNAVAILABLE`](crate::UNAVAILABLE) values may stand at any depth.
-    pub fn data(&self, id: HostId) -> Result<Arc<Map>, Diagnostic> {
+    pub fn data(&self, id: HostId) -> Result<Arc<Map>> {
         let cached = &self.model.hosts[id.0].data;
         if let Some(data) = cached.get() {
             return Ok(data.clone());
@@ -78,12 +74,12 @@ impl Inventory {
     }
 
     /// Where each key was set, in the order of [`Inventory::data`], with the password keys too.
-    pub fn origins(&self, id: HostId) -> Result<Vec<Origin>, Diagnostic> {
+    pub fn origins(&self, id: HostId) -> Result<Vec<Origin>> {
         Ok(origins::trace(&self.model, &Stack::of(&self.model, id, HostFiles::Read)?))
     }
 
     /// Fails where the host cannot be worked on as it is written. [`Inventory::connection`] does too.
-    pub fn check(&self, id: HostId) -> Result<(), Diagnostic> {
+    pub fn check(&self, id: HostId) -> Result<()> {
         Stack::of(&self.model, id, HostFiles::Read)?.check()
     }
 
@@ -94,11 +90,11 @@ impl Inventory {
     }
 
     /// The host's files that Ansible Vault encrypts as a whole. They may set any key that it lacks.
-    pub fn encrypted_files(&self, id: HostId) -> Result<Vec<PathBuf>, Diagnostic> {
+    pub fn encrypted_files(&self, id: HostId) -> Result<Vec<PathBuf>> {
         Ok(Stack::of(&self.model, id, HostFiles::Read)?.encrypted)
     }
 
-    pub fn connection(&self, id: HostId) -> Result<Connection, Diagnostic> {
+    pub fn connection(&self, id: HostId) -> Result<Connection> {
         connection::connection(&self.model, id)
     }
 

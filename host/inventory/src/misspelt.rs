@@ -1,7 +1,7 @@
 //! Tells a misspelt connection variable, which would send a run to another machine or user, from
 //! data that only looks like one.
 
-use plan_core::{Diagnostic, Value};
+use plan_core::{Result, Value};
 use strsim::osa_distance;
 
 use crate::keys;
@@ -30,7 +30,7 @@ const GUESSES: [(&str, &str); 15] = [
     ("_sudo_pass", "_sudo_password"),
 ];
 
-pub fn check(vars: &Vars) -> Result<(), Diagnostic> {
+pub fn check(vars: &Vars) -> Result<()> {
     for (key, setting) in vars {
         // Beside the real one it is no attempt to set that.
         if let Some(meant) = meant(key, &setting.value).filter(|meant| !vars.contains_key(*meant)) {

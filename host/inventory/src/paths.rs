@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plan_core::Diagnostic;
+use plan_core::Result;
 use rustc_hash::FxHashSet;
 
 use crate::place::Place;
@@ -27,7 +27,7 @@ pub fn is_vars(path: &Path) -> bool {
 }
 
 /// Sorted by name, depth first, without hidden files and editors' backups.
-pub fn files(root: &Path, wanted: fn(&Path) -> bool) -> Result<Vec<PathBuf>, Diagnostic> {
+pub fn files(root: &Path, wanted: fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     // A link may lead back to a folder that is being read.
     let mut visited = FxHashSet::default();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use rustc_hash::FxBuildHasher;
 
 use crate::misspelt;
@@ -36,7 +36,7 @@ pub struct Stack {
 }
 
 impl Stack {
-    pub fn of(model: &Model, host: HostId, host_files: HostFiles) -> Result<Stack, Diagnostic> {
+    pub fn of(model: &Model, host: HostId, host_files: HostFiles) -> Result<Stack> {
         let mut stack = Stack::default();
         let lineage = model.lineage(host);
         let roots = || model.inventory_roots.iter().chain(&model.project_root);
@@ -94,7 +94,7 @@ impl Stack {
     }
 
     /// For a host that is worked on. Another's data is an error only where it is used.
-    pub fn check(&self) -> Result<(), Diagnostic> {
+    pub fn check(&self) -> Result<()> {
         if let Some(file) = self.encrypted.first() {
             return Err(Place::file(file)
                 .diagnostic("this file of variables is encrypted with Ansible Vault, which plan does not decrypt")

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use regex::Regex;
 
 use crate::address;
@@ -10,11 +10,7 @@ use crate::model::{HostId, Model, OrderedSet};
 use crate::place::Place;
 use crate::syntax::decode;
 
-pub fn select(
-    model: &Model,
-    limit: Option<&str>,
-    exclude: &[String],
-) -> Result<Vec<HostId>, Diagnostic> {
+pub fn select(model: &Model, limit: Option<&str>, exclude: &[String]) -> Result<Vec<HostId>> {
     if model.hosts.is_empty() {
         let error = Diagnostic::new("the inventory has no hosts");
         return Err(match &model.files[..] {
@@ -42,7 +38,7 @@ pub fn select(
 }
 
 /// For each host, whether the pattern takes it. The order of the terms makes no difference.
-fn evaluate(model: &Model, pattern: &str, excludes: bool) -> Result<Vec<bool>, Diagnostic> {
+fn evaluate(model: &Model, pattern: &str, excludes: bool) -> Result<Vec<bool>> {
     let terms = terms(model, pattern)?;
     if terms.is_empty() {
         return Err(Diagnostic::new("the host pattern is empty").hint("`all` means every host"));
@@ -71,7 +67,7 @@ fn evaluate(model: &Model, pattern: &str, excludes: bool) -> Result<Vec<bool>, D
 
 /// A misspelt wildcard would let in the hosts that it was to keep out. One `--limit` may serve
 /// inventories with and without them, so there only a near miss counts.
-fn check_wildcard(model: &Model, term: &str, must_match: bool) -> Result<(), Diagnostic> {
+fn check_wildcard(model: &Model, term: &str, must_match: bool) -> Result<()> {
     let names = || model.groups.keys().chain(model.hosts.keys()).map(String::as_str);
     let term = subscript(term).filter(|_| !term.starts_with('~')).map_or(term, |(name, ..)| name);
     let Some(pattern) = wildcard(term)? else { return Ok(()) };
@@ -103,7 +99,7 @@ fn mended<'a>(term: &str, names: impl Iterator<Item = &'a str> + Clone) -> Optio
 }
 
 /// `None` for a plain name.
-fn wildcard(term: &str) -> Result<Option<Regex>, Diagnostic> {
+fn wildcard(term: &str) -> Result<Option<Regex>> {
     match term.strip_prefix('~').filter(|rest| !rest.is_empty()) {
         Some(expression) => {
             // Compiled alone first, so that a stray `)` cannot close the group that anchors it.
@@ -115,7 +111,7 @@ fn wildcard(term: &str) -> Result<Option<Regex>, Diagnostic> {
     }
 }
 
-fn terms(model: &Model, pattern: &str) -> Result<Vec<String>, Diagnostic> {
+fn terms(model: &Model, pattern: &str) -> Result<Vec<String>> {
     let mut terms = Vec::new();
     for part in split(pattern, |c| c == ',') {
         let name = part.trim_start_matches(['!', '&']).trim_start();
@@ -155,7 +151,7 @@ fn limit_file<'a>(model: &Model, term: &'a str) -> Option<&'a Path> {
     term.strip_prefix('@').filter(|_| !is_host).map(Path::new)
 }
 
-fn read_terms(path: &Path) -> Result<Vec<String>, Diagnostic> {
+fn read_terms(path: &Path) -> Result<Vec<String>> {
     let place = Place::file(path);
     let text = decode::file(path, &place)?;
     let lines = text.lines().map(str::trim).filter(|l| !l.is_empty() && !l.starts_with('#'));
@@ -165,7 +161,7 @@ fn read_terms(path: &Path) -> Result<Vec<String>, Diagnostic> {
 }
 
 /// The hosts of one term, without its `!` or `&`.
-fn matches(model: &Model, term: &str) -> Result<Vec<HostId>, Diagnostic> {
+fn matches(model: &Model, term: &str) -> Result<Vec<HostId>> {
     if term.starts_with('~') {
         return named(model, term);
     }
@@ -199,7 +195,7 @@ fn subscript(term: &str) -> Option<(&str, i64, i64)> {
 }
 
 /// A name that is unknown is an error: a misspelt `!canary` must not let the canary in.
-fn named(model: &Model, name: &str) -> Result<Vec<HostId>, Diagnostic> {
+fn named(model: &Model, name: &str) -> Result<Vec<HostId>> {
     if name.is_empty() {
         return Err(Diagnostic::new("a term of the host pattern has no name"));
     }
@@ -222,7 +218,7 @@ fn search(model: &Model, pattern: &Regex) -> Vec<HostId> {
     groups.flat_map(|group| model.members(group)).copied().chain(hosts).collect()
 }
 
-fn compile(expression: &str, term: &str) -> Result<Regex, Diagnostic> {
+fn compile(expression: &str, term: &str) -> Result<Regex> {
     Regex::new(expression).map_err(|error| {
         let cause = error.to_string();
         let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use rustc_hash::FxHashMap;
 
 use crate::paths;
@@ -32,7 +32,7 @@ pub enum VarsFile {
     Encrypted(PathBuf),
 }
 
-type Lazy<T> = OnceLock<Result<T, Diagnostic>>;
+type Lazy<T> = OnceLock<Result<T>>;
 
 pub struct VarsFolder {
     pub path: PathBuf,
@@ -54,7 +54,7 @@ impl VarsFolder {
         VarsFolder { path, listing: OnceLock::new() }
     }
 
-    pub fn files(&self, name: &str) -> Result<&[VarsFile], Diagnostic> {
+    pub fn files(&self, name: &str) -> Result<&[VarsFile]> {
         let Some(listed) = self.find(name)? else { return Ok(&[]) };
         let files = listed.files.get_or_init(|| {
             let paths = paths::files(&listed.below.path, paths::is_vars)?;
@@ -70,7 +70,7 @@ impl VarsFolder {
     }
 
     /// Only listed names are followed, so `..` and `/` in a name cannot lead elsewhere.
-    fn find(&self, name: &str) -> Result<Option<&Listed>, Diagnostic> {
+    fn find(&self, name: &str) -> Result<Option<&Listed>> {
         let listing = self.listing.get_or_init(|| self.list()).as_ref().map_err(Clone::clone)?;
         match name.split_once('/') {
             Some((first, rest)) => listing.get(first).map_or(Ok(None), |l| l.below.find(rest)),
@@ -78,7 +78,7 @@ impl VarsFolder {
         }
     }
 
-    fn list(&self) -> Result<FxHashMap<String, Listed>, Diagnostic> {
+    fn list(&self) -> Result<FxHashMap<String, Listed>> {
         let mut names = paths::names(&self.path).or_else(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(Vec::new()),
             _ => Err(decode::unreadable(&error, &Place::file(&self.path))),
@@ -101,7 +101,7 @@ impl VarsFolder {
     }
 }
 
-fn read_file(path: PathBuf) -> Result<VarsFile, Diagnostic> {
+fn read_file(path: PathBuf) -> Result<VarsFile> {
     let place = Place::file(&path);
     let text = decode::file(&path, &place)?;
     if decode::is_vault(&text) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use plan_core::{Diagnostic, Digest};
+use plan_core::{Digest, Result};
 
 use crate::{replace_file, verify};
 
@@ -14,7 +14,7 @@ impl Cache {
     }
 
     /// A changed entry is refused, not fetched again: somebody should know that it changed.
-    pub fn get(&self, digest: Digest) -> Result<Option<Vec<u8>>, Diagnostic> {
+    pub fn get(&self, digest: Digest) -> Result<Option<Vec<u8>>> {
         let Some(path) = self.path(digest) else { return Ok(None) };
         let Ok(bytes) = std::fs::read(&path) else { return Ok(None) };
         verify(&bytes, digest, &format!("the cached file {}", path.display()))

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use oci_client::secrets::RegistryAuth;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 pub struct Credentials {
     pub auth: RegistryAuth,
@@ -19,7 +19,7 @@ const HUB_NAMES: [&str; 3] = ["docker.io", "index.docker.io", "registry-1.docker
 const HUB_INDEX: &str = "https://index.docker.io/v1/";
 
 impl Credentials {
-    pub fn find(registry: &str) -> Result<Credentials, Diagnostic> {
+    pub fn find(registry: &str) -> Result<Credentials> {
         if HUB_NAMES.contains(&registry) {
             let found = Credentials::stored_under(HUB_INDEX)?;
             if found.auth != RegistryAuth::Anonymous {
@@ -29,7 +29,7 @@ impl Credentials {
         Credentials::stored_under(registry)
     }
 
-    fn stored_under(registry: &str) -> Result<Credentials, Diagnostic> {
+    fn stored_under(registry: &str) -> Result<Credentials> {
         use CredentialRetrievalError::{ConfigReadError, HelperFailure, NoCredentialConfigured};
         let none = |fault| Ok(Credentials { auth: RegistryAuth::Anonymous, fault });
         let basic = |user, password| {

@@ -19,10 +19,10 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use plan_core::{Diagnostic, Digest};
+use plan_core::{Diagnostic, Digest, Result};
 
 /// Names both digests.
-pub fn verify(bytes: &[u8], expected: Digest, what: &str) -> Result<(), Diagnostic> {
+pub fn verify(bytes: &[u8], expected: Digest, what: &str) -> Result<()> {
     match Digest::of(bytes) {
         found if found == expected => Ok(()),
         found => Err(Diagnostic::new(format!("{what} is not the module that was expected"))
@@ -32,7 +32,7 @@ pub fn verify(bytes: &[u8], expected: Digest, what: &str) -> Result<(), Diagnost
 }
 
 /// Through a rename, so that a reader sees the old content or the new.
-pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
         let real = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let mut file = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
@@ -41,5 +41,5 @@ pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
         file.write_all(bytes)?;
         file.persist(real).map(drop).map_err(std::io::Error::from)
     };
-    write().map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", path.display())))
+    write().map_err(|error| Diagnostic::cannot("write", path, error))
 }

@@ -1,7 +1,7 @@
 //! Adds a module to the text of `plan.toml`, leaving the user's own lines as they are.
 
-use plan_core::Diagnostic;
 use plan_core::grants::{Grants, toml_line};
+use plan_core::{Diagnostic, Result};
 
 pub fn add_to_manifest(
     old: &str,
@@ -9,7 +9,7 @@ pub fn add_to_manifest(
     source: &str,
     is_built: bool,
     allowed: &Grants,
-) -> Result<String, Diagnostic> {
+) -> Result<String> {
     let mut lines = vec![String::new(), format!("[modules.{name}]")];
     lines.push(format!("source = {}", toml::Value::from(source)));
     lines.extend(is_built.then(|| "build = true".to_owned()));

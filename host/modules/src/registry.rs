@@ -8,7 +8,7 @@ use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
 use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
 use oci_client::{Client, RegistryOperation};
-use plan_core::{Diagnostic, Digest, text};
+use plan_core::{Diagnostic, Digest, Result, text};
 use serde_json::json;
 
 use crate::credentials::Credentials;
@@ -31,7 +31,7 @@ pub struct Interfaces {
 
 impl<'a> Registry<'a> {
     /// As with Docker, only a registry on loopback is spoken to without TLS.
-    pub fn new(reference: &'a Reference) -> Result<Registry<'a>, Diagnostic> {
+    pub fn new(reference: &'a Reference) -> Result<Registry<'a>> {
         #[expect(deprecated, reason = "the other provider takes minutes to build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let config = ClientConfig {
@@ -50,7 +50,7 @@ impl<'a> Registry<'a> {
     }
 
     /// The digest of the module that the tag names now.
-    pub async fn resolve(&self) -> Result<Digest, Diagnostic> {
+    pub async fn resolve(&self) -> Result<Digest> {
         let manifest =
             self.client.pull_image_manifest(&self.reference.0, &self.credentials.auth).await;
         let (manifest, _) = manifest.map_err(|error| self.explain(&error))?;
@@ -65,7 +65,7 @@ impl<'a> Registry<'a> {
     }
 
     /// By digest, so it does not matter where the tag has moved.
-    pub async fn pull(&self, digest: Digest, largest: u64) -> Result<Vec<u8>, Diagnostic> {
+    pub async fn pull(&self, digest: Digest, largest: u64) -> Result<Vec<u8>> {
         let (image, name) = (&self.reference.0, format!("sha256:{digest}"));
         let failed = |error: OciDistributionError| self.explain(&error);
         self.client.store_auth_if_needed(image.resolve_registry(), &self.credentials.auth).await;
@@ -92,7 +92,7 @@ impl<'a> Registry<'a> {
         Ok(bytes)
     }
 
-    pub async fn push(&self, wasm: Vec<u8>, interfaces: Interfaces) -> Result<(), Diagnostic> {
+    pub async fn push(&self, wasm: Vec<u8>, interfaces: Interfaces) -> Result<()> {
         let layers = [ImageLayer::new(wasm, LAYER.to_owned(), None)];
         let config = json!({
             "created": humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),

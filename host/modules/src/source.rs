@@ -4,7 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 
 const SCHEME: &str = "oci://";
 
@@ -19,7 +19,7 @@ pub enum Source {
 pub struct Reference(pub(crate) oci_client::Reference);
 
 impl Source {
-    pub fn parse(text: &str) -> Result<Source, Diagnostic> {
+    pub fn parse(text: &str) -> Result<Source> {
         match text.contains("://") {
             true => Reference::parse(text).map(Source::Registry),
             false => Ok(Source::Path(text.into())),
@@ -27,7 +27,7 @@ impl Source {
     }
 
     /// On the command line, a reference may leave out `oci://` where no file has its name.
-    pub fn guess(text: &str) -> Result<Source, Diagnostic> {
+    pub fn guess(text: &str) -> Result<Source> {
         let is_path =
             text.starts_with(['.', '/']) || text.ends_with(".wasm") || Path::new(text).exists();
         match Reference::parse(text) {
@@ -39,7 +39,7 @@ impl Source {
 
 impl Reference {
     /// It must name its registry. Docker's default would send a mistyped name to a stranger.
-    pub fn parse(text: &str) -> Result<Reference, Diagnostic> {
+    pub fn parse(text: &str) -> Result<Reference> {
         let rest = text.strip_prefix(SCHEME).unwrap_or(text);
         let is_host = |name: &str| name.contains(['.', ':']) || name == "localhost";
         let has_host = rest.split_once('/').is_some_and(|(name, _)| is_host(name));

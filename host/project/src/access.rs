@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use plan_core::{Diagnostic, Notifier};
+use plan_core::{Notifier, Result};
 use plan_inventory::Unread;
 use plan_sandbox::Project;
 
@@ -16,11 +16,7 @@ use crate::config::Config;
 use crate::python::others as python;
 
 /// `own` are the files and the keys of the run's inventory.
-pub fn for_run(
-    config: &Config,
-    own: Vec<PathBuf>,
-    notifier: Notifier,
-) -> Result<Project, Diagnostic> {
+pub fn for_run(config: &Config, own: Vec<PathBuf>, notifier: Notifier) -> Result<Project> {
     let project =
         Project::open(&config.root, &[own, config.hidden()].concat(), &config.project.allow)?;
     let files = candidates::find(&project);
@@ -33,7 +29,7 @@ pub fn for_run(
 }
 
 /// A build leaves out Python's inventories itself, with the modules that only they import.
-pub fn for_build(config: &Config) -> Result<Project, Diagnostic> {
+pub fn for_build(config: &Config) -> Result<Project> {
     let project = Project::open(&config.root, &config.secret_paths(), &config.project.allow)?;
     let withheld = sources_of_passwords(project.root(), &candidates::find(&project));
     Ok(project.withholding(&withheld, |path| !is_python(path) && holds_password(path)))

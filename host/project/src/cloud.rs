@@ -4,7 +4,7 @@ use std::path::Path;
 
 use plan_build::folders;
 use plan_cloud::{Cloud, Credential, Host};
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_inventory::Builder;
 
 use crate::config::Config;
@@ -28,11 +28,7 @@ impl Created {
 
 /// Secrets come from `project`, or else from the project that holds the cloud files, or else from
 /// that of the working folder.
-pub fn open(
-    folder: Option<&Path>,
-    project: Option<&Path>,
-    frontend: Frontend,
-) -> Result<Cloud, Diagnostic> {
+pub fn open(folder: Option<&Path>, project: Option<&Path>, frontend: Frontend) -> Result<Cloud> {
     let from_environment = std::env::var_os("PLAN_CLOUD_CONFIG").filter(|value| !value.is_empty());
     let config = plan_cloud::Config::load(folder.or(from_environment.as_ref().map(Path::new)))?;
     let own = Config::find(project.unwrap_or(config.folder()))?;
@@ -55,11 +51,7 @@ pub fn open(
 }
 
 /// `provider` is what follows [`PREFIX`].
-pub(crate) fn add_machines(
-    builder: &mut Builder,
-    cloud: &Cloud,
-    provider: &str,
-) -> Result<(), Diagnostic> {
+pub(crate) fn add_machines(builder: &mut Builder, cloud: &Cloud, provider: &str) -> Result<()> {
     let provider = provider.trim_end_matches(',');
     let (provider, all) =
         provider.strip_suffix("/all").map_or((provider, false), |name| (name, true));

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
-use plan_build::{Guest, note_compiling};
-use plan_core::{Diagnostic, Notifier};
+use plan_build::{Compiler, Guest};
+use plan_core::{Diagnostic, Notifier, Result};
 use plan_engine::{Capacity, DEEPEST_CALL, Module, Package};
 use plan_inventory::{HostId, Inventory};
 use plan_sandbox::{Deploy, Limits, Project, Sandbox};
@@ -39,7 +39,7 @@ pub async fn load(
     hosts: &Hosts,
     options: &Options<'_>,
     frontend: Frontend,
-) -> Result<Loaded, Diagnostic> {
+) -> Result<Loaded> {
     let (config, notifier) = (Config::find(path)?, frontend.notifier);
     let (inventory, selection) = hosts.select(Some(&config.root), frontend)?;
     // A key that a host's own file names is known only once that file has been read. An error in
@@ -54,54 +54,42 @@ pub async fn load(
         .min(if options.offline { cores } else { usize::MAX })
         .min(selection.len());
     let guest = guest::load(path, &project, notifier)?;
-    let sandbox = plan_build::sandbox(parallel * (1 + config.modules.len().min(DEEPEST_CALL)))?;
-    let modules = Loader::new(&config, &sandbox, options.offline, notifier)?.load_all().await?;
+    let instances = parallel * (1 + config.modules.len().min(DEEPEST_CALL));
+    let compiler = Compiler::new(instances, notifier)?;
+    let modules = Loader::new(&config, &compiler, options.offline)?.load_all().await?;
     let limits = config.limits(options.limits);
     let deploy =
-        compile(&sandbox, guest, &limits, notifier).map_err(|error| error.at(path.display()))?;
+        compiler.load("the deploy", guest, &limits).map_err(|error| error.at(path.display()))?;
     Ok(Loaded { config, inventory, selection, project, deploy, modules, limits, parallel })
 }
 
 /// Finds the mistakes of a deploy and its inventory before there is a host to run it on.
-pub async fn check(path: &Path, hosts: &Hosts, frontend: Frontend) -> Result<(), Diagnostic> {
+pub async fn check(path: &Path, hosts: &Hosts, frontend: Frontend) -> Result<()> {
     let (config, notifier) = (Config::find(path)?, frontend.notifier);
     hosts.load(Some(&config.root), frontend)?;
     let project = Project::open(&config.root, &[], &config.project.allow)?;
-    let (guest, sandbox) = (guest::load(path, &project, notifier)?, plan_build::sandbox(1)?);
-    Loader::new(&config, &sandbox, false, notifier)?.load_all().await?;
-    let compiled = compile(&sandbox, guest, &config.limits(&Default::default()), notifier);
+    let (guest, compiler) = (guest::load(path, &project, notifier)?, Compiler::new(1, notifier)?);
+    Loader::new(&config, &compiler, false)?.load_all().await?;
+    let compiled = compiler.load("the deploy", guest, &config.limits(&Default::default()));
     compiled.map(drop).map_err(|error| error.at(path.display()))
 }
 
-fn compile(
-    sandbox: &Sandbox,
-    Guest { wasm, bundle }: Guest,
-    limits: &Limits,
-    notifier: Notifier,
-) -> Result<Deploy, Diagnostic> {
-    Ok(sandbox
-        .load(&wasm, limits, || note_compiling("the deploy", &wasm, notifier))?
-        .with_bundle(bundle))
-}
-
 /// A deploy or a module, as one component.
-pub async fn build(source: &Path, notifier: Notifier) -> Result<Vec<u8>, Diagnostic> {
+pub async fn build(source: &Path, notifier: Notifier) -> Result<Vec<u8>> {
     let config = Config::find(source)?;
     let project = access::for_build(&config)?;
     let Guest { wasm, bundle } = guest::load_to_ship(source, &project, notifier)?;
     let located = |error: Diagnostic| error.at(source.display());
     let component = Sandbox::componentize(&wasm).map_err(located)?;
+    let (compiler, mut built) = (Compiler::new(1, notifier)?, bundle.attach(&component));
     // Loading it shows that it is a guest, and leaves it compiled for its first run.
-    let (sandbox, mut built) = (plan_build::sandbox(1)?, bundle.attach(&component));
-    let limits = config.limits(&Default::default());
-    let program = sandbox
-        .load(&component, &limits, || note_compiling("it", &component, notifier))
-        .map_err(located)?
-        .with_bundle(bundle);
+    let guest = Guest { wasm: component.into_owned(), bundle };
+    let program =
+        compiler.load("it", guest, &config.limits(&Default::default())).map_err(located)?;
     let limits = modules::usual_limits(&source.display().to_string());
     if Package::describe(&program, Arc::new(project), limits.clone()).await.is_ok() {
         built = modules::own::build(source, notifier)?;
-        modules::open(&sandbox, built.clone(), &limits, notifier).await.map_err(located)?;
+        modules::open(&compiler, built.clone(), &limits).await.map_err(located)?;
     }
     Ok(built)
 }

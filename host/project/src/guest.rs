@@ -3,25 +3,21 @@
 use std::path::Path;
 
 use plan_build::Guest;
-use plan_core::{Diagnostic, Notifier};
+use plan_core::{Notifier, Result};
 use plan_sandbox::Project;
 
 use crate::config::Config;
 use crate::python::shipped;
 
 /// To run here: an interpreter may read its sources from the project.
-pub fn load(source: &Path, project: &Project, notifier: Notifier) -> Result<Guest, Diagnostic> {
+pub fn load(source: &Path, project: &Project, notifier: Notifier) -> Result<Guest> {
     let secret_variables =
         || Ok(Config::find(project.root())?.unasked_secrets().variables().cloned().collect());
     plan_build::load(source, project, secret_variables, notifier)
 }
 
 /// To run anywhere: the bundle holds every source.
-pub fn load_to_ship(
-    source: &Path,
-    project: &Project,
-    notifier: Notifier,
-) -> Result<Guest, Diagnostic> {
+pub fn load_to_ship(source: &Path, project: &Project, notifier: Notifier) -> Result<Guest> {
     let mut guest = load(source, project, notifier)?;
     if source.extension().is_some_and(|extension| extension == "py") && source.is_file() {
         shipped::carry(source, project, &mut guest.bundle, notifier)?;

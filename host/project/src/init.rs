@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use plan_build::{Language, sdk};
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use plan_sandbox::Project;
 
 const INVENTORY: &str = r#"# `@local` is this machine. Add others by the names that you give to `ssh`.
@@ -23,10 +23,8 @@ pub struct Written {
     pub has_added_to_gitignore: bool,
 }
 
-pub fn write(folder: &Path, language: &Language) -> Result<Written, Diagnostic> {
-    let unwritable = |path: &Path, error: io::Error| {
-        Diagnostic::new(format!("cannot create {}: {error}", path.display()))
-    };
+pub fn write(folder: &Path, language: &Language) -> Result<Written> {
+    let unwritable = |path: &Path, error: io::Error| Diagnostic::cannot("create", path, error);
     fs::create_dir_all(folder).map_err(|error| unwritable(folder, error))?;
     // It refuses a folder that could never be planned, such as the user's home.
     let project = Project::open(folder, &[], &[])?;
@@ -74,7 +72,7 @@ fn files(language: &Language, name: &str) -> Vec<(&'static str, String)> {
 }
 
 /// Checked before anything is written, so that a refusal leaves no half of a project.
-fn refuse_to_overwrite(folder: &Path, files: &[(&str, String)]) -> Result<(), Diagnostic> {
+fn refuse_to_overwrite(folder: &Path, files: &[(&str, String)]) -> Result<()> {
     let obstacle = |(name, _): &(&str, String)| {
         let mut parts = Path::new(name).ancestors().filter(|part| !part.as_os_str().is_empty());
         let part = parts.find(|part| folder.join(part).symlink_metadata().is_ok())?;

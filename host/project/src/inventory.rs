@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_inventory::{Builder, HostId, Inventory, LoadOptions};
 
 use crate::cloud::{self, Created};
@@ -27,7 +27,7 @@ impl Hosts {
         &self,
         project: Option<&Path>,
         frontend: Frontend,
-    ) -> Result<(Inventory, Vec<HostId>), Diagnostic> {
+    ) -> Result<(Inventory, Vec<HostId>)> {
         if self.sources.is_empty() && self.created.is_empty() {
             return Err(Diagnostic::new("no inventory was given")
                 .hint("name one with `-i`: a file, host names with commas, or @local. Or set `inventory` under [defaults] in plan.toml"));
@@ -44,11 +44,7 @@ impl Hosts {
         Ok((inventory, selection))
     }
 
-    pub(crate) fn load(
-        &self,
-        project: Option<&Path>,
-        frontend: Frontend,
-    ) -> Result<Inventory, Diagnostic> {
+    pub(crate) fn load(&self, project: Option<&Path>, frontend: Frontend) -> Result<Inventory> {
         let (mut builder, mut python) = (Builder::default(), Reader::new(frontend.notifier));
         for source in &self.sources {
             match source.strip_prefix(cloud::PREFIX) {
@@ -68,7 +64,7 @@ impl Hosts {
     }
 
     /// For a run that connects to nothing.
-    pub fn refuse_clouds(&self) -> Result<(), Diagnostic> {
+    pub fn refuse_clouds(&self) -> Result<()> {
         match self.sources.iter().find(|source| source.starts_with(cloud::PREFIX)) {
             Some(source) => Err(Diagnostic::new(format!(
                 "this run connects to nothing, so it cannot read `{source}`"

@@ -8,7 +8,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use crate::config;
 
@@ -16,20 +16,12 @@ use crate::config;
 const COMPONENT: &[u8; 8] = b"\0asm\x0d\0\x01\0";
 
 /// For a saved plan or a list of hosts, whose writer refuses any other file that is not empty.
-pub fn check(
-    output: Option<&Path>,
-    deploy: Option<&Path>,
-    inventories: &[String],
-) -> Result<(), Diagnostic> {
+pub fn check(output: Option<&Path>, deploy: Option<&Path>, inventories: &[String]) -> Result<()> {
     let empty = output.filter(|path| path.metadata().is_ok_and(|it| it.len() == 0));
     empty.map_or(Ok(()), |output| refuse_input(output, deploy, inventories))
 }
 
-fn refuse_input(
-    output: &Path,
-    deploy: Option<&Path>,
-    inventories: &[String],
-) -> Result<(), Diagnostic> {
+fn refuse_input(output: &Path, deploy: Option<&Path>, inventories: &[String]) -> Result<()> {
     let identity =
         |path: &Path| path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()));
     let Some(written) = identity(output) else { return Ok(()) };
@@ -45,7 +37,7 @@ fn refuse_input(
     }
 }
 
-pub fn check_component(output: &Path, source: &Path) -> Result<(), Diagnostic> {
+pub fn check_component(output: &Path, source: &Path) -> Result<()> {
     refuse_input(output, Some(source), &[])?;
     if !output.metadata().is_ok_and(|it| it.is_dir() || it.is_file() && it.len() > 0) {
         return Ok(());
@@ -58,5 +50,5 @@ pub fn check_component(output: &Path, source: &Path) -> Result<(), Diagnostic> {
 }
 
 fn unwritable(path: &Path, why: &str) -> Diagnostic {
-    Diagnostic::new(format!("cannot write {}: {why}", path.display())).hint("name another file")
+    Diagnostic::cannot("write", path, why).hint("name another file")
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use plan_build::folders;
-use plan_core::{Diagnostic, Digest, shell};
+use plan_core::{Diagnostic, Digest, Result, shell};
 use plan_engine::OnceStep;
 
 /// More than this many are listed in a file.
@@ -16,7 +16,7 @@ const HEADING: &str = "# Hosts that plan did not finish\n";
 const DONE: &str = "# ran once: ";
 
 /// Before anything runs, since a list that cannot be written afterwards is lost.
-pub fn check(file: Option<&Path>) -> Result<(), Diagnostic> {
+pub fn check(file: Option<&Path>) -> Result<()> {
     let Some(path) = file else { return Ok(()) };
     let is_taken = path.metadata().is_ok_and(|metadata| !metadata.is_file() || metadata.len() > 0);
     let is_list = || fs::read(path).is_ok_and(|bytes| bytes.starts_with(HEADING.as_bytes()));
@@ -35,7 +35,7 @@ pub fn record(
     selected: usize,
     done: &[OnceStep],
     file: Option<&Path>,
-) -> Result<Option<String>, Diagnostic> {
+) -> Result<Option<String>> {
     let mut list = hosts.iter().fold(HEADING.to_owned(), |list, host| list + host + "\n");
     for step in done.iter().filter(|_| !hosts.is_empty()) {
         list += &format!("{DONE}{} {}\n", step.key, step.label);
@@ -82,5 +82,5 @@ pub fn done_once(limit: Option<&str>) -> BTreeSet<OnceStep> {
 }
 
 fn unwritable(path: &Path, why: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::new(format!("cannot write {}: {why}", path.display()))
+    Diagnostic::cannot("write", path, why)
 }

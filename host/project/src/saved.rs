@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use plan_engine::Plan;
 use plan_inventory::{Inventory, Route};
 use plan_secrets::Secrets;
@@ -12,7 +12,7 @@ use crate::config::{self, Config};
 use crate::frontend::Frontend;
 
 /// From where the project was, or else from the working folder's, if that has the same name.
-pub fn secrets_of(plan: &Plan, frontend: Frontend) -> Result<Secrets, Diagnostic> {
+pub fn secrets_of(plan: &Plan, frontend: Frontend) -> Result<Secrets> {
     let (names, site) = (Vec::from_iter(plan.secrets()), &plan.site);
     if names.is_empty() {
         return Ok(Secrets::default());
@@ -32,7 +32,7 @@ pub fn secrets_of(plan: &Plan, frontend: Frontend) -> Result<Secrets, Diagnostic
     Ok(secrets)
 }
 
-pub fn add_passwords(plan: &mut Plan, inventory: &Inventory) -> Result<(), Diagnostic> {
+pub fn add_passwords(plan: &mut Plan, inventory: &Inventory) -> Result<()> {
     for host in &mut plan.hosts {
         let Some((id, access)) = inventory.find(&host.name).zip(host.access.as_mut()) else {
             continue;

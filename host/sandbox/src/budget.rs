@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io;
 use std::time::Duration;
 
-use plan_core::Diagnostic;
+use plan_core::Result;
 
 use crate::stopwatch::{thread_time, unmetered};
 use crate::{Cost, Limits};
@@ -23,8 +23,8 @@ impl Budget {
     pub fn run<T>(
         limits: &Limits,
         name: &str,
-        read: impl FnOnce(&Budget) -> Result<T, Diagnostic>,
-    ) -> Result<(T, Cost), Diagnostic> {
+        read: impl FnOnce(&Budget) -> Result<T>,
+    ) -> Result<(T, Cost)> {
         unmetered(|| {
             let (free, cost) = Default::default();
             let budget = Budget { limits: limits.clone(), free, start: thread_time().into(), cost };

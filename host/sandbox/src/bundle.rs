@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use wasmparser::{BinaryReader, Parser};
 
 /// The number is the format: a postcard map from names to bytes.
@@ -54,7 +54,7 @@ impl Bundle {
     }
 
     /// Takes the bundle out of `wasm`. One that has none is left as it is.
-    pub fn detach(wasm: &mut Vec<u8>) -> Result<Bundle, Diagnostic> {
+    pub fn detach(wasm: &mut Vec<u8>) -> Result<Bundle> {
         let Some((range, name, files)) = find_section(wasm) else {
             return Ok(Bundle::default());
         };

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Result, text};
 use wasmparser::{Parser, Payload};
 use wasmtime::Engine;
 
@@ -49,7 +49,7 @@ pub fn allowance(wasm: &[u8], limits: &Limits) -> Cost {
     }
 }
 
-pub fn compile(wasm: &[u8], limits: &Limits) -> Result<Compiled, Diagnostic> {
+pub fn compile(wasm: &[u8], limits: &Limits) -> Result<Compiled> {
     let (mut helper, allowance) = (Helper::start(ROLE)?, allowance(wasm, limits));
     ask(&mut helper.channel, wasm, allowance).unwrap_or_else(|_| {
         Err(helper.explain_end(limits).context("compiling").note(format!(
@@ -60,14 +60,10 @@ pub fn compile(wasm: &[u8], limits: &Limits) -> Result<Compiled, Diagnostic> {
     })
 }
 
-fn ask(
-    channel: &mut Channel,
-    wasm: &[u8],
-    allowance: Cost,
-) -> io::Result<Result<Compiled, Diagnostic>> {
+fn ask(channel: &mut Channel, wasm: &[u8], allowance: Cost) -> io::Result<Result<Compiled>> {
     channel.send(&allowance)?;
     channel.send_bytes(wasm)?;
-    Ok(match channel.receive::<Result<Cost, Diagnostic>>()? {
+    Ok(match channel.receive::<Result<Cost>>()? {
         Ok(cost) => Ok(Compiled { code: channel.receive_bytes()?, cost }),
         Err(error) => Err(error),
     })

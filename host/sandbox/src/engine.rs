@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::cache::Cache;
@@ -15,7 +15,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// At most `instances` deploys will run at once. Compiled code is kept in `cache`.
-    pub fn new(instances: usize, cache: Option<PathBuf>) -> Result<Sandbox, Diagnostic> {
+    pub fn new(instances: usize, cache: Option<PathBuf>) -> Result<Sandbox> {
         // A pool reserves terabytes of address space, which `ulimit -v` and some kernels refuse.
         let engine = Engine::new(config().allocation_strategy(pool(instances)))
             .or_else(|_| Engine::new(&config()))

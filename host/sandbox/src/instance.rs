@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use plan_core::{Diagnostic, Value, text};
+use plan_core::{Diagnostic, Result, Value, text};
 use wasmtime::{Store, Trap, WasmBacktrace};
 use wasmtime_wasi::{I32Exit, WasiCtxView, WasiView};
 
@@ -53,11 +53,7 @@ impl Deploy {
     }
 
     /// Runs the deploy for the host that `services` stands for, and hands `services` back.
-    pub async fn run<S: Services>(
-        &self,
-        inputs: &Inputs,
-        services: S,
-    ) -> (S, Result<(), Diagnostic>) {
+    pub async fn run<S: Services>(&self, inputs: &Inputs, services: S) -> (S, Result<()>) {
         let (services, result) =
             self.run_boxed(inputs, Box::new(services), None, &mut Usage::default()).await;
         (unbox(services), result.map(drop))
@@ -70,7 +66,7 @@ impl Deploy {
         services: S,
         request: Value,
         usage: &mut Usage,
-    ) -> (S, Result<Value, Diagnostic>) {
+    ) -> (S, Result<Value>) {
         let (services, result) =
             self.run_boxed(inputs, Box::new(services), Some(request), usage).await;
         let silent =
@@ -84,7 +80,7 @@ impl Deploy {
         mut services: Box<dyn Services>,
         request: Option<Value>,
         usage: &mut Usage,
-    ) -> (Box<dyn Services>, Result<Option<Value>, Diagnostic>) {
+    ) -> (Box<dyn Services>, Result<Option<Value>>) {
         let (limits, stopwatch) = (&inputs.limits, Stopwatch::default());
         stopwatch.add(usage.time);
         services.begin(stopwatch.clone());
@@ -137,7 +133,7 @@ fn unbox<S: Services>(services: Box<dyn Any>) -> S {
     *services.downcast().expect("these are the services that were passed in")
 }
 
-fn explain(error: &wasmtime::Error, limits: &Limits) -> Result<(), Diagnostic> {
+fn explain(error: &wasmtime::Error, limits: &Limits) -> Result<()> {
     if let Some(diagnostic) = error.downcast_ref::<Diagnostic>() {
         return Err(diagnostic.clone());
     }

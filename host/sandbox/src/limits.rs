@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use serde::{Deserialize, Serialize};
 use wasmtime::ResourceLimiter;
 
@@ -52,13 +52,13 @@ impl Limits {
     /// Trees are walked by recursion, so no setting may go deeper than a thread's stack allows.
     pub const DEEPEST: u32 = 500;
 
-    pub fn check_record_bytes(&self, bytes: u64) -> Result<(), Diagnostic> {
+    pub fn check_record_bytes(&self, bytes: u64) -> Result<()> {
         if bytes > self.record_bytes { Err(self.too_many_bytes()) } else { Ok(()) }
     }
 
     /// `cost` is that of archives and folders. What is unpacked lies in a temporary file, which is
     /// often in memory.
-    pub fn check_reading(&self, cost: Cost) -> Result<(), Diagnostic> {
+    pub fn check_reading(&self, cost: Cost) -> Result<()> {
         if cost.memory > self.memory {
             let what = format!("unpacked more than {}", text::size(self.memory));
             return Err(self.exceeded(what, "memory"));
@@ -130,7 +130,7 @@ impl Meter {
         Meter { limits, used, memory: 0 }
     }
 
-    pub fn record(&mut self, bytes: usize) -> Result<(), Diagnostic> {
+    pub fn record(&mut self, bytes: usize) -> Result<()> {
         self.used.records += 1;
         self.used.record_bytes += bytes as u64;
         if self.used.records > self.limits.records {
@@ -141,7 +141,7 @@ impl Meter {
     }
 
     /// `time` is the controller's, for a fact or a guess.
-    pub fn answer(&mut self, time: Duration) -> Result<(), Diagnostic> {
+    pub fn answer(&mut self, time: Duration) -> Result<()> {
         self.used.answering += time;
         let most = self.limits.time.saturating_add(ANSWERING);
         if self.used.answering > most {
@@ -151,7 +151,7 @@ impl Meter {
         Ok(())
     }
 
-    pub fn log(&mut self, bytes: usize) -> Result<(), Diagnostic> {
+    pub fn log(&mut self, bytes: usize) -> Result<()> {
         self.used.log_bytes += bytes as u64;
         if self.used.log_bytes > self.limits.log_bytes {
             return Err(self.limits.too_much_log());

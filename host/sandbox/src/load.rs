@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
 };
@@ -28,7 +28,7 @@ impl Sandbox {
         wasm: &[u8],
         limits: &Limits,
         compiling: impl FnOnce() -> T,
-    ) -> Result<Deploy, Diagnostic> {
+    ) -> Result<Deploy> {
         let key = Cache::key(&self.engine, wasm);
         // What an empty cache would refuse is refused with a warm one too.
         let is_allowed = |cost: Cost| {
@@ -48,7 +48,7 @@ impl Sandbox {
     }
 
     /// Wraps a core module, with the WASI adapter if it needs one. A component stays as it is.
-    pub fn componentize(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Diagnostic> {
+    pub fn componentize(wasm: &[u8]) -> Result<Cow<'_, [u8]>> {
         if Parser::is_component(wasm) {
             return Ok(Cow::Borrowed(wasm));
         }
@@ -85,7 +85,7 @@ impl Sandbox {
         (imports, exports)
     }
 
-    fn link(&self, component: &Component) -> Result<Deploy, Diagnostic> {
+    fn link(&self, component: &Component) -> Result<Deploy> {
         let shape = component.component_type();
         let exports: Vec<&str> = shape.exports(&self.engine).map(|(name, _)| name).collect();
         if !exports.iter().any(|name| name.starts_with(ENTRY)) {
@@ -108,7 +108,7 @@ impl Sandbox {
 
 /// A module that exports the entry by its canonical name needs no WIT tooling: it gets this
 /// `plan`'s own wider world.
-fn with_world(wasm: &[u8]) -> Result<Cow<'_, [u8]>, Diagnostic> {
+fn with_world(wasm: &[u8]) -> Result<Cow<'_, [u8]>> {
     let mut has_entry = false;
     for payload in Parser::new(0).parse_all(wasm) {
         match payload.map_err(invalid)? {

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 
 const PROTECTED_NAMES: [&str; 3] = [".git", ".ssh", ".env"];
 
@@ -70,11 +70,7 @@ impl Refusal {
 
 impl Project {
     /// `hidden` are keys and other secret files or folders. `allowed` are relative to `root`.
-    pub fn open(
-        root: &Path,
-        hidden: &[PathBuf],
-        allowed: &[PathBuf],
-    ) -> Result<Project, Diagnostic> {
+    pub fn open(root: &Path, hidden: &[PathBuf], allowed: &[PathBuf]) -> Result<Project> {
         let root = root.canonicalize().map_err(|error| {
             Diagnostic::new(format!("cannot open the project folder: {error}")).at(root.display())
         })?;

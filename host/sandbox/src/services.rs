@@ -3,11 +3,11 @@
 use std::any::Any;
 use std::pin::Pin;
 
-use plan_core::{Diagnostic, Map, Source, Value};
+use plan_core::{Diagnostic, Map, Result, Source, Value};
 
 use crate::Stopwatch;
 
-pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, Diagnostic>> + Send + 'a>>;
+pub type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Level {
@@ -43,29 +43,23 @@ pub trait Services: Any + Send {
         ""
     }
 
-    fn hosts(&self, _group: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+    fn hosts(&self, _group: Option<&str>) -> Result<Vec<String>> {
         no_host()
     }
 
-    fn groups(&self, _host: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+    fn groups(&self, _host: Option<&str>) -> Result<Vec<String>> {
         no_host()
     }
 
-    fn data(&self, _host: Option<&str>, _key: Option<&str>) -> Result<Option<Value>, Diagnostic> {
+    fn data(&self, _host: Option<&str>, _key: Option<&str>) -> Result<Option<Value>> {
         no_host()
     }
 
-    fn emit(
-        &mut self,
-        _kind: String,
-        _args: Map,
-        _options: Map,
-        _at: &Source,
-    ) -> Result<u32, Diagnostic> {
+    fn emit(&mut self, _kind: String, _args: Map, _options: Map, _at: &Source) -> Result<u32> {
         no_host()
     }
 
-    fn section(&mut self, _name: String, _at: &Source) -> Result<(), Diagnostic> {
+    fn section(&mut self, _name: String, _at: &Source) -> Result<()> {
         no_host()
     }
 
@@ -91,21 +85,21 @@ pub trait Services: Any + Send {
         Box::pin(async { no_host() })
     }
 
-    fn define(&mut self, _definition: Definition, _at: &Source) -> Result<(), Diagnostic> {
+    fn define(&mut self, _definition: Definition, _at: &Source) -> Result<()> {
         no_inventory()
     }
 
-    fn add_source(&mut self, _path: String) -> Result<(), Diagnostic> {
+    fn add_source(&mut self, _path: String) -> Result<()> {
         no_inventory()
     }
 
     fn log(&mut self, _level: Level, _message: Diagnostic) {}
 }
 
-fn no_inventory() -> Result<(), Diagnostic> {
+fn no_inventory() -> Result<()> {
     Err(Diagnostic::new("only an inventory can define hosts and groups"))
 }
 
-fn no_host<T>() -> Result<T, Diagnostic> {
+fn no_host<T>() -> Result<T> {
     Err(Diagnostic::new("this needs a host, and there is none at this point"))
 }

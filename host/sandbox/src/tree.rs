@@ -1,6 +1,6 @@
 //! Converts between the flat trees of the WIT and values.
 
-use plan_core::{Diagnostic, Map, Value};
+use plan_core::{Diagnostic, Map, Result, Value};
 
 use crate::Limits;
 use crate::contract::Node;
@@ -17,7 +17,7 @@ pub fn weight(tree: &[Node]) -> usize {
 }
 
 /// Reads arguments or options. An empty tree is an empty map.
-pub fn decode_map(tree: Vec<Node>, what: &str, limits: &Limits) -> Result<Map, Diagnostic> {
+pub fn decode_map(tree: Vec<Node>, what: &str, limits: &Limits) -> Result<Map> {
     match decode(tree, limits)? {
         Value::Null => Ok(Map::new()),
         Value::Map(map) => Ok(map),
@@ -26,7 +26,7 @@ pub fn decode_map(tree: Vec<Node>, what: &str, limits: &Limits) -> Result<Map, D
 }
 
 /// A child is moved into its parent, so a small tree can never expand into a huge value.
-fn decode(tree: Vec<Node>, limits: &Limits) -> Result<Value, Diagnostic> {
+fn decode(tree: Vec<Node>, limits: &Limits) -> Result<Value> {
     let nesting = limits.nesting;
     let mut built: Vec<Option<(Value, u32)>> = Vec::with_capacity(tree.len());
     for node in tree {
@@ -53,7 +53,7 @@ fn decode(tree: Vec<Node>, limits: &Limits) -> Result<Value, Diagnostic> {
             Node::Map(entries) => {
                 distinct(&entries)?;
                 let entry = |(key, index): (String, u32)| Ok((key, child(index)?));
-                Value::Map(entries.into_iter().map(entry).collect::<Result<_, Diagnostic>>()?)
+                Value::Map(entries.into_iter().map(entry).collect::<Result<_>>()?)
             }
             Node::Tagged((tag, index)) => Value::Tagged(tag, Box::new(child(index)?)),
         };
@@ -67,7 +67,7 @@ fn decode(tree: Vec<Node>, limits: &Limits) -> Result<Value, Diagnostic> {
     Ok(built.pop().flatten().map_or(Value::Null, |(value, _)| value))
 }
 
-fn distinct(entries: &[(String, u32)]) -> Result<(), Diagnostic> {
+fn distinct(entries: &[(String, u32)]) -> Result<()> {
     if entries.len() < 2 {
         return Ok(());
     }

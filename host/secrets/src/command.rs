@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::Secret;
@@ -16,7 +16,7 @@ const SIGPIPE: i32 = 13;
 const POLL: Duration = Duration::from_millis(5);
 
 /// It may prompt on a terminal. Elsewhere its stderr is dropped, since that ends up in logs.
-pub fn run(words: &[String], folder: &Path, timeout: Duration) -> Result<Secret, Diagnostic> {
+pub fn run(words: &[String], folder: &Path, timeout: Duration) -> Result<Secret> {
     let share = |is_terminal: bool| if is_terminal { Stdio::inherit() } else { Stdio::null() };
     let unusable = |error: io::Error| {
         Diagnostic::new(format!("cannot run its command, `{}`: {error}", words[0]))

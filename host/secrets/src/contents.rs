@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use toml_edit::{Document, DocumentMut, InlineTable, Item};
 use zeroize::Zeroizing;
 
@@ -30,7 +30,7 @@ impl Default for Contents {
 
 impl Contents {
     /// An error has a place in `file`, and quotes nothing.
-    pub fn parse(text: &str, file: impl Display) -> Result<Contents, Diagnostic> {
+    pub fn parse(text: &str, file: impl Display) -> Result<Contents> {
         let at = |span: Option<Range<usize>>, message: &str| {
             let before = text.get(..span.map_or(0, |span| span.start)).unwrap_or_default();
             let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;

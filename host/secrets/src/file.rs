@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use age::armor::{ArmoredReader, ArmoredWriter, Format};
 use age::{DecryptError, Decryptor, Encryptor};
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use zeroize::Zeroizing;
 
 use crate::{Contents, Keys, Recipient, keys};
@@ -16,7 +16,7 @@ pub struct SecretFile(pub PathBuf);
 
 impl SecretFile {
     /// `None` if there is no such file.
-    pub fn read(&self, keys: &Keys) -> Result<Option<Contents>, Diagnostic> {
+    pub fn read(&self, keys: &Keys) -> Result<Option<Contents>> {
         let name = self.0.display();
         let Some(sealed) = self.sealed()? else { return Ok(None) };
         let (mut candidates, mut problem) = (Vec::new(), None);
@@ -45,7 +45,7 @@ impl SecretFile {
     }
 
     /// The file appears whole or not at all, and nothing but ciphertext reaches the disk.
-    pub fn write(&self, contents: &Contents, recipients: &[Recipient]) -> Result<(), Diagnostic> {
+    pub fn write(&self, contents: &Contents, recipients: &[Recipient]) -> Result<()> {
         let write = || {
             let sealed = encrypt(contents.text().as_bytes(), recipients)?;
             if sealed.len() as u64 > LARGEST {
@@ -53,11 +53,10 @@ impl SecretFile {
             }
             replace(&self.0, &sealed)
         };
-        write()
-            .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", self.0.display())))
+        write().map_err(|error| Diagnostic::cannot("write", &self.0, error))
     }
 
-    fn sealed(&self) -> Result<Option<Vec<u8>>, Diagnostic> {
+    fn sealed(&self) -> Result<Option<Vec<u8>>> {
         let read = || match self.0.metadata()? {
             found if !found.is_file() => Err(io::Error::other("it is not a regular file")),
             found if found.len() > LARGEST => Err(too_large()),
@@ -66,9 +65,7 @@ impl SecretFile {
         match read() {
             Ok(bytes) => Ok(Some(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes).to_vec())),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => {
-                Err(Diagnostic::new(format!("cannot read {}: {error}", self.0.display())))
-            }
+            Err(error) => Err(Diagnostic::cannot("read", &self.0, error)),
         }
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use age::secrecy::SecretString;
 use age::ssh::ParseRecipientKeyError;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use zeroize::Zeroizing;
 
 use crate::Terminal;
@@ -102,7 +102,7 @@ impl Keys {
     }
 
     /// The public half of the first key.
-    pub fn own_recipient(&self) -> Result<Recipient, Diagnostic> {
+    pub fn own_recipient(&self) -> Result<Recipient> {
         let path = self.paths.first().ok_or_else(|| self.none_fits("you have no private key"))?;
         let public = read(path)?.iter().find_map(PrivateKey::public);
         public.and_then(|key| key.parse().ok()).ok_or_else(|| unusable(path))
@@ -121,11 +121,7 @@ impl Keys {
             .hint(format!("set {VARIABLE} to the file of an SSH or age private key"))
     }
 
-    pub(crate) fn unlock(
-        &self,
-        path: &Path,
-        key: PrivateKey,
-    ) -> Result<Box<dyn age::Identity>, Diagnostic> {
+    pub(crate) fn unlock(&self, path: &Path, key: PrivateKey) -> Result<Box<dyn age::Identity>> {
         let locked = match key {
             PrivateKey::Age(key) => return Ok(Box::new(key)),
             PrivateKey::PostQuantum(key) => return Ok(key),
@@ -163,11 +159,11 @@ impl PrivateKey {
 }
 
 /// An SSH private key, or age's list of keys and comments.
-pub(crate) fn read(path: &Path) -> Result<Vec<PrivateKey>, Diagnostic> {
+pub(crate) fn read(path: &Path) -> Result<Vec<PrivateKey>> {
     let mut text = Zeroizing::new(String::new());
     std::fs::File::open(path)
         .and_then(|file| file.take(LARGEST_KEY_FILE).read_to_string(&mut text))
-        .map_err(|error| Diagnostic::new(format!("cannot read {}: {error}", path.display())))?;
+        .map_err(|error| Diagnostic::cannot("read", path, error))?;
     let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
     let lines: Vec<&str> =
         lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 
 use crate::{Contents, Keys, Name, Secret, SecretFile, Source, command};
 
@@ -21,8 +21,8 @@ pub struct Secrets {
 /// Failures are kept too, or each host would ask for the passphrase again.
 #[derive(Default)]
 struct Fetched {
-    values: HashMap<String, Result<Secret, Diagnostic>>,
-    files: HashMap<PathBuf, Result<Option<Contents>, Diagnostic>>,
+    values: HashMap<String, Result<Secret>>,
+    files: HashMap<PathBuf, Result<Option<Contents>>>,
 }
 
 impl Secrets {
@@ -32,7 +32,7 @@ impl Secrets {
     }
 
     /// Whether a name is defined, without fetching it.
-    pub fn source(&self, name: &str) -> Result<&Source, Diagnostic> {
+    pub fn source(&self, name: &str) -> Result<&Source> {
         self.sources.get(name).ok_or_else(|| {
             let shown = text::shorten(name, 80);
             let error = Diagnostic::new(format!("plan.toml defines no secret `{shown}`"));
@@ -46,7 +46,7 @@ impl Secrets {
     }
 
     /// It blocks, perhaps on a prompt: async code calls it through `spawn_blocking`.
-    pub fn get(&self, name: &str) -> Result<Secret, Diagnostic> {
+    pub fn get(&self, name: &str) -> Result<Secret> {
         let source = self.source(name)?;
         let mut fetched = self.fetched.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = fetched.values.get(name) {
@@ -76,7 +76,7 @@ impl Secrets {
         files.chain(self.keys.paths().iter().cloned()).collect()
     }
 
-    fn fetch(&self, name: &str, from: &Source, known: &mut Fetched) -> Result<Secret, Diagnostic> {
+    fn fetch(&self, name: &str, from: &Source, known: &mut Fetched) -> Result<Secret> {
         match from {
             Source::Env(variable) => match std::env::var_os(variable) {
                 Some(value) => Secret::new(value.into_vec()),

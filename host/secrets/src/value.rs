@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::Read;
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use zeroize::Zeroizing;
 
 /// It has no `Display`, and its `Debug` shows nothing.
@@ -15,7 +15,7 @@ impl Secret {
     pub const LARGEST: usize = 1 << 20;
 
     /// An empty value is refused: it is what CI systems give for a secret that is not set.
-    pub fn new(bytes: Vec<u8>) -> Result<Secret, Diagnostic> {
+    pub fn new(bytes: Vec<u8>) -> Result<Secret> {
         let bytes = Zeroizing::new(bytes);
         match bytes.len() {
             0 => Err(Diagnostic::new("its value is empty")),
@@ -28,7 +28,7 @@ impl Secret {
     }
 
     /// A single line of text loses its line ending. Anything else, such as a key file, stays whole.
-    pub fn read(input: impl Read) -> Result<Secret, Diagnostic> {
+    pub fn read(input: impl Read) -> Result<Secret> {
         let mut bytes = Vec::new();
         input
             .take(Secret::LARGEST as u64 + 1)
@@ -42,7 +42,7 @@ impl Secret {
     }
 
     /// Letters and digits, which need no quoting anywhere.
-    pub fn generate(length: usize) -> Result<Secret, Diagnostic> {
+    pub fn generate(length: usize) -> Result<Secret> {
         const ALPHABET: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
         let (mut value, mut random) = (Vec::with_capacity(length), Zeroizing::new([0; 64]));
         while value.len() < length {
@@ -60,7 +60,7 @@ impl Secret {
         &self.0
     }
 
-    pub fn text(&self) -> Result<&str, Diagnostic> {
+    pub fn text(&self) -> Result<&str> {
         str::from_utf8(&self.0).map_err(|_| Diagnostic::new("the secret is not UTF-8 text"))
     }
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use plan_sandbox::{Bundle, Project};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -59,7 +59,7 @@ struct Import {
     path: String,
 }
 
-pub fn bundle(esbuild: &Path, project: &Project, entry: &str) -> Result<Bundle, Diagnostic> {
+pub fn bundle(esbuild: &Path, project: &Project, entry: &str) -> Result<Bundle> {
     let guard = interpreter::scratch_with(sdk::files("typescript"))?;
     let scratch = guard.path().canonicalize().unwrap_or_else(|_| guard.path().to_owned());
     let (root, deploy) = (project.root(), project.root().join(entry));
@@ -123,12 +123,12 @@ fn failed(why: &dyn std::fmt::Display) -> Diagnostic {
     Diagnostic::new(format!("esbuild could not bundle the deploy: {why}"))
 }
 
-fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Diagnostic> {
+fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| failed(&error))
 }
 
 /// esbuild runs outside the sandbox, so an import could otherwise fetch a key for the deploy.
-fn confine(meta: &Metafile, project: &Project, scratch: &Path) -> Result<(), Diagnostic> {
+fn confine(meta: &Metafile, project: &Project, scratch: &Path) -> Result<()> {
     for name in meta.inputs.keys() {
         let is_there = project.root().join(name).exists();
         if !is_there && (name.starts_with("<data:") || name.starts_with("(disabled):")) {

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use plan_core::{Diagnostic, Notifier};
+use plan_core::{Diagnostic, Notifier, Result};
 use plan_sandbox::Project;
 
 use crate::guest::Guest;
@@ -26,7 +26,7 @@ const SAMPLE: &str = include_str!("../../../../guest-sdk/typescript/template/dep
 const SETTINGS: &str = include_str!("../../../../guest-sdk/typescript/template/tsconfig.json");
 
 /// The bundle has every source.
-pub fn load(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Guest, Diagnostic> {
+pub fn load(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Guest> {
     let entry = interpreter::entry(deploy, project)?;
     for settings in bundler::SETTINGS {
         interpreter::refresh_for_editors(project, &entry, settings, "typescript", notifier);
@@ -46,7 +46,7 @@ pub const TEMPLATE: &[(&str, &str)] = &[("deploy.ts", SAMPLE), ("tsconfig.json",
 /// The sample has no annotations, so it serves both languages.
 pub const PLAIN_TEMPLATE: &[(&str, &str)] = &[("deploy.js", SAMPLE), ("jsconfig.json", SETTINGS)];
 
-fn command(_scratch: &Path) -> Result<Command, Diagnostic> {
+fn command(_scratch: &Path) -> Result<Command> {
     let mut command = Command::new(JCO.find()?);
     command.args(["componentize", "interpreter.js", "--wit", "wit", "--world-name", "module"]);
     command.args(["--disable", "http", "fetch-event", "--out", "interpreter.wasm"]);
@@ -60,7 +60,7 @@ struct Tool {
 }
 
 impl Tool {
-    fn find(&self) -> Result<PathBuf, Diagnostic> {
+    fn find(&self) -> Result<PathBuf> {
         let Tool { program, version, .. } = self;
         let own = format!("{FOLDER}/node_modules/.bin");
         let found = interpreter::candidates(&own, program)

@@ -7,7 +7,7 @@ mod vendor;
 use std::path::Path;
 use std::process::Command;
 
-use plan_core::{Diagnostic, Notifier};
+use plan_core::{Diagnostic, Notifier, Result};
 use plan_sandbox::Project;
 
 use crate::guest::Guest;
@@ -24,11 +24,7 @@ pub(crate) const TEMPLATE: &[(&str, &str)] = &[
     ("pyproject.toml", include_str!("../../../../guest-sdk/python/template/pyproject.toml")),
 ];
 
-pub(crate) fn load(
-    deploy: &Path,
-    project: &Project,
-    notifier: Notifier,
-) -> Result<Guest, Diagnostic> {
+pub(crate) fn load(deploy: &Path, project: &Project, notifier: Notifier) -> Result<Guest> {
     let entry = interpreter::entry(deploy, project)?;
     interpreter::refresh_for_editors(project, &entry, "pyproject.toml", "python", notifier);
     let wasm = python().load(notifier)?;
@@ -48,7 +44,7 @@ fn python() -> Interpreter {
     }
 }
 
-fn command(scratch: &Path) -> Result<Command, Diagnostic> {
+fn command(scratch: &Path) -> Result<Command> {
     let mut found = interpreter::candidates("python/bin", "componentize-py");
     let program = found.find(|path| interpreter::has_version(path, VERSION)).ok_or_else(|| {
         let folder = toolchain::quoted_tools_path("python");

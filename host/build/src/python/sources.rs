@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use plan_sandbox::{Bundle, Project};
 
 /// By their path in the project.
 pub type Sources = BTreeMap<String, Vec<u8>>;
 
 /// `folder` is empty or ends in `/`.
-pub fn find(project: &Project, folder: &str) -> Result<BTreeSet<String>, Diagnostic> {
+pub fn find(project: &Project, folder: &str) -> Result<BTreeSet<String>> {
     let mut found = BTreeSet::new();
     walk(project, folder, &mut Vec::new(), &mut found)?;
     Ok(found)
@@ -22,7 +22,7 @@ fn walk(
     folder: &str,
     above: &mut Vec<PathBuf>,
     found: &mut BTreeSet<String>,
-) -> Result<(), Diagnostic> {
+) -> Result<()> {
     let path = Path::new(folder);
     let real = project.resolve(path).map_err(|refusal| refusal.explain(path))?;
     let is_tools = |marker: &str| !folder.is_empty() && real.join(marker).exists();
@@ -45,7 +45,7 @@ fn walk(
     Ok(())
 }
 
-pub fn read(project: &Project, names: BTreeSet<String>, limit: u64) -> Result<Sources, Diagnostic> {
+pub fn read(project: &Project, names: BTreeSet<String>, limit: u64) -> Result<Sources> {
     let (mut sources, mut size) = (Sources::new(), 0);
     for name in names {
         let path = Path::new(&name);

@@ -5,13 +5,14 @@
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use plan_core::{Diagnostic, Map, Notifier, Value};
-use plan_sandbox::{Deploy, Inputs, Limits, Project, Services, Usage};
+use plan_core::{Diagnostic, Map, Notifier, Result, Value};
+use plan_sandbox::{Bundle, Deploy, Inputs, Limits, Project, Services, Usage};
 
-use crate::{cache, guest, interpreter};
+use crate::guest::{Compiler, Guest};
+use crate::{cache, interpreter};
 
 /// Loaded by the first task, so a run that has none pays nothing. Its sandbox has room for one.
-static INTERPRETER: Mutex<Option<Result<Deploy, Diagnostic>>> = Mutex::new(None);
+static INTERPRETER: Mutex<Option<Result<Deploy>>> = Mutex::new(None);
 
 pub struct Task {
     /// Its `kind` says which task it is.
@@ -28,11 +29,7 @@ impl Services for NoServices {}
 
 impl Task {
     /// The outer error is that there is no interpreter. The inner one is the task's own.
-    pub fn run<S: Services>(
-        self,
-        services: S,
-        notifier: Notifier,
-    ) -> Result<(S, Result<Value, Diagnostic>), Diagnostic> {
+    pub fn run<S: Services>(self, services: S, notifier: Notifier) -> Result<(S, Result<Value>)> {
         let empty = interpreter::scratch_with([].into_iter())?;
         let project = self.project.map_or_else(|| Project::open(empty.path(), &[], &[]), Ok)?;
         let limits = Limits { time: self.time, records: 5_000_000, ..Limits::default() };
@@ -52,11 +49,11 @@ impl Task {
     }
 }
 
-fn load(notifier: Notifier) -> Result<Deploy, Diagnostic> {
+fn load(notifier: Notifier) -> Result<Deploy> {
     let wasm = super::python().load(notifier)?;
     let limits = Limits { time: Duration::from_secs(600), ..Limits::default() };
-    let compiling = || notifier.say("compiling the interpreter for this machine, once");
-    guest::sandbox(1)?.load(&wasm, &limits, compiling)
+    let guest = Guest { wasm, bundle: Bundle::default() };
+    Compiler::new(1, notifier)?.load("the interpreter", guest, &limits)
 }
 
 /// Under which to keep what this interpreter makes of `files`.

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use plan_core::{Diagnostic, Map, Notifier, Value, text};
+use plan_core::{Map, Notifier, Result, Value, text};
 use plan_sandbox::{Bundle, Project};
 
 use super::sources::{self, Sources};
@@ -28,7 +28,7 @@ pub fn compiled(project: &Project, notifier: Notifier) -> Bundle {
     cached.and_then(|mut bytes| Bundle::detach(&mut bytes)).unwrap_or_default()
 }
 
-fn compile(sources: Sources, notifier: Notifier) -> Result<Vec<u8>, Diagnostic> {
+fn compile(sources: Sources, notifier: Notifier) -> Result<Vec<u8>> {
     let count = text::count(sources.len(), "file");
     let _busy = notifier.busy(&format!("compiling {count} under vendor/, once"));
     let files: Map =

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
-use plan_core::Diagnostic;
+use plan_core::Result;
 use plan_project::config::{self, Config, Defaults};
 
 use super::{Cli, Command, cloud, usage};
@@ -25,7 +25,7 @@ fn give(defaults: &Defaults, command: clap::Command, is_saved: bool) -> clap::Co
 }
 
 /// The command line, over the defaults of the deploy's project, or else of the current folder's.
-pub fn parse() -> Result<Cli, Diagnostic> {
+pub fn parse() -> Result<Cli> {
     let typed = usage::parse()?;
     let (name, deploy) = match &typed.command {
         _ if typed.no_defaults => return Ok(typed),

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 
 use super::Cli;
 
@@ -19,7 +19,7 @@ const HABITS: &[(&[&str], &str)] = &[
     (&["--user", "-u", "--ssh-user"], "write `--data ssh_user=NAME`, or set it in ssh_config"),
 ];
 
-pub fn parse() -> Result<Cli, Diagnostic> {
+pub fn parse() -> Result<Cli> {
     Cli::try_parse().map_err(|error| explain(&error).unwrap_or_else(|| error.exit()))
 }
 

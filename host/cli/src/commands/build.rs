@@ -1,15 +1,15 @@
 //! `plan build`.
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_project::{deploy, outputs};
 
 use crate::args::BuildArgs;
 use crate::exit::Exit;
 use crate::progress::STDERR;
 
-pub async fn run(BuildArgs { source, output }: &BuildArgs) -> Result<Exit, Diagnostic> {
+pub async fn run(BuildArgs { source, output }: &BuildArgs) -> Result<Exit> {
     outputs::check_component(output, source)?;
-    let unwritable = |error| Diagnostic::new(format!("cannot write {}: {error}", output.display()));
+    let unwritable = |error| Diagnostic::cannot("write", output, error);
     std::fs::write(output, deploy::build(source, STDERR).await?).map_err(unwritable)?;
     Ok(Exit::Done)
 }

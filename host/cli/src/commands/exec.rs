@@ -1,6 +1,6 @@
 //! `plan exec`.
 
-use plan_core::{Diagnostic, shell};
+use plan_core::{Diagnostic, Result, shell};
 use plan_engine::ExecRequest;
 use plan_project::{outputs, retry};
 
@@ -13,7 +13,7 @@ use crate::{render, terminal};
 /// Linux takes no longer argument.
 const LONGEST_COMMAND: usize = 128_000;
 
-pub async fn run(args: ExecArgs) -> Result<Exit, Diagnostic> {
+pub async fn run(args: ExecArgs) -> Result<Exit> {
     outputs::check(args.retry.retry_file.as_deref(), None, &args.hosts.inventory)?;
     let words: Vec<String> = args.command.iter().chain(&args.program).cloned().collect();
     if words[0].trim().is_empty() || shell::quote_all(&words).len() > LONGEST_COMMAND {

@@ -1,7 +1,7 @@
 //! `plan facts`.
 
 use plan_core::text::printable;
-use plan_core::{Diagnostic, Map, Value};
+use plan_core::{Diagnostic, Map, Result, Value};
 use plan_engine::{FactRequest, Failure};
 use plan_ops::catalogue::{self, FACTS, FactEntry};
 use plan_ops::schema::Type;
@@ -19,11 +19,11 @@ struct Wanted {
     args: Map,
 }
 
-pub async fn run(args: FactsArgs) -> Result<Exit, Diagnostic> {
+pub async fn run(args: FactsArgs) -> Result<Exit> {
     let wanted = if args.facts.is_empty() { usual() } else { parse(&args.facts)? };
     let decode =
         |fact: &Wanted| catalogue::decode_fact(fact.entry.name, fact.args.clone(), Map::new());
-    let facts = wanted.iter().map(decode).collect::<Result<Vec<_>, Diagnostic>>()?;
+    let facts = wanted.iter().map(decode).collect::<Result<Vec<_>>>()?;
     let (inventory, selection) = select(&args.hosts)?;
     let run = Run::start(&args.connecting, &inventory, &selection)?;
     let connector = run.connector.clone();
@@ -70,7 +70,7 @@ fn usual() -> Vec<Wanted> {
         .collect()
 }
 
-fn parse(words: &[String]) -> Result<Vec<Wanted>, Diagnostic> {
+fn parse(words: &[String]) -> Result<Vec<Wanted>> {
     let mut wanted: Vec<Wanted> = Vec::new();
     for word in words {
         let Some((key, text)) = word.split_once('=') else {

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use plan_build::LANGUAGES;
-use plan_core::{Diagnostic, shell};
+use plan_core::{Result, shell};
 
 use crate::args::InitArgs;
 use crate::exit::Exit;
 use crate::terminal;
 
-pub fn run(args: &InitArgs) -> Result<Exit, Diagnostic> {
+pub fn run(args: &InitArgs) -> Result<Exit> {
     let language = LANGUAGES.iter().find(|language| language.name == args.lang);
     let folder = args.folder.as_deref().unwrap_or(Path::new("."));
     let written = plan_project::init::write(folder, language.expect("the flag takes only these"))?;

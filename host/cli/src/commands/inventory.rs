@@ -1,7 +1,7 @@
 //! `plan inventory`.
 
 use plan_core::text::printable;
-use plan_core::{Diagnostic, Map, Value};
+use plan_core::{Map, Result, Value};
 use plan_inventory::{HostId, Inventory, Origin};
 
 use super::planning::select;
@@ -10,7 +10,7 @@ use crate::exit::Exit;
 use crate::render::json;
 use crate::terminal;
 
-pub fn run(args: &InventoryArgs) -> Result<Exit, Diagnostic> {
+pub fn run(args: &InventoryArgs) -> Result<Exit> {
     let (inventory, selection) = select(&args.hosts)?;
     selection.iter().try_for_each(|&id| inventory.check(id))?;
     let origins = |id: HostId| if args.origins { inventory.origins(id) } else { Ok(Vec::new()) };
@@ -21,7 +21,7 @@ pub fn run(args: &InventoryArgs) -> Result<Exit, Diagnostic> {
                 as_value(&inventory, id, args.origins.then_some(origins(id)?))?,
             ))
         };
-        let hosts: Map = selection.into_iter().map(host).collect::<Result<_, Diagnostic>>()?;
+        let hosts: Map = selection.into_iter().map(host).collect::<Result<_>>()?;
         json::document(&Map::new().with("format", 1).with("hosts", hosts).into(), 4)
     } else {
         selection
@@ -32,11 +32,7 @@ pub fn run(args: &InventoryArgs) -> Result<Exit, Diagnostic> {
     terminal::stdout(&text).map(|()| Exit::Done)
 }
 
-fn as_value(
-    inventory: &Inventory,
-    id: HostId,
-    origins: Option<Vec<Origin>>,
-) -> Result<Value, Diagnostic> {
+fn as_value(inventory: &Inventory, id: HostId, origins: Option<Vec<Origin>>) -> Result<Value> {
     let mut host = Map::new()
         .with("groups", Value::from_iter(inventory.groups(id)))
         .with("data", inventory.data(id)?.as_ref().clone());
@@ -59,7 +55,7 @@ fn as_value(
     Ok(host.into())
 }
 
-fn as_text(inventory: &Inventory, id: HostId, origins: &[Origin]) -> Result<String, Diagnostic> {
+fn as_text(inventory: &Inventory, id: HostId, origins: &[Origin]) -> Result<String> {
     let groups = inventory.groups(id).join(", ");
     let mut lines = vec![format!(
         "{}{}",

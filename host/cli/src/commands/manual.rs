@@ -4,19 +4,19 @@ use std::path::Path;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use crate::args::Cli;
 use crate::exit::Exit;
 use crate::terminal;
 
-pub fn completions(shell: Shell) -> Result<Exit, Diagnostic> {
+pub fn completions(shell: Shell) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "plan", &mut script);
     terminal::stdout(&String::from_utf8_lossy(&script)).map(|()| Exit::Done)
 }
 
-pub fn man(folder: Option<&Path>) -> Result<Exit, Diagnostic> {
+pub fn man(folder: Option<&Path>) -> Result<Exit> {
     let mut page = Vec::new();
     let written = match folder {
         Some(folder) => std::fs::create_dir_all(folder)

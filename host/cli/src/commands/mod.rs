@@ -14,12 +14,12 @@ mod plan;
 mod planning;
 mod secret;
 
-use plan_core::Diagnostic;
+use plan_core::Result;
 
 use crate::args::{Cli, Command};
 use crate::exit::Exit;
 
-pub async fn run(cli: Cli) -> Result<Exit, Diagnostic> {
+pub async fn run(cli: Cli) -> Result<Exit> {
     match cli.command {
         None => plan::run(cli.plan).await,
         Some(Command::Apply(args)) => apply::run(*args).await,

@@ -1,6 +1,6 @@
 //! `plan module`.
 
-use plan_core::Diagnostic;
+use plan_core::Result;
 use plan_project::config::Config;
 use plan_project::modules::{self, Loader};
 
@@ -10,9 +10,9 @@ use crate::progress::STDERR;
 use crate::render::modules as render;
 use crate::terminal;
 
-pub async fn run(args: ModuleArgs) -> Result<Exit, Diagnostic> {
-    let (config, sandbox) = (Config::find(&args.project)?, plan_build::sandbox(1)?);
-    let loader = || Loader::new(&config, &sandbox, false, STDERR);
+pub async fn run(args: ModuleArgs) -> Result<Exit> {
+    let (config, compiler) = (Config::find(&args.project)?, plan_build::Compiler::new(1, STDERR)?);
+    let loader = || Loader::new(&config, &compiler, false);
     let text = match args.action {
         Action::Add(args) => add(loader()?, args).await?,
         Action::Update { names, dry_run } => {
@@ -31,20 +31,20 @@ pub async fn run(args: ModuleArgs) -> Result<Exit, Diagnostic> {
         }
         Action::Inspect { module, json } => {
             let report = match module.contains(['/', '.']) {
-                true => modules::inspect(&sandbox, &module, STDERR).await?,
+                true => modules::inspect(&compiler, &module).await?,
                 false => loader()?.report(&module).await?,
             };
             if json { render::json(&[report]) } else { render::manual(&report) }
         }
         Action::Publish { source, reference } => {
-            let report = modules::publish(&sandbox, &source, &reference, STDERR).await?;
+            let report = modules::publish(&compiler, &source, &reference).await?;
             format!("Published {}", render::heading(&report))
         }
     };
     terminal::stdout(&text).map(|()| Exit::Done)
 }
 
-async fn add(mut loader: Loader<'_>, args: AddArgs) -> Result<String, Diagnostic> {
+async fn add(mut loader: Loader<'_>, args: AddArgs) -> Result<String> {
     let report = loader.examine(&args.source, args.name, args.build).await?;
     terminal::stdout(&render::request(&report))?;
     let is_granted = args.grant

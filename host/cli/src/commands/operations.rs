@@ -1,6 +1,6 @@
 //! `plan operations`.
 
-use plan_core::Diagnostic;
+use plan_core::Result;
 use plan_ops::Options;
 use plan_ops::catalogue::{self, FACTS, OPERATIONS};
 use plan_ops::schema::{Capability, Field, Fields, Shape};
@@ -9,7 +9,7 @@ use crate::args::OperationsArgs;
 use crate::exit::Exit;
 use crate::terminal;
 
-pub fn run(args: &OperationsArgs) -> Result<Exit, Diagnostic> {
+pub fn run(args: &OperationsArgs) -> Result<Exit> {
     let text = match args.name.as_deref() {
         None => listing(""),
         Some(family)

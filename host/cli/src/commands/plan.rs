@@ -1,7 +1,7 @@
 //! `plan DEPLOY` and `plan show FILE`.
 
 use clap::CommandFactory;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_engine::{Plan, Recordings, saved};
 
 use super::planning::{self, Job};
@@ -9,7 +9,7 @@ use crate::args::{Cli, Output, PlanArgs, ShowArgs};
 use crate::exit::Exit;
 use crate::{render, terminal};
 
-pub async fn run(args: PlanArgs) -> Result<Exit, Diagnostic> {
+pub async fn run(args: PlanArgs) -> Result<Exit> {
     let PlanArgs { planning, connecting, output, offline, .. } = &args;
     plan_project::outputs::check(
         args.out.as_deref(),
@@ -54,11 +54,11 @@ pub async fn run(args: PlanArgs) -> Result<Exit, Diagnostic> {
     Ok(exit)
 }
 
-pub fn show(args: &ShowArgs) -> Result<Exit, Diagnostic> {
+pub fn show(args: &ShowArgs) -> Result<Exit> {
     report(&saved::read(&args.file)?, args.output, args.check)
 }
 
-pub fn report(plan: &Plan, output: Output, check: bool) -> Result<Exit, Diagnostic> {
+pub fn report(plan: &Plan, output: Output, check: bool) -> Result<Exit> {
     terminal::stdout(&render::report(plan, None, output))?;
     terminal::stderr(&render::plan::footer(plan, output));
     Ok(match (plan.has_failures(), check && plan.has_pending()) {

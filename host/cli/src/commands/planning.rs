@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use clap::CommandFactory;
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use plan_engine::{Connector, OnceStep, Planned, Recordings, Request, make_plan};
 use plan_inventory::{HostId, Inventory};
 use plan_ops::model::Diffs;
@@ -45,7 +45,7 @@ impl Run {
         connecting: &Connecting,
         inventory: &Inventory,
         selection: &[HostId],
-    ) -> Result<Run, Diagnostic> {
+    ) -> Result<Run> {
         let secrets = Arc::new(Config::find(Path::new("."))?.open_secrets(FRONTEND));
         Run::with_secrets(connecting, secrets, names(inventory, selection))
     }
@@ -54,7 +54,7 @@ impl Run {
         connecting: &Connecting,
         secrets: Arc<Secrets>,
         hosts: Vec<String>,
-    ) -> Result<Run, Diagnostic> {
+    ) -> Result<Run> {
         let signals = Signals::listen()?;
         Ok(Run {
             connector: Arc::new(Connector::new(
@@ -114,7 +114,7 @@ pub fn diffs(output: Output, is_kept: bool) -> Diffs {
 }
 
 /// `None` if it was interrupted, which has then been said.
-pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
+pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>> {
     let now = job.planning.now.unwrap_or_else(SystemTime::now);
     refuse_bare_word(job.deploy)?;
     let hosts = job.planning.hosts.wanted();
@@ -157,7 +157,7 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>, Diagnostic> {
 }
 
 /// For a command that has no deploy.
-pub fn select(hosts: &Hosts) -> Result<(Inventory, Vec<HostId>), Diagnostic> {
+pub fn select(hosts: &Hosts) -> Result<(Inventory, Vec<HostId>)> {
     hosts.wanted().select(None, FRONTEND)
 }
 
@@ -169,7 +169,7 @@ pub fn offer_retry(
     mut done: BTreeSet<OnceStep>,
     hosts: &Hosts,
     Retry { retry_file }: &Retry,
-) -> Result<(), Diagnostic> {
+) -> Result<()> {
     // `plan cloud create` takes no `--limit`.
     if !hosts.created.is_empty() {
         return Ok(());
@@ -187,7 +187,7 @@ pub fn offer_retry(
 }
 
 /// Bare words are kept for commands, so that a new command can never shadow someone's deploy.
-fn refuse_bare_word(deploy: &Path) -> Result<(), Diagnostic> {
+fn refuse_bare_word(deploy: &Path) -> Result<()> {
     let word = deploy.to_string_lossy();
     if word.contains(['/', '.']) {
         return Ok(());

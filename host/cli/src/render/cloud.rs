@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 use plan_cloud::{Action, Creation, Listed, Listing, Machine, Remark, Removal, Target};
-use plan_core::Diagnostic;
 use plan_core::text::{self, printable};
+use plan_core::{Diagnostic, Result};
 use plan_engine::Failure;
 use plan_render::table::Table;
 use plan_render::{diagnostics, json::pretty};
@@ -194,7 +194,7 @@ impl Report {
         report
     }
 
-    fn add(&mut self, row: Row, done: &'static str, result: &Option<Result<(), Diagnostic>>) {
+    fn add(&mut self, row: Row, done: &'static str, result: &Option<Result<()>>) {
         if let Some(Err(error)) = result {
             self.fail(&row.name, error.clone());
         }

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_inventory::Place;
 use plan_inventory::yaml::{self, Entry, Kind};
 
@@ -24,7 +24,7 @@ pub struct Files {
 }
 
 /// The first of the usual folders that holds any of the files.
-pub fn usual_folder() -> Result<PathBuf, Diagnostic> {
+pub fn usual_folder() -> Result<PathBuf> {
     let folders = [".", "cloud", "/etc/salt"].map(PathBuf::from);
     folders.into_iter().find(|folder| has_files(folder)).ok_or_else(|| {
         Diagnostic::new("there are no cloud files here, in ./cloud or in /etc/salt")
@@ -37,13 +37,13 @@ fn has_files(folder: &Path) -> bool {
 }
 
 impl Files {
-    pub fn read(folder: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Files, Diagnostic> {
+    pub fn read(folder: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Files> {
         if !has_files(folder) {
             let message = format!("{} is not a folder of cloud files", folder.display());
             return Err(Diagnostic::new(message).hint(format!("they are {}", NAMES.join(", "))));
         }
         let mut paths = Vec::new();
-        let mut read = |files: Vec<PathBuf>| -> Result<Vec<Entry>, Diagnostic> {
+        let mut read = |files: Vec<PathBuf>| -> Result<Vec<Entry>> {
             let mut entries = Vec::new();
             for path in files.into_iter().filter(|path| !path.is_dir() && path.exists()) {
                 let text = plan_inventory::read_text(&path)?;
@@ -69,14 +69,12 @@ impl Files {
     }
 }
 
-fn conf_files(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+fn conf_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let listed = std::fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = match listed {
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        listed => listed.map_err(|error| {
-            Diagnostic::new(format!("cannot read {}: {error}", folder.display()))
-        })?,
+        listed => listed.map_err(|error| Diagnostic::cannot("read", folder, error))?,
     };
     // An editor's lock file, or the `._name.conf` that macOS leaves, is no configuration.
     let is_hidden = |path: &Path| path.file_name().is_some_and(|n| n.as_encoded_bytes()[0] == b'.');
@@ -86,11 +84,7 @@ fn conf_files(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     Ok(paths)
 }
 
-pub fn top_level(
-    text: &str,
-    source: &Place,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<Entry>, Diagnostic> {
+pub fn top_level(text: &str, source: &Place, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Entry>> {
     if plan_inventory::is_vault(text) {
         let error = source
             .diagnostic("the file is encrypted with Ansible Vault, which plan does not decrypt");
@@ -104,7 +98,7 @@ pub fn top_level(
 }
 
 /// salt-cloud also takes a list that holds the map.
-pub fn body<'a>(entry: &'a Entry, what: &str) -> Result<&'a [Entry], Diagnostic> {
+pub fn body<'a>(entry: &'a Entry, what: &str) -> Result<&'a [Entry]> {
     let node = match &entry.node.kind {
         Kind::List(items) if items.len() == 1 => &items[0],
         _ => &entry.node,
@@ -112,7 +106,7 @@ pub fn body<'a>(entry: &'a Entry, what: &str) -> Result<&'a [Entry], Diagnostic>
     node.entries().ok_or_else(|| entry.place.diagnostic(format!("{what} must be one map")))
 }
 
-fn blocks(entries: &[Entry], noun: &str) -> Result<Blocks, Diagnostic> {
+fn blocks(entries: &[Entry], noun: &str) -> Result<Blocks> {
     let mut blocks = Blocks::new();
     for entry in entries {
         let what = format!("the {noun} `{}`", entry.key);
@@ -126,7 +120,7 @@ fn blocks(entries: &[Entry], noun: &str) -> Result<Blocks, Diagnostic> {
 }
 
 /// The block that an entry names, as `NAME` or as salt-cloud's `NAME:DRIVER`.
-pub fn named<'a>(blocks: &'a Blocks, entry: &Entry, noun: &str) -> Result<&'a Block, Diagnostic> {
+pub fn named<'a>(blocks: &'a Blocks, entry: &Entry, noun: &str) -> Result<&'a Block> {
     let wrong = || entry.place.diagnostic(format!("`{}` must name a {noun}", entry.key));
     let name = scalar(&entry.node).ok_or_else(wrong)?;
     let short = name.split_once(':').and_then(|(short, _)| blocks.get(short));
@@ -139,11 +133,7 @@ pub fn no_such(blocks: &Blocks, name: &str, noun: &str) -> Diagnostic {
 }
 
 /// A block after all that it extends, the weakest first.
-pub fn lineage<'a>(
-    blocks: &'a Blocks,
-    block: &'a Block,
-    noun: &str,
-) -> Result<Vec<&'a Block>, Diagnostic> {
+pub fn lineage<'a>(blocks: &'a Blocks, block: &'a Block, noun: &str) -> Result<Vec<&'a Block>> {
     let mut lineage = vec![block];
     while let Some(extends) = lineage[0].get("extends") {
         let parent = named(blocks, extends, noun)?;

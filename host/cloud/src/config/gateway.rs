@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use plan_transport::Ssh;
 use tokio::sync::OnceCell;
 
@@ -48,7 +48,7 @@ impl Gateway {
     }
 
     /// For the `ssh` that logs in to the machine, as an inventory has them.
-    pub async fn arguments(&self) -> Result<&String, Diagnostic> {
+    pub async fn arguments(&self) -> Result<&String> {
         let arguments = async || {
             let command = self.ssh.proxy_command(self.relay.as_deref()).await;
             let command =

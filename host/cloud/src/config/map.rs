@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use minijinja::{Environment, UndefinedBehavior};
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use plan_inventory::Place;
 use plan_inventory::yaml::{Entry, Kind};
 
@@ -15,10 +15,7 @@ const MOST_MACHINES: usize = 10_000;
 const FUEL: u64 = 5_000_000;
 
 /// Each profile's entry, and under it each machine with its overrides.
-pub fn read(
-    path: &Path,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<(Entry, Vec<Block>)>, Diagnostic> {
+pub fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Vec<(Entry, Vec<Block>)>> {
     let written = plan_inventory::read_text(path)?;
     let rendered = render(&written, path)?;
     let source = match rendered.lines().count() == written.lines().count() {
@@ -38,7 +35,7 @@ pub fn read(
     Ok(map)
 }
 
-fn render(text: &str, path: &Path) -> Result<String, Diagnostic> {
+fn render(text: &str, path: &Path) -> Result<String> {
     let mut jinja = Environment::new();
     jinja.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     jinja.set_keep_trailing_newline(true);
@@ -54,7 +51,7 @@ fn render(text: &str, path: &Path) -> Result<String, Diagnostic> {
     })
 }
 
-fn machines(profile: &Entry) -> Result<Vec<Block>, Diagnostic> {
+fn machines(profile: &Entry) -> Result<Vec<Block>> {
     let items = match &profile.node.kind {
         Kind::List(items) => items,
         _ => std::slice::from_ref(&profile.node),
@@ -76,7 +73,7 @@ fn machines(profile: &Entry) -> Result<Vec<Block>, Diagnostic> {
 }
 
 /// For each machine, the length of the longest chain of machines that must come before it.
-pub fn waves(machines: &[(&Block, Vec<String>)]) -> Result<Vec<usize>, Diagnostic> {
+pub fn waves(machines: &[(&Block, Vec<String>)]) -> Result<Vec<usize>> {
     let place = |block: &Block| block.get("requires").map_or(&block.place, |e| &e.place).clone();
     let mut index = HashMap::new();
     for (position, (block, _)) in machines.iter().enumerate() {

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_inventory::Place;
 
 pub(crate) use login::Login;
@@ -28,7 +28,7 @@ use crate::settings::{Block, Remark, Settings};
 use crate::{ec2, proxmox};
 use files::Files;
 
-type Resolved<T> = Result<Arc<T>, Diagnostic>;
+type Resolved<T> = Result<Arc<T>>;
 
 pub struct Config {
     files: Files,
@@ -41,7 +41,7 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn load(folder: Option<&Path>) -> Result<Config, Diagnostic> {
+    pub fn load(folder: Option<&Path>) -> Result<Config> {
         let folder = folder.map_or_else(files::usual_folder, |folder| Ok(folder.to_owned()))?;
         let mut warnings = Vec::new();
         let files = Files::read(&folder, &mut warnings)?;
@@ -93,7 +93,7 @@ impl Config {
     }
 
     /// All but those for other clouds, and those that are only there to be extended.
-    pub fn providers(&self) -> Result<Vec<Arc<Provider>>, Diagnostic> {
+    pub fn providers(&self) -> Result<Vec<Arc<Provider>>> {
         let blocks = self.files.providers.values().zip(self.providers.values());
         let counts = |(block, provider): &(&Block, &Resolved<Provider>)| {
             let has_driver = block.asked.borrow().contains("endpoint");
@@ -137,14 +137,14 @@ impl Config {
         self.bare[provider].clone()
     }
 
-    pub fn named(&self, profile: &str, names: &[String]) -> Result<Vec<Wanted>, Diagnostic> {
+    pub fn named(&self, profile: &str, names: &[String]) -> Result<Vec<Wanted>> {
         let nowhere = Place::named("");
         let machines: Vec<Block> = names.iter().map(|n| Block::new(n, &nowhere, &[])).collect();
         self.want(machines.iter().map(|machine| (profile, &nowhere, machine)), None)
     }
 
     /// The machines of a map, and the remarks on it.
-    pub fn map(&self, path: &Path) -> Result<(Vec<Wanted>, Vec<Remark>), Diagnostic> {
+    pub fn map(&self, path: &Path) -> Result<(Vec<Wanted>, Vec<Remark>)> {
         let mut warnings = Vec::new();
         let map = map::read(path, &mut warnings)?;
         let machines = map.iter().flat_map(|(profile, machines)| {
@@ -159,7 +159,7 @@ impl Config {
         &self,
         machines: impl Iterator<Item = (&'a str, &'a Place, &'a Block)>,
         map: Option<PathBuf>,
-    ) -> Result<Vec<Wanted>, Diagnostic> {
+    ) -> Result<Vec<Wanted>> {
         let (mut profiles, mut order) = (Vec::new(), Vec::new());
         for (name, place, machine) in machines {
             let unknown = || files::no_such(&self.files.profiles, name, "profile").at(place);
@@ -261,7 +261,7 @@ fn each<T>(blocks: &files::Blocks, resolve: impl Fn(&Block) -> T) -> IndexMap<St
     blocks.iter().map(|(name, block)| (name.clone(), resolve(block))).collect()
 }
 
-fn provider_blocks<'a>(files: &'a Files, block: &'a Block) -> Result<Vec<&'a Block>, Diagnostic> {
+fn provider_blocks<'a>(files: &'a Files, block: &'a Block) -> Result<Vec<&'a Block>> {
     Ok([vec![&files.defaults], files::lineage(&files.providers, block, "provider")?].concat())
 }
 
@@ -288,7 +288,7 @@ fn lacks(block: &Block, noun: &str, keys: &[&str]) -> Diagnostic {
 }
 
 /// The first error, with the others as its notes.
-fn all_of(errors: Vec<Diagnostic>) -> Result<(), Diagnostic> {
+fn all_of(errors: Vec<Diagnostic>) -> Result<()> {
     let add = |first: Diagnostic, next: Diagnostic| {
         first.note(format!("and at {}: {}", next.place.unwrap_or_default(), next.message))
     };

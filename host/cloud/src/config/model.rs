@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_inventory::Place;
 
 use super::Login;
@@ -81,7 +81,7 @@ pub struct Wanted {
 
 impl Wanted {
     /// Finds what would stop their creation, before anything is made.
-    pub fn check_all(wanted: &[Wanted]) -> Result<(), Diagnostic> {
+    pub fn check_all(wanted: &[Wanted]) -> Result<()> {
         let mut owners = HashMap::new();
         for machine @ Wanted { name, profile, .. } in wanted {
             machine.check()?;
@@ -98,7 +98,7 @@ impl Wanted {
         Ok(())
     }
 
-    fn check(&self) -> Result<(), Diagnostic> {
+    fn check(&self) -> Result<()> {
         self.profile
             .incomplete
             .iter()

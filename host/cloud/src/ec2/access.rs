@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use reqwest::Url;
 use tokio::sync::OnceCell;
 
@@ -58,7 +58,7 @@ impl Access {
     }
 
     /// EC2's and STS's.
-    pub(super) fn endpoints(&self, region: &str) -> Result<(Url, Url), Diagnostic> {
+    pub(super) fn endpoints(&self, region: &str) -> Result<(Url, Url)> {
         // A stand-in serves both at one address. Amazon's own endpoints do not.
         let is_amazon = |url: &&Url| {
             let host = url.host_str().unwrap_or_default();
@@ -75,7 +75,7 @@ impl Access {
         Ok((or_usual(self.endpoint.as_ref(), "ec2")?, or_usual(sts, "sts")?))
     }
 
-    fn usual_endpoint(&self, service: &str, region: &str) -> Result<Url, Diagnostic> {
+    fn usual_endpoint(&self, service: &str, region: &str) -> Result<Url> {
         let parse = |what: &str, text: &str| {
             http::parse_endpoint(text)
                 .ok_or_else(|| Diagnostic::new(format!("{what} must be {}", http::ENDPOINT)))

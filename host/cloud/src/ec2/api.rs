@@ -9,7 +9,7 @@ use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, si
 use aws_sigv4::sign::v4::SigningParams;
 use aws_smithy_types::DateTime;
 use aws_smithy_types::date_time::Format;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use reqwest::{Client, Url};
 use serde::de::DeserializeOwned;
 
@@ -50,12 +50,7 @@ pub struct Api {
 }
 
 impl Api {
-    pub async fn new(
-        access: &Access,
-        region: &str,
-        retries: u32,
-        reveal: &Reveal,
-    ) -> Result<Api, Diagnostic> {
+    pub async fn new(access: &Access, region: &str, retries: u32, reveal: &Reveal) -> Result<Api> {
         let (ec2, sts) = access.endpoints(region)?;
         let open = async || Keyring::open(&access.origin, (&sts, region), retries, reveal).await;
         let keyring = access.keyring.get_or_try_init(async || open().await.map(Arc::new)).await?;

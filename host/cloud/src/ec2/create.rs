@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use super::launch::Launched;
 use super::{Ec2, Launch, USUAL_LAG};
@@ -21,7 +21,7 @@ impl Ec2 {
         entry: &mut Entry,
         lock: &Lock,
         say: &dyn Fn(&str),
-    ) -> Result<Made, Diagnostic> {
+    ) -> Result<Made> {
         loop {
             let Launched { id, is_own } = self.launch(launch, entry, lock, say).await?;
             if is_own {
@@ -63,7 +63,7 @@ impl Ec2 {
     }
 
     /// Once it is no longer pending.
-    async fn started(&self, id: &str, timeout: Duration) -> Result<Machine, Diagnostic> {
+    async fn started(&self, id: &str, timeout: Duration) -> Result<Machine> {
         let patience = Patience::new(timeout);
         loop {
             match self.find(id).await? {
@@ -84,7 +84,7 @@ impl Ec2 {
         own: &Machine,
         timeout: Duration,
         say: &dyn Fn(&str),
-    ) -> Result<Option<Machine>, Diagnostic> {
+    ) -> Result<Option<Machine>> {
         let age = |machine: &Machine| (machine.launched.clone(), machine.id.clone());
         let is_rival = |it: &Machine| it.id != own.id && it.mark.is_some() && !it.is_gone();
         let mut patience = None;

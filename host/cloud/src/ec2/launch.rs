@@ -1,6 +1,6 @@
 //! Launches one instance, or finds the one that the journal says was asked for.
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use super::{Ec2, LAG, Launch, USUAL_LAG, wire};
 use crate::http::{self, Cause, Parameters};
@@ -26,7 +26,7 @@ impl Ec2 {
         entry: &mut Entry,
         lock: &Lock,
         say: &dyn Fn(&str),
-    ) -> Result<Launched, Diagnostic> {
+    ) -> Result<Launched> {
         let shape =
             [self.with_volumes(launch).await?, self.groups(&launch.network).await?].concat();
         let digest = |parameters: &Parameters| Some(journal::digest(&[&http::form(parameters)]));
@@ -101,11 +101,7 @@ impl Ec2 {
     }
 
     /// The instance that another call made with the token.
-    async fn wait_for_holder(
-        &self,
-        token: &str,
-        say: &dyn Fn(&str),
-    ) -> Result<Option<Machine>, Diagnostic> {
+    async fn wait_for_holder(&self, token: &str, say: &dyn Fn(&str)) -> Result<Option<Machine>> {
         say("waiting for EC2 to show another launch of this name");
         let patience = Patience::new(USUAL_LAG);
         loop {
@@ -117,7 +113,7 @@ impl Ec2 {
     }
 
     /// The image's volumes are named by device, which only the image can tell.
-    async fn with_volumes(&self, launch: &Launch) -> Result<Parameters, Diagnostic> {
+    async fn with_volumes(&self, launch: &Launch) -> Result<Parameters> {
         let mut parameters = launch.parameters.clone();
         if launch.delete_root.is_none() && !launch.delete_all {
             return Ok(parameters);

@@ -14,7 +14,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 pub use access::{Access, FALLBACK_REGION, Region};
 pub use api::Api;
@@ -92,7 +92,7 @@ impl Ec2 {
         Ok(Machine { name: known.name.clone(), mark: known.mark.clone(), ..found })
     }
 
-    pub async fn recall(&self, entry: &Entry) -> Result<Recalled, Diagnostic> {
+    pub async fn recall(&self, entry: &Entry) -> Result<Recalled> {
         let found = match &entry.id {
             Some(id) => self.find(id).await?,
             None => self.holder(&entry.mark.nonce).await?,
@@ -126,7 +126,7 @@ impl Ec2 {
         Ok(printed_host_keys(&BASE64_STANDARD.decode(output).map_err(Fault::unreadable)?))
     }
 
-    pub async fn destroy(&self, machine: &Machine) -> Result<(), Diagnostic> {
+    pub async fn destroy(&self, machine: &Machine) -> Result<()> {
         if let Some(request) = &machine.spot_request
             && let Some(last) = self.cancel(request).await?.filter(|id| *id != machine.id)
         {

@@ -2,7 +2,7 @@
 //!
 //! EC2 refuses them beside `network_interfaces`, so there they go into the first interface.
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use super::{Ec2, wire};
 use crate::http::{self, Parameters};
@@ -63,7 +63,7 @@ impl Network {
 
 impl Ec2 {
     /// Outside the default VPC, EC2 takes groups only by id.
-    pub(super) async fn groups(&self, network: &Network) -> Result<Parameters, Diagnostic> {
+    pub(super) async fn groups(&self, network: &Network) -> Result<Parameters> {
         let (mut ids, mut names) = (network.group_ids.clone(), network.group_names.clone());
         if let Some(subnet) = network.subnet.as_ref().filter(|_| !names.is_empty()) {
             let subnets: wire::Subnets =

@@ -1,7 +1,7 @@
 //! An EC2 profile's keys.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use plan_core::{Diagnostic, Map, Value};
+use plan_core::{Diagnostic, Map, Result, Value};
 use plan_inventory::yaml::{Entry, Kind, Node};
 
 use super::spot::Spot;
@@ -210,7 +210,7 @@ fn flatten(name: &str, node: &Node, into: &mut Parameters, errors: &mut Vec<Diag
     }
 }
 
-pub fn check_name(name: &str) -> Result<(), Diagnostic> {
+pub fn check_name(name: &str) -> Result<()> {
     if crate::settings::is_word(name) && name.len() <= 255 {
         return Ok(());
     }

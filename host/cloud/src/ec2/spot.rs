@@ -3,7 +3,7 @@
 //! A persistent request outlives its instance, and starts another that has no tags. So the request
 //! carries the mark too, and is cancelled before its instance is terminated.
 
-use plan_core::{Diagnostic, Value};
+use plan_core::{Diagnostic, Result, Value};
 
 use super::{Ec2, LAG, settings, wire};
 use crate::http::{self, Fault, Parameters};
@@ -139,7 +139,7 @@ impl Ec2 {
     }
 
     /// Gives the last instance that it started, which may be newer than any listing.
-    pub(super) async fn cancel(&self, request: &str) -> Result<Option<String>, Diagnostic> {
+    pub(super) async fn cancel(&self, request: &str) -> Result<Option<String>> {
         let (named, patience) =
             (http::parameters([("SpotInstanceRequestId.1", request)]), Patience::new(LAG));
         loop {

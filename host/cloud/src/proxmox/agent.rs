@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use serde_json::Value;
 
 use super::api::text;
@@ -15,7 +15,7 @@ const NO_AGENT: &str = "No QEMU guest agent configured";
 
 impl Proxmox {
     /// `None` while the agent is not running, or has no address to tell of.
-    pub async fn address(&self, machine: &Machine) -> Result<Option<IpAddr>, Diagnostic> {
+    pub async fn address(&self, machine: &Machine) -> Result<Option<IpAddr>> {
         let reply = match self.api.get(&path(machine, "/agent/network-get-interfaces"), &[]).await {
             Err(fault) if fault.message.contains(NO_AGENT) => {
                 let hint = "set `agent: 1`, or give `ip_address` and leave out `agent_get_ip`";

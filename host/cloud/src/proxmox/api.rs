@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use plan_core::Diagnostic;
+use plan_core::Result;
 use reqwest::header::HeaderValue;
 use reqwest::{Client, Method, RequestBuilder, Upgraded};
 use serde_json::Value;
@@ -24,7 +24,7 @@ pub struct Api {
 }
 
 impl Api {
-    pub async fn new(access: &Access, retries: u32, reveal: &Reveal) -> Result<Api, Diagnostic> {
+    pub async fn new(access: &Access, retries: u32, reveal: &Reveal) -> Result<Api> {
         let root = access.url.as_str().trim_end_matches('/').trim_end_matches("/api2/json");
         let mut api = Api {
             client: http::client(&access.url, &access.trust)?,

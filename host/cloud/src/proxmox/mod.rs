@@ -15,7 +15,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, TryStreamExt};
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -142,11 +142,11 @@ impl Proxmox {
     }
 
     /// Never `Cloning`.
-    async fn settled_holder(&self, id: &str) -> Result<Holder, Diagnostic> {
+    async fn settled_holder(&self, id: &str) -> Result<Holder> {
         self.holder_within(id, self.api.task_timeout).await
     }
 
-    async fn holder_within(&self, id: &str, limit: Duration) -> Result<Holder, Diagnostic> {
+    async fn holder_within(&self, id: &str, limit: Duration) -> Result<Holder> {
         let patience = Patience::new(limit);
         loop {
             match self.holder(id).await? {
@@ -162,18 +162,18 @@ impl Proxmox {
     }
 
     /// What a change to that id would first wait for.
-    pub async fn delay(&self, id: &str) -> Result<Option<String>, Diagnostic> {
+    pub async fn delay(&self, id: &str) -> Result<Option<String>> {
         let is_locked = matches!(self.holder(id).await?, Holder::Cloning);
         Ok(is_locked.then(|| format!("waiting for the clone that locks {id}; {}", unlock(id))))
     }
 
     /// For a machine whose own clone is over, so that a lock is not worth a long wait.
-    pub async fn refresh(&self, known: &Machine) -> Result<Option<Machine>, Diagnostic> {
+    pub async fn refresh(&self, known: &Machine) -> Result<Option<Machine>> {
         self.find(known, clone::TASK_START).await
     }
 
     /// With its state as it is now, which the index may not have yet.
-    async fn find(&self, known: &Machine, limit: Duration) -> Result<Option<Machine>, Diagnostic> {
+    async fn find(&self, known: &Machine, limit: Duration) -> Result<Option<Machine>> {
         match self.holder_within(&known.id, limit).await? {
             Holder::Machine(mut machine, _) if machine.is(known) => {
                 let status = match self.api.get(&path(&machine, "/status/current"), &[]).await {
@@ -193,7 +193,7 @@ impl Proxmox {
         }
     }
 
-    pub async fn recall(&self, entry: &Entry) -> Result<Recalled, Diagnostic> {
+    pub async fn recall(&self, entry: &Entry) -> Result<Recalled> {
         let Some(id) = &entry.id else { return Ok(Recalled::Gone) };
         Ok(match self.holder(id).await? {
             Holder::Machine(_, config) if text(&config["template"]) == "1" => Recalled::Gone,
@@ -216,7 +216,7 @@ impl Proxmox {
         &self,
         known: &Machine,
         next: impl Fn(&Machine, usize) -> Option<(Method, &'static str, http::Parameters)>,
-    ) -> Result<Option<Machine>, Diagnostic> {
+    ) -> Result<Option<Machine>> {
         let (mut backoff, mut done) = (Backoff::new(self.api.retries), 0);
         loop {
             let Some(machine) = self.find(known, self.api.task_timeout).await? else {
@@ -233,7 +233,7 @@ impl Proxmox {
         }
     }
 
-    pub async fn destroy(&self, machine: &Machine, say: &dyn Fn(&str)) -> Result<(), Diagnostic> {
+    pub async fn destroy(&self, machine: &Machine, say: &dyn Fn(&str)) -> Result<()> {
         let (id, limit) = (&machine.id, self.api.task_timeout);
         let stop = |machine: &Machine, done| {
             let is_due = done == 0 && machine.state != "stopped" && !machine.is_protected;

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use plan_core::Diagnostic;
+use plan_core::Result;
 use serde_json::Value;
 
 use super::Proxmox;
@@ -38,7 +38,7 @@ impl Proxmox {
     }
 
     /// A clone has no name until its first disk is copied, so others' get a moment to show theirs.
-    pub(super) async fn namesake(&self, name: &str) -> Result<Option<Machine>, Diagnostic> {
+    pub(super) async fn namesake(&self, name: &str) -> Result<Option<Machine>> {
         let patience = Patience::new(TASK_START);
         loop {
             let scan = self.fresh_scan().await?;
@@ -59,7 +59,7 @@ impl Proxmox {
         &self,
         own: &Machine,
         say: &dyn Fn(&str),
-    ) -> Result<Option<Machine>, Diagnostic> {
+    ) -> Result<Option<Machine>> {
         let scan = self.fresh_scan().await?;
         let rivals = scan.iter().filter(|(machine, config)| {
             let is_other = machine.id != own.id && machine.mark.is_some();
@@ -79,7 +79,7 @@ impl Proxmox {
         &self,
         rival: &Machine,
         say: &dyn Fn(&str),
-    ) -> Result<Option<Machine>, Diagnostic> {
+    ) -> Result<Option<Machine>> {
         if rival.is_unfinished() {
             say(&format!("waiting for another run, which is making it as {}", rival.id));
         }

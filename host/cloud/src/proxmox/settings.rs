@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use reqwest::Url;
 
 use crate::Credential;
@@ -187,7 +187,7 @@ fn fixed_address(settings: &mut Settings) -> Option<IpAddr> {
     given.or(configured).filter(|_| !ask_agent)
 }
 
-pub fn check_name(name: &str) -> Result<(), Diagnostic> {
+pub fn check_name(name: &str) -> Result<()> {
     let is_label = |label: &str| {
         !label.is_empty()
             && label.trim_matches('-') == label

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, Value};
+use plan_core::{Diagnostic, Result, Value};
 
 use super::check_word;
 use crate::model::{HostId, Model};
@@ -31,7 +31,7 @@ impl Found<'_> {
         self.place.diagnostic(format!("`{}` must be {wanted}", self.key))
     }
 
-    fn text(&self) -> Result<String, Diagnostic> {
+    fn text(&self) -> Result<String> {
         let wrong = || self.must_be("text").hint("put the value in quotes");
         vars::as_typed(&self.value).ok_or_else(wrong)
     }
@@ -44,10 +44,10 @@ impl Found<'_> {
     }
 }
 
-type Optional<T> = Result<Option<T>, Diagnostic>;
+type Optional<T> = Result<Option<T>>;
 
 impl Settings {
-    pub fn of(model: &Arc<Model>, host: HostId) -> Result<Settings, Diagnostic> {
+    pub fn of(model: &Arc<Model>, host: HostId) -> Result<Settings> {
         let resolver = Resolver::new(model, Audience::Controller, HostFiles::Read);
         Ok(Settings { view: resolver.view(host)?, resolver })
     }
@@ -80,11 +80,7 @@ impl Settings {
         Ok(is_set.then_some(Found { key, value, place: &setting.place }))
     }
 
-    fn read<T>(
-        &self,
-        names: &[&str],
-        convert: impl FnOnce(&Found) -> Result<T, Diagnostic>,
-    ) -> Optional<T> {
+    fn read<T>(&self, names: &[&str], convert: impl FnOnce(&Found) -> Result<T>) -> Optional<T> {
         self.find(names)?.as_ref().map(convert).transpose()
     }
 
@@ -136,7 +132,7 @@ impl Settings {
         })
     }
 
-    pub fn arguments(&self, key: &str) -> Result<Vec<String>, Diagnostic> {
+    pub fn arguments(&self, key: &str) -> Result<Vec<String>> {
         let arguments = self.read(&[key], |found| {
             let split = words::split(&found.text()?, Comments::None);
             split.map_err(|fault| found.place.diagnostic(format!("cannot split `{key}`: {fault}")))

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use plan_core::{Diagnostic, Value};
+use plan_core::{Diagnostic, Result, Value};
 use rustc_hash::FxHashMap;
 
 use crate::address::Address;
@@ -30,10 +30,10 @@ fn has_inventory_extension(name: &str) -> bool {
         .is_some_and(|extension| ["yml", "yaml", "json", "ini"].contains(&extension.as_str()))
 }
 
-pub fn read(builder: &mut Builder, list: &str) -> Result<(), Diagnostic> {
+pub fn read(builder: &mut Builder, list: &str) -> Result<()> {
     let place = Place::named("-i");
     let typed = list.split(',').map(str::trim).filter(|entry| !entry.is_empty());
-    let entries: Result<Vec<Entry>, Diagnostic> = typed.map(Entry::parse).collect();
+    let entries: Result<Vec<Entry>> = typed.map(Entry::parse).collect();
     let entries = entries.map_err(|error| error.at(&place))?;
 
     // The one way in which each host is spelt, or `None` where there are several.
@@ -86,7 +86,7 @@ struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    fn parse(typed: &'a str) -> Result<Entry<'a>, Diagnostic> {
+    fn parse(typed: &'a str) -> Result<Entry<'a>> {
         let (user, host) = match typed.rsplit_once('@') {
             Some((user, _)) if user.contains(':') => {
                 let error = Diagnostic::new("a host list cannot hold a password");

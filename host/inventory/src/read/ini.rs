@@ -1,7 +1,7 @@
 //! Reads Ansible's INI form. No message quotes a line, since any may hold a password.
 
 use indexmap::IndexMap;
-use plan_core::Diagnostic;
+use plan_core::Result;
 
 use super::literal;
 use crate::address;
@@ -11,7 +11,7 @@ use crate::place::Place;
 use crate::syntax::words::{self, Comments};
 use crate::vars::{Setting, Vars};
 
-pub fn read(builder: &mut Builder, text: &str, source: &Place) -> Result<(), Diagnostic> {
+pub fn read(builder: &mut Builder, text: &str, source: &Place) -> Result<()> {
     let mut reader =
         Reader { builder, group: UNGROUPED, section: Section::Hosts, undeclared: IndexMap::new() };
     for (index, line) in text.lines().enumerate() {
@@ -44,7 +44,7 @@ struct Undeclared {
 }
 
 impl<'a> Reader<'a> {
-    fn line(&mut self, line: &'a str, place: &Place) -> Result<(), Diagnostic> {
+    fn line(&mut self, line: &'a str, place: &Place) -> Result<()> {
         if let Some(title) = section_title(line) {
             return self.start_section(title, place);
         }
@@ -58,7 +58,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn start_section(&mut self, title: &'a str, place: &Place) -> Result<(), Diagnostic> {
+    fn start_section(&mut self, title: &'a str, place: &Place) -> Result<()> {
         let (name, kind) = title.split_once(':').unwrap_or((title, "hosts"));
         if name.contains(char::is_whitespace) {
             return Err(place.diagnostic("a section's name cannot hold spaces"));
@@ -89,7 +89,7 @@ impl<'a> Reader<'a> {
         self.undeclared.entry(name).or_insert_with(first)
     }
 
-    fn host(&mut self, line: &str, place: &Place) -> Result<(), Diagnostic> {
+    fn host(&mut self, line: &str, place: &Place) -> Result<()> {
         let split = words::split(line, Comments::Allowed)
             .map_err(|fault| place.diagnostic(format!("cannot read this host's line: {fault}")))?;
         if split.cut_short {
@@ -114,10 +114,10 @@ impl<'a> Reader<'a> {
             })?;
             Ok((key.to_owned(), Setting::new(literal::value(key, typed), place)))
         });
-        self.builder.host_entry(entry, self.group, vars.collect::<Result<_, Diagnostic>>()?, place)
+        self.builder.host_entry(entry, self.group, vars.collect::<Result<_>>()?, place)
     }
 
-    fn variable(&mut self, line: &str, place: &Place) -> Result<(), Diagnostic> {
+    fn variable(&mut self, line: &str, place: &Place) -> Result<()> {
         let wrong = || place.diagnostic("a line in a `:vars` section must be KEY=VALUE");
         let (key, typed) = assignment(line).ok_or_else(wrong)?;
         let typed = typed.trim_start();
@@ -131,7 +131,7 @@ impl<'a> Reader<'a> {
         self.builder.group_vars(self.group, Vars::from_iter([(key.to_owned(), setting)]))
     }
 
-    fn child(&mut self, name: &'a str, place: &Place) -> Result<(), Diagnostic> {
+    fn child(&mut self, name: &'a str, place: &Place) -> Result<()> {
         if name.contains(|c: char| c.is_whitespace() || ":]=".contains(c)) {
             return Err(
                 place.diagnostic("a line in a `:children` section must be one group's name")
@@ -145,7 +145,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn finish(self) -> Result<(), Diagnostic> {
+    fn finish(self) -> Result<()> {
         let Some((&name, group)) = self.undeclared.first() else { return Ok(()) };
         let declared = self.builder.model().groups.keys().map(String::as_str);
         let error = group.first_use.diagnostic(format!("no section declares the group `{name}`"));

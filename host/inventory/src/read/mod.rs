@@ -10,7 +10,7 @@ mod tree;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 pub use self::ini::section_title;
 use crate::address;
@@ -22,11 +22,11 @@ use crate::syntax::blanks;
 use crate::syntax::decode::{self, is_vault};
 
 /// Runs a Python inventory, given its path and its text, and adds what it defines.
-pub type PythonReader<'a> = dyn FnMut(&mut Builder, &Path, &str) -> Result<(), Diagnostic> + 'a;
+pub type PythonReader<'a> = dyn FnMut(&mut Builder, &Path, &str) -> Result<()> + 'a;
 
 impl Inventory {
     /// Each source is a file, a folder, `-` for standard input, or a host list. Later ones win.
-    pub fn load(sources: &[String], options: &LoadOptions) -> Result<Inventory, Diagnostic> {
+    pub fn load(sources: &[String], options: &LoadOptions) -> Result<Inventory> {
         let mut builder = Builder::default();
         sources.iter().try_for_each(|source| builder.read(source))?;
         builder.finish(options)
@@ -35,19 +35,19 @@ impl Inventory {
 
 impl Builder {
     /// Adds what `-i` names: a file, a folder, `-` for standard input, or a host list.
-    pub fn read(&mut self, source: &str) -> Result<(), Diagnostic> {
+    pub fn read(&mut self, source: &str) -> Result<()> {
         self.read_with(source, &mut |_, path, _| {
             Err(Place::file(path).diagnostic("Python inventories need an interpreter"))
         })
     }
 
     /// As [`Builder::read`], with a way to run pyinfra's inventories.
-    pub fn read_with(&mut self, source: &str, python: &mut PythonReader) -> Result<(), Diagnostic> {
+    pub fn read_with(&mut self, source: &str, python: &mut PythonReader) -> Result<()> {
         read(self, source, python)
     }
 }
 
-fn read(builder: &mut Builder, source: &str, python: &mut PythonReader) -> Result<(), Diagnostic> {
+fn read(builder: &mut Builder, source: &str, python: &mut PythonReader) -> Result<()> {
     if source == "-" {
         let place = Place::named("<stdin>");
         return text(builder, &decode::stream(io::stdin().lock(), &place)?, None, &place);
@@ -77,7 +77,7 @@ fn read(builder: &mut Builder, source: &str, python: &mut PythonReader) -> Resul
     }
 }
 
-fn file(builder: &mut Builder, path: &Path, run: &mut PythonReader) -> Result<(), Diagnostic> {
+fn file(builder: &mut Builder, path: &Path, run: &mut PythonReader) -> Result<()> {
     let place = Place::file(path);
     builder.add_file(path.to_owned());
     let (content, extension) = (decode::file(path, &place)?, extension(path));
@@ -89,12 +89,7 @@ fn file(builder: &mut Builder, path: &Path, run: &mut PythonReader) -> Result<()
     }
 }
 
-fn text(
-    builder: &mut Builder,
-    text: &str,
-    extension: Option<&str>,
-    place: &Place,
-) -> Result<(), Diagnostic> {
+fn text(builder: &mut Builder, text: &str, extension: Option<&str>, place: &Place) -> Result<()> {
     let refuse = |message: &str, hint: String| Err(place.diagnostic(message).hint(hint));
     let blame = |error| blanks::blame(error, text);
     let is_script = text.starts_with("#!/") || text.starts_with("#! /");

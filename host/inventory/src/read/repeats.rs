@@ -1,13 +1,13 @@
 //! Keys that a YAML map gives twice. Only the last counts, so the others may be lost.
 
-use plan_core::Diagnostic;
+use plan_core::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::syntax::yaml::{Entry, Kind, Node};
 
 impl Node {
     /// Fails if a key of this map is repeated, and the last one lacks what an earlier one says.
-    pub fn refuse_losses(&self) -> Result<(), Diagnostic> {
+    pub fn refuse_losses(&self) -> Result<()> {
         for entry in self.entries().unwrap_or_default() {
             if let Some((place, _)) = entry.earlier.iter().find(|(_, it)| !entry.node.covers(it)) {
                 let error = entry.place.diagnostic(format!("`{}` is given twice", entry.key));
@@ -19,7 +19,7 @@ impl Node {
     }
 
     /// As [`Node::refuse_losses`], at any depth.
-    pub fn refuse_all_losses(&self) -> Result<(), Diagnostic> {
+    pub fn refuse_all_losses(&self) -> Result<()> {
         self.refuse_losses()?;
         match &self.kind {
             Kind::Scalar { .. } => Ok(()),

@@ -1,6 +1,6 @@
 //! Slips in an inventory's tree that are valid YAML, and that would lose hosts or their data.
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Result, text};
 
 use crate::keys;
 use crate::syntax::yaml::{Entry, Kind, Node};
@@ -10,7 +10,7 @@ pub const SECTIONS: [&str; 3] = ["hosts", "children", "vars"];
 const REMARKS: [&str; 2] = ["description", "comment"];
 
 /// A key of the group `name` that is none of its sections.
-pub fn stray_key(name: &str, body: &Node, entry: &Entry) -> Result<(), Diagnostic> {
+pub fn stray_key(name: &str, body: &Node, entry: &Entry) -> Result<()> {
     let Entry { key, place, node, .. } = entry;
     let is_single = matches!(node.kind, Kind::Scalar { .. });
     let section = text::closest(key, SECTIONS).or((key == "child").then_some("children"));
@@ -35,7 +35,7 @@ pub fn stray_key(name: &str, body: &Node, entry: &Entry) -> Result<(), Diagnosti
 }
 
 /// A section of a group that is indented as one of its hosts, or as a host's variable.
-pub fn section_among_hosts(hosts: &Node) -> Result<(), Diagnostic> {
+pub fn section_among_hosts(hosts: &Node) -> Result<()> {
     for Entry { key, place, node, .. } in hosts.entries().unwrap_or_default() {
         if key == "vars" || (key == "var" || SECTIONS.contains(&key.as_str())) && !node.is_null() {
             let error = place.diagnostic(format!("`{key}:` is indented as a host"));
@@ -69,7 +69,7 @@ pub fn section_among_hosts(hosts: &Node) -> Result<(), Diagnostic> {
 }
 
 /// `hosts:` indented as a variable. In a group that has members, or with other values, it is data.
-pub fn hosts_among_vars(group: &Node) -> Result<(), Diagnostic> {
+pub fn hosts_among_vars(group: &Node) -> Result<()> {
     let has_members = group.get("hosts").or(group.get("children")).is_some();
     match group
         .get("vars")
@@ -94,7 +94,7 @@ fn says_how_to_connect(node: &Node) -> bool {
 }
 
 /// `_meta` holds much that is only Ansible's business, so only a near miss counts.
-pub fn misspelt_hostvars(meta: &Node) -> Result<(), Diagnostic> {
+pub fn misspelt_hostvars(meta: &Node) -> Result<()> {
     let is_near = |entry: &&Entry| {
         entry.key != "hostvars" && text::closest(&entry.key, ["hostvars"]).is_some()
     };

@@ -1,6 +1,6 @@
 //! Reads groups from a YAML or JSON tree: Ansible's file form, or an inventory script's output.
 
-use plan_core::Diagnostic;
+use plan_core::Result;
 
 use super::slips;
 use crate::builder::Builder;
@@ -9,7 +9,7 @@ use crate::place::Place;
 use crate::syntax::yaml::{self, Entry, Kind, Node};
 use crate::vars::Vars;
 
-pub fn read(builder: &mut Builder, text: &str, source: &Place) -> Result<(), Diagnostic> {
+pub fn read(builder: &mut Builder, text: &str, source: &Place) -> Result<()> {
     let mut warnings = Vec::new();
     let document = yaml::parse(text, source, &mut warnings)?;
     warnings.into_iter().for_each(|warning| builder.warn(warning));
@@ -50,12 +50,7 @@ struct Member<'a> {
 }
 
 impl Reader<'_> {
-    fn group(
-        &mut self,
-        name: &str,
-        at: &Place,
-        body: Option<&Node>,
-    ) -> Result<GroupId, Diagnostic> {
+    fn group(&mut self, name: &str, at: &Place, body: Option<&Node>) -> Result<GroupId> {
         let group = self.builder.group(name, at)?;
         let Some(body) = body else { return Ok(group) };
         if self.from_script && matches!(body.kind, Kind::List(_)) {
@@ -86,7 +81,7 @@ impl Reader<'_> {
         Ok(group)
     }
 
-    fn hosts(&mut self, group: GroupId, node: &Node) -> Result<(), Diagnostic> {
+    fn hosts(&mut self, group: GroupId, node: &Node) -> Result<()> {
         slips::section_among_hosts(node)?;
         for Member { name, place, body } in members(node, "hosts")? {
             if self.from_script && body.is_none() {
@@ -99,7 +94,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn hostvars(&mut self, node: &Node) -> Result<(), Diagnostic> {
+    fn hostvars(&mut self, node: &Node) -> Result<()> {
         node.refuse_losses()?;
         let wrong = || node.place.diagnostic("`_meta.hostvars` must be a map of hosts");
         for Entry { key, node, .. } in node.entries().ok_or_else(wrong)? {
@@ -111,7 +106,7 @@ impl Reader<'_> {
     }
 }
 
-fn members<'a>(node: &'a Node, section: &str) -> Result<Vec<Member<'a>>, Diagnostic> {
+fn members<'a>(node: &'a Node, section: &str) -> Result<Vec<Member<'a>>> {
     let bare = |node: &'a Node| match node.text().filter(|_| !node.is_null()) {
         Some(name) => Ok(Member { name, place: &node.place, body: None }),
         None => Err(node.place.diagnostic(format!("a list of `{section}` may hold only names"))),

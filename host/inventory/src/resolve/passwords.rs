@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, Value};
+use plan_core::{Result, Value};
 use rustc_hash::FxHashSet;
 
 use super::{Audience, Resolver};
@@ -14,11 +14,7 @@ use crate::precedence::{HostFiles, Stack};
 use crate::vars::{self, Setting};
 
 /// Overridden passwords count too: they are still those of other hosts.
-pub fn sources(
-    model: &Arc<Model>,
-    host: HostId,
-    stack: &Stack,
-) -> Result<FxHashSet<String>, Diagnostic> {
+pub fn sources(model: &Arc<Model>, host: HostId, stack: &Stack) -> Result<FxHashSet<String>> {
     let mut sources = FxHashSet::default();
     for (key, setting) in stack.layers.iter().flat_map(|(_, vars)| vars.iter()) {
         if vars::as_template(&setting.value).is_some() && keys::is_password(key) {
@@ -39,7 +35,7 @@ fn referred_to(
     host: HostId,
     key: &str,
     setting: &Setting,
-) -> Result<Vec<String>, Diagnostic> {
+) -> Result<Vec<String>> {
     let resolver = Resolver::new(model, Audience::Controller, HostFiles::Read);
     let password = vars::as_typed(&resolver.expand(&resolver.view(host)?, key, setting));
     let Some(password) = password.filter(|text| !text.is_empty()) else { return Ok(Vec::new()) };

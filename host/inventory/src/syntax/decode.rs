@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 
 use crate::limits;
 use crate::place::Place;
 
-pub fn file(path: &Path, place: &Place) -> Result<String, Diagnostic> {
+pub fn file(path: &Path, place: &Place) -> Result<String> {
     stream(File::open(path).map_err(|error| unreadable(&error, place))?, place)
 }
 
@@ -17,7 +17,7 @@ pub fn unreadable(error: &std::io::Error, place: &Place) -> Diagnostic {
     place.diagnostic(format!("cannot read {place}: {error}"))
 }
 
-pub fn stream(input: impl Read, place: &Place) -> Result<String, Diagnostic> {
+pub fn stream(input: impl Read, place: &Place) -> Result<String> {
     let mut bytes = Vec::new();
     let read = input.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes);
     if read.map_err(|error| unreadable(&error, place))? as u64 > limits::FILE_BYTES {
@@ -39,7 +39,7 @@ pub fn stream(input: impl Read, place: &Place) -> Result<String, Diagnostic> {
     }
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16, place: &Place) -> Result<String, Diagnostic> {
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16, place: &Place) -> Result<String> {
     let (pairs, odd_byte) = bytes.as_chunks();
     let mut text = String::with_capacity(pairs.len());
     for c in char::decode_utf16(pairs.iter().copied().map(unit)) {
@@ -49,7 +49,7 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16, place: &Place) -> Result<String
 }
 
 /// Which legacy encoding a file has is a guess, so one is let pass only in a comment line.
-fn legacy_comments(bytes: &[u8], place: &Place) -> Result<String, Diagnostic> {
+fn legacy_comments(bytes: &[u8], place: &Place) -> Result<String> {
     let mut text = String::with_capacity(bytes.len());
     for line in bytes.split_inclusive(|&byte| byte == b'\n' || byte == b'\r') {
         if !matches!(line, [b'#' | b';', ..]) && str::from_utf8(line).is_err() {
@@ -70,6 +70,6 @@ pub fn is_vault(text: &str) -> bool {
 }
 
 /// A text file that a person wrote, however it was saved: with a byte-order mark, as UTF-16, with CRLF.
-pub fn read_text(path: &Path) -> Result<String, Diagnostic> {
+pub fn read_text(path: &Path) -> Result<String> {
     file(path, &Place::file(path))
 }

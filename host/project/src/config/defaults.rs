@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_engine::Share;
 use toml::Spanned;
 
@@ -39,11 +39,7 @@ pub type DefaultsTable = BTreeMap<Spanned<String>, toml::Value>;
 pub struct Defaults(Vec<(&'static str, Vec<String>)>);
 
 impl Defaults {
-    pub(super) fn read(
-        table: DefaultsTable,
-        file: &TomlFile,
-        root: &Path,
-    ) -> Result<Defaults, Diagnostic> {
+    pub(super) fn read(table: DefaultsTable, file: &TomlFile, root: &Path) -> Result<Defaults> {
         let entry = |(key, value): (Spanned<String>, toml::Value)| {
             entry(key.get_ref(), value, root)
                 .map_err(|error| error.at(file.place(key.span().start)))
@@ -72,11 +68,7 @@ pub fn parse_batch(text: &str) -> Result<Share, String> {
     }
 }
 
-fn entry(
-    key: &str,
-    value: toml::Value,
-    root: &Path,
-) -> Result<(&'static str, Vec<String>), Diagnostic> {
+fn entry(key: &str, value: toml::Value, root: &Path) -> Result<(&'static str, Vec<String>)> {
     let (key, check) = *KEYS.iter().find(|(known, _)| *known == key).ok_or_else(|| {
         Diagnostic::new(format!("[defaults] has no key `{key}`"))
             .suggest(key, KEYS.iter().map(|it| it.0))
@@ -96,7 +88,7 @@ fn entry(
         }
         other => Err(Diagnostic::new(format!("`{key}` cannot be a {}", other.type_str()))),
     };
-    let words = items.into_iter().map(word).collect::<Result<Vec<String>, Diagnostic>>()?;
+    let words = items.into_iter().map(word).collect::<Result<Vec<String>>>()?;
     match words.iter().find_map(|word| check(word)) {
         Some(why) => Err(Diagnostic::new(format!("`{key}` is not valid: {why}"))),
         None => Ok((key, words)),

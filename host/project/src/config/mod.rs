@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_engine::Site;
 use plan_sandbox::Limits;
 use plan_secrets::{FileSettings, Keys, Name, Secrets, Source};
@@ -65,8 +65,8 @@ pub struct InventorySettings {
 
 impl Config {
     /// Of the nearest folder with a `plan.toml`, or else the defaults in the deploy's own folder.
-    pub fn find(deploy: &Path) -> Result<Config, Diagnostic> {
-        let missing = |error| Diagnostic::new(format!("cannot open {}: {error}", deploy.display()));
+    pub fn find(deploy: &Path) -> Result<Config> {
+        let missing = |error| Diagnostic::cannot("open", deploy, error);
         let real = deploy.canonicalize().map_err(missing)?;
         let own = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
         match own.ancestors().find(|folder| folder.join(FILE).is_file()) {
@@ -77,7 +77,7 @@ impl Config {
         }
     }
 
-    fn read(root: &Path) -> Result<Config, Diagnostic> {
+    fn read(root: &Path) -> Result<Config> {
         let file = TomlFile::open(&root.join(FILE))?;
         let mut config: Config = file.parse(FORMAT)?;
         config.modules = modules::read(std::mem::take(&mut config.module_tables), &file)?;
@@ -102,7 +102,7 @@ impl Config {
     }
 
     /// The text of `plan.toml`, or of a new one, to edit.
-    pub(crate) fn text(&self) -> Result<String, Diagnostic> {
+    pub(crate) fn text(&self) -> Result<String> {
         match self.root.join(FILE) {
             path if path.exists() => plan_inventory::read_text(&path),
             _ => Ok(format!("format = {FORMAT}\n")),
@@ -136,7 +136,7 @@ impl Config {
 }
 
 /// It can name hosts and commands, and anyone may leave one in a shared folder above, such as `/tmp`.
-fn refuse_a_strangers(file: &Path, start: &Path) -> Result<(), Diagnostic> {
+fn refuse_a_strangers(file: &Path, start: &Path) -> Result<()> {
     let owner = |path: &Path| path.symlink_metadata().map(|metadata| metadata.uid()).ok();
     match [Some(0), Some(rustix::process::geteuid().as_raw()), owner(start)].contains(&owner(file))
     {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use plan_core::Diagnostic;
 use plan_core::grants::Grants;
+use plan_core::{Diagnostic, Result};
 use plan_modules::{Source, from_toml};
 use plan_ops::description::check_name;
 use serde::Deserialize;
@@ -40,7 +40,7 @@ pub struct ModuleSettings {
     pub allow_place: String,
 }
 
-pub fn read(tables: ModuleTables, file: &TomlFile) -> Result<Vec<ModuleSettings>, Diagnostic> {
+pub fn read(tables: ModuleTables, file: &TomlFile) -> Result<Vec<ModuleSettings>> {
     let settings = |(name, table): (Spanned<String>, ModuleTable)| {
         let place = file.place(table.source.span().start);
         check_name(name.get_ref(), "a module")

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -17,11 +17,11 @@ struct Version {
 }
 
 impl TomlFile {
-    pub fn open(path: &Path) -> Result<TomlFile, Diagnostic> {
+    pub fn open(path: &Path) -> Result<TomlFile> {
         Ok(TomlFile { path: path.to_owned(), text: plan_inventory::read_text(path)? })
     }
 
-    pub fn parse<T: DeserializeOwned>(&self, format: u32) -> Result<T, Diagnostic> {
+    pub fn parse<T: DeserializeOwned>(&self, format: u32) -> Result<T> {
         let invalid = |error: toml::de::Error| {
             let message = error.message().trim_end();
             let message = match message.rsplit_once(", expected ") {

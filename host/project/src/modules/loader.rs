@@ -3,41 +3,35 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use plan_build::{LARGEST_WASM, folders};
+use plan_build::{Compiler, LARGEST_WASM, folders};
 use plan_core::grants::Grantee;
-use plan_core::{Diagnostic, Digest, Notifier};
+use plan_core::{Diagnostic, Digest, Notifier, Result};
 use plan_engine::{Module, Package};
-use plan_modules::{Cache, Lock, Pin, Reference, Registry, Source, verify};
-use plan_sandbox::{Bundle, Limits, Sandbox};
+use plan_modules::{Cache, Lock, Pin, Reference, Registry, Source, replace_file, verify};
+use plan_sandbox::{Bundle, Limits};
 
 use super::own;
 use crate::config::{Config, ModuleSettings, TomlFile};
 
 pub struct Loader<'a> {
     pub(super) config: &'a Config,
-    pub(super) sandbox: &'a Sandbox,
+    pub(super) compiler: &'a Compiler,
     pub(super) lock: Lock,
-    pub(super) notifier: Notifier,
     offline: bool,
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(
-        config: &'a Config,
-        sandbox: &'a Sandbox,
-        offline: bool,
-        notifier: Notifier,
-    ) -> Result<Loader<'a>, Diagnostic> {
+    pub fn new(config: &'a Config, compiler: &'a Compiler, offline: bool) -> Result<Loader<'a>> {
         let path = config.root.join(Lock::FILE);
         let lock = if path.exists() {
             TomlFile::open(&path)?.parse(Lock::FORMAT).map_err(|error| error.hint("restore it, or remove it and run `plan module update` to pin every module anew"))?
         } else {
             Lock::default()
         };
-        Ok(Loader { config, sandbox, lock, notifier, offline })
+        Ok(Loader { config, compiler, lock, offline })
     }
 
-    pub async fn load_all(&self) -> Result<Vec<Module>, Diagnostic> {
+    pub async fn load_all(&self) -> Result<Vec<Module>> {
         let mut modules = Vec::new();
         for settings in &self.config.modules {
             modules.push(self.load(settings).await?);
@@ -45,11 +39,9 @@ impl<'a> Loader<'a> {
         Ok(modules)
     }
 
-    pub(super) async fn load(&self, settings: &ModuleSettings) -> Result<Module, Diagnostic> {
+    pub(super) async fn load(&self, settings: &ModuleSettings) -> Result<Module> {
         let limits = settings.limits();
-        let package = async {
-            open(self.sandbox, self.pinned(settings).await?, &limits, self.notifier).await
-        };
+        let package = async { open(self.compiler, self.pinned(settings).await?, &limits).await };
         let package = package.await.map_err(|error| settings.locate(error))?;
         let grantee = Arc::new(Grantee {
             name: settings.name.clone(),
@@ -67,15 +59,16 @@ impl<'a> Loader<'a> {
             .filter(|pin| pin.source == settings.address && !settings.build)
     }
 
-    async fn pinned(&self, settings: &ModuleSettings) -> Result<Vec<u8>, Diagnostic> {
+    async fn pinned(&self, settings: &ModuleSettings) -> Result<Vec<u8>> {
         let update = format!("`plan module update {}`", settings.name);
+        let notifier = self.compiler.notifier;
         let unpinned = || {
             Diagnostic::new(format!("{} does not pin {}", Lock::FILE, settings.address))
                 .hint(format!("{update} pins it, and shows what it asks for"))
         };
         match (&settings.source, self.pin(settings)) {
             (Source::Path(path), _) if settings.build => {
-                own::build(&self.config.root.join(path), self.notifier)
+                own::build(&self.config.root.join(path), notifier)
             }
             (Source::Path(path), pin) => {
                 let bytes = read_wasm(&self.config.root.join(path))?;
@@ -85,25 +78,21 @@ impl<'a> Loader<'a> {
                             error.hint(format!("if you replaced it, {update} pins the new one"))
                         })?
                     }
-                    None => self.notifier.warn(&settings.locate(unpinned())),
+                    None => notifier.warn(&settings.locate(unpinned())),
                 }
                 Ok(bytes)
             }
             (Source::Registry(reference), pin) => {
-                fetch(reference, pin.ok_or_else(unpinned)?.sha256, self.offline, self.notifier)
-                    .await
+                fetch(reference, pin.ok_or_else(unpinned)?.sha256, self.offline, notifier).await
             }
         }
     }
 
-    pub(super) fn save_lock(&mut self, added: Option<&str>) -> Result<(), Diagnostic> {
+    pub(super) fn save_lock(&mut self, added: Option<&str>) -> Result<()> {
         let is_listed =
             |name: &str| self.config.modules.iter().any(|it| it.name == name && !it.build);
         self.lock.modules.retain(|name, _| is_listed(name) || Some(name.as_str()) == added);
-        plan_modules::replace_file(
-            &self.config.root.join(Lock::FILE),
-            self.lock.to_toml().as_bytes(),
-        )
+        replace_file(&self.config.root.join(Lock::FILE), self.lock.to_toml().as_bytes())
     }
 }
 
@@ -118,11 +107,7 @@ impl ModuleSettings {
 }
 
 /// What a source holds now, whatever is pinned. A path starts from `folder`.
-pub async fn latest(
-    source: &Source,
-    folder: &Path,
-    notifier: Notifier,
-) -> Result<Vec<u8>, Diagnostic> {
+pub async fn latest(source: &Source, folder: &Path, notifier: Notifier) -> Result<Vec<u8>> {
     match source {
         Source::Path(path) => read_wasm(&folder.join(path)),
         Source::Registry(reference) => {
@@ -136,7 +121,7 @@ async fn fetch(
     digest: Digest,
     offline: bool,
     notifier: Notifier,
-) -> Result<Vec<u8>, Diagnostic> {
+) -> Result<Vec<u8>> {
     let cache = Cache(folders::cache().map(|cache| cache.join("modules")));
     if let Some(bytes) = cache.get(digest)? {
         return Ok(bytes);
@@ -153,7 +138,7 @@ async fn fetch(
     Ok(bytes)
 }
 
-fn read_wasm(path: &Path) -> Result<Vec<u8>, Diagnostic> {
+fn read_wasm(path: &Path) -> Result<Vec<u8>> {
     if plan_build::is_source(path) {
         return Err(Diagnostic::new(format!("{} is source, and building it would run its toolchain here", path.display()))
             .hint("name a .wasm file. Only for code of your own, set `build = true` beside `source`, or pass `--build` to `plan module add`"));
@@ -161,17 +146,10 @@ fn read_wasm(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     plan_build::read_wasm(path)
 }
 
-pub async fn open(
-    sandbox: &Sandbox,
-    mut wasm: Vec<u8>,
-    limits: &Limits,
-    notifier: Notifier,
-) -> Result<Package, Diagnostic> {
+pub async fn open(compiler: &Compiler, mut wasm: Vec<u8>, limits: &Limits) -> Result<Package> {
     let bundle = Bundle::detach(&mut wasm)?;
-    Package::open(sandbox, &wasm, bundle, limits, || {
-        plan_build::note_compiling("a module", &wasm, notifier)
-    })
-    .await
+    let compiling = || compiler.announce("a module", &wasm);
+    Package::open(&compiler.sandbox, &wasm, bundle, limits, compiling).await
 }
 
 pub fn usual_limits(name: &str) -> Limits {

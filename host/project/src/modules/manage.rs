@@ -2,8 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use plan_build::Compiler;
 use plan_core::grants::Grants;
-use plan_core::{Diagnostic, Digest, Notifier};
+use plan_core::{Diagnostic, Digest, Result};
 use plan_modules::{Interfaces, Pin, Reference, Registry, Source, add_to_manifest, replace_file};
 use plan_ops::description::{Description, check_name};
 use plan_sandbox::Sandbox;
@@ -41,7 +42,7 @@ pub enum Update {
 
 impl<'a> Loader<'a> {
     /// Of a module that `plan.toml` lists.
-    pub async fn report(&self, name: &str) -> Result<Report, Diagnostic> {
+    pub async fn report(&self, name: &str) -> Result<Report> {
         let settings = self.find(name)?;
         Ok(Report {
             name: settings.name.clone(),
@@ -53,20 +54,14 @@ impl<'a> Loader<'a> {
     }
 
     /// What [`Loader::add`] would add. One that is to be built has no digest.
-    pub async fn examine(
-        &self,
-        source: &str,
-        name: Option<String>,
-        build: bool,
-    ) -> Result<Report, Diagnostic> {
+    pub async fn examine(&self, source: &str, name: Option<String>, build: bool) -> Result<Report> {
         let source = Source::guess(source)?;
         let bytes = match &source {
-            Source::Path(path) if build => own::build(path, self.notifier)?,
+            Source::Path(path) if build => own::build(path, self.compiler.notifier)?,
             Source::Registry(_) if build => return Err(Diagnostic::new("`--build` is for a path")),
-            source => latest(source, Path::new(""), self.notifier).await?,
+            source => latest(source, Path::new(""), self.compiler.notifier).await?,
         };
-        let mut report =
-            describe(self.sandbox, &address(&source, self.config)?, bytes, self.notifier).await?;
+        let mut report = describe(self.compiler, &address(&source, self.config)?, bytes).await?;
         report.name = name.unwrap_or(report.name);
         report.sha256.take_if(|_| build);
         let name = &report.name;
@@ -82,7 +77,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Lists it and pins it. Gives the path of `plan.toml`.
-    pub fn add(&mut self, report: &Report, is_granted: bool) -> Result<PathBuf, Diagnostic> {
+    pub fn add(&mut self, report: &Report, is_granted: bool) -> Result<PathBuf> {
         let allowed = if is_granted { &report.description.needs } else { &Grants::default() };
         let (name, pin, old) = (&report.name, report.pin(), self.config.text()?);
         let manifest = add_to_manifest(&old, name, &report.source, pin.is_none(), allowed)?;
@@ -95,11 +90,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Pins what the sources hold now: those of `names`, or else all. Nothing is pinned unless each can be.
-    pub async fn update(
-        &mut self,
-        names: &[String],
-        dry_run: bool,
-    ) -> Result<Vec<Update>, Diagnostic> {
+    pub async fn update(&mut self, names: &[String], dry_run: bool) -> Result<Vec<Update>> {
         let chosen: Vec<&ModuleSettings> = match names {
             [] => self.config.modules.iter().collect(),
             names => names.iter().map(|name| self.find(name)).collect::<Result<_, _>>()?,
@@ -112,8 +103,9 @@ impl<'a> Loader<'a> {
                 continue;
             }
             let report = async {
-                let bytes = latest(&settings.source, &self.config.root, self.notifier).await?;
-                describe(self.sandbox, &settings.address, bytes, self.notifier).await
+                let bytes =
+                    latest(&settings.source, &self.config.root, self.compiler.notifier).await?;
+                describe(self.compiler, &settings.address, bytes).await
             };
             let mut report = report.await.map_err(|error| settings.locate(error))?;
             (report.name, report.allowed) = (name.clone(), Some(settings.allowed.clone()));
@@ -126,7 +118,7 @@ impl<'a> Loader<'a> {
         Ok(updates)
     }
 
-    fn find(&self, name: &str) -> Result<&'a ModuleSettings, Diagnostic> {
+    fn find(&self, name: &str) -> Result<&'a ModuleSettings> {
         let all = &self.config.modules;
         all.iter().find(|settings| settings.name == name).ok_or_else(|| {
             Diagnostic::new(format!("plan.toml has no module `{name}`"))
@@ -136,46 +128,32 @@ impl<'a> Loader<'a> {
 }
 
 /// Of a file, or of a module in a registry.
-pub async fn inspect(
-    sandbox: &Sandbox,
-    source: &str,
-    notifier: Notifier,
-) -> Result<Report, Diagnostic> {
-    let bytes = latest(&Source::guess(source)?, Path::new(""), notifier).await?;
-    describe(sandbox, source, bytes, notifier).await
+pub async fn inspect(compiler: &Compiler, source: &str) -> Result<Report> {
+    let bytes = latest(&Source::guess(source)?, Path::new(""), compiler.notifier).await?;
+    describe(compiler, source, bytes).await
 }
 
-pub async fn publish(
-    sandbox: &Sandbox,
-    source: &Path,
-    reference: &str,
-    notifier: Notifier,
-) -> Result<Report, Diagnostic> {
-    let (reference, built) = (Reference::parse(reference)?, own::build(source, notifier)?);
+pub async fn publish(compiler: &Compiler, source: &Path, reference: &str) -> Result<Report> {
+    let (reference, built) = (Reference::parse(reference)?, own::build(source, compiler.notifier)?);
     let bytes =
         Sandbox::componentize(&built).map_err(|error| error.at(source.display()))?.into_owned();
-    let report = describe(sandbox, &source.display().to_string(), bytes.clone(), notifier).await?;
+    let report = describe(compiler, &source.display().to_string(), bytes.clone()).await?;
     let (imports, exports) = Sandbox::interfaces(&bytes);
     Registry::new(&reference)?.push(bytes, Interfaces { imports, exports }).await?;
     Ok(Report { source: reference.to_string(), ..report })
 }
 
 /// Runs the module in the sandbox, with nothing granted, to have it say what it is.
-async fn describe(
-    sandbox: &Sandbox,
-    source: &str,
-    bytes: Vec<u8>,
-    notifier: Notifier,
-) -> Result<Report, Diagnostic> {
+async fn describe(compiler: &Compiler, source: &str, bytes: Vec<u8>) -> Result<Report> {
     let sha256 = Some(Digest::of(&bytes));
-    let package = open(sandbox, bytes, &usual_limits(source), notifier).await;
+    let package = open(compiler, bytes, &usual_limits(source)).await;
     let description = package.map_err(|error| error.at(source))?.description;
     let (name, source) = (description.name.clone(), source.to_owned());
     Ok(Report { name, source, sha256, description, allowed: None })
 }
 
 /// A path is kept relative to the project, so that it holds in every checkout.
-fn address(source: &Source, config: &Config) -> Result<String, Diagnostic> {
+fn address(source: &Source, config: &Config) -> Result<String> {
     let path = match source {
         Source::Registry(reference) => return Ok(reference.to_string()),
         Source::Path(path) => path,

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use plan_build::{Guest, LARGEST_WASM};
-use plan_core::{Diagnostic, Notifier, text};
+use plan_core::{Diagnostic, Notifier, Result, text};
 use plan_sandbox::{Bundle, Project, Sandbox};
 
 use crate::guest;
@@ -14,13 +14,11 @@ const CARRIED_FOLDERS: [&str; 2] = ["files", "templates"];
 const DEEPEST: usize = 16;
 
 /// Its project is its own folder, so nothing of a project around it is shipped.
-pub fn build(source: &Path, notifier: Notifier) -> Result<Vec<u8>, Diagnostic> {
+pub fn build(source: &Path, notifier: Notifier) -> Result<Vec<u8>> {
     if !plan_build::is_source(source) {
         return plan_build::read_wasm(source);
     }
-    let real = source
-        .canonicalize()
-        .map_err(|error| Diagnostic::new(format!("cannot open {}: {error}", source.display())))?;
+    let real = source.canonicalize().map_err(|error| Diagnostic::cannot("open", source, error))?;
     let folder = if real.is_dir() { &real } else { real.parent().unwrap_or(&real) };
     let project = Project::open(folder, &[], &[])?;
     let Guest { wasm, bundle } = guest::load_to_ship(source, &project, notifier)?;
@@ -39,7 +37,7 @@ struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    fn add(&mut self, name: &str) -> Result<(), Diagnostic> {
+    fn add(&mut self, name: &str) -> Result<()> {
         let path = Path::new(name);
         let refused = |refusal: plan_sandbox::Refusal| refusal.explain(path);
         let real = self.project.resolve(path).map_err(refused)?;

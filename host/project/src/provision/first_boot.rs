@@ -1,12 +1,12 @@
 //! Whether cloud-init has finished with a new machine.
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use serde_json::Value;
 
 pub const SCRIPT: &str = include_str!("first_boot.sh");
 
 /// What is left to wait for, given the script's output. No answer is no reason to go on.
-pub fn obstacle(stdout: &str, stderr: &str) -> Result<Option<Diagnostic>, Diagnostic> {
+pub fn obstacle(stdout: &str, stderr: &str) -> Result<Option<Diagnostic>> {
     let json: Value = serde_json::from_str(stdout).unwrap_or_default();
     // `v1` is in the file of results, which is written last.
     let errors = json["errors"].as_array().or(json["v1"]["errors"].as_array());

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use plan_cloud::{Host, Wanted};
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 pub use self::waiter::Waiter;
 use crate::cloud::Created;
@@ -26,7 +26,7 @@ pub fn with_required(map: &[Wanted], names: &[String]) -> Vec<String> {
 }
 
 /// A mistake that can be found now should not cost a machine.
-pub fn check_logins(deploy: &Path, wanted: &[Wanted]) -> Result<(), Diagnostic> {
+pub fn check_logins(deploy: &Path, wanted: &[Wanted]) -> Result<()> {
     let secrets = Config::find(deploy)?.unasked_secrets();
     for Wanted { profile, .. } in wanted.iter().filter(|machine| machine.profile.deploy) {
         profile.check_login()?;

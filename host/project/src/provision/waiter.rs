@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plan_cloud::{Cloud, Contact, Host, Patience};
-use plan_core::{Diagnostic, Map};
+use plan_core::{Diagnostic, Map, Result};
 use plan_engine::{Connector, FactRequest};
 use plan_inventory::{Connection, Inventory, Route};
 use plan_ops::catalogue;
@@ -29,7 +29,7 @@ pub struct Waiter<'a> {
 }
 
 impl Waiter<'_> {
-    pub async fn wait(&self, contact: &Contact) -> Result<Host, Diagnostic> {
+    pub async fn wait(&self, contact: &Contact) -> Result<Host> {
         let (name, notifier) = (&contact.listed.machine.name, self.frontend.notifier);
         let say = |what: &str| notifier.say(&format!("{name}: {what}"));
         say("waiting for its address and host key");
@@ -63,17 +63,13 @@ impl Waiter<'_> {
         Ok(host)
     }
 
-    fn inventory(&self, host: &Host) -> Result<Inventory, Diagnostic> {
+    fn inventory(&self, host: &Host) -> Result<Inventory> {
         let created = Created { hosts: vec![host.clone()], targets: vec![host.name.clone()] };
         Hosts { created, ..self.hosts.clone() }.load(Some(self.project), self.frontend)
     }
 
     /// What keeps the machine from being ready, if it can pass.
-    async fn obstacle(
-        &self,
-        inventory: &Inventory,
-        host: &Host,
-    ) -> Result<Option<Diagnostic>, Diagnostic> {
+    async fn obstacle(&self, inventory: &Inventory, host: &Host) -> Result<Option<Diagnostic>> {
         let id = inventory.find(&host.name).expect("it was added");
         inventory.connection(id)?;
         let command = if host.windows { "exit 0" } else { first_boot::SCRIPT };

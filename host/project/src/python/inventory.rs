@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexSet;
 use plan_build::python::tasks::Task;
-use plan_core::{Diagnostic, Map, Notifier, Source, Value};
+use plan_core::{Diagnostic, Map, Notifier, Result, Source, Value};
 use plan_inventory::{Builder, HostId, Inventory, LoadOptions, Place};
 use plan_sandbox::{Definition, Level, Project, Services};
 
@@ -39,11 +39,7 @@ impl Reader {
     }
 
     /// Runs one inventory or file of group data alone. Gives what it took a password from, and its keys.
-    pub fn sources_of_passwords(
-        &mut self,
-        path: &Path,
-        text: &str,
-    ) -> Result<Vec<PathBuf>, Diagnostic> {
+    pub fn sources_of_passwords(&mut self, path: &Path, text: &str) -> Result<Vec<PathBuf>> {
         let (options, folder) = (LoadOptions::default(), path.parent().unwrap_or(path));
         let files = [(path.to_owned(), text.to_owned())];
         let defined = match folder.parent().filter(|_| folder.ends_with(GROUP_DATA)) {
@@ -51,30 +47,22 @@ impl Reader {
             None => self.run(folder, &files, None)?,
         };
         let mut builder = Builder::default();
-        defined
-            .into_iter()
-            .try_for_each(|(it, place)| builder.add_group("all", it.data, &place))?;
+        for (Definition { data, .. }, place) in defined {
+            builder.add_group("all", data, &place)?;
+        }
         let inventory = builder.finish(&options)?;
         let keys = inventory.key_files().into_iter().filter(|key| is_private_key(key));
-        Ok(self
-            .read
-            .drain(..)
-            .filter(|path| gives_password(&inventory, path))
-            .chain(keys)
-            .collect())
+        let read = self.read.drain(..).filter(|path| gives_password(&inventory, path));
+        Ok(read.chain(keys).collect())
     }
 
     /// As [`Builder::read`], with Python too.
-    pub fn read(&mut self, builder: &mut Builder, source: &str) -> Result<(), Diagnostic> {
+    pub fn read(&mut self, builder: &mut Builder, source: &str) -> Result<()> {
         builder.read_with(source, &mut |builder, path, text| self.inventory(builder, path, text))
     }
 
     /// As [`Builder::finish`], with `group_data` too.
-    pub fn finish(
-        mut self,
-        builder: Builder,
-        options: &LoadOptions,
-    ) -> Result<Inventory, Diagnostic> {
+    pub fn finish(mut self, builder: Builder, options: &LoadOptions) -> Result<Inventory> {
         let mut inventory = builder.finish(options)?;
         if !self.folders.is_empty() {
             inventory.keep_written_order();
@@ -90,12 +78,7 @@ impl Reader {
         Ok(inventory)
     }
 
-    fn inventory(
-        &mut self,
-        builder: &mut Builder,
-        path: &Path,
-        text: &str,
-    ) -> Result<(), Diagnostic> {
+    fn inventory(&mut self, builder: &mut Builder, path: &Path, text: &str) -> Result<()> {
         let folder = Path::new(".").join(path).parent().unwrap_or(path).canonicalize();
         let folder =
             folder.map_err(|error| Diagnostic::new(error.to_string()).at(path.display()))?;
@@ -116,9 +99,8 @@ impl Reader {
         Ok(())
     }
 
-    fn group_data(&mut self, inventory: &mut Inventory, folder: &Path) -> Result<(), Diagnostic> {
-        let unreadable =
-            |error| Diagnostic::new(format!("cannot read {}: {error}", folder.display()));
+    fn group_data(&mut self, inventory: &mut Inventory, folder: &Path) -> Result<()> {
+        let unreadable = |error| Diagnostic::cannot("read", folder, error);
         let mut files = Vec::new();
         for entry in folder.read_dir().map_err(unreadable)? {
             let path = entry.map_err(unreadable)?.path();
@@ -145,7 +127,7 @@ impl Reader {
         folder: &Path,
         files: &[(PathBuf, String)],
         so_far: Option<Inventory>,
-    ) -> Result<Vec<(Definition, Place)>, Diagnostic> {
+    ) -> Result<Vec<(Definition, Place)>> {
         let mut config = Config::find(folder)?;
         let here = std::env::current_dir().and_then(|here| here.canonicalize()).unwrap_or_default();
         let is_project = |root: &Path| Project::open(root, &[], &[]).is_ok();
@@ -158,19 +140,13 @@ impl Reader {
         let relative = |path: &Path| path.strip_prefix(&root).unwrap_or(path).display().to_string();
         let granted = config.inventory.env.iter().map(String::as_str).chain(["HOME"]);
         let present = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let environment = granted.map(|name| (name, std::env::var(name).ok().into()));
+        let texts = files.iter().map(|(path, text)| (relative(path), text.as_str().into()));
         let request = Map::new()
             .with("kind", "inventory")
-            .with(
-                "files",
-                Map::from_iter(
-                    files.iter().map(|(path, text)| (relative(path), text.as_str().into())),
-                ),
-            )
+            .with("files", Map::from_iter(texts))
             .with("is_group_data", so_far.is_some())
-            .with(
-                "environment",
-                Map::from_iter(granted.map(|name| (name, std::env::var(name).ok().into()))),
-            )
+            .with("environment", Map::from_iter(environment))
             .with("present", Value::from_iter(present));
         let time = Duration::from_secs(if self.is_quiet { 10 } else { 120 });
         let notifier = (!self.is_quiet).then_some(self.notifier);
@@ -247,12 +223,12 @@ impl Collector {
         message.at(shown(&place.map_or(fallback.to_owned(), |it| self.root.join(it))).display())
     }
 
-    fn so_far(&self) -> Result<&Inventory, Diagnostic> {
+    fn so_far(&self) -> Result<&Inventory> {
         let early = || Diagnostic::new("`inventory` can be used in group_data, but not yet here");
         self.so_far.as_ref().ok_or_else(early)
     }
 
-    fn find(&self, host: Option<&str>) -> Result<(&Inventory, HostId), Diagnostic> {
+    fn find(&self, host: Option<&str>) -> Result<(&Inventory, HostId)> {
         let inventory = self.so_far()?;
         let unknown =
             || Diagnostic::new("an inventory runs once for all hosts, so it has no `host`");
@@ -261,7 +237,7 @@ impl Collector {
 }
 
 impl Services for Collector {
-    fn define(&mut self, definition: Definition, at: &Source) -> Result<(), Diagnostic> {
+    fn define(&mut self, definition: Definition, at: &Source) -> Result<()> {
         let frame = at.0.last().ok_or_else(|| Diagnostic::new("a definition needs a place"))?;
         let open = || Place::file(&shown(&self.root.join(&*frame.file)));
         let file = self.files.entry(frame.file.to_string()).or_insert_with(open);
@@ -269,27 +245,27 @@ impl Services for Collector {
         Ok(())
     }
 
-    fn add_source(&mut self, path: String) -> Result<(), Diagnostic> {
+    fn add_source(&mut self, path: String) -> Result<()> {
         self.read.push(self.root.join(path));
         Ok(())
     }
 
-    fn emit(&mut self, _: String, _: Map, _: Map, _: &Source) -> Result<u32, Diagnostic> {
+    fn emit(&mut self, _: String, _: Map, _: Map, _: &Source) -> Result<u32> {
         Err(Diagnostic::new("an inventory cannot call operations"))
     }
 
-    fn hosts(&self, group: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+    fn hosts(&self, group: Option<&str>) -> Result<Vec<String>> {
         let inventory = self.so_far()?;
         let hosts = inventory.group(group.unwrap_or("all")).unwrap_or_default();
         Ok(hosts.into_iter().map(|id| inventory.name(id).to_owned()).collect())
     }
 
-    fn groups(&self, host: Option<&str>) -> Result<Vec<String>, Diagnostic> {
+    fn groups(&self, host: Option<&str>) -> Result<Vec<String>> {
         let (inventory, id) = self.find(host)?;
         Ok(inventory.ordered_groups(id).into_iter().map(str::to_owned).collect())
     }
 
-    fn data(&self, host: Option<&str>, key: Option<&str>) -> Result<Option<Value>, Diagnostic> {
+    fn data(&self, host: Option<&str>, key: Option<&str>) -> Result<Option<Value>> {
         let (inventory, id) = self.find(host)?;
         let data = inventory.data(id)?;
         Ok(key.map_or_else(|| Some(data.as_ref().clone().into()), |key| data.get(key).cloned()))

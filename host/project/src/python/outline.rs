@@ -44,9 +44,8 @@ impl Traits {
     pub fn of(source: &str, notifier: Notifier) -> Traits {
         let keys = String::from_iter(password_keys());
         let key = tasks::key([(keys.as_str(), source.as_bytes())].into_iter());
-        if let Some(known) =
-            cache::get("outline", key).and_then(|it| serde_json::from_slice(&it).ok())
-        {
+        let cached = cache::get("outline", key);
+        if let Some(known) = cached.and_then(|json| serde_json::from_slice(&json).ok()) {
             return known;
         }
         let Some(Outline { traits, .. }) = Outline::ask("", source, notifier) else {
@@ -78,13 +77,16 @@ impl Outline {
     /// For what Python has not read, as after a syntax error: whatever its words could mean.
     fn assumed(source: &str) -> Outline {
         let imports = |module: &str| {
-            let mut lines = source.lines().map(|line| line.split_whitespace().take(2).collect());
-            lines.any(|words: Vec<&str>| matches!(words[..], ["from" | "import", it] if format!("{it}.").starts_with(module)))
+            source.lines().map(str::split_whitespace).any(|mut words| {
+                matches!(words.next(), Some("from" | "import"))
+                    && words.next().is_some_and(|name| format!("{name}.").starts_with(module))
+            })
         };
         let has_list = |line: &str| {
             line.starts_with(char::is_alphabetic)
                 && line.replace(' ', "").replace('(', "[").contains("=[")
         };
+        let words = source.split(|c: char| !c.is_alphanumeric() && c != '_');
         let gives_password = sets_password(source);
         let config_passwords = CONFIG_PASSWORDS.into_iter().filter(|key| source.contains(key));
         Outline {
@@ -94,10 +96,7 @@ impl Outline {
                 defines_hosts: gives_password || source.lines().any(has_list),
                 gives_password,
             },
-            imports: source
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .map(str::to_owned)
-                .collect(),
+            imports: words.map(str::to_owned).collect(),
             is_assumed: true,
             opens: source.split(['"', '\'']).map(str::to_owned).collect(),
             config_passwords: config_passwords.map(str::to_owned).collect(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use plan_build::python::sources::{self, Sources};
-use plan_core::{Diagnostic, Notifier, text};
+use plan_core::{Diagnostic, Notifier, Result, text};
 use plan_sandbox::{Bundle, Project};
 
 use super::outline::{CONFIG_PASSWORDS, Outline, is_named_as_inventory};
@@ -17,7 +17,7 @@ pub fn carry(
     project: &Project,
     bundle: &mut Bundle,
     notifier: Notifier,
-) -> Result<(), Diagnostic> {
+) -> Result<()> {
     let (entry, mut names) = (plan_build::entry(deploy, project)?, sources::find(project, "")?);
     names.insert(entry.clone());
     let mut shipped = sources::read(project, names, MOST_SHIPPED)?;
@@ -60,7 +60,7 @@ fn remove_private(
 }
 
 /// `config.py` cannot be left out, since the deploy would then run with other settings.
-fn refuse_passwords_in_config(sources: &Sources, notifier: Notifier) -> Result<(), Diagnostic> {
+fn refuse_passwords_in_config(sources: &Sources, notifier: Notifier) -> Result<()> {
     for (name, source) in sources.iter().filter(|(name, _)| !name.starts_with("vendor/")) {
         let source = String::from_utf8_lossy(source);
         if CONFIG_PASSWORDS.iter().any(|key| source.contains(key))

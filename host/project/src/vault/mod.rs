@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use plan_core::{Diagnostic, Notifier};
+use plan_core::{Diagnostic, Notifier, Result};
 use plan_sandbox::Project;
 use plan_secrets::{Contents, Keys, Name, Recipient, SecretFile, Source};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table};
@@ -41,7 +41,7 @@ impl Vault {
         file: Option<&Path>,
         added: &[String],
         Frontend { notifier, terminal }: Frontend,
-    ) -> Result<Vault, Diagnostic> {
+    ) -> Result<Vault> {
         let root = Config::find(project)?.root;
         Project::open(&root, &[], &[])?;
         let _lock = lock(&root, notifier)?;
@@ -73,14 +73,14 @@ impl Vault {
         Ok(Vault { config, name, contents, recipients, former, is_new, keys, notifier, _lock })
     }
 
-    pub fn existing(self) -> Result<Vault, Diagnostic> {
+    pub fn existing(self) -> Result<Vault> {
         match self.is_new {
             true => Err(Diagnostic::new(format!("{} does not exist", self.name.display()))),
             false => Ok(self),
         }
     }
 
-    pub fn remove(&mut self, name: &Name) -> Result<(), Diagnostic> {
+    pub fn remove(&mut self, name: &Name) -> Result<()> {
         if self.former.insert(name.clone()) {
             self.config
                 .unasked_secrets()
@@ -91,7 +91,7 @@ impl Vault {
         Ok(())
     }
 
-    pub fn save(&self) -> Result<(), Diagnostic> {
+    pub fn save(&self) -> Result<()> {
         let path = self.config.root.join(config::FILE);
         let settings = self.settings(&path)?;
         if !self.is_needless() {
@@ -99,9 +99,8 @@ impl Vault {
                 .write(&self.contents, &self.recipients)?;
         }
         if let Some(text) = settings {
-            plan_secrets::replace(&path, text.as_bytes()).map_err(|error| {
-                Diagnostic::new(format!("cannot write {}: {error}", path.display()))
-            })?;
+            plan_secrets::replace(&path, text.as_bytes())
+                .map_err(|error| Diagnostic::cannot("write", &path, error))?;
         }
         if !self.keys.recipients().iter().any(|own| self.recipients.contains(own)) {
             let warning = format!("no key of yours can open {} now", self.name.display());
@@ -116,7 +115,7 @@ impl Vault {
     }
 
     /// The new text of `plan.toml`, if it must change.
-    fn settings(&self, path: &Path) -> Result<Option<String>, Diagnostic> {
+    fn settings(&self, path: &Path) -> Result<Option<String>> {
         let old = self.config.text()?;
         let unreadable =
             |_| Diagnostic::new("this file is no longer valid TOML").at(path.display());
@@ -158,7 +157,7 @@ fn add_recipient(document: &mut DocumentMut, file: &str, recipient: &Recipient) 
 }
 
 /// Two changes at once would lose one of them.
-fn lock(root: &Path, notifier: Notifier) -> Result<File, Diagnostic> {
+fn lock(root: &Path, notifier: Notifier) -> Result<File> {
     let lock = || {
         let folder = File::open(root)?;
         if matches!(folder.try_lock(), Err(fs::TryLockError::WouldBlock)) {
@@ -167,14 +166,10 @@ fn lock(root: &Path, notifier: Notifier) -> Result<File, Diagnostic> {
         }
         std::io::Result::Ok(folder)
     };
-    lock().map_err(|error| Diagnostic::new(format!("cannot lock {}: {error}", root.display())))
+    lock().map_err(|error| Diagnostic::cannot("lock", root, error))
 }
 
-fn choose_file(
-    config: &Config,
-    secret: Option<&Name>,
-    given: Option<&Path>,
-) -> Result<PathBuf, Diagnostic> {
+fn choose_file(config: &Config, secret: Option<&Name>, given: Option<&Path>) -> Result<PathBuf> {
     let used = config.secrets.values().filter_map(|source| match source {
         Source::File(path) => Some(path),
         _ => None,
@@ -218,7 +213,7 @@ fn place(config: &Config, path: &Path) -> PathBuf {
 }
 
 /// What is not a key is never quoted: it may be a private one.
-fn read_recipients(given: &str) -> Result<Vec<Recipient>, Diagnostic> {
+fn read_recipients(given: &str) -> Result<Vec<Recipient>> {
     if !Path::new(given).is_file() {
         let wrong = |why| Diagnostic::new(format!("a `--recipient` is not a file, and {why}"));
         return Ok(vec![given.parse().map_err(wrong)?]);
@@ -231,7 +226,7 @@ fn read_recipients(given: &str) -> Result<Vec<Recipient>, Diagnostic> {
         line.parse().map_err(wrong)
     };
     let keys = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).map(recipient);
-    match keys.collect::<Result<Vec<Recipient>, Diagnostic>>()? {
+    match keys.collect::<Result<Vec<Recipient>>>()? {
         keys if keys.is_empty() => Err(Diagnostic::new(format!("{given} holds no public key"))),
         keys => Ok(keys),
     }

@@ -12,7 +12,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 
 pub use self::allocator::{Metered, held_memory};
 pub use self::channel::Channel;
@@ -34,7 +34,7 @@ pub struct Helper {
 
 impl Helper {
     /// The binary must call [`Helper::serve`] for `role` before all else.
-    pub fn start(role: &str) -> Result<Helper, Diagnostic> {
+    pub fn start(role: &str) -> Result<Helper> {
         let start = || {
             let (ours, theirs) = UnixStream::pair()?;
             // This one stays valid when an upgrade replaces the file.

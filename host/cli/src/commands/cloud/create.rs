@@ -1,7 +1,7 @@
 //! `plan cloud create`.
 
 use plan_cloud::{Action, Cloud, Wanted};
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use plan_project::provision;
 
 use super::{deploy, fail, open, read_map, remark, say};
@@ -13,7 +13,7 @@ use crate::render::cloud::Report;
 use crate::signals::Signals;
 use crate::terminal;
 
-pub async fn run(args: CreateArgs) -> Result<Exit, Diagnostic> {
+pub async fn run(args: CreateArgs) -> Result<Exit> {
     let (change, json) = (&args.change, args.output.format() == Format::Json);
     check_flags(&args)?;
     let cloud = open(args.planning.hosts.config.as_deref(), args.deploy.as_deref(), FRONTEND)?;
@@ -56,7 +56,7 @@ pub async fn run(args: CreateArgs) -> Result<Exit, Diagnostic> {
     Ok(Exit::after_acting(!report.has_failures() && !*signals.stop.borrow(), printed))
 }
 
-fn check_flags(CreateArgs { deploy, planning, output, .. }: &CreateArgs) -> Result<(), Diagnostic> {
+fn check_flags(CreateArgs { deploy, planning, output, .. }: &CreateArgs) -> Result<()> {
     if !matches!(output.format(), Format::Table | Format::Json) {
         return Err(Diagnostic::new("`plan cloud create` prints only a table or JSON"));
     }
@@ -77,10 +77,7 @@ fn check_flags(CreateArgs { deploy, planning, output, .. }: &CreateArgs) -> Resu
     }
 }
 
-fn wanted(
-    cloud: &Cloud,
-    CreateArgs { words, change, .. }: &CreateArgs,
-) -> Result<Vec<Wanted>, Diagnostic> {
+fn wanted(cloud: &Cloud, CreateArgs { words, change, .. }: &CreateArgs) -> Result<Vec<Wanted>> {
     let Some(path) = &change.map else {
         return match &words[..] {
             [profile, names @ ..] if !names.is_empty() => cloud.config.named(profile, names),

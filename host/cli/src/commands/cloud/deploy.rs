@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use clap::Parser;
 use futures::StreamExt;
 use plan_cloud::{Cloud, Contact, Creation, Host, Wanted};
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_project::config::Config;
 use plan_project::provision::{Waiter, Wave, Waves};
 
@@ -90,7 +90,7 @@ async fn reach_all(
     cloud: &Cloud,
     steps: &[(&Wanted, Contact)],
     args: &ApplyArgs,
-) -> Result<Vec<Result<Host, Diagnostic>>, Diagnostic> {
+) -> Result<Vec<Result<Host>>> {
     let config = Config::find(args.deploy.as_deref().ok_or_else(planning::no_deploy)?)?;
     let names = steps.iter().map(|(wanted, _)| wanted.name.clone()).collect();
     let Run { connector, .. } =

@@ -1,7 +1,7 @@
 //! `plan cloud destroy`.
 
 use plan_cloud::{Removal, Target};
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 
 use super::{fail, open, providers, read_map, remark, say};
 use crate::args::cloud::DestroyArgs;
@@ -11,7 +11,7 @@ use crate::render::cloud::Report;
 use crate::signals::Signals;
 use crate::terminal;
 
-pub async fn run(args: DestroyArgs) -> Result<Exit, Diagnostic> {
+pub async fn run(args: DestroyArgs) -> Result<Exit> {
     let DestroyArgs { names, change, common, .. } = &args;
     let cloud = open(common.config.as_deref(), None, FRONTEND)?;
     let planned = match &change.map {

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use plan_cloud::{Cloud, Provider, Remark, Wanted};
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_project::cloud::open;
 
 use crate::args::cloud::{Change, Command, ListArgs};
@@ -18,7 +18,7 @@ use crate::render::{cloud as render, diagnostics};
 use crate::signals::Signals;
 use crate::terminal;
 
-pub async fn run(command: Command) -> Result<Exit, Diagnostic> {
+pub async fn run(command: Command) -> Result<Exit> {
     match command {
         Command::Create(args) => create::run(*args).await,
         Command::List(args) => list(&args).await,
@@ -27,7 +27,7 @@ pub async fn run(command: Command) -> Result<Exit, Diagnostic> {
 }
 
 /// Prints the remarks on the files, but for the one that is about to be reported as the error.
-fn remark<T>(cloud: &Cloud, result: Result<T, Diagnostic>) -> Result<T, Diagnostic> {
+fn remark<T>(cloud: &Cloud, result: Result<T>) -> Result<T> {
     let fatal = result.as_ref().err().cloned().map(Remark::Warning);
     let remarks = cloud.config.remarks().iter().filter(|remark| Some(*remark) != fatal.as_ref());
     terminal::stderr(&render::remarks(remarks));
@@ -35,7 +35,7 @@ fn remark<T>(cloud: &Cloud, result: Result<T, Diagnostic>) -> Result<T, Diagnost
 }
 
 /// With none named, all of them.
-fn providers(cloud: &Cloud, names: &[String]) -> Result<Vec<Arc<Provider>>, Diagnostic> {
+fn providers(cloud: &Cloud, names: &[String]) -> Result<Vec<Arc<Provider>>> {
     match names {
         [] => cloud.config.providers(),
         _ => names.iter().map(|name| cloud.config.provider(name)).collect(),
@@ -43,7 +43,7 @@ fn providers(cloud: &Cloud, names: &[String]) -> Result<Vec<Arc<Provider>>, Diag
 }
 
 /// The machines of a map, after a check that it has all of `names`.
-fn read_map(cloud: &Cloud, path: &Path, names: &[String]) -> Result<Vec<Wanted>, Diagnostic> {
+fn read_map(cloud: &Cloud, path: &Path, names: &[String]) -> Result<Vec<Wanted>> {
     let (wanted, remarks) = cloud.config.map(path)?;
     terminal::stderr(&render::remarks(&remarks));
     let known = || wanted.iter().map(|machine| machine.name.as_str());
@@ -54,7 +54,7 @@ fn read_map(cloud: &Cloud, path: &Path, names: &[String]) -> Result<Vec<Wanted>,
     Ok(wanted)
 }
 
-async fn list(args: &ListArgs) -> Result<Exit, Diagnostic> {
+async fn list(args: &ListArgs) -> Result<Exit> {
     let cloud = open(args.common.config.as_deref(), None, FRONTEND)?;
     let mut listing = match cloud.list(&remark(&cloud, providers(&cloud, &args.providers))?).await {
         Ok(listing) => listing,
@@ -68,7 +68,7 @@ async fn list(args: &ListArgs) -> Result<Exit, Diagnostic> {
 }
 
 /// A provider's failure is no bad usage, so it has another exit status.
-fn fail(error: &Diagnostic, json: bool) -> Result<Exit, Diagnostic> {
+fn fail(error: &Diagnostic, json: bool) -> Result<Exit> {
     terminal::stderr(&diagnostics::error(error));
     terminal::stdout(&if json { render::failure(error) } else { String::new() })?;
     Ok(Exit::Failed)
@@ -86,7 +86,7 @@ impl Change {
         json: bool,
         question: Option<String>,
         signals: &Signals,
-    ) -> Result<bool, Diagnostic> {
+    ) -> Result<bool> {
         let question = question.filter(|_| !self.yes && !self.dry_run);
         match (json, &question) {
             (false, _) => terminal::stdout(table)?,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io};
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use plan_project::vault::Scratch;
 use plan_secrets::Contents;
 
@@ -12,7 +12,7 @@ use crate::progress::STDERR;
 use crate::render::diagnostics;
 use crate::terminal;
 
-pub fn edit(contents: &Contents, name: &Path) -> Result<Contents, Diagnostic> {
+pub fn edit(contents: &Contents, name: &Path) -> Result<Contents> {
     let failed = |error: io::Error| Diagnostic::new(format!("cannot start the editor: {error}"));
     let folder = Scratch::new(STDERR).map_err(failed)?;
     let path = folder.path.join("secrets.toml");

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use plan_core::text::printable;
-use plan_core::{Diagnostic, Map};
+use plan_core::{Map, Result};
 use plan_project::config::Config;
 use plan_secrets::Source;
 
@@ -12,7 +12,7 @@ use crate::operator::FRONTEND;
 use crate::render::{diagnostics, json};
 use crate::terminal;
 
-pub fn run(project: &Path, check: bool, as_json: bool) -> Result<Exit, Diagnostic> {
+pub fn run(project: &Path, check: bool, as_json: bool) -> Result<Exit> {
     let config = Config::find(project)?;
     let secrets = config.open_secrets(FRONTEND);
     let width = config.secrets.keys().map(|name| name.as_str().len()).max().unwrap_or(0);

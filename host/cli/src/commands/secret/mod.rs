@@ -5,7 +5,7 @@ mod list;
 
 use std::io;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use plan_project::vault::Vault;
 use plan_secrets::{Name, Secret};
 
@@ -14,7 +14,7 @@ use crate::exit::Exit;
 use crate::operator::FRONTEND;
 use crate::terminal;
 
-pub fn run(SecretArgs { action, project }: SecretArgs) -> Result<Exit, Diagnostic> {
+pub fn run(SecretArgs { action, project }: SecretArgs) -> Result<Exit> {
     let open = |secret: Option<&Name>, FileArgs { file, recipient }: &FileArgs| {
         Vault::open(&project, secret, file.as_deref(), recipient, FRONTEND)
     };
@@ -63,7 +63,7 @@ pub fn run(SecretArgs { action, project }: SecretArgs) -> Result<Exit, Diagnosti
     Ok(Exit::Done)
 }
 
-fn ask(name: &Name) -> Result<Secret, Diagnostic> {
+fn ask(name: &Name) -> Result<Secret> {
     let Some(terminal) = (FRONTEND.terminal)() else { return Secret::read(io::stdin()) };
     let typed = |prompt: &str| {
         terminal.passphrase(prompt).ok_or_else(|| Diagnostic::new("no value was typed"))

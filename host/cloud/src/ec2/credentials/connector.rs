@@ -7,7 +7,7 @@ use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::body::SdkBody;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use reqwest::{Client, Method, Url};
 
 use crate::http::{self, Cause, Fault};
@@ -29,7 +29,7 @@ pub enum Connector {
 }
 
 impl Connector {
-    fn route(&self, asked: &str) -> Result<(Client, Url), Diagnostic> {
+    fn route(&self, asked: &str) -> Result<(Client, Url)> {
         let unusable = || Diagnostic::new(format!("an endpoint must be {}", http::ENDPOINT));
         match self {
             Connector::Public { sts, trust } => {

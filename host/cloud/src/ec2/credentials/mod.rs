@@ -22,7 +22,7 @@ use aws_credential_types::Credentials;
 use aws_credential_types::credential_fn::provide_credentials_fn;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use reqwest::Url;
 use tokio::sync::Mutex;
 
@@ -66,7 +66,7 @@ impl Keyring {
         (sts, region): (&Url, &str),
         retries: u32,
         reveal: &Reveal,
-    ) -> Result<Keyring, Diagnostic> {
+    ) -> Result<Keyring> {
         let connector = Connector::Public { sts: sts.clone(), trust: origin.trust.clone() };
         let (region, retry) = (
             Region::new(region.to_owned()),
@@ -105,7 +105,7 @@ impl Keyring {
         Ok(Keyring { source, held: Mutex::default() })
     }
 
-    pub async fn current(&self) -> Result<Credentials, Diagnostic> {
+    pub async fn current(&self) -> Result<Credentials> {
         let mut held = self.held.lock().await;
         let is_ahead = |time: Option<SystemTime>| time.is_none_or(|time| SystemTime::now() < time);
         if let Some((credentials, _)) = held.as_ref().filter(|(_, renewal)| is_ahead(*renewal)) {
@@ -125,7 +125,7 @@ impl Keyring {
         self.held.lock().await.take_if(|(held, _)| held == expired);
     }
 
-    async fn fetch(&self) -> Result<Credentials, Diagnostic> {
+    async fn fetch(&self) -> Result<Credentials> {
         let Source { provider, name, hint } = &self.source;
         let found = provider.provide_credentials().await.map_err(|error| Diagnostic {
             hint: hint.clone(),
@@ -145,7 +145,7 @@ fn instance_role() -> Source {
 }
 
 /// In the order of AWS's command line: a profile that is asked for sets the environment aside.
-async fn shared(origin: &Origin, config: ProviderConfig, sts: &Url) -> Result<Source, Diagnostic> {
+async fn shared(origin: &Origin, config: ProviderConfig, sts: &Url) -> Result<Source> {
     let environment = EnvironmentVariableCredentialsProvider::new();
     if origin.aws_profile.is_none() && environment.provide_credentials().await.is_ok() {
         return Ok(Source::new(environment, "the environment"));
@@ -189,7 +189,7 @@ async fn shared(origin: &Origin, config: ProviderConfig, sts: &Url) -> Result<So
     Ok(Source { hint: profiles.remedy(), ..Source::new(provider.build(), name) })
 }
 
-fn check(name: &str, text: &str) -> Result<(), Diagnostic> {
+fn check(name: &str, text: &str) -> Result<()> {
     match text.bytes().all(|byte| byte.is_ascii_graphic()) {
         true => Ok(()),
         false => Err(Diagnostic::new(format!("`{name}` must be ASCII, with no spaces"))),

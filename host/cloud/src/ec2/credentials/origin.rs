@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 
 use super::profiles::Profiles;
 use crate::settings::{Credential, Settings};
@@ -17,7 +17,7 @@ pub struct Origin {
     pub role_arn: Option<String>,
     pub trust: Trust,
     /// Read only when something is wanted from them.
-    profiles: OnceLock<Result<Profiles, Diagnostic>>,
+    profiles: OnceLock<Result<Profiles>>,
 }
 
 #[derive(Debug)]
@@ -62,7 +62,7 @@ impl Origin {
         }
     }
 
-    pub fn profiles(&self) -> Result<&Profiles, Diagnostic> {
+    pub fn profiles(&self) -> Result<&Profiles> {
         let read = || Profiles::read(self.aws_profile.as_deref());
         self.profiles.get_or_init(read).as_ref().map_err(Clone::clone)
     }

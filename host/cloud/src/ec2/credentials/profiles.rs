@@ -9,7 +9,7 @@ use aws_credential_types::Credentials;
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
 use aws_runtime::env_config::property::PropertiesKey;
 use futures::FutureExt;
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use reqwest::Url;
 
 use super::origin::INSTANCE_ROLE;
@@ -44,7 +44,7 @@ pub fn variable(name: &str) -> Option<String> {
 
 impl Profiles {
     /// The library would pass over a file that it cannot read, and stop at a byte order mark.
-    pub fn read(named: Option<&str>) -> Result<Profiles, Diagnostic> {
+    pub fn read(named: Option<&str>) -> Result<Profiles> {
         let from_environment = || variable("AWS_PROFILE").or(variable("AWS_DEFAULT_PROFILE"));
         let named = named.map(str::to_owned).or_else(from_environment);
         let (name, mut texts) = (named.as_deref().unwrap_or("default"), Texts::new());
@@ -88,7 +88,7 @@ impl Profiles {
     }
 
     /// Whether the profile is there, with some way to credentials.
-    pub fn check(&self) -> Result<(), Diagnostic> {
+    pub fn check(&self) -> Result<()> {
         let ways = ["aws_access_key_id", "credential_process", "login_session"];
         if LENDERS.iter().chain(&ways).any(|key| self.get(key).is_some()) {
             return Ok(());
@@ -161,7 +161,7 @@ fn files(texts: &[(EnvConfigFileKind, String)]) -> EnvConfigFiles {
     texts.iter().fold(files, |files, (kind, text)| files.with_contents(*kind, text)).build()
 }
 
-fn parse(texts: &[(EnvConfigFileKind, String)], name: &str) -> Result<ProfileSet, Diagnostic> {
+fn parse(texts: &[(EnvConfigFileKind, String)], name: &str) -> Result<ProfileSet> {
     let (disk, environment, files) = (Default::default(), Default::default(), files(texts));
     let parsed = profile::load(&disk, &environment, &files, Some(name.to_owned().into()));
     parsed.now_or_never().expect("the files are in memory").map_err(|error| {
