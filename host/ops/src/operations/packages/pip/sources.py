@@ -2,6 +2,7 @@
 # that stands to what is installed, by the origin that pip records in direct_url.json.
 import hashlib, subprocess, time, zipfile
 from pathlib import Path
+from typing import Iterator
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 BUILD_FILES = {"pyproject.toml", "setup.py", "setup.cfg"}
@@ -98,23 +99,35 @@ def has_other_file(path: str, found: metadata.Distribution, hashes: dict) -> boo
     return False
 
 
+def project_files(source: Source) -> Iterator[Path]:
+    """Of an editable project only the top counts, since its code runs from where it is."""
+    for folder, folders, names in os.walk(source.address):
+        is_top = folder == source.address
+        skipped = r"\..*|__pycache__|node_modules|.*\.egg-info" + ("|build|dist" if is_top else "")
+        is_environment = "pyvenv.cfg" in names and not is_top
+        is_entered = not source.editable and not is_environment
+        folders[:] = [name for name in folders if is_entered and not re.fullmatch(skipped, name)]
+        yield from (Path(folder, name) for name in names)
+
+
 def has_newer_code(source: Source, found: metadata.Distribution) -> bool:
-    """Only code, and files named like those that were installed: a running program may write others."""
-    files = found.files or []
-    stamps = [file.locate() for file in files if file.name == "direct_url.json"]
+    """Only code and what was installed count: a running program may write other files."""
+    copies = {file.parts: Path(file.locate()) for file in found.files or []}
+    stamps = [copy for parts, copy in copies.items() if parts[-1] == "direct_url.json"]
     if not stamps:
         return False
-    since, names = os.path.getmtime(stamps[0]), BUILD_FILES | {file.name for file in files}
-    for folder, folders, entries in os.walk(source.address):
-        skipped = r"\..*|__pycache__|node_modules|.*\.egg-info" + ("|build|dist" if folder == source.address else "")
-        folders[:] = [name for name in folders if not source.editable and not re.fullmatch(skipped, name)]
-        if "pyvenv.cfg" in entries and folder != source.address:
-            folders.clear()
-            continue
-        for name in entries:
-            counts = name in BUILD_FILES or not source.editable and (name in names or name.endswith(".py"))
-            if counts and since < os.lstat(os.path.join(folder, name)).st_mtime <= time.time():
-                return True
+    since = stamps[0].stat().st_mtime
+    for path in filter(Path.is_file, project_files(source)):
+        ends = (path.parts[start:] for start in range(len(path.parts)))
+        copy = next((copies[end] for end in ends if end in copies), None)
+        if copy:
+            # An archive gives new code an old time. A build may rewrite a file, so an older one may differ.
+            is_new = since < path.stat().st_ctime and (not copy.is_file() or copy.read_bytes() != path.read_bytes())
+        else:
+            is_code = path.name in BUILD_FILES or path.suffix == ".py" and not source.editable
+            is_new = is_code and since < path.stat().st_mtime <= time.time()
+        if is_new:
+            return True
     return False
 
 
