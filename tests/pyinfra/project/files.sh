@@ -6,6 +6,8 @@ apt-get install -y --no-install-recommends curl nginx
 cd /srv
 echo payload >/var/www/html/payload
 mkdir -p gone/inside synced tree/top/bin unpacked stripped into
+# pyinfra gives all of dest to the step's user, and plan only the members.
+chown plain unpacked
 echo stray >synced/stray; echo mine >synced/mine.tmp
 echo tool >tree/top/bin/tool; tar --mtime=2020-01-01 -czf tree.tgz -C tree top
 touch gone.txt in-the-way; ln -s old link; ln -s old gone-link
