@@ -50,6 +50,7 @@ impl Removal<'_> {
             running.require_none(host, "it cannot be removed", hint)?;
         }
         host.reason("remove");
+        let first = host.trace.reasons.len();
         // First, or cron could start a process after the others have been ended.
         spooled.iter().try_for_each(|file| host.remove(file, false))?;
         if self.kill_processes {
@@ -62,6 +63,8 @@ impl Removal<'_> {
                 "it is the user's home, and would be removed",
             );
             if self.kill_processes { host.remove_in_use(home) } else { host.remove(home, false) }?;
+            // It is the most that goes, and a row shows only its first few reasons.
+            host.trace.reasons[first..].rotate_right(1);
         }
         let shares = |other: &Account| {
             other.name != *name && (other.group == *name || other.groups.contains(name))
