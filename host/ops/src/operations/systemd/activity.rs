@@ -45,14 +45,16 @@ impl Manager {
             host.reason(format!("restart it with {}, which holds its port", socket.id));
             return self.restart_together(host, socket, unit);
         }
-        // systemd refuses to start a unit that has failed too often, even once the cause is mended.
-        let reset = match unit.active.as_str() {
-            "failed" => format!("{systemctl} reset-failed -- {word} 2>/dev/null; "),
-            _ => String::new(),
-        };
+        let reset = if verb == "reload" { String::new() } else { self.reset(&word) };
         let command =
             self.watched(unit, &format!("{reset}{systemctl} {verb} -- {word}"), verb != "reload");
         Ok(Transition { command, needs_reload: false })
+    }
+
+    /// systemd refuses to start a unit that has been started too often of late, even once the cause
+    /// is mended. A restart would then leave it stopped. `units` are shell words.
+    fn reset(self, units: &str) -> String {
+        format!("{} reset-failed -- {units} 2>/dev/null\n", self.systemctl())
     }
 
     fn is_up(self, host: &mut Host<'_>, unit: &Unit) -> Result<bool, Stop> {
@@ -77,7 +79,12 @@ impl Manager {
     fn sockets(self, host: &mut Host<'_>, service: &Unit) -> Result<Vec<Unit>, Stop> {
         let mut names = service.wiring.triggered_by.clone();
         names.retain(|name| name.ends_with(".socket"));
-        self.active(host, &names)
+        // systemd does not know of a socket that it has not loaded, and an earlier step may start it.
+        let namesake = service.id.strip_suffix(".service").map(|stem| format!("{stem}.socket"));
+        names.extend(namesake.filter(|name| !service.wiring.triggered_by.contains(name)));
+        let mut sockets = self.active(host, &names)?;
+        sockets.retain(|socket| socket.wiring.triggers.contains(&service.id));
+        Ok(sockets)
     }
 
     /// The service of a socket, if it is active. systemd then refuses to start the socket.
@@ -143,8 +150,9 @@ impl Manager {
         let check = sshd?.map(|sshd| format!("{} -t || exit\n", quote(sshd))).unwrap_or_default();
         let (systemctl, socket, word) = (self.systemctl(), quote(&socket.id), quote(&service.id));
         let command = format!(
-            "{check}{systemctl} stop -- {socket} {word}\n{systemctl} start -- {socket}; s=$?\n\
+            "{check}{systemctl} stop -- {socket} {word}\n{reset}{systemctl} start -- {socket}; s=$?\n\
              [ $s = 0 ] || {journal}\n{systemctl} start -- {word} {dependants} && (exit $s)",
+            reset = self.reset(&format!("{socket} {word}")),
             journal = self.journal(&socket, 5),
             dependants = quote_all(&dependants),
         );

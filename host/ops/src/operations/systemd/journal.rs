@@ -13,13 +13,18 @@ const LINES: usize = 16;
 /// How many of the earlier steps' units are looked at.
 const MOST_SUSPECTS: usize = 10;
 
+/// systemd has such lines for each process of each session when sshd restarts, which would bury the cause.
+const LEFT_OVERS: &str =
+    "remains running after unit stopped|Found left-over process|usually indicates unclean";
+
 impl Manager {
     /// `unit` is a shell word.
     pub(super) fn journal(self, unit: &str, lines: impl std::fmt::Display) -> String {
         let field = if self.user_mode { "USER_UNIT" } else { "UNIT" };
         // `--unit` misses why a program could not be started, if its process ends before journald looks.
         format!(
-            "{{ journalctl --sync 2>/dev/null; journalctl -q -n {lines} --no-pager _SYSTEMD_{field}={unit} + {field}={unit} >&2; }}"
+            "{{ journalctl --sync 2>/dev/null; journalctl -q -n 500 --no-pager _SYSTEMD_{field}={unit} + {field}={unit} \
+             | grep -vE '{LEFT_OVERS}' | tail -n {lines} >&2; }}"
         )
     }
 }
