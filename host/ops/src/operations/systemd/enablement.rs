@@ -14,6 +14,11 @@ use crate::HostPath;
 use crate::model::{Follow, Host, Kind, Place, Stop, Want};
 use crate::operations::server::shared::service::enabled_key;
 
+pub struct Switch {
+    pub commands: Vec<String>,
+    pub adds_alias: bool,
+}
+
 /// One of the units that an `enable` or a `disable` reaches.
 struct Member {
     id: String,
@@ -33,13 +38,13 @@ fn is_dependency(link: &HostPath) -> bool {
 }
 
 impl Manager {
-    /// The commands that enable or disable `unit`, if any are needed. Later steps are told of the result.
+    /// What enables or disables `unit`, if anything is needed. Later steps are told of the result.
     pub(super) fn switch(
         self,
         host: &mut Host<'_>,
         unit: &Unit,
         wanted: Option<bool>,
-    ) -> Result<Option<Vec<String>>, Stop> {
+    ) -> Result<Option<Switch>, Stop> {
         let Some(wanted) = wanted.filter(|wanted| !(*wanted && unit.is_missing())) else {
             return Ok(None);
         };
@@ -65,20 +70,26 @@ impl Manager {
                 }
             }
         }
-        let (systemctl, word) = (self.systemctl(), quote(&unit.id));
+        let adds_alias = wanted && family[0].install.aliases(&unit.id).next().is_some();
+        Ok(Some(Switch { commands: self.commands(&family, wanted), adds_alias }))
+    }
+
+    /// The first of `family` is the step's own unit.
+    fn commands(self, family: &[Member], wanted: bool) -> Vec<String> {
+        let (systemctl, word) = (self.systemctl(), quote(&family[0].id));
         if wanted {
-            return Ok(Some(vec![format!("{systemctl} enable -- {word}")]));
+            return vec![format!("{systemctl} enable -- {word}")];
         }
         if family.iter().any(|member| member.is_delicate) {
             let links = family.iter().flat_map(|it| it.links.iter().chain(&it.runtime_links));
             let links = quote_all(links.map(HostPath::bytes));
-            return Ok(Some(vec![format!("rm -f -- {links} && {systemctl} daemon-reload")]));
+            return vec![format!("rm -f -- {links} && {systemctl} daemon-reload")];
         }
         let mut commands = vec![format!("{systemctl} disable -- {word}")];
         if family.iter().any(|member| !member.runtime_links.is_empty()) {
             commands.push(format!("{systemctl} disable --runtime -- {word}"));
         }
-        Ok(Some(commands))
+        commands
     }
 
     fn member(self, host: &mut Host<'_>, unit: &Unit, wanted: bool) -> Result<Member, Stop> {

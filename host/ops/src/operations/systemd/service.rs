@@ -94,14 +94,15 @@ impl Manager {
             check_usable(&unit, verb)?;
             self.warn_unless_lingering(host)?;
         }
-        // A unit that fails to start is not enabled either.
-        if let Some(transition) = transition {
-            host.run(transition.command);
-        }
-        if let Some(commands) = switch {
-            commands.into_iter().for_each(|command| host.run(command));
+        let mut commands = Vec::from_iter(transition.map(|transition| transition.command));
+        if let Some(switch) = switch {
+            // A unit that fails to start is not enabled either. But systemd may take a running unit
+            // for dead once it gains an alias that other units already name, such as `sshd.service`.
+            let at = if switch.adds_alias && verb == Some("start") { 0 } else { commands.len() };
+            commands.splice(at..at, switch.commands);
             self.note_reload(host)?;
         }
+        commands.into_iter().for_each(|command| host.run(command));
         Ok(())
     }
 }
