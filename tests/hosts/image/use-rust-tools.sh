@@ -8,6 +8,8 @@ replace() {
 
 for path in $(dpkg-query --listfiles coreutils); do
     case $path in /usr/bin/* | /usr/sbin/*) ;; *) continue ;; esac
+    # tzdata's install script needs a date that reads its own output, which 0.0.30's does not.
+    [ "$path" != /usr/bin/date ] || coreutils date -d "$(date)" || continue
     [ ! -e "/usr/lib/cargo/bin/coreutils/${path##*/}" ] || replace "$path" /usr/bin/coreutils
 done
 chmod 4755 /usr/lib/cargo/bin/sudo
