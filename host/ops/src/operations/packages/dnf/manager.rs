@@ -34,7 +34,7 @@ ask() { COLUMNS=400 "$dnf" --cacheonly --assumeno --setopt=cachedir="$d/cache" -
 /// The copy of the cache is links, but for the small files that dnf rewrites in place.
 const COPY_CACHE: &str = r#"cache=/var/cache/dnf; [ $version != 5 ] || cache=/var/cache/libdnf5
 [ ! -d $cache ] || cp -Rs $cache/. "$d/cache"
-rm -f "$d"/cache/*.json "$d"/cache/*.pid "$d"/cache/*.db"#;
+rm -rf "$d"/cache/*.json "$d"/cache/*.pid "$d"/cache/*.db "$d"/cache/*/repodata/gen"#;
 
 /// Otherwise dnf 5 passes over a repository that has no cache, and says only that nothing matches.
 const EVERY_REPOSITORY: &str = "'--setopt=*.skip_if_unavailable=False'";
