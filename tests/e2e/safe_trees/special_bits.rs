@@ -92,3 +92,19 @@ fn a_long_row_still_names_a_setuid_file() {
     let named = |name| format!("setuid root: {}", world.path(name).display());
     world.plan(&[]).ok().says(&named("out/z")).says(&named("tool"));
 }
+
+#[test]
+#[ignore = "needs root"]
+fn a_write_that_names_only_the_user_or_the_group_leaves_the_other() {
+    for world in World::on_each_flavour() {
+        let setup = "mkdir d; touch d/old; ln d/old d/twin; chown 4322:4322 d d/old; chmod g+s d";
+        shell(&world.path(""), setup);
+        world.steps(json!([
+            { "op": "files.put", "dest": "d/new", "content": "x", "user": 4321 },
+            { "op": "files.put", "dest": "d/old", "content": "x", "group": 4321, "_update_hard_links": true },
+        ]));
+        world.converge();
+        let owner = |name| world.path(name).metadata().map(|it| (it.uid(), it.gid())).unwrap();
+        assert_eq!([owner("d/new"), owner("d/old")], [(4321, 4322), (4322, 4321)]);
+    }
+}

@@ -92,6 +92,12 @@ impl Host<'_> {
             Some(before) => self.changed_node(&place.path, before, kind, attributes)?,
             None => self.new_node(place, kind, attributes)?,
         };
+        // Through a descriptor, BusyBox's `chown` would make the half that it is not given root's.
+        let is_half = ownership.user.is_some() != ownership.group.is_some();
+        let ownership = match is_half && self.identity()?.is_root() {
+            true => Ownership { user: Some(node.user.clone()), group: Some(node.group.clone()) },
+            false => ownership,
+        };
         self.require_setgid_to_stay(&place.path, &node)?;
         let is_under_acl = self.default_acl(&place.path)? != DefaultAcl::None;
         let keeps_own_mode = self.leaves_mode_to_host(place, attributes.mode)?;
