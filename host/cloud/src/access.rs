@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use plan_core::{Diagnostic, Map, Result, Value};
-use plan_inventory::{Builder, Place};
+use plan_data::Place;
+use plan_inventory::Builder;
 
 use crate::account::Account;
 use crate::host_keys::HostKeys;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use plan_core::{Diagnostic, Map, Result, Value};
-use plan_inventory::Place;
-use plan_inventory::yaml::{Entry, Kind, Node, Reading};
+use plan_data::Place;
+use plan_data::yaml::{Entry, Kind, Node, Reading};
 
 /// Gives a credential's value: as it was written, or from the secret that it names.
 pub type Reveal = dyn Fn(&Credential) -> Result<String>;
@@ -198,7 +198,7 @@ impl<'a> Settings<'a> {
     }
 
     pub fn boolean(&mut self, key: &'static str) -> Option<bool> {
-        self.parse(key, "true or false", plan_inventory::truth)
+        self.parse(key, "true or false", plan_data::scalars::truth)
     }
 
     pub fn number(&mut self, key: &'static str, least: u32, most: u32) -> Option<u32> {
@@ -275,7 +275,7 @@ impl<'a> Settings<'a> {
     /// For keys that would make a different machine if they were passed over.
     pub fn lacks_support(&mut self, keys: &[&'static str]) {
         let is_on =
-            |entry: &&Entry| entry.node.text().and_then(plan_inventory::truth) != Some(false);
+            |entry: &&Entry| entry.node.text().and_then(plan_data::scalars::truth) != Some(false);
         for &key in keys {
             if let Some(entry) = self.entry(key).filter(is_on) {
                 let error = entry.place.diagnostic(format!("plan does not support `{key}`"));

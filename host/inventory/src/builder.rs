@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use plan_core::{Diagnostic, Map, Result, Value, text};
+use plan_data::{Place, scalars};
 use rustc_hash::FxHashMap;
 
 use crate::address::Address;
 use crate::inventory::Inventory;
 use crate::model::{ALL, Group, GroupId, Host, HostId, Model, OrderedSet, UNGROUPED};
-use crate::place::Place;
-use crate::vars::{self, Setting, Vars, literal_vars};
+use crate::vars::{Setting, Vars, literal_vars};
 use crate::vars_files::VarsRoot;
 use crate::{command_line, keys, limits, paths};
 
@@ -114,7 +114,7 @@ impl Builder {
     pub(crate) fn group_vars(&mut self, group: GroupId, mut vars: Vars) -> Result<()> {
         let group = &mut self.model.groups[group];
         if let Some(Setting { value, place, .. }) = vars.shift_remove("ansible_group_priority") {
-            let priority = vars::as_typed(&value).and_then(|text| text.parse().ok());
+            let priority = scalars::as_typed(&value).and_then(|text| text.parse().ok());
             let wrong = || place.diagnostic("`ansible_group_priority` must be an integer");
             group.priority = Some(priority.ok_or_else(wrong)?);
         }
@@ -161,7 +161,7 @@ impl Builder {
             let setting = Setting::new(Value::Int(port.into()), place);
             vars.shift_insert(0, "ansible_port".to_owned(), setting);
         }
-        let port = keys::PORT.iter().find_map(|key| vars::as_typed(&vars.get(*key)?.value));
+        let port = keys::PORT.iter().find_map(|key| scalars::as_typed(&vars.get(*key)?.value));
         let vars = Arc::new(vars);
         for name in self.expand(&address, place)? {
             let host = self.host(&name, group, place)?;

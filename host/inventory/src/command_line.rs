@@ -1,11 +1,10 @@
 //! Data that is typed on the command line.
 
 use plan_core::{Result, Value};
+use plan_data::{Place, scalars, yaml};
 
 use crate::keys;
-use crate::place::Place;
-use crate::syntax::yaml;
-use crate::vars::{self, Setting, Vars};
+use crate::vars::{Setting, Vars};
 
 /// The variables of `--data KEY=VALUE`.
 pub fn data(arguments: &[String]) -> Result<Vars> {
@@ -20,9 +19,9 @@ pub fn data(arguments: &[String]) -> Result<Vars> {
             "true" | "True" => Value::Bool(true),
             "false" | "False" => Value::Bool(false),
             "null" => Value::Null,
-            _ => vars::number(typed)
+            _ => scalars::number(typed)
                 .or_else(|| json_value(key, typed, &place))
-                .unwrap_or_else(|| vars::text_or_template(typed.to_owned())),
+                .unwrap_or_else(|| scalars::text_or_template(typed.to_owned())),
         };
         // Of two names for one setting the later wins, so a repeated key moves to the end.
         vars.shift_remove(key);
@@ -39,5 +38,5 @@ fn json_value(key: &str, typed: &str, place: &Place) -> Option<Value> {
     if !enclosed || typed.starts_with("{%") {
         return None;
     }
-    Some(yaml::parse(typed, place, &mut Vec::new()).ok()??.value(key))
+    Some(yaml::parse(typed, place, crate::is_password, &mut Vec::new()).ok()??.value(key))
 }

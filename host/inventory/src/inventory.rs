@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use plan_core::{Diagnostic, Map, Result};
+use plan_data::Place;
 
 use crate::connection::{self, Connection};
 use crate::model::{HostId, Model, OrderedSet};
 use crate::origins::{self, Origin};
-use crate::place::Place;
 use crate::precedence::{HostFiles, Stack};
 use crate::resolve::{Audience, Resolver};
 use crate::vars::literal_vars;
@@ -63,7 +63,7 @@ impl Inventory {
     }
 
     /// What a guest may see: the merged variables, with references resolved and no passwords.
-    /// [`UNAVAILABLE`](crate::UNAVAILABLE) values may stand at any depth.
+    /// [`UNAVAILABLE`](plan_data::scalars::UNAVAILABLE) values may stand at any depth.
     pub fn data(&self, id: HostId) -> Result<Arc<Map>> {
         let cached = &self.model.hosts[id.0].data;
         if let Some(data) = cached.get() {

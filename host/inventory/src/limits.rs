@@ -4,10 +4,6 @@ pub const FILE_BYTES: u64 = 256 << 20;
 pub const NAME_BYTES: usize = 255;
 /// Names that all the ranges of an inventory make together.
 pub const RANGE_NAMES: u64 = 1_000_000;
-/// Values that all the aliases of a file stand for together.
-pub const ALIASED_VALUES: usize = 5_000_000;
-/// Lists and maps inside each other. Everything that walks a value recurses this deep.
-pub const NESTING: usize = 100;
 /// Variables that each wait for the next. The template engine recurses for each.
 pub const REFERENCE_DEPTH: usize = 50;
 /// One piece of text that holds references.

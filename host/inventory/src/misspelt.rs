@@ -2,10 +2,11 @@
 //! data that only looks like one.
 
 use plan_core::{Result, Value};
+use plan_data::scalars;
 use strsim::osa_distance;
 
 use crate::keys;
-use crate::vars::{self, Vars};
+use crate::vars::Vars;
 
 /// Words that are one slip from a word of a connection variable, and are meant.
 const OTHER_WORDS: [&str; 9] =
@@ -58,7 +59,7 @@ fn meant(key: &str, value: &Value) -> Option<&'static str> {
         let is_ansibles = real.starts_with("ansible_");
         match typed.strip_prefix(real) {
             // `ssh_users` and `ssh_port2`.
-            Some("s") => is_ansibles && vars::as_template(value).is_none(),
+            Some("s") => is_ansibles && scalars::as_template(value).is_none(),
             Some(rest) if rest.starts_with(|c: char| c.is_ascii_digit()) => false,
             // `SSH_PORT` is a name for an environment, and `sudo_user` one of many roles.
             _ if !is_ansibles && key == key.to_ascii_uppercase() => false,

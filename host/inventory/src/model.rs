@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::{IndexMap, IndexSet};
 use plan_core::{Diagnostic, Map};
+use plan_data::Place;
 use rustc_hash::FxBuildHasher;
 
-use crate::place::Place;
 use crate::vars::Vars;
 use crate::vars_files::VarsRoot;
 

@@ -1,7 +1,9 @@
 //! Searches any file for passwords, whatever its language.
 
+use plan_data::scalars;
+
 use crate::inventory::Inventory;
-use crate::{keys, vars};
+use crate::keys;
 
 /// Whether a password key stands before a `:` or a `=`.
 pub fn sets_password(source: &str) -> bool {
@@ -20,7 +22,7 @@ impl Inventory {
         let blocks = groups.chain(self.model.hosts.values().flat_map(|host| &host.vars));
         let settings = blocks.flat_map(|block| block.iter());
         let passwords = settings.filter(|(key, _)| keys::is_password(key));
-        passwords.filter_map(|(_, setting)| vars::as_typed(&setting.value)).any(|password| {
+        passwords.filter_map(|(_, setting)| scalars::as_typed(&setting.value)).any(|password| {
             !password.is_empty() && forms.iter().any(|text| text.contains(&password))
         })
     }

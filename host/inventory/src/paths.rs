@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use plan_core::Result;
+use plan_data::Place;
 use rustc_hash::FxHashSet;
 
-use crate::place::Place;
 use crate::syntax::decode;
 
 /// In the order in which they are tried.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use plan_core::{Diagnostic, Result};
+use plan_data::{Place, scalars};
 use rustc_hash::FxBuildHasher;
 
 use crate::misspelt;
 use crate::model::{ALL, GroupId, HostId, Model};
-use crate::place::Place;
-use crate::vars::{self, Setting, Vars};
+use crate::vars::{Setting, Vars};
 use crate::vars_files::VarsFile;
 
 #[derive(Clone, Copy)]
@@ -88,7 +88,7 @@ impl Stack {
         let place = Place::file(file);
         let unknown = |key: &str| {
             let why = format!("`{key}` may be set in {place}, which Ansible Vault encrypts");
-            (key.to_owned(), Setting::new(vars::unavailable(why), &place))
+            (key.to_owned(), Setting::new(scalars::unavailable(why), &place))
         };
         self.merged().into_keys().map(unknown).collect()
     }

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use plan_core::{Diagnostic, Result, text};
+use plan_data::Place;
 use regex::Regex;
 
 use crate::address;
 use crate::model::{HostId, Model, OrderedSet};
-use crate::place::Place;
 use crate::syntax::decode;
 
 pub fn select(model: &Model, limit: Option<&str>, exclude: &[String]) -> Result<Vec<HostId>> {

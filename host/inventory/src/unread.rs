@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use plan_core::Value;
+use plan_data::yaml::{self, Node};
+use plan_data::{Place, scalars};
 
-use crate::place::Place;
 use crate::syntax::words::{self, Comments};
-use crate::syntax::yaml::{self, Node};
-use crate::{connection, keys, paths, read, vars};
+use crate::{connection, keys, paths, read};
 
 /// How the name of a variable ends that holds a password.
 const SECRET_NAMES: [&str; 8] =
@@ -35,7 +35,7 @@ impl Unread {
             found.add_ini(text);
             return found;
         }
-        match yaml::parse(text, &Place::file(path), &mut Vec::new()) {
+        match yaml::parse(text, &Place::file(path), crate::is_password, &mut Vec::new()) {
             Ok(Some(document)) if is_vars => found.add_vars(&document),
             Ok(Some(document)) => values(&document).for_each(|group| found.add_group(group)),
             Err(_) if is_vars || text.contains("hosts:") && !text.contains("{%") => {
@@ -65,7 +65,7 @@ impl Unread {
     }
 
     fn add_typed(&mut self, key: &str, value: &str) {
-        self.0.push((key.trim().to_owned(), vars::text_or_template(value.trim().to_owned())));
+        self.0.push((key.trim().to_owned(), scalars::text_or_template(value.trim().to_owned())));
     }
 
     fn add_ini(&mut self, text: &str) {
@@ -114,12 +114,12 @@ impl Unread {
 
     /// Whether it spells out a password, or one of the variables that a password is made from.
     pub fn holds_password(&self, sources: &BTreeSet<String>) -> bool {
-        self.passwords(sources).any(|value| vars::any_leaf(value, &is_written))
+        self.passwords(sources).any(|value| scalars::any_leaf(value, &is_written))
     }
 
     /// The names, and the quoted texts, in the references of those.
     pub fn references(&self, sources: &BTreeSet<String>) -> Vec<String> {
-        let templates = self.passwords(sources).filter_map(vars::as_template);
+        let templates = self.passwords(sources).filter_map(scalars::as_template);
         let words = templates.flat_map(|text| {
             let names = text.split(|c: char| !c.is_alphanumeric() && c != '_');
             names.chain(text.split(['\'', '"']).skip(1).step_by(2))
@@ -152,7 +152,8 @@ fn is_vars_file(path: &Path) -> bool {
 }
 
 fn is_written(leaf: &Value) -> bool {
-    vars::as_unavailable(leaf).is_some() || vars::as_typed(leaf).is_some_and(|it| !it.is_empty())
+    scalars::as_unavailable(leaf).is_some()
+        || scalars::as_typed(leaf).is_some_and(|it| !it.is_empty())
 }
 
 /// Also those that a repeated key has replaced.

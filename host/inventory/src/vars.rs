@@ -1,16 +1,10 @@
 //! Variables as they were written, before precedence and references.
 
 use indexmap::IndexMap;
-use plan_core::{Map, Value};
+use plan_core::{Diagnostic, Map, Value};
+use plan_data::Place;
+use plan_data::yaml::{Entry, Node};
 use rustc_hash::FxBuildHasher;
-
-use crate::place::Place;
-
-/// Tags a value that cannot be had, such as one in a vault. Inside is text that says why and where.
-pub const UNAVAILABLE: &str = "unavailable";
-
-/// Tags text that holds references. It never leaves this crate.
-const TEMPLATE: &str = "template";
 
 /// The variables of one block: a `vars:` map, a host's line, a file in `group_vars/`.
 pub type Vars = IndexMap<String, Setting, FxBuildHasher>;
@@ -29,81 +23,18 @@ impl Setting {
     }
 }
 
-/// Text in which `{{ references }}` count.
-pub fn text_or_template(text: String) -> Value {
-    if text.contains("{{") || text.contains("{%") {
-        Value::tagged(TEMPLATE, text)
-    } else {
-        Value::Text(text)
-    }
-}
-
-pub fn as_template(value: &Value) -> Option<&str> {
-    tagged_text(value, TEMPLATE)
-}
-
-pub fn has_template(value: &Value) -> bool {
-    any_leaf(value, &|leaf| as_template(leaf).is_some())
-}
-
-pub fn unavailable(message: String) -> Value {
-    Value::tagged(UNAVAILABLE, message)
-}
-
-/// Why this value cannot be had, if it cannot.
-pub fn as_unavailable(value: &Value) -> Option<&str> {
-    tagged_text(value, UNAVAILABLE)
-}
-
-fn tagged_text<'a>(value: &'a Value, wanted: &str) -> Option<&'a str> {
-    match value {
-        Value::Tagged(tag, inner) if tag == wanted => inner.as_text(),
-        _ => None,
-    }
-}
-
-/// Whether the test holds for anything in the tree that is not a list or a map.
-pub fn any_leaf(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
-    match value {
-        Value::List(items) => items.iter().any(|item| any_leaf(item, test)),
-        Value::Map(map) => map.iter().any(|(_, item)| any_leaf(item, test)),
-        leaf => test(leaf),
-    }
-}
-
-/// Only a number that prints back as typed is one: `1.10`, `007` and `0644` are not.
-pub fn number(text: &str) -> Option<Value> {
-    if !text.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
-        return None;
-    }
-    if let Ok(integer) = text.parse::<i64>() {
-        return (integer.to_string() == text).then_some(Value::Int(integer));
-    }
-    let float = text.parse::<f64>().ok().filter(|_| text.contains('.') && !text.contains('e'))?;
-    (format!("{float:?}") == text).then_some(Value::Float(float))
-}
-
-/// Text or a number, as it was typed.
-pub fn as_typed(value: &Value) -> Option<String> {
-    match value {
-        Value::Text(text) => Some(text.clone()),
-        Value::Int(integer) => Some(integer.to_string()),
-        Value::Float(float) => Some(format!("{float:?}")),
-        _ => None,
-    }
-}
-
-/// The words that Ansible takes for a boolean option.
-pub fn truth(word: &str) -> Option<bool> {
-    match word.trim().to_ascii_lowercase().as_str() {
-        "true" | "yes" | "on" | "y" | "t" | "1" => Some(true),
-        "false" | "no" | "off" | "n" | "f" | "0" => Some(false),
-        _ => None,
-    }
-}
-
 /// A program can copy a password to another variable, as a YAML alias does.
 pub fn literal_vars(data: Map, place: &Place) -> Vars {
     let setting = |value| Setting { value, place: place.clone(), anchored: true };
     data.into_iter().map(|(key, value)| (key, setting(value))).collect()
+}
+
+/// The variables in a YAML map. `what` names it in the error.
+pub fn from_yaml(map: &Node, what: &str) -> Result<Vars, Diagnostic> {
+    let wrong = || map.place.diagnostic(format!("{what} must be a map of `name: value`"));
+    let setting = |Entry { key, place, node, .. }: &Entry| {
+        let (value, place) = (node.value(key), place.clone());
+        (key.clone(), Setting { value, place, anchored: node.anchored })
+    };
+    Ok(map.entries().ok_or_else(wrong)?.iter().map(setting).collect())
 }

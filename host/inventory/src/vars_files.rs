@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use plan_core::{Diagnostic, Result};
+use plan_data::{Place, blanks, yaml};
 use rustc_hash::FxHashMap;
 
 use crate::paths;
-use crate::place::Place;
-use crate::syntax::{blanks, decode, yaml};
-use crate::vars::Vars;
+use crate::syntax::decode;
+use crate::vars::{self, Vars};
 
 /// A folder that may hold `group_vars/` and `host_vars/`.
 pub struct VarsRoot {
@@ -109,7 +109,10 @@ fn read_file(path: PathBuf) -> Result<VarsFile> {
     }
     let blame = |error| blanks::blame(error, &text);
     let mut warnings = Vec::new();
-    let document = yaml::parse(&text, &place, &mut warnings).map_err(blame)?;
-    let vars = document.map(|it| it.vars("a file of variables")).transpose().map_err(blame)?;
+    let document = yaml::parse(&text, &place, crate::is_password, &mut warnings).map_err(blame)?;
+    let vars = document
+        .map(|it| vars::from_yaml(&it, "a file of variables"))
+        .transpose()
+        .map_err(blame)?;
     Ok(VarsFile::Plain(Arc::new(vars.unwrap_or_default()), warnings))
 }

@@ -21,7 +21,6 @@ mod path;
 pub mod probe;
 pub mod simulate;
 mod sources;
-mod templates;
 pub mod toolbox;
 pub mod windows;
 
@@ -29,4 +28,3 @@ pub use manifest::{Excludes, Manifest, ManifestEntry, ManifestKind};
 pub use options::{Options, RunOptions};
 pub use path::HostPath;
 pub use sources::{Blobs, Sources, stored_digests};
-pub use templates::{PlainTemplates, Roster, TemplateJob, TemplateSource, Templates, Whitespace};

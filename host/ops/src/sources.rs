@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use plan_core::{Diagnostic, Digest, Map, Record, Value};
+use plan_data::templates::TemplateJob;
 
 use crate::schema::{Arg, Composed, ProjectFile};
-use crate::{Excludes, Manifest, TemplateJob};
+use crate::{Excludes, Manifest};
 
 /// The project, as one host's deploy sees it while it emits. What is read is kept under its digest.
 pub trait Sources {

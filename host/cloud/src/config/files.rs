@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use plan_core::{Diagnostic, Result};
-use plan_inventory::Place;
-use plan_inventory::yaml::{self, Entry, Kind};
+use plan_data::Place;
+use plan_data::yaml::{self, Entry, Kind};
 
 use crate::settings::{Block, scalar};
 
@@ -90,7 +90,9 @@ pub fn top_level(text: &str, source: &Place, warnings: &mut Vec<Diagnostic>) -> 
             .diagnostic("the file is encrypted with Ansible Vault, which plan does not decrypt");
         return Err(error.hint("write credentials as `{secret: NAME}`: see `plan secret --help`"));
     }
-    let Some(document) = yaml::parse(text, source, warnings)? else { return Ok(Vec::new()) };
+    let Some(document) = yaml::parse(text, source, plan_inventory::is_password, warnings)? else {
+        return Ok(Vec::new());
+    };
     // Salt refuses a repeated key too.
     document.refuse_all_losses()?;
     let wrong = || document.place.diagnostic("the file must be a map of `name: value`");

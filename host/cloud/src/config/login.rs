@@ -125,7 +125,7 @@ fn is_windows(settings: &Settings) -> bool {
 
 fn check_sync(settings: &mut Settings) {
     let is_known = |word: &str| {
-        plan_inventory::truth(word).is_some() || SYNC_KINDS.split(' ').any(|kind| kind == word)
+        plan_data::scalars::truth(word).is_some() || SYNC_KINDS.split(' ').any(|kind| kind == word)
     };
     let words = settings.list("sync_after_install");
     if !words.iter().flat_map(|words| words.split(',')).all(|word| is_known(word.trim())) {

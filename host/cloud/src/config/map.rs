@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use minijinja::{Environment, UndefinedBehavior};
+use minijinja::UndefinedBehavior;
 use plan_core::{Diagnostic, Result, text};
-use plan_inventory::Place;
-use plan_inventory::yaml::{Entry, Kind};
+use plan_data::Place;
+use plan_data::jinja::Dialect;
+use plan_data::yaml::{Entry, Kind};
 
 use super::files;
 use crate::settings::{Block, scalar};
@@ -36,12 +37,9 @@ pub fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Vec<(Entry, V
 }
 
 fn render(text: &str, path: &Path) -> Result<String> {
-    let mut jinja = Environment::new();
+    let mut jinja = plan_data::jinja::environment(Dialect::Jinja2, FUEL);
+    // A condition may ask for a key that a machine's settings lack.
     jinja.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-    jinja.set_keep_trailing_newline(true);
-    jinja.set_fuel(Some(FUEL));
-    jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-    jinja.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
     jinja.set_loader(minijinja::path_loader(path.parent().unwrap_or(path)));
     jinja.render_str(text, ()).map_err(|error| {
         let file = error.name().filter(|name| *name != "<string>").map(|n| path.with_file_name(n));

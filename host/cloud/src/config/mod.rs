@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use plan_core::{Diagnostic, Result};
-use plan_inventory::Place;
+use plan_data::Place;
 
 pub(crate) use login::Login;
 pub(crate) use model::{Access, Shape};

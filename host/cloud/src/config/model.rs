@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plan_core::{Diagnostic, Result};
-use plan_inventory::Place;
+use plan_data::Place;
 
 use super::Login;
 use crate::settings::Claim;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use plan_core::text;
-use plan_inventory::yaml::Entry;
+use plan_data::yaml::Entry;
 
 use crate::settings::{Block, Remark};
 

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use plan_core::{Diagnostic, Map, Result, Value};
-use plan_inventory::yaml::{Entry, Kind, Node};
+use plan_data::yaml::{Entry, Kind, Node};
 
 use super::spot::Spot;
 use super::{Access, Network, Region};

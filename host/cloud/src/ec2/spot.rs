@@ -25,7 +25,7 @@ pub struct Spot {
 
 impl Spot {
     pub fn read(settings: &mut Settings) -> Option<Spot> {
-        if settings.entry(KEY)?.node.text().and_then(plan_inventory::truth) == Some(false) {
+        if settings.entry(KEY)?.node.text().and_then(plan_data::scalars::truth) == Some(false) {
             return None;
         }
         let mut spot = Spot { price: None, is_persistent: false, tags: Vec::new() };

@@ -1,8 +1,8 @@
 //! The inventory as a deploy's templates see it.
 
 use plan_core::{Diagnostic, Map, Value};
+use plan_data::templates::Roster;
 use plan_inventory::Inventory;
-use plan_ops::Roster;
 
 pub struct Hosts(pub Inventory);
 

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use plan_core::grants::{Grant, Need};
 use plan_core::{Condition, Diagnostic, Digest, Entry, Map, Record, Source, Value, text};
-use plan_inventory::{HostId, UNAVAILABLE};
+use plan_data::scalars::UNAVAILABLE;
+use plan_data::templates::TemplateJob;
+use plan_inventory::HostId;
 use plan_ops::schema::Composed;
-use plan_ops::{Excludes, Sources, TemplateJob, catalogue};
+use plan_ops::{Excludes, Sources, catalogue};
 use plan_sandbox::{Level, Limits, ModuleCall, Pending, Services, Stopwatch};
 
 use super::caller::Handle;

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use plan_core::{Diagnostic, Digest};
-use plan_ops::{Excludes, Roster};
+use plan_data::templates::Roster;
+use plan_ops::Excludes;
 use plan_sandbox::{Budget, Inputs, Limits, Project, Refusal, unmetered};
 
 pub use self::bill::{Bill, Reading};

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use plan_core::{Diagnostic, Map, Value};
+use plan_data::templates::{Roster, TemplateJob, Templates};
 use plan_ops::schema::Arg;
-use plan_ops::{Roster, TemplateJob, Templates};
 use plan_sandbox::Cost;
 use plan_sandbox::helper::{Channel, Helper, held_memory, metered};
 use serde::de::DeserializeOwned;

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use plan_core::{Diagnostic, text};
+use plan_data::templates::{PlainTemplates, Roster, TemplateJob};
 use plan_ops::schema::{Arg, Composed};
-use plan_ops::{PlainTemplates, Roster, TemplateJob};
 use plan_sandbox::helper::{Channel, Helper};
 use plan_sandbox::{Cost, Limits, Project, Refusal, Stopwatch};
 use tokio::task::block_in_place;

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use plan_core::Value;
+use plan_data::{Place, scalars};
 use rustc_hash::FxHashSet;
 
 use super::settings::locate;
 use crate::model::Model;
-use crate::place::Place;
 use crate::precedence::HostFiles;
 use crate::resolve::{Audience, Resolver};
 use crate::syntax::words::{self, Comments};
-use crate::vars::{self, Setting, Vars};
+use crate::vars::{Setting, Vars};
 use crate::vars_files::VarsFile;
 use crate::{keys, paths};
 
@@ -22,7 +22,7 @@ pub fn key_files(model: &Arc<Model>) -> Vec<PathBuf> {
     let mut found = KeyFiles::default();
     let mut has_references = false;
     for (key, setting) in known_blocks(model).flat_map(key_settings) {
-        has_references |= vars::as_template(&setting.value).is_some();
+        has_references |= scalars::as_template(&setting.value).is_some();
         found.add(key, &setting.value, &setting.place);
     }
     for host in model.host_ids().filter(|_| has_references) {
@@ -63,7 +63,7 @@ struct KeyFiles {
 
 impl KeyFiles {
     fn add(&mut self, key: &'static str, value: &Value, place: &Place) {
-        let Some(text) = vars::as_typed(value).filter(|text| !text.is_empty()) else { return };
+        let Some(text) = scalars::as_typed(value).filter(|text| !text.is_empty()) else { return };
         if !self.seen.insert((key, text.clone(), place.path().map(Path::to_owned))) {
             return;
         }

@@ -8,13 +8,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use plan_core::{Diagnostic, text};
+use plan_data::Place;
 
 pub(crate) use key_files::key_files;
 use settings::Settings;
 pub(crate) use settings::locate;
 
 use crate::model::{HostId, Model};
-use crate::place::Place;
 use crate::{keys, paths};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

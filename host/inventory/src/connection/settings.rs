@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use plan_core::{Diagnostic, Result, Value};
+use plan_data::{Place, scalars};
 
 use super::check_word;
 use crate::model::{HostId, Model};
-use crate::place::Place;
 use crate::precedence::{HostFiles, Stack};
 use crate::resolve::{Audience, HostView, Resolver};
 use crate::syntax::words::{self, Comments};
-use crate::{keys, paths, vars};
+use crate::{keys, paths};
 
 pub struct Settings {
     resolver: Arc<Resolver>,
@@ -33,13 +33,13 @@ impl Found<'_> {
 
     fn text(&self) -> Result<String> {
         let wrong = || self.must_be("text").hint("put the value in quotes");
-        vars::as_typed(&self.value).ok_or_else(wrong)
+        scalars::as_typed(&self.value).ok_or_else(wrong)
     }
 
     fn truth(&self) -> Option<bool> {
         match &self.value {
             Value::Bool(truth) => Some(*truth),
-            other => vars::truth(&vars::as_typed(other)?),
+            other => scalars::truth(&scalars::as_typed(other)?),
         }
     }
 }
@@ -73,7 +73,7 @@ impl Settings {
     fn find(&self, names: &[&str]) -> Optional<Found<'_>> {
         let Some((key, setting)) = self.view.stack.strongest(names) else { return Ok(None) };
         let value = self.resolver.variable(&self.view, key, setting);
-        if let Some(cause) = vars::as_unavailable(&value) {
+        if let Some(cause) = scalars::as_unavailable(&value) {
             return Err(setting.place.diagnostic(format!("cannot use `{key}`: {cause}")));
         }
         let is_set = value != Value::Null && value.as_text() != Some("");
@@ -116,7 +116,7 @@ impl Settings {
 
     pub fn port(&self) -> Optional<u16> {
         self.read(keys::PORT, |found| {
-            let port = vars::as_typed(&found.value).and_then(|text| text.trim().parse().ok());
+            let port = scalars::as_typed(&found.value).and_then(|text| text.trim().parse().ok());
             port.filter(|&port| port > 0).ok_or_else(|| found.must_be("a port from 1 to 65535"))
         })
     }

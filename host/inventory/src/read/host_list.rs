@@ -3,12 +3,12 @@
 use std::net::IpAddr;
 
 use plan_core::{Diagnostic, Result, Value};
+use plan_data::Place;
 use rustc_hash::FxHashMap;
 
 use crate::address::Address;
 use crate::builder::Builder;
 use crate::model::UNGROUPED;
-use crate::place::Place;
 use crate::vars::{Setting, Vars};
 
 /// Whether a source that names no file is surely hosts, and not a mistyped path.

@@ -2,12 +2,12 @@
 
 use indexmap::IndexMap;
 use plan_core::Result;
+use plan_data::Place;
 
 use super::literal;
 use crate::address;
 use crate::builder::Builder;
 use crate::model::{GroupId, UNGROUPED};
-use crate::place::Place;
 use crate::syntax::words::{self, Comments};
 use crate::vars::{Setting, Vars};
 

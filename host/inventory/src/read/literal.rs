@@ -2,14 +2,15 @@
 
 use indexmap::IndexMap;
 use plan_core::Value;
+use plan_data::scalars;
 
-use crate::{keys, limits, vars};
+use crate::keys;
 
 pub fn value(key: &str, typed: &str) -> Value {
     // A password such as `None` or `1,2` is text.
     let may_be_literal = !keys::is_password(key) || typed.starts_with(['"', '\'']);
     let literal = may_be_literal.then(|| Parser { rest: typed }.whole()).flatten();
-    literal.unwrap_or_else(|| vars::text_or_template(typed.to_owned()))
+    literal.unwrap_or_else(|| scalars::text_or_template(typed.to_owned()))
 }
 
 /// Each method gives `None` for what is not a literal.
@@ -56,7 +57,7 @@ impl Parser<'_> {
     }
 
     fn item(&mut self, depth: usize) -> Option<Value> {
-        if depth > limits::NESTING {
+        if depth > plan_data::NESTING {
             None
         } else if self.eat('[') {
             let items = self.items(depth + 1)?;
@@ -70,7 +71,7 @@ impl Parser<'_> {
         } else if self.eat('{') {
             self.map(depth + 1)
         } else if let Some(text) = self.string() {
-            Some(vars::text_or_template(text))
+            Some(scalars::text_or_template(text))
         } else {
             self.word()
         }
@@ -79,7 +80,7 @@ impl Parser<'_> {
     fn map(&mut self, depth: usize) -> Option<Value> {
         let mut map = IndexMap::new();
         while !self.eat('}') {
-            let key = self.string().or_else(|| vars::as_typed(&self.word()?))?;
+            let key = self.string().or_else(|| scalars::as_typed(&self.word()?))?;
             self.eat(':').then_some(())?;
             map.insert(key, self.item(depth)?);
             if !self.eat(',') && !self.rest.trim_start().starts_with('}') {
@@ -99,7 +100,7 @@ impl Parser<'_> {
             "True" => Some(Value::Bool(true)),
             "False" => Some(Value::Bool(false)),
             "None" => Some(Value::Null),
-            _ => vars::number(word).or_else(|| {
+            _ => scalars::number(word).or_else(|| {
                 let is_numeric = word.contains(|c: char| c.is_ascii_digit());
                 (is_numeric && word.parse::<f64>().is_ok()).then(|| word.into())
             }),

@@ -3,7 +3,6 @@
 mod host_list;
 mod ini;
 mod literal;
-mod repeats;
 mod slips;
 mod tree;
 
@@ -11,14 +10,13 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use plan_core::{Diagnostic, Result};
+use plan_data::{Place, blanks};
 
 pub use self::ini::section_title;
 use crate::address;
 use crate::builder::{Builder, LoadOptions};
 use crate::inventory::Inventory;
 use crate::paths::{self, expand_home, extension, similar_file};
-use crate::place::Place;
-use crate::syntax::blanks;
 use crate::syntax::decode::{self, is_vault};
 
 /// Runs a Python inventory, given its path and its text, and adds what it defines.

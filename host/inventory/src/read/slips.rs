@@ -1,9 +1,9 @@
 //! Slips in an inventory's tree that are valid YAML, and that would lose hosts or their data.
 
 use plan_core::{Result, text};
+use plan_data::yaml::{Entry, Kind, Node};
 
 use crate::keys;
-use crate::syntax::yaml::{Entry, Kind, Node};
 
 pub const SECTIONS: [&str; 3] = ["hosts", "children", "vars"];
 /// People describe a group with these, and lose nothing by it.

@@ -1,17 +1,17 @@
 //! Reads groups from a YAML or JSON tree: Ansible's file form, or an inventory script's output.
 
 use plan_core::Result;
+use plan_data::Place;
+use plan_data::yaml::{self, Entry, Kind, Node};
 
 use super::slips;
 use crate::builder::Builder;
 use crate::model::GroupId;
-use crate::place::Place;
-use crate::syntax::yaml::{self, Entry, Kind, Node};
-use crate::vars::Vars;
+use crate::vars::{self, Vars};
 
 pub fn read(builder: &mut Builder, text: &str, source: &Place) -> Result<()> {
     let mut warnings = Vec::new();
-    let document = yaml::parse(text, source, &mut warnings)?;
+    let document = yaml::parse(text, source, crate::is_password, &mut warnings)?;
     warnings.into_iter().for_each(|warning| builder.warn(warning));
     let Some(document) = document else { return Ok(()) };
     let groups = document.entries().ok_or_else(|| {
@@ -68,7 +68,7 @@ impl Reader<'_> {
         for entry @ Entry { key, node, .. } in sections {
             match key.as_str() {
                 "hosts" => self.hosts(group, node)?,
-                "vars" => self.builder.group_vars(group, node.vars("`vars`")?)?,
+                "vars" => self.builder.group_vars(group, vars::from_yaml(node, "`vars`")?)?,
                 "children" => {
                     for Member { name, place, body } in members(node, "children")? {
                         let child = self.group(name, place, body)?;
@@ -88,7 +88,8 @@ impl Reader<'_> {
                 self.builder.host(name, group, place)?;
                 continue;
             }
-            let vars = body.map_or_else(|| Ok(Vars::default()), |b| b.vars("a host's data"))?;
+            let vars =
+                body.map_or_else(|| Ok(Vars::default()), |b| vars::from_yaml(b, "a host's data"))?;
             self.builder.host_entry(name, group, vars, place)?;
         }
         Ok(())
@@ -99,7 +100,7 @@ impl Reader<'_> {
         let wrong = || node.place.diagnostic("`_meta.hostvars` must be a map of hosts");
         for Entry { key, node, .. } in node.entries().ok_or_else(wrong)? {
             if let Some(host) = self.builder.model().find(key) {
-                self.builder.host_vars(host, node.vars("a host's data")?.into());
+                self.builder.host_vars(host, vars::from_yaml(node, "a host's data")?.into());
             }
         }
         Ok(())

@@ -1,19 +1,18 @@
 //! Turns what was written into a host's values, for the controller or for a guest.
 
-mod filters;
 mod passwords;
-mod print;
 mod scope;
 mod template;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use plan_core::{Diagnostic, Map, Value};
+use plan_data::scalars;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{HostId, Model};
 use crate::precedence::{HostFiles, Stack};
-use crate::vars::{self, Setting};
+use crate::vars::Setting;
 use crate::{keys, limits};
 
 /// Only the controller sees passwords and the environment.
@@ -84,11 +83,11 @@ impl Resolver {
 
     /// The value of a host's variable, given the setting that wins.
     pub fn variable(self: &Arc<Self>, view: &Arc<HostView>, key: &str, setting: &Setting) -> Value {
-        let refuse = |why: &str| vars::unavailable(format!("`{key}` ({}) {why}", setting.place));
+        let refuse = |why: &str| scalars::unavailable(format!("`{key}` ({}) {why}", setting.place));
         if self.hides(key) || view.withheld.contains(key) {
             return refuse("holds a connection or become password, which a deploy may not see");
         }
-        if !vars::has_template(&setting.value) {
+        if !scalars::has_template(&setting.value) {
             return self.expand(view, key, setting);
         }
         let name = (view.host, key.to_owned());
@@ -128,7 +127,7 @@ impl Resolver {
                 let shown = map.iter().filter(|(key, _)| !self.hides(key));
                 Value::Map(shown.map(|(key, item)| (key, self.rebuild(item, evaluate))).collect())
             }
-            leaf => vars::as_template(leaf).map_or_else(|| leaf.clone(), evaluate),
+            leaf => scalars::as_template(leaf).map_or_else(|| leaf.clone(), evaluate),
         }
     }
 }

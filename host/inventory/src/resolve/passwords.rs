@@ -5,22 +5,23 @@
 use std::sync::Arc;
 
 use plan_core::{Result, Value};
+use plan_data::scalars;
 use rustc_hash::FxHashSet;
 
 use super::{Audience, Resolver};
 use crate::keys;
 use crate::model::{HostId, Model};
 use crate::precedence::{HostFiles, Stack};
-use crate::vars::{self, Setting};
+use crate::vars::Setting;
 
 /// Overridden passwords count too: they are still those of other hosts.
 pub fn sources(model: &Arc<Model>, host: HostId, stack: &Stack) -> Result<FxHashSet<String>> {
     let mut sources = FxHashSet::default();
     for (key, setting) in stack.layers.iter().flat_map(|(_, vars)| vars.iter()) {
-        if vars::as_template(&setting.value).is_some() && keys::is_password(key) {
+        if scalars::as_template(&setting.value).is_some() && keys::is_password(key) {
             sources.extend(referred_to(model, host, key, setting)?);
         } else if setting.anchored && keys::is_password(key) {
-            let is_copy = |value: &Value| vars::any_leaf(value, &|leaf| *leaf == setting.value);
+            let is_copy = |value: &Value| scalars::any_leaf(value, &|leaf| *leaf == setting.value);
             let copies = stack.merged().into_iter().filter(|(_, other)| is_copy(&other.value));
             sources.extend(copies.map(|(key, _)| key.to_owned()));
         }
@@ -37,9 +38,10 @@ fn referred_to(
     setting: &Setting,
 ) -> Result<Vec<String>> {
     let resolver = Resolver::new(model, Audience::Controller, HostFiles::Read);
-    let password = vars::as_typed(&resolver.expand(&resolver.view(host)?, key, setting));
+    let password = scalars::as_typed(&resolver.expand(&resolver.view(host)?, key, setting));
     let Some(password) = password.filter(|text| !text.is_empty()) else { return Ok(Vec::new()) };
-    let holds_it = |leaf: &Value| vars::as_typed(leaf).is_some_and(|text| text.contains(&password));
+    let holds_it =
+        |leaf: &Value| scalars::as_typed(leaf).is_some_and(|text| text.contains(&password));
 
     let inputs = std::mem::take(&mut resolver.state().referred_to);
     let mut holders = Vec::new();
@@ -47,8 +49,8 @@ fn referred_to(
     for (host, key) in &inputs {
         let view = resolver.view(*host)?;
         let Some(setting) = view.stack.get(key) else { continue };
-        is_written_out |= vars::any_leaf(&setting.value, &holds_it);
-        if vars::any_leaf(&resolver.variable(&view, key, setting), &holds_it) {
+        is_written_out |= scalars::any_leaf(&setting.value, &holds_it);
+        if scalars::any_leaf(&resolver.variable(&view, key, setting), &holds_it) {
             holders.push(key.clone());
         }
     }

@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, Value as Jinja};
 use minijinja::{Error, ErrorKind};
 use plan_core::Value;
+use plan_data::scalars;
 
 use super::{Audience, HostView, Resolver, template};
+use crate::keys;
 use crate::model::GroupId;
-use crate::{keys, vars};
 
 /// One run of one template.
 pub struct Evaluation {
@@ -56,17 +57,11 @@ impl Evaluation {
     /// Lists and maps stay lazy, so that only the parts that are used need be available.
     fn value(self: &Arc<Self>, value: Value) -> Jinja {
         match value {
-            Value::Null => Jinja::from(()),
-            Value::Bool(truth) => truth.into(),
-            Value::Int(integer) => integer.into(),
-            Value::Float(float) => float.into(),
-            Value::Text(text) => text.into(),
-            Value::Bytes(bytes) => Jinja::from_bytes(bytes),
             Value::List(items) => self.object(Subject::List(items)),
             Value::Map(map) => self.object(Subject::Map(map.into_iter().collect())),
-            Value::Tagged(..) => {
-                self.fail(vars::as_unavailable(&value).unwrap_or("a value is not data").to_owned())
-            }
+            Value::Tagged(..) => self
+                .fail(scalars::as_unavailable(&value).unwrap_or("a value is not data").to_owned()),
+            scalar => plan_data::jinja::to_jinja(&scalar, None),
         }
     }
 

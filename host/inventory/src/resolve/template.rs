@@ -1,36 +1,26 @@
 //! Evaluates one piece of text that holds `{{ references }}`.
 
-use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
-use std::{io, thread};
+use std::thread;
 
-use minijinja::value::{Value as Jinja, ValueKind};
-use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior};
+use minijinja::value::Value as Jinja;
+use minijinja::{Environment, Error, ErrorKind};
 use plan_core::{Value, text};
+use plan_data::jinja::{self, Dialect, sole_expression};
+use plan_data::{Place, scalars};
 
 use super::scope::Evaluation;
-use super::{HostView, Resolver, filters, print};
-use crate::place::Place;
-use crate::{keys, limits, vars};
+use super::{HostView, Resolver};
+use crate::{keys, limits};
 
 const NOT_A_TEMPLATE: &str = "is not a valid template; mark it `!unsafe` if it is plain text";
 
 static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
-    let mut environment = Environment::new();
+    let mut environment = jinja::environment(Dialect::Ansible, limits::TEMPLATE_STEPS);
     // Debug information is a copy of the variables, made for every error.
     environment.set_debug(false);
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(limits::TEMPLATE_STEPS));
     // Enough for loops within loops, and too little for a macro to exhaust the stack.
     environment.set_recursion_limit(12);
-    environment.set_trim_blocks(true);
-    environment.set_keep_trailing_newline(true);
-    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-    environment.set_formatter(|output, _, value| match value.kind() {
-        ValueKind::None => Ok(()),
-        _ => print::text(output, value),
-    });
-    filters::add_to(&mut environment);
     environment
 });
 
@@ -60,13 +50,13 @@ pub fn evaluate(
     place: &Place,
 ) -> Value {
     let evaluation = Evaluation::new(resolver);
-    let work = || run(resolver, &literal_backslashes(source), evaluation.scope(view));
+    let work = || run(resolver, source, evaluation.scope(view));
     let is_heavy = source.len() > LONG_TEMPLATE || resolver.state().depth == LONG_CHAIN;
     let result = if is_heavy { on_large_stack(work) } else { work() };
     let trouble = evaluation.trouble();
     let fault = match (result, trouble.unavailable) {
         // The first cause is passed on as it is, however long the chain that leads to it.
-        (_, Some(cause)) => return vars::unavailable(cause),
+        (_, Some(cause)) => return scalars::unavailable(cause),
         (Ok(value), None) => return value,
         // Whatever is said of a password with stray braces would quote a part of it.
         (Err(_), None) if keys::is_password(key) && sole_expression(source).is_none() => {
@@ -74,7 +64,7 @@ pub fn evaluate(
         }
         (Err(error), None) => explain(&error, trouble.undefined, view),
     };
-    vars::unavailable(format!("`{key}` ({place}) {fault}"))
+    scalars::unavailable(format!("`{key}` ({place}) {fault}"))
 }
 
 fn explain(error: &Error, undefined: Option<String>, view: &HostView) -> String {
@@ -98,93 +88,16 @@ fn explain(error: &Error, undefined: Option<String>, view: &HostView) -> String 
     }
 }
 
-/// Text that is one expression and nothing else keeps the expression's type.
 fn run(resolver: &Resolver, source: &str, scope: Jinja) -> Result<Value, Error> {
     if source.len() > limits::TEMPLATE_BYTES {
         let detail = format!("it is longer than {}", text::size(limits::TEMPLATE_BYTES as u64));
         return Err(Error::new(ErrorKind::InvalidOperation, detail));
     }
-    // Not `compile_expression`, which panics on a stray `}}`.
-    let assignment = sole_expression(source).map(|inner| format!("{{% set __it = ({inner}) %}}"));
-    if let Some(Ok(template)) = assignment.as_ref().map(|text| ENVIRONMENT.template_from_str(text))
-    {
-        let value = template.render_captured(scope)?.state().lookup("__it");
-        return convert(resolver, &value.unwrap_or_default(), 0);
-    }
-    let mut output = Output { resolver, bytes: Vec::new() };
-    ENVIRONMENT.template_from_str(source)?.render_captured_to(scope, &mut output)?;
-    Ok(Value::text_or_bytes(output.bytes))
-}
-
-fn sole_expression(source: &str) -> Option<&str> {
-    let inner = source.strip_prefix("{{")?.strip_suffix("}}")?;
-    let inner = inner.strip_prefix('-').unwrap_or(inner);
-    Some(inner.strip_suffix('-').unwrap_or(inner)).filter(|inner| !inner.trim().is_empty())
-}
-
-/// In Ansible a backslash between `{{` and `}}` stands for itself, as `'\1'` relies on.
-fn literal_backslashes(source: &str) -> Cow<'_, str> {
-    if !source.contains('\\') {
-        return Cow::Borrowed(source);
-    }
-    let escape = |piece: &str| match piece.split_once("{{") {
-        Some((text, code)) => format!("{text}{{{{{}", code.replace('\\', r"\\")),
-        None => piece.to_owned(),
-    };
-    source.split_inclusive("}}").map(escape).collect()
+    jinja::evaluate(&ENVIRONMENT, source, scope, &|bytes| spend(resolver, bytes))
 }
 
 fn spend(resolver: &Resolver, bytes: usize) -> Result<(), Error> {
     let spent = &mut resolver.state().expanded_bytes;
     *spent = spent.saturating_add(bytes);
     if *spent > limits::EXPANDED_BYTES { Err(ErrorKind::WriteFailure.into()) } else { Ok(()) }
-}
-
-struct Output<'a> {
-    resolver: &'a Resolver,
-    bytes: Vec<u8>,
-}
-
-impl io::Write for Output<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        spend(self.resolver, bytes.len()).map_err(io::Error::other)?;
-        self.bytes.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-fn convert(resolver: &Resolver, value: &Jinja, depth: usize) -> Result<Value, Error> {
-    if depth > limits::NESTING {
-        return Err(print::too_deep());
-    }
-    spend(resolver, size_of::<(String, Value)>() + value.as_str().map_or(0, str::len))?;
-    let inner = |item: &Jinja| convert(resolver, item, depth + 1);
-    Ok(match value.kind() {
-        ValueKind::Undefined => return Err(ErrorKind::UndefinedError.into()),
-        ValueKind::None => Value::Null,
-        ValueKind::Bool => Value::Bool(value.is_true()),
-        ValueKind::Number if value.is_integer() => {
-            value.as_i64().map_or_else(|| value.to_string().into(), Value::Int)
-        }
-        ValueKind::Number => Value::Float(f64::try_from(value.clone())?),
-        ValueKind::String => Value::Text(value.to_string()),
-        ValueKind::Bytes => Value::Bytes(value.as_bytes().unwrap_or_default().to_vec()),
-        ValueKind::Seq | ValueKind::Iterable => {
-            Value::List(value.try_iter()?.map(|item| inner(&item)).collect::<Result<_, _>>()?)
-        }
-        ValueKind::Map => {
-            // Keys such as 1 and "1" become one.
-            let mut map = indexmap::IndexMap::new();
-            for key in value.try_iter()? {
-                let name = key.to_string();
-                spend(resolver, name.len())?;
-                map.insert(name, inner(&value.get_item(&key)?)?);
-            }
-            Value::Map(map.into_iter().collect())
-        }
-        _ => return Err(Error::new(ErrorKind::InvalidOperation, "the result is not data")),
-    })
 }

@@ -5,9 +5,9 @@ use std::io::Read;
 use std::path::Path;
 
 use plan_core::{Diagnostic, Result, text};
+use plan_data::Place;
 
 use crate::limits;
-use crate::place::Place;
 
 pub fn file(path: &Path, place: &Place) -> Result<String> {
     stream(File::open(path).map_err(|error| unreadable(&error, place))?, place)

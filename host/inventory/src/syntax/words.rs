@@ -40,7 +40,7 @@ pub fn split(line: &str, comments: Comments) -> Result<Words, &'static str> {
                     }
                 }
             }
-            other if comments == Comments::Allowed && super::blanks::is_no_break(other) => {
+            other if comments == Comments::Allowed && plan_data::blanks::is_no_break(other) => {
                 return Err("it has a no-break space outside quotes");
             }
             other => word.get_or_insert_default().push(other),

@@ -45,6 +45,7 @@ all:
     replaced: '{{ inventory_hostname | regex_replace(''^(\w)(?P<n>\d+).*'', ''\g<n>-\1'') }}'
     combined: "{{ sizes | combine({'large': {'cpu': 9}}) }}"
     deeply_combined: "{{ sizes | combine({'large': {'cpu': 9}}, recursive=True) }}"
+    encoded: "{{ domain | b64encode }} {{ 'a b' | quote }} {{ 'x' | int }}"
     needed: "{{ port | mandatory }}"
   children:
     web:

@@ -1,5 +1,6 @@
 use plan_core::{Diagnostic, Map};
-use plan_inventory::{Builder, Inventory, LoadOptions, Place};
+use plan_data::Place;
+use plan_inventory::{Builder, Inventory, LoadOptions};
 use serde_json::json;
 
 use crate::support::*;

@@ -182,3 +182,9 @@ impl Answers {
             .for_each(|known| known.retain(|probe, _| *probe == Probe::Identity));
     }
 }
+
+impl plan_data::SecretValues for Answers {
+    fn secret(&self, name: &str) -> Result<&[u8], Diagnostic> {
+        Answers::secret(self, name)
+    }
+}

@@ -1,7 +1,6 @@
 //! Argument types. One declaration gives validation, the canonical form, each SDK and the reference.
 
 mod capability;
-mod composed;
 mod describe;
 mod mode;
 mod scalars;
@@ -10,8 +9,8 @@ mod values;
 use plan_core::{Diagnostic, Map, Value, text};
 
 pub use capability::Capability;
-pub use composed::{Composed, Encoding};
 pub use mode::{GivenMode, Mode};
+pub use plan_data::{Composed, Encoding};
 pub(crate) use scalars::within;
 pub use values::{Content, Name, Pattern, ProjectFile, Seconds};
 

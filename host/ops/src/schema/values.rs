@@ -4,10 +4,11 @@ use std::fmt;
 use std::time::Duration;
 
 use plan_core::{Diagnostic, Digest, Map, Value};
+use plan_data::templates::{TemplateJob, TemplateSource, Whitespace};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Arg, Composed, Mismatch, Type};
-use crate::{Sources, TemplateJob, TemplateSource, Whitespace};
+use crate::Sources;
 
 /// Any bytes, given as text or as bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -224,5 +225,17 @@ impl Arg for ProjectFile {
             ProjectFile::File(digest) => Value::tagged(ProjectFile::FILE_TAG, digest.to_string()),
             ProjectFile::Tree(digest) => Value::tagged(ProjectFile::TREE_TAG, digest.to_string()),
         }
+    }
+}
+
+impl Arg for Composed {
+    const TYPE: Type = Type::Composed;
+
+    fn read(value: Value) -> Result<Composed, Mismatch> {
+        Composed::from_value(value).map_err(|it| Mismatch { problem: it.message, hint: it.hint })
+    }
+
+    fn write(self) -> Value {
+        self.into_value()
     }
 }

@@ -33,7 +33,7 @@ impl TomlFile {
                 _ => message.to_owned(),
             };
             let place = self.place(error.span().map_or(0, |span| span.start));
-            plan_inventory::blame_no_break_space(Diagnostic::new(message).at(place), &self.text)
+            plan_data::blanks::blame(Diagnostic::new(message).at(place), &self.text)
         };
         match toml::from_str::<Version>(&self.text).map_err(invalid)?.format {
             Some(found) if found != format => Err(Diagnostic::new(format!(

@@ -7,7 +7,8 @@ use std::time::Duration;
 use indexmap::IndexSet;
 use plan_build::python::tasks::Task;
 use plan_core::{Diagnostic, Map, Notifier, Result, Source, Value};
-use plan_inventory::{Builder, HostId, Inventory, LoadOptions, Place};
+use plan_data::Place;
+use plan_inventory::{Builder, HostId, Inventory, LoadOptions};
 use plan_sandbox::{Definition, Level, Project, Services};
 
 use super::outline::{FOLDERS, Traits};

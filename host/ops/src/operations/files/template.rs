@@ -1,11 +1,12 @@
 use plan_core::{Diagnostic, Map};
+use plan_data::templates::Newline;
+use plan_data::templates::Whitespace;
 
 use super::shared::place::{Upload, check_validate, complete_dest};
 use crate::catalogue::{Operation, Text};
 use crate::model::{Host, Stop, WriteOptions};
 use crate::schema::{GivenMode, Name, ProjectFile};
-use crate::templates::Newline;
-use crate::{HostPath, Sources, Whitespace};
+use crate::{HostPath, Sources};
 
 fields! {
     /// Gives a file its whole content, from a Jinja template.

@@ -1,11 +1,12 @@
 use plan_core::{Diagnostic, Map};
+use plan_data::templates::Newline;
+use plan_data::templates::Whitespace;
 
 use super::shared::script::ScriptRun;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
 use crate::schema::ProjectFile;
-use crate::templates::Newline;
-use crate::{HostPath, Sources, Whitespace};
+use crate::{HostPath, Sources};
 
 fields! {
     /// Renders a Jinja template as `files.template` does, and runs it as `server.script` does.

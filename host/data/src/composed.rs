@@ -6,13 +6,15 @@ use base64::Engine;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use plan_core::{Diagnostic, SECRET, Value, shell, text};
 
-use super::{Arg, Mismatch, Type};
-use crate::probe::{Answers, LARGEST_READ};
-
 const CONCAT: &str = "concat";
 const ENCODED: &str = "encoded";
 /// Each can multiply the size.
 const MOST_ENCODINGS: usize = 4;
+const LARGEST_REVEALED: usize = 64 << 20;
+
+pub trait SecretValues {
+    fn secret(&self, name: &str) -> Result<&[u8], Diagnostic>;
+}
 
 /// No two literal parts are adjacent, and none is empty, so equal content has one form.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -133,25 +135,25 @@ impl Composed {
     }
 
     /// With its secrets' values in place. No reason, warning or error may quote the result.
-    pub fn reveal(&self, answers: &Answers) -> Result<Cow<'_, [u8]>, Diagnostic> {
+    pub fn reveal(&self, secrets: &impl SecretValues) -> Result<Cow<'_, [u8]>, Diagnostic> {
         match self.plain() {
             Some(bytes) => Ok(Cow::Borrowed(bytes)),
-            None => Ok(self.pieces(answers)?.into_iter().flat_map(|(piece, _)| piece).collect()),
+            None => Ok(self.pieces(secrets)?.into_iter().flat_map(|(piece, _)| piece).collect()),
         }
     }
 
     /// As [`Composed::reveal`], part by part, each with whether it comes from a secret.
-    pub fn pieces(&self, answers: &Answers) -> Result<Vec<(Vec<u8>, bool)>, Diagnostic> {
+    pub fn pieces(&self, secrets: &impl SecretValues) -> Result<Vec<(Vec<u8>, bool)>, Diagnostic> {
         let mut size = 0;
         let piece = |part: &Part| {
             let bytes = match part {
                 Part::Literal(bytes) => return Ok((bytes.clone(), false)),
-                Part::Secret(name) => answers.secret(name)?.to_vec(),
-                Part::Encoded(encoding, inner) => encoding.apply(&inner.reveal(answers)?)?.into(),
+                Part::Secret(name) => secrets.secret(name)?.to_vec(),
+                Part::Encoded(encoding, inner) => encoding.apply(&inner.reveal(secrets)?)?.into(),
             };
             size += bytes.len();
-            if size > LARGEST_READ {
-                let limit = text::size(LARGEST_READ as u64);
+            if size > LARGEST_REVEALED {
+                let limit = text::size(LARGEST_REVEALED as u64);
                 return Err(Diagnostic::new(format!("its secrets come to more than {limit}")));
             }
             Ok((bytes, true))
@@ -164,13 +166,13 @@ impl Composed {
         [SECRET, CONCAT, ENCODED].contains(&tag)
     }
 
-    fn read_tagged(tag: &str, inner: Value) -> Result<Composed, Mismatch> {
-        let malformed = || Mismatch::new(format!("has a `{tag}` value that is not well formed"));
+    fn read_tagged(tag: &str, inner: Value) -> Result<Composed, Diagnostic> {
+        let malformed = || Diagnostic::new(format!("has a `{tag}` value that is not well formed"));
         match (tag, inner) {
             (SECRET, Value::Text(name)) => Ok(Composed(vec![Part::Secret(name)])),
             (CONCAT, Value::List(parts)) => {
                 parts.into_iter().try_fold(Composed::default(), |mut whole, part| {
-                    whole.append(Composed::read(part)?);
+                    whole.append(Composed::from_value(part)?);
                     Ok(whole)
                 })
             }
@@ -178,13 +180,42 @@ impl Composed {
                 let [name, inner] = <[Value; 2]>::try_from(pair).map_err(|_| malformed())?;
                 let is_named = |encoding: &Encoding| name.as_text() == Some(encoding.name());
                 let encoding = Encoding::ALL.into_iter().find(is_named).ok_or_else(|| {
-                    Mismatch::new(format!("names no encoding with {}", name.describe()))
+                    Diagnostic::new(format!("names no encoding with {}", name.describe()))
                         .hint("choose from shell, json, url, base64")
                 })?;
-                let encoded = Composed::read(inner)?.encoded(encoding);
-                encoded.map_err(|error| Mismatch::new(format!("is not valid: {}", error.message)))
+                let encoded = Composed::from_value(inner)?.encoded(encoding);
+                encoded.map_err(|error| Diagnostic::new(format!("is not valid: {}", error.message)))
             }
             _ => Err(malformed()),
+        }
+    }
+
+    /// An error says what is wrong with the value, without naming it.
+    pub fn from_value(value: Value) -> Result<Composed, Diagnostic> {
+        match value {
+            Value::Text(text) => Ok(text.into_bytes().into()),
+            Value::Bytes(bytes) => Ok(bytes.into()),
+            Value::Tagged(tag, inner) if Composed::has_tag(&tag) => {
+                Composed::read_tagged(&tag, *inner)
+            }
+            other => {
+                Err(Diagnostic::new(format!("must be text or bytes, not {}", other.describe())))
+            }
+        }
+    }
+
+    pub fn into_value(mut self) -> Value {
+        let write = |part: Part| match part {
+            Part::Literal(bytes) => Value::text_or_bytes(bytes),
+            Part::Secret(name) => Value::tagged(SECRET, name),
+            Part::Encoded(encoding, inner) => Value::tagged(
+                ENCODED,
+                Value::List(vec![encoding.name().into(), inner.into_value()]),
+            ),
+        };
+        match self.0.len() {
+            0 | 1 => self.0.pop().map_or_else(|| "".into(), write),
+            _ => Value::tagged(CONCAT, Value::from_iter(self.0.into_iter().map(write))),
         }
     }
 }
@@ -192,34 +223,5 @@ impl Composed {
 impl From<Vec<u8>> for Composed {
     fn from(bytes: Vec<u8>) -> Composed {
         Composed(if bytes.is_empty() { Vec::new() } else { vec![Part::Literal(bytes)] })
-    }
-}
-
-impl Arg for Composed {
-    const TYPE: Type = Type::Composed;
-
-    fn read(value: Value) -> Result<Composed, Mismatch> {
-        match value {
-            Value::Text(text) => Ok(text.into_bytes().into()),
-            Value::Bytes(bytes) => Ok(bytes.into()),
-            Value::Tagged(tag, inner) if Composed::has_tag(&tag) => {
-                Composed::read_tagged(&tag, *inner)
-            }
-            other => Err(Mismatch::new(format!("must be text or bytes, not {}", other.describe()))),
-        }
-    }
-
-    fn write(mut self) -> Value {
-        let write = |part: Part| match part {
-            Part::Literal(bytes) => Value::text_or_bytes(bytes),
-            Part::Secret(name) => Value::tagged(SECRET, name),
-            Part::Encoded(encoding, inner) => {
-                Value::tagged(ENCODED, Value::List(vec![encoding.name().into(), inner.write()]))
-            }
-        };
-        match self.0.len() {
-            0 | 1 => self.0.pop().map_or_else(|| "".into(), write),
-            _ => Value::tagged(CONCAT, Value::from_iter(self.0.into_iter().map(write))),
-        }
     }
 }

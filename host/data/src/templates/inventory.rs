@@ -8,6 +8,9 @@ use minijinja::value::{Enumerator, Object, ObjectRepr, from_args};
 use minijinja::{Error, ErrorKind, State};
 use plan_core::{Diagnostic, Map, Value};
 
+use crate::jinja::{invalid, to_jinja};
+use crate::scalars;
+
 /// Every host of the inventory.
 pub trait Roster: Send + Sync {
     /// `None` if there is no such group. `all` has every host.
@@ -36,11 +39,11 @@ impl Inventory {
         let mut hosts = self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
         if !hosts.contains_key(name) {
             let unavailable = |error: Diagnostic| {
-                let why = Value::tagged("unavailable", error.message);
+                let why = scalars::unavailable(error.message);
                 Map::new().with("name", name).with("groups", why.clone()).with("data", why)
             };
             let host = self.roster.host(name)?.unwrap_or_else(unavailable);
-            hosts.insert(name.to_owned(), super::convert(&without_secrets(host.into()), None));
+            hosts.insert(name.to_owned(), to_jinja(&without_secrets(host.into()), None));
         }
         hosts.get(name).cloned()
     }
@@ -57,7 +60,7 @@ fn without_secrets(value: Value) -> Value {
         Value::Map(map) => {
             Value::Map(map.into_iter().map(|(key, it)| (key, without_secrets(it))).collect())
         }
-        _ => Value::tagged("unavailable", "a secret in `inventory` must be passed in `vars`"),
+        _ => scalars::unavailable("a secret in `inventory` must be passed in `vars`".to_owned()),
     }
 }
 
@@ -81,8 +84,8 @@ impl Object for Inventory {
         };
         let (name, rest): (&str, &[minijinja::Value]) = from_args(args)?;
         let found = if noun == "host" { self.host(name) } else { self.group(name).map(Into::into) };
-        found.or_else(|| rest.first().cloned()).ok_or_else(|| {
-            Error::new(ErrorKind::InvalidOperation, format!("the inventory has no {noun} `{name}`"))
-        })
+        found
+            .or_else(|| rest.first().cloned())
+            .ok_or_else(|| invalid(format!("the inventory has no {noun} `{name}`")))
     }
 }

@@ -11,7 +11,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use plan_core::{Diagnostic, Map, Value};
 
 use super::{TemplateJob, TemplateSource, Templates};
-use crate::schema::Composed;
+use crate::Composed;
 
 /// Past any of these, the work itself costs more than handing it to a process.
 const FUEL: u64 = 1_000;
@@ -29,10 +29,12 @@ const MOST_FILES: usize = 1_000;
 const STATEMENTS: &[&str] = &["if", "elif", "else", "endif", "endfor"];
 const FILTERS: &[&str] = &[
     "b64encode",
+    "basename",
     "bool",
     "count",
     "d",
     "default",
+    "dirname",
     "first",
     "float",
     "int",

@@ -3,7 +3,7 @@
 use plan_core::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::syntax::yaml::{Entry, Kind, Node};
+use super::{Entry, Kind, Node};
 
 impl Node {
     /// Fails if a key of this map is repeated, and the last one lacks what an earlier one says.

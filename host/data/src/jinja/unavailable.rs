@@ -1,13 +1,39 @@
-//! A map of which some values are unavailable. To name one is an error, as it is in a deploy:
-//! in a condition it would otherwise count as true, and as unequal to everything.
+//! Values that cannot be had, such as one in a vault.
 
 use std::sync::Arc;
 
-use minijinja::value::{Enumerator, Object};
+use bstr::ByteSlice;
+use minijinja::value::{Enumerator, Object, ObjectRepr};
 use minijinja::{Error, ErrorKind, State, Value};
+use plan_core::text;
 
-use super::Unavailable;
+/// A value that the inventory could not supply. It is an error only where it is used.
+#[derive(Debug)]
+pub struct Unavailable(pub String);
 
+impl Unavailable {
+    /// Marks its text, so that one which passed through a filter is found in the output, as JSON too.
+    pub const MARK: &str = "\u{1}\u{2}\u{3}";
+
+    pub fn leaked(output: &[u8]) -> Option<String> {
+        let marks = [Unavailable::MARK, r"\u0001\u0002\u0003"];
+        marks.iter().find_map(|mark| output.split_str(mark).nth(1)).map(text::from_bytes)
+    }
+}
+
+impl Object for Unavailable {
+    /// Not an empty map, which `tojson` and loops would take it for.
+    fn repr(self: &Arc<Self>) -> ObjectRepr {
+        ObjectRepr::Plain
+    }
+
+    fn render(self: &Arc<Self>, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{0}{1}{0}", Unavailable::MARK, self.0)
+    }
+}
+
+/// A map of which some values are unavailable. To name one is an error, as it is in a deploy:
+/// in a condition it would otherwise count as true, and as unequal to everything.
 #[derive(Debug)]
 pub struct Partial(pub Value);
 

@@ -1,58 +1,47 @@
-//! The filters that inventories commonly use, where the engine lacks them or differs.
+//! The filters that Ansible adds to Jinja2's.
 
 use indexmap::IndexMap;
 use minijinja::value::{Kwargs, Rest, Value as Jinja, ValueKind, from_args};
-use minijinja::{Environment, Error, ErrorKind};
+use minijinja::{Environment, Error, ErrorKind, State};
 use regex::{Captures, Regex};
 
-use super::print;
-use crate::{limits, vars};
+use super::invalid;
+use super::secrets::known_text;
+use crate::NESTING;
 
-pub fn add_to(environment: &mut Environment) {
-    environment.add_filter("basename", |path: &str| split_path(path).1.to_owned());
+pub fn add(environment: &mut Environment) {
+    environment.add_filter("basename", basename);
     environment.add_filter("bool", boolean);
     environment.add_filter("combine", combine);
-    environment.add_filter("dirname", |path: &str| split_path(path).0.to_owned());
+    environment.add_filter("dirname", dirname);
     environment.add_filter("extract", extract);
-    environment.add_filter("join", join);
     environment.add_filter("mandatory", defined);
     environment.add_filter("regex_replace", regex_replace);
-    environment.add_filter("string", string);
     environment.add_filter("ternary", ternary);
-}
-
-fn invalid(detail: &'static str) -> Error {
-    Error::new(ErrorKind::InvalidOperation, detail)
 }
 
 fn defined(value: Jinja) -> Result<Jinja, Error> {
     if value.is_undefined() { Err(ErrorKind::UndefinedError.into()) } else { Ok(value) }
 }
 
-fn split_path(path: &str) -> (&str, &str) {
-    match path.rsplit_once('/') {
-        Some(("", name)) => ("/", name),
-        parts => parts.unwrap_or(("", path)),
-    }
+fn basename(state: &State, path: &Jinja) -> Result<String, Error> {
+    Ok(known_text(state, path)?.rsplit('/').next().unwrap_or_default().to_owned())
 }
 
-fn boolean(value: Jinja) -> Result<bool, Error> {
-    Ok(vars::truth(&defined(value)?.to_string()).unwrap_or(false))
+fn dirname(state: &State, path: &Jinja) -> Result<String, Error> {
+    let path = known_text(state, path)?;
+    let folder = path.trim_end_matches(|c| c != '/');
+    Ok(Some(folder.trim_end_matches('/')).filter(|it| !it.is_empty()).unwrap_or(folder).to_owned())
 }
 
-fn string(value: Jinja) -> Result<String, Error> {
-    let mut text = String::new();
-    print::text(&mut text, &value).map(|()| text)
+fn boolean(state: &State, value: &Jinja) -> Result<bool, Error> {
+    let word = known_text(state, value)?.to_ascii_lowercase();
+    Ok(matches!(&*word, "true" | "yes" | "on" | "1") || *value == Jinja::from(1))
 }
 
-/// The engine's own `join` would pass over an undefined item, such as a host's missing address.
-fn join(items: Jinja, separator: Option<&str>) -> Result<String, Error> {
-    let items: Result<Vec<String>, Error> = defined(items)?.try_iter()?.map(string).collect();
-    Ok(items?.join(separator.unwrap_or_default()))
-}
-
-fn ternary(test: Jinja, if_true: Jinja, if_false: Jinja) -> Result<Jinja, Error> {
-    Ok(if defined(test)?.is_true() { if_true } else { if_false })
+fn ternary(test: Jinja, yes: Jinja, no: Jinja, if_null: Option<Jinja>) -> Result<Jinja, Error> {
+    let test = defined(test)?;
+    Ok(if_null.filter(|_| test.is_none()).unwrap_or(if test.is_true() { yes } else { no }))
 }
 
 fn extract(key: Jinja, container: Jinja, more_keys: Option<Jinja>) -> Result<Jinja, Error> {
@@ -70,7 +59,7 @@ fn combine(arguments: Rest<Jinja>) -> Result<Jinja, Error> {
     let (maps, options): (&[Jinja], Kwargs) = from_args(&arguments)?;
     let recursive = options.get::<Option<bool>>("recursive")?.unwrap_or(false);
     options.assert_all_used()?;
-    merge(maps, if recursive { limits::NESTING } else { 0 })
+    merge(maps, if recursive { NESTING } else { 0 })
 }
 
 fn merge(maps: &[Jinja], levels: usize) -> Result<Jinja, Error> {
@@ -94,10 +83,16 @@ fn merge(maps: &[Jinja], levels: usize) -> Result<Jinja, Error> {
     Ok(merged.into_iter().collect())
 }
 
-fn regex_replace(text: Jinja, pattern: &str, replacement: Option<&str>) -> Result<String, Error> {
-    let pattern = Regex::new(pattern).map_err(|_| invalid("`regex_replace` got a bad pattern"))?;
+fn regex_replace(
+    state: &State,
+    text: &Jinja,
+    pattern: &Jinja,
+    replacement: Option<&str>,
+) -> Result<String, Error> {
+    let pattern = Regex::new(&known_text(state, pattern)?)
+        .map_err(|_| invalid("`regex_replace` got a bad pattern"))?;
     let replace = |groups: &Captures| substitute(replacement.unwrap_or_default(), groups);
-    Ok(pattern.replace_all(&defined(text)?.to_string(), replace).into_owned())
+    Ok(pattern.replace_all(&known_text(state, text)?, replace).into_owned())
 }
 
 /// Fills in Python's `\1` and `\g<name>`.

@@ -4,7 +4,7 @@ use plan_core::{Diagnostic, Map};
 use serde::{Deserialize, Serialize};
 
 use super::{Templates, Whitespace};
-use crate::schema::Composed;
+use crate::Composed;
 
 const INLINE: &str = "<inline>";
 

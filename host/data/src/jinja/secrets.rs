@@ -9,10 +9,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bstr::ByteSlice;
 use indexmap::IndexSet;
 use minijinja::value::{Kwargs, Object, ObjectRepr, ValueKind};
-use minijinja::{Environment, Error, ErrorKind, Value, filters};
+use minijinja::{Environment, Error, State, Value, filters};
 use plan_core::{Diagnostic, Digest, Map};
 
-use crate::schema::{Composed, Encoding};
+use super::{Unavailable, print};
+use crate::{Composed, Encoding};
 
 /// Quoting or changing case alters these, so that a mark which went through a filter is noticed.
 const OPEN: &str = "\u{1}Secret '\"<";
@@ -126,15 +127,26 @@ impl Object for Slot {
 }
 
 fn invalid(error: Diagnostic) -> Error {
-    Error::new(ErrorKind::InvalidOperation, error.message)
+    super::invalid(error.message)
 }
 
-pub fn is_marked(text: &[u8]) -> bool {
-    text.contains_str(OPEN) || text.contains_str(STRAY)
+/// Whether a secret or an unavailable value stands in the text, whose content is then not known.
+pub fn has_marks(text: &str) -> bool {
+    [OPEN, STRAY, Unavailable::MARK].iter().any(|mark| text.contains(mark))
+}
+
+/// The text of a value, for a filter that would decide by a mark, or hide it from the output.
+pub fn known_text(state: &State, value: &Value) -> Result<String, Error> {
+    let text = print::string(state, value)?;
+    match Unavailable::leaked(text.as_bytes()) {
+        Some(why) => Err(super::invalid(why)),
+        None if has_marks(&text) => Err(invalid(misused())),
+        None => Ok(text),
+    }
 }
 
 /// These filters encode a secret once its value is known, and anything else at once.
-pub fn add_filters(environment: &mut Environment<'static>) {
+pub fn add(environment: &mut Environment<'static>) {
     fn late(
         value: &Value,
         encoding: Encoding,
@@ -146,17 +158,13 @@ pub fn add_filters(environment: &mut Environment<'static>) {
         }
     }
     for (name, encoding) in [("quote", Encoding::Shell), ("b64encode", Encoding::Base64)] {
-        environment.add_filter(name, move |value: Value, _: Kwargs| {
+        environment.add_filter(name, move |state: &State, value: Value, _: Kwargs| {
             late(&value, encoding, || {
-                let bytes = match value.as_bytes() {
-                    _ if value.is_undefined() => return Err(ErrorKind::UndefinedError.into()),
-                    Some(bytes) => bytes.to_vec(),
-                    None => value.to_string().into_bytes(),
+                let bytes = match value.kind() {
+                    ValueKind::Bytes => value.as_bytes().unwrap_or_default().to_vec(),
+                    ValueKind::None if encoding == Encoding::Shell => Vec::new(),
+                    _ => known_text(state, &value)?.into_bytes(),
                 };
-                // Encoding would hide a mark from the search in the output.
-                if is_marked(&bytes) {
-                    return Err(invalid(misused()));
-                }
                 encoding.apply(&bytes).map(Value::from).map_err(invalid)
             })
         });

@@ -1,9 +1,10 @@
 //! What Jinja2 has and MiniJinja lacks, or does otherwise.
 
 use minijinja::value::{Kwargs, from_args};
-use minijinja::{Environment, Error, ErrorKind, State, Value, filters};
+use minijinja::{Environment, Error, State, Value, filters};
 
-use super::{LARGEST_OUTPUT, too_large};
+use super::secrets::has_marks;
+use super::{LARGEST_OUTPUT, invalid, print, too_large};
 
 pub fn add(environment: &mut Environment<'static>) {
     environment.set_unknown_method_callback(method);
@@ -25,7 +26,9 @@ pub fn add(environment: &mut Environment<'static>) {
             )
         },
     );
+    environment.add_filter("join", join);
     environment.add_filter("round", round);
+    environment.add_filter("string", print::string);
     environment.add_filter("truncate", truncate);
 }
 
@@ -46,10 +49,6 @@ pub fn hint(cause: &str) -> Option<&'static str> {
     } else {
         None
     }
-}
-
-fn invalid(detail: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidOperation, detail.into())
 }
 
 /// A filter's only argument, by position or by name.
@@ -76,9 +75,24 @@ fn number(
     }
 }
 
-/// Whether a secret or an unavailable value stands in the text, whose length is then not known.
-fn has_marks(text: &str) -> bool {
-    text.contains(super::Unavailable::MARK) || super::secrets::is_marked(text.as_bytes())
+/// The engine's own would pass over an undefined item, such as a host's missing address.
+fn join(
+    state: &State,
+    items: &Value,
+    separator: Option<&Value>,
+    options: Kwargs,
+) -> Result<String, Error> {
+    let path: Option<String> = options.get("attribute")?;
+    let separator = argument(separator.cloned(), &options, "d")?.unwrap_or_default().to_string();
+    let mut text = if items.is_undefined() { print::string(state, items)? } else { String::new() };
+    for (index, mut item) in items.try_iter()?.enumerate() {
+        for key in path.iter().flat_map(|path| path.split('.')) {
+            item = item.get_item(&key.parse::<usize>().map_or(key.into(), Value::from))?;
+        }
+        text.push_str(if index == 0 { "" } else { &separator });
+        print::write(&mut text, state, &item)?;
+    }
+    Ok(text)
 }
 
 fn round(

@@ -1,28 +1,22 @@
-//! Jinja templates, parsed once for all hosts.
+//! A deploy's templates, parsed once for all hosts.
 
-mod host;
 mod inventory;
-mod jinja2;
 mod job;
 mod misspelt;
 mod newline;
-mod partial;
 mod plain;
-mod secrets;
 
+use std::cell::Cell;
 use std::collections::HashMap;
-use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use minijinja::value::{Object, ObjectRepr};
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
-use plan_core::{Diagnostic, Map, Value, secrets_in, text};
+use minijinja::{Environment, Error, ErrorKind};
+use plan_core::{Diagnostic, Map, secrets_in, text};
 use serde::{Deserialize, Serialize};
 
-use self::host::Host;
-use self::partial::Partial;
-use self::secrets::{Slot, Slots};
-use crate::schema::{Arg, Composed};
+use crate::Composed;
+use crate::jinja::secrets::Slots;
+use crate::jinja::{self, Dialect, LARGEST_OUTPUT, Metered, Unavailable, too_large};
 
 pub use self::inventory::Roster;
 pub use self::job::{TemplateJob, TemplateSource};
@@ -31,7 +25,6 @@ pub use self::plain::PlainTemplates;
 
 /// Instructions, enough for a million lines of output.
 const FUEL: u64 = 50_000_000;
-const LARGEST_OUTPUT: usize = 64 << 20;
 
 /// What becomes of the blanks around `{% %}`, as Jinja's settings of these names have it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,7 +46,7 @@ pub struct Templates {
 fn set_loader(environment: &mut Environment<'static>, load: Load, newline: Option<Newline>) {
     environment.set_loader(move |name| match load(name) {
         Ok(source) => Ok(source.map(|source| Newline::apply(newline, source))),
-        Err(error) => Err(Error::new(ErrorKind::InvalidOperation, error.message)),
+        Err(error) => Err(jinja::invalid(error.message)),
     });
 }
 
@@ -62,25 +55,10 @@ impl Templates {
     pub fn new(
         load: impl Fn(&str) -> Result<Option<String>, Diagnostic> + Send + Sync + 'static,
     ) -> Templates {
-        let mut environment = Environment::new();
+        let mut environment = jinja::environment(Dialect::Jinja2, FUEL);
+        environment.set_debug(true);
         let load: Load = Arc::new(load);
         set_loader(&mut environment, load.clone(), None);
-        environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        environment.set_auto_escape_callback(|_| AutoEscape::None);
-        environment.set_keep_trailing_newline(true);
-        environment.set_debug(true);
-        environment.set_fuel(Some(FUEL));
-        jinja2::add(&mut environment);
-        environment.set_formatter(|output, state, value| {
-            if let Some(slot) = value.downcast_object_ref::<Slot>() {
-                return Ok(output.write_str(&slot.mark())?);
-            }
-            match value.downcast_object_ref::<Unavailable>() {
-                Some(Unavailable(why)) => Err(Error::new(ErrorKind::InvalidOperation, why.clone())),
-                None => minijinja::escape_formatter(output, state, value),
-            }
-        });
-        secrets::add_filters(&mut environment);
         Templates { environment: Arc::new(environment), load, adaptations: Mutex::default() }
     }
 
@@ -117,19 +95,24 @@ impl Templates {
 
     fn render(&self, name: &str, variables: &Map) -> Result<Composed, Diagnostic> {
         let slots = (!secrets_in([variables]).is_empty()).then(|| Slots::new(variables));
-        let mut output = Bounded(Vec::new());
+        let room = Cell::new(LARGEST_OUTPUT);
+        let spend = |size| {
+            room.set(room.get().checked_sub(size).ok_or(ErrorKind::WriteFailure)?);
+            Ok(())
+        };
+        let mut output = Metered { spend: &spend, bytes: Vec::new() };
         let template =
             self.environment.get_template(name).map_err(|error| self.explain(&error, None))?;
-        let variables = convert_map(variables, slots.as_ref());
+        let variables = jinja::map_to_jinja(variables, slots.as_ref());
         template
             .render_captured_to(&variables, &mut output)
             .map_err(|error| self.explain(&error, Some(&variables)))?;
-        if let Some(why) = Unavailable::leaked(&output.0) {
+        if let Some(why) = Unavailable::leaked(&output.bytes) {
             return Err(Diagnostic::new(format!("{name}: {why}")));
         }
         match slots {
-            Some(slots) => slots.compose(&output.0).map_err(|error| error.context(name)),
-            None => Ok(output.0.into()),
+            Some(slots) => slots.compose(&output.bytes).map_err(|error| error.context(name)),
+            None => Ok(output.bytes.into()),
         }
     }
 
@@ -162,96 +145,11 @@ impl Templates {
             culprit.zip(variables).filter(|_| error.kind() == ErrorKind::UndefinedError);
         let meant = undefined.and_then(|(culprit, variables)| misspelt::meant(culprit, variables));
         let hint = meant.map(|name| format!("did you mean `{name}`?"));
-        let hint = hint.or(jinja2::hint(&cause).map(str::to_owned));
+        let hint = hint.or(jinja::hint(&cause).map(str::to_owned));
         let error = match error.name().zip(error.line()) {
             Some((name, line)) => Diagnostic::new(format!("{name}:{line}: {cause}")),
             None => Diagnostic::new(cause),
         };
         hint.into_iter().fold(error, Diagnostic::hint)
-    }
-}
-
-fn too_large() -> String {
-    format!("the template made more than {}", text::size(LARGEST_OUTPUT as u64))
-}
-
-/// A value that the inventory could not supply. It is an error only where it is used.
-#[derive(Debug)]
-struct Unavailable(String);
-
-impl Unavailable {
-    /// Marks its text, so that one which passed through a filter is found in the output, as JSON too.
-    const MARK: &str = "\u{1}\u{2}\u{3}";
-
-    fn leaked(output: &[u8]) -> Option<String> {
-        use bstr::ByteSlice;
-        let marks = [Unavailable::MARK, r"\u0001\u0002\u0003"];
-        marks.iter().find_map(|mark| output.split_str(mark).nth(1)).map(text::from_bytes)
-    }
-}
-
-impl Object for Unavailable {
-    /// Not an empty map, which `tojson` and loops would take it for.
-    fn repr(self: &Arc<Self>) -> ObjectRepr {
-        ObjectRepr::Plain
-    }
-
-    fn render(self: &Arc<Self>, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{0}{1}{0}", Unavailable::MARK, self.0)
-    }
-}
-
-fn convert_map(map: &Map, slots: Option<&Arc<Slots>>) -> minijinja::Value {
-    let fields = map.iter().map(|(key, value)| (key, convert(value, slots))).collect();
-    let is_unavailable =
-        |value: &Value| matches!(value, Value::Tagged(tag, _) if tag == "unavailable");
-    match map {
-        _ if Host::is_one(map) => minijinja::Value::from_object(Host(fields)),
-        _ if map.iter().any(|(_, it)| is_unavailable(it)) => {
-            minijinja::Value::from_object(Partial(fields))
-        }
-        _ => fields,
-    }
-}
-
-fn convert(value: &Value, slots: Option<&Arc<Slots>>) -> minijinja::Value {
-    match value {
-        Value::Null => ().into(),
-        Value::Bool(value) => (*value).into(),
-        Value::Int(value) => (*value).into(),
-        Value::Float(value) => (*value).into(),
-        Value::Text(text) => text.as_str().into(),
-        Value::Bytes(bytes) => minijinja::Value::from_bytes(bytes.clone()),
-        Value::List(items) => items.iter().map(|item| convert(item, slots)).collect(),
-        Value::Map(map) => convert_map(map, slots),
-        Value::Tagged(tag, _) if Composed::has_tag(tag) => match Composed::read(value.clone()) {
-            Ok(content) => match slots.filter(|_| content.holds_secrets()) {
-                Some(slots) => minijinja::Value::from_object(slots.add(content)),
-                None => convert(&content.write(), slots),
-            },
-            Err(mismatch) => minijinja::Value::from_object(Unavailable(format!(
-                "a variable {}",
-                mismatch.problem
-            ))),
-        },
-        Value::Tagged(tag, inner) => minijinja::Value::from_object(Unavailable(match &**inner {
-            Value::Text(why) if tag == "unavailable" => why.clone(),
-            _ => format!("a `{tag}` value cannot be used in a template"),
-        })),
-    }
-}
-
-struct Bounded(Vec<u8>);
-
-impl io::Write for Bounded {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.len() + bytes.len() > LARGEST_OUTPUT {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! Parses YAML, and so JSON, into a tree that knows its positions.
 
+mod repeats;
+
 use std::mem::replace;
 use std::rc::Rc;
 
@@ -8,10 +10,10 @@ use indexmap::IndexMap;
 use plan_core::{Diagnostic, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::blanks;
-use crate::place::Place;
-use crate::vars::{self, Setting, Vars};
-use crate::{keys, limits};
+use crate::{NESTING, Place, blanks, scalars};
+
+/// Values that all the aliases of a file stand for together.
+const ALIASED_VALUES: usize = 5_000_000;
 
 /// An alias shares its anchor's node, so nothing is copied before its size is known.
 pub struct Node {
@@ -80,27 +82,17 @@ impl Node {
         self.entries()?.iter().find(|entry| entry.key == key)
     }
 
-    /// The variables in a map. `what` names it in the error.
-    pub(crate) fn vars(&self, what: &str) -> Result<Vars, Diagnostic> {
-        let wrong = || self.place.diagnostic(format!("{what} must be a map of `name: value`"));
-        let setting = |Entry { key, place, node, .. }: &Entry| {
-            let (value, place) = (node.value(key), place.clone());
-            (key.clone(), Setting { value, place, anchored: node.anchored })
-        };
-        Ok(self.entries().ok_or_else(wrong)?.iter().map(setting).collect())
-    }
-
     /// The value of the variable `name`.
     pub fn value(&self, name: &str) -> Value {
         let vault = || {
             let at = &self.place;
             let message = format!("`{name}` ({at}) is encrypted with Ansible Vault");
-            vars::unavailable(message + ", which plan does not decrypt")
+            scalars::unavailable(message + ", which plan does not decrypt")
         };
         match &self.kind {
             Kind::Scalar { typed, reading } => match reading {
                 Reading::Plain => plain_value(typed),
-                Reading::Text => vars::text_or_template(typed.clone()),
+                Reading::Text => scalars::text_or_template(typed.clone()),
                 Reading::Verbatim => Value::Text(typed.clone()),
                 Reading::Vault => vault(),
             },
@@ -125,17 +117,19 @@ fn plain_value(typed: &str) -> Value {
         "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => true.into(),
         "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => false.into(),
         _ if is_null(typed) => Value::Null,
-        _ => vars::number(typed).unwrap_or_else(|| vars::text_or_template(typed.to_owned())),
+        _ => scalars::number(typed).unwrap_or_else(|| scalars::text_or_template(typed.to_owned())),
     }
 }
 
-/// The file's one document, or `None` if it holds nothing.
+/// The file's one document, or `None` if it holds nothing. No error quotes what follows a key
+/// for which `is_password` holds.
 pub fn parse(
     text: &str,
     source: &Place,
+    is_password: fn(&str) -> bool,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Option<Rc<Node>>, Diagnostic> {
-    let mut tree = Tree::default();
+    let mut tree = Tree { is_password: Some(is_password), ..Tree::default() };
     for event in Parser::new_from_str(text) {
         let (event, span) =
             event.map_err(|error| blanks::blame(syntax_error(&error, source), text))?;
@@ -169,6 +163,7 @@ fn is_unprintable(c: char) -> bool {
 
 #[derive(Default)]
 struct Tree {
+    is_password: Option<fn(&str) -> bool>,
     open: Vec<Open>,
     anchors: FxHashMap<usize, Rc<Node>>,
     aliased: usize,
@@ -204,7 +199,7 @@ impl Tree {
             }
             Event::SequenceStart { anchor_id, tag, .. }
             | Event::MappingStart { anchor_id, tag, .. } => {
-                if self.open.len() >= limits::NESTING {
+                if self.open.len() >= NESTING {
                     return Err(too_deep(&place));
                 }
                 let verbatim = self.reading(tag.as_deref(), false, &place)? == Reading::Verbatim;
@@ -237,11 +232,11 @@ impl Tree {
         let node = self.anchors.get(&anchor).cloned();
         let node = node.ok_or_else(|| place.diagnostic("this alias is inside its own anchor"))?;
         self.aliased += node.size;
-        if self.aliased > limits::ALIASED_VALUES {
-            let limit = limits::ALIASED_VALUES;
-            return Err(place.diagnostic(format!("the aliases expand to more than {limit} values")));
+        if self.aliased > ALIASED_VALUES {
+            return Err(place
+                .diagnostic(format!("the aliases expand to more than {ALIASED_VALUES} values")));
         }
-        if self.open.len() + node.height > limits::NESTING {
+        if self.open.len() + node.height > NESTING {
             return Err(too_deep(place));
         }
         self.attach(node)
@@ -266,8 +261,9 @@ impl Tree {
                 return Err(error.hint("a value that starts with `{{` needs quotes"));
             };
             // In `{ssh_password:secret}` all of it is a key, which guests and messages would show.
-            if let Some((name, _)) =
-                typed.split_once([':', '=']).filter(|(n, _)| keys::is_password(n))
+            if let Some((name, _)) = typed
+                .split_once([':', '='])
+                .filter(|(n, _)| self.is_password.is_some_and(|it| it(n)))
             {
                 return Err(key.place.diagnostic(format!("`{name}` needs `: ` before its value")));
             }
@@ -330,5 +326,5 @@ impl Tree {
 }
 
 fn too_deep(place: &Place) -> Diagnostic {
-    place.diagnostic(format!("lists and maps nest more than {} deep", limits::NESTING))
+    place.diagnostic(format!("lists and maps nest more than {NESTING} deep"))
 }

@@ -46,11 +46,11 @@ impl Place {
     }
 
     /// The absolute path of the file.
-    pub(crate) fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         self.source.file.as_deref()
     }
 
-    pub(crate) fn same_source(&self, other: &Place) -> bool {
+    pub fn same_source(&self, other: &Place) -> bool {
         Arc::ptr_eq(&self.source, &other.source)
     }
 
