@@ -40,8 +40,8 @@ impl HostPath {
 
     /// Itself and each folder above it, but for the root.
     pub fn ancestors(&self) -> impl Iterator<Item = HostPath> + use<> {
-        std::iter::successors(Some(self.clone()), |path| Some(path.parent()))
-            .take_while(|path| !path.is_root())
+        let above = |path: &HostPath| path.0.contains(&b'/').then(|| path.parent());
+        std::iter::successors(Some(self.clone()), above).take_while(|path| !path.is_root())
     }
 
     /// Without empty names and `.`.
@@ -148,5 +148,13 @@ impl Arg for HostPath {
         } else {
             Value::text_or_bytes(self.0.to_vec())
         }
+    }
+}
+
+/// A diff's label, such as "crontab of root", is taken for a path too.
+#[test]
+fn every_path_has_a_last_ancestor() {
+    for (path, count) in [("/a/b", 2), ("a/b", 2), ("crontab of root", 1), ("", 1), ("/", 0)] {
+        assert_eq!(HostPath::new(path).ancestors().take(9).count(), count, "{path}");
     }
 }
