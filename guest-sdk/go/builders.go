@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"plan/internal/site"
 	"plan/internal/value"
@@ -69,9 +68,7 @@ func StartFact[B any](b *FactBuilder[B], self B, name string) B {
 func ReadFact[T, B any](b *FactBuilder[B]) T { return readFact[T](b.draft, wire.Fact) }
 
 func readFact[T any](d *draft, get func(string, Map, Map, site.Path) any) T {
-	// A scope's condition is decided at apply, long after a fact is read.
-	options := slices.DeleteFunc(d.finish(), func(entry Entry) bool { return entry.Key == "when" })
-	fact, err := value.Decode[T](get(d.kind, d.args, options, d.at))
+	fact, err := value.Decode[T](get(d.kind, d.args, d.finish(), d.at))
 	if err != nil {
 		wire.Fail(fmt.Sprintf("%s %v", d.kind, err), d.at)
 	}
@@ -106,7 +103,7 @@ func (b *UntypedFact[T]) Get() T { return ReadFact[T](&b.FactBuilder) }
 // ScopeBuilder is what [Scope] returns.
 type ScopeBuilder struct{ Options[*ScopeBuilder] }
 
-// Scope gives options to every step and fact of a stretch of the deploy. A step's own options win;
+// Scope gives options to every step and fact of a block. A step's own options win;
 // Env and When add up.
 //
 //	plan.Scope().Sudo(true).Run(func() { … })
@@ -121,13 +118,7 @@ func (b *ScopeBuilder) When(condition Condition) *ScopeBuilder { return b.Option
 
 // Run calls body with these options in force.
 func (b *ScopeBuilder) Run(body func()) {
-	defer swapScope(swapScope(b.draft.finish()))
+	wire.EnterScope(b.draft.finish(), b.draft.at)
+	defer wire.LeaveScope()
 	body()
-}
-
-func swapScope(options Map) (outer Map) {
-	state.Lock()
-	defer state.Unlock()
-	outer, scoped = scoped, options
-	return outer
 }

@@ -20,10 +20,9 @@ type draft struct {
 }
 
 var (
-	// Guards `unused` and `scoped`.
+	// Guards `unused`.
 	state  sync.Mutex
 	unused []*draft
-	scoped Map
 )
 
 func newDraft(kind, ending string) *draft {
@@ -49,21 +48,17 @@ func (d *draft) set(entries *Map, name string, given any) {
 	merge(entries, name, plain)
 }
 
-// finish gives its own options, over those of the scopes around it.
+// finish gives its options.
 func (d *draft) finish() Map {
 	state.Lock()
 	defer state.Unlock()
 	if index := slices.Index(unused, d); index >= 0 {
 		unused = slices.Delete(unused, index, index+1)
 	}
-	options := slices.Clone(scoped)
-	for _, own := range d.options {
-		merge(&options, own.Key, own.Value)
-	}
-	return options
+	return d.options
 }
 
-// Conditions add up, and so do maps. Anything else replaces what was there.
+// When a method is called twice, conditions add up, and so do maps. Anything else is replaced.
 func merge(entries *Map, name string, newer any) {
 	older := entries.Get(name)
 	olderMap, wasMap := older.(Map)

@@ -151,6 +151,22 @@ files.put('/a', content='[\"low\",{\"x\":1.5},[1,2,3],[0,1,4],\"/a\",null]')",
 }
 
 #[test]
+fn many_scopes_make_a_flat_condition_and_each_step_pays_for_their_options() {
+    let script = python(
+        "import contextlib
+first = files.file('/f')
+with contextlib.ExitStack() as stack:
+    for n in range(200):
+        stack.enter_context(scope(when=first.changed, env={'N': n, f'K{n % 2}': n}))
+    server.shell('true', env={'K0': 'own'})",
+    );
+    let options = &script.plan(&["--json"]).ok().json()["steps"][1]["options"];
+    assert_eq!(options["env"], serde_json::json!({ "K0": "own", "K1": "199", "N": "199" }));
+    let heavy = "with scope(stdin='x' * 9_000_000):\n    while True: server.shell('true')";
+    python(heavy).plan(&[]).exits(1).says("record_bytes");
+}
+
+#[test]
 fn a_fold_over_many_steps_does_not_nest_and_a_scope_ends_with_its_block() {
     let script = python(
         "import contextlib, functools, operator

@@ -31,6 +31,12 @@ extern void __wasm_import_plan_guest_facts_get(uint8_t *, size_t, uint8_t *, siz
 __attribute__((__import_module__("plan:guest/operations@1.0.0"), __import_name__("emit")))
 extern int32_t __wasm_import_plan_guest_operations_emit(uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t, uint8_t *, size_t);
 
+__attribute__((__import_module__("plan:guest/operations@1.0.0"), __import_name__("enter-scope")))
+extern void __wasm_import_plan_guest_operations_enter_scope(uint8_t *, size_t, uint8_t *, size_t);
+
+__attribute__((__import_module__("plan:guest/operations@1.0.0"), __import_name__("leave-scope")))
+extern void __wasm_import_plan_guest_operations_leave_scope(void);
+
 __attribute__((__import_module__("plan:guest/operations@1.0.0"), __import_name__("section")))
 extern void __wasm_import_plan_guest_operations_section(uint8_t *, size_t, uint8_t *, size_t);
 
@@ -391,6 +397,14 @@ void plan_guest_facts_get(bindings_string_t *name, plan_guest_facts_tree_t *args
 plan_guest_operations_step_t plan_guest_operations_emit(bindings_string_t *kind, plan_guest_operations_tree_t *args, plan_guest_operations_tree_t *options, plan_guest_operations_call_path_t *at) {
   int32_t ret = __wasm_import_plan_guest_operations_emit((uint8_t *) (*kind).ptr, (*kind).len, (uint8_t *) (*args).ptr, (*args).len, (uint8_t *) (*options).ptr, (*options).len, (uint8_t *) (*at).ptr, (*at).len);
   return (uint32_t) (ret);
+}
+
+void plan_guest_operations_enter_scope(plan_guest_operations_tree_t *options, plan_guest_operations_call_path_t *at) {
+  __wasm_import_plan_guest_operations_enter_scope((uint8_t *) (*options).ptr, (*options).len, (uint8_t *) (*at).ptr, (*at).len);
+}
+
+void plan_guest_operations_leave_scope(void) {
+  __wasm_import_plan_guest_operations_leave_scope();
 }
 
 void plan_guest_operations_section(bindings_string_t *name, plan_guest_operations_call_path_t *at) {

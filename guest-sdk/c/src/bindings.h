@@ -164,6 +164,10 @@ extern void plan_guest_facts_get(bindings_string_t *name, plan_guest_facts_tree_
 // `when` is a tagged value: `changed`, `succeeded` or `failed` around a step as an integer,
 // `any` or `all` around a list of conditions, or `not` around one.
 extern plan_guest_operations_step_t plan_guest_operations_emit(bindings_string_t *kind, plan_guest_operations_tree_t *args, plan_guest_operations_tree_t *options, plan_guest_operations_call_path_t *at);
+// Puts `options` around every step, fact and call of a module, until `leave-scope`. Scopes
+// nest. A call's own options win, `env` and `when` add up, and a fact gets no scope's `when`.
+extern void plan_guest_operations_enter_scope(plan_guest_operations_tree_t *options, plan_guest_operations_call_path_t *at);
+extern void plan_guest_operations_leave_scope(void);
 // Starts a heading. What a host emits before it comes before what any host emits after it.
 extern void plan_guest_operations_section(bindings_string_t *name, plan_guest_operations_call_path_t *at);
 // The plan's guess at whether a step will change something. True when unsure.

@@ -1,66 +1,32 @@
-// Emitting steps and reading facts, with the options of the scopes around them.
+// Emitting steps and reading facts.
 #include "internal.h"
 
-static plan_value scoped;
-
-static plan_value merged(plan_value older, plan_value newer, bool are_options) {
-  if (plan_kind_of(older) != PLAN_KIND_MAP) return newer ? newer : older;
-  if (plan_kind_of(newer) != PLAN_KIND_MAP) return newer ? newer : older;
-  struct plan_node *all = plan_node_(PLAN_KIND_MAP, older->count + newer->count);
-  for (all->count = 0; all->count < older->count; all->count++) all->entries[all->count] = older->entries[all->count];
-  for (size_t index = 0; index < newer->count; index++) {
-    plan_entry entry = newer->entries[index];
-    size_t at = 0;
-    while (at < all->count && strcmp(all->entries[at].key, entry.key)) at++;
-    if (at == all->count) {
-      all->count++;
-    } else if (are_options) {
-      plan_value old = all->entries[at].value;
-      bool is_condition = !strcmp(entry.key, "when");
-      entry.value = is_condition ? plan_tagged("all", PLAN_LIST(old, entry.value)) : merged(old, entry.value, false);
-    }
-    all->entries[at] = entry;
-  }
-  return all;
+bool plan_enter_(plan_place at, plan_value options) {
+  plan_guest_types_tree_t flat_options = plan_lower_tree_(options);
+  plan_guest_operations_enter_scope(&flat_options, plan_lower_place_(at));
+  plan_free_tree_(flat_options);
+  return true;
 }
 
-// Conditions add up, and so do maps. Anything else replaces what was there.
-plan_value plan_merge_(plan_value older, plan_value newer) { return merged(older, newer, true); }
-
-plan_value plan_enter_(plan_value options) {
-  plan_value outer = scoped;
-  scoped = plan_merge_(outer, options);
-  return outer;
+void plan_leave_(const bool *entered) {
+  if (*entered) plan_guest_operations_leave_scope();
 }
-
-void plan_leave_(plan_value *outer) { scoped = *outer; }
 
 plan_step plan_emit_(plan_place at, const char *kind, plan_value args, plan_value options) {
   bindings_string_t name = plan_lower_text_(kind);
   plan_guest_types_tree_t flat_args = plan_lower_tree_(args);
-  plan_guest_types_tree_t flat_options = plan_lower_tree_(plan_merge_(scoped, options));
+  plan_guest_types_tree_t flat_options = plan_lower_tree_(options);
   uint32_t handle = plan_guest_operations_emit(&name, &flat_args, &flat_options, plan_lower_place_(at));
   plan_free_tree_(flat_args);
   plan_free_tree_(flat_options);
   return (plan_step){handle + 1};
 }
 
-// A scope's condition is decided at apply, long after a fact is read.
-static plan_value scoped_for_facts(void) {
-  if (!scoped) return NULL;
-  struct plan_node *kept = plan_node_(PLAN_KIND_MAP, scoped->count);
-  kept->count = 0;
-  for (size_t index = 0; index < scoped->count; index++) {
-    if (strcmp(scoped->entries[index].key, "when")) kept->entries[kept->count++] = scoped->entries[index];
-  }
-  return kept;
-}
-
 static plan_value ask(__typeof__(plan_guest_facts_get) *get, plan_place at, const char *name, plan_value args,
                       plan_value options) {
   bindings_string_t fact = plan_lower_text_(name);
   plan_guest_types_tree_t result, flat_args = plan_lower_tree_(args);
-  plan_guest_types_tree_t flat_options = plan_lower_tree_(plan_merge_(scoped_for_facts(), options));
+  plan_guest_types_tree_t flat_options = plan_lower_tree_(options);
   get(&fact, &flat_args, &flat_options, plan_lower_place_(at), &result);
   plan_free_tree_(flat_args);
   plan_free_tree_(flat_options);
@@ -73,13 +39,23 @@ plan_value plan_ask_(plan_place at, const char *name, plan_value args, plan_valu
   return ask(plan_guest_facts_get, at, name, args, options);
 }
 
+plan_step plan_emit_within_(plan_place at, const char *kind, plan_value args, plan_value outer, plan_value options) {
+  PLAN_SCOPED_ = outer && plan_enter_(at, outer);
+  return plan_emit_(at, kind, args, options);
+}
+
+plan_value plan_ask_within_(plan_place at, const char *name, plan_value args, plan_value outer, plan_value options) {
+  PLAN_SCOPED_ = outer && plan_enter_(at, outer);
+  return plan_ask_(at, name, args, options);
+}
+
 plan_value plan_module_fact_(plan_place at, const char *name, plan_value args) {
   return ask(plan_guest_modules_fact, at, name, args, NULL);
 }
 
 plan_called plan_module_(plan_place at, const char *operation, plan_value args) {
   bindings_string_t name = plan_lower_text_(operation);
-  plan_guest_types_tree_t flat_args = plan_lower_tree_(args), flat_options = plan_lower_tree_(scoped);
+  plan_guest_types_tree_t flat_args = plan_lower_tree_(args), flat_options = plan_lower_tree_(NULL);
   plan_guest_modules_tuple2_tree_step_t result;
   plan_guest_modules_call(&name, &flat_args, &flat_options, plan_lower_place_(at), &result);
   plan_free_tree_(flat_args);

@@ -7,7 +7,7 @@ from wit_world.imports import facts, operations
 
 from plan._catalogue import Signature, catalogue
 from plan._runtime import call_path, checked_name
-from plan._scope import surround
+from plan._scope import encode_options
 from plan._steps import Step
 from plan._values import decode, encode
 
@@ -16,7 +16,7 @@ def operation(kind: str, /, **keywords: object) -> Step:
     """Adds a step by its kind: `operation("files.directory", path="/srv", sudo=True)`."""
     kind = checked_name(kind, "the kind of an operation")
     args, own = _split(keywords, catalogue()["operations"].get(kind))
-    options = encode(surround(own), kind)
+    options = encode_options(own, kind)
     return Step(operations.emit(kind, encode(args, kind), options, call_path()))
 
 
@@ -24,11 +24,7 @@ def fact(name: str, /, **keywords: object) -> Any:
     """Reads a fact by its name, as plain data: `fact("files.sha256", path="/etc/motd")`."""
     name = checked_name(name, "the name of a fact")
     args, own = _split(keywords, catalogue()["facts"].get(name))
-    options = surround(own)
-    if "when" not in own:
-        # A scope's condition is decided at apply, long after a fact is read.
-        options.pop("when", None)
-    tree = facts.get(name, encode(args, name), encode(options, name), call_path())
+    tree = facts.get(name, encode(args, name), encode_options(own, name), call_path())
     return decode(tree) if tree else None
 
 

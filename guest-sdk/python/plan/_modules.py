@@ -7,7 +7,7 @@ from typing import Any
 from wit_world.imports import modules as wit
 
 from plan._runtime import call_path, checked_name
-from plan._scope import surround
+from plan._scope import encode_options
 from plan._steps import Step
 from plan._values import decode, encode
 
@@ -24,17 +24,14 @@ class Called(Step):
 
 def _call(name: str, /, *values: object, **keywords: object) -> Called:
     _refuse_positions(name, values)
-    options = encode(surround({"when": keywords.pop("when", None)}), name)
+    options = encode_options({"when": keywords.pop("when", None)}, name)
     tree, handle = wit.call(name, encode(keywords, name), options, call_path())
     return Called(handle, decode(tree))
 
 
 def _fact(name: str, /, *values: object, **keywords: object) -> Any:
     _refuse_positions(name, values)
-    options = surround({})
-    # A scope's condition is decided at apply, long after a fact is read.
-    options.pop("when", None)
-    return decode(wit.fact(name, encode(keywords, name), encode(options, name), call_path()))
+    return decode(wit.fact(name, encode(keywords, name), [], call_path()))
 
 
 def _refuse_positions(name: str, values: tuple[object, ...]) -> None:

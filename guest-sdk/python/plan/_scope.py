@@ -1,16 +1,18 @@
-"""Options for every step and fact of a stretch of the deploy."""
+"""Options for every step and fact of a block."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Unpack
 
+from wit_world.imports import operations
+
 from plan._catalogue import catalogue
-from plan._steps import all_of, checked
+from plan._runtime import call_path
+from plan._steps import checked
+from plan._values import Tree, encode
 
 if TYPE_CHECKING:
     from plan._generated import ScopeOptions
-
-_stack: list[dict[str, object]] = [{}]
 
 
 @contextmanager
@@ -23,26 +25,16 @@ def scope(**options: "Unpack[ScopeOptions]") -> Iterator[None]:
     for name in options:
         if name not in known:
             raise TypeError(f"a scope has no option `{name}`\nhint: choose from {', '.join(known)}")
-    _stack.append(surround(options))
+    operations.enter_scope(encode_options(options, "a scope"), call_path())
     try:
         yield
     finally:
-        _stack.pop()
+        operations.leave_scope()
 
 
-def surround(own: Mapping[str, object]) -> dict[str, object]:
-    """`own`, over the options of the scopes around it. None stands for leaving one out."""
-    options = _stack[-1].copy()
-    for name, value in own.items():
-        if value is None:
-            continue
-        outer = options.get(name)
-        if name == "when":
-            options[name] = (
-                checked(value) if outer is None else all_of(checked(outer), checked(value))
-            )
-        elif outer is not None and isinstance(outer, Mapping) and isinstance(value, Mapping):
-            options[name] = {**outer, **value}
-        else:
-            options[name] = value
-    return options
+def encode_options(options: Mapping[str, object], owner: str) -> Tree:
+    """None stands for leaving one out."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if "when" in given:
+        checked(given["when"])
+    return encode(given, owner)

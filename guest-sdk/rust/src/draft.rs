@@ -5,16 +5,16 @@ use std::borrow::Cow;
 use crate::generated::bindings::plan::guest::types::{Frame, Node};
 use crate::generated::bindings::plan::guest::{facts, modules, operations};
 use crate::runtime::{caller, fail_at};
-use crate::{FromValue, Step, Value, scope};
+use crate::{FromValue, Step, Value};
 
-pub type Entries = Vec<(String, Value)>;
+type Entries = Vec<(String, Value)>;
 
 type Getter = fn(&str, &[Node], &[Node], &[Frame]) -> Vec<Node>;
 
 pub struct Draft {
     kind: Cow<'static, str>,
     args: Entries,
-    pub options: Entries,
+    options: Entries,
     pub at: [Frame; 1],
     /// The method that must end it, until that is called.
     ending: Option<&'static str>,
@@ -42,20 +42,20 @@ impl Draft {
         self
     }
 
-    /// Its own options, over those of the scopes around it.
-    pub fn finish(&mut self) -> Entries {
+    /// Gives its options.
+    pub fn finish(&mut self) -> Vec<Node> {
         self.ending = None;
-        scope::surround(std::mem::take(&mut self.options))
+        tree(std::mem::take(&mut self.options))
     }
 
     pub fn emit(mut self) -> Step {
         let (options, args) = (self.finish(), std::mem::take(&mut self.args));
-        Step(operations::emit(&self.kind, &tree(args), &tree(options), &self.at))
+        Step(operations::emit(&self.kind, &tree(args), &options, &self.at))
     }
 
     pub fn call_module(mut self) -> (Value, Step) {
         let (options, args) = (self.finish(), std::mem::take(&mut self.args));
-        let (value, step) = modules::call(&self.kind, &tree(args), &tree(options), &self.at);
+        let (value, step) = modules::call(&self.kind, &tree(args), &options, &self.at);
         (Value::from_tree(value).unwrap_or_default(), Step(step))
     }
 
@@ -68,10 +68,8 @@ impl Draft {
     }
 
     fn read<T: FromValue>(mut self, get: Getter) -> T {
-        let (mut options, args) = (self.finish(), std::mem::take(&mut self.args));
-        // A scope's condition is decided at apply, long after a fact is read.
-        options.retain(|(name, _)| name != "when");
-        let value = Value::from_tree(get(&self.kind, &tree(args), &tree(options), &self.at));
+        let (options, args) = (self.finish(), std::mem::take(&mut self.args));
+        let value = Value::from_tree(get(&self.kind, &tree(args), &options, &self.at));
         T::from_value(value.unwrap_or_default())
             .unwrap_or_else(|problem| fail_at(&format!("{} {problem}", self.kind), &self.at))
     }
@@ -86,8 +84,8 @@ impl Drop for Draft {
     }
 }
 
-/// Conditions add up, and so do maps. Anything else replaces what was there.
-pub fn set(entries: &mut Entries, name: &str, value: Value) {
+/// When a method is called twice, conditions add up, and so do maps. Anything else is replaced.
+fn set(entries: &mut Entries, name: &str, value: Value) {
     let Some((_, old)) = entries.iter_mut().find(|(key, _)| key == name) else {
         return entries.push((name.to_owned(), value));
     };

@@ -1,13 +1,8 @@
-//! Options for every step and fact of a stretch of the deploy.
+//! Options for every step and fact of a block.
 
-use std::cell::RefCell;
-
-use crate::draft::{Draft, Entries, set};
-use crate::{Condition, Value};
-
-thread_local! {
-    static CURRENT: RefCell<Entries> = const { RefCell::new(Vec::new()) };
-}
+use crate::Condition;
+use crate::draft::Draft;
+use crate::generated::bindings::plan::guest::operations;
 
 /// `scope().sudo(true).run(|| { … })`. A step's own options win; `env` and `when` add up.
 #[track_caller]
@@ -29,18 +24,9 @@ impl Scope {
 
     /// Calls `body` with these options in force.
     pub fn run<T>(mut self, body: impl FnOnce() -> T) -> T {
-        let outer = CURRENT.replace(self.0.finish());
+        operations::enter_scope(&self.0.finish(), &self.0.at);
         let result = body();
-        CURRENT.set(outer);
+        operations::leave_scope();
         result
     }
-}
-
-pub(crate) fn surround(own: Entries) -> Entries {
-    let mut options: Vec<(String, Value)> = CURRENT.with_borrow(Vec::clone);
-    if options.is_empty() {
-        return own;
-    }
-    own.into_iter().for_each(|(name, value)| set(&mut options, &name, value));
-    options
 }

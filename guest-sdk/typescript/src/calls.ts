@@ -2,7 +2,7 @@
 
 import { bridge } from "./contract";
 import { ARGUMENTS_NAMED_AS_OPTIONS, OPTIONS } from "./generated/names";
-import { named, surround } from "./scope";
+import { encodeOptions, named } from "./scope";
 import { Step } from "./steps";
 import { checkedText, toText } from "./text";
 import { decode, encode } from "./values";
@@ -13,7 +13,7 @@ type Entries = Map<string, unknown>;
 export function operation(kind: string, given: object = {}): Step {
   const owner = checkedText(kind, "the kind of an operation");
   const [args, own] = split(named(given, owner), `operation ${owner}`);
-  const options = encode(surround(own), owner);
+  const options = encodeOptions(own, owner);
   return new Step(bridge.operations.emit(owner, encode(args, owner), options, bridge.callPath()));
 }
 
@@ -21,14 +21,8 @@ export function operation(kind: string, given: object = {}): Step {
 export function fact<T = unknown>(name: string, given: object = {}): T {
   const owner = checkedText(name, "the name of a fact");
   const [args, own] = split(named(given, owner), `fact ${owner}`);
-  const options = surround(own);
-  // A scope's condition is decided at apply, long after a fact is read.
-  if (!own.has("when")) options.delete("when");
-  const at = bridge.callPath();
-  return decode(
-    bridge.facts.get(owner, encode(args, owner), encode(options, owner), at),
-    toText,
-  ) as T;
+  const [options, at] = [encodeOptions(own, owner), bridge.callPath()];
+  return decode(bridge.facts.get(owner, encode(args, owner), options, at), toText) as T;
 }
 
 /** What is unknown counts as an argument, for `plan` to refuse with its own hint. */

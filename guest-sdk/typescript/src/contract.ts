@@ -30,6 +30,8 @@ export interface Contract {
   facts: { get(name: string, args: Node[], options: Node[], at: Frame[]): Node[] };
   operations: {
     emit(kind: string, args: Node[], options: Node[], at: Frame[]): number;
+    enterScope(options: Node[], at: Frame[]): void;
+    leaveScope(): void;
     section(name: string, at: Frame[]): void;
     willChange(step: number, at: Frame[]): boolean;
   };

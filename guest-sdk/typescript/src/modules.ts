@@ -1,7 +1,7 @@
 // Calling the modules that `plan.toml` lists, and writing one.
 
 import { bridge } from "./contract";
-import { named, surround } from "./scope";
+import { encodeOptions, named } from "./scope";
 import { Step } from "./steps";
 import { checkedText } from "./text";
 import { decode, encode } from "./values";
@@ -22,7 +22,7 @@ export const modules = {
   call<T = unknown>(operation: string, given: object = {}): Called<T> {
     const owner = checkedText(operation, "the name of a module's operation");
     const args = named(given, owner);
-    const options = encode(surround(new Map([["when", args.get("when") ?? null]])), owner);
+    const options = encodeOptions(new Map([["when", args.get("when") ?? null]]), owner);
     args.delete("when");
     const [value, handle] = bridge.modules.call(
       owner,
@@ -36,10 +36,8 @@ export const modules = {
   /** `modules.fact<string[]>("users.present_users")` */
   fact<T = unknown>(name: string, given: object = {}): T {
     const owner = checkedText(name, "the name of a module's fact");
-    const [args, options] = [encode(named(given, owner), owner), surround(new Map())];
-    // A scope's condition is decided at apply, long after a fact is read.
-    options.delete("when");
-    return decode(bridge.modules.fact(owner, args, encode(options, owner), bridge.callPath())) as T;
+    const args = encode(named(given, owner), owner);
+    return decode(bridge.modules.fact(owner, args, [], bridge.callPath())) as T;
   },
 };
 

@@ -1,12 +1,11 @@
-// Options for every step and fact of a stretch of the deploy.
+// Options for every step and fact of a block.
 
+import { bridge, type Node } from "./contract";
 import type { ScopeOptions } from "./generated/catalogue";
 import { OPTIONS } from "./generated/names";
-import { all, checked } from "./steps";
+import { checked } from "./steps";
 import { kindOf } from "./text";
-import { entriesOf } from "./values";
-
-let current = new Map<string, unknown>();
+import { encode, entriesOf } from "./values";
 
 /**
  * Calls `body` with these options in force: `scope({ sudo: true }, () => { … })`.
@@ -22,8 +21,7 @@ export function scope<T>(options: ScopeOptions, body: () => T): T {
     );
   }
   if (typeof body !== "function") throw new TypeError("a scope needs a function after its options");
-  const outer = current;
-  current = surround(own);
+  bridge.operations.enterScope(encodeOptions(own, "a scope"), bridge.callPath());
   try {
     const result = body();
     if (result instanceof Promise) {
@@ -33,7 +31,7 @@ export function scope<T>(options: ScopeOptions, body: () => T): T {
     }
     return result;
   } finally {
-    current = outer;
+    bridge.operations.leaveScope();
   }
 }
 
@@ -45,23 +43,9 @@ export function named(given: unknown, owner: string): Map<string, unknown> {
   return new Map(entriesOf(given).map(([name, value]) => [String(name), value]));
 }
 
-/** `own`, over the options of the scopes around it. Null stands for leaving one out. */
-export function surround(own: Map<string, unknown>): Map<string, unknown> {
-  const options = new Map(current);
-  for (const [name, value] of own) {
-    const outer = options.get(name);
-    if (value === null) continue;
-    if (name === "when") {
-      options.set(name, outer ? all(checked(outer), checked(value)) : checked(value));
-    } else if (name === "env" && isMap(outer) && isMap(value)) {
-      options.set(name, new Map([...entriesOf(outer), ...entriesOf(value)]));
-    } else {
-      options.set(name, value);
-    }
-  }
-  return options;
-}
-
-function isMap(value: unknown): value is object {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+/** Null stands for leaving one out. */
+export function encodeOptions(options: Map<string, unknown>, owner: string): Node[] {
+  const given = new Map([...options].filter(([, value]) => value !== null));
+  if (given.has("when")) checked(given.get("when"));
+  return encode(given, owner);
 }

@@ -11,6 +11,7 @@ pub mod powershell;
 mod privilege;
 pub mod reason;
 mod record;
+mod scope;
 mod secret;
 pub mod shell;
 pub mod text;
@@ -27,5 +28,6 @@ pub use plan::{
 pub use powershell::Dialect;
 pub use privilege::{Elevation, Privilege};
 pub use record::{Call, Id, Pace, Record, SECTION};
+pub use scope::surround;
 pub use secret::{SECRET, secrets_in};
 pub use value::{Map, Value};

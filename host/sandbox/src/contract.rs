@@ -52,17 +52,6 @@ impl State {
         Source(at.into_iter().map(frame).collect())
     }
 
-    fn module_call(
-        &mut self,
-        name: String,
-        args: Tree,
-        options: Tree,
-        at: &Source,
-    ) -> Result<ModuleCall> {
-        let (args, options) = located(self.admit(&name, args, options, at), at)?;
-        Ok(ModuleCall { name, args, options, at: at.clone() })
-    }
-
     fn define(
         &mut self,
         name: String,
@@ -83,7 +72,7 @@ impl State {
         at: &Source,
     ) -> Result<(Map, Map), Diagnostic> {
         let weight = name.len() + tree::weight(&args) + tree::weight(&options) + source_weight(at);
-        self.meter.record(weight)?;
+        self.meter.record(weight + self.scopes.weight())?;
         let limits = &self.meter.limits;
         let args = tree::decode_map(args, "the arguments", limits)?;
         Ok((args, tree::decode_map(options, "the options", limits)?))
@@ -120,6 +109,7 @@ impl facts::Host for State {
     async fn get(&mut self, name: String, args: Tree, options: Tree, at: CallPath) -> Result<Tree> {
         let at = self.source(at);
         let (args, options) = located(self.admit(&name, args, options, &at), &at)?;
+        let options = self.scopes.around_fact(options);
         let (value, time) = wait_for(self.services.fact(name, args, options, at.clone())).await;
         located(self.meter.answer(time).and(value).map(tree::encode), &at)
     }
@@ -129,7 +119,17 @@ impl operations::Host for State {
     fn emit(&mut self, kind: String, args: Tree, options: Tree, at: CallPath) -> Result<u32> {
         let at = self.source(at);
         let (args, options) = located(self.admit(&kind, args, options, &at), &at)?;
-        located(self.services.emit(kind, args, options, &at), &at)
+        located(self.services.emit(kind, args, self.scopes.around_step(options), &at), &at)
+    }
+
+    fn enter_scope(&mut self, options: Tree, at: CallPath) -> Result<()> {
+        let (at, weight, limits) = (self.source(at), tree::weight(&options), &self.meter.limits);
+        let options = tree::decode_map(options, "the options", limits);
+        located(options.and_then(|options| self.scopes.enter(options, weight, limits)), &at)
+    }
+
+    fn leave_scope(&mut self) -> Result<()> {
+        Ok(self.scopes.leave()?)
     }
 
     fn section(&mut self, name: String, at: CallPath) -> Result<()> {
@@ -147,13 +147,15 @@ impl operations::Host for State {
 impl modules::Host for State {
     async fn call(
         &mut self,
-        operation: String,
+        name: String,
         args: Tree,
         options: Tree,
         at: CallPath,
     ) -> Result<(Tree, u32)> {
         let at = self.source(at);
-        let call = self.module_call(operation, args, options, &at)?;
+        let (args, options) = located(self.admit(&name, args, options, &at), &at)?;
+        let call =
+            ModuleCall { name, args, options: self.scopes.around_step(options), at: at.clone() };
         let (value, step) = located(wait_for(self.services.module_operation(call)).await.0, &at)?;
         Ok((tree::encode(value), step))
     }
@@ -166,7 +168,9 @@ impl modules::Host for State {
         at: CallPath,
     ) -> Result<Tree> {
         let at = self.source(at);
-        let call = self.module_call(name, args, options, &at)?;
+        let (args, options) = located(self.admit(&name, args, options, &at), &at)?;
+        let call =
+            ModuleCall { name, args, options: self.scopes.around_fact(options), at: at.clone() };
         located(wait_for(self.services.module_fact(call)).await.0.map(tree::encode), &at)
     }
 }

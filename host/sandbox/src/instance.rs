@@ -10,6 +10,7 @@ use wasmtime_wasi::{I32Exit, WasiCtxView, WasiView};
 
 use crate::contract::WorldPre;
 use crate::limits::Meter;
+use crate::scopes::Scopes;
 use crate::stopwatch::Stopwatch;
 use crate::wasi::Wasi;
 use crate::{Bundle, Level, Limits, Project, Services, Usage};
@@ -32,6 +33,7 @@ pub(crate) struct State {
     pub services: Box<dyn Services>,
     pub bundle: Arc<Bundle>,
     pub meter: Meter,
+    pub scopes: Scopes,
     pub request: Option<Value>,
     pub response: Option<Value>,
     pub wasi: Wasi,
@@ -88,6 +90,7 @@ impl Deploy {
             services,
             bundle: self.bundle.clone(),
             meter: Meter::new(limits.clone(), *usage),
+            scopes: Scopes::default(),
             request,
             response: None,
             wasi: Wasi::new(inputs.project.clone(), inputs.now, limits.clone(), usage.log_bytes),

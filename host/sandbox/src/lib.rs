@@ -14,6 +14,7 @@ mod instance;
 mod limits;
 mod load;
 mod project;
+mod scopes;
 mod services;
 mod stopwatch;
 mod tree;

@@ -233,7 +233,7 @@ struct plan_operation_args_ {
 };
 
 static inline plan_step plan_operation_call_(struct plan_operation_args_ call) {
-  return plan_emit_(call.at_, call.kind, call.args, plan_merge_(call.options, PLAN_STEP_OPTIONS_));
+  return plan_emit_within_(call.at_, call.kind, call.args, call.options, PLAN_STEP_OPTIONS_);
 }
 
 /// A step by its kind, for deploys that are driven by data. `plan` still checks it.
@@ -256,7 +256,7 @@ struct plan_fact_args_ {
 };
 
 static inline plan_value plan_fact_call_(struct plan_fact_args_ call) {
-  return plan_ask_(call.at_, call.kind, call.args, plan_merge_(call.options, PLAN_FACT_OPTIONS_));
+  return plan_ask_within_(call.at_, call.kind, call.args, call.options, PLAN_FACT_OPTIONS_);
 }
 
 /// A fact by its name, as with `plan_operation`.
@@ -268,8 +268,8 @@ struct plan_scope_args_ {
   PLAN_SCOPE_FIELDS_
 };
 
-static inline plan_value plan_scope_call_(struct plan_scope_args_ call) {
-  return plan_enter_(PLAN_SCOPE_OPTIONS_);
+static inline bool plan_scope_call_(struct plan_scope_args_ call) {
+  return plan_enter_(call.at_, PLAN_SCOPE_OPTIONS_);
 }
 
 /// See `plan_scope`.

@@ -60,14 +60,13 @@ plan_condition plan_all(const plan_condition *conditions, size_t count);
 
 #define PLAN_PASTE_(a, b) a##b
 #define PLAN_UNIQUE_(a, b) PLAN_PASTE_(a, b)
+#define PLAN_SCOPED_ __attribute__((cleanup(plan_leave_), unused)) bool PLAN_UNIQUE_(plan_entered_, __COUNTER__)
 
 /// Gives options to every step and fact from here to the end of the block. A step's own options
 /// win; `env` and `when` add up.
 ///
 ///     { plan_scope(.sudo = true); … }
-#define plan_scope(...)                                                                            \
-  __attribute__((cleanup(plan_leave_), unused)) plan_value PLAN_UNIQUE_(plan_outer_, __COUNTER__) = \
-      plan_scope_(__VA_ARGS__)
+#define plan_scope(...) PLAN_SCOPED_ = plan_scope_(__VA_ARGS__)
 
 plan_condition plan_outcome_(plan_place at, const char *tag, plan_step step);
 bool plan_will_change_(plan_place at, plan_step step);
@@ -79,9 +78,9 @@ plan_value plan_number_(int64_t number);
 plan_value plan_seconds_(double seconds);
 plan_value plan_content_(const char *data, size_t size);
 
-plan_value plan_merge_(plan_value older, plan_value newer);
 plan_step plan_emit_(plan_place at, const char *kind, plan_value args, plan_value options);
 plan_value plan_ask_(plan_place at, const char *name, plan_value args, plan_value options);
-/// Gives the options that were in force before.
-plan_value plan_enter_(plan_value options);
-void plan_leave_(plan_value *outer);
+plan_step plan_emit_within_(plan_place at, const char *kind, plan_value args, plan_value outer, plan_value options);
+plan_value plan_ask_within_(plan_place at, const char *name, plan_value args, plan_value outer, plan_value options);
+bool plan_enter_(plan_place at, plan_value options);
+void plan_leave_(const bool *entered);

@@ -204,15 +204,14 @@ fn untyped() -> String {
         ]
     };
     let rest = |role: Role| {
-        format!(
-            "call.at_, call.kind, call.args, plan_merge_(call.options, PLAN_{}_OPTIONS_)",
-            role.name()
-        )
+        format!("call.at_, call.kind, call.args, call.options, PLAN_{}_OPTIONS_", role.name())
     };
     let step = "A step by its kind, for deploys that are driven by data. `plan` still checks it.\n\n\
         `plan_operation(\"files.directory\", PLAN_MAP({\"path\", plan_text(\"/srv\")}))`";
-    let (emit, ask) =
-        (format!("plan_emit_({})", rest(Role::Step)), format!("plan_ask_({})", rest(Role::Fact)));
+    let (emit, ask) = (
+        format!("plan_emit_within_({})", rest(Role::Step)),
+        format!("plan_ask_within_({})", rest(Role::Fact)),
+    );
     [
         call("plan_operation", step, &members(), Role::Step, "plan_step", &emit),
         call(
@@ -228,8 +227,8 @@ fn untyped() -> String {
             "See `plan_scope`.",
             &[],
             Role::Scope,
-            "plan_value",
-            "plan_enter_(PLAN_SCOPE_OPTIONS_)",
+            "bool",
+            "plan_enter_(call.at_, PLAN_SCOPE_OPTIONS_)",
         ),
     ]
     .concat()

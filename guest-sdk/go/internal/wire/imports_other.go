@@ -28,6 +28,10 @@ func importEmit(kind, kindLen, args, argsLen, options, optionsLen, at, atLen uin
 	panic(elsewhere)
 }
 
+func importEnterScope(options, optionsLen, at, atLen uint32) { panic(elsewhere) }
+
+func importLeaveScope() { panic(elsewhere) }
+
 func importSection(name, nameLen, at, atLen uint32) { panic(elsewhere) }
 
 func importWillChange(step, at, atLen uint32) uint32 { panic(elsewhere) }

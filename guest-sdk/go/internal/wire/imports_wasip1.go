@@ -23,6 +23,12 @@ func importGet(name, nameLen, args, argsLen, options, optionsLen, at, atLen, res
 //go:wasmimport plan:guest/operations@1.0.0 emit
 func importEmit(kind, kindLen, args, argsLen, options, optionsLen, at, atLen uint32) uint32
 
+//go:wasmimport plan:guest/operations@1.0.0 enter-scope
+func importEnterScope(options, optionsLen, at, atLen uint32)
+
+//go:wasmimport plan:guest/operations@1.0.0 leave-scope
+func importLeaveScope()
+
 //go:wasmimport plan:guest/operations@1.0.0 section
 func importSection(name, nameLen, at, atLen uint32)
 

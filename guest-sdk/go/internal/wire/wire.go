@@ -129,6 +129,15 @@ func Emit(kind string, args, options value.Map, at site.Path) uint32 {
 	return importEmit(k.address, k.length, a.address, a.length, o.address, o.length, path.address, path.length)
 }
 
+func EnterScope(options value.Map, at site.Path) {
+	begin()
+	defer busy.Unlock()
+	o, path := lowerTree(options), lowerPath(at)
+	importEnterScope(o.address, o.length, path.address, path.length)
+}
+
+func LeaveScope() { importLeaveScope() }
+
 func Section(name string, at site.Path) {
 	begin()
 	defer busy.Unlock()

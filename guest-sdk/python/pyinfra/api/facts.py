@@ -8,7 +8,6 @@ from wit_world.imports import facts as wit
 
 from plan import fail, log
 from plan._runtime import call_path
-from plan._scope import surround
 from plan._values import decode, encode
 from pyinfra import _conditions, _context
 from pyinfra.api import arguments
@@ -25,8 +24,8 @@ class Reader:
     def __init__(self, given: Mapping[str, Any], *, is_constant: bool) -> None:
         context = _context.stack[-1]
         self.arguments = arguments.resolve({**context.arguments, **given})
-        self.options = surround(arguments.options(self.arguments))
-        for name in ("when", "stdin", "ignore_errors", "success_exit_codes", "run_once", "serial"):
+        self.options = arguments.options(self.arguments)
+        for name in ("stdin", "ignore_errors", "success_exit_codes", "run_once", "serial"):
             self.options.pop(name, None)
         # pyinfra would read it again when the operation's turn came.
         if context.in_operation and not is_constant:

@@ -10,7 +10,7 @@ from wit_world.imports.types import Frame
 
 from plan import Condition, Step, all_of, any_of
 from plan._runtime import call_path
-from plan._scope import surround
+from plan._scope import encode_options
 from plan._values import encode
 from pyinfra import _conditions, _context
 from pyinfra._refusals import refuse
@@ -119,7 +119,7 @@ class _Emitter:
             options["when"] = conditions[0] if len(conditions) == 1 else all_of(conditions)
         if self.name:
             options["name"] = self.name
-        handle = wit.emit(kind, encode(args, kind), encode(surround(options), kind), self.at)
+        handle = wit.emit(kind, encode(args, kind), encode_options(options, kind), self.at)
         self.steps.append(Step(handle))
 
 

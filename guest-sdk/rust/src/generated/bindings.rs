@@ -1740,6 +1740,197 @@ pub mod plan {
                 }
             }
             #[allow(unused_unsafe, clippy::all)]
+            /// Puts `options` around every step, fact and call of a module, until `leave-scope`. Scopes
+            /// nest. A call's own options win, `env` and `when` add up, and a fact gets no scope's `when`.
+            #[allow(async_fn_in_trait)]
+            pub fn enter_scope(
+                options: &[super::super::super::plan::guest::types::Node],
+                at: &[super::super::super::plan::guest::types::Frame],
+            ) -> () {
+                unsafe {
+                    let mut cleanup_list = _rt::Vec::new();
+                    let vec9 = options;
+                    let len9 = vec9.len();
+                    let layout9 = _rt::alloc::Layout::from_size_align(
+                            vec9.len() * (16 + 2 * ::core::mem::size_of::<*const u8>()),
+                            8,
+                        )
+                        .unwrap();
+                    let (result9, _cleanup9) = wit_bindgen::rt::Cleanup::new(layout9);
+                    for (i, e) in vec9.into_iter().enumerate() {
+                        let base = result9
+                            .add(i * (16 + 2 * ::core::mem::size_of::<*const u8>()));
+                        {
+                            use super::super::super::plan::guest::types::Node as V8;
+                            match e {
+                                V8::Null => {
+                                    *base.add(0).cast::<u8>() = (0i32) as u8;
+                                }
+                                V8::Boolean(e) => {
+                                    *base.add(0).cast::<u8>() = (1i32) as u8;
+                                    *base.add(8).cast::<u8>() = (match e {
+                                        true => 1,
+                                        false => 0,
+                                    }) as u8;
+                                }
+                                V8::Integer(e) => {
+                                    *base.add(0).cast::<u8>() = (2i32) as u8;
+                                    *base.add(8).cast::<i64>() = _rt::as_i64(e);
+                                }
+                                V8::Float(e) => {
+                                    *base.add(0).cast::<u8>() = (3i32) as u8;
+                                    *base.add(8).cast::<f64>() = _rt::as_f64(e);
+                                }
+                                V8::Text(e) => {
+                                    *base.add(0).cast::<u8>() = (4i32) as u8;
+                                    let vec0 = e;
+                                    let ptr0 = vec0.as_ptr().cast::<u8>();
+                                    let len0 = vec0.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len0;
+                                    *base.add(8).cast::<*mut u8>() = ptr0.cast_mut();
+                                }
+                                V8::Bytes(e) => {
+                                    *base.add(0).cast::<u8>() = (5i32) as u8;
+                                    let vec1 = e;
+                                    let ptr1 = vec1.as_ptr().cast::<u8>();
+                                    let len1 = vec1.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len1;
+                                    *base.add(8).cast::<*mut u8>() = ptr1.cast_mut();
+                                }
+                                V8::List(e) => {
+                                    *base.add(0).cast::<u8>() = (6i32) as u8;
+                                    let vec2 = e;
+                                    let ptr2 = vec2.as_ptr().cast::<u8>();
+                                    let len2 = vec2.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len2;
+                                    *base.add(8).cast::<*mut u8>() = ptr2.cast_mut();
+                                }
+                                V8::Map(e) => {
+                                    *base.add(0).cast::<u8>() = (7i32) as u8;
+                                    let vec5 = e;
+                                    let len5 = vec5.len();
+                                    let layout5 = _rt::alloc::Layout::from_size_align(
+                                            vec5.len() * (3 * ::core::mem::size_of::<*const u8>()),
+                                            ::core::mem::size_of::<*const u8>(),
+                                        )
+                                        .unwrap();
+                                    let (result5, _cleanup5) = wit_bindgen::rt::Cleanup::new(
+                                        layout5,
+                                    );
+                                    cleanup_list.extend(_cleanup5);
+                                    for (i, e) in vec5.into_iter().enumerate() {
+                                        let base = result5
+                                            .add(i * (3 * ::core::mem::size_of::<*const u8>()));
+                                        {
+                                            let (t3_0, t3_1) = e;
+                                            let vec4 = t3_0;
+                                            let ptr4 = vec4.as_ptr().cast::<u8>();
+                                            let len4 = vec4.len();
+                                            *base
+                                                .add(::core::mem::size_of::<*const u8>())
+                                                .cast::<usize>() = len4;
+                                            *base.add(0).cast::<*mut u8>() = ptr4.cast_mut();
+                                            *base
+                                                .add(2 * ::core::mem::size_of::<*const u8>())
+                                                .cast::<i32>() = _rt::as_i32(t3_1);
+                                        }
+                                    }
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len5;
+                                    *base.add(8).cast::<*mut u8>() = result5;
+                                }
+                                V8::Tagged(e) => {
+                                    *base.add(0).cast::<u8>() = (8i32) as u8;
+                                    let (t6_0, t6_1) = e;
+                                    let vec7 = t6_0;
+                                    let ptr7 = vec7.as_ptr().cast::<u8>();
+                                    let len7 = vec7.len();
+                                    *base
+                                        .add(8 + 1 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<usize>() = len7;
+                                    *base.add(8).cast::<*mut u8>() = ptr7.cast_mut();
+                                    *base
+                                        .add(8 + 2 * ::core::mem::size_of::<*const u8>())
+                                        .cast::<i32>() = _rt::as_i32(t6_1);
+                                }
+                            }
+                        }
+                    }
+                    let vec12 = at;
+                    let len12 = vec12.len();
+                    let layout12 = _rt::alloc::Layout::from_size_align(
+                            vec12.len() * (8 + 2 * ::core::mem::size_of::<*const u8>()),
+                            ::core::mem::size_of::<*const u8>(),
+                        )
+                        .unwrap();
+                    let (result12, _cleanup12) = wit_bindgen::rt::Cleanup::new(layout12);
+                    for (i, e) in vec12.into_iter().enumerate() {
+                        let base = result12
+                            .add(i * (8 + 2 * ::core::mem::size_of::<*const u8>()));
+                        {
+                            let super::super::super::plan::guest::types::Frame {
+                                file: file10,
+                                line: line10,
+                                column: column10,
+                            } = e;
+                            let vec11 = file10;
+                            let ptr11 = vec11.as_ptr().cast::<u8>();
+                            let len11 = vec11.len();
+                            *base
+                                .add(::core::mem::size_of::<*const u8>())
+                                .cast::<usize>() = len11;
+                            *base.add(0).cast::<*mut u8>() = ptr11.cast_mut();
+                            *base
+                                .add(2 * ::core::mem::size_of::<*const u8>())
+                                .cast::<i32>() = _rt::as_i32(line10);
+                            *base
+                                .add(4 + 2 * ::core::mem::size_of::<*const u8>())
+                                .cast::<i32>() = _rt::as_i32(column10);
+                        }
+                    }
+                    #[cfg(target_arch = "wasm32")]
+                    #[link(wasm_import_module = "plan:guest/operations@1.0.0")]
+                    unsafe extern "C" {
+                        #[link_name = "enter-scope"]
+                        fn wit_import13(_: *mut u8, _: usize, _: *mut u8, _: usize);
+                    }
+                    #[cfg(not(target_arch = "wasm32"))]
+                    unsafe extern "C" fn wit_import13(
+                        _: *mut u8,
+                        _: usize,
+                        _: *mut u8,
+                        _: usize,
+                    ) {
+                        unreachable!()
+                    }
+                    wit_import13(result9, len9, result12, len12);
+                }
+            }
+            #[allow(unused_unsafe, clippy::all)]
+            #[allow(async_fn_in_trait)]
+            pub fn leave_scope() -> () {
+                unsafe {
+                    #[cfg(target_arch = "wasm32")]
+                    #[link(wasm_import_module = "plan:guest/operations@1.0.0")]
+                    unsafe extern "C" {
+                        #[link_name = "leave-scope"]
+                        fn wit_import0();
+                    }
+                    #[cfg(not(target_arch = "wasm32"))]
+                    unsafe extern "C" fn wit_import0() {
+                        unreachable!()
+                    }
+                    wit_import0();
+                }
+            }
+            #[allow(unused_unsafe, clippy::all)]
             /// Starts a heading. What a host emits before it comes before what any host emits after it.
             #[allow(async_fn_in_trait)]
             pub fn section(
@@ -3415,9 +3606,9 @@ macro_rules! __export_module_impl {
         () = { #[rustfmt::skip] #[cfg(target_arch = "wasm32")] #[unsafe (link_section =
         "component-type:wit-bindgen:0.60.0:plan:guest@1.0.0:module:imports and exports")]
         #[doc(hidden)] #[allow(clippy::octal_escapes)] pub static
-        __WIT_BINDGEN_COMPONENT_TYPE : [u8; 1415] = *
+        __WIT_BINDGEN_COMPONENT_TYPE : [u8; 1470] = *
         b"\
-\0asm\x0d\0\x01\0\0\x19\x16wit-component-encoding\x04\0\x07\x8a\x0a\x01A\x02\x01\
+\0asm\x0d\0\x01\0\0\x19\x16wit-component-encoding\x04\0\x07\xc1\x0a\x01A\x02\x01\
 A\x15\x01B\x0c\x01p}\x01py\x01o\x02sy\x01p\x02\x01q\x09\x04null\0\0\x07boolean\x01\
 \x7f\0\x07integer\x01x\0\x05float\x01u\0\x04text\x01s\0\x05bytes\x01\0\0\x04list\
 \x01\x01\0\x03map\x01\x03\0\x06tagged\x01\x02\0\x04\0\x04node\x03\0\x04\x01p\x05\
@@ -3433,26 +3624,28 @@ h\x03\0\x02\x01@\0\0s\x04\0\x04name\x01\x04\x01ks\x01ps\x01@\x01\x05group\x05\0\
 \0w\x04\0\x06jitter\x01\x0a\x03\0\x1aplan:guest/inventory@1.0.0\x05\x04\x01B\x06\
 \x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\x09call-pat\
 h\x03\0\x02\x01@\x04\x04names\x04args\x01\x07options\x01\x02at\x03\0\x01\x04\0\x03\
-get\x01\x04\x03\0\x16plan:guest/facts@1.0.0\x05\x05\x01B\x0c\x02\x03\x02\x01\x01\
+get\x01\x04\x03\0\x16plan:guest/facts@1.0.0\x05\x05\x01B\x10\x02\x03\x02\x01\x01\
 \x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\x09call-path\x03\0\x02\x01y\x04\
 \0\x04step\x03\0\x04\x01@\x04\x04kinds\x04args\x01\x07options\x01\x02at\x03\0\x05\
-\x04\0\x04emit\x01\x06\x01@\x02\x04names\x02at\x03\x01\0\x04\0\x07section\x01\x07\
-\x01@\x02\x04step\x05\x02at\x03\0\x7f\x04\0\x0bwill-change\x01\x08\x03\0\x1bplan\
-:guest/operations@1.0.0\x05\x06\x01B\x08\x01p}\x01j\x01\0\x01s\x01@\x01\x04paths\
-\0\x01\x04\0\x04read\x01\x02\x01ps\x01j\x01\x03\x01s\x01@\x01\x04paths\0\x04\x04\
-\0\x07entries\x01\x05\x03\0\x18plan:guest/project@1.0.0\x05\x07\x01B\x0a\x02\x03\
-\x02\x01\x03\x04\0\x09call-path\x03\0\0\x01m\x03\x05debug\x04info\x07warning\x04\
-\0\x05level\x03\0\x02\x01@\0\0w\x04\0\x03now\x01\x04\x01@\x03\x05level\x03\x07me\
-ssages\x02at\x01\x01\0\x04\0\x03log\x01\x05\x01@\x02\x07messages\x02at\x01\x01\0\
-\x04\0\x04fail\x01\x06\x03\0\x18plan:guest/runtime@1.0.0\x05\x08\x02\x03\0\x04\x04\
-step\x01B\x0b\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\
-\x09call-path\x03\0\x02\x02\x03\x02\x01\x09\x04\0\x04step\x03\0\x04\x01o\x02\x01\
-\x05\x01@\x04\x09operations\x04args\x01\x07options\x01\x02at\x03\0\x06\x04\0\x04\
-call\x01\x07\x01@\x04\x04names\x04args\x01\x07options\x01\x02at\x03\0\x01\x04\0\x04\
-fact\x01\x08\x03\0\x18plan:guest/modules@1.0.0\x05\x0a\x01B\x02\x01@\0\x01\0\x04\
-\0\x03run\x01\0\x04\0\x16plan:guest/entry@1.0.0\x05\x0b\x04\0\x17plan:guest/modu\
-le@1.0.0\x04\0\x0b\x0c\x01\0\x06module\x03\0\0\0G\x09producers\x01\x0cprocessed-\
-by\x02\x0dwit-component\x070.254.2\x10wit-bindgen-rust\x060.60.0";
+\x04\0\x04emit\x01\x06\x01@\x02\x07options\x01\x02at\x03\x01\0\x04\0\x0benter-sc\
+ope\x01\x07\x01@\0\x01\0\x04\0\x0bleave-scope\x01\x08\x01@\x02\x04names\x02at\x03\
+\x01\0\x04\0\x07section\x01\x09\x01@\x02\x04step\x05\x02at\x03\0\x7f\x04\0\x0bwi\
+ll-change\x01\x0a\x03\0\x1bplan:guest/operations@1.0.0\x05\x06\x01B\x08\x01p}\x01\
+j\x01\0\x01s\x01@\x01\x04paths\0\x01\x04\0\x04read\x01\x02\x01ps\x01j\x01\x03\x01\
+s\x01@\x01\x04paths\0\x04\x04\0\x07entries\x01\x05\x03\0\x18plan:guest/project@1\
+.0.0\x05\x07\x01B\x0a\x02\x03\x02\x01\x03\x04\0\x09call-path\x03\0\0\x01m\x03\x05\
+debug\x04info\x07warning\x04\0\x05level\x03\0\x02\x01@\0\0w\x04\0\x03now\x01\x04\
+\x01@\x03\x05level\x03\x07messages\x02at\x01\x01\0\x04\0\x03log\x01\x05\x01@\x02\
+\x07messages\x02at\x01\x01\0\x04\0\x04fail\x01\x06\x03\0\x18plan:guest/runtime@1\
+.0.0\x05\x08\x02\x03\0\x04\x04step\x01B\x0b\x02\x03\x02\x01\x01\x04\0\x04tree\x03\
+\0\0\x02\x03\x02\x01\x03\x04\0\x09call-path\x03\0\x02\x02\x03\x02\x01\x09\x04\0\x04\
+step\x03\0\x04\x01o\x02\x01\x05\x01@\x04\x09operations\x04args\x01\x07options\x01\
+\x02at\x03\0\x06\x04\0\x04call\x01\x07\x01@\x04\x04names\x04args\x01\x07options\x01\
+\x02at\x03\0\x01\x04\0\x04fact\x01\x08\x03\0\x18plan:guest/modules@1.0.0\x05\x0a\
+\x01B\x02\x01@\0\x01\0\x04\0\x03run\x01\0\x04\0\x16plan:guest/entry@1.0.0\x05\x0b\
+\x04\0\x17plan:guest/module@1.0.0\x04\0\x0b\x0c\x01\0\x06module\x03\0\0\0G\x09pr\
+oducers\x01\x0cprocessed-by\x02\x0dwit-component\x070.254.2\x10wit-bindgen-rust\x06\
+0.60.0";
         };
     };
 }
@@ -3465,8 +3658,8 @@ pub use __export_module_impl as export;
 )]
 #[doc(hidden)]
 #[allow(clippy::octal_escapes)]
-pub static __WIT_BINDGEN_COMPONENT_TYPE: [u8; 1436] = *b"\
-\0asm\x0d\0\x01\0\0\x19\x16wit-component-encoding\x04\0\x07\xff\x09\x01A\x02\x01\
+pub static __WIT_BINDGEN_COMPONENT_TYPE: [u8; 1491] = *b"\
+\0asm\x0d\0\x01\0\0\x19\x16wit-component-encoding\x04\0\x07\xb6\x0a\x01A\x02\x01\
 A\x13\x01B\x0c\x01p}\x01py\x01o\x02sy\x01p\x02\x01q\x09\x04null\0\0\x07boolean\x01\
 \x7f\0\x07integer\x01x\0\x05float\x01u\0\x04text\x01s\0\x05bytes\x01\0\0\x04list\
 \x01\x01\0\x03map\x01\x03\0\x06tagged\x01\x02\0\x04\0\x04node\x03\0\x04\x01p\x05\
@@ -3482,26 +3675,27 @@ h\x03\0\x02\x01@\0\0s\x04\0\x04name\x01\x04\x01ks\x01ps\x01@\x01\x05group\x05\0\
 \0w\x04\0\x06jitter\x01\x0a\x03\0\x1aplan:guest/inventory@1.0.0\x05\x04\x01B\x06\
 \x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\x09call-pat\
 h\x03\0\x02\x01@\x04\x04names\x04args\x01\x07options\x01\x02at\x03\0\x01\x04\0\x03\
-get\x01\x04\x03\0\x16plan:guest/facts@1.0.0\x05\x05\x01B\x0c\x02\x03\x02\x01\x01\
+get\x01\x04\x03\0\x16plan:guest/facts@1.0.0\x05\x05\x01B\x10\x02\x03\x02\x01\x01\
 \x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\x09call-path\x03\0\x02\x01y\x04\
 \0\x04step\x03\0\x04\x01@\x04\x04kinds\x04args\x01\x07options\x01\x02at\x03\0\x05\
-\x04\0\x04emit\x01\x06\x01@\x02\x04names\x02at\x03\x01\0\x04\0\x07section\x01\x07\
-\x01@\x02\x04step\x05\x02at\x03\0\x7f\x04\0\x0bwill-change\x01\x08\x03\0\x1bplan\
-:guest/operations@1.0.0\x05\x06\x01B\x08\x01p}\x01j\x01\0\x01s\x01@\x01\x04paths\
-\0\x01\x04\0\x04read\x01\x02\x01ps\x01j\x01\x03\x01s\x01@\x01\x04paths\0\x04\x04\
-\0\x07entries\x01\x05\x03\0\x18plan:guest/project@1.0.0\x05\x07\x01B\x0a\x02\x03\
-\x02\x01\x03\x04\0\x09call-path\x03\0\0\x01m\x03\x05debug\x04info\x07warning\x04\
-\0\x05level\x03\0\x02\x01@\0\0w\x04\0\x03now\x01\x04\x01@\x03\x05level\x03\x07me\
-ssages\x02at\x01\x01\0\x04\0\x03log\x01\x05\x01@\x02\x07messages\x02at\x01\x01\0\
-\x04\0\x04fail\x01\x06\x03\0\x18plan:guest/runtime@1.0.0\x05\x08\x02\x03\0\x04\x04\
-step\x01B\x0b\x02\x03\x02\x01\x01\x04\0\x04tree\x03\0\0\x02\x03\x02\x01\x03\x04\0\
-\x09call-path\x03\0\x02\x02\x03\x02\x01\x09\x04\0\x04step\x03\0\x04\x01o\x02\x01\
-\x05\x01@\x04\x09operations\x04args\x01\x07options\x01\x02at\x03\0\x06\x04\0\x04\
-call\x01\x07\x01@\x04\x04names\x04args\x01\x07options\x01\x02at\x03\0\x01\x04\0\x04\
-fact\x01\x08\x03\0\x18plan:guest/modules@1.0.0\x05\x0a\x04\07plan:guest/module-w\
-ith-all-of-its-exports-removed@1.0.0\x04\0\x0b,\x01\0&module-with-all-of-its-exp\
-orts-removed\x03\0\0\0G\x09producers\x01\x0cprocessed-by\x02\x0dwit-component\x07\
-0.254.2\x10wit-bindgen-rust\x060.60.0";
+\x04\0\x04emit\x01\x06\x01@\x02\x07options\x01\x02at\x03\x01\0\x04\0\x0benter-sc\
+ope\x01\x07\x01@\0\x01\0\x04\0\x0bleave-scope\x01\x08\x01@\x02\x04names\x02at\x03\
+\x01\0\x04\0\x07section\x01\x09\x01@\x02\x04step\x05\x02at\x03\0\x7f\x04\0\x0bwi\
+ll-change\x01\x0a\x03\0\x1bplan:guest/operations@1.0.0\x05\x06\x01B\x08\x01p}\x01\
+j\x01\0\x01s\x01@\x01\x04paths\0\x01\x04\0\x04read\x01\x02\x01ps\x01j\x01\x03\x01\
+s\x01@\x01\x04paths\0\x04\x04\0\x07entries\x01\x05\x03\0\x18plan:guest/project@1\
+.0.0\x05\x07\x01B\x0a\x02\x03\x02\x01\x03\x04\0\x09call-path\x03\0\0\x01m\x03\x05\
+debug\x04info\x07warning\x04\0\x05level\x03\0\x02\x01@\0\0w\x04\0\x03now\x01\x04\
+\x01@\x03\x05level\x03\x07messages\x02at\x01\x01\0\x04\0\x03log\x01\x05\x01@\x02\
+\x07messages\x02at\x01\x01\0\x04\0\x04fail\x01\x06\x03\0\x18plan:guest/runtime@1\
+.0.0\x05\x08\x02\x03\0\x04\x04step\x01B\x0b\x02\x03\x02\x01\x01\x04\0\x04tree\x03\
+\0\0\x02\x03\x02\x01\x03\x04\0\x09call-path\x03\0\x02\x02\x03\x02\x01\x09\x04\0\x04\
+step\x03\0\x04\x01o\x02\x01\x05\x01@\x04\x09operations\x04args\x01\x07options\x01\
+\x02at\x03\0\x06\x04\0\x04call\x01\x07\x01@\x04\x04names\x04args\x01\x07options\x01\
+\x02at\x03\0\x01\x04\0\x04fact\x01\x08\x03\0\x18plan:guest/modules@1.0.0\x05\x0a\
+\x04\07plan:guest/module-with-all-of-its-exports-removed@1.0.0\x04\0\x0b,\x01\0&\
+module-with-all-of-its-exports-removed\x03\0\0\0G\x09producers\x01\x0cprocessed-\
+by\x02\x0dwit-component\x070.254.2\x10wit-bindgen-rust\x060.60.0";
 #[inline(never)]
 #[doc(hidden)]
 pub fn __link_custom_section_describing_imports() {

@@ -145,22 +145,3 @@ impl Handle {
         Ok(Condition::All(parts))
     }
 }
-
-/// A call's own options win over those around it. `env` and `when` add up.
-pub fn surround(mut options: Map, own: Map) -> Map {
-    for (key, value) in own.into_iter().filter(|(_, value)| *value != Value::Null) {
-        let value = match (options.remove(&key).unwrap_or_default(), value) {
-            (Value::Null, value) => value,
-            (outer, value) if key == "when" => {
-                Value::tagged("all", Value::List(vec![outer, value]))
-            }
-            (Value::Map(mut outer), Value::Map(inner)) => {
-                inner.into_iter().for_each(|(name, item)| outer.insert(name, item));
-                Value::Map(outer)
-            }
-            (_, value) => value,
-        };
-        options.insert(key, value);
-    }
-    options
-}

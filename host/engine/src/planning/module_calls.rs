@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use plan_core::grants::{Grant, Need, Origin};
-use plan_core::{Diagnostic, Map, Privilege, Record, Value, text};
+use plan_core::{Diagnostic, Map, Privilege, Record, Value, surround, text};
 use plan_data::scalars::UNAVAILABLE;
 use plan_inventory::Route;
 use plan_ops::description::Signature;
 use plan_ops::{catalogue, grants};
 use plan_sandbox::{Inputs, ModuleCall};
 
-use super::caller::{Caller, Handle, Within, surround};
+use super::caller::{Caller, Handle, Within};
 use super::evaluate::Evaluation;
 use crate::{Access, Module};
 
