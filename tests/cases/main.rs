@@ -1,160 +1,127 @@
-//! Runs each `.toml` file of this folder on a full test host of its own. `README.md` has the format.
+//! Runs each `.toml` file of this folder from its recording, and on full test hosts. See `README.md`.
 
+mod check;
+mod deploy;
+mod format;
 #[allow(dead_code, unused_imports)]
 #[path = "../e2e/support/mod.rs"]
 mod support;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Arguments, Failed, Trial};
 use plan_ops::catalogue::{FACTS, OPERATIONS};
 use plan_test_hosts::{FullHost, Lab, System};
-use serde::Deserialize;
-use support::*;
+use plan_test_recording::{Player, RecordedCase, Recorder, Recording};
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    systems: Option<Vec<String>>,
-    #[serde(default)]
-    project: BTreeMap<String, String>,
-    case: Vec<Case>,
+use crate::deploy::Deploy;
+use crate::format::{Case, File};
+
+fn main() -> ExitCode {
+    if let Some(status) = plan::serve_as_helper() {
+        return status;
+    }
+    let files: &'static [File] = format::read_all().leak();
+    let mut trials = vec![Trial::test("the_whole_catalogue_has_cases", || check_coverage(files))];
+    let stale = std::env::var("PLAN_TEST_RECORD").ok();
+    for file in files {
+        for system in file.main_systems() {
+            let name = format!("replayed::{}::{}", file.name, system.name());
+            trials.push(Trial::test(name, move || replay(file, system)));
+        }
+        for system in System::asked().unwrap_or_else(|| file.spread()) {
+            let name = format!("on_hosts::{}::{}", file.name, system.name());
+            let is_recording = stale.is_some();
+            let is_wanted = stale.as_ref().is_none_or(|names| names.lines().any(|it| it == name));
+            if is_wanted && file.cases_for(system).next().is_some() {
+                let trial = Trial::test(name, move || run_on_host(file, system, is_recording));
+                trials.push(trial.with_ignored_flag(true));
+            }
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Case {
-    about: String,
-    systems: Option<Vec<String>>,
-    before: String,
-    data: serde_json::Map<String, Value>,
-    steps: Vec<Value>,
-    plan: Option<String>,
-    says: Vec<String>,
-    refused: Option<String>,
-    fails: Option<String>,
-    applied: Option<String>,
-    again: Option<String>,
-    check: String,
-}
-
-fn main() {
-    let folder = repository().join("tests/cases");
-    let mut paths: Vec<PathBuf> =
-        std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
-    paths.sort();
-    let mut trials: Vec<Trial> = paths.iter().flat_map(|path| trials_of(path)).collect();
-    trials.push(Trial::test("the_whole_catalogue_has_cases", move || check_coverage(&paths)));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
-}
-
-fn runs_on(listed: &Option<Vec<String>>, system: System) -> bool {
-    listed.as_ref().is_none_or(|names| names.iter().any(|name| System::named(name) == system))
-}
-
-/// Unless systems are asked for: the oldest, one of the others, and those that a case names.
-fn spread(name: &str, file: &File) -> Vec<System> {
-    let others = &System::ALL[1..];
-    let other = others[name.bytes().map(usize::from).sum::<usize>() % others.len()];
-    let lists = file.case.iter().map(|case| &case.systems).chain([&file.systems]).flatten();
-    let named = lists.map(|names| System::named(&names[0]));
-    let wanted: Vec<System> = named.chain([System::ALL[0], other]).collect();
-    System::ALL.into_iter().filter(|system| wanted.contains(system)).collect()
-}
-
-fn trials_of(path: &Path) -> Vec<Trial> {
-    let (name, file) = (path.file_stem().unwrap().to_string_lossy(), read(path));
-    let mut systems = System::asked().unwrap_or_else(|| spread(&name, &file));
-    systems.retain(|system| runs_on(&file.systems, *system));
-    let trial = |system: System| {
-        let path = path.to_owned();
-        let run = move || {
-            run_file(&path, system);
-            Ok(())
-        };
-        Trial::test(format!("{name}::{}", system.name()), run).with_ignored_flag(true)
-    };
-    systems.into_iter().map(trial).collect()
-}
-
-fn read(path: &Path) -> File {
-    toml::from_str(&std::fs::read_to_string(path).unwrap())
-        .unwrap_or_else(|error| panic!("{}: {error}", path.display()))
-}
-
-fn check_coverage(paths: &[PathBuf]) -> Result<(), libtest_mimic::Failed> {
-    let steps: Vec<Value> =
-        paths.iter().flat_map(|path| read(path).case).flat_map(|case| case.steps).collect();
-    let wanted = OPERATIONS
-        .iter()
-        .map(|entry| ("op", entry.kind))
-        .chain(FACTS.iter().map(|entry| ("fact", entry.name)));
+fn check_coverage(files: &[File]) -> Result<(), Failed> {
+    let steps: Vec<_> =
+        files.iter().flat_map(|file| &file.cases).flat_map(|case| &case.steps).collect();
+    let operations = OPERATIONS.iter().map(|entry| ("op", entry.kind));
+    let wanted = operations.chain(FACTS.iter().map(|entry| ("fact", entry.name)));
     let missing: Vec<_> =
         wanted.filter(|(key, name)| !steps.iter().any(|step| step[key] == *name)).collect();
     if missing.is_empty() { Ok(()) } else { Err(format!("no case has {missing:?}").into()) }
 }
 
-fn run_file(path: &Path, system: System) {
-    let (file, lab) = (read(path), Arc::new(Lab::start()));
-    let (host, world) = (lab.host_of(system, "host"), World::in_lab(lab.clone()));
-    for (name, content) in &file.project {
-        world.add_to_project(name, content);
+fn recording_name(file: &File, system: System) -> String {
+    format!("{}.{}", file.name, system.name())
+}
+
+/// Names the case if `run` panics.
+fn attempt<T>(case: &Case, run: impl FnOnce() -> T) -> Result<T, Failed> {
+    catch_unwind(AssertUnwindSafe(run))
+        .map_err(|_| format!("in the case \"{}\"", case.about).into())
+}
+
+fn replay(file: &File, system: System) -> Result<(), Failed> {
+    let name = recording_name(file, system);
+    let (recording, mut printed) = (Arc::new(Recording::read(&name)), Vec::new());
+    for case in file.cases.iter().filter(|case| file.recorded_on(case) == system) {
+        printed.push(attempt(case, || {
+            let recorded = recording.cases.get(&case.about).expect("it is new: run scripts/record");
+            let now = UNIX_EPOCH + Duration::from_secs(recorded.now);
+            let deploy = Deploy::new(file, case, Path::new("/dev/null"), now);
+            let mut runs = recorded.runs.iter();
+            check::case(case, |applies| {
+                let player = Player::new(recording.clone(), runs.next().map_or(&[], Vec::as_slice));
+                let report = deploy.run(Arc::new(player.clone()), applies);
+                player.assert_had_every_answer();
+                report
+            })
+        })?);
     }
-    for case in file.case.into_iter().filter(|case| runs_on(&case.systems, system)) {
-        let about = case.about.clone();
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            run_case(&world, &host, case)
-        }));
-        assert!(outcome.is_ok(), "{}: {about}", path.display());
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(format::folder().join("snapshots"));
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings.bind(|| insta::assert_snapshot!(name, printed.join("\n")));
+    Ok(())
+}
+
+fn run_on_host(file: &File, system: System, is_recording: bool) -> Result<(), Failed> {
+    let lab = Lab::start();
+    let (host, ssh_config) = (lab.host_of(system, "host"), lab.ssh_config_from_outside());
+    let mut recording = Recording::default();
+    for case in file.cases_for(system) {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
+        let deploy = Deploy::new(file, case, &ssh_config, UNIX_EPOCH + Duration::from_secs(now));
+        let mut runs = Vec::new();
+        attempt(case, || {
+            shell(&host, &case.before);
+            check::case(case, |applies| {
+                let recorder = Recorder::default();
+                let report = deploy.run(Arc::new(recorder.clone()), applies);
+                runs.push(recorder.finish(&mut recording));
+                report
+            });
+            shell(&host, &case.check);
+        })?;
+        if file.recorded_on(case) == system {
+            let twin = recording.cases.insert(case.about.clone(), RecordedCase { now, runs });
+            assert!(twin.is_none(), "two cases are about \"{}\"", case.about);
+        }
     }
+    if is_recording && !recording.cases.is_empty() {
+        recording.write(&recording_name(file, system));
+    }
+    Ok(())
 }
 
 fn shell(host: &FullHost, script: &str) {
     let output = host.run(&format!("set -ex\n{script}"));
-    assert!(
-        output.status.success(),
-        "{}{}",
-        String::from_utf8_lossy(&output.stdout),
-        String::from_utf8_lossy(&output.stderr)
-    );
-}
-
-fn run_case(world: &World, host: &FullHost, mut case: Case) {
-    shell(host, &case.before);
-    case.data.insert("steps".into(), case.steps.into());
-    world.hosts(json!({ "host": case.data }));
-    let planned = case.says.iter().fold(world.plan(&["--json"]), |run, text| run.says(text));
-    if let Some(message) = &case.refused {
-        planned.says(message).never_says("\"failures\": []");
-        return shell(host, &case.check);
-    }
-    let planned = planned.ok();
-    assert_eq!(planned.verdicts(), case.plan.expect("a case has `plan` or `refused`"), "{planned}");
-    if let Some(message) = &case.fails {
-        world.apply(&[]).exits(1).says(message);
-    } else if planned
-        .verdicts()
-        .split(' ')
-        .any(|verdict| ["change", "conditional"].contains(&verdict))
-    {
-        let applied = world.apply(&["--json"]).ok();
-        let foreseen = planned
-            .verdicts()
-            .split(' ')
-            .map(|verdict| if verdict == "unchanged" { verdict } else { "changed" })
-            .collect::<Vec<_>>()
-            .join(" ");
-        assert_eq!(
-            applied.results().replace("skipped", "unchanged"),
-            case.applied.unwrap_or(foreseen),
-            "{applied}"
-        );
-        let again = world.apply(&["--json"]).ok();
-        let settled = vec!["unchanged"; applied.results().split(' ').count()].join(" ");
-        assert_eq!(again.verdicts(), case.again.unwrap_or(settled), "{again}");
-    }
-    shell(host, &case.check);
+    let said = [output.stdout, output.stderr].concat();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&said));
 }

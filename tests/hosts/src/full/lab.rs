@@ -71,6 +71,15 @@ impl Lab {
         &self.key
     }
 
+    /// For a program that runs outside the lab: an ssh_config whose connections are made inside it.
+    pub fn ssh_config_from_outside(&self) -> PathBuf {
+        let path = self.ssh_config().with_extension("outside");
+        let proxy = format!("nsenter {} busybox nc %h %p", self.network.flag());
+        let text = format!("ProxyCommand {proxy}\nInclude \"{}\"\n", self.ssh_config().display());
+        fs::write(&path, text).expect("write to the scratch folder");
+        path
+    }
+
     pub fn known_hosts(&self) -> &Path {
         &self.known_hosts
     }

@@ -48,9 +48,14 @@ impl Network {
         Ipv4Addr::from_bits(CONTROLLER_ADDRESS.to_bits() + 1 + index)
     }
 
+    /// nsenter's flag for it.
+    pub(crate) fn flag(&self) -> String {
+        format!("--net=/proc/{}/ns/net", self.supervisor.pid())
+    }
+
     pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(tool::find("nsenter"));
-        command.arg(format!("--net=/proc/{}/ns/net", self.supervisor.pid())).arg("--").arg(program);
+        command.arg(self.flag()).arg("--").arg(program);
         command
     }
 }

@@ -1,0 +1,150 @@
+//! Plans and applies a case's steps in this process, as the `plan` command would.
+
+use std::fs;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, SystemTime};
+
+use clap::Parser;
+use plan::{Output, render};
+use plan_engine::{
+    Applied, ApplySettings, Connector, Event, Observer, Plan, Planned, Request, Site, Strategy,
+};
+use plan_inventory::{Inventory, LoadOptions};
+use plan_ops::model::Diffs;
+use plan_sandbox::{Inputs, Limits, Project, Sandbox};
+use plan_transport::Login;
+use serde_json::json;
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+use tokio::sync::watch;
+
+use crate::format::{Case, File};
+use crate::support::{Run, guest};
+
+/// More than there are threads of tests.
+const INSTANCES: usize = 256;
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(8 << 20)
+        .build()
+        .unwrap()
+});
+
+static SCRIPTED: LazyLock<(Sandbox, plan_sandbox::Deploy)> = LazyLock::new(|| {
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache/cases");
+    let sandbox = Sandbox::new(INSTANCES, Some(cache)).unwrap();
+    let wasm = fs::read(guest("tests/guests/scripted")).unwrap();
+    let deploy = sandbox.load(&wasm, &Limits::default(), || ()).unwrap();
+    (sandbox, deploy)
+});
+
+/// A scratch project with a case's steps.
+pub struct Deploy {
+    scratch: TempDir,
+    inventory: Inventory,
+    now: SystemTime,
+}
+
+/// What one run printed.
+pub struct Report {
+    pub json: Run,
+    /// The tables, with `--verbose --diff`.
+    pub plan: String,
+    pub results: String,
+}
+
+impl Deploy {
+    pub fn new(file: &File, case: &Case, ssh_config: &Path, now: SystemTime) -> Deploy {
+        let scratch = tempfile::tempdir().unwrap();
+        let (root, path) = (scratch.path().join("project"), scratch.path().join("inventory.json"));
+        fs::create_dir(&root).unwrap();
+        for (name, content) in &file.project {
+            fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+            fs::write(root.join(name), content).unwrap();
+        }
+        let mut data = json!({ "ssh_config_file": ssh_config, "steps": case.steps });
+        data.as_object_mut().unwrap().extend(case.data.clone());
+        fs::write(&path, json!({ "all": { "hosts": { "host": data } } }).to_string()).unwrap();
+        let inventory = Inventory::load(&[path.display().to_string()], &LoadOptions::default());
+        Deploy { scratch, inventory: inventory.unwrap(), now }
+    }
+
+    pub fn run(&self, login: Arc<dyn Login>, applies: bool) -> Report {
+        let (_unused, never) = watch::channel(false);
+        let patience = Duration::from_secs(30);
+        let connector =
+            Connector::new(1, patience, never.clone(), None, Arc::default(), Vec::new());
+        let connector = Arc::new(connector.through(login));
+        let request = self.request(connector.clone(), applies);
+        let Planned { plan, sessions } = RUNTIME.block_on(plan_engine::make_plan(request));
+        let settings = ApplySettings {
+            connector,
+            no_wait: false,
+            lock_timeout: patience,
+            forget_owed: false,
+            streams: false,
+            stop: never,
+            observer: Arc::new(Unwatched),
+        };
+        let applied =
+            applies.then(|| RUNTIME.block_on(plan_engine::apply(&plan, sessions, &settings)));
+        self.report(&plan, applied.map(Result::unwrap).as_ref())
+    }
+
+    fn request(&self, connector: Arc<Connector>, keep_shells: bool) -> Request {
+        let root = self.scratch.path().join("project");
+        let project = Arc::new(Project::open(&root, &[], &[]).unwrap());
+        Request {
+            deploy: SCRIPTED.1.clone(),
+            inputs: Inputs { project, now: self.now, limits: Limits::default() },
+            modules: Vec::new(),
+            inventory: self.inventory.clone(),
+            selection: self.inventory.hosts().collect(),
+            site: Site { name: "project".into(), downloads: root.join("downloads"), root },
+            secrets: Arc::default(),
+            connector: Some(connector),
+            recordings: None,
+            parallel: 1,
+            diffs: Diffs::Public,
+            sudo: false,
+            keep_shells,
+            strategy: Strategy::default(),
+            observer: Arc::new(Unwatched),
+        }
+    }
+
+    fn report(&self, plan: &Plan, applied: Option<&Applied>) -> Report {
+        let print = |applied: Option<&Applied>, flags: &[&str]| {
+            let output = Flags::parse_from([&["plan"], flags].concat()).output;
+            let footer = match applied {
+                Some(applied) => render::results::footer(plan, applied, output),
+                None => render::plan::footer(plan, output),
+            };
+            let scratch = self.scratch.path().to_string_lossy();
+            [render::report(plan, applied, output), footer]
+                .map(|text| anstream::adapter::strip_str(&text).to_string().replace(&*scratch, ""))
+        };
+        let has_failed = applied.map_or(plan.has_failures(), |it| !it.unfinished(plan).is_empty());
+        let [stdout, stderr] = print(applied, &["--json"]);
+        Report {
+            json: Run { code: Some(has_failed.into()), stdout, stderr },
+            plan: print(None, &["--verbose", "--diff"]).concat(),
+            results: print(applied, &["--verbose"]).concat(),
+        }
+    }
+}
+
+#[derive(Parser)]
+struct Flags {
+    #[command(flatten)]
+    output: Output,
+}
+
+struct Unwatched;
+
+impl Observer for Unwatched {
+    fn event(&self, _: Event<'_>) {}
+}
