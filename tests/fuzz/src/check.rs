@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
 use plan_core::{Diagnostic, Dialect, Digest, Entry, Map, Privilege, Value};
+use plan_data::templates::TemplateJob;
 use plan_ops::catalogue::{admit, decode_fact};
 use plan_ops::model::{Context, Diffs};
 use plan_ops::probe::{Answer, Answers, Batch, Needs, Output, Probe, batches};
 use plan_ops::schema::Composed;
 use plan_ops::simulate::{Scene, Simulation, read_fact, simulate};
-use plan_ops::{Blobs, Excludes, Manifest, Sources, TemplateJob};
+use plan_ops::{Blobs, Excludes, Manifest, Sources};
 use serde_json::Value as Json;
 
 /// Rounds follow the depth of the questions, so this many mean that they never end.
