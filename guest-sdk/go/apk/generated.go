@@ -51,3 +51,53 @@ func (b *PackagesStep) Update(value bool) *PackagesStep {
 func (b *PackagesStep) LockTimeout(value time.Duration) *PackagesStep {
 	return b.Arg("lock_timeout", value)
 }
+
+// Update is `apk.update`.
+//
+// Refreshes apk's indexes, every time.
+func Update() *UpdateStep {
+	b := new(UpdateStep)
+	return plan.StartStep(&b.StepBuilder, b, "apk.update")
+}
+
+// UpdateStep is what [Update] returns.
+type UpdateStep struct {
+	plan.StepBuilder[*UpdateStep]
+}
+
+// LockTimeout: How long to wait for apk's lock.
+// Default: 300.
+func (b *UpdateStep) LockTimeout(value time.Duration) *UpdateStep {
+	return b.Arg("lock_timeout", value)
+}
+
+// Upgrade is `apk.upgrade`.
+//
+// Upgrades every package that has a newer version in apk's indexes.
+func Upgrade() *UpgradeStep {
+	b := new(UpgradeStep)
+	return plan.StartStep(&b.StepBuilder, b, "apk.upgrade")
+}
+
+// UpgradeStep is what [Upgrade] returns.
+type UpgradeStep struct {
+	plan.StepBuilder[*UpgradeStep]
+}
+
+// Update: Refresh the indexes first. The step then runs every time.
+// Default: false.
+func (b *UpgradeStep) Update(value bool) *UpgradeStep {
+	return b.Arg("update", value)
+}
+
+// Available: Take the repositories' version of each package, even an older one.
+// Default: false.
+func (b *UpgradeStep) Available(value bool) *UpgradeStep {
+	return b.Arg("available", value)
+}
+
+// LockTimeout: How long to wait for apk's lock.
+// Default: 300.
+func (b *UpgradeStep) LockTimeout(value time.Duration) *UpgradeStep {
+	return b.Arg("lock_timeout", value)
+}

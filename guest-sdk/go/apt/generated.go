@@ -91,6 +91,12 @@ func (b *KeyStep) Present(value bool) *KeyStep {
 	return b.Arg("present", value)
 }
 
+// RemoteSrc: `src` is a path on the host.
+// Default: false.
+func (b *KeyStep) RemoteSrc(value bool) *KeyStep {
+	return b.Arg("remote_src", value)
+}
+
 // Packages is `apt.packages`.
 //
 // Installs or removes packages with apt.

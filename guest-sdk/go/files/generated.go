@@ -94,6 +94,31 @@ func (b *BlockStep) Mode(value string) *BlockStep {
 	return b.Arg("mode", value)
 }
 
+// Copy is `files.copy`.
+//
+// Copies a file, link or folder of the host to another path on it, as `cp -R` does.
+//
+// It is unchanged where `dest` has the same content. Owners and modes are not compared.
+//
+// src: What to copy.
+//
+// dest: The path of the copy, in a folder that exists. A folder is merged into one that is there, whose files it replaces.
+func Copy(src string, dest string) *CopyStep {
+	b := new(CopyStep)
+	return plan.StartStep(&b.StepBuilder, b, "files.copy").Arg("src", src).Arg("dest", dest)
+}
+
+// CopyStep is what [Copy] returns.
+type CopyStep struct {
+	plan.StepBuilder[*CopyStep]
+}
+
+// Overwrite: Let a file or link replace another at `dest`.
+// Default: false.
+func (b *CopyStep) Overwrite(value bool) *CopyStep {
+	return b.Arg("overwrite", value)
+}
+
 // Directory is `files.directory`.
 //
 // Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -458,6 +483,36 @@ func (b *LinkStep) ForceBackup(value bool) *LinkStep {
 
 // Confirm: The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
 func (b *LinkStep) Confirm(value string) *LinkStep {
+	return b.Arg("confirm", value)
+}
+
+// Move is `files.move`.
+//
+// Moves a file, link or folder of the host to another path on it.
+//
+// It is unchanged where `src` is gone and `dest` is there.
+//
+// src: What to move.
+//
+// dest: Its new path, in a folder that exists.
+func Move(src string, dest string) *MoveStep {
+	b := new(MoveStep)
+	return plan.StartStep(&b.StepBuilder, b, "files.move").Arg("src", src).Arg("dest", dest)
+}
+
+// MoveStep is what [Move] returns.
+type MoveStep struct {
+	plan.StepBuilder[*MoveStep]
+}
+
+// Overwrite: Remove what is at `dest`.
+// Default: false.
+func (b *MoveStep) Overwrite(value bool) *MoveStep {
+	return b.Arg("overwrite", value)
+}
+
+// Confirm: The path of a [system folder](trees.md#system-folders), to let the step move or replace it.
+func (b *MoveStep) Confirm(value string) *MoveStep {
 	return b.Arg("confirm", value)
 }
 

@@ -57,6 +57,12 @@ func (b *ServiceStep) BootOnly(value bool) *ServiceStep {
 	return b.Arg("boot_only", value)
 }
 
+// IfRunning: With `restarted` or `reloaded`, leave one that is stopped as it is.
+// Default: false.
+func (b *ServiceStep) IfRunning(value bool) *ServiceStep {
+	return b.Arg("if_running", value)
+}
+
 // Runlevel: The runlevel that `enabled` is about.
 // Default: "default".
 func (b *ServiceStep) Runlevel(value string) *ServiceStep {

@@ -51,3 +51,47 @@ func (b *PackagesStep) Upgrade(value bool) *PackagesStep {
 func (b *PackagesStep) LockTimeout(value time.Duration) *PackagesStep {
 	return b.Arg("lock_timeout", value)
 }
+
+// Update is `pacman.update`.
+//
+// Refreshes pacman's databases, every time. Arch Linux wants an upgrade before the next install.
+func Update() *UpdateStep {
+	b := new(UpdateStep)
+	return plan.StartStep(&b.StepBuilder, b, "pacman.update")
+}
+
+// UpdateStep is what [Update] returns.
+type UpdateStep struct {
+	plan.StepBuilder[*UpdateStep]
+}
+
+// LockTimeout: How long to wait for pacman's lock.
+// Default: 300.
+func (b *UpdateStep) LockTimeout(value time.Duration) *UpdateStep {
+	return b.Arg("lock_timeout", value)
+}
+
+// Upgrade is `pacman.upgrade`.
+//
+// Upgrades every package that has a newer version in pacman's databases.
+func Upgrade() *UpgradeStep {
+	b := new(UpgradeStep)
+	return plan.StartStep(&b.StepBuilder, b, "pacman.upgrade")
+}
+
+// UpgradeStep is what [Upgrade] returns.
+type UpgradeStep struct {
+	plan.StepBuilder[*UpgradeStep]
+}
+
+// Update: Refresh the databases first. The step then runs every time.
+// Default: false.
+func (b *UpgradeStep) Update(value bool) *UpgradeStep {
+	return b.Arg("update", value)
+}
+
+// LockTimeout: How long to wait for pacman's lock.
+// Default: 300.
+func (b *UpgradeStep) LockTimeout(value time.Duration) *UpgradeStep {
+	return b.Arg("lock_timeout", value)
+}

@@ -64,6 +64,92 @@ func (b *HostnameStep) HostnameFile(value string) *HostnameStep {
 	return b.Arg("hostname_file", value)
 }
 
+// KnownHost is `server.known_host`.
+//
+// Adds another machine's SSH keys to `~/.ssh/known_hosts`, unless that has one for it.
+//
+// It trusts whatever `ssh-keyscan` is told when the step runs. To pin a key, use `files.line`.
+//
+// hostname: The machine's name or address.
+func KnownHost(hostname string) *KnownHostStep {
+	b := new(KnownHostStep)
+	return plan.StartStep(&b.StepBuilder, b, "server.known_host").Arg("hostname", hostname)
+}
+
+// KnownHostStep is what [KnownHost] returns.
+type KnownHostStep struct {
+	plan.StepBuilder[*KnownHostStep]
+}
+
+// Port: Its SSH port.
+// Default: 22.
+func (b *KnownHostStep) Port(value int) *KnownHostStep {
+	return b.Arg("port", value)
+}
+
+// Force: Replace the keys that are there, every time.
+// Default: false.
+func (b *KnownHostStep) Force(value bool) *KnownHostStep {
+	return b.Arg("force", value)
+}
+
+// User: When the step runs as root, the user whose file it is.
+func (b *KnownHostStep) User(value string) *KnownHostStep {
+	return b.Arg("user", value)
+}
+
+// Locale is `server.locale`.
+//
+// Turns a locale on or off in `/etc/locale.gen`, and runs `locale-gen`.
+//
+// It is tested against a stand-in for `locale-gen`.
+//
+// locale: As that file has it, such as `en_GB.UTF-8`.
+func Locale(locale string) *LocaleStep {
+	b := new(LocaleStep)
+	return plan.StartStep(&b.StepBuilder, b, "server.locale").Arg("locale", locale)
+}
+
+// LocaleStep is what [Locale] returns.
+type LocaleStep struct {
+	plan.StepBuilder[*LocaleStep]
+}
+
+// Present: Whether it should be there.
+// Default: true.
+func (b *LocaleStep) Present(value bool) *LocaleStep {
+	return b.Arg("present", value)
+}
+
+// Modprobe is `server.modprobe`.
+//
+// Loads or unloads a kernel module, until the next boot.
+//
+// One that is built into the kernel counts as loaded. It is tested against a stand-in for `modprobe`.
+//
+// module: The module's own name. An alias is loaded every time.
+func Modprobe(module string) *ModprobeStep {
+	b := new(ModprobeStep)
+	return plan.StartStep(&b.StepBuilder, b, "server.modprobe").Arg("module", module)
+}
+
+// ModprobeStep is what [Modprobe] returns.
+type ModprobeStep struct {
+	plan.StepBuilder[*ModprobeStep]
+}
+
+// Present: Whether it should be loaded.
+// Default: true.
+func (b *ModprobeStep) Present(value bool) *ModprobeStep {
+	return b.Arg("present", value)
+}
+
+// Force: Load it even if it was built for another kernel.
+// Default: false.
+func (b *ModprobeStep) Force(value bool) *ModprobeStep {
+	return b.Arg("force", value)
+}
+
 // Packages is `server.packages`.
 //
 // Installs or removes packages with the host's own manager: apt, dnf, yum, apk or pacman.
@@ -258,6 +344,12 @@ func (b *ServiceStep) Enabled(value bool) *ServiceStep {
 // Default: false.
 func (b *ServiceStep) BootOnly(value bool) *ServiceStep {
 	return b.Arg("boot_only", value)
+}
+
+// IfRunning: With `restarted` or `reloaded`, leave one that is stopped as it is.
+// Default: false.
+func (b *ServiceStep) IfRunning(value bool) *ServiceStep {
+	return b.Arg("if_running", value)
 }
 
 // Shell is `server.shell`.

@@ -83,6 +83,12 @@ func (b *ServiceStep) BootOnly(value bool) *ServiceStep {
 	return b.Arg("boot_only", value)
 }
 
+// IfRunning: With `restarted` or `reloaded`, leave one that is stopped as it is.
+// Default: false.
+func (b *ServiceStep) IfRunning(value bool) *ServiceStep {
+	return b.Arg("if_running", value)
+}
+
 // DaemonReload: If the unit's files have changed, have systemd read them even if nothing else is done.
 // Default: false.
 func (b *ServiceStep) DaemonReload(value bool) *ServiceStep {

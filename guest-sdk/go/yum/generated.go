@@ -7,6 +7,23 @@ import (
 	"plan"
 )
 
+// Key is `yum.key`.
+//
+// Has rpm trust the signing keys in a file, as `rpm --import` does.
+//
+// Planning reads the keys, from a URL too, and lists those that rpm lacks.
+//
+// src: A path on the host, or a URL that the host fetches.
+func Key(src string) *KeyStep {
+	b := new(KeyStep)
+	return plan.StartStep(&b.StepBuilder, b, "yum.key").Arg("src", src)
+}
+
+// KeyStep is what [Key] returns.
+type KeyStep struct {
+	plan.StepBuilder[*KeyStep]
+}
+
 // Packages is `yum.packages`.
 //
 // Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
@@ -144,4 +161,42 @@ func (b *RpmStep) Present(value bool) *RpmStep {
 // Sha256sum: For a URL: the file's SHA-256, in hex. A download that differs is not installed.
 func (b *RpmStep) Sha256sum(value string) *RpmStep {
 	return b.Arg("sha256sum", value)
+}
+
+// Update is `yum.update`.
+//
+// Refreshes dnf's metadata, every time. It upgrades nothing.
+func Update() *UpdateStep {
+	b := new(UpdateStep)
+	return plan.StartStep(&b.StepBuilder, b, "yum.update")
+}
+
+// UpdateStep is what [Update] returns.
+type UpdateStep struct {
+	plan.StepBuilder[*UpdateStep]
+}
+
+// Clean: Empty the whole cache first, as `dnf clean all` does.
+// Default: false.
+func (b *UpdateStep) Clean(value bool) *UpdateStep {
+	return b.Arg("clean", value)
+}
+
+// Upgrade is `yum.upgrade`.
+//
+// Upgrades every package that has a newer version in dnf's metadata.
+func Upgrade() *UpgradeStep {
+	b := new(UpgradeStep)
+	return plan.StartStep(&b.StepBuilder, b, "yum.upgrade")
+}
+
+// UpgradeStep is what [Upgrade] returns.
+type UpgradeStep struct {
+	plan.StepBuilder[*UpgradeStep]
+}
+
+// Update: Refresh the metadata first. The step then runs every time.
+// Default: false.
+func (b *UpgradeStep) Update(value bool) *UpgradeStep {
+	return b.Arg("update", value)
 }

@@ -257,6 +257,34 @@ class apk:
             lock_timeout: How long to wait for apk's lock. Default: `300`.
         """
 
+    @staticmethod
+    def update(
+        *,
+        lock_timeout: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Refreshes apk's indexes, every time.
+
+        Args:
+            lock_timeout: How long to wait for apk's lock. Default: `300`.
+        """
+
+    @staticmethod
+    def upgrade(
+        *,
+        update: bool | None = ...,
+        available: bool | None = ...,
+        lock_timeout: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Upgrades every package that has a newer version in apk's indexes.
+
+        Args:
+            update: Refresh the indexes first. The step then runs every time. Default: `False`.
+            available: Take the repositories' version of each package, even an older one. Default: `False`.
+            lock_timeout: How long to wait for apk's lock. Default: `300`.
+        """
+
 class apt:
     """The `apt.*` operations."""
 
@@ -292,6 +320,7 @@ class apt:
         keyserver: str | None = ...,
         keyid: str | Iterable[str] | None = ...,
         present: bool | None = ...,
+        remote_src: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Stores a repository's signing key, for the `signed-by` option of `apt.repo`.
@@ -307,6 +336,7 @@ class apt:
             keyserver: Fetch `keyid` from this server instead, such as `hkps://keyserver.ubuntu.com`.
             keyid: Whole fingerprints. The file must hold these keys and no others, or it is not stored.
             present: Whether the file should be there. Default: `True`.
+            remote_src: `src` is a path on the host. Default: `False`.
         """
 
     @staticmethod
@@ -451,6 +481,19 @@ class dnf:
     """The `dnf.*` operations."""
 
     @staticmethod
+    def key(
+        src: str,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Has rpm trust the signing keys in a file, as `rpm --import` does.
+
+        Planning reads the keys, from a URL too, and lists those that rpm lacks.
+
+        Args:
+            src: A path on the host, or a URL that the host fetches.
+        """
+
+    @staticmethod
     def packages(
         packages: str | Iterable[str],
         *,
@@ -529,6 +572,30 @@ class dnf:
             sha256sum: For a URL: the file's SHA-256, in hex. A download that differs is not installed.
         """
 
+    @staticmethod
+    def update(
+        *,
+        clean: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Refreshes dnf's metadata, every time. It upgrades nothing.
+
+        Args:
+            clean: Empty the whole cache first, as `dnf clean all` does. Default: `False`.
+        """
+
+    @staticmethod
+    def upgrade(
+        *,
+        update: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Upgrades every package that has a newer version in dnf's metadata.
+
+        Args:
+            update: Refresh the metadata first. The step then runs every time. Default: `False`.
+        """
+
 class files:
     """The `files.*` operations."""
 
@@ -566,6 +633,24 @@ class files:
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             first_match: With `insert_after`, go by the first line that matches. Default: `False`.
             mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
+        """
+
+    @staticmethod
+    def copy(
+        src: _Path,
+        dest: _Path,
+        *,
+        overwrite: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Copies a file, link or folder of the host to another path on it, as `cp -R` does.
+
+        It is unchanged where `dest` has the same content. Owners and modes are not compared.
+
+        Args:
+            src: What to copy.
+            dest: The path of the copy, in a folder that exists. A folder is merged into one that is there, whose files it replaces.
+            overwrite: Let a file or link replace another at `dest`. Default: `False`.
         """
 
     @staticmethod
@@ -746,6 +831,26 @@ class files:
             force: Clear away something at this path that is not a link. Default: `False`.
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+        """
+
+    @staticmethod
+    def move(
+        src: _Path,
+        dest: _Path,
+        *,
+        overwrite: bool | None = ...,
+        confirm: _Path | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Moves a file, link or folder of the host to another path on it.
+
+        It is unchanged where `src` is gone and `dest` is there.
+
+        Args:
+            src: What to move.
+            dest: Its new path, in a folder that exists.
+            overwrite: Remove what is at `dest`. Default: `False`.
+            confirm: The path of a [system folder](trees.md#system-folders), to let the step move or replace it.
         """
 
     @staticmethod
@@ -1000,6 +1105,7 @@ class openrc:
         reloaded: bool | None = ...,
         enabled: bool | None = ...,
         boot_only: bool | None = ...,
+        if_running: bool | None = ...,
         runlevel: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
@@ -1018,6 +1124,7 @@ class openrc:
             reloaded: Reload it, every time. One that is stopped is only started. Default: `False`.
             enabled: Whether it should be in `runlevel`.
             boot_only: Set only `enabled`, and leave the service started or stopped as it is. Default: `False`.
+            if_running: With `restarted` or `reloaded`, leave one that is stopped as it is. Default: `False`.
             runlevel: The runlevel that `enabled` is about. Default: `"default"`.
         """
 
@@ -1046,6 +1153,32 @@ class pacman:
             update: Refresh the databases first, if there is something to install or `upgrade` is set.
                 Arch Linux supports that only together with `upgrade`. Default: `False`.
             upgrade: Upgrade every package of the host too. Default: `False`.
+            lock_timeout: How long to wait for pacman's lock. Default: `300`.
+        """
+
+    @staticmethod
+    def update(
+        *,
+        lock_timeout: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Refreshes pacman's databases, every time. Arch Linux wants an upgrade before the next install.
+
+        Args:
+            lock_timeout: How long to wait for pacman's lock. Default: `300`.
+        """
+
+    @staticmethod
+    def upgrade(
+        *,
+        update: bool | None = ...,
+        lock_timeout: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Upgrades every package that has a newer version in pacman's databases.
+
+        Args:
+            update: Refresh the databases first. The step then runs every time. Default: `False`.
             lock_timeout: How long to wait for pacman's lock. Default: `300`.
         """
 
@@ -1150,6 +1283,60 @@ class server:
         """
 
     @staticmethod
+    def known_host(
+        hostname: str,
+        *,
+        port: int | None = ...,
+        force: bool | None = ...,
+        user: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Adds another machine's SSH keys to `~/.ssh/known_hosts`, unless that has one for it.
+
+        It trusts whatever `ssh-keyscan` is told when the step runs. To pin a key, use `files.line`.
+
+        Args:
+            hostname: The machine's name or address.
+            port: Its SSH port. Default: `22`.
+            force: Replace the keys that are there, every time. Default: `False`.
+            user: When the step runs as root, the user whose file it is.
+        """
+
+    @staticmethod
+    def locale(
+        locale: str,
+        *,
+        present: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Turns a locale on or off in `/etc/locale.gen`, and runs `locale-gen`.
+
+        It is tested against a stand-in for `locale-gen`.
+
+        Args:
+            locale: As that file has it, such as `en_GB.UTF-8`.
+            present: Whether it should be there. Default: `True`.
+        """
+
+    @staticmethod
+    def modprobe(
+        module: str,
+        *,
+        present: bool | None = ...,
+        force: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Loads or unloads a kernel module, until the next boot.
+
+        One that is built into the kernel counts as loaded. It is tested against a stand-in for `modprobe`.
+
+        Args:
+            module: The module's own name. An alias is loaded every time.
+            present: Whether it should be loaded. Default: `True`.
+            force: Load it even if it was built for another kernel. Default: `False`.
+        """
+
+    @staticmethod
     def packages(
         packages: str | Iterable[str],
         *,
@@ -1246,6 +1433,7 @@ class server:
         reloaded: bool | None = ...,
         enabled: bool | None = ...,
         boot_only: bool | None = ...,
+        if_running: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """As `systemd.service` or `openrc.service`, for whichever of the two booted the host.
@@ -1257,6 +1445,7 @@ class server:
             reloaded: Reload it, every time. One that is stopped is only started. Default: `False`.
             enabled: Whether it should start at boot.
             boot_only: Set only `enabled`, and leave the service running or stopped as it is. Default: `False`.
+            if_running: With `restarted` or `reloaded`, leave one that is stopped as it is. Default: `False`.
         """
 
     @staticmethod
@@ -1452,6 +1641,7 @@ class systemd:
         reloaded: bool | None = ...,
         enabled: bool | None = ...,
         boot_only: bool | None = ...,
+        if_running: bool | None = ...,
         daemon_reload: bool | None = ...,
         user_mode: bool | None = ...,
         **_options: Unpack[StepOptions],
@@ -1475,12 +1665,26 @@ class systemd:
             reloaded: Reload it, every time. One that is stopped is only started. Default: `False`.
             enabled: Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
             boot_only: Set only `enabled`, and leave the unit running or stopped as it is. Default: `False`.
+            if_running: With `restarted` or `reloaded`, leave one that is stopped as it is. Default: `False`.
             daemon_reload: If the unit's files have changed, have systemd read them even if nothing else is done. Default: `False`.
             user_mode: Address the manager of the user that the step runs as, not the system's. Default: `False`.
         """
 
 class yum:
     """The `yum.*` operations."""
+
+    @staticmethod
+    def key(
+        src: str,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Has rpm trust the signing keys in a file, as `rpm --import` does.
+
+        Planning reads the keys, from a URL too, and lists those that rpm lacks.
+
+        Args:
+            src: A path on the host, or a URL that the host fetches.
+        """
 
     @staticmethod
     def packages(
@@ -1559,6 +1763,30 @@ class yum:
             src: An http, https or ftp URL, or an absolute path on the host.
             present: Whether its package should be installed. If not, any version is removed. Default: `True`.
             sha256sum: For a URL: the file's SHA-256, in hex. A download that differs is not installed.
+        """
+
+    @staticmethod
+    def update(
+        *,
+        clean: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Refreshes dnf's metadata, every time. It upgrades nothing.
+
+        Args:
+            clean: Empty the whole cache first, as `dnf clean all` does. Default: `False`.
+        """
+
+    @staticmethod
+    def upgrade(
+        *,
+        update: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Upgrades every package that has a newer version in dnf's metadata.
+
+        Args:
+            update: Refresh the metadata first. The step then runs every time. Default: `False`.
         """
 
 class facts:

@@ -34,8 +34,8 @@ sed -i /^CheckSpace/d /etc/pacman.conf
 sed -i s/=.arch/=\ seed/ /tmp/.PKGINFO; tar -C /tmp -czf seed.pkg.tar.gz .PKGINFO
 pacman --noconfirm -U seed.pkg.tar.gz
 
-# Debian has no apk, and a test host has no Launchpad and no modules. These record their arguments.
+# Debian has no apk, and a test host has no Launchpad and no modules. These record what they are told to do.
 for tool in apk apt-add-repository modprobe; do
-  printf '#!/bin/sh\necho %s "$@" | sed "s/ -a / /; s/ -- / /" >>/srv/called\n' $tool >/usr/local/sbin/$tool
+  printf '#!/bin/sh\ncase $* in info* | *--simulate*) exit ;; esac\necho %s "$@" | sed "s/ -a / /; s/ -- / /" >>/srv/called\nsort -uo /srv/called /srv/called\n' $tool >/usr/local/sbin/$tool
   chmod +x /usr/local/sbin/$tool
 done

@@ -317,6 +317,52 @@ static inline plan_step apk_packages_call_(struct apk_packages_args_ call) {
 #define apk_packages(...) \
   apk_packages_call_((struct apk_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .update = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct apk_update_args_ {
+  plan_place at_;
+  /// How long to wait for apk's lock.
+  /// Default: 300.
+  double lock_timeout;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step apk_update_call_(struct apk_update_args_ call) {
+  return plan_emit_(call.at_, "apk.update", PLAN_MAP(
+      {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Refreshes apk's indexes, every time.
+///
+/// Optional: `.lock_timeout`.
+#define apk_update(...) \
+  apk_update_call_((struct apk_update_args_){.lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct apk_upgrade_args_ {
+  plan_place at_;
+  /// Refresh the indexes first. The step then runs every time.
+  /// Default: false.
+  plan_flag update;
+  /// Take the repositories' version of each package, even an older one.
+  /// Default: false.
+  plan_flag available;
+  /// How long to wait for apk's lock.
+  /// Default: 300.
+  double lock_timeout;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step apk_upgrade_call_(struct apk_upgrade_args_ call) {
+  return plan_emit_(call.at_, "apk.upgrade", PLAN_MAP(
+      {"update", plan_flag_(call.update)},
+      {"available", plan_flag_(call.available)},
+      {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Upgrades every package that has a newer version in apk's indexes.
+///
+/// Optional: `.update`, `.available`, `.lock_timeout`.
+#define apk_upgrade(...) \
+  apk_upgrade_call_((struct apk_upgrade_args_){.update = PLAN_UNSET, .available = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct apt_deb_args_ {
   plan_place at_;
   /// An http, https or ftp URL, or an absolute path on the host.
@@ -370,6 +416,9 @@ struct apt_key_args_ {
   /// Whether the file should be there.
   /// Default: true.
   plan_flag present;
+  /// `src` is a path on the host.
+  /// Default: false.
+  plan_flag remote_src;
   PLAN_STEP_FIELDS_
 };
 
@@ -379,7 +428,8 @@ static inline plan_step apt_key_call_(struct apt_key_args_ call) {
       {"src", plan_text(call.src)},
       {"keyserver", plan_text(call.keyserver)},
       {"keyid", call.keyid},
-      {"present", plan_flag_(call.present)}), PLAN_STEP_OPTIONS_);
+      {"present", plan_flag_(call.present)},
+      {"remote_src", plan_flag_(call.remote_src)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Stores a repository's signing key, for the `signed-by` option of `apt.repo`.
@@ -389,9 +439,9 @@ static inline plan_step apt_key_call_(struct apt_key_args_ call) {
 /// holds other keys than `keyid`.
 ///
 /// Required: `.dest`.
-/// Optional: `.src`, `.keyserver`, `.keyid`, `.present`.
+/// Optional: `.src`, `.keyserver`, `.keyid`, `.present`, `.remote_src`.
 #define apt_key(...) \
-  apt_key_call_((struct apt_key_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  apt_key_call_((struct apt_key_args_){.present = PLAN_UNSET, .remote_src = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct apt_packages_args_ {
   plan_place at_;
@@ -605,6 +655,26 @@ static inline plan_step crontab_crontab_call_(struct crontab_crontab_args_ call)
 #define crontab_crontab(...) \
   crontab_crontab_call_((struct crontab_crontab_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct dnf_key_args_ {
+  plan_place at_;
+  /// A path on the host, or a URL that the host fetches.
+  const char *src;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step dnf_key_call_(struct dnf_key_args_ call) {
+  return plan_emit_(call.at_, "dnf.key", PLAN_MAP(
+      {"src", plan_text(call.src)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Has rpm trust the signing keys in a file, as `rpm --import` does.
+///
+/// Planning reads the keys, from a URL too, and lists those that rpm lacks.
+///
+/// Required: `.src`.
+#define dnf_key(...) \
+  dnf_key_call_((struct dnf_key_args_){PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct dnf_packages_args_ {
   plan_place at_;
   /// Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
@@ -731,6 +801,44 @@ static inline plan_step dnf_rpm_call_(struct dnf_rpm_args_ call) {
 #define dnf_rpm(...) \
   dnf_rpm_call_((struct dnf_rpm_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct dnf_update_args_ {
+  plan_place at_;
+  /// Empty the whole cache first, as `dnf clean all` does.
+  /// Default: false.
+  plan_flag clean;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step dnf_update_call_(struct dnf_update_args_ call) {
+  return plan_emit_(call.at_, "dnf.update", PLAN_MAP(
+      {"clean", plan_flag_(call.clean)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Refreshes dnf's metadata, every time. It upgrades nothing.
+///
+/// Optional: `.clean`.
+#define dnf_update(...) \
+  dnf_update_call_((struct dnf_update_args_){.clean = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct dnf_upgrade_args_ {
+  plan_place at_;
+  /// Refresh the metadata first. The step then runs every time.
+  /// Default: false.
+  plan_flag update;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step dnf_upgrade_call_(struct dnf_upgrade_args_ call) {
+  return plan_emit_(call.at_, "dnf.upgrade", PLAN_MAP(
+      {"update", plan_flag_(call.update)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Upgrades every package that has a newer version in dnf's metadata.
+///
+/// Optional: `.update`.
+#define dnf_upgrade(...) \
+  dnf_upgrade_call_((struct dnf_upgrade_args_){.update = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct files_block_args_ {
   plan_place at_;
   /// The file.
@@ -796,6 +904,34 @@ static inline plan_step files_block_call_(struct files_block_args_ call) {
 /// Optional: `.content`, `.present`, `.marker`, `.begin`, `.end`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.first_match`, `.mode`.
 #define files_block(...) \
   files_block_call_((struct files_block_args_){.content_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .first_match = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct files_copy_args_ {
+  plan_place at_;
+  /// What to copy.
+  const char *src;
+  /// The path of the copy, in a folder that exists. A folder is merged into one that is there, whose files it replaces.
+  const char *dest;
+  /// Let a file or link replace another at `dest`.
+  /// Default: false.
+  plan_flag overwrite;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step files_copy_call_(struct files_copy_args_ call) {
+  return plan_emit_(call.at_, "files.copy", PLAN_MAP(
+      {"src", plan_text(call.src)},
+      {"dest", plan_text(call.dest)},
+      {"overwrite", plan_flag_(call.overwrite)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Copies a file, link or folder of the host to another path on it, as `cp -R` does.
+///
+/// It is unchanged where `dest` has the same content. Owners and modes are not compared.
+///
+/// Required: `.src`, `.dest`.
+/// Optional: `.overwrite`.
+#define files_copy(...) \
+  files_copy_call_((struct files_copy_args_){.overwrite = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_directory_args_ {
   plan_place at_;
@@ -1091,6 +1227,37 @@ static inline plan_step files_link_call_(struct files_link_args_ call) {
 /// Optional: `.target`, `.present`, `.user`, `.group`, `.create_remote_dir`, `.force`, `.force_backup`, `.confirm`.
 #define files_link(...) \
   files_link_call_((struct files_link_args_){.present = PLAN_UNSET, .create_remote_dir = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct files_move_args_ {
+  plan_place at_;
+  /// What to move.
+  const char *src;
+  /// Its new path, in a folder that exists.
+  const char *dest;
+  /// Remove what is at `dest`.
+  /// Default: false.
+  plan_flag overwrite;
+  /// The path of a [system folder](trees.md#system-folders), to let the step move or replace it.
+  const char *confirm;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step files_move_call_(struct files_move_args_ call) {
+  return plan_emit_(call.at_, "files.move", PLAN_MAP(
+      {"src", plan_text(call.src)},
+      {"dest", plan_text(call.dest)},
+      {"overwrite", plan_flag_(call.overwrite)},
+      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Moves a file, link or folder of the host to another path on it.
+///
+/// It is unchanged where `src` is gone and `dest` is there.
+///
+/// Required: `.src`, `.dest`.
+/// Optional: `.overwrite`, `.confirm`.
+#define files_move(...) \
+  files_move_call_((struct files_move_args_){.overwrite = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_put_args_ {
   plan_place at_;
@@ -1490,6 +1657,9 @@ struct openrc_service_args_ {
   /// Set only `enabled`, and leave the service started or stopped as it is.
   /// Default: false.
   plan_flag boot_only;
+  /// With `restarted` or `reloaded`, leave one that is stopped as it is.
+  /// Default: false.
+  plan_flag if_running;
   /// The runlevel that `enabled` is about.
   /// Default: "default".
   const char *runlevel;
@@ -1504,6 +1674,7 @@ static inline plan_step openrc_service_call_(struct openrc_service_args_ call) {
       {"reloaded", plan_flag_(call.reloaded)},
       {"enabled", plan_flag_(call.enabled)},
       {"boot_only", plan_flag_(call.boot_only)},
+      {"if_running", plan_flag_(call.if_running)},
       {"runlevel", plan_text(call.runlevel)}), PLAN_STEP_OPTIONS_);
 }
 
@@ -1516,9 +1687,9 @@ static inline plan_step openrc_service_call_(struct openrc_service_args_ call) {
 /// Its tests use the real OpenRC, on a host that OpenRC did not boot.
 ///
 /// Required: `.service`.
-/// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.runlevel`.
+/// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.if_running`, `.runlevel`.
 #define openrc_service(...) \
-  openrc_service_call_((struct openrc_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  openrc_service_call_((struct openrc_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, .if_running = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct pacman_packages_args_ {
   plan_place at_;
@@ -1560,6 +1731,48 @@ static inline plan_step pacman_packages_call_(struct pacman_packages_args_ call)
 /// Optional: `.present`, `.update`, `.upgrade`, `.lock_timeout`.
 #define pacman_packages(...) \
   pacman_packages_call_((struct pacman_packages_args_){.present = PLAN_UNSET, .update = PLAN_UNSET, .upgrade = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct pacman_update_args_ {
+  plan_place at_;
+  /// How long to wait for pacman's lock.
+  /// Default: 300.
+  double lock_timeout;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step pacman_update_call_(struct pacman_update_args_ call) {
+  return plan_emit_(call.at_, "pacman.update", PLAN_MAP(
+      {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Refreshes pacman's databases, every time. Arch Linux wants an upgrade before the next install.
+///
+/// Optional: `.lock_timeout`.
+#define pacman_update(...) \
+  pacman_update_call_((struct pacman_update_args_){.lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct pacman_upgrade_args_ {
+  plan_place at_;
+  /// Refresh the databases first. The step then runs every time.
+  /// Default: false.
+  plan_flag update;
+  /// How long to wait for pacman's lock.
+  /// Default: 300.
+  double lock_timeout;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step pacman_upgrade_call_(struct pacman_upgrade_args_ call) {
+  return plan_emit_(call.at_, "pacman.upgrade", PLAN_MAP(
+      {"update", plan_flag_(call.update)},
+      {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Upgrades every package that has a newer version in pacman's databases.
+///
+/// Optional: `.update`, `.lock_timeout`.
+#define pacman_upgrade(...) \
+  pacman_upgrade_call_((struct pacman_upgrade_args_){.update = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct pip_packages_args_ {
   plan_place at_;
@@ -1709,6 +1922,92 @@ static inline plan_step server_hostname_call_(struct server_hostname_args_ call)
 /// Optional: `.hostname_file`.
 #define server_hostname(...) \
   server_hostname_call_((struct server_hostname_args_){PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct server_known_host_args_ {
+  plan_place at_;
+  /// The machine's name or address.
+  const char *hostname;
+  /// Its SSH port.
+  /// Default: 22.
+  int64_t port;
+  /// Replace the keys that are there, every time.
+  /// Default: false.
+  plan_flag force;
+  /// When the step runs as root, the user whose file it is.
+  const char *user;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step server_known_host_call_(struct server_known_host_args_ call) {
+  return plan_emit_(call.at_, "server.known_host", PLAN_MAP(
+      {"hostname", plan_text(call.hostname)},
+      {"port", plan_number_(call.port)},
+      {"force", plan_flag_(call.force)},
+      {"user", plan_text(call.user)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Adds another machine's SSH keys to `~/.ssh/known_hosts`, unless that has one for it.
+///
+/// It trusts whatever `ssh-keyscan` is told when the step runs. To pin a key, use `files.line`.
+///
+/// Required: `.hostname`.
+/// Optional: `.port`, `.force`, `.user`.
+#define server_known_host(...) \
+  server_known_host_call_((struct server_known_host_args_){.port = PLAN_UNSET, .force = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct server_locale_args_ {
+  plan_place at_;
+  /// As that file has it, such as `en_GB.UTF-8`.
+  const char *locale;
+  /// Whether it should be there.
+  /// Default: true.
+  plan_flag present;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step server_locale_call_(struct server_locale_args_ call) {
+  return plan_emit_(call.at_, "server.locale", PLAN_MAP(
+      {"locale", plan_text(call.locale)},
+      {"present", plan_flag_(call.present)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Turns a locale on or off in `/etc/locale.gen`, and runs `locale-gen`.
+///
+/// It is tested against a stand-in for `locale-gen`.
+///
+/// Required: `.locale`.
+/// Optional: `.present`.
+#define server_locale(...) \
+  server_locale_call_((struct server_locale_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct server_modprobe_args_ {
+  plan_place at_;
+  /// The module's own name. An alias is loaded every time.
+  const char *module;
+  /// Whether it should be loaded.
+  /// Default: true.
+  plan_flag present;
+  /// Load it even if it was built for another kernel.
+  /// Default: false.
+  plan_flag force;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step server_modprobe_call_(struct server_modprobe_args_ call) {
+  return plan_emit_(call.at_, "server.modprobe", PLAN_MAP(
+      {"module", plan_text(call.module)},
+      {"present", plan_flag_(call.present)},
+      {"force", plan_flag_(call.force)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Loads or unloads a kernel module, until the next boot.
+///
+/// One that is built into the kernel counts as loaded. It is tested against a stand-in for `modprobe`.
+///
+/// Required: `.module`.
+/// Optional: `.present`, `.force`.
+#define server_modprobe(...) \
+  server_modprobe_call_((struct server_modprobe_args_){.present = PLAN_UNSET, .force = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_packages_args_ {
   plan_place at_;
@@ -1866,6 +2165,9 @@ struct server_service_args_ {
   /// Set only `enabled`, and leave the service running or stopped as it is.
   /// Default: false.
   plan_flag boot_only;
+  /// With `restarted` or `reloaded`, leave one that is stopped as it is.
+  /// Default: false.
+  plan_flag if_running;
   PLAN_STEP_FIELDS_
 };
 
@@ -1876,15 +2178,16 @@ static inline plan_step server_service_call_(struct server_service_args_ call) {
       {"restarted", plan_flag_(call.restarted)},
       {"reloaded", plan_flag_(call.reloaded)},
       {"enabled", plan_flag_(call.enabled)},
-      {"boot_only", plan_flag_(call.boot_only)}), PLAN_STEP_OPTIONS_);
+      {"boot_only", plan_flag_(call.boot_only)},
+      {"if_running", plan_flag_(call.if_running)}), PLAN_STEP_OPTIONS_);
 }
 
 /// As `systemd.service` or `openrc.service`, for whichever of the two booted the host.
 ///
 /// Required: `.service`.
-/// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`.
+/// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.if_running`.
 #define server_service(...) \
-  server_service_call_((struct server_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  server_service_call_((struct server_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, .if_running = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_shell_args_ {
   plan_place at_;
@@ -2193,6 +2496,9 @@ struct systemd_service_args_ {
   /// Set only `enabled`, and leave the unit running or stopped as it is.
   /// Default: false.
   plan_flag boot_only;
+  /// With `restarted` or `reloaded`, leave one that is stopped as it is.
+  /// Default: false.
+  plan_flag if_running;
   /// If the unit's files have changed, have systemd read them even if nothing else is done.
   /// Default: false.
   plan_flag daemon_reload;
@@ -2210,6 +2516,7 @@ static inline plan_step systemd_service_call_(struct systemd_service_args_ call)
       {"reloaded", plan_flag_(call.reloaded)},
       {"enabled", plan_flag_(call.enabled)},
       {"boot_only", plan_flag_(call.boot_only)},
+      {"if_running", plan_flag_(call.if_running)},
       {"daemon_reload", plan_flag_(call.daemon_reload)},
       {"user_mode", plan_flag_(call.user_mode)}), PLAN_STEP_OPTIONS_);
 }
@@ -2227,9 +2534,29 @@ static inline plan_step systemd_service_call_(struct systemd_service_args_ call)
 /// step with `server.wait`.
 ///
 /// Required: `.service`.
-/// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.daemon_reload`, `.user_mode`.
+/// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.if_running`, `.daemon_reload`, `.user_mode`.
 #define systemd_service(...) \
-  systemd_service_call_((struct systemd_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, .daemon_reload = PLAN_UNSET, .user_mode = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  systemd_service_call_((struct systemd_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, .if_running = PLAN_UNSET, .daemon_reload = PLAN_UNSET, .user_mode = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct yum_key_args_ {
+  plan_place at_;
+  /// A path on the host, or a URL that the host fetches.
+  const char *src;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step yum_key_call_(struct yum_key_args_ call) {
+  return plan_emit_(call.at_, "yum.key", PLAN_MAP(
+      {"src", plan_text(call.src)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Has rpm trust the signing keys in a file, as `rpm --import` does.
+///
+/// Planning reads the keys, from a URL too, and lists those that rpm lacks.
+///
+/// Required: `.src`.
+#define yum_key(...) \
+  yum_key_call_((struct yum_key_args_){PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct yum_packages_args_ {
   plan_place at_;
@@ -2356,6 +2683,44 @@ static inline plan_step yum_rpm_call_(struct yum_rpm_args_ call) {
 /// Optional: `.present`, `.sha256sum`.
 #define yum_rpm(...) \
   yum_rpm_call_((struct yum_rpm_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct yum_update_args_ {
+  plan_place at_;
+  /// Empty the whole cache first, as `dnf clean all` does.
+  /// Default: false.
+  plan_flag clean;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step yum_update_call_(struct yum_update_args_ call) {
+  return plan_emit_(call.at_, "yum.update", PLAN_MAP(
+      {"clean", plan_flag_(call.clean)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Refreshes dnf's metadata, every time. It upgrades nothing.
+///
+/// Optional: `.clean`.
+#define yum_update(...) \
+  yum_update_call_((struct yum_update_args_){.clean = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct yum_upgrade_args_ {
+  plan_place at_;
+  /// Refresh the metadata first. The step then runs every time.
+  /// Default: false.
+  plan_flag update;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step yum_upgrade_call_(struct yum_upgrade_args_ call) {
+  return plan_emit_(call.at_, "yum.upgrade", PLAN_MAP(
+      {"update", plan_flag_(call.update)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Upgrades every package that has a newer version in dnf's metadata.
+///
+/// Optional: `.update`.
+#define yum_upgrade(...) \
+  yum_upgrade_call_((struct yum_upgrade_args_){.update = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 typedef struct {
   const char **keys;

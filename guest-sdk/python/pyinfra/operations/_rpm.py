@@ -1,6 +1,5 @@
 """dnf and yum take the same arguments."""
 
-import shlex
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,7 +13,7 @@ def operations(tool: str) -> tuple[Any, ...]:
 
     @mapped
     def key(src: str) -> Commands:
-        yield shlex.join(["rpm", "--import", src])
+        yield Call(f"{tool}.key", src=src)
 
     @mapped
     def packages(
@@ -28,10 +27,10 @@ def operations(tool: str) -> tuple[Any, ...]:
         extra_uninstall_args: str | None = None,
     ) -> Commands:
         if clean:
-            yield f"{tool} clean all"
+            yield Call(f"{tool}.update", clean=True)
         if update:
             # In pyinfra this upgrades the whole host, unlike the catalogue's `update`.
-            yield f"{tool} update -y"
+            yield Call(f"{tool}.upgrade", update=True)
         if names := words(packages):
             extra = extra_install_args if present else extra_uninstall_args
             yield Call(
@@ -66,6 +65,6 @@ def operations(tool: str) -> tuple[Any, ...]:
 
     @mapped
     def update() -> Commands:
-        yield f"{tool} update -y"
+        yield Call(f"{tool}.upgrade", update=True)
 
     return key, packages, repo, rpm, update

@@ -17,10 +17,10 @@ def packages(
 ) -> Commands:
     names = words(packages)
     refreshes_itself = bool(update and names and present and not upgrade)
-    if update and not refreshes_itself:
-        yield "apk update"
     if upgrade:
-        yield "apk upgrade"
+        yield Call("apk.upgrade", update=True)
+    elif update and not refreshes_itself:
+        yield Call("apk.update")
     if names:
         args = {"latest": bool(present and latest), "update": refreshes_itself}
         yield Call("apk.packages", packages=names, present=bool(present), **args)
@@ -28,9 +28,10 @@ def packages(
 
 @mapped
 def update() -> Commands:
-    yield "apk update"
+    yield Call("apk.update")
 
 
 @mapped
 def upgrade(available: bool = False) -> Commands:
-    yield "apk upgrade --available" if available else "apk upgrade"
+    """apk would refresh an index that has expired, so the old one must not decide."""
+    yield Call("apk.upgrade", update=True, available=bool(available))

@@ -1,6 +1,5 @@
 """Debian's packages."""
 
-import posixpath
 import re
 import shlex
 from collections.abc import Iterable
@@ -119,18 +118,6 @@ def _keyring(src: str | None, ids: list[str]) -> str:
     return "-".join(clean) + ".gpg"
 
 
-def _key_from_host(src: str, dest: str) -> Call:
-    """In pyinfra a path is on the host, where the catalogue's would be in the project."""
-    source, target, folder = map(shlex.quote, (src, dest, posixpath.dirname(dest)))
-    read = f"cat -- {source}"
-    if not dest.endswith(".asc"):
-        is_armoured = f"grep -q -e '-----BEGIN PGP' -- {source}"
-        read = f"if {is_armoured}; then gpg --batch --dearmor <{source}; else {read}; fi"
-    store = f"{read} >{target}.new && chmod 644 -- {target}.new && mv -- {target}.new {target}"
-    commands = [f"mkdir -p -- {folder}", f"{store} || {{ rm -f -- {target}.new; exit 1; }}"]
-    return Call("server.shell", commands=commands, unless=f"{read} | cmp -s -- - {target}")
-
-
 @mapped
 def key(
     src: str | None = None,
@@ -145,9 +132,7 @@ def key(
     dest = dest or _keyring(src, ids)
     if not present:
         yield Call("apt.key", dest=dest, present=False)
-    elif src and "://" in src:
-        yield Call("apt.key", dest=dest, src=src)
     elif src:
-        yield _key_from_host(src, posixpath.join("/etc/apt/keyrings", dest))
+        yield Call("apt.key", dest=dest, src=src, remote_src="://" not in src)
     else:
         yield Call("apt.key", dest=dest, keyserver=keyserver, keyid=ids)

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -274,47 +273,22 @@ def unarchive(
     )
 
 
-def _into_folder(src: str, dest: str) -> tuple[str, str]:
+def _into_folder(kind: str, src: str, dest: str, overwrite: bool) -> Call:
     name = posixpath.basename(os.fspath(src).rstrip("/"))
-    return shlex.quote(os.fspath(src)), shlex.quote(posixpath.join(dest, name))
-
-
-def _keep(target: str) -> str:
-    return f"if [ -e {target} ]; then echo {target} exists: set overwrite >&2; exit 1; fi"
-
-
-def _keep_source(src: str, dest: str) -> str:
-    """Fails where removing the target would remove the source, or a part of it."""
-    folder, name = posixpath.split(os.fspath(src).rstrip("/"))
     if name in ("", ".", ".."):
-        raise OperationValueError(f"`src` of files.move must end in a name, and `{src}` does not")
-    source, target = _into_folder(src, dest)
-
-    def real(parent: str) -> str:
-        enter = f"CDPATH= cd -P -- {shlex.quote(os.fspath(parent) or '.')}"
-        return f'$({enter} && p=$(pwd -P) && printf %s "${{p%/}}")/{shlex.quote(name)}/'
-
-    stop = f"echo cannot move {source} over {target}, which is or holds or is in it >&2; exit 1"
-    return (
-        f"s={real(folder)} && t={real(dest)} || exit 1; "
-        f'case $s in "$t"*) {stop};; esac; case $t in "$s"*) {stop};; esac; '
-        f"if [ ! -L {target} ] && [ -L {source} ] && [ {source} -ef {target} ]; then {stop}; fi"
-    )
+        raise OperationValueError(f"`src` of {kind} must end in a name, and `{src}` does not")
+    source, target = os.fspath(src).rstrip("/"), posixpath.join(dest, name)
+    return Call(kind, src=source, dest=target, overwrite=bool(overwrite))
 
 
 @mapped
 def move(src: str, dest: str, overwrite: bool = False) -> Commands:
-    source, target = _into_folder(src, dest)
-    if overwrite:
-        yield _keep_source(src, dest)
-    yield f"ls -d -- {source} >/dev/null && rm -rf -- {target}" if overwrite else _keep(target)
-    yield f"mv -- {source} {target}"
+    yield _into_folder("files.move", src, dest, overwrite)
 
 
 @mapped
 def copy(src: str, dest: str, overwrite: bool = False) -> Commands:
-    source, target = _into_folder(src, dest)
-    guard = [] if overwrite else [f"[ -d {source} ] || {_keep(target)}"]
-    folder = shlex.quote(posixpath.join(dest, ""))
-    commands = [*guard, f"cp -rf -- {source} {folder}"]
-    yield Call("server.shell", commands=commands, unless=f"cmp -s -- {source} {target}")
+    if posixpath.basename(os.fspath(src).rstrip("/")) == ".":
+        yield Call("files.copy", src=src, dest=dest)
+    else:
+        yield _into_folder("files.copy", src, dest, overwrite)

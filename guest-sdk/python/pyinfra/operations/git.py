@@ -1,12 +1,10 @@
 """git's settings and checkouts."""
 
 import re
-import shlex
 
 from pyinfra.api.command import Call
 from pyinfra.api.exceptions import OperationValueError
 from pyinfra.api.operation import Commands, mapped
-from pyinfra.operations.ssh import scan
 
 
 @mapped
@@ -15,14 +13,6 @@ def config(
 ) -> Commands:
     where = {"repo": repo} if repo else {"system": system}
     yield Call("git.config", key=key, value=str(value), multi_value=multi_value, **where)
-
-
-def _as_owner(command: str | None, user: str | None) -> str | None:
-    """Root's git runs as the checkout's owner, so it is that user who must know the remote."""
-    if not (command and user):
-        return command
-    as_user = shlex.join(["su", "-s", "/bin/sh", "-c", command, "--", user])
-    return f'if [ "$(id -u)" = 0 ]; then {as_user}; else {command}; fi'
 
 
 @mapped
@@ -47,8 +37,7 @@ def repo(
         if remote is None:
             raise OperationValueError("`ssh_keyscan` needs a `src` such as git@example.com:app")
         port = int(remote[2]) if remote[2] and src.startswith("ssh://") else 22
-        add, find = (_as_owner(command, user) for command in scan(remote[1], port, force=False))
-        yield Call("server.shell", commands=add, unless=find)
+        yield Call("server.known_host", hostname=remote[1], port=port, user=user)
     yield Call(
         "git.repo",
         src=src,

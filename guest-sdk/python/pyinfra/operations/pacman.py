@@ -6,9 +6,6 @@ from pyinfra.api.command import Call
 from pyinfra.api.operation import Commands, mapped
 from pyinfra.operations._shell import words
 
-_UPDATE = "pacman -Sy"
-_UPGRADE = "pacman --noconfirm -Su"
-
 
 @mapped
 def packages(
@@ -21,16 +18,19 @@ def packages(
     if names and present:
         yield Call("pacman.packages", packages=names, update=update, upgrade=upgrade)
         return
-    yield from (command for command, is_due in ((_UPDATE, update), (_UPGRADE, upgrade)) if is_due)
+    if upgrade:
+        yield Call("pacman.upgrade", update=bool(update))
+    elif update:
+        yield Call("pacman.update")
     if names:
         yield Call("pacman.packages", packages=names, present=False)
 
 
 @mapped
 def update() -> Commands:
-    yield _UPDATE
+    yield Call("pacman.update")
 
 
 @mapped
 def upgrade() -> Commands:
-    yield _UPGRADE
+    yield Call("pacman.upgrade")

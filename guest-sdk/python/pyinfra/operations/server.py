@@ -201,25 +201,10 @@ def security_limit(domain: str, limit_type: str, item: str, value: int | str) ->
 
 @mapped
 def locale(locale: str, present: bool = True) -> Commands:
-    entry = rf"({literal(locale)}\s+\S+\s*)$"
-    pattern, new = (rf"^#\s*{entry}", "${1}") if present else (f"^{entry}", "# ${1}")
-    yield Call(
-        "files.replace", path="/etc/locale.gen", pattern=pattern, replace=new, each_line=True
-    )
-    # `locale -a` spells UTF-8 as utf8.
-    is_there = f"locale -a | grep -qixF -e {shlex.quote(locale.replace('UTF-8', 'utf8'))}"
-    if present:
-        yield Call("server.shell", commands=["locale-gen", is_there], unless=is_there)
-    else:
-        yield Call("server.shell", commands="locale-gen", only_if=is_there)
+    yield Call("server.locale", locale=locale, present=bool(present))
 
 
 @mapped
 def modprobe(module: Words, present: bool = True, force: bool = False) -> Commands:
-    flags = [*(["-f"] if force else []), *([] if present else ["-r"])]
     for name in words(module):
-        # A module that is built in has a folder there too, but no `initstate`.
-        folder = shlex.quote("/sys/module/" + name.replace("-", "_"))
-        guard = {"unless": f"test -d {folder}"}
-        guard = guard if present else {"only_if": f"test -e {folder}/initstate"}
-        yield Call("server.shell", commands=shlex.join(["modprobe", *flags, "--", name]), **guard)
+        yield Call("server.modprobe", module=name, present=bool(present), force=bool(force))

@@ -52,6 +52,64 @@ pub mod apk {
             Self(self.0.arg("lock_timeout", value.into().into()))
         }
     }
+
+    /// Refreshes apk's indexes, every time.
+    #[track_caller]
+    pub fn update() -> Update {
+        Update(crate::draft::Draft::new("apk.update", "emit"))
+    }
+
+    /// See [`update`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Update(crate::draft::Draft);
+
+    impl Update {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// How long to wait for apk's lock.
+        ///
+        /// Default: `300`.
+        pub fn lock_timeout(self, value: impl Into<f64>) -> Self {
+            Self(self.0.arg("lock_timeout", value.into().into()))
+        }
+    }
+
+    /// Upgrades every package that has a newer version in apk's indexes.
+    #[track_caller]
+    pub fn upgrade() -> Upgrade {
+        Upgrade(crate::draft::Draft::new("apk.upgrade", "emit"))
+    }
+
+    /// See [`upgrade`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Upgrade(crate::draft::Draft);
+
+    impl Upgrade {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Refresh the indexes first. The step then runs every time.
+        ///
+        /// Default: `false`.
+        pub fn update(self, value: bool) -> Self {
+            Self(self.0.arg("update", value.into()))
+        }
+
+        /// Take the repositories' version of each package, even an older one.
+        ///
+        /// Default: `false`.
+        pub fn available(self, value: bool) -> Self {
+            Self(self.0.arg("available", value.into()))
+        }
+
+        /// How long to wait for apk's lock.
+        ///
+        /// Default: `300`.
+        pub fn lock_timeout(self, value: impl Into<f64>) -> Self {
+            Self(self.0.arg("lock_timeout", value.into().into()))
+        }
+    }
 }
 
 /// The `apt.*` operations.
@@ -145,6 +203,13 @@ pub mod apt {
         /// Default: `true`.
         pub fn present(self, value: bool) -> Self {
             Self(self.0.arg("present", value.into()))
+        }
+
+        /// `src` is a path on the host.
+        ///
+        /// Default: `false`.
+        pub fn remote_src(self, value: bool) -> Self {
+            Self(self.0.arg("remote_src", value.into()))
         }
     }
 
@@ -430,6 +495,25 @@ pub mod crontab {
 /// The `dnf.*` operations.
 pub mod dnf {
 
+    /// Has rpm trust the signing keys in a file, as `rpm --import` does.
+    ///
+    /// Planning reads the keys, from a URL too, and lists those that rpm lacks.
+    ///
+    /// `src`: A path on the host, or a URL that the host fetches.
+    #[track_caller]
+    pub fn key(src: impl Into<String>) -> Key {
+        Key(crate::draft::Draft::new("dnf.key", "emit").arg("src", src.into().into()))
+    }
+
+    /// See [`key`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Key(crate::draft::Draft);
+
+    impl Key {
+        option_methods!();
+        crate::draft::step_methods!();
+    }
+
     /// Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
     ///
     /// The plan lists what dnf would do by the metadata that it has: planning fetches none. When the
@@ -583,6 +667,50 @@ pub mod dnf {
             Self(self.0.arg("sha256sum", value.into().into()))
         }
     }
+
+    /// Refreshes dnf's metadata, every time. It upgrades nothing.
+    #[track_caller]
+    pub fn update() -> Update {
+        Update(crate::draft::Draft::new("dnf.update", "emit"))
+    }
+
+    /// See [`update`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Update(crate::draft::Draft);
+
+    impl Update {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Empty the whole cache first, as `dnf clean all` does.
+        ///
+        /// Default: `false`.
+        pub fn clean(self, value: bool) -> Self {
+            Self(self.0.arg("clean", value.into()))
+        }
+    }
+
+    /// Upgrades every package that has a newer version in dnf's metadata.
+    #[track_caller]
+    pub fn upgrade() -> Upgrade {
+        Upgrade(crate::draft::Draft::new("dnf.upgrade", "emit"))
+    }
+
+    /// See [`upgrade`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Upgrade(crate::draft::Draft);
+
+    impl Upgrade {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Refresh the metadata first. The step then runs every time.
+        ///
+        /// Default: `false`.
+        pub fn update(self, value: bool) -> Self {
+            Self(self.0.arg("update", value.into()))
+        }
+    }
 }
 
 /// The `files.*` operations.
@@ -676,6 +804,34 @@ pub mod files {
         /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
+        }
+    }
+
+    /// Copies a file, link or folder of the host to another path on it, as `cp -R` does.
+    ///
+    /// It is unchanged where `dest` has the same content. Owners and modes are not compared.
+    ///
+    /// `src`: What to copy.
+    ///
+    /// `dest`: The path of the copy, in a folder that exists. A folder is merged into one that is there, whose files it replaces.
+    #[track_caller]
+    pub fn copy(src: impl Into<crate::Bytes>, dest: impl Into<crate::Bytes>) -> Copy {
+        Copy(crate::draft::Draft::new("files.copy", "emit").arg("src", src.into().into()).arg("dest", dest.into().into()))
+    }
+
+    /// See [`copy`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Copy(crate::draft::Draft);
+
+    impl Copy {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Let a file or link replace another at `dest`.
+        ///
+        /// Default: `false`.
+        pub fn overwrite(self, value: bool) -> Self {
+            Self(self.0.arg("overwrite", value.into()))
         }
     }
 
@@ -1068,6 +1224,39 @@ pub mod files {
         }
 
         /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+        pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("confirm", value.into().into()))
+        }
+    }
+
+    /// Moves a file, link or folder of the host to another path on it.
+    ///
+    /// It is unchanged where `src` is gone and `dest` is there.
+    ///
+    /// `src`: What to move.
+    ///
+    /// `dest`: Its new path, in a folder that exists.
+    #[track_caller]
+    pub fn r#move(src: impl Into<crate::Bytes>, dest: impl Into<crate::Bytes>) -> Move {
+        Move(crate::draft::Draft::new("files.move", "emit").arg("src", src.into().into()).arg("dest", dest.into().into()))
+    }
+
+    /// See [`r#move`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Move(crate::draft::Draft);
+
+    impl Move {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Remove what is at `dest`.
+        ///
+        /// Default: `false`.
+        pub fn overwrite(self, value: bool) -> Self {
+            Self(self.0.arg("overwrite", value.into()))
+        }
+
+        /// The path of a [system folder](trees.md#system-folders), to let the step move or replace it.
         pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("confirm", value.into().into()))
         }
@@ -1617,6 +1806,13 @@ pub mod openrc {
             Self(self.0.arg("boot_only", value.into()))
         }
 
+        /// With `restarted` or `reloaded`, leave one that is stopped as it is.
+        ///
+        /// Default: `false`.
+        pub fn if_running(self, value: bool) -> Self {
+            Self(self.0.arg("if_running", value.into()))
+        }
+
         /// The runlevel that `enabled` is about.
         ///
         /// Default: `"default"`.
@@ -1669,6 +1865,57 @@ pub mod pacman {
         /// Default: `false`.
         pub fn upgrade(self, value: bool) -> Self {
             Self(self.0.arg("upgrade", value.into()))
+        }
+
+        /// How long to wait for pacman's lock.
+        ///
+        /// Default: `300`.
+        pub fn lock_timeout(self, value: impl Into<f64>) -> Self {
+            Self(self.0.arg("lock_timeout", value.into().into()))
+        }
+    }
+
+    /// Refreshes pacman's databases, every time. Arch Linux wants an upgrade before the next install.
+    #[track_caller]
+    pub fn update() -> Update {
+        Update(crate::draft::Draft::new("pacman.update", "emit"))
+    }
+
+    /// See [`update`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Update(crate::draft::Draft);
+
+    impl Update {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// How long to wait for pacman's lock.
+        ///
+        /// Default: `300`.
+        pub fn lock_timeout(self, value: impl Into<f64>) -> Self {
+            Self(self.0.arg("lock_timeout", value.into().into()))
+        }
+    }
+
+    /// Upgrades every package that has a newer version in pacman's databases.
+    #[track_caller]
+    pub fn upgrade() -> Upgrade {
+        Upgrade(crate::draft::Draft::new("pacman.upgrade", "emit"))
+    }
+
+    /// See [`upgrade`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Upgrade(crate::draft::Draft);
+
+    impl Upgrade {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Refresh the databases first. The step then runs every time.
+        ///
+        /// Default: `false`.
+        pub fn update(self, value: bool) -> Self {
+            Self(self.0.arg("update", value.into()))
         }
 
         /// How long to wait for pacman's lock.
@@ -1868,6 +2115,103 @@ pub mod server {
         /// Default: `"/etc/hostname"`.
         pub fn hostname_file(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("hostname_file", value.into().into()))
+        }
+    }
+
+    /// Adds another machine's SSH keys to `~/.ssh/known_hosts`, unless that has one for it.
+    ///
+    /// It trusts whatever `ssh-keyscan` is told when the step runs. To pin a key, use `files.line`.
+    ///
+    /// `hostname`: The machine's name or address.
+    #[track_caller]
+    pub fn known_host(hostname: impl Into<String>) -> KnownHost {
+        KnownHost(crate::draft::Draft::new("server.known_host", "emit").arg("hostname", hostname.into().into()))
+    }
+
+    /// See [`known_host`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct KnownHost(crate::draft::Draft);
+
+    impl KnownHost {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Its SSH port.
+        ///
+        /// Default: `22`.
+        pub fn port(self, value: i64) -> Self {
+            Self(self.0.arg("port", value.into()))
+        }
+
+        /// Replace the keys that are there, every time.
+        ///
+        /// Default: `false`.
+        pub fn force(self, value: bool) -> Self {
+            Self(self.0.arg("force", value.into()))
+        }
+
+        /// When the step runs as root, the user whose file it is.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+    }
+
+    /// Turns a locale on or off in `/etc/locale.gen`, and runs `locale-gen`.
+    ///
+    /// It is tested against a stand-in for `locale-gen`.
+    ///
+    /// `locale`: As that file has it, such as `en_GB.UTF-8`.
+    #[track_caller]
+    pub fn locale(locale: impl Into<String>) -> Locale {
+        Locale(crate::draft::Draft::new("server.locale", "emit").arg("locale", locale.into().into()))
+    }
+
+    /// See [`locale`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Locale(crate::draft::Draft);
+
+    impl Locale {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether it should be there.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+    }
+
+    /// Loads or unloads a kernel module, until the next boot.
+    ///
+    /// One that is built into the kernel counts as loaded. It is tested against a stand-in for `modprobe`.
+    ///
+    /// `module`: The module's own name. An alias is loaded every time.
+    #[track_caller]
+    pub fn modprobe(module: impl Into<String>) -> Modprobe {
+        Modprobe(crate::draft::Draft::new("server.modprobe", "emit").arg("module", module.into().into()))
+    }
+
+    /// See [`modprobe`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Modprobe(crate::draft::Draft);
+
+    impl Modprobe {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether it should be loaded.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// Load it even if it was built for another kernel.
+        ///
+        /// Default: `false`.
+        pub fn force(self, value: bool) -> Self {
+            Self(self.0.arg("force", value.into()))
         }
     }
 
@@ -2082,6 +2426,13 @@ pub mod server {
         /// Default: `false`.
         pub fn boot_only(self, value: bool) -> Self {
             Self(self.0.arg("boot_only", value.into()))
+        }
+
+        /// With `restarted` or `reloaded`, leave one that is stopped as it is.
+        ///
+        /// Default: `false`.
+        pub fn if_running(self, value: bool) -> Self {
+            Self(self.0.arg("if_running", value.into()))
         }
     }
 
@@ -2502,6 +2853,13 @@ pub mod systemd {
             Self(self.0.arg("boot_only", value.into()))
         }
 
+        /// With `restarted` or `reloaded`, leave one that is stopped as it is.
+        ///
+        /// Default: `false`.
+        pub fn if_running(self, value: bool) -> Self {
+            Self(self.0.arg("if_running", value.into()))
+        }
+
         /// If the unit's files have changed, have systemd read them even if nothing else is done.
         ///
         /// Default: `false`.
@@ -2520,6 +2878,25 @@ pub mod systemd {
 
 /// The `yum.*` operations.
 pub mod yum {
+
+    /// Has rpm trust the signing keys in a file, as `rpm --import` does.
+    ///
+    /// Planning reads the keys, from a URL too, and lists those that rpm lacks.
+    ///
+    /// `src`: A path on the host, or a URL that the host fetches.
+    #[track_caller]
+    pub fn key(src: impl Into<String>) -> Key {
+        Key(crate::draft::Draft::new("yum.key", "emit").arg("src", src.into().into()))
+    }
+
+    /// See [`key`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Key(crate::draft::Draft);
+
+    impl Key {
+        option_methods!();
+        crate::draft::step_methods!();
+    }
 
     /// Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
     ///
@@ -2672,6 +3049,50 @@ pub mod yum {
         /// For a URL: the file's SHA-256, in hex. A download that differs is not installed.
         pub fn sha256sum(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("sha256sum", value.into().into()))
+        }
+    }
+
+    /// Refreshes dnf's metadata, every time. It upgrades nothing.
+    #[track_caller]
+    pub fn update() -> Update {
+        Update(crate::draft::Draft::new("yum.update", "emit"))
+    }
+
+    /// See [`update`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Update(crate::draft::Draft);
+
+    impl Update {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Empty the whole cache first, as `dnf clean all` does.
+        ///
+        /// Default: `false`.
+        pub fn clean(self, value: bool) -> Self {
+            Self(self.0.arg("clean", value.into()))
+        }
+    }
+
+    /// Upgrades every package that has a newer version in dnf's metadata.
+    #[track_caller]
+    pub fn upgrade() -> Upgrade {
+        Upgrade(crate::draft::Draft::new("yum.upgrade", "emit"))
+    }
+
+    /// See [`upgrade`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Upgrade(crate::draft::Draft);
+
+    impl Upgrade {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Refresh the metadata first. The step then runs every time.
+        ///
+        /// Default: `false`.
+        pub fn update(self, value: bool) -> Self {
+            Self(self.0.arg("update", value.into()))
         }
     }
 }

@@ -235,6 +235,38 @@ export interface ApkPackagesArgs extends StepOptions {
   lock_timeout?: number | null | undefined;
 }
 
+/** What `apk.update` takes. */
+export interface ApkUpdateArgs extends StepOptions {
+  /**
+   * How long to wait for apk's lock.
+   *
+   * @default 300
+   */
+  lock_timeout?: number | null | undefined;
+}
+
+/** What `apk.upgrade` takes. */
+export interface ApkUpgradeArgs extends StepOptions {
+  /**
+   * Refresh the indexes first. The step then runs every time.
+   *
+   * @default false
+   */
+  update?: boolean | null | undefined;
+  /**
+   * Take the repositories' version of each package, even an older one.
+   *
+   * @default false
+   */
+  available?: boolean | null | undefined;
+  /**
+   * How long to wait for apk's lock.
+   *
+   * @default 300
+   */
+  lock_timeout?: number | null | undefined;
+}
+
 /** The `apk.*` operations. */
 export const apk = {
   /**
@@ -246,6 +278,10 @@ export const apk = {
    * documented output, not against apk itself.
    */
   packages: (args: ApkPackagesArgs): Step => operation("apk.packages", args),
+  /** Refreshes apk's indexes, every time. */
+  update: (args?: ApkUpdateArgs): Step => operation("apk.update", args),
+  /** Upgrades every package that has a newer version in apk's indexes. */
+  upgrade: (args?: ApkUpgradeArgs): Step => operation("apk.upgrade", args),
 };
 
 /** What `apt.deb` takes. */
@@ -293,6 +329,12 @@ export interface AptKeyArgs extends StepOptions {
    * @default true
    */
   present?: boolean | null | undefined;
+  /**
+   * `src` is a path on the host.
+   *
+   * @default false
+   */
+  remote_src?: boolean | null | undefined;
 }
 
 /** What `apt.packages` takes. */
@@ -524,6 +566,12 @@ export const crontab = {
   crontab: (args: CrontabCrontabArgs): Step => operation("crontab.crontab", args),
 };
 
+/** What `dnf.key` takes. */
+export interface DnfKeyArgs extends StepOptions {
+  /** A path on the host, or a URL that the host fetches. */
+  src: string;
+}
+
 /** What `dnf.packages` takes. */
 export interface DnfPackagesArgs extends StepOptions {
   /**
@@ -612,8 +660,34 @@ export interface DnfRpmArgs extends StepOptions {
   sha256sum?: string | null | undefined;
 }
 
+/** What `dnf.update` takes. */
+export interface DnfUpdateArgs extends StepOptions {
+  /**
+   * Empty the whole cache first, as `dnf clean all` does.
+   *
+   * @default false
+   */
+  clean?: boolean | null | undefined;
+}
+
+/** What `dnf.upgrade` takes. */
+export interface DnfUpgradeArgs extends StepOptions {
+  /**
+   * Refresh the metadata first. The step then runs every time.
+   *
+   * @default false
+   */
+  update?: boolean | null | undefined;
+}
+
 /** The `dnf.*` operations. */
 export const dnf = {
+  /**
+   * Has rpm trust the signing keys in a file, as `rpm --import` does.
+   *
+   * Planning reads the keys, from a URL too, and lists those that rpm lacks.
+   */
+  key: (args: DnfKeyArgs): Step => operation("dnf.key", args),
   /**
    * Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
    *
@@ -637,6 +711,10 @@ export const dnf = {
    * stores nothing. The plan then cannot list the dependencies.
    */
   rpm: (args: DnfRpmArgs): Step => operation("dnf.rpm", args),
+  /** Refreshes dnf's metadata, every time. It upgrades nothing. */
+  update: (args?: DnfUpdateArgs): Step => operation("dnf.update", args),
+  /** Upgrades every package that has a newer version in dnf's metadata. */
+  upgrade: (args?: DnfUpgradeArgs): Step => operation("dnf.upgrade", args),
 };
 
 /** What `files.block` takes. */
@@ -695,6 +773,20 @@ export interface FilesBlockArgs extends StepOptions {
   first_match?: boolean | null | undefined;
   /** Such as "600" or "go-r". Without it, a file that is there keeps its mode. */
   mode?: string | true | null | undefined;
+}
+
+/** What `files.copy` takes. */
+export interface FilesCopyArgs extends StepOptions {
+  /** What to copy. */
+  src: string | Uint8Array;
+  /** The path of the copy, in a folder that exists. A folder is merged into one that is there, whose files it replaces. */
+  dest: string | Uint8Array;
+  /**
+   * Let a file or link replace another at `dest`.
+   *
+   * @default false
+   */
+  overwrite?: boolean | null | undefined;
 }
 
 /** What `files.directory` takes. */
@@ -912,6 +1004,22 @@ export interface FilesLinkArgs extends StepOptions {
   confirm?: string | Uint8Array | null | undefined;
 }
 
+/** What `files.move` takes. */
+export interface FilesMoveArgs extends StepOptions {
+  /** What to move. */
+  src: string | Uint8Array;
+  /** Its new path, in a folder that exists. */
+  dest: string | Uint8Array;
+  /**
+   * Remove what is at `dest`.
+   *
+   * @default false
+   */
+  overwrite?: boolean | null | undefined;
+  /** The path of a [system folder](trees.md#system-folders), to let the step move or replace it. */
+  confirm?: string | Uint8Array | null | undefined;
+}
+
 /** What `files.put` takes. */
 export interface FilesPutArgs extends StepOptions {
   /** The file on the host. If it ends in `/`, the name of `src` is added. */
@@ -1097,6 +1205,12 @@ export const files = {
   /** Keeps some lines of a file between two marker lines, or removes them with their markers. */
   block: (args: FilesBlockArgs): Step => operation("files.block", args),
   /**
+   * Copies a file, link or folder of the host to another path on it, as `cp -R` does.
+   *
+   * It is unchanged where `dest` has the same content. Owners and modes are not compared.
+   */
+  copy: (args: FilesCopyArgs): Step => operation("files.copy", args),
+  /**
    * Makes sure that a directory exists, with an owner and a mode, or that it does not.
    *
    * Missing directories above it are created. Removing it removes all that it holds.
@@ -1125,6 +1239,12 @@ export const files = {
   line: (args: FilesLineArgs): Step => operation("files.line", args),
   /** Makes sure that a symbolic link exists and where it points, or that it does not exist. */
   link: (args: FilesLinkArgs): Step => operation("files.link", args),
+  /**
+   * Moves a file, link or folder of the host to another path on it.
+   *
+   * It is unchanged where `src` is gone and `dest` is there.
+   */
+  move: (args: FilesMoveArgs): Step => operation("files.move", args),
   /**
    * Gives a file its whole content, from a project file or inline.
    *
@@ -1293,6 +1413,12 @@ export interface OpenrcServiceArgs extends StepOptions {
    */
   boot_only?: boolean | null | undefined;
   /**
+   * With `restarted` or `reloaded`, leave one that is stopped as it is.
+   *
+   * @default false
+   */
+  if_running?: boolean | null | undefined;
+  /**
    * The runlevel that `enabled` is about.
    *
    * @default "default"
@@ -1345,6 +1471,32 @@ export interface PacmanPackagesArgs extends StepOptions {
   lock_timeout?: number | null | undefined;
 }
 
+/** What `pacman.update` takes. */
+export interface PacmanUpdateArgs extends StepOptions {
+  /**
+   * How long to wait for pacman's lock.
+   *
+   * @default 300
+   */
+  lock_timeout?: number | null | undefined;
+}
+
+/** What `pacman.upgrade` takes. */
+export interface PacmanUpgradeArgs extends StepOptions {
+  /**
+   * Refresh the databases first. The step then runs every time.
+   *
+   * @default false
+   */
+  update?: boolean | null | undefined;
+  /**
+   * How long to wait for pacman's lock.
+   *
+   * @default 300
+   */
+  lock_timeout?: number | null | undefined;
+}
+
 /** The `pacman.*` operations. */
 export const pacman = {
   /**
@@ -1355,6 +1507,10 @@ export const pacman = {
    * A package that is there only as a dependency is marked as explicitly installed.
    */
   packages: (args: PacmanPackagesArgs): Step => operation("pacman.packages", args),
+  /** Refreshes pacman's databases, every time. Arch Linux wants an upgrade before the next install. */
+  update: (args?: PacmanUpdateArgs): Step => operation("pacman.update", args),
+  /** Upgrades every package that has a newer version in pacman's databases. */
+  upgrade: (args?: PacmanUpgradeArgs): Step => operation("pacman.upgrade", args),
 };
 
 /** What `pip.packages` takes. */
@@ -1484,6 +1640,56 @@ export interface ServerHostnameArgs extends StepOptions {
   hostname_file?: string | Uint8Array | null | undefined;
 }
 
+/** What `server.known_host` takes. */
+export interface ServerKnownHostArgs extends StepOptions {
+  /** The machine's name or address. */
+  hostname: string;
+  /**
+   * Its SSH port.
+   *
+   * @default 22
+   */
+  port?: number | bigint | null | undefined;
+  /**
+   * Replace the keys that are there, every time.
+   *
+   * @default false
+   */
+  force?: boolean | null | undefined;
+  /** When the step runs as root, the user whose file it is. */
+  user?: string | null | undefined;
+}
+
+/** What `server.locale` takes. */
+export interface ServerLocaleArgs extends StepOptions {
+  /** As that file has it, such as `en_GB.UTF-8`. */
+  locale: string;
+  /**
+   * Whether it should be there.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+}
+
+/** What `server.modprobe` takes. */
+export interface ServerModprobeArgs extends StepOptions {
+  /** The module's own name. An alias is loaded every time. */
+  module: string;
+  /**
+   * Whether it should be loaded.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Load it even if it was built for another kernel.
+   *
+   * @default false
+   */
+  force?: boolean | null | undefined;
+}
+
 /** What `server.packages` takes. */
 export interface ServerPackagesArgs extends StepOptions {
   /** Their names. */
@@ -1584,6 +1790,12 @@ export interface ServerServiceArgs extends StepOptions {
    * @default false
    */
   boot_only?: boolean | null | undefined;
+  /**
+   * With `restarted` or `reloaded`, leave one that is stopped as it is.
+   *
+   * @default false
+   */
+  if_running?: boolean | null | undefined;
 }
 
 /** What `server.shell` takes. */
@@ -1772,6 +1984,24 @@ export const server = {
   /** Sets the host's name, now and for later boots. It leaves `/etc/hosts` alone. */
   hostname: (args: ServerHostnameArgs): Step => operation("server.hostname", args),
   /**
+   * Adds another machine's SSH keys to `~/.ssh/known_hosts`, unless that has one for it.
+   *
+   * It trusts whatever `ssh-keyscan` is told when the step runs. To pin a key, use `files.line`.
+   */
+  known_host: (args: ServerKnownHostArgs): Step => operation("server.known_host", args),
+  /**
+   * Turns a locale on or off in `/etc/locale.gen`, and runs `locale-gen`.
+   *
+   * It is tested against a stand-in for `locale-gen`.
+   */
+  locale: (args: ServerLocaleArgs): Step => operation("server.locale", args),
+  /**
+   * Loads or unloads a kernel module, until the next boot.
+   *
+   * One that is built into the kernel counts as loaded. It is tested against a stand-in for `modprobe`.
+   */
+  modprobe: (args: ServerModprobeArgs): Step => operation("server.modprobe", args),
+  /**
    * Installs or removes packages with the host's own manager: apt, dnf, yum, apk or pacman.
    *
    * Where a host has several, `ID` and `ID_LIKE` in `/etc/os-release` decide. For versions and
@@ -1895,6 +2125,12 @@ export interface SystemdServiceArgs extends StepOptions {
    */
   boot_only?: boolean | null | undefined;
   /**
+   * With `restarted` or `reloaded`, leave one that is stopped as it is.
+   *
+   * @default false
+   */
+  if_running?: boolean | null | undefined;
+  /**
    * If the unit's files have changed, have systemd read them even if nothing else is done.
    *
    * @default false
@@ -1932,6 +2168,12 @@ export const systemd = {
    */
   service: (args: SystemdServiceArgs): Step => operation("systemd.service", args),
 };
+
+/** What `yum.key` takes. */
+export interface YumKeyArgs extends StepOptions {
+  /** A path on the host, or a URL that the host fetches. */
+  src: string;
+}
 
 /** What `yum.packages` takes. */
 export interface YumPackagesArgs extends StepOptions {
@@ -2021,8 +2263,34 @@ export interface YumRpmArgs extends StepOptions {
   sha256sum?: string | null | undefined;
 }
 
+/** What `yum.update` takes. */
+export interface YumUpdateArgs extends StepOptions {
+  /**
+   * Empty the whole cache first, as `dnf clean all` does.
+   *
+   * @default false
+   */
+  clean?: boolean | null | undefined;
+}
+
+/** What `yum.upgrade` takes. */
+export interface YumUpgradeArgs extends StepOptions {
+  /**
+   * Refresh the metadata first. The step then runs every time.
+   *
+   * @default false
+   */
+  update?: boolean | null | undefined;
+}
+
 /** The `yum.*` operations. */
 export const yum = {
+  /**
+   * Has rpm trust the signing keys in a file, as `rpm --import` does.
+   *
+   * Planning reads the keys, from a URL too, and lists those that rpm lacks.
+   */
+  key: (args: YumKeyArgs): Step => operation("yum.key", args),
   /**
    * Installs or removes packages with dnf 4 or 5, or with yum on a host that has neither.
    *
@@ -2046,6 +2314,10 @@ export const yum = {
    * stores nothing. The plan then cannot list the dependencies.
    */
   rpm: (args: YumRpmArgs): Step => operation("yum.rpm", args),
+  /** Refreshes dnf's metadata, every time. It upgrades nothing. */
+  update: (args?: YumUpdateArgs): Step => operation("yum.update", args),
+  /** Upgrades every package that has a newer version in dnf's metadata. */
+  upgrade: (args?: YumUpgradeArgs): Step => operation("yum.upgrade", args),
 };
 
 /** What `apk.packages` takes. */

@@ -5,12 +5,14 @@ use crate::{facts, operations};
 
 pub static OPERATIONS: &[OperationEntry] = &[
     operation::<operations::files::Block>("files.block"),
+    operation::<operations::files::CopyPath>("files.copy"),
     operation::<operations::files::Directory>("files.directory"),
     operation::<operations::files::Download>("files.download"),
     operation::<operations::files::File>("files.file"),
     operation::<operations::files::Get>("files.get"),
     operation::<operations::files::Line>("files.line"),
     operation::<operations::files::Link>("files.link"),
+    operation::<operations::files::MovePath>("files.move"),
     operation::<operations::files::Put>("files.put"),
     operation::<operations::files::Replace>("files.replace"),
     operation::<operations::files::SyncTree>("files.sync"),

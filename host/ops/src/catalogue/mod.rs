@@ -46,7 +46,9 @@ pub trait Operation {
     }
 
     /// What it acts on. It labels an unnamed step and keys an owed one, so it must stay stable.
-    fn subject(&self) -> String;
+    fn subject(&self) -> String {
+        String::new()
+    }
 
     /// An argument that no output shows, since it would give a secret away.
     fn withheld(&self) -> Option<&'static str> {

@@ -6,6 +6,7 @@ mod get;
 mod line;
 mod link;
 mod put;
+mod relocate;
 mod replace;
 mod sync;
 mod template;
@@ -22,7 +23,17 @@ pub(crate) mod shared {
 
 pub(crate) use self::download::fetch_command;
 pub use self::{
-    block::Block, directory::Directory, download::Download, file::File, get::Get, line::Line,
-    link::Link, put::Put, replace::Replace, sync::SyncTree, template::Template,
+    block::Block,
+    directory::Directory,
+    download::Download,
+    file::File,
+    get::Get,
+    line::Line,
+    link::Link,
+    put::Put,
+    relocate::{CopyPath, MovePath},
+    replace::Replace,
+    sync::SyncTree,
+    template::Template,
     unarchive::Unarchive,
 };

@@ -33,6 +33,8 @@ fields! {
         enabled: Option<bool> = None => Nothing,
         /// Set only `enabled`, and leave the service started or stopped as it is.
         boot_only: bool = false => Nothing,
+        /// With `restarted` or `reloaded`, leave one that is stopped as it is.
+        if_running: bool = false => Nothing,
         /// The runlevel that `enabled` is about.
         runlevel: Name = Name(DEFAULT_RUNLEVEL.to_owned()) => Nothing,
     }

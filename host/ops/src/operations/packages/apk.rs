@@ -55,23 +55,21 @@ impl Operation for Packages {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let Packages { ref packages, present, latest, update, lock_timeout } = *self;
+        let install = if latest { "add --upgrade" } else { "add" };
         Request { packages, present, latest, update, upgrade: false }
-            .plan(host, &Apk { latest, lock_timeout })
+            .plan(host, &Apk { install, lock_timeout })
     }
 }
 
 pub struct Apk {
-    pub latest: bool,
+    /// apk's command for packages that are to be present.
+    pub install: &'static str,
     pub lock_timeout: Seconds,
 }
 
 impl Apk {
     fn action(&self, present: bool) -> &'static str {
-        match (present, self.latest) {
-            (false, _) => "del",
-            (true, false) => "add",
-            (true, true) => "add --upgrade",
-        }
+        if present { self.install } else { "del" }
     }
 
     fn run(&self, arguments: &str) -> String {

@@ -6,6 +6,7 @@ pub mod dnf;
 pub mod pacman;
 pub mod pip;
 pub mod server;
+pub mod upkeep;
 
 /// What several of the managers share.
 pub(crate) mod shared {

@@ -58,7 +58,7 @@ impl Operation for Packages {
         let request = Request { packages, present, update, latest: false, upgrade: false };
         match manager(host)? {
             "apt-get" => apt::Packages::plain(packages.clone(), present, update).plan(host),
-            "apk" => request.plan(host, &Apk { latest: false, lock_timeout: LOCK_TIMEOUT }),
+            "apk" => request.plan(host, &Apk { install: "add", lock_timeout: LOCK_TIMEOUT }),
             "pacman" => request.plan(host, &Pacman { upgrade: false, lock_timeout: LOCK_TIMEOUT }),
             _ => request.plan(host, &Dnf::default()),
         }

@@ -1,5 +1,8 @@
 mod group;
 mod hostname;
+mod known_host;
+mod locale;
+mod modprobe;
 mod reboot;
 mod script;
 mod script_template;
@@ -29,6 +32,9 @@ pub(crate) mod shared {
 pub use self::{
     group::Group,
     hostname::{Hostname, current_hostname},
+    known_host::KnownHost,
+    locale::Locale,
+    modprobe::Modprobe,
     reboot::Reboot,
     script::Script,
     script_template::ScriptTemplate,

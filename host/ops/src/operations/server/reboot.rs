@@ -25,10 +25,6 @@ impl Operation for Reboot {
         }
     }
 
-    fn subject(&self) -> String {
-        String::new()
-    }
-
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         // Only Linux has the boot id that tells when the host is back.
         let command = host.on_linux("server.reboot", |host| {

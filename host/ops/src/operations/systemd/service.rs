@@ -33,6 +33,8 @@ fields! {
         enabled: Option<bool> = None => Nothing,
         /// Set only `enabled`, and leave the unit running or stopped as it is.
         boot_only: bool = false => Nothing,
+        /// With `restarted` or `reloaded`, leave one that is stopped as it is.
+        if_running: bool = false => Nothing,
         /// If the unit's files have changed, have systemd read them even if nothing else is done.
         daemon_reload: bool = false => Nothing,
         /// Address the manager of the user that the step runs as, not the system's.
@@ -68,13 +70,12 @@ impl Manager {
                 .hint(format!("name an instance, such as `{instance}`, or set `boot_only`"))
                 .into());
         }
-        if unit.is_missing() && wish.running && !wish.boot_only {
+        if unit.is_missing() && wish.starts() {
             self.expect_generated(host, &mut unit, refresh)?;
         }
         let switch = self.switch(host, &unit, wish.enabled)?;
         // A unit runs on after its file is gone, and its links stay.
-        let is_gone = unit.activity() == Activity::Down
-            && (switch.is_none() || wish.running && !wish.boot_only);
+        let is_gone = unit.activity() == Activity::Down && (switch.is_none() || wish.starts());
         if unit.is_missing() && (is_gone || wish.enabled == Some(true)) {
             return wish.absent(host, format!("there is no unit `{id}`"));
         }

@@ -27,6 +27,8 @@ fields! {
         keyid: Vec<String> = Vec::new() => Nothing,
         /// Whether the file should be there.
         present: bool = true => Nothing,
+        /// `src` is a path on the host.
+        remote_src: bool = false => Nothing,
     }
 }
 
@@ -61,8 +63,12 @@ impl Operation for Key {
         {
             return Err(Diagnostic::new("give either `src`, or `keyserver` and `keyid`"));
         }
-        if let Some(name) =
-            self.src.as_ref().map(ProjectFile::name).transpose()?.filter(|name| !is_url(name))
+        if let Some(name) = self
+            .src
+            .as_ref()
+            .map(ProjectFile::name)
+            .transpose()?
+            .filter(|name| !is_url(name) && !self.remote_src)
         {
             self.src = Some(ProjectFile::File(sources.file(name)?));
         }
@@ -79,6 +85,7 @@ impl Operation for Key {
             return config::remove(host, &place);
         }
         let place = host.subject(&self.path(), Follow::Yes, Want::Digest);
+        let source = self.on_host().map(|path| host.locate(&path, Follow::Yes, Want::Contents));
         let tools = host.settled_output("for tool in curl wget gpg; do command -v $tool; done");
         let (_, place, tools) = (host.identity()?, place?, tools?.text());
         let has = |tool: &str| tools.lines().any(|path| path.rsplit('/').next() == Some(tool));
@@ -101,7 +108,13 @@ impl Operation for Key {
             }
             None => {
                 let src = self.src.as_ref().ok_or_else(|| Stop::error("give a `src`"))?;
-                let key = host.blobs().read(src.digest()?)?;
+                let key = match source.transpose()? {
+                    Some(Place { node: None, path, .. }) => {
+                        return Err(Stop::error(format!("{path} does not exist")));
+                    }
+                    Some(source) => host.contents(&source)?.to_vec(),
+                    None => host.blobs().read(src.digest()?)?.to_vec(),
+                };
                 Body::bytes(
                     convert(&key, self.is_armoured()).map_err(|error| error.context("`src`"))?,
                 )
@@ -128,9 +141,16 @@ impl Key {
         self.dest.ends_with(".asc")
     }
 
-    /// Shell text that prints the key, unless it is the project's.
+    fn on_host(&self) -> Option<HostPath> {
+        let name = self.src.as_ref().filter(|_| self.remote_src)?.name().ok()?;
+        (!is_url(name)).then(|| HostPath::new(name))
+    }
+
+    /// Shell text that prints the key, unless it is a file.
     fn fetch(&self) -> Option<String> {
-        if let Some(ProjectFile::Named(url)) = &self.src {
+        if let Some(ProjectFile::Named(url)) = &self.src
+            && is_url(url)
+        {
             return Some(fetch_command(url));
         }
         let server = self.keyserver.as_ref()?.trim_end_matches('/');

@@ -18,10 +18,6 @@ fields! {
 }
 
 impl Operation for Update {
-    fn subject(&self) -> String {
-        String::new()
-    }
-
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         lists::refresh(host, self.cache_time, self.lock_timeout).map(drop)
     }

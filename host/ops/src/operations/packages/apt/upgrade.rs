@@ -22,10 +22,6 @@ fields! {
 }
 
 impl Operation for Upgrade {
-    fn subject(&self) -> String {
-        String::new()
-    }
-
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let action = if self.full { "dist-upgrade" } else { "upgrade" };
         let arguments = flags([(self.auto_remove, "--auto-remove")]) + action;

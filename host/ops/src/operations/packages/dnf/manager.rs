@@ -44,6 +44,10 @@ const UNASKED: [&str; 4] = ["dependency", "weak-dependency", "weak dependency", 
 
 #[derive(Default)]
 pub struct Dnf {
+    /// It upgrades the whole host.
+    pub upgrade: bool,
+    /// A refresh empties the whole cache.
+    pub clean: bool,
     pub latest: bool,
     pub nobest: bool,
     pub no_recommends: bool,
@@ -59,7 +63,8 @@ impl Dnf {
             (self.nobest, "--setopt=best=False"),
             (self.no_recommends, "--setopt=install_weak_deps=False"),
         ]) + &leading(&self.extra_args);
-        format!("{} {flags}{words}", if present { "install" } else { "remove" })
+        let install = if self.upgrade { "upgrade" } else { "install" };
+        format!("{} {flags}{words}", if present { install } else { "remove" })
     }
 
     fn dry_run(&self, present: bool, words: &str) -> String {
@@ -112,9 +117,8 @@ impl Manager for Dnf {
     }
 
     fn refresh(&self) -> String {
-        format!(
-            "{FIND}\n\"$dnf\" -y clean expire-cache </dev/null && \"$dnf\" -y makecache </dev/null"
-        )
+        let stale = if self.clean { "all" } else { "expire-cache" };
+        format!("{FIND}\n\"$dnf\" -y clean {stale} </dev/null && \"$dnf\" -y makecache </dev/null")
     }
 
     fn marks(host: &mut Host<'_>) -> Result<Marks, Stop> {

@@ -1,5 +1,6 @@
 //! These serve as the `yum.*` operations too.
 
+mod key;
 mod packages;
 mod repo;
 mod rpm;
@@ -7,4 +8,4 @@ mod rpm;
 pub(crate) mod manager;
 mod table;
 
-pub use self::{packages::Packages, repo::Repo, rpm::Rpm};
+pub use self::{key::Key, packages::Packages, repo::Repo, rpm::Rpm};

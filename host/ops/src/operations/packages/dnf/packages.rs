@@ -70,7 +70,8 @@ impl Operation for Packages {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let Packages { ref packages, present, latest, update, nobest, no_recommends, .. } = *self;
+        let extra_args = self.extra_args.clone();
         Request { packages, present, latest, update, upgrade: false }
-            .plan(host, &Dnf { latest, nobest, no_recommends, extra_args: self.extra_args.clone() })
+            .plan(host, &Dnf { latest, nobest, no_recommends, extra_args, ..Dnf::default() })
     }
 }

@@ -71,6 +71,12 @@ pub fn split(spec: &str) -> (&str, &str) {
     (name, rest.strip_prefix('=').unwrap_or_default())
 }
 
+pub fn refresh<M: Manager>(host: &mut Host<'_>, manager: &M) {
+    host.reason("refresh the package lists");
+    host.run(manager.refresh());
+    M::LEDGER.record_refresh(host, true);
+}
+
 impl Request<'_> {
     pub fn plan<M: Manager>(&self, host: &mut Host<'_>, manager: &M) -> Result<(), Stop> {
         opaque_on_error(host, |host| {
@@ -121,9 +127,7 @@ impl Request<'_> {
         let is_idle = matches!(&preview, Preview::Changes(changes) if changes.is_empty());
         let refreshed = self.update && (takes_newest || !is_idle);
         if refreshed {
-            host.reason("refresh the package lists");
-            host.run(manager.refresh());
-            M::LEDGER.record_refresh(host, true);
+            refresh(host, manager);
         }
         let needed = missing.iter().map(|spec| split(spec));
         let needed =

@@ -19,6 +19,7 @@ pub struct Wish<'a> {
     pub reloaded: bool,
     pub enabled: Option<bool>,
     pub boot_only: bool,
+    pub if_running: bool,
 }
 
 /// Makes the [`Wish`] of an operation that has its fields.
@@ -31,6 +32,7 @@ macro_rules! wish {
             reloaded: $operation.reloaded,
             enabled: $operation.enabled,
             boot_only: $operation.boot_only,
+            if_running: $operation.if_running,
         }
     };
 }
@@ -62,12 +64,19 @@ pub fn activity(host: &mut Host<'_>, id: &str, found: Activity) -> Activity {
 }
 
 impl Wish<'_> {
+    /// Whether a service that is stopped would be started.
+    pub fn starts(&self) -> bool {
+        self.running && !self.boot_only && !self.if_running
+    }
+
     pub fn check(&self) -> Result<(), Diagnostic> {
         let (name, acts) = (&self.service.0, self.restarted || self.reloaded);
         if name.contains(['/', '*', '?', '[', ' ']) || name.starts_with('.') {
             Err(Diagnostic::new(format!("`{name}` is not the name of one service")))
         } else if acts && !self.running {
             Err(Diagnostic::new("`restarted` and `reloaded` need `running` to be true"))
+        } else if self.if_running && !acts {
+            Err(Diagnostic::new("`if_running` goes with `restarted` or `reloaded`"))
         } else if self.boot_only && (acts || !self.running || self.enabled.is_none()) {
             Err(Diagnostic::new("`boot_only` goes with `enabled`, and with nothing else"))
         } else {
@@ -78,12 +87,13 @@ impl Wish<'_> {
     /// A service that does not exist is as good as stopped, so that a deploy which stops one and
     /// then removes it can run again.
     pub fn absent(&self, host: &mut Host<'_>, problem: String) -> Result<(), Stop> {
-        if self.running && !self.boot_only || self.enabled == Some(true) {
+        if self.starts() || self.enabled == Some(true) {
             return Err(Stop::error(problem));
         }
         host.doubt_after_opaque();
         if !host.is_in_doubt() {
-            host.warn(Diagnostic::new(format!("{problem}, so there is nothing to turn off")));
+            let act = if self.if_running { "restart or reload" } else { "turn off" };
+            host.warn(Diagnostic::new(format!("{problem}, so there is nothing to {act}")));
         }
         Ok(())
     }
@@ -99,6 +109,10 @@ impl Wish<'_> {
             return None;
         }
         let (key, activity) = (running_key(id), activity(host, id, found));
+        if self.if_running && activity != Activity::Up {
+            host.doubt_after_opaque();
+            return None;
+        }
         let verb = match (self.running, activity) {
             (true, Activity::Up | Activity::Between) if self.restarted => "restart",
             (true, Activity::Up) => self.reloaded.then_some("reload")?,

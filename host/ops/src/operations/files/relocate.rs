@@ -1,0 +1,167 @@
+//! Copying and moving what is on the host already.
+
+use plan_core::{Diagnostic, text};
+
+use crate::HostPath;
+use crate::catalogue::Operation;
+use crate::model::{Aim, Follow, Harm, Host, Kind, Place, Stop, Want};
+
+fields! {
+    /// Copies a file, link or folder of the host to another path on it, as `cp -R` does.
+    ///
+    /// It is unchanged where `dest` has the same content. Owners and modes are not compared.
+    pub struct CopyPath {
+        /// What to copy.
+        src: HostPath => Code,
+        /// The path of the copy, in a folder that exists. A folder is merged into one that is there, whose files it replaces.
+        dest: HostPath => Code,
+        /// Let a file or link replace another at `dest`.
+        overwrite: bool = false => Nothing,
+    }
+}
+
+fields! {
+    /// Moves a file, link or folder of the host to another path on it.
+    ///
+    /// It is unchanged where `src` is gone and `dest` is there.
+    pub struct MovePath {
+        /// What to move.
+        src: HostPath => Code,
+        /// Its new path, in a folder that exists.
+        dest: HostPath => Code,
+        /// Remove what is at `dest`.
+        overwrite: bool = false => Nothing,
+        /// The path of a [system folder](trees.md#system-folders), to let the step move or replace it.
+        confirm: Option<HostPath> = None => Nothing,
+    }
+}
+
+/// Run in a folder, with another as `$0`: prints those of its arguments that differ there.
+const DIFFERING: &str = r#"for f; do t=$0/$f
+if [ -L "$f" ]; then [ "$(readlink "$f")" = "$(readlink "$t")" ]; elif [ -d "$f" ]; then [ -d "$t" ]
+elif [ -f "$f" ]; then cmp -s "$f" "$t"; else [ -e "$t" ]; fi || printf '%s\n' "${f#./}"; done"#;
+
+impl Operation for CopyPath {
+    fn subject(&self) -> String {
+        format!("{} → {}", self.src, self.dest)
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let source = host.locate(&self.src, Follow::No, Want::Digest);
+        let dest = host.subject(&self.dest, Follow::No, Want::Digest);
+        let (source, mut dest) = (source?, dest?);
+        if !matches!(source.kind(), Some(Kind::Link(_))) && dest.node.is_some() {
+            dest = host.follow(&self.dest)?;
+        }
+        check_apart("copy", &source, &dest)?;
+        let (mut from, to) = (source.path.quoted(), dest.path.quoted());
+        match (source.kind(), dest.kind()) {
+            (_, None) => host.reason("copy"),
+            (Some(Kind::Directory), Some(Kind::Directory)) => {
+                host.covers_tree();
+                let compare = plan_core::shell::quote(DIFFERING);
+                let script = format!("cd {from} && find . -exec sh -c {compare} {to} {{}} +");
+                let differing = host.output(script)?.succeeded("comparing the folders")?;
+                let mut names: Vec<&str> = differing.lines().collect();
+                if names.is_empty() {
+                    return Ok(());
+                }
+                names.sort_unstable();
+                host.reason(format!("copy {}", text::list(&names, 5)));
+                from += "/.";
+            }
+            (Some(Kind::Directory), _) => return Err(dest.is_not("directory").into()),
+            (_, Some(Kind::Directory)) => return Err(dest.is_not("file").into()),
+            (new, old) => {
+                let is_same = match (new, old) {
+                    (Some(Kind::File(new)), Some(Kind::File(old))) => {
+                        let new = host.digest(&source.path, new);
+                        host.digest(&dest.path, old)?.zip(new?).is_some_and(|(old, new)| old == new)
+                    }
+                    _ => new == old,
+                };
+                if is_same {
+                    return Ok(());
+                }
+                may_overwrite(self.overwrite, &dest)?;
+                host.reason("replace with a copy");
+                if matches!(new, Some(Kind::Link(_))) {
+                    host.remove(&dest, false)?;
+                }
+            }
+        }
+        host.run(format!("cp -RPf -- {from} {to}"));
+        host.predict_unknown(&dest);
+        Ok(())
+    }
+}
+
+impl Operation for MovePath {
+    fn subject(&self) -> String {
+        format!("{} → {}", self.src, self.dest)
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let source = host.locate(&self.src, Follow::No, Want::Nothing);
+        let dest = host.locate(&self.dest, Follow::No, Want::Nothing);
+        let (source, dest) = (source?, dest?);
+        if source.node.is_none() && dest.node.is_some() {
+            host.doubt_after_opaque();
+            return Ok(());
+        }
+        check_apart("move", &source, &dest)?;
+        let aim = |path| Aim { path, follow: Follow::No, confirm: &self.confirm };
+        if dest.node.is_none() {
+            host.guard_system_folder(aim(&self.src), Harm::Remove)?;
+        } else {
+            may_overwrite(self.overwrite, &dest)?;
+            host.guard_system_folder(aim(&self.dest), Harm::Remove)?;
+            host.guard_system_folder(Aim { confirm: &None, ..aim(&self.src) }, Harm::Remove)?;
+            if let (Some(Kind::Link(_)), false) =
+                (source.kind(), matches!(dest.kind(), Some(Kind::Link(_))))
+            {
+                let end = host.locate(&self.src, Follow::Yes, Want::Nothing)?;
+                if end.node.is_some() && holds(&dest.path, &end.path) {
+                    return Err(entangled("move", &source, &dest));
+                }
+            }
+            match (source.kind(), dest.kind()) {
+                (Some(Kind::File(_)), Some(Kind::File(_))) => {
+                    host.reason(format!("replace {}", dest.path));
+                }
+                _ => host.remove(&dest, false)?,
+            }
+        }
+        host.reason("move");
+        host.run(format!("mv -f -- {} {}", source.path.quoted(), dest.path.quoted()));
+        host.predict(&source, None);
+        host.predict_unknown(&dest);
+        Ok(())
+    }
+}
+
+fn holds(outer: &HostPath, inner: &HostPath) -> bool {
+    outer == inner || inner.below(outer).is_some()
+}
+
+fn entangled(verb: &str, source: &Place, dest: &Place) -> Stop {
+    let (source, dest) = (&source.path, &dest.path);
+    Stop::error(format!("cannot {verb} {source} to {dest}, which is it, holds it or is in it"))
+}
+
+fn check_apart(verb: &str, source: &Place, dest: &Place) -> Result<(), Stop> {
+    if source.node.is_none() {
+        Err(Stop::error(format!("{} does not exist", source.path)))
+    } else if holds(&source.path, &dest.path) || holds(&dest.path, &source.path) {
+        Err(entangled(verb, source, dest))
+    } else if let Some(folder) = dest.blocked.as_ref().or(dest.missing.first()) {
+        Err(Stop::error(format!("there is no folder {folder}")))
+    } else {
+        Ok(())
+    }
+}
+
+fn may_overwrite(overwrite: bool, dest: &Place) -> Result<(), Diagnostic> {
+    let refusal = || Diagnostic::new(format!("{} exists", dest.path)).hint("set `overwrite`");
+    overwrite.then_some(()).ok_or_else(refusal)
+}

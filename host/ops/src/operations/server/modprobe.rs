@@ -1,0 +1,71 @@
+use plan_core::shell::quote;
+use plan_core::{Diagnostic, Value};
+
+use crate::Sources;
+use crate::catalogue::Operation;
+use crate::model::{Host, Stop};
+use crate::schema::Name;
+
+fields! {
+    /// Loads or unloads a kernel module, until the next boot.
+    ///
+    /// One that is built into the kernel counts as loaded. It is tested against a stand-in for `modprobe`.
+    pub struct Modprobe {
+        /// The module's own name. An alias is loaded every time.
+        module: Name => Code,
+        /// Whether it should be loaded.
+        present: bool = true => Nothing,
+        /// Load it even if it was built for another kernel.
+        force: bool = false => Nothing,
+    }
+}
+
+impl Operation for Modprobe {
+    fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
+        match self.module.0.contains(['/', ' ']) || self.module.0.starts_with('.') {
+            true => Err(Diagnostic::new(format!("`{}` is not the name of a module", self.module))),
+            false => Ok(()),
+        }
+    }
+
+    fn subject(&self) -> String {
+        self.module.to_string()
+    }
+
+    fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        host.on_linux("server.modprobe", |host| self.ensure(host))
+    }
+}
+
+impl Modprobe {
+    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let name = quote(self.module.0.replace('-', "_"));
+        let state = host.settled_output(format!(
+            r#"[ ! -e /sys/module/{name}/initstate ] || exec echo loaded
+[ -d /sys/module/{name} ] || tr - _ 2>/dev/null <"/lib/modules/$(uname -r)/modules.builtin" | grep -qF /{name}.ko || exit 0
+echo built-in"#
+        ));
+        let (modprobe, _) = (host.program("modprobe"), host.identity()?);
+        let state = state?.succeeded("reading the kernel's modules")?;
+        let key = format!("module:{name}");
+        let is_loaded = host.assumed(&key).unwrap_or(Value::Bool(!state.is_empty()));
+        if is_loaded == self.present.into() {
+            return Ok(());
+        }
+        if state.trim() == "built-in" {
+            host.warn(Diagnostic::new(format!(
+                "{} is built into the kernel, and stays",
+                self.module
+            )));
+            return Ok(());
+        }
+        host.only_root_may("load and unload modules")?;
+        let flags = [("-f ", self.force), ("-r ", !self.present)];
+        let flags: String = flags.iter().filter(|it| it.1).map(|it| it.0).collect();
+        host.reason(if self.present { "load" } else { "unload" });
+        host.assume(key, self.present);
+        // A module brings devices and kernel settings that later steps may name.
+        host.run_opaque(format!("{} {flags}-- {}", modprobe?, quote(&self.module.0)));
+        Ok(())
+    }
+}
