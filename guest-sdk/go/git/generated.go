@@ -59,7 +59,8 @@ func (b *ConfigStep) System(value bool) *ConfigStep {
 //
 // Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
 // or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
-// and their tags, unless `force` is set: where they are in the way, the step fails.
+// and their tags, unless `force` is set: where they are in the way, the step fails. A tag counts
+// as local if nothing on the remote leads to its commit.
 //
 // The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
 // tags. Steps on files in a checkout that is about to change are conditional.
@@ -105,7 +106,8 @@ func (b *RepoStep) User(value string) *RepoStep {
 	return b.Arg("user", value)
 }
 
-// Group: The checkout's group, by name or id.
+// Group: The checkout's group, by name or id. Untracked and ignored files get it, and `user`, only
+// when `dest` itself changes hands.
 func (b *RepoStep) Group(value string) *RepoStep {
 	return b.Arg("group", value)
 }

@@ -17,7 +17,7 @@ import (
 //
 // A path or a URL is met by a package that pip installed from there, at that revision. Any
 // other is replaced, even if its version is the same. So is one from a file on the host that
-// has changed, or from a folder with code that is newer than the install.
+// has changed, or from a folder whose code has changed since the install, whatever its times.
 func Packages() *PackagesStep {
 	b := new(PackagesStep)
 	return plan.StartStep(&b.StepBuilder, b, "pip.packages")

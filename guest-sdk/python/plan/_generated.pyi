@@ -1067,7 +1067,8 @@ class git:
 
         Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
         or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
-        and their tags, unless `force` is set: where they are in the way, the step fails.
+        and their tags, unless `force` is set: where they are in the way, the step fails. A tag counts
+        as local if nothing on the remote leads to its commit.
 
         The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
         tags. Steps on files in a checkout that is about to change are conditional.
@@ -1085,7 +1086,8 @@ class git:
             force: Discard local commits, changes to tracked files, and other files that are in the way. With
                 `update_submodules`, in submodules too. Default: `False`.
             user: The name of the checkout's owner.
-            group: The checkout's group, by name or id.
+            group: The checkout's group, by name or id. Untracked and ignored files get it, and `user`, only
+                when `dest` itself changes hands.
             depth: Fetch only this many commits of history, and only their tags. A whole clone stays whole.
             update_submodules: Keep submodules at the commits and URLs that the checkout names. One that it drops loses its
                 tracked files. A submodule's own tags are brought up to date when it moves. Default: `False`.
@@ -1206,7 +1208,7 @@ class pip:
 
         A path or a URL is met by a package that pip installed from there, at that revision. Any
         other is replaced, even if its version is the same. So is one from a file on the host that
-        has changed, or from a folder with code that is newer than the install.
+        has changed, or from a folder whose code has changed since the install, whatever its times.
 
         Args:
             packages: Requirements, such as `flask`, `flask[async]>=3,<4`, `name @ URL`, or a bare path or URL.

@@ -11,6 +11,7 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 use plan_core::{Diagnostic, Notifier, Notify, text};
 use plan_engine::{Connector, Event, Observer, Plan, Running, StepResult};
+use plan_render::without_passwords;
 use tokio::task::JoinHandle;
 
 use crate::render::diagnostics;
@@ -47,7 +48,7 @@ struct Stderr;
 
 impl Notify for Stderr {
     fn say(&self, line: &str) {
-        terminal::stderr(&format!("{}\n", text::printable(line)));
+        terminal::stderr(&format!("{}\n", text::printable(&without_passwords(line))));
     }
 
     fn warn(&self, warning: &Diagnostic) {

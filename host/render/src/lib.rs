@@ -24,6 +24,7 @@ use plan_core::text::printable;
 use plan_engine::{Applied, Plan};
 
 pub use self::output::{Format, Output, Switch};
+pub use self::urls::without_passwords;
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default();

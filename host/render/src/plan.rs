@@ -141,9 +141,9 @@ fn reasons(plan: &Plan, members: &[Member], verbose: bool) -> Vec<String> {
     lines
 }
 
-/// A removal, or a setuid or setgid file.
+/// A removal, discarded work, or a setuid or setgid file.
 pub fn is_never_cut(reason: &str) -> bool {
-    reason.starts_with("remove") || names_special_file(reason)
+    reason.starts_with("remove") || reason.starts_with("discard") || names_special_file(reason)
 }
 
 fn diffs(plan: &Plan, pending: &[Member], output: Output) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! Passwords in URLs, which reach names, reasons, arguments and errors alike.
 
-/// A shorter user name without a password is a person's, not a token.
+/// A shorter user name is a person's, unless it is all that logs in over HTTP.
 const SHORTEST_TOKEN: usize = 20;
 
 /// Nothing that a shell would act on is ever hidden, so a command still shows what it does.
@@ -11,9 +11,11 @@ pub fn without_passwords(text: &str) -> String {
     for piece in pieces {
         let rest = piece.trim_start_matches(is_plain);
         let login = &piece[..piece.len() - rest.len()];
+        let is_http = shown.ends_with("http") || shown.ends_with("https");
         shown += "://";
         match login.split_once(':') {
             _ if !rest.starts_with('@') => shown += login,
+            None | Some((_, "" | "x-oauth-basic")) if is_http => shown += "***",
             Some((user, _)) if user.len() < SHORTEST_TOKEN => shown.extend([user, ":***"]),
             _ if login.len() >= SHORTEST_TOKEN => shown += "***",
             _ => shown += login,

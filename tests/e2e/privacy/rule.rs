@@ -97,9 +97,10 @@ fn a_password_in_a_url_is_private_too() {
     let world = open_world();
     let download = "https://ann:PW-URL@127.0.0.1:1/a";
     world.steps(json!([
-        { "op": "server.shell", "commands": format!("false {download} `true` | false") },
+        { "op": "server.shell", "commands": format!("false {download} `true` | false; echo https://PW-0@localhost:1; false") },
         { "op": "files.download", "src": download, "dest": "f" },
-        { "op": "server.shell", "commands": "true https://ann@localhost:1/a:b@c" },
+        { "op": "server.shell", "commands": "true ssh://ann@localhost:1/a:b@c" },
+        { "op": "server.shell", "commands": "true https://PW-1@localhost:1 git+https://PW-2:@localhost:1" },
     ]));
     for flags in FORMATS {
         world.plan(flags).ok().never_says("PW").says("ann:***@").says("ann@localhost:1/a:b@c");

@@ -1590,7 +1590,8 @@ struct git_repo_args_ {
   plan_flag force;
   /// The name of the checkout's owner.
   const char *user;
-  /// The checkout's group, by name or id.
+  /// The checkout's group, by name or id. Untracked and ignored files get it, and `user`, only
+  /// when `dest` itself changes hands.
   const char *group;
   /// Fetch only this many commits of history, and only their tags. A whole clone stays whole.
   int64_t depth;
@@ -1625,7 +1626,8 @@ static inline plan_step git_repo_call_(struct git_repo_args_ call) {
 ///
 /// Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
 /// or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
-/// and their tags, unless `force` is set: where they are in the way, the step fails.
+/// and their tags, unless `force` is set: where they are in the way, the step fails. A tag counts
+/// as local if nothing on the remote leads to its commit.
 ///
 /// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
 /// tags. Steps on files in a checkout that is about to change are conditional.
@@ -1826,7 +1828,7 @@ static inline plan_step pip_packages_call_(struct pip_packages_args_ call) {
 ///
 /// A path or a URL is met by a package that pip installed from there, at that revision. Any
 /// other is replaced, even if its version is the same. So is one from a file on the host that
-/// has changed, or from a folder with code that is newer than the install.
+/// has changed, or from a folder whose code has changed since the install, whatever its times.
 ///
 /// Optional: `.packages`, `.requirements`, `.present`, `.latest`, `.virtualenv`, `.python`, `.break_system_packages`, `.extra_args`.
 #define pip_packages(...) \

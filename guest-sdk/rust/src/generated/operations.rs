@@ -1665,7 +1665,8 @@ pub mod git {
     ///
     /// Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
     /// or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
-    /// and their tags, unless `force` is set: where they are in the way, the step fails.
+    /// and their tags, unless `force` is set: where they are in the way, the step fails. A tag counts
+    /// as local if nothing on the remote leads to its commit.
     ///
     /// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
     /// tags. Steps on files in a checkout that is about to change are conditional.
@@ -1716,7 +1717,8 @@ pub mod git {
             Self(self.0.arg("user", value.into().into()))
         }
 
-        /// The checkout's group, by name or id.
+        /// The checkout's group, by name or id. Untracked and ignored files get it, and `user`, only
+        /// when `dest` itself changes hands.
         pub fn group(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("group", value.into().into()))
         }
@@ -1938,7 +1940,7 @@ pub mod pip {
     ///
     /// A path or a URL is met by a package that pip installed from there, at that revision. Any
     /// other is replaced, even if its version is the same. So is one from a file on the host that
-    /// has changed, or from a folder with code that is newer than the install.
+    /// has changed, or from a folder whose code has changed since the install, whatever its times.
     #[track_caller]
     pub fn packages() -> Packages {
         Packages(crate::draft::Draft::new("pip.packages", "emit"))

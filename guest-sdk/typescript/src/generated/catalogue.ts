@@ -1335,7 +1335,10 @@ export interface GitRepoArgs extends StepOptions {
   force?: boolean | null | undefined;
   /** The name of the checkout's owner. */
   user?: string | null | undefined;
-  /** The checkout's group, by name or id. */
+  /**
+   * The checkout's group, by name or id. Untracked and ignored files get it, and `user`, only
+   * when `dest` itself changes hands.
+   */
   group?: string | null | undefined;
   /** Fetch only this many commits of history, and only their tags. A whole clone stays whole. */
   depth?: number | bigint | null | undefined;
@@ -1370,7 +1373,8 @@ export const git = {
    *
    * Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
    * or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
-   * and their tags, unless `force` is set: where they are in the way, the step fails.
+   * and their tags, unless `force` is set: where they are in the way, the step fails. A tag counts
+   * as local if nothing on the remote leads to its commit.
    *
    * The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
    * tags. Steps on files in a checkout that is about to change are conditional.
@@ -1601,7 +1605,7 @@ export const pip = {
    *
    * A path or a URL is met by a package that pip installed from there, at that revision. Any
    * other is replaced, even if its version is the same. So is one from a file on the host that
-   * has changed, or from a folder with code that is newer than the install.
+   * has changed, or from a folder whose code has changed since the install, whatever its times.
    */
   packages: (args?: PipPackagesArgs): Step => operation("pip.packages", args),
   /** Creates or removes a Python virtual environment, with `python -m venv`. */

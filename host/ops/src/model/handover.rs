@@ -4,11 +4,12 @@ use plan_core::shell::quote;
 
 use super::{Host, Owner, Stop};
 use crate::HostPath;
+use crate::action::Action;
 
 /// `find`'s test for a setuid or setgid file.
 pub const FIND_SETID: &str = r"-type f \( -perm -4000 -o -perm -2000 \)";
 
-impl Host<'_> {
+impl<'a> Host<'a> {
     /// `chown -R` enters mounts, and clears setuid and setgid even where the owner stays. So a folder
     /// with either is left to `find`, which is slower. BusyBox's has no `-execdir`.
     pub fn hand_over(
@@ -24,7 +25,7 @@ impl Host<'_> {
         if differs.is_empty() {
             return Ok(());
         }
-        let mounts = self.mounts_below(folder)?;
+        let mounts = self.leave_mounts(folder)?;
         let group = group.map(|group| format!(":{}", group.word())).unwrap_or_default();
         let owner = quote(user.map(Owner::word).unwrap_or_default() + &group);
         let (folder, differs) = (folder.quoted(), differs.join(" -o "));
@@ -41,10 +42,29 @@ find {folder} {prune}\( {differs} \) $each chown -h {owner} {{}} +"
                 r#"if [ -z "$(find {folder} {FIND_SETID} 2>/dev/null)" ]; then chown -hR {owner} {folder}; else {carefully}; fi"#
             ));
         } else {
-            self.name_skipped_mounts(mounts);
             self.run(carefully);
         }
         Ok(())
+    }
+
+    /// A command to run in `folder`, which prints what lacks `group`, one on each line and
+    /// from `./`. It leaves out mounts, and names with a line end.
+    pub fn find_outside_group(&mut self, folder: &HostPath, group: &Owner) -> Result<String, Stop> {
+        let start = as_glob(&folder.join("")).len();
+        let prune = |mount: &HostPath| {
+            format!("-path {} -prune -o ", quote([b"./", &as_glob(mount)[start..]].concat()))
+        };
+        let prune: String = self.leave_mounts(folder)?.iter().map(prune).collect();
+        Ok(format!("find . {prune}-name '*\n*' -prune -o ! -group {} -print", quote(group.word())))
+    }
+
+    /// Names the mounts below `folder` in the row, and makes apply stop if there are others by then.
+    fn leave_mounts(&mut self, folder: &HostPath) -> Result<&'a [HostPath], Stop> {
+        let mounts = self.mounts_below(folder)?;
+        self.name_skipped_mounts(mounts);
+        let count = if folder.is_root() { self.mounts()? } else { mounts }.len();
+        self.trace.actions.push(Action::ExpectMounts { folder: folder.clone(), count });
+        Ok(mounts)
     }
 }
 

@@ -118,6 +118,24 @@ impl GivenMode {
         }
     }
 
+    /// Whether a second application changes nothing. Only `X` and a copy read the bits that are
+    /// there, and neither reads the special ones.
+    fn is_stable(&self) -> bool {
+        let GivenMode::Symbolic(_, changes) = self else { return true };
+        let reads =
+            |it: &Change| matches!(it.operand, Operand::Copy(_) | Operand::Letters(_, true));
+        let umasks: &[u32] =
+            if self.needs_umask() { &[0, 0o002, 0o022, 0o027, 0o077] } else { &[0] };
+        let settles = |before: u32, is_folder: bool, umask: u32| {
+            let once = self.applied_to(Mode(before), is_folder, umask);
+            self.applied_to(once, is_folder, umask) == once
+        };
+        !changes.iter().any(reads)
+            || umasks.iter().all(|&umask| {
+                (0..=0o777).all(|bits| settles(bits, false, umask) && settles(bits, true, umask))
+            })
+    }
+
     pub fn needs_umask(&self) -> bool {
         matches!(self, GivenMode::Symbolic(_, changes) if changes.iter().any(|it| it.who == 0))
     }
@@ -204,12 +222,17 @@ impl Arg for GivenMode {
             Some(GivenMode::Symbolic(text.to_owned(), clauses?.concat()))
         };
         let octal = Mode::read(value.clone()).ok().map(GivenMode::Octal);
-        octal.or_else(|| symbolic(value.as_text()?)).ok_or_else(|| {
+        let mode = octal.or_else(|| symbolic(value.as_text()?)).ok_or_else(|| {
             mismatch(
                 "octal digits as text, such as \"644\", or symbolic, such as \"u=rw,go=r\"",
                 &value,
             )
-        })
+        })?;
+        if mode.is_stable() {
+            return Ok(mode);
+        }
+        Err(Mismatch::expected("a mode that gives the same when it is applied twice", &value)
+            .hint("each run would change the file again: set permissions before copying them, or use digits"))
     }
 
     fn write(self) -> Value {
@@ -235,6 +258,17 @@ mod tests {
             ["", "u", "rw", "u+x,", ",u+x", "u+q", "z+x", "u+gx", "u=7", "u + x", "8", "é=r"]
         {
             assert!(GivenMode::read(text.into()).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_mode_that_never_settles_is_refused() {
+        for text in ["g=u,u=o", "g=u,u+x", "go+X,u+x", "o=g,g=u"] {
+            assert!(GivenMode::read(text.into()).is_err(), "{text}");
+        }
+        for text in ["g=u,o=g", "u+x,g=u,o-r", "u=rwX,go=rX", "a-x,a+X", "o=g-w", "=rwX", "go=u-w"]
+        {
+            assert!(GivenMode::read(text.into()).is_ok(), "{text}");
         }
     }
 

@@ -1,6 +1,6 @@
 //! The state of a working tree on the host.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plan_core::Diagnostic;
 use plan_core::shell::quote;
@@ -21,6 +21,9 @@ pub struct Tree {
     pub is_modified: bool,
     /// HEAD is a commit that was made here, and nothing else leads to it.
     pub is_loose: bool,
+    /// It has untracked or ignored files, or submodules. Read only for `force`.
+    pub has_others: bool,
+    pub has_tags: bool,
 }
 
 pub struct Submodule {
@@ -47,6 +50,8 @@ pub struct Checkout {
     pub history: Option<BTreeSet<String>>,
     /// Those that were made here, and that no remote is known to have.
     pub own_commits: BTreeSet<String>,
+    /// What tags lead to and no remote branch does, each commit with its parents.
+    only_tagged: BTreeMap<String, Vec<String>>,
     /// Those that the step looks after. A parent comes before what it holds.
     pub submodules: Vec<Submodule>,
 }
@@ -74,17 +79,23 @@ impl Checkout {
         loop {
             rest = match *rest {
                 [] => return Some(checkout),
-                ["tree", origin, commit, changes, loose, ref rest @ ..] => {
+                ["tree", origin, commit, changes, loose, others, tags, ref rest @ ..] => {
                     let last = checkout.submodules.last_mut();
                     *last.map_or(&mut checkout.tree, |submodule| &mut submodule.tree) = Tree {
                         origin: some(origin),
                         commit: some(commit),
                         is_modified: !changes.is_empty(),
                         is_loose: !loose.is_empty(),
+                        has_others: !others.is_empty(),
+                        has_tags: !tags.is_empty(),
                     };
                     rest
                 }
-                ["references", head, listing, history, made, unpushed, ref rest @ ..] => {
+                ["references", head, listing, history, made, unpushed, tagged, ref rest @ ..] => {
+                    for line in tagged.lines() {
+                        let mut ids = line.split(' ').map(str::to_owned);
+                        checkout.only_tagged.insert(ids.next()?, ids.collect());
+                    }
                     checkout.branch = head.strip_prefix("refs/heads/").map(str::to_owned);
                     checkout.references = References::parse(listing);
                     checkout.history = Some(set(history)).filter(|commits| !commits.is_empty());
@@ -107,6 +118,17 @@ impl Checkout {
         }
     }
 
+    /// The commits of tags that nothing on `remote` is known to lead to.
+    pub fn unreached(&self, remote: &References) -> BTreeSet<String> {
+        let mut left = self.only_tagged.clone();
+        let mut reached: Vec<String> =
+            remote.below("").map(|(_, tip)| tip.commit.clone()).collect();
+        while let Some(commit) = reached.pop() {
+            reached.extend(left.remove(&commit).unwrap_or_default());
+        }
+        left.into_keys().collect()
+    }
+
     /// Whether it is on this branch, tag or commit, as far as it knows without asking the remote.
     pub fn is_on(&self, name: &str) -> bool {
         let Some(commit) = &self.tree.commit else { return false };
@@ -117,6 +139,13 @@ impl Checkout {
 }
 
 impl Tree {
+    /// For a tree that is about to move with `force`. What a commit holds is not known before it is fetched.
+    pub fn what_force_removes(&self, place: &str) -> Option<String> {
+        self.has_others.then(|| {
+            format!("remove any untracked or ignored file, or submodule, that is in the way{place}")
+        })
+    }
+
     /// For a tree that is about to move without `force`. `path` is for messages.
     pub fn spare_local_work(&self, host: &mut Host<'_>, path: &HostPath) -> Result<(), Stop> {
         if self.is_loose {

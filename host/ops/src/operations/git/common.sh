@@ -6,7 +6,7 @@ IFS='
 export GIT_LITERAL_PATHSPECS=1
 
 # Submodules are handled one by one, whatever the user's settings say.
-git() { command git -c submodule.recurse=false -c fetch.recurseSubmodules=no "$@"; }
+git() { command git -c submodule.recurse=false -c fetch.recurseSubmodules=no -c fetch.pruneTags=false "$@"; }
 
 # A commit that was fetched by its id has no name either, so only the reflog tells which were made here.
 made_here() {
@@ -14,7 +14,43 @@ made_here() {
         awk '$2 ~ /^(commit|cherry-pick|revert|merge|rebase|am)/ && !/: Fast-forward$/ { print $1 }'
 }
 
+# The commits of tags that no remote branch leads to, nor a commit on stdin. The oldest commits of a
+# clone with a depth were fetched too. The arguments are flags for the listing.
+unreached() {
+    { cat; cat "$(git rev-parse --git-path shallow)" 2>/dev/null || :; } | awk 'NF { print "^" $1 }' |
+        git rev-list "$@" --ignore-missing --tags --stdin --not --remotes --
+}
+
+# The changed files among those whose mark in `git ls-files -v` matches $1. An index of their own
+# makes git look at them. The other arguments are flags for the comparison.
+marked_changes() (
+    entries=$(git ls-files -v -s | sed -n "s/^$1 //p")
+    [ -n "$entries" ] || exit 0
+    shift
+    scratch=$(mktemp -d) || exit
+    trap 'rm -rf "$scratch"' EXIT
+    export GIT_INDEX_FILE="$scratch/index"
+    unmarked() {
+        git -c core.ignoreStat=false -c core.splitIndex=false -c core.sparseCheckout=false \
+            -c core.hooksPath=/dev/null "$@"
+    }
+    printf '%s\n' "$entries" | unmarked update-index --index-info || exit
+    unmarked update-index -q --refresh >/dev/null || :
+    unmarked diff-files --name-only --ignore-submodules "$@"
+)
+
+# What --assume-unchanged and --skip-worktree hide. A sparse checkout lacks files on purpose.
+hidden_changes() {
+    marked_changes h || return
+    if [ "$(git config --bool core.sparseCheckout)" = true ]; then set -- --diff-filter=d; else set --; fi
+    marked_changes '[Ss]' "$@"
+}
+
+# The paths of submodules, whether or not .gitmodules knows them.
+gitlinks() { git ls-files -s -z | tr '\0' '\n' | sed -n 's/^160000 [0-9a-f]* [0-3].//p'; }
+
 changes() {
+    hidden_changes || return
     git status --porcelain -uno --ignore-submodules || return
     git diff-index --cached --name-only --ignore-submodules=none HEAD -- 2>/dev/null || :
 }

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154 # see common.sh
-# Functions that bring a checkout and its submodules to a commit. None removes an untracked file.
+# Functions that bring a checkout and its submodules to a commit.
+# Without $force, none removes an untracked file.
 
 has() { git cat-file -e "$1^{commit}" 2>/dev/null; }
 
@@ -7,6 +8,7 @@ has() { git cat-file -e "$1^{commit}" 2>/dev/null; }
 check_out() {
     next=$1
     shift
+    [ -n "$force" ] || for path in $(gitlinks); do (spare_if_replaced); done
     if [ -n "$submodules" ]; then
         [ -n "$force" ] || each_submodule spare_changes
         each_submodule drop_if_gone
@@ -14,6 +16,40 @@ check_out() {
     if [ -n "$force" ]; then set -- -f "$@"; else set -- --no-overwrite-ignore "$@"; fi
     git checkout -q "$@" "$next" -- && return
     [ -z "$submodules" ] || each_submodule follow
+    exit 1
+}
+
+discard_changes() {
+    hidden=$(hidden_changes)
+    [ -z "$hidden" ] || for mark in assume-unchanged skip-worktree; do
+        printf '%s\n' "$hidden" | git update-index "--no-$mark" --stdin
+    done
+    git reset -q --hard
+}
+
+# Where $next has a file or a link at $path or above it, git removes the folder without a look inside.
+spare_if_replaced() {
+    above=$path
+    until [ "$(git cat-file -t "$next:./$above" 2>/dev/null)" = blob ]; do
+        case $above in */*) above=${above%/*} ;; *) return 0 ;; esac
+    done
+    require_nothing_to_lose
+}
+
+require_nothing_to_lose() {
+    if is_there; then
+        [ ! -d "$path/.git" ] || git submodule -q absorbgitdirs -- "$path" || :
+        enter
+        lost=$(changes && git ls-files -o --directory --no-empty-directory)
+        [ ! -d .git ] || lost=.git
+        for path in $(gitlinks); do (require_nothing_to_lose); done
+    else
+        lost=$(ls -A "./$path" 2>/dev/null) || :
+        prefix=$prefix$path/
+    fi
+    [ -n "$lost" ] || return 0
+    echo "a file is to replace the submodule ${prefix%/}, which has local files or changes: \`force\` discards them" >&2
+    printf '%s\n' "$lost" | sed -n '1,10s/^/  /p' >&2
     exit 1
 }
 
@@ -71,16 +107,39 @@ add() {
     git submodule -q absorbgitdirs -- "$path"
 }
 
+is_shallow() { [ "$(git rev-parse --is-shallow-repository)" = true ]; }
+
 fetch_pin() {
-    if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
+    if is_shallow; then
         has "$pin" || git fetch -q --depth 1 origin "$pin"
         return
     fi
-    # A tag may be all that leads to a commit that was made here.
-    set -- '+refs/heads/*:refs/remotes/origin/*' '+refs/tags/*:refs/tags/*'
-    if [ -n "$force" ] || [ -z "$(made_here)" ]; then set -- --prune origin "$@"; else set -- origin "$1"; fi
-    git fetch -q "$@" || :
-    has "$pin" || git fetch -q origin "$pin"
+    git fetch -q --no-tags --prune origin '+refs/heads/*:refs/remotes/origin/*' || :
+    has "$pin" || git fetch -q origin "$pin" || add_tags || has "$pin"
+}
+
+# It replaces none, and fails if one differs.
+add_tags() { git fetch -q --no-prune origin 'refs/tags/*:refs/tags/*'; }
+
+# Removes these tags, but for those that may be all that leads to their commits. $listing has the remote's.
+remove_reached_tags() {
+    spared=$(echo "$listing" | unreached)
+    for tag; do
+        echo "$spared" | grep -qx "$(git rev-parse "refs/tags/$tag^{}")" || git update-ref -d "refs/tags/$tag"
+    done
+}
+
+# A submodule whose commit was fetched before needs no remote, and then keeps its tags.
+follow_tags() {
+    listing=$(git ls-remote --tags origin) || return 0
+    if [ -n "$force" ]; then
+        git fetch -q --prune origin '+refs/tags/*:refs/tags/*'
+        return
+    fi
+    # shellcheck disable=SC2046 # one on each line
+    remove_reached_tags $({ echo "$listing" && git for-each-ref --format='%(objectname) %(refname) here' refs/tags; } |
+        awk 'NF == 2 { there[$2] = $1 } NF == 3 && there[$2] != $1 { print substr($2, 11) }')
+    add_tags || :
 }
 
 follow() {
@@ -96,11 +155,11 @@ follow() {
     git config --get remote.origin.fetch >/dev/null ||
         git config remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*'
     submodules=$recursive
+    [ -z "$force" ] || [ -z "$(changes)" ] || discard_changes
     if [ "$(git rev-parse -q --verify HEAD)" != "$pin" ]; then
         fetch_pin
         check_out "$pin" --detach
-    elif [ -n "$force" ] && [ -n "$(changes)" ]; then
-        git reset -q --hard
+        is_shallow || follow_tags
     fi
     [ -z "$submodules" ] || each_submodule follow
 }

@@ -6,8 +6,11 @@ tree() {
     changed=$(changes)
     loose=$(git rev-list -n 1 HEAD --not --branches --remotes --tags -- 2>/dev/null) || :
     [ -z "$loose" ] || loose=$(made_here | grep -x "$loose") || :
+    others=''
+    [ -z "$force" ] || others=$({ git ls-files -o --directory --no-empty-directory && gitlinks; } | sed -n 1p)
+    tag=$(git for-each-ref --count=1 refs/tags)
     printf '%s\0' tree "$(git config --get remote.origin.url)" "$(git rev-parse -q --verify HEAD)" \
-        "${changed:+yes}" "$loose"
+        "${changed:+yes}" "$loose" "${others:+yes}" "${tag:+yes}"
 }
 
 submodule() {
@@ -30,5 +33,6 @@ references() {
     made=$(made_here)
     unpushed=''
     [ -z "$made" ] || unpushed=$(echo "$made" | git rev-list --ignore-missing --stdin --not --remotes --)
-    printf '%s\0' references "$(git symbolic-ref -q HEAD)" "$(git show-ref -d)" "$history" "$made" "$unpushed"
+    printf '%s\0' references "$(git symbolic-ref -q HEAD)" "$(git show-ref -d)" "$history" "$made" "$unpushed" \
+        "$(unreached --parents </dev/null)"
 }

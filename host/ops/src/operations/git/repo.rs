@@ -16,7 +16,8 @@ fields! {
     ///
     /// Tracked files and tags end up as in a fresh clone, even if the remote has rewritten the branch,
     /// or moved or deleted a tag. Untracked and ignored files stay. So do local changes, local commits
-    /// and their tags, unless `force` is set: where they are in the way, the step fails.
+    /// and their tags, unless `force` is set: where they are in the way, the step fails. A tag counts
+    /// as local if nothing on the remote leads to its commit.
     ///
     /// The plan asks the remote with `git ls-remote`, fetches nothing, and names the commit and the
     /// tags. Steps on files in a checkout that is about to change are conditional.
@@ -39,7 +40,8 @@ fields! {
         pub(super) force: bool = false => Nothing,
         /// The name of the checkout's owner.
         user: Option<Name> = None => User,
-        /// The checkout's group, by name or id.
+        /// The checkout's group, by name or id. Untracked and ignored files get it, and `user`, only
+        /// when `dest` itself changes hands.
         group: Option<Name> = None => Group,
         /// Fetch only this many commits of history, and only their tags. A whole clone stays whole.
         pub(super) depth: Option<u32> = None => Nothing,
@@ -119,9 +121,9 @@ impl Operation for Repo {
             }
         };
         if changes {
-            let old = place.node.as_ref().map(|node| &node.user);
-            let user = attributes.user.as_ref().filter(|user| has_checkout && Some(*user) != old);
-            host.hand_over(&place.path, user, attributes.group.as_ref())?;
+            if !has_checkout {
+                host.hand_over(&place.path, None, attributes.group.as_ref())?;
+            }
             host.predict_unknown(&place);
             host.assume(format!("git:{}", place.path), true);
         }
@@ -210,6 +212,15 @@ impl Repo {
         let group = attributes.group.as_ref().filter(|group| **group != node.group);
         if let Some(group) = group {
             host.reason(format!("group {} → {group}", node.group));
+        }
+        if user.is_some() || group.is_some() {
+            host.reason("hand over all that it holds, untracked and ignored files too");
+            host.hand_over(&place.path, user, attributes.group.as_ref())?;
+        } else if let Some(group) = attributes.group.as_ref().filter(|_| runs_git) {
+            host.reason(format!("give tracked files and their folders the group {group}"));
+            let find = host.find_outside_group(&place.path, group)?;
+            let regroup = script::regroup(&git, group, &find);
+            host.run(format!("cd {} || exit\n{regroup}", place.path.quoted()));
         }
         Ok(runs_git || user.is_some() || group.is_some())
     }

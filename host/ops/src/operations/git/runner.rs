@@ -47,7 +47,7 @@ impl Git {
         Git { enter: format!("cd {tree}; export GIT_CEILING_DIRECTORIES={above}; "), ..self }
     }
 
-    fn command(&self, script: &str) -> String {
+    pub fn command(&self, script: &str) -> String {
         let script = format!("{SETUP}; {}{script}", self.enter);
         match &self.switch {
             Some(switch) => format!("{switch} {}", quote(script)),

@@ -4,6 +4,8 @@ use plan_core::shell::{quote, without_comments};
 
 use super::Repo;
 use super::remote::{Reference, Target};
+use super::runner::Git;
+use crate::model::Owner;
 
 impl Repo {
     /// `commands` may call the functions of `read.sh`.
@@ -31,7 +33,17 @@ impl Repo {
 
 pub const FOLLOW_SUBMODULES: &str = "each_submodule follow";
 
-/// Fetches `target`, and no tag but its own.
+/// Gives `group` to the tracked files, their folders and the repository, where it is in the working tree.
+pub fn regroup(git: &Git, group: &Owner, find: &str) -> String {
+    let tracked = git.command(r"git ls-files -z --recurse-submodules | tr '\0' '\n'");
+    format!(
+        "group={}\n{}\n{{ ({tracked}); echo; {find}; }} | only_gits | regroup",
+        quote(group.word()),
+        without_comments(include_str!("group.sh"))
+    )
+}
+
+/// Fetches `target`. No tag is moved, since the checkout may yet fail.
 pub fn fetch(target: &Target, depth: Option<u32>) -> String {
     let depth = depth.map(|depth| format!(" --depth {depth}")).unwrap_or_default();
     let fetch = format!("git fetch -q --no-tags{depth} origin");
@@ -41,12 +53,10 @@ pub fn fetch(target: &Target, depth: Option<u32>) -> String {
         Reference::Commit => format!(
             "{}{fetch} {commit} || has {commit} || git fetch -q --no-tags \
              $(! test -f \"$(git rev-parse --git-path shallow)\" || echo --unshallow) origin \
-             '+refs/heads/*:refs/remotes/origin/*' '+refs/tags/*:refs/tags/*'",
+             '+refs/heads/*:refs/remotes/origin/*' 'refs/tags/*:refs/tags/*' || has {commit}",
             if depth.is_empty() { format!("has {commit} || ") } else { String::new() }
         ),
-        Reference::Tag(name) => {
-            format!("{fetch} {}", quote(format!("+refs/tags/{name}:refs/tags/{name}")))
-        }
+        Reference::Tag(name) => format!("{fetch} --refmap= {}", quote(format!("refs/tags/{name}"))),
         Reference::Branch(name) => {
             format!("{fetch} {}", quote(format!("+refs/heads/{name}:refs/remotes/origin/{name}")))
         }

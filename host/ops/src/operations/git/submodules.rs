@@ -32,6 +32,13 @@ pub fn plan(
         } else if tree.is_loose && !is_at_pin {
             reasons.push(format!("discard local commits in {path}"));
         }
+        if url.is_none() || !is_at_pin {
+            reasons.extend(tree.what_force_removes(&format!(" in {path}")));
+            let but = if repo.force { "" } else { ", unless it alone leads to its commit" };
+            reasons.extend(tree.has_tags.then(|| {
+                format!("remove or move any tag of {path} that differs from its remote's{but}")
+            }));
+        }
         let Some(url) = url else { continue };
         let rest = if repo.recursive_submodules { ", with its own submodules" } else { "" };
         let Some(commit) = &tree.commit else {

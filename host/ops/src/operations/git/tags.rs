@@ -2,11 +2,22 @@
 
 use std::collections::BTreeSet;
 
+use plan_core::shell::quote_all;
 use plan_core::{Diagnostic, text};
 
 use super::remote::{References, Tip};
 
 const TAGS: &str = "refs/tags/";
+const KEPT: &str = "refs/kept/";
+
+/// The commits that must not be lost with their tags.
+#[derive(Default)]
+pub struct Spared {
+    /// The reflog tells that they were made here.
+    pub own: BTreeSet<String>,
+    /// Nothing on the remote is known to lead to them. A reflog expires, so they too may be local.
+    pub unreached: BTreeSet<String>,
+}
 
 /// The commits whose tags a clone gets.
 pub enum Reach<'a> {
@@ -24,6 +35,10 @@ pub struct Changes<'a> {
     removed: Vec<&'a str>,
     /// They go, and come back if the new history has their commits.
     unsure: Vec<&'a str>,
+    /// The remote lacks them, and they may be all that leads to their commits.
+    stranded: Vec<&'a str>,
+    /// Such commits whose tags the remote has moved. They get a name below [`KEPT`].
+    kept: BTreeSet<&'a str>,
 }
 
 impl<'a> Changes<'a> {
@@ -32,7 +47,7 @@ impl<'a> Changes<'a> {
         here: &'a References,
         remote: &'a References,
         reach: &Reach<'_>,
-        spared: &BTreeSet<String>,
+        spared: &Spared,
     ) -> Result<Changes<'a>, Diagnostic> {
         let is_reached = |tip: &Tip| match reach {
             Reach::All => Some(true),
@@ -42,7 +57,14 @@ impl<'a> Changes<'a> {
         let mut changes = Changes::default();
         for (name, old) in here.below(TAGS) {
             let new = remote.tag(name);
-            let is_own = spared.contains(&old.commit);
+            let is_own = spared.own.contains(&old.commit);
+            if !is_own && spared.unreached.contains(&old.commit) {
+                if new.is_none() {
+                    changes.stranded.push(name);
+                    continue;
+                }
+                changes.kept.insert(&old.commit);
+            }
             match new.map_or(Some(false), is_reached) {
                 Some(true) if new == Some(old) => {}
                 Some(true) | None if is_own && new != Some(old) => {
@@ -72,13 +94,27 @@ impl<'a> Changes<'a> {
         };
         let rest = matches!(reach, Reach::Unknown(_))
             .then(|| "keep the tags of the history that is fetched, and no others".to_owned());
-        all.into_iter().filter_map(describe).chain(rest).collect()
+        let kept =
+            self.kept.iter().map(|commit| format!("keep a moved tag's commit as {KEPT}{commit}"));
+        all.into_iter().filter_map(describe).chain(kept).chain(rest).collect()
     }
 
     /// Input for `git update-ref --stdin`. There may be too many for a command line.
-    pub fn deletions(&self) -> String {
+    pub fn edits(&self) -> String {
         let names = self.removed.iter().chain(&self.unsure);
-        names.map(|name| format!("delete {TAGS}{name}\n")).collect()
+        let kept = self.kept.iter().map(|commit| format!("update {KEPT}{commit} {commit}\n"));
+        kept.chain(names.map(|name| format!("delete {TAGS}{name}\n"))).collect()
+    }
+
+    /// The reason and the command for the tags whose fate depends on the commits that are fetched.
+    pub fn once_fetched(&self) -> Option<(String, String)> {
+        let (shown, words) = (text::list(&self.stranded, 10), quote_all(&self.stranded));
+        (!self.stranded.is_empty()).then(|| {
+            (
+                format!("remove a tag only if what is fetched leads to its commit: {shown}"),
+                format!("listing=$(git ls-remote --tags origin); remove_reached_tags {words}"),
+            )
+        })
     }
 
     /// The command that gets the new and the moved ones, once HEAD is where it belongs.
@@ -109,7 +145,7 @@ mod tests {
         let here = tags(&[("gone", '1'), ("old", '1'), ("stable", '1')]);
         let remote = tags(&[("new", 'a'), ("new^{}", '2'), ("old", '1'), ("stable", '2')]);
         let reasons = |reach: Reach<'_>| {
-            Changes::between(&here, &remote, &reach, &BTreeSet::new()).unwrap().reasons(&reach)
+            Changes::between(&here, &remote, &reach, &Spared::default()).unwrap().reasons(&reach)
         };
         let [add, change] = ["add the tag new", "move the tag stable"];
         assert_eq!(reasons(Reach::All), [add, change, "remove the tag gone"]);
@@ -121,7 +157,8 @@ mod tests {
 
     #[test]
     fn a_tag_of_a_local_commit_is_neither_removed_nor_replaced() {
-        let (here, spared) = (tags(&[("fix", '1')]), [id('1')].into());
+        let here = tags(&[("fix", '1')]);
+        let spared = Spared { own: [id('1')].into(), ..Spared::default() };
         let (none, other) = (tags(&[]), tags(&[("fix", '2')]));
         let kept = Changes::between(&here, &none, &Reach::All, &spared);
         assert_eq!(kept.unwrap(), Changes::default());

@@ -1,14 +1,12 @@
 //! Bringing a checkout that is there to what a fresh clone would be.
 
-use std::collections::BTreeSet;
-
 use plan_core::Diagnostic;
 use plan_core::shell::quote;
 
 use super::checkout::{Checkout, has_own_commits};
 use super::remote::{Reference, References, Target, is_same_url, short};
 use super::runner::Git;
-use super::tags::{self, Reach};
+use super::tags::{self, Reach, Spared};
 use super::{Repo, script, submodules};
 use crate::HostPath;
 use crate::model::{Host, Stop};
@@ -34,12 +32,12 @@ pub fn plan(host: &mut Host<'_>, repo: &Repo, git: &Git, path: &HostPath) -> Res
     }
     if now.tree.is_modified && repo.force {
         host.reason("discard local changes");
-        commands.push("git reset -q --hard".to_owned());
+        commands.push("discard_changes".to_owned());
     }
     if let Some(target) = &target {
         commands.extend(update.move_to(host, target)?);
     }
-    let mut deletions = String::new();
+    let mut edits = String::new();
     if let Some(remote) = &remote {
         let tip = target.iter().map(|target| target.commit.clone()).collect();
         let reach = match (&now.history, &target) {
@@ -48,16 +46,27 @@ pub fn plan(host: &mut Host<'_>, repo: &Repo, git: &Git, path: &HostPath) -> Res
             (Some(_), Some(_)) if repo.depth == Some(1) => Reach::Only(&tip),
             (Some(_), Some(target)) => Reach::Unknown(&target.commit),
         };
-        let spared = if repo.force { &BTreeSet::new() } else { &now.own_commits };
-        let changes = tags::Changes::between(&now.references, remote, &reach, spared)
+        let spared = match repo.force {
+            true => Spared::default(),
+            false => Spared { own: now.own_commits.clone(), unreached: now.unreached(remote) },
+        };
+        let changes = tags::Changes::between(&now.references, remote, &reach, &spared)
             .map_err(|error| error.context(path))?;
         changes.reasons(&reach).into_iter().for_each(|reason| host.reason(reason));
-        deletions = changes.deletions();
-        // First, since `v1` would be in the way of `v1/final`.
-        if !deletions.is_empty() {
-            commands.insert(0, "git update-ref --stdin".to_owned());
+        edits = changes.edits();
+        // After the checkout, which may fail. Before the fetch, since `v1` is in the way of `v1/final`.
+        if !edits.is_empty() {
+            commands.insert(0, "edits=$(cat)".to_owned());
+            commands.push(r#"printf '%s\n' "$edits" | git update-ref --stdin"#.to_owned());
         }
-        commands.extend(changes.fetch(&reach).map(str::to_owned));
+        let fetch = changes.fetch(&reach);
+        commands.extend(fetch.map(str::to_owned));
+        if let Some((reason, command)) =
+            changes.once_fetched().filter(|_| target.is_some() || fetch.is_some())
+        {
+            host.reason(reason);
+            commands.push(command);
+        }
     }
     if repo.update_submodules && submodules::plan(host, repo, path, &now, target.is_some())? {
         commands.push(script::FOLLOW_SUBMODULES.to_owned());
@@ -66,8 +75,8 @@ pub fn plan(host: &mut Host<'_>, repo: &Repo, git: &Git, path: &HostPath) -> Res
         return Ok(false);
     }
     git.run(host, &repo.moving(&commands));
-    if !deletions.is_empty() {
-        host.prepend_input(deletions.as_bytes());
+    if !edits.is_empty() {
+        host.prepend_input(edits.as_bytes());
     }
     Ok(true)
 }
@@ -129,7 +138,12 @@ impl Update<'_> {
                 commands.extend([script::detach(&target.commit), delete("refs/heads/", other)]);
             }
         }
-        if !repo.force {
+        if repo.force {
+            if now.tree.is_loose && now.tree.commit.as_ref() != Some(&target.commit) {
+                host.reason("discard local commits that are on no branch");
+            }
+            now.tree.what_force_removes("").into_iter().for_each(|reason| host.reason(reason));
+        } else {
             now.tree.spare_local_work(host, path)?;
         }
         commands.push(script::check_out(target));
@@ -145,15 +159,18 @@ impl Update<'_> {
         names.filter(move |other| holds(other, name) || holds(name, other))
     }
 
-    /// Fails if, without `force`, `branch` would lose commits of its own.
+    /// If `branch` would lose commits of its own, it fails, or with `force` says so.
     fn spare_commits(&self, host: &mut Host<'_>, branch: &str, to: &Target) -> Result<(), Stop> {
         let tip = |folder: &str| self.now.references.get(&format!("{folder}{branch}"));
         let local = tip("refs/heads/");
-        if self.repo.force
-            || local.is_none()
+        if local.is_none()
             || local == tip("refs/remotes/origin/")
             || !has_own_commits(host, self.git, branch, &to.commit)?
         {
+            return Ok(());
+        }
+        if self.repo.force {
+            host.reason(format!("discard local commits on {branch}"));
             return Ok(());
         }
         let problem =

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use percent_encoding::percent_decode_str;
 use plan_core::shell::{quote, quote_all};
 
 use super::requirement::Requirement;
@@ -44,6 +45,8 @@ pub struct Finding {
     pub name: Option<String>,
     /// It is a folder, which pip installs every time that it is given it.
     pub is_folder: bool,
+    /// Where setuptools has copies from an earlier build, which it would install in place of the new code.
+    pub leftovers: Vec<HostPath>,
 }
 
 #[derive(Default)]
@@ -83,22 +86,16 @@ impl Environment {
         let all = || requirements.iter().enumerate();
         let plain: Vec<usize> =
             all().filter(|(_, it)| it.source.is_none()).map(|(at, _)| at).collect();
-        let sources: Vec<_> =
-            all().filter_map(|(at, it)| Some((at, it.source.as_ref()?))).collect();
         let words = quote_all(plain.iter().map(|&at| &requirements[at].text));
         // Python imports from its working folder first, and -B keeps it from writing bytecode.
         let run =
             |program: &str| format!("cd / && {} -B -c {} {words}", self.python, quote(program));
-        let output = if sources.is_empty() {
+        let output = if plain.len() == requirements.len() {
             host.output(run(INSPECT))?
         } else {
             // As pip will, it sees the step's `env` and `chdir`.
-            let sources = quote(serde_json::json!(sources).to_string());
-            host.command_output(&format!(
-                "PLAN_FOLDER=$(pwd -P) PLAN_SOURCES={sources} PLAN_FOLLOW={follows}; \
-                 export PLAN_FOLDER PLAN_SOURCES PLAN_FOLLOW; {}",
-                run(&[INSPECT, SOURCES].concat())
-            ))?
+            let setup = variables(requirements, if follows { "follow" } else { "compare" });
+            host.command_output(&format!("{setup}; {}", run(&[INSPECT, SOURCES].concat())))?
         };
         let python = self.python.trim_matches('\'');
         if output.status == 1 && host.output(run("import pip"))?.status == 1 {
@@ -127,7 +124,7 @@ impl Environment {
                 ["invalid", at] => return invalid(among_plain(at)),
                 ["source", at, "invalid", ..] => return invalid(among_all(at)),
                 ["unmet", at] => (among_plain(at), Finding::default()),
-                ["source", at, state, name, kind] => {
+                ["source", at, state, name, kind, ref leftovers @ ..] => {
                     let state = match state {
                         "same" => State::Met,
                         "excluded" => State::Excluded,
@@ -136,7 +133,11 @@ impl Environment {
                         _ => State::Unmet,
                     };
                     let name = Some(name.to_owned()).filter(|name| !name.is_empty());
-                    (among_all(at), Finding { state, name, is_folder: kind == "folder" })
+                    let path =
+                        |word: &&str| HostPath::new(percent_decode_str(word).collect::<Vec<u8>>());
+                    let leftovers =
+                        leftovers.iter().filter(|it| !it.is_empty()).map(path).collect();
+                    (among_all(at), Finding { state, name, is_folder: kind == "folder", leftovers })
                 }
                 _ => continue,
             };
@@ -146,6 +147,31 @@ impl Environment {
         }
         Ok(inspection)
     }
+
+    /// After an install, notes in each folder's package what code it was made from.
+    pub fn note_folders(&self, host: &mut Host<'_>, requirements: &[Requirement]) {
+        let may_be_folder = |it: &Requirement| {
+            !it.is_wheel() && it.source.as_ref().is_some_and(|source| source.may_be_local())
+        };
+        if requirements.iter().any(may_be_folder) {
+            let (setup, program) = (variables(requirements, "note"), [INSPECT, SOURCES].concat());
+            host.run(format!(
+                "{setup}; cd / && {} -B -c {} >/dev/null",
+                self.python,
+                quote(program)
+            ));
+        }
+    }
+}
+
+/// Exports what `sources.py` reads.
+fn variables(requirements: &[Requirement], task: &str) -> String {
+    let all = requirements.iter().enumerate();
+    let sources: Vec<_> = all.filter_map(|(at, it)| Some((at, it.source.as_ref()?))).collect();
+    format!(
+        "PLAN_FOLDER=$(pwd -P) PLAN_SOURCES={} PLAN_TASK={task}; export PLAN_FOLDER PLAN_SOURCES PLAN_TASK",
+        quote(serde_json::json!(sources).to_string())
+    )
 }
 
 impl Inspection {

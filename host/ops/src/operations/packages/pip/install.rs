@@ -33,6 +33,7 @@ impl Install<'_> {
             false => Vec::new(),
         };
         let (mut reasons, mut forced, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+        let mut cleaning = String::new();
         for (at, requirement) in wanted.iter().enumerate() {
             let (name, finding) = (found.name(at, requirement), &found.findings[at]);
             let (shown, installed) = (requirement.describe(), found.installed.get(name));
@@ -64,6 +65,10 @@ impl Install<'_> {
                 (None, _, None, _) => format!("install {shown}"),
             };
             reasons.push(reason);
+            for path in &finding.leftovers {
+                reasons.push(format!("remove {path}, which an earlier build left"));
+                cleaning += &format!("rm -rf -- {} || exit\n", path.quoted());
+            }
             ledger.record(host, name, Fate::Installed(requirement.constraint.clone()));
             require_path(host, requirement)?;
             // pip keeps what it has if the version is the same. Without a name, any package may be it.
@@ -85,7 +90,7 @@ impl Install<'_> {
         if let Some(step) = ledger.changer(host) {
             host.reason(format!("this list may differ after: {step}"));
         }
-        Ok(Some(self.command(&forced)))
+        Ok(Some(cleaning + &self.command(&forced)))
     }
 
     /// The `forced` come last, so that the step is not taken for done while a dependency is missing.

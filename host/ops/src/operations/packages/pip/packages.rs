@@ -24,7 +24,7 @@ fields! {
     ///
     /// A path or a URL is met by a package that pip installed from there, at that revision. Any
     /// other is replaced, even if its version is the same. So is one from a file on the host that
-    /// has changed, or from a folder with code that is newer than the install.
+    /// has changed, or from a folder whose code has changed since the install, whatever its times.
     pub struct Packages {
         /// Requirements, such as `flask`, `flask[async]>=3,<4`, `name @ URL`, or a bare path or URL.
         /// As in pip, a relative path starts from the working folder, which the `chdir` option sets.
@@ -68,7 +68,7 @@ impl Operation for Packages {
     }
 
     fn subject(&self) -> String {
-        let packages = self.packages.iter().map(Name::to_string);
+        let packages = self.packages.iter().map(|Name(text)| without_password(text));
         let all = names(
             &packages.chain(self.requirements.iter().map(HostPath::to_string)).collect::<Vec<_>>(),
         );
@@ -153,6 +153,9 @@ impl Packages {
         // As a variable, since a pip that is older than the rule would refuse the option.
         let consent = flags([(self.break_system_packages, "export PIP_BREAK_SYSTEM_PACKAGES=1;")]);
         host.run_opaque(format!("{consent}{command}"));
+        if self.present {
+            environment.note_folders(host, &wanted);
+        }
         Ok(())
     }
 }

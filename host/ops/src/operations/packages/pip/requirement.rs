@@ -113,6 +113,10 @@ impl Source {
         self.location.starts_with("git+")
     }
 
+    pub fn may_be_local(&self) -> bool {
+        self.location.starts_with("file:") || !self.location.contains("://") && !self.is_git()
+    }
+
     /// The file or folder on the host, unless it takes a variable to tell.
     pub fn path(&self) -> Option<HostPath> {
         let location = Some(&self.location).filter(|location| !location.contains("${"))?;

@@ -1,11 +1,13 @@
 # Runs after inspect.py, whose names it uses. For each requirement with a path or a URL, it prints how
 # that stands to what is installed, by the origin that pip records in direct_url.json.
-import hashlib, subprocess, time, zipfile
+# With the task "note", it instead adds the digest of each folder's code to the package made from it.
+import hashlib, subprocess, zipfile
 from pathlib import Path
 from typing import Iterator
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 BUILD_FILES = {"pyproject.toml", "setup.py", "setup.cfg"}
+NOTE = "source.sha256"
 HASHES = {"md5", "sha1", "sha224", "sha256", "sha384", "sha512"}
 
 
@@ -110,25 +112,79 @@ def project_files(source: Source) -> Iterator[Path]:
         yield from (Path(folder, name) for name in names)
 
 
-def has_newer_code(source: Source, found: metadata.Distribution) -> bool:
-    """Only code and what was installed count: a running program may write other files."""
-    copies = {file.parts: Path(file.locate()) for file in found.files or []}
-    stamps = [copy for parts, copy in copies.items() if parts[-1] == "direct_url.json"]
-    if not stamps:
-        return False
-    since = stamps[0].stat().st_mtime
-    for path in filter(Path.is_file, project_files(source)):
-        ends = (path.parts[start:] for start in range(len(path.parts)))
-        copy = next((copies[end] for end in ends if end in copies), None)
-        if copy:
-            # An archive gives new code an old time. A build may rewrite a file, so an older one may differ.
-            is_new = since < path.stat().st_ctime and (not copy.is_file() or copy.read_bytes() != path.read_bytes())
-        else:
-            is_code = path.name in BUILD_FILES or path.suffix == ".py" and not source.editable
-            is_new = is_code and since < path.stat().st_mtime <= time.time()
-        if is_new:
-            return True
-    return False
+class Build:
+    """A folder, and the package made from it. Only code and what was installed count: a running
+    program may write other files. Modification times tell nothing, since an archive sets them."""
+
+    def __init__(self, source: Source, found: metadata.Distribution) -> None:
+        self.top = source.address
+        self.installed = {file.parts: Path(file.locate()) for file in found.files or []}
+        self.stamp = next((it for it in self.installed.values() if it.name == "direct_url.json"), None)
+        self.copies, self.code = {}, []
+        for path in sorted(filter(Path.is_file, project_files(source))):
+            ends = (path.parts[start:] for start in range(len(path.parts)))
+            copy = next((self.installed[end] for end in ends if end in self.installed), None)
+            if copy:
+                self.copies[path] = copy
+            if copy or path.name in BUILD_FILES or path.suffix == ".py" and not source.editable:
+                self.code.append(path)
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for path in self.code:
+            digest.update(bytes(path.relative_to(self.top)) + b"\0" + hashlib.sha256(path.read_bytes()).digest())
+        return digest.hexdigest()
+
+    def note(self, info: Path) -> None:
+        """pip removes a package's files by RECORD, or else its whole `info` folder."""
+        (info / NOTE).write_text(self.digest())
+        (info / NOTE).chmod((info / "direct_url.json").stat().st_mode & 0o777)
+        if (info / "RECORD").exists() and (info.name, NOTE) not in self.installed:
+            with (info / "RECORD").open("a") as record:
+                record.write(f"{info.name}/{NOTE},,\n")
+
+    def is_touched_since(self, since: float) -> bool:
+        """For a package without a note. A build may rewrite or add a file, so an untouched one may differ."""
+        for path in self.code:
+            copy = self.copies.get(path)
+            if since < path.stat().st_ctime and not (copy and copy.is_file() and copy.read_bytes() == path.read_bytes()):
+                return True
+        modules = {copy for parts, copy in self.installed.items() if copy.suffix == ".py" and parts[0] != ".."}
+        lost = {copy.parent for copy in modules - set(self.copies.values())}
+        return any(since < path.parent.stat().st_ctime for path, copy in self.copies.items() if copy.parent in lost)
+
+
+def has_other_code(source: Source, found: metadata.Distribution) -> bool:
+    build, noted = Build(source, found), found.read_text(NOTE)
+    if noted:
+        return noted != build.digest()
+    return bool(build.stamp) and build.is_touched_since(build.stamp.stat().st_mtime)
+
+
+def egg_infos(source: Source) -> list:
+    """What setuptools wrote in the project when it built it."""
+    project = Path(source.address, source.fragment.get("subdirectory", ""))
+    return [*project.glob("*.egg-info"), *project.glob("src/*.egg-info")]
+
+
+def note(source: Source) -> None:
+    # pip before 23.1 may run `setup.py install`, which records no origin.
+    for built in map(metadata.Distribution.at, egg_infos(source)):
+        found = installed.get(normal(built.metadata["Name"] or ""))
+        if found and found.read_text("installed-files.txt") and found.read_text("PKG-INFO") == built.read_text("PKG-INFO"):
+            origin = {"url": Path(source.address).as_uri(), "dir_info": {}}
+            origin.update((key, value) for key, value in source.fragment.items() if key == "subdirectory")
+            (found._path / "direct_url.json").write_text(json.dumps(origin))
+    found = installed.get(name_of(source))
+    if found and found.read_text("direct_url.json"):
+        Build(source, found).note(found._path)
+
+
+def leftovers(source: Source) -> Iterator[Path]:
+    """setuptools builds in the project. It keeps a copy that looks as new as its source, or has lost it."""
+    build = Path(source.address, source.fragment.get("subdirectory", ""), "build")
+    if source.is_folder and not source.editable and not build.is_symlink() and (egg_infos(source) or any(build.glob("bdist.*"))):
+        yield from sorted([*build.glob("lib"), *build.glob("lib.*-*")])
 
 
 def compare(source: Source, found: metadata.Distribution) -> str:
@@ -150,7 +206,7 @@ def compare(source: Source, found: metadata.Distribution) -> str:
     ):
         return "other"
     if source.is_folder:
-        differs = has_newer_code(source, found)
+        differs = has_other_code(source, found)
     elif source.is_local:
         differs = os.path.isfile(place) and has_other_file(place, found, hashes)
     else:
@@ -178,10 +234,16 @@ def standing(source: Source, name: str, extras: str) -> str:
 for index, wish in json.loads(os.environ["PLAN_SOURCES"]):
     try:
         marker = Requirement("a" + wish["extras"] + (";" + wish["marker"] if wish["marker"] else "")).marker
-        source = Source(wish["location"], wish["editable"], os.environ["PLAN_FOLLOW"] == "true")
+        source = Source(wish["location"], wish["editable"], os.environ["PLAN_TASK"] == "follow")
     except ValueError:
         print("source", index, "invalid", "", "")
         continue
     name = wish["name"] if wish["name"] in installed else name_of(source)
-    state = "excluded" if marker and not marker.evaluate({"extra": ""}) else standing(source, name, wish["extras"])
-    print("source", index, state, name, "folder" if source.is_folder or source.editable else "archive")
+    is_excluded = marker and not marker.evaluate({"extra": ""})
+    if os.environ["PLAN_TASK"] == "note":
+        if source.is_folder and not is_excluded:
+            note(source)
+        continue
+    state = "excluded" if is_excluded else standing(source, name, wish["extras"])
+    kind = "folder" if source.is_folder or source.editable else "archive"
+    print("source", index, state, name, kind, *(quote(bytes(path)) for path in leftovers(source)))
