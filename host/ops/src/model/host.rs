@@ -25,6 +25,8 @@ pub struct Host<'a> {
     pub(crate) trace: Trace,
     /// The steps before this one, which apply has already run. No verdict may turn on them.
     pub(crate) earlier: &'a [Entry],
+    /// The deploy's whole sequence. `RunningCheck` must know of any verdict that turns on a later step.
+    pub(crate) sequence: &'a [Entry],
     needs: &'a mut Needs,
 }
 
@@ -37,7 +39,8 @@ impl<'a> Host<'a> {
         needs: &'a mut Needs,
     ) -> Host<'a> {
         let privilege = options.privilege(context.privilege);
-        Host { context, model, options, privilege, trace: Trace::default(), earlier: &[], needs }
+        let trace = Trace::default();
+        Host { context, model, options, privilege, trace, earlier: &[], sequence: &[], needs }
     }
 
     pub(crate) fn ask(&mut self, probe: Probe) -> Result<&'a Answer, Stop> {

@@ -141,7 +141,7 @@ impl Pass<'_> {
             return self.fail(position, error, false);
         }
         let mut host = Host::new(self.scene.context, self.model, &options, self.needs);
-        host.earlier = &self.scene.entries[..position];
+        (host.earlier, host.sequence) = (&self.scene.entries[..position], self.scene.entries);
         // No pending step can make this work, so it is never merely conditional.
         if host.is_windows()
             && let Err(error) = windows::support::check_step(&entry.record.call(), &host.privilege)

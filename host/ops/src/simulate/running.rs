@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Prediction, Scene, Simulation, cancel, pass};
 use crate::HostPath;
 use crate::model::Model;
+use crate::operations::systemd::managed_links;
 use crate::probe::{Needs, add_needs};
 
 /// Between its scenes, entries and answers may only be added. Each range is the whole sequence.
@@ -85,6 +86,9 @@ impl RunningCheck {
         let sealed = pass::sealed_files(scene, &scene.entries[self.sealed_for..], &mut needs);
         if !needs.is_empty() {
             return Err(needs);
+        }
+        if let Some(first) = managed_links::first_affected(scene.entries, self.sealed_for) {
+            (0..self.rounds.len()).for_each(|depth| self.rewind(depth, first));
         }
         self.sealed_for = scene.entries.len();
         for path in sealed {

@@ -23,6 +23,7 @@ pub(crate) mod shared {
     pub mod processes;
     pub mod script;
     pub mod service;
+    pub mod shared_keys;
     pub mod sshd_config;
     pub mod strict_modes;
     pub mod sysctl_boot;

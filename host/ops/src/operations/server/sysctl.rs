@@ -193,12 +193,26 @@ impl Sysctl {
         host.ensure_file(&place, Body::bytes(new), &Attributes::default(), options)
     }
 
+    /// `real` is where `path` leads.
+    fn edit_boot_file(
+        &self,
+        host: &mut Host<'_>,
+        boot: &mut Boot,
+        path: &HostPath,
+        real: &HostPath,
+    ) -> Result<(), Stop> {
+        self.edit_file(host, path)?;
+        if let Some(hidden) = boot.add(path, real).filter(|_| self.present) {
+            host.reason(format!("hide {}, which the boot will no longer read", hidden.path));
+        }
+        Ok(())
+    }
+
     /// Writes `persist_file`, and makes sure that a boot ends with what it says.
     fn persist(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let own = host.locate(&self.persist_file, Follow::Yes, Want::Contents);
         let (mut boot, own) = (Boot::read(host)?, own?.path);
-        self.edit_file(host, &self.persist_file)?;
-        boot.add(&self.persist_file, &own);
+        self.edit_boot_file(host, &mut boot, &self.persist_file, &own)?;
         let (stand_in, is_read) = (HostPath::new(STAND_IN), boot.reads(&own));
         let needs_stand_in = !is_read && sysctl_boot::seems_read(&self.persist_file);
         let sets_key =
@@ -208,8 +222,7 @@ impl Sysctl {
         // Once the stand-in has the key it is kept in step, even if a link now leads to the main file.
         if needs_stand_in || is_stood_in && self.persist_file == HostPath::new(MAIN_FILE) {
             let before = host.trace.actions.len();
-            self.edit_file(host, &stand_in)?;
-            boot.add(&stand_in, &stand_in);
+            self.edit_boot_file(host, &mut boot, &stand_in, &stand_in)?;
             if host.trace.actions.len() > before && !is_read {
                 host.reaches(Grant::Write, STAND_IN, "the boot does not read `persist_file`");
                 host.reason(format!("the boot does not read {}", self.persist_file));

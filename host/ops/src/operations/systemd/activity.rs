@@ -1,12 +1,11 @@
-//! Starting, stopping, restarting and reloading a unit, and what that does to the units around it.
+//! Starting, stopping, restarting and reloading a unit.
 
-use plan_core::Diagnostic;
 use plan_core::shell::{quote, quote_all};
 
 use super::manager::Manager;
 use super::unit::Unit;
 use crate::model::{Host, Stop};
-use crate::operations::server::shared::service::{Activity, activity, running_key};
+use crate::operations::server::shared::service::{Activity, running_key};
 
 pub struct Transition {
     pub command: String,
@@ -27,11 +26,15 @@ impl Manager {
     ) -> Result<Transition, Stop> {
         let (systemctl, word) = (self.systemctl(), quote(&unit.id));
         if verb == "stop" {
-            self.predict_stop(host, unit)?;
+            self.predict_stop(host, &[unit], "it")?;
             return Ok(Transition {
                 command: format!("{systemctl} stop -- {word}"),
                 needs_reload: false,
             });
+        }
+        match verb {
+            "reload" => self.predict_reload(host, unit)?,
+            _ => self.predict_start(host, unit)?,
         }
         if let Some(service) = self.holder_of(host, unit)? {
             host.reason(format!("restart {}, which must let go of the socket", service.id));
@@ -45,6 +48,9 @@ impl Manager {
             host.reason(format!("restart it with {}, which holds its port", socket.id));
             return self.restart_together(host, socket, unit);
         }
+        if verb == "restart" {
+            self.predict_restart(host, &[unit])?;
+        }
         let reset = if verb == "reload" { String::new() } else { self.reset(&word) };
         let command =
             self.watched(unit, &format!("{reset}{systemctl} {verb} -- {word}"), verb != "reload");
@@ -57,26 +63,8 @@ impl Manager {
         format!("{} reset-failed -- {units} 2>/dev/null\n", self.systemctl())
     }
 
-    fn is_up(self, host: &mut Host<'_>, unit: &Unit) -> Result<bool, Stop> {
-        let key = self.key(host, &unit.id)?;
-        Ok(activity(host, &key, unit.activity()) == Activity::Up)
-    }
-
-    /// Those of `names` that are active by now.
-    fn active(self, host: &mut Host<'_>, names: &[String]) -> Result<Vec<Unit>, Stop> {
-        let units: Vec<_> = names.iter().map(|name| self.read(host, name)).collect();
-        let mut active = Vec::new();
-        for unit in units {
-            let unit = unit?;
-            if self.is_up(host, &unit)? {
-                active.push(unit);
-            }
-        }
-        Ok(active)
-    }
-
     /// The active sockets that start `service`.
-    fn sockets(self, host: &mut Host<'_>, service: &Unit) -> Result<Vec<Unit>, Stop> {
+    pub(super) fn sockets(self, host: &mut Host<'_>, service: &Unit) -> Result<Vec<Unit>, Stop> {
         let mut names = service.wiring.triggered_by.clone();
         names.retain(|name| name.ends_with(".socket"));
         // systemd does not know of a socket that it has not loaded, and an earlier step may start it.
@@ -103,35 +91,13 @@ impl Manager {
         Ok(service)
     }
 
-    /// The active units that stop when `stopped` do, at any depth.
-    fn dependants(self, host: &mut Host<'_>, stopped: &[&Unit]) -> Result<Vec<String>, Stop> {
-        let mut seen: Vec<String> = stopped.iter().map(|unit| unit.id.clone()).collect();
-        let mut names: Vec<String> =
-            stopped.iter().flat_map(|unit| unit.wiring.dependants.clone()).collect();
-        while !names.is_empty() {
-            for unit in self.active(host, &std::mem::take(&mut names))? {
-                if !seen.contains(&unit.id) {
-                    seen.push(unit.id);
-                    names.extend(unit.wiring.dependants);
-                }
-            }
-        }
-        Ok(seen.split_off(stopped.len()))
-    }
-
-    fn predict_stop(self, host: &mut Host<'_>, unit: &Unit) -> Result<(), Stop> {
-        let (dependants, sockets) = (self.dependants(host, &[unit]), self.sockets(host, unit));
-        let dependants = dependants?;
+    /// Names and gives the units that restart with `units`.
+    fn predict_restart(self, host: &mut Host<'_>, units: &[&Unit]) -> Result<Vec<String>, Stop> {
+        let dependants = self.dependants(host, units)?;
         for id in &dependants {
-            host.reason(format!("stop {id}, which depends on it"));
-            let key = running_key(&self.key(host, id)?);
-            host.assume(key, false);
+            host.reason(format!("restart {id}, which depends on it"));
         }
-        for Unit { id, .. } in sockets?.iter().filter(|socket| !dependants.contains(&socket.id)) {
-            let warning = format!("{id} will start {} again at the next connection", unit.id);
-            host.warn(Diagnostic::new(warning).hint("stop the socket in an earlier step"));
-        }
-        Ok(())
+        Ok(dependants)
     }
 
     /// The service is started again whatever becomes of the socket.
@@ -142,10 +108,7 @@ impl Manager {
         service: &Unit,
     ) -> Result<Transition, Stop> {
         let sshd = if is_sshd(service) { host.find_program("sshd") } else { Ok(None) };
-        let dependants = self.dependants(host, &[socket, service])?;
-        for id in &dependants {
-            host.reason(format!("restart {id}, which depends on it"));
-        }
+        let dependants = self.predict_restart(host, &[socket, service])?;
         // A bad configuration must not take down the only way in.
         let check = sshd?.map(|sshd| format!("{} -t || exit\n", quote(sshd))).unwrap_or_default();
         let (systemctl, socket, word) = (self.systemctl(), quote(&socket.id), quote(&service.id));

@@ -1,18 +1,21 @@
 //! Enabling and disabling, judged by a unit's links. `is-enabled` has a dozen words for them, and
 //! none that says whether `systemctl enable` would do anything.
 
-use std::collections::BTreeMap;
-
 use bstr::ByteSlice;
 use plan_core::Diagnostic;
 use plan_core::shell::{quote, quote_all};
 
 use super::install::Install;
+use super::managed_links;
 use super::manager::Manager;
 use super::unit::{Unit, file_name, is_template};
 use crate::HostPath;
-use crate::model::{Follow, Host, Kind, Place, Stop, Want};
+use crate::model::{Follow, Host, Place, Stop, Want};
 use crate::operations::server::shared::service::enabled_key;
+use crate::probe::Output;
+
+/// An older systemd ignores that setting.
+const FIRST_WITH_UPHELD_BY: u32 = 254;
 
 pub struct Switch {
     pub commands: Vec<String>,
@@ -28,7 +31,8 @@ struct Member {
     /// The links that enable it, and those that do so until the next boot.
     links: Vec<HostPath>,
     runtime_links: Vec<HostPath>,
-    /// `systemctl disable` would fail, or would also remove a link that only gives the unit a name.
+    /// `systemctl disable` would fail, or would also remove a link that only gives the unit a name,
+    /// or one that the deploy manages.
     is_delicate: bool,
 }
 
@@ -97,10 +101,19 @@ impl Manager {
         let is_kept = |link: &&HostPath| {
             host.changed_paths().all(|(path, node)| path != *link || node.is_some())
         };
+        let kept: Vec<&HostPath> =
+            unit.wiring.links.iter().chain(&unit.wiring.runtime_links).filter(is_kept).collect();
+        let managed = if wanted { Vec::new() } else { managed_links::among(host, &kept)? };
+        for link in managed.iter().filter(|link| is_dependency(link)) {
+            let warning = format!("{link} stays, since the deploy manages it, and can start {id}");
+            host.warn(Diagnostic::new(warning));
+        }
         let split = |links: &[HostPath]| -> (Vec<HostPath>, Vec<HostPath>) {
-            let enables =
-                |link: &HostPath| is_dependency(link) || install.has_alias(id, &file_name(link));
-            links.iter().filter(is_kept).cloned().partition(enables)
+            let enables = |link: &HostPath| {
+                (is_dependency(link) || install.has_alias(id, &file_name(link)))
+                    && !managed.contains(link)
+            };
+            links.iter().filter(|link| kept.contains(link)).cloned().partition(enables)
         };
         let (links, names) = split(&unit.wiring.links);
         let (runtime_links, runtime_names) = split(&unit.wiring.runtime_links);
@@ -110,7 +123,9 @@ impl Manager {
         let differs = match (state, wanted) {
             _ if unit.load == "masked" => wanted,
             ("generated" | "transient", true) => false,
-            (_, true) if !install.links(id).is_empty() => !install.links(id).iter().all(is_made),
+            (_, true) if !install.links(id).iter().all(is_made) => true,
+            (_, true) if self.lacks_alias(host, install.alias_links(id), is_made)? => true,
+            (_, true) if !install.links(id).is_empty() => false,
             (_, true) if install.has_rules(id) => state != "enabled" && links.is_empty(),
             // An init script has no `[Install]`, and its links are elsewhere.
             (_, true) => state == "disabled" && install.is_empty(id),
@@ -128,6 +143,21 @@ impl Manager {
             links,
             runtime_links,
         })
+    }
+
+    /// A name that something else has taken does not count, since `enable` would not replace that.
+    fn lacks_alias(
+        self,
+        host: &mut Host<'_>,
+        mut aliases: Vec<String>,
+        is_made: impl Fn(&String) -> bool,
+    ) -> Result<bool, Stop> {
+        aliases.retain(|alias| !is_made(alias));
+        let folder = self.folders(host)?.remove(0);
+        let places = host.each_readable(&aliases, |host, alias| {
+            host.locate(&folder.join(alias), Follow::No, Want::Nothing)
+        })?;
+        Ok(places.iter().any(|place| place.node.is_none()))
     }
 
     /// Adds the units that `Also=` names, at any depth. systemd passes over those that it cannot use.
@@ -217,26 +247,14 @@ impl Manager {
     }
 }
 
-/// With the drop-ins of earlier steps. They are read by name, and the first of a name hides the rest.
 fn install(host: &mut Host<'_>, unit: &Unit) -> Result<Install, Stop> {
-    let folders: Vec<String> = unit.file_names().iter().map(|name| format!("{name}.d")).collect();
-    let is_drop_in = |path: &&HostPath| {
-        path.bytes().contains_str("/systemd/")
-            && path.bytes().ends_with(b".conf")
-            && folders.contains(&file_name(&path.parent()))
-    };
-    let written: Vec<HostPath> =
-        host.changed_paths().map(|(path, _)| path).filter(is_drop_in).cloned().collect();
-    let mut texts: BTreeMap<String, String> = BTreeMap::new();
-    for path in &written {
-        let place = host.locate(path, Follow::Yes, Want::Contents)?;
-        if let Some(Kind::File(_)) = place.kind() {
-            texts.insert(file_name(path), host.contents(&place)?.to_str_lossy().into_owned());
+    let mut install = Install::parse(&unit.id, unit.texts(host)?.iter().map(String::as_str));
+    if !install.upheld_by.is_empty() {
+        let text = host.output_if_known("systemctl --version")?.map(Output::text);
+        let version = text.and_then(|text| text.split_whitespace().nth(1)?.parse::<u32>().ok());
+        if version.is_some_and(|version| version < FIRST_WITH_UPHELD_BY) {
+            install.upheld_by.clear();
         }
     }
-    for (path, text) in unit.wiring.drop_ins.iter().filter(|(path, _)| host.is_untouched(path)) {
-        texts.entry(file_name(path)).or_insert_with(|| text.clone());
-    }
-    let texts = [&unit.wiring.main_text].into_iter().chain(texts.values());
-    Ok(Install::parse(&unit.id, texts.map(String::as_str)))
+    Ok(install)
 }

@@ -2,11 +2,14 @@
 
 use super::unit::{is_template, template_of};
 
+/// The types of unit that can have an alias.
+const ALIASED: [&str; 6] = ["service", "socket", "target", "device", "timer", "path"];
+
 #[derive(Default)]
 pub struct Install {
     wanted_by: Vec<String>,
     required_by: Vec<String>,
-    upheld_by: Vec<String>,
+    pub upheld_by: Vec<String>,
     aliases: Vec<String>,
     pub also: Vec<String>,
     default_instance: Vec<String>,
@@ -50,8 +53,8 @@ impl Install {
             );
         }
         let name = install.enabled_name(id);
-        let Install { wanted_by, required_by, aliases, also, .. } = &mut install;
-        for word in [wanted_by, required_by, aliases, also].into_iter().flatten() {
+        let Install { wanted_by, required_by, upheld_by, aliases, also, .. } = &mut install;
+        for word in [wanted_by, required_by, upheld_by, aliases, also].into_iter().flatten() {
             *word = expand(word, &name);
         }
         install.also.retain(|name| !name.contains('%'));
@@ -71,7 +74,24 @@ impl Install {
         let name = self.enabled_name(id);
         let wants = self.wanted_by.iter().map(|unit| format!("{unit}.wants/{name}"));
         let requires = self.required_by.iter().map(|unit| format!("{unit}.requires/{name}"));
-        wants.chain(requires).filter(|link| !link.contains('%')).collect()
+        let upholds = self.upheld_by.iter().map(|unit| format!("{unit}.upholds/{name}"));
+        wants.chain(requires).chain(upholds).filter(|link| !link.contains('%')).collect()
+    }
+
+    /// The names of the links that `enable` is sure to make for `Alias`.
+    pub fn alias_links(&self, id: &str) -> Vec<String> {
+        let Some((stem, kind)) = id.rsplit_once('.').filter(|it| ALIASED.contains(&it.1)) else {
+            return Vec::new();
+        };
+        let instance = stem.split_once('@').map(|(_, instance)| instance);
+        let is_valid = |alias: &&String| {
+            alias.ends_with(&format!(".{kind}"))
+                && alias.contains('@') == instance.is_some()
+                && !alias.contains(['%', '/'])
+        };
+        let own = format!("@{}.", instance.unwrap_or_default());
+        let names = self.aliases(id).filter(is_valid).map(|alias| alias.replacen("@.", &own, 1));
+        names.filter(|name| name != id).collect()
     }
 
     pub fn aliases<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a String> {
@@ -94,13 +114,13 @@ impl Install {
 
     /// Only a template can want a template.
     pub fn lacks_instance(&self, id: &str) -> bool {
-        let mut units = self.wanted_by.iter().chain(&self.required_by);
+        let mut units = self.wanted_by.iter().chain(&self.required_by).chain(&self.upheld_by);
         is_template(&self.enabled_name(id)) && units.any(|unit| !unit.contains('@'))
     }
 }
 
 /// Replaces the specifiers that follow from the unit's name. The others stay.
-fn expand(word: &str, name: &str) -> String {
+pub fn expand(word: &str, name: &str) -> String {
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     let (prefix, instance) = stem.split_once('@').unwrap_or((stem, ""));
     let last = prefix.rsplit('-').next().unwrap_or(prefix);

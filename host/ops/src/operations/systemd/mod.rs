@@ -4,8 +4,11 @@ mod enablement;
 mod generators;
 mod install;
 pub(crate) mod journal;
+pub(crate) mod managed_links;
 pub(crate) mod manager;
+mod neighbours;
 mod service;
+mod ties;
 mod unit;
 mod wiring;
 

@@ -1,5 +1,7 @@
 //! What systemd knows of a unit, and what the files of earlier steps will make of it.
 
+use std::collections::BTreeMap;
+
 use bstr::ByteSlice;
 use plan_core::shell::quote;
 use plan_core::{Value, text};
@@ -82,6 +84,31 @@ impl Unit {
     pub fn file_names(&self) -> Vec<String> {
         let template = template_of(&self.id).filter(|template| *template != self.id);
         std::iter::once(self.id.clone()).chain(template).collect()
+    }
+
+    /// Its file and its drop-ins, with those of earlier steps. They are read by name, and the first of a name hides the rest.
+    pub fn texts(&self, host: &mut Host<'_>) -> Result<Vec<String>, Stop> {
+        let folders: Vec<String> =
+            self.file_names().iter().map(|name| format!("{name}.d")).collect();
+        let is_drop_in = |path: &&HostPath| {
+            path.bytes().contains_str("/systemd/")
+                && path.bytes().ends_with(b".conf")
+                && folders.contains(&file_name(&path.parent()))
+        };
+        let written: Vec<HostPath> =
+            host.changed_paths().map(|(path, _)| path).filter(is_drop_in).cloned().collect();
+        let mut texts: BTreeMap<String, String> = BTreeMap::new();
+        for path in &written {
+            let place = host.locate(path, Follow::Yes, Want::Contents)?;
+            if let Some(Kind::File(_)) = place.kind() {
+                texts.insert(file_name(path), host.contents(&place)?.to_str_lossy().into_owned());
+            }
+        }
+        for (path, text) in self.wiring.drop_ins.iter().filter(|(path, _)| host.is_untouched(path))
+        {
+            texts.entry(file_name(path)).or_insert_with(|| text.clone());
+        }
+        Ok([self.wiring.main_text.clone()].into_iter().chain(texts.into_values()).collect())
     }
 
     /// Takes it for what a generator will make of `source`, once systemd has read its files again.

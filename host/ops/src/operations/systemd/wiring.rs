@@ -3,9 +3,14 @@
 use plan_core::shell::{quote, without_comments};
 
 use super::manager::{Manager, ROOTS};
+use super::ties::{self, SETTINGS, Ties};
 use super::unit::values;
 use crate::HostPath;
 use crate::model::{Host, Stop};
+
+/// The properties that list the units which stop when this one does.
+const DEPENDANTS: [&str; 5] =
+    ["RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf", "PropagatesStopTo"];
 
 #[derive(Default)]
 pub struct Wiring {
@@ -18,7 +23,9 @@ pub struct Wiring {
     pub triggered_by: Vec<String>,
     /// The units that stop when it does.
     pub dependants: Vec<String>,
-    /// At least the `[Install]` of its file, and of each drop-in.
+    /// Those that its files do not spell out, such as a link in its `.wants` folder.
+    pub implied_ties: Ties,
+    /// At least the `[Unit]` and `[Install]` of its file, and of each drop-in.
     pub main_text: String,
     pub drop_ins: Vec<(HostPath, String)>,
     /// The links to it that last, those that last until the next boot, and those of generators.
@@ -42,7 +49,7 @@ impl Wiring {
             accepts: names(&["Accept"]) == ["yes"],
             triggers: names(&["Triggers"]),
             triggered_by: names(&["TriggeredBy"]),
-            dependants: names(&["RequiredBy", "BoundBy", "ConsistsOf"]),
+            dependants: names(&DEPENDANTS),
             links: paths("Link"),
             runtime_links: paths("RuntimeLink"),
             generated_links: paths("GeneratedLink"),
@@ -59,6 +66,13 @@ impl Wiring {
                 *last.unwrap_or(&mut wiring.main_text) += &format!("{line}\n");
             }
         }
+        let shown = |key: &str| -> Ties {
+            names(&[key]).iter().flat_map(|name| ties::of(key, name)).collect()
+        };
+        let texts = wiring.drop_ins.iter().map(|(_, text)| text).chain([&wiring.main_text]);
+        let declared = ties::declared(values(text, "Id").next().unwrap_or_default(), texts);
+        let shown = SETTINGS.iter().flat_map(|(key, _)| shown(key));
+        wiring.implied_ties = shown.filter(|tie| !declared.contains(tie)).collect();
         wiring
     }
 }
@@ -88,8 +102,9 @@ impl Manager {
             false => ("", "/run/systemd"),
         };
         let shared = ROOTS.map(|root| format!("{root}/{kind}")).join(" ");
+        let ties = [&DEPENDANTS[..], &SETTINGS.map(|(key, _)| key)].concat().join(",");
         let script = format!(
-            "( manager() {{ {systemctl} \"$@\"; }}; name={name} is_template={is_template} kind={kind} runtime={runtime}\nset -- {own} {shared}\n{} )",
+            "( manager() {{ {systemctl} \"$@\"; }}; name={name} is_template={is_template} kind={kind} runtime={runtime} ties={ties}\nset -- {own} {shared}\n{} )",
             without_comments(include_str!("wiring.sh"))
         );
         let output = host.output_if_known(script)?;

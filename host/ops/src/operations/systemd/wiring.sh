@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC3013 # wiring.rs sets the variables, and every sh has -ef and -nt
 # Prints what ties the unit $name to other units and to its files. The arguments are the folders of unit files.
-shown=$(manager show -p Id,FragmentPath,SourcePath,Accept,Triggers,TriggeredBy,RequiredBy,BoundBy,ConsistsOf -- "$name") || exit
+shown=$(manager show -p "Id,FragmentPath,SourcePath,Accept,Triggers,TriggeredBy,$ties" -- "$name") || exit
 printf '%s\n' "$shown"
 property() { printf '%s\n' "$shown" | sed -n "s/^$1=//p"; }
 id=$(property Id) file=$(property FragmentPath) source=$(property SourcePath)
@@ -18,11 +18,11 @@ case $id in *@*) template=${id%%@*}@.$type alias="*@${id#*@}" ;; esac
 for n in "$id" "$template"; do
   for d; do [ ! -e "$d/$n" ] || { file=$d/$n; break 2; }; done
 done
-install() { sed -n '/^[[:space:]]*\[Install\]/,/^[[:space:]]*\[[^I]/s/^/|/p' "$1" 2>/dev/null; echo; }
-[ ! -f "$file" ] || { echo Main=; install "$file"; }
+sections() { sed -nE '/^[[:space:]]*\[(Install|Unit)\]/,/^[[:space:]]*\[[^IU]/s/^/|/p' "$1" 2>/dev/null; echo; }
+[ ! -f "$file" ] || { echo Main=; sections "$file"; }
 for d; do
   for f in "$d/$id.d"/*.conf "$d/$template.d"/*.conf; do
-    [ ! -f "$f" ] || { printf 'DropIn=%s\n' "$f"; install "$f"; }
+    [ ! -f "$f" ] || { printf 'DropIn=%s\n' "$f"; sections "$f"; }
   done
 done
 

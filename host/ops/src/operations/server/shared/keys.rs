@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 use plan_core::{Diagnostic, text};
 
 use super::account_tools::warn_of_lockout;
+use super::shared_keys;
 use super::strict_modes::Reader;
 use crate::HostPath;
 use crate::model::{Account, Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
@@ -105,7 +106,11 @@ impl KeyFile<'_> {
         let old = if place.node.is_some() { host.contents(&place)? } else { Vec::new().into() };
         let (new, what) = edit(&old, keys, goal).map_err(|error| error.context(&place.path))?;
         let mut attributes = Attributes::default();
-        if goal != Goal::Remove && !keys.is_empty() {
+        let adds = goal != Goal::Remove && !keys.is_empty();
+        if adds || *new != *old {
+            shared_keys::refuse(host, self.account, &place)?;
+        }
+        if adds {
             attributes = Reader::new(host, self.account, &self.path)?.open_way_to(host, &place)?;
         }
         if *new == *old {

@@ -3,7 +3,7 @@
 use plan_core::Diagnostic;
 
 use crate::HostPath;
-use crate::model::{Account, Follow, Host, Kind, Place, Stop, Table, Want};
+use crate::model::{Account, Follow, Host, Kind, Owner, Place, Stop, Table, Want};
 
 /// Filesystems that other machines may have mounted too.
 const SHARED_TYPES: [&str; 13] = [
@@ -76,6 +76,16 @@ fn other_owner(
     account: &Account,
     home: &HostPath,
 ) -> Result<Option<String>, Stop> {
+    host.doubt_possible_writes(&[&home.to_string()]);
+    let written = host.changed_paths().filter(|(path, _)| path.below(home).is_some());
+    let mut owners: Vec<Owner> = written.filter_map(|(_, node)| Some(node?.user.clone())).collect();
+    owners.retain(|owner| *owner != account.owner() && owner.id != Some(0));
+    for owner in owners {
+        let Some(id) = owner.id else { return Ok(Some(owner.name.to_string())) };
+        if let Some(name) = host.holder_of(Table::Users, id)? {
+            return Ok(Some(name));
+        }
+    }
     let Some(uid) = account.id else { return Ok(None) };
     let output = host.output(format!(
         "find {} -xdev ! -user {uid} ! -user 0 -exec stat -c %u {{}} + | sort -un",
@@ -84,7 +94,13 @@ fn other_owner(
     host.program("find")?;
     let ids: Vec<u32> = output?.text().lines().filter_map(|line| line.parse().ok()).collect();
     let holders: Vec<_> = ids.into_iter().map(|id| host.holder_of(Table::Users, id)).collect();
-    Ok(holders.into_iter().collect::<Result<Vec<_>, Stop>>()?.into_iter().flatten().next())
+    let holder =
+        holders.into_iter().collect::<Result<Vec<_>, Stop>>()?.into_iter().flatten().next();
+    if holder.is_some() {
+        // An earlier step may remove those files, or give them away.
+        host.doubt_until_written_below(home, home);
+    }
+    Ok(holder)
 }
 
 /// A line of `mountinfo`.

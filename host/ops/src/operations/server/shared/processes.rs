@@ -2,12 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::shell::{quote, quote_all, without_comments};
+use plan_core::shell::{quote, without_comments};
 use plan_core::{Diagnostic, text};
 
-use super::service::{ACTED, Activity, activity, running_key};
+use super::service::{ACTED, Activity, activity, unsettle};
 use crate::model::{Account, Host, Stop};
 use crate::operations::systemd::manager::{LINGERING, Manager};
+
+/// Their jobs and sessions come and go, which a reason must not, and they outlive them.
+const LAUNCHERS: [&str; 5] =
+    ["atd.service", "cron.service", "crond.service", "ssh.service", "sshd.service"];
 
 #[derive(Default)]
 pub struct Running {
@@ -18,6 +22,8 @@ pub struct Running {
     programs: Vec<String>,
     /// The system's units that have `User=` set to it, and would start them again.
     services: Vec<String>,
+    /// The other services that have one of them, as a web server has workers.
+    employers: Vec<String>,
     /// `userdel` and `usermod` would refuse.
     is_busy: bool,
     /// This run descends from one of them.
@@ -36,6 +42,7 @@ impl Running {
         Ok(Running {
             programs: all("Program="),
             services: all("Service="),
+            employers: all("Employer="),
             is_busy: !all("Busy=").is_empty(),
             has_ancestor: !all("Ancestor=").is_empty(),
             ..own
@@ -66,17 +73,14 @@ impl Running {
     /// Ends them, and any that start before the step runs.
     pub fn end(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let lingers = host.exists(format!("{LINGERING}/{}", self.user))?;
-        let mut services = Vec::new();
-        for service in &self.services {
-            let key = Manager { user_mode: false }.key(host, service)?;
+        let manager = Manager { user_mode: false };
+        manager.stop_all(host, &self.services)?;
+        for service in self.employers.iter().filter(|it| !LAUNCHERS.contains(&it.as_str())) {
+            let key = manager.key(host, service)?;
             if activity(host, &key, Activity::Up) == Activity::Up {
-                host.reason(format!("stop {service}"));
-                host.assume(running_key(&key), false);
-                services.push(service);
+                host.reason(format!("end what {service} runs as this user"));
+                unsettle(host, &key);
             }
-        }
-        if !services.is_empty() {
-            host.run(format!("systemctl stop -- {}", quote_all(services)));
         }
         if lingers {
             host.reason("turn off its lingering");

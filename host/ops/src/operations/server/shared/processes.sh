@@ -22,7 +22,8 @@ describe() {
   done
   # shellcheck disable=SC2086 # no unit's name has a space
   for unit in $(printf '%s\n' $units | sort -u); do
-    case $(systemctl show -p User -- "$unit" 2>/dev/null) in "User=$user" | "User=$uid") printf 'Service=%s\n' "$unit" ;; esac
+    case $(systemctl show -p User -- "$unit" 2>/dev/null) in "User=$user" | "User=$uid") key=Service ;; *) key=Employer ;; esac
+    printf '%s=%s\n' "$key" "$unit"
   done
   p=$$
   while [ "${p:-0}" -gt 1 ]; do

@@ -56,11 +56,20 @@ pub fn enabled_key(id: &str) -> String {
 
 /// As earlier steps leave a service that was `found` so.
 pub fn activity(host: &mut Host<'_>, id: &str, found: Activity) -> Activity {
-    match host.assumed(&running_key(id)) {
-        Some(Value::Bool(true)) => Activity::Up,
+    let key = running_key(id);
+    if let Some((step, Some(Value::Null))) = host.foreseen(&key) {
+        host.doubt_after(&step);
+    }
+    match host.assumed(&key) {
+        Some(Value::Bool(true) | Value::Null) => Activity::Up,
         Some(_) => Activity::Down,
         None => found,
     }
+}
+
+/// Tells later steps that the service probably runs after this one, but may not.
+pub fn unsettle(host: &mut Host<'_>, id: &str) {
+    host.assume(running_key(id), Value::Null);
 }
 
 impl Wish<'_> {

@@ -45,6 +45,13 @@ impl<'a> Reader<'a> {
                 break;
             }
         }
+        // It passes through the folders above the home too, and those on the way to any link.
+        for path in file.path.parent().ancestors().chain(self.path.parent().ancestors()) {
+            let folder = host.locate(&path, Follow::Yes, Want::Nothing)?;
+            if way.iter().all(|place| place.path != folder.path) {
+                self.require_entry(host, &folder)?;
+            }
+        }
         let mut needed = Attributes::default();
         for place in way.iter().rev() {
             let Some(attributes) = self.mending(host, place)? else { continue };
@@ -68,9 +75,8 @@ impl<'a> Reader<'a> {
                 .below(home)
                 .is_some_and(|rest| !home.is_system_folder() || rest.starts_with(b".ssh"))
         });
-        // An ACL may let the user in, if the group's bits do.
-        faults.is_closed &=
-            is_inside || node.user == user || node.mode.0 & (needed_bits(node) << 3) == 0;
+        faults.is_closed =
+            faults.is_closed && (is_inside || !self.acl_may_open(host, &place.path, node)?);
         if !faults.is_foreign && !faults.is_closed && faults.writable == 0 {
             return Ok(None);
         }
@@ -78,11 +84,8 @@ impl<'a> Reader<'a> {
         if !config.has_strict_modes() {
             faults = Faults { is_closed: faults.is_closed, ..Faults::default() };
         }
-        // A file elsewhere may be meant for another program.
-        let is_read = config.names(self.path, self.account)
-            || self.account.home_path().is_ok_and(|home| self.path.below(&home).is_some());
         let takes_over = faults.is_foreign || faults.is_closed && node.user != user;
-        if !is_read || !takes_over && !faults.is_closed && faults.writable == 0 {
+        if !self.is_read(&config) || !takes_over && !faults.is_closed && faults.writable == 0 {
             return Ok(None);
         }
         let is_home = self.home.as_ref() == Some(&place.path);
@@ -109,17 +112,59 @@ impl<'a> Reader<'a> {
         Ok(Some(Attributes { user: takes_over.then_some(user), group: None, mode: Some(mode) }))
     }
 
-    fn faults(&self, host: &mut Host<'_>, node: &Node) -> Result<Faults, Stop> {
-        let account = self.account;
-        let shift = match node.user == account.owner() {
+    fn require_entry(&self, host: &mut Host<'_>, folder: &Place) -> Result<(), Stop> {
+        let Some(node) = folder.node.as_ref().filter(|node| self.is_closed(node)) else {
+            return Ok(());
+        };
+        if self.acl_may_open(host, &folder.path, node)? || !self.is_read(&SshdConfig::read(host)?) {
+            return Ok(());
+        }
+        let (name, Node { mode, user, .. }) = (&self.account.name, node);
+        let problem = format!(
+            "sshd could not read the keys of `{name}`: {} belongs to `{user}` and has mode {mode}",
+            folder.path
+        );
+        Err(Diagnostic::new(problem)
+            .hint(format!("let `{name}` enter it, in an earlier step"))
+            .into())
+    }
+
+    /// A file elsewhere may be meant for another program.
+    fn is_read(&self, config: &SshdConfig) -> bool {
+        config.names(self.path, self.account)
+            || self.account.home_path().is_ok_and(|home| self.path.below(&home).is_some())
+    }
+
+    fn is_closed(&self, node: &Node) -> bool {
+        let shift = match node.user == self.account.owner() {
             true => 6,
-            false if is_member(account, node) => 3,
+            false if is_member(self.account, node) => 3,
             false => 0,
         };
+        self.account.id != Some(0) && node.mode.0 >> shift & needed_bits(node) == 0
+    }
+
+    /// An ACL gives no more than the group's bits, and nothing to the owner.
+    fn acl_may_open(
+        &self,
+        host: &mut Host<'_>,
+        path: &HostPath,
+        node: &Node,
+    ) -> Result<bool, Stop> {
+        if node.user == self.account.owner() || node.mode.0 & (needed_bits(node) << 3) == 0 {
+            return Ok(false);
+        }
+        // On macOS, the mark for extended attributes hides that for an ACL.
+        let listing = host.output_if_known(format!("ls -ld {} | cut -c 11", path.quoted()))?;
+        Ok(listing.is_none_or(|listing| listing.text().contains(['+', '@'])))
+    }
+
+    fn faults(&self, host: &mut Host<'_>, node: &Node) -> Result<Faults, Stop> {
+        let account = self.account;
         let is_harmless = node.mode.0 & 0o022 == 0o020 && self.is_alone_in_group(host, node)?;
         Ok(Faults {
             is_foreign: node.user != account.owner() && node.user.id != Some(0),
-            is_closed: account.id != Some(0) && node.mode.0 >> shift & needed_bits(node) == 0,
+            is_closed: self.is_closed(node),
             writable: if is_harmless { 0 } else { node.mode.0 & 0o022 },
         })
     }

@@ -32,10 +32,12 @@ fn name(path: &HostPath) -> &[u8] {
     path.components().next_back().unwrap_or_default()
 }
 
+fn rank(path: &HostPath) -> Option<usize> {
+    FOLDERS.iter().position(|folder| path.parent() == HostPath::new(folder))
+}
+
 fn is_listed(path: &HostPath) -> bool {
-    FOLDERS.iter().any(|folder| path.parent() == HostPath::new(folder))
-        && name(path).ends_with(b".conf")
-        && !name(path).starts_with(b".")
+    rank(path).is_some() && name(path).ends_with(b".conf") && !name(path).starts_with(b".")
 }
 
 impl Boot {
@@ -62,21 +64,21 @@ impl Boot {
         Ok(Boot { files })
     }
 
-    /// Gives a file that is about to be made its place, if it has one.
-    pub fn add(&mut self, path: &HostPath, real: &HostPath) {
-        if !is_listed(path) || self.files.iter().any(|file| file.path == *path) {
-            return;
-        }
+    /// Gives a file that is about to be made its place, if it has one. Returns the file that it hides.
+    pub fn add(&mut self, path: &HostPath, real: &HostPath) -> Option<File> {
+        let own_rank = rank(path).filter(|_| is_listed(path))?;
         let is_later = |file: &File| name(&file.path) >= name(path) || !is_listed(&file.path);
         let at = self.files.iter().position(is_later).unwrap_or(self.files.len());
-        if self
-            .files
-            .get(at)
-            .is_some_and(|file| is_listed(&file.path) && name(&file.path) == name(path))
-        {
-            self.files.remove(at);
+        let file = File { path: path.clone(), real: real.clone(), text: String::new() };
+        let namesake = self.files.get(at).filter(|file| name(&file.path) == name(path));
+        match namesake.and_then(|namesake| rank(&namesake.path)) {
+            Some(other) if other <= own_rank => None,
+            Some(_) => Some(std::mem::replace(&mut self.files[at], file)),
+            None => {
+                self.files.insert(at, file);
+                None
+            }
         }
-        self.files.insert(at, File { path: path.clone(), real: real.clone(), text: String::new() });
     }
 
     pub fn reads(&self, real: &HostPath) -> bool {

@@ -1,0 +1,51 @@
+//! The links to units that the deploy's `files.link` steps stand for, wherever those steps come.
+//! If `enabled=False` removed one, the two steps would undo each other on every run.
+
+use std::collections::BTreeMap;
+
+use plan_core::{Entry, Value};
+
+use super::unit::{file_name, full_name};
+use crate::HostPath;
+use crate::model::{Follow, Host, Stop, Want};
+
+/// Its path, and whether it is to exist.
+fn unit_link(entry: &Entry) -> Option<(HostPath, bool)> {
+    if entry.record.kind() != "files.link" {
+        return None;
+    }
+    let args = entry.record.call().args;
+    let path = HostPath::new(args.get("path")?.as_text()?);
+    let (name, is_present) = (file_name(&path), args.get("present") != Some(&Value::Bool(false)));
+    (full_name(&name) == name).then_some((path, is_present))
+}
+
+/// The first step whose verdict the entries from `new` on can change.
+pub fn first_affected(entries: &[Entry], new: usize) -> Option<usize> {
+    entries[new..].iter().find_map(unit_link)?;
+    entries[..new].iter().position(|entry| {
+        ["systemd.service", "server.service"].contains(&entry.record.kind())
+            && entry.record.call().args.get("enabled") == Some(&Value::Bool(false))
+    })
+}
+
+/// Those of `links` that the deploy wants to exist.
+pub fn among(host: &mut Host<'_>, links: &[&HostPath]) -> Result<Vec<HostPath>, Stop> {
+    if links.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut steps: Vec<(HostPath, bool)> = host.sequence.iter().filter_map(unit_link).collect();
+    steps.retain(|(path, _)| links.iter().any(|link| file_name(link) == file_name(path)));
+    if steps.is_empty() {
+        return Ok(Vec::new());
+    }
+    let real = |host: &mut Host<'_>, path: &HostPath| -> Result<HostPath, Stop> {
+        Ok(host.locate(&path.parent(), Follow::Yes, Want::Nothing)?.path.join(file_name(path)))
+    };
+    let wanted = host.each_readable(&steps, |host, (path, wish)| Ok((real(host, path)?, *wish)));
+    let found = host.each_readable(links, |host, link| Ok((real(host, link)?, (*link).clone())));
+    // The last step for a path has its way.
+    let wanted: BTreeMap<HostPath, bool> = wanted?.into_iter().collect();
+    let managed = found?.into_iter().filter(|(real, _)| wanted.get(real) == Some(&true));
+    Ok(managed.map(|(_, link)| link).collect())
+}
