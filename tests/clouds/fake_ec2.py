@@ -70,6 +70,13 @@ class Ec2(SignIn):
             if machine["name"] == name:
                 machine["name"] = machine["tags"]["Name"] = to
 
+    def double(self, name: str) -> None:
+        """Another controller launches the name too, with another token."""
+        first = next(machine for machine in self.instances if machine["name"] == name)
+        token = first["request"]["ClientToken"]
+        tags = {key: "other" if text == token else text for key, text in first["tags"].items()}
+        self.launch(tags, {"ClientToken": "other"}, lag=0)["state"] = "running"
+
     def fulfil(self) -> None:
         """Each open request starts an instance, which has no tags."""
         for spot in self.spot_requests:
@@ -89,6 +96,7 @@ class Ec2(SignIn):
                 "state": "pending",
                 "tags": tags,
                 "request": request,
+                "protected": request.get("DisableApiTermination") == "true",
                 "unseen": lag,
                 "site": [self.account, self.region] if request else None,
             }
@@ -106,6 +114,7 @@ class Ec2(SignIn):
             "DescribeInstances": self.describe,
             "DescribeImages": self.images,
             "TerminateInstances": self.terminate,
+            "ModifyInstanceAttribute": self.modify,
             "GetConsoleOutput": self.console_output,
             "DescribeSpotInstanceRequests": self.describe_requests,
             "CancelSpotInstanceRequests": self.cancel,
@@ -210,8 +219,15 @@ class Ec2(SignIn):
 
     def terminate(self, request: Parameters) -> str:
         machine = self.one(self.instances, request["InstanceId.1"])
+        if machine["protected"]:
+            raise RefusalError("OperationNotPermitted")
         self.change_state(machine, "terminated")
         return xml(instancesSet=xml(item=xml(instanceId=machine["id"])))
+
+    def modify(self, request: Parameters) -> str:
+        machine = self.one(self.instances, request["InstanceId"])
+        machine["protected"] = request["DisableApiTermination.Value"] == "true"
+        return xml(**{"return": "true"})
 
     def console_output(self, request: Parameters) -> str:
         if request.get("Latest") == "true":

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use futures::StreamExt;
-use plan_core::{Diagnostic, Result, text};
+use plan_core::{Diagnostic, Result};
 
 use crate::account::Account;
 use crate::journal::{self, Entry};
-use crate::machine::Made;
+use crate::machine::{Made, several};
 use crate::{Cloud, Listed, Machine, Mark, Wanted};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -57,10 +57,7 @@ impl Cloud {
                 named.retain(|machine| machine.mark.is_some());
             }
             if named.len() > 1 && named[0].mark.is_some() {
-                let ids: Vec<&str> = named.iter().map(|machine| machine.id.as_str()).collect();
-                let message =
-                    format!("`{}` names several machines: {}", wanted.name, text::list(&ids, 10));
-                return Err(Diagnostic::new(message).hint("destroy all but one, by id"));
+                return Err(several(&wanted.name, &named));
             }
             let machine = named.first().map(|&machine| machine.clone());
             let action = match &machine {

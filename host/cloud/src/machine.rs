@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use plan_core::{Diagnostic, text};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default)]
@@ -57,6 +58,13 @@ impl Machine {
         let nonce = |machine: &Machine| machine.mark.as_ref().map(|mark| mark.nonce.clone());
         self.id == other.id && nonce(self) == nonce(other)
     }
+}
+
+/// The error for a name that `plan` has given to more than one machine.
+pub(crate) fn several(name: &str, machines: &[&Machine]) -> Diagnostic {
+    let ids: Vec<&str> = machines.iter().map(|machine| machine.id.as_str()).collect();
+    Diagnostic::new(format!("`{name}` names several machines: {}", text::list(&ids, 10)))
+        .hint("destroy all but one, by id")
 }
 
 pub(crate) enum Made {

@@ -47,6 +47,62 @@ fn in_two_zones_the_later_instance_gives_way() {
 
 #[test]
 #[ignore = "needs full test hosts"]
+fn a_protected_instance_gives_way_and_the_other_stays_protected() {
+    let sky = Sky::ec2();
+    sky.append("cloud.profiles", "  termination_protection: true\n");
+    race(&sky, "RunInstances", ["availability_zone: eu-west-1a", "availability_zone: eu-west-1b"]);
+    let machines = columns(&sky.ask("machines", json!({})), &["state", "protected"]);
+    assert_eq!(machines, ["running true", "terminated false"]);
+}
+
+/// A run that has shown its plan for `a`, and comes to it after `resume`.
+fn paused_before_a(sky: &Sky) -> Running {
+    let held = sky.get("held");
+    sky.file("site.map", "web:\n  - first\n  - a: {requires: first}\n");
+    sky.inject("RunInstances", "pause", 1);
+    let running =
+        Running::start(&mut sky.command("cloud create --map cloud/site.map --yes --json"));
+    eventually("the first is being made", || sky.get("held") != held);
+    running
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_resumed_instance_is_never_terminated() {
+    let sky = Sky::ec2();
+    sky.append("cloud.profiles", "  wait_for_ip_timeout: 3\n");
+    sky.kill_during("RunInstances", "cloud create web a --yes");
+    let running = paused_before_a(&sky);
+    sky.ask("double", json!({ "name": "a" }));
+    sky.ask("resume", json!({}));
+    let run = running.wait();
+    assert_eq!(sky.machines(), ["a running", "a running", "first running"]);
+    run.exits(1).says("`a` names several machines");
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_third_controller_waits_to_see_which_of_two_instances_stays() {
+    let sky = Sky::ec2();
+    let running = paused_before_a(&sky);
+    let mut other = sky.command("cloud create web a --yes");
+    Run::of(other.env("PLAN_STATE_DIR", sky.world.scratch("other"))).ok();
+    sky.ask("double", json!({ "name": "a" }));
+    let loser = "i-00000000000000002";
+    let looks = || {
+        let calls = sky.calls("DescribeInstances");
+        calls.iter().filter(|call| call["InstanceId.1"] == loser).count()
+    };
+    let before = looks();
+    sky.ask("resume", json!({}));
+    eventually("it has seen the loser running", || looks() > before);
+    sky.ask("terminate", json!({ "request": { "InstanceId.1": loser } }));
+    let made = rows(&running.wait().ok(), &["name", "action", "id"]);
+    assert!(made.contains(&"a keep i-00000000000000003".to_owned()), "{made:?}");
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
 fn an_instance_that_was_listed_too_late_to_be_seen_gives_way() {
     let sky = Sky::ec2();
     sky.append("cloud.profiles", "  wait_for_ip_timeout: 3\n");

@@ -6,12 +6,16 @@
 use std::time::Duration;
 
 use plan_core::{Diagnostic, Result};
+use serde::de::IgnoredAny;
 
-use super::launch::Launched;
-use super::{Ec2, Launch, USUAL_LAG};
+use super::launch::{Launched, Maker};
+use super::{Ec2, LAG, Launch, USUAL_LAG};
+use crate::http;
 use crate::journal::{Entry, Lock};
-use crate::machine::Made;
+use crate::machine::{Made, several};
 use crate::{Machine, Patience};
+
+const PROTECTED: &str = "OperationNotPermitted";
 
 impl Ec2 {
     pub async fn create(
@@ -23,7 +27,8 @@ impl Ec2 {
         say: &dyn Fn(&str),
     ) -> Result<Made> {
         loop {
-            let Launched { id, is_own } = self.launch(launch, entry, lock, say).await?;
+            let Launched { id, maker } = self.launch(launch, entry, lock, say).await?;
+            let is_own = maker != Maker::Other;
             if is_own {
                 entry.id = Some(id.clone());
                 lock.write(entry)?;
@@ -42,15 +47,21 @@ impl Ec2 {
                 continue;
             }
             if !is_own {
-                return Ok(Made::Elsewhere(machine));
+                match self.survivor(machine, timeout, say).await? {
+                    Some(machine) => return Ok(Made::Elsewhere(machine)),
+                    None => continue,
+                }
             }
             let rival = match entry.mark.unfinished {
                 true => self.stronger_rival(&machine, timeout, say).await?,
                 false => None,
             };
             let Some(rival) = rival else { return Ok(Made::Here(machine)) };
+            if maker == Maker::EarlierRun {
+                return Err(several(&machine.name, &[&machine, &rival]));
+            }
             say(&format!("terminating {id}, since another run has launched {}", rival.id));
-            self.destroy(&machine).await?;
+            self.take_back(launch, &machine).await?;
             if !machine.kept_volumes.is_empty() {
                 say(&format!("{id} leaves {}", machine.kept_volumes.join(", ")));
             }
@@ -58,6 +69,69 @@ impl Ec2 {
             let rival = self.started(&rival.id, timeout).await?;
             if !rival.is_gone() {
                 return Ok(Made::Elsewhere(rival));
+            }
+        }
+    }
+
+    /// Terminates an instance that this run has just launched, and lifts the protection that it gave it.
+    async fn take_back(&self, launch: &Launch, own: &Machine) -> Result<()> {
+        let protection = ("DisableApiTermination".to_owned(), "true".to_owned());
+        if !launch.parameters.contains(&protection) {
+            return self.destroy(own).await;
+        }
+        let lift =
+            http::parameters([("InstanceId", &own.id), ("DisableApiTermination.Value", "false")]);
+        let mut patience: Option<Patience> = None;
+        loop {
+            match (self.terminate(&own.id, LAG).await, &patience) {
+                (Err(fault), None) if fault.code == PROTECTED => {
+                    self.0.call::<IgnoredAny>("ModifyInstanceAttribute", &lift).await?;
+                    patience = Some(Patience::new(USUAL_LAG));
+                }
+                (Err(fault), Some(patience))
+                    if fault.code == PROTECTED && patience.pause().await => {}
+                (ended, _) => return Ok(ended?),
+            }
+        }
+    }
+
+    /// The instance that keeps the name of `found`, which another run may be about to take back.
+    async fn survivor(
+        &self,
+        found: Machine,
+        timeout: Duration,
+        say: &dyn Fn(&str),
+    ) -> Result<Option<Machine>> {
+        if found.mark.is_none() {
+            return Ok(Some(found));
+        }
+        let mut patience = None;
+        loop {
+            let mut listed = self.named(&found.name).await?;
+            if patience.is_none() && listed.iter().all(|machine| machine.id != found.id) {
+                listed.push(found.clone());
+            }
+            listed.retain(|machine| machine.mark.is_some() && !machine.is_gone());
+            match &listed[..] {
+                [] => return Ok(None),
+                [only] if only.id == found.id => return Ok(Some(found)),
+                [only] => {
+                    return Ok(
+                        Some(self.started(&only.id, timeout).await?).filter(|it| !it.is_gone())
+                    );
+                }
+                _ => {}
+            }
+            if patience.is_none() {
+                say("waiting for other runs to leave one instance of this name");
+                for machine in &listed {
+                    self.started(&machine.id, timeout).await?;
+                }
+            }
+            // The earlier one's maker waits for a while before it gives way.
+            let limit = USUAL_LAG.min(timeout) * 2;
+            if !patience.get_or_insert_with(|| Patience::new(limit)).pause().await {
+                return Err(several(&found.name, &Vec::from_iter(&listed)));
             }
         }
     }

@@ -15,8 +15,16 @@ const PERIOD: u64 = 30 * 60;
 
 pub struct Launched {
     pub id: String,
-    /// Two controllers that send the very same call cannot tell whose came first. Both own it.
-    pub is_own: bool,
+    pub maker: Maker,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Maker {
+    /// Two controllers that send the very same call cannot tell whose came first. Both made it.
+    ThisRun,
+    /// One with this journal. The instance may have been put to use since.
+    EarlierRun,
+    Other,
 }
 
 impl Ec2 {
@@ -31,14 +39,14 @@ impl Ec2 {
             [self.with_volumes(launch).await?, self.groups(&launch.network).await?].concat();
         let digest = |parameters: &Parameters| Some(journal::digest(&[&http::form(parameters)]));
         let (mut backoff, patience) = (Backoff::new(self.0.retries), Patience::new(LAG * 2));
-        let mut spent = Vec::new();
+        let (mut spent, mut maker) = (Vec::new(), Maker::EarlierRun);
         loop {
             if entry.sent.is_some() {
                 // A token counts only within its zone, so a changed request is never sent with it.
                 let is_same = entry.request == digest(&request(&shape, launch, entry));
                 match (self.recall(entry).await?, entry.id.clone()) {
                     (Recalled::Found(Machine { id, .. }), _) | (Recalled::Unsure, Some(id)) => {
-                        return Ok(Launched { id, is_own: true });
+                        return Ok(Launched { id, maker });
                     }
                     (Recalled::Unsure, None) if is_same => {}
                     (Recalled::Unsure, None) if patience.pause().await => continue,
@@ -54,7 +62,7 @@ impl Ec2 {
                 // The plan may have waited for its answer for a long time.
                 for machine in self.named(&entry.name).await? {
                     if !machine.is_gone() {
-                        return Ok(Launched { id: machine.id, is_own: false });
+                        return Ok(Launched { id: machine.id, maker: Maker::Other });
                     }
                     spent.extend(machine.mark.map(|mark| mark.nonce));
                 }
@@ -71,6 +79,7 @@ impl Ec2 {
             let earlier = entry.sent.replace(journal::now());
             entry.request = digest(&parameters);
             lock.write(entry)?;
+            maker = Maker::ThisRun;
             let reply = self.0.call_with::<wire::Reservation>(false, "RunInstances", &parameters);
             let reply = reply.await.and_then(|reply| {
                 let instance = reply.instances_set.item.into_iter().next();
@@ -78,7 +87,7 @@ impl Ec2 {
             });
             let holder = match reply.map(Machine::from) {
                 Ok(machine) if machine.is_gone() => None,
-                Ok(Machine { id, .. }) => return Ok(Launched { id, is_own: true }),
+                Ok(Machine { id, .. }) => return Ok(Launched { id, maker }),
                 Err(fault) if fault.code == "IdempotentInstanceTerminated" => None,
                 Err(fault) if fault.code == "IdempotentParameterMismatch" => {
                     lock.abandon(entry)?;
@@ -93,7 +102,7 @@ impl Ec2 {
             };
             lock.abandon(entry)?;
             match holder.filter(|holder| !holder.is_gone() && holder.name == entry.name) {
-                Some(Machine { id, .. }) => return Ok(Launched { id, is_own: false }),
+                Some(Machine { id, .. }) => return Ok(Launched { id, maker: Maker::Other }),
                 None if patience.pause().await => spent.push(entry.mark.nonce.clone()),
                 None => return Err(Diagnostic::new("EC2 takes every launch for an earlier one")),
             }
