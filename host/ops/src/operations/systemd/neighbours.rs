@@ -5,7 +5,7 @@ use plan_core::shell::quote_all;
 
 use super::manager::{Manager, changed_files};
 use super::ties::{self, Tie, Ties};
-use super::unit::Unit;
+use super::unit::{Unit, file_name};
 use crate::model::{Host, Stop};
 use crate::operations::server::shared::service::{Activity, activity, running_key, unsettle};
 
@@ -13,6 +13,15 @@ impl Manager {
     fn state(self, host: &mut Host<'_>, unit: &Unit) -> Result<Activity, Stop> {
         let key = self.key(host, &unit.id)?;
         Ok(activity(host, &key, unit.activity()))
+    }
+
+    /// It raises no doubt, since a start pulls the unit in whatever its state.
+    fn may_be_down(self, host: &mut Host<'_>, unit: &Unit) -> Result<bool, Stop> {
+        let key = running_key(&self.key(host, &unit.id)?);
+        Ok(match host.foreseen(&key) {
+            Some((_, assumed)) => assumed != Some(true.into()),
+            None => unit.activity() == Activity::Down,
+        })
     }
 
     /// systemd passes over a name that is no unit's, and a recording may lack any of them.
@@ -136,7 +145,7 @@ impl Manager {
         while !needed.is_empty() {
             for other in self.read_all(host, &std::mem::take(&mut needed))? {
                 let is_new = other.load == "loaded" && !seen.contains(&other.id);
-                if is_new && self.state(host, &other)? == Activity::Down {
+                if is_new && self.may_be_down(host, &other)? {
                     host.reason(format!("start {}, which it pulls in", other.id));
                     // It may fail, find a condition unmet, or be done at once.
                     let key = self.key(host, &other.id)?;
@@ -191,7 +200,19 @@ impl Manager {
 
 /// With the files of earlier steps.
 fn ties_of(host: &mut Host<'_>, unit: &Unit) -> Result<Ties, Stop> {
-    Ok(&ties::declared(&unit.id, &unit.texts(host)?) | &unit.wiring.implied_ties)
+    let mut implied = unit.wiring.implied_ties.clone();
+    for (path, node) in host.changed_paths() {
+        let folder = file_name(&path.parent());
+        let key = match folder.strip_prefix(&unit.id) {
+            Some(".wants") => "Wants",
+            Some(".requires") => "Requires",
+            Some(".upholds") => "Upholds",
+            _ => continue,
+        };
+        let linked = ties::of(key, &file_name(path));
+        implied = if node.is_some() { &implied | &linked } else { &implied - &linked };
+    }
+    Ok(&ties::declared(&unit.id, &unit.texts(host)?) | &implied)
 }
 
 fn named(ties: &Ties, wanted: Tie) -> Vec<String> {
