@@ -32,7 +32,9 @@ pub fn run(input: &[u8]) -> bool {
     }
     args.insert("path", PATH);
     let Some(edited) = edit(content, kind, &args) else { return false };
-    if kind != "files.replace" {
+    // Binary text that comes to stand first may be taken for a byte order mark from then on.
+    let is_marked = |text: &[u8]| matches!(text, [0xfe, 0xff, ..] | [0xff, 0xfe, ..]);
+    if kind != "files.replace" && !is_marked(&edited) {
         let again = edit(&edited, kind, &args);
         assert_eq!(
             again.as_ref().map(|it| it.as_bstr()),
