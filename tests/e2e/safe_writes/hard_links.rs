@@ -90,3 +90,20 @@ fn windows_tells_of_hard_links_and_can_write_through_them() {
     let contents = ["a", "a-other", "b", "b-other", &backup].map(|name| world.read(home(name)));
     assert_eq!(contents, ["new", "old and long", "new", "new", "old and long"]);
 }
+
+#[test]
+fn edits_that_cancel_out_still_part_a_file_from_a_link_that_changes_later() {
+    let world = World::local();
+    world.write("a", "");
+    std::fs::hard_link(world.path("a"), world.path("b")).unwrap();
+    let line =
+        |present| json!({ "op": "files.line", "path": "a", "line": "x", "present": present });
+    assert_eq!(world.steps(json!([line(true), line(false)])).verdicts(), "unchanged unchanged");
+    let later =
+        json!({ "op": "files.put", "dest": "b", "content": "x\n", "_update_hard_links": true });
+    assert_eq!(
+        world.steps(json!([line(true), line(false), later])).converge(),
+        "change change change"
+    );
+    assert_eq!([world.read("a"), world.read("b")], ["", "x\n"]);
+}

@@ -24,6 +24,13 @@ pub fn is_remark(reason: &str) -> bool {
         || super::names_special_file(reason)
 }
 
+impl Found {
+    /// A folder has several links too, but only one name.
+    pub(crate) fn is_hard_linked(&self) -> bool {
+        self.hard_links > 1 && matches!(Node::from(self).kind, Kind::File(_))
+    }
+}
+
 impl<'a> Host<'a> {
     /// Why new content must go into the file at `place` itself, and not into a new one, if it must.
     pub(super) fn in_place(
@@ -167,8 +174,7 @@ impl<'a> Host<'a> {
     fn linked(&self, path: &HostPath) -> Option<&Found> {
         let stat = self.context.answers.get(&self.privilege, &Probe::Stat(path.clone()));
         let Some(Answer::Found(found)) = stat else { return None };
-        let is_linked = found.hard_links > 1
-            && matches!(Node::from(found.as_ref()).kind, Kind::File(_))
+        let is_linked = found.is_hard_linked()
             && self.model.paths.get(path).is_none_or(|slot| !slot.replaced)
             && !self.model.hides(path);
         is_linked.then_some(found)

@@ -13,8 +13,9 @@ use rustc_hash::FxHashMap;
 use super::history::History;
 use super::{Prediction, Scene, pass};
 use crate::HostPath;
+use crate::action::Action;
 use crate::model::below;
-use crate::probe::Needs;
+use crate::probe::{Answer, Needs, Probe};
 
 /// Steps are named by their index in the predictions.
 struct Timeline {
@@ -53,6 +54,7 @@ pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>,
                 &mut bystanders,
             );
         }
+        needed.extend(parting_links(scene, predictions, &candidates));
         if candidates.is_disjoint(&needed) {
             // A step that matched only in mid-loop must not be checked against another state.
             bystanders.retain(|&step| {
@@ -65,6 +67,31 @@ pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>,
         }
         candidates.retain(|step| !needed.contains(step));
     }
+}
+
+/// A rewrite parts a file from its other hard links. That shows once a later step changes any of them.
+fn parting_links(
+    scene: &Scene<'_>,
+    predictions: &[Prediction],
+    candidates: &BTreeSet<usize>,
+) -> Vec<usize> {
+    let (mut changed_later, mut parting) = (BTreeSet::new(), Vec::new());
+    for (step, Prediction { trace, privilege, .. }) in predictions.iter().enumerate().rev() {
+        let mut linked = trace.touches.iter().filter_map(|touch| {
+            match scene.context.answers.get(privilege, &Probe::Stat(touch.path.clone()))? {
+                Answer::Found(found) if found.is_hard_linked() => Some(&found.stamp),
+                _ => None,
+            }
+        });
+        if !candidates.contains(&step) {
+            changed_later.extend(linked);
+        } else if trace.actions.iter().any(Action::replaces)
+            && linked.any(|file| changed_later.contains(file))
+        {
+            parting.push(step);
+        }
+    }
+    parting
 }
 
 /// If `candidates` did nothing: the steps that would then do nothing, and those that might see anything.
