@@ -103,7 +103,19 @@ fn edits_that_cancel_out_still_part_a_file_from_a_link_that_changes_later() {
         json!({ "op": "files.put", "dest": "b", "content": "x\n", "_update_hard_links": true });
     assert_eq!(
         world.steps(json!([line(true), line(false), later])).converge(),
-        "change change change"
+        "changed changed changed"
     );
     assert_eq!([world.read("a"), world.read("b")], ["", "x\n"]);
+}
+
+#[test]
+fn modes_cancel_out_across_the_names_of_one_file() {
+    let world = World::local();
+    link(world.write("a", "").chmod("a", 0o644), "a", "b");
+    let mode = |path, mode| json!({ "op": "files.file", "path": path, "mode": mode });
+    assert_eq!(
+        world.steps(json!([mode("a", "600"), mode("b", "755")])).converge(),
+        "changed changed"
+    );
+    assert_eq!(world.mode("a"), 0o755);
 }

@@ -11,13 +11,13 @@ use plan_core::{Outcome, Truth, Verdict};
 use rustc_hash::FxHashMap;
 
 use super::history::History;
-use super::{Prediction, Scene, pass};
+use super::{Prediction, Scene, hard_links, pass};
 use crate::HostPath;
-use crate::action::Action;
 use crate::model::below;
-use crate::probe::{Answer, Needs, Probe};
+use crate::probe::Needs;
 
 /// Steps are named by their index in the predictions.
+#[derive(Clone)]
 struct Timeline {
     /// Each step that touches the path, and a number for the state that it leaves. The state
     /// before the first is 0.
@@ -54,7 +54,7 @@ pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>,
                 &mut bystanders,
             );
         }
-        needed.extend(parting_links(scene, predictions, &candidates));
+        needed.extend(hard_links::parting(scene, predictions, &candidates));
         if candidates.is_disjoint(&needed) {
             // A step that matched only in mid-loop must not be checked against another state.
             bystanders.retain(|&step| {
@@ -67,31 +67,6 @@ pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>,
         }
         candidates.retain(|step| !needed.contains(step));
     }
-}
-
-/// A rewrite parts a file from its other hard links. That shows once a later step changes any of them.
-fn parting_links(
-    scene: &Scene<'_>,
-    predictions: &[Prediction],
-    candidates: &BTreeSet<usize>,
-) -> Vec<usize> {
-    let (mut changed_later, mut parting) = (BTreeSet::new(), Vec::new());
-    for (step, Prediction { trace, privilege, .. }) in predictions.iter().enumerate().rev() {
-        let mut linked = trace.touches.iter().filter_map(|touch| {
-            match scene.context.answers.get(privilege, &Probe::Stat(touch.path.clone()))? {
-                Answer::Found(found) if found.is_hard_linked() => Some(&found.stamp),
-                _ => None,
-            }
-        });
-        if !candidates.contains(&step) {
-            changed_later.extend(linked);
-        } else if trace.actions.iter().any(Action::replaces)
-            && linked.any(|file| changed_later.contains(file))
-        {
-            parting.push(step);
-        }
-    }
-    parting
 }
 
 /// If `candidates` did nothing: the steps that would then do nothing, and those that might see anything.
@@ -181,12 +156,14 @@ fn timelines(
     scene: &Scene<'_>,
     predictions: &[Prediction],
 ) -> Result<BTreeMap<HostPath, Timeline>, Needs> {
+    let first_names = hard_links::first_names(scene, predictions);
     let mut histories: BTreeMap<&HostPath, History<'_>> = BTreeMap::new();
     for (step, prediction) in
         predictions.iter().enumerate().filter(|(_, p)| p.forecast.verdict == Verdict::Change)
     {
         for touch in &prediction.trace.touches {
-            histories.entry(&touch.path).or_default().add(step, touch);
+            let path = first_names.get(&touch.path).copied().unwrap_or(&touch.path);
+            histories.entry(path).or_default().add(step, touch);
         }
     }
     let (mut timelines, mut needs) = (BTreeMap::new(), Needs::new());
@@ -197,6 +174,9 @@ fn timelines(
     }
     if !needs.is_empty() {
         return Err(needs);
+    }
+    for (&name, &first) in &first_names {
+        timelines.extend(timelines.get(first).cloned().map(|shared| (name.clone(), shared)));
     }
     if !timelines.is_empty() {
         add_readers(&mut timelines, predictions);

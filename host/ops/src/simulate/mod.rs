@@ -2,6 +2,7 @@
 
 mod cancel;
 mod fact;
+mod hard_links;
 mod history;
 mod memo;
 mod pass;

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Prints JSON that says how far cloud-init is. Older versions print `status: WORD` instead.
 over() { echo '{"status": "disabled"}'; exit; }
 command -v cloud-init >/dev/null || over
