@@ -152,7 +152,7 @@ fn a_file_that_is_not_as_it_was_saved_is_refused_by_name() {
         ([&whole[..], b"x"].concat(), "is damaged"),
         (altered(whole.find("content").unwrap(), b'k'), "is damaged"),
         (altered(16, 0xff), "is damaged"),
-        (altered(8, 2), "has format 2"),
+        (altered(8, 3), "has format 3"),
         (altered(1, 0), "is not a saved plan"),
         (Vec::new(), "is not a saved plan"),
     ] {

@@ -64,7 +64,7 @@ fn shape(owner: &str, shape: &Shape) -> Vec<String> {
     shape.fields.iter().map(line).collect()
 }
 
-/// Recordings know an answer by its script's text. These are the first of a fact without arguments.
+/// Recordings of format 1 know an answer by its script's text. These are the first of a fact without arguments.
 fn scripts(name: &str) -> Vec<String> {
     let Ok((fact, options)) = catalogue::decode_fact(name, Map::new(), Map::new()) else {
         return Vec::new();
@@ -72,7 +72,7 @@ fn scripts(name: &str) -> Vec<String> {
     let (answers, privilege) = (&Answers::default(), &Privilege::default());
     let context = Context { answers, blobs: &NoBlobs, privilege, diffs: Diffs::None };
     let needs = read_fact(context, &fact, &options).err().unwrap_or_default();
-    let script = |probe| if let Probe::Script(script) = probe { Some(script) } else { None };
+    let script = |probe| if let Probe::Script(script) = probe { Some(script.text) } else { None };
     needs.into_values().flatten().filter_map(script).collect()
 }
 

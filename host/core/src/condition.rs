@@ -2,8 +2,6 @@
 
 use std::cell::RefCell;
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Diagnostic, Entry, Value};
 
 const DEEPEST: usize = 1000;
@@ -33,7 +31,7 @@ impl std::ops::Not for Truth {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Test {
     Changed,
     Succeeded,
@@ -76,7 +74,7 @@ impl Outcome {
 }
 
 /// Steps are named by their position in the host's own sequence.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
     Step(Test, u32),
     Any(Vec<Condition>),

@@ -9,7 +9,7 @@ mod notify;
 mod plan;
 pub mod powershell;
 mod privilege;
-pub mod reason;
+mod reason;
 mod record;
 mod scope;
 mod secret;
@@ -27,6 +27,7 @@ pub use plan::{
 };
 pub use powershell::Dialect;
 pub use privilege::{Elevation, Privilege};
+pub use reason::{Cause, Change, Label, Note, Reason, Verb, Why};
 pub use record::{Call, Id, Pace, Record, SECTION};
 pub use scope::surround;
 pub use secret::{SECRET, secrets_in};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::grants::Origin;
-use crate::{Condition, Leaf, Record};
+use crate::{Change, Condition, Leaf, Reason, Record};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Frame {
@@ -123,8 +123,12 @@ impl Forecast {
         self.verdict != Verdict::Unchanged
     }
 
-    pub fn reasons(&self) -> &[String] {
+    pub fn reasons(&self) -> &[Reason] {
         self.detail.as_ref().map_or(&[], |detail| &detail.reasons)
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.reasons().iter().filter_map(Reason::as_change)
     }
 
     pub fn diffs(&self) -> &[Diff] {
@@ -134,8 +138,7 @@ impl Forecast {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Detail {
-    /// Why it changes, or what it waits on.
-    pub reasons: Vec<String>,
+    pub reasons: Vec<Reason>,
     pub diffs: Vec<Diff>,
 }
 

@@ -29,7 +29,7 @@ pub use events::{Event, Observer};
 pub use exec::{ExecRequest, Executed, Transcript};
 pub use facts::{FactRequest, HostFacts};
 pub use modules::{Module, Package};
-pub use plan::{Access, Failure, HostPlan, Message, Plan, Site};
+pub use plan::{Access, Drift, Failure, HostPlan, Message, Plan, Site};
 pub use plan_transport::{Answering, serve_as_askpass};
 pub use planning::once::OnceStep;
 pub use planning::{DEEPEST_CALL, Planned, Recordings, Request, make_plan};

@@ -10,7 +10,7 @@ use plan_core::{Diagnostic, DiffBody, Forecast, text};
 use plan_ops::schema::Encoding;
 
 pub use self::rejection::hide_private_content;
-use crate::{Failure, Message};
+use crate::{Drift, Failure, Message};
 
 /// A shorter line of a longer value, such as a brace, gives nothing away.
 const SHORTEST_LINE: usize = 4;
@@ -99,7 +99,12 @@ impl Mask {
         }
     }
 
-    pub fn report(&self, failure: Option<&mut Failure>, messages: &mut [Message]) {
+    pub fn report(&self, mut failure: Option<&mut Failure>, messages: &mut [Message]) {
+        if let Some(Drift::Step { now: Err(error), .. }) =
+            failure.as_mut().and_then(|it| it.drift.as_deref_mut())
+        {
+            self.text(error);
+        }
         let said = messages.iter_mut().map(|message| &mut message.text);
         let all = said.chain(failure.map(|failure| &mut failure.error));
         for Diagnostic { message, notes, hint, .. } in all {
@@ -113,8 +118,10 @@ impl Mask {
             return;
         };
         for index in 0..detail.reasons.len() {
-            if self.bytes(&mut detail.reasons[index].clone().into()) {
-                self.text(&mut Arc::make_mut(detail).reasons[index]);
+            let mut reason = detail.reasons[index].clone();
+            reason.texts_mut().into_iter().for_each(|text| self.text(text));
+            if reason != detail.reasons[index] {
+                Arc::make_mut(detail).reasons[index] = reason;
             }
         }
         for index in 0..detail.diffs.len() {

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use plan_core::{Diagnostic, Digest, Elevation, Entry, Forecast, Member, Privilege, Row, Value};
 use plan_inventory::{Connection, HostId, Inventory};
 use plan_ops::HostPath;
-use plan_ops::model::Fingerprint;
+use plan_ops::model::{Fingerprint, PathState};
 use plan_sandbox::Level;
 
 use crate::{Rollout, Store};
@@ -76,6 +76,16 @@ pub struct Failure {
     /// The label of the step that failed, if one did.
     pub step: Option<String>,
     pub error: Diagnostic,
+    pub drift: Option<Box<Drift>>,
+}
+
+/// How a host differs from what the plan found.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Drift {
+    /// With equal states, its content differs.
+    Path { then: PathState, now: PathState },
+    /// `now` may be an error's message.
+    Step { then: Forecast, now: Result<Forecast, String> },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -217,13 +227,21 @@ impl Access {
 
 impl Failure {
     pub(crate) fn of_step(entry: &Entry, error: Diagnostic) -> Failure {
-        Failure { step: Some(entry.record.label().to_owned()), error: error.at(&entry.source) }
+        Failure {
+            step: Some(entry.record.label().to_owned()),
+            error: error.at(&entry.source),
+            drift: None,
+        }
+    }
+
+    pub(crate) fn with(self, drift: Drift) -> Failure {
+        Failure { drift: Some(drift.into()), ..self }
     }
 }
 
 impl From<Diagnostic> for Failure {
     fn from(error: Diagnostic) -> Failure {
-        Failure { step: None, error }
+        Failure { step: None, error, drift: None }
     }
 }
 

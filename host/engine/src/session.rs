@@ -335,9 +335,11 @@ pub(crate) fn output(
 pub(crate) fn script_output(
     answers: &Answers,
     privilege: &Privilege,
+    name: &str,
     script: &str,
 ) -> Result<Result<String, String>, Needs> {
-    let probe = Probe::Script(script.to_owned());
+    let probe =
+        Probe::Script(plan_ops::probe::Script { text: script.to_owned(), name: name.to_owned() });
     match answers.get(privilege, &probe) {
         Some(Answer::Output(output)) if output.status == 0 => Ok(Ok(output.text())),
         Some(Answer::Output(output)) => Ok(Err(output.complaint())),

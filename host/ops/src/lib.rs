@@ -6,6 +6,8 @@
 
 #[macro_use]
 pub mod schema;
+#[macro_use]
+pub mod model;
 
 pub mod action;
 pub mod archive;
@@ -14,7 +16,7 @@ pub mod description;
 mod facts;
 pub mod grants;
 mod manifest;
-pub mod model;
+
 mod operations;
 mod options;
 mod path;

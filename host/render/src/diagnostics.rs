@@ -8,7 +8,7 @@ use plan_sandbox::Level;
 
 use super::table::host_list;
 use super::urls::without_passwords;
-use super::{BOLD, RED, YELLOW, group, paint};
+use super::{BOLD, RED, YELLOW, group, paint, reasons};
 
 pub fn error(error: &Diagnostic) -> String {
     render("error", RED, error, None)
@@ -22,14 +22,20 @@ pub fn note(note: &Diagnostic) -> String {
     render("note", BOLD, note, None)
 }
 
+/// Its error, with its step and what has drifted.
+pub fn explained(failure: &Failure) -> Diagnostic {
+    let mut error = failure.step.iter().fold(failure.error.clone(), Diagnostic::context);
+    error.notes.splice(..0, failure.drift.iter().flat_map(|drift| reasons::drift(drift)));
+    error
+}
+
 /// Hosts that failed alike share one error.
 pub fn failures<'a>(
     failures: impl Iterator<Item = (&'a Failure, &'a str)>,
     verbose: bool,
 ) -> String {
     let failure = |(failure, hosts): (&Failure, Vec<&str>)| {
-        let error = failure.step.iter().fold(failure.error.clone(), Diagnostic::context);
-        render("error", RED, &error, Some(on_hosts(&hosts, verbose)))
+        render("error", RED, &explained(failure), Some(on_hosts(&hosts, verbose)))
     };
     group(failures).into_iter().map(failure).collect()
 }

@@ -2,7 +2,7 @@
 //! Its fields are part of the public contract: add, but never rename or remove.
 
 use plan_core::{Call, Diagnostic, DiffBody, Member, Step, Value, Verdict};
-use plan_engine::{Applied, Failure, Message, Plan, StepResult};
+use plan_engine::{Applied, Message, Plan, StepResult};
 use plan_sandbox::Level;
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use super::commands::{self, Commands};
 use super::json::as_json;
 use super::privacy::Arguments;
 use super::results::{Column, column, result, unplanned};
-use super::{group, privileges, rollout};
+use super::{diagnostics, group, privileges, reasons, rollout};
 use crate::output::{Format, Output};
 
 type Names<'a> = Vec<&'a str>;
@@ -80,7 +80,9 @@ pub struct Results<'a> {
 
 #[derive(Serialize)]
 pub struct Reason<'a> {
-    pub reason: &'a str,
+    pub reason: String,
+    #[serde(flatten)]
+    pub typed: &'a plan_core::Reason,
     pub hosts: Names<'a>,
 }
 
@@ -136,15 +138,16 @@ pub fn of<'a>(plan: &'a Plan, applied: Option<&'a Applied>, output: Output) -> D
     for (index, host) in plan.hosts.iter().enumerate() {
         let result = applied.map(|applied| &applied.hosts[index]);
         let failure = host.failure.as_deref().or(result.and_then(|result| result.failure.as_ref()));
-        failures.extend(
-            failure.map(|Failure { step, error }| problem(&host.name, step.as_deref(), error)),
-        );
+        failures.extend(failure.map(|failure| Problem {
+            message: diagnostics::explained(failure).to_string(),
+            step: failure.step.as_deref(),
+            ..problem(&host.name, &failure.error)
+        }));
         let messages =
             host.messages.iter().chain(result.iter().flat_map(|result| &result.messages));
         let is_warning = |message: &&Message| message.level == Level::Warning;
-        warnings.extend(
-            messages.filter(is_warning).map(|message| problem(&host.name, None, &message.text)),
-        );
+        warnings
+            .extend(messages.filter(is_warning).map(|message| problem(&host.name, &message.text)));
     }
     let (hosts, ending) = (
         plan.hosts.iter().map(|host| host.name.as_str()).collect(),
@@ -168,9 +171,8 @@ pub fn of<'a>(plan: &'a Plan, applied: Option<&'a Applied>, output: Output) -> D
     }
 }
 
-fn problem<'a>(host: &'a str, step: Option<&'a str>, error: &'a Diagnostic) -> Problem<'a> {
-    let message = step.iter().fold(error.clone(), Diagnostic::context).to_string();
-    Problem { host, step, place: error.place.as_deref(), message }
+fn problem<'a>(host: &'a str, error: &'a Diagnostic) -> Problem<'a> {
+    Problem { host, step: None, place: error.place.as_deref(), message: error.to_string() }
 }
 
 fn report<'a>(
@@ -227,7 +229,7 @@ fn report<'a>(
         ),
         reasons: group(reasons)
             .into_iter()
-            .map(|(reason, hosts)| Reason { reason, hosts })
+            .map(|(reason, hosts)| Reason { reason: reasons::reason(reason), typed: reason, hosts })
             .collect(),
         modules: group(origins).into_iter().map(module).collect(),
         diffs: output.shows_diffs().then(|| group(diffs).into_iter().map(diff).collect()),

@@ -11,6 +11,7 @@ mod output;
 pub mod plan;
 mod privacy;
 mod privileges;
+mod reasons;
 pub mod results;
 mod rollout;
 pub mod table;

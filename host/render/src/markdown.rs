@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use plan_core::text::{self, printable};
 
-use super::document::{Document, Problem, StepReport};
+use super::document::{Document, Problem, Reason, StepReport};
 use super::group;
-use super::plan::is_never_cut;
+
 use super::table::host_list;
 use super::urls::without_passwords;
 
@@ -206,9 +206,9 @@ fn subjects(row: &[StepReport<'_>]) -> String {
     BTreeSet::from_iter(hidden).into_iter().map(line).collect()
 }
 
-fn details(page: &mut Page, row: &[StepReport<'_>]) {
+fn details<'a>(page: &mut Page, row: &'a [StepReport<'_>]) {
     let reasons = row.iter().flat_map(|step| &step.reasons);
-    let reasons = reasons.flat_map(|it| it.hosts.iter().map(|host| (it.reason, *host)));
+    let with_hosts = |it: &'a Reason<'_>| it.hosts.iter().map(|host| (it.reason.as_str(), *host));
     let pending: usize = row.iter().map(|step| step.change.len() + step.conditional.len()).sum();
     let unchanged: BTreeSet<&str> = row
         .iter()
@@ -223,11 +223,11 @@ fn details(page: &mut Page, row: &[StepReport<'_>]) {
         true => format!("{reason}\n"),
         false => format!("{reason}\n  on {}\n", host_list(&hosts, false)),
     };
-    let grave = reasons.clone().filter(|(reason, _)| is_never_cut(reason));
+    let grave = reasons.clone().filter(|it| it.typed.is_grave()).flat_map(with_hosts);
     let heading = subjects(row);
     let text = |lines: String| block("text", &format!("{heading}{lines}"));
     let grave = text(group(grave).into_iter().map(line).collect());
-    let mut body = text(group(reasons).into_iter().map(line).collect());
+    let mut body = text(group(reasons.flat_map(with_hosts)).into_iter().map(line).collect());
     let unplanned: Vec<&str> =
         row.iter().flat_map(|step| &step.results).flat_map(|it| &it.unplanned).copied().collect();
     if !unplanned.is_empty() {

@@ -6,7 +6,6 @@ use plan_core::grants::Origin;
 use plan_core::text::{self, printable};
 use plan_core::{Diff, DiffBody, Member, Pace, Row, Value, Verdict};
 use plan_engine::Plan;
-use plan_ops::model::names_special_file;
 
 use super::privacy::Arguments;
 use super::table::{Table, host_cell, host_list, label};
@@ -14,7 +13,7 @@ use super::{BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint, privileges,
 use crate::output::Output;
 
 const INDENT: &str = "    ";
-/// Without `--verbose`. See [`is_never_cut`].
+/// Without `--verbose`. A grave reason is shown all the same.
 const MOST_LINES: usize = 12;
 
 pub fn table(plan: &Plan, output: Output) -> String {
@@ -127,23 +126,20 @@ fn reasons(plan: &Plan, members: &[Member], verbose: bool) -> Vec<String> {
     });
     let (mut lines, mut left_out) = (Vec::new(), 0);
     for (reason, hosts) in group(each) {
-        if lines.len() >= MOST_LINES && !verbose && !is_never_cut(reason) {
+        if lines.len() >= MOST_LINES && !verbose && !reason.is_grave() {
             left_out += 1;
-        } else if hosts.len() == members.len() {
-            lines.push(format!("{INDENT}{}", printable(reason)));
-        } else {
-            lines.push(format!("{INDENT}{}: {}", host_list(&hosts, verbose), printable(reason)));
+            continue;
         }
+        let words = super::reasons::reason(reason);
+        lines.push(match hosts.len() == members.len() {
+            true => format!("{INDENT}{}", printable(&words)),
+            false => format!("{INDENT}{}: {}", host_list(&hosts, verbose), printable(&words)),
+        });
     }
     lines.extend(
         (left_out > 0).then(|| format!("{INDENT}and {left_out} more, which --verbose shows")),
     );
     lines
-}
-
-/// A removal, discarded work, or a setuid or setgid file.
-pub fn is_never_cut(reason: &str) -> bool {
-    reason.starts_with("remove") || reason.starts_with("discard") || names_special_file(reason)
 }
 
 fn diffs(plan: &Plan, pending: &[Member], output: Output) -> Vec<String> {

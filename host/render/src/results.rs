@@ -1,7 +1,7 @@
 //! What an apply did.
 
 use plan_core::text::{self, printable};
-use plan_core::{Member, Row};
+use plan_core::{Member, Reason, Row};
 use plan_engine::{Applied, Plan, StepResult};
 
 use super::plan::{in_inventory_order, row_label};
@@ -30,7 +30,7 @@ pub fn column(applied: &Applied, member: Member) -> Column {
     }
 }
 
-pub fn unplanned(applied: &Applied, member: Member) -> Option<&Vec<String>> {
+pub fn unplanned(applied: &Applied, member: Member) -> Option<&Vec<Reason>> {
     applied.hosts[member.host as usize].unplanned.get(&(member.position as usize))
 }
 
@@ -72,7 +72,7 @@ fn add_row(table: &mut Table, plan: &Plan, applied: &Applied, row: &Row, verbose
         table.line(format!(
             "    not in the plan, on {}: {}",
             host_list(&hosts, verbose),
-            printable(&text::list(reasons, 5))
+            printable(&text::list(&Vec::from_iter(reasons.iter().map(super::reasons::reason)), 5))
         ));
     }
 }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Reason};
 use tokio::sync::{Mutex, watch};
 
 pub use self::batches::check_capacity;
@@ -58,7 +58,7 @@ pub struct HostResult {
     /// One for each entry.
     pub steps: Vec<StepResult>,
     /// The changes that the plan did not show, by position, with their reasons.
-    pub unplanned: BTreeMap<usize, Vec<String>>,
+    pub unplanned: BTreeMap<usize, Vec<Reason>>,
     pub failure: Option<Failure>,
     pub messages: Vec<Message>,
 }

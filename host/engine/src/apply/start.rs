@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 
-use plan_core::reason::is_guard_report;
-use plan_core::{Diagnostic, Forecast, Verdict, text};
+use plan_core::{Diagnostic, Verdict};
 use plan_ops::HostPath;
-use plan_ops::model::{Diffs, is_remark};
+use plan_ops::model::{Diffs, PathState};
 use plan_ops::simulate::Simulation;
 
 use super::Shared;
+use super::surprises::has_same_changes;
 use crate::host_state::{Held, Lock, Progress, StateReader};
 use crate::plan::VERSION;
 use crate::planning::{Checked, Checker};
-use crate::{Failure, HostPlan, Session};
+use crate::{Drift, Failure, HostPlan, Session};
 
 pub enum Start {
     Ready { held: Held, checked: Box<Checked> },
@@ -88,7 +88,7 @@ pub async fn start(
         written: shared.machines.written(&held.machine),
     };
     match drift(host, &checked.simulation, &earlier, plan.version == VERSION) {
-        Some(Failure { step, mut error }) => {
+        Some(Failure { step, mut error, drift }) => {
             if plan.version != VERSION {
                 error = error.note(format!(
                     "`plan` {} saved it, and {VERSION} may judge the same host differently",
@@ -98,6 +98,7 @@ pub async fn start(
             let hint = error.hint.iter().map(|hint| format!("{hint}\n")).collect::<String>();
             Err(Failure {
                 step,
+                drift,
                 error: error.hint(hint + "nothing was changed on this host: plan again"),
             })
         }
@@ -160,15 +161,10 @@ fn drift(
         host.basis.iter().filter_map(|(path, then)| Some((path, (then, basis.get(path)?))))
     {
         if then != now && !earlier.wrote(path) {
-            let how = if then.state == now.state {
-                "its content differs".to_owned()
-            } else {
-                format!("it was {}, and is now {}", then.state, now.state)
-            };
+            let error = Diagnostic::new(format!("{path} has changed since the plan was made"));
             return Some(
-                Diagnostic::new(format!("{path} has changed since the plan was made"))
-                    .note(how)
-                    .into(),
+                Failure::from(error)
+                    .with(Drift::Path { then: then.state.clone(), now: now.state.clone() }),
             );
         }
     }
@@ -177,11 +173,11 @@ fn drift(
         let (then, now_at) = (&host.forecasts[position], &now.predictions[position].forecast);
         let is_explained = then.is_pending() && overtaken.is_some_and(|first| first <= position);
         let is_other = match (then.verdict, now_at.verdict) {
-            (Verdict::Change, Verdict::Change) => changes(then).ne(changes(now_at)),
+            (Verdict::Change, Verdict::Change) => !has_same_changes(then, now_at),
             // An older version was sure of more. The step before, which this one waits on, is compared.
             (_, Verdict::Conditional) if !is_same_version && now_at.volatile => false,
             (Verdict::Change, Verdict::Conditional) if !is_same_version => {
-                changes(then).ne(changes(now_at))
+                !has_same_changes(then, now_at)
             }
             (then, now) => then != now,
         };
@@ -192,7 +188,7 @@ fn drift(
     let Some(position) = (0..now.predictions.len()).find(differs) else {
         // The same changes, but a link or the working folder now leads them somewhere else.
         let (elsewhere, _) = basis.iter().find(|(path, found)| {
-            let is_in_their_folder = found.state == "absent" && earlier.shares(host, path);
+            let is_in_their_folder = found.state == PathState::Absent && earlier.shares(host, path);
             !host.basis.contains_key(path) && !earlier.wrote(path) && !is_in_their_folder
         })?;
         return Some(
@@ -210,28 +206,13 @@ fn drift(
         [] => what,
         names => format!("{what}, or the secret `{}`,", names.join("` or `")),
     };
-    let found = prediction
+    let now = prediction
         .error
         .as_ref()
-        .map_or_else(|| summary(&prediction.forecast), |error| error.message.clone());
-    let error = Diagnostic::new(format!("{what} has changed since the plan was made"))
-        .note(format!("planned: {}", summary(&host.forecasts[position])))
-        .note(format!("now: {found}"));
-    Some(Failure::of_step(&host.entries[position], error))
-}
-
-/// The reasons that say what a step does, and not what it waits on or what was seen on the way.
-pub fn changes(forecast: &Forecast) -> impl Iterator<Item = &String> {
-    let reasons = forecast.reasons().iter();
-    reasons.filter(|reason| {
-        !reason.starts_with("after: ") && !is_guard_report(reason) && !is_remark(reason)
-    })
-}
-
-fn summary(forecast: &Forecast) -> String {
-    match (forecast.verdict, forecast.reasons()) {
-        (Verdict::Unchanged, _) => "no change".to_owned(),
-        (_, []) => "a change".to_owned(),
-        (_, reasons) => text::list(reasons, 5),
-    }
+        .map_or_else(|| Ok(prediction.forecast.clone()), |error| Err(error.message.clone()));
+    let error = Diagnostic::new(format!("{what} has changed since the plan was made"));
+    Some(
+        Failure::of_step(&host.entries[position], error)
+            .with(Drift::Step { then: host.forecasts[position].clone(), now }),
+    )
 }

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use plan_core::Verdict;
+use plan_core::{Change, Forecast, Note, Reason, Verb, Verdict};
 use plan_ops::HostPath;
-use plan_ops::archive::covers_members;
+
 use plan_ops::simulate::Prediction;
 
-use super::start::changes;
 use crate::HostPlan;
+use crate::saved::format_1;
 
 #[derive(Default)]
 pub struct Surprises {
@@ -23,19 +23,19 @@ impl Surprises {
         host: &HostPlan,
         position: usize,
         done: &Prediction,
-    ) -> Option<Vec<String>> {
+    ) -> Option<Vec<Reason>> {
         let (planned, reasons) = (&host.forecasts[position], done.forecast.reasons());
         let first_seen: Vec<_> =
             done.basis().iter().filter(|(path, _)| self.changed.insert(path.clone())).collect();
         if planned.verdict != Verdict::Change {
             return (planned.verdict == Verdict::Unchanged).then(|| reasons.to_vec());
         }
-        if planned.reasons().iter().any(|reason| covers_members(reason)) {
+        // An archive that had yet to arrive stands for whatever it holds.
+        if planned.changes().any(|change| change.action == Verb::Unpack) {
             return None;
         }
-        let shown: HashSet<&String> = planned.reasons().iter().collect();
-        let mut extra: Vec<String> =
-            changes(&done.forecast).filter(|reason| !shown.contains(reason)).cloned().collect();
+        let mut extra: Vec<Reason> =
+            unshown(planned, &done.forecast).cloned().map(Reason::from).collect();
         if extra.is_empty() {
             let is_altered = |(path, now): &&&(HostPath, _)| {
                 host.basis.get(path).is_some_and(|then| then.rules_out(now))
@@ -44,9 +44,25 @@ impl Surprises {
                 first_seen
                     .iter()
                     .filter(is_altered)
-                    .map(|(path, _)| format!("{path} was no longer as the plan found it")),
+                    .map(|(path, _)| Note::Drifted { path: path.to_string() }.into()),
             );
         }
         Some(extra).filter(|extra| !extra.is_empty())
     }
+}
+
+/// Words alone do not tell which of them were changes, so of those only the lack of one counts.
+pub fn has_same_changes(planned: &Forecast, now: &Forecast) -> bool {
+    match format_1::words_in(planned).next() {
+        Some(_) => unshown(planned, now).next().is_none(),
+        None => planned.changes().eq(now.changes()),
+    }
+}
+
+fn unshown<'a>(planned: &'a Forecast, now: &'a Forecast) -> impl Iterator<Item = &'a Change> {
+    let (changes, words): (HashSet<&Change>, HashSet<&str>) =
+        (planned.changes().collect(), format_1::words_in(planned).collect());
+    now.changes().filter(move |change| {
+        !changes.contains(change) && !words.contains(&*format_1::words_for(change))
+    })
 }

@@ -89,7 +89,7 @@ for f in "$d"/owed.*; do if [ -f "$f" ]; then IFS= read -r label < "$f"; printf 
             self.word
         );
         let script = self.either(answers.dialect, script, "Send-State", &[""; 0]);
-        script_output(answers, &self.privilege, &script)
+        script_output(answers, &self.privilege, "state.machine", &script)
     }
 
     pub fn list(&self, answers: &Answers) -> Result<Result<Kept, String>, Needs> {
@@ -107,7 +107,7 @@ for f in "$d"/owed.*; do if [ -f "$f" ]; then IFS= read -r label < "$f"; printf 
         let code = without_comments(include_str!("list.sh"));
         let script = format!("own={} system={system}\n{code}", self.word);
         let at = |path: &str| StateFolder { word: quote(path), ..self.clone() };
-        Ok(script_output(answers, &self.privilege, &script)?.map(|text| {
+        Ok(script_output(answers, &self.privilege, "state.list", &script)?.map(|text| {
             let fields: Vec<&str> = text.split('\0').collect();
             let notes = fields[1..].chunks_exact(3);
             Kept {
@@ -159,6 +159,8 @@ for f in "$d"/owed.*; do if [ -f "$f" ]; then IFS= read -r label < "$f"; printf 
         };
         let unreadable =
             |why: String| Diagnostic::new(format!("cannot read which plans were applied: {why}"));
-        Ok(script_output(answers, &self.privilege, &script)?.map(find).map_err(unreadable))
+        Ok(script_output(answers, &self.privilege, "state.progress", &script)?
+            .map(find)
+            .map_err(unreadable))
     }
 }

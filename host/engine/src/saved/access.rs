@@ -9,7 +9,7 @@ use plan_inventory::{Connection, PasswordSecrets, Privilege, Route, Ssh};
 
 use crate::Access;
 
-type Settings = Vec<(String, Vec<u8>)>;
+type Settings = Vec<(String, bstr::BString)>;
 
 pub fn to_wire(access: &Access) -> Settings {
     let text = |value: &Option<String>| value.clone().map(String::into_bytes);
@@ -57,7 +57,10 @@ pub fn to_wire(access: &Access) -> Settings {
         ("state_dir", text(&access.state_dir)),
         ("lock_dir", text(&access.lock_dir)),
     ]);
-    settings.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    settings
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.to_owned(), value?.into())))
+        .collect()
 }
 
 pub fn from_wire(settings: Settings) -> Result<Access, Diagnostic> {
@@ -66,7 +69,7 @@ pub fn from_wire(settings: Settings) -> Result<Access, Diagnostic> {
     let mut secrets = PasswordSecrets::default();
     for (name, value) in settings {
         let text = String::from_utf8_lossy(&value).into_owned();
-        let path = Some(PathBuf::from(OsString::from_vec(value)));
+        let path = Some(PathBuf::from(OsString::from_vec(value.into())));
         match name.as_str() {
             "local" => local = true,
             "engine" => engine = Some(text),

@@ -1,137 +1,205 @@
 //! Between a plan and its saved form. What is read back is checked, so no file can cause a panic.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::hash::Hash;
 use std::os::unix::ffi::OsStringExt;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
+use indexmap::IndexSet;
 use plan_core::grants::{Grantee, Grants, Origin};
 use plan_core::{
-    Detail, Diagnostic, Diff, DiffBody, Entry, Forecast, Frame, Member, Record, Row, Source, Step,
-    Verdict,
+    Condition, Detail, Diagnostic, Diff, DiffBody, Entry, Forecast, Frame, Member, Privacy, Record,
+    Row, Source, Step, Test, Verdict,
 };
-use plan_ops::model::Fingerprint;
+use plan_ops::model::{FileType, Fingerprint, PathState, Permissions};
 use plan_ops::{Blobs, HostPath, catalogue, stored_digests};
 use plan_sandbox::Level;
 
 use super::{access, wire};
+use crate::store::lock;
 use crate::{Failure, HostPlan, Message, Plan, Rollout, Site, Store};
 
 /// Numbers distinct values in the order in which they are first seen.
-struct Table<'a, T> {
-    numbers: HashMap<&'a T, u32>,
-    values: Vec<&'a T>,
-}
-
-impl<'a, T: Eq + Hash> Table<'a, T> {
-    fn new() -> Table<'a, T> {
-        Table { numbers: HashMap::new(), values: Vec::new() }
-    }
-
-    fn number(&mut self, value: &'a T) -> u32 {
-        *self.numbers.entry(value).or_insert_with(|| {
-            self.values.push(value);
-            self.values.len() as u32 - 1
-        })
-    }
+fn number<T: Eq + Hash>(table: &mut IndexSet<T>, value: T) -> u32 {
+    table.insert_full(value).0 as u32
 }
 
 pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
     let (mut records, mut sources, mut details) =
-        (Table::<Record>::new(), Table::<Source>::new(), Table::<Detail>::new());
-    let (mut hosts, mut origins) = (Vec::new(), Table::<Origin>::new());
+        (IndexSet::new(), IndexSet::new(), IndexSet::new());
+    let (mut origins, mut steps, mut hosts) = (IndexSet::new(), IndexSet::new(), Vec::new());
     for host in &plan.hosts {
-        let entries =
-            host.entries.iter().zip(host.forecasts.iter()).map(|(entry, forecast)| wire::Entry {
-                record: records.number(&entry.record),
-                source: sources.number(&entry.source),
-                when: entry.when.as_deref().cloned(),
+        let own =
+            host.entries.iter().zip(host.forecasts.iter()).map(|(entry, forecast)| wire::Step {
+                record: number(&mut records, &*entry.record),
+                source: number(&mut sources, &*entry.source),
+                when: entry.when.as_deref().map(condition_to_wire),
+                origin: entry.origin.as_deref().map(|origin| number(&mut origins, origin)),
                 verdict: match forecast.verdict {
                     Verdict::Unchanged => wire::Verdict::Unchanged,
                     Verdict::Change => wire::Verdict::Change,
                     Verdict::Conditional => wire::Verdict::Conditional,
                 },
+                privacy: match forecast.privacy {
+                    Privacy::Public => wire::Privacy::Public,
+                    Privacy::Private => wire::Privacy::Private,
+                    Privacy::Secret => wire::Privacy::Secret,
+                },
                 runs_command: forecast.runs_command,
                 volatile: forecast.volatile,
                 cancelled: forecast.cancelled,
-                detail: forecast.detail.as_deref().map(|detail| details.number(detail)),
-                origin: entry.origin.as_deref().map(|origin| origins.number(origin)),
+                detail: forecast.detail.as_deref().map(|detail| number(&mut details, detail)),
             });
-        hosts.push(host_to_wire(host, entries.collect()));
+        hosts.push(host_to_wire(host, own.map(|step| number(&mut steps, step)).collect()));
     }
     let mut digests = BTreeSet::new();
-    for record in &records.values {
+    for record in &records {
         digests.extend(stored_digests(record, &*plan.store)?);
     }
-    let step = |step: &Step| wire::Step {
+    let step = |step: &Step| wire::Variant {
         occurrence: step.occurrence,
         hosts: step.members.iter().map(|member| member.host).collect(),
     };
     let frames = |source: &Source| {
-        source.0.iter().map(|frame| (frame.file.clone(), frame.line, frame.column)).collect()
+        source
+            .0
+            .iter()
+            .cloned()
+            .map(|Frame { file, line, column }| wire::Frame { file, line, column })
+            .collect()
     };
-    let now = plan.now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let private = lock(&plan.store.private).clone().into_iter();
     Ok(wire::Body {
         version: plan.version.clone(),
         project: plan.site.name.clone(),
-        root: plan.site.root.clone().into_os_string().into_vec(),
-        downloads: plan.site.downloads.clone().into_os_string().into_vec(),
-        now: (now.as_secs(), now.subsec_nanos()),
+        root: plan.site.root.clone().into_os_string().into_vec().into(),
+        downloads: plan.site.downloads.clone().into_os_string().into_vec().into(),
+        now: plan.now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(),
         offline: plan.offline,
-        records: records.values.into_iter().map(Record::call).collect(),
-        sources: sources.values.into_iter().map(frames).collect(),
-        details: details.values.into_iter().map(detail_to_wire).collect(),
-        origins: origins.values.into_iter().map(origin_to_wire).collect(),
+        records: records.into_iter().map(|record| record.bytes().into()).collect(),
+        sources: sources.into_iter().map(frames).collect(),
+        details: details.into_iter().map(detail_to_wire).collect(),
+        origins: origins.into_iter().map(origin_to_wire).collect(),
+        steps: steps.into_iter().collect(),
+        private_sources: private
+            .map(|(sha256, subject)| wire::PrivateSource { sha256, subject })
+            .collect(),
         hosts,
         rows: plan.rows.iter().map(|row| row.steps.iter().map(step).collect()).collect(),
         batch_sizes: plan.rollout.batch_sizes.clone(),
         max_failures: plan.rollout.max_failures,
         blobs: digests
             .into_iter()
-            .map(|digest| Ok((digest, plan.store.size(digest)?)))
+            .map(|sha256| Ok(wire::Blob { sha256, length: plan.store.size(sha256)? }))
             .collect::<Result<_, Diagnostic>>()?,
     })
 }
 
 /// The deploy's plain log lines are left out: they may quote facts, and so a host's files.
-fn host_to_wire(host: &HostPlan, entries: Vec<wire::Entry>) -> wire::Host {
+fn host_to_wire(host: &HostPlan, steps: Vec<u32>) -> wire::Host {
     let warnings = host.messages.iter().filter(|message| message.level == Level::Warning);
+    let problem =
+        |Diagnostic { message, place, notes, hint }| wire::Problem { message, place, notes, hint };
+    let precondition = |(path, found): (&HostPath, &Fingerprint)| wire::Precondition {
+        path: path.bytes().into(),
+        state: state_to_wire(found.state.clone()),
+        content: found.content.clone(),
+    };
     wire::Host {
         name: host.name.clone(),
         access: host.access.as_deref().map(access::to_wire),
-        entries,
-        failure: host
-            .failure
-            .as_deref()
-            .map(|failure| (failure.step.clone(), failure.error.clone())),
-        warnings: warnings.map(|message| message.text.clone()).collect(),
-        guesses: host.guesses.iter().map(|(&position, &guess)| (position as u32, guess)).collect(),
-        basis: host
-            .basis
-            .iter()
-            .map(|(path, print)| {
-                (path.bytes().to_vec(), print.state.clone(), print.content.clone())
-            })
-            .collect(),
+        steps,
+        failed_step: host.failure.as_ref().and_then(|failure| failure.step.clone()),
+        error: host.failure.as_ref().map(|failure| problem(failure.error.clone())),
+        warnings: warnings.map(|message| problem(message.text.clone())).collect(),
+        guesses: host.guesses.clone(),
+        preconditions: host.basis.iter().map(precondition).collect(),
         notes: host.notes.clone(),
         serial: host.serial.clone(),
     }
 }
 
+fn state_to_wire(state: PathState) -> wire::State {
+    let (kind, permissions) = match state {
+        PathState::Absent => return wire::State::Absent,
+        PathState::Link(target) => return wire::State::Link(target.bytes().into()),
+        PathState::Entry(FileType::File, it) => (wire::State::File as fn(_) -> _, it),
+        PathState::Entry(FileType::Directory, it) => (wire::State::Directory as _, it),
+        PathState::Entry(_, it) => (wire::State::Special as _, it),
+    };
+    kind(permissions.map(|Permissions { mode, user, group }| wire::Permissions {
+        mode,
+        user,
+        group,
+    }))
+}
+
+fn state_from_wire(state: wire::State) -> PathState {
+    let (kind, permissions) = match state {
+        wire::State::Absent => return PathState::Absent,
+        wire::State::Link(target) => return PathState::Link(HostPath::new(target)),
+        wire::State::File(it) => (FileType::File, it),
+        wire::State::Directory(it) => (FileType::Directory, it),
+        wire::State::Special(it) => (FileType::Special, it),
+    };
+    PathState::Entry(
+        kind,
+        permissions.map(|wire::Permissions { mode, user, group }| Permissions {
+            mode,
+            user,
+            group,
+        }),
+    )
+}
+
+fn condition_to_wire(condition: &Condition) -> wire::Condition {
+    match condition {
+        Condition::Step(Test::Changed, step) => wire::Condition::Changed(*step),
+        Condition::Step(Test::Succeeded, step) => wire::Condition::Succeeded(*step),
+        Condition::Step(Test::Failed, step) => wire::Condition::Failed(*step),
+        Condition::Any(parts) => {
+            wire::Condition::Any(parts.iter().map(condition_to_wire).collect())
+        }
+        Condition::All(parts) => {
+            wire::Condition::All(parts.iter().map(condition_to_wire).collect())
+        }
+        Condition::Not(inner) => wire::Condition::Not(condition_to_wire(inner).into()),
+    }
+}
+
+fn condition_from_wire(condition: &wire::Condition) -> Condition {
+    match condition {
+        wire::Condition::Changed(step) => Condition::Step(Test::Changed, *step),
+        wire::Condition::Succeeded(step) => Condition::Step(Test::Succeeded, *step),
+        wire::Condition::Failed(step) => Condition::Step(Test::Failed, *step),
+        wire::Condition::Any(parts) => {
+            Condition::Any(parts.iter().map(condition_from_wire).collect())
+        }
+        wire::Condition::All(parts) => {
+            Condition::All(parts.iter().map(condition_from_wire).collect())
+        }
+        wire::Condition::Not(inner) => Condition::Not(condition_from_wire(inner).into()),
+    }
+}
+
 fn detail_to_wire(detail: &Detail) -> wire::Detail {
     let body = |diff: &Diff| match &diff.body {
-        DiffBody::Secret => wire::Diff::Secret,
-        _ if diff.private => wire::Diff::Private,
-        DiffBody::Withheld => wire::Diff::Private,
-        DiffBody::Hunks(hunks) => wire::Diff::Hunks(hunks.clone()),
-        DiffBody::Binary => wire::Diff::Binary,
-        DiffBody::TooLarge => wire::Diff::TooLarge,
+        DiffBody::Secret => wire::DiffBody::Secret,
+        _ if diff.private => wire::DiffBody::Private,
+        DiffBody::Withheld => wire::DiffBody::Private,
+        DiffBody::Hunks(hunks) => wire::DiffBody::Hunks(hunks.clone()),
+        DiffBody::Binary => wire::DiffBody::Binary,
+        DiffBody::TooLarge => wire::DiffBody::TooLarge,
     };
     wire::Detail {
         reasons: detail.reasons.clone(),
-        diffs: detail.diffs.iter().map(|diff| (diff.path.clone(), body(diff))).collect(),
+        diffs: detail
+            .diffs
+            .iter()
+            .map(|diff| wire::Diff { path: diff.path.clone(), body: body(diff) })
+            .collect(),
     }
 }
 
@@ -158,13 +226,17 @@ struct Tables {
     records: Vec<Arc<Record>>,
     sources: Vec<Arc<Source>>,
     details: Vec<Arc<Detail>>,
+    steps: Vec<wire::Step>,
 }
 
 /// An error without a diagnostic means that the parts do not fit together.
 pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnostic>> {
-    let source = |frames: Vec<(String, u32, u32)>| {
+    let source = |frames: Vec<wire::Frame>| {
         Source(
-            frames.into_iter().map(|(file, line, column)| Frame { file, line, column }).collect(),
+            frames
+                .into_iter()
+                .map(|wire::Frame { file, line, column }| Frame { file, line, column })
+                .collect(),
         )
     };
     let tables = Tables {
@@ -172,8 +244,11 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
         records: body
             .records
             .into_iter()
-            .map(|call| catalogue::restore(call).map(Arc::new))
-            .collect::<Result<_, _>>()?,
+            .map(|bytes| {
+                Ok(catalogue::restore(postcard::from_bytes(&bytes).map_err(|_| None)?)?.into())
+            })
+            .collect::<Result<_, Option<Diagnostic>>>()?,
+        steps: body.steps,
         sources: body.sources.into_iter().map(source).map(Arc::new).collect(),
         details: body.details.into_iter().map(detail_from_wire).map(Arc::new).collect(),
     };
@@ -191,14 +266,13 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
     if sum != Some(changing) && sum != Some(changing + failed) && !rollout.batch_sizes.is_empty() {
         return Err(None);
     }
-    let now = SystemTime::UNIX_EPOCH
-        .checked_add(Duration::new(body.now.0, body.now.1 % 1_000_000_000))
-        .ok_or(None)?;
+    let now = SystemTime::UNIX_EPOCH.checked_add(body.now).ok_or(None)?;
     let site = Site {
         name: body.project,
-        root: OsString::from_vec(body.root).into(),
-        downloads: OsString::from_vec(body.downloads).into(),
+        root: OsString::from_vec(body.root.into()).into(),
+        downloads: OsString::from_vec(body.downloads.into()).into(),
     };
+    lock(&store.private).extend(body.private_sources.into_iter().map(|it| (it.sha256, it.subject)));
     Ok(Plan {
         version: body.version,
         site,
@@ -213,30 +287,28 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
 }
 
 fn host_from_wire(host: wire::Host, tables: &Tables) -> Result<HostPlan, Option<Diagnostic>> {
-    let entries = host
-        .entries
-        .into_iter()
-        .enumerate()
-        .map(|(position, entry)| entry_from_wire(position, entry, tables));
+    let step = |(position, &index): (usize, &u32)| {
+        entry_from_wire(position, tables.steps.get(index as usize)?, tables)
+    };
+    let steps = host.steps.iter().enumerate().map(step);
     let (entries, forecasts) =
-        entries.collect::<Option<(Vec<Entry>, Vec<Forecast>)>>().ok_or(None)?;
+        steps.collect::<Option<(Vec<Entry>, Vec<Forecast>)>>().ok_or(None)?;
+    let problem =
+        |wire::Problem { message, place, notes, hint }| Diagnostic { message, place, notes, hint };
+    let precondition = |wire::Precondition { path, state, content }| {
+        (HostPath::new(path), Fingerprint { state: state_from_wire(state), content })
+    };
     Ok(HostPlan {
         name: host.name,
         access: host.access.map(access::from_wire).transpose()?.map(Arc::new),
         entries,
         forecasts: forecasts.into(),
-        failure: host.failure.map(|(step, error)| Box::new(Failure { step, error })),
-        messages: host.warnings.into_iter().map(Message::warning).collect(),
-        guesses: host
-            .guesses
-            .into_iter()
-            .map(|(position, guess)| (position as usize, guess))
-            .collect(),
-        basis: host
-            .basis
-            .into_iter()
-            .map(|(path, state, content)| (HostPath::new(path), Fingerprint { state, content }))
-            .collect(),
+        failure: host
+            .error
+            .map(|error| Failure { step: host.failed_step, ..problem(error).into() }.into()),
+        messages: host.warnings.into_iter().map(problem).map(Message::warning).collect(),
+        guesses: host.guesses,
+        basis: host.preconditions.into_iter().map(precondition).collect(),
         notes: host.notes,
         serial: host.serial,
     })
@@ -244,24 +316,21 @@ fn host_from_wire(host: wire::Host, tables: &Tables) -> Result<HostPlan, Option<
 
 fn entry_from_wire(
     position: usize,
-    entry: wire::Entry,
+    step: &wire::Step,
     tables: &Tables,
 ) -> Option<(Entry, Forecast)> {
-    let wire::Entry {
-        record,
-        source,
-        when,
-        verdict,
-        runs_command,
-        volatile,
-        cancelled,
-        detail,
-        origin,
-    } = entry;
-    if when.iter().flat_map(plan_core::Condition::leaves).any(|leaf| leaf.step >= position) {
+    let &wire::Step { record, source, runs_command, volatile, cancelled, detail, origin, .. } =
+        step;
+    let when = step.when.as_ref().map(condition_from_wire);
+    if when.iter().flat_map(Condition::leaves).any(|leaf| leaf.step >= position) {
         return None;
     }
-    let verdict = match verdict {
+    let privacy = match step.privacy {
+        wire::Privacy::Public => Privacy::Public,
+        wire::Privacy::Private => Privacy::Private,
+        wire::Privacy::Secret => Privacy::Secret,
+    };
+    let verdict = match step.verdict {
         wire::Verdict::Unchanged => Verdict::Unchanged,
         wire::Verdict::Change => Verdict::Change,
         wire::Verdict::Conditional => Verdict::Conditional,
@@ -276,18 +345,18 @@ fn entry_from_wire(
     );
     Some((
         Entry { record, source, when: when.map(Box::new), origin },
-        Forecast { verdict, runs_command, volatile, cancelled, detail, ..Forecast::default() },
+        Forecast { verdict, runs_command, volatile, cancelled, detail, privacy },
     ))
 }
 
 fn detail_from_wire(detail: wire::Detail) -> Detail {
-    let diff = |(path, diff): (String, wire::Diff)| {
-        let body = match diff {
-            wire::Diff::Hunks(hunks) => DiffBody::Hunks(hunks),
-            wire::Diff::Binary => DiffBody::Binary,
-            wire::Diff::TooLarge => DiffBody::TooLarge,
-            wire::Diff::Private => DiffBody::Withheld,
-            wire::Diff::Secret => DiffBody::Secret,
+    let diff = |wire::Diff { path, body }| {
+        let body = match body {
+            wire::DiffBody::Hunks(hunks) => DiffBody::Hunks(hunks),
+            wire::DiffBody::Binary => DiffBody::Binary,
+            wire::DiffBody::TooLarge => DiffBody::TooLarge,
+            wire::DiffBody::Private => DiffBody::Withheld,
+            wire::DiffBody::Secret => DiffBody::Secret,
         };
         Diff { path, private: body == DiffBody::Withheld, body }
     };
@@ -295,9 +364,9 @@ fn detail_from_wire(detail: wire::Detail) -> Detail {
 }
 
 /// Every entry must stand in exactly one step, with that step's record.
-fn rows_from_wire(rows: Vec<Vec<wire::Step>>, hosts: &[HostPlan]) -> Option<Vec<Row>> {
+fn rows_from_wire(rows: Vec<Vec<wire::Variant>>, hosts: &[HostPlan]) -> Option<Vec<Row>> {
     let mut cursors = vec![0; hosts.len()];
-    let mut step = |step: wire::Step| {
+    let mut step = |step: wire::Variant| {
         let (mut record, mut members) = (None, Vec::new());
         for host in step.hosts {
             let position: &mut u32 = cursors.get_mut(host as usize)?;
@@ -307,7 +376,7 @@ fn rows_from_wire(rows: Vec<Vec<wire::Step>>, hosts: &[HostPlan]) -> Option<Vec<
         }
         Some(Step { record: record?.clone(), occurrence: step.occurrence, members })
     };
-    let row = |steps: Vec<wire::Step>| {
+    let row = |steps: Vec<wire::Variant>| {
         steps
             .into_iter()
             .map(&mut step)

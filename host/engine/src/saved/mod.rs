@@ -1,11 +1,11 @@
 //! A saved plan: one file that holds all that apply needs. `docs/formats.md` describes it.
 //!
-//! In postcard's encoding it is the magic bytes, the format version, the body, the blobs that the
+//! It is the magic bytes, the format version, the body, the blobs that the
 //! body lists, and the SHA-256 of all that. Blobs are streamed, both ways.
 
 mod access;
 mod convert;
-mod privacy;
+pub(crate) mod format_1;
 mod wire;
 
 use std::fs::File;
@@ -19,10 +19,10 @@ use crate::store::{Blob, Slice};
 use crate::{Plan, Store};
 
 const MAGIC: &[u8; 8] = b"\x89PLAN\r\n\x1a";
-/// A varint of one byte, as long as it is below 128.
-const FORMAT: u8 = 1;
+const FORMAT: u8 = 2;
 const HEADER: u64 = MAGIC.len() as u64 + 1 + 8;
 const CHECKSUM: u64 = 32;
+const NEWER: &str = "a newer `plan` saved it: use that one, or plan again";
 
 /// Whether a file starts as a saved plan does, however little is left of it.
 pub fn is_saved_plan(path: &Path) -> bool {
@@ -53,13 +53,13 @@ pub fn check_place(path: &Path) -> Result<&Path, Diagnostic> {
 pub fn write(plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
     let (folder, unwritable) = (check_place(path)?, |error: io::Error| unwritable(path, error));
     let body = convert::to_wire(plan)?;
-    let encoded = postcard::to_stdvec(&(&body, privacy::to_wire(plan)))
-        .map_err(|error| unwritable(io::Error::other(error)))?;
+    let encoded =
+        rmp_serde::to_vec_named(&body).map_err(|error| unwritable(io::Error::other(error)))?;
     let file = tempfile::NamedTempFile::new_in(folder).map_err(unwritable)?;
     let mut output = Digester::new(BufWriter::with_capacity(256 << 10, file.as_file()));
     let header = [&MAGIC[..], &[FORMAT], &(encoded.len() as u64).to_le_bytes()].concat();
     output.write_all(&header).and_then(|()| output.write_all(&encoded)).map_err(unwritable)?;
-    for &(digest, _) in &body.blobs {
+    for &wire::Blob { sha256: digest, .. } in &body.blobs {
         let mut checked = Digester::new(&mut output);
         io::copy(&mut plan.store.open(digest)?.0, &mut checked).map_err(unwritable)?;
         if checked.finish().0 != digest {
@@ -104,7 +104,7 @@ pub fn read(path: &Path) -> Result<Plan, Diagnostic> {
         return Err(Diagnostic::new(format!(
             "{name} has format {format}, and this `plan` reads up to {FORMAT}"
         ))
-        .hint("a newer `plan` saved it: use that one, or plan again"));
+        .hint(NEWER));
     }
     let mut digester = Digester::new(io::sink());
     io::copy(&mut BufReader::with_capacity(256 << 10, slice(0, HEADER + content)), &mut digester)
@@ -115,20 +115,23 @@ pub fn read(path: &Path) -> Result<Plan, Diagnostic> {
         return Err(damaged());
     }
     let encoded = bytes(HEADER, body_length)?;
-    let (body, rest): (wire::Body, _) =
-        postcard::take_from_bytes(&encoded).map_err(|_| damaged())?;
-    let addendum = (!rest.is_empty()).then(|| postcard::from_bytes(rest));
-    let addendum = addendum.transpose().map_err(|_| damaged())?;
+    let body = match format {
+        1 => format_1::read(&encoded).ok_or_else(damaged)?,
+        // The checksum holds, so what cannot be read is something that this version does not know.
+        _ => rmp_serde::from_slice(&encoded).map_err(|error| {
+            Diagnostic::new(format!("this `plan` cannot read {name}: {error}")).hint(NEWER)
+        })?,
+    };
     let (store, mut offset) = (Store::default(), HEADER + body_length);
-    for &(digest, length) in &body.blobs {
+    for &wire::Blob { sha256: digest, length } in &body.blobs {
         store.insert(digest, Blob::Slice(slice(offset, length)));
         offset = offset
             .checked_add(length)
             .filter(|&end| end <= HEADER + content)
             .ok_or_else(damaged)?;
     }
-    let mut plan = convert::from_wire(body, store)
+    let plan = convert::from_wire(body, store)
         .map_err(|error| error.map_or_else(damaged, |error| error.context(&name)))?;
-    privacy::restore(&mut plan, addendum);
+
     Ok(Plan { saved_as: Some(checksum), ..plan })
 }

@@ -8,21 +8,10 @@ pub use header::{Header, Shape, is_tar_header, refuse};
 pub use listing::Listing;
 pub use stream::{Extent, Member, Sink, Stream};
 
-use crate::HostPath;
-
 /// Tar's unit. A block of zeros ends an archive.
 pub const BLOCK: u64 = 512;
 pub const LONGEST_PATH: u64 = 4096;
 pub const NOT_AN_ARCHIVE: &str = "it is neither a tar nor a zip archive";
-
-/// The reason of a step whose archive has yet to arrive. It stands for whatever that will hold.
-pub fn unpack_reason(archive: &HostPath) -> String {
-    format!("unpack {archive}")
-}
-
-pub fn covers_members(reason: &str) -> bool {
-    reason.starts_with("unpack /")
-}
 
 /// A zip is known by its first bytes, unless a program comes before it.
 pub fn is_named_zip(name: &[u8]) -> bool {

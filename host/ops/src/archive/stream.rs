@@ -61,6 +61,12 @@ pub enum Sink {
     Save,
 }
 
+impl Sink {
+    fn word(self) -> &'static str {
+        ["hash", "crc", "print", "save"][self as usize]
+    }
+}
+
 impl Stream {
     /// What a script about the archive prints where a tool fails.
     pub const FAILED: &str = "failed";
@@ -70,6 +76,19 @@ impl Stream {
         let mark = if self.is_private { CONFIDENTIAL } else { "" };
         let functions = without_comments(include_str!("open.sh"));
         format!("{mark}archive={}\n{functions}\n", self.archive.quoted())
+    }
+
+    /// The name and the text of the probe that runs [`Stream::cut`].
+    pub fn probe(&self, sink: Sink, extents: impl Iterator<Item = Extent>) -> (String, String) {
+        let extents: Vec<_> = extents.map(|extent| (extent, None)).collect();
+        let places = extents.iter().map(|(it, _)| format!(" {}+{}", it.offset, it.length));
+        let name = format!(
+            "archive.{} {}{}",
+            sink.word(),
+            self.archive.quoted(),
+            String::from_iter(places)
+        );
+        (name, self.cut(sink, &extents))
     }
 
     /// Shell text that gives `sink` the extents, which are in order. Only [`Sink::Save`] uses their
@@ -87,12 +106,7 @@ impl Stream {
             }
             _ => (self.command.to_owned(), ""),
         };
-        let word = match sink {
-            Sink::Hash => "hash",
-            Sink::Crc => "crc",
-            Sink::Print => "print",
-            Sink::Save => "save",
-        };
+        let word = sink.word();
         let suits_perl = extents.len() >= MANY_MEMBERS
             && sink != Sink::Crc
             && !extents.iter().any(|(extent, _)| extent.is_sparse);

@@ -37,9 +37,9 @@ impl Fact for Addresses {
             let text = host.call(Call::new("Send-Addresses"), "listing the addresses")?;
             return Ok(text.lines().filter_map(windows_address).collect());
         }
-        let output = host.output("PATH=$PATH:/usr/sbin:/sbin ip -o address show");
+        let output = host.output("addresses", "PATH=$PATH:/usr/sbin:/sbin ip -o address show");
         if host.kernel()? != LINUX {
-            let output = host.output("PATH=$PATH:/usr/sbin:/sbin ifconfig -a")?;
+            let output = host.output("bsd.addresses", "PATH=$PATH:/usr/sbin:/sbin ifconfig -a")?;
             return Ok(bsd_addresses(&output.succeeded("ifconfig")?));
         }
         let output = output?;

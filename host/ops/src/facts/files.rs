@@ -1,6 +1,6 @@
 use crate::HostPath;
 use crate::catalogue::Fact;
-use crate::model::{Follow, Host, Kind, Stop, Want};
+use crate::model::{FileType, Follow, Host, Kind, Stop, Want};
 use crate::schema::{Content, Mode};
 
 fields! {
@@ -48,7 +48,8 @@ impl Fact for Stat {
         )?;
         let Some(node) = place.node else { return Ok(None) };
         Ok(host.found(&place.path)?.map(|found| PathInfo {
-            kind: node.kind.noun().replace("special file", "special"),
+            kind: ["file", "directory", "link", "special"][node.kind.file_type() as usize]
+                .to_owned(),
             mode: node.mode,
             user: node.user.to_string(),
             group: node.group.to_string(),
@@ -96,7 +97,7 @@ impl Fact for Sha256 {
             Some(Kind::File(body)) => {
                 Ok(host.digest(&place.path, body)?.map(|digest| digest.to_string()))
             }
-            Some(_) => Err(place.is_not("file").into()),
+            Some(_) => Err(place.is_not(FileType::File).into()),
         }
     }
 }
@@ -120,7 +121,7 @@ impl Fact for Entries {
             None => return Ok(None),
             Some(Kind::Directory) if self.recursive => host.descendants(&place.path)?,
             Some(Kind::Directory) => (host.children(&place.path)?, true),
-            Some(_) => return Err(place.is_not("directory").into()),
+            Some(_) => return Err(place.is_not(FileType::Directory).into()),
         };
         if !complete {
             return Err(Stop::error(format!(

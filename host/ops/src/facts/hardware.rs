@@ -18,7 +18,7 @@ impl Fact for Cpus {
         if host.is_windows() {
             return number(&system(host)?.cpus);
         }
-        let output = host.output("nproc || getconf _NPROCESSORS_ONLN");
+        let output = host.output("cpus", "nproc || getconf _NPROCESSORS_ONLN");
         if host.kernel()? != LINUX {
             return sysctl(host, "hw.ncpuonline hw.logicalcpu hw.ncpu");
         }
@@ -39,7 +39,7 @@ impl Fact for Memory {
         if host.is_windows() {
             return Ok(number(&host.call(Call::new("Send-Memory"), "measuring the memory")?)? >> 20);
         }
-        let output = host.output("cat /proc/meminfo");
+        let output = host.output("memory", "cat /proc/meminfo");
         if host.kernel()? != LINUX {
             return Ok(sysctl(host, "hw.memsize hw.physmem64 hw.physmem")? >> 20);
         }
@@ -53,9 +53,10 @@ impl Fact for Memory {
 /// A number that macOS or a BSD has under one of `names`, of which the first that it knows counts.
 fn sysctl(host: &mut Host<'_>, names: &str) -> Result<i64, Stop> {
     // For a name that it does not know, OpenBSD's `sysctl` prints no value and succeeds.
-    let output = host.output(format!(
-        "for name in {names}; do PATH=$PATH:/usr/sbin:/sbin sysctl -n $name; done"
-    ))?;
+    let output = host.output(
+        format!("bsd.sysctl {names}"),
+        format!("for name in {names}; do PATH=$PATH:/usr/sbin:/sbin sysctl -n $name; done"),
+    )?;
     let number = output.text().lines().find_map(|line| line.trim().parse().ok());
     number.ok_or_else(|| Stop::error(format!("`sysctl` gave no number: {}", output.complaint())))
 }

@@ -32,14 +32,16 @@ impl Fact for Units {
     type Output = BTreeMap<String, UnitState>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Self::Output, Stop> {
-        host.assumed(&format!("{}systemd", service::KEYS));
+        service::RUNNING.watch(host, "systemd");
+        service::ENABLED.watch(host, "systemd");
         let manager = Manager { user_mode: self.user_mode };
         let [files, loaded] = host.on_linux("systemd.units", |host| {
             let systemctl = manager.systemctl();
             let [files, loaded] = ["list-unit-files", "list-units"].map(|what| {
-                host.output(format!(
-                    "{systemctl} {what} --all --full --plain --no-legend --no-pager"
-                ))
+                host.output(
+                    format!("systemd.{what} {}", manager.kind()),
+                    format!("{systemctl} {what} --all --full --plain --no-legend --no-pager"),
+                )
             });
             let outputs = [files?, loaded?];
             match outputs.iter().find(|output| output.status != 0) {

@@ -5,7 +5,7 @@ use plan_core::grants::{Grant, Need, Origin, is_below};
 use plan_core::{Diagnostic, Map, Value};
 
 use super::needs;
-use crate::model::{Before, Follow, Host, Kind, Stop, Want};
+use crate::model::{Before, Follow, Host, Kind, Stop, Together, Want};
 use crate::schema::{Arg, Capability, Shape};
 use crate::{HostPath, windows};
 
@@ -114,10 +114,7 @@ impl Fence<'_> {
             }
             self.reached(host, Grant::Write, &path, None)?;
         }
-        // All are asked for before any `Need` ends the check, to share one round trip.
-        let checked: Vec<Result<(), Stop>> =
-            links.iter().map(|(path, target)| self.link(host, path, target)).collect();
-        checked.into_iter().collect()
+        links.iter().map(|(path, target)| self.link(host, path, target)).together().map(drop)
     }
 
     /// Whatever writes to a link writes to its target, be it the deploy's own next step.

@@ -3,10 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use plan_core::Value;
 use plan_core::shell::quote;
 
-use super::{Host, MACOS, Stop, directory_service};
+use super::{GROUPS, Host, MACOS, Stop, USERS, directory_service};
 use crate::schema::{Mode, Name};
 
 /// A user or a group.
@@ -59,9 +58,11 @@ impl Host<'_> {
         group: &Option<Name>,
         mode: Option<Mode>,
     ) -> Result<Attributes, Stop> {
-        let user = user.as_ref().map(|name| self.user(name)).transpose();
-        let group = group.as_ref().map(|name| self.group(name)).transpose();
-        Ok(Attributes { user: user?, group: group?, mode })
+        let (user, group) = together!(
+            user.as_ref().map(|name| self.user(name)).transpose(),
+            group.as_ref().map(|name| self.group(name)).transpose()
+        )?;
+        Ok(Attributes { user, group, mode })
     }
 
     pub fn user(&mut self, name: &Name) -> Result<Owner, Stop> {
@@ -79,18 +80,13 @@ impl Host<'_> {
         self.find_owner(table, &name.0)?.ok_or_else(|| table.lacks(&name.0))
     }
 
-    /// A step that adds, changes or removes an account assumes `user:NAME` or `group:NAME`: null if
-    /// it is gone, or else a map that has its `id` where that is known.
     pub fn find_owner(&mut self, table: Table, name: &str) -> Result<Option<Owner>, Stop> {
-        let owner = |id: Option<u32>| Owner { id, name: name.into() };
-        Ok(match self.assumed(&table.key(name)) {
-            Some(Value::Map(account)) => Some(owner(match account.get("id") {
-                Some(Value::Int(id)) => u32::try_from(*id).ok(),
-                _ => None,
-            })),
-            Some(_) => None,
-            None => self.row(table, name)?.map(|row| owner(Some(row.id))),
-        })
+        let expected = match table {
+            Table::Users => USERS.get(self, name).map(|user| user.map(|user| user.owner())),
+            Table::Groups => GROUPS.get(self, name),
+        };
+        let owner = |row: Row| Owner { id: Some(row.id), name: name.into() };
+        expected.map_or_else(|| Ok(self.row(table, name)?.map(owner)), Ok)
     }
 
     /// The host's own entry, whatever earlier steps do.
@@ -113,9 +109,12 @@ impl Host<'_> {
     }
 
     fn rows(&mut self, table: Table, script: String, key: Option<&str>) -> Result<Vec<Row>, Stop> {
-        let (output, reading) = (self.settled_output(script), format!("reading the {table}s"));
+        let (name, reading) =
+            (format!("{table}s {}", key.unwrap_or_default()), format!("reading the {table}s"));
+        let output = self.settled_output(name.trim_end(), script);
         let text = if self.kernel()? == MACOS {
-            let output = self.settled_output(directory_service::script(table, key))?;
+            let output = self
+                .settled_output(format!("macos.{name}"), directory_service::script(table, key))?;
             directory_service::lines(table, &output.succeeded(&reading)?)
         } else {
             output?.succeeded(&reading)?
@@ -136,10 +135,6 @@ impl Table {
             Table::Users => "passwd",
             Table::Groups => "group",
         }
-    }
-
-    pub fn key(self, name: &str) -> String {
-        format!("{self}:{name}")
     }
 
     pub fn lacks(self, name: &str) -> Stop {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plan_core::{Digest, text};
 
 use super::host::unanswered;
-use super::{Body, Host, Kind, Place, Repeat, Stop, below};
+use super::{Body, FileType, Host, Kind, Place, Repeat, Stop, below};
 use crate::HostPath;
 use crate::probe::{Answer, LARGEST_READ, Probe};
 
@@ -40,8 +40,13 @@ impl Host<'_> {
     pub fn contents(&mut self, place: &Place) -> Result<Arc<[u8]>, Stop> {
         match place.kind() {
             Some(Kind::File(body)) => self.read(&place.path, body),
-            _ => Err(place.is_not("file").into()),
+            _ => Err(place.is_not(FileType::File).into()),
         }
+    }
+
+    /// As [`Host::contents`], but empty if there is no file.
+    pub fn contents_or_empty(&mut self, place: &Place) -> Result<Arc<[u8]>, Stop> {
+        if place.node.is_some() { self.contents(place) } else { Ok(Arc::default()) }
     }
 
     pub(crate) fn read(&mut self, path: &HostPath, body: &Body) -> Result<Arc<[u8]>, Stop> {
@@ -88,7 +93,7 @@ impl Host<'_> {
     /// The step's verdict waits on whichever earlier step writes `path`.
     pub fn doubt_until_written(&mut self, path: &HostPath) {
         if let Some(step) = self.model.writers.get(path) {
-            self.trace.doubt.get_or_insert_with(|| step.to_string());
+            self.trace.doubt.get_or_insert_with(|| step.clone());
         }
     }
 
@@ -98,7 +103,7 @@ impl Host<'_> {
         let mut steps =
             below(&self.model.writers, folder).chain(doubts).filter(|(path, _)| *path != except);
         if let Some((_, step)) = steps.next() {
-            self.trace.doubt.get_or_insert_with(|| step.to_string());
+            self.trace.doubt.get_or_insert_with(|| step.clone());
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use imara_diff::{Algorithm, Hunk, InternedInput, Token};
-use plan_core::{Diff, DiffBody, text};
+use plan_core::{Diff, DiffBody, Note, text};
 
 use super::{Body, Host, Stop};
 use crate::HostPath;
@@ -47,7 +47,7 @@ impl Host<'_> {
         } else {
             match old.map(|old| self.read(path, old)).transpose() {
                 Err(Stop::Need) if self.context.answers.is_replay() => {
-                    self.reason(format!("the old content of {path} is not recorded"));
+                    self.reason(Note::ContentNotRecorded { path: path.to_string() });
                     return Ok(());
                 }
                 // Going on gathers the other files' needs, and the step is checked again anyway.

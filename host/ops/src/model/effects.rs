@@ -2,10 +2,13 @@
 //! the action and updates the model, so that what is shown and what is done cannot part.
 
 use bstr::ByteSlice;
+use plan_core::{Change, Note, Verb};
 
 use super::overlay::Slot;
 use super::trace::Touch;
-use super::{Attributes, Before, Body, Fingerprint, Host, Kind, Node, Owner, Place, Stop};
+use super::{
+    Attributes, Before, Body, FileType, Fingerprint, Host, Kind, Node, Owner, Place, Stop,
+};
 use crate::HostPath;
 use crate::action::{Action, Expect, Making, Ownership, Settings, Write};
 use crate::probe::DefaultAcl;
@@ -17,8 +20,8 @@ pub struct WriteOptions<'a> {
     /// A command, with `%s` for the new file.
     pub validate: Option<&'a str>,
     pub backup: bool,
-    /// For an edit, which builds on the old content: what it does, in words that quote none of it.
-    pub edit: Option<&'a str>,
+    /// For an edit, which builds on the old content: what it does. It must quote none of that.
+    pub edit: &'a [Change],
 }
 
 impl Host<'_> {
@@ -57,7 +60,7 @@ impl Host<'_> {
             return self.ensure_attributes(place, attributes);
         }
         let (node, ownership) = self.new_node(place, Kind::Directory, attributes)?;
-        self.explain(&place.path, "create");
+        self.reason(self.about(&place.path, Verb::Create));
         let is_exposed = self.is_exposed(&place.path)?;
         let making = self.making(place, &node, attributes.mode)?;
         let mode = matches!(making, Making::Closed | Making::Usually).then_some(node.mode);
@@ -77,14 +80,15 @@ impl Host<'_> {
     ) -> Result<(), Stop> {
         let old = match place.kind() {
             Some(Kind::File(old)) => Some((old, self.digest(&place.path, old)?)),
-            Some(_) => return Err(place.is_not("file").into()),
+            Some(_) => return Err(place.is_not(FileType::File).into()),
             None => None,
         };
         self.trace.authored.push(place.path.clone());
         if old.is_some_and(|(_, digest)| digest.is_some() && digest == body.digest()) {
             return self.ensure_attributes(place, attributes);
         }
-        let body = if options.edit.is_some() { self.as_edit(place, body, None) } else { body };
+        let is_edit = !options.edit.is_empty();
+        let body = if is_edit { self.as_edit(place, body, None) } else { body };
         let attributes = &self.close_new_file(place, attributes);
         let (staying, kind) = (self.in_place(place, attributes)?, Kind::File(body.clone()));
         let in_place = staying.is_some();
@@ -108,22 +112,22 @@ impl Host<'_> {
         let (mut expect, mut content) = (Expect::Absent, String::new());
         match place.node.as_ref().zip(old) {
             None if is_new_secret && self.is_windows() => {
-                self.explain(&place.path, "create");
-                self.explain_change(
-                    &place.path,
-                    "closed to ordinary users, since it holds a secret",
-                );
+                self.reason(self.about(&place.path, Verb::Create));
+                self.reason(Note::ClosedForSecret { path: self.unless_subject(&place.path) });
             }
-            None => self.explain(&place.path, "create"),
+            None => self.reason(self.about(&place.path, Verb::Create)),
             Some((before, (_, digest))) => {
-                self.explain_change(&place.path, options.edit.unwrap_or("content differs"));
+                let whole = (!is_edit).then(|| Verb::Update.the("content"));
+                for change in options.edit.iter().cloned().chain(whole) {
+                    self.explain_change(&place.path, change);
+                }
                 self.explain_attributes(&place.path, before, &node);
                 self.explain_write(&place.path, staying);
                 if options.backup {
                     self.require_writable(&place.path)?;
                     self.keeps_backup_of(&place.path);
                 }
-                self.trace.discarded.extend(options.edit.is_none().then(|| place.path.clone()));
+                self.trace.discarded.extend((!is_edit).then(|| place.path.clone()));
                 expect = Expect::File { digest, node: before.clone() };
                 content = match digest {
                     Some(digest) if !private => digest.to_string(),
@@ -159,6 +163,12 @@ impl Host<'_> {
         Ok(())
     }
 
+    /// Gives the file at `place` the `new` bytes that one edit of it makes.
+    pub fn edit_file(&mut self, place: &Place, new: Vec<u8>, edit: Change) -> Result<(), Stop> {
+        let options = WriteOptions { edit: &[edit], ..WriteOptions::default() };
+        self.ensure_file(place, Body::bytes(new), &Attributes::default(), options)
+    }
+
     /// Creates a file without standing for its content, so a later step may fill it.
     pub fn create_empty(&mut self, place: &Place, attributes: &Attributes) -> Result<(), Stop> {
         self.ensure_file(place, Body::bytes([]), attributes, WriteOptions::default())?;
@@ -181,13 +191,13 @@ impl Host<'_> {
                 return self.ensure_attributes(place, attributes);
             }
             Some(Kind::Link(old)) => {
-                self.explain_change(&place.path, &format!("target {old} → {target}"));
+                self.explain_change(&place.path, Change::set("target", old, target));
                 self.trace.discarded.push(place.path.clone());
                 Expect::Link(old.clone())
             }
-            Some(_) => return Err(place.is_not("link").into()),
+            Some(_) => return Err(place.is_not(FileType::Link).into()),
             None => {
-                self.explain(&place.path, "create");
+                self.reason(self.about(&place.path, Verb::Create));
                 Expect::Absent
             }
         };
@@ -209,7 +219,7 @@ impl Host<'_> {
         place: &Place,
         attributes: &Attributes,
     ) -> Result<(), Stop> {
-        let Some(before) = &place.node else { return Err(place.is_not("file").into()) };
+        let Some(before) = &place.node else { return Err(place.is_not(FileType::File).into()) };
         let (after, ownership) =
             self.changed_node(&place.path, before, before.kind.clone(), attributes)?;
         if after == *before {
@@ -254,10 +264,9 @@ impl Host<'_> {
         let path = &place.path;
         let untouched = self.is_untouched(path);
         if untouched || !content.is_empty() {
-            self.trace.basis.push((
-                path.clone(),
-                Fingerprint { state: describe(place.node.as_ref()), content },
-            ));
+            self.trace
+                .basis
+                .push((path.clone(), Fingerprint { state: place.node.as_ref().into(), content }));
         }
         let stays_directory = [place.node.as_ref(), node.as_ref()]
             .iter()
@@ -348,7 +357,7 @@ impl Host<'_> {
             return Err(Stop::error(format!("there is no drive or share {path}")));
         }
         let (identity, folder) = (self.identity()?, self.child_quietly(path.parent())?);
-        let Some(node) = folder.node else { return Err(folder.is_not("directory").into()) };
+        let Some(node) = folder.node else { return Err(folder.is_not(FileType::Directory).into()) };
         let writable = match self.is_untouched(&folder.path) {
             true => self.found(&folder.path)?.is_some_and(|found| found.writable),
             false => {
@@ -382,24 +391,16 @@ impl Host<'_> {
     }
 
     /// A reason leaves out the path where that is the step's own.
-    pub(super) fn about(&self, path: &HostPath, verb: &str) -> String {
-        if self.trace.subjects.last() == Some(path) {
-            verb.to_owned()
-        } else {
-            format!("{verb} {path}")
-        }
+    pub(super) fn unless_subject(&self, path: &HostPath) -> Option<String> {
+        (self.trace.subjects.last() != Some(path)).then(|| path.to_string())
     }
 
-    fn explain(&mut self, path: &HostPath, verb: &str) {
-        self.reason(self.about(path, verb));
+    pub(super) fn about(&self, path: &HostPath, verb: Verb) -> Change {
+        Change::from(verb).named(self.unless_subject(path))
     }
 
-    pub(super) fn explain_change(&mut self, path: &HostPath, change: &str) {
-        self.reason(if self.trace.subjects.last() == Some(path) {
-            change.to_owned()
-        } else {
-            format!("{path}: {change}")
-        });
+    pub(super) fn explain_change(&mut self, path: &HostPath, change: Change) {
+        self.reason(change.within(self.unless_subject(path)));
     }
 
     fn explain_attributes(&mut self, path: &HostPath, before: &Node, after: &Node) {
@@ -407,11 +408,11 @@ impl Host<'_> {
             [("user", &before.user, &after.user), ("group", &before.group, &after.group)]
         {
             if before != after {
-                self.explain_change(path, &format!("{noun} {before} → {after}"));
+                self.explain_change(path, Change::set(noun, before, after));
             }
         }
         if before.mode != after.mode {
-            self.explain_change(path, &format!("mode {} → {}", before.mode, after.mode));
+            self.explain_change(path, Change::set("mode", before.mode, after.mode));
         }
     }
 }
@@ -428,20 +429,4 @@ pub(super) fn with_attributes(node: Node, attributes: &Attributes) -> Node {
         (_, None) => Mode(node.mode.0 & !(Mode::SETUID | Mode::SETGID)),
     };
     Node { kind: node.kind, mode, user, group }
-}
-
-/// Saved plans hold this text and apply compares it, so it is part of their format.
-pub(super) fn describe(node: Option<&Node>) -> String {
-    match node {
-        None => "absent".to_owned(),
-        Some(Node { kind: Kind::Link(target), .. }) => format!("a link to {target}"),
-        Some(node) if node.user.name.is_empty() => format!("a {}", node.kind.noun()),
-        Some(node) => format!(
-            "a {} with mode {}, owned by {}:{}",
-            node.kind.noun(),
-            node.mode,
-            node.user.word(),
-            node.group.word()
-        ),
-    }
 }

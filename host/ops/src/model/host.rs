@@ -1,10 +1,10 @@
 //! One step's view of its host. Paths, accounts and effects add their methods in their own files.
 
-use plan_core::{Diagnostic, Entry, Privilege, Value, text};
+use plan_core::{Diagnostic, Entry, Label, Privilege, Reason, text};
 
 use super::{Diffs, Model, Stop, Trace};
 use crate::action::{Action, Reboot, Run};
-use crate::probe::{Answer, Answers, Identity, Needs, Output, Probe};
+use crate::probe::{Answer, Answers, Identity, Needs, Output, Probe, Script};
 use crate::{Blobs, Options};
 
 /// What stays the same for all steps of one pass over a host.
@@ -30,7 +30,7 @@ pub struct Host<'a> {
     needs: &'a mut Needs,
 }
 
-/// Reading. To get several answers in one round trip, ask for them all before the first `?`.
+/// Reading. Questions that do not depend on each other go in [`together!`](crate::together).
 impl<'a> Host<'a> {
     pub(crate) fn new(
         context: Context<'a>,
@@ -49,7 +49,13 @@ impl<'a> Host<'a> {
             return Ok(answer);
         }
         if !answers.is_offline() {
-            self.needs.entry(self.privilege.clone()).or_default().insert(probe);
+            let needs = self.needs.entry(self.privilege.clone()).or_default();
+            // Most checks that read a tool's answer go on to ask whether they may use that tool.
+            let is_unknown = || answers.get(&self.privilege, &Probe::Identity).is_none();
+            needs.extend(
+                (matches!(probe, Probe::Script(_)) && is_unknown()).then_some(Probe::Identity),
+            );
+            needs.insert(probe);
         }
         Err(Stop::Need)
     }
@@ -65,50 +71,59 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// Runs shell text of `plan`'s own that writes nothing, with `LC_ALL=C`. Equal text runs once.
-    pub fn output(&mut self, script: impl Into<String>) -> Result<&'a Output, Stop> {
+    /// Runs shell text of `plan`'s own that writes nothing, with `LC_ALL=C`. See [`Script`] for its `name`.
+    pub fn output(
+        &mut self,
+        name: impl Into<String>,
+        text: impl Into<String>,
+    ) -> Result<&'a Output, Stop> {
         self.trace.volatile = true;
-        self.settled_output(script)
+        self.settled_output(name, text)
     }
 
     /// As [`Host::output`], for state that only a command changes, never an edit to a file.
-    pub fn settled_output(&mut self, script: impl Into<String>) -> Result<&'a Output, Stop> {
-        match self.ask(Probe::Script(script.into()))? {
+    pub fn settled_output(
+        &mut self,
+        name: impl Into<String>,
+        text: impl Into<String>,
+    ) -> Result<&'a Output, Stop> {
+        match self.ask(Probe::Script(Script { text: text.into(), name: name.into() }))? {
             Answer::Output(output) => Ok(output),
             other => Err(unanswered("the host's state", other)),
         }
     }
 
-    /// Runs the user's own command for a fact.
-    pub fn command_output(&mut self, command: &str) -> Result<&'a Output, Stop> {
+    /// Runs a command with the step's `env`, `chdir` and `stdin`. The user's own has no `name`.
+    pub fn command_output(
+        &mut self,
+        name: Option<String>,
+        command: &str,
+    ) -> Result<&'a Output, Stop> {
         let stdin = self.options.input();
-        self.user_command(command, stdin, true)
+        self.user_command(name, command, stdin, true)
     }
 
     pub(super) fn user_command(
         &mut self,
+        name: Option<String>,
         command: &str,
         stdin: Option<Vec<u8>>,
         is_fact: bool,
     ) -> Result<&'a Output, Stop> {
         self.trace.volatile = true;
         let options = self.options.run_options();
-        match self.ask(Probe::Command { command: command.to_owned(), stdin, options, is_fact })? {
+        match self.ask(Probe::Command {
+            command: command.to_owned(),
+            name,
+            stdin,
+            options,
+            is_fact,
+        })? {
             Answer::Output(output) => Ok(output),
             other => {
                 Err(unanswered(&format!("the result of `{}`", text::shorten(command, 200)), other))
             }
         }
-    }
-
-    /// What an earlier step will have set under `key`, with [`Host::assume`].
-    pub fn assumed(&mut self, key: &str) -> Option<Value> {
-        self.trace.keys.push(key.to_owned());
-        let assumption = self.model.assumed.get(key)?;
-        if assumption.value.is_none() {
-            self.trace.doubt.get_or_insert_with(|| assumption.step.to_string());
-        }
-        assumption.value.clone()
     }
 
     /// Makes sure that the step can become its user, who may be an earlier step's to create.
@@ -117,16 +132,20 @@ impl<'a> Host<'a> {
             return Ok(());
         }
         let Ok(Answer::Failed(why)) = self.ask(Probe::Identity) else { return Ok(()) };
-        let creator =
-            self.privilege.user().and_then(|user| self.model.assumed.get(&format!("user:{user}")));
-        self.trace.doubt = creator.map(|assumption| assumption.step.to_string());
+        let user = self.privilege.user().unwrap_or_default().to_owned();
+        self.trace.doubt = super::USERS.peek(self, &user).map(|it| it.step().clone());
         Err(Stop::error(why))
+    }
+
+    /// The step is conditional, since what it finds depends on `step`.
+    pub fn wait_for(&mut self, step: &Label) {
+        self.trace.doubt.get_or_insert_with(|| step.clone());
     }
 
     /// Call it when the step's subject is missing: a pending package or command may bring it.
     pub fn doubt_after_opaque(&mut self) {
         if let Some(step) = &self.model.opaque {
-            self.trace.doubt.get_or_insert_with(|| step.to_string());
+            self.trace.doubt.get_or_insert_with(|| step.clone());
         }
     }
 
@@ -137,8 +156,8 @@ impl<'a> Host<'a> {
 
 /// Deciding.
 impl Host<'_> {
-    /// Why the step changes something. It must not vary with time: apply compares it to find drift.
-    pub fn reason(&mut self, reason: impl Into<String>) {
+    /// Says what the step changes, or why.
+    pub fn reason(&mut self, reason: impl Into<Reason>) {
         self.trace.reasons.push(reason.into());
     }
 
@@ -148,7 +167,7 @@ impl Host<'_> {
 
     pub fn act(&mut self, action: Action) {
         if matches!(action, Action::Run(Run { opaque: false, .. })) {
-            self.assume(super::guards::COMMAND, true);
+            super::guards::COMMAND.set(self, "", ());
         }
         self.trace.irreversible |= !action.is_modelled();
         self.trace.actions.push(action);
@@ -193,11 +212,6 @@ impl Host<'_> {
             opaque,
             is_users: false,
         }
-    }
-
-    /// Tells later steps of state that is not a file. It counts only if this step acts.
-    pub fn assume(&mut self, key: impl Into<String>, value: impl Into<Value>) {
-        self.trace.assumptions.push((key.into(), value.into()));
     }
 }
 

@@ -1,28 +1,20 @@
 //! Files that a rename cannot replace, or would part from their other names or their owner.
 
-use plan_core::Diagnostic;
+use std::mem::discriminant;
+
 use plan_core::grants::Grant;
+use plan_core::{Change, Diagnostic, Note, Reason, Verb, Why};
 
 use super::overlay::Slot;
-use super::{Attributes, Host, Kind, Node, Place, Stop};
+use super::{Attributes, Host, Kind, Node, Place, Stop, Topic};
 use crate::HostPath;
 use crate::probe::{Answer, Found, Probe};
 
-const LINKS_KEEP: &str = "other hard links keep the old content, unless `update_hard_links` is set";
-const LINKS_GET: &str = "in place, so other hard links get it too";
-const LINKS_CHANGE: &str = "other hard links change too";
+/// By inode, for the doubt that a conditional step leaves about every name of a file.
+const CHANGED: Topic<()> = Topic::new("inode");
 
 /// Like those of inodes, a key in the model that no absolute path equals.
 const REWRITTEN: &str = "inode:any";
-
-/// Whether a reason only describes what an action has always done, so that a plan which was saved
-/// without it still stands.
-pub fn is_remark(reason: &str) -> bool {
-    reason.ends_with(LINKS_KEEP)
-        || reason.ends_with(LINKS_CHANGE)
-        || reason.starts_with(super::mounts::LEFT)
-        || super::names_special_file(reason)
-}
 
 impl Found {
     /// A folder has several links too, but only one name.
@@ -37,7 +29,7 @@ impl<'a> Host<'a> {
         &mut self,
         place: &Place,
         attributes: &Attributes,
-    ) -> Result<Option<&'static str>, Stop> {
+    ) -> Result<Option<Why>, Stop> {
         let path = &place.path;
         let is_wanted = self.options.update_hard_links && self.has_other_links(path);
         if !matches!(place.kind(), Some(Kind::File(_))) || !is_wanted && !self.is_mount(path)? {
@@ -50,18 +42,14 @@ impl<'a> Host<'a> {
         }
         let identity = self.identity()?;
         match self.found(path)?.is_some_and(|found| found.writable) {
-            true => Ok(Some("it is a mount point")),
+            true => Ok(Some(Why::MountPoint)),
             false if identity.is_root() => Err(Stop::error(format!("{path} is read-only"))),
             false => Err(Stop::needs_root(format!("`{}` may not write {path}", identity.user))),
         }
     }
 
     /// What keeps the step's user, who may write the file, from putting another in its place.
-    fn hindrance(
-        &mut self,
-        place: &Place,
-        attributes: &Attributes,
-    ) -> Result<Option<&'static str>, Stop> {
+    fn hindrance(&mut self, place: &Place, attributes: &Attributes) -> Result<Option<Why>, Stop> {
         let (Some(node), Some(found)) = (&place.node, self.as_found(place)) else {
             return Ok(None);
         };
@@ -69,15 +57,14 @@ impl<'a> Host<'a> {
             return Ok(None);
         }
         if let Err(Stop::Error(_)) = self.require_writable(&place.path) {
-            return Ok(Some("its folder cannot be written"));
+            return Ok(Some(Why::FolderNotWritable));
         }
         let born = self.born(&place.path, node.kind.clone())?;
         let is_foreign = attributes.user.is_none() && node.user != born.user
             || attributes.group.is_none()
                 && node.group != born.group
                 && !self.may_set_gid(&node.group)?;
-        Ok((is_foreign && !self.identity()?.is_root())
-            .then_some("a new file would have another owner"))
+        Ok((is_foreign && !self.identity()?.is_root()).then_some(Why::OwnerWouldChange))
     }
 
     /// Only a flag or a read-only mount keeps root from writing its own file on Linux.
@@ -103,11 +90,13 @@ impl<'a> Host<'a> {
     }
 
     /// Says what new content means for the file's other names.
-    pub(super) fn explain_write(&mut self, path: &HostPath, staying: Option<&str>) {
+    pub(super) fn explain_write(&mut self, path: &HostPath, staying: Option<Why>) {
+        let inner = self.unless_subject(path);
+        let in_place = |why| Change::from(Verb::WriteInPlace).within(inner.as_ref()).because(why);
         match (staying, self.has_other_links(path)) {
-            (Some(_), true) => self.explain_links(path, LINKS_GET),
-            (Some(why), false) => self.explain_change(path, &format!("in place, since {why}")),
-            (None, true) => self.explain_links(path, LINKS_KEEP),
+            (Some(_), true) => self.explain_links(in_place(Why::HardLinks).into()),
+            (Some(why), false) => self.reason(in_place(why)),
+            (None, true) => self.explain_links(Note::HardLinksKeepContent { path: inner }.into()),
             (None, false) => {}
         }
     }
@@ -115,14 +104,19 @@ impl<'a> Host<'a> {
     /// An owner and a mode belong to the file, whatever its name.
     pub(super) fn explain_shared_attributes(&mut self, path: &HostPath) {
         if self.has_other_links(path) {
-            self.explain_links(path, LINKS_CHANGE);
+            self.explain_links(Note::HardLinksChange { path: self.unless_subject(path) }.into());
         }
     }
 
     /// A tree's row shows only its first few reasons, so the first of each kind goes to the front.
-    fn explain_links(&mut self, path: &HostPath, what: &str) {
-        let is_first = !self.trace.reasons.iter().take(3).any(|reason| reason.ends_with(what));
-        self.explain_change(path, what);
+    fn explain_links(&mut self, new: Reason) {
+        let is_alike = |old: &Reason| match (old, &new) {
+            (Reason::Change(old), Reason::Change(new)) => old.why == new.why,
+            (Reason::Note(old), Reason::Note(new)) => discriminant(old) == discriminant(new),
+            _ => false,
+        };
+        let is_first = !self.trace.reasons.iter().take(3).any(is_alike);
+        self.reason(new);
         if is_first && self.trace.is_tree {
             self.trace.reasons.rotate_right(1);
         }
@@ -136,7 +130,7 @@ impl<'a> Host<'a> {
             slot.replaced = false;
         }
         let Some(inode) = inode else { return };
-        self.assume(inode.to_string(), true);
+        CHANGED.set(self, &inode.to_string(), ());
         let is_rewritten = place.kind() != Some(&node.kind);
         for key in [inode].into_iter().chain(is_rewritten.then(|| HostPath::new(REWRITTEN))) {
             let old = self
@@ -150,8 +144,7 @@ impl<'a> Host<'a> {
     /// What earlier steps have made of the file at `path`, by any of its names.
     pub(super) fn changed_by_any_name(&mut self, path: &HostPath) -> Option<Node> {
         let inode = self.inode(path)?;
-        // It raises the doubt that a conditional step has left.
-        self.assumed(&inode.to_string());
+        CHANGED.get(self, &inode.to_string());
         self.model.paths.get(&inode)?.node.clone()
     }
 

@@ -10,7 +10,7 @@ pub const MACOS: &str = "Darwin";
 impl Host<'_> {
     /// As `uname -s` names it. Where nobody can be asked, it is taken for Linux.
     pub fn kernel(&mut self) -> Result<String, Stop> {
-        match self.output_if_known("uname -s")? {
+        match self.output_if_known("kernel", "uname -s")? {
             Some(output) => Ok(output.succeeded("uname")?.trim().to_owned()),
             None => Ok(LINUX.to_owned()),
         }

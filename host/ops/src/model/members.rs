@@ -6,8 +6,8 @@ use std::sync::Arc;
 use plan_core::Digest;
 
 use super::diff::MOST_PER_STEP;
-use super::effects::describe;
-use super::{Body, Diffs, Fingerprint, Host, Kind, LARGEST_DIFF, Place, Stop};
+
+use super::{Body, Diffs, Fingerprint, Host, Kind, LARGEST_DIFF, Node, Place, Stop};
 use crate::action::{Action, Expect, Write};
 use crate::archive::{Member, Sink};
 use crate::probe::CONFIDENTIAL;
@@ -16,7 +16,7 @@ impl Host<'_> {
     /// Another file in its place is drift. Gives whether others are kept from reading it.
     pub fn rely_on_archive(&mut self, archive: &Place) -> Result<bool, Stop> {
         if let Some(found) = self.found(&archive.path)? {
-            let state = describe(Some(&found.into()));
+            let state = Some(&Node::from(found)).into();
             let fingerprint = Fingerprint { state, content: found.signature.clone() };
             self.trace.basis.push((archive.path.clone(), fingerprint));
         }
@@ -30,9 +30,8 @@ impl Host<'_> {
     ) -> Result<BTreeMap<Digest, Arc<[u8]>>, Stop> {
         let by_place: BTreeMap<_, _> = members.iter().map(|it| (it.extent, *it)).collect();
         let Some(Member { stream, .. }) = members.first() else { return Ok(BTreeMap::new()) };
-        let extents: Vec<_> = by_place.keys().map(|extent| (*extent, None)).collect();
-        let script = CONFIDENTIAL.to_owned() + &stream.cut(Sink::Print, &extents);
-        let mut bytes = &self.settled_output(script)?.stdout[..];
+        let (name, script) = stream.probe(Sink::Print, by_place.keys().copied());
+        let mut bytes = &self.settled_output(name, CONFIDENTIAL.to_owned() + &script)?.stdout[..];
         let content = |member: &Member| match bytes.split_off(..member.size as usize) {
             Some(own) if Digest::of(own) == member.digest => Ok((member.digest, own.into())),
             _ => Err(Stop::error(format!("{} changed while it was read", stream.archive))),

@@ -1,11 +1,15 @@
 //! The model of a host: what it answered, overlaid with the effects of the steps so far.
 
+#[macro_use]
+mod together;
+
 mod accounts;
 mod bytes;
 mod contents;
 mod diff;
 mod directory_service;
 mod effects;
+mod expected;
 mod exposure;
 mod guards;
 mod handover;
@@ -27,6 +31,7 @@ mod special_bits;
 mod spelling;
 mod system;
 mod system_folders;
+
 mod trace;
 mod users;
 mod windows;
@@ -38,19 +43,21 @@ pub use bytes::{Bytes, Repeat};
 pub use diff::Diffs;
 pub(crate) use diff::LARGEST_DIFF;
 pub use effects::WriteOptions;
+pub use expected::{Expected, Topic};
 pub use handover::FIND_SETID;
 pub use host::{Context, Host};
-pub use in_place::is_remark;
 pub use kernel::{LINUX, MACOS};
-pub use node::{Body, Checksum, Kind, Node};
+pub use node::{Body, Checksum, FileType, Kind, Node};
 pub use overlay::Model;
 pub use resolve::{Follow, Place, Want};
-pub use special_bits::{names_special_file, unasked_root_bits};
+pub use special_bits::unasked_root_bits;
 pub use spelling::Wanted;
 pub use system_folders::{Aim, Harm};
-pub use trace::Fingerprint;
-pub use users::Account;
+pub use together::Together;
+pub use trace::{Fingerprint, PathState, Permissions};
+pub use users::{Account, GROUPS, USERS};
 pub(crate) use {
+    expected::Key,
     overlay::below,
     trace::{Before, Touch, Trace},
 };

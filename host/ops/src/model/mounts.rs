@@ -1,14 +1,12 @@
 //! What is mounted below a folder is not that folder's to remove or change.
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Note};
 
 use super::host::unanswered;
-use super::{Host, Kind, Node, Place, Stop};
+use super::{Host, Kind, Node, Place, Stop, Together};
 use crate::HostPath;
 use crate::action::Action;
 use crate::probe::{Answer, Probe};
-
-pub(super) const LEFT: &str = "leave what is mounted at";
 
 impl<'a> Host<'a> {
     /// Sorted. Windows has no such table, and a recording may lack the answer.
@@ -80,11 +78,9 @@ impl<'a> Host<'a> {
         self.covers_tree();
         let (mut paths, mut skipped) = (Vec::new(), Vec::new());
         self.list_unmounted(folder, &mut paths, &mut skipped)?;
-        let places: Vec<Result<Place, Stop>> =
-            paths.into_iter().map(|path| self.child(path)).collect();
+        let places = paths.into_iter().map(|path| self.child(path)).together()?;
         let before = self.trace.touches.len();
         for place in places {
-            let place = place?;
             // A file may have gone since it was listed.
             if place.node.is_some() {
                 change(self, &place)?;
@@ -103,9 +99,9 @@ impl<'a> Host<'a> {
 
     /// It comes first, since a row shows only its first few reasons.
     pub(super) fn name_skipped_mounts(&mut self, mounts: &[HostPath]) {
-        let names: Vec<String> = mounts.iter().map(ToString::to_string).collect();
-        if !names.is_empty() {
-            self.trace.reasons.insert(0, format!("{LEFT} {}", text::list(&names, 3)));
+        let paths: Vec<String> = mounts.iter().map(ToString::to_string).collect();
+        if !paths.is_empty() {
+            self.trace.reasons.insert(0, Note::MountsLeft { paths }.into());
         }
     }
 
@@ -138,7 +134,6 @@ impl<'a> Host<'a> {
                 _ => Ok(()),
             }
         };
-        // All are asked for before any `Need` ends the check, to share one round trip.
-        children.into_iter().map(visit).collect::<Vec<Result<(), Stop>>>().into_iter().collect()
+        children.into_iter().map(visit).together().map(drop)
     }
 }

@@ -1,5 +1,6 @@
 //! One entry of a host's filesystem.
 
+use std::fmt;
 use std::sync::Arc;
 
 use plan_core::Digest;
@@ -79,13 +80,27 @@ impl Checksum {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FileType {
+    File,
+    Directory,
+    Link,
+    Special,
+}
+
+impl fmt::Display for FileType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["file", "directory", "link", "special file"][*self as usize])
+    }
+}
+
 impl Kind {
-    pub fn noun(&self) -> &'static str {
+    pub fn file_type(&self) -> FileType {
         match self {
-            Kind::File(_) => "file",
-            Kind::Directory => "directory",
-            Kind::Link(_) => "link",
-            Kind::Special => "special file",
+            Kind::File(_) => FileType::File,
+            Kind::Directory => FileType::Directory,
+            Kind::Link(_) => FileType::Link,
+            Kind::Special => FileType::Special,
         }
     }
 }

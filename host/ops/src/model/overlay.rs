@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
-use std::sync::Arc;
 
-use plan_core::Value;
+use plan_core::Label;
 
 use super::bytes::History;
+use super::expected::{AnyValue, Expected, Key};
 use super::{Node, Trace};
 use crate::HostPath;
 
@@ -20,29 +20,21 @@ pub(crate) struct Slot {
 /// Left by a step that may or may not act.
 #[derive(Clone)]
 pub(crate) struct Doubt {
-    pub step: Arc<str>,
+    pub step: Label,
     /// It covers what lies below the path too.
     pub deep: bool,
-}
-
-#[derive(Clone)]
-pub(crate) struct Assumption {
-    pub step: Arc<str>,
-    /// `None` where the step may or may not act.
-    pub value: Option<Value>,
 }
 
 #[derive(Default)]
 pub struct Model {
     pub(crate) paths: BTreeMap<HostPath, Slot>,
     pub(crate) doubts: BTreeMap<HostPath, Doubt>,
-    /// State other than files, by a key such as `user:alice`.
-    pub(crate) assumed: BTreeMap<String, Assumption>,
+    pub(crate) expected: BTreeMap<Key, Expected<AnyValue>>,
     /// The pending step whose effects are not known, which later doubts are blamed on.
-    pub(crate) opaque: Option<Arc<str>>,
+    pub(crate) opaque: Option<Label>,
     opaque_is_certain: bool,
     /// The last step to give each path's content.
-    pub(crate) writers: BTreeMap<HostPath, Arc<str>>,
+    pub(crate) writers: BTreeMap<HostPath, Label>,
     /// The files that any step gives a secret.
     pub(crate) sealed: BTreeSet<HostPath>,
     pub(super) histories: BTreeMap<HostPath, History>,
@@ -52,9 +44,9 @@ pub struct Model {
 
 enum Overwritten {
     Doubt(HostPath, Option<Doubt>),
-    Assumption(String, Option<Assumption>),
-    Writer(HostPath, Option<Arc<str>>),
-    Opaque(Option<Arc<str>>, bool),
+    Assumption(Key, Option<Expected<AnyValue>>),
+    Writer(HostPath, Option<Label>),
+    Opaque(Option<Label>, bool),
 }
 
 /// Rolling back.
@@ -72,7 +64,7 @@ impl Model {
         for old in self.journal.iter_mut().flat_map(|journal| journal.drain(mark..).rev()) {
             match old {
                 Overwritten::Doubt(path, doubt) => restore(&mut self.doubts, path, doubt),
-                Overwritten::Assumption(key, value) => restore(&mut self.assumed, key, value),
+                Overwritten::Assumption(key, value) => restore(&mut self.expected, key, value),
                 Overwritten::Writer(path, step) => restore(&mut self.writers, path, step),
                 Overwritten::Opaque(step, is_certain) => {
                     (self.opaque, self.opaque_is_certain) = (step, is_certain);
@@ -82,11 +74,11 @@ impl Model {
     }
 
     /// Sets `key`, unless a step has.
-    pub(super) fn claim(&mut self, key: String, claim: Assumption) -> &Assumption {
-        if let Some(journal) = self.journal.as_mut().filter(|_| !self.assumed.contains_key(&key)) {
+    pub(super) fn claim(&mut self, key: Key, claim: Expected<AnyValue>) -> &Expected<AnyValue> {
+        if let Some(journal) = self.journal.as_mut().filter(|_| !self.expected.contains_key(&key)) {
             journal.push(Overwritten::Assumption(key.clone(), None));
         }
-        self.assumed.entry(key).or_insert(claim)
+        self.expected.entry(key).or_insert(claim)
     }
 
     /// Notes all that the step may be about to overwrite.
@@ -99,7 +91,7 @@ impl Model {
             journal.push(Overwritten::Writer(path.clone(), self.writers.get(path).cloned()));
         }
         for (key, _) in &trace.assumptions {
-            journal.push(Overwritten::Assumption(key.clone(), self.assumed.get(key).cloned()));
+            journal.push(Overwritten::Assumption(key.clone(), self.expected.get(key).cloned()));
         }
     }
 }
@@ -116,7 +108,7 @@ impl Model {
     pub(crate) fn is_blank(&self) -> bool {
         self.paths.is_empty()
             && self.doubts.is_empty()
-            && self.assumed.is_empty()
+            && self.expected.is_empty()
             && self.writers.is_empty()
     }
 
@@ -138,13 +130,13 @@ impl Model {
             return;
         }
         self.remember(trace);
-        let step: Arc<str> = step.into();
+        let step: Label = step.into();
         if is_opaque {
             (self.opaque, self.opaque_is_certain) = (Some(step.clone()), true);
         }
         for (key, value) in &trace.assumptions {
-            self.assumed
-                .insert(key.clone(), Assumption { step: step.clone(), value: Some(value.clone()) });
+            self.expected
+                .insert(key.clone(), Expected::Known { step: step.clone(), value: value.clone() });
         }
         self.writers.extend(trace.touches.iter().map(|touch| (touch.path.clone(), step.clone())));
         for path in &trace.unknowns {
@@ -168,7 +160,7 @@ impl Model {
     /// Makes later steps conditional where they look at what this one would touch.
     pub(crate) fn doubt(&mut self, trace: &Trace, step: &str) {
         self.remember(trace);
-        let step: Arc<str> = step.into();
+        let step: Label = step.into();
         let subjects = trace.subjects.iter().map(|path| (path, false));
         let touched = trace.touches.iter().map(|touch| (&touch.path, touch.affects_below()));
         for (path, deep) in
@@ -179,7 +171,7 @@ impl Model {
             self.doubts.insert(path.clone(), Doubt { step: step.clone(), deep });
         }
         for (key, _) in &trace.assumptions {
-            self.assumed.insert(key.clone(), Assumption { step: step.clone(), value: None });
+            self.expected.insert(key.clone(), Expected::Unknown { step: step.clone() });
         }
         if trace.is_opaque() && !self.opaque_is_certain {
             self.opaque = Some(step);

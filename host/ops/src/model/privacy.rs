@@ -1,6 +1,6 @@
 //! Which files others may not read. Nothing of their content is shown or saved unless asked for.
 
-use plan_core::Privilege;
+use plan_core::{Note, Privilege};
 
 use super::{Body, Follow, Host, Kind, Node, Stop, Want};
 use crate::HostPath;
@@ -61,9 +61,9 @@ impl Host<'_> {
         let written = self.trace.touches.last().and_then(|touch| touch.after.as_ref());
         let mode = written.map_or(Mode(0o600), |node| node.mode);
         if is_new {
-            self.reason(format!("mode {mode}, as its source is private"));
+            self.reason(Note::ClosedAsSource { mode: mode.to_string() });
         } else if is_open && mode.0 & 0o004 != 0 && !self.trace.actions.is_empty() {
-            self.reason("anyone can read it, though its source is private: `mode` would close it");
+            self.reason(Note::OpenUnlikeSource);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Removing a path, and making sure that what goes is what the plan saw.
 
-use plan_core::text;
+use plan_core::{Verb, Why, text};
 
 use super::trace::Touch;
 use super::{Before, Host, Kind, Place, Stop, below};
@@ -19,22 +19,19 @@ impl Host<'_> {
         self.refuse_to_remove_mounts(path)?;
         self.require_writable(path)?;
         self.require_mutable(place)?;
-        let listing = is_directory.then(|| self.descendants(path)).transpose();
-        let signed = self.signature(path, is_directory)?;
+        let (signed, listing) = together!(
+            self.signature(path, is_directory),
+            is_directory.then(|| self.descendants(path)).transpose()
+        )?;
         let is_intact = self.is_untouched(path)
             && !self.has_rewritten_links()
             && below(&self.model.paths, path).next().is_none();
-        let mut reason = self.about(path, if backup { "move aside" } else { "remove" });
-        if let Some((inside, complete)) = listing?.filter(|(inside, _)| !inside.is_empty()) {
-            let names: Vec<String> = inside
-                .iter()
-                .map(|inner| text::from_bytes(inner.below(path).unwrap_or_default()))
-                .collect();
-            reason += &format!(
-                ", with {}{}",
-                text::list(&names, 3),
-                if complete { "" } else { " at least" }
-            );
+        let mut reason = self.about(path, if backup { Verb::MoveAside } else { Verb::Remove });
+        if let Some((inside, complete)) = listing.filter(|(inside, _)| !inside.is_empty()) {
+            let name = |inner: &HostPath| text::from_bytes(inner.below(path).unwrap_or_default());
+            let first = inside.iter().take(3).map(name).collect();
+            reason =
+                reason.because(Why::Contents { first, count: inside.len(), is_complete: complete });
             self.trace.irreversible |= !complete;
             self.forget_below(path, inside);
         }
@@ -68,7 +65,8 @@ impl Host<'_> {
             } else {
                 tree_signature_script(path)
             };
-            return match self.settled_output(script.clone()) {
+            return match self.settled_output(format!("signature {}", path.quoted()), script.clone())
+            {
                 // Only apply needs it, so a recording may lack it.
                 Err(Stop::Need) if self.context.answers.is_offline() => Ok(None),
                 output => Ok(Some((script, output?.text().trim_end().to_owned()))),

@@ -4,7 +4,7 @@
 use plan_core::Diagnostic;
 
 use super::host::unanswered;
-use super::{Host, Kind, Node, Stop, below};
+use super::{FileType, Host, Kind, Node, Stop, below};
 use crate::HostPath;
 use crate::probe::{Answer, Found, Probe};
 use crate::windows;
@@ -47,9 +47,9 @@ impl Place {
     }
 
     /// The error for finding something other than `wanted` here.
-    pub fn is_not(&self, wanted: &str) -> Diagnostic {
+    pub fn is_not(&self, wanted: FileType) -> Diagnostic {
         Diagnostic::new(match self.kind() {
-            Some(kind) => format!("{} is a {}, not a {wanted}", self.path, kind.noun()),
+            Some(kind) => format!("{} is a {}, not a {wanted}", self.path, kind.file_type()),
             None => format!("{} does not exist", self.path),
         })
     }
@@ -153,7 +153,7 @@ impl<'a> Host<'a> {
             let (rest, folder) = (&names[index + 1..], place.path.clone());
             match place.kind() {
                 Some(Kind::Directory) => {}
-                _ if name == b".." => return Err(place.is_not("directory").into()),
+                _ if name == b".." => return Err(place.is_not(FileType::Directory).into()),
                 kind => {
                     match kind {
                         Some(_) => place.blocked = Some(folder.clone()),
@@ -205,7 +205,7 @@ impl<'a> Host<'a> {
 
     fn note_doubt(&mut self, path: &HostPath, is_last: bool) {
         if let Some(doubt) = self.model.doubts.get(path).filter(|doubt| is_last || doubt.deep) {
-            self.trace.doubt.get_or_insert_with(|| doubt.step.to_string());
+            self.trace.doubt.get_or_insert_with(|| doubt.step.clone());
         }
     }
 
@@ -289,7 +289,7 @@ impl<'a> Host<'a> {
     ) -> Result<(Vec<HostPath>, bool), Stop> {
         self.trace.listed.push(folder.clone());
         if let Some((_, doubt)) = below(&self.model.doubts, folder).next() {
-            self.trace.doubt.get_or_insert_with(|| doubt.step.to_string());
+            self.trace.doubt.get_or_insert_with(|| doubt.step.clone());
         }
         let is_new = self.is_new_directory(folder);
         let (mut paths, complete) =

@@ -30,7 +30,7 @@ impl Host<'_> {
         step: &str,
         file: Option<&HostPath>,
     ) -> Result<(), Stop> {
-        self.trace.doubt = Some(step.to_owned());
+        self.trace.doubt = Some(step.into());
         match file {
             Some(path) => drop(self.subject(path, Follow::Yes, Want::Nothing)?),
             None => self.run_opaque("false"),

@@ -1,22 +1,21 @@
 //! Files that run as their owner or their group, whoever starts them.
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Note};
 
 use super::{Attributes, Host, Kind, Node, Owner, Place, Stop};
 use crate::HostPath;
 use crate::schema::Mode;
-
-/// Whether a reason names a setuid or setgid file. A row shows every such reason.
-pub fn names_special_file(reason: &str) -> bool {
-    reason.starts_with("setuid ") || reason.starts_with("setgid ")
-}
 
 impl Host<'_> {
     /// For a file that the step writes or changes.
     pub fn name_special_file(&mut self, path: &HostPath, node: &Node) {
         for (bit, name, owner) in bits(&node.user, &node.group) {
             if node.mode.0 & bit != 0 && matches!(node.kind, Kind::File(_)) {
-                self.reason(format!("{name} {owner}: {path}"));
+                self.reason(Note::Setid {
+                    bit: name.into(),
+                    owner: owner.to_string(),
+                    path: path.to_string(),
+                });
             }
         }
     }
@@ -49,7 +48,7 @@ impl Host<'_> {
     pub fn name_bits_left_off(&mut self, path: &HostPath, wanted: Mode, given: Mode) {
         for (bit, name, argument) in bits("user", "group") {
             if wanted.0 & !given.0 & bit != 0 {
-                self.reason(format!("{name} left off, since it would be root's: {path}"));
+                self.reason(Note::SetidLeftOff { bit: name.into(), path: path.to_string() });
                 let warning = format!("{path} is not made {name}, since it would run as root");
                 self.warn(Diagnostic::new(warning).hint(format!(
                     "set `{argument}` to \"root\" if that is meant, or to another {argument}"

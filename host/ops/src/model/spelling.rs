@@ -30,8 +30,8 @@ impl Wanted {
             self.paths.iter().map(|path| (path.bytes().to_lowercase(), path.clone())).collect()
         });
         let Some(twin) = twins.get(&listed.bytes().to_lowercase()) else { return Ok(false) };
-        let (one, other) = (host.found(listed), host.found(twin));
-        Ok(one?.zip(other?).is_some_and(|(one, other)| {
+        let (one, other) = together!(host.found(listed), host.found(twin))?;
+        Ok(one.zip(other).is_some_and(|(one, other)| {
             let has_one_name = one.hard_links == 1 || Node::from(one).kind == Kind::Directory;
             has_one_name && one.signature == other.signature
         }))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use plan_core::shell::quote;
 
-use super::{Body, Follow, Host, Kind, Node, Place, Stop, Want};
+use super::{Body, Follow, Host, Kind, Node, Place, Stop, Together, Want};
 use crate::HostPath;
 use crate::action::Action;
 use crate::probe::Output;
@@ -13,9 +13,10 @@ impl<'a> Host<'a> {
     /// As [`Host::settled_output`], for a question that the check can do without where nobody can be asked.
     pub fn output_if_known(
         &mut self,
+        name: impl Into<String>,
         script: impl Into<String>,
     ) -> Result<Option<&'a Output>, Stop> {
-        match self.settled_output(script) {
+        match self.settled_output(name, script) {
             Err(Stop::Need) if self.context.answers.is_offline() => Ok(None),
             output => output.map(Some),
         }
@@ -27,7 +28,9 @@ impl<'a> Host<'a> {
             "IFS=:; set -f; for d in $PATH /usr/local/sbin /usr/sbin /sbin; do p=$d/{}; if [ -f \"$p\" ] && [ -x \"$p\" ]; then printf %s \"$p\"; break; fi; done",
             quote(name)
         );
-        let path = self.settled_output(format!("({script})"))?.succeeded("searching PATH")?;
+        let path = self
+            .settled_output(format!("program {name}"), format!("({script})"))?
+            .succeeded("searching PATH")?;
         Ok(Some(path).filter(|path| !path.is_empty()))
     }
 
@@ -93,32 +96,20 @@ impl<'a> Host<'a> {
         folders: &[HostPath],
         list: fn(&mut Self, &HostPath) -> Result<Vec<HostPath>, Stop>,
     ) -> Result<Vec<HostPath>, Stop> {
-        let lists = self.each_readable(folders, |host, folder| {
-            let place = host.locate(folder, Follow::Yes, Want::Nothing)?;
+        let list = |folder: &HostPath| {
+            let place = self.locate(folder, Follow::Yes, Want::Nothing)?;
             let is_folder = place.kind() == Some(&Kind::Directory);
-            let paths = if is_folder { list(host, &place.path)? } else { Vec::new() };
+            let paths = if is_folder { list(self, &place.path)? } else { Vec::new() };
             let renamed =
                 paths.iter().filter_map(|path| Some(folder.join(path.below(&place.path)?)));
             Ok(renamed.collect::<Vec<HostPath>>())
-        })?;
-        Ok(lists.into_iter().flatten().collect())
+        };
+        Ok(folders.iter().map(list).readable()?.concat())
     }
 
     /// Each of `paths` with its text, which is empty for a missing file. What cannot be read is left out.
     pub fn readable_texts(&mut self, paths: &[HostPath]) -> Result<Vec<(HostPath, String)>, Stop> {
-        self.each_readable(paths, |host, path| {
-            Ok((path.clone(), host.text_or_empty(path.bytes())?))
-        })
-    }
-
-    /// Reads all `items` in one round trip, and leaves out those that give an error.
-    pub fn each_readable<I, T>(
-        &mut self,
-        items: &[I],
-        mut read: impl FnMut(&mut Self, &I) -> Result<T, Stop>,
-    ) -> Result<Vec<T>, Stop> {
-        let results: Vec<Result<T, Stop>> = items.iter().map(|item| read(self, item)).collect();
-        results.into_iter().filter(|result| !matches!(result, Err(Stop::Error(_)))).collect()
+        paths.iter().map(|path| Ok((path.clone(), self.text_or_empty(path.bytes())?))).readable()
     }
 
     /// The paths that earlier steps will change, and what they leave there. It asks the host nothing.
@@ -131,15 +122,7 @@ impl<'a> Host<'a> {
         let doubts = self.model.doubts.iter().map(|(path, doubt)| (path, &doubt.step));
         let mut steps = self.model.writers.iter().chain(doubts);
         if let Some((_, step)) = steps.find(|(path, _)| matters(path)) {
-            self.trace.doubt.get_or_insert_with(|| step.to_string());
-        }
-    }
-
-    /// The step's verdict waits on an earlier one that assumes a key which starts with `prefix`.
-    pub fn doubt_after_assumptions(&mut self, prefix: &str) {
-        if let Some((_, found)) = self.model.assumed.iter().find(|(key, _)| key.starts_with(prefix))
-        {
-            self.trace.doubt.get_or_insert_with(|| found.step.to_string());
+            self.trace.doubt.get_or_insert_with(|| step.clone());
         }
     }
 

@@ -1,21 +1,23 @@
 //! All that one step read and decided.
 
 use plan_core::grants::Need;
-use plan_core::{Diagnostic, Diff, Value};
+use plan_core::{Diagnostic, Diff, Label, Reason};
 
+use super::expected::{AnyValue, Key};
 use super::overlay::Slot;
-use super::{Kind, Node};
+use super::{FileType, Kind, Node};
+
 use crate::HostPath;
 use crate::action::Action;
 
 #[derive(Default)]
 pub(crate) struct Trace {
-    pub reasons: Vec<String>,
+    pub reasons: Vec<Reason>,
     pub diffs: Vec<Diff>,
     pub warnings: Vec<Diagnostic>,
     pub actions: Vec<Action>,
     /// The step whose outcome this one's verdict waits on.
-    pub doubt: Option<String>,
+    pub doubt: Option<Label>,
     /// The step may not do what it asks. Nothing makes that conditional, or ignores it.
     pub refused: bool,
     /// What a module would need for it, beyond what its arguments and paths show.
@@ -31,7 +33,7 @@ pub(crate) struct Trace {
     pub is_tree: bool,
     /// Every path that it resolved, and every key of assumed state that it read.
     pub located: Vec<HostPath>,
-    pub keys: Vec<String>,
+    pub keys: Vec<Key>,
     /// Paths where it saw an earlier step's effect, and folders that it listed.
     pub reads: Vec<HostPath>,
     pub listed: Vec<HostPath>,
@@ -40,7 +42,7 @@ pub(crate) struct Trace {
     pub undo: Vec<(HostPath, Option<Slot>)>,
     /// Paths that it changes in a way that cannot be known.
     pub unknowns: Vec<HostPath>,
-    pub assumptions: Vec<(String, Value)>,
+    pub assumptions: Vec<(Key, AnyValue)>,
     /// It has an effect that `touches` does not show, so no later step can undo it.
     pub irreversible: bool,
     /// The state of the host that its changes depend on.
@@ -83,10 +85,39 @@ impl Touch {
 /// Enough of a path's state to tell that it has drifted. For a private file it holds no digest.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fingerprint {
-    /// Such as "a file with mode 644, owned by 0:0".
-    pub state: String,
+    pub state: PathState,
     /// Empty where the change does not depend on the content.
     pub content: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum PathState {
+    Absent,
+    Link(HostPath),
+    /// Windows tells no permissions.
+    Entry(FileType, Option<Permissions>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Permissions {
+    pub mode: u32,
+    /// An id, or the name of one that has none yet.
+    pub user: String,
+    pub group: String,
+}
+
+impl From<Option<&Node>> for PathState {
+    fn from(node: Option<&Node>) -> PathState {
+        match node {
+            None => PathState::Absent,
+            Some(Node { kind: Kind::Link(target), .. }) => PathState::Link(target.clone()),
+            Some(Node { kind, mode, user, group }) => {
+                let permissions =
+                    || Permissions { mode: mode.0, user: user.word(), group: group.word() };
+                PathState::Entry(kind.file_type(), (!user.name.is_empty()).then(permissions))
+            }
+        }
+    }
 }
 
 impl Fingerprint {

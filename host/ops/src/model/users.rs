@@ -2,34 +2,30 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::{Diagnostic, Map, Privilege, Value};
+use plan_core::{Diagnostic, Privilege};
 
 use super::accounts::Row;
-use super::{Attributes, Host, Owner, Place, Stop, Table};
+use super::{Attributes, Host, Owner, Place, Stop, Table, Topic};
 use crate::HostPath;
 use crate::action::Action;
-use crate::schema::Arg;
 
-fields! {
-    /// A user. An id is null until the step that creates it has run.
-    pub struct Account {
-        /// The login name.
-        pub name: String,
-        /// The uid.
-        pub id: Option<u32>,
-        /// The primary group's name, or its id where it has no local name.
-        pub group: String,
-        /// The primary group's id.
-        pub gid: Option<u32>,
-        /// The local groups that list it as a member, sorted.
-        pub groups: Vec<String>,
-        /// The GECOS field.
-        pub comment: String,
-        /// The home directory.
-        pub home: String,
-        /// The login shell.
-        pub shell: String,
-    }
+/// `None` for one that is removed.
+pub const USERS: Topic<Option<Account>> = Topic::new("user");
+pub const GROUPS: Topic<Option<Owner>> = Topic::new("group");
+
+/// A user. An id is `None` until the step that creates it has run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Account {
+    pub name: String,
+    pub id: Option<u32>,
+    /// The primary group's name, or its id where it has no local name.
+    pub group: String,
+    pub gid: Option<u32>,
+    /// The local groups that list it as a member, sorted.
+    pub groups: Vec<String>,
+    pub comment: String,
+    pub home: String,
+    pub shell: String,
 }
 
 impl Account {
@@ -76,8 +72,8 @@ impl Account {
 
 impl Host<'_> {
     pub fn find_account(&mut self, name: &str) -> Result<Option<Account>, Stop> {
-        let (row, groups) = (self.row(Table::Users, name), self.local_rows(Table::Groups));
-        let (row, groups) = (row?, groups?);
+        let (row, groups) =
+            together!(self.row(Table::Users, name), self.local_rows(Table::Groups))?;
         Ok(self.overlaid(name, row.map(|row| Account::from_row(&row, &groups))))
     }
 
@@ -87,47 +83,45 @@ impl Host<'_> {
 
     /// Those of `/etc/passwd`, and those that earlier steps add to it.
     pub fn local_accounts(&mut self) -> Result<Vec<Account>, Stop> {
-        let (users, groups) = (self.local_rows(Table::Users), self.local_rows(Table::Groups));
-        let (users, groups) = (users?, groups?);
-        let mut names = self.assumed_names(Table::Users);
-        names.retain(|name| users.iter().all(|row| row.name != *name));
+        let (users, groups) =
+            together!(self.local_rows(Table::Users), self.local_rows(Table::Groups))?;
+        let mut names = USERS.below(self, "");
+        names.retain(|(name, _)| users.iter().all(|row| row.name != *name));
         let found = users.iter().map(|row| (&row.name, Some(Account::from_row(row, &groups))));
-        let all = found.chain(names.iter().map(|name| (name, None)));
+        let all = found.chain(names.iter().map(|(name, _)| (name, None)));
         Ok(all.filter_map(|(name, found)| self.overlaid(name, found)).collect())
     }
 
     fn overlaid(&mut self, name: &str, found: Option<Account>) -> Option<Account> {
-        let mut account = match self.assumed(&Table::Users.key(name)) {
-            Some(assumed) => Account::read(assumed).ok()?,
-            None => found?,
-        };
+        let mut account = USERS.get(self, name).unwrap_or(found)?;
         // `groupmod` takes a group's users along to its new id, and `groupdel` ends memberships.
-        if let Some(Value::Map(group)) = self.assumed(&Table::Groups.key(&account.group)) {
-            account.gid = group.get("id").and_then(|id| u32::read(id.clone()).ok());
+        if let Some(Some(group)) = GROUPS.get(self, &account.group) {
+            account.gid = group.id;
         }
-        account.groups.retain(|group| self.assumed(&Table::Groups.key(group)) != Some(Value::Null));
+        account.groups.retain(|group| GROUPS.get(self, group) != Some(None));
         Some(account)
-    }
-
-    fn assumed_names(&self, table: Table) -> Vec<String> {
-        let prefix = table.key("");
-        let names = self.model.assumed.keys().filter_map(|key| key.strip_prefix(&prefix));
-        names.map(str::to_owned).collect()
     }
 
     /// Who has this id once the earlier steps have run.
     pub fn holder_of(&mut self, table: Table, id: u32) -> Result<Option<String>, Stop> {
         let rows = self.look_up(table, &id.to_string())?;
-        let assumed = |name: &str| self.model.assumed.get(&table.key(name))?.value.as_ref();
-        let has_id =
-            |value: &Value| value.as_map().and_then(|map| map.get("id")) == Some(&id.into());
-        let kept = rows.into_iter().find(|row| row.id == id && assumed(&row.name).is_none());
-        let mut names = self.assumed_names(table).into_iter();
-        let holder = kept
+        let known = |host: &mut Self, name: &str| match table {
+            Table::Users => Some(USERS.peek(host, name)?.known()?.and_then(|user| user.id)),
+            Table::Groups => Some(GROUPS.peek(host, name)?.known()?.and_then(|group| group.id)),
+        };
+        let changed =
+            if table == Table::Users { USERS.below(self, "") } else { GROUPS.below(self, "") };
+        let kept = rows.into_iter().find(|row| row.id == id && known(self, &row.name).is_none());
+        if let Some((_, step)) =
+            changed.iter().find(|(name, _)| kept.as_ref().is_some_and(|row| row.name == *name))
+        {
+            // It may or may not free the id.
+            self.wait_for(step);
+        }
+        let mut names = changed.into_iter().map(|(name, _)| name);
+        Ok(kept
             .map(|row| row.name)
-            .or_else(|| names.find(|name| assumed(name).is_some_and(has_id)));
-        // A step that may or may not free the id leaves this one in doubt.
-        Ok(holder.inspect(|name| drop(self.assumed(&table.key(name)))))
+            .or_else(|| names.find(|name| known(self, name) == Some(Some(id)))))
     }
 
     pub fn require_free_id(&mut self, table: Table, id: u32) -> Result<(), Stop> {
@@ -155,10 +149,10 @@ impl Host<'_> {
     }
 
     pub fn assume_account(&mut self, account: &Account) {
-        self.assume(Table::Users.key(&account.name), account.clone().write());
+        USERS.set(self, &account.name, Some(account.clone()));
     }
 
     pub fn assume_group(&mut self, name: &str, id: Option<u32>) {
-        self.assume(Table::Groups.key(name), Map::new().with("id", id));
+        GROUPS.set(self, name, Some(Owner { id, name: name.into() }));
     }
 }

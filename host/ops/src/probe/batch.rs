@@ -61,8 +61,8 @@ pub fn batches(probes: impl IntoIterator<Item = Probe>, dialect: Dialect) -> Vec
             }
             Probe::Mounts => mounts::SCRIPT.to_owned(),
             Probe::Descendants(path) => paths::descendants_script(path),
-            Probe::Script(script) => format!("export LC_ALL=C\n{script}"),
-            Probe::Command { command, stdin, options, is_fact } => {
+            Probe::Script(script) => format!("export LC_ALL=C\n{}", script.text),
+            Probe::Command { command, stdin, options, is_fact, .. } => {
                 let role = if *is_fact { Role::Command } else { Role::Guard };
                 let script = match dialect {
                     Dialect::Posix => options.script(command, stdin.as_deref()),

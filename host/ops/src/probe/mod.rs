@@ -42,17 +42,27 @@ pub enum Probe {
     Descendants(HostPath),
     /// Every mount point.
     Mounts,
-    /// Shell text that `plan` wrote.
-    Script(String),
-    /// The user's own command. Only a fact's stdout is kept whole.
+    Script(Script),
+    /// It runs with a step's options. Only a fact's stdout is kept whole.
     Command {
         command: String,
+        /// As a [`Script`]'s. The user's own command has none.
+        name: Option<String>,
         stdin: Option<Vec<u8>>,
         options: RunOptions,
         is_fact: bool,
     },
     /// The digest of a file in the controller's downloads folder. The engine answers it itself.
     Downloaded(HostPath),
+}
+
+/// Shell text that `plan` wrote.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Script {
+    pub text: String,
+    /// Such as `apt.candidate nginx`: a name, and all that the text is made from. Recordings go by
+    /// it, so the text may be reworded, but one that prints something else needs a new name.
+    pub name: String,
 }
 
 #[derive(Clone, Debug)]

@@ -44,7 +44,7 @@ pub fn script(probe: &Probe) -> Option<String> {
         Probe::Descendants(path) => Call::new("Send-Descendants")
             .text(path.for_powershell())
             .text(LONGEST_LISTING.to_string()),
-        Probe::Script(script) => return Some(script.clone()),
+        Probe::Script(script) => return Some(script.text.clone()),
         _ => return None,
     };
     Some(call.line())

@@ -3,7 +3,7 @@
 use plan_core::{Diagnostic, Value};
 
 use crate::catalogue::FactReader;
-use crate::model::{Context, Host, Model, Stop};
+use crate::model::{Context, Host, Key, Model, Stop};
 use crate::probe::Needs;
 use crate::{HostPath, Options};
 
@@ -11,8 +11,8 @@ use crate::{HostPath, Options};
 pub struct FactRead {
     pub(super) paths: Vec<HostPath>,
     pub(super) folders: Vec<HostPath>,
-    /// Keys of assumed state, or their beginnings.
-    pub(super) keys: Vec<String>,
+    /// With the beginnings of names.
+    pub(super) keys: Vec<Key>,
 }
 
 pub fn read_fact(

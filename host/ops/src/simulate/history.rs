@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Prediction, Scene};
 use crate::HostPath;
-use crate::model::{Before, Body, Kind, Node, Owner, Touch};
+use crate::model::{Before, Body, FileType, Kind, Node, Owner, Touch};
 use crate::probe::{Answer, Needs, Probe};
 
 #[derive(Default)]
@@ -90,7 +90,7 @@ enum Content<'a> {
     /// What this step will download.
     Unknown(usize),
     Link(&'a HostPath),
-    Other(&'static str),
+    Other(FileType),
 }
 
 impl<'a> State<'a> {
@@ -101,7 +101,7 @@ impl<'a> State<'a> {
             Kind::File(body) if body.digest().is_some() => Content::File(body.digest()),
             Kind::File(_) => Content::Unknown(step),
             Kind::Link(target) => Content::Link(target),
-            other => Content::Other(other.noun()),
+            other => Content::Other(other.file_type()),
         };
         let owner = |owner: &'a Owner| owner.id.ok_or(&*owner.name);
         State { mode: node.mode.0, owners: [owner(&node.user), owner(&node.group)], content }

@@ -23,7 +23,7 @@ pub use self::running::RunningCheck;
 pub use self::stale::PendingChanges;
 use crate::HostPath;
 use crate::action::Action;
-use crate::model::{Context, Fingerprint, Trace};
+use crate::model::{Context, Fingerprint, PathState, Trace};
 use crate::probe::Needs;
 
 pub struct Scene<'a> {
@@ -94,7 +94,7 @@ impl Simulation {
         for (path, fingerprint) in pending.flat_map(|prediction| &prediction.trace.basis) {
             // The first step to touch a path saw its state, but maybe only a later one its content.
             let first = basis.entry(path.clone()).or_insert_with(|| fingerprint.clone());
-            if first.content.is_empty() && first.state != "absent" {
+            if first.content.is_empty() && first.state != PathState::Absent {
                 first.content.clone_from(&fingerprint.content);
             }
         }

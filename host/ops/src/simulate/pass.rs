@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plan_core::{
-    Condition, Detail, Diagnostic, Entry, Forecast, Leaf, Outcome, Privilege, Truth, Verdict, text,
+    Cause, Detail, Diagnostic, Entry, Forecast, Label, Leaf, Note, Outcome, Privilege, Reason,
+    Truth, Verdict,
 };
 use rustc_hash::FxHashMap;
 
@@ -156,7 +157,7 @@ impl Pass<'_> {
         });
         let (privilege, mut trace) = (host.privilege, host.trace);
         let label = entry.record.label();
-        let mut causes = self.causes(position, runs);
+        let mut cause = self.cause(position, runs);
         let mut doubt = trace.doubt.take();
         // Whether or not it has to act, its paths end up as it leaves them.
         let end_is_known = result.is_ok()
@@ -165,9 +166,8 @@ impl Pass<'_> {
             && !trace.actions.iter().any(Action::runs_command);
         let verdict = match result {
             Err(Stop::Need) if self.scene.context.answers.is_offline() => {
-                let why =
-                    if self.scene.context.answers.is_replay() { "not recorded" } else { "offline" };
-                causes = vec![format!("not checked: {why}")];
+                let is_replay = self.scene.context.answers.is_replay();
+                cause = Some(if is_replay { Cause::NotRecorded } else { Cause::Offline });
                 Verdict::Conditional
             }
             Err(Stop::Need) => {
@@ -182,12 +182,12 @@ impl Pass<'_> {
                 };
             }
             Err(Stop::Error(error)) => {
-                doubt = doubt.or_else(|| self.model.opaque.as_ref().map(|step| step.to_string()));
+                doubt = doubt.or_else(|| self.model.opaque.clone());
                 if doubt.is_none() && runs == Truth::Yes {
                     self.model.undo(&trace);
                     return self.fail(position, *error, options.ignore_errors);
                 }
-                trace.reasons = vec![format!("as things stand, {}", error.message)];
+                trace.reasons = vec![Cause::WouldFail { error: error.message }.into()];
                 Verdict::Conditional
             }
             Ok(()) if doubt.is_some() => Verdict::Conditional,
@@ -219,10 +219,12 @@ impl Pass<'_> {
         trace.warnings = trace.warnings.into_iter().map(located).collect();
         self.simulation.warnings.extend(trace.warnings.iter().cloned());
         trace.was_doubted = doubt.is_some();
-        causes.extend(doubt.map(|step| format!("after: {step}")));
-        causes.dedup();
+        doubt.take_if(
+            |step| matches!(&cause, Some(Cause::Triggered { steps }) if *steps == [step.clone()]),
+        );
+        let causes = cause.into_iter().chain(doubt.map(|step| Cause::Unknown { step }));
         Prediction {
-            forecast: forecast(verdict, causes, &mut trace),
+            forecast: forecast(verdict, causes.map(Reason::from).collect(), &mut trace),
             outcome,
             privilege,
             error: None,
@@ -231,29 +233,18 @@ impl Pass<'_> {
     }
 
     /// What the step's condition contributes to its reasons.
-    fn causes(&self, position: usize, runs: Truth) -> Vec<String> {
-        let Some(condition) = &self.scene.entries[position].when else { return Vec::new() };
+    fn cause(&self, position: usize, runs: Truth) -> Option<Cause> {
+        let entries = self.scene.entries;
+        let condition = entries[position].when.as_ref()?;
         if self.scene.owed.contains(&position) {
-            return vec!["owed from an earlier run".to_owned()];
+            return Some(Cause::Owed);
         }
-        let steps = self.deciding_steps(condition, runs);
-        if steps.is_empty() {
-            Vec::new()
-        } else {
-            vec![format!("after: {}", text::list(&steps, 3))]
-        }
-    }
-
-    fn deciding_steps(&self, condition: &Condition, runs: Truth) -> Vec<&str> {
         let decides = |leaf: &Leaf| self.outcome(leaf.step).test(leaf.test) == runs;
-        let mut steps: Vec<&str> = condition
-            .leaves()
-            .into_iter()
-            .filter(decides)
-            .map(|leaf| self.scene.entries[leaf.step].record.label())
-            .collect();
+        let leaves = condition.leaves().into_iter().filter(decides);
+        let mut steps: Vec<Label> =
+            leaves.map(|leaf| entries[leaf.step].record.label().into()).collect();
         steps.dedup();
-        steps
+        (!steps.is_empty()).then_some(Cause::Triggered { steps })
     }
 
     fn fail(&mut self, position: usize, error: Diagnostic, ignored: bool) -> Prediction {
@@ -269,11 +260,11 @@ impl Pass<'_> {
     }
 }
 
-fn forecast(verdict: Verdict, mut reasons: Vec<String>, trace: &mut Trace) -> Forecast {
+fn forecast(verdict: Verdict, mut reasons: Vec<Reason>, trace: &mut Trace) -> Forecast {
     reasons.append(&mut trace.reasons);
     let mut diffs = std::mem::take(&mut trace.diffs);
     if verdict == Verdict::Unchanged {
-        reasons.retain(|reason| plan_core::reason::is_guard_report(reason));
+        reasons.retain(|reason| matches!(reason, Reason::Note(Note::GuardExited { .. })));
         diffs.clear();
     }
     let has_detail = !(reasons.is_empty() && diffs.is_empty());

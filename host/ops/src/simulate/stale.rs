@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{FactRead, Prediction};
 use crate::HostPath;
+use crate::model::Key;
 
 /// An index, since a deploy may read a fact for each of its steps.
 #[derive(Default)]
@@ -13,7 +14,7 @@ pub struct PendingChanges<'a> {
     /// The first step to change each path, an entry of each folder, and each key of assumed state.
     paths: FxHashMap<&'a HostPath, usize>,
     folders: FxHashMap<HostPath, usize>,
-    keys: BTreeMap<&'a str, usize>,
+    keys: BTreeMap<&'a Key, usize>,
     steps: Vec<usize>,
     opaque: Vec<usize>,
 }
@@ -41,8 +42,9 @@ impl<'a> PendingChanges<'a> {
         let paths = fact.paths.iter().filter_map(|path| self.paths.get(path));
         let folders = fact.folders.iter().filter_map(|folder| self.folders.get(folder));
         let keys = fact.keys.iter().flat_map(|start| {
-            let keys = self.keys.range(start.as_str()..);
-            keys.take_while(move |(key, _)| key.starts_with(start)).map(|(_, step)| step)
+            let keys = self.keys.range::<&Key, _>(start..);
+            keys.take_while(move |(key, _)| key.0 == start.0 && key.1.starts_with(&start.1))
+                .map(|(_, step)| step)
         });
         paths.chain(folders).chain(keys).copied().min().filter(|&step| step < end)
     }

@@ -32,6 +32,7 @@ impl Host<'_> {
 
     /// What a function of [`LIBRARY`] prints. `doing` is like "reading the addresses".
     pub(crate) fn call(&mut self, call: Call, doing: &str) -> Result<String, Stop> {
-        Ok(self.output(call.line())?.succeeded(doing)?)
+        let line = call.line();
+        Ok(self.output(line.trim_end(), &line)?.succeeded(doing)?)
     }
 }

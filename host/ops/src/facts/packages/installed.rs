@@ -25,7 +25,7 @@ impl Fact for Deb {
     type Output = Versions;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Versions, Stop> {
-        dpkg::LEDGER.note_read(host);
+        dpkg::LEDGER.watch(host, "");
         let all = Database::read(host)?.packages.into_iter();
         Ok(all
             .filter(|(_, it)| it.state == State::Installed)
@@ -102,12 +102,12 @@ impl Fact for Pip {
     fn read(&self, host: &mut Host<'_>) -> Result<Versions, Stop> {
         let virtualenv = self.virtualenv.as_ref().map(|path| host.absolute(path)).transpose()?;
         let environment = Environment::new(&self.python, virtualenv.as_ref());
-        Ledger(&environment.database()).note_read(host);
+        Ledger(&environment.database()).watch(host, "");
         Ok(environment.inspect(host, &[], false)?.installed)
     }
 }
 
 fn installed<M: Manager>(host: &mut Host<'_>) -> Result<Vec<(String, String)>, Stop> {
-    M::LEDGER.note_read(host);
+    M::LEDGER.watch(host, "");
     Ok(M::installed(host)?.into_iter().map(|package| (package.name, package.version)).collect())
 }

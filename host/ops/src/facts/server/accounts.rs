@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::HostPath;
 use crate::catalogue::Fact;
-use crate::model::{Host, Stop, Table};
+use crate::model::{GROUPS, Host, Stop, Table, USERS};
 use crate::schema::Name;
 
 fields! {
@@ -55,7 +55,7 @@ impl Fact for Users {
     type Output = BTreeMap<String, UserInfo>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Self::Output, Stop> {
-        host.assumed(&Table::Users.key(""));
+        USERS.watch(host, "");
         // Of two lines for one name, the system uses the first.
         let users = host.local_accounts()?.into_iter().rev().map(|account| {
             let info = UserInfo {
@@ -93,8 +93,8 @@ impl Fact for Groups {
 
     fn read(&self, host: &mut Host<'_>) -> Result<Self::Output, Stop> {
         // A step on a user may change a group's members.
-        host.assumed(&Table::Users.key(""));
-        host.assumed(&Table::Groups.key(""));
+        USERS.watch(host, "");
+        GROUPS.watch(host, "");
         let groups = host.local_rows(Table::Groups)?.into_iter().rev().map(|row| {
             let members = row.members().map(str::to_owned).collect();
             (row.name, GroupInfo { gid: row.id.into(), members })

@@ -28,7 +28,7 @@ impl Fact for Command {
     type Output = CommandOutput;
 
     fn read(&self, host: &mut Host<'_>) -> Result<CommandOutput, Stop> {
-        let output = host.command_output(&self.command)?.clone();
+        let output = host.command_output(None, &self.command)?.clone();
         Ok(CommandOutput {
             status: output.status.into(),
             stdout: Content(output.stdout),

@@ -31,7 +31,7 @@ fn uname(host: &mut Host<'_>, line: usize) -> Result<String, Stop> {
         let system = windows::facts::system(host)?;
         return Ok(["Windows", &system.arch, &system.version][line].to_owned());
     }
-    let text = host.output("uname -s && uname -m && uname -r")?.succeeded("uname")?;
+    let text = host.output("uname", "uname -s && uname -m && uname -r")?.succeeded("uname")?;
     Ok(text.lines().nth(line).unwrap_or_default().to_owned())
 }
 

@@ -2,6 +2,7 @@ use plan_core::powershell::Call;
 
 use crate::catalogue::Fact;
 use crate::model::{Host, Stop};
+use crate::operations::packages::shared::ledger::Ledger;
 use crate::schema::Name;
 
 fields! {
@@ -27,7 +28,7 @@ impl Fact for Which {
         }
         // A package of the same name is likely to bring or take the program.
         for manager in ["dpkg", "rpm", "apk", "pacman"] {
-            host.assumed(&format!("package:{manager}:{}", self.command));
+            Ledger(manager).watch(host, &self.command.0);
         }
         host.find_program(&self.command.0)
     }

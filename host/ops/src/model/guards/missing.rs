@@ -6,7 +6,7 @@
 use plan_core::{shell, text};
 
 use super::outline::Outline;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Stop, Together};
 use crate::probe::Output;
 
 /// The status of a lookup that finds nothing.
@@ -47,10 +47,10 @@ impl Host<'_> {
         let look_up = |(length, program): (usize, &str)| {
             let (before, program) = (&guard[..length], shell::quote(program));
             let lookup = format!("{before} {{ command -v {program} || exit {MISSING}; }}");
-            self.user_command(&lookup, None, false)
+            self.user_command(None, &lookup, None, false)
         };
-        let lookups = Vec::from_iter(outline.calls().take(MOST_LOOKUPS).map(look_up));
-        lookups.into_iter().try_fold(false, |lacks, lookup| Ok(lacks || lookup?.status == MISSING))
+        let lookups = outline.calls().take(MOST_LOOKUPS).map(look_up).together()?;
+        Ok(lookups.iter().any(|lookup| lookup.status == MISSING))
     }
 }
 

@@ -3,36 +3,42 @@
 mod missing;
 mod outline;
 
-use std::sync::Arc;
-
-use plan_core::{Diagnostic, reason, text};
+use plan_core::{Diagnostic, Label, Note, text};
 
 use self::outline::Outline;
-use super::{Follow, Host, Stop, Want, below};
+use super::{Follow, Host, Stop, Together, Topic, Want, below};
 use crate::HostPath;
 
-/// The key of assumed state that each pending command sets.
-pub(super) const COMMAND: &str = "command";
+/// Each pending command sets it.
+pub(super) const COMMAND: Topic<()> = Topic::new("command");
 
 impl Host<'_> {
     /// Whether the step is to run, which it is if the guard's exiting with 0 equals `runs_when`.
     /// Also true while an earlier step may change the answer.
     pub fn guard(&mut self, name: &str, command: &str, runs_when: bool) -> Result<bool, Stop> {
-        let (output, outline) = (self.user_command(command, None, false), Outline::of(command));
-        self.doubt_guard(command, &outline)?;
-        let output = output?;
-        let report = reason::guard_report(name, output.status, &output.stderr);
+        let outline = Outline::of(command);
+        let ((), output) = together!(
+            self.doubt_guard(command, &outline),
+            self.user_command(None, command, None, false)
+        )?;
+        let stderr =
+            text::shorten(&text::tail(&output.stderr, 3).replace('\n', " / "), 300).to_string();
+        let (argument, status) = (name.to_owned(), output.status);
+        let report =
+            Note::GuardExited { argument: argument.clone(), status, stderr: stderr.clone() };
         if self.is_in_doubt() {
             self.reason(report);
             return Ok(true);
         }
         let held = output.status == 0;
         if held == runs_when {
-            self.reason(format!("`{name}` {}", if held { "holds" } else { "does not hold" }));
+            self.reason(Note::Guard { argument, holds: held });
         } else if self.lacks_program(command, &outline, output)? {
             return Err(Diagnostic::new(format!("`{name}` calls a program that cannot be run"))
                 .note(format!("command: {}", text::shorten(command, 2000)))
-                .note(report)
+                .note(
+                    format!("`{name}` exited with {status}: {stderr}").trim_end_matches([':', ' ']),
+                )
                 .hint("mend its name, or if it may be missing, start with `command -v NAME &&`")
                 .into());
         }
@@ -44,9 +50,7 @@ impl Host<'_> {
     /// names it, or which calls a program that could read it.
     fn doubt_guard(&mut self, command: &str, outline: &Outline) -> Result<(), Stop> {
         self.doubt_after_opaque();
-        if let Some((step, _)) = self.foreseen(COMMAND) {
-            self.doubt_after(&step);
-        }
+        COMMAND.wait_for(self, "");
         let doubted = self.model.doubts.values().next().map(|doubt| &doubt.step);
         let any = self.model.writers.values().next_back().or(doubted).cloned();
         let Some(any) = any.filter(|_| !self.is_in_doubt()) else { return Ok(()) };
@@ -55,18 +59,17 @@ impl Host<'_> {
             true => command.split(['\'', '"']).chain(command.split_whitespace()).collect(),
             false => outline.words().flat_map(|word| word.split('=')).collect(),
         };
-        let found = named.into_iter().map(|word| self.pending_at(word, outline));
-        let found = found.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, Stop>>()?;
+        let found = named.into_iter().map(|word| self.pending_at(word, outline)).together()?;
         let is_open_ended = self.is_windows() || !outline.reads_only_what_it_names();
         if let Some(step) = found.into_iter().flatten().next().or(is_open_ended.then_some(any)) {
-            self.doubt_after(&step);
+            self.wait_for(&step);
         }
         Ok(())
     }
 
     /// The step that changes the path or program which `word` may be, or a path that is below it or
     /// that it may match as a glob.
-    fn pending_at(&mut self, word: &str, outline: &Outline) -> Result<Option<Arc<str>>, Stop> {
+    fn pending_at(&mut self, word: &str, outline: &Outline) -> Result<Option<Label>, Stop> {
         let literal = word.split(['*', '?', '[']).next().unwrap_or_default();
         if word.is_empty() || word == "[" {
             return Ok(None);
@@ -92,7 +95,7 @@ impl Host<'_> {
             self.trace.located.truncate(located);
         }
         let (writers, doubts) = (&self.model.writers, &self.model.doubts);
-        let at = |path: &HostPath| -> Option<Arc<str>> {
+        let at = |path: &HostPath| -> Option<Label> {
             let written = writers.get(path).or(below(writers, path).next().map(|(_, step)| step));
             let doubt = doubts.get(path).or(below(doubts, path).next().map(|(_, doubt)| doubt));
             let is_gone = || {

@@ -1,15 +1,20 @@
 use plan_core::grants::Grant;
 use plan_core::shell::quote;
-use plan_core::{Diagnostic, Digest, Value};
+use plan_core::{Diagnostic, Digest};
 
 use super::schedule;
 use super::table::Job;
 use crate::Sources;
 use crate::catalogue::Operation;
-use crate::model::{Host, Stop, Table};
+use crate::model::{Host, Stop, Table, Topic};
 use crate::probe::CONFIDENTIAL;
-use crate::schema::{Arg, Content, Name};
+use crate::schema::Name;
 use crate::toolbox::with_tools;
+
+/// By user.
+const TABLES: Topic<Vec<u8>> = Topic::new("crontab");
+/// The schedule of each user's command that has no name.
+const SCHEDULES: Topic<String> = Topic::new("cron job");
 
 fields! {
     /// Makes sure that a user's crontab has a job, or that it does not. Other lines stay as they are.
@@ -86,9 +91,12 @@ impl Crontab {
         let own = &*host.identity()?.user.name;
         let user = self.user.as_ref().map_or(own, |user| &user.0);
         let schedule = self.schedule();
-        match host.first_claim(format!("cron-job:{user}:{}", self.command), &schedule) {
-            first if first == schedule => Ok(()),
-            first => {
+        match SCHEDULES
+            .claim(host, &format!("{user}:{}", self.command), schedule.clone())
+            .filter(|first| *first != schedule)
+        {
+            None => Ok(()),
+            Some(first) => {
                 let problem = format!(
                     "an earlier step runs the same command at {first}, and this would replace its job"
                 );
@@ -114,11 +122,10 @@ impl Crontab {
             host.only_root_may("use another user's crontab")?;
             crontab += &format!(" -u {}", quote(user));
         }
-        let key = format!("crontab:{user}");
-        let old = match host.assumed(&key).map(Content::read) {
-            Some(Ok(assumed)) => assumed.0,
+        let old = match TABLES.get(host, user) {
+            Some(expected) => expected,
             _ if user != own && host.row(Table::Users, user)?.is_none() => Vec::new(),
-            _ => read(host, &crontab)?,
+            _ => read(host, user, &crontab)?,
         };
         let schedule = self.schedule();
         let name = self.cron_name.as_ref().map(|name| name.0.as_str());
@@ -137,7 +144,7 @@ impl Crontab {
         }
         reasons.into_iter().for_each(|reason| host.reason(reason));
         host.note_private_diff(&format!("crontab of {user}"), &old, &new)?;
-        host.assume(key, Value::text_or_bytes(new.clone()));
+        TABLES.set(host, user, new.clone());
         let command = format!(
             "{crontab} -l 2>/dev/null | tool_has_sum sha256 {} || \
              {{ echo 'the crontab changed while the plan was being applied' >&2; exit 1; }}; {crontab} -",
@@ -155,8 +162,8 @@ impl Crontab {
 
 /// `crontab` has one status for every failure, and its folder is closed to users, so only its own
 /// words for "there is none" count as that. The second are BusyBox's.
-fn read(host: &mut Host<'_>, crontab: &str) -> Result<Vec<u8>, Stop> {
-    let output = host.output(format!("{CONFIDENTIAL}{crontab} -l"))?;
+fn read(host: &mut Host<'_>, user: &str, crontab: &str) -> Result<Vec<u8>, Stop> {
+    let output = host.output(format!("crontab {user}"), format!("{CONFIDENTIAL}{crontab} -l"))?;
     let said = output.complaint();
     let is_none = said.contains("no crontab for")
         || said.contains("can't open") && said.contains("No such file");

@@ -1,7 +1,7 @@
 //! Edits one job of a crontab, and keeps every other byte.
 
 use bstr::ByteSlice;
-use plan_core::{Diagnostic, text};
+use plan_core::{Change, Diagnostic, Verb, text};
 
 use crate::operations::files::shared::lines::Lines;
 
@@ -97,7 +97,7 @@ impl Job<'_> {
     }
 
     /// The new crontab, and the reasons for it, which quote no command.
-    pub fn edit(&self, old: &[u8], present: bool) -> Result<(Vec<u8>, Vec<String>), Diagnostic> {
+    pub fn edit(&self, old: &[u8], present: bool) -> Result<(Vec<u8>, Vec<Change>), Diagnostic> {
         let line = format!("{} {}", self.schedule, self.command);
         let marker = self.name.map(|name| format!("{}{name}", MARKERS[0]));
         let (mut file, mut reasons) = (Lines::parse(without_headers(old))?, Vec::new());
@@ -108,20 +108,20 @@ impl Job<'_> {
         let marker: Vec<&[u8]> = marker.iter().map(String::as_bytes).collect();
         if let Some(entry) = kept {
             if entry.schedule != self.schedule {
-                reasons.push(format!("schedule {} → {}", entry.schedule, self.schedule));
+                reasons.push(Change::set("schedule", &entry.schedule, self.schedule));
             }
             if entry.command != self.command.as_bytes() {
-                reasons.push("the command differs".to_owned());
+                reasons.push(Verb::Update.the("command"));
             }
             if !reasons.is_empty() {
                 file.lines[entry.at].text = line.as_bytes();
             }
             if entry.name.is_none() && self.name.is_some() {
-                reasons.push("name the job".to_owned());
+                reasons.push(Verb::Add.the("name"));
                 splices.push((entry.at..entry.at, marker));
             }
         } else if present {
-            reasons.push(format!("add a job at {}", self.schedule));
+            reasons.push(Verb::Add.the("job").named([self.schedule]));
             // A name whose job was deleted or commented out by hand must not claim the new one.
             let end = file.lines.len();
             let is_orphan = file.lines.last().is_some_and(|last| marked_name(last.text).is_some());
@@ -131,7 +131,7 @@ impl Job<'_> {
             ));
         }
         for entry in found {
-            reasons.push(format!("remove the job at {}", entry.schedule));
+            reasons.push(Verb::Remove.the("job").named([&entry.schedule]));
             splices.push((entry.at - usize::from(entry.name.is_some())..entry.at + 1, Vec::new()));
         }
         splices.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));

@@ -1,9 +1,9 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use plan_core::{Diagnostic, Value, text};
+use plan_core::{Diagnostic, Value, Verb, text};
 
-use super::shared::edit::{Edit, Missing};
+use super::shared::edit::{Edit, Edited, Missing};
 use super::shared::lines::{Lines, check_anchors, without_marks};
 use super::shared::patterns::check_anchors_not_empty;
 use super::shared::place::check_validate;
@@ -127,26 +127,21 @@ impl Block {
         Ok(())
     }
 
-    fn edit(
-        &self,
-        old: &[u8],
-        content: &[u8],
-        ending: &[u8],
-    ) -> Result<(Vec<u8>, String), Diagnostic> {
+    fn edit(&self, old: &[u8], content: &[u8], ending: &[u8]) -> Edited {
         let [begin, end] = self.markers();
         let mut file = Lines::parse_or(old, ending)?;
         let what = match (find(&file, &begin, &end)?, self.present) {
-            (None, false) => "",
+            (None, false) => Verb::Remove,
             (Some(block), false) => {
                 file.splice(block, []);
-                "remove the block"
+                Verb::Remove
             }
             (Some(block), true) => {
                 let inside = block.start + 1..block.end - 1;
                 if !file.lines[inside.clone()].iter().map(|line| line.text).eq(lines_of(content)) {
                     file.splice(inside, lines_of(content));
                 }
-                "update the block"
+                Verb::Update
             }
             (None, true) => {
                 let at = match self.insert_after.is_some() && self.first_match {
@@ -159,10 +154,10 @@ impl Block {
                     at..at,
                     [begin.as_bytes()].into_iter().chain(lines_of(content)).chain([end.as_bytes()]),
                 );
-                "add the block"
+                Verb::Add
             }
         };
-        Ok((file.into_bytes(), what.to_owned()))
+        Ok((file.into_bytes(), what.the("block")))
     }
 }
 

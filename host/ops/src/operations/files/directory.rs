@@ -2,7 +2,7 @@ use plan_core::Diagnostic;
 
 use super::shared::place::Force;
 use crate::catalogue::Operation;
-use crate::model::{Aim, Attributes, Follow, Harm, Host, Kind, Place, Stop, Want};
+use crate::model::{Aim, Attributes, FileType, Follow, Harm, Host, Kind, Place, Stop, Want};
 use crate::schema::{GivenMode, Name};
 use crate::{HostPath, Sources};
 
@@ -49,7 +49,7 @@ impl Operation for Directory {
         let place = host.subject(&self.path, follow, Want::Nothing);
         if !self.present {
             host.guard_system_folder(aim, Harm::Remove)?;
-            return force.ensure_absent(host, place?, "directory");
+            return force.ensure_absent(host, place?, FileType::Directory);
         }
         let mut attributes = host.attributes(&self.user, &self.group, None);
         let names_owner = self.user.is_some() || self.group.is_some();
@@ -67,7 +67,7 @@ impl Operation for Directory {
             _ => {}
         }
         let owner = attributes?.with_mode(None);
-        let place = force.clear(host, place, "directory")?;
+        let place = force.clear(host, place, FileType::Directory)?;
         host.ensure_parents(&place, &Attributes::default(), true)?;
         let attributes = host.with_folder_mode(&place, &owner, &self.mode)?;
         host.ensure_directory(&place, &attributes)?;

@@ -78,12 +78,14 @@ impl Operation for Download {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let checksum = self.checksums().next().map(|(checksum, _)| checksum);
         let want = if self.sha256sum.is_some() { Want::Digest } else { Want::Nothing };
-        let place = host.subject(&self.dest, Follow::Yes, want);
-        let attributes = host.attributes(&self.user, &self.group, None);
-        let tools = (!host.is_windows())
-            .then(|| host.settled_output("command -v curl || command -v wget"))
-            .transpose();
-        let (place, attributes, tools) = (place?, attributes?, tools?);
+        let (place, attributes, tools) = together!(
+                host.subject(&self.dest, Follow::Yes, want),
+                host.attributes(&self.user, &self.group, None),
+                (!host.is_windows())
+                    .then(|| host
+                        .settled_output("download.tools", "command -v curl || command -v wget"))
+                    .transpose()
+            )?;
         let fetch = if host.is_windows() { windows::script::fetch } else { fetch_command };
         let body = Body::Download { command: fetch(&self.src), checksum: checksum.clone() };
         if self.is_current(host, &place, &body, checksum)? {
@@ -134,7 +136,10 @@ impl Download {
             }
             (Some(Checksum { tool, hex }), Body::OnHost { .. }) => {
                 let (algorithm, path) = (tool.trim_end_matches("sum"), place.path.quoted());
-                let output = host.output(format!("{CONFIDENTIAL}tool_sum {algorithm} < {path}"))?;
+                let output = host.output(
+                    format!("checksum {algorithm} {path}"),
+                    format!("{CONFIDENTIAL}tool_sum {algorithm} < {path}"),
+                )?;
                 if output.status != 0 {
                     return Err(Stop::error(format!(
                         "cannot read {}: {}",

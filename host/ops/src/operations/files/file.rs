@@ -1,9 +1,9 @@
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Verb};
 
 use super::shared::place::{Force, not_a_file};
 use crate::action::Action;
 use crate::catalogue::Operation;
-use crate::model::{Aim, Follow, Harm, Host, Kind, Stop, Want};
+use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Stop, Want};
 use crate::schema::{GivenMode, Name};
 use crate::{HostPath, Sources};
 
@@ -58,12 +58,12 @@ impl Operation for File {
             host.guard_system_folder(aim, Harm::Remove)?;
         }
         if !self.present {
-            let wanted = if matches!(found, Some(Kind::Link(_))) { "link" } else { "file" };
+            let wanted =
+                if matches!(found, Some(Kind::Link(_))) { FileType::Link } else { FileType::File };
             return force.ensure_absent(host, place?, wanted);
         }
-        let attributes = host.attributes(&self.user, &self.group, None);
-        let (place, attributes) = (place?, attributes?);
-        let place = force.clear(host, place, "file")?;
+        let (place, attributes) = together!(place, host.attributes(&self.user, &self.group, None))?;
+        let place = force.clear(host, place, FileType::File)?;
         if place.node.is_none() {
             host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
         }
@@ -73,7 +73,7 @@ impl Operation for File {
         }
         host.ensure_attributes(&place, &attributes)?;
         if self.touch {
-            host.reason("touch");
+            host.reason(Verb::Touch);
             host.act(Action::Touch { path: place.path.clone() });
             let touched = host.child(place.path)?;
             host.predict(&touched, touched.node.clone());

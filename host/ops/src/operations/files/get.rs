@@ -1,9 +1,12 @@
-use plan_core::{Diagnostic, Value};
+use plan_core::{Change, Diagnostic, Digest, Verb, Why};
 
 use crate::action::Action;
 use crate::catalogue::Operation;
-use crate::model::{Follow, Host, Kind, Stop, Want};
+use crate::model::{FileType, Follow, Host, Kind, Stop, Topic, Want};
 use crate::{HostPath, Sources, windows};
+
+/// By name in the downloads folder. `None` where the file has yet to be downloaded.
+const FETCHED: Topic<Option<Digest>> = Topic::new("download");
 
 fields! {
     /// Copies a file from the host into the downloads folder, where only you can read it.
@@ -48,19 +51,19 @@ impl Operation for Get {
             false => name,
         };
         let (place, have) =
-            (host.locate(&self.src, Follow::Yes, Want::Digest), host.downloaded(&name));
-        let (place, have) = (place?, have?);
-        let Some(Kind::File(body)) = place.kind() else { return Err(place.is_not("file").into()) };
-        let key = format!("download:{name}");
-        let have = host.assumed(&key).or(have.map(|digest| digest.to_string().into()));
-        let wanted = Value::from(host.digest(&place.path, body)?.map(|digest| digest.to_string()));
-        if wanted == Value::Null {
+            together!(host.locate(&self.src, Follow::Yes, Want::Digest), host.downloaded(&name))?;
+        let Some(Kind::File(body)) = place.kind() else {
+            return Err(place.is_not(FileType::File).into());
+        };
+        let have = FETCHED.get(host, &name.to_string()).or(have.map(Some));
+        let wanted = host.digest(&place.path, body)?;
+        if wanted.is_none() {
             host.doubt_until_written(&place.path);
-        } else if have.as_ref() == Some(&wanted) {
+        } else if have == Some(wanted) {
             return Ok(());
         }
-        host.reason(if have.is_some() { "fetch again: content differs" } else { "fetch" });
-        host.assume(key, wanted);
+        host.reason(Change::from(Verb::Fetch).because(have.map(|_| Why::ContentDiffers)));
+        FETCHED.set(host, &name.to_string(), wanted);
         host.act(Action::Get { path: place.path.clone(), name });
         Ok(())
     }

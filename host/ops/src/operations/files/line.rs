@@ -1,6 +1,6 @@
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Verb};
 
-use super::shared::edit::{Edit, Missing};
+use super::shared::edit::{Edit, Edited, Missing};
 use super::shared::lines::{Lines, check_anchors, without_marks};
 use super::shared::patterns::{Selector, check_anchors_not_empty};
 use super::shared::place::check_validate;
@@ -100,12 +100,7 @@ impl Line {
         Selector { pattern: self.pattern.as_ref(), every_line: self.every_line }
     }
 
-    fn edit(
-        &self,
-        old: &[u8],
-        wanted: Option<&[u8]>,
-        ending: &[u8],
-    ) -> Result<(Vec<u8>, String), Diagnostic> {
+    fn edit(&self, old: &[u8], wanted: Option<&[u8]>, ending: &[u8]) -> Edited {
         self.selector().check_file(old)?;
         let mut file = Lines::parse_or(old, ending)?;
         let pattern = self.pattern.as_ref().map(|pattern| pattern.for_file(old));
@@ -116,23 +111,20 @@ impl Line {
             None => {
                 let before = file.lines.len();
                 file.lines.retain(|line| !matches(line.text));
-                format!("remove {}", text::count(before - file.lines.len(), "line"))
+                Verb::Remove.counted(before - file.lines.len(), "line")
             }
             Some(_) if self.keep_matches && file.lines.iter().any(|line| matches(line.text)) => {
-                String::new()
+                Verb::Keep.the("line")
             }
             Some(wanted) if file.lines.iter().any(|line| matches(line.text)) => {
                 let stale =
                     file.lines.iter_mut().filter(|line| matches(line.text) && line.text != wanted);
-                format!(
-                    "replace {}",
-                    text::count(stale.map(|line| line.text = wanted).count(), "line")
-                )
+                Verb::Replace.counted(stale.map(|line| line.text = wanted).count(), "line")
             }
             Some(wanted) => {
                 let at = file.insertion_point(&self.insert_before, &self.insert_after);
                 file.splice(at..at, [wanted]);
-                "add 1 line".to_owned()
+                Verb::Add.counted(1, "line")
             }
         };
         Ok((file.into_bytes(), what))

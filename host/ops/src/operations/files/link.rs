@@ -2,7 +2,7 @@ use plan_core::Diagnostic;
 
 use super::shared::place::Force;
 use crate::catalogue::Operation;
-use crate::model::{Aim, Follow, Harm, Host, Kind, Place, Stop, Want};
+use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Place, Stop, Want};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -49,17 +49,16 @@ impl Operation for Link {
         let wanted = self.target.clone().filter(|_| self.present).map(Kind::Link);
         let found = place.as_ref().ok().and_then(|place| place.kind());
         if found.is_some_and(|kind| {
-            Some(kind) != wanted.as_ref() && (self.force || kind.noun() == "link")
+            Some(kind) != wanted.as_ref() && (self.force || matches!(kind, Kind::Link(_)))
         }) {
             let aim = Aim { path: &self.path, follow: Follow::No, confirm: &self.confirm };
             host.guard_system_folder(aim, Harm::Remove)?;
         }
         let Some(target) = self.target.as_ref().filter(|_| self.present) else {
-            return force.ensure_absent(host, place?, "link");
+            return force.ensure_absent(host, place?, FileType::Link);
         };
-        let attributes = host.attributes(&self.user, &self.group, None);
-        let (place, attributes) = (place?, attributes?);
-        let place = force.clear(host, place, "link")?;
+        let (place, attributes) = together!(place, host.attributes(&self.user, &self.group, None))?;
+        let place = force.clear(host, place, FileType::Link)?;
         host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
         let target = spelled_as_on_host(host, &place, target)?;
         host.ensure_link(&place, &target, &attributes)

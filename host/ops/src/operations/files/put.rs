@@ -68,7 +68,7 @@ impl Operation for Put {
         };
         let Put { dest, user, group, mode, create_remote_dir, .. } = self;
         let options =
-            WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: None };
+            WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: &[] };
         Upload { dest, user, group, mode, create_remote_dir: *create_remote_dir, options }
             .plan(host, body)
     }

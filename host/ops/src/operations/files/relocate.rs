@@ -1,10 +1,10 @@
 //! Copying and moving what is on the host already.
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Change, Diagnostic, Verb};
 
 use crate::HostPath;
 use crate::catalogue::Operation;
-use crate::model::{Aim, Follow, Harm, Host, Kind, Place, Stop, Want};
+use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Place, Stop, Want};
 
 fields! {
     /// Copies a file, link or folder of the host to another path on it, as `cp -R` does.
@@ -47,36 +47,42 @@ impl Operation for CopyPath {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let source = host.locate(&self.src, Follow::No, Want::Digest);
-        let dest = host.subject(&self.dest, Follow::No, Want::Digest);
-        let (source, mut dest) = (source?, dest?);
+        let (source, mut dest) = together!(
+            host.locate(&self.src, Follow::No, Want::Digest),
+            host.subject(&self.dest, Follow::No, Want::Digest)
+        )?;
         if !matches!(source.kind(), Some(Kind::Link(_))) && dest.node.is_some() {
             dest = host.follow(&self.dest)?;
         }
         check_apart("copy", &source, &dest)?;
         let (mut from, to) = (source.path.quoted(), dest.path.quoted());
         match (source.kind(), dest.kind()) {
-            (_, None) => host.reason("copy"),
+            (_, None) => host.reason(Verb::Copy),
             (Some(Kind::Directory), Some(Kind::Directory)) => {
                 host.covers_tree();
                 let compare = plan_core::shell::quote(DIFFERING);
                 let script = format!("cd {from} && find . -exec sh -c {compare} {to} {{}} +");
-                let differing = host.output(script)?.succeeded("comparing the folders")?;
+                let differing = host
+                    .output(format!("differing {from} {to}"), script)?
+                    .succeeded("comparing the folders")?;
                 let mut names: Vec<&str> = differing.lines().collect();
                 if names.is_empty() {
                     return Ok(());
                 }
                 names.sort_unstable();
-                host.reason(format!("copy {}", text::list(&names, 5)));
+                host.reason(Change::from(Verb::Copy).named(names));
                 from += "/.";
             }
-            (Some(Kind::Directory), _) => return Err(dest.is_not("directory").into()),
-            (_, Some(Kind::Directory)) => return Err(dest.is_not("file").into()),
+            (Some(Kind::Directory), _) => return Err(dest.is_not(FileType::Directory).into()),
+            (_, Some(Kind::Directory)) => return Err(dest.is_not(FileType::File).into()),
             (new, old) => {
                 let is_same = match (new, old) {
                     (Some(Kind::File(new)), Some(Kind::File(old))) => {
-                        let new = host.digest(&source.path, new);
-                        host.digest(&dest.path, old)?.zip(new?).is_some_and(|(old, new)| old == new)
+                        let (new, old) = together!(
+                            host.digest(&source.path, new),
+                            host.digest(&dest.path, old)
+                        )?;
+                        new.is_some() && new == old
                     }
                     _ => new == old,
                 };
@@ -84,7 +90,7 @@ impl Operation for CopyPath {
                     return Ok(());
                 }
                 may_overwrite(self.overwrite, &dest)?;
-                host.reason("replace with a copy");
+                host.reason(Verb::Replace.the("copy"));
                 if matches!(new, Some(Kind::Link(_))) {
                     host.remove(&dest, false)?;
                 }
@@ -102,9 +108,10 @@ impl Operation for MovePath {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let source = host.locate(&self.src, Follow::No, Want::Nothing);
-        let dest = host.locate(&self.dest, Follow::No, Want::Nothing);
-        let (source, dest) = (source?, dest?);
+        let (source, dest) = together!(
+            host.locate(&self.src, Follow::No, Want::Nothing),
+            host.locate(&self.dest, Follow::No, Want::Nothing)
+        )?;
         if source.node.is_none() && dest.node.is_some() {
             host.doubt_after_opaque();
             return Ok(());
@@ -127,12 +134,12 @@ impl Operation for MovePath {
             }
             match (source.kind(), dest.kind()) {
                 (Some(Kind::File(_)), Some(Kind::File(_))) => {
-                    host.reason(format!("replace {}", dest.path));
+                    host.reason(Verb::Replace.named(&dest.path));
                 }
                 _ => host.remove(&dest, false)?,
             }
         }
-        host.reason("move");
+        host.reason(Verb::Move);
         host.run(format!("mv -f -- {} {}", source.path.quoted(), dest.path.quoted()));
         host.predict(&source, None);
         host.predict_unknown(&dest);

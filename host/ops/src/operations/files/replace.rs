@@ -1,5 +1,5 @@
 use bstr::ByteSlice;
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Verb, text};
 use regex::bytes::Captures;
 
 use super::shared::edit::{Edit, Missing};
@@ -81,7 +81,7 @@ impl Operation for Replace {
         let new = edit.plan(host, move |old| {
             step.selector().check_file(old)?;
             let (new, count) = step.apply(old, &pieces).ok_or_else(too_large)?;
-            Ok((new, format!("replace {}", text::count(count, "occurrence"))))
+            Ok((new, Verb::Replace.counted(count, "occurrence")))
         })?;
         if new.is_some_and(|new| self.apply(&new, &with).is_none_or(|(again, _)| again != new)) {
             host.warn(Diagnostic::new(

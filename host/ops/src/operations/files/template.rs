@@ -77,7 +77,7 @@ impl Operation for Template {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let Template { dest, user, group, mode, create_remote_dir, .. } = self;
         let options =
-            WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: None };
+            WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: &[] };
         let body = host.body_of(&self.src)?;
         Upload { dest, user, group, mode, create_remote_dir: *create_remote_dir, options }
             .plan(host, body)

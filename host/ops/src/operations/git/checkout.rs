@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plan_core::Diagnostic;
 use plan_core::shell::quote;
+use plan_core::{Change, Diagnostic, Verb};
 
 use super::Repo;
 use super::remote::References;
@@ -66,7 +66,14 @@ impl Checkout {
         let depth = if repo.clones_with_depth() { "yes" } else { "" };
         let mut commands = vec!["tree".to_owned(), format!("references {depth}")];
         commands.extend(repo.update_submodules.then(|| "each_submodule submodule".to_owned()));
-        let text = git.ask(host, &repo.reading(&commands))?.succeeded("git")?;
+        let flags = [
+            repo.clones_with_depth(),
+            repo.force,
+            repo.update_submodules,
+            repo.recursive_submodules,
+        ];
+        let name = format!("checkout {} {flags:?}", quote(&repo.src));
+        let text = git.ask(host, &name, &repo.reading(&commands))?.succeeded("git")?;
         Checkout::parse(&text)
             .ok_or_else(|| Stop::error(format!("cannot read the repository in {path}")))
     }
@@ -140,10 +147,8 @@ impl Checkout {
 
 impl Tree {
     /// For a tree that is about to move with `force`. What a commit holds is not known before it is fetched.
-    pub fn what_force_removes(&self, place: &str) -> Option<String> {
-        self.has_others.then(|| {
-            format!("remove any untracked or ignored file, or submodule, that is in the way{place}")
-        })
+    pub fn what_force_removes(&self, place: Option<&String>) -> Option<Change> {
+        self.has_others.then(|| Verb::Remove.the("untracked files").within(place))
     }
 
     /// For a tree that is about to move without `force`. `path` is for messages.
@@ -176,5 +181,8 @@ pub fn has_own_commits(
         "fork=$(git merge-base --fork-point {remote} {local} 2>/dev/null) || :; \
          git rev-list --ignore-missing -n 1 {local} --not --remotes {commit} $fork --"
     );
-    Ok(!git.ask(host, &script)?.succeeded("git")?.is_empty())
+    Ok(!git
+        .ask(host, &format!("own_commits {local} {commit}"), &script)?
+        .succeeded("git")?
+        .is_empty())
 }

@@ -1,15 +1,15 @@
 use plan_core::shell::quote;
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Verb};
 
 use super::runner::Git;
 use crate::catalogue::{Operation, Text};
-use crate::model::{Follow, Host, Stop, Want};
+use crate::model::{FileType, Follow, Host, Stop, Topic, Want};
 use crate::probe::CONFIDENTIAL;
-use crate::schema::{Arg, Name};
+use crate::schema::Name;
 use crate::{HostPath, Sources};
 
-/// Every key of assumed state about git's settings starts with this.
-pub const KEYS: &str = "git-config:";
+/// The values of each key in each file.
+pub const SETTINGS: Topic<Vec<String>> = Topic::new("git setting");
 
 fields! {
     /// Sets or removes a git setting: of the user that the step runs as, a repository or the system.
@@ -66,13 +66,16 @@ impl Operation for Config {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (git, config, file) = self.scope(host)?;
-        let (word, key) = (quote(&self.key), format!("{KEYS}{file}:{}", self.key));
-        let old = match host.assumed(&key).map(Vec::<String>::read) {
-            Some(Ok(assumed)) => assumed,
+        let (word, key) = (quote(&self.key), format!("{file}:{}", self.key));
+        let old = match SETTINGS.get(host, &key) {
+            Some(expected) => expected,
             _ => {
                 host.doubt_until_written(&file);
-                let output =
-                    git.ask(host, &format!("{CONFIDENTIAL}{config} --null --get-all {word}"))?;
+                let output = git.ask(
+                    host,
+                    &format!("config {key}"),
+                    &format!("{CONFIDENTIAL}{config} --null --get-all {word}"),
+                )?;
                 // A file that cannot be read gives the status of a missing key, but with a warning.
                 if output.status != 1 || !output.stderr.is_empty() {
                     output.succeeded("git config")?;
@@ -107,16 +110,16 @@ impl Operation for Config {
         }
         // A value may be a token, so only the diff has it.
         host.reason(match (self.present, old.len()) {
-            (false, count) => format!("remove {}", text::count(count - new.len(), "value")),
-            (true, 0) => "set".to_owned(),
-            (true, _) if self.multi_value => "add a value".to_owned(),
-            (true, count) => format!("replace {}", text::count(count, "value")),
+            (false, count) => Verb::Remove.counted(count - new.len(), "value"),
+            (true, 0) => Verb::Set.into(),
+            (true, _) if self.multi_value => Verb::Add.counted(1, "value"),
+            (true, count) => Verb::Replace.counted(count, "value"),
         });
         let lines =
             |values: &[String]| values.iter().flat_map(|value| [value, "\n"]).collect::<String>();
         host.note_private_diff(&self.key.0, lines(&old).as_bytes(), lines(&new).as_bytes())?;
         git.run(host, &format!("{config} {arguments}"));
-        host.assume(key, new.write());
+        SETTINGS.set(host, &key, new);
         Ok(())
     }
 }
@@ -133,7 +136,7 @@ impl Config {
             return Ok((git?, format!("git config {flag}"), file));
         };
         let place = host.locate(repo, Follow::Yes, Want::Nothing)?;
-        let Some(node) = &place.node else { return Err(place.is_not("directory").into()) };
+        let Some(node) = &place.node else { return Err(place.is_not(FileType::Directory).into()) };
         let git = Git::as_user(host, Some(&node.user))?.inside(&place.path);
         Ok((git, "git config --local".to_owned(), place.path.join(".git/config")))
     }

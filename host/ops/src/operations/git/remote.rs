@@ -110,13 +110,14 @@ impl References {
         let branch = quote_all(branch.map(|name| format!("refs/heads/{name}")));
         let command =
             format!("git ls-remote --symref -- {} HEAD 'refs/tags/*' {branch}", quote(src));
-        let output = git.ask(host, &command)?;
+        let output = git.ask(host, &format!("remote {} {branch}", quote(src)), &command)?;
         if output.status != 0 {
             host.doubt_after_changes_to(|path| {
                 ACCESS.iter().any(|word| path.bytes().contains_str(word))
             });
-            host.doubt_after_assumptions(super::config::KEYS);
-            host.doubt_after_assumptions(service::KEYS);
+            super::config::SETTINGS.wait_for(host, "");
+            service::RUNNING.wait_for(host, "");
+            service::ENABLED.wait_for(host, "");
             return Err(Stop::error(format!("cannot read {src}: {}", output.complaint())));
         }
         Ok(References::parse(&output.text()))

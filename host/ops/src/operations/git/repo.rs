@@ -1,11 +1,13 @@
-use plan_core::Diagnostic;
 use plan_core::shell::quote;
+use plan_core::{Change, Diagnostic, Verb};
 
 use super::remote::{Reference, References, Target};
 use super::runner::Git;
 use super::{script, update};
 use crate::catalogue::Operation;
-use crate::model::{Aim, Attributes, Follow, Harm, Host, Kind, Node, Place, Stop, Table, Want};
+use crate::model::{
+    Aim, Attributes, FileType, Follow, Harm, Host, Kind, Node, Place, Stop, Table, Want,
+};
 use crate::operations::server::shared::account_tools::check_name;
 use crate::schema::Name;
 use crate::toolbox::with_tools;
@@ -92,8 +94,11 @@ impl Operation for Repo {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let place = host.subject(&self.dest, Follow::Yes, Want::Nothing);
-        let (attributes, git) =
-            (host.attributes(&self.user, &self.group, None), Git::as_user(host, None));
+        let asked = together!(
+            place,
+            host.attributes(&self.user, &self.group, None),
+            Git::as_user(host, None)
+        );
         host.covers_tree();
         let aim = Aim { path: &self.dest, follow: Follow::Yes, confirm: &self.confirm };
         if self.force {
@@ -101,13 +106,13 @@ impl Operation for Repo {
         } else if self.user.is_some() || self.group.is_some() {
             host.guard_system_folder(aim, Harm::ChangeAll)?;
         }
-        let (place, attributes, _) = (place?, attributes?, git?);
+        let (place, attributes, _) = asked?;
         let has_checkout = place.kind() == Some(&Kind::Directory)
             && host.child(place.path.join(".git"))?.node.is_some();
         let changes = match &place.node {
             None => self.clone_into(host, &place, attributes.clone())?,
             Some(node) if node.kind != Kind::Directory => {
-                return Err(place.is_not("directory").into());
+                return Err(place.is_not(FileType::Directory).into());
             }
             Some(node) if has_checkout => self.update(host, &place, node, &attributes)?,
             Some(_) if host.children(&place.path)?.is_empty() => {
@@ -125,7 +130,6 @@ impl Operation for Repo {
                 host.hand_over(&place.path, None, attributes.group.as_ref())?;
             }
             host.predict_unknown(&place);
-            host.assume(format!("git:{}", place.path), true);
         }
         Ok(())
     }
@@ -167,7 +171,7 @@ impl Repo {
         host.ensure_parents(place, &Attributes::default(), true)?;
         host.ensure_directory(place, &attributes)?;
         let what = target.as_ref().map(Target::describe).or(self.name().map(str::to_owned));
-        host.reason(format!("clone {}", what.as_deref().unwrap_or("the default branch")));
+        host.reason(what.map_or(Verb::Clone.the("default branch"), |what| Verb::Clone.named(what)));
         let mut flags = self.depth.map(|depth| format!(" --depth {depth}")).unwrap_or_default();
         let mut then = Vec::new();
         match target.as_ref().map(|target| (&target.reference, target)) {
@@ -207,17 +211,17 @@ impl Repo {
         let user = attributes.user.as_ref().filter(|user| **user != node.user);
         if let Some(user) = user {
             host.only_root_may("give a checkout to another user")?;
-            host.reason(format!("user {} → {user}", node.user));
+            host.reason(Change::set("user", &node.user, user));
         }
         let group = attributes.group.as_ref().filter(|group| **group != node.group);
         if let Some(group) = group {
-            host.reason(format!("group {} → {group}", node.group));
+            host.reason(Change::set("group", &node.group, group));
         }
         if user.is_some() || group.is_some() {
-            host.reason("hand over all that it holds, untracked and ignored files too");
+            host.reason(Verb::HandOver);
             host.hand_over(&place.path, user, attributes.group.as_ref())?;
         } else if let Some(group) = attributes.group.as_ref().filter(|_| runs_git) {
-            host.reason(format!("give tracked files and their folders the group {group}"));
+            host.reason(Verb::HandOver.the("tracked files").to(group));
             let find = host.find_outside_group(&place.path, group)?;
             let regroup = script::regroup(&git, group, &find);
             host.run(format!("cd {} || exit\n{regroup}", place.path.quoted()));

@@ -17,6 +17,8 @@ pub struct Git {
     switch: Option<String>,
     /// Shell text that enters the working tree, if there is one.
     enter: String,
+    /// The user and the working tree, for the names of probes.
+    place: String,
 }
 
 impl Git {
@@ -37,14 +39,16 @@ impl Git {
             (Some(user), Some(runuser)) => Some(format!("{} -u {user} -- sh -c", quote(runuser))),
             (Some(user), None) => Some(format!("su -s /bin/sh {user} -c")),
         };
-        Ok(Git { switch, enter: String::new() })
+        let place = other.map(|user| format!(" as {user}")).unwrap_or_default();
+        Ok(Git { switch, enter: String::new(), place })
     }
 
     /// Runs in a working tree, whose own settings may be what reaches its remote. Were its `.git`
     /// broken, git would use one further up but for the ceiling.
     pub fn inside(self, tree: &HostPath) -> Git {
         let (tree, above) = (tree.quoted(), tree.parent().quoted());
-        Git { enter: format!("cd {tree}; export GIT_CEILING_DIRECTORIES={above}; "), ..self }
+        let place = format!("{} in {tree}", self.place);
+        Git { enter: format!("cd {tree}; export GIT_CEILING_DIRECTORIES={above}; "), place, ..self }
     }
 
     pub fn command(&self, script: &str) -> String {
@@ -56,8 +60,16 @@ impl Git {
     }
 
     /// With the step's `env` and `timeout`, which reaching a remote may need.
-    pub fn ask<'a>(&self, host: &mut Host<'a>, script: &str) -> Result<&'a Output, Stop> {
-        host.command_output(&self.command(&format!("export GIT_NO_LAZY_FETCH=1; {script}")))
+    pub fn ask<'a>(
+        &self,
+        host: &mut Host<'a>,
+        name: &str,
+        script: &str,
+    ) -> Result<&'a Output, Stop> {
+        host.command_output(
+            Some(format!("git.{name}{}", self.place)),
+            &self.command(&format!("export GIT_NO_LAZY_FETCH=1; {script}")),
+        )
     }
 
     pub fn run(&self, host: &mut Host<'_>, script: &str) {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use plan_core::{Change, Verb, Why};
+
 use super::Repo;
 use super::checkout::{Checkout, Submodule};
 use super::remote::{is_same_url, short};
@@ -23,44 +25,44 @@ pub fn plan(
     let mut staying = BTreeMap::from_iter((!moves).then(|| (String::new(), repo.src.0.clone())));
     for Submodule { parent, path, pin, url, registered_url, tree } in &now.submodules {
         if tree.is_modified && repo.force {
-            reasons.push(format!("discard local changes in {path}"));
+            reasons.push(Verb::Discard.the("changes").within(Some(path)));
         }
         let url = staying.get(parent).map(|base| absolute(base, url));
         let is_at_pin = tree.commit.as_ref() == Some(pin);
         if !repo.force && (url.is_none() || !is_at_pin) {
             tree.spare_local_work(host, &top.join(path))?;
         } else if tree.is_loose && !is_at_pin {
-            reasons.push(format!("discard local commits in {path}"));
+            reasons.push(Verb::Discard.the("commits").within(Some(path)));
         }
         if url.is_none() || !is_at_pin {
-            reasons.extend(tree.what_force_removes(&format!(" in {path}")));
-            let but = if repo.force { "" } else { ", unless it alone leads to its commit" };
-            reasons.extend(tree.has_tags.then(|| {
-                format!("remove or move any tag of {path} that differs from its remote's{but}")
-            }));
+            reasons.extend(tree.what_force_removes(Some(path)));
+            let why = Why::DiffersFromRemote { spares_unreached: !repo.force };
+            reasons.extend(
+                tree.has_tags.then(|| Verb::Remove.the("tags").within(Some(path)).because(why)),
+            );
         }
         let Some(url) = url else { continue };
-        let rest = if repo.recursive_submodules { ", with its own submodules" } else { "" };
+        let rest = repo.recursive_submodules.then_some(Why::Recursive);
         let Some(commit) = &tree.commit else {
-            reasons.push(format!("add {path} at {}{rest}", short(pin)));
+            reasons.push(Verb::Add.the("submodule").named([path]).to(short(pin)).because(rest));
             continue;
         };
         let urls = [registered_url, tree.origin.as_deref().unwrap_or_default()];
         if !urls.iter().all(|old| is_same_url(old, &url)) {
-            reasons.push(format!("{path}: origin → {}", without_password(&url)));
+            reasons.push(Verb::Set.the("origin").to(without_password(&url)).within(Some(path)));
         }
         if is_at_pin {
             staying.insert(format!("{path}/"), url);
         } else {
-            reasons.push(format!("{path}: {} → {}{rest}", short(commit), short(pin)));
+            reasons.push(
+                Change::set("commit", short(commit), short(pin)).within(Some(path)).because(rest),
+            );
         }
     }
-    if moves {
-        host.reason("update submodules as that commit has them, which may add or remove some");
-    } else if !reasons.is_empty() {
-        host.reason("update submodules");
-    }
     let acts = moves || !reasons.is_empty();
+    if acts {
+        host.reason(Verb::Update.the("submodules").because(moves.then_some(Why::NotFetched)));
+    }
     reasons.into_iter().for_each(|reason| host.reason(reason));
     Ok(acts)
 }

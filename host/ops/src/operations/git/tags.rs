@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use plan_core::shell::quote_all;
-use plan_core::{Diagnostic, text};
+use plan_core::{Change, Diagnostic, Verb, Why};
 
 use super::remote::{References, Tip};
 
@@ -85,17 +85,15 @@ impl<'a> Changes<'a> {
         Ok(changes)
     }
 
-    pub fn reasons(&self, reach: &Reach<'_>) -> Vec<String> {
-        let all = [("add", &self.added), ("move", &self.moved), ("remove", &self.removed)];
-        let describe = |(verb, names): (&str, &Vec<&str>)| match names[..] {
-            [] => None,
-            [name] => Some(format!("{verb} the tag {name}")),
-            _ => Some(format!("{verb} the tags {}", text::list(names, 10))),
+    pub fn reasons(&self, reach: &Reach<'_>) -> Vec<Change> {
+        let all =
+            [(Verb::Add, &self.added), (Verb::Move, &self.moved), (Verb::Remove, &self.removed)];
+        let describe = |(verb, names): (Verb, &Vec<&str>)| {
+            (!names.is_empty()).then(|| verb.the("tag").named(names))
         };
-        let rest = matches!(reach, Reach::Unknown(_))
-            .then(|| "keep the tags of the history that is fetched, and no others".to_owned());
+        let rest = matches!(reach, Reach::Unknown(_)).then(|| Verb::Keep.the("tags"));
         let kept =
-            self.kept.iter().map(|commit| format!("keep a moved tag's commit as {KEPT}{commit}"));
+            self.kept.iter().map(|commit| Verb::Keep.the("commit").to(format!("{KEPT}{commit}")));
         all.into_iter().filter_map(describe).chain(kept).chain(rest).collect()
     }
 
@@ -107,11 +105,11 @@ impl<'a> Changes<'a> {
     }
 
     /// The reason and the command for the tags whose fate depends on the commits that are fetched.
-    pub fn once_fetched(&self) -> Option<(String, String)> {
-        let (shown, words) = (text::list(&self.stranded, 10), quote_all(&self.stranded));
+    pub fn once_fetched(&self) -> Option<(Change, String)> {
+        let words = quote_all(&self.stranded);
         (!self.stranded.is_empty()).then(|| {
             (
-                format!("remove a tag only if what is fetched leads to its commit: {shown}"),
+                Verb::Remove.the("tag").named(&self.stranded).because(Why::IfFetched),
                 format!("listing=$(git ls-remote --tags origin); remove_reached_tags {words}"),
             )
         })
@@ -147,12 +145,13 @@ mod tests {
         let reasons = |reach: Reach<'_>| {
             Changes::between(&here, &remote, &reach, &Spared::default()).unwrap().reasons(&reach)
         };
-        let [add, change] = ["add the tag new", "move the tag stable"];
-        assert_eq!(reasons(Reach::All), [add, change, "remove the tag gone"]);
+        let tag = |verb: Verb, name| verb.the("tag").named([name]);
+        let all = [tag(Verb::Add, "new"), tag(Verb::Move, "stable"), tag(Verb::Remove, "gone")];
+        assert_eq!(reasons(Reach::All), all);
         let only = reasons(Reach::Only(&[id('2')].into()));
-        assert_eq!(only[..2], [add, change]);
-        assert!(only[2].starts_with("remove the tags gone") && only[2].ends_with("old"));
-        assert_eq!(reasons(Reach::Unknown(&id('2')))[..3], [add, change, "remove the tag gone"]);
+        assert_eq!(only[..2], all[..2]);
+        assert_eq!(only[2], Verb::Remove.the("tag").named(["gone", "old"]));
+        assert_eq!(reasons(Reach::Unknown(&id('2')))[..3], all);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Bringing a checkout that is there to what a fresh clone would be.
 
-use plan_core::Diagnostic;
 use plan_core::shell::quote;
+use plan_core::{Change, Diagnostic, Verb, Why};
 
 use super::checkout::{Checkout, has_own_commits};
 use super::remote::{Reference, References, Target, is_same_url, short};
@@ -26,12 +26,12 @@ pub fn plan(host: &mut Host<'_>, repo: &Repo, git: &Git, path: &HostPath) -> Res
     let mut commands = Vec::new();
     if !now.tree.origin.as_ref().is_some_and(|origin| is_same_url(origin, &repo.src.0)) {
         // The old URL may hold a password.
-        host.reason(format!("origin → {}", repo.src));
+        host.reason(Verb::Set.the("origin").to(&repo.src));
         let verb = if now.tree.origin.is_some() { "set-url" } else { "add" };
         commands.push(format!("git remote {verb} origin {}", quote(&repo.src)));
     }
     if now.tree.is_modified && repo.force {
-        host.reason("discard local changes");
+        host.reason(Verb::Discard.the("changes"));
         commands.push("discard_changes".to_owned());
     }
     if let Some(target) = &target {
@@ -119,9 +119,12 @@ impl Update<'_> {
 
     fn move_to(&self, host: &mut Host<'_>, target: &Target) -> Result<Vec<String>, Stop> {
         let Update { repo, now, path, .. } = self;
-        let from = now.tree.commit.as_deref().map_or("nothing", short);
+        let commit = now.tree.commit.as_deref().map_or("nothing", short);
         let branch = now.branch.as_ref().map(|name| format!("{name} at ")).unwrap_or_default();
-        host.reason(format!("{branch}{from} → {}", target.describe()));
+        host.reason(Change {
+            from: Some(branch + commit),
+            ..Change::from(Verb::Set).to(target.describe())
+        });
         let mut commands =
             vec![script::fetch(target, repo.depth.filter(|_| now.history.is_some()))];
         if let Reference::Branch(name) = &target.reference {
@@ -134,15 +137,15 @@ impl Update<'_> {
             self.spare_commits(host, name, target)?;
             for other in self.in_the_way("refs/heads/", name) {
                 self.spare_commits(host, other, target)?;
-                host.reason(format!("remove the branch {other}, whose name is in the way"));
+                host.reason(Verb::Remove.the("branch").named([other]).because(Why::InTheWay));
                 commands.extend([script::detach(&target.commit), delete("refs/heads/", other)]);
             }
         }
         if repo.force {
             if now.tree.is_loose && now.tree.commit.as_ref() != Some(&target.commit) {
-                host.reason("discard local commits that are on no branch");
+                host.reason(Verb::Discard.the("commits").because(Why::OnNoBranch));
             }
-            now.tree.what_force_removes("").into_iter().for_each(|reason| host.reason(reason));
+            now.tree.what_force_removes(None).into_iter().for_each(|reason| host.reason(reason));
         } else {
             now.tree.spare_local_work(host, path)?;
         }
@@ -170,7 +173,9 @@ impl Update<'_> {
             return Ok(());
         }
         if self.repo.force {
-            host.reason(format!("discard local commits on {branch}"));
+            host.reason(
+                Verb::Discard.the("commits").because(Why::OnBranch { branch: branch.to_owned() }),
+            );
             return Ok(());
         }
         let problem =

@@ -3,7 +3,7 @@ use plan_core::shell::quote;
 
 use crate::catalogue::Operation;
 use crate::model::{Follow, Host, Stop, Want};
-use crate::operations::server::shared::service::{Activity, Wish, wish};
+use crate::operations::server::shared::service::{self, Activity, Wish, wish};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -63,12 +63,14 @@ impl Operation for Service {
 pub fn ensure(host: &mut Host<'_>, wish: Wish<'_>, runlevel: &str) -> Result<(), Stop> {
     let (name, word) = (wish.service, quote(wish.service));
     let level = HostPath::new("/etc/runlevels").join(runlevel);
-    let (rc_service, rc_update) = (host.program("rc-service"), host.program("rc-update"));
-    let script = host.locate(&HostPath::new("/etc/init.d").join(name), Follow::Yes, Want::Nothing);
-    let link = host.locate(&level.join(name), Follow::No, Want::Nothing);
-    let (is_booted, activity, _) = (host.exists(BOOTED), activity(host, &word), host.identity()?);
-    let (rc_service, rc_update, script, link) = (rc_service?, rc_update?, script?, link?);
-    let (is_booted, (activity, has_crashed)) = (is_booted?, activity?);
+    let (rc_service, rc_update, script, link, is_booted, (activity, has_crashed)) = together!(
+        host.program("rc-service"),
+        host.program("rc-update"),
+        host.locate(&HostPath::new("/etc/init.d").join(name), Follow::Yes, Want::Nothing),
+        host.locate(&level.join(name), Follow::No, Want::Nothing),
+        host.exists(BOOTED),
+        activity(host, &word)
+    )?;
     let Some(node) = script.node else {
         return wish.absent(host, format!("there is no service `{name}` in /etc/init.d"));
     };
@@ -84,7 +86,7 @@ pub fn ensure(host: &mut Host<'_>, wish: Wish<'_>, runlevel: &str) -> Result<(),
     if node.mode.0 & 0o111 == 0 {
         return Err(Stop::error(format!("{} is not executable", script.path)));
     }
-    if let Some(verb) = verb {
+    if let Some(verb) = verb.map(service::command) {
         if !is_booted {
             return Err(Stop::error(format!(
                 "OpenRC did not boot this host, so it cannot {verb} {name}"
@@ -111,7 +113,7 @@ pub fn ensure(host: &mut Host<'_>, wish: Wish<'_>, runlevel: &str) -> Result<(),
 /// Also tells whether it has crashed. This reads OpenRC's state folder, since `rc-service status`
 /// may rewrite its cache of dependencies.
 fn activity(host: &mut Host<'_>, word: &str) -> Result<(Activity, bool), Stop> {
-    let output = host.output(format!(
+    let output = host.output(format!("openrc.state {word}"), format!(
         r#"( [ ! -e /run/openrc ] || cd /run/openrc || exit
 for state in starting stopping inactive; do [ ! -L /run/openrc/$state/{word} ] || exec echo between; done
 [ -L /run/openrc/started/{word} ] || exec echo down

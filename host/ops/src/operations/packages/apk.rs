@@ -1,12 +1,12 @@
 use std::collections::BTreeSet;
 
-use plan_core::Diagnostic;
 use plan_core::shell::quote;
+use plan_core::{Diagnostic, Note, Verb};
 
 use super::shared::command::{LOCK_TIMEOUT, names, patiently, stdout_of};
 use super::shared::ledger::Ledger;
 use super::shared::manager::{Installed, Manager, Marks, Request, split};
-use super::shared::transaction::{Change, Preview, Verb};
+use super::shared::transaction::{PackageChange, Preview};
 use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
@@ -86,12 +86,14 @@ impl Manager for Apk {
     const PROVIDERS: &str = "PATH=\"$PATH:/sbin\" apk info --installed";
 
     fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {
-        let text = stdout_of(host.settled_output(format!("{APK} info -v"))?, "apk")?;
+        let text =
+            stdout_of(host.settled_output("apk.installed", format!("{APK} info -v"))?, "apk")?;
         Ok(text.lines().filter(|line| !line.contains(' ')).filter_map(parse_package).collect())
     }
 
     fn marks(host: &mut Host<'_>) -> Result<Marks, Stop> {
-        let output = host.settled_output("[ -e /etc/apk/world ] || exit 3; cat /etc/apk/world")?;
+        let output = host
+            .settled_output("apk.world", "[ -e /etc/apk/world ] || exit 3; cat /etc/apk/world")?;
         if output.status == 3 {
             return Ok(Marks::Dependencies(BTreeSet::new()));
         }
@@ -108,8 +110,11 @@ impl Manager for Apk {
     }
 
     fn preview(&self, host: &mut Host<'_>, present: bool, words: &str) -> Result<Preview, Stop> {
-        let output =
-            host.output(format!("{APK} {} --simulate {words} 2>&1", self.action(present)))?;
+        let action = self.action(present);
+        let output = host.output(
+            format!("apk.preview {action} {words}"),
+            format!("{APK} {action} --simulate {words} 2>&1"),
+        )?;
         let text = output.text();
         let from = |start: &str| {
             let lines = text
@@ -122,7 +127,7 @@ impl Manager for Apk {
             line.starts_with("WARNING:") && line.ends_with("No such file or directory")
         };
         Ok(if present && text.lines().any(lacks_index) {
-            Preview::Unknown("apk has yet to fetch an index, so the plan lists no more")
+            Preview::Unknown(Note::NoPackageIndex { tool: "apk".into() })
         } else if output.status != 0 {
             let said =
                 Some(from("ERROR:")).filter(|said| !said.is_empty()).unwrap_or_else(|| from(""));
@@ -157,19 +162,24 @@ fn parse_package(line: &str) -> Option<Installed> {
 }
 
 /// `( 1/12) Upgrading name@tag (1.0-r0 -> 1.1-r0)`.
-fn parse_change(line: &str, named: &str) -> Option<Change> {
+fn parse_change(line: &str, named: &str) -> Option<PackageChange> {
     let (action, rest) = line.strip_prefix('(')?.split_once(") ")?.1.split_once(' ')?;
     let (name, versions) = rest.strip_suffix(')')?.split_once(" (")?;
     let (old, new) = versions.split_once(" -> ").unwrap_or(("", versions));
     let name = name.split('@').next()?;
     Some(match action {
-        "Installing" | "Replacing" | "Reinstalling" => Change::new(Verb::Install, name, old, new),
-        "Upgrading" => Change::new(Verb::Upgrade, name, old, new),
-        "Downgrading" => Change::new(Verb::Downgrade, name, old, new),
+        "Installing" | "Replacing" | "Reinstalling" => {
+            PackageChange::new(Verb::Install, name, old, new)
+        }
+        "Upgrading" => PackageChange::new(Verb::Upgrade, name, old, new),
+        "Downgrading" => PackageChange::new(Verb::Downgrade, name, old, new),
         // apk never takes along what needs a package.
         "Purging" => {
             let is_named = named.split(' ').any(|word| word == quote(name));
-            Change { is_dependency: Some(!is_named), ..Change::new(Verb::Remove, name, new, "") }
+            PackageChange {
+                is_dependency: Some(!is_named),
+                ..PackageChange::new(Verb::Remove, name, new, "")
+            }
         }
         _ => return None,
     })

@@ -1,9 +1,9 @@
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Verb};
 
 use super::shared::command::{LOCK_TIMEOUT, names, patiently, stdout_of};
 use super::shared::ledger::Ledger;
 use super::shared::manager::{Installed, Manager, Marks, Request};
-use super::shared::transaction::{Change, Preview, Verb};
+use super::shared::transaction::{PackageChange, Preview};
 use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
@@ -84,7 +84,7 @@ impl Manager for Pacman {
             version: version.to_owned(),
             ..Installed::default()
         };
-        Ok(query(host, "pacman -Q")?
+        Ok(query(host, "pacman.installed", "pacman -Q")?
             .lines()
             .filter_map(|line| line.split_once(' '))
             .map(package)
@@ -92,7 +92,9 @@ impl Manager for Pacman {
     }
 
     fn marks(host: &mut Host<'_>) -> Result<Marks, Stop> {
-        Ok(Marks::Dependencies(query(host, "pacman -Qdq")?.lines().map(str::to_owned).collect()))
+        Ok(Marks::Dependencies(
+            query(host, "pacman.dependencies", "pacman -Qdq")?.lines().map(str::to_owned).collect(),
+        ))
     }
 
     fn mark(&self, words: &str) -> String {
@@ -105,7 +107,7 @@ impl Manager for Pacman {
 
     fn preview(&self, host: &mut Host<'_>, present: bool, words: &str) -> Result<Preview, Stop> {
         let action = self.action(present);
-        let output = host.output(format!("pacman --noconfirm --logfile /dev/null {action} --print --print-format '= %n %v' {words}"))?;
+        let output = host.output(format!("pacman.preview {action} {words}"), format!("pacman --noconfirm --logfile /dev/null {action} --print --print-format '= %n %v' {words}"))?;
         let text = output.text();
         if output.status != 0 {
             let said = format!("{}\n{text}", String::from_utf8_lossy(&output.stderr));
@@ -126,9 +128,13 @@ impl Manager for Pacman {
             .iter()
             .find(|package| package.name == name)
         {
-            _ if !present => Change::new(Verb::Remove, name, version, ""),
-            Some(old) if self.upgrade => Change::new(Verb::Upgrade, name, &old.version, version),
-            old => Change::new(Verb::Install, name, old.map_or("", |old| &old.version), version),
+            _ if !present => PackageChange::new(Verb::Remove, name, version, ""),
+            Some(old) if self.upgrade => {
+                PackageChange::new(Verb::Upgrade, name, &old.version, version)
+            }
+            old => {
+                PackageChange::new(Verb::Install, name, old.map_or("", |old| &old.version), version)
+            }
         };
         let rows = text.lines().filter_map(|line| line.strip_prefix("= ")?.split_once(' '));
         Ok(Preview::Changes(rows.map(change).collect()))
@@ -139,8 +145,8 @@ impl Manager for Pacman {
     }
 }
 
-fn query(host: &mut Host<'_>, command: &str) -> Result<String, Stop> {
-    let output = host.settled_output(command)?;
+fn query(host: &mut Host<'_>, name: &str, command: &str) -> Result<String, Stop> {
+    let output = host.settled_output(name, command)?;
     // An empty answer has the status of a failure, and only its lack of an error tells them apart.
     if output.status == 1 && !String::from_utf8_lossy(&output.stderr).contains("error:") {
         return Ok(String::new());

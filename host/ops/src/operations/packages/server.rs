@@ -71,7 +71,7 @@ fn manager(host: &mut Host<'_>) -> Result<&'static str, Stop> {
         "PATH=$PATH:/sbin; for tool in {tools}; do command -v $tool >/dev/null && echo $tool; done\n\
          sed -n 's/^ID\\(_LIKE\\)*=//p' /etc/os-release | tr -d \\\"\\'"
     );
-    let text = host.settled_output(script)?.text();
+    let text = host.settled_output("package_managers", script)?.text();
     let has = |word: &&str| text.split_whitespace().any(|found| found == *word);
     let there = || MANAGERS.iter().filter(|(tool, _)| has(tool));
     let chosen = there().find(|(_, systems)| systems.iter().any(has)).or_else(|| there().next());

@@ -1,5 +1,7 @@
 //! Refreshing and upgrading a whole host, with the managers that share a [`Request`].
 
+use plan_core::Verb;
+
 use super::apk::Apk;
 use super::dnf::manager::Dnf;
 use super::pacman::Pacman;
@@ -79,7 +81,7 @@ impl Operation for ApkUpgrade {
 impl Operation for DnfUpdate {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         if self.clean {
-            host.reason("empty the cache");
+            host.reason(Verb::Empty.the("cache"));
         }
         update(host, &Dnf { clean: self.clean, ..Dnf::default() })
     }

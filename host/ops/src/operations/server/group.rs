@@ -1,9 +1,9 @@
-use plan_core::{Diagnostic, Value};
+use plan_core::{Change, Diagnostic, Verb};
 
 use super::shared::account_tools::{Call, Suite, check_name};
 use crate::Sources;
 use crate::catalogue::Operation;
-use crate::model::{Host, Owner, Stop, Table};
+use crate::model::{GROUPS, Host, Owner, Stop, Table};
 use crate::schema::Name;
 
 fields! {
@@ -45,18 +45,22 @@ impl Group {
             (Some(group), _) if !self.present => return remove(host, &group),
             (None, gid) => {
                 host.doubt_after_opaque();
-                let free = gid.map_or(Ok(()), |gid| host.require_free_id(Table::Groups, gid));
-                let suite = Suite::find(host)?;
-                free?;
-                host.reason("create");
+                let (suite, ()) = together!(
+                    Suite::find(host),
+                    gid.map_or(Ok(()), |gid| host.require_free_id(Table::Groups, gid))
+                )?;
+                host.reason(Verb::Create);
                 suite.add_group(host, name, gid, self.system)?;
             }
             (Some(group), Some(gid)) if group.id != Some(gid) => {
-                let free = host.require_free_id(Table::Groups, gid);
-                Suite::find(host)?.require_shadow("change a group's id")?;
-                free?;
-                let old = group.id.map(|id| format!("{id} ")).unwrap_or_default();
-                host.reason(format!("gid {old}→ {gid}"));
+                together!(
+                    Suite::find(host).and_then(|suite| suite.require_shadow("change a group's id")),
+                    host.require_free_id(Table::Groups, gid)
+                )?;
+                host.reason(Change {
+                    from: group.id.map(|id| id.to_string()),
+                    ..Verb::Set.the("gid").to(gid)
+                });
                 Call::new("groupmod").option("-g", Some(gid)).run(host, &[name])?;
                 host.assume_group(name, Some(gid));
             }
@@ -67,14 +71,13 @@ impl Group {
 }
 
 fn remove(host: &mut Host<'_>, group: &Owner) -> Result<(), Stop> {
-    let (suite, accounts) = (Suite::find(host), host.local_accounts());
-    let (suite, accounts) = (suite?, accounts?);
+    let (suite, accounts) = together!(Suite::find(host), host.local_accounts())?;
     if let Some(user) = accounts.iter().find(|account| account.primary_group() == *group) {
         let problem = format!("`{group}` is the primary group of the user `{}`", user.name);
         return Err(Diagnostic::new(problem).hint("remove or change that user first").into());
     }
-    host.reason("remove");
+    host.reason(Verb::Remove);
     Call::new(suite.pick("groupdel", "delgroup")).run(host, &[&group.name])?;
-    host.assume(Table::Groups.key(&group.name), Value::Null);
+    GROUPS.set(host, &group.name, None);
     Ok(())
 }

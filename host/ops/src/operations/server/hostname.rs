@@ -1,13 +1,13 @@
 use plan_core::shell::quote;
-use plan_core::{Diagnostic, Value};
+use plan_core::{Change, Diagnostic, Verb};
 
 use crate::catalogue::Operation;
-use crate::model::{Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
+use crate::model::{Attributes, Follow, Host, Stop, Topic, Want};
 use crate::operations::files::shared::lines::Lines;
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
-const KEY: &str = "hostname";
+const HOSTNAME: Topic<String> = Topic::new("hostname");
 
 fields! {
     /// Sets the host's name, now and for later boots. It leaves `/etc/hosts` alone.
@@ -21,10 +21,10 @@ fields! {
 
 /// The kernel's name for the host, as the steps so far leave it.
 pub fn current_hostname(host: &mut Host<'_>) -> Result<String, Stop> {
-    match host.assumed(KEY) {
-        Some(Value::Text(name)) => Ok(name),
+    match HOSTNAME.get(host, "") {
+        Some(name) => Ok(name),
         _ if host.is_windows() => Ok(crate::windows::facts::system(host)?.hostname),
-        _ => Ok(host.settled_output("uname -n")?.succeeded("uname")?.trim().to_owned()),
+        _ => Ok(host.settled_output("hostname", "uname -n")?.succeeded("uname")?.trim().to_owned()),
     }
 }
 
@@ -53,20 +53,22 @@ impl Operation for Hostname {
 
 impl Hostname {
     fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let (name, old, program) =
-            (&self.hostname.0, current_hostname(host), host.find_program("hostname"));
-        let place = host.locate_to_write(&self.hostname_file, Follow::Yes, Want::Contents);
-        let (old, program, place) = (old?, program?, place?);
+        let name = &self.hostname.0;
+        let (old, program, place) = together!(
+            current_hostname(host),
+            host.find_program("hostname"),
+            host.locate_to_write(&self.hostname_file, Follow::Yes, Want::Contents)
+        )?;
         if old != *name {
             host.only_root_may("set the host's name")?;
-            host.reason(format!("{old} → {name}"));
+            host.reason(Change { from: Some(old), ..Change::from(Verb::Set).to(name) });
             host.run(match program {
                 Some(program) => format!("{} {}", quote(program), quote(name)),
                 None => format!("printf %s {} > /proc/sys/kernel/hostname", quote(name)),
             });
-            host.assume(KEY, name.as_str());
+            HOSTNAME.set(host, "", name.clone());
         }
-        let old = if place.node.is_some() { host.contents(&place)? } else { Vec::new().into() };
+        let old = host.contents_or_empty(&place)?;
         let mut file = Lines::parse(&old).map_err(|error| error.context(&place.path))?;
         let is_name = |text: &[u8]| !text.is_empty() && !text.starts_with(b"#");
         match file.lines.iter().position(|line| is_name(line.text.trim_ascii())) {
@@ -74,8 +76,8 @@ impl Hostname {
             Some(at) => file.lines[at].text = name.as_bytes(),
             None => file.splice(file.lines.len()..file.lines.len(), [name.as_bytes()]),
         }
-        let options = WriteOptions { edit: Some("set the name"), ..WriteOptions::default() };
+
         host.ensure_parents(&place, &Attributes::default(), false)?;
-        host.ensure_file(&place, Body::bytes(file.into_bytes()), &Attributes::default(), options)
+        host.edit_file(&place, file.into_bytes(), Verb::Set.the("name"))
     }
 }

@@ -1,4 +1,5 @@
-use plan_core::shell::quote;
+use plan_core::Verb;
+use plan_core::shell::{quote, quote_all};
 
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
@@ -32,13 +33,17 @@ impl Operation for KnownHost {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (entry, hostname) = (quote(self.subject()), quote(&self.hostname.0));
-        let found = host.output(self.as_user(&format!("ssh-keygen -f {FILE} -F {entry}")));
-        let (_, is_known) = (host.program("ssh-keyscan")?, found?.status == 0);
+        let name = format!("known_host {entry} {}", quote_all(&self.user));
+        let (_, found) = together!(
+            host.program("ssh-keyscan"),
+            host.output(name, self.as_user(&format!("ssh-keygen -f {FILE} -F {entry}")))
+        )?;
+        let is_known = found.status == 0;
         if is_known && !self.force {
             return Ok(());
         }
         let forget = if is_known { format!("ssh-keygen -f {FILE} -R {entry}") } else { ":".into() };
-        host.reason(if is_known { "replace its keys" } else { "trust the keys that it shows" });
+        host.reason(if is_known { Verb::Replace } else { Verb::Trust }.the("host keys"));
         host.run_opaque(self.as_user(&format!(
             r#"keys=$(ssh-keyscan -p {} -- {hostname}) && [ -n "$keys" ] || {{ echo {entry} showed no key >&2; exit 1; }}
 mkdir -p -m 700 "$HOME/.ssh" && {forget} || exit

@@ -1,11 +1,13 @@
-use plan_core::{Diagnostic, Value};
+use plan_core::{Diagnostic, Verb};
 
 use crate::HostPath;
 use crate::catalogue::Operation;
-use crate::model::{Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
+use crate::model::{Follow, Host, Stop, Topic, Want};
 use crate::schema::Name;
 
 const LIST: &str = "/etc/locale.gen";
+
+const GENERATED: Topic<bool> = Topic::new("locale");
 
 fields! {
     /// Turns a locale on or off in `/etc/locale.gen`, and runs `locale-gen`.
@@ -25,15 +27,17 @@ impl Operation for Locale {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let list = host.locate_to_write(&HostPath::new(LIST), Follow::Yes, Want::Contents);
-        let (generated, program) = (host.settled_output("locale -a"), host.program("locale-gen"));
-        let (_, list, generated) = (host.identity()?, list?, generated?.text());
+        let program = host.program("locale-gen");
+        let (list, generated) = together!(
+            host.locate_to_write(&HostPath::new(LIST), Follow::Yes, Want::Contents),
+            host.settled_output("locales", "locale -a")
+        )?;
         // `locale -a` spells UTF-8 as utf8.
         let plain = |name: &str| name.to_lowercase().replace('-', "");
-        let key = format!("locale:{}", plain(&self.locale.0));
-        let is_there = generated.lines().any(|name| plain(name) == plain(&self.locale.0));
-        let is_right = host.assumed(&key).unwrap_or(is_there.into()) == Value::Bool(self.present);
-        let old = if list.node.is_some() { host.contents(&list)? } else { Vec::new().into() };
+        let key = plain(&self.locale.0);
+        let is_there = generated.text().lines().any(|name| plain(name) == key);
+        let is_right = GENERATED.get(host, &key).unwrap_or(is_there) == self.present;
+        let old = host.contents_or_empty(&list)?;
         let Some(new) = self.switched(&old) else {
             if is_right || !self.present {
                 return Ok(());
@@ -42,15 +46,13 @@ impl Operation for Locale {
             return Err(error.hint("on Debian, the `locales` package brings that file").into());
         };
         if *new != *old {
-            let edit =
-                Some(if self.present { "turn the locale on" } else { "turn the locale off" });
-            let options = WriteOptions { edit, ..WriteOptions::default() };
-            host.ensure_file(&list, Body::bytes(new), &Attributes::default(), options)?;
+            let verb = if self.present { Verb::Enable } else { Verb::Disable };
+            host.edit_file(&list, new, verb.the("locale"))?;
         }
         if !is_right {
             host.only_root_may("generate locales")?;
-            host.reason("generate the locales");
-            host.assume(key, self.present);
+            host.reason(Verb::Generate.the("locales"));
+            GENERATED.set(host, &key, self.present);
             host.run(program?);
         }
         Ok(())

@@ -1,10 +1,12 @@
 use plan_core::shell::quote;
-use plan_core::{Diagnostic, Value};
+use plan_core::{Diagnostic, Verb};
 
 use crate::Sources;
 use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Stop, Topic};
 use crate::schema::Name;
+
+const LOADED: Topic<bool> = Topic::new("kernel module");
 
 fields! {
     /// Loads or unloads a kernel module, until the next boot.
@@ -40,16 +42,14 @@ impl Operation for Modprobe {
 impl Modprobe {
     fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let name = quote(self.module.0.replace('-', "_"));
-        let state = host.settled_output(format!(
+        let state = host.settled_output(format!("module {name}"), format!(
             r#"[ ! -e /sys/module/{name}/initstate ] || exec echo loaded
 [ -d /sys/module/{name} ] || tr - _ 2>/dev/null <"/lib/modules/$(uname -r)/modules.builtin" | grep -qF /{name}.ko || exit 0
 echo built-in"#
         ));
-        let (modprobe, _) = (host.program("modprobe"), host.identity()?);
+        let modprobe = host.program("modprobe");
         let state = state?.succeeded("reading the kernel's modules")?;
-        let key = format!("module:{name}");
-        let is_loaded = host.assumed(&key).unwrap_or(Value::Bool(!state.is_empty()));
-        if is_loaded == self.present.into() {
+        if LOADED.get(host, &name).unwrap_or(!state.is_empty()) == self.present {
             return Ok(());
         }
         if state.trim() == "built-in" {
@@ -62,8 +62,8 @@ echo built-in"#
         host.only_root_may("load and unload modules")?;
         let flags = [("-f ", self.force), ("-r ", !self.present)];
         let flags: String = flags.iter().filter(|it| it.1).map(|it| it.0).collect();
-        host.reason(if self.present { "load" } else { "unload" });
-        host.assume(key, self.present);
+        host.reason(if self.present { Verb::Load } else { Verb::Unload });
+        LOADED.set(host, &name, self.present);
         // A module brings devices and kernel settings that later steps may name.
         host.run_opaque(format!("{} {flags}-- {}", modprobe?, quote(&self.module.0)));
         Ok(())

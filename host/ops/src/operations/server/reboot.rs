@@ -1,4 +1,4 @@
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Verb};
 
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
@@ -35,7 +35,7 @@ impl Operation for Reboot {
                 (reboot, _) => reboot,
             }
         })?;
-        host.reason("reboot");
+        host.reason(Verb::Reboot);
         let wait = action::Reboot { interval: self.interval.0, timeout: self.reboot_timeout.0 };
         host.reboot(command, wait);
         Ok(())

@@ -44,10 +44,11 @@ impl Operation for Service {
 
 impl Service {
     fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let (is_systemd, is_openrc) = (host.exists(manager::BOOTED), host.exists(openrc::BOOTED));
-        if is_systemd? {
+        let (is_systemd, is_openrc) =
+            together!(host.exists(manager::BOOTED), host.exists(openrc::BOOTED))?;
+        if is_systemd {
             Manager { user_mode: false }.ensure(host, wish!(self), false)
-        } else if is_openrc? {
+        } else if is_openrc {
             openrc::ensure(host, wish!(self), openrc::DEFAULT_RUNLEVEL)
         } else {
             let error = Diagnostic::new("neither systemd nor OpenRC booted this host");

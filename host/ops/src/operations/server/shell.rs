@@ -1,4 +1,4 @@
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Note};
 
 use crate::catalogue::Operation;
 use crate::model::{Follow, Host, Stop, Want};
@@ -52,7 +52,7 @@ impl Operation for Shell {
                 return Ok(());
             }
             host.doubt_after_opaque();
-            host.reason(format!("{path} does not exist"));
+            host.reason(Note::Missing { path: path.to_string() });
             created = Some(place);
         }
         // One after the other, since `unless` may count on what `only_if` checks.

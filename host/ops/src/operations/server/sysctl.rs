@@ -3,11 +3,11 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use plan_core::grants::Grant;
 use plan_core::shell::quote;
-use plan_core::{Diagnostic, Value, text};
+use plan_core::{Change, Diagnostic, Note, Value, Verb, Why, text};
 
 use super::shared::sysctl_boot::{self, Boot, FOLDER, File, MAIN_FILE};
 use crate::catalogue::Operation;
-use crate::model::{Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
+use crate::model::{Attributes, Follow, Host, Place, Stop, Topic, Want};
 use crate::operations::files::shared::lines::Lines;
 use crate::schema::{Arg, Mismatch, Name, Type};
 use crate::{HostPath, Sources};
@@ -15,6 +15,9 @@ use crate::{HostPath, Sources};
 /// It also gets the keys of a file that the boot passes over. It sorts where the link to
 /// `/etc/sysctl.conf` does on the systems that have one.
 const STAND_IN: &str = "/etc/sysctl.d/99-sysctl-plan.conf";
+
+/// By path below `/proc/sys`.
+const VALUES: Topic<String> = Topic::new("sysctl");
 
 fields! {
     /// Sets a kernel parameter now and, with `persist`, at every boot.
@@ -105,12 +108,8 @@ impl Sysctl {
         if !self.present {
             return self.persist(host);
         }
-        let live = self.set_live(host);
-        if !self.persist {
-            return live;
-        }
-        let kept = self.persist(host);
-        live.and(kept)
+        together!(self.set_live(host), if self.persist { self.persist(host) } else { Ok(()) })
+            .map(drop)
     }
 
     fn value(&self) -> &str {
@@ -119,13 +118,10 @@ impl Sysctl {
 
     fn set_live(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (key, value, relative) = (&self.key, self.value(), relative_path(&self.key.0));
-        let (path, assumption) =
-            (quote(format!("/proc/sys/{relative}")), format!("sysctl:{relative}"));
-        let output = host.output(format!(
+        let path = quote(format!("/proc/sys/{relative}"));
+        let output = host.output(format!("sysctl {relative}"), format!(
             "if [ -f {path} ]; then if [ -w {path} ]; then printf w; else printf r; fi; cat {path}; fi"
-        ));
-        host.identity()?;
-        let output = output?;
+        ))?;
         // Such as `vm.drop_caches`, which is an order more than a setting.
         let is_write_only = output.status != 0 && output.stdout == b"w";
         let text = if is_write_only {
@@ -136,10 +132,7 @@ impl Sysctl {
         let Some((access, found)) = text.split_at_checked(1) else {
             return Err(Stop::error(format!("the kernel has no parameter `{key}`")));
         };
-        let old = match host.assumed(&assumption) {
-            Some(Value::Text(assumed)) => assumed,
-            _ => spaced(found.as_bytes()),
-        };
+        let old = VALUES.get(host, &relative).unwrap_or_else(|| spaced(found.as_bytes()));
         if self.is_met_by(&old) && !is_write_only {
             return Ok(());
         }
@@ -148,12 +141,12 @@ impl Sysctl {
             return Err(Stop::error(format!("`{key}` is read-only on this host")));
         }
         host.reason(match is_write_only {
-            true => format!("write {value}, since it cannot be read"),
-            false => format!("{old} → {value}"),
+            true => Change::from(Verb::Write).to(value).because(Why::Unreadable),
+            false => Change { from: Some(old), ..Change::from(Verb::Set).to(value) },
         });
         // A shell's own `printf` would not say why the kernel refuses.
         host.run_with_input(format!("cat > {path}"), format!("{value}\n").into_bytes());
-        host.assume(assumption, value);
+        VALUES.set(host, &relative, value.to_owned());
         Ok(())
     }
 
@@ -166,7 +159,7 @@ impl Sysctl {
 
     fn edit_file(&self, host: &mut Host<'_>, path: &HostPath) -> Result<(), Stop> {
         let place = host.locate_to_write(path, Follow::Yes, Want::Contents)?;
-        let old = if place.node.is_some() { host.contents(&place)? } else { Vec::new().into() };
+        let old = host.contents_or_empty(&place)?;
         let wanted = format!("{} = {}", self.key, self.value());
         let mut file = Lines::parse(&old).map_err(|error| error.context(&place.path))?;
         if !self.present {
@@ -187,10 +180,9 @@ impl Sysctl {
         if *new == *old {
             return Ok(());
         }
-        let what = if self.present { "set the key" } else { "remove the key" };
-        let options = WriteOptions { edit: Some(what), ..WriteOptions::default() };
+        let verb = if self.present { Verb::Set } else { Verb::Remove };
         host.ensure_parents(&place, &Attributes::default(), true)?;
-        host.ensure_file(&place, Body::bytes(new), &Attributes::default(), options)
+        host.edit_file(&place, new, verb.the("key"))
     }
 
     /// `real` is where `path` leads.
@@ -203,15 +195,17 @@ impl Sysctl {
     ) -> Result<(), Stop> {
         self.edit_file(host, path)?;
         if let Some(hidden) = boot.add(path, real).filter(|_| self.present) {
-            host.reason(format!("hide {}, which the boot will no longer read", hidden.path));
+            host.reason(Verb::Hide.named(&hidden.path));
         }
         Ok(())
     }
 
     /// Writes `persist_file`, and makes sure that a boot ends with what it says.
     fn persist(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let own = host.locate(&self.persist_file, Follow::Yes, Want::Contents);
-        let (mut boot, own) = (Boot::read(host)?, own?.path);
+        let (mut boot, Place { path: own, .. }) = together!(
+            Boot::read(host),
+            host.locate(&self.persist_file, Follow::Yes, Want::Contents)
+        )?;
         self.edit_boot_file(host, &mut boot, &self.persist_file, &own)?;
         let (stand_in, is_read) = (HostPath::new(STAND_IN), boot.reads(&own));
         let needs_stand_in = !is_read && sysctl_boot::seems_read(&self.persist_file);
@@ -225,7 +219,7 @@ impl Sysctl {
             self.edit_boot_file(host, &mut boot, &stand_in, &stand_in)?;
             if host.trace.actions.len() > before && !is_read {
                 host.reaches(Grant::Write, STAND_IN, "the boot does not read `persist_file`");
-                host.reason(format!("the boot does not read {}", self.persist_file));
+                host.reason(Note::NotReadAtBoot { path: self.persist_file.to_string() });
             }
         } else if self.present && !is_read {
             let warning = Diagnostic::new(format!("the boot does not read {}", self.persist_file));

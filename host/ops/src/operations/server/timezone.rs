@@ -1,8 +1,8 @@
 use bstr::ByteSlice;
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Verb, text};
 
 use crate::catalogue::Operation;
-use crate::model::{Attributes, Body, Follow, Host, Kind, Stop, Want, WriteOptions};
+use crate::model::{Attributes, Follow, Host, Kind, Stop, Want};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -44,12 +44,11 @@ impl Timezone {
     fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (name, plain) = (&self.timezone.0, Attributes::default());
         let target = HostPath::new(ZONES).join(name);
-        let zone = host.locate(&target, Follow::Yes, Want::Contents);
-        let local =
-            host.locate_to_write(&HostPath::new("/etc/localtime"), Follow::No, Want::Nothing);
-        let note =
-            host.locate_to_write(&HostPath::new("/etc/timezone"), Follow::Yes, Want::Contents);
-        let (zone, local, note) = (zone?, local?, note?);
+        let (zone, local, note) = together!(
+            host.locate(&target, Follow::Yes, Want::Contents),
+            host.locate_to_write(&HostPath::new("/etc/localtime"), Follow::No, Want::Nothing),
+            host.locate_to_write(&HostPath::new("/etc/timezone"), Follow::Yes, Want::Contents)
+        )?;
         let is_file = matches!(zone.kind(), Some(Kind::File(_)));
         let rules = if is_file { host.contents(&zone)? } else { Vec::new().into() };
         if !rules.starts_with(b"TZif") {
@@ -68,13 +67,7 @@ impl Timezone {
             _ => host.ensure_link(&local, &target, &plain)?,
         }
         if note.node.is_some() && host.contents(&note)?.trim_ascii() != name.as_bytes() {
-            let options = WriteOptions { edit: Some("set the zone"), ..WriteOptions::default() };
-            host.ensure_file(
-                &note,
-                Body::bytes(format!("{name}\n").into_bytes()),
-                &plain,
-                options,
-            )?;
+            host.edit_file(&note, format!("{name}\n").into_bytes(), Verb::Set.the("zone"))?;
         }
         Ok(())
     }

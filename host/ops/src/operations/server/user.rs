@@ -1,16 +1,19 @@
 use plan_core::grants::Grant;
 use plan_core::shell::quote;
-use plan_core::{Diagnostic, Digest, Value, text};
+use plan_core::{Change, Diagnostic, Digest, Verb, text};
 
 use super::shared::account_tools::{Call, Defaults, Suite, check_name, warn_of_lockout};
 use super::shared::keys::{self, Goal, KeyFile};
 use super::shared::user_removal::Removal;
 use super::shared::{home, processes};
 use crate::catalogue::Operation;
-use crate::model::{Account, Attributes, Host, Owner, Stop, Table};
+use crate::model::{Account, Attributes, Host, Owner, Stop, Table, Together, Topic};
 use crate::probe::CONFIDENTIAL;
 use crate::schema::{Composed, Name};
 use crate::{HostPath, Sources};
+
+/// The digest of each user's hash.
+const PASSWORDS: Topic<Digest> = Topic::new("password");
 
 fields! {
     /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
@@ -128,14 +131,13 @@ impl User {
             let Self { remove_home, kill_processes, .. } = *self;
             return Removal { account: &account, remove_home, kill_processes }.ensure(host);
         }
-        let groups: Vec<Result<Owner, Stop>> =
-            self.groups.iter().flatten().map(|name| host.group(name)).collect();
+        let groups = self.groups.iter().flatten().map(|name| host.group(name)).together();
         let group = self.group.as_ref().map(|name| primary_group(host, name)).transpose();
         let found = found?;
         if found.is_none() {
             host.doubt_after_opaque();
         }
-        groups.into_iter().try_for_each(|group| group.map(drop))?;
+        groups?;
         let account = match &found {
             Some(old) => self.update(host, old, group?)?,
             None => self.create(host, group?)?,
@@ -186,11 +188,14 @@ impl User {
         uid: Option<u32>,
         shell: Option<&String>,
     ) -> Result<Suite, Stop> {
-        let free = uid.filter(|_| self.unique).map(|id| host.require_free_id(Table::Users, id));
-        let exists = shell.map(|shell| host.exists(shell));
-        let suite = Suite::find(host)?;
-        free.transpose()?;
-        if let (Some(shell), Some(false)) = (shell, exists.transpose()?) {
+        let (suite, _, exists) = together!(
+            Suite::find(host),
+            uid.filter(|_| self.unique)
+                .map(|id| host.require_free_id(Table::Users, id))
+                .transpose(),
+            shell.map(|shell| host.exists(shell)).transpose()
+        )?;
+        if let (Some(shell), Some(false)) = (shell, exists) {
             return Err(Stop::error(format!("the shell {shell} does not exist")));
         }
         if uid.is_some() && !self.unique {
@@ -201,9 +206,11 @@ impl User {
 
     fn create(&self, host: &mut Host<'_>, group: Option<Owner>) -> Result<Account, Stop> {
         let name = self.user.0.as_str();
-        let namesake = host.find_owner(Table::Groups, name);
-        let suite = self.check(host, self.uid, self.shell.as_ref())?;
-        let (group, defaults) = (group.or(namesake?), Defaults::read(host, suite)?);
+        let (suite, namesake) = together!(
+            self.check(host, self.uid, self.shell.as_ref()),
+            host.find_owner(Table::Groups, name)
+        )?;
+        let (group, defaults) = (group.or(namesake), Defaults::read(host, suite)?);
         let needs_group = group.is_none();
         let blank = Account {
             name: name.to_owned(),
@@ -217,10 +224,10 @@ impl User {
         };
         let account = self.wanted(&blank, group);
         host.reason(match needs_group {
-            true => "create".to_owned(),
-            false => format!("create in the group {}", account.group),
+            true => Verb::Create.into(),
+            false => Verb::Create.the("user").to(&account.group),
         });
-        explain_groups(host, "join", &account.groups);
+        explain_groups(host, Verb::Join, &account.groups);
         let mut home = if self.ensure_home { home::locate(host, &account)? } else { None };
         if let Some(node) = home.take_if(|home| home.node.is_some()).and_then(|home| home.node)
             && node.user != account.owner()
@@ -232,7 +239,7 @@ impl User {
         let empty_home = home.take_if(|_| !self.skeleton);
         if let Some(home) = &home {
             host.ensure_parents(home, &Attributes::default(), true)?;
-            host.reason(format!("create {}", home.path));
+            host.reason(Verb::Create.named(&home.path));
             home::predict_new(host, home, &account, &defaults)?;
         }
         let call = Call::new(suite.pick("useradd", "adduser"))
@@ -301,9 +308,11 @@ impl User {
     fn modify(&self, host: &mut Host<'_>, old: &Account, new: &Account) -> Result<(), Stop> {
         let uid = new.id.filter(|_| new.id != old.id);
         let needs_idle = uid.is_some() || new.home != old.home;
-        let running = needs_idle.then(|| processes::Running::read(host, old)).transpose();
-        let suite = self.check(host, uid, (new.shell != old.shell).then_some(&new.shell))?;
-        if let Some(running) = running?.filter(|_| suite == Suite::Shadow) {
+        let (suite, running) = together!(
+            self.check(host, uid, (new.shell != old.shell).then_some(&new.shell)),
+            needs_idle.then(|| processes::Running::read(host, old)).transpose()
+        )?;
+        if let Some(running) = running.filter(|_| suite == Suite::Shadow) {
             running.require_none(
                 host,
                 "its id and home cannot change",
@@ -321,9 +330,7 @@ impl User {
         ] {
             if old != new {
                 suite.require_shadow(&format!("change a user's {noun}"))?;
-                let [old, shown] =
-                    [old, new].map(|text| if text.is_empty() { "none" } else { text });
-                host.reason(format!("{noun} {old} → {shown}"));
+                host.reason(Change::set(noun, old, new));
                 call = call.option(flag, Some(new));
             }
         }
@@ -331,8 +338,8 @@ impl User {
             one.groups.iter().filter(|name| !other.groups.contains(name)).cloned().collect()
         };
         let (joined, left) = (only_in(new, old), only_in(old, new));
-        explain_groups(host, "join", &joined);
-        explain_groups(host, "leave", &left);
+        explain_groups(host, Verb::Join, &joined);
+        explain_groups(host, Verb::Leave, &left);
         left.iter().for_each(|group| host.reaches(Grant::Groups, group, "the user would leave it"));
         if let Some(group) =
             left.iter().find(|name| ["sudo", "wheel", "admin"].contains(&name.as_str()))
@@ -366,25 +373,24 @@ impl User {
         let Some(password) = &self.password else { return Ok(()) };
         let password = host.reveal(password)?;
         let hash = as_hash(&password)?;
-        let (key, name) = (format!("password:{}", self.user), &self.user);
-        let digest = |hash: &str| Value::from(Digest::of(hash.as_bytes()).to_string());
-        let current = match host.assumed(&key) {
-            _ if is_new => Value::Null,
-            Some(assumed) => assumed,
+        let (name, digest) = (&self.user, |hash: &str| Digest::of(hash.as_bytes()));
+        let current = match PASSWORDS.get(host, &name.0) {
+            _ if is_new => None,
+            Some(expected) => Some(expected),
             None => {
-                let output = host.settled_output(format!(
+                let output = host.settled_output(format!("password {name}"), format!(
                     "( {CONFIDENTIAL}while IFS=: read -r name hash _; do [ \"$name\" != {} ] || printf %s \"$hash\"; done < /etc/shadow )",
                     quote(name)
                 ));
                 host.only_root_may("read password hashes")?;
-                digest(&output?.succeeded("reading /etc/shadow")?)
+                Some(digest(&output?.succeeded("reading /etc/shadow")?))
             }
         };
-        if current != digest(hash) {
+        if current != Some(digest(hash)) {
             let command = format!("{} -e", host.program("chpasswd")?);
-            host.reason("set the password");
+            host.reason(Verb::Set.the("password"));
             host.run_with_input(command, format!("{name}:{hash}\n").into_bytes());
-            host.assume(key, digest(hash));
+            PASSWORDS.set(host, &name.0, digest(hash));
         }
         Ok(())
     }
@@ -413,9 +419,9 @@ fn primary_group(host: &mut Host<'_>, name: &Name) -> Result<Owner, Stop> {
     Ok(Owner { id: Some(id), name: holder.into() })
 }
 
-fn explain_groups(host: &mut Host<'_>, verb: &str, groups: &[String]) {
+fn explain_groups(host: &mut Host<'_>, verb: Verb, groups: &[String]) {
     if !groups.is_empty() {
-        host.reason(format!("{verb} {}", text::list(groups, 20)));
+        host.reason(Change::from(verb).named(groups));
     }
 }
 

@@ -1,5 +1,5 @@
-use plan_core::Diagnostic;
 use plan_core::powershell::Call;
+use plan_core::{Diagnostic, Verb};
 
 use super::shared::service;
 use crate::catalogue::Operation;
@@ -47,13 +47,13 @@ impl Operation for Wait {
         let is_open = if host.is_windows() {
             host.call(Call::new("Send-Listening").text(port.to_string()), reading)? == "True"
         } else {
-            let mut output = host.output(&listens);
+            let mut output = host.output(format!("listening {port}"), &listens);
             if host.kernel()? != LINUX {
                 // Such as `tcp4 0 0 *.22 *.* LISTEN`.
                 listens = format!(
                     r#"(s=$(PATH=$PATH:/usr/sbin:/sbin netstat -an) || exit 2; printf '%s\n' "$s" | grep -Eq '^tcp.*\.{port} +[^ ]+ +LISTEN')"#
                 );
-                output = host.output(&listens);
+                output = host.output(format!("bsd.listening {port}"), &listens);
             }
             let output = output?;
             if output.status != 1 {
@@ -62,13 +62,13 @@ impl Operation for Wait {
             output.status == 0
         };
         host.doubt_after_opaque();
-        host.doubt_after_assumptions(service::ACTED);
+        service::ACTED.wait_for(host, "");
         if is_open == self.listening {
             return Ok(());
         }
         let (not, verb) = if self.listening { ("", "open") } else { ("! ", "close") };
         let seconds = self.within.0.as_secs_f64().ceil();
-        host.reason(format!("wait up to {seconds} s for it to {verb}"));
+        host.reason(Verb::Wait.counted(seconds as usize, "second").to(verb));
         if host.is_windows() {
             let listens = windows::script::listens(port);
             host.run(format!(

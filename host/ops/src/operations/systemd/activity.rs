@@ -1,11 +1,12 @@
 //! Starting, stopping, restarting and reloading a unit.
 
 use plan_core::shell::{quote, quote_all};
+use plan_core::{Change, Verb, Why};
 
 use super::manager::Manager;
 use super::unit::Unit;
 use crate::model::{Host, Stop};
-use crate::operations::server::shared::service::{Activity, running_key};
+use crate::operations::server::shared::service::{self, Activity, RUNNING};
 
 pub struct Transition {
     pub command: String,
@@ -22,38 +23,40 @@ impl Manager {
         self,
         host: &mut Host<'_>,
         unit: &Unit,
-        verb: &str,
+        verb: Verb,
     ) -> Result<Transition, Stop> {
         let (systemctl, word) = (self.systemctl(), quote(&unit.id));
-        if verb == "stop" {
-            self.predict_stop(host, &[unit], "it")?;
+        if verb == Verb::Stop {
+            self.predict_stop(host, &[unit], Why::DependsOn { unit: None })?;
             return Ok(Transition {
                 command: format!("{systemctl} stop -- {word}"),
                 needs_reload: false,
             });
         }
         match verb {
-            "reload" => self.predict_reload(host, unit)?,
+            Verb::Reload => self.predict_reload(host, unit)?,
             _ => self.predict_start(host, unit)?,
         }
         if let Some(service) = self.holder_of(host, unit)? {
-            host.reason(format!("restart {}, which must let go of the socket", service.id));
+            host.reason(Verb::Restart.named(&service.id).because(Why::HoldsSocket));
             return self.restart_together(host, unit, &service);
         }
         // Under a socket, Debian's sshd dies of a reload, and Ubuntu's keeps its old `Port`.
         if is_sshd(unit)
-            && verb != "start"
+            && verb != Verb::Start
             && let Some(socket) = self.sockets(host, unit)?.first()
         {
-            host.reason(format!("restart it with {}, which holds its port", socket.id));
+            host.reason(
+                Change::from(Verb::Restart).because(Why::WithSocket { unit: socket.id.clone() }),
+            );
             return self.restart_together(host, socket, unit);
         }
-        if verb == "restart" {
+        if verb == Verb::Restart {
             self.predict_restart(host, &[unit])?;
         }
-        let reset = if verb == "reload" { String::new() } else { self.reset(&word) };
-        let command =
-            self.watched(unit, &format!("{reset}{systemctl} {verb} -- {word}"), verb != "reload");
+        let (starts, verb) = (verb != Verb::Reload, service::command(verb));
+        let reset = if starts { self.reset(&word) } else { String::new() };
+        let command = self.watched(unit, &format!("{reset}{systemctl} {verb} -- {word}"), starts);
         Ok(Transition { command, needs_reload: false })
     }
 
@@ -85,8 +88,8 @@ impl Manager {
         let service = self.active(host, &[name])?.pop();
         if let Some(service) = service.as_ref().filter(|_| socket.activity() == Activity::Down) {
             // The step that starts the service may well start its socket too.
-            let key = running_key(&self.key(host, &service.id)?);
-            host.doubt_after_assumptions(&key);
+            let key = self.key(host, &service.id)?;
+            RUNNING.wait_for(host, &key);
         }
         Ok(service)
     }
@@ -95,7 +98,7 @@ impl Manager {
     fn predict_restart(self, host: &mut Host<'_>, units: &[&Unit]) -> Result<Vec<String>, Stop> {
         let dependants = self.dependants(host, units)?;
         for id in &dependants {
-            host.reason(format!("restart {id}, which depends on it"));
+            host.reason(Verb::Restart.named(id).because(Why::DependsOn { unit: None }));
         }
         Ok(dependants)
     }

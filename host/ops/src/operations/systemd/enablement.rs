@@ -2,16 +2,16 @@
 //! none that says whether `systemctl enable` would do anything.
 
 use bstr::ByteSlice;
-use plan_core::Diagnostic;
 use plan_core::shell::{quote, quote_all};
+use plan_core::{Diagnostic, Verb};
 
 use super::install::Install;
 use super::managed_links;
 use super::manager::Manager;
-use super::unit::{Unit, file_name, is_template};
+use super::unit::{ALIASES, Unit, file_name, is_template};
 use crate::HostPath;
-use crate::model::{Follow, Host, Place, Stop, Want};
-use crate::operations::server::shared::service::enabled_key;
+use crate::model::{Follow, Host, Place, Stop, Together, Want};
+use crate::operations::server::shared::service::ENABLED;
 use crate::probe::Output;
 
 /// An older systemd ignores that setting.
@@ -65,12 +65,12 @@ impl Manager {
             let error = Diagnostic::new(format!("{} has no `DefaultInstance` to enable", unit.id));
             return Err(error.hint("name an instance after the `@`").into());
         }
-        let verb = if wanted { "enable" } else { "disable" };
+        let verb = if wanted { Verb::Enable } else { Verb::Disable };
         host.reason(verb);
         for member in family.iter().filter(|member| member.differs) {
             for id in self.predict_switch(host, member, wanted)? {
                 if id != unit.id {
-                    host.reason(format!("{verb} {id}"));
+                    host.reason(verb.named(id));
                 }
             }
         }
@@ -134,10 +134,10 @@ impl Manager {
             }
             (_, false) => !links.is_empty() || !runtime_links.is_empty(),
         };
-        let key = enabled_key(&self.key(host, id)?);
+        let key = self.key(host, id)?;
         Ok(Member {
             id: id.clone(),
-            differs: host.assumed(&key).map_or(differs, |assumed| assumed != wanted.into()),
+            differs: ENABLED.get(host, &key).map_or(differs, |expected| expected != wanted),
             is_delicate: unit.is_missing() || !names.is_empty() || !runtime_names.is_empty(),
             install,
             links,
@@ -154,9 +154,8 @@ impl Manager {
     ) -> Result<bool, Stop> {
         aliases.retain(|alias| !is_made(alias));
         let folder = self.folders(host)?.remove(0);
-        let places = host.each_readable(&aliases, |host, alias| {
-            host.locate(&folder.join(alias), Follow::No, Want::Nothing)
-        })?;
+        let locate = |alias| host.locate(&folder.join(alias), Follow::No, Want::Nothing);
+        let places = aliases.iter().map(locate).readable()?;
         Ok(places.iter().any(|place| place.node.is_none()))
     }
 
@@ -169,10 +168,9 @@ impl Manager {
     ) -> Result<(), Stop> {
         let mut next = 0;
         while let Some(member) = family.get(next) {
-            let units: Vec<_> =
-                member.install.also.iter().map(|name| self.predict(host, name)).collect();
-            for unit in units {
-                let unit = unit?;
+            for unit in
+                member.install.also.iter().map(|name| self.predict(host, name)).together()?
+            {
                 let is_usable = !unit.is_missing() && unit.load != "masked";
                 if is_usable && family.iter().all(|member| member.id != unit.id) {
                     let mut member = self.member(host, &unit, wanted)?;
@@ -195,8 +193,8 @@ impl Manager {
         let Member { id, install, .. } = member;
         let links: Vec<HostPath> = if wanted {
             for alias in install.aliases(id) {
-                let key = self.alias_key(host, alias)?;
-                host.assume(key, id.as_str());
+                let key = self.key(host, alias)?;
+                ALIASES.set(host, &key, id.clone());
             }
             let folder = self.folders(host)?.remove(0);
             install.links(id).iter().map(|link| folder.join(link)).collect()
@@ -213,8 +211,8 @@ impl Manager {
             host.predict_unknown(&Place { path, node: None, missing: Vec::new(), blocked: None });
         }
         for id in &ids {
-            let key = enabled_key(&self.key(host, id)?);
-            host.assume(key, wanted);
+            let key = self.key(host, id)?;
+            ENABLED.set(host, &key, wanted);
         }
         Ok(ids)
     }
@@ -250,7 +248,8 @@ impl Manager {
 fn install(host: &mut Host<'_>, unit: &Unit) -> Result<Install, Stop> {
     let mut install = Install::parse(&unit.id, unit.texts(host)?.iter().map(String::as_str));
     if !install.upheld_by.is_empty() {
-        let text = host.output_if_known("systemctl --version")?.map(Output::text);
+        let text =
+            host.output_if_known("systemd.version", "systemctl --version")?.map(Output::text);
         let version = text.and_then(|text| text.split_whitespace().nth(1)?.parse::<u32>().ok());
         if version.is_some_and(|version| version < FIRST_WITH_UPHELD_BY) {
             install.upheld_by.clear();

@@ -1,8 +1,10 @@
 //! Units that have no file until systemd runs its generators, at a `daemon-reload`.
 
 use bstr::ByteSlice;
+use plan_core::Note;
 
 use super::install::settings;
+use super::manager::RELOADED;
 use super::manager::{Manager, ROOTS};
 use super::unit::{Unit, file_name};
 use crate::HostPath;
@@ -69,9 +71,11 @@ impl Manager {
             return Ok(());
         };
         let script = HostPath::new(INIT_SCRIPTS).join(name);
-        let (generators, has_script) = (self.generators(host), host.exists(script.bytes()));
-        let (quadlet, generators, has_script) =
-            (self.quadlet(host, unit)?, generators?, has_script?);
+        let (quadlet, generators, has_script) = together!(
+            self.quadlet(host, unit),
+            self.generators(host),
+            host.exists(script.bytes())
+        )?;
         let has = |test: &dyn Fn(&str) -> bool| generators.iter().any(|name| test(name));
         if let Some((path, text)) = quadlet
             && has(&|name| name.starts_with("podman-") || is_unfamiliar(name))
@@ -94,8 +98,8 @@ impl Manager {
         unit: &mut Unit,
         refresh: bool,
     ) -> Result<(), Stop> {
-        let key = self.reload_key(host)?;
-        let reloader = host.foreseen(&key).map(|(step, _)| step);
+        let key = self.scope(host)?;
+        let reloader = RELOADED.peek(host, &key);
         if !refresh && reloader.is_none() {
             return Ok(());
         }
@@ -103,12 +107,12 @@ impl Manager {
         if !is_named_so && !self.generators(host)?.iter().any(|name| is_unfamiliar(name)) {
             return Ok(());
         }
-        if let Some(step) = reloader {
-            host.doubt_after(&step);
+        if let Some(reloader) = reloader {
+            host.wait_for(reloader.step());
         }
         if refresh {
             host.doubt_after_changes_to(|_| true);
-            host.reason("there is no such unit yet, but a generator may make it");
+            host.reason(Note::MayBeGenerated);
             unit.generate(None);
         }
         Ok(())

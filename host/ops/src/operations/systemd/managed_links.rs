@@ -7,7 +7,7 @@ use plan_core::{Entry, Value};
 
 use super::unit::{file_name, full_name};
 use crate::HostPath;
-use crate::model::{Follow, Host, Stop, Want};
+use crate::model::{Follow, Host, Stop, Together, Want};
 
 /// Its path, and whether it is to exist.
 fn unit_link(entry: &Entry) -> Option<(HostPath, bool)> {
@@ -42,10 +42,12 @@ pub fn among(host: &mut Host<'_>, links: &[&HostPath]) -> Result<Vec<HostPath>, 
     let real = |host: &mut Host<'_>, path: &HostPath| -> Result<HostPath, Stop> {
         Ok(host.locate(&path.parent(), Follow::Yes, Want::Nothing)?.path.join(file_name(path)))
     };
-    let wanted = host.each_readable(&steps, |host, (path, wish)| Ok((real(host, path)?, *wish)));
-    let found = host.each_readable(links, |host, link| Ok((real(host, link)?, (*link).clone())));
+    let (wanted, found) = together!(
+        steps.iter().map(|(path, is_present)| Ok((real(host, path)?, *is_present))).readable(),
+        links.iter().map(|link| Ok((real(host, link)?, (*link).clone()))).readable()
+    )?;
     // The last step for a path has its way.
-    let wanted: BTreeMap<HostPath, bool> = wanted?.into_iter().collect();
-    let managed = found?.into_iter().filter(|(real, _)| wanted.get(real) == Some(&true));
+    let wanted = BTreeMap::from_iter(wanted);
+    let managed = found.into_iter().filter(|(real, _)| wanted.get(real) == Some(&true));
     Ok(managed.map(|(_, link)| link).collect())
 }

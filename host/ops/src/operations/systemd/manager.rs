@@ -1,12 +1,12 @@
 //! The system's manager or a user's: how it is reached, and when it must read its files again.
 
 use bstr::ByteSlice;
-use plan_core::{Diagnostic, Value};
+use plan_core::{Diagnostic, Verb};
 
 use super::generators;
 use super::unit::Unit;
 use crate::HostPath;
-use crate::model::{Host, Kind, Stop};
+use crate::model::{Expected, Host, Kind, Stop, Topic};
 use crate::probe::Output;
 
 /// It exists once systemd has booted the host.
@@ -18,6 +18,9 @@ pub const LINGERING: &str = "/var/lib/systemd/linger";
 /// In the order in which systemd looks. Each has a `system` and a `user` folder.
 pub const ROOTS: [&str; 5] =
     ["/etc/systemd", "/run/systemd", "/usr/local/lib/systemd", "/usr/lib/systemd", "/lib/systemd"];
+
+/// For each manager, the [`changed_files`] as they were when it last read them.
+pub const RELOADED: Topic<Vec<String>> = Topic::new("daemon-reload");
 
 #[derive(Clone, Copy)]
 pub struct Manager {
@@ -37,13 +40,13 @@ impl Manager {
         if self.user_mode { Ok(()) } else { host.only_root_may("manage the system's units") }
     }
 
-    /// Tells one manager's units from another's in the keys of assumed state.
-    fn scope(self, host: &mut Host<'_>) -> Result<String, Stop> {
+    /// Tells one manager from another in a [`Topic`].
+    pub fn scope(self, host: &mut Host<'_>) -> Result<String, Stop> {
         let user = &host.identity()?.user;
         Ok(if self.user_mode { format!("systemd/{user}") } else { "systemd".to_owned() })
     }
 
-    /// What stands for the unit `id` in those keys.
+    /// What stands for the unit `id` there.
     pub fn key(self, host: &mut Host<'_>, id: &str) -> Result<String, Stop> {
         Ok(format!("{}:{id}", self.scope(host)?))
     }
@@ -114,38 +117,31 @@ impl Manager {
         if changed.is_empty() && !unit.is_stale {
             return Ok(false);
         }
-        let key = self.reload_key(host)?;
+        let key = self.scope(host)?;
         let seen = if decides {
-            host.assumed(&key)
+            RELOADED.get(host, &key)
         } else {
-            host.foreseen(&key).and_then(|(_, seen)| seen)
+            RELOADED.peek(host, &key).and_then(Expected::known)
         };
-        Ok(match seen {
-            Some(Value::List(seen)) => changed.iter().any(|file| !seen.contains(file)),
-            _ => true,
-        })
+        Ok(seen.is_none_or(|seen| changed.iter().any(|file| !seen.contains(file))))
     }
 
     pub fn reload(self, host: &mut Host<'_>) -> Result<(), Stop> {
-        host.reason("reload the unit files");
+        host.reason(Verb::Reload.the("unit files"));
         host.run(format!("{} daemon-reload", self.systemctl()));
         self.note_reload(host)
     }
 
     /// States that this step makes systemd read its unit files.
     pub fn note_reload(self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let (key, seen) = (self.reload_key(host)?, changed_files(host, None));
-        host.assume(key, Value::List(seen));
+        let (key, seen) = (self.scope(host)?, changed_files(host, None));
+        RELOADED.set(host, &key, seen);
         Ok(())
-    }
-
-    pub fn reload_key(self, host: &mut Host<'_>) -> Result<String, Stop> {
-        Ok(format!("daemon-reload:{}", self.scope(host)?))
     }
 }
 
 /// A word for each unit file, drop-in and generator's source that earlier steps change, which differs with its content.
-pub fn changed_files(host: &Host<'_>, of: Option<&Unit>) -> Vec<Value> {
+pub fn changed_files(host: &Host<'_>, of: Option<&Unit>) -> Vec<String> {
     let names = of.map(Unit::file_names);
     let matters = |path: &HostPath| {
         let is_named = |name: &String| {
@@ -165,8 +161,8 @@ pub fn changed_files(host: &Host<'_>, of: Option<&Unit>) -> Vec<Value> {
     let files = host.changed_paths().filter(|(path, _)| matters(path));
     files
         .map(|(path, node)| match node.map(|node| &node.kind) {
-            Some(Kind::File(body)) => format!("{path} {:?}", body.digest()).into(),
-            other => format!("{path} {other:?}").into(),
+            Some(Kind::File(body)) => format!("{path} {:?}", body.digest()),
+            other => format!("{path} {other:?}"),
         })
         .collect()
 }

@@ -1,13 +1,17 @@
 //! What starting, stopping, restarting or reloading a unit does to the units around it.
 
-use plan_core::Diagnostic;
 use plan_core::shell::quote_all;
+use plan_core::{Diagnostic, Verb, Why};
 
 use super::manager::{Manager, changed_files};
 use super::ties::{self, Tie, Ties};
 use super::unit::{Unit, file_name};
-use crate::model::{Host, Stop};
-use crate::operations::server::shared::service::{Activity, activity, running_key, unsettle};
+use crate::model::{Host, Stop, Together, Topic};
+use crate::operations::server::shared::service::{Activity, RUNNING, activity};
+
+/// systemd does not know who is tied to a unit until it loads them, so a step that starts a unit
+/// sets each of its ties. The name is a [`Manager::tie_key`], and then that unit's.
+const TIED: Topic<()> = Topic::new("unit tie");
 
 impl Manager {
     fn state(self, host: &mut Host<'_>, unit: &Unit) -> Result<Activity, Stop> {
@@ -17,21 +21,21 @@ impl Manager {
 
     /// It raises no doubt, since a start pulls the unit in whatever its state.
     fn may_be_down(self, host: &mut Host<'_>, unit: &Unit) -> Result<bool, Stop> {
-        let key = running_key(&self.key(host, &unit.id)?);
-        Ok(match host.foreseen(&key) {
-            Some((_, assumed)) => assumed != Some(true.into()),
+        let key = self.key(host, &unit.id)?;
+        Ok(match RUNNING.peek(host, &key) {
+            Some(expected) => expected.known() != Some(Some(true)),
             None => unit.activity() == Activity::Down,
         })
     }
 
     /// systemd passes over a name that is no unit's, and a recording may lack any of them.
     fn read_all(self, host: &mut Host<'_>, names: &[String]) -> Result<Vec<Unit>, Stop> {
-        let units = host.each_readable(names, |host, name| {
+        let units = names.iter().map(|name| {
             let unit = self.read(host, name)?;
             let is_rewritten = !changed_files(host, Some(&unit)).is_empty();
             if is_rewritten { self.predict(host, name) } else { Ok(unit) }
         });
-        match units {
+        match units.readable() {
             Err(Stop::Need) if host.context.answers.is_offline() => Ok(Vec::new()),
             units => units,
         }
@@ -48,17 +52,14 @@ impl Manager {
         Ok(active)
     }
 
-    /// systemd does not know who is tied to `id` until it loads them, so a step that starts a unit
-    /// assumes this key, with that unit's name after it.
     fn tie_key(self, host: &mut Host<'_>, tie: Tie, id: &str) -> Result<String, Stop> {
-        Ok(format!("unit-tie:{} {tie:?} ", self.key(host, id)?))
+        Ok(format!("{} {tie:?} ", self.key(host, id)?))
     }
 
     /// The units that earlier steps start, and that have this tie to `id`.
     fn newly_tied(self, host: &mut Host<'_>, tie: Tie, id: &str) -> Result<Vec<String>, Stop> {
         let prefix = self.tie_key(host, tie, id)?;
-        let names = host.model.assumed.keys().filter_map(|key| key.strip_prefix(&prefix));
-        Ok(names.map(str::to_owned).collect())
+        Ok(TIED.below(host, &prefix).into_iter().map(|(name, _)| name).collect())
     }
 
     /// The active units that stop when `stopped` do, at any depth.
@@ -86,20 +87,19 @@ impl Manager {
         Ok(seen.split_off(stopped.len()))
     }
 
-    /// `cause` is how the row speaks of `units`.
     fn predict_dependants_stop(
         self,
         host: &mut Host<'_>,
         units: &[&Unit],
-        cause: &str,
+        cause: Why,
     ) -> Result<Vec<String>, Stop> {
         let dependants = self.dependants(host, units)?;
         for id in &dependants {
-            host.reason(format!("stop {id}, which depends on {cause}"));
+            host.reason(Verb::Stop.named(id).because(cause.clone()));
         }
         for id in units.iter().map(|unit| &unit.id).chain(&dependants) {
-            let key = running_key(&self.key(host, id)?);
-            host.assume(key, false);
+            let key = self.key(host, id)?;
+            RUNNING.set(host, &key, Some(false));
         }
         Ok(dependants)
     }
@@ -108,7 +108,7 @@ impl Manager {
         self,
         host: &mut Host<'_>,
         units: &[&Unit],
-        cause: &str,
+        cause: Why,
     ) -> Result<(), Stop> {
         let sockets: Vec<_> = units.iter().map(|unit| self.sockets(host, unit)).collect();
         let dependants = self.predict_dependants_stop(host, units, cause)?;
@@ -126,12 +126,12 @@ impl Manager {
         let mut units = Vec::new();
         for unit in self.read_all(host, names)? {
             if self.state(host, &unit)? != Activity::Down {
-                host.reason(format!("stop {}", unit.id));
+                host.reason(Verb::Stop.named(&unit.id));
                 units.push(unit);
             }
         }
         if !units.is_empty() {
-            self.predict_stop(host, &Vec::from_iter(&units), &spoken_of(&units))?;
+            self.predict_stop(host, &Vec::from_iter(&units), depending_on(&units))?;
             let words = quote_all(units.iter().map(|unit| &unit.id));
             host.run(format!("{} stop -- {words}", self.systemctl()));
         }
@@ -146,10 +146,10 @@ impl Manager {
             for other in self.read_all(host, &std::mem::take(&mut needed))? {
                 let is_new = other.load == "loaded" && !seen.contains(&other.id);
                 if is_new && self.may_be_down(host, &other)? {
-                    host.reason(format!("start {}, which it pulls in", other.id));
+                    host.reason(Verb::Start.named(&other.id).because(Why::PulledIn));
                     // It may fail, find a condition unmet, or be done at once.
                     let key = self.key(host, &other.id)?;
-                    unsettle(host, &key);
+                    RUNNING.set(host, &key, None);
                     needed.extend(self.note_start(host, &other, &mut rivals)?);
                     seen.push(other.id);
                 }
@@ -160,9 +160,10 @@ impl Manager {
         rivals.sort_by(|one, other| one.id.cmp(&other.id));
         rivals.dedup_by(|one, other| one.id == other.id);
         for rival in &rivals {
-            host.reason(format!("stop {}, which conflicts with it", rival.id));
+            host.reason(Verb::Stop.named(&rival.id).because(Why::Conflicts));
         }
-        self.predict_dependants_stop(host, &Vec::from_iter(&rivals), &spoken_of(&rivals)).map(drop)
+        self.predict_dependants_stop(host, &Vec::from_iter(&rivals), depending_on(&rivals))
+            .map(drop)
     }
 
     /// Tells later steps of its ties, adds to `rivals`, and gives the units that it pulls in.
@@ -175,7 +176,7 @@ impl Manager {
         let ties = ties_of(host, unit)?;
         for (tie, other) in ties.iter().filter(|it| matches!(it.0, Tie::Follows | Tie::Conflicts)) {
             let key = self.tie_key(host, *tie, other)? + &unit.id;
-            host.assume(key, true);
+            TIED.set(host, &key, ());
         }
         rivals.extend(named(&ties, Tie::Conflicts));
         rivals.extend(self.newly_tied(host, Tie::Conflicts, &unit.id)?);
@@ -188,7 +189,7 @@ impl Manager {
         while !names.is_empty() {
             for other in self.active(host, &std::mem::take(&mut names))? {
                 if other.can_reload && !seen.contains(&other.id) {
-                    host.reason(format!("reload {} with it", other.id));
+                    host.reason(Verb::Reload.named(&other.id).because(Why::Propagated));
                     names.extend(named(&ties_of(host, &other)?, Tie::Reloads));
                     seen.push(other.id);
                 }
@@ -219,6 +220,10 @@ fn named(ties: &Ties, wanted: Tie) -> Vec<String> {
     ties.iter().filter(|(tie, _)| *tie == wanted).map(|(_, name)| name.clone()).collect()
 }
 
-fn spoken_of(units: &[Unit]) -> String {
-    if let [only] = units { only.id.clone() } else { "one of those".to_owned() }
+fn depending_on(units: &[Unit]) -> Why {
+    if let [only] = units {
+        Why::DependsOn { unit: Some(only.id.clone()) }
+    } else {
+        Why::DependsOnOthers
+    }
 }

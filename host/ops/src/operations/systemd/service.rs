@@ -1,4 +1,4 @@
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Verb};
 
 use super::manager::Manager;
 use super::unit::{Unit, is_template};
@@ -61,8 +61,7 @@ impl Operation for Service {
 
 impl Manager {
     pub fn ensure(self, host: &mut Host<'_>, wish: Wish<'_>, refresh: bool) -> Result<(), Stop> {
-        let (_, unit) = (host.identity(), self.predict(host, &wish.service.0));
-        let mut unit = unit?;
+        let mut unit = self.predict(host, &wish.service.0)?;
         let id = unit.id.clone();
         if is_template(&id) && !wish.boot_only {
             let instance = id.replacen("@.", "@NAME.", 1);
@@ -81,7 +80,7 @@ impl Manager {
         }
         let key = self.key(host, &id)?;
         let verb = wish.transition(host, &key, unit.activity());
-        let starts = verb.is_some_and(|verb| verb != "stop");
+        let starts = verb.is_some_and(|verb| verb != Verb::Stop);
         let transition = verb.map(|verb| self.transition(host, &unit, verb)).transpose()?;
         let reloads = transition.as_ref().is_some_and(|it| it.needs_reload)
             || (refresh || starts) && self.is_stale(host, &unit, !starts)?;
@@ -99,7 +98,8 @@ impl Manager {
         if let Some(switch) = switch {
             // A unit that fails to start is not enabled either. But systemd may take a running unit
             // for dead once it gains an alias that other units already name, such as `sshd.service`.
-            let at = if switch.adds_alias && verb == Some("start") { 0 } else { commands.len() };
+            let at =
+                if switch.adds_alias && verb == Some(Verb::Start) { 0 } else { commands.len() };
             commands.splice(at..at, switch.commands);
             self.note_reload(host)?;
         }
@@ -108,7 +108,7 @@ impl Manager {
     }
 }
 
-fn check_usable(unit: &Unit, verb: Option<&str>) -> Result<(), Diagnostic> {
+fn check_usable(unit: &Unit, verb: Option<Verb>) -> Result<(), Diagnostic> {
     let id = &unit.id;
     let (problem, hint) = match unit.load.as_str() {
         "masked" => ("is masked", format!("`systemctl unmask {id}` undoes that")),
@@ -116,7 +116,7 @@ fn check_usable(unit: &Unit, verb: Option<&str>) -> Result<(), Diagnostic> {
         "bad-setting" | "error" => {
             ("cannot be loaded", format!("`systemctl status {id}` says why"))
         }
-        _ if verb == Some("reload") && !unit.can_reload => {
+        _ if verb == Some(Verb::Reload) && !unit.can_reload => {
             ("cannot be reloaded", "it has no `ExecReload`: use `restarted`".to_owned())
         }
         _ => return Ok(()),

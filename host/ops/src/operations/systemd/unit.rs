@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 use plan_core::shell::quote;
-use plan_core::{Value, text};
+use plan_core::text;
 
 use super::manager::{Manager, ROOTS, changed_files};
 use super::wiring::Wiring;
 use crate::HostPath;
-use crate::model::{Follow, Host, Kind, Stop, Want};
+use crate::model::{Follow, Host, Kind, Stop, Topic, Want};
 use crate::operations::server::shared::service::Activity;
+
+/// The unit that each alias names, once a step has enabled it.
+pub const ALIASES: Topic<String> = Topic::new("unit alias");
 
 const TYPES: [&str; 11] = [
     "service",
@@ -124,10 +127,11 @@ impl Manager {
         let name = full_name(name);
         let is_template = is_template(&name);
         let asked = if is_template { name.replacen("@.", ANY_INSTANCE, 1) } else { name };
-        let output = host.output(self.probe(&asked));
-        let wiring = self.read_wiring(host, &asked, is_template);
-        host.program("systemctl")?;
-        let (output, wiring) = (output?, wiring?);
+        let (_, output, wiring) = together!(
+            host.program("systemctl"),
+            host.output(format!("systemd.unit {} {asked}", self.kind()), self.probe(&asked)),
+            self.read_wiring(host, &asked, is_template)
+        )?;
         let text = output.text();
         let property = |key: &str| values(&text, key).next().unwrap_or_default().to_owned();
         if property("LoadState").is_empty() {
@@ -226,17 +230,12 @@ case $f in "$d/$id@"*) ;; *) [ ! -s "$f" ] || printf 'DropIn=%s\n' "${{f##*/}}";
             unit.load = "not-found".to_owned();
         }
         if unit.is_missing() {
-            let key = self.alias_key(host, &unit.id)?;
-            if let Some(Value::Text(main)) = host.assumed(&key) {
+            let key = self.key(host, &unit.id)?;
+            if let Some(main) = ALIASES.get(host, &key) {
                 return Ok((unit, Some(main)));
             }
             self.predict_generated(host, &mut unit)?;
         }
         Ok((unit, None))
-    }
-
-    /// A step that enables a unit assumes its name under this key for each of its aliases.
-    pub fn alias_key(self, host: &mut Host<'_>, alias: &str) -> Result<String, Stop> {
-        Ok(format!("unit-alias:{}", self.key(host, alias)?))
     }
 }

@@ -107,7 +107,8 @@ impl Manager {
             "( manager() {{ {systemctl} \"$@\"; }}; name={name} is_template={is_template} kind={kind} runtime={runtime} ties={ties}\nset -- {own} {shared}\n{} )",
             without_comments(include_str!("wiring.sh"))
         );
-        let output = host.output_if_known(script)?;
+        let output =
+            host.output_if_known(format!("systemd.wiring {kind} {name} {is_template}"), script)?;
         Ok(output.map(|output| Wiring::parse(&output.text())).unwrap_or_default())
     }
 }

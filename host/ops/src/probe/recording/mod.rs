@@ -107,7 +107,7 @@ impl Answers {
                 Some(Answer::Contents(bytes)) => vec![bytes],
                 _ => Vec::new(),
             },
-            Probe::Script(script) => vec![script.as_bytes()],
+            Probe::Script(script) => vec![script.text.as_bytes()],
             Probe::Command { command, stdin, options, .. } => {
                 let env = options.env.values().map(String::as_bytes);
                 env.chain(stdin.as_deref()).chain([command.as_bytes()]).collect()

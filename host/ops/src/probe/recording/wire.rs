@@ -94,8 +94,8 @@ pub fn key(who: &Privilege, probe: &Probe) -> String {
         Probe::Children(path) => about("children", path),
         Probe::Descendants(path) => about("descendants", path),
         Probe::Downloaded(name) => about("downloaded", name),
-        Probe::Script(script) => format!("script {script}"),
-        Probe::Command { command, stdin, options, is_fact } => {
+        Probe::Script(script) => format!("script {}", script.text),
+        Probe::Command { command, stdin, options, is_fact, .. } => {
             let mut words = vec![if *is_fact { "fact" } else { "guard" }.to_owned()];
             words.extend(options.chdir.as_ref().map(|folder| about("in", folder)));
             words.extend(

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use plan_core::Diagnostic;
+use plan_core::{Change, Diagnostic};
 
 use crate::HostPath;
-use crate::model::{Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
+use crate::model::{Attributes, Body, FileType, Follow, Host, Stop, Want, WriteOptions};
 use crate::schema::GivenMode;
 use crate::windows::utf16::Utf16;
 
@@ -35,8 +35,8 @@ impl Missing {
     }
 }
 
-/// The new bytes and what was done, in words that quote nothing of the file.
-pub type Edited = Result<(Vec<u8>, String), Diagnostic>;
+/// The new bytes, and what was done. That must quote nothing of the file.
+pub type Edited = Result<(Vec<u8>, Change), Diagnostic>;
 
 impl Edit<'_> {
     /// `edit` may be kept, to make the same bytes again when they are sent. Gives the new text, if
@@ -53,7 +53,7 @@ impl Edit<'_> {
             host.doubt_after_opaque();
             match self.missing {
                 Missing::Nothing => return Ok(None),
-                Missing::Error => return Err(place.is_not("file").into()),
+                Missing::Error => return Err(place.is_not(FileType::File).into()),
                 Missing::Create => host.ensure_parents(&place, &Attributes::default(), false)?,
             }
             Vec::new().into()
@@ -70,11 +70,8 @@ impl Edit<'_> {
         let differs = new != old;
         let repeat = move |old: &[u8]| apply(old).expect("it has worked on these bytes").0;
         let body = host.as_edit(&place, Body::bytes(new), Some(Box::new(repeat)));
-        let options = WriteOptions {
-            validate: self.validate.as_deref(),
-            backup: self.backup,
-            edit: Some(&what),
-        };
+        let options =
+            WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: &[what] };
         let attributes = host.with_file_mode(&place, &Attributes::default(), self.mode)?;
         host.ensure_file(&place, body, &attributes, options)?;
         Ok(differs.then_some(text))

@@ -3,7 +3,7 @@
 use plan_core::Diagnostic;
 
 use crate::HostPath;
-use crate::model::{Body, Follow, Host, Place, Stop, Want, WriteOptions};
+use crate::model::{Body, FileType, Follow, Host, Place, Stop, Want, WriteOptions};
 use crate::schema::{GivenMode, Mode, Name};
 
 /// A file whose whole content is given.
@@ -31,9 +31,10 @@ impl Upload<'_> {
                 .hint("end it in `/` to add the name of `src`")
                 .into());
         }
-        let place = host.subject(self.dest, Follow::Yes, Want::Digest);
-        let attributes = host.attributes(self.user, self.group, usual);
-        let (place, attributes) = (place?, attributes?);
+        let (place, attributes) = together!(
+            host.subject(self.dest, Follow::Yes, Want::Digest),
+            host.attributes(self.user, self.group, usual)
+        )?;
         host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
         let attributes = host.with_file_mode(&place, &attributes, self.mode)?;
         host.ensure_file(&place, body, &attributes, self.options)
@@ -73,13 +74,13 @@ pub struct Force {
 
 impl Force {
     /// Gives `place` back if it is free or holds a `wanted`, or else clears it.
-    pub fn clear(self, host: &mut Host<'_>, place: Place, wanted: &str) -> Result<Place, Stop> {
+    pub fn clear(self, host: &mut Host<'_>, place: Place, wanted: FileType) -> Result<Place, Stop> {
         match place.kind() {
-            Some(kind) if kind.noun() != wanted && self.force => {
+            Some(kind) if kind.file_type() != wanted && self.force => {
                 host.remove(&place, self.backup)?;
                 Ok(place.emptied())
             }
-            Some(kind) if kind.noun() != wanted => {
+            Some(kind) if kind.file_type() != wanted => {
                 Err(place.is_not(wanted).hint("set `force` to move it out of the way").into())
             }
             _ => Ok(place),
@@ -90,7 +91,7 @@ impl Force {
         self,
         host: &mut Host<'_>,
         place: Place,
-        wanted: &str,
+        wanted: FileType,
     ) -> Result<(), Stop> {
         if place.node.is_none() {
             host.doubt_after_opaque();

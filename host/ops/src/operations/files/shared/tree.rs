@@ -1,11 +1,12 @@
 //! Making a folder on the host match a manifest.
 
 use bstr::ByteSlice;
-use plan_core::{Diagnostic, Digest, text};
+use plan_core::{Diagnostic, Digest, Note, text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{
-    Aim, Attributes, Body, Follow, Harm, Host, Kind, Place, Stop, Want, Wanted, WriteOptions,
+    Aim, Attributes, Body, FileType, Follow, Harm, Host, Kind, Place, Stop, Together, Want, Wanted,
+    WriteOptions,
 };
 use crate::schema::{GivenMode, Mode, Name};
 use crate::{Excludes, HostPath, Manifest, ManifestEntry, ManifestKind, windows};
@@ -59,7 +60,7 @@ impl<'a> Tree<'a> {
         host.warn(
             warning.hint("list them in `exclude`, or under `allow` in plan.toml to send them"),
         );
-        host.reason(format!("withhold {names}"));
+        host.reason(Note::Withheld { paths: withheld });
         self.match_manifest(host)
     }
 
@@ -89,7 +90,7 @@ impl<'a> Tree<'a> {
         }
         let (root, owner) = (root?, owner?.with_mode(None));
         if root.kind().is_some_and(|kind| *kind != Kind::Directory) {
-            return Err(root.is_not("directory").into());
+            return Err(root.is_not(FileType::Directory).into());
         }
         if host.is_windows() {
             check_for_windows(&root.path, self.manifest)?;
@@ -179,7 +180,7 @@ impl<'a> Tree<'a> {
             | (Some(Kind::Directory), ManifestKind::Directory { .. } | ManifestKind::Implied)
             | (Some(Kind::File(_)), ManifestKind::File { .. })
             | (Some(Kind::Link(_)), ManifestKind::Link { .. }) => {}
-            (_, ManifestKind::Implied) => return Err(place.is_not("directory").into()),
+            (_, ManifestKind::Implied) => return Err(place.is_not(FileType::Directory).into()),
             _ => place = self.make_room(host, place, root)?,
         }
         match kind {
@@ -295,7 +296,7 @@ fn leads_on(host: &mut Host<'_>, place: &Place, kind: &ManifestKind) -> Result<b
             let end = host.locate(&place.path, Follow::Yes, Want::Nothing)?;
             let is_folder = end.kind() == Some(&Kind::Directory);
             if !is_folder && *kind == ManifestKind::Implied {
-                return Err(end.is_not("directory").into());
+                return Err(end.is_not(FileType::Directory).into());
             }
             is_folder
         }
@@ -373,13 +374,12 @@ fn remove_stray(
         let kept = suspects.into_iter().map(|path| {
             Ok(is_excluded(&path, false) || host.child(path)?.kind() == Some(&Kind::Directory))
         });
-        let kept: Vec<bool> =
-            kept.collect::<Vec<Result<bool, Stop>>>().into_iter().collect::<Result<_, _>>()?;
-        if !complete || kept.contains(&true) {
+        if kept.together()?.contains(&true) || !complete {
             let children = host.children(&place.path)?.into_iter();
-            let results: Vec<Result<(), Stop>> =
-                children.map(|child| remove_stray(host, child, root, excludes)).collect();
-            return results.into_iter().collect();
+            return children
+                .map(|child| remove_stray(host, child, root, excludes))
+                .together()
+                .map(drop);
         }
     }
     host.remove(&place, false)

@@ -7,14 +7,12 @@ use std::io;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use plan_core::Digest;
+use plan_core::{Digest, Verb};
 use rustc_hash::FxHashMap;
 
 use super::{Unarchive, tar, zip};
-use crate::archive::{
-    Extent, Header, Listing, Member, NOT_AN_ARCHIVE, Sink, Stream, is_named_zip, unpack_reason,
-};
-use crate::model::{Body, Follow, Host, Kind, Stop, Want};
+use crate::archive::{Extent, Header, Listing, Member, NOT_AN_ARCHIVE, Sink, Stream, is_named_zip};
+use crate::model::{Body, FileType, Follow, Host, Kind, Stop, Want};
 use crate::probe::Output;
 use crate::{HostPath, Manifest};
 
@@ -43,15 +41,16 @@ pub struct Entry {
 
 pub fn plan(step: &Unarchive, host: &mut Host<'_>) -> Result<(), Stop> {
     host.covers_tree();
-    let place = host.locate(&HostPath::new(step.src.name()?), Follow::Yes, Want::Nothing);
-    // Asked now, to share the round trip. It also leaves `dest` in doubt if the archive is missing.
-    let dest = host.subject(&step.dest, Follow::Yes, Want::Nothing);
-    let _ = host.attributes(&step.user, &step.group, None);
-    let (place, _) = (place?, dest?);
+    // It also leaves `dest` in doubt if the archive is missing.
+    let (place, _, _) = together!(
+        host.locate(&HostPath::new(step.src.name()?), Follow::Yes, Want::Nothing),
+        host.subject(&step.dest, Follow::Yes, Want::Nothing),
+        Ok(host.attributes(&step.user, &step.group, None))
+    )?;
     let size = match place.kind() {
         Some(Kind::File(Body::OnHost { size })) => *size,
         Some(Kind::File(_)) => return plan_unseen(step, host, &place.path),
-        _ => return Err(place.is_not("file").into()),
+        _ => return Err(place.is_not(FileType::File).into()),
     };
     let is_private = host.rely_on_archive(&place)?;
     let archive = Archive { path: place.path, size, is_private };
@@ -88,7 +87,7 @@ fn plan_unseen(step: &Unarchive, host: &mut Host<'_>, archive: &HostPath) -> Res
         host.doubt_until_written(archive);
     }
     host.trace.volatile = true;
-    host.reason(unpack_reason(archive));
+    host.reason(Verb::Unpack.named(archive));
     host.run("false");
     host.predict_unknown(&dest);
     Ok(())
@@ -103,21 +102,27 @@ impl Archive {
         Stream { archive: self.path.clone(), command, is_private: self.is_private }
     }
 
-    pub fn ask<'a>(&self, host: &mut Host<'a>, script: &str) -> Result<&'a Output, Stop> {
-        host.settled_output(self.stream(tar::STREAM).prelude() + script)
+    pub fn ask<'a>(
+        &self,
+        host: &mut Host<'a>,
+        part: &str,
+        script: &str,
+    ) -> Result<&'a Output, Stop> {
+        let name = format!("archive.{part} {}", self.path.quoted());
+        host.settled_output(name, self.stream(tar::STREAM).prelude() + script)
     }
 
     fn index(&self, host: &mut Host<'_>) -> Result<Index, Stop> {
         let (tar, zip) = (tar::script(), zip::script(zip::TAIL));
         let either = format!("case $(magic) in 504b0304 | 504b0506) {zip} ;; *) {tar} ;; esac");
-        let output = self.ask(host, &either)?;
+        let output = self.ask(host, "index", &either)?;
         if output.stdout.starts_with(b"zip ") {
             return zip::index(host, self, output);
         }
         match tar::index(output).map_err(|error| self.error(error))? {
             Some(index) => Ok(index),
             None if is_named_zip(self.path.bytes()) => {
-                let output = self.ask(host, &zip)?;
+                let output = self.ask(host, "zip", &zip)?;
                 zip::index(host, self, output)
             }
             None => Err(self.error(NOT_AN_ARCHIVE)),
@@ -133,10 +138,9 @@ impl Archive {
     ) -> Result<BTreeMap<Extent, Digest>, Stop> {
         let files: BTreeMap<Extent, &Entry> =
             index.entries.iter().filter_map(|entry| Some((entry.extent?, entry))).collect();
-        let extents: Vec<_> = files.keys().map(|extent| (*extent, None)).collect();
-        let output = host.settled_output(stream.cut(Sink::Hash, &extents));
-        self.check_crcs(host, stream, &files)?;
-        let output = output?;
+        let (name, script) = stream.probe(Sink::Hash, files.keys().copied());
+        let ((), output) =
+            together!(self.check_crcs(host, stream, &files), host.settled_output(name, script))?;
         let lines: Vec<&[u8]> = output.stdout.lines().collect();
         let digests: Vec<Digest> =
             lines.iter().filter_map(|line| Digest::from_hex(line.get(..64)?)).collect();
@@ -158,11 +162,11 @@ impl Archive {
         files: &BTreeMap<Extent, &Entry>,
     ) -> Result<(), Stop> {
         let unchecked = || files.iter().filter(|(_, it)| it.size > 0 && it.unchecked_crc.is_some());
-        let extents: Vec<_> = unchecked().map(|(extent, _)| (*extent, None)).collect();
-        if extents.is_empty() {
+        if unchecked().next().is_none() {
             return Ok(());
         }
-        let mut lines = host.settled_output(stream.cut(Sink::Crc, &extents))?.stdout.lines();
+        let (name, script) = stream.probe(Sink::Crc, unchecked().map(|(extent, _)| *extent));
+        let mut lines = host.settled_output(name, script)?.stdout.lines();
         for (_, Entry { header, unchecked_crc, .. }) in unchecked() {
             let found = lines.next().and_then(|line| hex::decode(line.replace(" ", "")).ok());
             if found != unchecked_crc.map(|crc| crc.to_le_bytes().to_vec()) {

@@ -45,14 +45,18 @@ pub fn index(host: &mut Host<'_>, archive: &Archive, output: &Output) -> Result<
             let limit = text::size(LARGEST_READ as u64);
             return Err(archive.error(format!("its directory is larger than {limit}")));
         }
-        parts = received(archive, archive.ask(host, &script(archive.size - start))?)?.1;
+        let length = archive.size - start;
+        parts = received(archive, archive.ask(host, &format!("zip {length}"), &script(length))?)?.1;
     }
     let links = links(&parts).map_err(|error| archive.error(error))?;
     if !links.is_empty() {
         let read = |(start, length): &(u64, u64)| {
             format!("dd if=\"$archive\" bs=1 skip={start} count={length} 2>/dev/null\n")
         };
-        let mut bytes = &archive.ask(host, &links.iter().map(read).collect::<String>())?.stdout[..];
+        let places = links.iter().map(|(start, length)| format!(" {start}+{length}"));
+        let name = format!("bytes{}", String::from_iter(places));
+        let mut bytes =
+            &archive.ask(host, &name, &links.iter().map(read).collect::<String>())?.stdout[..];
         for (start, length) in links {
             let piece = bytes.split_off(..length as usize);
             parts

@@ -1,4 +1,4 @@
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Note, Verb};
 
 use super::dpkg::{Database, LEDGER, State};
 use super::marks::Automatic;
@@ -7,8 +7,8 @@ use crate::Sources;
 use crate::catalogue::Operation;
 use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags, opaque_on_error};
-use crate::operations::packages::shared::package_file::{NOT_FETCHED, PackageFile};
-use crate::operations::packages::shared::transaction::{Change, Preview, Transaction, Verb};
+use crate::operations::packages::shared::package_file::PackageFile;
+use crate::operations::packages::shared::transaction::{PackageChange, Preview, Transaction};
 use crate::schema::{Name, Seconds};
 
 fields! {
@@ -56,9 +56,9 @@ impl Deb {
 
     fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let file = self.file();
-        let (database, header) = (Database::read(host), file.header(host, "dpkg-deb", HEADER));
         let automatic = self.present.then(|| Automatic::read(host));
-        let (_, database, header) = (host.identity()?, database?, header?);
+        let (database, header) =
+            together!(Database::read(host), file.header(host, "dpkg-deb", HEADER))?;
         let [name, architecture, version] = &header[..] else {
             return Err(Stop::error(format!("{} names no package and version", self.src)));
         };
@@ -78,10 +78,10 @@ impl Deb {
         let flags = flags([(self.allow_downgrades, "--allow-downgrades")]);
         let arguments = format!("{flags}install {}", file.word());
         let preview = match file.is_remote() {
-            true => Preview::Unknown(NOT_FETCHED),
+            true => Preview::Unknown(Note::NotDownloaded),
             false => get::preview(host, &arguments)?,
         };
-        let needed = vec![Change::new(Verb::Install, &key, old, version)];
+        let needed = vec![PackageChange::new(Verb::Install, &key, old, version)];
         let acts = Transaction { ledger: LEDGER, needed, takes_newest: false, refreshed: false }
             .plan(host, preview, |shown| {
                 file.around(get::command(&arguments, shown, self.lock_timeout))

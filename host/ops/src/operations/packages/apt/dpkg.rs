@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Host, Stop};
+use crate::model::{Expected, Host, Stop, Topic};
 use crate::operations::packages::shared::command::stdout_of;
 use crate::operations::packages::shared::ledger::{Fate, Ledger};
 
 pub const LEDGER: Ledger<'static> = Ledger("dpkg");
 
-const UNHOLDS: &str = "package-unhold:dpkg";
+const HELD: Topic<bool> = Topic::new("package hold");
+/// Set by each step that lifts a hold.
+const UNHELD: Topic<()> = Topic::new("package unhold");
 
 const QUERY: &str = r"dpkg --print-architecture && dpkg-query -W -f '${Package}\t${Architecture}\t${Version}\t${Status}\t${Provides}\n'";
 
@@ -39,7 +41,7 @@ pub struct Database {
 
 impl Database {
     pub fn read(host: &mut Host<'_>) -> Result<Database, Stop> {
-        let text = stdout_of(host.settled_output(QUERY)?, "dpkg")?;
+        let text = stdout_of(host.settled_output("dpkg.installed", QUERY)?, "dpkg")?;
         let mut lines = text.lines();
         let architecture = lines.next().unwrap_or_default().to_owned();
         let mut database = Database { architecture, packages: BTreeMap::new() };
@@ -87,16 +89,14 @@ impl Database {
             Some(Fate::Purged) => package = Package::default(),
             None => {}
         }
-        if let Some(held) = host.assumed(&hold_key(key)) {
-            package.held = held == true.into();
-        }
+        package.held = HELD.get(host, key).unwrap_or(package.held);
         package
     }
 
     /// Whether the package is sure to be held after the earlier steps.
     pub fn stays_held(&self, host: &mut Host<'_>, key: &str) -> bool {
-        match host.foreseen(&hold_key(key)) {
-            Some(_) => will_be_held(host, key),
+        match HELD.peek(host, key) {
+            Some(expected) => expected.known() == Some(true),
             None => self.packages.get(key).is_some_and(|package| package.held),
         }
     }
@@ -112,24 +112,18 @@ impl Database {
 }
 
 pub fn record_hold(host: &mut Host<'_>, key: &str, held: bool) {
-    host.assume(hold_key(key), held);
+    HELD.set(host, key, held);
     if !held {
-        host.assume(UNHOLDS, true);
+        UNHELD.set(host, "", ());
     }
 }
 
 /// Whether an earlier step is sure to hold the package.
 pub fn will_be_held(host: &mut Host<'_>, key: &str) -> bool {
-    host.foreseen(&hold_key(key)).is_some_and(|(_, held)| held == Some(true.into()))
+    HELD.peek(host, key).and_then(Expected::known) == Some(true)
 }
 
 /// A dry run sees the holds as they are now, not as an earlier step leaves them.
 pub fn doubt_after_unholding(host: &mut Host<'_>) {
-    if let Some((step, _)) = host.foreseen(UNHOLDS) {
-        host.doubt_after(&step);
-    }
-}
-
-fn hold_key(key: &str) -> String {
-    format!("package:dpkg:{key} held")
+    UNHELD.wait_for(host, "");
 }

@@ -1,13 +1,13 @@
 //! Running apt-get, for real or as a dry run.
 
-use plan_core::Diagnostic;
 use plan_core::shell::quote;
+use plan_core::{Diagnostic, Verb};
 
 use super::dpkg::doubt_after_unholding;
 use crate::HostPath;
 use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{patiently, require_root, stdout_of};
-use crate::operations::packages::shared::transaction::{Change, Preview, Verb};
+use crate::operations::packages::shared::transaction::{PackageChange, Preview};
 use crate::probe::Output;
 use crate::schema::Seconds;
 
@@ -36,8 +36,8 @@ pub fn when_unlocked(command: &str, timeout: Seconds) -> String {
 }
 
 /// apt-get may remove nothing unless `shown` has a removal.
-pub fn command(arguments: &str, shown: &[Change], timeout: Seconds) -> String {
-    let guard = if shown.iter().any(Change::removes) { "" } else { " --no-remove" };
+pub fn command(arguments: &str, shown: &[PackageChange], timeout: Seconds) -> String {
+    let guard = if shown.iter().any(PackageChange::removes) { "" } else { " --no-remove" };
     let keep = "-o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold";
     when_unlocked(&format!("apt-get -qy{guard} {EXACT_NAMES} {keep} {arguments}"), timeout)
 }
@@ -46,14 +46,14 @@ pub fn command(arguments: &str, shown: &[Change], timeout: Seconds) -> String {
 pub fn has_candidate(host: &mut Host<'_>, name: &str) -> Result<bool, Stop> {
     let show =
         format!("apt-cache {READ_ONLY} {EXACT_NAMES} --no-all-versions show {}", quote(name));
-    let output = host.output(show)?;
+    let output = host.output(format!("apt.candidate {name}"), show)?;
     // Without one it prints no record, and its status is 0 or 100 by its version.
     Ok(output.status != 100 && stdout_of(output, "apt-cache")?.starts_with("Package:"))
 }
 
 pub fn preview(host: &mut Host<'_>, arguments: &str) -> Result<Preview, Stop> {
-    let output = host.output(format!(
-        "said=$(apt-get -sqy {READ_ONLY} {EXACT_NAMES} {arguments}); status=$?\n{DOWNGRADES}\nexit $status"
+    let output = host.output(format!("apt.preview {arguments}"), format!(
+"said=$(apt-get -sqy {READ_ONLY} {EXACT_NAMES} {arguments}); status=$?\n{DOWNGRADES}\nexit $status"
     ))?;
     if output.status == 0 {
         return Ok(Preview::Changes(parse(&output.text())));
@@ -97,10 +97,10 @@ fn refusal(output: &Output) -> Diagnostic {
 }
 
 /// The lines are like `Inst name [old] (new origin [arch])` and `Remv name [old]`.
-fn parse(stdout: &str) -> Vec<Change> {
+fn parse(stdout: &str) -> Vec<PackageChange> {
     let downgraded: Vec<&str> =
         stdout.lines().filter_map(|line| line.strip_prefix("Down ")).collect();
-    let mut changes: Vec<Change> = Vec::new();
+    let mut changes: Vec<PackageChange> = Vec::new();
     for line in stdout.lines() {
         let mut words = line.split(' ').peekable();
         let (Some(action), Some(name)) = (words.next(), words.next()) else { continue };
@@ -116,7 +116,7 @@ fn parse(stdout: &str) -> Vec<Change> {
             "Purg" => Verb::Purge,
             _ => continue,
         };
-        changes.push(Change::new(verb, name, if old == new { "" } else { old }, new));
+        changes.push(PackageChange::new(verb, name, if old == new { "" } else { old }, new));
     }
     changes
 }

@@ -86,8 +86,14 @@ impl Operation for Key {
         }
         let place = host.subject(&self.path(), Follow::Yes, Want::Digest);
         let source = self.on_host().map(|path| host.locate(&path, Follow::Yes, Want::Contents));
-        let tools = host.settled_output("for tool in curl wget gpg; do command -v $tool; done");
-        let (_, place, tools) = (host.identity()?, place?, tools?.text());
+        let (place, tools) = together!(
+            place,
+            host.settled_output(
+                "apt.key_tools",
+                "for tool in curl wget gpg; do command -v $tool; done"
+            )
+        )?;
+        let tools = tools.text();
         let has = |tool: &str| tools.lines().any(|path| path.rsplit('/').next() == Some(tool));
         if !self.keyid.is_empty() && !has("gpg") {
             return Err(Stop::error("the host has no gpg, which checks `keyid`"));
@@ -175,10 +181,13 @@ impl Key {
             Some(Kind::File(Body::OnHost { size: 0 })) => false,
             Some(Kind::File(_)) if self.keyid.is_empty() => true,
             Some(Kind::File(body @ Body::OnHost { .. })) => {
-                let found = host.output(fingerprints_script(&place.path.quoted()));
+                let path = place.path.quoted();
                 // An unreadable file is an error, not one without the keys.
-                host.digest(&place.path, body)?;
-                found?.text().trim() == self.keyid.join(" ")
+                let (_, found) = together!(
+                    host.digest(&place.path, body),
+                    host.output(format!("gpg.fingerprints {path}"), fingerprints_script(&path))
+                )?;
+                found.text().trim() == self.keyid.join(" ")
             }
             Some(Kind::File(body)) => body == wanted,
             _ => false,

@@ -1,10 +1,10 @@
 //! Refreshing apt's package lists, and telling whether that is due.
 
-use plan_core::Value;
+use plan_core::{Verb, Why};
 
 use super::dpkg::LEDGER;
 use super::get::when_unlocked;
-use crate::model::{Host, Stop};
+use crate::model::{Expected, Host, Stop};
 use crate::operations::packages::shared::command::{require_root, stdout_of};
 use crate::schema::Seconds;
 
@@ -19,21 +19,20 @@ pub fn refresh(
     cache_time: Option<Seconds>,
     lock_timeout: Seconds,
 ) -> Result<bool, Stop> {
-    let state = host.output(state_script());
-    let (_, state) = (host.identity()?, stdout_of(state?, "apt-get")?);
+    let state = stdout_of(host.output("apt.lists_age", state_script())?, "apt-get")?;
     let writes = host.pending_writes(&SOURCES);
     let why = match cache_time.map(|time| why_due(host, state.trim(), &writes, time)).transpose()? {
-        None => String::new(),
-        Some(Some(why)) => format!(": {why}"),
+        None => None,
+        Some(Some(why)) => Some(why),
         Some(None) => {
             host.doubt_possible_writes(&SOURCES);
             if !host.is_in_doubt() {
                 return Ok(false);
             }
-            String::new()
+            None
         }
     };
-    host.reason(format!("refresh the package lists{why}"));
+    host.reason(Verb::Refresh.the("package lists").because(why));
     // By default a source that cannot be reached is only a warning.
     let update = when_unlocked("apt-get -q -o APT::Update::Error-Mode=any update", lock_timeout);
     host.run(format!("{update}\nmkdir -p /var/lib/apt/periodic && touch {STAMP}"));
@@ -60,28 +59,27 @@ fn why_due(
     state: &str,
     writes: &str,
     cache_time: Seconds,
-) -> Result<Option<String>, Stop> {
-    let changed = || Some("the sources change".to_owned());
+) -> Result<Option<Why>, Stop> {
     let limit = cache_time.0.as_secs();
     let earlier = LEDGER.refresher(host).filter(|_| limit > 0);
-    if let Some((_, Some(Value::Text(seen)))) = &earlier {
-        return Ok(if seen == writes { None } else { changed() });
+    if let Some(Expected::Known { value: seen, .. }) = &earlier {
+        return Ok((seen != writes).then_some(Why::SourcesChange));
     }
     let why = match state {
-        _ if !writes.is_empty() => changed(),
-        "empty" => Some("there are none".to_owned()),
-        "unknown" => Some("their age is not known".to_owned()),
-        "changed" => Some("the sources are newer".to_owned()),
+        _ if !writes.is_empty() => Some(Why::SourcesChange),
+        "empty" => Some(Why::NoLists),
+        "unknown" => Some(Why::AgeUnknown),
+        "changed" => Some(Why::SourcesNewer),
         age => {
             let age: i64 =
                 age.parse().map_err(|_| Stop::error("cannot read the age of apt's lists"))?;
             // A stamp from the future says nothing.
             let is_fresh = u64::try_from(age).is_ok_and(|age| age < limit);
-            (!is_fresh).then(|| format!("they are older than {limit} s"))
+            (!is_fresh).then_some(Why::OlderThan { seconds: limit })
         }
     };
-    if let Some((step, _)) = earlier.filter(|_| why.is_some()) {
-        host.doubt_after(&step);
+    if let Some(earlier) = earlier.filter(|_| why.is_some()) {
+        host.wait_for(earlier.step());
     }
     Ok(why)
 }

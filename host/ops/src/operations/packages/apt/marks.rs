@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::Value;
 use plan_core::shell::{quote, quote_all};
 
 use super::dpkg::{Database, LEDGER, State};
 use super::get::when_unlocked;
-use crate::model::{Host, Stop};
+use crate::model::{Expected, Host, Stop, Topic};
 use crate::schema::Seconds;
 
 /// `apt-mark showauto` would first have to read all of the package lists.
@@ -15,15 +14,15 @@ const QUERY: &str = r#"file=; eval "$(apt-config shell file Dir::State::extended
 [ ! -e "$file" ] || awk '$1 == "Package:" { name = $2; kind = "" } $1 == "Architecture:" { kind = $2 }
 $1 == "Auto-Installed:" && $2 == 1 { print name ":" kind }' "$file""#;
 
-/// Holds all that the steps so far mark, with spaces between.
-const MARKED: &str = "package-marks:dpkg";
+/// All that the steps so far mark.
+const MARKED: Topic<Vec<String>> = Topic::new("apt marks");
 
 pub struct Automatic(String);
 
 impl Automatic {
     /// One probe, which serves all steps.
     pub fn read(host: &mut Host<'_>) -> Result<Automatic, Stop> {
-        Ok(Automatic(host.settled_output(QUERY)?.succeeded("reading apt's marks")?))
+        Ok(Automatic(host.settled_output("apt.marks", QUERY)?.succeeded("reading apt's marks")?))
     }
 
     /// Each request is the keys of the packages that would meet it. Marks one of them, where all
@@ -50,9 +49,8 @@ impl Automatic {
         }
         if !keys.is_empty() {
             host.run(when_unlocked(&format!("apt-mark manual {}", quote_all(&keys)), lock_timeout));
-            let earlier = host.foreseen(MARKED).and_then(|(_, marked)| marked);
-            let earlier = earlier.as_ref().and_then(Value::as_text).unwrap_or_default();
-            host.assume(MARKED, format!("{earlier} {}", keys.join(" ")));
+            let earlier = MARKED.peek(host, "").and_then(Expected::known).unwrap_or_default();
+            MARKED.set(host, "", [earlier, keys.clone()].concat());
         }
         keys
     }
@@ -60,11 +58,10 @@ impl Automatic {
 
 /// Options by which a dry run spares what earlier steps mark, and `own`, with all that those need.
 pub fn sparing(host: &mut Host<'_>, own: &[String]) -> String {
-    let earlier = host.assumed(MARKED);
-    let earlier = earlier.as_ref().and_then(Value::as_text).unwrap_or_default();
-    let option = |key: &str| {
+    let earlier = MARKED.get(host, "").unwrap_or_default();
+    let option = |key: &String| {
         let name = key.split(':').next().unwrap_or(key).replace('.', "[.]").replace('+', "[+]");
         format!("-o {} ", quote(format!("APT::NeverAutoRemove::=^{name}$")))
     };
-    earlier.split_whitespace().chain(own.iter().map(String::as_str)).map(option).collect()
+    earlier.iter().chain(own).map(option).collect()
 }

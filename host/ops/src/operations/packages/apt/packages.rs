@@ -1,5 +1,5 @@
-use plan_core::Diagnostic;
 use plan_core::shell::quote_all;
+use plan_core::{Diagnostic, Verb};
 
 use super::dpkg::{Database, LEDGER, Package, State, record_hold};
 use super::marks::{self, Automatic};
@@ -11,7 +11,7 @@ use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{
     LOCK_TIMEOUT, flags, leading, names, opaque_on_error,
 };
-use crate::operations::packages::shared::transaction::{Change, Preview, Transaction, Verb};
+use crate::operations::packages::shared::transaction::{PackageChange, Preview, Transaction};
 use crate::schema::{Name, Seconds};
 
 fields! {
@@ -97,9 +97,10 @@ impl Operation for Packages {
 
 impl Packages {
     fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let database = Database::read(host);
-        let automatic = self.present.then(|| Automatic::read(host));
-        let (_, database) = (host.identity()?, database?);
+        let (database, automatic) = together!(
+            Database::read(host),
+            self.present.then(|| Automatic::read(host)).transpose()
+        )?;
         let mut named: Vec<Named<'_>> = Vec::new();
         for spec in self.packages.iter().map(Spec::parse) {
             let spec = spec?;
@@ -108,7 +109,7 @@ impl Packages {
                 named.push(Named { package: database.expected(host, &key), spec, key });
             }
         }
-        let acts = if let Some(automatic) = automatic.transpose()? {
+        let acts = if let Some(automatic) = automatic {
             let mut requests = self.drop_virtual(host, &database, &mut named)?;
             requests.extend(named.iter().map(|named| vec![named.key.clone()]));
             let marked = automatic.mark(host, &database, requests, self.lock_timeout);
@@ -189,7 +190,12 @@ impl Packages {
                 package.state == State::Installed && spec.accepts(&package.version)
             };
             if !is_met(package) {
-                needed.push(Change::new(Verb::Install, key, "", spec.version.unwrap_or_default()));
+                needed.push(PackageChange::new(
+                    Verb::Install,
+                    key,
+                    "",
+                    spec.version.unwrap_or_default(),
+                ));
             }
             let is_wanted =
                 !is_met(package) || self.latest && (!package.held || self.hold == Some(false));
@@ -237,8 +243,10 @@ impl Packages {
             }
             return Ok(false);
         }
-        let needed =
-            there.iter().map(|it| Change::new(verb, &it.key, &it.package.version, "")).collect();
+        let needed = there
+            .iter()
+            .map(|it| PackageChange::new(verb, &it.key, &it.package.version, ""))
+            .collect();
         let flag = if self.hold.is_some() { "--allow-change-held-packages " } else { "" };
         let extra = leading(&self.extra_args);
         let arguments = |keys: Vec<&String>| format!("{flag}{extra}{action} {}", quote_all(keys));
@@ -269,7 +277,7 @@ impl Packages {
             Preview::Refused(error) => return Preview::Refused(name_hold(error.clone(), database)),
             Preview::Unknown(_) => return preview,
         };
-        let breaks_hold = |change: &&Change| {
+        let breaks_hold = |change: &&PackageChange| {
             let is_allowed =
                 self.hold.is_some() && named.iter().any(|named| named.key == change.name);
             let is_earlier_work =
@@ -278,8 +286,9 @@ impl Packages {
         };
         match changes.iter().find(breaks_hold) {
             Some(change) => Preview::Refused(Diagnostic::new(format!(
-                "apt would {}, which is held",
-                change.describe()
+                "apt would {} {}, which is held",
+                if change.removes() { "remove" } else { "change" },
+                change.name
             ))),
             None => preview,
         }
@@ -292,7 +301,7 @@ impl Packages {
         let mut keys = Vec::new();
         for Named { key, package, .. } in named {
             if package.held != hold {
-                host.reason(format!("{verb} {key}"));
+                host.reason(if hold { Verb::Hold } else { Verb::Unhold }.named(key));
             } else if !(hold && installs) {
                 continue;
             }

@@ -1,4 +1,4 @@
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Verb};
 
 use super::lists::SOURCES;
 use super::paragraphs;
@@ -47,7 +47,7 @@ impl Operation for Repo {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let wanted = self.entry()?;
-        let _ = host.identity();
+
         if self.present { self.add(host, &wanted) } else { remove(host, &wanted) }
     }
 }
@@ -65,8 +65,8 @@ impl Repo {
             Some(name) => config::path_in(SOURCES[1], name, ".list"),
             None => HostPath::new(SOURCES[0]),
         };
-        let (place, files) = (host.subject(&path, Follow::Yes, Want::Contents), read_all(host));
-        let (place, files) = (place?, files?);
+        let (place, files) =
+            together!(host.subject(&path, Follow::Yes, Want::Contents), read_all(host))?;
         if place.missing.iter().any(|folder| folder.bytes() == b"/etc/apt") {
             return Err(Stop::error("the host has no apt: /etc/apt does not exist"));
         }
@@ -100,14 +100,14 @@ impl Repo {
                 .into());
             }
         }
-        let old = if place.node.is_some() { host.contents(&place)? } else { Vec::new().into() };
+        let old = host.contents_or_empty(&place)?;
         let mut file = Lines::parse(&old)?;
         let is_superseded = |line: &[u8]| entry_of(line).is_some_and(|entry| wanted.covers(&entry));
         let first = file.lines.iter().position(|line| is_superseded(line.text));
         file.lines.retain(|line| !is_superseded(line.text));
         let at = first.unwrap_or(file.lines.len());
         file.splice(at..at, [self.src.as_bytes()]);
-        let edit = Some(if first.is_some() { "replace the source" } else { "add the source" });
+        let edit = &[if first.is_some() { Verb::Replace } else { Verb::Add }.the("source")];
         config::write(
             host,
             &place,
@@ -148,11 +148,11 @@ fn remove(host: &mut Host<'_>, unwanted: &Entry) -> Result<(), Stop> {
             rest.ok_or_else(|| cannot("in a paragraph that would have to be split"))?.into_bytes()
         };
         let count = entries.iter().filter(|entry| unwanted.covers(entry)).count();
-        let edit = format!("remove {}", text::count(count, "source"));
+        let edit = &[Verb::Remove.counted(count, "source")];
         if rest.trim_ascii().is_empty() && place.path.below(&HostPath::new(SOURCES[1])).is_some() {
             host.remove(&place, false)?;
         } else {
-            let options = WriteOptions { edit: Some(&edit), ..WriteOptions::default() };
+            let options = WriteOptions { edit, ..WriteOptions::default() };
             config::write(host, &place, Body::bytes(rest), options)?;
         }
     }

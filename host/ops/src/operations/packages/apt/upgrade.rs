@@ -26,8 +26,7 @@ impl Operation for Upgrade {
         let action = if self.full { "dist-upgrade" } else { "upgrade" };
         let arguments = flags([(self.auto_remove, "--auto-remove")]) + action;
         let sparing = if self.auto_remove { marks::sparing(host, &[]) } else { String::new() };
-        let preview = get::preview(host, &(sparing + &arguments));
-        let (_, mut preview) = (host.identity()?, preview?);
+        let mut preview = get::preview(host, &(sparing + &arguments))?;
         if let Preview::Changes(changes) = &mut preview {
             changes.retain(|change| {
                 let is_gone = matches!(
@@ -39,7 +38,7 @@ impl Operation for Upgrade {
             if changes.is_empty() {
                 doubt_after_unholding(host);
                 if let Some(step) = LEDGER.changer(host).filter(|_| self.auto_remove) {
-                    host.doubt_after(&step);
+                    host.wait_for(&step);
                 }
             }
         }

@@ -1,3 +1,4 @@
+use plan_core::Verb;
 use plan_core::shell::quote;
 
 use crate::catalogue::Operation;
@@ -23,17 +24,16 @@ impl Operation for Key {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let src = quote(&self.src.0);
         // rpm tells what it would call the keys only by importing them, so it gets a database to throw away.
-        let missing = host.output(format!(
+        let missing = host.output(format!("rpm.missing_keys {src}"), format!(
             r#"d=$(mktemp -d) || exit; trap 'rm -rf "$d"' EXIT
 rpm --dbpath "$d" --import {src} </dev/null || exit
 for key in $(rpm --dbpath "$d" -qa --qf '%{{VERSION}}\n' gpg-pubkey); do rpm -q "gpg-pubkey-$key" >/dev/null || echo "$key"; done"#
-        ));
-        host.identity()?;
-        let missing = stdout_of(missing?, "rpm")?;
+        ))?;
+        let missing = stdout_of(missing, "rpm")?;
         if missing.is_empty() {
             return Ok(());
         }
-        missing.lines().for_each(|key| host.reason(format!("trust the key {key}")));
+        missing.lines().for_each(|key| host.reason(Verb::Trust.the("key").named([key])));
         host.run(format!("rpm --import {src} </dev/null"));
         require_root(host, "rpm")
     }

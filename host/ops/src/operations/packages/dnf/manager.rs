@@ -1,6 +1,7 @@
 //! Running dnf, or yum where there is no dnf, and reading rpm's database.
 
-use plan_core::Diagnostic;
+use plan_core::Verb;
+use plan_core::{Diagnostic, Note};
 
 use super::table;
 use crate::HostPath;
@@ -8,7 +9,7 @@ use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{flags, leading, stdout_of};
 use crate::operations::packages::shared::ledger::Ledger;
 use crate::operations::packages::shared::manager::{Installed, Manager, Marks};
-use crate::operations::packages::shared::transaction::{Preview, Verb};
+use crate::operations::packages::shared::transaction::Preview;
 
 pub const REPOSITORIES: &str = "/etc/yum.repos.d";
 
@@ -86,7 +87,7 @@ impl Manager for Dnf {
     const PROVIDERS: &str = r"rpm -q --qf '%{NAME}\n' --whatprovides";
 
     fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {
-        let output = host.settled_output(format!("rpm -qa --qf {FORMAT}"))?;
+        let output = host.settled_output("rpm.installed", format!("rpm -qa --qf {FORMAT}"))?;
         // rpm lists nothing, and exits with 0, when it cannot open its database.
         if output.stdout.is_empty() && output.stderr.starts_with(b"error:") {
             return Err(Stop::error(format!("rpm failed: {}", output.complaint())));
@@ -123,8 +124,10 @@ impl Manager for Dnf {
 
     fn marks(host: &mut Host<'_>) -> Result<Marks, Stop> {
         let query = r#"--noplugins --setopt=reposdir="$d/cache" repoquery --installed --qf '%{name} %{reason}\n'"#;
-        let output =
-            host.settled_output(format!("{FIND}\n{ASK}\n{OFFLINE}\nask $offline {query}"))?;
+        let output = host.settled_output(
+            "dnf.marks",
+            format!("{FIND}\n{ASK}\n{OFFLINE}\nask $offline {query}"),
+        )?;
         // yum has no command that reads or sets a mark.
         let text = if output.status < 126 { output.succeeded("dnf")? } else { String::new() };
         let rows = text.lines().filter_map(|line| line.split_once(' '));
@@ -140,7 +143,10 @@ impl Manager for Dnf {
     }
 
     fn preview(&self, host: &mut Host<'_>, present: bool, words: &str) -> Result<Preview, Stop> {
-        let output = host.output(self.dry_run(present, words))?;
+        let output = host.output(
+            format!("dnf.preview {}", self.arguments(present, words)),
+            self.dry_run(present, words),
+        )?;
         let said = String::from_utf8_lossy(&output.stderr);
         let mut changes = table::parse(&output.text());
         if present && changes.is_empty() && output.status != 126 && !said.contains("no cache for") {
@@ -151,15 +157,11 @@ impl Manager for Dnf {
             127 => return Err(Stop::error("the host has neither dnf nor yum")),
             126 if self.latest => return yum_updates(host, words),
             126 => {
-                return Ok(Preview::Unknown(
-                    "yum has no dry run that writes nothing, so the plan lists no more",
-                ));
+                return Ok(Preview::Unknown(Note::NoDryRun { tool: "yum".into() }));
             }
             // One status stands for this, for a refusal, and for the "no" that ends a dry run.
             _ if said.contains("no cache for") => {
-                return Ok(Preview::Unknown(
-                    "dnf has yet to fetch a repository's metadata, so the plan lists no more",
-                ));
+                return Ok(Preview::Unknown(Note::NoPackageIndex { tool: "dnf".into() }));
             }
             0 => {}
             _ if !changes.is_empty() || output.text().contains("Transaction Summary") => {}
@@ -216,8 +218,8 @@ fn yum_updates(host: &mut Host<'_>, words: &str) -> Result<Preview, Stop> {
     let script = format!(
         "rpm -q --whatprovides {words} >/dev/null && yum -qC check-update {words} </dev/null"
     );
-    Ok(match host.output(script)?.status {
+    Ok(match host.output(format!("yum.updates {words}"), script)?.status {
         0 => Preview::Changes(Vec::new()),
-        _ => Preview::Unknown("yum may have newer versions, and has no dry run that lists them"),
+        _ => Preview::Unknown(Note::NoDryRun { tool: "yum".into() }),
     })
 }

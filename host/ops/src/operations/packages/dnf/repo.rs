@@ -62,8 +62,7 @@ impl Operation for Repo {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let follow = if self.present { Follow::Yes } else { Follow::No };
-        let place = host.subject(&self.path(), follow, Want::Digest);
-        let (_, place) = (host.identity()?, place?);
+        let place = host.subject(&self.path(), follow, Want::Digest)?;
         match &self.baseurl {
             _ if !self.present => config::remove(host, &place),
             Some(Name(url)) => {

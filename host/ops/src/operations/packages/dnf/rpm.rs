@@ -1,4 +1,4 @@
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Note, Verb};
 
 use super::manager::{Dnf, FORMAT, parse_package};
 use crate::Sources;
@@ -7,8 +7,8 @@ use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{opaque_on_error, require_root};
 use crate::operations::packages::shared::ledger::Fate;
 use crate::operations::packages::shared::manager::{Installed, Manager, Request};
-use crate::operations::packages::shared::package_file::{NOT_FETCHED, PackageFile};
-use crate::operations::packages::shared::transaction::{Change, Preview, Transaction, Verb};
+use crate::operations::packages::shared::package_file::PackageFile;
+use crate::operations::packages::shared::transaction::{PackageChange, Preview, Transaction};
 use crate::schema::Name;
 
 fields! {
@@ -49,9 +49,9 @@ impl Rpm {
     fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (file, dnf) = (self.file(), Dnf::default());
         let reader = format!("rpm -qp --nosignature --nodigest --nomanifest --qf {FORMAT} -");
-        let (installed, header) = (Dnf::installed(host), file.header(host, "rpm", &reader));
         let marks = self.present.then(|| Dnf::marks(host));
-        let (_, installed, header) = (host.identity()?, installed?, header?);
+        let (installed, header) =
+            together!(Dnf::installed(host), file.header(host, "rpm", &reader))?;
         let Installed { name, version, architecture } = parse_package(&header)
             .ok_or_else(|| Stop::error(format!("{} names no package and version", self.src)))?;
         let packages = &[Name(name.clone())];
@@ -78,10 +78,10 @@ impl Rpm {
             return if marks { require_root(host, Dnf::TOOL) } else { Ok(()) };
         }
         let preview = match file.is_remote() {
-            true => Preview::Unknown(NOT_FETCHED),
+            true => Preview::Unknown(Note::NotDownloaded),
             false => dnf.preview(host, true, &file.word())?,
         };
-        let needed = vec![Change::new(Verb::Install, &name, &versions.join(", "), &version)];
+        let needed = vec![PackageChange::new(Verb::Install, &name, &versions.join(", "), &version)];
         let acts =
             Transaction { ledger: Dnf::LEDGER, needed, takes_newest: false, refreshed: false }
                 .plan(host, preview, |_| file.around(dnf.command(true, &file.word())))?;

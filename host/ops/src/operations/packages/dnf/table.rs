@@ -1,9 +1,11 @@
 //! The table in which dnf 4 and dnf 5 show a transaction.
 
-use crate::operations::packages::shared::transaction::{Change, Verb};
+use plan_core::Verb;
 
-pub fn parse(stdout: &str) -> Vec<Change> {
-    let mut changes: Vec<Change> = Vec::new();
+use crate::operations::packages::shared::transaction::PackageChange;
+
+pub fn parse(stdout: &str) -> Vec<PackageChange> {
+    let mut changes: Vec<PackageChange> = Vec::new();
     let (mut verb, mut row, mut is_dependency) = (None, Vec::new(), false);
     for line in stdout.lines().take_while(|line| !line.starts_with("Transaction Summary")) {
         if !line.starts_with(' ') {
@@ -30,7 +32,8 @@ pub fn parse(stdout: &str) -> Vec<Change> {
         if !is_own {
             let (old, new) = if verb == Verb::Remove { (version, "") } else { ("", version) };
             let is_dependency = Some(is_dependency && row[0] != "replacing");
-            changes.push(Change { is_dependency, ..Change::new(verb, name, old, new) });
+            changes
+                .push(PackageChange { is_dependency, ..PackageChange::new(verb, name, old, new) });
         }
         row.clear();
     }
@@ -56,15 +59,17 @@ fn heading(line: &str) -> Option<Verb> {
 mod tests {
     use super::*;
 
-    fn described(table: &str) -> Vec<String> {
-        parse(table).iter().map(Change::describe).collect()
-    }
-
     #[test]
     fn a_row_of_dnf_4_may_wrap() {
         let table = " Package  Arch  Version\n====\nInstalling:\n long-name\n    noarch 2:1-1 t 5.6 k\n     \
             replacing  app.noarch 1.0-1\nSkipping packages with conflicts:\n a noarch 1-1 t 5 k\n\nTransaction Summary\n";
-        assert_eq!(described(table), ["install long-name 2:1-1", "remove app 1.0-1"]);
+        assert_eq!(
+            parse(table)
+                .iter()
+                .map(|it| (it.verb, &*it.name, &*it.old, &*it.new))
+                .collect::<Vec<_>>(),
+            [(Verb::Install, "long-name", "", "2:1-1"), (Verb::Remove, "app", "1.0-1", "")]
+        );
     }
 
     #[test]
@@ -72,6 +77,12 @@ mod tests {
         let table = "Package Arch Version Repository Size\nUpgrading:\n app x86_64 0:2.0-1.fc43 updates 2.2 MiB\n   \
             replacing app x86_64 0:1.0-1.fc43 fedora 2.2 MiB\n   replacing old noarch 3-1 fedora 1.0 KiB\n\n\
             Transaction Summary:\n Upgrading: 1 package\n";
-        assert_eq!(described(table), ["upgrade app 2.0-1.fc43", "remove old 3-1"]);
+        assert_eq!(
+            parse(table)
+                .iter()
+                .map(|it| (it.verb, &*it.name, &*it.old, &*it.new))
+                .collect::<Vec<_>>(),
+            [(Verb::Upgrade, "app", "", "2.0-1.fc43"), (Verb::Remove, "old", "3-1", "")]
+        );
     }
 }

@@ -91,14 +91,20 @@ impl Environment {
         let run =
             |program: &str| format!("cd / && {} -B -c {} {words}", self.python, quote(program));
         let output = if plain.len() == requirements.len() {
-            host.output(run(INSPECT))?
+            host.output(format!("pip.inspect {} {words}", self.python), run(INSPECT))?
         } else {
             // As pip will, it sees the step's `env` and `chdir`.
             let setup = variables(requirements, if follows { "follow" } else { "compare" });
-            host.command_output(&format!("{setup}; {}", run(&[INSPECT, SOURCES].concat())))?
+            let name = format!("pip.sources {} {words} {setup}", self.python);
+            host.command_output(
+                Some(name),
+                &format!("{setup}; {}", run(&[INSPECT, SOURCES].concat())),
+            )?
         };
         let python = self.python.trim_matches('\'');
-        if output.status == 1 && host.output(run("import pip"))?.status == 1 {
+        if output.status == 1
+            && host.output(format!("python.has_pip {python}"), run("import pip"))?.status == 1
+        {
             return Err(Stop::error(format!("{python} has no pip")));
         }
         let met = Finding { state: State::Met, ..Finding::default() };

@@ -1,12 +1,13 @@
 //! Which requirements pip has to install, and the commands that make it do so.
 
 use plan_core::shell::{quote, quote_all};
+use plan_core::{Change, Note, Verb, Why};
 use serde::Deserialize;
 
 use super::environment::{Environment, Inspection, State};
 use super::requirement::{Requirement, split};
 use crate::HostPath;
-use crate::model::{Follow, Host, Stop, Want};
+use crate::model::{FileType, Follow, Host, Stop, Want};
 use crate::operations::packages::shared::command::{flags, leading};
 use crate::operations::packages::shared::ledger::{Fate, Ledger};
 
@@ -40,6 +41,7 @@ impl Install<'_> {
             let is_plain = requirement.source.is_none();
             let newest = newer.iter().find(|it| is_plain && split(&it.name).0 == name);
             let fate = ledger.fate(host, name);
+            let install = Verb::Install.named(&shown);
             let reason = match (&fate, finding.state, installed, newest) {
                 (_, State::Excluded, ..) => continue,
                 // What stands for its version is the constraint that the earlier step met.
@@ -48,25 +50,28 @@ impl Install<'_> {
                 {
                     continue;
                 }
-                (Some(_), ..) => format!("install {shown}"),
-                (None, _, Some(old), Some(new)) => {
-                    format!("upgrade {name} {old} → {}", new.latest_version)
-                }
+                (Some(_), ..) => install,
+                (None, _, Some(old), Some(new)) => Change {
+                    from: Some(old.clone()),
+                    ..Verb::Upgrade.named(name).to(&new.latest_version)
+                },
                 (None, State::Met, ..) => {
                     folders.extend(finding.is_folder.then_some(shown));
                     doubt_after_changes(host, requirement)?;
                     continue;
                 }
-                (None, State::Changed, ..) => format!("install {shown} again, as it has changed"),
+                (None, State::Changed, ..) => install.because(Why::SourceChanged),
                 (None, State::Elsewhere, Some(old), _) => {
-                    format!("install {shown}, where {name} {old} is installed from elsewhere")
+                    install.because(Why::InstalledElsewhere { package: format!("{name} {old}") })
                 }
-                (None, _, Some(old), _) => format!("install {shown}, where {old} is installed"),
-                (None, _, None, _) => format!("install {shown}"),
+                (None, _, Some(old), _) => {
+                    install.because(Why::OtherVersion { version: old.clone() })
+                }
+                (None, _, None, _) => install,
             };
             reasons.push(reason);
             for path in &finding.leftovers {
-                reasons.push(format!("remove {path}, which an earlier build left"));
+                reasons.push(Verb::Remove.named(path).because(Why::Leftover));
                 cleaning += &format!("rm -rf -- {} || exit\n", path.quoted());
             }
             ledger.record(host, name, Fate::Installed(requirement.constraint.clone()));
@@ -84,11 +89,11 @@ impl Install<'_> {
         }
         reasons.into_iter().for_each(|reason| host.reason(reason));
         for folder in folders {
-            host.reason(format!("install {folder} again, as pip does with every folder"));
+            host.reason(Verb::Install.named(folder).because(Why::EveryFolder));
         }
         // It may come as a dependency of what an earlier step installs.
         if let Some(step) = ledger.changer(host) {
-            host.reason(format!("this list may differ after: {step}"));
+            host.reason(Note::PackagesMayDiffer { step: Some(step) });
         }
         Ok(Some(cleaning + &self.command(&forced)))
     }
@@ -134,7 +139,7 @@ fn require_path(host: &mut Host<'_>, requirement: &Requirement) -> Result<(), St
         return Ok(());
     };
     let place = host.locate(&path, Follow::Yes, Want::Nothing)?;
-    if place.node.is_some() { Ok(()) } else { Err(place.is_not("file").into()) }
+    if place.node.is_some() { Ok(()) } else { Err(place.is_not(FileType::File).into()) }
 }
 
 /// What is installed was held against the path as it is now.
@@ -156,7 +161,8 @@ struct Outdated {
 fn outdated(host: &mut Host<'_>, environment: &Environment) -> Result<Vec<Outdated>, Stop> {
     let command =
         format!("{} --no-cache-dir --retries 1 list --outdated --format=json", environment.pip());
-    let output = host.command_output(&command)?;
+    let output =
+        host.command_output(Some(format!("pip.outdated {}", environment.database())), &command)?;
     // pip exits with 0, and lists nothing, when it cannot reach the index. It is never translated.
     if String::from_utf8_lossy(&output.stderr).contains("Retrying (") {
         return Err(Stop::error(

@@ -1,5 +1,5 @@
-use plan_core::Diagnostic;
 use plan_core::shell::quote_all;
+use plan_core::{Change, Diagnostic, Verb};
 
 use super::environment::{Environment, Finding, Inspection, State, default_python};
 use super::file;
@@ -174,9 +174,11 @@ fn remove(
         match (ledger.fate(host, name), found.installed.get(name)) {
             _ if found.findings[at].state == State::Excluded => continue,
             (Some(Fate::Installed(_)), _) => {
-                host.reason(format!("remove {}", without_password(name)))
+                host.reason(Verb::Remove.named(without_password(name)))
             }
-            (None, Some(version)) => host.reason(format!("remove {name} {version}")),
+            (None, Some(version)) => {
+                host.reason(Change { from: Some(version.clone()), ..Verb::Remove.named(name) })
+            }
             _ => continue,
         }
         ledger.record(host, name, Fate::Removed);

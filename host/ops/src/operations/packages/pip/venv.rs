@@ -1,13 +1,16 @@
-use plan_core::Diagnostic;
 use plan_core::shell::quote;
+use plan_core::{Diagnostic, Verb};
 
 use super::environment::default_python;
 use crate::HostPath;
 use crate::catalogue::Operation;
-use crate::model::{Attributes, Body, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
+use crate::model::{Attributes, FileType, Follow, Host, Kind, Place, Stop, Together, Topic, Want};
 use crate::operations::packages::shared::command::{flags, stdout_of};
 use crate::schema::Name;
 use crate::toolbox::with_tools;
+
+/// By path: whether the new environment sees the system's packages.
+const CREATED: Topic<bool> = Topic::new("venv");
 
 fields! {
     /// Creates or removes a Python virtual environment, with `python -m venv`.
@@ -52,9 +55,7 @@ impl Operation for Venv {
         let rest: String =
             old.lines().filter(|line| !is_setting(line)).flat_map(|line| [line, "\n"]).collect();
         let new = format!("{rest}{SITE_PACKAGES} = {site_packages}\n");
-        let edit = format!("set {SITE_PACKAGES} to {site_packages}");
-        let options = WriteOptions { edit: Some(&edit), ..WriteOptions::default() };
-        host.ensure_file(&place, Body::bytes(new.into_bytes()), &Attributes::default(), options)
+        host.edit_file(&place, new.into_bytes(), Verb::Set.the(SITE_PACKAGES).to(site_packages))
     }
 }
 
@@ -63,9 +64,10 @@ const SITE_PACKAGES: &str = "include-system-site-packages";
 
 impl Venv {
     fn remove(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let place = host.subject(&self.path, Follow::No, Want::Nothing);
-        let config = host.locate(&self.path.join(CONFIG), Follow::Yes, Want::Nothing);
-        let (place, config) = (place?, config?);
+        let (place, config) = together!(
+            host.subject(&self.path, Follow::No, Want::Nothing),
+            host.locate(&self.path.join(CONFIG), Follow::Yes, Want::Nothing)
+        )?;
         match place.kind() {
             None => host.doubt_after_opaque(),
             Some(Kind::Directory) if place.path.is_system_folder() => {
@@ -82,7 +84,7 @@ impl Venv {
                     place.path
                 )));
             }
-            Some(_) => return Err(place.is_not("directory").into()),
+            Some(_) => return Err(place.is_not(FileType::Directory).into()),
         }
         Ok(())
     }
@@ -104,22 +106,25 @@ pub struct Recipe<'a> {
 impl Recipe<'_> {
     /// Creates the environment at an absolute path, unless it is there or will be.
     pub fn ensure(&self, host: &mut Host<'_>, path: &HostPath) -> Result<Standing, Stop> {
-        let key = format!(
-            "venv:{}",
-            path.components().map(|name| format!("/{}", HostPath::new(name))).collect::<String>()
-        );
-        if let Some((step, has_site_packages)) = host.foreseen(&key) {
-            if has_site_packages.is_none_or(|has| self.site_packages && has != true.into()) {
-                host.doubt_after(&step);
+        let key: String =
+            path.components().map(|name| format!("/{}", HostPath::new(name))).collect();
+        if let Some(created) = CREATED.peek(host, &key) {
+            if created.clone().known().is_none_or(|has| self.site_packages && !has) {
+                host.wait_for(created.step());
             }
             return Ok(Standing::New);
         }
-        let folder = host.locate(path, Follow::Yes, Want::Nothing);
+
         // An attempt that failed leaves all but pip, and a Python that was removed leaves a dead link.
         let parts =
-            [(CONFIG, Want::Contents), ("bin/pip", Want::Nothing), ("bin/python", Want::Nothing)]
-                .map(|(name, want)| host.locate(&path.join(name), Follow::Yes, want));
-        let (folder, parts) = (folder?, parts.into_iter().collect::<Result<Vec<Place>, Stop>>()?);
+            [(CONFIG, Want::Contents), ("bin/pip", Want::Nothing), ("bin/python", Want::Nothing)];
+        let (folder, parts) = together!(
+            host.locate(path, Follow::Yes, Want::Nothing),
+            parts
+                .iter()
+                .map(|(name, want)| host.locate(&path.join(name), Follow::Yes, *want))
+                .together()
+        )?;
         match [0, 1, 2].map(|index| parts[index].node.is_some()) {
             [true, true, true] => return Ok(Standing::Existing),
             [true, _, false] => {
@@ -128,7 +133,7 @@ impl Recipe<'_> {
                     .into());
             }
             _ if folder.kind().is_some_and(|kind| *kind != Kind::Directory) => {
-                return Err(folder.is_not("directory").into());
+                return Err(folder.is_not(FileType::Directory).into());
             }
             _ => {}
         }
@@ -136,8 +141,10 @@ impl Recipe<'_> {
             host.ensure_parents(&folder, &Attributes::default(), false)?;
         }
         let python = quote(self.python);
-        let check =
-            host.settled_output(format!("cd / && {python} -B -c 'import ensurepip, venv'"))?;
+        let check = host.settled_output(
+            format!("python.has_venv {python}"),
+            format!("cd / && {python} -B -c 'import ensurepip, venv'"),
+        )?;
         let flags =
             flags([(self.site_packages, "--system-site-packages"), (self.always_copy, "--copies")]);
         // Made here, so that later steps know of them, and a want of permission shows in the plan.
@@ -146,10 +153,10 @@ impl Recipe<'_> {
                 Place { path: path.clone(), node: None, missing: Vec::new(), blocked: None };
             host.ensure_directory(&place, &Attributes::default())?;
         }
-        host.reason(format!("create the virtual environment {path}"));
+        host.reason(Verb::Create.the("virtual environment").named([path]));
         host.run(format!("{python} -I -m venv {flags}{}", path.quoted()));
         host.run(with_tools(&format!("tool_label -R {}", path.quoted())));
-        host.assume(key, self.site_packages);
+        CREATED.set(host, &key, self.site_packages);
         host.predict_unknown(&folder);
         if check.status == 1 {
             return Err(Diagnostic::new(format!(

@@ -3,7 +3,7 @@
 use plan_core::Diagnostic;
 
 use crate::HostPath;
-use crate::model::{Attributes, Body, Host, Kind, Place, Stop, WriteOptions};
+use crate::model::{Attributes, Body, FileType, Host, Kind, Place, Stop, WriteOptions};
 use crate::schema::Mode;
 
 /// A new file is readable by all whatever the umask, since apt reads keys as a user of its own.
@@ -30,7 +30,7 @@ pub fn remove(host: &mut Host<'_>, place: &Place) -> Result<(), Stop> {
     match place.kind() {
         None => host.doubt_after_opaque(),
         Some(Kind::File(_) | Kind::Link(_)) => host.remove(place, false)?,
-        Some(_) => return Err(place.is_not("file").into()),
+        Some(_) => return Err(place.is_not(FileType::File).into()),
     }
     Ok(())
 }

@@ -1,10 +1,8 @@
 //! What earlier steps will have done to one database of packages.
 
-use std::sync::Arc;
+use plan_core::Label;
 
-use plan_core::Value;
-
-use crate::model::Host;
+use crate::model::{Expected, Host, Topic};
 
 /// Named after the database, such as `dpkg`.
 #[derive(Clone, Copy)]
@@ -20,60 +18,48 @@ pub enum Fate {
     Purged,
 }
 
-impl Fate {
-    fn from_value(value: Value) -> Fate {
-        match value {
-            Value::Text(version) => Fate::Installed(version),
-            Value::Null => Fate::Purged,
-            _ => Fate::Removed,
-        }
-    }
-
-    fn into_value(self) -> Value {
-        match self {
-            Fate::Installed(version) => Value::Text(version),
-            Fate::Removed => Value::Bool(false),
-            Fate::Purged => Value::Null,
-        }
-    }
-}
+const PACKAGES: Topic<Fate> = Topic::new("package");
+/// By database: set by each step that installs or removes something.
+const CHANGED: Topic<()> = Topic::new("package change");
+/// By database: what stands for the sources at the last refresh.
+const REFRESHED: Topic<String> = Topic::new("package index");
 
 impl Ledger<'_> {
-    fn key(self, name: &str) -> String {
-        format!("package:{}:{name}", self.0)
+    pub(super) fn key(self, name: &str) -> String {
+        format!("{}:{name}", self.0)
     }
 
     /// For a package that the step names: if an earlier step only may change it, that is a doubt.
     pub fn fate(self, host: &mut Host<'_>, name: &str) -> Option<Fate> {
-        host.assumed(&self.key(name)).map(Fate::from_value)
+        PACKAGES.get(host, &self.key(name))
     }
 
     /// As [`Ledger::fate`], counting only steps that are sure to act.
     pub fn certain_fate(self, host: &mut Host<'_>, name: &str) -> Option<Fate> {
-        host.foreseen(&self.key(name))?.1.map(Fate::from_value)
+        PACKAGES.peek(host, &self.key(name))?.known()
     }
 
     pub fn record(self, host: &mut Host<'_>, name: &str, fate: Fate) {
-        host.assume(self.key(name), fate.into_value());
-        host.assume(format!("package-change:{}", self.0), true);
+        PACKAGES.set(host, &self.key(name), fate);
+        CHANGED.set(host, self.0, ());
     }
 
-    /// For a fact, so that the deploy is warned when an earlier step changes any package.
-    pub fn note_read(self, host: &mut Host<'_>) {
-        host.foreseen(&self.key(""));
+    /// For a fact, so that the deploy is warned when an earlier step changes a package that starts so.
+    pub fn watch(self, host: &mut Host<'_>, prefix: &str) {
+        PACKAGES.watch(host, &self.key(prefix));
     }
 
     /// The last step that may install or remove something.
-    pub fn changer(self, host: &mut Host<'_>) -> Option<Arc<str>> {
-        Some(host.foreseen(&format!("package-change:{}", self.0))?.0)
+    pub fn changer(self, host: &mut Host<'_>) -> Option<Label> {
+        Some(CHANGED.peek(host, self.0)?.step().clone())
     }
 
     /// The last step that may change what is on offer, and what it recorded if it is sure to.
-    pub fn refresher(self, host: &mut Host<'_>) -> Option<(Arc<str>, Option<Value>)> {
-        host.foreseen(&format!("package-index:{}", self.0))
+    pub fn refresher(self, host: &mut Host<'_>) -> Option<Expected<String>> {
+        REFRESHED.peek(host, self.0)
     }
 
-    pub fn record_refresh(self, host: &mut Host<'_>, value: impl Into<Value>) {
-        host.assume(format!("package-index:{}", self.0), value);
+    pub fn record_refresh(self, host: &mut Host<'_>, sources: String) {
+        REFRESHED.set(host, self.0, sources);
     }
 }

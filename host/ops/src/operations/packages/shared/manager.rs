@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use plan_core::Verb;
 use plan_core::shell::{quote, quote_all};
 
 use super::command::{opaque_on_error, require_root};
 use super::ledger::{Fate, Ledger};
-use super::transaction::{Change, Preview, Transaction, Verb};
-use crate::model::{Host, Stop};
+use super::transaction::{PackageChange, Preview, Transaction};
+use crate::model::{Host, Stop, Together};
 use crate::schema::Name;
 
 #[derive(Clone, Debug, Default)]
@@ -72,18 +73,17 @@ pub fn split(spec: &str) -> (&str, &str) {
 }
 
 pub fn refresh<M: Manager>(host: &mut Host<'_>, manager: &M) {
-    host.reason("refresh the package lists");
+    host.reason(Verb::Refresh.the("package lists"));
     host.run(manager.refresh());
-    M::LEDGER.record_refresh(host, true);
+    M::LEDGER.record_refresh(host, String::new());
 }
 
 impl Request<'_> {
     pub fn plan<M: Manager>(&self, host: &mut Host<'_>, manager: &M) -> Result<(), Stop> {
         opaque_on_error(host, |host| {
-            let installed = M::installed(host);
-            let marks = self.present.then(|| M::marks(host));
-            let (_, installed) = (host.identity()?, installed?);
-            let acts = match marks.transpose()? {
+            let (installed, marks) =
+                together!(M::installed(host), self.present.then(|| M::marks(host)).transpose())?;
+            let acts = match marks {
                 Some(marks) => {
                     let installs = self.install(host, manager, &installed)?;
                     self.mark(host, manager, &installed, &marks)? || installs
@@ -101,10 +101,10 @@ impl Request<'_> {
         installed: &[Installed],
     ) -> Result<bool, Stop> {
         let all = || self.packages.iter().map(|Name(spec)| spec.as_str());
-        let asked: Vec<_> = all().map(|spec| providers::<M>(host, installed, spec)).collect();
+        let asked = all().map(|spec| providers::<M>(host, installed, spec)).together()?;
         let (mut missing, mut tried) = (Vec::new(), Vec::new());
         for (spec, providers) in all().zip(asked) {
-            let (name, is_met_now) = (split(spec).0, providers?.is_some());
+            let (name, is_met_now) = (split(spec).0, providers.is_some());
             let is_met = match M::LEDGER.fate(host, name) {
                 Some(Fate::Installed(version)) => M::matches(
                     spec,
@@ -130,8 +130,9 @@ impl Request<'_> {
             refresh(host, manager);
         }
         let needed = missing.iter().map(|spec| split(spec));
-        let needed =
-            needed.map(|(name, version)| Change::new(Verb::Install, name, "", version)).collect();
+        let needed = needed
+            .map(|(name, version)| PackageChange::new(Verb::Install, name, "", version))
+            .collect();
         let transaction = Transaction { ledger: M::LEDGER, needed, takes_newest, refreshed };
         Ok(transaction.plan(host, preview, |_| manager.command(true, &words))? || refreshed)
     }
@@ -194,7 +195,7 @@ impl Request<'_> {
                 None => found.cloned(),
             };
             if let Some(package) = package.filter(|package| M::matches(spec, package)) {
-                needed.push(Change::new(Verb::Remove, name, &package.version, ""));
+                needed.push(PackageChange::new(Verb::Remove, name, &package.version, ""));
                 words.push(M::word(spec));
                 known.extend(found.map(|_| M::word(spec)));
             }
@@ -227,6 +228,10 @@ fn providers<M: Manager>(
     if let Some(package) = installed.iter().find(|package| M::matches(spec, package)) {
         return Ok(Some(vec![package.name.clone()]));
     }
-    let output = host.settled_output(format!("{} {}", M::PROVIDERS, quote(M::word(spec))))?;
+    let word = quote(M::word(spec));
+    let output = host.settled_output(
+        format!("{}.providers {word}", M::TOOL),
+        format!("{} {word}", M::PROVIDERS),
+    )?;
     Ok((output.status == 0).then(|| output.text().lines().map(str::to_owned).collect()))
 }

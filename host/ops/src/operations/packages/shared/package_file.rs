@@ -5,10 +5,8 @@ use plan_core::shell::quote;
 
 use super::command::{is_url, stdout_of};
 use crate::HostPath;
-use crate::model::{Follow, Host, Kind, Stop, Want};
+use crate::model::{FileType, Follow, Host, Kind, Stop, Want};
 use crate::operations::files::fetch_command;
-
-pub const NOT_FETCHED: &str = "what it depends on is known only once it has been downloaded";
 
 pub struct PackageFile<'a> {
     pub src: &'a str,
@@ -61,11 +59,11 @@ impl PackageFile<'_> {
                 return Err(Stop::error(format!("{} has yet to be written", place.path)));
             }
             if !matches!(place.kind(), Some(Kind::File(_))) {
-                return Err(place.is_not("file").into());
+                return Err(place.is_not(FileType::File).into());
             }
             format!("{{ {reader}; }} <{}", place.path.quoted())
         };
-        let output = host.output(script)?;
+        let output = host.output(format!("{}.header {}", self.extension, self.src), script)?;
         if output.status != 127 && (output.status != 0 || output.stdout.is_empty()) {
             let said = String::from_utf8_lossy(&output.stderr);
             let cause = said.lines().next().unwrap_or("it has no header");

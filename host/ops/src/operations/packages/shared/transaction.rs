@@ -4,25 +4,14 @@
 //! steps will have done by then is taken out here. For the same reason a dry run keeps the names that
 //! an earlier step turns out to bring: its text must not wait on that step's answer.
 
-use plan_core::Diagnostic;
+use plan_core::{Change, Diagnostic, Note, Verb};
 
 use super::ledger::{Fate, Ledger};
 use crate::model::{Host, Stop};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verb {
-    Install,
-    Upgrade,
-    Downgrade,
-    /// Finish an installation that was cut short.
-    Configure,
-    Remove,
-    Purge,
-}
-
 /// What happens to one package. A version is empty where there is none, or it is not known.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
+pub struct PackageChange {
     pub verb: Verb,
     pub name: String,
     pub old: String,
@@ -31,10 +20,10 @@ pub struct Change {
     pub is_dependency: Option<bool>,
 }
 
-impl Change {
-    pub fn new(verb: Verb, name: &str, old: &str, new: &str) -> Change {
+impl PackageChange {
+    pub fn new(verb: Verb, name: &str, old: &str, new: &str) -> PackageChange {
         let [name, old, new] = [name, old, new].map(str::to_owned);
-        Change { verb, name, old, new, is_dependency: None }
+        PackageChange { verb, name, old, new, is_dependency: None }
     }
 
     pub fn removes(&self) -> bool {
@@ -53,37 +42,24 @@ impl Change {
         *earlier == self.fate() || self.verb == Verb::Remove && *earlier == Fate::Purged
     }
 
-    /// A removal starts with "remove", which the plan never leaves out.
-    pub fn describe(&self) -> String {
-        let verb = match self.verb {
-            Verb::Install => "install",
-            Verb::Upgrade => "upgrade",
-            Verb::Downgrade => "downgrade",
-            Verb::Configure => "configure",
-            Verb::Remove | Verb::Purge => "remove",
-        };
-        let versions = match (self.old.as_str(), self.new.as_str()) {
-            ("", "") => String::new(),
-            (version, "") | ("", version) => format!(" {version}"),
-            (old, new) => format!(" {old} → {new}"),
-        };
-        let rest = if self.verb == Verb::Purge { ", with its configuration" } else { "" };
-        format!("{verb} {}{versions}{rest}", self.name)
+    fn shown(&self) -> Change {
+        let version = |text: &String| (!text.is_empty()).then(|| text.clone());
+        Change { from: version(&self.old), to: version(&self.new), ..self.verb.named(&self.name) }
     }
 }
 
 /// What the manager said that it would do.
 pub enum Preview {
-    Changes(Vec<Change>),
+    Changes(Vec<PackageChange>),
     Refused(Diagnostic),
-    /// It cannot tell without writing or fetching something. The text says so, as a reason.
-    Unknown(&'static str),
+    /// It cannot tell without writing or fetching something.
+    Unknown(Note),
 }
 
 pub struct Transaction<'a> {
     pub ledger: Ledger<'a>,
     /// What the step names and the host lacks, as far as that is known without the manager.
-    pub needed: Vec<Change>,
+    pub needed: Vec<PackageChange>,
     /// It takes whatever is newest, so a refresh may give it work.
     pub takes_newest: bool,
     /// The step has just asked for a refresh of its own, which the dry run has not seen.
@@ -96,9 +72,9 @@ impl Transaction<'_> {
         self,
         host: &mut Host<'_>,
         preview: Preview,
-        command: impl FnOnce(&[Change]) -> String,
+        command: impl FnOnce(&[PackageChange]) -> String,
     ) -> Result<bool, Stop> {
-        let refresher = self.ledger.refresher(host).map(|(step, _)| step);
+        let refresher = self.ledger.refresher(host).map(|it| it.step().clone());
         let mut spares = false;
         let (changes, refusal, unknown) = match preview {
             Preview::Changes(mut changes) => {
@@ -123,17 +99,17 @@ impl Transaction<'_> {
         // Even before an error: if that turns into a doubt, later steps must wait on this one.
         host.run_opaque(command(&changes));
         for change in &changes {
-            host.reason(change.describe());
+            host.reason(change.shown());
             self.ledger.record(host, &change.name, change.fate());
         }
         self.record_arrivals(host, &changes);
         if spares {
-            host.reason("what a package needs stays too, if an earlier step marks it as asked for");
+            host.reason(Note::MarkedPackagesStay);
         }
         if let Some(step) = refresher.as_ref().filter(|_| !self.refreshed)
             && (is_idle || refusal.is_some())
         {
-            host.doubt_after(step);
+            host.wait_for(step);
         }
         if let Some(why) = unknown {
             host.reason(why);
@@ -141,20 +117,20 @@ impl Transaction<'_> {
         }
         match refusal {
             Some(error) if !self.refreshed => return Err(error.into()),
-            Some(error) => host.reason(format!("before the refresh, {}", error.message)),
-            None if is_idle => host.reason("upgrade whatever has a newer version by then"),
-            None if self.refreshed => host.reason("this list may differ after the refresh"),
+            Some(error) => host.reason(Note::RefusedBeforeRefresh { error: error.message }),
+            None if is_idle => host.reason(Verb::Upgrade),
+            None if self.refreshed => host.reason(Note::PackagesMayDiffer { step: None }),
             None => {
                 if let Some(step) = refresher.or_else(|| self.ledger.changer(host)) {
-                    host.reason(format!("this list may differ after: {step}"));
+                    host.reason(Note::PackagesMayDiffer { step: Some(step) });
                 }
             }
         }
         Ok(true)
     }
 
-    fn record_arrivals(&self, host: &mut Host<'_>, changes: &[Change]) {
-        let has = |all: &[Change], name: &str| all.iter().any(|change| change.name == name);
+    fn record_arrivals(&self, host: &mut Host<'_>, changes: &[PackageChange]) {
+        let has = |all: &[PackageChange], name: &str| all.iter().any(|change| change.name == name);
         // Otherwise a group or a virtual name stands for some of the others.
         let names_all = self.needed.iter().all(|needed| has(changes, &needed.name));
         for change in changes.iter().filter(|it| it.verb == Verb::Install && it.old.is_empty()) {
@@ -167,7 +143,11 @@ impl Transaction<'_> {
     }
 
     /// What the step names comes first.
-    fn still_to_do(&self, host: &mut Host<'_>, mut changes: Vec<Change>) -> Vec<Change> {
+    fn still_to_do(
+        &self,
+        host: &mut Host<'_>,
+        mut changes: Vec<PackageChange>,
+    ) -> Vec<PackageChange> {
         // The dry run cannot see that an earlier step takes away what this one wants, or the reverse.
         for needed in &self.needed {
             let is_listed = changes.iter().any(|change| change.name == needed.name);
@@ -176,7 +156,7 @@ impl Transaction<'_> {
             }
         }
         let is_named =
-            |change: &Change| self.needed.iter().any(|needed| needed.name == change.name);
+            |change: &PackageChange| self.needed.iter().any(|needed| needed.name == change.name);
         changes.retain(|change| match self.ledger.certain_fate(host, &change.name) {
             // A dependency stays at whatever version the earlier step gave it.
             Some(Fate::Installed(_)) if change.verb == Verb::Install && !is_named(change) => false,

@@ -134,9 +134,11 @@ impl Defaults {
 
 /// Whether this run logs in as `user`, or was started by that user through sudo or doas.
 pub fn is_login(host: &mut Host<'_>, user: &str) -> Result<bool, Stop> {
-    let caller = host.settled_output(r#"printf %s "${SUDO_USER:-${DOAS_USER:-$LOGNAME}}""#);
-    let login = host.login_user();
-    Ok(caller?.text() == user || *login?.name == *user)
+    let (caller, login) = together!(
+        host.settled_output("caller", r#"printf %s "${SUDO_USER:-${DOAS_USER:-$LOGNAME}}""#),
+        host.login_user()
+    )?;
+    Ok(caller.text() == user || *login.name == *user)
 }
 
 /// Warns if `user` is the one who logged in. `loss` is like "loses a key".

@@ -2,7 +2,9 @@
 
 use super::account_tools::Defaults;
 use crate::HostPath;
-use crate::model::{Account, Aim, Body, Follow, Harm, Host, Kind, Node, Place, Stop, Want};
+use crate::model::{
+    Account, Aim, Body, Follow, Harm, Host, Kind, Node, Place, Stop, Together, Want,
+};
 
 /// A larger file of the skeleton is not read, and a step that needs its copy is conditional.
 const LARGEST_COPY: u64 = 256 << 10;
@@ -30,7 +32,7 @@ pub fn predict_new(
         return Ok(());
     }
     let (paths, _) = host.descendants(&skeleton.path)?;
-    let mut copy = |path: HostPath| {
+    let copy = |path: HostPath| {
         let target = home.path.join(path.below(&skeleton.path).unwrap_or_default());
         let (source, target) = (host.child(path)?, host.child(target)?);
         let Some(node) = &source.node else { return Ok(()) };
@@ -47,8 +49,7 @@ pub fn predict_new(
         host.predict(&target, Some(owned(kind, node.mode)));
         Ok(())
     };
-    let results: Vec<Result<(), Stop>> = paths.into_iter().map(&mut copy).collect();
-    results.into_iter().collect()
+    paths.into_iter().map(copy).together().map(drop)
 }
 
 /// With a new uid or primary group, `usermod` hands over what had the old one in a home that the

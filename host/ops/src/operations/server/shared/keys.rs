@@ -1,7 +1,7 @@
 //! A user's `authorized_keys`, edited a key at a time.
 
 use bstr::ByteSlice;
-use plan_core::{Diagnostic, text};
+use plan_core::{Change, Diagnostic, Verb};
 
 use super::account_tools::warn_of_lockout;
 use super::shared_keys;
@@ -62,8 +62,8 @@ fn material(line: &[u8]) -> Option<&[u8]> {
     words.windows(2).find(is_key).map(|pair| pair[1])
 }
 
-/// The new file, and what was done in words that quote none of it.
-fn edit(old: &[u8], keys: &[String], goal: Goal) -> Result<(Vec<u8>, String), Diagnostic> {
+/// The new file, and what was done.
+fn edit(old: &[u8], keys: &[String], goal: Goal) -> Result<(Vec<u8>, Vec<Change>), Diagnostic> {
     let mut file = Lines::parse(old)?;
     let keys: Vec<&[u8]> = keys.iter().map(String::as_bytes).collect();
     let mut missing = if goal == Goal::Remove { Vec::new() } else { keys.clone() };
@@ -85,12 +85,11 @@ fn edit(old: &[u8], keys: &[String], goal: Goal) -> Result<(Vec<u8>, String), Di
         goal != Goal::Only && !keys.iter().any(is_same_key)
     });
     let end = file.lines.len();
-    let counts = [("add", missing.len()), ("update", updated), ("remove", before - end)];
+    let counts =
+        [(Verb::Add, missing.len()), (Verb::Update, updated), (Verb::Remove, before - end)];
     file.splice(end..end, missing);
     let done = counts.iter().filter(|(_, count)| *count > 0);
-    let done: Vec<String> =
-        done.map(|(verb, count)| format!("{verb} {}", text::count(*count, "key"))).collect();
-    Ok((file.into_bytes(), done.join(", ")))
+    Ok((file.into_bytes(), done.map(|(verb, count)| verb.counted(*count, "key")).collect()))
 }
 
 pub struct KeyFile<'a> {
@@ -103,7 +102,7 @@ pub struct KeyFile<'a> {
 impl KeyFile<'_> {
     pub fn ensure(&self, host: &mut Host<'_>, keys: &[String], goal: Goal) -> Result<(), Stop> {
         let place = host.subject(&self.path, Follow::Yes, Want::Contents)?;
-        let old = if place.node.is_some() { host.contents(&place)? } else { Vec::new().into() };
+        let old = host.contents_or_empty(&place)?;
         let (new, what) = edit(&old, keys, goal).map_err(|error| error.context(&place.path))?;
         let mut attributes = Attributes::default();
         let adds = goal != Goal::Remove && !keys.is_empty();
@@ -136,10 +135,10 @@ impl KeyFile<'_> {
             }
             attributes = self.attributes.with_mode(Some(Mode(0o600)));
         }
-        let options = WriteOptions { edit: Some(&what), ..WriteOptions::default() };
+        let options = WriteOptions { edit: &what, ..WriteOptions::default() };
         host.ensure_file(&place, Body::bytes(new), &attributes, options)?;
         if place.node.is_none() {
-            host.reason(what);
+            what.into_iter().for_each(|change| host.reason(change));
         }
         Ok(())
     }
@@ -149,7 +148,7 @@ impl KeyFile<'_> {
 mod tests {
     use super::*;
 
-    fn edited(old: &str, key: &str, goal: Goal) -> (String, String) {
+    fn edited(old: &str, key: &str, goal: Goal) -> (String, Vec<Change>) {
         let (new, what) = edit(old.as_bytes(), &[key.to_owned()], goal).unwrap();
         (String::from_utf8(new).unwrap(), what)
     }
@@ -166,7 +165,7 @@ mod tests {
         let old = "ssh-rsa AAAAx a\n# note\nssh-rsa AAAAy\nssh-rsa AAAAx b";
         let (new, what) = edited(old, "restrict ssh-rsa AAAAx", Goal::Add);
         assert_eq!(new, "restrict ssh-rsa AAAAx\n# note\nssh-rsa AAAAy\n");
-        assert_eq!(what, "update 1 key, remove 1 key");
+        assert_eq!(what, [Verb::Update.counted(1, "key"), Verb::Remove.counted(1, "key")]);
     }
 
     #[test]

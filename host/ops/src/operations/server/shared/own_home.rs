@@ -3,7 +3,7 @@
 use plan_core::Diagnostic;
 
 use crate::HostPath;
-use crate::model::{Account, Follow, Host, Kind, Owner, Place, Stop, Table, Want};
+use crate::model::{Account, Follow, Host, Kind, Owner, Place, Stop, Table, Together, Want};
 
 /// Filesystems that other machines may have mounted too.
 const SHARED_TYPES: [&str; 13] = [
@@ -29,14 +29,15 @@ pub fn find(
     accounts: &[Account],
 ) -> Result<Option<Place>, Stop> {
     let Ok(path) = account.home_path() else { return Ok(None) };
-    let others: Vec<&Account> =
-        accounts.iter().filter(|other| other.name != account.name).collect();
-    let other_homes = host.each_readable(&others, |host, other| {
-        let written = other.home_path()?;
-        let real = host.locate(&written, Follow::Yes, Want::Nothing)?.path;
-        Ok((other.name.clone(), [written.normalized(), real]))
-    });
-    let table = host.settled_output("cat /proc/self/mountinfo");
+    let others = accounts.iter().filter(|other| other.name != account.name);
+    let other_homes = others
+        .map(|other| {
+            let written = other.home_path()?;
+            let real = host.locate(&written, Follow::Yes, Want::Nothing)?.path;
+            Ok((other.name.clone(), [written.normalized(), real]))
+        })
+        .readable();
+    let table = host.settled_output("mountinfo", "cat /proc/self/mountinfo");
     let home = host.locate_to_write(&path, Follow::No, Want::Nothing)?;
     let Some(node) = home.node.as_ref().filter(|node| node.kind != Kind::Special) else {
         return Ok(None);
@@ -49,7 +50,7 @@ pub fn find(
     let problem = if spellings.iter().any(HostPath::is_system_folder) {
         "it is one of the system's own folders".to_owned()
     } else if node.kind != Kind::Directory {
-        format!("it is a {}", node.kind.noun())
+        format!("it is a {}", node.kind.file_type())
     } else if node.user != account.owner() {
         format!("it belongs to `{}`", node.user)
     } else if let Some((name, [_, real])) = sharer {
@@ -87,10 +88,13 @@ fn other_owner(
         }
     }
     let Some(uid) = account.id else { return Ok(None) };
-    let output = host.output(format!(
-        "find {} -xdev ! -user {uid} ! -user 0 -exec stat -c %u {{}} + | sort -un",
-        home.quoted()
-    ));
+    let output = host.output(
+        format!("other_owners {} {uid}", home.quoted()),
+        format!(
+            "find {} -xdev ! -user {uid} ! -user 0 -exec stat -c %u {{}} + | sort -un",
+            home.quoted()
+        ),
+    );
     host.program("find")?;
     let ids: Vec<u32> = output?.text().lines().filter_map(|line| line.parse().ok()).collect();
     let holders: Vec<_> = ids.into_iter().map(|id| host.holder_of(Table::Users, id)).collect();

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use plan_core::shell::{quote, without_comments};
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Verb, text};
 
-use super::service::{ACTED, Activity, activity, unsettle};
+use super::service::{ACTED, Activity, RUNNING, activity};
 use crate::model::{Account, Host, Stop};
 use crate::operations::systemd::manager::{LINGERING, Manager};
 
@@ -34,7 +34,12 @@ impl Running {
     pub fn read(host: &mut Host<'_>, account: &Account) -> Result<Running, Stop> {
         let own = Running { user: account.name.clone(), uid: account.id, ..Running::default() };
         let Some(script) = own.script("describe") else { return Ok(own) };
-        let text = host.output(format!("( {script} )"))?.text();
+        let text = host
+            .output(
+                format!("processes {} {}", own.user, own.uid.unwrap_or_default()),
+                format!("( {script} )"),
+            )?
+            .text();
         let all = |key: &str| -> Vec<String> {
             let values = text.lines().filter_map(|line| line.strip_prefix(key));
             values.map(str::to_owned).collect::<BTreeSet<String>>().into_iter().collect()
@@ -64,7 +69,7 @@ impl Running {
         if !self.is_busy {
             return Ok(());
         }
-        host.doubt_after_assumptions(ACTED);
+        ACTED.wait_for(host, "");
         let programs = text::list(&self.programs, 5);
         let problem = format!("the user `{}` has processes, so {consequence}", self.user);
         Err(Diagnostic::new(problem).note(format!("it runs {programs}")).hint(hint).into())
@@ -78,21 +83,21 @@ impl Running {
         for service in self.employers.iter().filter(|it| !LAUNCHERS.contains(&it.as_str())) {
             let key = manager.key(host, service)?;
             if activity(host, &key, Activity::Up) == Activity::Up {
-                host.reason(format!("end what {service} runs as this user"));
-                unsettle(host, &key);
+                host.reason(Verb::End.the("processes").named([service]));
+                RUNNING.set(host, &key, None);
             }
         }
         if lingers {
-            host.reason("turn off its lingering");
+            host.reason(Verb::Disable.the("lingering"));
             host.run(format!("loginctl disable-linger {}", quote(&self.user)));
         }
         // Which they are changes all the time, and a reason must not.
-        host.reason("end all its processes");
+        host.reason(Verb::End.the("processes"));
         if !self.programs.is_empty() {
             let programs = text::list(&self.programs, 10);
             host.warn(Diagnostic::new(format!("this ends what `{}` runs: {programs}", self.user)));
         }
-        host.assume(ACTED, true);
+        ACTED.set(host, "", ());
         if let Some(script) = self.script("loginctl terminate-user $uid 2>/dev/null; end") {
             host.run(script);
         }

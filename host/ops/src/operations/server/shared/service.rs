@@ -1,15 +1,15 @@
 //! What is asked of a service and what that takes, whichever init system runs it.
 
-use plan_core::{Diagnostic, Value};
+use plan_core::{Diagnostic, Verb};
 
-use crate::model::{Host, Stop};
+use crate::model::{Expected, Host, Stop, Topic};
 use crate::schema::Name;
 
-/// Every key of assumed state about a service starts with this.
-pub const KEYS: &str = "service:";
-
-/// Assumed by every step that starts, stops, restarts or reloads a service.
-pub const ACTED: &str = "service-acted";
+/// `None` for a service that probably runs, but may not.
+pub const RUNNING: Topic<Option<bool>> = Topic::new("service running");
+pub const ENABLED: Topic<bool> = Topic::new("service enabled");
+/// Set by every step that starts, stops, restarts or reloads a service.
+pub const ACTED: Topic<()> = Topic::new("service acted");
 
 #[derive(Clone, Copy)]
 pub struct Wish<'a> {
@@ -46,30 +46,26 @@ pub enum Activity {
     Between,
 }
 
-pub fn running_key(id: &str) -> String {
-    format!("{KEYS}{id}:running")
-}
-
-pub fn enabled_key(id: &str) -> String {
-    format!("{KEYS}{id}:enabled")
+/// As both `systemctl` and `rc-service` spell it.
+pub fn command(verb: Verb) -> &'static str {
+    match verb {
+        Verb::Stop => "stop",
+        Verb::Restart => "restart",
+        Verb::Reload => "reload",
+        _ => "start",
+    }
 }
 
 /// As earlier steps leave a service that was `found` so.
 pub fn activity(host: &mut Host<'_>, id: &str, found: Activity) -> Activity {
-    let key = running_key(id);
-    if let Some((step, Some(Value::Null))) = host.foreseen(&key) {
-        host.doubt_after(&step);
+    if let Some(Expected::Known { step, value: None }) = RUNNING.peek(host, id) {
+        host.wait_for(&step);
     }
-    match host.assumed(&key) {
-        Some(Value::Bool(true) | Value::Null) => Activity::Up,
-        Some(_) => Activity::Down,
+    match RUNNING.get(host, id) {
+        Some(Some(false)) => Activity::Down,
+        Some(_) => Activity::Up,
         None => found,
     }
-}
-
-/// Tells later steps that the service probably runs after this one, but may not.
-pub fn unsettle(host: &mut Host<'_>, id: &str) {
-    host.assume(running_key(id), Value::Null);
 }
 
 impl Wish<'_> {
@@ -107,45 +103,40 @@ impl Wish<'_> {
         Ok(())
     }
 
-    /// `start`, `stop`, `restart` or `reload`, if one is needed. Later steps are told of the result.
-    pub fn transition(
-        &self,
-        host: &mut Host<'_>,
-        id: &str,
-        found: Activity,
-    ) -> Option<&'static str> {
+    /// To start, stop, restart or reload it, if one is needed. Later steps are told of the result.
+    pub fn transition(&self, host: &mut Host<'_>, id: &str, found: Activity) -> Option<Verb> {
         if self.boot_only {
             return None;
         }
-        let (key, activity) = (running_key(id), activity(host, id, found));
+        let activity = activity(host, id, found);
         if self.if_running && activity != Activity::Up {
             host.doubt_after_opaque();
             return None;
         }
         let verb = match (self.running, activity) {
-            (true, Activity::Up | Activity::Between) if self.restarted => "restart",
-            (true, Activity::Up) => self.reloaded.then_some("reload")?,
-            (true, _) => "start",
+            (true, Activity::Up | Activity::Between) if self.restarted => Verb::Restart,
+            (true, Activity::Up) => self.reloaded.then_some(Verb::Reload)?,
+            (true, _) => Verb::Start,
             (false, Activity::Down) => return None,
-            (false, _) => "stop",
+            (false, _) => Verb::Stop,
         };
         // A restart that may not happen must leave no doubt that the service runs.
         if !(self.running && activity == Activity::Up) {
-            host.assume(key, self.running);
+            RUNNING.set(host, id, Some(self.running));
         }
-        host.assume(ACTED, true);
+        ACTED.set(host, "", ());
         host.reason(verb);
         Some(verb)
     }
 
     /// Whether to enable or to disable it, if either is needed. Later steps are told of the result.
     pub fn switch(&self, host: &mut Host<'_>, id: &str, found: bool) -> Option<bool> {
-        let (wanted, key) = (self.enabled?, enabled_key(id));
-        if host.assumed(&key).unwrap_or(found.into()) == wanted.into() {
+        let wanted = self.enabled?;
+        if ENABLED.get(host, id).unwrap_or(found) == wanted {
             return None;
         }
-        host.assume(key, wanted);
-        host.reason(if wanted { "enable" } else { "disable" });
+        ENABLED.set(host, id, wanted);
+        host.reason(if wanted { Verb::Enable } else { Verb::Disable });
         Some(wanted)
     }
 }

@@ -4,7 +4,7 @@
 use plan_core::Diagnostic;
 
 use crate::HostPath;
-use crate::model::{Account, Follow, Host, Place, Stop, Want};
+use crate::model::{Account, Follow, Host, Place, Stop, Together, Want};
 
 /// What the user owns is its own even if another account has that home, as `operator` has `/root`.
 pub fn refuse(host: &mut Host<'_>, account: &Account, file: &Place) -> Result<(), Stop> {
@@ -20,9 +20,10 @@ pub fn refuse(host: &mut Host<'_>, account: &Account, file: &Place) -> Result<()
     }
     let mut others = host.local_accounts()?;
     others.retain(|other| other.name != account.name && other.owner() != account.owner());
-    let shared = host.each_readable(&others, |host, other| {
-        Ok(shared_path(host, account, other, file)?.map(|path| (other.clone(), path)))
-    })?;
+    let shared = others
+        .iter()
+        .map(|other| Ok(shared_path(host, account, other, file)?.map(|path| (other.clone(), path))))
+        .readable()?;
     // A file of a third user in the user's own folder is only a fault to mend.
     let is_own_folder = folder.is_some_and(|node| node.user == account.owner());
     let has_a_stake = |(other, _): &(Account, HostPath)| {

@@ -1,7 +1,7 @@
 //! sshd reads a user's keys as that user. It ignores them if anyone but that user or root could
 //! change the file or a folder above it, up to the home.
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Note};
 
 use super::sshd_config::SshdConfig;
 use crate::HostPath;
@@ -55,7 +55,7 @@ impl<'a> Reader<'a> {
         let mut needed = Attributes::default();
         for place in way.iter().rev() {
             let Some(attributes) = self.mending(host, place)? else { continue };
-            host.reason(format!("sshd would ignore the keys because of {}", place.path));
+            host.reason(Note::SshdWouldIgnoreKeys { path: place.path.to_string() });
             if place.path == file.path {
                 needed = attributes;
             } else {
@@ -155,7 +155,10 @@ impl<'a> Reader<'a> {
             return Ok(false);
         }
         // On macOS, the mark for extended attributes hides that for an ACL.
-        let listing = host.output_if_known(format!("ls -ld {} | cut -c 11", path.quoted()))?;
+        let listing = host.output_if_known(
+            format!("has_acl {}", path.quoted()),
+            format!("ls -ld {} | cut -c 11", path.quoted()),
+        )?;
         Ok(listing.is_none_or(|listing| listing.text().contains(['+', '@'])))
     }
 

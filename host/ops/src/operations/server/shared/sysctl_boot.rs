@@ -1,7 +1,7 @@
 //! The files from which a boot sets kernel parameters.
 
 use crate::HostPath;
-use crate::model::{Follow, Host, Kind, Stop, Want};
+use crate::model::{Follow, Host, Kind, Stop, Together, Want};
 use crate::operations::systemd::manager::BOOTED;
 
 pub const FOLDER: &str = "/etc/sysctl.d";
@@ -50,17 +50,20 @@ impl Boot {
         paths.sort_by(|one, other| name(one).cmp(name(other)));
         paths.dedup_by(|later, first| name(later) == name(first));
         paths.extend((!is_systemd?).then(|| HostPath::new(MAIN_FILE)));
-        let files = host.each_readable(&paths, |host, path| {
-            let place = host.locate(path, Follow::Yes, Want::Contents)?;
-            // A link to /dev/null, say, sets nothing.
-            let is_file = matches!(place.kind(), Some(Kind::File(_)));
-            let bytes = if is_file { host.contents(&place)? } else { Vec::new().into() };
-            Ok(File {
-                path: path.clone(),
-                real: place.path,
-                text: String::from_utf8_lossy(&bytes).into_owned(),
+        let files = paths
+            .iter()
+            .map(|path| {
+                let place = host.locate(path, Follow::Yes, Want::Contents)?;
+                // A link to /dev/null, say, sets nothing.
+                let is_file = matches!(place.kind(), Some(Kind::File(_)));
+                let bytes = if is_file { host.contents(&place)? } else { Vec::new().into() };
+                Ok(File {
+                    path: path.clone(),
+                    real: place.path,
+                    text: String::from_utf8_lossy(&bytes).into_owned(),
+                })
             })
-        })?;
+            .readable()?;
         Ok(Boot { files })
     }
 

@@ -1,13 +1,13 @@
 //! Removing a user, and on request its processes and its files.
 
 use plan_core::grants::Grant;
-use plan_core::{Diagnostic, Value};
+use plan_core::{Diagnostic, Verb};
 
 use super::account_tools::{Call, Defaults, Suite, is_login};
 use super::own_home;
 use super::processes::Running;
 use crate::HostPath;
-use crate::model::{Account, Follow, Host, Kind, Place, Stop, Table, Want};
+use crate::model::{Account, Follow, GROUPS, Host, Kind, Place, Stop, Together, USERS, Want};
 
 /// Where systems keep a file with a user's name: its crontab, or its mailbox.
 const SPOOLS: [&str; 4] =
@@ -26,9 +26,12 @@ impl Removal<'_> {
         if name == "root" {
             return Err(host.refuse(Diagnostic::new("refusing to remove the user `root`")));
         }
-        let (running, is_login) = (Running::read(host, account), is_login(host, name));
-        let (suite, all) = (Suite::find(host), host.local_accounts());
-        let (suite, all, running, is_login) = (suite?, all?, running?, is_login?);
+        let (suite, all, running, is_login) = together!(
+            Suite::find(host),
+            host.local_accounts(),
+            Running::read(host, account),
+            is_login(host, name)
+        )?;
         if is_login || running.has_ancestor {
             let error = format!("refusing to remove the user `{name}`, whom this run logs in as");
             return Err(host.refuse(Diagnostic::new(error).hint("log in as another user")));
@@ -39,17 +42,16 @@ impl Removal<'_> {
             )));
         }
         self.refuse_shared_id(host, &all)?;
-        let files = self.remove_home.then(|| {
-            let (spooled, home) = (self.spooled(host), own_home::find(host, account, &all));
-            Ok::<_, Stop>((spooled?, home?))
-        });
-        let defaults = Defaults::read(host, suite);
-        let (spooled, home) = files.transpose()?.unwrap_or_default();
+        let files = self
+            .remove_home
+            .then(|| together!(self.spooled(host), own_home::find(host, account, &all)));
+        let (files, defaults) = together!(files.transpose(), Defaults::read(host, suite))?;
+        let (spooled, home) = files.unwrap_or_default();
         if !self.kill_processes && suite == Suite::Shadow {
             let hint = "set `kill_processes`, or stop them in an earlier step";
             running.require_none(host, "it cannot be removed", hint)?;
         }
-        host.reason("remove");
+        host.reason(Verb::Remove);
         let first = host.trace.reasons.len();
         // First, or cron could start a process after the others have been ended.
         spooled.iter().try_for_each(|file| host.remove(file, false))?;
@@ -69,12 +71,12 @@ impl Removal<'_> {
         let shares = |other: &Account| {
             other.name != *name && (other.group == *name || other.groups.contains(name))
         };
-        if defaults?.removes_own_group && account.group == *name && !all.iter().any(shares) {
-            host.reason(format!("remove the group {name}"));
-            host.assume(Table::Groups.key(name), Value::Null);
+        if defaults.removes_own_group && account.group == *name && !all.iter().any(shares) {
+            host.reason(Verb::Remove.the("group").named([name]));
+            GROUPS.set(host, name, None);
         }
         Call::new(suite.pick("userdel", "deluser")).run(host, &[name])?;
-        host.assume(Table::Users.key(name), Value::Null);
+        USERS.set(host, name, None);
         Ok(())
     }
 
@@ -93,9 +95,9 @@ impl Removal<'_> {
     }
 
     fn spooled(&self, host: &mut Host<'_>) -> Result<Vec<Place>, Stop> {
-        let mut places = host.each_readable(&SPOOLS, |host, folder| {
-            host.locate(&HostPath::new(folder).join(&self.account.name), Follow::No, Want::Nothing)
-        })?;
+        let spools = SPOOLS.iter().map(|folder| HostPath::new(folder).join(&self.account.name));
+        let mut places =
+            spools.map(|path| host.locate(&path, Follow::No, Want::Nothing)).readable()?;
         // BusyBox's crontabs are root's.
         places.retain(|place| {
             let is_crontab = place.path.parent().bytes().ends_with(b"/crontabs");
