@@ -24,7 +24,7 @@ pub fn records_in(types: impl Iterator<Item = Type>) -> BTreeMap<&'static str, &
     while let Some(ty) = pending.pop() {
         match ty {
             Type::Optional(inner) | Type::List(inner) | Type::Map(inner) => pending.push(*inner),
-            Type::Record(shape) if records.insert(shape.name, shape).is_none() => {
+            Type::Record(shape) if records.insert(shape.name, &**shape).is_none() => {
                 pending.extend(shape.fields.iter().map(|field| field.ty));
             }
             _ => {}

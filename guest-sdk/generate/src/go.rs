@@ -29,10 +29,10 @@ pub fn files() -> Vec<File> {
         .map(|field| setter(field, &exported(field.name), "Options[B]", "B", "Option"))
         .collect();
     let mut files = vec![file("", "", "plan", &options)];
-    for (family, members) in families(&OPERATIONS, |entry| entry.kind) {
+    for (family, members) in families(&OPERATIONS) {
         let code: String = members
             .into_iter()
-            .map(|(member, entry)| builder(entry.kind, &exported(member), entry.shape, "Step"))
+            .map(|(member, entry)| builder(entry.name, &exported(member), entry.shape, "Step"))
             .collect();
         let package = family.replace('_', "");
         let package = if is_reserved(&package) { package + "ops" } else { package };
@@ -182,9 +182,9 @@ fn go_type(ty: Type) -> String {
         Type::Bool => "bool".to_owned(),
         // It has 64 bits in WebAssembly.
         Type::Int => "int".to_owned(),
-        Type::Seconds => "time.Duration".to_owned(),
+        Type::Seconds | Type::Number => "time.Duration".to_owned(),
         // A Go string holds any bytes.
-        Type::Text | Type::Mode | Type::Path | Type::Content | Type::Composed => {
+        Type::Text | Type::Choice(_) | Type::Mode | Type::Path | Type::Content | Type::Composed => {
             "string".to_owned()
         }
         Type::Any => "any".to_owned(),

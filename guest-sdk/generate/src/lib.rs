@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use plan_ops::catalogue::FACTS;
-use plan_ops::schema::Shape;
+use plan_ops::schema::{Definition, Registry, Shape};
 
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
@@ -46,13 +46,12 @@ fn doc_lines(doc: &str) -> impl Iterator<Item = &str> {
 
 /// Entries by the part of their name before the dot, each with the part after it.
 fn families<T>(
-    entries: &'static [T],
-    name: fn(&T) -> &'static str,
-) -> BTreeMap<&'static str, Vec<(&'static str, &'static T)>> {
-    let mut families: BTreeMap<&str, Vec<(&str, &T)>> = BTreeMap::new();
-    for entry in entries {
+    entries: &'static Registry<T>,
+) -> BTreeMap<&'static str, Vec<(&'static str, &'static Definition<T>)>> {
+    let mut families: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    for entry in entries.iter() {
         let (family, member) =
-            name(entry).split_once('.').expect("a name in the catalogue has a dot");
+            entry.name.split_once('.').expect("a name in the catalogue has a dot");
         families.entry(family).or_default().push((member, entry));
     }
     families

@@ -55,14 +55,14 @@ fn stub() -> String {
         code += &format!("\nclass {}:\n{}", shape.name, docstring(&doc(shape.doc), 1));
         code += &attributes(shape, |field| result_type(field.ty));
     }
-    for (family, members) in families(&OPERATIONS, |entry| entry.kind) {
+    for (family, members) in families(&OPERATIONS) {
         code += &format!("\nclass {family}:\n    \"\"\"The `{family}.*` operations.\"\"\"\n");
         for (member, entry) in members {
             code += &function(member, entry.shape, "StepOptions", "Step", 1);
         }
     }
     code += "\nclass facts:\n    \"\"\"The host as it is before the run.\"\"\"\n";
-    for (family, members) in families(&FACTS, |entry| entry.name) {
+    for (family, members) in families(&FACTS) {
         code += &format!("\n    class {family}:\n        \"\"\"The `{family}.*` facts.\"\"\"\n");
         for (member, entry) in members {
             code += &function(member, entry.shape, "Options", &result_type(entry.output), 2);
@@ -120,14 +120,14 @@ fn parameter_type(ty: Type) -> String {
         Type::Path => "_Path".to_owned(),
         Type::Content => "str | bytes".to_owned(),
         Type::Composed => "str | bytes | Secret | Template".to_owned(),
-        Type::Seconds => "float | timedelta".to_owned(),
+        Type::Seconds | Type::Number => "float | timedelta".to_owned(),
         Type::List(inner) => format!("{0} | Iterable[{0}]", parameter_type(*inner)),
         Type::Map(Type::Text) => "Mapping[str, str | int]".to_owned(),
         Type::Map(Type::Composed) => "Mapping[str, str | int | Secret | Template]".to_owned(),
         Type::Map(inner) => format!("Mapping[str, {}]", parameter_type(*inner)),
         Type::Record(_) => "Mapping[str, Any]".to_owned(),
         Type::Mode => "str | bool".to_owned(),
-        Type::Bool | Type::Int | Type::Text | Type::Any => result_type(ty),
+        Type::Bool | Type::Int | Type::Text | Type::Choice(_) | Type::Any => result_type(ty),
     }
 }
 
@@ -136,8 +136,10 @@ fn result_type(ty: Type) -> String {
     match ty {
         Type::Bool => "bool".to_owned(),
         Type::Int => "int".to_owned(),
-        Type::Seconds => "float".to_owned(),
-        Type::Text | Type::Mode | Type::Path | Type::Content | Type::Composed => "str".to_owned(),
+        Type::Seconds | Type::Number => "float".to_owned(),
+        Type::Text | Type::Choice(_) | Type::Mode | Type::Path | Type::Content | Type::Composed => {
+            "str".to_owned()
+        }
         Type::Any => "Any".to_owned(),
         Type::Optional(inner) => result_type(*inner) + " | None",
         Type::List(inner) => format!("builtins.list[{}]", result_type(*inner)),
@@ -183,7 +185,7 @@ fn table() -> String {
         "{{\n\"notice\": {},\n\"options\": {},\n\"operations\": {},\n\"facts\": {},\n\"records\": {}\n}}\n",
         Value::from(NOTICE),
         names(&split(Options::SHAPE).1),
-        object(OPERATIONS.iter().map(|entry| (entry.kind, signature(entry.shape, Value::Null)))),
+        object(OPERATIONS.iter().map(|entry| (entry.name, signature(entry.shape, Value::Null)))),
         object(
             FACTS.iter().map(|entry| (entry.name, signature(entry.shape, result(entry.output))))
         ),

@@ -1,9 +1,9 @@
 //! `docs/operations.md` and `docs/facts.md`.
 
 use plan_ops::Options;
+use plan_ops::backend::{Use, powershell::support};
 use plan_ops::catalogue::{FACTS, OPERATIONS};
-use plan_ops::schema::{Fields, Shape};
-use plan_ops::windows::support::{self, Use};
+use plan_ops::schema::{Definition, Fields, Registry, Shape};
 
 use crate::{File, NOTICE, doc_lines, fact_records, families};
 
@@ -12,12 +12,11 @@ pub fn files() -> Vec<File> {
 }
 
 fn operations() -> String {
-    let mut page =
-        format!("<!-- {NOTICE} -->\n# Operations\n\n{}", index(&OPERATIONS, |entry| entry.kind));
+    let mut page = format!("<!-- {NOTICE} -->\n# Operations\n\n{}", index(&OPERATIONS));
     page += "\nEvery step also takes `name`, `when` and the [options](#options). A list of one may be given as its item.\nAn operation works on [Windows](windows.md) only if its section says so.\n";
     for entry in OPERATIONS.iter() {
-        page += &format!("\n## {}\n\n{}", entry.kind, section(entry.shape, "Argument"));
-        page += &on_windows(entry.kind, Use::Operation);
+        page += &format!("\n## {}\n\n{}", entry.name, section(entry.shape, "Argument"));
+        page += &on_windows(entry.name, Use::Operation);
     }
     page + &format!("\n## Options\n\n{}", section(Options::SHAPE, "Option"))
 }
@@ -26,7 +25,7 @@ fn facts() -> String {
     let mut page = format!(
         "<!-- {NOTICE} -->\n# Facts\n\nFacts describe the host as it is before the run. One works on [Windows](windows.md) only if its section says so.\n\n"
     );
-    page += &index(&FACTS, |entry| entry.name);
+    page += &index(&FACTS);
     for entry in FACTS.iter() {
         page += &format!(
             "\n## {}\n\n{}\nResult: {}.\n",
@@ -50,13 +49,13 @@ fn on_windows(name: &str, usage: Use) -> String {
     }
 }
 
-fn index<T>(entries: &'static [T], name: fn(&T) -> &'static str) -> String {
-    let line = |(family, members): (&str, Vec<(&str, &T)>)| {
+fn index<T>(entries: &'static Registry<T>) -> String {
+    let line = |(family, members): (&str, Vec<(&str, &Definition<T>)>)| {
         let links: Vec<String> =
             members.iter().map(|(member, _)| format!("[{member}](#{family}{member})")).collect();
         format!("- **{family}**: {}\n", links.join(", "))
     };
-    families(entries, name).into_iter().map(line).collect()
+    families(entries).into_iter().map(line).collect()
 }
 
 fn section(shape: &Shape, noun: &str) -> String {

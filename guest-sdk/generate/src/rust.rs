@@ -43,12 +43,12 @@ fn options() -> String {
 
 fn operations() -> String {
     let mut code = String::new();
-    for (family, members) in families(&OPERATIONS, |entry| entry.kind) {
+    for (family, members) in families(&OPERATIONS) {
         code += &format!("\n/// The `{family}.*` operations.\npub mod {family} {{\n");
         for (member, entry) in members {
             let unused = "a step does nothing until `emit` is called";
             code += &builder(
-                entry.kind,
+                entry.name,
                 member,
                 entry.shape,
                 "emit",
@@ -63,7 +63,7 @@ fn operations() -> String {
 
 fn facts() -> String {
     let mut code = String::from("//! The host as it is before the run.\n");
-    for (family, members) in families(&FACTS, |entry| entry.name) {
+    for (family, members) in families(&FACTS) {
         code += &format!("\n/// The `{family}.*` facts.\npub mod {family} {{\n");
         for (member, entry) in members {
             let output = result_type(entry.output);
@@ -146,8 +146,8 @@ fn parameter(ty: Type, name: &str) -> (String, String) {
         Type::Optional(inner) => parameter(*inner, name),
         Type::Bool => plain("bool"),
         Type::Int => plain("i64"),
-        Type::Seconds => converted("f64"),
-        Type::Text | Type::Mode => converted("String"),
+        Type::Seconds | Type::Number => converted("f64"),
+        Type::Text | Type::Choice(_) | Type::Mode => converted("String"),
         Type::Path | Type::Content => converted("crate::Bytes"),
         Type::Composed => converted("crate::Content"),
         Type::List(Type::Text | Type::Path) => {
@@ -172,8 +172,8 @@ fn result_type(ty: Type) -> String {
     match ty {
         Type::Bool => "bool".to_owned(),
         Type::Int => "i64".to_owned(),
-        Type::Seconds => "f64".to_owned(),
-        Type::Text | Type::Mode => "String".to_owned(),
+        Type::Seconds | Type::Number => "f64".to_owned(),
+        Type::Text | Type::Choice(_) | Type::Mode => "String".to_owned(),
         Type::Path | Type::Content | Type::Composed => "crate::Bytes".to_owned(),
         Type::Any => "crate::Value".to_owned(),
         Type::Optional(inner) => format!("Option<{}>", result_type(*inner)),

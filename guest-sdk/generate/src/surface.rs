@@ -18,7 +18,7 @@ pub fn files() -> Result<Vec<File>, Error> {
     lines.extend(declarations(&fs::read_to_string(repository().join("wit/plan.wit"))?));
     lines.extend(shape("options", Options::SHAPE));
     for entry in OPERATIONS.iter() {
-        lines.extend(call(&format!("operation {}", entry.kind), entry.shape));
+        lines.extend(call(&format!("operation {}", entry.name), entry.shape));
     }
     for entry in FACTS.iter() {
         let owner = format!("fact {}", entry.name);

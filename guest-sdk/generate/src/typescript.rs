@@ -43,7 +43,7 @@ fn shadowing(shape: &Shape) -> Vec<&'static str> {
 }
 
 fn names() -> String {
-    let operations = OPERATIONS.iter().map(|entry| ("operation", entry.kind, entry.shape));
+    let operations = OPERATIONS.iter().map(|entry| ("operation", entry.name, entry.shape));
     let facts = FACTS.iter().map(|entry| ("fact", entry.name, entry.shape));
     let mut own = Vec::new();
     for (sort, kind, shape) in operations.chain(facts) {
@@ -65,10 +65,10 @@ fn catalogue() -> String {
         };
         code += &interface(shape.name, shape.doc, shape.fields.iter().map(member));
     }
-    for (family, members) in families(&OPERATIONS, |entry| entry.kind) {
+    for (family, members) in families(&OPERATIONS) {
         let mut methods = String::new();
         for (_, entry) in members {
-            let call = Call { function: "operation", kind: entry.kind, shape: entry.shape };
+            let call = Call { function: "operation", kind: entry.name, shape: entry.shape };
             code += &call.arguments("StepOptions");
             methods += &call.method("Step", "  ");
         }
@@ -77,7 +77,7 @@ fn catalogue() -> String {
         );
     }
     let mut facts = String::new();
-    for (family, members) in families(&FACTS, |entry| entry.name) {
+    for (family, members) in families(&FACTS) {
         facts += &format!("  /** The `{family}.*` facts. */\n  {family}: {{\n");
         for (_, entry) in members {
             let call = Call { function: "fact", kind: entry.name, shape: entry.shape };
@@ -157,15 +157,17 @@ fn parameter_type(ty: Type) -> String {
         }
         Type::Map(inner) => format!("Readonly<Record<string, {}>>", parameter_type(*inner)),
         Type::Mode => "string | true".to_owned(),
-        Type::Bool | Type::Text | Type::Seconds | Type::Any => result_type(ty),
+        Type::Bool | Type::Text | Type::Choice(_) | Type::Seconds | Type::Number | Type::Any => {
+            result_type(ty)
+        }
     }
 }
 
 fn result_type(ty: Type) -> String {
     match ty {
         Type::Bool => "boolean".to_owned(),
-        Type::Int | Type::Seconds => "number".to_owned(),
-        Type::Text | Type::Mode | Type::Path | Type::Content | Type::Composed => {
+        Type::Int | Type::Seconds | Type::Number => "number".to_owned(),
+        Type::Text | Type::Choice(_) | Type::Mode | Type::Path | Type::Content | Type::Composed => {
             "string".to_owned()
         }
         Type::Any => "unknown".to_owned(),

@@ -3,30 +3,38 @@
 //! Nothing here does I/O. An operation asks its [`model::Host`] questions. Where an answer is
 //! missing, [`simulate`] gathers the [`probe`]s of all steps, the engine sends them together, and
 //! the steps are checked again. What an operation decides is a list of [`action`]s.
+//!
+//! Each module uses only those above it.
 
 #[macro_use]
 pub mod schema;
+
+pub mod archive;
+
+pub mod filesystem;
+
 #[macro_use]
-pub mod model;
+pub mod probe;
 
 pub mod action;
-pub mod archive;
-pub mod catalogue;
-pub mod description;
-mod facts;
-pub mod grants;
-mod manifest;
+
+pub mod backend;
+
+pub mod model;
 
 mod operations;
-mod options;
-mod path;
-pub mod probe;
-pub mod simulate;
-mod sources;
-pub mod toolbox;
-pub mod windows;
 
-pub use manifest::{Excludes, Manifest, ManifestEntry, ManifestKind};
-pub use options::{Options, RunOptions};
-pub use path::HostPath;
-pub use sources::{Blobs, Sources, stored_digests};
+mod facts;
+
+pub mod catalogue;
+
+pub mod grants;
+
+pub mod simulate;
+
+pub use backend::{posix::toolbox, powershell as windows}; // TEMPORARY
+pub use schema::description; // TEMPORARY
+pub use schema::{
+    Blobs, Excludes, HostPath, Manifest, ManifestEntry, ManifestKind, Options, RunOptions, Sources,
+    stored_digests,
+};

@@ -72,7 +72,7 @@ fn note(note: &Note) -> String {
             "what a package needs stays too, if an earlier step marks it as asked for".into()
         }
         Note::NoPackageIndex { tool } => {
-            format!("{tool} has yet to fetch an index, so the plan lists no more")
+            format!("{tool} has yet to fetch its package lists, so the plan lists no more")
         }
         Note::NoDryRun { tool } => {
             format!("{tool} has no dry run that writes nothing, so the plan lists no more")
@@ -122,6 +122,8 @@ fn idiom(change: &Change) -> Option<String> {
         (Verb::Update, "content") => "content differs".into(),
         (Verb::Update, "command") => "the command differs".into(),
         (Verb::Update, "submodules") => "update submodules".into(),
+        (Verb::Add, "name") => "name the job".into(),
+        (Verb::Remove, "tags") => "remove or move the tags".into(),
         (Verb::Replace, "copy") => "replace with a copy".into(),
         (Verb::Create, "user") => format!("create in the group {to}"),
         (Verb::Join, _) => format!("join {names}"),

@@ -73,10 +73,13 @@ impl Member {
             _ if self.name == "when" => ("plan_condition ", ""),
             Type::Bool => ("plan_flag ", ""),
             Type::Int => ("int64_t ", ""),
-            Type::Seconds => ("double ", ""),
-            Type::Text | Type::Mode | Type::Path | Type::Content | Type::Composed => {
-                ("const char *", "")
-            }
+            Type::Seconds | Type::Number => ("double ", ""),
+            Type::Text
+            | Type::Choice(_)
+            | Type::Mode
+            | Type::Path
+            | Type::Content
+            | Type::Composed => ("const char *", ""),
             Type::List(Type::Int) => ("plan_value ", "\nWrite it with `PLAN_INTEGERS`."),
             Type::List(Type::Text | Type::Path) => ("plan_value ", "\nWrite it with `PLAN_TEXTS`."),
             Type::List(_) => ("plan_value ", "\nWrite it with `PLAN_LIST`."),
@@ -106,7 +109,7 @@ impl Member {
 
     fn unset(&self) -> Option<String> {
         match self.bare_type() {
-            Type::Bool | Type::Int | Type::Seconds => {
+            Type::Bool | Type::Int | Type::Seconds | Type::Number => {
                 Some(format!(".{} = PLAN_UNSET, ", self.name))
             }
             Type::Content | Type::Composed => Some(format!(".{}_size = SIZE_MAX, ", self.name)),
@@ -120,12 +123,12 @@ impl Member {
             _ if self.name == "when" => format!("(plan_value){field}"),
             Type::Bool => format!("plan_flag_({field})"),
             Type::Int => format!("plan_number_({field})"),
-            Type::Seconds => format!("plan_seconds_({field})"),
+            Type::Seconds | Type::Number => format!("plan_seconds_({field})"),
             Type::Content => format!("plan_content_({field}, {field}_size)"),
             Type::Composed => {
                 format!("plan_composed_(call.at_, {field}, {field}_size, {field}_secret)")
             }
-            Type::Text | Type::Mode | Type::Path => format!("plan_text({field})"),
+            Type::Text | Type::Choice(_) | Type::Mode | Type::Path => format!("plan_text({field})"),
             _ => field,
         };
         format!("{{{:?}, {value}}}", self.key)
@@ -180,8 +183,8 @@ fn catalogue() -> String {
     for entry in OPERATIONS.iter() {
         let args = arguments(entry.shape);
         let body =
-            format!("plan_emit_(call.at_, {:?}, {}, PLAN_STEP_OPTIONS_)", entry.kind, map(&args));
-        let (name, doc) = (entry.kind.replace('.', "_"), doc(entry.shape, &args));
+            format!("plan_emit_(call.at_, {:?}, {}, PLAN_STEP_OPTIONS_)", entry.name, map(&args));
+        let (name, doc) = (entry.name.replace('.', "_"), doc(entry.shape, &args));
         code += &call(&name, &doc, &args, Role::Step, "plan_step", &body);
     }
     let mut results = Results::default();

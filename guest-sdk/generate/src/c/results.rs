@@ -37,8 +37,10 @@ impl Results {
         match ty {
             Type::Bool => given("boolean", "bool", Some("boolean")),
             Type::Int => given("integer", "int64_t", Some("integer")),
-            Type::Seconds => given("float", "double", Some("float")),
-            Type::Text | Type::Mode | Type::Path => given("text", "const char *", Some("text")),
+            Type::Seconds | Type::Number => given("float", "double", Some("float")),
+            Type::Text | Type::Choice(_) | Type::Mode | Type::Path => {
+                given("text", "const char *", Some("text"))
+            }
             Type::Content | Type::Composed => given("bytes", "plan_bytes_t", Some("bytes")),
             Type::Any => given("value", "plan_value", None),
             Type::List(Type::Text | Type::Mode | Type::Path) => {

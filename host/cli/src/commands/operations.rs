@@ -36,7 +36,7 @@ pub fn run(args: &OperationsArgs) -> Result<Exit> {
 /// Empty where no name starts so.
 fn listing(start: &str) -> String {
     let line = |name: &str, shape: &Shape| name.starts_with(start).then(|| summary(name, shape));
-    let operations: String = OPERATIONS.iter().filter_map(|it| line(it.kind, it.shape)).collect();
+    let operations: String = OPERATIONS.iter().filter_map(|it| line(it.name, it.shape)).collect();
     let facts: String = FACTS.iter().filter_map(|it| line(it.name, it.shape)).collect();
     let parts = [("Operations", operations), ("Facts", facts)];
     let parts = parts.iter().filter(|(_, lines)| !lines.is_empty());

@@ -4,7 +4,8 @@ use plan_core::grants::{ANY, Grant, Grants, Need, toml_line};
 use plan_core::text::printable;
 use plan_core::{Map, Value};
 use plan_modules::Pin;
-use plan_ops::description::{Description, Parameter, Signature};
+use plan_ops::schema::description::Description;
+use plan_ops::schema::{Definition, Field, Registry, Shape};
 use plan_project::modules::{Report, Update};
 use plan_render::json::{compact, document};
 use plan_render::table::{Table, label};
@@ -43,12 +44,9 @@ pub fn list(reports: &[Report]) -> String {
 
 /// What `add` shows. The module's own prose is left out, so that it cannot crowd out the request.
 pub fn request(report: &Report) -> String {
-    let names = |title: &str, all: &[Signature]| match all {
-        [] => String::new(),
-        all => format!(
-            "  {title}: {}\n",
-            all.iter().map(|it| &it.name[..]).collect::<Vec<_>>().join(", ")
-        ),
+    let names = |title: &str, all: &Registry<()>| {
+        let names = Vec::from_iter(all.iter().map(|it| it.name));
+        if names.is_empty() { String::new() } else { format!("  {title}: {}\n", names.join(", ")) }
     };
     let Description { operations, facts, .. } = &report.description;
     heading(report) + &names("operations", operations) + &names("facts", facts) + &needs(report)
@@ -56,8 +54,10 @@ pub fn request(report: &Report) -> String {
 
 pub fn manual(report: &Report) -> String {
     let Description { doc, operations, facts, .. } = &report.description;
-    let each = |noun: &str, all: &[Signature]| -> String {
-        all.iter().map(|it| signature(&format!("{noun} {}.{}", report.name, it.name), it)).collect()
+    let each = |noun: &str, all: &Registry<()>| -> String {
+        all.iter()
+            .map(|it| signature(&format!("{noun} {}.{}", report.name, it.name), it.shape))
+            .collect()
     };
     let doc = if doc.is_empty() { String::new() } else { format!("\n{}", prose(doc, 2)) };
     heading(report) + &doc + &each("Operation", operations) + &each("Fact", facts) + &needs(report)
@@ -119,7 +119,7 @@ fn planning_commands(needs: &Grants) -> &[String] {
     let mut guarded = plan_ops::catalogue::OPERATIONS.iter().filter(has_guards);
     let can_run = needs.meets(&Need::any(Grant::Commands))
         || needs.meets(&Need::new(Grant::Facts, "server.command"))
-        || guarded.any(|entry| needs.meets(&Need::new(Grant::Operations, entry.kind)));
+        || guarded.any(|entry| needs.meets(&Need::new(Grant::Operations, entry.name)));
     if can_run { needs.list(Grant::Commands) } else { &[] }
 }
 
@@ -155,30 +155,30 @@ fn prose(doc: &str, indent: usize) -> String {
         .collect()
 }
 
-fn signature(title: &str, signature: &Signature) -> String {
-    let parameter = |Parameter { name, doc, ty, default }: &Parameter| {
+fn signature(title: &str, shape: &Shape) -> String {
+    let parameter = |Field { name, doc, ty, default, .. }: &Field| {
         let default = match default {
             None => ", required".to_owned(),
             Some(Value::Null) => String::new(),
             Some(value) => format!(" = {}", compact(value)),
         };
-        format!("  {name}: {}{default}\n{}", printable(&ty.to_string()), prose(doc, 4))
+        format!("  {name}: {}{default}\n{}", printable(&format!("{ty:#}")), prose(doc, 4))
     };
-    let parameters: String = signature.parameters.iter().map(parameter).collect();
-    format!("\n{}\n{}{parameters}", paint(BOLD, title), prose(&signature.doc, 2))
+    let parameters: String = shape.fields.iter().map(parameter).collect();
+    format!("\n{}\n{}{parameters}", paint(BOLD, title), prose(shape.doc, 2))
 }
 
 pub fn json(reports: &[Report]) -> String {
-    let parameter = |it: &Parameter| {
+    let parameter = |it: &Field| {
         let map = Map::new()
-            .with("name", &it.name[..])
-            .with("doc", &it.doc[..])
-            .with("type", it.ty.to_string());
+            .with("name", it.name)
+            .with("doc", it.doc)
+            .with("type", format!("{:#}", it.ty));
         map.with("required", it.default.is_none()).with("default", it.default.clone())
     };
-    let signature = |it: &Signature| {
-        let args: Value = it.parameters.iter().map(parameter).collect();
-        Map::new().with("name", &it.name[..]).with("doc", &it.doc[..]).with("args", args)
+    let signature = |it: &Definition<()>| {
+        let args: Value = it.shape.fields.iter().map(parameter).collect();
+        Map::new().with("name", it.name).with("doc", it.shape.doc).with("args", args)
     };
     let module = |report: &Report| {
         let Description { version, doc, operations, facts, needs, .. } = &report.description;

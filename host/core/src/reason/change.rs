@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Change {
     pub action: Verb,
     /// An attribute or a kind of thing, such as `mode` or `line`.
@@ -41,7 +41,7 @@ pub enum Verb {
 
 /// What makes a change necessary, or limits it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
+#[serde(tag = "type", deny_unknown_fields, rename_all = "snake_case")]
 pub enum Why {
     /// A folder goes with `count` entries, or more than could be listed.
     Contents {

@@ -28,7 +28,7 @@ pub enum Reason {
 
 /// Why a step runs at all, or why nobody can tell yet.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
+#[serde(tag = "type", deny_unknown_fields, rename_all = "snake_case")]
 pub enum Cause {
     /// The steps that decide its condition.
     Triggered {
@@ -50,7 +50,7 @@ pub enum Cause {
 
 /// What was seen, or what a change implies. Apply does not compare it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
+#[serde(tag = "type", deny_unknown_fields, rename_all = "snake_case")]
 pub enum Note {
     Missing {
         path: String,

@@ -6,7 +6,7 @@ use plan_core::grants::{Grant, Need, Origin};
 use plan_core::{Diagnostic, Map, Privilege, Record, Value, surround, text};
 use plan_data::scalars::UNAVAILABLE;
 use plan_inventory::Route;
-use plan_ops::description::Signature;
+use plan_ops::schema::Shape;
 use plan_ops::{catalogue, grants};
 use plan_sandbox::{Inputs, ModuleCall};
 
@@ -26,10 +26,10 @@ impl Evaluation {
     ) -> Result<(Value, Handle), Diagnostic> {
         let (run, (module, name)) = (self.run.clone(), call.split_once('.').unwrap_or((&call, "")));
         let (index, module) = find_module(&run.request.modules, module)?;
-        let signature = find_signature(module, name, is_fact)?;
+        let shape = find_shape(module, name, is_fact)?;
         let origin = self.origin_with(module, &call)?;
-        let mut options = surround(options, signature.take_options(&mut args));
-        let args = signature.admit(&call, args)?;
+        let mut options = surround(options, shape.take_options(&mut args));
+        let args = shape.admit(&call, args)?;
         let mut when = None;
         if !is_fact {
             self.refuse_in_fact(&call)?;
@@ -150,7 +150,7 @@ impl Evaluation {
         args: Map,
         mut options: Map,
     ) -> Result<Record, Diagnostic> {
-        let kind = catalogue::find_operation(&kind)?.kind;
+        let kind = catalogue::find_operation(&kind)?.name;
         self.refuse_in_fact(kind)?;
         origin.require(&Need::new(Grant::Operations, kind), kind)?;
         let name = catalogue::take_name(kind, &mut options)?;
@@ -195,24 +195,15 @@ fn find_module<'a>(modules: &'a [Module], name: &str) -> Result<(usize, &'a Modu
     })
 }
 
-fn find_signature<'a>(
-    module: &'a Module,
-    name: &str,
-    is_fact: bool,
-) -> Result<&'a Signature, Diagnostic> {
+fn find_shape(module: &Module, name: &str, is_fact: bool) -> Result<&'static Shape, Diagnostic> {
     let description = &module.package.description;
-    let (mut wanted, mut other) =
-        ((&description.operations, "operation"), (&description.facts, "fact"));
-    if is_fact {
-        std::mem::swap(&mut wanted, &mut other);
-    }
-    let find = |all: &'a [Signature]| all.iter().find(|signature| signature.name == name);
-    find(wanted.0).ok_or_else(|| {
-        let (module, shown) = (&module.grantee.name, text::shorten(name, 80));
-        let error = Diagnostic::new(format!("module `{module}` has no {} `{shown}`", wanted.1));
-        match find(other.0) {
-            Some(_) => error.hint(format!("`{name}` is one of its {}s", other.1)),
-            None => error.suggest(name, wanted.0.iter().map(|signature| signature.name.as_str())),
-        }
+    let (wanted, other, others) = match is_fact {
+        true => (&description.facts, &description.operations, "operations"),
+        false => (&description.operations, &description.facts, "facts"),
+    };
+    let found = wanted.find(Some(&module.grantee.name), name).map(|it| it.shape);
+    found.map_err(|error| match other.find(None, name) {
+        Ok(_) => error.hint(format!("`{name}` is one of its {others}")),
+        Err(_) => error,
     })
 }

@@ -2,11 +2,11 @@
 
 mod header;
 mod listing;
-mod stream;
+mod member;
 
 pub use header::{Header, Shape, is_tar_header, refuse};
 pub use listing::Listing;
-pub use stream::{Extent, Member, Sink, Stream};
+pub use member::{Extent, Member, Stream};
 
 /// Tar's unit. A block of zeros ends an archive.
 pub const BLOCK: u64 = 512;

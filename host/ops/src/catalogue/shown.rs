@@ -4,24 +4,8 @@ use plan_core::{Call, Digest, Record, SECRET, Value};
 
 use super::decode;
 use crate::HostPath;
+use crate::model::Text;
 use crate::schema::{Arg, GivenMode, ProjectFile};
-
-/// The text that a step writes into a file. It is as private as that file.
-#[derive(Default)]
-pub struct Text<'a> {
-    /// `None` for text that is always private, such as a tool's own settings.
-    pub file: Option<&'a HostPath>,
-    /// The arguments that hold or match some of the content. The first that is given is written.
-    pub arguments: &'static [&'static str],
-    /// Lines that it writes around that.
-    pub markers: Vec<String>,
-}
-
-impl<'a> Text<'a> {
-    pub fn new(file: &'a HostPath, arguments: &'static [&'static str]) -> Text<'a> {
-        Text { file: Some(file), arguments, markers: Vec::new() }
-    }
-}
 
 /// A record's call as it may be shown. `is_private` judges the text that it writes, if there is any.
 pub fn shown(record: &Record, is_private: impl FnOnce(&Text<'_>) -> bool) -> Call {

@@ -1,15 +1,14 @@
 use crate::HostPath;
-use crate::catalogue::Fact;
-use crate::model::{FileType, Follow, Host, Kind, Stop, Want};
+use crate::model::{Fact, FileType, Follow, Host, Kind, Stop, Want};
 use crate::schema::{Content, Mode};
 
 fields! {
     /// What is at a path, or null if nothing is.
     pub struct Stat {
         /// The path.
-        path: HostPath => Read,
+        #[needs(Read)] path: HostPath,
         /// Describe what a link leads to, not the link.
-        follow: bool = false => Nothing,
+        follow: bool = false,
     }
 }
 
@@ -41,13 +40,13 @@ impl Fact for Stat {
     type Output = Option<PathInfo>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<PathInfo>, Stop> {
-        let place = host.locate(
+        let place = host.paths().locate(
             &self.path,
             if self.follow { Follow::Yes } else { Follow::No },
             Want::Nothing,
         )?;
         let Some(node) = place.node else { return Ok(None) };
-        Ok(host.found(&place.path)?.map(|found| PathInfo {
+        Ok(host.paths().found(&place.path)?.map(|found| PathInfo {
             kind: ["file", "directory", "link", "special"][node.kind.file_type() as usize]
                 .to_owned(),
             mode: node.mode,
@@ -66,7 +65,7 @@ fields! {
     /// What a file holds, or null if there is none. It is text where it is UTF-8.
     pub struct Contents {
         /// The file.
-        path: HostPath => Read,
+        #[needs(Read)] path: HostPath,
     }
 }
 
@@ -74,8 +73,12 @@ impl Fact for Contents {
     type Output = Option<Content>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<Content>, Stop> {
-        let place = host.locate(&self.path, Follow::Yes, Want::Contents)?;
-        place.node.is_some().then(|| Ok(Content(host.contents(&place)?.to_vec()))).transpose()
+        let place = host.paths().locate(&self.path, Follow::Yes, Want::Contents)?;
+        place
+            .node
+            .is_some()
+            .then(|| Ok(Content(host.paths().contents(&place)?.to_vec())))
+            .transpose()
     }
 }
 
@@ -83,7 +86,7 @@ fields! {
     /// A file's SHA-256 in hex, or null if there is no file.
     pub struct Sha256 {
         /// The file.
-        path: HostPath => Read,
+        #[needs(Read)] path: HostPath,
     }
 }
 
@@ -91,11 +94,11 @@ impl Fact for Sha256 {
     type Output = Option<String>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<String>, Stop> {
-        let place = host.locate(&self.path, Follow::Yes, Want::Digest)?;
+        let place = host.paths().locate(&self.path, Follow::Yes, Want::Digest)?;
         match place.kind() {
             None => Ok(None),
             Some(Kind::File(body)) => {
-                Ok(host.digest(&place.path, body)?.map(|digest| digest.to_string()))
+                Ok(host.paths().digest(&place.path, body)?.map(|digest| digest.to_string()))
             }
             Some(_) => Err(place.is_not(FileType::File).into()),
         }
@@ -106,9 +109,9 @@ fields! {
     /// The paths in a directory, relative to it and sorted, or null if there is no directory.
     pub struct Entries {
         /// The directory.
-        path: HostPath => Read,
+        #[needs(Read)] path: HostPath,
         /// List what its subdirectories hold too.
-        recursive: bool = false => Nothing,
+        recursive: bool = false,
     }
 }
 
@@ -116,11 +119,11 @@ impl Fact for Entries {
     type Output = Option<Vec<HostPath>>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<Vec<HostPath>>, Stop> {
-        let place = host.locate(&self.path, Follow::Yes, Want::Nothing)?;
+        let place = host.paths().locate(&self.path, Follow::Yes, Want::Nothing)?;
         let (paths, complete) = match place.kind() {
             None => return Ok(None),
-            Some(Kind::Directory) if self.recursive => host.descendants(&place.path)?,
-            Some(Kind::Directory) => (host.children(&place.path)?, true),
+            Some(Kind::Directory) if self.recursive => host.paths().descendants(&place.path)?,
+            Some(Kind::Directory) => (host.paths().children(&place.path)?, true),
             Some(_) => return Err(place.is_not(FileType::Directory).into()),
         };
         if !complete {

@@ -1,10 +1,7 @@
-//! Processors and memory.
+//! Processors, memory and addresses.
 
-use plan_core::powershell::Call;
-
-use crate::catalogue::Fact;
-use crate::model::{Host, LINUX, Stop};
-use crate::windows::facts::{number, system};
+use crate::backend::Address;
+use crate::model::{Fact, Host, Stop};
 
 fields! {
     /// How many processors a program on the host may use, as `nproc` counts them, or on macOS and the BSDs `sysctl`.
@@ -15,15 +12,7 @@ impl Fact for Cpus {
     type Output = i64;
 
     fn read(&self, host: &mut Host<'_>) -> Result<i64, Stop> {
-        if host.is_windows() {
-            return number(&system(host)?.cpus);
-        }
-        let output = host.output("cpus", "nproc || getconf _NPROCESSORS_ONLN");
-        if host.kernel()? != LINUX {
-            return sysctl(host, "hw.ncpuonline hw.logicalcpu hw.ncpu");
-        }
-        let text = output?.succeeded("nproc")?;
-        text.trim().parse().map_err(|_| Stop::error("`nproc` did not print a number"))
+        host.backend().cpus(host)
     }
 }
 
@@ -36,27 +25,19 @@ impl Fact for Memory {
     type Output = i64;
 
     fn read(&self, host: &mut Host<'_>) -> Result<i64, Stop> {
-        if host.is_windows() {
-            return Ok(number(&host.call(Call::new("Send-Memory"), "measuring the memory")?)? >> 20);
-        }
-        let output = host.output("memory", "cat /proc/meminfo");
-        if host.kernel()? != LINUX {
-            return Ok(sysctl(host, "hw.memsize hw.physmem64 hw.physmem")? >> 20);
-        }
-        let text = output?.succeeded("reading /proc/meminfo")?;
-        let total = text.lines().find_map(|line| line.strip_prefix("MemTotal:"));
-        let kib = total.and_then(|total| total.split_whitespace().next()?.parse::<i64>().ok());
-        kib.map(|kib| kib / 1024).ok_or_else(|| Stop::error("/proc/meminfo has no `MemTotal`"))
+        host.backend().memory(host)
     }
 }
 
-/// A number that macOS or a BSD has under one of `names`, of which the first that it knows counts.
-fn sysctl(host: &mut Host<'_>, names: &str) -> Result<i64, Stop> {
-    // For a name that it does not know, OpenBSD's `sysctl` prints no value and succeeds.
-    let output = host.output(
-        format!("bsd.sysctl {names}"),
-        format!("for name in {names}; do PATH=$PATH:/usr/sbin:/sbin sysctl -n $name; done"),
-    )?;
-    let number = output.text().lines().find_map(|line| line.trim().parse().ok());
-    number.ok_or_else(|| Stop::error(format!("`sysctl` gave no number: {}", output.complaint())))
+fields! {
+    /// The host's IP addresses, in the order that `ip address` lists them, or on macOS and the BSDs `ifconfig`.
+    pub struct Addresses {}
+}
+
+impl Fact for Addresses {
+    type Output = Vec<Address>;
+
+    fn read(&self, host: &mut Host<'_>) -> Result<Vec<Address>, Stop> {
+        host.backend().addresses(host)
+    }
 }

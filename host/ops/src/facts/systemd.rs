@@ -1,8 +1,7 @@
 use std::collections::BTreeMap;
 
-use crate::catalogue::Fact;
-use crate::model::{Host, Stop};
-use crate::operations::server::shared::service;
+use crate::model::{Fact, Host, Stop};
+use crate::operations::service;
 use crate::operations::systemd::manager::Manager;
 use crate::probe::Output;
 
@@ -12,7 +11,7 @@ fields! {
     /// Aliases and templates are left out.
     pub struct Units {
         /// Ask the manager of the user that the fact is read as, not the system's.
-        user_mode: bool = false => Nothing,
+        user_mode: bool = false,
     }
 }
 

@@ -5,9 +5,9 @@ use plan_core::grants::{Grant, Need, Origin, is_below};
 use plan_core::{Diagnostic, Map, Value};
 
 use super::needs;
+use crate::HostPath;
 use crate::model::{Before, Follow, Host, Kind, Stop, Together, Want};
 use crate::schema::{Arg, Capability, Shape};
-use crate::{HostPath, windows};
 
 pub struct Fence<'a> {
     pub origin: &'a Origin,
@@ -23,10 +23,14 @@ impl Fence<'_> {
         host: &mut Host<'_>,
         check: impl FnOnce(&mut Host<'_>) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
-        self.aside(host, |host| self.arguments(host))?;
+        let links = self.aside(host, |host| self.arguments(host))?;
         let result = check(host);
-        if self.is_about_files() && !matches!(result, Err(Stop::Need)) {
-            self.aside(host, |host| self.audit(host))?;
+        if !matches!(result, Err(Stop::Need)) {
+            self.aside(host, |host| {
+                let seen = host.trace.audited_reads();
+                self.audit(host, &seen)?;
+                self.unseen_links(host, links, &seen)
+            })?;
         }
         for need in std::mem::take(&mut host.trace.grants) {
             self.judge(host, self.origin.require_allowed(&need, self.kind))?;
@@ -34,27 +38,21 @@ impl Fence<'_> {
         result
     }
 
-    /// The other operations keep to places of their own, such as a crontab, which granting them covers.
-    fn is_about_files(&self) -> bool {
-        self.kind.starts_with("files.")
-    }
-
     /// The fence's own lookups are not the step's.
-    fn aside(
+    fn aside<T>(
         &self,
         host: &mut Host<'_>,
-        look: impl FnOnce(&mut Host<'_>) -> Result<(), Stop>,
-    ) -> Result<(), Stop> {
+        look: impl FnOnce(&mut Host<'_>) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
         let (located, doubt) = (host.trace.located.len(), host.trace.doubt.clone());
-        look(host)?;
+        let found = look(host)?;
         host.trace.located.truncate(located);
         host.trace.doubt = doubt;
-        Ok(())
+        Ok(found)
     }
 
-    fn arguments(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        // A file operation says itself whether it follows a last link, which the audit then sees.
-        let follow = if self.is_about_files() { Follow::No } else { Follow::Yes };
+    /// Gives those that are links. The operation says itself whether it follows one.
+    fn arguments(&self, host: &mut Host<'_>) -> Result<Vec<(Grant, HostPath, String)>, Stop> {
         let mut wanted = Vec::new();
         if host.options.chdir.is_some() {
             wanted.push((Grant::Read, HostPath::new("."), Follow::Yes));
@@ -65,19 +63,44 @@ impl Fence<'_> {
                 Some(Capability::Write) => Grant::Write,
                 _ => continue,
             };
-            wanted.extend(self.paths(field.name).into_iter().map(|given| (grant, given, follow)));
+            wanted
+                .extend(self.paths(field.name).into_iter().map(|given| (grant, given, Follow::No)));
         }
         let mut places = Vec::new();
         for (grant, given, follow) in wanted {
-            let absolute = host.absolute(&given)?;
+            let absolute = host.paths().absolute(&given)?;
             let written = needs::path(grant, &absolute);
             self.judge(host, self.origin.require(&written, self.kind))?;
-            places.push((grant, host.locate(&absolute, follow, Want::Nothing), written.name));
+            places.push((
+                grant,
+                host.paths().locate(&absolute, follow, Want::Nothing),
+                written.name,
+            ));
         }
+        let mut links = Vec::new();
         for (grant, place, given) in places {
-            self.reached(host, grant, &place?.path, Some(format!("{given} leads there")))?;
+            let (place, why) = (place?, format!("{given} leads there"));
+            self.reached(host, grant, &place.path, Some(why.clone()))?;
+            links.extend(
+                matches!(place.kind(), Some(Kind::Link(_))).then_some((grant, place.path, why)),
+            );
         }
-        Ok(())
+        Ok(links)
+    }
+
+    /// A link that the operation did not look at itself may be followed by its commands.
+    fn unseen_links(
+        &self,
+        host: &mut Host<'_>,
+        links: Vec<(Grant, HostPath, String)>,
+        seen: &[HostPath],
+    ) -> Result<(), Stop> {
+        let unseen = links.into_iter().filter(|(_, link, _)| !seen.contains(link));
+        let judge = |(grant, link, why): (Grant, HostPath, String)| {
+            let end = host.paths().locate(&link, Follow::Yes, Want::Nothing)?;
+            self.reached(host, grant, &end.path, Some(why))
+        };
+        unseen.map(judge).together().map(drop)
     }
 
     fn paths(&self, name: &str) -> Vec<HostPath> {
@@ -85,25 +108,29 @@ impl Fence<'_> {
         given.and_then(|value| Vec::read(value).ok()).unwrap_or_default()
     }
 
-    fn audit(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+    /// Every path that it read or changed, but for the operation's own, which granting it covers.
+    fn audit(&self, host: &mut Host<'_>, seen: &[HostPath]) -> Result<(), Stop> {
         let through_link = || Some("a link on the host leads there".to_owned());
-        for path in host.trace.located.clone() {
+        for path in seen.iter().cloned() {
             let is_written = host.trace.subjects.contains(&path)
                 || host.trace.is_tree && !self.allows(Grant::Read, &path);
             let grant = if is_written { Grant::Write } else { Grant::Read };
             self.reached(host, grant, &path, through_link())?;
         }
-        for path in host.trace.unknowns.clone() {
+        for path in
+            Vec::from_iter(host.trace.unknowns.iter().filter(|it| !host.trace.owns(it)).cloned())
+        {
             self.reached(host, Grant::Write, &path, through_link())?;
         }
-        let touches = host.trace.touches.iter().map(|touch| {
-            let is_new = matches!(touch.before, Before::Known(None));
-            (touch.path.clone(), is_new, touch.after.clone())
-        });
+        let touches =
+            host.trace.touches.iter().filter(|touch| !host.trace.owns(&touch.path)).map(|touch| {
+                let is_new = matches!(touch.before, Before::Known(None));
+                (touch.path.clone(), is_new, touch.after.clone())
+            });
         let mut links = Vec::new();
         for (path, is_new, after) in touches.collect::<Vec<_>>() {
             match after.as_ref().map(|node| (&node.kind, node.mode)) {
-                Some((Kind::Directory, _)) if is_new && self.is_on_the_way(&path) => continue,
+                Some((Kind::Directory, _)) if is_new && self.is_on_the_way(host, &path) => continue,
                 Some((Kind::File(_), mode)) if mode.is_setid() => {
                     let need =
                         Need::any(Grant::Setuid).because(format!("{path} would have mode {mode}"));
@@ -129,27 +156,30 @@ impl Fence<'_> {
             let hint = "in a module's link, `..` may only start the target";
             return self.judge(host, Err(Diagnostic::new(message).hint(hint)));
         }
-        let whole = match target.bytes() {
-            _ if host.is_windows() => windows::path::resolve(Some(&link.parent()), target)?,
-            [b'/', ..] => target.clone(),
-            _ => link.parent().join(target),
-        };
+        let whole = host.backend().rewritten(&link.parent(), target)?.unwrap_or_else(|| {
+            if target.bytes().starts_with(b"/") {
+                target.clone()
+            } else {
+                link.parent().join(target)
+            }
+        });
         let why = format!("the link {link} would lead there");
         self.judge(
             host,
             self.origin.require(&needs::path(Grant::Write, &whole).because(&why), self.kind),
         )?;
-        let real = host.locate(&whole, Follow::Yes, Want::Nothing)?.path;
+        let real = host.paths().locate(&whole, Follow::Yes, Want::Nothing)?.path;
         self.reached(host, Grant::Write, &real, Some(why))
     }
 
     /// A missing folder above a granted path may be made, since the grant is of no use without it.
-    fn is_on_the_way(&self, folder: &HostPath) -> bool {
+    fn is_on_the_way(&self, host: &Host<'_>, folder: &HostPath) -> bool {
         let need = needs::path(Grant::Write, folder);
-        self.origin.0.iter().all(|module| {
-            let mut granted = module.allowed.list(Grant::Write).iter();
-            module.allowed.meets(&need) || granted.any(|path| is_below(path, &need.name))
-        })
+        host.trace.own.iter().any(|own| own.below(folder).is_some())
+            || self.origin.0.iter().all(|module| {
+                let mut granted = module.allowed.list(Grant::Write).iter();
+                module.allowed.meets(&need) || granted.any(|path| is_below(path, &need.name))
+            })
     }
 
     fn allows(&self, grant: Grant, path: &HostPath) -> bool {
@@ -170,16 +200,5 @@ impl Fence<'_> {
     fn judge(&self, host: &mut Host<'_>, verdict: Result<(), Diagnostic>) -> Result<(), Stop> {
         host.trace.refused |= verdict.is_err();
         Ok(verdict?)
-    }
-}
-
-impl Host<'_> {
-    /// States what the step reaches that only the host could tell. A module must be granted it.
-    pub(crate) fn reaches(&mut self, grant: Grant, name: impl Into<String>, why: &str) {
-        self.trace.grants.push(Need::new(grant, name).because(why));
-    }
-
-    pub(crate) fn keeps_backup_of(&mut self, path: &HostPath) {
-        self.reaches(Grant::Write, path.parent().to_string(), "a backup would be left there");
     }
 }

@@ -4,10 +4,13 @@
 mod fence;
 mod needs;
 
+use std::sync::Arc;
+
 use plan_core::grants::{Grant, Need, Origin};
 use plan_core::{Call, Diagnostic, Map, Privilege, secrets_in};
 
 pub use self::fence::Fence;
+use crate::model::{FactEntry, FactReader};
 use crate::schema::{Fields, Shape};
 use crate::{HostPath, Options, catalogue};
 
@@ -20,7 +23,25 @@ pub fn check_operation(origin: &Origin, call: &Call) -> Result<(), Diagnostic> {
 pub fn check_fact(origin: &Origin, name: &str, args: Map) -> Result<(), Diagnostic> {
     let entry = catalogue::find_fact(name)?;
     origin.require(&Need::new(Grant::Facts, name), name)?;
-    check_arguments(origin, name, entry.shape, &entry.canonical(args)?)
+    check_arguments(
+        origin,
+        name,
+        entry.shape,
+        &(entry.code.canonical)(catalogue::arguments(name, args))?,
+    )
+}
+
+/// A module's fact, which reads only where the module may.
+pub fn fence_fact(
+    origin: Arc<Origin>,
+    name: &str,
+    args: Map,
+    fact: FactReader,
+) -> Result<FactReader, Diagnostic> {
+    let FactEntry { name: kind, shape, .. } = *catalogue::find_fact(name)?;
+    Ok(Box::new(move |host| {
+        Fence { origin: &origin, kind, shape, args: &args }.around(host, &fact)
+    }))
 }
 
 /// The options that the module itself gives, which must not hold `name` or `when`.

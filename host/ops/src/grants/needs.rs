@@ -3,8 +3,8 @@
 use plan_core::Value;
 use plan_core::grants::{Grant, Need};
 
-use crate::schema::{Arg, Capability, GivenMode};
-use crate::{HostPath, windows};
+use crate::HostPath;
+use crate::schema::{Arg, Capability, GivenMode, windows_path};
 
 pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
     let code = |why: &str| Need::any(Grant::Commands).because(format!("`{argument}` {why}"));
@@ -67,7 +67,7 @@ pub fn path(grant: Grant, path: &HostPath) -> Need {
 fn written(grant: Grant, value: &Value) -> Option<Need> {
     match HostPath::read(value.clone()) {
         Ok(given) if given.has_drive() => Some(
-            windows::path::resolve(None, &given).map_or(Need::any(grant), |it| path(grant, &it)),
+            windows_path::resolve(None, &given).map_or(Need::any(grant), |it| path(grant, &it)),
         ),
         Ok(given) => given.bytes().starts_with(b"/").then(|| path(grant, &given)),
         Err(_) => Some(Need::any(grant)),

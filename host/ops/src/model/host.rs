@@ -1,11 +1,20 @@
 //! One step's view of its host. Paths, accounts and effects add their methods in their own files.
 
+use std::borrow::Cow;
+
+use plan_core::grants::{Grant, Need};
 use plan_core::{Diagnostic, Entry, Label, Privilege, Reason, text};
 
-use super::{Diffs, Model, Stop, Trace};
-use crate::action::{Action, Reboot, Run};
-use crate::probe::{Answer, Answers, Identity, Needs, Output, Probe, Script};
-use crate::{Blobs, Options};
+use super::{Diffs, Model, Stop, Topic, Trace};
+use crate::action::{Action, Run};
+use crate::backend::{self, Ask, Backend};
+use crate::filesystem::{Identity, Node};
+use crate::probe::{Answer, Answers, Needs, Output, Probe, Script};
+use crate::schema::Composed;
+use crate::{Blobs, HostPath, Options};
+
+/// Each pending command sets it.
+pub(crate) const COMMAND: Topic<()> = Topic::new("command");
 
 /// What stays the same for all steps of one pass over a host.
 #[derive(Clone, Copy)]
@@ -50,14 +59,21 @@ impl<'a> Host<'a> {
         }
         if !answers.is_offline() {
             let needs = self.needs.entry(self.privilege.clone()).or_default();
-            // Most checks that read a tool's answer go on to ask whether they may use that tool.
-            let is_unknown = || answers.get(&self.privilege, &Probe::Identity).is_none();
+            // A step that reads a tool's answer goes on to ask whether it may use that tool.
+            let is_unknown = || {
+                !self.sequence.is_empty()
+                    && answers.get(&self.privilege, &Probe::Identity).is_none()
+            };
             needs.extend(
                 (matches!(probe, Probe::Script(_)) && is_unknown()).then_some(Probe::Identity),
             );
             needs.insert(probe);
         }
         Err(Stop::Need)
+    }
+
+    pub fn backend(&self) -> &'static dyn Backend {
+        backend::of(self.context.answers.dialect)
     }
 
     pub fn blobs(&self) -> &'a dyn Blobs {
@@ -93,6 +109,23 @@ impl<'a> Host<'a> {
         }
     }
 
+    /// No reason, warning or error may quote the result.
+    pub fn reveal<'c>(&self, content: &'c Composed) -> Result<Cow<'c, [u8]>, Diagnostic> {
+        content.reveal(self.context.answers)
+    }
+
+    /// As [`Host::settled_output`], for a question that the check can do without where nobody can be asked.
+    pub fn output_if_known(
+        &mut self,
+        name: impl Into<String>,
+        script: impl Into<String>,
+    ) -> Result<Option<&'a Output>, Stop> {
+        match self.settled_output(name, script) {
+            Err(Stop::Need) if self.context.answers.is_offline() => Ok(None),
+            output => output.map(Some),
+        }
+    }
+
     /// Runs a command with the step's `env`, `chdir` and `stdin`. The user's own has no `name`.
     pub fn command_output(
         &mut self,
@@ -103,7 +136,7 @@ impl<'a> Host<'a> {
         self.user_command(name, command, stdin, true)
     }
 
-    pub(super) fn user_command(
+    pub(crate) fn user_command(
         &mut self,
         name: Option<String>,
         command: &str,
@@ -149,6 +182,11 @@ impl<'a> Host<'a> {
         }
     }
 
+    /// The paths that earlier steps will change, and what they leave there. It asks the host nothing.
+    pub fn changed_paths(&self) -> impl Iterator<Item = (&HostPath, Option<&Node>)> {
+        self.model.paths.iter().map(|(path, slot)| (path, slot.node.as_ref()))
+    }
+
     pub fn is_in_doubt(&self) -> bool {
         self.trace.doubt.is_some()
     }
@@ -161,57 +199,56 @@ impl Host<'_> {
         self.trace.reasons.push(reason.into());
     }
 
+    /// States what the step reaches that only the host could tell. A module must be granted it.
+    pub(crate) fn reaches(&mut self, grant: Grant, name: impl Into<String>, why: &str) {
+        self.trace.grants.push(Need::new(grant, name).because(why));
+    }
+
+    pub(crate) fn keeps_backup_of(&mut self, path: &HostPath) {
+        self.reaches(Grant::Write, path.parent().to_string(), "a backup would be left there");
+    }
+
+    /// States that `path`, with all below it, is the operation's to change: a module that may call the
+    /// operation needs no grant for it. Every other path that a step changes is held to the grants.
+    pub fn own(&mut self, path: &HostPath) {
+        self.trace.own.push(path.clone());
+    }
+
+    /// An error that no pending step makes conditional, and that `ignore_errors` does not ignore.
+    pub fn refuse(&mut self, error: Diagnostic) -> Stop {
+        self.trace.refused = true;
+        error.into()
+    }
+
+    /// `action` is like "add a user".
+    pub fn only_root_may(&mut self, action: &str) -> Result<(), Stop> {
+        if self.identity()?.is_root() {
+            return Ok(());
+        }
+        Err(Stop::needs_root(format!("only root may {action}")))
+    }
+
     pub fn warn(&mut self, warning: Diagnostic) {
         self.trace.warnings.push(warning);
     }
 
     pub fn act(&mut self, action: Action) {
         if matches!(action, Action::Run(Run { opaque: false, .. })) {
-            super::guards::COMMAND.set(self, "", ());
+            COMMAND.set(self, "", ());
         }
         self.trace.irreversible |= !action.is_modelled();
         self.trace.actions.push(action);
     }
+}
 
-    /// Runs the user's own command, with the step's `stdin` and `success_exit_codes`.
-    pub fn run_user_command(&mut self, command: &str) {
-        let stdin = self.options.input();
-        let accepted = self.options.success_exit_codes.clone();
-        self.act(Action::Run(Run {
-            stdin,
-            accepted,
-            is_users: true,
-            ..self.prepare_run(command.to_owned(), true)
-        }));
+impl<'a> Ask<'a> for Host<'a> {
+    fn script(&mut self, name: &str, text: &str, is_settled: bool) -> Result<&'a Output, Stop> {
+        self.trace.volatile |= !is_settled;
+        self.settled_output(name, text)
     }
 
-    /// Runs a command that may do anything, such as a package manager.
-    pub fn run_opaque(&mut self, command: impl Into<String>) {
-        self.act(Action::Run(self.prepare_run(command.into(), true)));
-    }
-
-    /// Runs a command whose effects on later steps the operation states itself.
-    pub fn run(&mut self, command: impl Into<String>) {
-        self.act(Action::Run(self.prepare_run(command.into(), false)));
-    }
-
-    /// Runs a command that takes the host down, and waits for it to come back.
-    pub fn reboot(&mut self, command: impl Into<String>, reboot: Reboot) {
-        // The shutdown may end the command with SIGHUP, SIGKILL or SIGTERM.
-        let run =
-            Run { accepted: vec![0, 129, 137, 143], ..self.prepare_run(command.into(), true) };
-        self.act(Action::Reboot(run, reboot));
-    }
-
-    fn prepare_run(&self, command: String, opaque: bool) -> Run {
-        Run {
-            command,
-            stdin: None,
-            accepted: vec![0],
-            options: self.options.run_options(),
-            opaque,
-            is_users: false,
-        }
+    fn is_linux(&mut self) -> Result<bool, Stop> {
+        Ok(self.kernel()? == super::LINUX)
     }
 }
 

@@ -5,10 +5,10 @@ use std::ops::Bound;
 
 use plan_core::Label;
 
-use super::bytes::History;
 use super::expected::{AnyValue, Expected, Key};
 use super::{Node, Trace};
 use crate::HostPath;
+use crate::filesystem::History;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Slot {
@@ -37,7 +37,7 @@ pub struct Model {
     pub(crate) writers: BTreeMap<HostPath, Label>,
     /// The files that any step gives a secret.
     pub(crate) sealed: BTreeSet<HostPath>,
-    pub(super) histories: BTreeMap<HostPath, History>,
+    pub(crate) histories: BTreeMap<HostPath, History>,
     /// What steps have overwritten, in a model that can be rolled back.
     journal: Option<Vec<Overwritten>>,
 }
@@ -74,7 +74,7 @@ impl Model {
     }
 
     /// Sets `key`, unless a step has.
-    pub(super) fn claim(&mut self, key: Key, claim: Expected<AnyValue>) -> &Expected<AnyValue> {
+    pub(crate) fn claim(&mut self, key: Key, claim: Expected<AnyValue>) -> &Expected<AnyValue> {
         if let Some(journal) = self.journal.as_mut().filter(|_| !self.expected.contains_key(&key)) {
             journal.push(Overwritten::Assumption(key.clone(), None));
         }

@@ -2,6 +2,7 @@
 
 use plan_core::grants::Need;
 use plan_core::{Diagnostic, Diff, Label, Reason};
+use rustc_hash::FxHashSet;
 
 use super::expected::{AnyValue, Key};
 use super::overlay::Slot;
@@ -34,6 +35,10 @@ pub(crate) struct Trace {
     /// Every path that it resolved, and every key of assumed state that it read.
     pub located: Vec<HostPath>,
     pub keys: Vec<Key>,
+    /// Those of them that are the system's own settings, which it only looked at.
+    pub incidental: Vec<HostPath>,
+    /// What the operation keeps for itself, with all below. A module that may call it needs no grant there.
+    pub own: Vec<HostPath>,
     /// Paths where it saw an earlier step's effect, and folders that it listed.
     pub reads: Vec<HostPath>,
     pub listed: Vec<HostPath>,
@@ -56,6 +61,19 @@ pub(crate) struct Trace {
 impl Trace {
     pub fn refusal() -> Trace {
         Trace { refused: true, ..Trace::default() }
+    }
+
+    pub fn owns(&self, path: &HostPath) -> bool {
+        self.own.iter().any(|own| own == path || path.below(own).is_some())
+    }
+
+    /// The paths for whose lookup a module needs a grant.
+    pub fn audited_reads(&self) -> Vec<HostPath> {
+        let incidental: FxHashSet<&HostPath> = self.incidental.iter().collect();
+        let is_audited = |path: &&HostPath| {
+            !self.owns(path) && (!incidental.contains(path) || self.subjects.contains(path))
+        };
+        self.located.iter().filter(is_audited).cloned().collect()
     }
 
     pub fn is_opaque(&self) -> bool {

@@ -1,12 +1,8 @@
 //! Questions for a host, and their answers. No probe writes anything, but for a user's own command.
 
-mod acls;
-mod batch;
-mod identity;
-pub(crate) mod mounts;
-mod paths;
 mod recording;
-pub(crate) mod windows;
+#[macro_use]
+mod stop;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -14,20 +10,18 @@ use std::sync::Arc;
 use plan_core::{Diagnostic, Dialect, Digest, Privilege};
 use rustc_hash::FxHashMap;
 
-pub use self::acls::DefaultAcl;
-pub(crate) use self::batch::command_lines;
-pub use self::batch::{Batch, batches};
-pub use self::identity::Identity;
-pub use self::paths::Found;
-pub(crate) use self::paths::{
-    has_awkward_name, sha256, signature_script, signatures_script, tree_signature_script,
-};
 pub(crate) use self::recording::CONFIDENTIAL;
 pub use self::recording::Secrecy;
+pub use self::stop::{Stop, Together};
+pub use crate::backend::{Batch, batches}; // TEMPORARY
+use crate::filesystem::{Found, Identity};
 use crate::{HostPath, RunOptions};
 
 /// The largest file that can be edited or read whole, and the most that a command fact may print.
 pub const LARGEST_READ: usize = 64 << 20;
+
+/// The largest file whose changes are shown.
+pub const LARGEST_DIFF: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Probe {
@@ -198,3 +192,6 @@ impl plan_data::SecretValues for Answers {
         Answers::secret(self, name)
     }
 }
+
+/// The most that the paths below a folder may come to.
+pub const LONGEST_LISTING: usize = 16 << 20;

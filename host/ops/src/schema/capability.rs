@@ -1,6 +1,6 @@
 //! What an argument can do, and so what a module must be granted to give it.
 
-/// Declared after `=>` in [`fields!`]. An argument without one is denied to modules.
+/// Declared with `#[needs(…)]` in [`fields!`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Capability {
     /// It reaches nothing that the operation and its other arguments do not.

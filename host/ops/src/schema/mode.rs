@@ -4,8 +4,7 @@ use std::fmt;
 
 use plan_core::{Diagnostic, Value};
 
-use super::{Arg, Mismatch, ProjectFile, Type};
-use crate::Sources;
+use super::{Arg, Mismatch, ProjectFile, Sources, Type};
 
 /// Permission bits, setuid, setgid and sticky included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,8 +7,7 @@ use plan_core::{Diagnostic, Digest, Map, Value};
 use plan_data::templates::{TemplateJob, TemplateSource, Whitespace};
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Arg, Composed, Mismatch, Type};
-use crate::Sources;
+use super::{Arg, Composed, Mismatch, Sources, Type};
 
 /// Any bytes, given as text or as bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

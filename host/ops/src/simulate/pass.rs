@@ -11,11 +11,11 @@ use rustc_hash::FxHashMap;
 
 use super::{Memo, Prediction, Scene, Simulation};
 use crate::action::Action;
-use crate::catalogue::Operation;
+use crate::backend::Use;
 use crate::grants::Fence;
-use crate::model::{Host, Model, Stop, Trace};
+use crate::model::{Host, Model, Operation, OperationEntry, Stop, Trace};
 use crate::probe::Needs;
-use crate::{HostPath, catalogue, windows};
+use crate::{HostPath, catalogue};
 
 const ANY_OUTCOME: Outcome =
     Outcome { changed: Truth::Unknown, succeeded: Truth::Unknown, failed: Truth::Unknown };
@@ -56,17 +56,21 @@ pub fn sealed_files(scene: &Scene<'_>, entries: &[Entry], needs: &mut Needs) -> 
     let users = entries.iter().filter(|entry| !entry.record.secrets().is_empty());
     for (operation, options) in users.filter_map(|entry| catalogue::decode(&entry.record).ok()) {
         if let Some(path) = operation.secret_file() {
-            Host::new(scene.context, &mut model, &options, needs).seal(path);
+            Host::new(scene.context, &mut model, &options, needs).files().seal(path);
         }
     }
     model.sealed
 }
 
 fn plan(entry: &Entry, operation: &dyn Operation, host: &mut Host<'_>) -> Result<(), Stop> {
-    let Some(origin) = &entry.origin else { return operation.plan(host) };
-    let (kind, args) = (entry.record.kind(), &entry.record.call().args);
-    let shape = catalogue::find_operation(kind)?.shape;
-    Fence { origin, kind, shape, args }.around(host, |host| operation.plan(host))
+    let &OperationEntry { name: kind, shape, ref code, .. } =
+        catalogue::find_operation(entry.record.kind())?;
+    let check = |host: &mut Host<'_>| match code.is_for_linux {
+        true => host.on_linux(kind, |host| operation.plan(host)),
+        false => operation.plan(host),
+    };
+    let Some(origin) = &entry.origin else { return check(host) };
+    Fence { origin, kind, shape, args: &entry.record.call().args }.around(host, check)
 }
 
 fn idle(outcome: Outcome) -> Prediction {
@@ -144,15 +148,16 @@ impl Pass<'_> {
         let mut host = Host::new(self.scene.context, self.model, &options, self.needs);
         (host.earlier, host.sequence) = (&self.scene.entries[..position], self.scene.entries);
         // No pending step can make this work, so it is never merely conditional.
-        if host.is_windows()
-            && let Err(error) = windows::support::check_step(&entry.record.call(), &host.privilege)
+        let (kind, args) = (entry.record.kind(), || entry.record.call().args);
+        if let Err(error) =
+            host.backend().check_support(kind, Use::Operation, &args, &host.privilege)
         {
             return self.fail(position, error, options.ignore_errors);
         }
         // A link that an earlier step makes may lead to another file by now.
-        operation.secret_file().into_iter().for_each(|path| host.seal(path));
+        operation.secret_file().into_iter().for_each(|path| host.files().seal(path));
         let result = host.check_privilege().and_then(|()| match lacks_secrets {
-            true => host.without_secrets(entry.record.label(), operation.secret_file()),
+            true => host.files().without_secrets(entry.record.label(), operation.secret_file()),
             false => plan(entry, &*operation, &mut host),
         });
         let (privilege, mut trace) = (host.privilege, host.trace);

@@ -7,8 +7,8 @@ use plan_core::{Diagnostic, Entry, Forecast, Outcome, Truth};
 
 use super::{Prediction, Scene, Simulation, pass};
 use crate::HostPath;
-use crate::catalogue::{self, Claim};
-use crate::model::Trace;
+use crate::catalogue;
+use crate::model::{Claim, Trace};
 
 struct Holder<'a> {
     entry: &'a Entry,

@@ -5,11 +5,10 @@ use plan_core::{Diagnostic, Digest};
 use super::schedule;
 use super::table::Job;
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop, Table, Topic};
+use crate::backend::posix::toolbox::with_tools;
+use crate::model::{Host, Operation, Stop, Table, Topic};
 use crate::probe::CONFIDENTIAL;
 use crate::schema::Name;
-use crate::toolbox::with_tools;
 
 /// By user.
 const TABLES: Topic<Vec<u8>> = Topic::new("crontab");
@@ -24,25 +23,25 @@ fields! {
     /// or Ansible wrote are recognised.
     pub struct Crontab {
         /// As cron reads it, so a literal `%` is written `\%`.
-        command: String => Command,
+        #[needs(Command)] command: String,
         /// Whether the job should be there.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Whose crontab. By default, that of the user that the step runs as.
-        user: Option<Name> = None => Privilege,
+        #[needs(Privilege)] user: Option<Name> = None,
         /// A name, kept in a comment above the job.
-        cron_name: Option<Name> = None => Nothing,
+        #[needs(Nothing)] cron_name: Option<Name> = None,
         /// From 0 to 59, in cron's syntax, such as `*/5` or `0,30`.
-        minute: Name = any() => Nothing,
+        #[needs(Nothing)] minute: Name = any(),
         /// From 0 to 23.
-        hour: Name = any() => Nothing,
+        #[needs(Nothing)] hour: Name = any(),
         /// From 1 to 31.
-        day_of_month: Name = any() => Nothing,
+        #[needs(Nothing)] day_of_month: Name = any(),
         /// From 1 to 12, or `jan` to `dec`.
-        month: Name = any() => Nothing,
+        #[needs(Nothing)] month: Name = any(),
         /// From 0 to 7, or `sun` to `sat`.
-        day_of_week: Name = any() => Nothing,
+        #[needs(Nothing)] day_of_week: Name = any(),
         /// Such as `@reboot` or `@daily`, instead of the five fields.
-        special_time: Option<String> = None => Nothing,
+        #[needs(Nothing)] special_time: Option<String> = None,
     }
 }
 
@@ -107,8 +106,9 @@ impl Crontab {
     }
 
     fn edit(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let program = host.program("crontab");
-        let exists = self.user.as_ref().map(|user| host.find_owner(Table::Users, &user.0));
+        let program = host.commands().program("crontab");
+        let exists =
+            self.user.as_ref().map(|user| host.accounts().find_owner(Table::Users, &user.0));
         let own = &*host.identity()?.user.name;
         let (user, mut crontab) = (self.user.as_ref().map_or(own, |user| &user.0), program?);
         if exists.transpose()? == Some(None) {
@@ -124,7 +124,7 @@ impl Crontab {
         }
         let old = match TABLES.get(host, user) {
             Some(expected) => expected,
-            _ if user != own && host.row(Table::Users, user)?.is_none() => Vec::new(),
+            _ if user != own && host.accounts().row(Table::Users, user)?.is_none() => Vec::new(),
             _ => read(host, user, &crontab)?,
         };
         let schedule = self.schedule();
@@ -143,14 +143,14 @@ impl Crontab {
             host.reaches(Grant::Commands, command, "its job would be replaced or removed");
         }
         reasons.into_iter().for_each(|reason| host.reason(reason));
-        host.note_private_diff(&format!("crontab of {user}"), &old, &new)?;
+        host.files().note_private_diff(&format!("crontab of {user}"), &old, &new)?;
         TABLES.set(host, user, new.clone());
         let command = format!(
             "{crontab} -l 2>/dev/null | tool_has_sum sha256 {} || \
              {{ echo 'the crontab changed while the plan was being applied' >&2; exit 1; }}; {crontab} -",
             Digest::of(&old)
         );
-        host.run_with_input(with_tools(&command), new);
+        host.commands().run_with_input(with_tools(&command), new);
         Ok(())
     }
 

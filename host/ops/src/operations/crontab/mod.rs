@@ -2,4 +2,8 @@ mod job;
 mod schedule;
 mod table;
 
-pub use job::Crontab;
+use crate::model::{OperationEntry, operation};
+
+pub fn operations() -> Vec<OperationEntry> {
+    vec![operation::<job::Crontab>("crontab.crontab")]
+}

@@ -6,9 +6,8 @@ use plan_core::{Diagnostic, Value, Verb, text};
 use super::shared::edit::{Edit, Edited, Missing};
 use super::shared::lines::{Lines, check_anchors, without_marks};
 use super::shared::patterns::check_anchors_not_empty;
-use super::shared::place::check_validate;
-use crate::catalogue::{Claim, Operation, Text};
-use crate::model::{Host, Stop};
+use super::shared::place::{Safeguards, check_validate};
+use crate::model::{Claim, Host, Operation, Stop, Text};
 use crate::schema::{Arg, Composed, GivenMode, Pattern};
 use crate::{HostPath, Sources};
 
@@ -16,31 +15,28 @@ fields! {
     /// Keeps some lines of a file between two marker lines, or removes them with their markers.
     pub struct Block {
         /// The file.
-        path: HostPath => Write,
+        #[needs(Write)] path: HostPath,
         /// The lines between the markers.
-        content: Option<Composed> = None => Nothing,
+        #[needs(Nothing)] content: Option<Composed> = None,
         /// Whether the block should be there.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// The marker line. `{mark}` becomes `begin` or `end`. Two blocks in one file need two markers, or the plan fails.
-        marker: String = "# {mark} PLAN BLOCK".to_owned() => Nothing,
+        #[needs(Nothing)] marker: String = "# {mark} PLAN BLOCK".to_owned(),
         /// `{mark}` in the first marker.
-        begin: String = "BEGIN".to_owned() => Nothing,
+        #[needs(Nothing)] begin: String = "BEGIN".to_owned(),
         /// `{mark}` in the second marker.
-        end: String = "END".to_owned() => Nothing,
+        #[needs(Nothing)] end: String = "END".to_owned(),
         /// Put a new block before the first line that matches this regular expression, if one does.
-        insert_before: Option<Pattern> = None => Nothing,
+        #[needs(Nothing)] insert_before: Option<Pattern> = None,
         /// Put a new block after the last line that matches this regular expression, if one does.
-        insert_after: Option<Pattern> = None => Nothing,
+        #[needs(Nothing)] insert_after: Option<Pattern> = None,
         /// Create the file if it is missing. Its directory must exist.
-        create: bool = true => Nothing,
-        /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None => Command,
-        /// Keep the old file beside the new one, with the time as a suffix.
-        backup: bool = false => Nothing,
+        create: bool = true,
+        ..safeguards: Safeguards,
         /// With `insert_after`, go by the first line that matches.
-        first_match: bool = false => Nothing,
+        first_match: bool = false,
         /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
-        mode: Option<GivenMode> = None => Mode,
+        #[needs(Mode)] mode: Option<GivenMode> = None,
     }
 }
 
@@ -65,7 +61,7 @@ impl Operation for Block {
         self.check_content(&self.content.as_ref().map(Composed::outline).unwrap_or_default())?;
         check_anchors_not_empty(&self.insert_before, &self.insert_after)?;
         check_anchors(&self.insert_before, &self.insert_after)?;
-        check_validate(&self.validate)
+        check_validate(&self.safeguards.validate)
     }
 
     fn subject(&self) -> String {
@@ -97,18 +93,12 @@ impl Operation for Block {
         let content = self.content.as_ref().map(|content| host.reveal(content)).transpose()?;
         let content = without_marks(content.as_deref().unwrap_or_default());
         self.check_content(content)?;
-        let ending = host.line_ending();
+        let ending = host.backend().features().line_ending;
         let missing = Missing::for_presence(self.present, self.create);
         let (step, content) = (self.clone(), content.to_vec());
-        Edit {
-            path: &self.path,
-            missing,
-            validate: &self.validate,
-            backup: self.backup,
-            mode: &self.mode,
-        }
-        .plan(host, move |old| step.edit(old, &content, ending))
-        .map(drop)
+        Edit { path: &self.path, missing, safeguards: &self.safeguards, mode: &self.mode }
+            .plan(host, move |old| step.edit(old, &content, ending))
+            .map(drop)
     }
 }
 

@@ -1,13 +1,11 @@
 use plan_core::Diagnostic;
-use plan_core::powershell::Call;
-use plan_core::shell::quote;
 
-use super::shared::place::{check_validate, complete_dest};
-use crate::catalogue::Operation;
-use crate::model::{Body, Checksum, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
-use crate::probe::CONFIDENTIAL;
-use crate::schema::{GivenMode, Name};
-use crate::{HostPath, Sources, windows};
+use super::shared::place::{Ownership, check_validate, complete_dest};
+use crate::model::{
+    Body, Checksum, Follow, Host, Kind, Operation, Place, Stop, Want, WriteOptions,
+};
+use crate::schema::GivenMode;
+use crate::{HostPath, Sources};
 
 fields! {
     /// Has the host fetch a file, with its own curl or wget.
@@ -16,31 +14,28 @@ fields! {
     /// away. Without one, a file that exists is left alone.
     pub struct Download {
         /// An http, https or ftp URL.
-        src: String => Url,
+        #[needs(Url)] src: String,
         /// The file on the host.
-        dest: HostPath => Write,
-        /// The owner, by name or id.
-        user: Option<Name> = None => User,
-        /// The group, by name or id.
-        group: Option<Name> = None => Group,
+        #[needs(Write)] dest: HostPath,
+        ..owner: Ownership,
         /// Such as "644", "u=rw,go=r" or "a+x".
-        mode: Option<GivenMode> = None => Mode,
+        #[needs(Mode)] mode: Option<GivenMode> = None,
         /// The file's SHA-256, in hex.
-        sha256sum: Option<String> = None => Nothing,
+        #[needs(Nothing)] sha256sum: Option<String> = None,
         /// The file's SHA-384, in hex.
-        sha384sum: Option<String> = None => Nothing,
+        #[needs(Nothing)] sha384sum: Option<String> = None,
         /// The file's SHA-512, in hex.
-        sha512sum: Option<String> = None => Nothing,
+        #[needs(Nothing)] sha512sum: Option<String> = None,
         /// The file's SHA-1, in hex.
-        sha1sum: Option<String> = None => Nothing,
+        #[needs(Nothing)] sha1sum: Option<String> = None,
         /// The file's MD5, in hex.
-        md5sum: Option<String> = None => Nothing,
+        #[needs(Nothing)] md5sum: Option<String> = None,
         /// Fetch it on every run, when there is no checksum.
-        force: bool = false => Nothing,
+        force: bool = false,
         /// Create the directories above it.
-        create_remote_dir: bool = true => Nothing,
+        create_remote_dir: bool = true,
         /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None => Command,
+        #[needs(Command)] validate: Option<String> = None,
     }
 }
 
@@ -78,28 +73,26 @@ impl Operation for Download {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let checksum = self.checksums().next().map(|(checksum, _)| checksum);
         let want = if self.sha256sum.is_some() { Want::Digest } else { Want::Nothing };
-        let (place, attributes, tools) = together!(
-                host.subject(&self.dest, Follow::Yes, want),
-                host.attributes(&self.user, &self.group, None),
-                (!host.is_windows())
-                    .then(|| host
-                        .settled_output("download.tools", "command -v curl || command -v wget"))
-                    .transpose()
-            )?;
-        let fetch = if host.is_windows() { windows::script::fetch } else { fetch_command };
-        let body = Body::Download { command: fetch(&self.src), checksum: checksum.clone() };
+        let (place, attributes, can_fetch) = together!(
+            host.paths().subject(&self.dest, Follow::Yes, want),
+            self.owner.attributes(host, None),
+            host.backend().can_fetch(host)
+        )?;
+
+        let body =
+            Body::Download { command: host.backend().fetch(&self.src), checksum: checksum.clone() };
         if self.is_current(host, &place, &body, checksum)? {
-            let attributes = host.with_file_mode(&place, &attributes, &self.mode)?;
-            return host.ensure_attributes(&place, &attributes);
+            let attributes = host.files().with_file_mode(&place, &attributes, &self.mode)?;
+            return host.files().ensure_attributes(&place, &attributes);
         }
-        if tools.is_some_and(|tools| tools.status != 0) && !host.identity()?.is_bsd {
+        if !can_fetch && !host.identity()?.is_bsd {
             return Err(Stop::error("the host has neither curl nor wget"));
         }
-        host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
-        let attributes = host.with_file_mode(&place, &attributes, &self.mode)?;
+        host.files().ensure_parents(&place, &attributes, self.create_remote_dir)?;
+        let attributes = host.files().with_file_mode(&place, &attributes, &self.mode)?;
         let options =
             WriteOptions { validate: self.validate.as_deref(), ..WriteOptions::default() };
-        host.ensure_file(&place, body, &attributes, options)
+        host.files().ensure_file(&place, body, &attributes, options)
     }
 }
 
@@ -127,53 +120,13 @@ impl Download {
         let Some(Kind::File(body)) = place.kind() else { return Ok(false) };
         Ok(match (checksum, body) {
             (None, _) => !self.force,
-            _ if wanted.digest().is_some() => host.digest(&place.path, body)? == wanted.digest(),
-            (Some(checksum), Body::OnHost { .. }) if host.is_windows() => {
-                let call = Call::new("Send-Hash")
-                    .text(place.path.for_powershell())
-                    .text(checksum.algorithm());
-                host.call(call, &format!("reading {}", place.path))? == checksum.hex
+            _ if wanted.digest().is_some() => {
+                host.paths().digest(&place.path, body)? == wanted.digest()
             }
-            (Some(Checksum { tool, hex }), Body::OnHost { .. }) => {
-                let (algorithm, path) = (tool.trim_end_matches("sum"), place.path.quoted());
-                let output = host.output(
-                    format!("checksum {algorithm} {path}"),
-                    format!("{CONFIDENTIAL}tool_sum {algorithm} < {path}"),
-                )?;
-                if output.status != 0 {
-                    return Err(Stop::error(format!(
-                        "cannot read {}: {}",
-                        place.path,
-                        output.complaint()
-                    )));
-                }
-                output.stdout.starts_with(hex.as_bytes())
+            (Some(checksum), Body::OnHost { .. }) => {
+                host.backend().has_checksum(host, &place.path, &checksum)?
             }
             _ => body == wanted,
         })
     }
-}
-
-/// Prints the file. curl and GNU wget give up on a server that has gone silent for a minute.
-/// BusyBox's wget is not told to, since some builds of it crash on `-T`. FreeBSD comes with
-/// `fetch`, and the other BSDs with an `ftp` that takes any URL.
-pub fn fetch_command(url: &str) -> String {
-    format!(
-        "if command -v curl >/dev/null; then exec curl -gfsSL --connect-timeout 60 -y 60 -Y 1 {0}
-elif wget --version >/dev/null 2>&1; then exec wget -nv -T 60 -t 1 -O - {0}
-elif command -v wget >/dev/null; then exec wget -q -O - {0}
-elif command -v fetch >/dev/null; then exec fetch -q -T 60 -o - {0}
-else case $(uname -s) in *BSD) exec ftp -V -o - {0};; esac; echo 'the host has neither curl nor wget' >&2; exit 127; fi",
-        quote(escaped(url))
-    )
-}
-
-/// As a browser sends it. curl refuses a space, and tools differ on what is not ASCII.
-fn escaped(url: &str) -> String {
-    let path = url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at);
-    let escape = |byte: u8| match byte.is_ascii_graphic() {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    url[..path].to_owned() + &url[path..].bytes().map(escape).collect::<String>()
 }

@@ -1,10 +1,9 @@
 use plan_core::{Diagnostic, Verb};
 
-use super::shared::place::{Force, not_a_file};
+use super::shared::place::{Force, Ownership, not_a_file};
 use crate::action::Action;
-use crate::catalogue::Operation;
-use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Stop, Want};
-use crate::schema::{GivenMode, Name};
+use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Stop, Want};
+use crate::schema::GivenMode;
 use crate::{HostPath, Sources};
 
 fields! {
@@ -13,25 +12,19 @@ fields! {
     /// Its content is left alone; a new file is empty. Removing a link removes only the link.
     pub struct File {
         /// The file.
-        path: HostPath => Write,
+        #[needs(Write)] path: HostPath,
         /// Whether it should exist.
-        present: bool = true => Nothing,
-        /// The owner, by name or id.
-        user: Option<Name> = None => User,
-        /// The group, by name or id.
-        group: Option<Name> = None => Group,
+        present: bool = true,
+        ..owner: Ownership,
         /// Such as "644", "u=rw,go=r" or "a+x".
-        mode: Option<GivenMode> = None => Mode,
+        #[needs(Mode)] mode: Option<GivenMode> = None,
         /// Set its modification time to now, on every run.
-        touch: bool = false => Nothing,
+        touch: bool = false,
         /// Create the directories above it.
-        create_remote_dir: bool = true => Nothing,
-        /// Clear away something at this path that is not a file.
-        force: bool = false => Nothing,
-        /// With `force`, rename it with the time as a suffix instead of removing it.
-        force_backup: bool = true => Nothing,
+        create_remote_dir: bool = true,
+        ..force: Force,
         /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
-        confirm: Option<HostPath> = None => Nothing,
+        #[needs(Nothing)] confirm: Option<HostPath> = None,
     }
 }
 
@@ -49,34 +42,35 @@ impl Operation for File {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let force = Force { force: self.force, backup: self.force_backup };
-        let follow = if self.force || !self.present { Follow::No } else { Follow::Yes };
-        let place = host.subject(&self.path, follow, Want::Nothing);
+        let force = &self.force;
+        let follow = if force.force || !self.present { Follow::No } else { Follow::Yes };
+        let place = host.paths().subject(&self.path, follow, Want::Nothing);
         let found = place.as_ref().ok().and_then(|place| place.kind());
-        if matches!((found, self.force), (Some(Kind::Link(_)), _) | (Some(Kind::Directory), true)) {
+        if matches!((found, force.force), (Some(Kind::Link(_)), _) | (Some(Kind::Directory), true))
+        {
             let aim = Aim { path: &self.path, follow, confirm: &self.confirm };
-            host.guard_system_folder(aim, Harm::Remove)?;
+            host.files().guard_system_folder(aim, Harm::Remove)?;
         }
         if !self.present {
             let wanted =
                 if matches!(found, Some(Kind::Link(_))) { FileType::Link } else { FileType::File };
             return force.ensure_absent(host, place?, wanted);
         }
-        let (place, attributes) = together!(place, host.attributes(&self.user, &self.group, None))?;
+        let (place, attributes) = together!(place, self.owner.attributes(host, None))?;
         let place = force.clear(host, place, FileType::File)?;
         if place.node.is_none() {
-            host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
+            host.files().ensure_parents(&place, &attributes, self.create_remote_dir)?;
         }
-        let attributes = host.with_file_mode(&place, &attributes, &self.mode)?;
+        let attributes = host.files().with_file_mode(&place, &attributes, &self.mode)?;
         if place.node.is_none() {
-            return host.create_empty(&place, &attributes);
+            return host.files().create_empty(&place, &attributes);
         }
-        host.ensure_attributes(&place, &attributes)?;
+        host.files().ensure_attributes(&place, &attributes)?;
         if self.touch {
             host.reason(Verb::Touch);
             host.act(Action::Touch { path: place.path.clone() });
-            let touched = host.child(place.path)?;
-            host.predict(&touched, touched.node.clone());
+            let touched = host.paths().child(place.path)?;
+            host.files().predict(&touched, touched.node.clone());
         }
         Ok(())
     }

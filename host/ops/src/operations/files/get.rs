@@ -1,9 +1,9 @@
 use plan_core::{Change, Diagnostic, Digest, Verb, Why};
 
 use crate::action::Action;
-use crate::catalogue::Operation;
-use crate::model::{FileType, Follow, Host, Kind, Stop, Topic, Want};
-use crate::{HostPath, Sources, windows};
+use crate::model::{FileType, Follow, Host, Kind, Operation, Stop, Topic, Want};
+use crate::schema::windows_path;
+use crate::{HostPath, Sources};
 
 /// By name in the downloads folder. `None` where the file has yet to be downloaded.
 const FETCHED: Topic<Option<Digest>> = Topic::new("download");
@@ -12,9 +12,9 @@ fields! {
     /// Copies a file from the host into the downloads folder, where only you can read it.
     pub struct Get {
         /// The file on the host, of any size.
-        src: HostPath => Read,
+        #[needs(Read)] src: HostPath,
         /// Its path within `downloads/HOST/`. By default it is the path of `src`.
-        dest: Option<HostPath> = None => Download,
+        #[needs(Download)] dest: Option<HostPath> = None,
     }
 }
 
@@ -46,19 +46,21 @@ impl Operation for Get {
                 .collect::<Vec<&[u8]>>()
                 .join(&b'/'),
         );
-        let name = match self.dest.is_none() && host.is_windows() {
-            true => windows::path::download_name(&host.absolute(&self.src)?),
+        let name = match self.dest.is_none() && host.backend().features().drives {
+            true => windows_path::download_name(&host.paths().absolute(&self.src)?),
             false => name,
         };
-        let (place, have) =
-            together!(host.locate(&self.src, Follow::Yes, Want::Digest), host.downloaded(&name))?;
+        let (place, have) = together!(
+            host.paths().locate(&self.src, Follow::Yes, Want::Digest),
+            host.paths().downloaded(&name)
+        )?;
         let Some(Kind::File(body)) = place.kind() else {
             return Err(place.is_not(FileType::File).into());
         };
         let have = FETCHED.get(host, &name.to_string()).or(have.map(Some));
-        let wanted = host.digest(&place.path, body)?;
+        let wanted = host.paths().digest(&place.path, body)?;
         if wanted.is_none() {
-            host.doubt_until_written(&place.path);
+            host.paths().doubt_until_written(&place.path);
         } else if have == Some(wanted) {
             return Ok(());
         }

@@ -3,9 +3,8 @@ use plan_core::{Diagnostic, Verb};
 use super::shared::edit::{Edit, Edited, Missing};
 use super::shared::lines::{Lines, check_anchors, without_marks};
 use super::shared::patterns::{Selector, check_anchors_not_empty};
-use super::shared::place::check_validate;
-use crate::catalogue::{Operation, Text};
-use crate::model::{Host, Stop};
+use super::shared::place::{Safeguards, check_validate};
+use crate::model::{Host, Operation, Stop, Text};
 use crate::schema::{Composed, GivenMode, Pattern};
 use crate::{HostPath, Sources};
 
@@ -15,29 +14,26 @@ fields! {
     /// `line` is literal, and matches only a whole line. A new line ends as the file's first does.
     pub struct Line {
         /// The file.
-        path: HostPath => Write,
+        #[needs(Write)] path: HostPath,
         /// The line, without its ending. To remove lines, `pattern` alone will do.
-        line: Option<Composed> = None => Nothing,
+        #[needs(Nothing)] line: Option<Composed> = None,
         /// Whether it should be there.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// A regular expression. Every line that it matches becomes `line`, or is removed.
-        pattern: Option<Pattern> = None => Nothing,
+        #[needs(Nothing)] pattern: Option<Pattern> = None,
         /// Put a new line before the first that matches this regular expression, if one does.
-        insert_before: Option<Pattern> = None => Nothing,
+        #[needs(Nothing)] insert_before: Option<Pattern> = None,
         /// Put a new line after the last that matches this regular expression, if one does.
-        insert_after: Option<Pattern> = None => Nothing,
+        #[needs(Nothing)] insert_after: Option<Pattern> = None,
         /// Create the file if it is missing. Its directory must exist.
-        create: bool = true => Nothing,
-        /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None => Command,
-        /// Keep the old file beside the new one, with the time as a suffix.
-        backup: bool = false => Nothing,
+        create: bool = true,
+        ..safeguards: Safeguards,
         /// Leave the lines that `pattern` matches as they are, and add `line` only if there is none.
-        keep_matches: bool = false => Nothing,
+        keep_matches: bool = false,
         /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
-        mode: Option<GivenMode> = None => Mode,
+        #[needs(Mode)] mode: Option<GivenMode> = None,
         /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
-        every_line: bool = false => Nothing,
+        every_line: bool = false,
     }
 }
 
@@ -54,7 +50,7 @@ impl Operation for Line {
         self.selector().check(|pattern, line| pattern.0.is_match(line))?;
         check_anchors_not_empty(&self.insert_before, &self.insert_after)?;
         check_anchors(&self.insert_before, &self.insert_after)?;
-        check_validate(&self.validate)
+        check_validate(&self.safeguards.validate)
     }
 
     fn subject(&self) -> String {
@@ -72,18 +68,12 @@ impl Operation for Line {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let line = self.line.as_ref().map(|line| host.reveal(line)).transpose()?;
         line.as_deref().map(check_line).transpose()?;
-        let ending = host.line_ending();
+        let ending = host.backend().features().line_ending;
         let missing = Missing::for_presence(self.present, self.create);
         let (step, line) = (self.clone(), line.map(|line| without_marks(&line).to_vec()));
-        Edit {
-            path: &self.path,
-            missing,
-            validate: &self.validate,
-            backup: self.backup,
-            mode: &self.mode,
-        }
-        .plan(host, move |old| step.edit(old, line.as_deref(), ending))
-        .map(drop)
+        Edit { path: &self.path, missing, safeguards: &self.safeguards, mode: &self.mode }
+            .plan(host, move |old| step.edit(old, line.as_deref(), ending))
+            .map(drop)
     }
 }
 

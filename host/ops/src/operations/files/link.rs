@@ -1,32 +1,24 @@
 use plan_core::Diagnostic;
 
-use super::shared::place::Force;
-use crate::catalogue::Operation;
-use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Place, Stop, Want};
-use crate::schema::Name;
+use super::shared::place::{Force, Ownership};
+use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Place, Stop, Want};
 use crate::{HostPath, Sources};
 
 fields! {
     /// Makes sure that a symbolic link exists and where it points, or that it does not exist.
     pub struct Link {
         /// The link.
-        path: HostPath => Write,
+        #[needs(Write)] path: HostPath,
         /// What it points to, exactly as it is to be stored. It need not exist. A link that differs only in slashes stays.
-        target: Option<HostPath> = None => LinkTarget,
+        #[needs(LinkTarget)] target: Option<HostPath> = None,
         /// Whether it should exist.
-        present: bool = true => Nothing,
-        /// The link's own owner, by name or id.
-        user: Option<Name> = None => User,
-        /// The link's own group, by name or id.
-        group: Option<Name> = None => Group,
+        present: bool = true,
+        ..owner: Ownership,
         /// Create the directories above it.
-        create_remote_dir: bool = true => Nothing,
-        /// Clear away something at this path that is not a link.
-        force: bool = false => Nothing,
-        /// With `force`, rename it with the time as a suffix instead of removing it.
-        force_backup: bool = true => Nothing,
+        create_remote_dir: bool = true,
+        ..force: Force,
         /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
-        confirm: Option<HostPath> = None => Nothing,
+        #[needs(Nothing)] confirm: Option<HostPath> = None,
     }
 }
 
@@ -43,25 +35,25 @@ impl Operation for Link {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let force = Force { force: self.force, backup: self.force_backup };
-        host.covers_tree();
-        let place = host.subject(&self.path, Follow::No, Want::Nothing);
+        let force = &self.force;
+        host.paths().covers_tree();
+        let place = host.paths().subject(&self.path, Follow::No, Want::Nothing);
         let wanted = self.target.clone().filter(|_| self.present).map(Kind::Link);
         let found = place.as_ref().ok().and_then(|place| place.kind());
         if found.is_some_and(|kind| {
-            Some(kind) != wanted.as_ref() && (self.force || matches!(kind, Kind::Link(_)))
+            Some(kind) != wanted.as_ref() && (force.force || matches!(kind, Kind::Link(_)))
         }) {
             let aim = Aim { path: &self.path, follow: Follow::No, confirm: &self.confirm };
-            host.guard_system_folder(aim, Harm::Remove)?;
+            host.files().guard_system_folder(aim, Harm::Remove)?;
         }
         let Some(target) = self.target.as_ref().filter(|_| self.present) else {
             return force.ensure_absent(host, place?, FileType::Link);
         };
-        let (place, attributes) = together!(place, host.attributes(&self.user, &self.group, None))?;
+        let (place, attributes) = together!(place, self.owner.attributes(host, None))?;
         let place = force.clear(host, place, FileType::Link)?;
-        host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
+        host.files().ensure_parents(&place, &attributes, self.create_remote_dir)?;
         let target = spelled_as_on_host(host, &place, target)?;
-        host.ensure_link(&place, &target, &attributes)
+        host.files().ensure_link(&place, &target, &attributes)
     }
 }
 
@@ -81,7 +73,7 @@ fn spelled_as_on_host(
     }
     // With a slash at its end, a link to a file leads nowhere.
     let is_broken = (old.names_folder() || old.bytes().ends_with(b"/."))
-        && match host.locate(&place.path, Follow::Yes, Want::Nothing) {
+        && match host.paths().locate(&place.path, Follow::Yes, Want::Nothing) {
             Ok(end) => end.kind().is_some_and(|kind| *kind != Kind::Directory),
             Err(Stop::Need) => return Err(Stop::Need),
             Err(_) => false,

@@ -21,19 +21,23 @@ pub(crate) mod shared {
     pub mod tree;
 }
 
-pub(crate) use self::download::fetch_command;
-pub use self::{
-    block::Block,
-    directory::Directory,
-    download::Download,
-    file::File,
-    get::Get,
-    line::Line,
-    link::Link,
-    put::Put,
-    relocate::{CopyPath, MovePath},
-    replace::Replace,
-    sync::SyncTree,
-    template::Template,
-    unarchive::Unarchive,
-};
+use crate::model::{OperationEntry, operation};
+
+pub fn operations() -> Vec<OperationEntry> {
+    vec![
+        operation::<block::Block>("files.block"),
+        operation::<relocate::CopyPath>("files.copy"),
+        operation::<directory::Directory>("files.directory"),
+        operation::<download::Download>("files.download"),
+        operation::<file::File>("files.file"),
+        operation::<get::Get>("files.get"),
+        operation::<line::Line>("files.line"),
+        operation::<link::Link>("files.link"),
+        operation::<relocate::MovePath>("files.move"),
+        operation::<put::Put>("files.put"),
+        operation::<replace::Replace>("files.replace"),
+        operation::<sync::SyncTree>("files.sync"),
+        operation::<template::Template>("files.template"),
+        operation::<unarchive::Unarchive>("files.unarchive"),
+    ]
+}

@@ -1,9 +1,8 @@
 use plan_core::Diagnostic;
 
-use super::shared::place::{Upload, check_validate, complete_dest};
-use crate::catalogue::{Operation, Text};
-use crate::model::{Body, Host, Stop, WriteOptions};
-use crate::schema::{Composed, GivenMode, Name, ProjectFile};
+use super::shared::place::{Ownership, Safeguards, Upload, check_validate, complete_dest};
+use crate::model::{Body, Host, Operation, Stop, Text};
+use crate::schema::{Composed, GivenMode, ProjectFile};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -12,25 +11,19 @@ fields! {
     /// A file that is already there keeps its owner and mode unless they are given.
     pub struct Put {
         /// The file on the host. If it ends in `/`, the name of `src` is added.
-        dest: HostPath => Write,
+        #[needs(Write)] dest: HostPath,
         /// A file of the project, of any size.
-        src: Option<ProjectFile> = None => Nothing,
+        #[needs(Nothing)] src: Option<ProjectFile> = None,
         /// The content itself, instead of `src`.
-        content: Option<Composed> = None => Nothing,
-        /// The owner, by name or id.
-        user: Option<Name> = None => User,
-        /// The group, by name or id.
-        group: Option<Name> = None => Group,
+        #[needs(Nothing)] content: Option<Composed> = None,
+        ..owner: Ownership,
         /// Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
-        mode: Option<GivenMode> = None => Mode,
+        #[needs(Mode)] mode: Option<GivenMode> = None,
         /// Create the directories above it.
-        create_remote_dir: bool = true => Nothing,
-        /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None => Command,
-        /// Keep the old file beside the new one, with the time as a suffix.
-        backup: bool = false => Nothing,
+        create_remote_dir: bool = true,
+        ..safeguards: Safeguards,
         /// If others may not read `src` and there is no `mode`, a new file gets mode 600.
-        keep_private: bool = true => Nothing,
+        keep_private: bool = true,
     }
 }
 
@@ -45,7 +38,7 @@ impl Operation for Put {
         self.src = name.map(|name| sources.file(name)).transpose()?.map(ProjectFile::File);
         // It has had its effect, and is no part of the id.
         self.keep_private = true;
-        check_validate(&self.validate)
+        check_validate(&self.safeguards.validate)
     }
 
     fn subject(&self) -> String {
@@ -66,10 +59,8 @@ impl Operation for Put {
             (None, Some(content)) => Body::bytes(host.reveal(content)?),
             (None, None) => Body::bytes([]),
         };
-        let Put { dest, user, group, mode, create_remote_dir, .. } = self;
-        let options =
-            WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: &[] };
-        Upload { dest, user, group, mode, create_remote_dir: *create_remote_dir, options }
+        let Put { dest, owner, mode, create_remote_dir, safeguards, .. } = self;
+        Upload { dest, owner, mode, create_remote_dir: *create_remote_dir, safeguards }
             .plan(host, body)
     }
 }

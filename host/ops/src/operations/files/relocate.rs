@@ -3,8 +3,7 @@
 use plan_core::{Change, Diagnostic, Verb};
 
 use crate::HostPath;
-use crate::catalogue::Operation;
-use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Place, Stop, Want};
+use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Place, Stop, Want};
 
 fields! {
     /// Copies a file, link or folder of the host to another path on it, as `cp -R` does.
@@ -12,11 +11,11 @@ fields! {
     /// It is unchanged where `dest` has the same content. Owners and modes are not compared.
     pub struct CopyPath {
         /// What to copy.
-        src: HostPath => Code,
+        #[needs(Code)] src: HostPath,
         /// The path of the copy, in a folder that exists. A folder is merged into one that is there, whose files it replaces.
-        dest: HostPath => Code,
+        #[needs(Code)] dest: HostPath,
         /// Let a file or link replace another at `dest`.
-        overwrite: bool = false => Nothing,
+        overwrite: bool = false,
     }
 }
 
@@ -26,13 +25,13 @@ fields! {
     /// It is unchanged where `src` is gone and `dest` is there.
     pub struct MovePath {
         /// What to move.
-        src: HostPath => Code,
+        #[needs(Code)] src: HostPath,
         /// Its new path, in a folder that exists.
-        dest: HostPath => Code,
+        #[needs(Code)] dest: HostPath,
         /// Remove what is at `dest`.
-        overwrite: bool = false => Nothing,
+        overwrite: bool = false,
         /// The path of a [system folder](trees.md#system-folders), to let the step move or replace it.
-        confirm: Option<HostPath> = None => Nothing,
+        #[needs(Nothing)] confirm: Option<HostPath> = None,
     }
 }
 
@@ -48,18 +47,18 @@ impl Operation for CopyPath {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (source, mut dest) = together!(
-            host.locate(&self.src, Follow::No, Want::Digest),
-            host.subject(&self.dest, Follow::No, Want::Digest)
+            host.paths().locate(&self.src, Follow::No, Want::Digest),
+            host.paths().subject(&self.dest, Follow::No, Want::Digest)
         )?;
         if !matches!(source.kind(), Some(Kind::Link(_))) && dest.node.is_some() {
-            dest = host.follow(&self.dest)?;
+            dest = host.paths().follow(&self.dest)?;
         }
         check_apart("copy", &source, &dest)?;
         let (mut from, to) = (source.path.quoted(), dest.path.quoted());
         match (source.kind(), dest.kind()) {
             (_, None) => host.reason(Verb::Copy),
             (Some(Kind::Directory), Some(Kind::Directory)) => {
-                host.covers_tree();
+                host.paths().covers_tree();
                 let compare = plan_core::shell::quote(DIFFERING);
                 let script = format!("cd {from} && find . -exec sh -c {compare} {to} {{}} +");
                 let differing = host
@@ -79,8 +78,8 @@ impl Operation for CopyPath {
                 let is_same = match (new, old) {
                     (Some(Kind::File(new)), Some(Kind::File(old))) => {
                         let (new, old) = together!(
-                            host.digest(&source.path, new),
-                            host.digest(&dest.path, old)
+                            host.paths().digest(&source.path, new),
+                            host.paths().digest(&dest.path, old)
                         )?;
                         new.is_some() && new == old
                     }
@@ -92,12 +91,12 @@ impl Operation for CopyPath {
                 may_overwrite(self.overwrite, &dest)?;
                 host.reason(Verb::Replace.the("copy"));
                 if matches!(new, Some(Kind::Link(_))) {
-                    host.remove(&dest, false)?;
+                    host.files().remove(&dest, false)?;
                 }
             }
         }
-        host.run(format!("cp -RPf -- {from} {to}"));
-        host.predict_unknown(&dest);
+        host.commands().run(format!("cp -RPf -- {from} {to}"));
+        host.files().predict_unknown(&dest);
         Ok(())
     }
 }
@@ -109,8 +108,8 @@ impl Operation for MovePath {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (source, dest) = together!(
-            host.locate(&self.src, Follow::No, Want::Nothing),
-            host.locate(&self.dest, Follow::No, Want::Nothing)
+            host.paths().locate(&self.src, Follow::No, Want::Nothing),
+            host.paths().locate(&self.dest, Follow::No, Want::Nothing)
         )?;
         if source.node.is_none() && dest.node.is_some() {
             host.doubt_after_opaque();
@@ -119,15 +118,16 @@ impl Operation for MovePath {
         check_apart("move", &source, &dest)?;
         let aim = |path| Aim { path, follow: Follow::No, confirm: &self.confirm };
         if dest.node.is_none() {
-            host.guard_system_folder(aim(&self.src), Harm::Remove)?;
+            host.files().guard_system_folder(aim(&self.src), Harm::Remove)?;
         } else {
             may_overwrite(self.overwrite, &dest)?;
-            host.guard_system_folder(aim(&self.dest), Harm::Remove)?;
-            host.guard_system_folder(Aim { confirm: &None, ..aim(&self.src) }, Harm::Remove)?;
+            host.files().guard_system_folder(aim(&self.dest), Harm::Remove)?;
+            host.files()
+                .guard_system_folder(Aim { confirm: &None, ..aim(&self.src) }, Harm::Remove)?;
             if let (Some(Kind::Link(_)), false) =
                 (source.kind(), matches!(dest.kind(), Some(Kind::Link(_))))
             {
-                let end = host.locate(&self.src, Follow::Yes, Want::Nothing)?;
+                let end = host.paths().locate(&self.src, Follow::Yes, Want::Nothing)?;
                 if end.node.is_some() && holds(&dest.path, &end.path) {
                     return Err(entangled("move", &source, &dest));
                 }
@@ -136,13 +136,13 @@ impl Operation for MovePath {
                 (Some(Kind::File(_)), Some(Kind::File(_))) => {
                     host.reason(Verb::Replace.named(&dest.path));
                 }
-                _ => host.remove(&dest, false)?,
+                _ => host.files().remove(&dest, false)?,
             }
         }
         host.reason(Verb::Move);
-        host.run(format!("mv -f -- {} {}", source.path.quoted(), dest.path.quoted()));
-        host.predict(&source, None);
-        host.predict_unknown(&dest);
+        host.commands().run(format!("mv -f -- {} {}", source.path.quoted(), dest.path.quoted()));
+        host.files().predict(&source, None);
+        host.files().predict_unknown(&dest);
         Ok(())
     }
 }

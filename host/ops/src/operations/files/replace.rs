@@ -5,9 +5,8 @@ use regex::bytes::Captures;
 use super::shared::edit::{Edit, Missing};
 use super::shared::lines::split_mark;
 use super::shared::patterns::Selector;
-use super::shared::place::check_validate;
-use crate::catalogue::{Operation, Text};
-use crate::model::{Host, Stop};
+use super::shared::place::{Safeguards, check_validate};
+use crate::model::{Host, Operation, Stop, Text};
 use crate::probe::LARGEST_READ;
 use crate::schema::{Composed, Content, GivenMode, Pattern};
 use crate::{HostPath, Sources};
@@ -16,25 +15,22 @@ fields! {
     /// Replaces every match of a text or a pattern in a file.
     pub struct Replace {
         /// The file, which must exist.
-        path: HostPath => Write,
+        #[needs(Write)] path: HostPath,
         /// What each match becomes. With `pattern`, `$1` or `${name}` is a group and `$$` a dollar.
-        replace: Composed => Nothing,
+        #[needs(Nothing)] replace: Composed,
         /// Literal text to look for. Where it already stands inside `replace`, it is left alone.
-        find: Option<Content> = None => Nothing,
+        #[needs(Nothing)] find: Option<Content> = None,
         /// A regular expression to look for instead. `^` and `$` match at each line.
-        pattern: Option<Pattern> = None => Nothing,
-        /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None => Command,
-        /// Keep the old file beside the new one, with the time as a suffix.
-        backup: bool = false => Nothing,
+        #[needs(Nothing)] pattern: Option<Pattern> = None,
+        ..safeguards: Safeguards,
         /// Search each line by itself and without its ending, as sed does.
-        each_line: bool = false => Nothing,
+        each_line: bool = false,
         /// Replace only the first match of `pattern`: in the file, or with `each_line` in each line.
-        first_only: bool = false => Nothing,
+        first_only: bool = false,
         /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
-        mode: Option<GivenMode> = None => Mode,
+        #[needs(Mode)] mode: Option<GivenMode> = None,
         /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
-        every_line: bool = false => Nothing,
+        every_line: bool = false,
     }
 }
 
@@ -53,7 +49,7 @@ impl Operation for Replace {
             return Err(Diagnostic::new("`each_line` and `first_only` go with `pattern`"));
         }
         self.selector().check(|pattern, line| self.would_change(pattern, line))?;
-        check_validate(&self.validate)
+        check_validate(&self.safeguards.validate)
     }
 
     fn subject(&self) -> String {
@@ -73,8 +69,7 @@ impl Operation for Replace {
         let edit = Edit {
             path: &self.path,
             missing: Missing::Error,
-            validate: &self.validate,
-            backup: self.backup,
+            safeguards: &self.safeguards,
             mode: &self.mode,
         };
         let (step, pieces) = (self.clone(), with.clone());

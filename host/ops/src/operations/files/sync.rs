@@ -1,8 +1,7 @@
 use plan_core::Diagnostic;
 
 use super::shared::tree::{Source, Tree};
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::schema::{GivenMode, Name, ProjectFile};
 use crate::{Excludes, HostPath, Sources};
 
@@ -14,23 +13,23 @@ fields! {
     /// what is withheld, such as another inventory's passwords. See [Folders and archives](trees.md).
     pub struct SyncTree {
         /// A folder of the project.
-        src: ProjectFile => Nothing,
+        #[needs(Nothing)] src: ProjectFile,
         /// The directory on the host.
-        dest: HostPath => Write,
+        #[needs(Write)] dest: HostPath,
         /// The owner of everything, by name or id.
-        user: Option<Name> = None => User,
+        #[needs(User)] user: Option<Name> = None,
         /// The group of everything, by name or id.
-        group: Option<Name> = None => Group,
+        #[needs(Group)] group: Option<Name> = None,
         /// The mode of every file. A symbolic one, such as "go-w", changes that of its source.
-        mode: Option<GivenMode> = None => Mode,
+        #[needs(Mode)] mode: Option<GivenMode> = None,
         /// The mode of every directory, `dest` included, likewise.
-        dir_mode: Option<GivenMode> = None => Mode,
+        #[needs(Mode)] dir_mode: Option<GivenMode> = None,
         /// Remove from the host what `src` does not have.
-        delete: bool = false => Nothing,
+        delete: bool = false,
         /// Globs, as in a `.gitignore`, for what is neither sent nor removed.
-        exclude: Vec<String> = Vec::new() => Nothing,
+        #[needs(Nothing)] exclude: Vec<String> = Vec::new(),
         /// The path of a [system folder](trees.md#system-folders), to let the step delete in it or hand it over.
-        confirm: Option<HostPath> = None => Nothing,
+        #[needs(Nothing)] confirm: Option<HostPath> = None,
     }
 }
 
@@ -54,8 +53,10 @@ impl Operation for SyncTree {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let SyncTree { dest, user, group, mode, dir_mode, .. } = self;
-        let delete_except =
-            self.delete.then(|| Excludes::build(&self.exclude, host.is_windows())).transpose()?;
+        let delete_except = self
+            .delete
+            .then(|| Excludes::build(&self.exclude, !host.backend().features().case_sensitive))
+            .transpose()?;
         let manifest = host.blobs().manifest(self.src.digest()?)?;
         let source = Source::Folder { confirm: &self.confirm, delete_except };
         Tree { manifest: &manifest, source, dest, user, group, mode, dir_mode }.plan(host)

@@ -2,10 +2,9 @@ use plan_core::{Diagnostic, Map};
 use plan_data::templates::Newline;
 use plan_data::templates::Whitespace;
 
-use super::shared::place::{Upload, check_validate, complete_dest};
-use crate::catalogue::{Operation, Text};
-use crate::model::{Host, Stop, WriteOptions};
-use crate::schema::{GivenMode, Name, ProjectFile};
+use super::shared::place::{Ownership, Safeguards, Upload, check_validate, complete_dest};
+use crate::model::{Host, Operation, Stop, Text};
+use crate::schema::{GivenMode, ProjectFile};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -15,31 +14,25 @@ fields! {
     /// An undefined variable is an error. The step's id follows what is rendered, not the variables.
     pub struct Template {
         /// A template in the project. It may include others, by their path in the project.
-        src: ProjectFile => Nothing,
+        #[needs(Nothing)] src: ProjectFile,
         /// The file on the host.
-        dest: HostPath => Write,
+        #[needs(Write)] dest: HostPath,
         /// The template's variables.
-        vars: Map = Map::new() => Nothing,
-        /// The owner, by name or id.
-        user: Option<Name> = None => User,
-        /// The group, by name or id.
-        group: Option<Name> = None => Group,
+        #[needs(Nothing)] vars: Map = Map::new(),
+        ..owner: Ownership,
         /// Such as "644" or "u=rw,go=r". True, or "preserve", is the mode of `src`.
-        mode: Option<GivenMode> = None => Mode,
+        #[needs(Mode)] mode: Option<GivenMode> = None,
         /// Create the directories above it.
-        create_remote_dir: bool = true => Nothing,
-        /// A command that must accept the new file, `%s`, before it takes the old one's place.
-        validate: Option<String> = None => Command,
-        /// Keep the old file beside the new one, with the time as a suffix.
-        backup: bool = false => Nothing,
+        create_remote_dir: bool = true,
+        ..safeguards: Safeguards,
         /// Drop the line ending that follows a `{% %}` tag.
-        trim_blocks: bool = false => Nothing,
+        trim_blocks: bool = false,
         /// Drop the blanks between the start of a line and a `{% %}` tag.
-        lstrip_blocks: bool = false => Nothing,
+        lstrip_blocks: bool = false,
         /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
-        newline_sequence: Option<String> = None => Nothing,
+        #[needs(Nothing)] newline_sequence: Option<String> = None,
         /// If others may not read `src` and there is no `mode`, a new file gets mode 600.
-        keep_private: bool = true => Nothing,
+        keep_private: bool = true,
     }
 }
 
@@ -55,7 +48,7 @@ impl Operation for Template {
         self.src = self.src.render(std::mem::take(&mut self.vars), whitespace, sources)?;
         // It has had its effect, and is no part of the id.
         self.keep_private = true;
-        check_validate(&self.validate)
+        check_validate(&self.safeguards.validate)
     }
 
     fn subject(&self) -> String {
@@ -75,11 +68,9 @@ impl Operation for Template {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let Template { dest, user, group, mode, create_remote_dir, .. } = self;
-        let options =
-            WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: &[] };
-        let body = host.body_of(&self.src)?;
-        Upload { dest, user, group, mode, create_remote_dir: *create_remote_dir, options }
+        let Template { dest, owner, mode, create_remote_dir, safeguards, .. } = self;
+        let body = host.paths().body_of(&self.src)?;
+        Upload { dest, owner, mode, create_remote_dir: *create_remote_dir, safeguards }
             .plan(host, body)
     }
 }

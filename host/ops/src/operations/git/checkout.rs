@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use plan_core::shell::quote;
 use plan_core::{Change, Diagnostic, Verb};
 
-use super::Repo;
 use super::remote::References;
+use super::repo::Repo;
 use super::runner::Git;
 use crate::HostPath;
 use crate::model::{Host, Stop};

@@ -2,8 +2,7 @@ use plan_core::shell::quote;
 use plan_core::{Diagnostic, Verb};
 
 use super::runner::Git;
-use crate::catalogue::{Operation, Text};
-use crate::model::{FileType, Follow, Host, Stop, Topic, Want};
+use crate::model::{FileType, Follow, Host, Operation, Stop, Text, Topic, Want};
 use crate::probe::CONFIDENTIAL;
 use crate::schema::Name;
 use crate::{HostPath, Sources};
@@ -18,17 +17,17 @@ fields! {
     /// process lists show it.
     pub struct Config {
         /// Such as `user.name`.
-        key: Name => Code,
+        #[needs(Code)] key: Name,
         /// The value. To remove every value, leave it out.
-        value: Option<String> = None => Nothing,
+        #[needs(Nothing)] value: Option<String> = None,
         /// Whether it should be set.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Keep the key's other values.
-        multi_value: bool = false => Nothing,
+        multi_value: bool = false,
         /// The repository whose setting it is.
-        repo: Option<HostPath> = None => Write,
+        #[needs(Write)] repo: Option<HostPath> = None,
         /// Make it a setting of the whole system.
-        system: bool = false => Nothing,
+        system: bool = false,
     }
 }
 
@@ -70,7 +69,7 @@ impl Operation for Config {
         let old = match SETTINGS.get(host, &key) {
             Some(expected) => expected,
             _ => {
-                host.doubt_until_written(&file);
+                host.paths().doubt_until_written(&file);
                 let output = git.ask(
                     host,
                     &format!("config {key}"),
@@ -117,7 +116,11 @@ impl Operation for Config {
         });
         let lines =
             |values: &[String]| values.iter().flat_map(|value| [value, "\n"]).collect::<String>();
-        host.note_private_diff(&self.key.0, lines(&old).as_bytes(), lines(&new).as_bytes())?;
+        host.files().note_private_diff(
+            &self.key.0,
+            lines(&old).as_bytes(),
+            lines(&new).as_bytes(),
+        )?;
         git.run(host, &format!("{config} {arguments}"));
         SETTINGS.set(host, &key, new);
         Ok(())
@@ -135,7 +138,7 @@ impl Config {
             };
             return Ok((git?, format!("git config {flag}"), file));
         };
-        let place = host.locate(repo, Follow::Yes, Want::Nothing)?;
+        let place = host.paths().consult(repo, Follow::Yes, Want::Nothing)?;
         let Some(node) = &place.node else { return Err(place.is_not(FileType::Directory).into()) };
         let git = Git::as_user(host, Some(&node.user))?.inside(&place.path);
         Ok((git, "git config --local".to_owned(), place.path.join(".git/config")))

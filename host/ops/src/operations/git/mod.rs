@@ -8,4 +8,8 @@ mod submodules;
 mod tags;
 mod update;
 
-pub use self::{config::Config, repo::Repo};
+use crate::model::{OperationEntry, operation};
+
+pub fn operations() -> Vec<OperationEntry> {
+    vec![operation::<config::Config>("git.config"), operation::<repo::Repo>("git.repo")]
+}

@@ -9,7 +9,7 @@ use plan_core::shell::{quote, quote_all};
 use super::runner::Git;
 use crate::HostPath;
 use crate::model::{Host, Stop};
-use crate::operations::server::shared::service;
+use crate::operations::service;
 
 /// A pending change to a path with one of these in it may be what opens the way to a remote.
 const ACCESS: [&str; 6] = ["ssh", "git", ".netrc", "/etc/hosts", "resolv.conf", "cert"];
@@ -105,14 +105,15 @@ impl References {
     ) -> Result<References, Stop> {
         let local = Some(src.trim_start_matches("file://")).filter(|path| path.starts_with('/'));
         if let Some(folder) = local.map(HostPath::new) {
-            host.doubt_after_changes_to(|path| *path == folder || path.below(&folder).is_some());
+            host.paths()
+                .doubt_after_changes_to(|path| *path == folder || path.below(&folder).is_some());
         }
         let branch = quote_all(branch.map(|name| format!("refs/heads/{name}")));
         let command =
             format!("git ls-remote --symref -- {} HEAD 'refs/tags/*' {branch}", quote(src));
         let output = git.ask(host, &format!("remote {} {branch}", quote(src)), &command)?;
         if output.status != 0 {
-            host.doubt_after_changes_to(|path| {
+            host.paths().doubt_after_changes_to(|path| {
                 ACCESS.iter().any(|word| path.bytes().contains_str(word))
             });
             super::config::SETTINGS.wait_for(host, "");

@@ -4,13 +4,12 @@ use plan_core::{Change, Diagnostic, Verb};
 use super::remote::{Reference, References, Target};
 use super::runner::Git;
 use super::{script, update};
-use crate::catalogue::Operation;
+use crate::backend::posix::toolbox::with_tools;
 use crate::model::{
-    Aim, Attributes, FileType, Follow, Harm, Host, Kind, Node, Place, Stop, Table, Want,
+    Aim, Attributes, FileType, Follow, Harm, Host, Kind, Node, Operation, Place, Stop, Table, Want,
 };
 use crate::operations::server::shared::account_tools::check_name;
 use crate::schema::Name;
-use crate::toolbox::with_tools;
 use crate::{HostPath, Sources};
 
 fields! {
@@ -29,31 +28,31 @@ fields! {
     /// create, the remote is first asked during apply.
     pub struct Repo {
         /// The remote's URL, or an absolute path on the host. It must not hold a password.
-        pub(super) src: Name => Code,
+        #[needs(Code)] pub(super) src: Name,
         /// The working tree. For a clone it must be missing or empty.
-        dest: HostPath => Write,
+        #[needs(Write)] dest: HostPath,
         /// A branch, a tag or a full commit id. By default the current branch, or the remote's default
         /// if there is none or the remote has deleted it.
-        branch: Option<Name> = None => Nothing,
+        #[needs(Nothing)] branch: Option<Name> = None,
         /// Follow the remote. With `false`, a checkout that is on `branch` stays at its commit, and keeps its tags.
-        pub(super) pull: bool = true => Nothing,
+        pub(super) pull: bool = true,
         /// Discard local commits, changes to tracked files, and other files that are in the way. With
         /// `update_submodules`, in submodules too.
-        pub(super) force: bool = false => Nothing,
+        pub(super) force: bool = false,
         /// The name of the checkout's owner.
-        user: Option<Name> = None => User,
+        #[needs(User)] user: Option<Name> = None,
         /// The checkout's group, by name or id. Untracked and ignored files get it, and `user`, only
         /// when `dest` itself changes hands.
-        group: Option<Name> = None => Group,
+        #[needs(Group)] group: Option<Name> = None,
         /// Fetch only this many commits of history, and only their tags. A whole clone stays whole.
-        pub(super) depth: Option<u32> = None => Nothing,
+        pub(super) depth: Option<u32> = None,
         /// Keep submodules at the commits and URLs that the checkout names. One that it drops loses its
         /// tracked files. A submodule's own tags are brought up to date when it moves.
-        pub(super) update_submodules: bool = false => Nothing,
+        pub(super) update_submodules: bool = false,
         /// With `update_submodules`, their submodules too.
-        pub(super) recursive_submodules: bool = false => Nothing,
+        pub(super) recursive_submodules: bool = false,
         /// The path of a [system folder](trees.md#system-folders), to let the step use `force`, `user` or `group` in it.
-        confirm: Option<HostPath> = None => Nothing,
+        #[needs(Nothing)] confirm: Option<HostPath> = None,
     }
 }
 
@@ -93,29 +92,29 @@ impl Operation for Repo {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let place = host.subject(&self.dest, Follow::Yes, Want::Nothing);
+        let place = host.paths().subject(&self.dest, Follow::Yes, Want::Nothing);
         let asked = together!(
             place,
-            host.attributes(&self.user, &self.group, None),
+            host.accounts().attributes(&self.user, &self.group, None),
             Git::as_user(host, None)
         );
-        host.covers_tree();
+        host.paths().covers_tree();
         let aim = Aim { path: &self.dest, follow: Follow::Yes, confirm: &self.confirm };
         if self.force {
-            host.guard_system_folder(aim, Harm::Prune)?;
+            host.files().guard_system_folder(aim, Harm::Prune)?;
         } else if self.user.is_some() || self.group.is_some() {
-            host.guard_system_folder(aim, Harm::ChangeAll)?;
+            host.files().guard_system_folder(aim, Harm::ChangeAll)?;
         }
         let (place, attributes, _) = asked?;
         let has_checkout = place.kind() == Some(&Kind::Directory)
-            && host.child(place.path.join(".git"))?.node.is_some();
+            && host.paths().child(place.path.join(".git"))?.node.is_some();
         let changes = match &place.node {
             None => self.clone_into(host, &place, attributes.clone())?,
             Some(node) if node.kind != Kind::Directory => {
                 return Err(place.is_not(FileType::Directory).into());
             }
             Some(node) if has_checkout => self.update(host, &place, node, &attributes)?,
-            Some(_) if host.children(&place.path)?.is_empty() => {
+            Some(_) if host.paths().children(&place.path)?.is_empty() => {
                 self.clone_into(host, &place, attributes.clone())?
             }
             Some(_) => {
@@ -127,9 +126,9 @@ impl Operation for Repo {
         };
         if changes {
             if !has_checkout {
-                host.hand_over(&place.path, None, attributes.group.as_ref())?;
+                host.files().hand_over(&place.path, None, attributes.group.as_ref())?;
             }
-            host.predict_unknown(&place);
+            host.files().predict_unknown(&place);
         }
         Ok(())
     }
@@ -152,13 +151,13 @@ impl Repo {
         mut attributes: Attributes,
     ) -> Result<bool, Stop> {
         if let (Some(user), None) = (&self.user, &attributes.group) {
-            attributes.group = Some(host.account(&user.0)?.primary_group());
+            attributes.group = Some(host.accounts().account(&user.0)?.primary_group());
         }
         let owner = attributes.user.as_ref().or(place.node.as_ref().map(|node| &node.user));
         let git = Git::as_user(host, owner)?;
         // A user who has yet to be created cannot ask the remote, and nobody else has their keys.
         let is_unborn = match owner {
-            Some(owner) => host.row(Table::Users, &owner.name)?.is_none(),
+            Some(owner) => host.accounts().row(Table::Users, &owner.name)?.is_none(),
             None => false,
         };
         let target = match self.name().and_then(Target::of_commit) {
@@ -168,8 +167,8 @@ impl Repo {
             }
             known => known,
         };
-        host.ensure_parents(place, &Attributes::default(), true)?;
-        host.ensure_directory(place, &attributes)?;
+        host.files().ensure_parents(place, &Attributes::default(), true)?;
+        host.files().ensure_directory(place, &attributes)?;
         let what = target.as_ref().map(Target::describe).or(self.name().map(str::to_owned));
         host.reason(what.map_or(Verb::Clone.the("default branch"), |what| Verb::Clone.named(what)));
         let mut flags = self.depth.map(|depth| format!(" --depth {depth}")).unwrap_or_default();
@@ -194,7 +193,7 @@ impl Repo {
         if !then.is_empty() {
             git.inside(&place.path).run(host, &self.moving(&then));
         }
-        host.run(with_tools(&format!("tool_label -R {dest}")));
+        host.commands().run(with_tools(&format!("tool_label -R {dest}")));
         Ok(true)
     }
 
@@ -219,12 +218,12 @@ impl Repo {
         }
         if user.is_some() || group.is_some() {
             host.reason(Verb::HandOver);
-            host.hand_over(&place.path, user, attributes.group.as_ref())?;
+            host.files().hand_over(&place.path, user, attributes.group.as_ref())?;
         } else if let Some(group) = attributes.group.as_ref().filter(|_| runs_git) {
             host.reason(Verb::HandOver.the("tracked files").to(group));
-            let find = host.find_outside_group(&place.path, group)?;
+            let find = host.files().find_outside_group(&place.path, group)?;
             let regroup = script::regroup(&git, group, &find);
-            host.run(format!("cd {} || exit\n{regroup}", place.path.quoted()));
+            host.commands().run(format!("cd {} || exit\n{regroup}", place.path.quoted()));
         }
         Ok(runs_git || user.is_some() || group.is_some())
     }

@@ -24,7 +24,8 @@ pub struct Git {
 impl Git {
     /// Without root there is no switching, and git itself judges whether it trusts the repository.
     pub fn as_user(host: &mut Host<'_>, user: Option<&Owner>) -> Result<Git, Stop> {
-        let (git, runuser) = (host.program("git"), host.find_program("runuser"));
+        let (git, runuser) =
+            (host.commands().program("git"), host.commands().find_program("runuser"));
         let identity = host.identity()?;
         git?;
         let other = user.filter(|user| identity.is_root() && **user != identity.user);
@@ -73,6 +74,6 @@ impl Git {
     }
 
     pub fn run(&self, host: &mut Host<'_>, script: &str) {
-        host.run(self.command(script));
+        host.commands().run(self.command(script));
     }
 }

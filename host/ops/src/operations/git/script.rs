@@ -2,8 +2,8 @@
 
 use plan_core::shell::{quote, without_comments};
 
-use super::Repo;
 use super::remote::{Reference, Target};
+use super::repo::Repo;
 use super::runner::Git;
 use crate::model::Owner;
 

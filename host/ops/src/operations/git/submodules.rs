@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use plan_core::{Change, Verb, Why};
 
-use super::Repo;
 use super::checkout::{Checkout, Submodule};
 use super::remote::{is_same_url, short};
+use super::repo::Repo;
 use crate::HostPath;
 use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::without_password;

@@ -5,9 +5,10 @@ use plan_core::{Change, Diagnostic, Verb, Why};
 
 use super::checkout::{Checkout, has_own_commits};
 use super::remote::{Reference, References, Target, is_same_url, short};
+use super::repo::Repo;
 use super::runner::Git;
 use super::tags::{self, Reach, Spared};
-use super::{Repo, script, submodules};
+use super::{script, submodules};
 use crate::HostPath;
 use crate::model::{Host, Stop};
 
@@ -76,7 +77,7 @@ pub fn plan(host: &mut Host<'_>, repo: &Repo, git: &Git, path: &HostPath) -> Res
     }
     git.run(host, &repo.moving(&commands));
     if !edits.is_empty() {
-        host.prepend_input(edits.as_bytes());
+        host.commands().prepend_input(edits.as_bytes());
     }
     Ok(true)
 }

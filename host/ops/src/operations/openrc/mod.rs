@@ -1,3 +1,7 @@
 pub(crate) mod service;
 
-pub use service::Service;
+use crate::model::{OperationEntry, operation};
+
+pub fn operations() -> Vec<OperationEntry> {
+    vec![operation::<service::Service>("openrc.service").on_linux()]
+}

@@ -1,9 +1,8 @@
 use plan_core::Diagnostic;
 use plan_core::shell::quote;
 
-use crate::catalogue::Operation;
-use crate::model::{Follow, Host, Stop, Want};
-use crate::operations::server::shared::service::{self, Activity, Wish, wish};
+use crate::model::{Follow, Host, Operation, Stop, Want};
+use crate::operations::service::{self, Activity, Wanted};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -22,21 +21,10 @@ fields! {
     /// Its tests use the real OpenRC, on a host that OpenRC did not boot.
     pub struct Service {
         /// The name of its script in `/etc/init.d`.
-        service: Name => Service,
-        /// Whether it should be started.
-        running: bool = true => Nothing,
-        /// Restart it, every time. One that is stopped is only started.
-        restarted: bool = false => Nothing,
-        /// Reload it, every time. One that is stopped is only started.
-        reloaded: bool = false => Nothing,
-        /// Whether it should be in `runlevel`.
-        enabled: Option<bool> = None => Nothing,
-        /// Set only `enabled`, and leave the service started or stopped as it is.
-        boot_only: bool = false => Nothing,
-        /// With `restarted` or `reloaded`, leave one that is stopped as it is.
-        if_running: bool = false => Nothing,
+        #[needs(Service)] service: Name,
+        ..wanted: Wanted,
         /// The runlevel that `enabled` is about.
-        runlevel: Name = Name(DEFAULT_RUNLEVEL.to_owned()) => Nothing,
+        #[needs(Nothing)] runlevel: Name = Name(DEFAULT_RUNLEVEL.to_owned()),
     }
 }
 
@@ -48,7 +36,7 @@ impl Operation for Service {
                 self.runlevel
             )));
         }
-        wish!(self).check()
+        self.wanted.check(&self.service)
     }
 
     fn subject(&self) -> String {
@@ -56,29 +44,34 @@ impl Operation for Service {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        host.on_linux("openrc.service", |host| ensure(host, wish!(self), &self.runlevel.0))
+        ensure(host, &self.service, &self.wanted, &self.runlevel.0)
     }
 }
 
-pub fn ensure(host: &mut Host<'_>, wish: Wish<'_>, runlevel: &str) -> Result<(), Stop> {
-    let (name, word) = (wish.service, quote(wish.service));
+pub fn ensure(
+    host: &mut Host<'_>,
+    name: &Name,
+    wanted: &Wanted,
+    runlevel: &str,
+) -> Result<(), Stop> {
+    let word = quote(name);
     let level = HostPath::new("/etc/runlevels").join(runlevel);
     let (rc_service, rc_update, script, link, is_booted, (activity, has_crashed)) = together!(
-        host.program("rc-service"),
-        host.program("rc-update"),
-        host.locate(&HostPath::new("/etc/init.d").join(name), Follow::Yes, Want::Nothing),
-        host.locate(&level.join(name), Follow::No, Want::Nothing),
-        host.exists(BOOTED),
+        host.commands().program("rc-service"),
+        host.commands().program("rc-update"),
+        host.paths().consult(&HostPath::new("/etc/init.d").join(name), Follow::Yes, Want::Nothing),
+        host.paths().consult(&level.join(name), Follow::No, Want::Nothing),
+        host.paths().exists(BOOTED),
         activity(host, &word)
     )?;
     let Some(node) = script.node else {
-        return wish.absent(host, format!("there is no service `{name}` in /etc/init.d"));
+        return wanted.absent(host, format!("there is no service `{name}` in /etc/init.d"));
     };
-    if wish.enabled.is_some() && !link.missing.is_empty() {
+    if wanted.enabled.is_some() && !link.missing.is_empty() {
         return Err(Stop::error(format!("there is no runlevel `{runlevel}`")));
     }
-    let switch = wish.switch(host, &format!("openrc/{runlevel}:{name}"), link.node.is_some());
-    let verb = wish.transition(host, &format!("openrc:{name}"), activity);
+    let switch = wanted.switch(host, &format!("openrc/{runlevel}:{name}"), link.node.is_some());
+    let verb = wanted.transition(host, &format!("openrc:{name}"), activity);
     if switch.is_none() && verb.is_none() {
         return Ok(());
     }
@@ -95,17 +88,17 @@ pub fn ensure(host: &mut Host<'_>, wish: Wish<'_>, runlevel: &str) -> Result<(),
         let call = |verb: &str| format!("{rc_service} {word} {verb}");
         // OpenRC does not start a crashed service, and stopping one may fail for want of a process.
         if has_crashed {
-            host.run(format!("{} || {}", call("stop"), call("zap")));
+            host.commands().run(format!("{} || {}", call("stop"), call("zap")));
         }
         match verb {
             "stop" if has_crashed => {}
-            "start" if activity == Activity::Between => host.run(call("restart")),
-            verb => host.run(call(verb)),
+            "start" if activity == Activity::Between => host.commands().run(call("restart")),
+            verb => host.commands().run(call(verb)),
         }
     }
     if let Some(enable) = switch {
         let verb = if enable { "add" } else { "del" };
-        host.run(format!("{rc_update} {verb} {word} {}", quote(runlevel)));
+        host.commands().run(format!("{rc_update} {verb} {word} {}", quote(runlevel)));
     }
     Ok(())
 }

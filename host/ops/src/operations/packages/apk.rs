@@ -8,8 +8,7 @@ use super::shared::ledger::Ledger;
 use super::shared::manager::{Installed, Manager, Marks, Request, split};
 use super::shared::transaction::{PackageChange, Preview};
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::schema::{Name, Seconds};
 
 fields! {
@@ -21,15 +20,15 @@ fields! {
     /// documented output, not against apk itself.
     pub struct Packages {
         /// Each is a name. To install, it may have a tag or a constraint: `name@edge`, `name=1.2-r0`, `name~1.2`.
-        packages: Vec<Name> => Package,
+        #[needs(Package)] packages: Vec<Name>,
         /// Whether they should be installed. One that another package needs cannot be removed.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Upgrade those that have a newer version.
-        latest: bool = false => Nothing,
+        latest: bool = false,
         /// Refresh the indexes first, if there is something to install or `latest` is set.
-        update: bool = false => Nothing,
+        update: bool = false,
         /// How long to wait for apk's lock.
-        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
+        lock_timeout: Seconds = LOCK_TIMEOUT,
     }
 }
 

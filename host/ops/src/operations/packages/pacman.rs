@@ -5,8 +5,7 @@ use super::shared::ledger::Ledger;
 use super::shared::manager::{Installed, Manager, Marks, Request};
 use super::shared::transaction::{PackageChange, Preview};
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::schema::{Name, Seconds};
 
 fields! {
@@ -17,16 +16,16 @@ fields! {
     /// A package that is there only as a dependency is marked as explicitly installed.
     pub struct Packages {
         /// Each is a name. To install, it may also be a group, or have a constraint such as `name>=1.2`.
-        packages: Vec<Name> => Package,
+        #[needs(Package)] packages: Vec<Name>,
         /// Whether they should be installed. One that another package needs cannot be removed.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Refresh the databases first, if there is something to install or `upgrade` is set.
         /// Arch Linux supports that only together with `upgrade`.
-        update: bool = false => Nothing,
+        update: bool = false,
         /// Upgrade every package of the host too.
-        upgrade: bool = false => AllPackages,
+        #[needs(AllPackages)] upgrade: bool = false,
         /// How long to wait for pacman's lock.
-        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
+        lock_timeout: Seconds = LOCK_TIMEOUT,
     }
 }
 

@@ -7,8 +7,7 @@ use super::pacman::Pacman;
 use super::shared::command::{LOCK_TIMEOUT, names};
 use super::shared::manager::Request;
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::schema::Name;
 
 fields! {
@@ -18,11 +17,11 @@ fields! {
     /// other settings, use that manager's operation.
     pub struct Packages {
         /// Their names.
-        packages: Vec<Name> => Package,
+        #[needs(Package)] packages: Vec<Name>,
         /// Whether they should be installed.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Refresh the package lists first, if there is something to install.
-        update: bool = false => Nothing,
+        update: bool = false,
     }
 }
 
@@ -57,7 +56,9 @@ impl Operation for Packages {
         let Packages { ref packages, present, update } = *self;
         let request = Request { packages, present, update, latest: false, upgrade: false };
         match manager(host)? {
-            "apt-get" => apt::Packages::plain(packages.clone(), present, update).plan(host),
+            "apt-get" => {
+                apt::packages::Packages::plain(packages.clone(), present, update).plan(host)
+            }
             "apk" => request.plan(host, &Apk { install: "add", lock_timeout: LOCK_TIMEOUT }),
             "pacman" => request.plan(host, &Pacman { upgrade: false, lock_timeout: LOCK_TIMEOUT }),
             _ => request.plan(host, &Dnf::default()),

@@ -7,15 +7,14 @@ use super::dnf::manager::Dnf;
 use super::pacman::Pacman;
 use super::shared::command::{LOCK_TIMEOUT, require_root};
 use super::shared::manager::{Manager, Request, refresh};
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::schema::Seconds;
 
 fields! {
     /// Refreshes apk's indexes, every time.
     pub struct ApkUpdate {
         /// How long to wait for apk's lock.
-        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
+        lock_timeout: Seconds = LOCK_TIMEOUT,
     }
 }
 
@@ -23,11 +22,11 @@ fields! {
     /// Upgrades every package that has a newer version in apk's indexes.
     pub struct ApkUpgrade {
         /// Refresh the indexes first. The step then runs every time.
-        update: bool = false => Nothing,
+        update: bool = false,
         /// Take the repositories' version of each package, even an older one.
-        available: bool = false => Nothing,
+        available: bool = false,
         /// How long to wait for apk's lock.
-        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
+        lock_timeout: Seconds = LOCK_TIMEOUT,
     }
 }
 
@@ -35,7 +34,7 @@ fields! {
     /// Refreshes dnf's metadata, every time. It upgrades nothing.
     pub struct DnfUpdate {
         /// Empty the whole cache first, as `dnf clean all` does.
-        clean: bool = false => Nothing,
+        clean: bool = false,
     }
 }
 
@@ -43,7 +42,7 @@ fields! {
     /// Upgrades every package that has a newer version in dnf's metadata.
     pub struct DnfUpgrade {
         /// Refresh the metadata first. The step then runs every time.
-        update: bool = false => Nothing,
+        update: bool = false,
     }
 }
 
@@ -51,7 +50,7 @@ fields! {
     /// Refreshes pacman's databases, every time. Arch Linux wants an upgrade before the next install.
     pub struct PacmanUpdate {
         /// How long to wait for pacman's lock.
-        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
+        lock_timeout: Seconds = LOCK_TIMEOUT,
     }
 }
 
@@ -59,9 +58,9 @@ fields! {
     /// Upgrades every package that has a newer version in pacman's databases.
     pub struct PacmanUpgrade {
         /// Refresh the databases first. The step then runs every time.
-        update: bool = false => Nothing,
+        update: bool = false,
         /// How long to wait for pacman's lock.
-        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
+        lock_timeout: Seconds = LOCK_TIMEOUT,
     }
 }
 

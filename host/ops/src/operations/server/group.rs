@@ -2,8 +2,7 @@ use plan_core::{Change, Diagnostic, Verb};
 
 use super::shared::account_tools::{Call, Suite, check_name};
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{GROUPS, Host, Owner, Stop, Table};
+use crate::model::{GROUPS, Host, Operation, Owner, Stop, Table};
 use crate::schema::Name;
 
 fields! {
@@ -13,13 +12,13 @@ fields! {
     /// That path is tested against stand-ins that take BusyBox's documented options.
     pub struct Group {
         /// The group's name.
-        group: Name => Group,
+        #[needs(Group)] group: Name,
         /// Whether it should exist.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Give a new group an id from the system range.
-        system: bool = false => Nothing,
+        system: bool = false,
         /// Its id. Files keep the old one when it changes.
-        gid: Option<u32> = None => Group,
+        #[needs(Group)] gid: Option<u32> = None,
     }
 }
 
@@ -33,21 +32,15 @@ impl Operation for Group {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        host.on_linux("server.group", |host| self.ensure(host))
-    }
-}
-
-impl Group {
-    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let name = self.group.0.as_str();
-        match (host.find_owner(Table::Groups, name)?, self.gid) {
+        match (host.accounts().find_owner(Table::Groups, name)?, self.gid) {
             (None, _) if !self.present => host.doubt_after_opaque(),
             (Some(group), _) if !self.present => return remove(host, &group),
             (None, gid) => {
                 host.doubt_after_opaque();
                 let (suite, ()) = together!(
                     Suite::find(host),
-                    gid.map_or(Ok(()), |gid| host.require_free_id(Table::Groups, gid))
+                    gid.map_or(Ok(()), |gid| host.accounts().require_free_id(Table::Groups, gid))
                 )?;
                 host.reason(Verb::Create);
                 suite.add_group(host, name, gid, self.system)?;
@@ -55,14 +48,14 @@ impl Group {
             (Some(group), Some(gid)) if group.id != Some(gid) => {
                 together!(
                     Suite::find(host).and_then(|suite| suite.require_shadow("change a group's id")),
-                    host.require_free_id(Table::Groups, gid)
+                    host.accounts().require_free_id(Table::Groups, gid)
                 )?;
                 host.reason(Change {
                     from: group.id.map(|id| id.to_string()),
                     ..Verb::Set.the("gid").to(gid)
                 });
                 Call::new("groupmod").option("-g", Some(gid)).run(host, &[name])?;
-                host.assume_group(name, Some(gid));
+                host.accounts().assume_group(name, Some(gid));
             }
             (Some(_), _) => {}
         }
@@ -71,7 +64,7 @@ impl Group {
 }
 
 fn remove(host: &mut Host<'_>, group: &Owner) -> Result<(), Stop> {
-    let (suite, accounts) = together!(Suite::find(host), host.local_accounts())?;
+    let (suite, accounts) = together!(Suite::find(host), host.accounts().local_accounts())?;
     if let Some(user) = accounts.iter().find(|account| account.primary_group() == *group) {
         let problem = format!("`{group}` is the primary group of the user `{}`", user.name);
         return Err(Diagnostic::new(problem).hint("remove or change that user first").into());

@@ -1,8 +1,7 @@
 use plan_core::shell::quote;
 use plan_core::{Change, Diagnostic, Verb};
 
-use crate::catalogue::Operation;
-use crate::model::{Attributes, Follow, Host, Stop, Topic, Want};
+use crate::model::{Attributes, Follow, Host, Operation, Stop, Topic, Want};
 use crate::operations::files::shared::lines::Lines;
 use crate::schema::Name;
 use crate::{HostPath, Sources};
@@ -13,19 +12,15 @@ fields! {
     /// Sets the host's name, now and for later boots. It leaves `/etc/hosts` alone.
     pub struct Hostname {
         /// At most 64 letters, digits, hyphens and dots.
-        hostname: Name => Nothing,
+        #[needs(Nothing)] hostname: Name,
         /// The file that holds the name. Its comments stay.
-        hostname_file: HostPath = HostPath::new("/etc/hostname") => Write,
+        #[needs(Write)] hostname_file: HostPath = HostPath::new("/etc/hostname"),
     }
 }
 
 /// The kernel's name for the host, as the steps so far leave it.
 pub fn current_hostname(host: &mut Host<'_>) -> Result<String, Stop> {
-    match HOSTNAME.get(host, "") {
-        Some(name) => Ok(name),
-        _ if host.is_windows() => Ok(crate::windows::facts::system(host)?.hostname),
-        _ => Ok(host.settled_output("hostname", "uname -n")?.succeeded("uname")?.trim().to_owned()),
-    }
+    HOSTNAME.get(host, "").map_or_else(|| host.backend().hostname(host), Ok)
 }
 
 impl Operation for Hostname {
@@ -47,28 +42,22 @@ impl Operation for Hostname {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        host.on_linux("server.hostname", |host| self.ensure(host))
-    }
-}
-
-impl Hostname {
-    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let name = &self.hostname.0;
         let (old, program, place) = together!(
             current_hostname(host),
-            host.find_program("hostname"),
-            host.locate_to_write(&self.hostname_file, Follow::Yes, Want::Contents)
+            host.commands().find_program("hostname"),
+            host.paths().locate_to_write(&self.hostname_file, Follow::Yes, Want::Contents)
         )?;
         if old != *name {
             host.only_root_may("set the host's name")?;
             host.reason(Change { from: Some(old), ..Change::from(Verb::Set).to(name) });
-            host.run(match program {
+            host.commands().run(match program {
                 Some(program) => format!("{} {}", quote(program), quote(name)),
                 None => format!("printf %s {} > /proc/sys/kernel/hostname", quote(name)),
             });
             HOSTNAME.set(host, "", name.clone());
         }
-        let old = host.contents_or_empty(&place)?;
+        let old = host.paths().contents_or_empty(&place)?;
         let mut file = Lines::parse(&old).map_err(|error| error.context(&place.path))?;
         let is_name = |text: &[u8]| !text.is_empty() && !text.starts_with(b"#");
         match file.lines.iter().position(|line| is_name(line.text.trim_ascii())) {
@@ -77,7 +66,7 @@ impl Hostname {
             None => file.splice(file.lines.len()..file.lines.len(), [name.as_bytes()]),
         }
 
-        host.ensure_parents(&place, &Attributes::default(), false)?;
-        host.edit_file(&place, file.into_bytes(), Verb::Set.the("name"))
+        host.files().ensure_parents(&place, &Attributes::default(), false)?;
+        host.files().edit_file(&place, file.into_bytes(), Verb::Set.the("name"))
     }
 }

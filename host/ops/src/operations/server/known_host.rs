@@ -1,8 +1,7 @@
 use plan_core::Verb;
 use plan_core::shell::{quote, quote_all};
 
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::schema::Name;
 
 const FILE: &str = r#""$HOME/.ssh/known_hosts""#;
@@ -13,13 +12,13 @@ fields! {
     /// It trusts whatever `ssh-keyscan` is told when the step runs. To pin a key, use `files.line`.
     pub struct KnownHost {
         /// The machine's name or address.
-        hostname: Name => Code,
+        #[needs(Code)] hostname: Name,
         /// Its SSH port.
-        port: u32 = 22 => Nothing,
+        port: u32 = 22,
         /// Replace the keys that are there, every time.
-        force: bool = false => Nothing,
+        force: bool = false,
         /// When the step runs as root, the user whose file it is.
-        user: Option<Name> = None => Privilege,
+        #[needs(Privilege)] user: Option<Name> = None,
     }
 }
 
@@ -35,7 +34,7 @@ impl Operation for KnownHost {
         let (entry, hostname) = (quote(self.subject()), quote(&self.hostname.0));
         let name = format!("known_host {entry} {}", quote_all(&self.user));
         let (_, found) = together!(
-            host.program("ssh-keyscan"),
+            host.commands().program("ssh-keyscan"),
             host.output(name, self.as_user(&format!("ssh-keygen -f {FILE} -F {entry}")))
         )?;
         let is_known = found.status == 0;
@@ -44,7 +43,7 @@ impl Operation for KnownHost {
         }
         let forget = if is_known { format!("ssh-keygen -f {FILE} -R {entry}") } else { ":".into() };
         host.reason(if is_known { Verb::Replace } else { Verb::Trust }.the("host keys"));
-        host.run_opaque(self.as_user(&format!(
+        host.commands().run_opaque(self.as_user(&format!(
             r#"keys=$(ssh-keyscan -p {} -- {hostname}) && [ -n "$keys" ] || {{ echo {entry} showed no key >&2; exit 1; }}
 mkdir -p -m 700 "$HOME/.ssh" && {forget} || exit
 {{ [ -z "$(tail -c 1 {FILE})" ] || echo; printf '%s\n' "$keys"; }} >>{FILE}"#,

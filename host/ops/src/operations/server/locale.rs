@@ -1,8 +1,7 @@
 use plan_core::{Diagnostic, Verb};
 
 use crate::HostPath;
-use crate::catalogue::Operation;
-use crate::model::{Follow, Host, Stop, Topic, Want};
+use crate::model::{Follow, Host, Operation, Stop, Topic, Want};
 use crate::schema::Name;
 
 const LIST: &str = "/etc/locale.gen";
@@ -15,9 +14,9 @@ fields! {
     /// It is tested against a stand-in for `locale-gen`.
     pub struct Locale {
         /// As that file has it, such as `en_GB.UTF-8`.
-        locale: Name => Nothing,
+        #[needs(Nothing)] locale: Name,
         /// Whether it should be there.
-        present: bool = true => Nothing,
+        present: bool = true,
     }
 }
 
@@ -27,9 +26,9 @@ impl Operation for Locale {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let program = host.program("locale-gen");
+        let program = host.commands().program("locale-gen");
         let (list, generated) = together!(
-            host.locate_to_write(&HostPath::new(LIST), Follow::Yes, Want::Contents),
+            host.paths().locate_to_write(&HostPath::new(LIST), Follow::Yes, Want::Contents),
             host.settled_output("locales", "locale -a")
         )?;
         // `locale -a` spells UTF-8 as utf8.
@@ -37,7 +36,7 @@ impl Operation for Locale {
         let key = plain(&self.locale.0);
         let is_there = generated.text().lines().any(|name| plain(name) == key);
         let is_right = GENERATED.get(host, &key).unwrap_or(is_there) == self.present;
-        let old = host.contents_or_empty(&list)?;
+        let old = host.paths().contents_or_empty(&list)?;
         let Some(new) = self.switched(&old) else {
             if is_right || !self.present {
                 return Ok(());
@@ -47,13 +46,13 @@ impl Operation for Locale {
         };
         if *new != *old {
             let verb = if self.present { Verb::Enable } else { Verb::Disable };
-            host.edit_file(&list, new, verb.the("locale"))?;
+            host.files().edit_file(&list, new, verb.the("locale"))?;
         }
         if !is_right {
             host.only_root_may("generate locales")?;
             host.reason(Verb::Generate.the("locales"));
             GENERATED.set(host, &key, self.present);
-            host.run(program?);
+            host.commands().run(program?);
         }
         Ok(())
     }

@@ -2,8 +2,7 @@ use plan_core::shell::quote;
 use plan_core::{Diagnostic, Verb};
 
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop, Topic};
+use crate::model::{Host, Operation, Stop, Topic};
 use crate::schema::Name;
 
 const LOADED: Topic<bool> = Topic::new("kernel module");
@@ -14,11 +13,11 @@ fields! {
     /// One that is built into the kernel counts as loaded. It is tested against a stand-in for `modprobe`.
     pub struct Modprobe {
         /// The module's own name. An alias is loaded every time.
-        module: Name => Code,
+        #[needs(Code)] module: Name,
         /// Whether it should be loaded.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Load it even if it was built for another kernel.
-        force: bool = false => Nothing,
+        force: bool = false,
     }
 }
 
@@ -35,19 +34,13 @@ impl Operation for Modprobe {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        host.on_linux("server.modprobe", |host| self.ensure(host))
-    }
-}
-
-impl Modprobe {
-    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let name = quote(self.module.0.replace('-', "_"));
         let state = host.settled_output(format!("module {name}"), format!(
             r#"[ ! -e /sys/module/{name}/initstate ] || exec echo loaded
 [ -d /sys/module/{name} ] || tr - _ 2>/dev/null <"/lib/modules/$(uname -r)/modules.builtin" | grep -qF /{name}.ko || exit 0
 echo built-in"#
         ));
-        let modprobe = host.program("modprobe");
+        let modprobe = host.commands().program("modprobe");
         let state = state?.succeeded("reading the kernel's modules")?;
         if LOADED.get(host, &name).unwrap_or(!state.is_empty()) == self.present {
             return Ok(());
@@ -65,7 +58,7 @@ echo built-in"#
         host.reason(if self.present { Verb::Load } else { Verb::Unload });
         LOADED.set(host, &name, self.present);
         // A module brings devices and kernel settings that later steps may name.
-        host.run_opaque(format!("{} {flags}-- {}", modprobe?, quote(&self.module.0)));
+        host.commands().run_opaque(format!("{} {flags}-- {}", modprobe?, quote(&self.module.0)));
         Ok(())
     }
 }

@@ -1,7 +1,6 @@
 use plan_core::{Diagnostic, Verb};
 
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::schema::Seconds;
 use crate::{Sources, action};
 
@@ -11,9 +10,9 @@ fields! {
     /// It runs every time, so it usually has a `when`.
     pub struct Reboot {
         /// Seconds before the first try at reconnecting. The pauses then grow, up to 10 seconds.
-        interval: Seconds = Seconds::whole(1) => Nothing,
+        interval: Seconds = Seconds::whole(1),
         /// Seconds after which a host that is not back fails.
-        reboot_timeout: Seconds = Seconds::whole(300) => Nothing,
+        reboot_timeout: Seconds = Seconds::whole(300),
     }
 }
 
@@ -26,18 +25,16 @@ impl Operation for Reboot {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        // Only Linux has the boot id that tells when the host is back.
-        let command = host.on_linux("server.reboot", |host| {
-            let (reboot, systemctl) = (host.program("reboot"), host.program("systemctl"));
-            host.only_root_may("reboot")?;
-            match (reboot, systemctl) {
-                (Err(Stop::Error(_)), Ok(systemctl)) => Ok(format!("{systemctl} reboot")),
-                (reboot, _) => reboot,
-            }
-        })?;
+        let (reboot, systemctl) =
+            (host.commands().program("reboot"), host.commands().program("systemctl"));
+        host.only_root_may("reboot")?;
+        let command = match (reboot, systemctl) {
+            (Err(Stop::Error(_)), Ok(systemctl)) => format!("{systemctl} reboot"),
+            (reboot, _) => reboot?,
+        };
         host.reason(Verb::Reboot);
         let wait = action::Reboot { interval: self.interval.0, timeout: self.reboot_timeout.0 };
-        host.reboot(command, wait);
+        host.commands().reboot(command, wait);
         Ok(())
     }
 }

@@ -1,10 +1,9 @@
 use plan_core::Diagnostic;
 
-use super::shared::script::ScriptRun;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use super::shared::{guards::Guards, script};
+use crate::Sources;
+use crate::model::{Host, Operation, Stop};
 use crate::schema::ProjectFile;
-use crate::{HostPath, Sources};
 
 fields! {
     /// Runs a script of the project on the host, from a private temporary folder.
@@ -13,17 +12,12 @@ fields! {
     /// Without a guard it runs every time. Guards are as for `server.shell`.
     pub struct Script {
         /// A script in the project.
-        src: ProjectFile => Code,
+        #[needs(Code)] src: ProjectFile,
         /// Its arguments.
-        args: Vec<String> = Vec::new() => Nothing,
-        /// Do nothing if this path exists.
-        creates: Option<HostPath> = None => Read,
-        /// Do nothing if this command exits with 0.
-        unless: Option<String> = None => Command,
-        /// Do nothing unless this command exits with 0.
-        only_if: Option<String> = None => Command,
+        #[needs(Nothing)] args: Vec<String> = Vec::new(),
+        ..guards: Guards,
         /// What the plan calls it. By default, `src`.
-        title: Option<String> = None => Nothing,
+        #[needs(Nothing)] title: Option<String> = None,
     }
 }
 
@@ -39,7 +33,6 @@ impl Operation for Script {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let Script { src, args, creates, unless, only_if, .. } = self;
-        ScriptRun { src, args, creates, unless, only_if }.plan(host)
+        script::run(host, &self.src, &self.args, &self.guards)
     }
 }

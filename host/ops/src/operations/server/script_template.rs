@@ -2,11 +2,10 @@ use plan_core::{Diagnostic, Map};
 use plan_data::templates::Newline;
 use plan_data::templates::Whitespace;
 
-use super::shared::script::ScriptRun;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use super::shared::{guards::Guards, script};
+use crate::Sources;
+use crate::model::{Host, Operation, Stop};
 use crate::schema::ProjectFile;
-use crate::{HostPath, Sources};
 
 fields! {
     /// Renders a Jinja template as `files.template` does, and runs it as `server.script` does.
@@ -14,21 +13,16 @@ fields! {
     /// Variables are not quoted for the shell, so pass text that you do not control in `args`.
     pub struct ScriptTemplate {
         /// A template in the project.
-        src: ProjectFile => Code,
+        #[needs(Code)] src: ProjectFile,
         /// The template's variables.
-        vars: Map = Map::new() => Nothing,
+        #[needs(Nothing)] vars: Map = Map::new(),
         /// Its arguments.
-        args: Vec<String> = Vec::new() => Nothing,
-        /// Do nothing if this path exists.
-        creates: Option<HostPath> = None => Read,
-        /// Do nothing if this command exits with 0.
-        unless: Option<String> = None => Command,
-        /// Do nothing unless this command exits with 0.
-        only_if: Option<String> = None => Command,
+        #[needs(Nothing)] args: Vec<String> = Vec::new(),
+        ..guards: Guards,
         /// What the plan calls it. By default, `src`.
-        title: Option<String> = None => Nothing,
+        #[needs(Nothing)] title: Option<String> = None,
         /// What the template's own lines end in: LF or CRLF, as text. By default they stay as written.
-        newline_sequence: Option<String> = None => Nothing,
+        #[needs(Nothing)] newline_sequence: Option<String> = None,
     }
 }
 
@@ -52,7 +46,6 @@ impl Operation for ScriptTemplate {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let ScriptTemplate { src, args, creates, unless, only_if, .. } = self;
-        ScriptRun { src, args, creates, unless, only_if }.plan(host)
+        script::run(host, &self.src, &self.args, &self.guards)
     }
 }

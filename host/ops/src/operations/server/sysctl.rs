@@ -6,8 +6,7 @@ use plan_core::shell::quote;
 use plan_core::{Change, Diagnostic, Note, Value, Verb, Why, text};
 
 use super::shared::sysctl_boot::{self, Boot, FOLDER, File, MAIN_FILE};
-use crate::catalogue::Operation;
-use crate::model::{Attributes, Follow, Host, Place, Stop, Topic, Want};
+use crate::model::{Attributes, Follow, Host, Operation, Place, Stop, Topic, Want};
 use crate::operations::files::shared::lines::Lines;
 use crate::schema::{Arg, Mismatch, Name, Type};
 use crate::{HostPath, Sources};
@@ -28,15 +27,15 @@ fields! {
     /// that file also goes in `/etc/sysctl.d/99-sysctl-plan.conf`.
     pub struct Sysctl {
         /// Such as `net.ipv4.ip_forward`.
-        key: Name => Sysctl,
+        #[needs(Sysctl)] key: Name,
         /// Text, an integer or a list of those. It is needed unless `present` is false.
-        value: Option<Setting> = None => Nothing,
+        #[needs(Nothing)] value: Option<Setting> = None,
         /// Keep it in `persist_file`, whose other lines stay.
-        persist: bool = false => Nothing,
+        persist: bool = false,
         /// The file that sets it at boot.
-        persist_file: HostPath = HostPath::new("/etc/sysctl.d/99-plan.conf") => Write,
+        #[needs(Write)] persist_file: HostPath = HostPath::new("/etc/sysctl.d/99-plan.conf"),
         /// With `false`, only remove the key from `persist_file`. The kernel keeps its value.
-        present: bool = true => Nothing,
+        present: bool = true,
     }
 }
 
@@ -99,19 +98,15 @@ impl Operation for Sysctl {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        host.on_linux("server.sysctl", |host| self.ensure(host))
-    }
-}
-
-impl Sysctl {
-    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         if !self.present {
             return self.persist(host);
         }
         together!(self.set_live(host), if self.persist { self.persist(host) } else { Ok(()) })
             .map(drop)
     }
+}
 
+impl Sysctl {
     fn value(&self) -> &str {
         self.value.as_ref().map_or("", |value| &value.0)
     }
@@ -145,7 +140,7 @@ impl Sysctl {
             false => Change { from: Some(old), ..Change::from(Verb::Set).to(value) },
         });
         // A shell's own `printf` would not say why the kernel refuses.
-        host.run_with_input(format!("cat > {path}"), format!("{value}\n").into_bytes());
+        host.commands().run_with_input(format!("cat > {path}"), format!("{value}\n").into_bytes());
         VALUES.set(host, &relative, value.to_owned());
         Ok(())
     }
@@ -158,8 +153,8 @@ impl Sysctl {
     }
 
     fn edit_file(&self, host: &mut Host<'_>, path: &HostPath) -> Result<(), Stop> {
-        let place = host.locate_to_write(path, Follow::Yes, Want::Contents)?;
-        let old = host.contents_or_empty(&place)?;
+        let place = host.paths().locate_to_write(path, Follow::Yes, Want::Contents)?;
+        let old = host.paths().contents_or_empty(&place)?;
         let wanted = format!("{} = {}", self.key, self.value());
         let mut file = Lines::parse(&old).map_err(|error| error.context(&place.path))?;
         if !self.present {
@@ -181,8 +176,8 @@ impl Sysctl {
             return Ok(());
         }
         let verb = if self.present { Verb::Set } else { Verb::Remove };
-        host.ensure_parents(&place, &Attributes::default(), true)?;
-        host.edit_file(&place, new, verb.the("key"))
+        host.files().ensure_parents(&place, &Attributes::default(), true)?;
+        host.files().edit_file(&place, new, verb.the("key"))
     }
 
     /// `real` is where `path` leads.
@@ -204,7 +199,7 @@ impl Sysctl {
     fn persist(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (mut boot, Place { path: own, .. }) = together!(
             Boot::read(host),
-            host.locate(&self.persist_file, Follow::Yes, Want::Contents)
+            host.paths().consult(&self.persist_file, Follow::Yes, Want::Contents)
         )?;
         self.edit_boot_file(host, &mut boot, &self.persist_file, &own)?;
         let (stand_in, is_read) = (HostPath::new(STAND_IN), boot.reads(&own));

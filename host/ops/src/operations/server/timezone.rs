@@ -1,8 +1,7 @@
 use bstr::ByteSlice;
 use plan_core::{Diagnostic, Verb, text};
 
-use crate::catalogue::Operation;
-use crate::model::{Attributes, Follow, Host, Kind, Stop, Want};
+use crate::model::{Attributes, Follow, Host, Kind, Operation, Stop, Want};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -15,7 +14,7 @@ fields! {
     /// is one. A program that is running may keep the old zone until it restarts.
     pub struct Timezone {
         /// A zone in `/usr/share/zoneinfo`, such as `Europe/Paris` or `Etc/UTC`.
-        timezone: Name => Nothing,
+        #[needs(Nothing)] timezone: Name,
     }
 }
 
@@ -36,21 +35,23 @@ impl Operation for Timezone {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        host.on_linux("server.timezone", |host| self.ensure(host))
-    }
-}
-
-impl Timezone {
-    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (name, plain) = (&self.timezone.0, Attributes::default());
         let target = HostPath::new(ZONES).join(name);
         let (zone, local, note) = together!(
-            host.locate(&target, Follow::Yes, Want::Contents),
-            host.locate_to_write(&HostPath::new("/etc/localtime"), Follow::No, Want::Nothing),
-            host.locate_to_write(&HostPath::new("/etc/timezone"), Follow::Yes, Want::Contents)
+            host.paths().consult(&target, Follow::Yes, Want::Contents),
+            host.paths().locate_to_write(
+                &HostPath::new("/etc/localtime"),
+                Follow::No,
+                Want::Nothing
+            ),
+            host.paths().locate_to_write(
+                &HostPath::new("/etc/timezone"),
+                Follow::Yes,
+                Want::Contents
+            )
         )?;
         let is_file = matches!(zone.kind(), Some(Kind::File(_)));
-        let rules = if is_file { host.contents(&zone)? } else { Vec::new().into() };
+        let rules = if is_file { host.paths().contents(&zone)? } else { Vec::new().into() };
         if !rules.starts_with(b"TZif") {
             let error = Diagnostic::new(format!("there is no time zone `{name}`"));
             return Err(error
@@ -59,15 +60,19 @@ impl Timezone {
         }
         match local.kind() {
             Some(Kind::Link(old)) if zone_of(old).as_ref() == Some(name) => {}
-            Some(Kind::File(_)) if host.contents(&local)? == rules => {}
+            Some(Kind::File(_)) if host.paths().contents(&local)? == rules => {}
             Some(Kind::File(_)) => {
-                host.remove(&local, false)?;
-                host.ensure_link(&local.emptied(), &target, &plain)?;
+                host.files().remove(&local, false)?;
+                host.files().ensure_link(&local.emptied(), &target, &plain)?;
             }
-            _ => host.ensure_link(&local, &target, &plain)?,
+            _ => host.files().ensure_link(&local, &target, &plain)?,
         }
-        if note.node.is_some() && host.contents(&note)?.trim_ascii() != name.as_bytes() {
-            host.edit_file(&note, format!("{name}\n").into_bytes(), Verb::Set.the("zone"))?;
+        if note.node.is_some() && host.paths().contents(&note)?.trim_ascii() != name.as_bytes() {
+            host.files().edit_file(
+                &note,
+                format!("{name}\n").into_bytes(),
+                Verb::Set.the("zone"),
+            )?;
         }
         Ok(())
     }

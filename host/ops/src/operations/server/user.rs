@@ -6,8 +6,7 @@ use super::shared::account_tools::{Call, Defaults, Suite, check_name, warn_of_lo
 use super::shared::keys::{self, Goal, KeyFile};
 use super::shared::user_removal::Removal;
 use super::shared::{home, processes};
-use crate::catalogue::Operation;
-use crate::model::{Account, Attributes, Host, Owner, Stop, Table, Together, Topic};
+use crate::model::{Account, Attributes, Host, Operation, Owner, Stop, Table, Together, Topic};
 use crate::probe::CONFIDENTIAL;
 use crate::schema::{Composed, Name};
 use crate::{HostPath, Sources};
@@ -28,43 +27,43 @@ fields! {
     /// documented options.
     pub struct User {
         /// The user's name.
-        user: Name => User,
+        #[needs(User)] user: Name,
         /// Whether it should exist.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// The home directory. Changing it moves no files.
-        home: Option<String> = None => Write,
+        #[needs(Write)] home: Option<String> = None,
         /// The login shell, which must exist.
-        shell: Option<String> = None => Login,
+        #[needs(Login)] shell: Option<String> = None,
         /// The primary group. By default a new user gets the group of its name, made if need be.
-        group: Option<Name> = None => Group,
+        #[needs(Group)] group: Option<Name> = None,
         /// The supplementary groups, which must exist. The user leaves all others, unless `append`.
-        groups: Option<Vec<Name>> = None => Group,
+        #[needs(Group)] groups: Option<Vec<Name>> = None,
         /// Keep the supplementary groups that `groups` does not name.
-        append: bool = false => Nothing,
+        append: bool = false,
         /// Keys for `~/.ssh/authorized_keys`, as for `server.user_authorized_keys`.
-        public_keys: Option<Vec<String>> = None => Login,
+        #[needs(Login)] public_keys: Option<Vec<String>> = None,
         /// Remove every key that `public_keys` does not hold.
-        delete_keys: bool = false => Nothing,
+        delete_keys: bool = false,
         /// Create a new user's home from the skeleton, or an empty one for a `home` that is missing.
-        ensure_home: bool = true => Nothing,
+        ensure_home: bool = true,
         /// With `false`, a new user's home is empty: the skeleton is not copied.
-        skeleton: bool = true => Nothing,
+        skeleton: bool = true,
         /// Give a new user an id from the system range.
-        system: bool = false => Nothing,
+        system: bool = false,
         /// The user's id. When it changes, so does the owner of their files in their home.
-        uid: Option<u32> = None => User,
+        #[needs(User)] uid: Option<u32> = None,
         /// Refuse a `uid` that another user has.
-        unique: bool = true => Nothing,
+        unique: bool = true,
         /// The GECOS field, such as a full name.
-        comment: Option<String> = None => Nothing,
+        #[needs(Nothing)] comment: Option<String> = None,
         /// A hash as in `/etc/shadow`, or `*` for no password. It stands in no reason or command line.
-        password: Option<Composed> = None => Login,
+        #[needs(Login)] password: Option<Composed> = None,
         /// The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home.
-        confirm: Option<HostPath> = None => Nothing,
+        #[needs(Nothing)] confirm: Option<HostPath> = None,
         /// With `present` false, remove its home, mailbox and crontab too. A home that is [not its own](system.md#removing-a-user) is an error.
-        remove_home: bool = false => Nothing,
+        remove_home: bool = false,
         /// With `present` false, first end its processes, and stop the services that run as it.
-        kill_processes: bool = false => Nothing,
+        kill_processes: bool = false,
     }
 }
 
@@ -116,13 +115,7 @@ impl Operation for User {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        host.on_linux("server.user", |host| self.ensure(host))
-    }
-}
-
-impl User {
-    fn ensure(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let found = host.find_account(&self.user.0);
+        let found = host.accounts().find_account(&self.user.0);
         if !self.present {
             let Some(account) = found? else {
                 host.doubt_after_opaque();
@@ -131,7 +124,8 @@ impl User {
             let Self { remove_home, kill_processes, .. } = *self;
             return Removal { account: &account, remove_home, kill_processes }.ensure(host);
         }
-        let groups = self.groups.iter().flatten().map(|name| host.group(name)).together();
+        let groups =
+            self.groups.iter().flatten().map(|name| host.accounts().group(name)).together();
         let group = self.group.as_ref().map(|name| primary_group(host, name)).transpose();
         let found = found?;
         if found.is_none() {
@@ -148,7 +142,9 @@ impl User {
         let file = KeyFile { account: &account, path, attributes: account.attributes() };
         file.ensure(host, keys, if self.delete_keys { Goal::Only } else { Goal::Add })
     }
+}
 
+impl User {
     /// `base`, with all that the step gives.
     fn wanted(&self, base: &Account, group: Option<Owner>) -> Account {
         let group = group.filter(|group| *group != base.primary_group());
@@ -191,9 +187,9 @@ impl User {
         let (suite, _, exists) = together!(
             Suite::find(host),
             uid.filter(|_| self.unique)
-                .map(|id| host.require_free_id(Table::Users, id))
+                .map(|id| host.accounts().require_free_id(Table::Users, id))
                 .transpose(),
-            shell.map(|shell| host.exists(shell)).transpose()
+            shell.map(|shell| host.paths().exists(shell)).transpose()
         )?;
         if let (Some(shell), Some(false)) = (shell, exists) {
             return Err(Stop::error(format!("the shell {shell} does not exist")));
@@ -208,7 +204,7 @@ impl User {
         let name = self.user.0.as_str();
         let (suite, namesake) = together!(
             self.check(host, self.uid, self.shell.as_ref()),
-            host.find_owner(Table::Groups, name)
+            host.accounts().find_owner(Table::Groups, name)
         )?;
         let (group, defaults) = (group.or(namesake), Defaults::read(host, suite)?);
         let needs_group = group.is_none();
@@ -238,7 +234,7 @@ impl User {
         }
         let empty_home = home.take_if(|_| !self.skeleton);
         if let Some(home) = &home {
-            host.ensure_parents(home, &Attributes::default(), true)?;
+            host.files().ensure_parents(home, &Attributes::default(), true)?;
             host.reason(Verb::Create.named(&home.path));
             home::predict_new(host, home, &account, &defaults)?;
         }
@@ -270,12 +266,12 @@ impl User {
             change_memberships(host, "addgroup", name, &account.groups)?;
         }
         if needs_group {
-            host.assume_group(name, None);
+            host.accounts().assume_group(name, None);
         }
-        host.assume_account(&account);
+        host.accounts().assume_account(&account);
         if let Some(home) = empty_home {
-            host.ensure_parents(&home, &Attributes::default(), true)?;
-            host.ensure_directory(
+            host.files().ensure_parents(&home, &Attributes::default(), true)?;
+            host.files().ensure_directory(
                 &home,
                 &account.attributes().with_mode(Some(defaults.home_mode)),
             )?;
@@ -299,8 +295,8 @@ impl User {
         {
             let suite = Suite::find(host)?;
             let mode = Defaults::read(host, suite)?.home_mode;
-            host.ensure_parents(&home, &Attributes::default(), true)?;
-            host.ensure_directory(&home, &new.attributes().with_mode(Some(mode)))?;
+            host.files().ensure_parents(&home, &Attributes::default(), true)?;
+            host.files().ensure_directory(&home, &new.attributes().with_mode(Some(mode)))?;
         }
         Ok(new)
     }
@@ -365,7 +361,7 @@ impl User {
         if uid.is_some() || new.group != old.group {
             home::predict_handover(host, old, new, &self.confirm)?;
         }
-        host.assume_account(new);
+        host.accounts().assume_account(new);
         Ok(())
     }
 
@@ -387,9 +383,9 @@ impl User {
             }
         };
         if current != Some(digest(hash)) {
-            let command = format!("{} -e", host.program("chpasswd")?);
+            let command = format!("{} -e", host.commands().program("chpasswd")?);
             host.reason(Verb::Set.the("password"));
-            host.run_with_input(command, format!("{name}:{hash}\n").into_bytes());
+            host.commands().run_with_input(command, format!("{name}:{hash}\n").into_bytes());
             PASSWORDS.set(host, &name.0, digest(hash));
         }
         Ok(())
@@ -414,8 +410,11 @@ fn is_hash(text: &str) -> bool {
 
 /// A group that is given by its id must exist too.
 fn primary_group(host: &mut Host<'_>, name: &Name) -> Result<Owner, Stop> {
-    let Ok(id) = name.0.parse() else { return host.group(name) };
-    let holder = host.holder_of(Table::Groups, id)?.ok_or_else(|| Table::Groups.lacks(&name.0))?;
+    let Ok(id) = name.0.parse() else { return host.accounts().group(name) };
+    let holder = host
+        .accounts()
+        .holder_of(Table::Groups, id)?
+        .ok_or_else(|| Table::Groups.lacks(&name.0))?;
     Ok(Owner { id: Some(id), name: holder.into() })
 }
 

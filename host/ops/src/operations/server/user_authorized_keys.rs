@@ -2,8 +2,7 @@ use plan_core::Diagnostic;
 
 use super::shared::account_tools::check_name;
 use super::shared::keys::{self, Goal, KeyFile};
-use crate::catalogue::Operation;
-use crate::model::{Attributes, Host, Stop, Table};
+use crate::model::{Attributes, Host, Operation, Stop, Table};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -15,19 +14,19 @@ fields! {
     /// mode 700. Other owners and modes stay, unless [sshd would ignore the keys](system.md#keys) for them.
     pub struct UserAuthorizedKeys {
         /// The user's name.
-        user: Name => User,
+        #[needs(User)] user: Name,
         /// Lines as in a `.pub` file, with any options before them. An item may hold several.
-        public_keys: Vec<String> => Login,
+        #[needs(Login)] public_keys: Vec<String>,
         /// Whether the keys should be there.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Remove every other key.
-        delete_keys: bool = false => Nothing,
+        delete_keys: bool = false,
         /// The group of a new file. By default, the user's primary group.
-        group: Option<Name> = None => Group,
+        #[needs(Group)] group: Option<Name> = None,
         /// The file's folder. A relative path, or `~`, starts from the user's home.
-        authorized_key_directory: HostPath = HostPath::new(".ssh") => Code,
+        #[needs(Code)] authorized_key_directory: HostPath = HostPath::new(".ssh"),
         /// The file's name.
-        authorized_key_filename: Name = Name("authorized_keys".to_owned()) => Code,
+        #[needs(Code)] authorized_key_filename: Name = Name("authorized_keys".to_owned()),
     }
 }
 
@@ -49,8 +48,10 @@ impl Operation for UserAuthorizedKeys {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let (account, given) =
-            (host.find_account(&self.user.0), host.attributes(&None, &self.group, None));
+        let (account, given) = (
+            host.accounts().find_account(&self.user.0),
+            host.accounts().attributes(&None, &self.group, None),
+        );
         let account = match account? {
             Some(account) => account,
             None if self.present => return Err(Table::Users.lacks(&self.user.0)),

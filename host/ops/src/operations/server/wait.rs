@@ -1,12 +1,10 @@
-use plan_core::powershell::Call;
 use plan_core::{Diagnostic, Verb};
 
-use super::shared::service;
-use crate::catalogue::Operation;
-use crate::model::{Host, LINUX, Stop};
+use crate::model::{Host, Operation, Stop};
+use crate::operations::service;
 use crate::operations::systemd::journal;
 use crate::schema::Seconds;
-use crate::{Sources, windows};
+use crate::{Sources, backend};
 
 fields! {
     /// Waits until something on the host listens on a TCP port, or until nothing does.
@@ -18,11 +16,11 @@ fields! {
     /// else that of the last one and of any other service that is failing.
     pub struct Wait {
         /// The port, on any address.
-        port: u32 => Nothing,
+        port: u32,
         /// With `false`, wait for the port to close.
-        listening: bool = true => Nothing,
+        listening: bool = true,
         /// Fail after this many seconds.
-        within: Seconds = Seconds::whole(60) => Nothing,
+        within: Seconds = Seconds::whole(60),
     }
 }
 
@@ -39,52 +37,24 @@ impl Operation for Wait {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        // State 0A is LISTEN. A kernel without IPv6 has no `tcp6`.
-        let port = self.port;
-        let mut listens =
-            format!("grep -Eq '^ *[0-9]+: [0-9A-F]+:{port:04X} [0-9A-F:]+ 0A ' /proc/net/tcp*");
-        let reading = "reading the table of sockets";
-        let is_open = if host.is_windows() {
-            host.call(Call::new("Send-Listening").text(port.to_string()), reading)? == "True"
-        } else {
-            let mut output = host.output(format!("listening {port}"), &listens);
-            if host.kernel()? != LINUX {
-                // Such as `tcp4 0 0 *.22 *.* LISTEN`.
-                listens = format!(
-                    r#"(s=$(PATH=$PATH:/usr/sbin:/sbin netstat -an) || exit 2; printf '%s\n' "$s" | grep -Eq '^tcp.*\.{port} +[^ ]+ +LISTEN')"#
-                );
-                output = host.output(format!("bsd.listening {port}"), &listens);
-            }
-            let output = output?;
-            if output.status != 1 {
-                output.succeeded(reading)?;
-            }
-            output.status == 0
+        let (port, listening, earlier) = (self.port, self.listening, host.earlier);
+        let (verb, seconds) =
+            (if listening { "open" } else { "close" }, self.within.0.as_secs_f64().ceil() as u64);
+        let failure = &format!("port {port} did not {verb} within {seconds} s");
+        let wait = backend::Wait {
+            port,
+            listening,
+            seconds,
+            failure,
+            evidence: &|| journal::of_suspects(earlier),
         };
+        let command = host.backend().wait_for_port(host, &wait)?;
         host.doubt_after_opaque();
         service::ACTED.wait_for(host, "");
-        if is_open == self.listening {
-            return Ok(());
+        if let Some(command) = command {
+            host.reason(Verb::Wait.counted(seconds as usize, "second").to(verb));
+            host.commands().run(command);
         }
-        let (not, verb) = if self.listening { ("", "open") } else { ("! ", "close") };
-        let seconds = self.within.0.as_secs_f64().ceil();
-        host.reason(Verb::Wait.counted(seconds as usize, "second").to(verb));
-        if host.is_windows() {
-            let listens = windows::script::listens(port);
-            host.run(format!(
-                "for ($n = 0; {listens} -ne ${}; $n++) {{\nif ($n -ge {seconds}) {{ throw 'port {port} did not {verb} within {seconds} s' }}; Start-Sleep 1 }}",
-                self.listening
-            ));
-            return Ok(());
-        }
-        host.run(format!(
-            "n=0; while [ $n -le {seconds} ]; do [ $n = 0 ] || sleep 1; n=$((n + 1))
-if {not}{listens}; then exit 0; fi; done
-echo 'port {port} did not {verb} within {seconds} s' >&2
-{}
-exit 1",
-            journal::of_suspects(host.earlier)
-        ));
         Ok(())
     }
 }

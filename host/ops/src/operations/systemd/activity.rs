@@ -6,7 +6,7 @@ use plan_core::{Change, Verb, Why};
 use super::manager::Manager;
 use super::unit::Unit;
 use crate::model::{Host, Stop};
-use crate::operations::server::shared::service::{self, Activity, RUNNING};
+use crate::operations::service::{self, Activity, RUNNING};
 
 pub struct Transition {
     pub command: String,
@@ -110,7 +110,7 @@ impl Manager {
         socket: &Unit,
         service: &Unit,
     ) -> Result<Transition, Stop> {
-        let sshd = if is_sshd(service) { host.find_program("sshd") } else { Ok(None) };
+        let sshd = if is_sshd(service) { host.commands().find_program("sshd") } else { Ok(None) };
         let dependants = self.predict_restart(host, &[socket, service])?;
         // A bad configuration must not take down the only way in.
         let check = sshd?.map(|sshd| format!("{} -t || exit\n", quote(sshd))).unwrap_or_default();

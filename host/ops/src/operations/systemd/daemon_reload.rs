@@ -1,6 +1,5 @@
 use super::manager::Manager;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 
 fields! {
     /// Makes systemd read its unit files again.
@@ -9,7 +8,7 @@ fields! {
     /// starts, restarts or reloads a unit whose files have changed.
     pub struct DaemonReload {
         /// Address the manager of the user that the step runs as, not the system's.
-        user_mode: bool = false => Nothing,
+        user_mode: bool = false,
     }
 }
 
@@ -20,12 +19,8 @@ impl Operation for DaemonReload {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let manager = Manager { user_mode: self.user_mode };
-        host.on_linux("systemd.daemon_reload", |host| {
-            let access = manager.require_access(host);
-            // Every manager has this unit, so reading it shows that the manager answers.
-            manager.read(host, "basic.target")?;
-            access?;
-            manager.reload(host)
-        })
+        // Every manager has this unit, so reading it shows that the manager answers.
+        together!(manager.read(host, "basic.target"), manager.require_access(host))?;
+        manager.reload(host)
     }
 }

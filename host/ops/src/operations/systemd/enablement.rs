@@ -11,7 +11,7 @@ use super::manager::Manager;
 use super::unit::{ALIASES, Unit, file_name, is_template};
 use crate::HostPath;
 use crate::model::{Follow, Host, Place, Stop, Together, Want};
-use crate::operations::server::shared::service::ENABLED;
+use crate::operations::service::ENABLED;
 use crate::probe::Output;
 
 /// An older systemd ignores that setting.
@@ -154,7 +154,7 @@ impl Manager {
     ) -> Result<bool, Stop> {
         aliases.retain(|alias| !is_made(alias));
         let folder = self.folders(host)?.remove(0);
-        let locate = |alias| host.locate(&folder.join(alias), Follow::No, Want::Nothing);
+        let locate = |alias| host.paths().consult(&folder.join(alias), Follow::No, Want::Nothing);
         let places = aliases.iter().map(locate).readable()?;
         Ok(places.iter().any(|place| place.node.is_none()))
     }
@@ -208,7 +208,13 @@ impl Manager {
             if is_template(id) && !ids.contains(&name) {
                 ids.push(name);
             }
-            host.predict_unknown(&Place { path, node: None, missing: Vec::new(), blocked: None });
+            host.own(&path);
+            host.files().predict_unknown(&Place {
+                path,
+                node: None,
+                missing: Vec::new(),
+                blocked: None,
+            });
         }
         for id in &ids {
             let key = self.key(host, id)?;

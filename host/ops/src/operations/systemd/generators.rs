@@ -64,7 +64,7 @@ impl Manager {
         unit: &mut Unit,
     ) -> Result<(), Stop> {
         let Some(name) = unit.id.strip_suffix(".service") else {
-            if !self.user_mode && is_in_fstab(&host.text_or_empty(FSTAB)?, &unit.id) {
+            if !self.user_mode && is_in_fstab(&host.paths().text_or_empty(FSTAB)?, &unit.id) {
                 unit.generate(Some(HostPath::new(FSTAB)));
                 unit.wiring.main_text = "[Install]\nWantedBy=local-fs.target".to_owned();
             }
@@ -74,7 +74,7 @@ impl Manager {
         let (quadlet, generators, has_script) = together!(
             self.quadlet(host, unit),
             self.generators(host),
-            host.exists(script.bytes())
+            host.paths().exists(script.bytes())
         )?;
         let has = |test: &dyn Fn(&str) -> bool| generators.iter().any(|name| test(name));
         if let Some((path, text)) = quadlet
@@ -111,7 +111,7 @@ impl Manager {
             host.wait_for(reloader.step());
         }
         if refresh {
-            host.doubt_after_changes_to(|_| true);
+            host.paths().doubt_after_changes_to(|_| true);
             host.reason(Note::MayBeGenerated);
             unit.generate(None);
         }
@@ -120,7 +120,12 @@ impl Manager {
 
     fn generators(self, host: &mut Host<'_>) -> Result<Vec<String>, Stop> {
         let folders = ROOTS.map(|root| HostPath::new(format!("{root}/{}-generators", self.kind())));
-        Ok(host.entries_of(&folders, Host::children)?.iter().map(file_name).collect())
+        Ok(host
+            .paths()
+            .entries_of(&folders, |host, path| host.paths().children(path))?
+            .iter()
+            .map(file_name)
+            .collect())
     }
 
     /// The file that podman makes `unit` of, and its text.
@@ -136,8 +141,9 @@ impl Manager {
             ],
             false => ["/run", "/etc", "/usr/share"].map(shared),
         };
-        let mut paths =
-            host.entries_of(&folders, |host, folder| Ok(host.descendants(folder)?.0))?;
+        let mut paths = host
+            .paths()
+            .entries_of(&folders, |host, folder| Ok(host.paths().descendants(folder)?.0))?;
         // Below `users`, a folder with a number is that user's alone.
         paths.retain(|path| match path.below(&users).and_then(|rest| rest.split_str("/").next()) {
             Some(top) => {
@@ -146,7 +152,7 @@ impl Manager {
             None => true,
         });
         paths.retain(|path| quadlet_service(&file_name(path), "").is_some());
-        let texts = host.readable_texts(&paths)?;
+        let texts = host.paths().readable_texts(&paths)?;
         let is_it = |(path, text): &(HostPath, String)| {
             quadlet_service(&file_name(path), text)
                 .is_some_and(|name| unit.file_names().contains(&name))

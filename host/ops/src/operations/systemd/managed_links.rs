@@ -40,7 +40,11 @@ pub fn among(host: &mut Host<'_>, links: &[&HostPath]) -> Result<Vec<HostPath>, 
         return Ok(Vec::new());
     }
     let real = |host: &mut Host<'_>, path: &HostPath| -> Result<HostPath, Stop> {
-        Ok(host.locate(&path.parent(), Follow::Yes, Want::Nothing)?.path.join(file_name(path)))
+        Ok(host
+            .paths()
+            .consult(&path.parent(), Follow::Yes, Want::Nothing)?
+            .path
+            .join(file_name(path)))
     };
     let (wanted, found) = together!(
         steps.iter().map(|(path, is_present)| Ok((real(host, path)?, *is_present))).readable(),

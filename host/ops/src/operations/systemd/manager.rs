@@ -61,7 +61,8 @@ impl Manager {
         let mut explain = || {
             let user = &host.identity()?.user;
             let socket = format!("/run/user/{}/systemd/private", user.word());
-            let (is_booted, is_up) = (host.exists(BOOTED), !self.user_mode || host.exists(socket)?);
+            let (is_booted, is_up) =
+                (host.paths().exists(BOOTED), !self.user_mode || host.paths().exists(socket)?);
             Ok(if !is_booted? {
                 Diagnostic::new("systemd is not running on this host")
             } else if !is_up {
@@ -83,7 +84,7 @@ impl Manager {
         // A pending command may be the one that turns it on.
         if self.user_mode
             && host.model.opaque.is_none()
-            && !host.exists(format!("{LINGERING}/{user}"))?
+            && !host.paths().exists(format!("{LINGERING}/{user}"))?
         {
             let warning = format!("the units of `{user}` run only while that user is logged in");
             host.warn(
@@ -128,7 +129,7 @@ impl Manager {
 
     pub fn reload(self, host: &mut Host<'_>) -> Result<(), Stop> {
         host.reason(Verb::Reload.the("unit files"));
-        host.run(format!("{} daemon-reload", self.systemctl()));
+        host.commands().run(format!("{} daemon-reload", self.systemctl()));
         self.note_reload(host)
     }
 

@@ -12,4 +12,11 @@ mod ties;
 mod unit;
 mod wiring;
 
-pub use self::{daemon_reload::DaemonReload, service::Service};
+use crate::model::{OperationEntry, operation};
+
+pub fn operations() -> Vec<OperationEntry> {
+    vec![
+        operation::<daemon_reload::DaemonReload>("systemd.daemon_reload").on_linux(),
+        operation::<service::Service>("systemd.service").on_linux(),
+    ]
+}

@@ -7,7 +7,7 @@ use super::manager::{Manager, changed_files};
 use super::ties::{self, Tie, Ties};
 use super::unit::{Unit, file_name};
 use crate::model::{Host, Stop, Together, Topic};
-use crate::operations::server::shared::service::{Activity, RUNNING, activity};
+use crate::operations::service::{Activity, RUNNING, activity};
 
 /// systemd does not know who is tied to a unit until it loads them, so a step that starts a unit
 /// sets each of its ties. The name is a [`Manager::tie_key`], and then that unit's.
@@ -133,7 +133,7 @@ impl Manager {
         if !units.is_empty() {
             self.predict_stop(host, &Vec::from_iter(&units), depending_on(&units))?;
             let words = quote_all(units.iter().map(|unit| &unit.id));
-            host.run(format!("{} stop -- {words}", self.systemctl()));
+            host.commands().run(format!("{} stop -- {words}", self.systemctl()));
         }
         Ok(())
     }

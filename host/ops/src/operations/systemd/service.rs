@@ -3,9 +3,8 @@ use plan_core::{Diagnostic, Verb};
 use super::manager::Manager;
 use super::unit::{Unit, is_template};
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
-use crate::operations::server::shared::service::{Activity, Wish, wish};
+use crate::model::{Host, Operation, Stop};
+use crate::operations::service::{Activity, Wanted};
 use crate::schema::Name;
 
 fields! {
@@ -17,34 +16,25 @@ fields! {
     /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
     /// or only a warning if it is to be stopped.
     ///
+    /// `enabled` does what `systemctl enable` and `disable` do, but a linked unit [keeps its link](system.md#enabled).
+    ///
     /// systemd counts a `Type=simple` unit as started before its program has done anything, so the
     /// step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this
     /// step with `server.wait`.
     pub struct Service {
         /// The unit. Without a type such as `.timer`, it is a `.service`.
-        service: Name => Service,
-        /// Whether it should be active.
-        running: bool = true => Nothing,
-        /// Restart it, every time. One that is stopped is only started.
-        restarted: bool = false => Nothing,
-        /// Reload it, every time. One that is stopped is only started.
-        reloaded: bool = false => Nothing,
-        /// Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
-        enabled: Option<bool> = None => Nothing,
-        /// Set only `enabled`, and leave the unit running or stopped as it is.
-        boot_only: bool = false => Nothing,
-        /// With `restarted` or `reloaded`, leave one that is stopped as it is.
-        if_running: bool = false => Nothing,
+        #[needs(Service)] service: Name,
+        ..wanted: Wanted,
         /// If the unit's files have changed, have systemd read them even if nothing else is done.
-        daemon_reload: bool = false => Nothing,
+        daemon_reload: bool = false,
         /// Address the manager of the user that the step runs as, not the system's.
-        user_mode: bool = false => Nothing,
+        user_mode: bool = false,
     }
 }
 
 impl Operation for Service {
     fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
-        wish!(self).check()
+        self.wanted.check(&self.service)
     }
 
     fn subject(&self) -> String {
@@ -53,33 +43,37 @@ impl Operation for Service {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let manager = Manager { user_mode: self.user_mode };
-        host.on_linux("systemd.service", |host| {
-            manager.ensure(host, wish!(self), self.daemon_reload)
-        })
+        manager.ensure(host, &self.service, &self.wanted, self.daemon_reload)
     }
 }
 
 impl Manager {
-    pub fn ensure(self, host: &mut Host<'_>, wish: Wish<'_>, refresh: bool) -> Result<(), Stop> {
-        let mut unit = self.predict(host, &wish.service.0)?;
+    pub fn ensure(
+        self,
+        host: &mut Host<'_>,
+        name: &Name,
+        wanted: &Wanted,
+        refresh: bool,
+    ) -> Result<(), Stop> {
+        let mut unit = self.predict(host, &name.0)?;
         let id = unit.id.clone();
-        if is_template(&id) && !wish.boot_only {
+        if is_template(&id) && !wanted.boot_only {
             let instance = id.replacen("@.", "@NAME.", 1);
             return Err(Diagnostic::new(format!("{id} is a template, which does not run"))
                 .hint(format!("name an instance, such as `{instance}`, or set `boot_only`"))
                 .into());
         }
-        if unit.is_missing() && wish.starts() {
+        if unit.is_missing() && wanted.starts() {
             self.expect_generated(host, &mut unit, refresh)?;
         }
-        let switch = self.switch(host, &unit, wish.enabled)?;
+        let switch = self.switch(host, &unit, wanted.enabled)?;
         // A unit runs on after its file is gone, and its links stay.
-        let is_gone = unit.activity() == Activity::Down && (switch.is_none() || wish.starts());
-        if unit.is_missing() && (is_gone || wish.enabled == Some(true)) {
-            return wish.absent(host, format!("there is no unit `{id}`"));
+        let is_gone = unit.activity() == Activity::Down && (switch.is_none() || wanted.starts());
+        if unit.is_missing() && (is_gone || wanted.enabled == Some(true)) {
+            return wanted.absent(host, format!("there is no unit `{id}`"));
         }
         let key = self.key(host, &id)?;
-        let verb = wish.transition(host, &key, unit.activity());
+        let verb = wanted.transition(host, &key, unit.activity());
         let starts = verb.is_some_and(|verb| verb != Verb::Stop);
         let transition = verb.map(|verb| self.transition(host, &unit, verb)).transpose()?;
         let reloads = transition.as_ref().is_some_and(|it| it.needs_reload)
@@ -90,7 +84,7 @@ impl Manager {
         if reloads || switch.is_some() || verb.is_some() {
             self.require_access(host)?;
         }
-        if starts || switch.is_some() && wish.enabled == Some(true) {
+        if starts || switch.is_some() && wanted.enabled == Some(true) {
             check_usable(&unit, verb)?;
             self.warn_unless_lingering(host)?;
         }
@@ -103,7 +97,7 @@ impl Manager {
             commands.splice(at..at, switch.commands);
             self.note_reload(host)?;
         }
-        commands.into_iter().for_each(|command| host.run(command));
+        commands.into_iter().for_each(|command| host.commands().run(command));
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use super::manager::{Manager, ROOTS, changed_files};
 use super::wiring::Wiring;
 use crate::HostPath;
 use crate::model::{Follow, Host, Kind, Stop, Topic, Want};
-use crate::operations::server::shared::service::Activity;
+use crate::operations::service::Activity;
 
 /// The unit that each alias names, once a step has enabled it.
 pub const ALIASES: Topic<String> = Topic::new("unit alias");
@@ -102,12 +102,16 @@ impl Unit {
             host.changed_paths().map(|(path, _)| path).filter(is_drop_in).cloned().collect();
         let mut texts: BTreeMap<String, String> = BTreeMap::new();
         for path in &written {
-            let place = host.locate(path, Follow::Yes, Want::Contents)?;
+            let place = host.paths().consult(path, Follow::Yes, Want::Contents)?;
             if let Some(Kind::File(_)) = place.kind() {
-                texts.insert(file_name(path), host.contents(&place)?.to_str_lossy().into_owned());
+                texts.insert(
+                    file_name(path),
+                    host.paths().contents(&place)?.to_str_lossy().into_owned(),
+                );
             }
         }
-        for (path, text) in self.wiring.drop_ins.iter().filter(|(path, _)| host.is_untouched(path))
+        for (path, text) in
+            self.wiring.drop_ins.iter().filter(|(path, _)| host.paths().is_untouched(path))
         {
             texts.entry(file_name(path)).or_insert_with(|| text.clone());
         }
@@ -128,7 +132,7 @@ impl Manager {
         let is_template = is_template(&name);
         let asked = if is_template { name.replacen("@.", ANY_INSTANCE, 1) } else { name };
         let (_, output, wiring) = together!(
-            host.program("systemctl"),
+            host.commands().program("systemctl"),
             host.output(format!("systemd.unit {} {asked}", self.kind()), self.probe(&asked)),
             self.read_wiring(host, &asked, is_template)
         )?;
@@ -199,13 +203,14 @@ case $f in "$d/$id@"*) ;; *) [ ! -s "$f" ] || printf 'DropIn=%s\n' "${{f##*/}}";
         let (folders, mut places) = (self.folders(host)?, Vec::new());
         for name in unit.file_names() {
             let paths = folders.iter().map(|folder| folder.join(&name));
-            places.extend(paths.map(|path| host.locate(&path, Follow::Yes, Want::Contents)));
+            places
+                .extend(paths.map(|path| host.paths().consult(&path, Follow::Yes, Want::Contents)));
         }
         for place in places {
             let place = place?;
             let text = match place.kind() {
                 None => continue,
-                Some(Kind::File(_)) => host.contents(&place)?,
+                Some(Kind::File(_)) => host.paths().contents(&place)?,
                 Some(_) => Vec::new().into(),
             };
             let real_name = file_name(&place.path);
@@ -215,7 +220,7 @@ case $f in "$d/$id@"*) ;; *) [ ! -s "$f" ] || printf 'DropIn=%s\n' "${{f##*/}}";
             {
                 return Ok((unit, Some(real_name)));
             }
-            unit.is_stale |= unit.is_missing() && host.is_untouched(&place.path);
+            unit.is_stale |= unit.is_missing() && host.paths().is_untouched(&place.path);
             // An empty file masks a unit, as a link to /dev/null does.
             unit.load = if text.is_empty() { "masked" } else { "loaded" }.to_owned();
             if unit.enablement != "enabled" {

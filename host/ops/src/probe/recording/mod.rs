@@ -11,9 +11,9 @@ use plan_core::{Diagnostic, Dialect, Privilege};
 use regex::bytes::Regex;
 
 pub(super) use self::wire::key;
-use super::{Answer, Answers, Needs, Output, Probe};
+use super::{Answer, Answers, LARGEST_DIFF, Needs, Output, Probe};
 use crate::HostPath;
-use crate::model::{Kind, LARGEST_DIFF, Node};
+use crate::filesystem::{Kind, Node};
 
 /// It stands in a script of `plan`'s own whose output is never recorded, and does nothing there.
 pub(crate) const CONFIDENTIAL: &str = ": confidential; ";

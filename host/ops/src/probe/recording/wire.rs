@@ -7,8 +7,8 @@ use plan_core::{Digest, Elevation, Privilege, shell};
 use serde::{Deserialize, Serialize};
 
 use crate::HostPath;
-use crate::model::Owner;
-use crate::probe::{self, DefaultAcl, Found, Identity, Output, Probe};
+use crate::filesystem::{DefaultAcl, Found, Identity, Owner};
+use crate::probe::{self, Output, Probe};
 
 #[derive(Deserialize)]
 pub struct Version {

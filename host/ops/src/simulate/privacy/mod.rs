@@ -57,7 +57,7 @@ fn locate(
 ) -> Option<(HostPath, Privilege)> {
     let (mut model, mut needs) = (Model::default(), Needs::new());
     let mut host = Host::new(scene.context, &mut model, options, &mut needs);
-    let place = host.locate(path, Follow::Yes, Want::Nothing).ok()?;
+    let place = host.paths().locate(path, Follow::Yes, Want::Nothing).ok()?;
     Some((place.path, host.privilege))
 }
 

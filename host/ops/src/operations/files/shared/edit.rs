@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use plan_core::{Change, Diagnostic};
 
+use super::place::Safeguards;
 use crate::HostPath;
-use crate::model::{Attributes, Body, FileType, Follow, Host, Stop, Want, WriteOptions};
+use crate::model::{Attributes, Body, FileType, Follow, Host, Stop, Want};
 use crate::schema::GivenMode;
-use crate::windows::utf16::Utf16;
 
 pub struct Edit<'a> {
     pub path: &'a HostPath,
     pub missing: Missing,
-    pub validate: &'a Option<String>,
-    pub backup: bool,
+    pub safeguards: &'a Safeguards,
     pub mode: &'a Option<GivenMode>,
 }
 
@@ -46,21 +45,23 @@ impl Edit<'_> {
         host: &mut Host<'_>,
         edit: impl Fn(&[u8]) -> Edited + Send + Sync + 'static,
     ) -> Result<Option<Vec<u8>>, Stop> {
-        let place = host.subject(self.path, Follow::Yes, Want::Contents)?;
+        let place = host.paths().subject(self.path, Follow::Yes, Want::Contents)?;
         let old = if place.node.is_some() {
-            host.contents(&place)?
+            host.paths().contents(&place)?
         } else {
             host.doubt_after_opaque();
             match self.missing {
                 Missing::Nothing => return Ok(None),
                 Missing::Error => return Err(place.is_not(FileType::File).into()),
-                Missing::Create => host.ensure_parents(&place, &Attributes::default(), false)?,
+                Missing::Create => {
+                    host.files().ensure_parents(&place, &Attributes::default(), false)?
+                }
             }
             Vec::new().into()
         };
-        let is_windows = host.is_windows();
-        let apply = move |old: &[u8]| match is_windows.then(|| Utf16::decode(old)).transpose()? {
-            Some(Some((encoding, text))) => {
+        let backend = host.backend();
+        let apply = move |old: &[u8]| match backend.decode(old)? {
+            Some((encoding, text)) => {
                 let (new, what) = edit(text.as_bytes())?;
                 Ok((encoding.encode(&new)?.into(), new, what))
             }
@@ -69,11 +70,10 @@ impl Edit<'_> {
         let (new, text, what) = apply(&old).map_err(|error| error.context(&place.path))?;
         let differs = new != old;
         let repeat = move |old: &[u8]| apply(old).expect("it has worked on these bytes").0;
-        let body = host.as_edit(&place, Body::bytes(new), Some(Box::new(repeat)));
-        let options =
-            WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit: &[what] };
-        let attributes = host.with_file_mode(&place, &Attributes::default(), self.mode)?;
-        host.ensure_file(&place, body, &attributes, options)?;
+        let body = host.paths().as_edit(&place, Body::bytes(new), Some(Box::new(repeat)));
+
+        let attributes = host.files().with_file_mode(&place, &Attributes::default(), self.mode)?;
+        host.files().ensure_file(&place, body, &attributes, self.safeguards.options(&[what]))?;
         Ok(differs.then_some(text))
     }
 }

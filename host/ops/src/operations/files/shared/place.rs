@@ -1,43 +1,74 @@
 //! Putting a file in place, and clearing a place of what should not be there.
 
-use plan_core::Diagnostic;
+use plan_core::{Change, Diagnostic};
 
 use crate::HostPath;
-use crate::model::{Body, FileType, Follow, Host, Place, Stop, Want, WriteOptions};
+use crate::model::{Attributes, Body, FileType, Follow, Host, Place, Stop, Want, WriteOptions};
 use crate::schema::{GivenMode, Mode, Name};
+
+fields! {
+    /// Who a path is to belong to.
+    pub struct Ownership {
+        /// The owner, by name or id.
+        #[needs(User)] pub user: Option<Name> = None,
+        /// The group, by name or id.
+        #[needs(Group)] pub group: Option<Name> = None,
+    }
+}
+
+impl Ownership {
+    pub fn attributes(&self, host: &mut Host<'_>, mode: Option<Mode>) -> Result<Attributes, Stop> {
+        host.accounts().attributes(&self.user, &self.group, mode)
+    }
+}
+
+fields! {
+    /// What happens before a file is replaced.
+    pub struct Safeguards {
+        /// A command that must accept the new file, `%s`, before it takes the old one's place.
+        #[needs(Command)] pub validate: Option<String> = None,
+        /// Keep the old file beside the new one, with the time as a suffix.
+        pub backup: bool = false,
+    }
+}
+
+impl Safeguards {
+    pub fn options<'a>(&'a self, edit: &'a [Change]) -> WriteOptions<'a> {
+        WriteOptions { validate: self.validate.as_deref(), backup: self.backup, edit }
+    }
+}
 
 /// A file whose whole content is given.
 pub struct Upload<'a> {
     pub dest: &'a HostPath,
-    pub user: &'a Option<Name>,
-    pub group: &'a Option<Name>,
+    pub owner: &'a Ownership,
     pub mode: &'a Option<GivenMode>,
     pub create_remote_dir: bool,
-    pub options: WriteOptions<'a>,
+    pub safeguards: &'a Safeguards,
 }
 
 impl Upload<'_> {
     pub fn plan(&self, host: &mut Host<'_>, body: Body) -> Result<(), Stop> {
         let exact = self.mode.as_ref().and_then(GivenMode::exact);
-        host.keeping_private(self.dest, exact, body, |host, usual, body| {
+        host.files().keeping_private(self.dest, exact, body, |host, usual, body| {
             self.write(host, usual, body)
         })
     }
 
     /// `usual` is the mode of a new file, unless the step's own changes it.
     fn write(&self, host: &mut Host<'_>, usual: Option<Mode>, body: Body) -> Result<(), Stop> {
-        if host.is_windows() && self.dest.bytes().ends_with(b"\\") {
+        if host.backend().features().drives && self.dest.bytes().ends_with(b"\\") {
             return Err(not_a_file("dest", self.dest)
                 .hint("end it in `/` to add the name of `src`")
                 .into());
         }
         let (place, attributes) = together!(
-            host.subject(self.dest, Follow::Yes, Want::Digest),
-            host.attributes(self.user, self.group, usual)
+            host.paths().subject(self.dest, Follow::Yes, Want::Digest),
+            self.owner.attributes(host, usual)
         )?;
-        host.ensure_parents(&place, &attributes, self.create_remote_dir)?;
-        let attributes = host.with_file_mode(&place, &attributes, self.mode)?;
-        host.ensure_file(&place, body, &attributes, self.options)
+        host.files().ensure_parents(&place, &attributes, self.create_remote_dir)?;
+        let attributes = host.files().with_file_mode(&place, &attributes, self.mode)?;
+        host.files().ensure_file(&place, body, &attributes, self.safeguards.options(&[]))
     }
 }
 
@@ -65,19 +96,27 @@ pub fn check_validate(validate: &Option<String>) -> Result<(), Diagnostic> {
     }
 }
 
-/// What to do with something of the wrong kind.
-#[derive(Clone, Copy)]
-pub struct Force {
-    pub force: bool,
-    pub backup: bool,
+fields! {
+    /// What to do with something of the wrong kind.
+    pub struct Force {
+        /// Clear away something at this path that is of another kind.
+        pub force: bool = false,
+        /// With `force`, rename it with the time as a suffix instead of removing it.
+        pub force_backup: bool = true,
+    }
 }
 
 impl Force {
     /// Gives `place` back if it is free or holds a `wanted`, or else clears it.
-    pub fn clear(self, host: &mut Host<'_>, place: Place, wanted: FileType) -> Result<Place, Stop> {
+    pub fn clear(
+        &self,
+        host: &mut Host<'_>,
+        place: Place,
+        wanted: FileType,
+    ) -> Result<Place, Stop> {
         match place.kind() {
             Some(kind) if kind.file_type() != wanted && self.force => {
-                host.remove(&place, self.backup)?;
+                host.files().remove(&place, self.force_backup)?;
                 Ok(place.emptied())
             }
             Some(kind) if kind.file_type() != wanted => {
@@ -88,7 +127,7 @@ impl Force {
     }
 
     pub fn ensure_absent(
-        self,
+        &self,
         host: &mut Host<'_>,
         place: Place,
         wanted: FileType,
@@ -97,6 +136,6 @@ impl Force {
             host.doubt_after_opaque();
         }
         let place = self.clear(host, place, wanted)?;
-        host.remove(&place, false)
+        host.files().remove(&place, false)
     }
 }

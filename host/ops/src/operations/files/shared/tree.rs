@@ -9,7 +9,7 @@ use crate::model::{
     WriteOptions,
 };
 use crate::schema::{GivenMode, Mode, Name};
-use crate::{Excludes, HostPath, Manifest, ManifestEntry, ManifestKind, windows};
+use crate::{Excludes, HostPath, Manifest, ManifestEntry, ManifestKind};
 
 pub struct Tree<'a> {
     pub manifest: &'a Manifest,
@@ -73,32 +73,33 @@ impl<'a> Tree<'a> {
 
     /// Makes sure of `dest`. Gives it, and the owner of what goes into it.
     pub fn ensure_root(&self, host: &mut Host<'_>) -> Result<(Place, Attributes), Stop> {
-        host.covers_tree();
-        let root = host.subject(self.dest, Follow::Yes, Want::Nothing);
-        let mut owner = host.attributes(self.user, self.group, None);
+        host.paths().covers_tree();
+        let root = host.paths().subject(self.dest, Follow::Yes, Want::Nothing);
+        let mut owner = host.accounts().attributes(self.user, self.group, None);
         if let Source::Folder { confirm, delete_except } = &self.source {
             let aim = Aim { path: self.dest, follow: Follow::Yes, confirm };
             if delete_except.is_some() {
-                host.guard_system_folder(aim, Harm::Prune)?;
+                host.files().guard_system_folder(aim, Harm::Prune)?;
             } else if let Ok(root) = &root {
                 if root.node.is_some() {
-                    owner = owner.and_then(|it| host.with_folder_mode(root, &it, self.dir_mode));
+                    owner = owner
+                        .and_then(|it| host.files().with_folder_mode(root, &it, self.dir_mode));
                 }
                 let names_owner = self.user.is_some() || self.group.is_some();
-                host.guard_attributes(aim, root, &owner, names_owner)?;
+                host.files().guard_attributes(aim, root, &owner, names_owner)?;
             }
         }
         let (root, owner) = (root?, owner?.with_mode(None));
         if root.kind().is_some_and(|kind| *kind != Kind::Directory) {
             return Err(root.is_not(FileType::Directory).into());
         }
-        if host.is_windows() {
-            check_for_windows(&root.path, self.manifest)?;
+        if !host.backend().features().case_sensitive {
+            check_names(host, &root.path, self.manifest)?;
         }
-        host.ensure_parents(&root, &Attributes::default(), true)?;
+        host.files().ensure_parents(&root, &Attributes::default(), true)?;
         if root.node.is_none() || matches!(self.source, Source::Folder { .. }) {
-            let attributes = host.with_folder_mode(&root, &owner, self.dir_mode)?;
-            host.ensure_directory(&root, &attributes)?;
+            let attributes = host.files().with_folder_mode(&root, &owner, self.dir_mode)?;
+            host.files().ensure_directory(&root, &attributes)?;
         }
         Ok((root, owner))
     }
@@ -121,8 +122,8 @@ impl<'a> Tree<'a> {
         for entry in &manifest.entries {
             let (folder, name) = entry.path.rsplit_once_str("/").unwrap_or((b"", &entry.path));
             let path = real.get(folder).unwrap_or(&root.path).join(name);
-            if matches!(entry.kind, ManifestKind::File { .. }) && host.is_untouched(&path) {
-                host.prefetch(&path, Want::Digest);
+            if matches!(entry.kind, ManifestKind::File { .. }) && host.paths().is_untouched(&path) {
+                host.paths().prefetch(&path, Want::Digest);
             }
             let ensured = self.ensure(host, path.clone(), entry, &owner, &root.path, &mut progress);
             if matches!(entry.kind, ManifestKind::Directory { .. } | ManifestKind::Implied) {
@@ -134,7 +135,7 @@ impl<'a> Tree<'a> {
             let wanted: Wanted =
                 manifest.entries.iter().map(|entry| root.path.join(&entry.path)).collect();
             for folder in folders(&root.path, manifest) {
-                let children = host.children(&folder);
+                let children = host.paths().children(&folder);
                 for child in children.as_deref().unwrap_or_default() {
                     gather(wanted.has(host, child).and_then(|is_wanted| match is_wanted {
                         true => Ok(()),
@@ -148,8 +149,9 @@ impl<'a> Tree<'a> {
             return Err(Stop::Need);
         }
         for (path, mode) in progress.to_close.into_iter().rev() {
-            let folder = host.child(path)?;
-            host.ensure_attributes(&folder, &Attributes::default().with_mode(Some(mode)))?;
+            let folder = host.paths().child(path)?;
+            host.files()
+                .ensure_attributes(&folder, &Attributes::default().with_mode(Some(mode)))?;
         }
         Ok(())
     }
@@ -168,10 +170,10 @@ impl<'a> Tree<'a> {
         if matches!(kind, ManifestKind::Withheld) {
             return Ok(path);
         }
-        let mut place = host.child(path)?;
+        let mut place = host.paths().child(path)?;
         if matches!(self.source, Source::Archive { .. }) {
             if leads_on(host, &place, kind)? {
-                (place, kind) = (host.follow(&place.path)?, &ManifestKind::Implied);
+                (place, kind) = (host.paths().follow(&place.path)?, &ManifestKind::Implied);
             }
             progress.take(&place.path, entry, kind)?;
         }
@@ -192,12 +194,12 @@ impl<'a> Tree<'a> {
             {
                 Ok(())
             }
-            ManifestKind::Implied => host.ensure_directory(&place, owner),
+            ManifestKind::Implied => host.files().ensure_directory(&place, owner),
             ManifestKind::Directory { mode } => {
                 self.ensure_folder(host, &place, Mode(*mode), owner, progress)
             }
             ManifestKind::Link { target } => {
-                host.ensure_link(&place, &HostPath::new(target), owner)
+                host.files().ensure_link(&place, &HostPath::new(target), owner)
             }
             ManifestKind::File { mode, digest } => {
                 let body = match &self.source {
@@ -218,20 +220,20 @@ impl<'a> Tree<'a> {
         owner: &Attributes,
         progress: &mut Progress<'_>,
     ) -> Result<(), Stop> {
-        let mut mode = host.folder_mode(place, own_mode)?;
+        let mut mode = host.files().folder_mode(place, own_mode)?;
         if let Some(given) = self.dir_mode {
-            mode = given.applied_to(mode, true, host.umask_for(given)?);
+            mode = given.applied_to(mode, true, host.files().umask_for(given)?);
         }
         // Only root can fill a folder that is read-only.
         if mode.0 & 0o700 != 0o700
             && place.node.as_ref().is_none_or(|node| node.mode != mode)
-            && !host.is_windows()
+            && host.backend().features().permissions
             && !host.identity()?.is_root()
         {
             progress.to_close.push((place.path.clone(), mode));
             mode = place.node.as_ref().map_or(Mode(mode.0 | 0o700), |node| node.mode);
         }
-        host.ensure_directory(place, &owner.with_mode(Some(mode)))
+        host.files().ensure_directory(place, &owner.with_mode(Some(mode)))
     }
 
     fn ensure_file(
@@ -244,21 +246,23 @@ impl<'a> Tree<'a> {
     ) -> Result<(), Stop> {
         let (mut wanted, mut asked_for) = (own_mode, 0);
         if let Some(given) = self.mode {
-            wanted = given.applied_to(own_mode, false, host.umask_for(given)?);
+            wanted = given.applied_to(own_mode, false, host.files().umask_for(given)?);
             asked_for = wanted.0 & given.setid_bits();
         }
         let mut mode = wanted;
         if Mode(wanted.0 & !asked_for).is_setid() {
             let keeps_content = match place.kind() {
-                Some(Kind::File(old)) => host.digest(&place.path, old)? == body.digest(),
+                Some(Kind::File(old)) => host.paths().digest(&place.path, old)? == body.digest(),
                 _ => false,
             };
-            mode = Mode(host.mode_without_root(place, wanted, owner, keeps_content)?.0 | asked_for);
+            mode = Mode(
+                host.files().mode_without_root(place, wanted, owner, keeps_content)?.0 | asked_for,
+            );
             if !keeps_content || place.node.as_ref().is_some_and(|node| node.mode != mode) {
-                host.name_bits_left_off(&place.path, wanted, mode);
+                host.files().name_bits_left_off(&place.path, wanted, mode);
             }
         }
-        host.ensure_file(place, body, &owner.with_mode(Some(mode)), WriteOptions::default())
+        host.files().ensure_file(place, body, &owner.with_mode(Some(mode)), WriteOptions::default())
     }
 
     fn make_room(&self, host: &mut Host<'_>, place: Place, root: &HostPath) -> Result<Place, Stop> {
@@ -275,7 +279,7 @@ impl<'a> Tree<'a> {
                     excludes.matches(path.below(root).unwrap_or_default(), true)
                 })
             };
-            if let Some(kept) = host.descendants(&place.path)?.0.into_iter().find(is_kept) {
+            if let Some(kept) = host.paths().descendants(&place.path)?.0.into_iter().find(is_kept) {
                 let error = Diagnostic::new(format!(
                     "{} is a directory where the source has none, and holds {kept}",
                     place.path
@@ -283,7 +287,7 @@ impl<'a> Tree<'a> {
                 return Err(error.hint("remove it in an earlier step").into());
             }
         }
-        host.remove(&place, false)?;
+        host.files().remove(&place, false)?;
         Ok(place.emptied())
     }
 }
@@ -293,7 +297,7 @@ impl<'a> Tree<'a> {
 fn leads_on(host: &mut Host<'_>, place: &Place, kind: &ManifestKind) -> Result<bool, Stop> {
     Ok(match (place.kind(), kind) {
         (Some(Kind::Link(_)), ManifestKind::Implied | ManifestKind::Directory { .. }) => {
-            let end = host.locate(&place.path, Follow::Yes, Want::Nothing)?;
+            let end = host.paths().locate(&place.path, Follow::Yes, Want::Nothing)?;
             let is_folder = end.kind() == Some(&Kind::Directory);
             if !is_folder && *kind == ManifestKind::Implied {
                 return Err(end.is_not(FileType::Directory).into());
@@ -329,10 +333,10 @@ impl<'a> Progress<'a> {
 }
 
 /// Two names that differ only in case would be written over each other on every run.
-fn check_for_windows(root: &HostPath, manifest: &Manifest) -> Result<(), Diagnostic> {
+fn check_names(host: &Host<'_>, root: &HostPath, manifest: &Manifest) -> Result<(), Diagnostic> {
     let mut seen = FxHashSet::default();
     for path in manifest.entries.iter().map(|entry| root.join(&entry.path)) {
-        windows::path::check_name(&path)?;
+        host.backend().check_name(&path)?;
         if let Some(other) = seen.replace(path.clone()) {
             return Err(Diagnostic::new(format!(
                 "the source has both {other} and {path}, which are one name on Windows"
@@ -363,24 +367,25 @@ fn remove_stray(
     if is_excluded(&path, false) {
         return Ok(());
     }
-    let place = host.child(path)?;
+    let place = host.paths().child(path)?;
     if place.kind() == Some(&Kind::Directory) && !excludes.patterns().is_empty() {
         if is_excluded(&place.path, true) {
             return Ok(());
         }
-        let (inside, complete) = host.descendants(&place.path)?;
+        let (inside, complete) = host.paths().descendants(&place.path)?;
         let suspects: Vec<HostPath> =
             inside.into_iter().filter(|path| is_excluded(path, true)).collect();
         let kept = suspects.into_iter().map(|path| {
-            Ok(is_excluded(&path, false) || host.child(path)?.kind() == Some(&Kind::Directory))
+            Ok(is_excluded(&path, false)
+                || host.paths().child(path)?.kind() == Some(&Kind::Directory))
         });
         if kept.together()?.contains(&true) || !complete {
-            let children = host.children(&place.path)?.into_iter();
+            let children = host.paths().children(&place.path)?.into_iter();
             return children
                 .map(|child| remove_stray(host, child, root, excludes))
                 .together()
                 .map(drop);
         }
     }
-    host.remove(&place, false)
+    host.files().remove(&place, false)
 }

@@ -6,8 +6,7 @@ mod zip;
 use plan_core::{Diagnostic, Digest};
 
 use super::shared::tree::{Source, Tree};
-use crate::catalogue::Operation;
-use crate::model::{Body, Follow, Host, Stop, Want};
+use crate::model::{Body, Follow, Host, Operation, Stop, Want};
 use crate::schema::{Name, ProjectFile};
 use crate::{HostPath, Manifest, Sources};
 
@@ -22,21 +21,21 @@ fields! {
     /// if `user` or `group` says so. See [Folders and archives](trees.md).
     pub struct Unarchive {
         /// An archive of the project, or with `remote_src` a path on the host.
-        src: ProjectFile => Nothing,
+        #[needs(Nothing)] src: ProjectFile,
         /// The directory to unpack into. It is created if it is missing.
-        dest: HostPath => Write,
+        #[needs(Write)] dest: HostPath,
         /// `src` is on the host.
-        remote_src: bool = false => Code,
+        #[needs(Code)] remote_src: bool = false,
         /// Do nothing if this path exists.
-        creates: Option<HostPath> = None => Read,
+        #[needs(Read)] creates: Option<HostPath> = None,
         /// Drop this many leading names from each path.
-        strip_components: u32 = 0 => Nothing,
+        strip_components: u32 = 0,
         /// The owner of what is unpacked, and of `dest` only if the step creates it.
-        user: Option<Name> = None => User,
+        #[needs(User)] user: Option<Name> = None,
         /// The group, likewise.
-        group: Option<Name> = None => Group,
+        #[needs(Group)] group: Option<Name> = None,
         /// Has no effect, since the step leaves `dest` as it is.
-        confirm: Option<HostPath> = None => Nothing,
+        #[needs(Nothing)] confirm: Option<HostPath> = None,
     }
 }
 
@@ -59,7 +58,7 @@ impl Operation for Unarchive {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         if let Some(path) = &self.creates
-            && host.locate(path, Follow::Yes, Want::Nothing)?.node.is_some()
+            && host.paths().locate(path, Follow::Yes, Want::Nothing)?.node.is_some()
         {
             return Ok(());
         }

@@ -11,7 +11,8 @@ use plan_core::{Digest, Verb};
 use rustc_hash::FxHashMap;
 
 use super::{Unarchive, tar, zip};
-use crate::archive::{Extent, Header, Listing, Member, NOT_AN_ARCHIVE, Sink, Stream, is_named_zip};
+use crate::archive::{Extent, Header, Listing, Member, NOT_AN_ARCHIVE, Stream, is_named_zip};
+use crate::backend::posix::Sink;
 use crate::model::{Body, FileType, Follow, Host, Kind, Stop, Want};
 use crate::probe::Output;
 use crate::{HostPath, Manifest};
@@ -40,19 +41,19 @@ pub struct Entry {
 }
 
 pub fn plan(step: &Unarchive, host: &mut Host<'_>) -> Result<(), Stop> {
-    host.covers_tree();
+    host.paths().covers_tree();
     // It also leaves `dest` in doubt if the archive is missing.
     let (place, _, _) = together!(
-        host.locate(&HostPath::new(step.src.name()?), Follow::Yes, Want::Nothing),
-        host.subject(&step.dest, Follow::Yes, Want::Nothing),
-        Ok(host.attributes(&step.user, &step.group, None))
+        host.paths().locate(&HostPath::new(step.src.name()?), Follow::Yes, Want::Nothing),
+        host.paths().subject(&step.dest, Follow::Yes, Want::Nothing),
+        Ok(host.accounts().attributes(&step.user, &step.group, None))
     )?;
     let size = match place.kind() {
         Some(Kind::File(Body::OnHost { size })) => *size,
         Some(Kind::File(_)) => return plan_unseen(step, host, &place.path),
         _ => return Err(place.is_not(FileType::File).into()),
     };
-    let is_private = host.rely_on_archive(&place)?;
+    let is_private = host.files().rely_on_archive(&place)?;
     let archive = Archive { path: place.path, size, is_private };
     let index = archive.index(host)?;
     let stream = Arc::new(archive.stream(index.command));
@@ -76,20 +77,20 @@ pub fn plan(step: &Unarchive, host: &mut Host<'_>) -> Result<(), Stop> {
         let own = by_path.get(path).filter(|member| member.digest == digest);
         Body::Member(own.unwrap_or(&by_digest[&digest]).clone())
     };
-    host.diffing_members_together(|host| step.tree(&manifest, &body).plan(host))
+    host.files().diffing_members_together(|host| step.tree(&manifest, &body).plan(host))
 }
 
 /// An earlier step brings the archive. Apply looks again once it is there, and plans its members.
 fn plan_unseen(step: &Unarchive, host: &mut Host<'_>, archive: &HostPath) -> Result<(), Stop> {
     let (nothing, body) = (Manifest::default(), |_: &[u8], digest| Body::Blob(digest));
     let (dest, _) = step.tree(&nothing, &body).ensure_root(host)?;
-    if step.creates.is_none() && !host.is_new_directory(&dest.path) {
-        host.doubt_until_written(archive);
+    if step.creates.is_none() && !host.paths().is_new_directory(&dest.path) {
+        host.paths().doubt_until_written(archive);
     }
     host.trace.volatile = true;
     host.reason(Verb::Unpack.named(archive));
-    host.run("false");
-    host.predict_unknown(&dest);
+    host.commands().run("false");
+    host.files().predict_unknown(&dest);
     Ok(())
 }
 

@@ -1,11 +1,11 @@
 use plan_core::{Diagnostic, Note, Verb};
 
 use super::dpkg::{Database, LEDGER, State};
+use super::get;
 use super::marks::Automatic;
-use super::{Packages, get};
+use super::packages::Packages;
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags, opaque_on_error};
 use crate::operations::packages::shared::package_file::PackageFile;
 use crate::operations::packages::shared::transaction::{PackageChange, Preview, Transaction};
@@ -19,15 +19,15 @@ fields! {
     /// dependencies, and the step fails if it would have to remove a package.
     pub struct Deb {
         /// An http, https or ftp URL, or an absolute path on the host.
-        src: String => Code,
+        #[needs(Code)] src: String,
         /// Whether its package should be installed. If not, any version is removed.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// For a URL: the file's SHA-256, in hex. A download that differs is not installed.
-        sha256sum: Option<String> = None => Nothing,
+        #[needs(Nothing)] sha256sum: Option<String> = None,
         /// Let it be older than the version that is installed.
-        allow_downgrades: bool = false => Nothing,
+        allow_downgrades: bool = false,
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
-        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
+        lock_timeout: Seconds = LOCK_TIMEOUT,
     }
 }
 

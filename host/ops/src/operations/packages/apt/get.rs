@@ -60,7 +60,7 @@ pub fn preview(host: &mut Host<'_>, arguments: &str) -> Result<Preview, Stop> {
     }
     doubt_after_unholding(host);
     for folder in ["/etc/apt/preferences.d", "/etc/apt/apt.conf.d"].map(HostPath::new) {
-        host.doubt_until_written_below(&folder, &folder);
+        host.paths().doubt_until_written_below(&folder, &folder);
     }
     Ok(Preview::Refused(refusal(output)))
 }

@@ -1,9 +1,8 @@
 use plan_core::Diagnostic;
 
 use super::keyring::{convert, convert_script, fingerprints_script};
-use crate::catalogue::Operation;
-use crate::model::{Body, Follow, Host, Kind, Place, Stop, Want, WriteOptions};
-use crate::operations::files::fetch_command;
+use crate::backend::posix::fetch_command;
+use crate::model::{Body, Follow, Host, Kind, Operation, Place, Stop, Want, WriteOptions};
 use crate::operations::packages::shared::command::is_url;
 use crate::operations::packages::shared::config;
 use crate::schema::ProjectFile;
@@ -18,17 +17,17 @@ fields! {
     pub struct Key {
         /// The file, ending in `.gpg` or `.asc`. A bare name is put in `/etc/apt/keyrings`. An
         /// armoured key is made binary for `.gpg`.
-        dest: String => Code,
+        #[needs(Code)] dest: String,
         /// An http, https or ftp URL that the host fetches, or a file of the project.
-        src: Option<ProjectFile> = None => Nothing,
+        #[needs(Nothing)] src: Option<ProjectFile> = None,
         /// Fetch `keyid` from this server instead, such as `hkps://keyserver.ubuntu.com`.
-        keyserver: Option<String> = None => Nothing,
+        #[needs(Nothing)] keyserver: Option<String> = None,
         /// Whole fingerprints. The file must hold these keys and no others, or it is not stored.
-        keyid: Vec<String> = Vec::new() => Nothing,
+        #[needs(Nothing)] keyid: Vec<String> = Vec::new(),
         /// Whether the file should be there.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// `src` is a path on the host.
-        remote_src: bool = false => Nothing,
+        remote_src: bool = false,
     }
 }
 
@@ -81,11 +80,12 @@ impl Operation for Key {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         if !self.present {
-            let place = host.subject(&self.path(), Follow::No, Want::Nothing)?;
+            let place = host.paths().subject(&self.path(), Follow::No, Want::Nothing)?;
             return config::remove(host, &place);
         }
-        let place = host.subject(&self.path(), Follow::Yes, Want::Digest);
-        let source = self.on_host().map(|path| host.locate(&path, Follow::Yes, Want::Contents));
+        let place = host.paths().subject(&self.path(), Follow::Yes, Want::Digest);
+        let source =
+            self.on_host().map(|path| host.paths().consult(&path, Follow::Yes, Want::Contents));
         let (place, tools) = together!(
             place,
             host.settled_output(
@@ -94,6 +94,7 @@ impl Operation for Key {
             )
         )?;
         let tools = tools.text();
+        host.own(&place.path);
         let has = |tool: &str| tools.lines().any(|path| path.rsplit('/').next() == Some(tool));
         if !self.keyid.is_empty() && !has("gpg") {
             return Err(Stop::error("the host has no gpg, which checks `keyid`"));
@@ -118,7 +119,7 @@ impl Operation for Key {
                     Some(Place { node: None, path, .. }) => {
                         return Err(Stop::error(format!("{path} does not exist")));
                     }
-                    Some(source) => host.contents(&source)?.to_vec(),
+                    Some(source) => host.paths().contents(&source)?.to_vec(),
                     None => host.blobs().read(src.digest()?)?.to_vec(),
                 };
                 Body::bytes(
@@ -184,7 +185,7 @@ impl Key {
                 let path = place.path.quoted();
                 // An unreadable file is an error, not one without the keys.
                 let (_, found) = together!(
-                    host.digest(&place.path, body),
+                    host.paths().digest(&place.path, body),
                     host.output(format!("gpg.fingerprints {path}"), fingerprints_script(&path))
                 )?;
                 found.text().trim() == self.keyid.join(" ")

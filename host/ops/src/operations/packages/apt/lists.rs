@@ -20,12 +20,12 @@ pub fn refresh(
     lock_timeout: Seconds,
 ) -> Result<bool, Stop> {
     let state = stdout_of(host.output("apt.lists_age", state_script())?, "apt-get")?;
-    let writes = host.pending_writes(&SOURCES);
+    let writes = host.paths().pending_writes(&SOURCES);
     let why = match cache_time.map(|time| why_due(host, state.trim(), &writes, time)).transpose()? {
         None => None,
         Some(Some(why)) => Some(why),
         Some(None) => {
-            host.doubt_possible_writes(&SOURCES);
+            host.paths().doubt_possible_writes(&SOURCES);
             if !host.is_in_doubt() {
                 return Ok(false);
             }
@@ -35,7 +35,7 @@ pub fn refresh(
     host.reason(Verb::Refresh.the("package lists").because(why));
     // By default a source that cannot be reached is only a warning.
     let update = when_unlocked("apt-get -q -o APT::Update::Error-Mode=any update", lock_timeout);
-    host.run(format!("{update}\nmkdir -p /var/lib/apt/periodic && touch {STAMP}"));
+    host.commands().run(format!("{update}\nmkdir -p /var/lib/apt/periodic && touch {STAMP}"));
     LEDGER.record_refresh(host, writes);
     require_root(host, "apt")?;
     Ok(true)

@@ -48,7 +48,8 @@ impl Automatic {
             }
         }
         if !keys.is_empty() {
-            host.run(when_unlocked(&format!("apt-mark manual {}", quote_all(&keys)), lock_timeout));
+            host.commands()
+                .run(when_unlocked(&format!("apt-mark manual {}", quote_all(&keys)), lock_timeout));
             let earlier = MARKED.peek(host, "").and_then(Expected::known).unwrap_or_default();
             MARKED.set(host, "", [earlier, keys.clone()].concat());
         }

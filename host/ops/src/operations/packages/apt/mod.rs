@@ -1,19 +1,15 @@
-mod deb;
-mod key;
-mod packages;
-mod repo;
-mod update;
-mod upgrade;
+pub mod deb;
+pub mod key;
+pub mod packages;
+pub mod repo;
+pub mod update;
+pub mod upgrade;
 
 pub(crate) mod dpkg;
-mod get;
-mod keyring;
-mod lists;
-mod marks;
-mod paragraphs;
+pub mod get;
+pub mod keyring;
+pub mod lists;
+pub mod marks;
+pub mod paragraphs;
 pub(crate) mod sources;
-mod spec;
-
-pub use self::{
-    deb::Deb, key::Key, packages::Packages, repo::Repo, update::Update, upgrade::Upgrade,
-};
+pub mod spec;

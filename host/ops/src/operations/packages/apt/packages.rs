@@ -6,8 +6,7 @@ use super::marks::{self, Automatic};
 use super::spec::Spec;
 use super::{get, lists};
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::{
     LOCK_TIMEOUT, flags, leading, names, opaque_on_error,
 };
@@ -29,29 +28,29 @@ fields! {
     pub struct Packages {
         /// Each is `name`, `name=version` or `name/release`. A name may have `:architecture`, and a
         /// version may end in `*`.
-        packages: Vec<Name> => AptPackage,
+        #[needs(AptPackage)] packages: Vec<Name>,
         /// Whether they should be installed.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Upgrade those that have a newer version, unless they are held.
-        latest: bool = false => Nothing,
+        latest: bool = false,
         /// Refresh the package lists first, if there is something to install or `latest` is set.
-        update: bool = false => Nothing,
+        update: bool = false,
         /// With `update`: as in `apt.update`.
-        cache_time: Option<Seconds> = None => Nothing,
+        cache_time: Option<Seconds> = None,
         /// Hold them at their version, or lift their hold. Unless it is given, a step that would
         /// change a held package is refused.
-        hold: Option<bool> = None => Nothing,
+        hold: Option<bool> = None,
         /// Leave out the packages that they only recommend.
-        no_recommends: bool = false => Nothing,
+        no_recommends: bool = false,
         /// Let a version be older than the one that is installed.
-        allow_downgrades: bool = false => Nothing,
+        allow_downgrades: bool = false,
         /// When removing, delete their configuration files too.
-        purge: bool = false => Nothing,
+        purge: bool = false,
         /// More arguments for `apt-get`, such as `-t` and `bookworm-backports`. Its dry run gets
         /// them too.
-        extra_args: Vec<String> = Vec::new() => Code,
+        #[needs(Code)] extra_args: Vec<String> = Vec::new(),
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
-        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
+        lock_timeout: Seconds = LOCK_TIMEOUT,
     }
 }
 
@@ -288,7 +287,7 @@ impl Packages {
             Some(change) => Preview::Refused(Diagnostic::new(format!(
                 "apt would {} {}, which is held",
                 if change.removes() { "remove" } else { "change" },
-                change.name
+                format!("{} {}", change.name, change.old).trim_end()
             ))),
             None => preview,
         }
@@ -311,7 +310,7 @@ impl Packages {
         if keys.is_empty() {
             return false;
         }
-        host.run(get::when_unlocked(
+        host.commands().run(get::when_unlocked(
             &format!("apt-mark {verb} {}", quote_all(keys)),
             self.lock_timeout,
         ));

@@ -3,8 +3,7 @@ use plan_core::{Diagnostic, Verb};
 use super::lists::SOURCES;
 use super::paragraphs;
 use super::sources::{Entry, SourceFile, read_all};
-use crate::catalogue::Operation;
-use crate::model::{Body, Follow, Host, Stop, Want, WriteOptions};
+use crate::model::{Body, Follow, Host, Operation, Stop, Want, WriteOptions};
 use crate::operations::files::shared::lines::Lines;
 use crate::operations::packages::shared::config;
 use crate::{HostPath, Sources};
@@ -17,12 +16,12 @@ fields! {
     /// lists: put `apt.update` after it, which sees the change even with a `cache_time`.
     pub struct Repo {
         /// A line such as `deb [signed-by=/etc/apt/keyrings/a.gpg] https://example.com/apt stable main`.
-        src: String => Code,
+        #[needs(Code)] src: String,
         /// Whether it should be there. It is removed from every `.list` and `.sources` file, whatever its options,
         /// and a file of `sources.list.d` that this leaves empty is removed too.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Write it to `/etc/apt/sources.list.d/FILENAME.list`, not to `/etc/apt/sources.list`.
-        filename: Option<String> = None => Nothing,
+        #[needs(Nothing)] filename: Option<String> = None,
     }
 }
 
@@ -66,7 +65,8 @@ impl Repo {
             None => HostPath::new(SOURCES[0]),
         };
         let (place, files) =
-            together!(host.subject(&path, Follow::Yes, Want::Contents), read_all(host))?;
+            together!(host.paths().subject(&path, Follow::Yes, Want::Contents), read_all(host))?;
+        host.own(&place.path);
         if place.missing.iter().any(|folder| folder.bytes() == b"/etc/apt") {
             return Err(Stop::error("the host has no apt: /etc/apt does not exist"));
         }
@@ -100,7 +100,7 @@ impl Repo {
                 .into());
             }
         }
-        let old = host.contents_or_empty(&place)?;
+        let old = host.paths().contents_or_empty(&place)?;
         let mut file = Lines::parse(&old)?;
         let is_superseded = |line: &[u8]| entry_of(line).is_some_and(|entry| wanted.covers(&entry));
         let first = file.lines.iter().position(|line| is_superseded(line.text));
@@ -150,7 +150,7 @@ fn remove(host: &mut Host<'_>, unwanted: &Entry) -> Result<(), Stop> {
         let count = entries.iter().filter(|entry| unwanted.covers(entry)).count();
         let edit = &[Verb::Remove.counted(count, "source")];
         if rest.trim_ascii().is_empty() && place.path.below(&HostPath::new(SOURCES[1])).is_some() {
-            host.remove(&place, false)?;
+            config::remove(host, &place)?;
         } else {
             let options = WriteOptions { edit, ..WriteOptions::default() };
             config::write(host, &place, Body::bytes(rest), options)?;

@@ -74,24 +74,24 @@ pub struct SourceFile {
 
 pub fn read_all(host: &mut Host<'_>) -> Result<Vec<SourceFile>, Stop> {
     let [main, folder] = SOURCES.map(HostPath::new);
-    host.prefetch(&main, Want::Contents);
-    let folder = host.locate(&folder, Follow::Yes, Want::Nothing)?;
+    host.paths().prefetch(&main, Want::Contents);
+    let folder = host.paths().consult(&folder, Follow::Yes, Want::Nothing)?;
     let mut paths = vec![main];
     if folder.kind() == Some(&Kind::Directory) {
         let is_source = |path: &HostPath| {
             [&b".list"[..], b".sources"].iter().any(|end| path.bytes().ends_with(end))
         };
-        paths.extend(host.children(&folder.path)?.into_iter().filter(is_source));
+        paths.extend(host.paths().children(&folder.path)?.into_iter().filter(is_source));
     }
     let places: Vec<_> =
-        paths.iter().map(|path| host.locate(path, Follow::Yes, Want::Contents)).collect();
+        paths.iter().map(|path| host.paths().consult(path, Follow::Yes, Want::Contents)).collect();
     let mut files = Vec::new();
     for (path, place) in paths.iter().zip(places) {
         let place = place?;
         if !matches!(place.kind(), Some(Kind::File(_))) {
             continue;
         }
-        let (bytes, has_lines) = (host.contents(&place)?, path.bytes().ends_with(b".list"));
+        let (bytes, has_lines) = (host.paths().contents(&place)?, path.bytes().ends_with(b".list"));
         let text = String::from_utf8_lossy(&bytes);
         let entries = match has_lines {
             true => text.lines().filter_map(Entry::from_line).collect(),

@@ -1,6 +1,5 @@
 use super::lists;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::LOCK_TIMEOUT;
 use crate::schema::Seconds;
 
@@ -11,9 +10,9 @@ fields! {
     pub struct Update {
         /// Do nothing if the last refresh was less than this many seconds ago, and no source has
         /// changed since. The time is that of `/var/lib/apt/periodic/update-success-stamp`.
-        cache_time: Option<Seconds> = None => Nothing,
+        cache_time: Option<Seconds> = None,
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
-        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
+        lock_timeout: Seconds = LOCK_TIMEOUT,
     }
 }
 

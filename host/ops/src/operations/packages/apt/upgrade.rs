@@ -1,7 +1,6 @@
 use super::dpkg::{LEDGER, doubt_after_unholding, will_be_held};
 use super::{get, marks};
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags};
 use crate::operations::packages::shared::ledger::Fate;
 use crate::operations::packages::shared::transaction::{Preview, Transaction};
@@ -13,11 +12,11 @@ fields! {
     /// With nothing to upgrade it is unchanged. It does not refresh the lists: put `apt.update` first.
     pub struct Upgrade {
         /// Also remove the packages that were installed only as dependencies, and are no longer needed.
-        auto_remove: bool = false => Nothing,
+        auto_remove: bool = false,
         /// Install and remove other packages where an upgrade needs that, as `apt-get dist-upgrade` does.
-        full: bool = false => Nothing,
+        full: bool = false,
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
-        lock_timeout: Seconds = LOCK_TIMEOUT => Nothing,
+        lock_timeout: Seconds = LOCK_TIMEOUT,
     }
 }
 

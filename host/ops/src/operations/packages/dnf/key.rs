@@ -1,8 +1,7 @@
 use plan_core::Verb;
 use plan_core::shell::quote;
 
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::{require_root, stdout_of, without_password};
 use crate::schema::Name;
 
@@ -12,7 +11,7 @@ fields! {
     /// Planning reads the keys, from a URL too, and lists those that rpm lacks.
     pub struct Key {
         /// A path on the host, or a URL that the host fetches.
-        src: Name => Code,
+        #[needs(Code)] src: Name,
     }
 }
 
@@ -34,7 +33,7 @@ for key in $(rpm --dbpath "$d" -qa --qf '%{{VERSION}}\n' gpg-pubkey); do rpm -q 
             return Ok(());
         }
         missing.lines().for_each(|key| host.reason(Verb::Trust.the("key").named([key])));
-        host.run(format!("rpm --import {src} </dev/null"));
+        host.commands().run(format!("rpm --import {src} </dev/null"));
         require_root(host, "rpm")
     }
 }

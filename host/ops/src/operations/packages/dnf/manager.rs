@@ -151,7 +151,7 @@ impl Manager for Dnf {
         let mut changes = table::parse(&output.text());
         if present && changes.is_empty() && output.status != 126 && !said.contains("no cache for") {
             let folder = HostPath::new(REPOSITORIES);
-            host.doubt_until_written_below(&folder, &folder);
+            host.paths().doubt_until_written_below(&folder, &folder);
         }
         match output.status {
             127 => return Err(Stop::error("the host has neither dnf nor yum")),

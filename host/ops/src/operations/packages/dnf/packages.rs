@@ -2,8 +2,7 @@ use plan_core::Diagnostic;
 
 use super::manager::Dnf;
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::names;
 use crate::operations::packages::shared::manager::Request;
 use crate::schema::Name;
@@ -22,19 +21,19 @@ fields! {
     pub struct Packages {
         /// Each is `name`, `name=version` or `name-version`. A version may have its epoch and release,
         /// or end in `*`. To install, it may also be a `@group`, or a path or a name that a package provides.
-        packages: Vec<Name> => Package,
+        #[needs(Package)] packages: Vec<Name>,
         /// Whether they should be installed. A removal takes along what depends on them.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Upgrade those that have a newer version.
-        latest: bool = false => Nothing,
+        latest: bool = false,
         /// Refresh the metadata first, if there is something to install or `latest` is set.
-        update: bool = false => Nothing,
+        update: bool = false,
         /// Take an older version where the newest cannot be installed.
-        nobest: bool = false => Nothing,
+        nobest: bool = false,
         /// Leave out the packages that they only recommend.
-        no_recommends: bool = false => Nothing,
+        no_recommends: bool = false,
         /// More arguments for dnf, such as `--enablerepo=crb`. Its dry run gets them too.
-        extra_args: Vec<String> = Vec::new() => Code,
+        #[needs(Code)] extra_args: Vec<String> = Vec::new(),
     }
 }
 

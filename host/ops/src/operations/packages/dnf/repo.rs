@@ -1,9 +1,8 @@
 use plan_core::Diagnostic;
 
 use super::manager::REPOSITORIES;
-use crate::catalogue::Operation;
-use crate::model::{Body, Follow, Host, Kind, Stop, Want, WriteOptions};
-use crate::operations::files::fetch_command;
+use crate::backend::posix::fetch_command;
+use crate::model::{Body, Follow, Host, Kind, Operation, Stop, Want, WriteOptions};
 use crate::operations::packages::shared::command::is_url;
 use crate::operations::packages::shared::config;
 use crate::schema::Name;
@@ -14,19 +13,19 @@ fields! {
     pub struct Repo {
         /// The repository's id, which names the file. Or the URL of a `.repo` file, which the host
         /// fetches if it has none of that name.
-        src: String => Code,
+        #[needs(Code)] src: String,
         /// Whether it should be there.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Where its packages are. It may hold dnf's variables, such as `$basearch`.
-        baseurl: Option<Name> = None => Nothing,
+        #[needs(Nothing)] baseurl: Option<Name> = None,
         /// Its name for people. By default, its id.
-        description: Option<Name> = None => Nothing,
+        #[needs(Nothing)] description: Option<Name> = None,
         /// Whether it is used.
-        enabled: bool = true => Nothing,
+        enabled: bool = true,
         /// Whether its packages must be signed.
-        gpgcheck: bool = true => Nothing,
+        gpgcheck: bool = true,
         /// The URLs of the keys that sign them. dnf imports these at the first install.
-        gpgkey: Vec<Name> = Vec::new() => Nothing,
+        #[needs(Nothing)] gpgkey: Vec<Name> = Vec::new(),
     }
 }
 
@@ -62,7 +61,7 @@ impl Operation for Repo {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let follow = if self.present { Follow::Yes } else { Follow::No };
-        let place = host.subject(&self.path(), follow, Want::Digest)?;
+        let place = host.paths().subject(&self.path(), follow, Want::Digest)?;
         match &self.baseurl {
             _ if !self.present => config::remove(host, &place),
             Some(Name(url)) => {
@@ -71,7 +70,9 @@ impl Operation for Repo {
                 let [given, other] =
                     [url, &other].map(|url| Body::bytes(self.text(url).into_bytes()));
                 let has_other = match place.kind() {
-                    Some(Kind::File(old)) => host.digest(&place.path, old)? == other.digest(),
+                    Some(Kind::File(old)) => {
+                        host.paths().digest(&place.path, old)? == other.digest()
+                    }
                     _ => false,
                 };
                 config::write(

@@ -2,8 +2,7 @@ use plan_core::{Diagnostic, Note, Verb};
 
 use super::manager::{Dnf, FORMAT, parse_package};
 use crate::Sources;
-use crate::catalogue::Operation;
-use crate::model::{Host, Stop};
+use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::{opaque_on_error, require_root};
 use crate::operations::packages::shared::ledger::Fate;
 use crate::operations::packages::shared::manager::{Installed, Manager, Request};
@@ -19,11 +18,11 @@ fields! {
     /// stores nothing. The plan then cannot list the dependencies.
     pub struct Rpm {
         /// An http, https or ftp URL, or an absolute path on the host.
-        src: String => Code,
+        #[needs(Code)] src: String,
         /// Whether its package should be installed. If not, any version is removed.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// For a URL: the file's SHA-256, in hex. A download that differs is not installed.
-        sha256sum: Option<String> = None => Nothing,
+        #[needs(Nothing)] sha256sum: Option<String> = None,
     }
 }
 

@@ -161,7 +161,7 @@ impl Environment {
         };
         if requirements.iter().any(may_be_folder) {
             let (setup, program) = (variables(requirements, "note"), [INSPECT, SOURCES].concat());
-            host.run(format!(
+            host.commands().run(format!(
                 "{setup}; cd / && {} -B -c {} >/dev/null",
                 self.python,
                 quote(program)

@@ -23,10 +23,10 @@ type Include = (HostPath, bool);
 
 /// As the earlier steps will leave the files.
 pub fn read(host: &mut Host<'_>, path: &HostPath) -> Result<Contents, Stop> {
-    let mut queue = vec![(host.absolute(path)?, false)];
+    let mut queue = vec![(host.paths().absolute(path)?, false)];
     let (mut seen, mut all) = (Vec::new(), Contents::default());
     while let Some((path, is_constraints)) = queue.pop() {
-        let place = host.locate(&path, Follow::Yes, Want::Contents)?;
+        let place = host.paths().consult(&path, Follow::Yes, Want::Contents)?;
         if seen.contains(&(place.path.clone(), is_constraints)) {
             continue;
         }
@@ -35,7 +35,7 @@ pub fn read(host: &mut Host<'_>, path: &HostPath) -> Result<Contents, Stop> {
                 "the requirements include more than {MOST_FILES} files"
             )));
         }
-        let text = decode(&host.contents(&place)?);
+        let text = decode(&host.paths().contents(&place)?);
         let includes = all.add(&text, &path.parent(), is_constraints);
         queue.extend(includes.map_err(|error| error.context(&path))?);
         seen.push((place.path, is_constraints));

@@ -138,15 +138,15 @@ fn require_path(host: &mut Host<'_>, requirement: &Requirement) -> Result<(), St
     let Some(path) = requirement.source.as_ref().and_then(|source| source.path()) else {
         return Ok(());
     };
-    let place = host.locate(&path, Follow::Yes, Want::Nothing)?;
+    let place = host.paths().consult(&path, Follow::Yes, Want::Nothing)?;
     if place.node.is_some() { Ok(()) } else { Err(place.is_not(FileType::File).into()) }
 }
 
 /// What is installed was held against the path as it is now.
 fn doubt_after_changes(host: &mut Host<'_>, requirement: &Requirement) -> Result<(), Stop> {
     if let Some(path) = requirement.source.as_ref().and_then(|source| source.path()) {
-        let top = host.locate(&path, Follow::Yes, Want::Nothing)?.path;
-        host.doubt_after_changes_to(|path| *path == top || path.below(&top).is_some());
+        let top = host.paths().consult(&path, Follow::Yes, Want::Nothing)?.path;
+        host.paths().doubt_after_changes_to(|path| *path == top || path.below(&top).is_some());
     }
     Ok(())
 }

@@ -1,9 +1,7 @@
-mod packages;
-mod venv;
+pub mod packages;
+pub mod venv;
 
 pub(crate) mod environment;
-mod file;
-mod install;
-mod requirement;
-
-pub use self::{packages::Packages, venv::Venv};
+pub mod file;
+pub mod install;
+pub mod requirement;

@@ -6,8 +6,7 @@ use super::file;
 use super::install::Install;
 use super::requirement::Requirement;
 use super::venv::{Recipe, Standing};
-use crate::catalogue::Operation;
-use crate::model::{Follow, Host, Stop, Want};
+use crate::model::{Follow, Host, Operation, Stop, Want};
 use crate::operations::packages::shared::command::{
     flags, names, opaque_on_error, without_password,
 };
@@ -28,25 +27,25 @@ fields! {
     pub struct Packages {
         /// Requirements, such as `flask`, `flask[async]>=3,<4`, `name @ URL`, or a bare path or URL.
         /// As in pip, a relative path starts from the working folder, which the `chdir` option sets.
-        packages: Vec<Name> = Vec::new() => Code,
+        #[needs(Code)] packages: Vec<Name> = Vec::new(),
         /// A requirements file on the host. The plan follows its `-r` and `-e`, and its `-c` for the
         /// packages that are named.
-        requirements: Option<HostPath> = None => Code,
+        #[needs(Code)] requirements: Option<HostPath> = None,
         /// Whether they should be installed. If not, any version is removed.
-        present: bool = true => Nothing,
+        present: bool = true,
         /// Upgrade those that have a newer version, which planning asks the index for. They must be bare
         /// names, or git URLs, which then follow their branch or tag.
-        latest: bool = false => Nothing,
+        latest: bool = false,
         /// A virtual environment to work in. It is created if it is missing.
-        virtualenv: Option<HostPath> = None => Code,
+        #[needs(Code)] virtualenv: Option<HostPath> = None,
         /// The Python whose pip is used, or that creates `virtualenv`.
-        python: Name = default_python() => Code,
+        #[needs(Code)] python: Name = default_python(),
         /// Change a Python that the system's package manager owns.
-        break_system_packages: bool = false => Nothing,
+        break_system_packages: bool = false,
         /// More arguments for `pip install`, such as `--no-cache-dir`. Planning does not see them,
         /// so they must not choose another place to install to. An `-e` at their end makes the first
         /// of `packages` editable.
-        extra_args: Vec<String> = Vec::new() => Code,
+        #[needs(Code)] extra_args: Vec<String> = Vec::new(),
     }
 }
 
@@ -97,7 +96,8 @@ impl Packages {
     }
 
     fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let virtualenv = self.virtualenv.as_ref().map(|path| host.absolute(path)).transpose()?;
+        let virtualenv =
+            self.virtualenv.as_ref().map(|path| host.paths().absolute(path)).transpose()?;
         let environment = Environment::new(&self.python, virtualenv.as_ref());
         let from_file = self.requirements.as_ref().map(|path| file::read(host, path)).transpose();
         let is_there = match &virtualenv {
@@ -107,9 +107,11 @@ impl Packages {
                     Recipe { python: &self.python, site_packages: false, always_copy: false };
                 recipe.ensure(host, path)? == Standing::Existing
             }
-            Some(path) => {
-                host.locate(&path.join("bin/python"), Follow::Yes, Want::Nothing)?.node.is_some()
-            }
+            Some(path) => host
+                .paths()
+                .consult(&path.join("bin/python"), Follow::Yes, Want::Nothing)?
+                .node
+                .is_some(),
         };
         let file::Contents { requirements, mut constraints, options } =
             from_file?.unwrap_or_default();
@@ -128,7 +130,8 @@ impl Packages {
             },
         };
         let command = if self.present {
-            let file = self.requirements.as_ref().map(|path| host.absolute(path)).transpose()?;
+            let file =
+                self.requirements.as_ref().map(|path| host.paths().absolute(path)).transpose()?;
             let install = Install {
                 environment: &environment,
                 wanted: &wanted,
@@ -152,7 +155,7 @@ impl Packages {
         }
         // As a variable, since a pip that is older than the rule would refuse the option.
         let consent = flags([(self.break_system_packages, "export PIP_BREAK_SYSTEM_PACKAGES=1;")]);
-        host.run_opaque(format!("{consent}{command}"));
+        host.commands().run_opaque(format!("{consent}{command}"));
         if self.present {
             environment.note_folders(host, &wanted);
         }

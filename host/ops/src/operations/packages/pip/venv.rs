@@ -3,11 +3,12 @@ use plan_core::{Diagnostic, Verb};
 
 use super::environment::default_python;
 use crate::HostPath;
-use crate::catalogue::Operation;
-use crate::model::{Attributes, FileType, Follow, Host, Kind, Place, Stop, Together, Topic, Want};
+use crate::backend::posix::toolbox::with_tools;
+use crate::model::{
+    Attributes, FileType, Follow, Host, Kind, Operation, Place, Stop, Together, Topic, Want,
+};
 use crate::operations::packages::shared::command::{flags, stdout_of};
 use crate::schema::Name;
-use crate::toolbox::with_tools;
 
 /// By path: whether the new environment sees the system's packages.
 const CREATED: Topic<bool> = Topic::new("venv");
@@ -16,15 +17,15 @@ fields! {
     /// Creates or removes a Python virtual environment, with `python -m venv`.
     pub struct Venv {
         /// Its directory.
-        path: HostPath => Code,
+        #[needs(Code)] path: HostPath,
         /// The Python that creates it. One that exists keeps its own.
-        python: Name = default_python() => Code,
+        #[needs(Code)] python: Name = default_python(),
         /// Let it see the system's packages.
-        site_packages: bool = false => Nothing,
+        site_packages: bool = false,
         /// When creating it, copy the interpreter and do not link to it.
-        always_copy: bool = false => Nothing,
+        always_copy: bool = false,
         /// Whether it should be there. A directory that is not a virtual environment is never removed.
-        present: bool = true => Nothing,
+        present: bool = true,
     }
 }
 
@@ -39,12 +40,13 @@ impl Operation for Venv {
         }
         let (site_packages, always_copy) = (self.site_packages, self.always_copy);
         let recipe = Recipe { python: &self.python, site_packages, always_copy };
-        let path = host.absolute(&self.path)?;
+        let path = host.paths().absolute(&self.path)?;
         if recipe.ensure(host, &path)? == Standing::New {
             return Ok(());
         }
-        let place = host.subject(&path.join(CONFIG), Follow::Yes, Want::Contents)?;
-        let old = String::from_utf8_lossy(&host.contents(&place)?).into_owned();
+        let place = host.paths().subject(&path.join(CONFIG), Follow::Yes, Want::Contents)?;
+        host.own(&place.path);
+        let old = String::from_utf8_lossy(&host.paths().contents(&place)?).into_owned();
         let is_setting =
             |line: &&str| line.split('=').next().is_some_and(|name| name.trim() == SITE_PACKAGES);
         if old.lines().find(is_setting).is_some_and(|line| line.to_lowercase().ends_with("true"))
@@ -55,7 +57,11 @@ impl Operation for Venv {
         let rest: String =
             old.lines().filter(|line| !is_setting(line)).flat_map(|line| [line, "\n"]).collect();
         let new = format!("{rest}{SITE_PACKAGES} = {site_packages}\n");
-        host.edit_file(&place, new.into_bytes(), Verb::Set.the(SITE_PACKAGES).to(site_packages))
+        host.files().edit_file(
+            &place,
+            new.into_bytes(),
+            Verb::Set.the(SITE_PACKAGES).to(site_packages),
+        )
     }
 }
 
@@ -65,9 +71,10 @@ const SITE_PACKAGES: &str = "include-system-site-packages";
 impl Venv {
     fn remove(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (place, config) = together!(
-            host.subject(&self.path, Follow::No, Want::Nothing),
-            host.locate(&self.path.join(CONFIG), Follow::Yes, Want::Nothing)
+            host.paths().subject(&self.path, Follow::No, Want::Nothing),
+            host.paths().consult(&self.path.join(CONFIG), Follow::Yes, Want::Nothing)
         )?;
+        host.own(&place.path);
         match place.kind() {
             None => host.doubt_after_opaque(),
             Some(Kind::Directory) if place.path.is_system_folder() => {
@@ -77,7 +84,7 @@ impl Venv {
                     host.refuse(Diagnostic::new(problem).hint("is a value in the path empty?"))
                 );
             }
-            Some(Kind::Directory) if config.node.is_some() => host.remove(&place, false)?,
+            Some(Kind::Directory) if config.node.is_some() => host.files().remove(&place, false)?,
             Some(Kind::Directory) => {
                 return Err(Stop::error(format!(
                     "{} is not a virtual environment: it has no {CONFIG}",
@@ -119,12 +126,13 @@ impl Recipe<'_> {
         let parts =
             [(CONFIG, Want::Contents), ("bin/pip", Want::Nothing), ("bin/python", Want::Nothing)];
         let (folder, parts) = together!(
-            host.locate(path, Follow::Yes, Want::Nothing),
+            host.paths().consult(path, Follow::Yes, Want::Nothing),
             parts
                 .iter()
-                .map(|(name, want)| host.locate(&path.join(name), Follow::Yes, *want))
+                .map(|(name, want)| host.paths().consult(&path.join(name), Follow::Yes, *want))
                 .together()
         )?;
+        host.own(&folder.path);
         match [0, 1, 2].map(|index| parts[index].node.is_some()) {
             [true, true, true] => return Ok(Standing::Existing),
             [true, _, false] => {
@@ -138,7 +146,7 @@ impl Recipe<'_> {
             _ => {}
         }
         if folder.blocked.is_some() {
-            host.ensure_parents(&folder, &Attributes::default(), false)?;
+            host.files().ensure_parents(&folder, &Attributes::default(), false)?;
         }
         let python = quote(self.python);
         let check = host.settled_output(
@@ -151,13 +159,13 @@ impl Recipe<'_> {
         for path in folder.missing.iter().chain(folder.node.is_none().then_some(&folder.path)) {
             let place =
                 Place { path: path.clone(), node: None, missing: Vec::new(), blocked: None };
-            host.ensure_directory(&place, &Attributes::default())?;
+            host.files().ensure_directory(&place, &Attributes::default())?;
         }
         host.reason(Verb::Create.the("virtual environment").named([path]));
-        host.run(format!("{python} -I -m venv {flags}{}", path.quoted()));
-        host.run(with_tools(&format!("tool_label -R {}", path.quoted())));
+        host.commands().run(format!("{python} -I -m venv {flags}{}", path.quoted()));
+        host.commands().run(with_tools(&format!("tool_label -R {}", path.quoted())));
         CREATED.set(host, &key, self.site_packages);
-        host.predict_unknown(&folder);
+        host.files().predict_unknown(&folder);
         if check.status == 1 {
             return Err(Diagnostic::new(format!(
                 "{} cannot create virtual environments",

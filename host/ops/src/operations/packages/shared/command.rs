@@ -63,7 +63,7 @@ pub fn opaque_on_error(
 ) -> Result<(), Stop> {
     let result = check(host);
     if matches!(result, Err(Stop::Error(_))) {
-        host.run_opaque("false");
+        host.commands().run_opaque("false");
     }
     result
 }

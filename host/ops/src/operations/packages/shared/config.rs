@@ -13,23 +13,25 @@ pub fn write(
     body: Body,
     options: WriteOptions<'_>,
 ) -> Result<(), Stop> {
+    host.own(&place.path);
     let with_mode = |mode: u32| Attributes::default().with_mode(Some(Mode(mode)));
     // No doubt, as `ensure_parents` would raise: a package may bring the folder, but not this file.
     for path in place.missing.iter().filter(|_| place.blocked.is_none()) {
         let folder = Place { path: path.clone(), node: None, missing: Vec::new(), blocked: None };
-        host.ensure_directory(&folder, &with_mode(0o755))?;
+        host.files().ensure_directory(&folder, &with_mode(0o755))?;
     }
     if place.blocked.is_some() {
-        host.ensure_parents(place, &Attributes::default(), false)?;
+        host.files().ensure_parents(place, &Attributes::default(), false)?;
     }
     let attributes = if place.node.is_none() { with_mode(0o644) } else { Attributes::default() };
-    host.ensure_file(place, body, &attributes, options)
+    host.files().ensure_file(place, body, &attributes, options)
 }
 
 pub fn remove(host: &mut Host<'_>, place: &Place) -> Result<(), Stop> {
+    host.own(&place.path);
     match place.kind() {
         None => host.doubt_after_opaque(),
-        Some(Kind::File(_) | Kind::Link(_)) => host.remove(place, false)?,
+        Some(Kind::File(_) | Kind::Link(_)) => host.files().remove(place, false)?,
         Some(_) => return Err(place.is_not(FileType::File).into()),
     }
     Ok(())

@@ -74,7 +74,7 @@ pub fn split(spec: &str) -> (&str, &str) {
 
 pub fn refresh<M: Manager>(host: &mut Host<'_>, manager: &M) {
     host.reason(Verb::Refresh.the("package lists"));
-    host.run(manager.refresh());
+    host.commands().run(manager.refresh());
     M::LEDGER.record_refresh(host, String::new());
 }
 
@@ -170,7 +170,7 @@ impl Request<'_> {
             }
         }
         if !words.is_empty() {
-            host.run(manager.mark(&quote_all(&words)));
+            host.commands().run(manager.mark(&quote_all(&words)));
         }
         Ok(!words.is_empty())
     }

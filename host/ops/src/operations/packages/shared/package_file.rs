@@ -5,8 +5,8 @@ use plan_core::shell::quote;
 
 use super::command::{is_url, stdout_of};
 use crate::HostPath;
+use crate::backend::posix::fetch_command;
 use crate::model::{FileType, Follow, Host, Kind, Stop, Want};
-use crate::operations::files::fetch_command;
 
 pub struct PackageFile<'a> {
     pub src: &'a str,
@@ -53,9 +53,10 @@ impl PackageFile<'_> {
                 fetch_command(self.src)
             )
         } else {
-            let place = host.locate(&HostPath::new(self.src), Follow::Yes, Want::Nothing)?;
-            if !host.is_untouched(&place.path) && place.node.is_some() {
-                host.doubt_until_written(&place.path);
+            let place =
+                host.paths().consult(&HostPath::new(self.src), Follow::Yes, Want::Nothing)?;
+            if !host.paths().is_untouched(&place.path) && place.node.is_some() {
+                host.paths().doubt_until_written(&place.path);
                 return Err(Stop::error(format!("{} has yet to be written", place.path)));
             }
             if !matches!(place.kind(), Some(Kind::File(_))) {

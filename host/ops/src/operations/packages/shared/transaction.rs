@@ -97,7 +97,7 @@ impl Transaction<'_> {
             return Ok(false);
         }
         // Even before an error: if that turns into a doubt, later steps must wait on this one.
-        host.run_opaque(command(&changes));
+        host.commands().run_opaque(command(&changes));
         for change in &changes {
             host.reason(change.shown());
             self.ledger.record(host, &change.name, change.fate());

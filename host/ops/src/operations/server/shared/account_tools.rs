@@ -21,11 +21,11 @@ const PROGRAMS: [&str; 11] = [
 impl Suite {
     /// For a step that has found something to change.
     pub fn find(host: &mut Host<'_>) -> Result<Suite, Stop> {
-        PROGRAMS.iter().for_each(|name| drop(host.find_program(name)));
+        PROGRAMS.iter().for_each(|name| drop(host.commands().find_program(name)));
         host.only_root_may("change users and groups")?;
-        if host.find_program("useradd")?.is_some() {
+        if host.commands().find_program("useradd")?.is_some() {
             Ok(Suite::Shadow)
-        } else if host.find_program("adduser")?.is_some() {
+        } else if host.commands().find_program("adduser")?.is_some() {
             Ok(Suite::BusyBox)
         } else {
             Err(Stop::error("neither `useradd` nor BusyBox's `adduser` is installed"))
@@ -54,7 +54,7 @@ impl Suite {
     ) -> Result<(), Stop> {
         let call = Call::new(self.pick("groupadd", "addgroup"));
         call.flag(self.pick("-r", "-S"), system).option("-g", gid).run(host, &[name])?;
-        host.assume_group(name, gid);
+        host.accounts().assume_group(name, gid);
         Ok(())
     }
 }
@@ -87,8 +87,8 @@ impl Call {
     /// `names` have passed [`check_name`] or come from the host, so none reads as an option.
     pub fn run(self, host: &mut Host<'_>, names: &[&str]) -> Result<(), Stop> {
         let words = self.words.iter().map(String::as_str).chain(names.iter().copied());
-        let command = format!("{} {}", host.program(self.program)?, quote_all(words));
-        host.run(command);
+        let command = format!("{} {}", host.commands().program(self.program)?, quote_all(words));
+        host.commands().run(command);
         Ok(())
     }
 }
@@ -109,8 +109,10 @@ impl Defaults {
             let home_mode = Mode(0o2755);
             return Ok(Defaults { home_mode, removes_own_group: true, ..Defaults::parse("", "") });
         }
-        let (login, useradd) =
-            (host.text_or_empty("/etc/login.defs"), host.text_or_empty("/etc/default/useradd"));
+        let (login, useradd) = (
+            host.paths().text_or_empty("/etc/login.defs"),
+            host.paths().text_or_empty("/etc/default/useradd"),
+        );
         Ok(Defaults::parse(&login?, &useradd?))
     }
 
@@ -136,7 +138,7 @@ impl Defaults {
 pub fn is_login(host: &mut Host<'_>, user: &str) -> Result<bool, Stop> {
     let (caller, login) = together!(
         host.settled_output("caller", r#"printf %s "${SUDO_USER:-${DOAS_USER:-$LOGNAME}}""#),
-        host.login_user()
+        host.accounts().login_user()
     )?;
     Ok(caller.text() == user || *login.name == *user)
 }

@@ -14,7 +14,9 @@ pub fn locate(host: &mut Host<'_>, account: &Account) -> Result<Option<Place>, S
     if ["/nonexistent", "/dev/null"].contains(&account.home.as_str()) {
         return Ok(None);
     }
-    host.locate(&account.home_path()?, Follow::Yes, Want::Nothing).map(Some)
+    let home = host.paths().consult(&account.home_path()?, Follow::Yes, Want::Nothing)?;
+    host.own(&home.path);
+    Ok(Some(home))
 }
 
 /// A new home holds a copy of the skeleton.
@@ -26,27 +28,28 @@ pub fn predict_new(
 ) -> Result<(), Stop> {
     let owned =
         |kind, mode| Node { kind, mode, user: account.owner(), group: account.primary_group() };
-    host.predict(home, Some(owned(Kind::Directory, defaults.home_mode)));
-    let skeleton = host.locate(&HostPath::new(&defaults.skeleton), Follow::Yes, Want::Nothing)?;
+    host.files().predict(home, Some(owned(Kind::Directory, defaults.home_mode)));
+    let skeleton =
+        host.paths().consult(&HostPath::new(&defaults.skeleton), Follow::Yes, Want::Nothing)?;
     if skeleton.kind() != Some(&Kind::Directory) {
         return Ok(());
     }
-    let (paths, _) = host.descendants(&skeleton.path)?;
+    let (paths, _) = host.paths().descendants(&skeleton.path)?;
     let copy = |path: HostPath| {
         let target = home.path.join(path.below(&skeleton.path).unwrap_or_default());
-        let (source, target) = (host.child(path)?, host.child(target)?);
+        let (source, target) = (host.paths().child(path)?, host.paths().child(target)?);
         let Some(node) = &source.node else { return Ok(()) };
         let kind = match &node.kind {
             Kind::File(Body::OnHost { size: ..=LARGEST_COPY }) => {
-                Kind::File(Body::bytes(host.contents(&source)?))
+                Kind::File(Body::bytes(host.paths().contents(&source)?))
             }
             Kind::File(Body::OnHost { .. }) | Kind::Special => {
-                host.predict_unknown(&target);
+                host.files().predict_unknown(&target);
                 return Ok(());
             }
             kind => kind.clone(),
         };
-        host.predict(&target, Some(owned(kind, node.mode)));
+        host.files().predict(&target, Some(owned(kind, node.mode)));
         Ok(())
     };
     paths.into_iter().map(copy).together().map(drop)
@@ -61,16 +64,18 @@ pub fn predict_handover(
     confirm: &Option<HostPath>,
 ) -> Result<(), Stop> {
     let Ok(path) = new.home_path() else { return Ok(()) };
-    let home = host.locate(&path, Follow::Yes, Want::Nothing)?;
+    let home = host.paths().consult(&path, Follow::Yes, Want::Nothing)?;
     if !home.node.as_ref().is_some_and(|node| [old.owner(), new.owner()].contains(&node.user)) {
         return Ok(());
     }
-    host.guard_system_folder(Aim { path: &path, follow: Follow::Yes, confirm }, Harm::ChangeAll)?;
-    host.refuse_mounts_below(&home.path, "change the owner of")?;
-    host.predict_unknown(&home);
+    host.files()
+        .guard_system_folder(Aim { path: &path, follow: Follow::Yes, confirm }, Harm::ChangeAll)?;
+    host.files().refuse_mounts_below(&home.path, "change the owner of")?;
+    host.own(&home.path);
+    host.files().predict_unknown(&home);
     let folder = home.path.join(".ssh");
     for path in [home.path.clone(), folder.clone(), folder.join("authorized_keys")] {
-        let place = host.child(path)?;
+        let place = host.paths().child(path)?;
         let Some(mut node) = place.node.clone() else { break };
         if node.user == old.owner() {
             node.user = new.owner();
@@ -79,7 +84,7 @@ pub fn predict_handover(
             node.group = new.primary_group();
         }
         let is_directory = node.kind == Kind::Directory;
-        host.predict(&place, Some(node));
+        host.files().predict(&place, Some(node));
         if !is_directory {
             break;
         }

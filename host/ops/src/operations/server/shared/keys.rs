@@ -101,8 +101,9 @@ pub struct KeyFile<'a> {
 
 impl KeyFile<'_> {
     pub fn ensure(&self, host: &mut Host<'_>, keys: &[String], goal: Goal) -> Result<(), Stop> {
-        let place = host.subject(&self.path, Follow::Yes, Want::Contents)?;
-        let old = host.contents_or_empty(&place)?;
+        let place = host.paths().subject(&self.path, Follow::Yes, Want::Contents)?;
+        host.own(&place.path);
+        let old = host.paths().contents_or_empty(&place)?;
         let (new, what) = edit(&old, keys, goal).map_err(|error| error.context(&place.path))?;
         let mut attributes = Attributes::default();
         let adds = goal != Goal::Remove && !keys.is_empty();
@@ -114,7 +115,7 @@ impl KeyFile<'_> {
         }
         if *new == *old {
             return match place.node {
-                Some(_) => host.ensure_attributes(&place, &attributes),
+                Some(_) => host.files().ensure_attributes(&place, &attributes),
                 None => Ok(()),
             };
         }
@@ -123,20 +124,21 @@ impl KeyFile<'_> {
             warn_of_lockout(host, &self.account.name, "loses a key")?;
         }
         if place.node.is_none() {
-            let folder = host.locate(&self.path.parent(), Follow::Yes, Want::Nothing)?;
+            let folder = host.paths().consult(&self.path.parent(), Follow::Yes, Want::Nothing)?;
             // A folder outside the home may serve other users too.
             let is_own =
                 self.account.home_path().is_ok_and(|home| self.path.below(&home).is_some());
             if is_own && folder.node.is_none() {
-                host.ensure_parents(&folder, &attributes, false)?;
-                host.ensure_directory(&folder, &self.attributes.with_mode(Some(Mode(0o700))))?;
+                host.files().ensure_parents(&folder, &attributes, false)?;
+                host.files()
+                    .ensure_directory(&folder, &self.attributes.with_mode(Some(Mode(0o700))))?;
             } else {
-                host.ensure_parents(&place, &attributes, !is_own)?;
+                host.files().ensure_parents(&place, &attributes, !is_own)?;
             }
             attributes = self.attributes.with_mode(Some(Mode(0o600)));
         }
         let options = WriteOptions { edit: &what, ..WriteOptions::default() };
-        host.ensure_file(&place, Body::bytes(new), &attributes, options)?;
+        host.files().ensure_file(&place, Body::bytes(new), &attributes, options)?;
         if place.node.is_none() {
             what.into_iter().for_each(|change| host.reason(change));
         }

@@ -33,12 +33,12 @@ pub fn find(
     let other_homes = others
         .map(|other| {
             let written = other.home_path()?;
-            let real = host.locate(&written, Follow::Yes, Want::Nothing)?.path;
+            let real = host.paths().consult(&written, Follow::Yes, Want::Nothing)?.path;
             Ok((other.name.clone(), [written.normalized(), real]))
         })
         .readable();
     let table = host.settled_output("mountinfo", "cat /proc/self/mountinfo");
-    let home = host.locate_to_write(&path, Follow::No, Want::Nothing)?;
+    let home = host.paths().locate_to_write(&path, Follow::No, Want::Nothing)?;
     let Some(node) = home.node.as_ref().filter(|node| node.kind != Kind::Special) else {
         return Ok(None);
     };
@@ -77,13 +77,13 @@ fn other_owner(
     account: &Account,
     home: &HostPath,
 ) -> Result<Option<String>, Stop> {
-    host.doubt_possible_writes(&[&home.to_string()]);
+    host.paths().doubt_possible_writes(&[&home.to_string()]);
     let written = host.changed_paths().filter(|(path, _)| path.below(home).is_some());
     let mut owners: Vec<Owner> = written.filter_map(|(_, node)| Some(node?.user.clone())).collect();
     owners.retain(|owner| *owner != account.owner() && owner.id != Some(0));
     for owner in owners {
         let Some(id) = owner.id else { return Ok(Some(owner.name.to_string())) };
-        if let Some(name) = host.holder_of(Table::Users, id)? {
+        if let Some(name) = host.accounts().holder_of(Table::Users, id)? {
             return Ok(Some(name));
         }
     }
@@ -95,14 +95,15 @@ fn other_owner(
             home.quoted()
         ),
     );
-    host.program("find")?;
+    host.commands().program("find")?;
     let ids: Vec<u32> = output?.text().lines().filter_map(|line| line.parse().ok()).collect();
-    let holders: Vec<_> = ids.into_iter().map(|id| host.holder_of(Table::Users, id)).collect();
+    let holders: Vec<_> =
+        ids.into_iter().map(|id| host.accounts().holder_of(Table::Users, id)).collect();
     let holder =
         holders.into_iter().collect::<Result<Vec<_>, Stop>>()?.into_iter().flatten().next();
     if holder.is_some() {
         // An earlier step may remove those files, or give them away.
-        host.doubt_until_written_below(home, home);
+        host.paths().doubt_until_written_below(home, home);
     }
     Ok(holder)
 }

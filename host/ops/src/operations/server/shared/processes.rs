@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use plan_core::shell::{quote, without_comments};
 use plan_core::{Diagnostic, Verb, text};
 
-use super::service::{ACTED, Activity, RUNNING, activity};
 use crate::model::{Account, Host, Stop};
+use crate::operations::service::{ACTED, Activity, RUNNING, activity};
 use crate::operations::systemd::manager::{LINGERING, Manager};
 
 /// Their jobs and sessions come and go, which a reason must not, and they outlive them.
@@ -77,7 +77,7 @@ impl Running {
 
     /// Ends them, and any that start before the step runs.
     pub fn end(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let lingers = host.exists(format!("{LINGERING}/{}", self.user))?;
+        let lingers = host.paths().exists(format!("{LINGERING}/{}", self.user))?;
         let manager = Manager { user_mode: false };
         manager.stop_all(host, &self.services)?;
         for service in self.employers.iter().filter(|it| !LAUNCHERS.contains(&it.as_str())) {
@@ -89,7 +89,7 @@ impl Running {
         }
         if lingers {
             host.reason(Verb::Disable.the("lingering"));
-            host.run(format!("loginctl disable-linger {}", quote(&self.user)));
+            host.commands().run(format!("loginctl disable-linger {}", quote(&self.user)));
         }
         // Which they are changes all the time, and a reason must not.
         host.reason(Verb::End.the("processes"));
@@ -99,7 +99,7 @@ impl Running {
         }
         ACTED.set(host, "", ());
         if let Some(script) = self.script("loginctl terminate-user $uid 2>/dev/null; end") {
-            host.run(script);
+            host.commands().run(script);
         }
         Ok(())
     }

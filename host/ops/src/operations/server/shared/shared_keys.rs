@@ -10,7 +10,7 @@ use crate::model::{Account, Follow, Host, Place, Stop, Together, Want};
 pub fn refuse(host: &mut Host<'_>, account: &Account, file: &Place) -> Result<(), Stop> {
     let mut folder = None;
     for path in file.path.parent().ancestors() {
-        folder = host.locate(&path, Follow::No, Want::Nothing)?.node;
+        folder = host.paths().consult(&path, Follow::No, Want::Nothing)?.node;
         if folder.is_some() {
             break;
         }
@@ -18,7 +18,7 @@ pub fn refuse(host: &mut Host<'_>, account: &Account, file: &Place) -> Result<()
     if folder.iter().chain(&file.node).all(|node| node.user == account.owner()) {
         return Ok(());
     }
-    let mut others = host.local_accounts()?;
+    let mut others = host.accounts().local_accounts()?;
     others.retain(|other| other.name != account.name && other.owner() != account.owner());
     let shared = others
         .iter()
@@ -47,8 +47,9 @@ fn shared_path(
     let home = other.home_path()?;
     let own_home = account.home_path().unwrap_or_else(|_| HostPath::new("/"));
     let [own_home, keys, folder, home] =
-        [own_home, home.join(".ssh/authorized_keys"), home.join(".ssh"), home]
-            .map(|path| host.locate(&path, Follow::Yes, Want::Nothing).map(|place| place.path));
+        [own_home, home.join(".ssh/authorized_keys"), home.join(".ssh"), home].map(|path| {
+            host.paths().consult(&path, Follow::Yes, Want::Nothing).map(|place| place.path)
+        });
     // Many services have `/` for a home, which makes nothing below it theirs.
     let (own_home, home) = (own_home?, home?);
     let home = (home == own_home && !home.is_system_folder()).then_some(home);

@@ -39,7 +39,7 @@ fn settings(
     depth: u32,
 ) -> Result<Vec<(String, Vec<String>)>, Stop> {
     let mut found = Vec::new();
-    for (_, text) in host.readable_texts(files)? {
+    for (_, text) in host.paths().readable_texts(files)? {
         for line in text.lines() {
             let mut words = line.split([' ', '\t', '=']).filter(|word| !word.is_empty());
             let keyword = words.next().unwrap_or_default().to_ascii_lowercase();
@@ -63,7 +63,10 @@ fn matching(host: &mut Host<'_>, pattern: &str) -> Result<Vec<HostPath>, Stop> {
     let Some((start, end)) = pattern.split_once('*') else {
         return Ok(vec![HostPath::new(pattern)]);
     };
-    let mut paths = host.entries_of(&[HostPath::new(&pattern).parent()], Host::children)?;
+    let mut paths =
+        host.paths().entries_of(&[HostPath::new(&pattern).parent()], |host, path| {
+            host.paths().children(path)
+        })?;
     paths.retain(|path| {
         path.bytes().starts_with(start.as_bytes()) && path.bytes().ends_with(end.as_bytes())
     });

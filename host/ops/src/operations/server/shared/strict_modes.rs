@@ -30,8 +30,10 @@ impl<'a> Reader<'a> {
         account: &'a Account,
         path: &'a HostPath,
     ) -> Result<Reader<'a>, Stop> {
-        let home =
-            account.home_path().ok().map(|home| host.locate(&home, Follow::Yes, Want::Nothing));
+        let home = account
+            .home_path()
+            .ok()
+            .map(|home| host.paths().consult(&home, Follow::Yes, Want::Nothing));
         Ok(Reader { account, path, home: home.transpose()?.map(|home| home.path) })
     }
 
@@ -40,14 +42,14 @@ impl<'a> Reader<'a> {
     pub fn open_way_to(&self, host: &mut Host<'_>, file: &Place) -> Result<Attributes, Stop> {
         let mut way = vec![file.clone()];
         for path in file.path.parent().ancestors() {
-            way.push(host.locate(&path, Follow::No, Want::Nothing)?);
+            way.push(host.paths().consult(&path, Follow::No, Want::Nothing)?);
             if self.home.as_ref() == Some(&path) {
                 break;
             }
         }
         // It passes through the folders above the home too, and those on the way to any link.
         for path in file.path.parent().ancestors().chain(self.path.parent().ancestors()) {
-            let folder = host.locate(&path, Follow::Yes, Want::Nothing)?;
+            let folder = host.paths().consult(&path, Follow::Yes, Want::Nothing)?;
             if way.iter().all(|place| place.path != folder.path) {
                 self.require_entry(host, &folder)?;
             }
@@ -55,11 +57,12 @@ impl<'a> Reader<'a> {
         let mut needed = Attributes::default();
         for place in way.iter().rev() {
             let Some(attributes) = self.mending(host, place)? else { continue };
+            host.own(&place.path);
             host.reason(Note::SshdWouldIgnoreKeys { path: place.path.to_string() });
             if place.path == file.path {
                 needed = attributes;
             } else {
-                host.ensure_attributes(place, &attributes)?;
+                host.files().ensure_attributes(place, &attributes)?;
             }
         }
         Ok(needed)
@@ -94,8 +97,8 @@ impl<'a> Reader<'a> {
         // Under another name, it may be anybody's file.
         let has_other_names = takes_over
             && node.kind != Kind::Directory
-            && host.is_untouched(&place.path)
-            && host.found(&place.path)?.is_some_and(|found| found.hard_links > 1);
+            && host.paths().is_untouched(&place.path)
+            && host.paths().found(&place.path)?.is_some_and(|found| found.hard_links > 1);
         if !is_own && !is_inside || has_other_names {
             let (name, Node { mode, user, .. }) = (&self.account.name, node);
             let problem = format!(
@@ -174,7 +177,8 @@ impl<'a> Reader<'a> {
 
     /// Debian's sshd, and so Ubuntu's, lets a group write if the user is its only member.
     fn is_alone_in_group(&self, host: &mut Host<'_>, node: &Node) -> Result<bool, Stop> {
-        let (is_debian, accounts) = (host.exists("/etc/debian_version"), host.local_accounts());
+        let (is_debian, accounts) =
+            (host.paths().exists("/etc/debian_version"), host.accounts().local_accounts());
         let is_another =
             |other: &Account| other.name != self.account.name && is_member(other, node);
         let is_own =

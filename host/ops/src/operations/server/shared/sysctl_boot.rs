@@ -43,9 +43,11 @@ fn is_listed(path: &HostPath) -> bool {
 impl Boot {
     /// systemd reads `/etc/sysctl.conf` only through a link in a folder. Other init systems read it last.
     pub fn read(host: &mut Host<'_>) -> Result<Boot, Stop> {
-        let is_systemd = host.exists(BOOTED);
-        host.prefetch(&HostPath::new(MAIN_FILE), Want::Contents);
-        let mut paths = host.entries_of(&FOLDERS.map(HostPath::new), Host::children)?;
+        let is_systemd = host.paths().exists(BOOTED);
+        host.paths().prefetch(&HostPath::new(MAIN_FILE), Want::Contents);
+        let mut paths = host
+            .paths()
+            .entries_of(&FOLDERS.map(HostPath::new), |host, path| host.paths().children(path))?;
         paths.retain(is_listed);
         paths.sort_by(|one, other| name(one).cmp(name(other)));
         paths.dedup_by(|later, first| name(later) == name(first));
@@ -53,10 +55,11 @@ impl Boot {
         let files = paths
             .iter()
             .map(|path| {
-                let place = host.locate(path, Follow::Yes, Want::Contents)?;
+                let place = host.paths().consult(path, Follow::Yes, Want::Contents)?;
                 // A link to /dev/null, say, sets nothing.
                 let is_file = matches!(place.kind(), Some(Kind::File(_)));
-                let bytes = if is_file { host.contents(&place)? } else { Vec::new().into() };
+                let bytes =
+                    if is_file { host.paths().contents(&place)? } else { Vec::new().into() };
                 Ok(File {
                     path: path.clone(),
                     real: place.path,

@@ -28,7 +28,7 @@ impl Removal<'_> {
         }
         let (suite, all, running, is_login) = together!(
             Suite::find(host),
-            host.local_accounts(),
+            host.accounts().local_accounts(),
             Running::read(host, account),
             is_login(host, name)
         )?;
@@ -54,7 +54,7 @@ impl Removal<'_> {
         host.reason(Verb::Remove);
         let first = host.trace.reasons.len();
         // First, or cron could start a process after the others have been ended.
-        spooled.iter().try_for_each(|file| host.remove(file, false))?;
+        spooled.iter().try_for_each(|file| host.files().remove(file, false))?;
         if self.kill_processes {
             running.end(host)?;
         }
@@ -64,7 +64,11 @@ impl Removal<'_> {
                 home.path.to_string(),
                 "it is the user's home, and would be removed",
             );
-            if self.kill_processes { host.remove_in_use(home) } else { host.remove(home, false) }?;
+            if self.kill_processes {
+                host.accounts().remove_in_use(home)
+            } else {
+                host.files().remove(home, false)
+            }?;
             // It is the most that goes, and a row shows only its first few reasons.
             host.trace.reasons[first..].rotate_right(1);
         }
@@ -97,7 +101,7 @@ impl Removal<'_> {
     fn spooled(&self, host: &mut Host<'_>) -> Result<Vec<Place>, Stop> {
         let spools = SPOOLS.iter().map(|folder| HostPath::new(folder).join(&self.account.name));
         let mut places =
-            spools.map(|path| host.locate(&path, Follow::No, Want::Nothing)).readable()?;
+            spools.map(|path| host.paths().consult(&path, Follow::No, Want::Nothing)).readable()?;
         // BusyBox's crontabs are root's.
         places.retain(|place| {
             let is_crontab = place.path.parent().bytes().ends_with(b"/crontabs");
@@ -106,6 +110,7 @@ impl Removal<'_> {
                     && (is_crontab || node.user == self.account.owner())
             })
         });
+        places.iter().for_each(|place| host.own(&place.path));
         Ok(places)
     }
 }

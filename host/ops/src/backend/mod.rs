@@ -1,0 +1,61 @@
+//! The one seam between what a step means, and the text that a host's shell understands.
+
+mod batch;
+mod command;
+mod interface;
+pub mod posix;
+pub mod powershell;
+mod room;
+mod utf16;
+
+use std::time::Duration;
+
+use plan_core::Dialect;
+
+pub use self::batch::Batch;
+pub use self::command::{Command, Failure, Payload};
+pub use self::interface::{Address, Ask, Backend, GuardInputs, Use, Wait};
+use crate::RunOptions;
+
+pub fn of(dialect: Dialect) -> &'static dyn Backend {
+    match dialect {
+        Dialect::Posix => &posix::Posix,
+        Dialect::PowerShell => &powershell::PowerShell,
+    }
+}
+
+impl dyn Backend {
+    /// For a command that the user typed. One word is shell text, and several are a program and its arguments.
+    pub fn ad_hoc(&self, words: &[String], timeout: Option<Duration>) -> String {
+        let line = if let [line] = words { line.clone() } else { self.command_line(words) };
+        self.supervised(
+            &RunOptions { timeout, ..RunOptions::default() },
+            interface::Role::Command,
+            &line,
+            None,
+        )
+    }
+}
+
+// TEMPORARY
+pub fn batches(
+    probes: impl IntoIterator<Item = crate::probe::Probe>,
+    dialect: Dialect,
+) -> Vec<Batch> {
+    of(dialect).batches(probes)
+}
+impl Command {
+    pub fn ad_hoc(dialect: Dialect, words: &[String], timeout: Option<Duration>) -> String {
+        of(dialect).ad_hoc(words, timeout)
+    }
+}
+impl crate::action::Action {
+    pub fn commands(
+        &self,
+        dialect: Dialect,
+        unique: &str,
+        small: &dyn Fn(plan_core::Digest) -> Option<Vec<u8>>,
+    ) -> Vec<Command> {
+        of(dialect).commands(self, unique, small)
+    }
+}

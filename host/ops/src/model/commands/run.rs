@@ -1,0 +1,73 @@
+//! Commands that a step runs, and the programs that they need.
+
+use plan_core::shell::quote;
+
+use super::Commands;
+use crate::action::{Action, Reboot, Run};
+use crate::model::Stop;
+
+impl<'a> Commands<'_, 'a> {
+    pub fn find_program(&mut self, name: &str) -> Result<Option<String>, Stop> {
+        Ok(Some(self.host.backend().program(self.host, name)?).filter(|path| !path.is_empty()))
+    }
+
+    /// The shell word that runs a program which the step cannot do without.
+    pub fn program(&mut self, name: &str) -> Result<String, Stop> {
+        let missing = || Stop::error(format!("`{name}` is not installed"));
+        self.find_program(name)?.map(quote).ok_or_else(missing)
+    }
+
+    /// As [`Commands::run`], with input that stands in no command line and no error message.
+    pub fn run_with_input(&mut self, command: impl Into<String>, input: Vec<u8>) {
+        self.run(command);
+        self.prepend_input(&input);
+    }
+
+    /// Puts bytes before the input of the command that the step last asked for, if there is one.
+    pub fn prepend_input(&mut self, input: &[u8]) -> bool {
+        let Some(Action::Run(run)) = self.host.trace.actions.last_mut() else { return false };
+        run.stdin = Some([input, run.stdin.as_deref().unwrap_or_default()].concat());
+        true
+    }
+
+    /// Runs the user's own command, with the step's `stdin` and `success_exit_codes`.
+    pub fn run_user_command(&mut self, command: &str) {
+        let stdin = self.host.options.input();
+        let accepted = self.host.options.success_exit_codes.clone();
+        self.host.act(Action::Run(Run {
+            stdin,
+            accepted,
+            is_users: true,
+            ..self.prepare_run(command.to_owned(), true)
+        }));
+    }
+
+    /// Runs a command that may do anything, such as a package manager.
+    pub fn run_opaque(&mut self, command: impl Into<String>) {
+        self.host.act(Action::Run(self.prepare_run(command.into(), true)));
+    }
+
+    /// Runs a command whose effects on later steps the operation states itself.
+    pub fn run(&mut self, command: impl Into<String>) {
+        self.host.act(Action::Run(self.prepare_run(command.into(), false)));
+    }
+
+    /// Runs a command that takes the host down, and waits for it to come back.
+    pub fn reboot(&mut self, command: impl Into<String>, reboot: Reboot) {
+        // The shutdown may end the command with SIGHUP, SIGKILL or SIGTERM.
+        let run =
+            Run { accepted: vec![0, 129, 137, 143], ..self.prepare_run(command.into(), true) };
+        self.host.act(Action::Reboot(run, reboot));
+    }
+
+    fn prepare_run(&self, command: String, opaque: bool) -> Run {
+        Run {
+            command,
+            stdin: None,
+            accepted: vec![0],
+            options: self.host.options.run_options(),
+            opaque,
+            is_users: false,
+        }
+    }
+}
