@@ -116,7 +116,14 @@ fn a_large_tree_with_several_owners_has_each_named() {
         world.steps(json!([step])).converge();
         std::os::unix::fs::chown(world.path("app/d2/f250"), Some(1), None).unwrap();
         std::os::unix::fs::chown(world.path("app/d3/f350"), None, Some(54321)).unwrap();
-        world.plan(&[]).ok().says("f250: user daemon → root").says("f350: group 54321 → root");
+        let to_root =
+            |what, old, path| Change::set(what, old, "root").within(Some(world.shown(path)));
+        let plan = world.plan(&[]).ok();
+        plan.explains(to_root("user", "daemon", "app/d2/f250")).explains(to_root(
+            "group",
+            "54321",
+            "app/d3/f350",
+        ));
     }
 }
 

@@ -68,10 +68,15 @@ fn a_sync_never_writes_through_a_link_on_the_host() {
 fn removing_a_directory_says_what_goes_with_it() {
     let world = World::local();
     world.write("d/a", "").write("d/b/c", "").write("d/e", "");
+    let first = ["a", "b", "b/c"].map(String::from).into();
     world
         .steps(json!([{ "op": "files.directory", "path": "d", "present": false }]))
         .plan(&[])
-        .says("remove, with a, b, b/c and 1 more");
+        .explains(Change::from(Verb::Remove).because(Why::Contents {
+            first,
+            count: 4,
+            is_complete: true,
+        }));
     world
         .steps(json!([{ "op": "files.directory", "path": "d", "mode": "750", "recursive": true }]))
         .converge();
@@ -92,7 +97,7 @@ fn an_archive_of_the_project_is_planned_file_by_file() {
     world
         .write("a.zip/empty", "spoilt")
         .plan(&[])
-        .says("a.zip/empty: content differs")
+        .explains(Verb::Update.the("content").within(Some(world.shown("a.zip/empty"))))
         .says("1 to change");
 }
 

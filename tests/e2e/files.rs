@@ -132,7 +132,7 @@ fn force_moves_aside_what_is_in_the_way() {
             .write("v1/x", "")
             .steps(json!([{ "op": "files.link", "path": "current", "target": "v2" }]))
             .plan(&[])
-            .says("target v1 → v2");
+            .explains(Change::set("target", "v1", "v2"));
         world.converge();
         assert_eq!(
             (fs::read_link(world.path("current")).unwrap(), snapshot(&world.path("v1")).len()),

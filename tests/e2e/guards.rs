@@ -61,11 +61,16 @@ fn a_guard_may_ask_whether_a_program_is_there() {
 #[test]
 fn a_row_shows_its_guards_status_and_stderr_which_may_vary() {
     let world = World::local();
-    let guard = "echo no answer from $$ >&2; exit 2";
+    let guard = "echo >> asked; echo no answer $(wc -l < asked) >&2; exit 2";
+    let exited = |argument: &str, stderr: &str| Note::GuardExited {
+        argument: argument.into(),
+        status: 2,
+        stderr: stderr.into(),
+    };
     world.steps(json!([guarded("only_if", guard)]));
-    world.plan(&["--show-unchanged"]).ok().says("`only_if` exited with 2: no answer from");
+    world.plan(&["--show-unchanged"]).ok().explains(exited("only_if", "no answer 1"));
     world.steps(json!([guarded("unless", guard)]));
-    world.apply(&[]).ok().says("`unless` exited with 2: no answer from").never_says("not in the");
+    world.apply(&[]).ok().explains(exited("unless", "no answer 2")).never_says("not in the");
 }
 
 #[test]
@@ -102,7 +107,9 @@ fn what_a_pending_command_may_bring_is_not_surely_created() {
         { "op": "files.link", "path": "link", "target": "default" },
         { "op": "files.put", "dest": "there", "content": "new" },
     ]));
-    let plan = world.plan(&["--json"]).ok().never_says("as things stand");
+    let plan = world.plan(&["--json"]).ok();
+    let would_fail = |reason: &Reason| matches!(reason, Reason::Cause(Cause::WouldFail { .. }));
+    assert!(!plan.reasons().iter().any(would_fail), "{plan}");
     assert_eq!(plan.verdicts(), "change conditional conditional conditional conditional change");
 }
 

@@ -28,7 +28,7 @@ fn an_owed_reload_is_in_every_plan_until_it_has_run_once() {
     for world in World::on_each_flavour().map(with_owed_reload) {
         for _ in 0..2 {
             assert_eq!(
-                world.plan(&["--json"]).says("owed from an earlier run").verdicts(),
+                world.plan(&["--json"]).explains(Cause::Owed).verdicts(),
                 "unchanged unchanged change"
             );
         }
@@ -145,7 +145,7 @@ fn an_owed_step_is_found_by_every_login_that_becomes_root() {
         json!({ "ssh_user": "plain", "_su_user": "root", "_sudo_password": plan_test_hosts::ROOT_PASSWORD }),
     ];
     deploy("/etc/conf", admin.clone()).apply(&[]).exits(1);
-    deploy("/etc/conf", by_su).plan(&["--check"]).exits(3).says("owed from an earlier run");
+    deploy("/etc/conf", by_su).plan(&["--check"]).exits(3).explains(Cause::Owed);
     deploy("conf", json!({ "ssh_user": "plain" })).apply(&[]).exits(1);
     let places =
         "stat -c '%U %a' /var/lib/plan/v2/owed.* /home/plain/.local/state/plan/v2/*/owed.*";
@@ -181,7 +181,7 @@ fn a_command_that_fails_after_doing_its_work_leaves_its_dependants_owed() {
         world.steps(json!([{ "op": "server.shell", "commands": command, "creates": "app" }, on_change(RELOAD, 0)])).apply(&[]).exits(1);
         let plan = world.plan(&["--json"]).ok();
         assert_eq!(
-            (plan.verdicts().as_str(), plan.stdout.contains("owed")),
+            (plan.verdicts().as_str(), plan.reasons().contains(&Cause::Owed.into())),
             (second_run, world.has("app"))
         );
     }

@@ -69,7 +69,7 @@ fn a_replay_gives_the_recorded_plan_and_touches_nothing() {
         .plan(&[&REPLAY[..], &["--json", "--out", "../saved"]].concat())
         .ok();
     assert_eq!(
-        edited.says("not checked: not recorded").verdicts(),
+        edited.explains(Cause::NotRecorded).verdicts(),
         "change unchanged change unchanged conditional"
     );
     world.run(&["apply", "../saved", "--yes"]).exits(2).says("cannot be applied");

@@ -31,12 +31,12 @@ fn in_copy(release: &Path, script: &str) -> Run {
     Run::of(&mut command).ok()
 }
 
-/// JSON may gain fields, and nothing else may change.
+/// JSON may gain fields, and nothing else may change but the words of a reason.
 fn contains(new: &Value, old: &Value) -> bool {
     match (new, old) {
-        (Value::Object(new), Value::Object(old)) => {
-            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| contains(new, old)))
-        }
+        (Value::Object(new), Value::Object(old)) => old.iter().all(|(key, old)| {
+            new.get(key).is_some_and(|new| key == "reason" && new.is_string() || contains(new, old))
+        }),
         (Value::Array(new), Value::Array(old)) => {
             new.len() == old.len() && new.iter().zip(old).all(|(new, old)| contains(new, old))
         }
@@ -123,6 +123,6 @@ fn a_saved_plan_applies_once_and_an_owed_step_is_found() {
         in_copy(&release, apply).says("a\nold valueleaf\nown text\nreloaded\n1\ntwo\nthree\n");
         let again = "cp -r ../applied/. ../state; $PLAN apply ../saved.plan --yes";
         in_copy(&release, &format!("{again}; test ! -e ../host/conf"));
-        in_copy(&release, "echo a > ../host/conf; $PLAN").says("owed from an earlier run");
+        in_copy(&release, "echo a > ../host/conf; $PLAN").explains(Cause::Owed);
     }
 }

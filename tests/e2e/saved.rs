@@ -16,6 +16,14 @@ fn apply(world: &World) -> Run {
     world.run(&["apply", SAVED, "--yes"])
 }
 
+/// As if another version had saved it, with `new` in place of `old`, which is as long.
+fn resave(world: &World, old: impl AsRef<[u8]>, new: impl AsRef<[u8]>) {
+    let whole = fs::read(world.path(SAVED)).unwrap();
+    let content = whole[..whole.len() - 32].replacen(old, new, 1);
+    let checksum = plan_core::Digest::of(&content).0;
+    fs::write(world.path(SAVED), [&content[..], &checksum].concat()).unwrap();
+}
+
 #[test]
 fn what_was_reviewed_runs_though_the_project_is_gone() {
     let world = World::ssh(Flavour::Dash);
@@ -166,15 +174,34 @@ fn a_file_that_is_not_as_it_was_saved_is_refused_by_name() {
 fn another_versions_plan_applies_and_is_named_where_the_host_differs() {
     let world = World::local();
     world.steps(json!([put("f", "content")])).plan(&["--out", SAVED]).ok();
-    let (path, own) = (world.scratch("saved.plan"), env!("CARGO_PKG_VERSION"));
-    let (whole, other) = (fs::read(&path).unwrap(), "9".repeat(own.len()));
-    let content = whole[..whole.len() - 32].replacen(own, &other, 1);
-    fs::write(&path, [&content[..], &plan_core::Digest::of(&content).0].concat()).unwrap();
+    let own = env!("CARGO_PKG_VERSION");
+    let other = "9".repeat(own.len());
+    resave(&world, own, &other);
     world.write("f", "drift");
     apply(&world).exits(1).says(&format!("`plan` {other} saved it, and {own} may"));
     fs::remove_file(world.path("f")).unwrap();
     apply(&world).ok();
     assert_eq!(world.read("f"), "content");
+}
+
+#[test]
+fn a_field_that_this_version_does_not_know_is_refused_by_name() {
+    let world = World::local();
+    world.write("f", "old").steps(json!([put("f", "new")]));
+    // Of the body, a host and a step. MessagePack puts a length before each name.
+    for (known, unknown) in
+        [("max_failures", "max_restarts"), ("failed_step", "resume_step"), ("origin", "target")]
+    {
+        world.plan(&["--out", SAVED]).ok();
+        let named = |field: &str| [&[0xa0 + field.len() as u8], field.as_bytes()].concat();
+        resave(&world, named(known), named(unknown));
+        for run in [apply(&world), world.run(&["show", SAVED])] {
+            run.exits(2)
+                .says(&format!("cannot read {SAVED}: unknown field `{unknown}`"))
+                .says("a newer `plan` saved it");
+        }
+    }
+    assert_eq!(world.read("f"), "old");
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn a_hash_is_in_no_reason_and_no_error() {
     assert!(host.run(&format!("{spy} > /usr/sbin/chpasswd")).status.success());
     let step = json!({ "op": "server.user", "user": "plain", "password": "$6$salt$digest" });
     world.hosts(json!({ "host": { "steps": [step] } }));
-    world.apply(&["--diff"]).exits(1).says("set the password").never_says("salt");
+    world.apply(&["--diff"]).exits(1).explains(Verb::Set.the("password")).never_says("salt");
     assert_eq!(host.run("cat /run/arguments /run/input").stdout, b"-e\nplain:$6$salt$digest\n");
 }
 

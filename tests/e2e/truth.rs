@@ -18,6 +18,31 @@ fn reload(trigger: usize) -> Value {
     json!({ "op": "server.shell", "commands": "echo >> reloads", "_when": { "changed": trigger } })
 }
 
+fn unplanned(reason: impl Into<Reason>) -> String {
+    format!("not in the plan, on @local: {}\n", words(reason))
+}
+
+#[test]
+fn json_has_each_reason_as_data_beside_its_words() {
+    let world = World::local();
+    world.write("f", "").chmod("f", 0o600).steps(json!([
+        { "op": "files.file", "_name": "Open", "path": "f", "mode": "644" },
+        { "op": "server.shell", "commands": "touch made", "creates": "made" },
+        reload(0),
+    ]));
+    let run = world.plan(&["--json"]).ok();
+    let expected = [
+        json!({ "change": { "action": "set", "what": "mode", "from": "600", "to": "644" } }),
+        json!({ "note": { "type": "missing", "path": "made" } }),
+        json!({ "cause": { "type": "triggered", "steps": ["Open"] } }),
+    ];
+    for (step, mut reason) in expected.into_iter().enumerate() {
+        reason["reason"] = words(run.reasons().remove(step)).into();
+        reason["hosts"] = json!(["@local"]);
+        assert_eq!(run.json()["steps"][step]["reasons"], json!([reason]));
+    }
+}
+
 #[test]
 fn steps_that_count_on_an_install_are_conditional_and_converge() {
     let world = World::local();
@@ -30,7 +55,7 @@ fn steps_that_count_on_an_install_are_conditional_and_converge() {
         reload(1),
     ]));
     assert_eq!(
-        world.plan(&["--json"]).ok().says("after: Install").verdicts(),
+        world.plan(&["--json"]).ok().explains(Cause::Unknown { step: "Install".into() }).verdicts(),
         "change conditional conditional conditional unchanged conditional"
     );
     assert_eq!(world.converge(), "changed changed changed changed unchanged changed");
@@ -141,8 +166,8 @@ fn a_sync_names_the_stray_file_and_its_host() {
     let plan = world.plan(&["--check"]).exits(3).stdout;
     assert!(
         plan.ends_with(&format!(
-            "Sync (3 variants)   1 (b)    -\n    remove {}\n",
-            world.path("b/stray").display()
+            "Sync (3 variants)   1 (b)    -\n    {}\n",
+            words(Verb::Remove.named(world.shown("b/stray")))
         )),
         "{plan}"
     );
@@ -165,7 +190,10 @@ fn one_change_in_a_fleet_is_one_screen_with_one_diff() {
     let hosts = "web-1, web-201, web-401";
     let expected = [
         "Operation             Change                        Conditional Change".to_owned(),
-        format!("Config (2 variants)   3 ({hosts})   -\n    content differs"),
+        format!(
+            "Config (2 variants)   3 ({hosts})   -\n    {}",
+            words(Verb::Update.the("content"))
+        ),
         format!("--- {path}\ton {hosts}\n+++ {path}\tplanned\n@@ -1 +1 @@\n-old\n+new\n"),
     ];
     assert_eq!(world.plan(&["--diff"]).ok().stdout, expected.join("\n"));
@@ -178,7 +206,8 @@ fn unchanged_rows_are_shown_on_request() {
         .write("f", "x")
         .chmod("f", 0o600)
         .steps(json!([put("f", "x"), { "op": "files.file", "path": "f", "mode": "644" }]));
-    world.plan(&[]).ok().says("    mode 600 → 644\n").never_says("files.put");
+    let row = format!("    {}\n", words(Change::set("mode", 600, 644)));
+    world.plan(&[]).ok().says(&row).never_says("files.put");
     world
         .plan(&["--show-unchanged"])
         .ok()
@@ -213,7 +242,7 @@ fn a_change_that_the_plan_did_not_show_is_reported() {
         json!([shell("Spoil", "echo y > f"), put("f", "x"), { "will_change": 1 }, reload(1)]),
     );
     assert_eq!(world.verdicts(), "change unchanged unchanged");
-    let run = world.apply(&[]).ok().says("not in the plan, on @local: content differs");
+    let run = world.apply(&[]).ok().says(&unplanned(Verb::Update.the("content")));
     run.says("`will-change` told the deploy that \"files.put f\" would not change, but it did");
     assert_eq!((world.read("f"), world.read("reloads")), ("x".into(), "\n".into()));
 }
@@ -288,8 +317,8 @@ fn what_a_planned_change_did_beyond_the_plan_is_reported() {
         .steps(json!([shell("Meddle", "touch www/data; echo theirs > f"), sync, put("f", "new")]))
         .apply(&[])
         .ok();
-    run.says(&format!("not in the plan, on @local: remove {}\n", world.path("www/data").display()))
-        .says("f was no longer as the plan found it");
+    run.says(&unplanned(Verb::Remove.named(world.shown("www/data"))))
+        .says(&unplanned(Note::Drifted { path: world.shown("f") }));
 }
 
 #[test]

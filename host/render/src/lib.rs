@@ -11,7 +11,7 @@ mod output;
 pub mod plan;
 mod privacy;
 mod privileges;
-mod reasons;
+pub mod reasons;
 pub mod results;
 mod rollout;
 pub mod table;

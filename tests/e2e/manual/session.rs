@@ -63,8 +63,10 @@ fn excerpt(printed: &str, shown: &str) -> String {
 
 /// A package's version depends on the day that the hosts' image was built.
 fn without_versions(output: &str) -> impl Iterator<Item = &str> {
-    output.lines().map(|line| match line.rsplit_once(' ') {
-        Some((package, _)) if line.starts_with("    install ") => package,
+    let install = format!("    {}", words(Verb::Install.named("NAME")));
+    let start = install.split("NAME").next().unwrap().to_owned();
+    output.lines().map(move |line| match line.rsplit_once(' ') {
+        Some((package, _)) if line.starts_with(&start) => package,
         _ => line,
     })
 }

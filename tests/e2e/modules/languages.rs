@@ -61,9 +61,10 @@ fn calls_as_the_others(source: &str) {
         .iter()
         .map(|it| json!([it["name"], it["options"], it["reasons"][0]["reason"]]))
         .collect();
+    let after = Cause::Triggered { steps: vec!["Mine: files.directory made".into()] };
     let expected = [
-        json!(["Mine: files.directory made", { "retries": 2, "timeout": 9 }, "create"]),
-        json!(["server.shell echo 80", {}, "after: Mine: files.directory made"]),
+        json!(["Mine: files.directory made", { "retries": 2, "timeout": 9 }, words(Verb::Create)]),
+        json!(["server.shell echo 80", {}, words(after)]),
     ];
     assert_eq!(seen, expected);
 }

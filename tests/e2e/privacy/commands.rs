@@ -59,5 +59,7 @@ fn a_name_does_not_hide_what_a_step_acts_on() {
     let remove =
         json!({ "op": "files.directory", "path": "backups", "present": false, "_name": "Tidy" });
     world.write("backups/a", "").steps(json!([remove]));
-    world.plan(&MARKDOWN).ok().says("files.directory backups\nremove");
+    let contents = Why::Contents { first: vec!["a".into()], count: 1, is_complete: true };
+    let removal = words(Change::from(Verb::Remove).because(contents));
+    world.plan(&MARKDOWN).ok().says(&format!("files.directory backups\n{removal}"));
 }

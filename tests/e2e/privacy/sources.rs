@@ -19,7 +19,10 @@ fn a_new_file_from_a_private_source_is_private_and_keeps_its_id() {
     ];
     world.steps(json!(private));
     let ids = |run: Run| (0..3).map(|at| run.json()["steps"][at]["id"].clone()).collect::<Value>();
-    let before = ids(world.plan(&["--json"]).ok().never_says("mode 600"));
+    let open = world.plan(&["--json"]).ok();
+    let changes = [Verb::Create.into(), Verb::Create.into(), Verb::Update.the("content")];
+    assert_eq!(open.reasons(), changes.map(Reason::Change));
+    let before = ids(open);
     world.chmod(world.project("key"), 0o600);
     assert_eq!(ids(world.plan(&["--json", "--diff"]).ok().never_says("PW-")), before);
 
@@ -33,8 +36,8 @@ fn a_new_file_from_a_private_source_is_private_and_keeps_its_id() {
     world
         .plan(&["--out", SAVED])
         .ok()
-        .says("mode 600, as its source is private")
-        .says("anyone can read it");
+        .explains(Note::ClosedAsSource { mode: "600".into() })
+        .explains(Note::OpenUnlikeSource);
     world.run(&["apply", SAVED, "--yes"]).ok();
     let usual = world.mode("usual");
     assert_eq!(

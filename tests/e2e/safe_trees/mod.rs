@@ -45,7 +45,8 @@ fn what_is_withheld_is_named_and_not_deleted() {
     world.add_to_project("site/prod.ini", "[web]\np-1 ansible_password=CANARY\n");
     world.add_to_project("site/page", "").write("app/prod.ini", "theirs").write("app/stray", "");
     let step = with(sync("site", "app"), json!({ "delete": true }));
-    world.steps(json!([step])).plan(&[]).ok().says("withhold prod.ini").never_says("CANARY");
+    let withheld = Note::Withheld { paths: vec!["prod.ini".into()] };
+    world.steps(json!([step])).plan(&[]).ok().explains(withheld).never_says("CANARY");
     world.converge();
     assert!(world.read("app/prod.ini") == "theirs" && !world.has("app/stray"));
     world.plan(&[]).says("not sent, to keep passwords private: prod.ini");

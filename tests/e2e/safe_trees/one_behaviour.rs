@@ -43,7 +43,10 @@ fn every_difference_is_named_and_nothing_else_is_written() {
         let before = inode();
         shell(&world.path("dest"), "ln -sfn lib index; chmod 600 lib/one; echo z > page");
         let plan = world.plan(&["--diff"]).ok();
-        plan.says("index: target lib → page").says("one: mode 600 → 644").says("-z").says("+a");
+        plan.explains(Change::set("target", "lib", "page").within(Some(world.shown("dest/index"))))
+            .explains(Change::set("mode", 600, 644).within(Some(world.shown("dest/lib/one"))))
+            .says("-z")
+            .says("+a");
         world.converge();
         assert_eq!(snapshot(&world.path("dest")), snapshot(&world.project("in")));
         assert_eq!(inode(), before);

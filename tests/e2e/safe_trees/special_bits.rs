@@ -20,6 +20,10 @@ fn ways(world: &World) -> Vec<(Value, &'static str)> {
     ]
 }
 
+fn setid(bit: &str, owner: impl ToString, path: String) -> Note {
+    Note::Setid { bit: bit.into(), owner: owner.to_string(), path }
+}
+
 fn modes(world: &World, folder: &str) -> String {
     let mode = |name| format!("{:o}", world.mode(format!("{folder}/{name}")));
     ["spool", "shared", "su id", "twin", "sgid"].map(mode).join(" ")
@@ -31,11 +35,9 @@ fn bits_arrive_but_make_nothing_root_s_unasked() {
     for flavour in Flavour::ALL {
         let world = World::local_on(flavour);
         for (step, folder) in ways(&world) {
-            let named = format!(
-                "setuid left off, since it would be root's: {}/su id",
-                world.path(folder).display()
-            );
-            world.steps(json!([step])).plan(&[]).ok().says(&named).says("set `group`");
+            let path = world.shown(format!("{folder}/su id"));
+            let left_off = Note::SetidLeftOff { bit: "setuid".into(), path };
+            world.steps(json!([step])).plan(&[]).ok().explains(left_off).says("set `group`");
             world.converge();
             assert_eq!(modes(&world, folder), "1777 2775 755 755 755", "{flavour:?} {folder}");
 
@@ -64,7 +66,7 @@ fn a_step_that_names_the_owner_gets_the_bits_and_its_row_names_the_files() {
         for (step, folder) in ways(&world) {
             let file = world.path(folder).join("su id");
             world.steps(json!([with(step, json!({ "user": id, "group": id }))]));
-            world.plan(&[]).ok().says(&format!("setuid {id}: {}", file.display()));
+            world.plan(&[]).ok().explains(setid("setuid", id, world.shown(&file)));
             world.converge();
             assert_eq!(modes(&world, folder), "1777 2775 4755 4755 2755", "{flavour:?} {folder}");
             assert_eq!(file.metadata().unwrap().uid(), id);
@@ -79,7 +81,8 @@ fn a_recursive_mode_makes_no_file_setgid_root() {
     let step = json!({ "op": "files.directory", "path": "d", "mode": "2775", "recursive": true });
     world.write("d/inner/file", "").steps(json!([step])).converge();
     assert_eq!([world.mode("d/inner"), world.mode("d/inner/file")], [0o2775, 0o775]);
-    world.steps(json!([with(step, json!({ "group": 4321 }))])).plan(&[]).says("setgid 4321: ");
+    world.steps(json!([with(step, json!({ "group": 4321 }))]));
+    world.plan(&[]).explains(setid("setgid", 4321, world.shown("d/inner/file")));
 }
 
 #[test]
@@ -89,8 +92,8 @@ fn a_long_row_still_names_a_setuid_file() {
     shell(&world.project(""), "mkdir t; cd t; touch $(seq 40) z; chmod 4755 z");
     let put = json!({ "op": "files.put", "dest": "tool", "content": "", "mode": "4755" });
     world.steps(json!([with(sync("t", "out"), json!({ "user": "root" })), put]));
-    let named = |name| format!("setuid root: {}", world.path(name).display());
-    world.plan(&[]).ok().says(&named("out/z")).says(&named("tool"));
+    let named = |name| setid("setuid", "root", world.shown(name));
+    world.plan(&[]).ok().explains(named("out/z")).explains(named("tool"));
 }
 
 #[test]

@@ -115,7 +115,8 @@ fn handing_a_folder_over_leaves_its_mounts_alone() {
         mount --bind /srv/shared '/srv/app/[data]'";
     assert!(host.run(setup).status.success());
     let step = directory("/srv/app", json!({ "user": "plain", "recursive": true }));
-    world.steps(json!([step])).plan(&[]).ok().says("leave what is mounted at /srv/app/[data]");
+    let left = Note::MountsLeft { paths: vec!["/srv/app/[data]".into()] };
+    world.steps(json!([step])).plan(&[]).ok().explains(left);
     world.converge();
     let owners = host.run("stat -c %U /srv/app/file /srv/shared /srv/shared/theirs").stdout;
     assert_eq!(owners, b"plain\nroot\nroot\n");

@@ -20,15 +20,17 @@ fn the_row_says_which_content_other_links_get() {
             json!({ "op": "files.replace", "path": "app/f9", "find": "old", "replace": "new" }),
             json!({ "op": "files.sync", "src": "tree", "dest": "app" }),
         ] {
+            let path = (step["op"] == "files.sync").then(|| world.shown("app/f9"));
+            let in_place = Change::from(Verb::WriteInPlace).within(path.as_ref());
             for (update, says, other) in [
-                (false, "other hard links keep the old content", "old"),
-                (true, "other hard links get it too", "new"),
+                (false, words(Note::HardLinksKeepContent { path }), "old"),
+                (true, words(in_place.because(Why::HardLinks)), "new"),
             ] {
                 (0..20).for_each(|n| _ = world.write(format!("app/f{n}"), "old"));
                 link(&world, "app/f9", "other");
                 world.steps(json!([with(step.clone(), json!({ "_update_hard_links": update }))]));
                 let run = world.apply(&[]).ok().never_says("warning");
-                assert!(run.stdout.contains(says), "{run}");
+                assert!(run.stdout.contains(&says), "{run}");
                 assert_eq!([world.read("app/f9"), world.read("other")], ["new", other]);
                 assert_eq!(names(&world, "app").len(), 20);
             }
@@ -41,7 +43,8 @@ fn a_file_with_one_name_is_still_replaced_whole() {
     let world = World::local();
     let reader = std::fs::File::open(world.write("f", "old").path("f")).unwrap();
     world.steps(json!([with(put("f", "new"), json!({ "_update_hard_links": true }))]));
-    world.apply(&[]).ok().never_says("hard link");
+    let run = world.apply(&["--json"]).ok().never_says("warning:");
+    assert_eq!(run.reasons(), [Verb::Update.the("content").into()]);
     assert_eq!(std::io::read_to_string(reader).unwrap(), "old");
 }
 
@@ -61,7 +64,7 @@ fn later_steps_see_what_was_done_by_another_name() {
         line("b", "4"),
         { "op": "files.directory", "path": "old", "present": false },
     ]));
-    world.plan(&[]).ok().says("other hard links change too");
+    world.plan(&[]).ok().explains(Note::HardLinksChange { path: None });
     assert_eq!(
         world.converge(),
         "changed unchanged changed changed unchanged changed changed changed"
@@ -85,7 +88,7 @@ fn windows_tells_of_hard_links_and_can_write_through_them() {
         .hosts(json!({ "host": host }))
         .apply(&[])
         .ok()
-        .says("other hard links keep the old content");
+        .explains(Note::HardLinksKeepContent { path: None });
     let backup = names(&world, &home("")).into_iter().find(|name| name.starts_with("b.")).unwrap();
     let contents = ["a", "a-other", "b", "b-other", &backup].map(|name| world.read(home(name)));
     assert_eq!(contents, ["new", "old and long", "new", "new", "old and long"]);

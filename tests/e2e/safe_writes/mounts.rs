@@ -61,7 +61,8 @@ fn a_recursive_change_leaves_a_mount_and_says_so() {
             { "op": "files.directory", "path": "app", "user": "1", "mode": "750", "recursive": true },
         ]));
         let before = snapshot(&world.path("shared"));
-        with_mounts(&world, &[], BIND).ok().says("leave what is mounted at").says("app/up loads");
+        let left = Note::MountsLeft { paths: vec![world.shown("app/up loads")] };
+        with_mounts(&world, &[], BIND).ok().explains(left);
         with_mounts(&world, APPLY, BIND).ok();
         with_mounts(&world, &[], BIND).ok().says("No changes.");
         let owner = |name| world.path(name).metadata().unwrap().uid();
@@ -102,7 +103,8 @@ fn a_mounted_file_is_validated_and_written_in_place() {
             with(good("good\n"), json!({ "backup": true, "mode": "640", "user": "1" })),
             { "op": "files.line", "path": "etc/hosts", "line": "more" },
         ]));
-        with_mounts(&world, APPLY, MOUNT).ok().says("in place, since it is a mount point");
+        let in_place = Change::from(Verb::WriteInPlace).because(Why::MountPoint);
+        with_mounts(&world, APPLY, MOUNT).ok().explains(in_place);
         with_mounts(&world, &[], MOUNT).ok().says("No changes.");
         assert_eq!((&*world.read("real"), world.mode("real")), ("good\nmore\n", 0o640));
         let [_, backup] = &names(&world, "etc")[..] else { panic!("{:?}", names(&world, "etc")) };

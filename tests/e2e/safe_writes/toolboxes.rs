@@ -113,5 +113,5 @@ fn on_a_bsd_the_plan_expects_the_group_of_the_folder() {
     let world = like_bsd();
     std::os::unix::fs::chown(world.write("d/x", "").path("d"), None, Some(7)).unwrap();
     world.steps(json!([put("d/new", ""), { "op": "files.file", "path": "d/new", "group": "8" }]));
-    run_with(&world, &format!("{LEAST} {BSD}"), &[]).ok().says("group lp → 8");
+    run_with(&world, &format!("{LEAST} {BSD}"), &[]).ok().explains(Change::set("group", "lp", 8));
 }

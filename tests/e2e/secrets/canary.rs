@@ -87,7 +87,7 @@ fn run_everything(world: &World, environment: &[(&str, &Path)]) -> String {
         run(world.deploy_command(&[], &[&LOUDEST[..], &["--json"]].concat())).ok(),
         run(world.deploy_command(&[], &[&LOUDEST[..], &["--out", saved]].concat()))
             .ok()
-            .says("it holds a secret"),
+            .says("it holds a secret, so only the step's `show_diff`"),
         bare(&["show", saved, "--verbose", "--diff-private", "--json"]).ok(),
         bare(&[&["apply", saved, "--yes"], &LOUDEST[..]].concat())
             .exits(1)

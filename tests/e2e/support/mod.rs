@@ -10,8 +10,9 @@ use std::process::Command;
 use std::time::Duration;
 
 pub use guests::{guest, plan_command, repository, with_test_environment};
+pub use plan_core::{Cause, Change, Note, Reason, Verb, Why};
 pub use plan_test_hosts::Flavour;
-pub use run::{Run, Running};
+pub use run::{Run, Running, words};
 pub use script::Script;
 pub use serde_json::{Value, json};
 pub use tree::snapshot;

@@ -2,8 +2,14 @@ use std::fmt;
 use std::io::{Read, Write};
 use std::process::{Child, Command, Output, Stdio};
 
+use plan_core::Reason;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+
+/// No test spells out a reason, so that rewording one changes only snapshots.
+pub fn words(reason: impl Into<Reason>) -> String {
+    plan_render::reasons::reason(&reason.into())
+}
 
 /// A finished run of `plan`. No run may panic, or send a control character to the terminal.
 pub struct Run {
@@ -80,6 +86,24 @@ impl Run {
             "{text:?} is there\n{self}"
         );
         self
+    }
+
+    #[track_caller]
+    pub fn explains(self, reason: impl Into<Reason>) -> Run {
+        self.says(&words(reason))
+    }
+
+    /// Of a run with `--json`: those of all its steps.
+    #[track_caller]
+    pub fn reasons(&self) -> Vec<Reason> {
+        let typed = |reason: &Value| {
+            let mut fields = reason.as_object().unwrap().clone();
+            fields.retain(|key, _| key != "reason" && key != "hosts");
+            serde_json::from_value(fields.into()).unwrap()
+        };
+        let json = self.json();
+        let steps = json["steps"].as_array().unwrap().iter();
+        steps.flat_map(|step| step["reasons"].as_array().unwrap()).map(typed).collect()
     }
 
     #[track_caller]

@@ -88,6 +88,11 @@ impl World {
         }
     }
 
+    /// As [`World::path`], in the form that a reason holds.
+    pub fn shown(&self, name: impl AsRef<Path>) -> String {
+        self.path(name).display().to_string()
+    }
+
     pub fn add_to_project(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &World {
         write(&self.project(name), content.as_ref());
         self

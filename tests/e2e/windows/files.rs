@@ -45,8 +45,11 @@ fn the_files_family_converges_with_windows_paths_and_line_endings() {
         ]),
     );
     let before = snapshot(&world.sshd().drive());
-    let plan =
-        world.plan(&["--diff-private", "--stats"]).ok().says(r"create C:\New\Sub").says("+y=2");
+    let plan = world
+        .plan(&["--diff-private", "--stats"])
+        .ok()
+        .explains(Verb::Create.named(r"C:\New\Sub"))
+        .says("+y=2");
     assert_eq!(snapshot(&world.sshd().drive()), before);
     assert!(plan.round_trips() <= 6, "{plan}");
 
@@ -134,7 +137,7 @@ fn a_sync_does_not_remove_a_name_that_differs_only_in_case() {
         .write("C:/site/APP.LOG", "")
         .plan(&[])
         .ok()
-        .says(r"remove C:\site\stray")
+        .explains(Verb::Remove.named(r"C:\site\stray"))
         .never_says("INDEX")
         .never_says("APP");
 }

@@ -60,10 +60,7 @@ fn a_write_that_is_rejected_or_overtaken_changes_nothing_and_its_reload_stays_ow
     let state = world.path(home("AppData/Local/plan/v2"));
     let notes = || snapshot(&state).into_values().filter(|entry| entry.contains("Reload")).count();
     assert_eq!(notes(), 1);
-    steps(&world, json!([put("conf", "a"), reload]))
-        .apply(&[])
-        .ok()
-        .says("owed from an earlier run");
+    steps(&world, json!([put("conf", "a"), reload])).apply(&[]).ok().explains(Cause::Owed);
     assert_eq!((world.read(home("reloads")), notes()), ("x\n".to_owned(), 0));
 }
 

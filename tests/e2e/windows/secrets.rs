@@ -18,6 +18,6 @@ fn a_secret_arrives_whole_and_is_never_shown() {
     );
     let mut apply = world.deploy_command(&["apply", "--yes"], &["--diff-private", "--verbose"]);
     let run = Run::of(apply.env("PLAN_TOKEN", VALUE)).exits(1).never_says("c4nary");
-    run.says("it holds a secret").says("stdout: [secret token]");
+    run.says("it holds a secret, so only the step's `show_diff`").says("stdout: [secret token]");
     assert_eq!([world.read(home("put")), world.read(home("env"))], [VALUE; 2]);
 }
