@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, SystemTime};
 
@@ -19,6 +20,7 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
+use crate::counted::Counted;
 use crate::format::{Case, File};
 use crate::support::{Run, guest};
 
@@ -54,6 +56,8 @@ pub struct Report {
     /// The tables, with `--verbose --diff`.
     pub plan: String,
     pub results: String,
+    /// Of planning alone.
+    pub round_trips: usize,
 }
 
 impl Deploy {
@@ -77,9 +81,12 @@ impl Deploy {
         let patience = Duration::from_secs(30);
         let connector =
             Connector::new(1, patience, never.clone(), None, Arc::default(), Vec::new());
-        let connector = Arc::new(connector.through(login));
+        let requests = Arc::new(AtomicUsize::new(0));
+        let login = Counted { inner: login, requests: requests.clone() };
+        let connector = Arc::new(connector.through(Arc::new(login)));
         let request = self.request(connector.clone(), applies);
         let Planned { plan, sessions } = RUNTIME.block_on(plan_engine::make_plan(request));
+        let round_trips = requests.load(Ordering::Relaxed);
         let settings = ApplySettings {
             connector,
             no_wait: false,
@@ -91,7 +98,7 @@ impl Deploy {
         };
         let applied =
             applies.then(|| RUNTIME.block_on(plan_engine::apply(&plan, sessions, &settings)));
-        self.report(&plan, applied.map(Result::unwrap).as_ref())
+        self.report(&plan, applied.map(Result::unwrap).as_ref(), round_trips)
     }
 
     fn request(&self, connector: Arc<Connector>, keep_shells: bool) -> Request {
@@ -116,7 +123,7 @@ impl Deploy {
         }
     }
 
-    fn report(&self, plan: &Plan, applied: Option<&Applied>) -> Report {
+    fn report(&self, plan: &Plan, applied: Option<&Applied>, round_trips: usize) -> Report {
         let print = |applied: Option<&Applied>, flags: &[&str]| {
             let output = Flags::parse_from([&["plan"], flags].concat()).output;
             let footer = match applied {
@@ -133,6 +140,7 @@ impl Deploy {
             json: Run { code: Some(has_failed.into()), stdout, stderr },
             plan: print(None, &["--verbose", "--diff"]).concat(),
             results: print(applied, &["--verbose"]).concat(),
+            round_trips,
         }
     }
 }

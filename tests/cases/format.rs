@@ -31,6 +31,7 @@ pub struct Case {
     pub data: Map<String, Value>,
     pub steps: Vec<Value>,
     pub plan: Option<String>,
+    pub reasons: Vec<Value>,
     pub says: Vec<String>,
     pub refused: Option<String>,
     pub fails: Option<String>,

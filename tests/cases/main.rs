@@ -1,6 +1,7 @@
 //! Runs each `.toml` file of this folder from its recording, and on full test hosts. See `README.md`.
 
 mod check;
+mod counted;
 mod deploy;
 mod format;
 #[allow(dead_code, unused_imports)]
