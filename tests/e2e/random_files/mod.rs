@@ -15,6 +15,7 @@ use std::process::Command;
 
 use self::case::{Case, Report};
 use self::draw::Reach;
+use self::reference::Tree;
 use self::source::Sources;
 use crate::support::*;
 
@@ -193,4 +194,20 @@ fn with_special_bits_acls_and_mounts_on_gnu_tools() {
 #[ignore = "needs root and a mount namespace"]
 fn with_special_bits_and_mounts_on_busybox() {
     check_as_root(Flavour::BusyBox, 1_000_000);
+}
+
+#[test]
+fn a_folder_that_loses_its_default_acl_is_really_made_again() {
+    let world = World::local();
+    let tree = Tree::new(world.path("a"));
+    tree.set_acl(&tree.root, 0o740, true);
+    world.chmod("a", 0o755).steps(json!([
+        { "op": "files.directory", "path": "a", "present": false },
+        { "op": "files.directory", "path": "a", "mode": "755" },
+        { "op": "files.file", "path": "a/new" },
+        { "op": "files.file", "path": "beside" },
+    ]));
+    world.apply(&[]).ok();
+    assert_eq!(world.mode("a/new"), world.mode("beside"));
+    assert_eq!(world.verdicts(), "unchanged unchanged unchanged unchanged");
 }

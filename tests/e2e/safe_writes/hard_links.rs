@@ -119,3 +119,33 @@ fn modes_cancel_out_across_the_names_of_one_file() {
     );
     assert_eq!(world.mode("a"), 0o755);
 }
+
+/// Applies `steps` to two names of an empty file with mode 644, and gives their modes.
+fn modes_after(steps: Value) -> [u32; 2] {
+    let world = World::local();
+    link(world.write("a", "").chmod("a", 0o644), "a", "b");
+    world.steps(steps).apply(&[]).ok();
+    [world.mode("a"), world.mode("b")]
+}
+
+fn chmod(path: &str, mode: &str) -> Value {
+    json!({ "op": "files.file", "path": path, "mode": mode })
+}
+
+#[test]
+fn a_name_that_is_replaced_later_shares_every_mode_until_then() {
+    let steps = json!([chmod("a", "600"), chmod("b", "g+w"), chmod("a", "600"), put("a", "new")]);
+    assert_eq!(modes_after(steps), [0o600, 0o600]);
+}
+
+#[test]
+fn restoring_one_name_does_not_restore_the_others() {
+    let restore = with(put("a", ""), json!({ "mode": "644" }));
+    assert_eq!(modes_after(json!([chmod("a", "600"), put("a", "new"), restore])), [0o644, 0o600]);
+}
+
+#[test]
+fn a_step_that_matches_by_another_name_between_two_that_cancel_out_does_not_act() {
+    let steps = json!([chmod("a", "600"), chmod("b", "600"), chmod("a", "644")]);
+    assert_eq!(modes_after(steps), [0o644, 0o644]);
+}

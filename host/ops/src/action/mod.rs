@@ -125,14 +125,6 @@ impl Action {
         }
     }
 
-    /// Whether the file that was at its path is no longer there afterwards.
-    pub(crate) fn replaces(&self) -> bool {
-        match self {
-            Action::Write(write) => !write.in_place,
-            other => matches!(other, Action::Remove { .. } | Action::Link { .. }),
-        }
-    }
-
     /// Whether the model shows all of its effects.
     pub(crate) fn is_modelled(&self) -> bool {
         !matches!(

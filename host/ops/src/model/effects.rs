@@ -270,6 +270,7 @@ impl Host<'_> {
             path: path.clone(),
             before: Before::Known(place.node.clone()),
             after: node,
+            inode: None,
         });
     }
 

@@ -26,8 +26,14 @@ pub fn is_remark(reason: &str) -> bool {
 
 impl Found {
     /// A folder has several links too, but only one name.
-    pub(crate) fn is_hard_linked(&self) -> bool {
+    fn is_hard_linked(&self) -> bool {
         self.hard_links > 1 && matches!(Node::from(self).kind, Kind::File(_))
+    }
+
+    /// The same for every name of a hard-linked file. On Windows, other files may share it.
+    pub(crate) fn inode(&self) -> Option<HostPath> {
+        let key = || HostPath::new(format!("inode:{} {}", self.stamp, self.signature));
+        self.is_hard_linked().then(key)
     }
 }
 
@@ -136,6 +142,9 @@ impl<'a> Host<'a> {
             slot.replaced = false;
         }
         let Some(inode) = inode else { return };
+        if let Some(touch) = self.trace.touches.last_mut() {
+            touch.inode = Some(inode.clone());
+        }
         self.assume(inode.to_string(), true);
         let is_rewritten = place.kind() != Some(&node.kind);
         for key in [inode].into_iter().chain(is_rewritten.then(|| HostPath::new(REWRITTEN))) {
@@ -167,8 +176,7 @@ impl<'a> Host<'a> {
 
     /// The model's key for such a file. Windows tells no inode.
     fn inode(&self, path: &HostPath) -> Option<HostPath> {
-        let found = self.linked(path).filter(|_| !self.is_windows())?;
-        Some(HostPath::new(format!("inode:{} {}", found.stamp, found.signature)))
+        self.linked(path).filter(|_| !self.is_windows())?.inode()
     }
 
     fn linked(&self, path: &HostPath) -> Option<&Found> {

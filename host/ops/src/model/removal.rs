@@ -85,7 +85,7 @@ impl Host<'_> {
                 .get(&path)
                 .map_or(Before::OnHost, |slot| Before::Known(slot.node.clone()));
             self.trace.discarded.push(path.clone());
-            self.trace.touches.push(Touch { path, before, after: None });
+            self.trace.touches.push(Touch { path, before, after: None, inode: None });
         }
         let overlaid: Vec<HostPath> =
             below(&self.model.paths, folder).map(|(path, _)| path.clone()).collect();

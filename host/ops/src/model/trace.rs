@@ -65,6 +65,8 @@ pub(crate) struct Touch {
     pub path: HostPath,
     pub before: Before,
     pub after: Option<Node>,
+    /// The hard-linked file that it changes in place, and so under all of its names.
+    pub inode: Option<HostPath>,
 }
 
 pub(crate) enum Before {

@@ -1,9 +1,16 @@
 //! Finds steps that cancel out, as when a file is put and then edited back to what it already was.
 //!
-//! The states of each path form a timeline. Where it comes back to an earlier state, and nothing in
-//! between could have seen the difference, the steps of that loop need not act. A step is cancelled
-//! only if that holds for every path that it touches, so the search starts from all the steps that
-//! could be, and drops those that cannot until none is dropped.
+//! The states of each path form a timeline, as do those of each hard-linked file. Leaving out a set
+//! of steps gives the same end as running them all if:
+//!
+//! 1. In every timeline that they are in, they form loops, which come back to an earlier state. A
+//!    timeline has every change, by whichever name, and a state has all that a step can depend on.
+//! 2. No step that acts could have seen a state inside a loop.
+//! 3. Where they would have parted a file from its other names, which no loop undoes, no later step
+//!    acts on any of those names.
+//!
+//! The search starts from all the steps that could be left out, and drops those that break one of
+//! these rules until none is dropped.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,11 +20,10 @@ use rustc_hash::FxHashMap;
 use super::history::History;
 use super::{Prediction, Scene, hard_links, pass};
 use crate::HostPath;
-use crate::model::below;
+use crate::model::{Before, below};
 use crate::probe::Needs;
 
 /// Steps are named by their index in the predictions.
-#[derive(Clone)]
 struct Timeline {
     /// Each step that touches the path, and a number for the state that it leaves. The state
     /// before the first is 0.
@@ -26,19 +32,18 @@ struct Timeline {
 }
 
 pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>, Needs> {
-    let timelines = timelines(scene, predictions)?;
+    let (timelines, in_no_loop) = timelines(scene, predictions)?;
     if timelines.is_empty() {
         return Ok(Vec::new());
     }
-    let is_candidate = |prediction: &Prediction| {
-        let trace = &prediction.trace;
-        prediction.forecast.verdict == Verdict::Change
+    let is_candidate = |&step: &usize| {
+        let Prediction { forecast, trace, .. } = &predictions[step];
+        forecast.verdict == Verdict::Change
             && !trace.irreversible
             && !trace.touches.is_empty()
-            && trace.touches.iter().all(|touch| timelines.contains_key(&touch.path))
+            && !in_no_loop[step]
     };
-    let mut candidates: BTreeSet<usize> =
-        (0..predictions.len()).filter(|&step| is_candidate(&predictions[step])).collect();
+    let mut candidates: BTreeSet<usize> = (0..predictions.len()).filter(is_candidate).collect();
     loop {
         let (quiet, barriers) = consequences(scene, predictions, &candidates);
         let (mut needed, mut bystanders) = (BTreeSet::new(), BTreeSet::new());
@@ -151,41 +156,53 @@ impl Timeline {
     }
 }
 
-/// Of the paths that come back to an earlier state.
+/// Those that come back to an earlier state, and for each step whether it is in one that does not.
 fn timelines(
     scene: &Scene<'_>,
     predictions: &[Prediction],
-) -> Result<BTreeMap<HostPath, Timeline>, Needs> {
-    let first_names = hard_links::first_names(scene, predictions);
-    let mut histories: BTreeMap<&HostPath, History<'_>> = BTreeMap::new();
+) -> Result<(BTreeMap<HostPath, Timeline>, Vec<bool>), Needs> {
+    let mut paths: BTreeMap<&HostPath, History<'_>> = BTreeMap::new();
+    let mut inodes: BTreeMap<&HostPath, History<'_>> = BTreeMap::new();
     for (step, prediction) in
         predictions.iter().enumerate().filter(|(_, p)| p.forecast.verdict == Verdict::Change)
     {
         for touch in &prediction.trace.touches {
-            let path = first_names.get(&touch.path).copied().unwrap_or(&touch.path);
-            histories.entry(path).or_default().add(step, touch);
+            // Until a name is parted from a hard-linked file, it has that file's history.
+            let shared = || {
+                if inodes.is_empty() || matches!(touch.before, Before::Known(None)) {
+                    return None;
+                }
+                inodes.get(&hard_links::inode(scene, prediction, &touch.path)?).cloned()
+            };
+            let history = match &touch.inode {
+                Some(inode) => inodes.entry(inode).or_default(),
+                None => paths.entry(&touch.path).or_insert_with(|| shared().unwrap_or_default()),
+            };
+            history.add(step, touch);
         }
     }
     let (mut timelines, mut needs) = (BTreeMap::new(), Needs::new());
-    for (path, history) in histories {
-        if let Some(touches) = history.numbered(scene, predictions, path, &mut needs) {
-            timelines.insert(path.clone(), Timeline { touches, readers: Vec::new() });
+    let mut in_no_loop = vec![false; predictions.len()];
+    for (&key, history) in paths.iter().chain(&inodes) {
+        match history.numbered(scene, predictions, &mut needs) {
+            Some(touches) => {
+                timelines.insert(key.clone(), Timeline { touches, readers: Vec::new() });
+            }
+            None => history.steps().for_each(|step| in_no_loop[step] = true),
         }
     }
     if !needs.is_empty() {
         return Err(needs);
     }
-    for (&name, &first) in &first_names {
-        timelines.extend(timelines.get(first).cloned().map(|shared| (name.clone(), shared)));
-    }
     if !timelines.is_empty() {
-        add_readers(&mut timelines, predictions);
+        add_readers(scene, &mut timelines, predictions, !inodes.is_empty());
     }
-    Ok(timelines)
+    Ok((timelines, in_no_loop))
 }
 
 /// Whether `steps`, which are all that change `path`, bring it back to an earlier state. What
-/// [`find`] gives stays the same while no step is added for which that holds.
+/// [`find`] gives stays the same while no step is added for which that holds, or that touches a
+/// hard-linked file.
 pub fn has_loop(
     scene: &Scene<'_>,
     predictions: &[Prediction],
@@ -197,19 +214,28 @@ pub fn has_loop(
         let touches = predictions[step].trace.touches.iter();
         touches.filter(|touch| touch.path == *path).for_each(|touch| history.add(step, touch));
     }
-    let has_loop = history.numbered(scene, predictions, path, &mut needs).is_some();
+    let has_loop = history.numbered(scene, predictions, &mut needs).is_some();
     if needs.is_empty() { Ok(has_loop) } else { Err(needs) }
 }
 
-fn add_readers(timelines: &mut BTreeMap<HostPath, Timeline>, predictions: &[Prediction]) {
-    for (step, Prediction { trace, .. }) in predictions.iter().enumerate() {
+fn add_readers(
+    scene: &Scene<'_>,
+    timelines: &mut BTreeMap<HostPath, Timeline>,
+    predictions: &[Prediction],
+    has_inodes: bool,
+) {
+    for (step, prediction) in predictions.iter().enumerate() {
+        let trace = &prediction.trace;
+        let names = trace.reads.iter().filter(|_| has_inodes);
+        let inodes: Vec<HostPath> =
+            names.filter_map(|name| hard_links::inode(scene, prediction, name)).collect();
         let listed: Vec<HostPath> = trace
             .listed
             .iter()
             .flat_map(|folder| below(timelines, folder))
             .map(|(path, _)| path.clone())
             .collect();
-        for path in trace.reads.iter().chain(&listed) {
+        for path in trace.reads.iter().chain(&listed).chain(&inodes) {
             if let Some(timeline) =
                 timelines.get_mut(path).filter(|timeline| timeline.readers.last() != Some(&step))
             {

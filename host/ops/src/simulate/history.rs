@@ -1,4 +1,4 @@
-//! The states that steps take one path through.
+//! The states that steps take one path, or one hard-linked file, through.
 
 use plan_core::Digest;
 use rustc_hash::FxHashMap;
@@ -6,32 +6,41 @@ use rustc_hash::FxHashMap;
 use super::{Prediction, Scene};
 use crate::HostPath;
 use crate::model::{Before, Body, Kind, Node, Owner, Touch};
-use crate::probe::{Answer, Needs, Probe};
+use crate::probe::{Answer, DefaultAcl, Needs, Probe};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct History<'a> {
-    before: Option<&'a Before>,
+    first: Option<&'a Touch>,
     /// Each step, and what it leaves.
     states: Vec<(usize, Option<&'a Node>)>,
+    /// One step can change a hard-linked file by one name, and change it back by another.
+    shared_touches: usize,
 }
 
 impl<'a> History<'a> {
     pub fn add(&mut self, step: usize, touch: &'a Touch) {
-        self.before.get_or_insert(&touch.before);
+        self.first.get_or_insert(touch);
+        self.shared_touches += usize::from(touch.inode.is_some());
         self.states.pop_if(|(last, _)| *last == step);
         self.states.push((step, touch.after.as_ref()));
     }
 
+    pub fn steps(&self) -> impl Iterator<Item = usize> {
+        self.states.iter().map(|(step, _)| *step)
+    }
+
     /// Each step, and a number for the state that it leaves, where the state before the first is 0.
-    /// `None` unless several steps touch the path, and a state comes again.
+    /// `None` unless a state comes again.
     pub fn numbered(
         &self,
         scene: &Scene<'_>,
         predictions: &[Prediction],
-        path: &HostPath,
         needs: &mut Needs,
     ) -> Option<Vec<(usize, usize)>> {
-        let [(first_step, _), _, ..] = self.states[..] else { return None };
+        if self.states.len() < 2 && self.shared_touches < 2 {
+            return None;
+        }
+        let (Touch { path, before, .. }, (first_step, _)) = (self.first?, self.states[0]);
         let (answers, privilege) = (scene.context.answers, &predictions[first_step].privilege);
         let mut ask = |probe: Probe| {
             let answer = answers.get(privilege, &probe);
@@ -40,7 +49,7 @@ impl<'a> History<'a> {
             }
             answer
         };
-        let first = match self.before? {
+        let first = match before {
             Before::Known(node) => node.clone(),
             Before::OnHost => match ask(Probe::Stat(path.clone())) {
                 Some(Answer::Found(found)) => Some(Node::from(found.as_ref())),
@@ -57,15 +66,27 @@ impl<'a> History<'a> {
                 _ => None,
             },
         };
-        let state = |node, step| Option::map(node, |node| State::of(node, original, step));
-        let mut numbers = FxHashMap::from_iter([(state(first.as_ref(), usize::MAX), 0)]);
+        let default_acl = |folder: HostPath| match answers.get(privilege, &Probe::Stat(folder)) {
+            Some(Answer::Found(found)) => found.default_acl,
+            _ => DefaultAcl::None,
+        };
+        let mut has_own_acl =
+            is_folder(first.as_ref()) && default_acl(path.clone()) != default_acl(path.parent());
+        let start = first.as_ref().map(|node| State::of(node, original, usize::MAX, has_own_acl));
+        let mut numbers = FxHashMap::from_iter([(start, 0)]);
         let number = |&(step, node): &(usize, Option<&'a Node>)| {
+            has_own_acl &= is_folder(node);
+            let state = node.map(|node| State::of(node, original, step, has_own_acl));
             let next = numbers.len();
-            (step, *numbers.entry(state(node, step)).or_insert(next))
+            (step, *numbers.entry(state).or_insert(next))
         };
         let touches: Vec<(usize, usize)> = self.states.iter().map(number).collect();
         (numbers.len() <= touches.len()).then_some(touches)
     }
+}
+
+fn is_folder(node: Option<&Node>) -> bool {
+    node.is_some_and(|node| node.kind == Kind::Directory)
 }
 
 fn body(node: Option<&Node>) -> Option<&Body> {
@@ -75,13 +96,15 @@ fn body(node: Option<&Node>) -> Option<&Body> {
     }
 }
 
-/// Equal for equal states.
+/// All that a step's effect can depend on.
 #[derive(PartialEq, Eq, Hash)]
 struct State<'a> {
     mode: u32,
     /// By id, or by name where a step has yet to make the account.
     owners: [Result<u32, &'a str>; 2],
     content: Content<'a>,
+    /// A folder's default ACL is not the one that it would inherit if it were made again.
+    has_own_acl: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -95,7 +118,7 @@ enum Content<'a> {
 
 impl<'a> State<'a> {
     /// `original` is the digest of what the host has.
-    fn of(node: &'a Node, original: Option<Digest>, step: usize) -> State<'a> {
+    fn of(node: &'a Node, original: Option<Digest>, step: usize, has_own_acl: bool) -> State<'a> {
         let content = match &node.kind {
             Kind::File(Body::OnHost { .. }) => Content::File(original),
             Kind::File(body) if body.digest().is_some() => Content::File(body.digest()),
@@ -104,6 +127,7 @@ impl<'a> State<'a> {
             other => Content::Other(other.noun()),
         };
         let owner = |owner: &'a Owner| owner.id.ok_or(&*owner.name);
-        State { mode: node.mode.0, owners: [owner(&node.user), owner(&node.group)], content }
+        let owners = [owner(&node.user), owner(&node.group)];
+        State { mode: node.mode.0, owners, content, has_own_acl }
     }
 }

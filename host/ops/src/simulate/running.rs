@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use plan_core::{Dialect, Verdict};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Prediction, Scene, Simulation, cancel, pass};
+use super::{Prediction, Scene, Simulation, cancel, hard_links, pass};
 use crate::HostPath;
 use crate::model::Model;
 use crate::operations::systemd::managed_links;
@@ -160,6 +160,8 @@ impl Round {
                 self.sealed_late.extend(path.map(|path| (position, path)));
             }
             self.index(position);
+            self.is_unsettled |=
+                hard_links::touched(scene, &self.simulation.predictions[position]).next().is_some();
         }
         first_in_need.map_or(Ok(()), |position| {
             self.rewind(position, sealed);
