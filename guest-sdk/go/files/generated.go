@@ -164,7 +164,7 @@ func (b *DirectoryStep) Recursive(value bool) *DirectoryStep {
 	return b.Arg("recursive", value)
 }
 
-// Force: Clear away something at this path that is not a directory.
+// Force: Clear away something at this path that is of another kind.
 // Default: false.
 func (b *DirectoryStep) Force(value bool) *DirectoryStep {
 	return b.Arg("force", value)
@@ -308,7 +308,7 @@ func (b *FileStep) CreateRemoteDir(value bool) *FileStep {
 	return b.Arg("create_remote_dir", value)
 }
 
-// Force: Clear away something at this path that is not a file.
+// Force: Clear away something at this path that is of another kind.
 // Default: false.
 func (b *FileStep) Force(value bool) *FileStep {
 	return b.Arg("force", value)
@@ -453,12 +453,12 @@ func (b *LinkStep) Present(value bool) *LinkStep {
 	return b.Arg("present", value)
 }
 
-// User: The link's own owner, by name or id.
+// User: The owner, by name or id.
 func (b *LinkStep) User(value string) *LinkStep {
 	return b.Arg("user", value)
 }
 
-// Group: The link's own group, by name or id.
+// Group: The group, by name or id.
 func (b *LinkStep) Group(value string) *LinkStep {
 	return b.Arg("group", value)
 }
@@ -469,7 +469,7 @@ func (b *LinkStep) CreateRemoteDir(value bool) *LinkStep {
 	return b.Arg("create_remote_dir", value)
 }
 
-// Force: Clear away something at this path that is not a link.
+// Force: Clear away something at this path that is of another kind.
 // Default: false.
 func (b *LinkStep) Force(value bool) *LinkStep {
 	return b.Arg("force", value)

@@ -28,7 +28,7 @@ type ServiceStep struct {
 	plan.StepBuilder[*ServiceStep]
 }
 
-// Running: Whether it should be started.
+// Running: Whether it should be running.
 // Default: true.
 func (b *ServiceStep) Running(value bool) *ServiceStep {
 	return b.Arg("running", value)
@@ -46,12 +46,12 @@ func (b *ServiceStep) Reloaded(value bool) *ServiceStep {
 	return b.Arg("reloaded", value)
 }
 
-// Enabled: Whether it should be in `runlevel`.
+// Enabled: Whether it should start at boot.
 func (b *ServiceStep) Enabled(value bool) *ServiceStep {
 	return b.Arg("enabled", value)
 }
 
-// BootOnly: Set only `enabled`, and leave the service started or stopped as it is.
+// BootOnly: Set only `enabled`, and leave the service running or stopped as it is.
 // Default: false.
 func (b *ServiceStep) BootOnly(value bool) *ServiceStep {
 	return b.Arg("boot_only", value)

@@ -39,6 +39,8 @@ func (b *DaemonReloadStep) UserMode(value bool) *DaemonReloadStep {
 // then fails, the error shows the end of its journal. A unit that does not exist is an error,
 // or only a warning if it is to be stopped.
 //
+// `enabled` does what `systemctl enable` and `disable` do, but a linked unit [keeps its link](system.md#enabled).
+//
 // systemd counts a `Type=simple` unit as started before its program has done anything, so the
 // step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this
 // step with `server.wait`.
@@ -54,7 +56,7 @@ type ServiceStep struct {
 	plan.StepBuilder[*ServiceStep]
 }
 
-// Running: Whether it should be active.
+// Running: Whether it should be running.
 // Default: true.
 func (b *ServiceStep) Running(value bool) *ServiceStep {
 	return b.Arg("running", value)
@@ -72,12 +74,12 @@ func (b *ServiceStep) Reloaded(value bool) *ServiceStep {
 	return b.Arg("reloaded", value)
 }
 
-// Enabled: Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
+// Enabled: Whether it should start at boot.
 func (b *ServiceStep) Enabled(value bool) *ServiceStep {
 	return b.Arg("enabled", value)
 }
 
-// BootOnly: Set only `enabled`, and leave the unit running or stopped as it is.
+// BootOnly: Set only `enabled`, and leave the service running or stopped as it is.
 // Default: false.
 func (b *ServiceStep) BootOnly(value bool) *ServiceStep {
 	return b.Arg("boot_only", value)

@@ -679,7 +679,7 @@ class files:
             mode: Such as "755" or "u=rwX,go=rX".
             recursive: Give all that it holds the same owner, group and mode. A file becomes setuid or setgid
                 root only if `user` or `group` says so. Default: `False`.
-            force: Clear away something at this path that is not a directory. Default: `False`.
+            force: Clear away something at this path that is of another kind. Default: `False`.
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
         """
@@ -750,7 +750,7 @@ class files:
             mode: Such as "644", "u=rw,go=r" or "a+x".
             touch: Set its modification time to now, on every run. Default: `False`.
             create_remote_dir: Create the directories above it. Default: `True`.
-            force: Clear away something at this path that is not a file. Default: `False`.
+            force: Clear away something at this path that is of another kind. Default: `False`.
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
         """
@@ -825,10 +825,10 @@ class files:
             path: The link.
             target: What it points to, exactly as it is to be stored. It need not exist. A link that differs only in slashes stays.
             present: Whether it should exist. Default: `True`.
-            user: The link's own owner, by name or id.
-            group: The link's own group, by name or id.
+            user: The owner, by name or id.
+            group: The group, by name or id.
             create_remote_dir: Create the directories above it. Default: `True`.
-            force: Clear away something at this path that is not a link. Default: `False`.
+            force: Clear away something at this path that is of another kind. Default: `False`.
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
         """
@@ -1121,11 +1121,11 @@ class openrc:
 
         Args:
             service: The name of its script in `/etc/init.d`.
-            running: Whether it should be started. Default: `True`.
+            running: Whether it should be running. Default: `True`.
             restarted: Restart it, every time. One that is stopped is only started. Default: `False`.
             reloaded: Reload it, every time. One that is stopped is only started. Default: `False`.
-            enabled: Whether it should be in `runlevel`.
-            boot_only: Set only `enabled`, and leave the service started or stopped as it is. Default: `False`.
+            enabled: Whether it should start at boot.
+            boot_only: Set only `enabled`, and leave the service running or stopped as it is. Default: `False`.
             if_running: With `restarted` or `reloaded`, leave one that is stopped as it is. Default: `False`.
             runlevel: The runlevel that `enabled` is about. Default: `"default"`.
         """
@@ -1656,17 +1656,19 @@ class systemd:
         then fails, the error shows the end of its journal. A unit that does not exist is an error,
         or only a warning if it is to be stopped.
 
+        `enabled` does what `systemctl enable` and `disable` do, but a linked unit [keeps its link](system.md#enabled).
+
         systemd counts a `Type=simple` unit as started before its program has done anything, so the
         step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this
         step with `server.wait`.
 
         Args:
             service: The unit. Without a type such as `.timer`, it is a `.service`.
-            running: Whether it should be active. Default: `True`.
+            running: Whether it should be running. Default: `True`.
             restarted: Restart it, every time. One that is stopped is only started. Default: `False`.
             reloaded: Reload it, every time. One that is stopped is only started. Default: `False`.
-            enabled: Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
-            boot_only: Set only `enabled`, and leave the unit running or stopped as it is. Default: `False`.
+            enabled: Whether it should start at boot.
+            boot_only: Set only `enabled`, and leave the service running or stopped as it is. Default: `False`.
             if_running: With `restarted` or `reloaded`, leave one that is stopped as it is. Default: `False`.
             daemon_reload: If the unit's files have changed, have systemd read them even if nothing else is done. Default: `False`.
             user_mode: Address the manager of the user that the step runs as, not the system's. Default: `False`.

@@ -950,7 +950,7 @@ struct files_directory_args_ {
   /// root only if `user` or `group` says so.
   /// Default: false.
   plan_flag recursive;
-  /// Clear away something at this path that is not a directory.
+  /// Clear away something at this path that is of another kind.
   /// Default: false.
   plan_flag force;
   /// With `force`, rename it with the time as a suffix instead of removing it.
@@ -1062,7 +1062,7 @@ struct files_file_args_ {
   /// Create the directories above it.
   /// Default: true.
   plan_flag create_remote_dir;
-  /// Clear away something at this path that is not a file.
+  /// Clear away something at this path that is of another kind.
   /// Default: false.
   plan_flag force;
   /// With `force`, rename it with the time as a suffix instead of removing it.
@@ -1190,14 +1190,14 @@ struct files_link_args_ {
   /// Whether it should exist.
   /// Default: true.
   plan_flag present;
-  /// The link's own owner, by name or id.
+  /// The owner, by name or id.
   const char *user;
-  /// The link's own group, by name or id.
+  /// The group, by name or id.
   const char *group;
   /// Create the directories above it.
   /// Default: true.
   plan_flag create_remote_dir;
-  /// Clear away something at this path that is not a link.
+  /// Clear away something at this path that is of another kind.
   /// Default: false.
   plan_flag force;
   /// With `force`, rename it with the time as a suffix instead of removing it.
@@ -1645,7 +1645,7 @@ struct openrc_service_args_ {
   plan_place at_;
   /// The name of its script in `/etc/init.d`.
   const char *service;
-  /// Whether it should be started.
+  /// Whether it should be running.
   /// Default: true.
   plan_flag running;
   /// Restart it, every time. One that is stopped is only started.
@@ -1654,9 +1654,9 @@ struct openrc_service_args_ {
   /// Reload it, every time. One that is stopped is only started.
   /// Default: false.
   plan_flag reloaded;
-  /// Whether it should be in `runlevel`.
+  /// Whether it should start at boot.
   plan_flag enabled;
-  /// Set only `enabled`, and leave the service started or stopped as it is.
+  /// Set only `enabled`, and leave the service running or stopped as it is.
   /// Default: false.
   plan_flag boot_only;
   /// With `restarted` or `reloaded`, leave one that is stopped as it is.
@@ -2484,7 +2484,7 @@ struct systemd_service_args_ {
   plan_place at_;
   /// The unit. Without a type such as `.timer`, it is a `.service`.
   const char *service;
-  /// Whether it should be active.
+  /// Whether it should be running.
   /// Default: true.
   plan_flag running;
   /// Restart it, every time. One that is stopped is only started.
@@ -2493,9 +2493,9 @@ struct systemd_service_args_ {
   /// Reload it, every time. One that is stopped is only started.
   /// Default: false.
   plan_flag reloaded;
-  /// Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
+  /// Whether it should start at boot.
   plan_flag enabled;
-  /// Set only `enabled`, and leave the unit running or stopped as it is.
+  /// Set only `enabled`, and leave the service running or stopped as it is.
   /// Default: false.
   plan_flag boot_only;
   /// With `restarted` or `reloaded`, leave one that is stopped as it is.
@@ -2530,6 +2530,8 @@ static inline plan_step systemd_service_call_(struct systemd_service_args_ call)
 /// started, restarted or reloaded, systemd reads its files again if they have changed. If it
 /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
 /// or only a warning if it is to be stopped.
+///
+/// `enabled` does what `systemctl enable` and `disable` do, but a linked unit [keeps its link](system.md#enabled).
 ///
 /// systemd counts a `Type=simple` unit as started before its program has done anything, so the
 /// step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this

@@ -883,7 +883,7 @@ pub mod files {
             Self(self.0.arg("recursive", value.into()))
         }
 
-        /// Clear away something at this path that is not a directory.
+        /// Clear away something at this path that is of another kind.
         ///
         /// Default: `false`.
         pub fn force(self, value: bool) -> Self {
@@ -1038,7 +1038,7 @@ pub mod files {
             Self(self.0.arg("create_remote_dir", value.into()))
         }
 
-        /// Clear away something at this path that is not a file.
+        /// Clear away something at this path that is of another kind.
         ///
         /// Default: `false`.
         pub fn force(self, value: bool) -> Self {
@@ -1192,12 +1192,12 @@ pub mod files {
             Self(self.0.arg("present", value.into()))
         }
 
-        /// The link's own owner, by name or id.
+        /// The owner, by name or id.
         pub fn user(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("user", value.into().into()))
         }
 
-        /// The link's own group, by name or id.
+        /// The group, by name or id.
         pub fn group(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("group", value.into().into()))
         }
@@ -1209,7 +1209,7 @@ pub mod files {
             Self(self.0.arg("create_remote_dir", value.into()))
         }
 
-        /// Clear away something at this path that is not a link.
+        /// Clear away something at this path that is of another kind.
         ///
         /// Default: `false`.
         pub fn force(self, value: bool) -> Self {
@@ -1775,7 +1775,7 @@ pub mod openrc {
         option_methods!();
         crate::draft::step_methods!();
 
-        /// Whether it should be started.
+        /// Whether it should be running.
         ///
         /// Default: `true`.
         pub fn running(self, value: bool) -> Self {
@@ -1796,12 +1796,12 @@ pub mod openrc {
             Self(self.0.arg("reloaded", value.into()))
         }
 
-        /// Whether it should be in `runlevel`.
+        /// Whether it should start at boot.
         pub fn enabled(self, value: bool) -> Self {
             Self(self.0.arg("enabled", value.into()))
         }
 
-        /// Set only `enabled`, and leave the service started or stopped as it is.
+        /// Set only `enabled`, and leave the service running or stopped as it is.
         ///
         /// Default: `false`.
         pub fn boot_only(self, value: bool) -> Self {
@@ -2804,6 +2804,8 @@ pub mod systemd {
     /// then fails, the error shows the end of its journal. A unit that does not exist is an error,
     /// or only a warning if it is to be stopped.
     ///
+    /// `enabled` does what `systemctl enable` and `disable` do, but a linked unit [keeps its link](system.md#enabled).
+    ///
     /// systemd counts a `Type=simple` unit as started before its program has done anything, so the
     /// step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this
     /// step with `server.wait`.
@@ -2822,7 +2824,7 @@ pub mod systemd {
         option_methods!();
         crate::draft::step_methods!();
 
-        /// Whether it should be active.
+        /// Whether it should be running.
         ///
         /// Default: `true`.
         pub fn running(self, value: bool) -> Self {
@@ -2843,12 +2845,12 @@ pub mod systemd {
             Self(self.0.arg("reloaded", value.into()))
         }
 
-        /// Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled).
+        /// Whether it should start at boot.
         pub fn enabled(self, value: bool) -> Self {
             Self(self.0.arg("enabled", value.into()))
         }
 
-        /// Set only `enabled`, and leave the unit running or stopped as it is.
+        /// Set only `enabled`, and leave the service running or stopped as it is.
         ///
         /// Default: `false`.
         pub fn boot_only(self, value: bool) -> Self {

@@ -813,7 +813,7 @@ export interface FilesDirectoryArgs extends StepOptions {
    */
   recursive?: boolean | null | undefined;
   /**
-   * Clear away something at this path that is not a directory.
+   * Clear away something at this path that is of another kind.
    *
    * @default false
    */
@@ -895,7 +895,7 @@ export interface FilesFileArgs extends StepOptions {
    */
   create_remote_dir?: boolean | null | undefined;
   /**
-   * Clear away something at this path that is not a file.
+   * Clear away something at this path that is of another kind.
    *
    * @default false
    */
@@ -978,9 +978,9 @@ export interface FilesLinkArgs extends StepOptions {
    * @default true
    */
   present?: boolean | null | undefined;
-  /** The link's own owner, by name or id. */
+  /** The owner, by name or id. */
   user?: string | null | undefined;
-  /** The link's own group, by name or id. */
+  /** The group, by name or id. */
   group?: string | null | undefined;
   /**
    * Create the directories above it.
@@ -989,7 +989,7 @@ export interface FilesLinkArgs extends StepOptions {
    */
   create_remote_dir?: boolean | null | undefined;
   /**
-   * Clear away something at this path that is not a link.
+   * Clear away something at this path that is of another kind.
    *
    * @default false
    */
@@ -1391,7 +1391,7 @@ export interface OpenrcServiceArgs extends StepOptions {
   /** The name of its script in `/etc/init.d`. */
   service: string;
   /**
-   * Whether it should be started.
+   * Whether it should be running.
    *
    * @default true
    */
@@ -1408,10 +1408,10 @@ export interface OpenrcServiceArgs extends StepOptions {
    * @default false
    */
   reloaded?: boolean | null | undefined;
-  /** Whether it should be in `runlevel`. */
+  /** Whether it should start at boot. */
   enabled?: boolean | null | undefined;
   /**
-   * Set only `enabled`, and leave the service started or stopped as it is.
+   * Set only `enabled`, and leave the service running or stopped as it is.
    *
    * @default false
    */
@@ -2103,7 +2103,7 @@ export interface SystemdServiceArgs extends StepOptions {
   /** The unit. Without a type such as `.timer`, it is a `.service`. */
   service: string;
   /**
-   * Whether it should be active.
+   * Whether it should be running.
    *
    * @default true
    */
@@ -2120,10 +2120,10 @@ export interface SystemdServiceArgs extends StepOptions {
    * @default false
    */
   reloaded?: boolean | null | undefined;
-  /** Whether it should start at boot, as with `systemctl enable` and `disable`. A linked unit [keeps its link](system.md#enabled). */
+  /** Whether it should start at boot. */
   enabled?: boolean | null | undefined;
   /**
-   * Set only `enabled`, and leave the unit running or stopped as it is.
+   * Set only `enabled`, and leave the service running or stopped as it is.
    *
    * @default false
    */
@@ -2165,6 +2165,8 @@ export const systemd = {
    * started, restarted or reloaded, systemd reads its files again if they have changed. If it
    * then fails, the error shows the end of its journal. A unit that does not exist is an error,
    * or only a warning if it is to be stopped.
+   *
+   * `enabled` does what `systemctl enable` and `disable` do, but a linked unit [keeps its link](system.md#enabled).
    *
    * systemd counts a `Type=simple` unit as started before its program has done anything, so the
    * step looks again a quarter of a second later, and fails if the unit has. To wait until it serves, follow this

@@ -26,6 +26,12 @@ impl Found {
     pub(crate) fn is_hard_linked(&self) -> bool {
         self.hard_links > 1 && matches!(Node::from(self).kind, Kind::File(_))
     }
+
+    /// The same for every name of a hard-linked file. On Windows, other files may share it.
+    pub(crate) fn inode(&self) -> Option<HostPath> {
+        self.is_hard_linked()
+            .then(|| HostPath::new(format!("inode:{} {}", self.stamp, self.signature)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -111,11 +111,11 @@ impl Fence<'_> {
     /// Every path that it read or changed, but for the operation's own, which granting it covers.
     fn audit(&self, host: &mut Host<'_>, seen: &[HostPath]) -> Result<(), Stop> {
         let through_link = || Some("a link on the host leads there".to_owned());
-        for path in seen.iter().cloned() {
-            let is_written = host.trace.subjects.contains(&path)
-                || host.trace.is_tree && !self.allows(Grant::Read, &path);
+        for path in seen {
+            let is_written = host.trace.subjects.contains(path)
+                || host.trace.is_tree && !self.allows(Grant::Read, path);
             let grant = if is_written { Grant::Write } else { Grant::Read };
-            self.reached(host, grant, &path, through_link())?;
+            self.reached(host, grant, path, through_link())?;
         }
         for path in
             Vec::from_iter(host.trace.unknowns.iter().filter(|it| !host.trace.owns(it)).cloned())

@@ -119,8 +119,7 @@ pub struct Answers {
     /// The values that the host's steps refer to.
     secrets: FxHashMap<String, Arc<dyn AsRef<[u8]> + Send + Sync>>,
     offline: bool,
-    /// By [`recording::key`].
-    recorded: Option<FxHashMap<String, Answer>>,
+    recorded: Option<recording::Recorded>,
     /// What the host speaks, which scripts and paths in probes must follow.
     pub dialect: Dialect,
 }
@@ -137,7 +136,7 @@ impl Answers {
 
     pub fn get(&self, privilege: &Privilege, probe: &Probe) -> Option<&Answer> {
         match &self.recorded {
-            Some(recorded) => recorded.get(&recording::key(privilege, probe)),
+            Some(recorded) => recorded.get(privilege, probe),
             None => self.known.get(privilege)?.get(probe),
         }
     }

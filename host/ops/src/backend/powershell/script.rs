@@ -101,18 +101,6 @@ fn quoted_length(text: &str, is_single: bool) -> usize {
     text.len()
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_path_is_one_word_inside_any_quotes() {
-        assert_eq!(
-            super::with_path(r#"a %s "b'`"%s" 'it''s $x' '$%s"''' '"#)
-                .replace("${env:PLAN_NEW_FILE}", "P"),
-            r#"a P "b'`"P" 'it''s $x' "`$P`"'" '"#
-        );
-    }
-}
-
 /// Runs `command` so that it can be stopped. The command finds `draft` in `PLAN_NEW_FILE`.
 pub fn supervised(
     options: &RunOptions,
@@ -140,4 +128,16 @@ pub fn supervised(
         .text(draft.map(HostPath::for_powershell).unwrap_or_default())
         .texts(options.env.iter().flat_map(|(name, value)| [name, value]))
         .line()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_path_is_one_word_inside_any_quotes() {
+        assert_eq!(
+            super::with_path(r#"a %s "b'`"%s" 'it''s $x' '$%s"''' '"#)
+                .replace("${env:PLAN_NEW_FILE}", "P"),
+            r#"a P "b'`"P" 'it''s $x' "`$P`"'" '"#
+        );
+    }
 }

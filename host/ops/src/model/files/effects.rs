@@ -291,6 +291,7 @@ impl Files<'_, '_> {
             path: path.clone(),
             before: Before::Known(place.node.clone()),
             after: node,
+            inode: None,
         });
     }
 

@@ -126,6 +126,9 @@ impl<'a> Files<'_, 'a> {
             slot.replaced = false;
         }
         let Some(inode) = inode else { return };
+        if let Some(touch) = self.host.trace.touches.last_mut() {
+            touch.inode = Some(inode.clone());
+        }
         CHANGED.set(self.host, &inode.to_string(), ());
         let is_rewritten = place.kind() != Some(&node.kind);
         for key in [inode].into_iter().chain(is_rewritten.then(|| HostPath::new(REWRITTEN))) {
@@ -157,8 +160,7 @@ impl<'a> Files<'_, 'a> {
 
     /// The model's key for such a file. Windows tells no inode.
     fn inode(&self, path: &HostPath) -> Option<HostPath> {
-        let found = self.linked(path).filter(|_| self.host.backend().features().inodes)?;
-        Some(HostPath::new(format!("inode:{} {}", found.stamp, found.signature)))
+        self.linked(path).filter(|_| self.host.backend().features().inodes)?.inode()
     }
 
     fn linked(&self, path: &HostPath) -> Option<&Found> {

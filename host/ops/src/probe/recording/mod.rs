@@ -1,6 +1,7 @@
 //! A host's answers as a file, to plan against without the host. What may be a secret is left out,
 //! and a step that needs it is then conditional.
 
+mod format_1;
 mod wire;
 
 use std::collections::BTreeSet;
@@ -9,8 +10,8 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use plan_core::{Diagnostic, Dialect, Privilege};
 use regex::bytes::Regex;
+use rustc_hash::FxHashMap;
 
-pub(super) use self::wire::key;
 use super::{Answer, Answers, LARGEST_DIFF, Needs, Output, Probe};
 use crate::HostPath;
 use crate::filesystem::{Kind, Node};
@@ -18,7 +19,18 @@ use crate::filesystem::{Kind, Node};
 /// It stands in a script of `plan`'s own whose output is never recorded, and does nothing there.
 pub(crate) const CONFIDENTIAL: &str = ": confidential; ";
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+
+pub(super) struct Recorded {
+    answers: FxHashMap<String, Answer>,
+    key: fn(&Privilege, &Probe) -> String,
+}
+
+impl Recorded {
+    pub fn get(&self, who: &Privilege, probe: &Probe) -> Option<&Answer> {
+        self.answers.get(&(self.key)(who, probe))
+    }
+}
 
 static CREDENTIALS_IN_URL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)(https?://[^/\s@]+|://[^/\s@]*:[^/\s@]*)@").expect("it is valid")
@@ -38,13 +50,17 @@ impl Answers {
         for (who, known) in &self.known {
             let public =
                 known.iter().filter(|(probe, answer)| self.is_public(who, probe, answer, secrecy));
-            answers.extend(public.map(|(probe, answer)| (key(who, probe), kept(probe, answer))));
+            answers
+                .extend(public.map(|(probe, answer)| (wire::key(who, probe), kept(probe, answer))));
         }
-        let windows = self.dialect == Dialect::PowerShell;
+        let shell = match self.dialect {
+            Dialect::Posix => wire::Shell::Posix,
+            Dialect::PowerShell => wire::Shell::PowerShell,
+        };
         let file = wire::File {
             format: FORMAT,
             host: host.to_owned(),
-            windows,
+            shell,
             answers: answers.into_iter().collect(),
         };
         serde_json::to_string_pretty(&file).expect("every key is text") + "\n"
@@ -54,15 +70,22 @@ impl Answers {
     pub fn replay(text: &str) -> Result<Answers, Diagnostic> {
         let damaged = |error| Diagnostic::new(format!("this is not a recording: {error}"));
         let wire::Version { format } = serde_json::from_str(text).map_err(damaged)?;
-        if format != FORMAT {
-            return Err(Diagnostic::new(format!(
-                "this recording has format {format}, and this `plan` reads format {FORMAT}"
-            )));
-        }
-        let file: wire::File = serde_json::from_str(text).map_err(damaged)?;
-        let recorded = file.answers.into_iter().map(|(key, answer)| (key, answer.into())).collect();
-        let dialect = if file.windows { Dialect::PowerShell } else { Dialect::Posix };
-        Ok(Answers { recorded: Some(recorded), dialect, ..Answers::offline() })
+        let (file, key): (Result<wire::File, _>, fn(&Privilege, &Probe) -> String) = match format {
+            1 => (serde_json::from_str::<format_1::File>(text).map(Into::into), format_1::key),
+            FORMAT => (serde_json::from_str(text), wire::key),
+            _ => {
+                return Err(Diagnostic::new(format!(
+                    "this recording has format {format}, and this `plan` reads up to {FORMAT}"
+                )));
+            }
+        };
+        let file = file.map_err(damaged)?;
+        let answers = file.answers.into_iter().map(|(key, answer)| (key, answer.into())).collect();
+        let dialect = match file.shell {
+            wire::Shell::Posix => Dialect::Posix,
+            wire::Shell::PowerShell => Dialect::PowerShell,
+        };
+        Ok(Answers { recorded: Some(Recorded { answers, key }), dialect, ..Answers::offline() })
     }
 
     /// Asks for the old content of the public files among `subjects`. A step that leaves one as it is
@@ -107,6 +130,8 @@ impl Answers {
                 Some(Answer::Contents(bytes)) => vec![bytes],
                 _ => Vec::new(),
             },
+            // It would let a weak secret in the file be guessed.
+            Probe::Script(script) if script.name.starts_with("checksum ") => return false,
             Probe::Script(script) => vec![script.text.as_bytes()],
             Probe::Command { command, stdin, options, .. } => {
                 let env = options.env.values().map(String::as_bytes);
@@ -114,10 +139,7 @@ impl Answers {
             }
             _ => Vec::new(),
         };
-        if texts
-            .iter()
-            .any(|text| text.contains_str(CONFIDENTIAL) || text.starts_with(b"Send-Hash"))
-        {
+        if texts.iter().any(|text| text.contains_str(CONFIDENTIAL)) {
             return false;
         }
         match answer {

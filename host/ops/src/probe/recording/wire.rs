@@ -1,4 +1,4 @@
-//! Format 1 of a recording: JSON that maps each question, in words, to its answer.
+//! Format 2 of a recording: JSON that maps each question to its answer. A new field needs a default.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,8 +19,15 @@ pub struct Version {
 pub struct File {
     pub format: u32,
     pub host: String,
-    pub windows: bool,
+    pub shell: Shell,
     pub answers: BTreeMap<String, Answer>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shell {
+    Posix,
+    PowerShell,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,9 +74,11 @@ pub enum Answer {
     Failed(String),
 }
 
-/// A name and an id.
 #[derive(Serialize, Deserialize)]
-pub struct Account(String, Option<u32>);
+pub struct Account {
+    name: String,
+    id: Option<u32>,
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
@@ -83,6 +92,11 @@ pub enum Bytes {
 
 /// Such as `sudo root: stat /etc/motd`. Each part is quoted, so two questions never share a key.
 pub fn key(who: &Privilege, probe: &Probe) -> String {
+    key_with(who, probe, |name, _| format!("probe {name}"))
+}
+
+/// `own` gives the words for a script of `plan`'s own, from its name and the words for its text.
+pub fn key_with(who: &Privilege, probe: &Probe, own: fn(&str, String) -> String) -> String {
     let quote = |bytes: &[u8]| shell::quote(bytes.escape_ascii().to_string());
     let about = |verb: &str, path: &HostPath| format!("{verb} {}", quote(&path.key()));
     let question = match probe {
@@ -94,8 +108,8 @@ pub fn key(who: &Privilege, probe: &Probe) -> String {
         Probe::Children(path) => about("children", path),
         Probe::Descendants(path) => about("descendants", path),
         Probe::Downloaded(name) => about("downloaded", name),
-        Probe::Script(script) => format!("script {}", script.text),
-        Probe::Command { command, stdin, options, is_fact, .. } => {
+        Probe::Script(script) => own(&script.name, format!("script {}", script.text)),
+        Probe::Command { command, name, stdin, options, is_fact } => {
             let mut words = vec![if *is_fact { "fact" } else { "guard" }.to_owned()];
             words.extend(options.chdir.as_ref().map(|folder| about("in", folder)));
             words.extend(
@@ -105,6 +119,7 @@ pub fn key(who: &Privilege, probe: &Probe) -> String {
                     .map(|(name, value)| format!("{name}={}", quote(value.as_bytes()))),
             );
             words.extend(stdin.iter().map(|input| format!("< {}", quote(input))));
+            let command = name.as_ref().map_or(command.clone(), |name| own(name, command.clone()));
             format!("{}: {command}", words.join(" "))
         }
     };
@@ -138,11 +153,11 @@ impl Bytes {
 
 impl Account {
     fn of(owner: &Owner) -> Account {
-        Account(owner.name.to_string(), owner.id)
+        Account { name: owner.name.to_string(), id: owner.id }
     }
 
     fn owner(self) -> Owner {
-        Owner { name: self.0.into(), id: self.1 }
+        Owner { name: self.name.into(), id: self.id }
     }
 }
 

@@ -62,6 +62,7 @@ impl Operation for Repo {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let follow = if self.present { Follow::Yes } else { Follow::No };
         let place = host.paths().subject(&self.path(), follow, Want::Digest)?;
+        host.own(&place.path);
         match &self.baseurl {
             _ if !self.present => config::remove(host, &place),
             Some(Name(url)) => {
