@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::sync::Arc;
 
 use plan_core::text::printable;
-use plan_engine::{Answering, Operator};
+use plan_engine::{Operator, Pending};
 use plan_project::Frontend;
 use rustix::termios::{LocalModes, OptionalActions, Termios, tcgetattr, tcsetattr};
 
@@ -53,7 +53,7 @@ impl plan_secrets::Terminal for Terminal {
 }
 
 impl Operator for Terminal {
-    fn ask<'a>(&'a self, prompt: &'a str, is_secret: bool) -> Answering<'a> {
+    fn ask<'a>(&'a self, prompt: &'a str, is_secret: bool) -> Pending<'a, Option<String>> {
         Box::pin(async move {
             let (_hidden, usual) = (progress::hide(), Restore(&self.0, tcgetattr(&self.0).ok()?));
             let mut quiet = usual.1.clone();

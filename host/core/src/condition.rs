@@ -83,9 +83,6 @@ pub enum Condition {
 }
 
 impl Condition {
-    /// For a step that runs once, on another host.
-    pub const NEVER: Condition = Condition::Any(Vec::new());
-
     /// Reads the tagged form that guests send. `step` gives the test of what a handle names.
     pub fn from_value(
         value: &Value,

@@ -14,6 +14,7 @@ mod record;
 mod scope;
 mod secret;
 pub mod shell;
+mod step;
 pub mod text;
 mod value;
 
@@ -22,13 +23,12 @@ pub use diagnostic::{Diagnostic, Result};
 pub use digest::{Digest, Digester};
 pub use merge::merge;
 pub use notify::{Notifier, Notify};
-pub use plan::{
-    Detail, Diff, DiffBody, Entry, Forecast, Frame, Member, Privacy, Row, Source, Step, Verdict,
-};
+pub use plan::{Detail, Diff, DiffBody, Forecast, Member, Privacy, Row, Step, Verdict};
 pub use powershell::Dialect;
 pub use privilege::{Elevation, Privilege};
 pub use reason::{Cause, Change, Label, Note, Reason, Verb, Why};
 pub use record::{Call, Id, Pace, Record, SECTION};
 pub use scope::surround;
 pub use secret::{SECRET, secrets_in};
+pub use step::{Entry, Frame, Sequencer, Source, StepId, Target};
 pub use value::{Map, Value};

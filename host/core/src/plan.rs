@@ -1,55 +1,8 @@
-//! The parts of a plan: what each host emitted, the rows that merge it, and the verdicts.
+//! The parts of a plan: the rows that merge the hosts' steps, and the verdicts.
 
-use std::fmt;
 use std::sync::Arc;
 
-use crate::grants::Origin;
-use crate::{Change, Condition, Leaf, Reason, Record};
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Frame {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-}
-
-/// The call path that emitted a record, outermost call first.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Source(pub Vec<Frame>);
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.last() {
-            Some(frame) => write!(f, "{}:{}", frame.file, frame.line),
-            None => Ok(()),
-        }
-    }
-}
-
-/// One record in one host's sequence, with what stays outside its id.
-#[derive(Clone, Debug)]
-pub struct Entry {
-    pub record: Arc<Record>,
-    pub source: Arc<Source>,
-    pub when: Option<Box<Condition>>,
-    /// `None` for a step of the deploy itself.
-    pub origin: Option<Arc<Origin>>,
-}
-
-impl Entry {
-    /// It runs once, and not on this host.
-    pub fn runs_elsewhere(&self) -> bool {
-        self.when.as_deref() == Some(&Condition::NEVER)
-    }
-
-    /// What can make it owed. `entries` is its host's whole sequence.
-    pub fn triggers<'a>(&'a self, entries: &'a [Entry]) -> impl Iterator<Item = Leaf> + 'a {
-        self.when
-            .iter()
-            .flat_map(|condition| condition.leaves())
-            .filter(|leaf| leaf.is_trigger(entries))
-    }
-}
+use crate::{Change, Reason, Record};
 
 /// Records of one kind and name that stand at the same point of the plan.
 #[derive(Clone, Debug)]

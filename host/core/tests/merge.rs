@@ -14,7 +14,7 @@ fn record(name: &str, argument: i64) -> Record {
 
 fn entry(record: Record, line: u32) -> Entry {
     let source = Source(vec![Frame { file: "deploy".into(), line, column: 1 }]);
-    Entry { record: Arc::new(record), source: Arc::new(source), when: None, origin: None }
+    Entry::new(Arc::new(record), Arc::new(source))
 }
 
 fn entries(hosts: &[Vec<Emitted>], alter: fn(Record) -> Record) -> Vec<Vec<Entry>> {

@@ -14,8 +14,8 @@ use plan_ops::action::Command;
 use plan_transport::{Order, Script, Sink};
 use tokio::sync::watch;
 
-use crate::session::{self, Session};
-use crate::store::lock;
+use crate::connections::session::{self, Session};
+use crate::sync::lock;
 use crate::{Access, Connector, Event, Observer, Rollout, Strategy};
 
 /// The rest is counted and dropped: a command is not killed for what it prints.

@@ -1,40 +1,40 @@
 //! Evaluates a deploy for each host, detects what would change, and applies it.
 //!
-//! It reports progress as [`Event`]s and never touches the terminal.
+//! It reports progress as [`Event`]s and never touches the terminal. From the top down:
+//!
+//! - `planning` runs the deploy and gives a `plan`, which `saved` keeps and `apply` carries out.
+//! - `check` compares steps with a host, for both of them.
+//! - `host_state` is what is kept on a host, and `backend` has its scripts.
+//! - `connections` reaches the hosts, and `store` holds the content of files.
 
 mod apply;
-mod capacity;
-mod credentials;
+mod backend;
+mod check;
+mod connections;
 mod downloads;
 mod events;
 mod exec;
 mod facts;
 mod host_state;
-mod mask;
 mod modules;
 mod plan;
 mod planning;
-mod rollout;
-mod running;
 pub mod saved;
-mod secrets;
-mod session;
 mod store;
+mod sync;
 mod templates;
 
-pub use apply::{Applied, ApplySettings, HostResult, StepResult, apply, check_capacity};
-pub use capacity::Capacity;
-pub use credentials::Operator;
+pub use apply::{Applied, ApplySettings, apply, check_capacity};
+pub use connections::{Capacity, Connector, Operator, Running, Session};
 pub use events::{Event, Observer};
 pub use exec::{ExecRequest, Executed, Transcript};
 pub use facts::{FactRequest, HostFacts};
 pub use modules::{Module, Package};
+pub use plan::once::OnceStep;
+pub use plan::results::{HostResult, StepResult};
+pub use plan::rollout::{Rollout, Share, Strategy};
 pub use plan::{Access, Drift, Failure, HostPlan, Message, Plan, Site};
-pub use plan_transport::{Answering, serve_as_askpass};
-pub use planning::once::OnceStep;
+pub use plan_transport::{Pending, serve_as_askpass};
 pub use planning::{DEEPEST_CALL, Planned, Recordings, Request, make_plan};
-pub use rollout::{Rollout, Share, Strategy};
-pub use running::Running;
-pub use session::{Connector, Session};
 pub use store::Store;
 pub use templates::serve_as_renderer;

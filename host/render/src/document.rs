@@ -10,7 +10,7 @@ use super::commands::{self, Commands};
 use super::json::as_json;
 use super::privacy::Arguments;
 use super::results::{Column, column, result, unplanned};
-use super::{diagnostics, group, privileges, reasons, rollout};
+use super::{diagnostics, group, privileges, reasons, rollout, sections};
 use crate::output::{Format, Output};
 
 type Names<'a> = Vec<&'a str>;
@@ -121,18 +121,15 @@ impl StepReport<'_> {
 }
 
 pub fn of<'a>(plan: &'a Plan, applied: Option<&'a Applied>, output: Output) -> Document<'a> {
-    let (mut steps, mut section, mut rows) = (Vec::new(), None, 0..);
+    let (mut steps, mut section) = (Vec::new(), None);
     let shown = Arguments::new(plan, output);
-    for row in &plan.rows {
-        if row.record().is_section() {
-            section = Some(row.record().label());
-        } else if let Some(number) = rows.next() {
-            steps.extend(row.steps.iter().map(|step| StepReport {
-                row: number,
-                section,
-                ..report(plan, applied, step, shown.of(step), output)
-            }));
-        }
+    for (number, (heading, row)) in sections::rows(plan).enumerate() {
+        section = heading.or(section);
+        steps.extend(row.steps.iter().map(|step| StepReport {
+            row: number,
+            section,
+            ..report(plan, applied, step, shown.of(step), output)
+        }));
     }
     let (mut failures, mut warnings) = (Vec::new(), Vec::new());
     for (index, host) in plan.hosts.iter().enumerate() {
@@ -187,8 +184,9 @@ fn report<'a>(
         members().filter(|&member| has(member)).map(|member| plan.host_name(member)).collect()
     };
     let planned = |verdict: Verdict| hosts(&|member| plan.forecast(member).verdict == verdict);
-    let ended =
-        |applied: &Applied, wanted: Column| hosts(&|member| column(applied, member) == wanted);
+    let ended = |applied: &Applied, wanted: Column| {
+        hosts(&|member| column(plan, applied, member) == wanted)
+    };
     let reasons = members().flat_map(|member| {
         plan.forecast(member).reasons().iter().map(move |reason| (reason, plan.host_name(member)))
     });
@@ -245,9 +243,9 @@ fn report<'a>(
             changed: ended(applied, Column::Changed),
             failed: ended(applied, Column::Failed),
             not_run: ended(applied, Column::NotRun),
-            skipped: hosts(&|member| result(applied, member) == StepResult::Skipped),
-            ignored: hosts(&|member| result(applied, member) == StepResult::Ignored),
-            unplanned: hosts(&|member| unplanned(applied, member).is_some()),
+            skipped: hosts(&|member| result(plan, applied, member) == StepResult::Skipped),
+            ignored: hosts(&|member| result(plan, applied, member) == StepResult::Ignored),
+            unplanned: hosts(&|member| unplanned(plan, applied, member).is_some()),
         }),
     }
 }

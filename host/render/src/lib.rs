@@ -14,6 +14,7 @@ mod privileges;
 mod reasons;
 pub mod results;
 mod rollout;
+mod sections;
 pub mod table;
 mod urls;
 

@@ -9,7 +9,9 @@ use plan_engine::Plan;
 
 use super::privacy::Arguments;
 use super::table::{Table, host_cell, host_list, label};
-use super::{BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint, privileges, rollout};
+use super::{
+    BOLD, CYAN, GREEN, RED, diagnostics, group, json, paint, privileges, rollout, sections,
+};
 use crate::output::Output;
 
 const INDENT: &str = "    ";
@@ -22,13 +24,13 @@ pub fn table(plan: &Plan, output: Output) -> String {
     let columns = if output.show_unchanged { 3 } else { 2 };
     let mut table = Table::of_hosts(&titles[..=columns], plan.hosts.len(), output.verbose);
     let shown = output.verbose.then(|| Arguments::new(plan, output));
-    for (row, label) in plan.rows.iter().zip(row_labels(plan)) {
+    let label = row_labels(plan);
+    for (heading, row) in sections::rows(plan) {
         let members = in_inventory_order(row);
         let pending: Vec<Member> =
             members.iter().copied().filter(|&member| plan.forecast(member).is_pending()).collect();
-        if row.record().is_section() {
-            table.heading(row.record().label());
-        } else if output.show_unchanged || !pending.is_empty() {
+        table.heading(heading);
+        if output.show_unchanged || !pending.is_empty() {
             let cell = |verdict: &Verdict| {
                 let hosts =
                     members.iter().filter(|&&member| plan.forecast(member).verdict == *verdict);
@@ -38,7 +40,9 @@ pub fn table(plan: &Plan, output: Output) -> String {
                     output.verbose,
                 )
             };
-            table.row(std::iter::once(label).chain(verdicts[..columns].iter().map(cell)).collect());
+            table.row(
+                std::iter::once(label(row)).chain(verdicts[..columns].iter().map(cell)).collect(),
+            );
             let arguments = shown.iter().flat_map(|shown| arguments(plan, row, shown));
             let diffs =
                 output.shows_diffs().then(|| diffs(plan, &pending, output)).into_iter().flatten();
@@ -67,14 +71,14 @@ pub fn in_inventory_order(row: &Row) -> Vec<Member> {
     members
 }
 
-/// As [`row_label`] for each. Entries are far quicker to read host by host than row by row.
-fn row_labels(plan: &Plan) -> impl Iterator<Item = String> {
+/// As [`row_label`], for many rows. Entries are far quicker to read host by host than row by row.
+fn row_labels(plan: &Plan) -> impl Fn(&Row) -> String {
     let mut entries = plan.hosts.iter().flat_map(|host| &host.entries);
     let has_modules = entries.any(|entry| entry.origin.is_some());
-    plan.rows.iter().map(move |row| match has_modules {
+    move |row| match has_modules {
         true => row_label(plan, row),
         false => label_from(row, std::iter::empty()),
-    })
+    }
 }
 
 pub fn row_label(plan: &Plan, row: &Row) -> String {

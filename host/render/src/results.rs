@@ -6,7 +6,7 @@ use plan_engine::{Applied, Plan, StepResult};
 
 use super::plan::{in_inventory_order, row_label};
 use super::table::{Table, host_cell, host_list};
-use super::{diagnostics, group};
+use super::{diagnostics, group, sections};
 use crate::output::Output;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,21 +17,27 @@ pub enum Column {
     NotRun,
 }
 
-pub fn result(applied: &Applied, member: Member) -> StepResult {
-    applied.hosts[member.host as usize].steps[member.position as usize]
+pub fn result(plan: &Plan, applied: &Applied, member: Member) -> StepResult {
+    applied.hosts[member.host as usize].of(plan.entry(member).id())
 }
 
-pub fn column(applied: &Applied, member: Member) -> Column {
-    match result(applied, member) {
-        StepResult::Changed => Column::Changed,
-        StepResult::Unchanged | StepResult::Skipped => Column::Unchanged,
-        StepResult::Failed | StepResult::Ignored => Column::Failed,
-        StepResult::NotRun => Column::NotRun,
+pub fn column(plan: &Plan, applied: &Applied, member: Member) -> Column {
+    result(plan, applied, member).into()
+}
+
+impl From<StepResult> for Column {
+    fn from(result: StepResult) -> Column {
+        match result {
+            StepResult::Changed => Column::Changed,
+            StepResult::Unchanged | StepResult::Skipped => Column::Unchanged,
+            StepResult::Failed | StepResult::Ignored => Column::Failed,
+            StepResult::NotRun => Column::NotRun,
+        }
     }
 }
 
-pub fn unplanned(applied: &Applied, member: Member) -> Option<&Vec<Reason>> {
-    applied.hosts[member.host as usize].unplanned.get(&(member.position as usize))
+pub fn unplanned<'a>(plan: &Plan, applied: &'a Applied, member: Member) -> Option<&'a Vec<Reason>> {
+    applied.hosts[member.host as usize].unplanned.get(&plan.entry(member).id())
 }
 
 pub fn table(plan: &Plan, applied: &Applied, output: Output) -> String {
@@ -40,13 +46,12 @@ pub fn table(plan: &Plan, applied: &Applied, output: Output) -> String {
         plan.hosts.len(),
         output.verbose,
     );
-    for row in &plan.rows {
+    for (heading, row) in sections::rows(plan) {
         let is_notable = |member: Member| {
-            plan.forecast(member).is_pending() || column(applied, member) != Column::Unchanged
+            plan.forecast(member).is_pending() || column(plan, applied, member) != Column::Unchanged
         };
-        if row.record().is_section() {
-            table.heading(row.record().label());
-        } else if row.members().any(is_notable) || output.show_unchanged && plan.has_pending() {
+        table.heading(heading);
+        if row.members().any(is_notable) || output.show_unchanged && plan.has_pending() {
             add_row(&mut table, plan, applied, row, output.verbose);
         }
     }
@@ -56,7 +61,7 @@ pub fn table(plan: &Plan, applied: &Applied, output: Output) -> String {
 fn add_row(table: &mut Table, plan: &Plan, applied: &Applied, row: &Row, verbose: bool) {
     let members = in_inventory_order(row);
     let cell = |wanted: Column| {
-        let hosts = members.iter().filter(|&&member| column(applied, member) == wanted);
+        let hosts = members.iter().filter(|&&member| column(plan, applied, member) == wanted);
         host_cell(
             &hosts.map(|&member| plan.host_name(member)).collect::<Vec<&str>>(),
             plan.hosts.len(),
@@ -67,7 +72,7 @@ fn add_row(table: &mut Table, plan: &Plan, applied: &Applied, row: &Row, verbose
     table.row(std::iter::once(row_label(plan, row)).chain(cells).collect());
     let surprises = members
         .iter()
-        .filter_map(|&member| Some((unplanned(applied, member)?, plan.host_name(member))));
+        .filter_map(|&member| Some((unplanned(plan, applied, member)?, plan.host_name(member))));
     for (reasons, hosts) in group(surprises) {
         table.line(format!(
             "    not in the plan, on {}: {}",
@@ -93,15 +98,21 @@ pub fn totals(plan: &Plan, applied: &Applied) -> String {
     let failed = failed
         .filter(|(planned, applied)| planned.failure.is_some() || applied.failure.is_some())
         .count();
-    let members =
-        || plan.rows.iter().filter(|row| !row.record().is_section()).flat_map(Row::members);
-    let count =
-        |wanted: Column| members().filter(|&member| column(applied, member) == wanted).count();
+    let mut counts = [0; 4];
+    for (host, result) in plan.hosts.iter().zip(&applied.hosts) {
+        for step in host.entries.iter().filter(|step| !step.record.is_section()) {
+            counts[Column::from(result.of(step.id())) as usize] += 1;
+        }
+    }
+    let count = |column: Column| counts[column as usize];
     format!(
         "{}: {} changed, {} unchanged, {} failed, {} not run{}.",
         match applied {
             Applied { interrupted: true, .. } => "Interrupted",
-            Applied { halted: true, .. } => "Stopped after too many failures",
+            Applied { halted: true, .. } => match plan.rollout.max_failures {
+                Some(_) => "Stopped after too many failures",
+                None => "Stopped after a failed batch",
+            },
             _ => "Applied",
         },
         count(Column::Changed),

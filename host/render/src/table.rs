@@ -49,8 +49,11 @@ impl Table {
         Table { hosts: (!verbose).then_some(hosts), ..Table::new(header) }
     }
 
-    pub fn heading(&mut self, name: &str) {
-        self.heading = Some(paint(BOLD, &format!("== {} ==", printable(name))));
+    /// With `None`, the present section goes on.
+    pub fn heading(&mut self, name: Option<&str>) {
+        if let Some(name) = name {
+            self.heading = Some(paint(BOLD, &format!("== {} ==", printable(name))));
+        }
     }
 
     /// The cells must be printable already, as must a free line.

@@ -3,14 +3,15 @@
 use std::io::Read;
 use std::time::Duration;
 
-use plan_core::{Diagnostic, Dialect, text};
+use plan_core::{Diagnostic, text};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
+use crate::protocol::Protocol;
 use crate::shell::Channel;
 use crate::stream::{Piece, Tail};
-use crate::{Broken, Reply, Script, Sink, Status, Upload, powershell, protocol};
+use crate::{Broken, Reply, Script, Sink, Status, Upload, posix};
 
 /// How long a relay may outlive its command before it counts as held by a daemon.
 const LINGER: Duration = Duration::from_millis(50);
@@ -34,7 +35,7 @@ enum Alarm {
 }
 
 pub struct Exchange {
-    dialect: Dialect,
+    protocol: &'static dyn Protocol,
     scripts: Vec<Script>,
     outgoing: Vec<u8>,
     sent: usize,
@@ -52,9 +53,9 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn new(request: String, scripts: Vec<Script>) -> Exchange {
+    pub fn new(protocol: &'static dyn Protocol, request: String, scripts: Vec<Script>) -> Exchange {
         Exchange {
-            dialect: Dialect::Posix,
+            protocol,
             scripts,
             outgoing: request.into_bytes(),
             sent: 0,
@@ -68,10 +69,6 @@ impl Exchange {
             alarm: None,
             stray: Tail::default(),
         }
-    }
-
-    pub fn speaking(self, dialect: Dialect) -> Exchange {
-        Exchange { dialect, ..self }
     }
 
     pub async fn run(
@@ -239,7 +236,7 @@ impl Exchange {
             }
             Some(Alarm::Linger) | None => {
                 for pid in self.relays() {
-                    self.outgoing.extend_from_slice(protocol::kill_relay(pid).as_bytes());
+                    self.outgoing.extend_from_slice(posix::kill_relay(pid).as_bytes());
                 }
                 self.alarm = Some((Instant::now() + DYING, Alarm::Undead));
                 Ok(())
@@ -262,11 +259,7 @@ impl Exchange {
 
     fn kill(&mut self) {
         if let Some(pid) = self.pid.take() {
-            let order = match self.dialect {
-                Dialect::Posix => protocol::kill_command(pid),
-                Dialect::PowerShell => powershell::kill_command(pid),
-            };
-            self.outgoing.extend_from_slice(order.as_bytes());
+            self.outgoing.extend_from_slice(self.protocol.kill_command(pid).as_bytes());
         }
     }
 

@@ -1,12 +1,8 @@
 //! What the engine needs of a host, so that a test can stand between them.
 
-use std::pin::Pin;
-
 use plan_core::{Diagnostic, Dialect, Privilege};
 
-use crate::{Broken, Order, Reply, Script, Settings, Shell, Target};
-
-pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+use crate::{Broken, Order, Pending, Reply, Script, Settings, Shell, Target};
 
 pub trait Login: Send + Sync {
     fn open(

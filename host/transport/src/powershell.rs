@@ -4,12 +4,13 @@
 
 use std::time::Duration;
 
-use plan_core::Diagnostic;
 use plan_core::powershell::encoded_command;
 use plan_core::shell::without_comments;
+use plan_core::{Diagnostic, Dialect};
 use tokio::process::Child;
 use tokio::time::timeout;
 
+use crate::protocol::{Library, Protocol};
 use crate::{Order, Script};
 
 /// What sshd is asked to run. It means the same to cmd.exe and to PowerShell.
@@ -33,27 +34,46 @@ pub async fn refused_exec(error: &Diagnostic, ssh: &mut Child) -> bool {
     matches!(ended.ok().and_then(|ended| ended.ok()?.code()), Some(1 | 49))
 }
 
-pub fn prelude(mark: &str, library: &[&str]) -> String {
-    let code = bare(std::iter::once(include_str!("prelude.ps1")).chain(library.iter().copied()));
-    framed(&format!("$mark = '{mark}'\n{code}\nStart-Serving"))
+pub struct PowerShell;
+
+impl Protocol for PowerShell {
+    fn dialect(&self) -> Dialect {
+        Dialect::PowerShell
+    }
+
+    fn prelude(&self, mark: &str, library: &Library) -> String {
+        let code = bare(
+            std::iter::once(include_str!("prelude.ps1")).chain(library.powershell.iter().copied()),
+        );
+        framed(&format!("$mark = '{mark}'\n{code}\nStart-Serving"))
+    }
+
+    fn request(&self, scripts: &[Script], order: Order) -> String {
+        let mut text =
+            String::from(if order == Order::Chained { "chained" } else { "independent" });
+        for script in scripts {
+            let upload = script.upload.as_ref().map(|upload| upload.length.to_string());
+            text += &format!("\0{}\n{}", upload.unwrap_or_default(), script.text);
+        }
+        framed(&text)
+    }
+
+    fn kill_command(&self, pid: u32) -> String {
+        format!("K{pid:010}")
+    }
+
+    fn after_job(&self) -> &'static str {
+        ""
+    }
+
+    fn privilege_refusal(&self) -> Option<&'static str> {
+        Some("sudo, su and doas do not work on Windows")
+    }
 }
 
 /// Without comments and indentation.
 fn bare<'a>(sources: impl IntoIterator<Item = &'a str>) -> String {
     without_comments(&Vec::from_iter(sources).join("\n"))
-}
-
-pub fn request(scripts: &[Script], order: Order) -> String {
-    let mut text = String::from(if order == Order::Chained { "chained" } else { "independent" });
-    for script in scripts {
-        let upload = script.upload.as_ref().map(|upload| upload.length.to_string());
-        text += &format!("\0{}\n{}", upload.unwrap_or_default(), script.text);
-    }
-    framed(&text)
-}
-
-pub fn kill_command(pid: u32) -> String {
-    format!("K{pid:010}")
 }
 
 fn framed(text: &str) -> String {

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use crate::shell::{Channel, Settings};
 use crate::stream::{Piece, Tail};
-use crate::{Question, protocol};
+use crate::{Question, posix};
 
 /// The login shell goes on only after this status, or a refusal. Had the inner shell died in
 /// mid-request, the login shell would otherwise run the rest of it.
@@ -31,7 +31,7 @@ pub async fn enter(
     settings: &Settings,
 ) -> Result<Result<(), Diagnostic>, Diagnostic> {
     // Not the channel's mark, because these words stand in a process list.
-    let (ready, prompt) = (protocol::random_word()?, protocol::random_word()?);
+    let (ready, prompt) = (posix::random_word()?, posix::random_word()?);
     let tool = match &privilege.elevation {
         Some(Elevation::Sudo { .. }) => "sudo",
         Some(Elevation::Doas { .. }) => "doas",

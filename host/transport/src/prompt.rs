@@ -22,7 +22,7 @@ pub enum Question {
     Confirm(String),
 }
 
-pub type Answering<'a, T = Option<String>> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+pub type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// To drop it unjudged says that the host never told, as when the connection broke.
 pub struct Answer {
@@ -51,7 +51,7 @@ impl From<String> for Answer {
 
 pub trait Prompts: Send + Sync {
     /// Called only once the question has really been asked. `None` if there is no answer to be had.
-    fn answer(&self, question: Question) -> Answering<'_, Result<Option<Answer>, Diagnostic>>;
+    fn answer(&self, question: Question) -> Pending<'_, Result<Option<Answer>, Diagnostic>>;
 
     /// Whether ssh should try ways of logging in that ask something.
     fn can_answer_ssh(&self) -> bool;
@@ -60,7 +60,7 @@ pub trait Prompts: Send + Sync {
 pub struct NoPrompts;
 
 impl Prompts for NoPrompts {
-    fn answer(&self, _: Question) -> Answering<'_, Result<Option<Answer>, Diagnostic>> {
+    fn answer(&self, _: Question) -> Pending<'_, Result<Option<Answer>, Diagnostic>> {
         Box::pin(async { Ok(None) })
     }
 

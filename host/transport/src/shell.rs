@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plan_core::{Diagnostic, Dialect, Privilege};
+use plan_core::{Diagnostic, Privilege};
 use rustix::process::{Pid, Signal};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin};
@@ -14,10 +14,11 @@ use tokio::time::{sleep, timeout};
 use crate::askpass::Askpass;
 use crate::dialer::{self, Turn};
 use crate::exchange::Exchange;
+use crate::protocol::{Library, Protocol};
 use crate::stream::{Piece, Stream, Tail};
 use crate::{
-    Broken, Dialer, NoPrompts, Order, Prompts, Reply, Script, State, Target, hang_up, powershell,
-    privilege, protocol,
+    Broken, Dialer, NoPrompts, Order, Prompts, Reply, Script, State, Target, hang_up, posix,
+    powershell, privilege,
 };
 
 #[derive(Clone)]
@@ -27,10 +28,7 @@ pub struct Settings {
     pub prompts: Arc<dyn Prompts>,
     /// Becomes true when running commands are to be killed.
     pub abort: watch::Receiver<bool>,
-    /// The source of the functions that scripts for PowerShell call.
-    pub library: &'static [&'static str],
-    /// The same for a POSIX shell.
-    pub posix_library: &'static str,
+    pub library: Library,
     pub dialer: Arc<Dialer>,
     /// Variables of this process that a shell on this machine must not inherit.
     pub hidden_variables: Vec<String>,
@@ -42,8 +40,7 @@ impl Default for Settings {
             connect_timeout: Duration::from_secs(30),
             prompts: Arc::new(NoPrompts),
             abort: watch::channel(false).1,
-            library: &[],
-            posix_library: "",
+            library: Library::default(),
             dialer: Arc::default(),
             hidden_variables: Vec::new(),
         }
@@ -82,7 +79,7 @@ pub struct Shell {
     channel: Option<Channel>,
     child: Child,
     mark: String,
-    dialect: Dialect,
+    protocol: &'static dyn Protocol,
     settings: Settings,
     privilege: Privilege,
     /// Sent ahead of the next request, so that it costs no round trip of its own.
@@ -130,7 +127,7 @@ impl Shell {
         is_windows: &mut bool,
         turn: &mut Turn,
     ) -> Result<Shell, Diagnostic> {
-        let mark = protocol::random_word()?;
+        let mark = posix::random_word()?;
         let limit = settings.connect_timeout;
         let prepared = timeout(limit, target.command(&settings)).await;
         let (mut command, askpass) =
@@ -149,17 +146,14 @@ impl Shell {
             stdout: Stream::new(stdout, &mark),
             stderr: Stream::new(stderr, &mark),
         };
-        let dialect = target.dialect();
-        let queued = match dialect {
-            Dialect::Posix => protocol::prelude(&mark, settings.posix_library),
-            Dialect::PowerShell => powershell::prelude(&mark, settings.library),
-        };
+        let protocol = target.protocol();
+        let queued = protocol.prelude(&mark, &settings.library);
         let privilege = Privilege::LOGIN;
         let mut shell = Shell {
             channel: Some(channel),
             child,
             mark,
-            dialect,
+            protocol,
             settings,
             privilege,
             queued,
@@ -231,14 +225,19 @@ impl Shell {
     /// left: first as the user of the last request, then as the login user.
     pub async fn at_exit(&mut self, command: &str) -> Result<(), Diagnostic> {
         self.become_user(&Privilege::LOGIN).await?;
-        self.at_exit = protocol::at_exit(command);
+        self.at_exit = posix::at_exit(command);
         self.queued.push_str(&self.at_exit);
         Ok(())
     }
 
     pub fn state(&self) -> State<'_> {
-        let Shell { dialect, ref privilege, round_trips, .. } = *self;
-        State { dialect, privilege, is_broken: self.channel.is_none(), round_trips }
+        let Shell { protocol, ref privilege, round_trips, .. } = *self;
+        State {
+            dialect: protocol.dialect(),
+            privilege,
+            is_broken: self.channel.is_none(),
+            round_trips,
+        }
     }
 
     /// Waits for the shell to clean up and end, and leaves no process behind.
@@ -260,18 +259,13 @@ impl Shell {
         let mut channel = self.channel.take().ok_or_else(gone)?;
         self.round_trips +=
             1 + scripts.iter().filter(|script| script.upload.is_some()).count() as u32;
-        let request = match self.dialect {
-            Dialect::Posix => protocol::request(&scripts, order),
-            Dialect::PowerShell => powershell::request(&scripts, order),
-        };
-        let request = std::mem::take(&mut self.queued) + &request;
+        let request = std::mem::take(&mut self.queued) + &self.protocol.request(&scripts, order);
         let has_job = scripts.iter().any(|script| script.supervised);
-        let replies = Exchange::new(request, scripts)
-            .speaking(self.dialect)
+        let replies = Exchange::new(self.protocol, request, scripts)
             .run(&mut channel, self.settings.abort.clone())
             .await?;
-        if has_job && self.dialect == Dialect::Posix {
-            channel.send(protocol::FORGET_JOB).await;
+        if has_job {
+            channel.send(self.protocol.after_job()).await;
         }
         self.channel = Some(channel);
         Ok(replies)
@@ -282,8 +276,8 @@ impl Shell {
         if self.privilege == *wanted {
             return Ok(());
         }
-        if self.dialect == Dialect::PowerShell {
-            return Err(Diagnostic::new("sudo, su and doas do not work on Windows"));
+        if let Some(why) = self.protocol.privilege_refusal() {
+            return Err(Diagnostic::new(why));
         }
         if !self.privilege.is_login() {
             self.leave().await?;
@@ -296,8 +290,7 @@ impl Shell {
             let entered = privilege::enter(&mut channel, wanted, &self.settings).await?;
             self.channel = Some(channel);
             entered?;
-            self.queued =
-                protocol::prelude(&self.mark, self.settings.posix_library) + &self.at_exit;
+            self.queued = self.protocol.prelude(&self.mark, &self.settings.library) + &self.at_exit;
         }
         self.privilege = wanted.clone();
         Ok(())
@@ -306,9 +299,9 @@ impl Shell {
     async fn leave(&mut self) -> Result<(), Diagnostic> {
         let mut channel = self.channel.take().ok_or_else(gone)?;
         self.round_trips += 1;
-        let request = std::mem::take(&mut self.queued) + &protocol::at_exit("") + privilege::LEAVE;
-        let left =
-            Exchange::new(request, Vec::new()).run(&mut channel, self.settings.abort.clone());
+        let request = std::mem::take(&mut self.queued) + &posix::at_exit("") + privilege::LEAVE;
+        let left = Exchange::new(self.protocol, request, Vec::new())
+            .run(&mut channel, self.settings.abort.clone());
         timeout(self.settings.connect_timeout, left).await.map_err(|_| gone())??;
         self.channel = Some(channel);
         Ok(())

@@ -2,11 +2,14 @@
 
 use std::io;
 
-use plan_core::{Diagnostic, Dialect};
+use plan_core::Diagnostic;
 use rustix::io::Errno;
 use tokio::process::Command;
 
 use crate::askpass::Askpass;
+use crate::posix::Posix;
+use crate::powershell::PowerShell;
+use crate::protocol::Protocol;
 use crate::{Settings, Ssh};
 
 #[derive(Clone, Debug)]
@@ -47,10 +50,10 @@ impl Target {
         Ok((command, askpass))
     }
 
-    pub(crate) fn dialect(&self) -> Dialect {
+    pub(crate) fn protocol(&self) -> &'static dyn Protocol {
         match self {
-            Target::Ssh(ssh) if ssh.powershell().is_some() => Dialect::PowerShell,
-            _ => Dialect::Posix,
+            Target::Ssh(ssh) if ssh.powershell().is_some() => &PowerShell,
+            _ => &Posix,
         }
     }
 

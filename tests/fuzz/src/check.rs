@@ -55,7 +55,7 @@ impl<Reply: FnMut(&Privilege, &Batch) -> Result<Output, String>> Check<Reply> {
 
     pub fn entry(&self, kind: &str, args: Map, options: Map) -> Option<Entry> {
         let record = admit(kind.to_owned(), args, options, &self.project).ok()?;
-        Some(Entry { record: Arc::new(record), source: Arc::default(), when: None, origin: None })
+        Some(Entry::new(Arc::new(record), Arc::default()))
     }
 
     pub fn simulate(&mut self, entries: &[Entry]) -> Simulation {

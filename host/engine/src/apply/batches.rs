@@ -7,8 +7,8 @@ use futures::StreamExt;
 use plan_core::{Diagnostic, Row, Source, text};
 use tokio::sync::Mutex;
 
-use super::Shared;
-use super::runner::Runner;
+use super::driver::Driver;
+use super::shared::Shared;
 use crate::{Connector, Event, Plan};
 
 /// To keep the order shown, apply holds a shell on every host of a batch at once.
@@ -39,17 +39,17 @@ fn batches(plan: &Plan) -> Vec<Vec<usize>> {
     batches
 }
 
-type Batch<'r, 'a> = BTreeMap<usize, &'r Mutex<Runner<'a>>>;
+type Batch<'r, 'a> = BTreeMap<usize, &'r Mutex<Driver<'a>>>;
 
-pub async fn run(shared: &Shared<'_>, runners: &[Option<Mutex<Runner<'_>>>]) {
+pub async fn run(shared: &Shared<'_>, drivers: &[Option<Mutex<Driver<'_>>>]) {
     let Shared { plan, settings, .. } = shared;
     let present = |batch: Vec<usize>| -> Batch<'_, '_> {
-        batch.into_iter().filter_map(|host| Some((host, runners[host].as_ref()?))).collect()
+        batch.into_iter().filter_map(|host| Some((host, drivers[host].as_ref()?))).collect()
     };
     let batches: Vec<Batch<'_, '_>> = batches(plan).into_iter().map(present).collect();
     // A later batch's turn may be hours away, and its shells would take the room of this one's.
     futures::stream::iter(batches.iter().skip(1).flat_map(Batch::values))
-        .for_each_concurrent(None, async |runner| runner.lock().await.hang_up().await)
+        .for_each_concurrent(None, async |driver| driver.lock().await.hang_up().await)
         .await;
     let phases: Vec<Range<usize>> = phases(plan).collect();
     for (number, batch) in (1..=plan.possible_batches()).zip(&batches) {
@@ -67,15 +67,15 @@ pub async fn run(shared: &Shared<'_>, runners: &[Option<Mutex<Runner<'_>>>]) {
         if settings.no_wait {
             settings.observer.event(Event::RowsStarted(0..plan.rows.len()));
             futures::stream::iter(batch.values())
-                .for_each_concurrent(settings.connector.capacity.parallel, async |runner| {
-                    runner.lock().await.run_alone().await
+                .for_each_concurrent(settings.connector.capacity.parallel, async |driver| {
+                    driver.lock().await.run_alone().await
                 })
                 .await;
         } else {
             run_in_step(shared, batch, &phases).await;
         }
     }
-    finish(runners.iter().flatten()).await;
+    finish(drivers.iter().flatten()).await;
 }
 
 /// Finishes each row on all hosts of the batch before the next.
@@ -83,7 +83,7 @@ async fn run_in_step(shared: &Shared<'_>, batch: &Batch<'_, '_>, phases: &[Range
     let Shared { plan, settings, .. } = shared;
     let parallel = settings.connector.capacity.parallel;
     futures::stream::iter(batch.values())
-        .for_each_concurrent(parallel, async |runner| runner.lock().await.start().await)
+        .for_each_concurrent(parallel, async |driver| driver.lock().await.start().await)
         .await;
     for rows in phases.iter().take_while(|_| !shared.is_stopping()) {
         let members = plan.rows[rows.clone()].iter().flat_map(Row::members);
@@ -94,22 +94,22 @@ async fn run_in_step(shared: &Shared<'_>, batch: &Batch<'_, '_>, phases: &[Range
         let goals: Vec<_> = goals
             .into_iter()
             .map(|(host, end)| (batch[&host], end))
-            .filter(|(runner, _)| runner.try_lock().is_ok_and(|runner| runner.is_going()))
+            .filter(|(driver, _)| driver.try_lock().is_ok_and(|driver| driver.is_going()))
             .collect();
         if !goals.is_empty() {
             settings.observer.event(Event::RowsStarted(rows.clone()));
         }
-        let advance = async |(runner, end): (&Mutex<Runner<'_>>, usize)| {
-            runner.lock().await.take_turn(end).await
+        let advance = async |(driver, end): (&Mutex<Driver<'_>>, usize)| {
+            driver.lock().await.take_turn(end).await
         };
         futures::stream::iter(goals).for_each_concurrent(parallel, advance).await;
     }
     finish(batch.values().copied()).await;
 }
 
-async fn finish<'r, 'a: 'r>(runners: impl Iterator<Item = &'r Mutex<Runner<'a>>>) {
-    futures::stream::iter(runners)
-        .for_each_concurrent(None, async |runner| runner.lock().await.finish().await)
+async fn finish<'r, 'a: 'r>(drivers: impl Iterator<Item = &'r Mutex<Driver<'a>>>) {
+    futures::stream::iter(drivers)
+        .for_each_concurrent(None, async |driver| driver.lock().await.finish().await)
         .await;
 }
 

@@ -8,7 +8,7 @@ use plan_ops::HostPath;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::host_state::Note;
-use crate::store::lock;
+use crate::sync::lock;
 
 /// Holds the host that last wrote the path.
 type Turn = Arc<tokio::sync::Mutex<Option<usize>>>;

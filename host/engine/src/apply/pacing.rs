@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use plan_core::{Diagnostic, Entry, Member, Pace, Row};
+use plan_core::{Diagnostic, Forecast, Member, Pace, Row, Target};
 use tokio::sync::{Mutex, MutexGuard, watch};
 
 use crate::Plan;
-use crate::planning::once;
 
 #[derive(Clone, Copy, Default)]
 struct Standing {
@@ -57,13 +56,6 @@ impl<'a> Pacing<'a> {
         own.find(has_failed).map(|&leader| about(leader, "and did not succeed there"))
     }
 
-    /// Where the run of steps from `next` ends that `host` can take without waiting again.
-    pub fn stretch(&self, host: usize, next: usize, end: usize) -> usize {
-        let is_paced = |entry: &Entry| entry.record.pace() != Pace::Together;
-        let paced = self.plan.hosts[host].entries[next..end].iter().position(is_paced);
-        paced.map_or(end, |offset| next + offset.max(1))
-    }
-
     /// Returns when `host` may take the step at `position`. A serial step holds its turn meanwhile.
     pub async fn wait(
         &self,
@@ -104,10 +96,6 @@ impl<'a> Pacing<'a> {
 /// A host waits only for one before it in the inventory, at a row that is no later than its own.
 /// So the host that it waits for has always been started, and never waits for it in turn.
 fn leaders(plan: &Plan) -> (HashMap<(usize, usize), Member>, HashMap<usize, Member>) {
-    let mut keys = HashMap::new();
-    for (index, host) in plan.hosts.iter().enumerate() {
-        keys.extend(once::keys(&host.entries).into_iter().map(|(at, key)| ((index, at), key)));
-    }
     let (mut firsts, mut leaders, mut early) = (HashMap::new(), HashMap::new(), Vec::new());
     let runs_once = |row: &&Row| row.steps.iter().any(|step| step.record.pace() == Pace::Once);
     for row in plan.rows.iter().filter(runs_once) {
@@ -115,22 +103,24 @@ fn leaders(plan: &Plan) -> (HashMap<(usize, usize), Member>, HashMap<usize, Memb
         members.sort_by_key(|member| member.host);
         for member in members {
             let place = (member.host as usize, member.position as usize);
-            let Some(key) = keys.get(&place) else { continue };
-            if plan.forecast(member).is_pending() {
-                firsts.entry(key).or_insert(member);
-            } else if plan.hosts[place.0].forecasts[place.1..]
-                .iter()
-                .any(|later| later.is_pending())
-            {
-                match firsts.get(key).filter(|first| first.host < member.host) {
-                    Some(first) => _ = leaders.insert(place, *first),
-                    None => early.push((place.0, key)),
+            let (host, step) = (&plan.hosts[place.0], plan.entry(member));
+            match step.target() {
+                Target::OwnHost if plan.forecast(member).is_pending() => {
+                    firsts.insert((&*host.name, step.id()), member);
                 }
+                Target::OtherHost { host: name, step }
+                    if host.forecasts[place.1..].iter().any(Forecast::is_pending) =>
+                {
+                    let target = (&**name, *step);
+                    match firsts.get(&target) {
+                        Some(first) => _ = leaders.insert(place, *first),
+                        None => early.push((place.0, target)),
+                    }
+                }
+                _ => {}
             }
         }
     }
-    let late = |(host, key)| {
-        Some((host, *firsts.get(key).filter(|first: &&Member| (first.host as usize) < host)?))
-    };
+    let late = |(host, target)| Some((host, *firsts.get(&target)?));
     (leaders, early.into_iter().filter_map(late).collect())
 }

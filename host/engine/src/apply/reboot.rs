@@ -6,7 +6,7 @@ use plan_core::Diagnostic;
 use plan_ops::action::Reboot;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::Shared;
+use super::shared::Shared;
 use crate::{HostPlan, Session};
 
 /// Since OpenSSH 9.8, an address that keeps knocking can be locked out for minutes.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use plan_core::text;
 use plan_transport::Watcher;
 
-use crate::mask::Mask;
+use crate::connections::mask::Mask;
 use crate::{Event, Observer};
 
 /// A longer line is left out. Cutting it could cut a secret, whose first part would then show.

@@ -6,15 +6,12 @@
 
 use std::time::{Duration, SystemTime};
 
-use plan_core::powershell::Call;
-use plan_core::shell::{quote, quote_all, without_comments};
-use plan_core::{Diagnostic, Dialect, Privilege};
+use plan_core::shell::quote_all;
+use plan_core::{Diagnostic, Privilege};
 use tokio::time::Instant;
 
-use crate::Session;
-
-/// Each that the user may write in gets an entry, since a step may empty any one of them.
-const FOLDERS: [&str; 4] = ["/run", "/run/lock", "/dev/shm", "/tmp"];
+use crate::backend::{self, Claim};
+use crate::{Access, Session};
 
 pub struct RunIdentity {
     /// Hosts that share it share the lock.
@@ -79,20 +76,14 @@ impl Lock<'_> {
 
     /// From here on, no other run of this login user goes on.
     pub async fn take_as_login(&self, session: &mut Session) -> Result<Held, Diagnostic> {
-        if session.shell().await?.state().dialect == Dialect::PowerShell {
-            let folder = session.access.lock_dir.as_deref().unwrap_or_default();
-            let call = Call::new("Lock-Host").texts([folder, &self.run.id, &self.run.holder]);
-            return self.wait(session, &Privilege::LOGIN, call.line()).await;
+        let backend = backend::of(session.shell().await?.state().dialect);
+        let (access, so_far) =
+            (session.access.clone(), Held { login: random_word()?, ..Held::default() });
+        let claim = self.claim(&access, &so_far, self.root.is_some());
+        if let Some(unlock) = backend.unlock(&claim) {
+            session.shell().await?.at_exit(&unlock).await?;
         }
-        let login = random_word()?;
-        let release = format!(
-            "set --; for d in {}; do set -- \"$@\" \"$d\"/plan-apply.v1.{}-{login}-*; done; rm -f \"$@\"",
-            folders(session),
-            self.run.id
-        );
-        session.shell().await?.at_exit(&release).await?;
-        let so_far = Held { login, ..Held::default() };
-        let script = self.script(session, &so_far, self.root.is_some());
+        let script = backend.lock(&claim);
         Ok(Held { login: so_far.login, ..self.wait(session, &Privilege::LOGIN, script).await? })
     }
 
@@ -108,7 +99,9 @@ impl Lock<'_> {
             true => (root, true),
             false => (&Privilege::LOGIN, false),
         };
-        self.wait(session, privilege, self.script(session, held, is_root)).await.map(drop)
+        let script =
+            backend::of(session.dialect()).lock(&self.claim(&session.access, held, is_root));
+        self.wait(session, privilege, script).await.map(drop)
     }
 
     /// Has the shell end as root, which alone can remove root's entries.
@@ -119,17 +112,20 @@ impl Lock<'_> {
         }
     }
 
-    fn script(&self, session: &Session, held: &Held, heeds_only_own: bool) -> String {
-        format!(
-            "run={} holder={} login={} shell={} heed={}; set -- {}\n{}",
-            self.run.id,
-            quote(&self.run.holder),
-            held.login,
-            quote(&held.shell),
-            if heeds_only_own { "own" } else { "all" },
-            folders(session),
-            without_comments(include_str!("lock.sh"))
-        )
+    fn claim<'c>(
+        &'c self,
+        access: &'c Access,
+        held: &'c Held,
+        heeds_only_own_user: bool,
+    ) -> Claim<'c> {
+        Claim {
+            folder: access.lock_dir.as_deref(),
+            run: &self.run.id,
+            holder: &self.run.holder,
+            login: &held.login,
+            shell: &held.shell,
+            heeds_only_own_user,
+        }
     }
 
     async fn wait(
@@ -180,10 +176,6 @@ impl Holder {
             "try again when it has finished, or wait longer with `--lock-timeout`\nto break the lock, {breaking}"
         ))
     }
-}
-
-fn folders(session: &Session) -> String {
-    session.access.lock_dir.as_ref().map_or_else(|| quote_all(FOLDERS), quote)
 }
 
 fn parse(answer: &str) -> (Held, Option<Holder>) {

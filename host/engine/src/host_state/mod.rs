@@ -19,9 +19,6 @@ pub use self::note::Note;
 pub use self::owed::{Owed, Steps};
 use crate::{Access, Site};
 
-/// The same for Windows, as PowerShell functions.
-pub const LIBRARY: &str = include_str!("windows.ps1");
-
 #[derive(Clone, Default)]
 pub struct HostState {
     /// By file name.
@@ -55,7 +52,7 @@ impl<'a> StateReader<'a> {
         let usual = access.privilege();
         let mut users = Vec::new();
         if access.state_dir.is_none() {
-            let own = entries.iter().filter(|it| !it.runs_elsewhere());
+            let own = entries.iter().filter(|it| it.runs_here());
             users.extend(way_to_root(own, &usual));
             users.extend(usual.user().is_some_and(|user| user != "root").then_some(usual));
         }

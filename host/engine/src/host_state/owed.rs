@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::OnceLock;
 
-use plan_core::{Diagnostic, Digest, Entry, Privilege};
+use plan_core::{Diagnostic, Digest, Entry, Privilege, StepId};
 
 use super::note::{Content, Note, StepKeys};
 
@@ -27,7 +27,7 @@ pub struct Steps<'a> {
 #[derive(Default)]
 pub struct Owed {
     /// The steps that are owed, each with the notes that are settled once it has run.
-    pub inherited: BTreeMap<usize, Vec<(String, Note)>>,
+    pub inherited: BTreeMap<StepId, Vec<(String, Note)>>,
     /// The notes of this project that no step matches.
     pub unmatched: Vec<Unmatched>,
 }
@@ -102,8 +102,10 @@ impl<'a> Steps<'a> {
             let search = Search::new(self, &note.content, changes.copied().collect());
             let (name, note, positions) = (name.clone(), note.clone(), search.steps());
             if let Some((&last, others)) = positions.split_last() {
-                others.iter().for_each(|&at| _ = owed.inherited.entry(at).or_default());
-                owed.inherited.entry(last).or_default().push((name, note));
+                others
+                    .iter()
+                    .for_each(|&at| _ = owed.inherited.entry(self.entries[at].id()).or_default());
+                owed.inherited.entry(self.entries[last].id()).or_default().push((name, note));
             } else if search.is_same_project || search.has_same_change {
                 owed.unmatched.push(Unmatched { name, note });
             }
@@ -190,8 +192,12 @@ impl<'a> Search<'a> {
 }
 
 impl Owed {
-    pub fn positions(&self) -> BTreeSet<usize> {
-        self.inherited.keys().copied().collect()
+    /// Of the owed steps among `entries`.
+    pub fn positions(&self, entries: &[Entry]) -> BTreeSet<usize> {
+        if self.inherited.is_empty() {
+            return BTreeSet::new();
+        }
+        (0..entries.len()).filter(|&at| self.inherited.contains_key(&entries[at].id())).collect()
     }
 
     /// The names of the notes that concern this deploy.
@@ -201,8 +207,8 @@ impl Owed {
     }
 
     pub fn warnings(&self, entries: &[Entry]) -> impl Iterator<Item = Diagnostic> {
-        let inherited = self.inherited.keys().map(|&position| &entries[position]);
-        let passed_on = inherited.filter(|entry| entry.runs_elsewhere()).map(|entry| {
+        let inherited = self.positions(entries).into_iter().map(|position| &entries[position]);
+        let passed_on = inherited.filter(|entry| !entry.runs_here()).map(|entry| {
             let label = entry.record.label();
             Diagnostic::new(format!("an earlier run left \"{label}\" owed here, but it runs once, and falls to another host"))
                 .at(&entry.source)

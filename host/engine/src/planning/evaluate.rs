@@ -13,7 +13,8 @@ use plan_sandbox::{Stopwatch, Usage};
 use super::caller::{Caller, Leaves};
 use super::guesses::Guesser;
 use super::recordings::{self, Recordings};
-use super::{Checked, Checker, Interner, Run};
+use super::{Interner, Run};
+use crate::check::{Checked, Checker};
 use crate::store::Bill;
 use crate::{Access, Failure, HostPlan, Message, Session};
 
@@ -121,7 +122,7 @@ impl Evaluation {
             .chain(owed.warnings(&host.entries))
             .collect();
         host.messages.extend(warnings.into_iter().map(Message::warning));
-        host.basis = simulation.basis();
+        host.preconditions = simulation.basis();
         host.notes = state.notes.into_keys().collect();
         host.serial = state.serial;
         host.entries.shrink_to_fit();

@@ -29,8 +29,8 @@ pub struct Guesser {
 impl Evaluation {
     pub(super) async fn guess(&mut self, step: u32) -> Result<bool, Diagnostic> {
         let positions = self.caller.handle(step.into(), "will-change")?.positions();
-        let single = Some(positions.start).filter(|_| positions.len() == 1);
-        if let Some(&guess) = single.and_then(|position| self.host.guesses.get(&position)) {
+        let single = (positions.len() == 1).then(|| self.host.entries[positions.start].id());
+        if let Some(&guess) = single.and_then(|id| self.host.guesses.get(&id)) {
             return Ok(guess);
         }
         if self.host.entries.len() > self.guesser.known {
@@ -45,7 +45,7 @@ impl Evaluation {
         let steps = self.guesser.check.predictions().get(positions);
         let is_pending = |step: &Prediction| step.forecast.is_pending();
         let guess = steps.is_none_or(|steps| steps.iter().any(is_pending));
-        self.host.guesses.extend(single.map(|position| (position, guess)));
+        self.host.guesses.extend(single.map(|id| (id, guess)));
         Ok(guess)
     }
 
@@ -81,7 +81,7 @@ impl Evaluation {
             let notes = session.settle(read).await??.notes;
             if !notes.is_empty() {
                 let steps = Steps::new(&site.name, host, entries, privilege.clone());
-                guesser.owed = steps.owed(&notes).positions();
+                guesser.owed = steps.owed(&notes).positions(entries);
             }
         }
         session.settle(|answers| guesser.check(answers, store, &privilege, entries)).await?;

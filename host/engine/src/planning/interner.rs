@@ -4,7 +4,7 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
-use plan_core::{Detail, Forecast, Map, Record, Source};
+use plan_core::{Detail, Forecast, Map, Record, Sequencer, Source};
 use plan_ops::simulate::Memo;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -24,6 +24,7 @@ pub struct Interner {
     buffer: Vec<u8>,
     call_length: usize,
     pub predictions: Memo,
+    pub sequencer: Sequencer,
 }
 
 fn share<T: Eq + Hash + ?Sized>(known: &mut FxHashSet<Arc<T>>, value: Arc<T>) -> Arc<T> {

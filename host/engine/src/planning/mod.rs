@@ -1,13 +1,12 @@
 //! From a deploy and an inventory to a plan. Each host goes its own way, so a slow one delays no other.
 
 mod caller;
-mod check;
+mod election;
 mod evaluate;
 mod guesses;
 mod interner;
 mod misspelt;
 mod module_calls;
-pub(crate) mod once;
 mod recordings;
 mod roster;
 mod services;
@@ -22,11 +21,10 @@ use plan_sandbox::{Deploy, Inputs};
 use plan_secrets::Secrets;
 use tokio::task::JoinSet;
 
-pub(crate) use self::check::{Checked, Checker};
+use self::election::Election;
 use self::evaluate::Evaluation;
 use self::interner::Interner;
 pub use self::module_calls::DEEPEST_CALL;
-use self::once::Election;
 pub use self::recordings::Recordings;
 use crate::store::Library;
 use crate::{Access, Connector, Event, HostPlan, Module, Observer, Plan, Session, Site, Strategy};
@@ -114,7 +112,7 @@ async fn work(run: Arc<Run>) -> Vec<Finished> {
         let Some(&id) = run.request.selection.get(index) else { return finished };
         run.request.observer.event(Event::HostStarted);
         let (host, session) = plan_host(&run, id, &mut interner).await;
-        run.election.finish(id, &host.entries);
+        run.election.finish(id, &host);
         run.request
             .observer
             .event(Event::HostFinished { host: &host.name, failed: host.failure.is_some() });
@@ -159,6 +157,7 @@ async fn plan_host(
             }
         }
     }
+    interner.sequencer.start_host();
     let evaluation = Evaluation::new(run.clone(), id, host, session, std::mem::take(interner));
     let (mut evaluation, result) = request.deploy.run(&request.inputs, evaluation).await;
     let result = match result {

@@ -66,7 +66,9 @@ impl Evaluation {
             Some(_) => self.interner.source(&self.caller.source(at)),
             None => self.interner.source(at),
         };
-        self.host.entries.push(Entry { record, source, when: when.map(Box::new), origin });
+        let mut step = Entry::new(record, source);
+        (step.when, step.origin) = (when.map(Box::new), origin);
+        self.host.entries.push(self.interner.sequencer.place(step));
         self.host.entries.len() as u32 - 1
     }
 }

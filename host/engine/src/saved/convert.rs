@@ -1,6 +1,6 @@
 //! Between a plan and its saved form. What is read back is checked, so no file can cause a panic.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::hash::Hash;
 use std::os::unix::ffi::OsStringExt;
@@ -11,14 +11,15 @@ use indexmap::IndexSet;
 use plan_core::grants::{Grantee, Grants, Origin};
 use plan_core::{
     Condition, Detail, Diagnostic, Diff, DiffBody, Entry, Forecast, Frame, Member, Privacy, Record,
-    Row, Source, Step, Test, Verdict,
+    Row, Sequencer, Source, Step, Target, Test, Verdict,
 };
 use plan_ops::model::{FileType, Fingerprint, PathState, Permissions};
 use plan_ops::{Blobs, HostPath, catalogue, stored_digests};
 use plan_sandbox::Level;
 
 use super::{access, wire};
-use crate::store::lock;
+use crate::plan::once;
+use crate::sync::lock;
 use crate::{Failure, HostPlan, Message, Plan, Rollout, Site, Store};
 
 /// Numbers distinct values in the order in which they are first seen.
@@ -37,6 +38,7 @@ pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
                 source: number(&mut sources, &*entry.source),
                 when: entry.when.as_deref().map(condition_to_wire),
                 origin: entry.origin.as_deref().map(|origin| number(&mut origins, origin)),
+                runs_elsewhere: !entry.runs_here(),
                 verdict: match forecast.verdict {
                     Verdict::Unchanged => wire::Verdict::Unchanged,
                     Verdict::Change => wire::Verdict::Change,
@@ -114,8 +116,10 @@ fn host_to_wire(host: &HostPlan, steps: Vec<u32>) -> wire::Host {
         failed_step: host.failure.as_ref().and_then(|failure| failure.step.clone()),
         error: host.failure.as_ref().map(|failure| problem(failure.error.clone())),
         warnings: warnings.map(|message| problem(message.text.clone())).collect(),
-        guesses: host.guesses.clone(),
-        preconditions: host.basis.iter().map(precondition).collect(),
+        guesses: (host.entries.iter().enumerate())
+            .filter_map(|(at, entry)| Some((at, *host.guesses.get(&entry.id())?)))
+            .collect(),
+        preconditions: host.preconditions.iter().map(precondition).collect(),
         notes: host.notes.clone(),
         serial: host.serial.clone(),
     }
@@ -252,11 +256,13 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
         sources: body.sources.into_iter().map(source).map(Arc::new).collect(),
         details: body.details.into_iter().map(detail_from_wire).map(Arc::new).collect(),
     };
-    let hosts: Vec<HostPlan> = body
+    let mut sequencer = Sequencer::default();
+    let mut hosts: Vec<HostPlan> = body
         .hosts
         .into_iter()
-        .map(|host| host_from_wire(host, &tables))
+        .map(|host| host_from_wire(host, &tables, &mut sequencer))
         .collect::<Result<_, _>>()?;
+    name_targets(&mut hosts);
     let rows = rows_from_wire(body.rows, &hosts).ok_or(None)?;
     let rollout = Rollout { batch_sizes: body.batch_sizes, max_failures: body.max_failures };
     let changing = hosts.iter().filter(|host| host.has_pending()).count();
@@ -286,9 +292,28 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
     })
 }
 
-fn host_from_wire(host: wire::Host, tables: &Tables) -> Result<HostPlan, Option<Diagnostic>> {
+/// A step that runs elsewhere falls to the earlier host that has it, if there is one.
+fn name_targets(hosts: &mut [HostPlan]) {
+    let mut holders: HashMap<once::Key, Target> = HashMap::new();
+    for host in hosts {
+        for (position, key) in once::keys(&host.entries) {
+            let entry = &mut host.entries[position];
+            if let Some(target) = holders.get(&key).filter(|_| !entry.runs_here()) {
+                entry.hand_over(target.clone());
+            }
+        }
+        host.held_once().for_each(|(key, target)| _ = holders.entry(key).or_insert(target));
+    }
+}
+
+fn host_from_wire(
+    host: wire::Host,
+    tables: &Tables,
+    sequencer: &mut Sequencer,
+) -> Result<HostPlan, Option<Diagnostic>> {
+    sequencer.start_host();
     let step = |(position, &index): (usize, &u32)| {
-        entry_from_wire(position, tables.steps.get(index as usize)?, tables)
+        entry_from_wire(position, tables.steps.get(index as usize)?, tables, sequencer)
     };
     let steps = host.steps.iter().enumerate().map(step);
     let (entries, forecasts) =
@@ -298,7 +323,9 @@ fn host_from_wire(host: wire::Host, tables: &Tables) -> Result<HostPlan, Option<
     let precondition = |wire::Precondition { path, state, content }| {
         (HostPath::new(path), Fingerprint { state: state_from_wire(state), content })
     };
+    let guess = |(at, guess): (usize, bool)| Some((entries.get(at)?.id(), guess));
     Ok(HostPlan {
+        guesses: host.guesses.into_iter().filter_map(guess).collect(),
         name: host.name,
         access: host.access.map(access::from_wire).transpose()?.map(Arc::new),
         entries,
@@ -307,8 +334,7 @@ fn host_from_wire(host: wire::Host, tables: &Tables) -> Result<HostPlan, Option<
             .error
             .map(|error| Failure { step: host.failed_step, ..problem(error).into() }.into()),
         messages: host.warnings.into_iter().map(problem).map(Message::warning).collect(),
-        guesses: host.guesses,
-        basis: host.preconditions.into_iter().map(precondition).collect(),
+        preconditions: host.preconditions.into_iter().map(precondition).collect(),
         notes: host.notes,
         serial: host.serial,
     })
@@ -318,13 +344,10 @@ fn entry_from_wire(
     position: usize,
     step: &wire::Step,
     tables: &Tables,
+    sequencer: &mut Sequencer,
 ) -> Option<(Entry, Forecast)> {
     let &wire::Step { record, source, runs_command, volatile, cancelled, detail, origin, .. } =
         step;
-    let when = step.when.as_ref().map(condition_from_wire);
-    if when.iter().flat_map(Condition::leaves).any(|leaf| leaf.step >= position) {
-        return None;
-    }
     let privacy = match step.privacy {
         wire::Privacy::Public => Privacy::Public,
         wire::Privacy::Private => Privacy::Private,
@@ -343,8 +366,15 @@ fn entry_from_wire(
         tables.records.get(record as usize)?.clone(),
         tables.sources.get(source as usize)?.clone(),
     );
-    Some((
-        Entry { record, source, when: when.map(Box::new), origin },
+    let mut entry = sequencer.place(Entry::new(record, source));
+    (entry.when, entry.origin) =
+        (step.when.as_ref().map(condition_from_wire).map(Box::new), origin);
+    if step.runs_elsewhere {
+        entry.hand_over(Target::AlreadyRun);
+    }
+    let reads_only_earlier = entry.inputs().all(|input| input.step < position);
+    reads_only_earlier.then_some((
+        entry,
         Forecast { verdict, runs_command, volatile, cancelled, detail, privacy },
     ))
 }

@@ -93,6 +93,8 @@ stored! {
         pub source: u32,
         pub when: Option<Condition>,
         pub origin: Option<u32>,
+        /// It has `run_once`, and falls to an earlier host or was done in an earlier run.
+        pub runs_elsewhere: bool,
         pub verdict: Verdict,
         pub privacy: Privacy,
         pub runs_command: bool,

@@ -9,13 +9,14 @@ use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use plan_core::{Diagnostic, Digest, Digester};
 use plan_ops::{Blobs, Manifest};
 use tempfile::TempDir;
 
-pub(crate) use library::{Bill, Library, Reading};
+pub(crate) use self::library::{Bill, Library, Reading};
+use crate::sync::lock;
 
 #[derive(Clone)]
 pub(crate) enum Blob {
@@ -53,11 +54,6 @@ pub struct Store {
     folders: Mutex<Vec<Arc<TempDir>>>,
     /// Content from project files that others may not read, with the subject of the step that took it.
     pub(crate) private: Mutex<BTreeSet<(Digest, String)>>,
-}
-
-/// A panic elsewhere ends the run anyway, so a poisoned lock needs no handling of its own.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Store {

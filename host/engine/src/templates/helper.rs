@@ -12,7 +12,7 @@ use plan_sandbox::helper::{Channel, Helper, held_memory, metered};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::store::lock;
+use crate::sync::lock;
 
 pub const ROLE: &str = "render";
 /// An idle allocator does not hand back what was freed.

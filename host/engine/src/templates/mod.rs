@@ -16,7 +16,7 @@ use tokio::task::block_in_place;
 
 pub use self::helper::serve_as_renderer;
 use self::helper::{Rendered, Said};
-use crate::store::lock;
+use crate::sync::lock;
 
 const LARGEST_TEMPLATE: u64 = 16 << 20;
 

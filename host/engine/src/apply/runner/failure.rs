@@ -2,95 +2,121 @@
 
 use plan_core::{Diagnostic, Outcome, text};
 use plan_ops::action::{self, Action};
-use plan_ops::catalogue;
+use plan_ops::simulate::Prediction;
+use plan_ops::{Options, catalogue};
 
-use super::Runner;
-use crate::apply::StepResult;
-use crate::apply::flight::{Stopped, Task, Work};
-use crate::mask::hide_private_content;
-use crate::{Failure, Message};
+use super::{Attempt, Next, Notice, Reading, Request, Runner, State, Task, Work};
+use crate::{Failure, StepResult};
 
 impl Runner<'_> {
-    /// The next step's `task` did not succeed.
-    pub(super) async fn recover(&mut self, task: &Task, why: Stopped) -> Result<(), Failure> {
-        let (position, entry) = (task.position, &self.host.entries[task.position]);
-        let finished = &self.window.at(position).actions()[..task.action().unwrap_or(0)];
-        let only_folders =
-            finished.iter().all(|action| matches!(action, Action::MakeDirectory { .. }));
-        let is_bulk = matches!(task.work, Work::Bulk(_));
-        if !only_folders || is_bulk || matches!(why, Stopped::Lost(_)) {
-            self.notes.half_done.insert(position);
+    pub(super) fn on_lost(&mut self, error: Diagnostic) -> Next {
+        self.note_half_done();
+        self.halt(error.hint("this step and those right after it may have run: plan again to see"))
+    }
+
+    /// The next step's `task` has failed.
+    pub(super) fn recover(&mut self, task: &Task, failure: action::Failure) -> Next {
+        let finished = &self.window.at(task.position).actions()[..task.action().unwrap_or(0)];
+        let was_bulk = matches!(task.work, Work::Bulk(_));
+        if was_bulk || !finished.iter().all(|done| matches!(done, Action::MakeDirectory { .. })) {
+            self.note_half_done();
         }
-        let error = match why {
-            Stopped::Failed(action::Failure::Error(error)) => error,
-            Stopped::Failed(action::Failure::Drift(path)) => {
+        let error = match failure {
+            action::Failure::Error(error) => error,
+            action::Failure::Drift(path) => {
                 let error = Diagnostic::new(format!(
                     "{path} changed while the plan was being applied, and was left as it is"
                 ));
                 return self.halt(error.hint("plan again"));
             }
-            Stopped::Lost(error) => {
-                return self
-                    .halt(error.hint(
-                        "this step and those right after it may have run: plan again to see",
-                    ));
-            }
-            Stopped::Interrupted => return Ok(()),
         };
         let Some(action) = task.action() else { return self.halt(error) };
-        let (_, options) = catalogue::decode(&entry.record)?;
-        let failures = self.retry.map_or(1, |(_, failures)| failures + 1);
-        if failures <= options.retries
-            && self.shared.unless_stopped(tokio::time::sleep(options.retry_delay.0)).await.is_some()
-        {
-            if is_bulk {
-                self.window.stale = true;
-                if let Err(error) = self.read_again().await {
-                    return self.halt(error);
-                }
+        let Some(options) = self.options() else { return self.halt(error) };
+        let failures = self.retry.map_or(1, |last| last.failures + 1);
+        let attempt = Attempt { action, failures, was_bulk };
+        match failures <= options.retries {
+            true => {
+                Next::Ask(State::Delaying(attempt, error), Request::Sleep(options.retry_delay.0))
             }
-            self.retry = Some((action, failures));
-            return Ok(());
+            false => self.redact(attempt, error),
         }
-        let (step, planned) = (self.window.at(position), self.host.forecasts[position].privacy);
-        let (session, store) = (&mut self.session, &*self.shared.plan.store);
-        let error = hide_private_content(error, (step, action), planned, session, store).await;
-        if self.window.at(position).forecast.runs_command && self.notes.has_dependants(position) {
-            self.look_for_effects(position).await;
+    }
+
+    pub(super) fn prepare_retry(&mut self, attempt: Attempt) -> Next {
+        if !attempt.was_bulk {
+            return self.try_again(attempt);
         }
-        self.fail(if failures > 1 {
-            error.note(format!("it was tried {}", text::count(failures as usize, "time")))
-        } else {
-            error
-        })
+        self.window.stale = true;
+        let reading = Reading { is_interruptible: false, ..self.reading() };
+        Next::Ask(State::ReadingForRetry(attempt), Request::Read(reading))
+    }
+
+    pub(super) fn try_again(&mut self, attempt: Attempt) -> Next {
+        self.retry = Some(attempt);
+        Next::Proceed
+    }
+
+    /// `attempt` was the last.
+    pub(super) fn redact(&self, attempt: Attempt, error: Diagnostic) -> Next {
+        let (position, step) = (self.next(), self.window.at(self.next()).clone().into());
+        Next::Ask(
+            State::Redacting(attempt),
+            Request::Redact { error, position, step, action: attempt.action },
+        )
+    }
+
+    pub(super) fn on_redacted(&mut self, attempt: Attempt, error: Diagnostic) -> Next {
+        let error = match attempt.failures as usize {
+            1 => error,
+            tries => error.note(format!("it was tried {}", text::count(tries, "time"))),
+        };
+        if self.window.at(self.next()).forecast.runs_command
+            && self.notes.has_dependants(self.next())
+        {
+            self.window.stale = true;
+            return Next::Ask(State::LookingForEffects(error), Request::Read(self.reading()));
+        }
+        self.fail(error)
     }
 
     /// A command can fail after it has done its work. Its step then has nothing left to do, and will
-    /// never again fire those that wait on it, so they must stay owed.
-    async fn look_for_effects(&mut self, position: usize) {
-        self.window.stale = true;
-        let read = self.shared.unless_stopped(self.read_again()).await;
-        if !matches!(read, Some(Ok(()))) || !self.window.at(position).forecast.is_pending() {
-            self.notes.half_done.insert(position);
+    /// never again fire those that wait on it, so they must stay owed. `now` is `None` if the host
+    /// could not be read.
+    pub(super) fn on_effects(&mut self, now: Option<Vec<Prediction>>, error: Diagnostic) -> Next {
+        if !now.as_ref().is_some_and(|now| now[0].forecast.is_pending()) {
+            self.note_half_done();
         }
+        now.into_iter().for_each(|now| self.see(now));
+        self.fail(error)
+    }
+
+    /// `None` for a record that cannot be decoded, whose prediction has that for its error.
+    fn options(&self) -> Option<Options> {
+        Some(catalogue::decode(&self.step().record).ok()?.1)
+    }
+
+    fn note_half_done(&mut self) {
+        self.notes.half_done.insert(self.step().id());
     }
 
     /// The next step fails. The host goes on if the step says so.
-    pub(super) fn fail(&mut self, error: Diagnostic) -> Result<(), Failure> {
-        let entry = &self.host.entries[self.outcomes.len()];
-        if !catalogue::decode(&entry.record)?.1.ignore_errors {
+    pub(super) fn fail(&mut self, error: Diagnostic) -> Next {
+        let step = self.step();
+        if !self.options().is_some_and(|options| options.ignore_errors) {
             return self.halt(error);
         }
-        let warning = error.context(format!("{} failed, which it ignores", entry.record.label()));
-        self.result.messages.push(Message::warning(warning.at(&entry.source)));
+        let warning = error.context(format!("{} failed, which it ignores", step.record.label()));
+        self.warn(warning.at(&step.source));
         self.window.stale = true;
         self.conclude(Outcome::FAILED, StepResult::Ignored);
-        Ok(())
+        self.notices.push(Notice::Passed(self.next()));
+        Next::Proceed
     }
 
-    pub(super) fn halt(&mut self, error: Diagnostic) -> Result<(), Failure> {
-        let entry = &self.host.entries[self.outcomes.len()];
+    /// The next step fails, and the host with it.
+    pub(super) fn halt(&mut self, error: Diagnostic) -> Next {
+        let failure = Failure::of_step(self.step(), error);
         self.conclude(Outcome::FAILED, StepResult::Failed);
-        Err(Failure::of_step(entry, error))
+        Next::Fail(failure)
     }
 }

@@ -1,13 +1,13 @@
-//! Turns the next steps' predictions into the tasks of one flight.
+//! Turns the next steps' predictions into the tasks that are sent together.
 
 use std::collections::BTreeSet;
 
-use plan_core::Dialect;
+use plan_core::{Dialect, StepId};
 use plan_ops::Blobs;
 use plan_ops::action::{self, Write};
 
 use super::Runner;
-use crate::apply::flight::{Task, Work};
+use super::protocol::{Task, Work};
 
 /// Bounds how much goes on after Ctrl-C, and how much content is in memory.
 const MOST_TASKS: usize = 200;
@@ -16,8 +16,8 @@ impl Runner<'_> {
     /// The tasks of the next steps, as many as can be sent without seeing any result, and the
     /// position after the last of those steps.
     pub(super) fn gather(&self, end: usize) -> (Vec<Task>, usize) {
-        let (next, dialect) = (self.outcomes.len(), self.session.dialect());
-        let (mut tasks, mut noted): (Vec<Task>, BTreeSet<usize>) = Default::default();
+        let (next, dialect) = (self.next(), self.situation.dialect);
+        let (mut tasks, mut noted): (Vec<Task>, BTreeSet<StepId>) = Default::default();
         for position in next..end {
             let changed = tasks.iter().any(|task| task.action().is_some());
             let usable = self
@@ -34,19 +34,19 @@ impl Runner<'_> {
                     .copied()
                     .or_else(|| (at <= position).then(|| self.expected(at)))
             };
-            for waiting in self
-                .notes
-                .due_before(position, &past)
-                .into_iter()
-                .filter(|&waiting| noted.insert(waiting))
-            {
-                let work = Work::AddNote(waiting, self.notes.add(dialect, waiting, position));
+            for waiting in self.notes.due_before(position, &past) {
+                let id = self.host.entries[waiting].id();
+                if !noted.insert(id) {
+                    continue;
+                }
+                let work = Work::AddNote(id, self.notes.add(dialect, waiting, position));
                 tasks.push(Task { position, privilege: self.notes.keeper.privilege.clone(), work });
             }
-            let done = self.retry.filter(|_| position == next).map_or(0, |(done, _)| done);
+            let done = self.retry.filter(|_| position == next).map_or(0, |retry| retry.action);
             let task = |work| Task { position, privilege: prediction.privilege.clone(), work };
             tasks.extend(self.work(position, done).into_iter().map(task));
-            let is_written = noted.contains(&position) || self.notes.written.contains(&position);
+            let id = self.host.entries[position].id();
+            let is_written = noted.contains(&id) || self.notes.written.contains(&id);
             let settled = self.notes.settled_by(position, is_written, &past);
             for (privilege, script) in settled.scripts(dialect) {
                 tasks.push(Task { position, privilege, work: Work::RemoveNotes(script) });
@@ -60,14 +60,13 @@ impl Runner<'_> {
 
     /// What is left to do of a step, of whose actions `done` have succeeded.
     fn work(&self, position: usize, done: usize) -> Vec<Work> {
-        let (actions, dialect) = (self.window.at(position).actions(), self.session.dialect());
-        let unique = format!("{}-{}-{position}", self.shared.run.id, self.index);
+        let (actions, dialect) = (self.window.at(position).actions(), self.situation.dialect);
+        let unique = format!("{}-{position}", self.unique);
         let singly = |index: usize| {
             actions[index]
                 .commands(dialect, &format!("{unique}-{index}"), &|digest| self.small_blob(digest))
         };
-        let in_bulk =
-            || action::bulk::commands(actions, &unique, &*self.shared.plan.store, &singly);
+        let in_bulk = || action::bulk::commands(actions, &unique, &*self.plan.store, &singly);
         if let Some(commands) = (done == 0 && dialect == Dialect::Posix).then(in_bulk).flatten() {
             return commands.into_iter().map(Work::Bulk).collect();
         }
@@ -77,7 +76,7 @@ impl Runner<'_> {
     }
 
     fn small_blob(&self, digest: plan_core::Digest) -> Option<Vec<u8>> {
-        let store = &self.shared.plan.store;
+        let store = &self.plan.store;
         store
             .size(digest)
             .ok()

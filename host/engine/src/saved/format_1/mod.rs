@@ -86,7 +86,7 @@ pub fn read(bytes: &[u8]) -> Option<wire::Body> {
     for mut host in old.hosts {
         let first = steps.len() as u32;
         for step in std::mem::take(&mut host.steps) {
-            steps.push(step.migrate(&old.details, old.offline)?);
+            steps.push(step.migrate(&old.records, &old.details, old.offline)?);
         }
         hosts.push(host.migrate((first..steps.len() as u32).collect())?);
     }
@@ -158,7 +158,7 @@ impl Host {
 }
 
 impl Step {
-    fn migrate(self, details: &[Detail], is_offline: bool) -> Option<wire::Step> {
+    fn migrate(self, records: &[Call], details: &[Detail], is_offline: bool) -> Option<wire::Step> {
         use wire::Verdict::{Change, Conditional, Unchanged};
         let Step { record, source, runs_command, volatile, cancelled, detail, origin, .. } = self;
         // Only a diff that was kept shows that a file is public.
@@ -168,11 +168,15 @@ impl Step {
         let privacy = if is_public { wire::Privacy::Public } else { wire::Privacy::Private };
         let verdict = [Unchanged, Change, Conditional].into_iter().nth(self.verdict.into())?;
         let when = self.when.map(Condition::migrate);
+        // A condition that never holds was its word for that.
+        let runs_elsewhere = when == Some(wire::Condition::Any(Vec::new()))
+            && records.get(record as usize)?.options.get("run_once") == Some(&true.into());
         Some(wire::Step {
             record,
             source,
             when,
             origin,
+            runs_elsewhere,
             verdict,
             privacy,
             runs_command,

@@ -4,12 +4,12 @@ use std::io::{self, BufRead, BufReader, Read};
 
 use plan_ops::archive::BLOCK;
 
-const MOST_STRETCHES: u64 = 1 << 20;
+const MOST_EXTENTS: u64 = 1 << 20;
 
 struct Filled<R> {
     data: R,
-    /// Where each stretch of data starts and ends, the last one first.
-    stretches: Vec<(u64, u64)>,
+    /// Where each extent of data starts and ends, the last one first.
+    extents: Vec<(u64, u64)>,
     position: u64,
 }
 
@@ -30,15 +30,15 @@ pub fn fill(mut member: tar::Entry<'_, impl Read>, size: u64) -> io::Result<impl
     if is_map_in_data {
         map = read_map(&mut data)?;
     }
-    let stretches = map.chunks_exact(2).map(|pair| (pair[0], pair[0].saturating_add(pair[1])));
-    let stretches: Vec<(u64, u64)> = stretches.chain([(size, size)]).rev().collect();
-    match stretches.windows(2).all(|pair| pair[1].1 <= pair[0].0) {
-        true => Ok(Filled { data, stretches, position: 0 }),
+    let extents = map.chunks_exact(2).map(|pair| (pair[0], pair[0].saturating_add(pair[1])));
+    let extents: Vec<(u64, u64)> = extents.chain([(size, size)]).rev().collect();
+    match extents.windows(2).all(|pair| pair[1].1 <= pair[0].0) {
+        true => Ok(Filled { data, extents, position: 0 }),
         false => Err(damaged()),
     }
 }
 
-/// A count, and each stretch's start and length: a line each, padded to whole blocks.
+/// A count, and each extent's start and length: a line each, padded to whole blocks.
 fn read_map(data: &mut impl BufRead) -> io::Result<Vec<u64>> {
     let mut length = 0;
     let mut next = || {
@@ -46,7 +46,7 @@ fn read_map(data: &mut impl BufRead) -> io::Result<Vec<u64>> {
         length += data.take(32).read_line(&mut line)? as u64;
         number(line.trim_end())
     };
-    let count = Some(next()?).filter(|count| *count <= MOST_STRETCHES).ok_or_else(damaged)?;
+    let count = Some(next()?).filter(|count| *count <= MOST_EXTENTS).ok_or_else(damaged)?;
     let map = (0..2 * count).map(|_| next()).collect::<io::Result<Vec<u64>>>()?;
     io::copy(&mut data.take(length.next_multiple_of(BLOCK) - length), &mut io::sink())?;
     Ok(map)
@@ -62,8 +62,8 @@ fn damaged() -> io::Error {
 
 impl<R: Read> Read for Filled<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.stretches.pop_if(|(_, end)| *end <= self.position).is_some() {}
-        let count = match self.stretches.last() {
+        while self.extents.pop_if(|(_, end)| *end <= self.position).is_some() {}
+        let count = match self.extents.last() {
             None => 0,
             Some(&(start, _)) if self.position < start => {
                 io::repeat(0).take(start - self.position).read(buffer)?

@@ -3,66 +3,22 @@
 use std::io::Cursor;
 use std::path::PathBuf;
 
-use plan_core::{Diagnostic, Privilege};
+use plan_core::Diagnostic;
 use plan_ops::action::{self, Command, Payload, Reboot};
 use plan_transport::{Order, Reply, Script, Sink, Upload};
 use tempfile::NamedTempFile;
 
+use super::reboot;
+use super::runner::{Stopped, Task, Work};
+use super::shared::Shared;
 use super::stream::Stream;
-use super::{Shared, reboot};
-use crate::session::{self, Session};
+use crate::connections::session::{self, Session};
 use crate::{HostPlan, Store};
 
 /// Bounds what a shell parses at once.
 const MOST_SCRIPTS: usize = 200;
 /// Bounds the files that are open for one host, and the content that is in memory.
 const MOST_TRANSFERS: usize = 6;
-
-pub struct Task {
-    /// The step that it is for, and fails with it.
-    pub position: usize,
-    pub privilege: Privilege,
-    pub work: Work,
-}
-
-pub enum Work {
-    /// One of the commands of the step's action with this index.
-    Action(usize, Command),
-    /// One of the commands that stand for all of the step's actions together.
-    Bulk(Command),
-    /// Notes that the step at this position is owed.
-    AddNote(usize, String),
-    RemoveNotes(String),
-}
-
-pub enum Stopped {
-    Failed(action::Failure),
-    /// The shell is gone, and the task may have run.
-    Lost(Diagnostic),
-    /// The user asked to stop.
-    Interrupted,
-}
-
-impl Task {
-    fn command(&self) -> Option<&Command> {
-        match &self.work {
-            Work::Action(_, command) | Work::Bulk(command) => Some(command),
-            _ => None,
-        }
-    }
-
-    fn reboot(&self) -> Option<Reboot> {
-        self.command()?.reboot
-    }
-
-    pub fn action(&self) -> Option<usize> {
-        match self.work {
-            Work::Action(index, _) => Some(index),
-            Work::Bulk(_) => Some(0),
-            _ => None,
-        }
-    }
-}
 
 /// An error comes with the index of its task. All before it succeeded, and none after it started.
 pub async fn run(
@@ -76,36 +32,36 @@ pub async fn run(
         if done > 0 && tasks[done - 1].position != tasks[done].position && shared.is_stopping() {
             return Err((done, Stopped::Interrupted));
         }
-        let flight = &tasks[done..done + flight_length(&tasks[done..])];
-        let flown = match flight[0].reboot() {
-            Some(wait) => fly_reboot(shared, host, session, flight, wait)
+        let request = &tasks[done..done + request_length(&tasks[done..])];
+        let sent = match request[0].reboot() {
+            Some(wait) => send_reboot(shared, host, session, request, wait)
                 .await
                 .map(|()| 1)
                 .map_err(|why| (0, why)),
-            None => fly(shared, host, session, flight).await,
+            None => send(shared, host, session, request).await,
         };
-        done += flown.map_err(|(index, why)| (done + index, why))?;
+        done += sent.map_err(|(index, why)| (done + index, why))?;
     }
     Ok(())
 }
 
 /// The command may be killed, or lose its connection, by the very thing that it asked for.
-async fn fly_reboot(
+async fn send_reboot(
     shared: &Shared<'_>,
     host: &HostPlan,
     session: &mut Session,
-    flight: &[Task],
+    request: &[Task],
     wait: Reboot,
 ) -> Result<(), Stopped> {
     let before = reboot::boot_id(session).await.map_err(Stopped::Lost)?;
-    match fly(shared, host, session, flight).await {
+    match send(shared, host, session, request).await {
         Err((_, refusal @ Stopped::Failed(_))) => Err(refusal),
         _ => reboot::wait(shared, host, session, &before, wait).await.map_err(Stopped::Lost),
     }
 }
 
 /// How many tasks can share one request.
-fn flight_length(tasks: &[Task]) -> usize {
+fn request_length(tasks: &[Task]) -> usize {
     let (mut supervised, mut transfers) = (false, 0);
     for (index, task) in tasks.iter().enumerate() {
         let (command, previous) = (task.command(), index.checked_sub(1).map(|index| &tasks[index]));
@@ -135,7 +91,7 @@ fn flight_length(tasks: &[Task]) -> usize {
 type Download = Option<(NamedTempFile, PathBuf)>;
 
 /// Gives the number of tasks that succeeded.
-async fn fly(
+async fn send(
     shared: &Shared<'_>,
     host: &HostPlan,
     session: &mut Session,

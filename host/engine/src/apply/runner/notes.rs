@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use plan_core::{Dialect, Leaf, Outcome, Privilege, Test, Truth};
+use plan_core::{Dialect, Leaf, Outcome, Privilege, StepId, Test, Truth};
 
 use crate::HostPlan;
 use crate::host_state::{Owed, StateFolder, Steps};
@@ -33,9 +33,9 @@ pub struct Notes<'a> {
     pub keeper: StateFolder,
     pub owed: Owed,
     /// The steps whose note this run has written, and not yet removed.
-    pub written: BTreeSet<usize>,
+    pub written: BTreeSet<StepId>,
     /// Steps that failed after they had changed something, or may have.
-    pub half_done: BTreeSet<usize>,
+    pub half_done: BTreeSet<StepId>,
 }
 
 impl<'a> Notes<'a> {
@@ -46,6 +46,10 @@ impl<'a> Notes<'a> {
 
     pub fn has_dependants(&self, position: usize) -> bool {
         !self.steps.dependants(position).is_empty()
+    }
+
+    fn id(&self, position: usize) -> StepId {
+        self.host.entries[position].id()
     }
 
     fn name(&self, position: usize) -> String {
@@ -61,8 +65,9 @@ impl<'a> Notes<'a> {
 
     /// The steps to note before the step at `position` runs. `past` has how that one will end too.
     pub fn due_before(&self, position: usize, past: Past<'_>) -> Vec<usize> {
-        let is_new = |waiting: &usize| {
-            !self.written.contains(waiting) && !self.owed.inherited.contains_key(waiting)
+        let is_new = |&waiting: &usize| {
+            let id = self.id(waiting);
+            !self.written.contains(&id) && !self.owed.inherited.contains_key(&id)
         };
         let waiting = self.steps.dependants(position).iter().copied();
         waiting.filter(is_new).filter(|&waiting| self.is_owed(waiting, past)).collect()
@@ -74,8 +79,8 @@ impl<'a> Notes<'a> {
         if is_written && (ran || !self.is_owed(position, past)) {
             settled.add(&self.keeper, &self.name(position));
         }
-        for (name, note) in self.owed.inherited.get(&position).filter(|_| ran).into_iter().flatten()
-        {
+        let inherited = self.owed.inherited.get(&self.id(position));
+        for (name, note) in inherited.filter(|_| ran).into_iter().flatten() {
             settled.add(&note.folder, name);
         }
         settled
@@ -84,7 +89,9 @@ impl<'a> Notes<'a> {
     /// The notes of this run whose change never happened.
     pub fn withdrawn(&self, outcomes: &[Outcome]) -> Removal {
         let mut idle = Removal::default();
-        for &position in &self.written {
+        for position in
+            (0..self.host.entries.len()).filter(|&at| self.written.contains(&self.id(at)))
+        {
             if !self.is_owed(position, &|at| outcomes.get(at).copied()) {
                 idle.add(&self.keeper, &self.name(position));
             }
@@ -98,7 +105,9 @@ impl<'a> Notes<'a> {
         let (entries, entry) = (&self.host.entries, &self.host.entries[position]);
         let truth = |leaf: Leaf| match past(leaf.step) {
             _ if !leaf.is_trigger(entries) => Truth::Unknown,
-            _ if leaf.test == Test::Changed && self.half_done.contains(&leaf.step) => Truth::Yes,
+            _ if leaf.test == Test::Changed && self.half_done.contains(&self.id(leaf.step)) => {
+                Truth::Yes
+            }
             // A check that failed is owed itself, and may yet succeed.
             Some(Outcome::FAILED) if leaf.test == Test::Succeeded => Truth::Unknown,
             Some(outcome) => outcome.test(leaf.test),

@@ -1,43 +1,13 @@
-//! Fetches the secrets that a host needs: its passwords, and those that its steps refer to.
+//! Fetches the secrets that a host's steps refer to.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plan_core::{Diagnostic, Entry, Value};
-use plan_inventory::Route;
 use plan_ops::schema::{Arg, Composed};
-use plan_secrets::{Secret, Secrets};
 
-use crate::{Access, Session};
-
-async fn fetch(secrets: &Arc<Secrets>, name: &str) -> Result<Secret, Diagnostic> {
-    let (secrets, name) = (secrets.clone(), name.to_owned());
-    let fetched = tokio::task::spawn_blocking(move || secrets.get(&name)).await;
-    fetched.map_err(|_| Diagnostic::new("the run was stopped"))?
-}
-
-/// With the passwords that the inventory names by a secret.
-pub async fn with_passwords(
-    access: &Arc<Access>,
-    secrets: &Arc<Secrets>,
-) -> Result<Arc<Access>, Diagnostic> {
-    let (names, mut filled) = (&access.connection.secrets, access.as_ref().clone());
-    let connection = &mut filled.connection;
-    let mut wanted = vec![(&names.privilege, &mut connection.privilege.password)];
-    if let Route::Ssh(ssh) = &mut connection.route {
-        wanted.extend([
-            (&names.login, &mut ssh.password),
-            (&names.key, &mut ssh.key_password),
-            (&names.gateway, &mut ssh.gateway_password),
-        ]);
-    }
-    for (name, password) in wanted {
-        if let Some(name) = name {
-            *password = Some(fetch(secrets, name).await?.text()?.to_owned());
-        }
-    }
-    Ok(Arc::new(filled))
-}
+use super::Session;
+use super::connector::fetch;
 
 impl Session {
     /// Whether or not a step will act, so that a missing secret never stops a host halfway.

@@ -1,17 +1,24 @@
 //! A whole plan: the rows, and for each host all that apply needs.
 
+pub mod once;
+pub mod results;
+pub mod rollout;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use plan_core::{Diagnostic, Digest, Elevation, Entry, Forecast, Member, Privilege, Row, Value};
+use plan_core::{
+    Diagnostic, Digest, Elevation, Entry, Forecast, Member, Privilege, Row, StepId, Target, Value,
+};
 use plan_inventory::{Connection, HostId, Inventory};
 use plan_ops::HostPath;
 use plan_ops::model::{Fingerprint, PathState};
 use plan_sandbox::Level;
 
-use crate::{Rollout, Store};
+use self::rollout::Rollout;
+use crate::Store;
 
 /// Of this `plan`.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -53,10 +60,10 @@ pub struct HostPlan {
     pub forecasts: Arc<[Forecast]>,
     pub failure: Option<Box<Failure>>,
     pub messages: Vec<Message>,
-    /// The answers that `will-change` gave, by position.
-    pub guesses: BTreeMap<usize, bool>,
+    /// The answers that `will-change` gave.
+    pub guesses: BTreeMap<StepId, bool>,
     /// The state that the pending changes depend on.
-    pub basis: BTreeMap<HostPath, Fingerprint>,
+    pub preconditions: BTreeMap<HostPath, Fingerprint>,
     /// The notes of owed steps that were on the host, matched or not.
     pub notes: Vec<String>,
     /// The host's last word on saved plans. It makes a plan that is saved after an apply a new one.
@@ -136,6 +143,11 @@ impl Plan {
         host.needs_visit() || self.saved_as.is_some() && host.uses_secrets()
     }
 
+    /// The name under which `host` keeps track of this plan: only a saved one, that changes it.
+    pub(crate) fn recorded_as(&self, host: &HostPlan) -> Option<Digest> {
+        self.saved_as.filter(|_| host.has_pending())
+    }
+
     pub fn check_applicable(&self) -> Result<(), Diagnostic> {
         match self.offline {
             true => Err(Diagnostic::new("this plan was made offline, and cannot be applied")
@@ -170,17 +182,26 @@ impl HostPlan {
     }
 
     /// A warning, if `will-change` was asked about the step and turned out wrong.
-    pub(crate) fn wrong_guess(&self, position: usize, changed: bool) -> Option<Message> {
-        let entry = self
-            .entries
-            .get(position)
-            .filter(|_| self.guesses.get(&position) == Some(&!changed))?;
+    pub(crate) fn wrong_guess(&self, entry: &Entry, changed: bool) -> Option<Message> {
+        self.guesses.get(&entry.id()).filter(|&&guess| guess != changed)?;
         let (said, did) = if changed { ("would not", "did") } else { ("would", "did not") };
         let text = format!(
             "`will-change` told the deploy that \"{}\" {said} change, but it {did}",
             entry.record.label()
         );
         Some(Message::warning(Diagnostic::new(text).at(&entry.source)))
+    }
+
+    /// The steps with `run_once` that fall to this host, each as the target of the other hosts' twins.
+    pub(crate) fn held_once(&self) -> impl Iterator<Item = (once::Key, Target)> {
+        let own =
+            once::keys(&self.entries).into_iter().filter(|(at, _)| self.entries[*at].runs_here());
+        own.map(|(at, key)| {
+            (
+                key,
+                Target::OtherHost { host: self.name.as_str().into(), step: self.entries[at].id() },
+            )
+        })
     }
 
     /// Whether apply has anything to do there, if only to clear a note.

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use plan_core::{Diagnostic, text};
 use plan_inventory::Route;
-use plan_transport::{Answer, Answering, Prompts, Question};
+use plan_transport::{Answer, Pending, Prompts, Question};
 use tokio::sync::OnceCell;
 
 use crate::Access;
@@ -19,7 +19,7 @@ const MOST_NAMES: usize = 100;
 /// The person who runs `plan`.
 pub trait Operator: Send + Sync {
     /// `None` where nobody answers. A secret is not shown as it is typed.
-    fn ask<'a>(&'a self, prompt: &'a str, is_secret: bool) -> Answering<'a>;
+    fn ask<'a>(&'a self, prompt: &'a str, is_secret: bool) -> Pending<'a, Option<String>>;
 }
 
 /// A question, and the user whose password it asks for.
@@ -169,7 +169,7 @@ impl Credentials {
 }
 
 impl Prompts for Credentials {
-    fn answer(&self, question: Question) -> Answering<'_, Result<Option<Answer>, Diagnostic>> {
+    fn answer(&self, question: Question) -> Pending<'_, Result<Option<Answer>, Diagnostic>> {
         Box::pin(async move {
             match self.configured(&question) {
                 Some(answer) => Ok(Some(answer.into())),

@@ -2,126 +2,19 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use plan_core::{Diagnostic, Dialect, Privilege, text};
-use plan_inventory::Route;
-use plan_ops::probe::{self, Answer, Answers, Batch, Needs, Output, Probe};
-use plan_secrets::Secrets;
-use plan_transport::{
-    Dialer, Direct, Login, Order, Remote, Reply, Script, Settings, Sink, Ssh, Status, Target,
-};
-use tokio::sync::watch;
+use plan_ops::probe::{self, Answers, Batch, Needs, Output, Probe};
+use plan_transport::{Order, Remote, Reply, Script, Sink, Status};
 
-use crate::credentials::{Credentials, Keyring};
+use super::Connector;
+use super::mask::Mask;
+use crate::Access;
 use crate::downloads::Downloads;
-use crate::mask::Mask;
-use crate::running::{Registry, Running};
-use crate::{Access, Capacity, Operator, secrets};
 
 /// Each round follows one more link, so a path that the kernel accepts needs fewer.
 const MOST_ROUNDS: usize = 100;
-
-const POWERSHELL_LIBRARY: &[&str] = &[plan_ops::windows::LIBRARY, crate::host_state::LIBRARY];
-
-/// What all of a run's connections share.
-pub struct Connector {
-    pub capacity: Capacity,
-    connect_timeout: Duration,
-    abort: watch::Receiver<bool>,
-    keyring: Arc<Keyring>,
-    pub(crate) secrets: Arc<Secrets>,
-    dialer: Arc<Dialer>,
-    login: Arc<dyn Login>,
-    most_round_trips: AtomicU32,
-    connecting: AtomicU32,
-    running: Arc<Registry>,
-}
-
-impl Connector {
-    /// Running commands are killed when `abort` becomes true. A typed password may go to `hosts`.
-    pub fn new(
-        parallel: usize,
-        connect_timeout: Duration,
-        abort: watch::Receiver<bool>,
-        operator: Option<Arc<dyn Operator>>,
-        secrets: Arc<Secrets>,
-        hosts: Vec<String>,
-    ) -> Connector {
-        Connector {
-            capacity: Capacity::of_this_machine(parallel),
-            connect_timeout,
-            abort,
-            keyring: Arc::new(Keyring::new(operator, hosts)),
-            secrets,
-            dialer: Arc::default(),
-            login: Arc::new(Direct),
-            most_round_trips: AtomicU32::new(0),
-            connecting: AtomicU32::new(0),
-            running: Arc::default(),
-        }
-    }
-
-    pub fn through(self, login: Arc<dyn Login>) -> Connector {
-        Connector { login, ..self }
-    }
-
-    /// Of any one shell that has been closed, not counting SSH's own handshake.
-    pub fn most_round_trips(&self) -> u32 {
-        self.most_round_trips.load(Ordering::Relaxed)
-    }
-
-    /// How many hosts are being logged in to now.
-    pub fn connecting(&self) -> u32 {
-        self.connecting.load(Ordering::Relaxed)
-    }
-
-    /// The commands and uploads that are under way.
-    pub fn running(&self) -> Vec<Running> {
-        self.running.list()
-    }
-
-    async fn open(&self, access: &Arc<Access>) -> Result<Box<dyn Remote>, Diagnostic> {
-        if let Route::Ssh(ssh) = &access.connection.route {
-            ssh.check_key()?;
-        }
-        let access = &secrets::with_passwords(access, &self.secrets).await?;
-        let prompts =
-            Arc::new(Credentials { access: access.clone(), keyring: self.keyring.clone() });
-        let settings = Settings {
-            connect_timeout: self.connect_timeout,
-            prompts,
-            abort: self.abort.clone(),
-            dialer: self.dialer.clone(),
-            library: POWERSHELL_LIBRARY,
-            posix_library: plan_ops::toolbox::library(),
-            hidden_variables: self.secrets.variables().cloned().collect(),
-        };
-        self.connecting.fetch_add(1, Ordering::Relaxed);
-        let shell = self.login.open(target(&access.connection.route), settings).await;
-        self.connecting.fetch_sub(1, Ordering::Relaxed);
-        shell
-    }
-}
-
-fn target(route: &Route) -> Target {
-    match route.clone() {
-        Route::Local => Target::Local,
-        Route::Container { engine, name } => Target::Container { engine, name },
-        Route::Ssh(ssh) => Target::Ssh(Ssh {
-            hostname: ssh.hostname,
-            port: ssh.port,
-            user: ssh.user,
-            key: ssh.key,
-            config_file: ssh.config_file,
-            known_hosts_file: ssh.known_hosts_file,
-            strict_host_key_checking: ssh.strict_host_key_checking,
-            extra_args: ssh.extra_args,
-            shell: ssh.shell,
-        }),
-    }
-}
 
 pub struct Session {
     pub(crate) connector: Arc<Connector>,
@@ -175,7 +68,7 @@ impl Session {
 
     pub async fn close(&mut self) {
         if let Some(shell) = self.shell.take() {
-            self.connector.most_round_trips.fetch_max(shell.state().round_trips, Ordering::Relaxed);
+            self.connector.count_round_trips(shell.state().round_trips);
             shell.close().await;
         }
     }
@@ -329,21 +222,4 @@ pub(crate) fn output(
         Status::Aborted => (-1, Some("was killed at your request".to_owned())),
     };
     (Output { status, stdout, stderr }, stopped)
-}
-
-/// The stdout of a probe of `plan`'s own, or the need for it.
-pub(crate) fn script_output(
-    answers: &Answers,
-    privilege: &Privilege,
-    name: &str,
-    script: &str,
-) -> Result<Result<String, String>, Needs> {
-    let probe =
-        Probe::Script(plan_ops::probe::Script { text: script.to_owned(), name: name.to_owned() });
-    match answers.get(privilege, &probe) {
-        Some(Answer::Output(output)) if output.status == 0 => Ok(Ok(output.text())),
-        Some(Answer::Output(output)) => Ok(Err(output.complaint())),
-        Some(Answer::Failed(why)) => Ok(Err(why.clone())),
-        _ => Err(Needs::from([(privilege.clone(), [probe].into())])),
-    }
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use plan_transport::Watcher;
 
-use crate::store::lock;
+use crate::sync::lock;
 
 #[derive(Clone)]
 pub struct Running {

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use plan_core::{Change, Forecast, Note, Reason, Verb, Verdict};
 use plan_ops::HostPath;
-
 use plan_ops::simulate::Prediction;
 
 use crate::HostPlan;
@@ -21,10 +20,10 @@ impl Surprises {
     pub fn find(
         &mut self,
         host: &HostPlan,
-        position: usize,
+        planned: &Forecast,
         done: &Prediction,
     ) -> Option<Vec<Reason>> {
-        let (planned, reasons) = (&host.forecasts[position], done.forecast.reasons());
+        let reasons = done.forecast.reasons();
         let first_seen: Vec<_> =
             done.basis().iter().filter(|(path, _)| self.changed.insert(path.clone())).collect();
         if planned.verdict != Verdict::Change {
@@ -38,7 +37,7 @@ impl Surprises {
             unshown(planned, &done.forecast).cloned().map(Reason::from).collect();
         if extra.is_empty() {
             let is_altered = |(path, now): &&&(HostPath, _)| {
-                host.basis.get(path).is_some_and(|then| then.rules_out(now))
+                host.preconditions.get(path).is_some_and(|then| then.rules_out(now))
             };
             extra.extend(
                 first_seen

@@ -1,4 +1,4 @@
-# What folder.rs and lock.sh do on other hosts.
+# What posix.rs and lock.sh do on other hosts.
 
 function Get-StateFile([string]$base, [string]$folder, [string]$name) {
   if (-not $base) {

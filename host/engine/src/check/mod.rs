@@ -1,5 +1,8 @@
 //! Checks a host's whole sequence: for the plan, and for drift before an apply.
 
+pub mod drift;
+pub mod surprises;
+
 use std::collections::BTreeSet;
 
 use plan_core::{Diagnostic, Entry, Privilege};
@@ -87,7 +90,7 @@ impl Checker<'_> {
                 entries: self.entries,
                 range: 0..self.entries.len(),
                 past: &[],
-                owed: &owed.positions(),
+                owed: &owed.positions(self.entries),
                 cancelled: &BTreeSet::new(),
             },
             memo,

@@ -19,9 +19,9 @@ use regex::bytes::Regex;
 use crate::Session;
 
 const HIDDEN: &[u8] = b"[hidden]";
-/// A word this long counts if it is any part of the file, and a longer one by any such stretch.
+/// A word this long counts if it is any part of the file, and a longer one by any of its parts.
 const SHORTEST_PART: usize = 4;
-const STRETCH: usize = 6;
+const LONGEST_PART: usize = 6;
 
 /// Words, and runs of punctuation.
 static TOKEN: LazyLock<Regex> =
@@ -133,8 +133,8 @@ impl<'a> Quoted<'a> {
         let words = TOKEN.find_iter(content).map(|found| found.as_bytes());
         for word in words {
             let whole = Some(word).filter(|word| !word[0].is_ascii_punctuation());
-            let stretches = (SHORTEST_PART..=STRETCH).flat_map(|length| word.windows(length));
-            for part in stretches.chain(whole) {
+            let pieces = (SHORTEST_PART..=LONGEST_PART).flat_map(|length| word.windows(length));
+            for part in pieces.chain(whole) {
                 parts.get_mut(part).into_iter().for_each(|is_found| *is_found = true);
             }
         }
@@ -144,7 +144,7 @@ impl<'a> Quoted<'a> {
     }
 
     fn parts(token: &[u8]) -> impl Iterator<Item = &[u8]> {
-        token.windows(token.len().min(STRETCH))
+        token.windows(token.len().min(LONGEST_PART))
     }
 
     fn has(&self, token: &[u8]) -> bool {

@@ -1,7 +1,5 @@
 //! Takes the values of a host's secrets out of what it prints.
 
-mod rejection;
-
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -9,7 +7,6 @@ use memchr::memmem::find_iter;
 use plan_core::{Diagnostic, DiffBody, Forecast, text};
 use plan_ops::schema::Encoding;
 
-pub use self::rejection::hide_private_content;
 use crate::{Drift, Failure, Message};
 
 /// A shorter line of a longer value, such as a brace, gives nothing away.

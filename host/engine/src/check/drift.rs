@@ -1,113 +1,39 @@
-//! Before a host's first change: take its lock, and make sure that it is as the plan found it.
+//! Whether a host is still as the plan found it.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::Ordering;
 
 use plan_core::{Diagnostic, Verdict};
 use plan_ops::HostPath;
-use plan_ops::model::{Diffs, PathState};
+use plan_ops::model::PathState;
 use plan_ops::simulate::Simulation;
 
-use super::Shared;
 use super::surprises::has_same_changes;
-use crate::host_state::{Held, Lock, Progress, StateReader};
 use crate::plan::VERSION;
-use crate::planning::{Checked, Checker};
-use crate::{Drift, Failure, HostPlan, Session};
+use crate::{Drift, Failure, HostPlan};
 
-pub enum Start {
-    Ready { held: Held, checked: Box<Checked> },
-    AlreadyApplied,
-}
-
-pub async fn start(
-    shared: &Shared<'_>,
+/// Before a host's first change. `version` is that of the `plan` that made the plan.
+pub fn find(
     host: &HostPlan,
-    session: &mut Session,
-    lock: &Lock<'_>,
-) -> Result<Start, Failure> {
-    let Shared { plan, run, .. } = shared;
-    let was_open = session.is_open();
-    let mut locked = lock.take_as_login(session).await;
-    // A shell may not outlast a long look at the plan. Nothing has run yet, so a new one will do.
-    if locked.is_err() && was_open && !session.is_open() {
-        session.close().await;
-        locked = lock.take_as_login(session).await;
+    now: &Simulation,
+    earlier: &Earlier,
+    version: &str,
+) -> Option<Failure> {
+    let Failure { step, mut error, drift } = difference(host, now, earlier, version == VERSION)?;
+    if version != VERSION {
+        error = error.note(format!(
+            "`plan` {version} saved it, and {VERSION} may judge the same host differently"
+        ));
     }
-    let held = locked?;
-    // Asking them all anew takes one round trip, where finding them again would take several.
-    let questions = session.answers.questions();
-    session.answers.forget();
-    let reader = StateReader::new(&plan.site, &host.name, &session.access, &host.entries);
-    let folder = &reader.of_project;
-    if lock.root_part(&held).is_some() {
-        // The login user's own state is safe from here on, and reading it now saves coming back.
-        session.settle(|answers| reader.needs_of_login(answers)).await?;
-    }
-    let mut was_applied = false;
-    if let Some(saved) = plan.saved_as.filter(|_| host.has_pending()) {
-        match session.settle(|answers| folder.progress(saved, answers)).await?? {
-            Some(Progress::Finished) if host.uses_secrets() => was_applied = true,
-            Some(Progress::Finished) => return Ok(Start::AlreadyApplied),
-            Some(Progress::Started) => {
-                return Err(Diagnostic::new(
-                    "an earlier apply of this plan did not finish on this host",
-                )
-                .hint("plan again, to see what is left")
-                .into());
-            }
-            None => {}
-        }
-    }
-    lock.take_as_root(session, &held).await?;
-    session.fetch_secrets(&host.entries).await?;
-    session.ask_all(questions).await?;
-    let checker = Checker {
-        site: &plan.site,
-        store: &plan.store,
-        host: &host.name,
-        entries: &host.entries,
-        diffs: Diffs::None,
-    };
-    let mut state = checker.read_state(&reader, session).await?;
-    // Another host of this run may be the same machine.
-    state.notes.retain(|name, _| !name.contains(&run.id));
-    shared.machines.recall_notes(&held.machine, &host.notes, &mut state.notes);
-    let mut checked = checker.run_from(state, session).await?;
-    // As the plan's are, with which they are compared.
-    checked
-        .simulation
-        .predictions
-        .iter_mut()
-        .for_each(|step| session.mask.diffs(&mut step.forecast));
-    if was_applied {
-        return outdated_secret(host, &checked.simulation).map_or(Ok(Start::AlreadyApplied), Err);
-    }
-    let earlier = Earlier {
-        has_acted: shared.has_acted.load(Ordering::Relaxed),
-        written: shared.machines.written(&held.machine),
-    };
-    match drift(host, &checked.simulation, &earlier, plan.version == VERSION) {
-        Some(Failure { step, mut error, drift }) => {
-            if plan.version != VERSION {
-                error = error.note(format!(
-                    "`plan` {} saved it, and {VERSION} may judge the same host differently",
-                    plan.version
-                ));
-            }
-            let hint = error.hint.iter().map(|hint| format!("{hint}\n")).collect::<String>();
-            Err(Failure {
-                step,
-                drift,
-                error: error.hint(hint + "nothing was changed on this host: plan again"),
-            })
-        }
-        None => Ok(Start::Ready { held, checked: Box::new(checked) }),
-    }
+    let hint = error.hint.iter().map(|hint| format!("{hint}\n")).collect::<String>();
+    Some(Failure {
+        step,
+        drift,
+        error: error.hint(hint + "nothing was changed on this host: plan again"),
+    })
 }
 
 /// For a host that has had this plan: a file that does not hold the present value of its secret.
-fn outdated_secret(host: &HostPlan, now: &Simulation) -> Option<Failure> {
+pub fn outdated_secret(host: &HostPlan, now: &Simulation) -> Option<Failure> {
     let (entry, _) = host.entries.iter().zip(&now.predictions).find(|(entry, step)| {
         let rewrites = step.basis().iter().any(|(_, found)| !found.content.is_empty());
         rewrites && step.forecast.is_pending() && !entry.record.secrets().is_empty()
@@ -119,10 +45,11 @@ fn outdated_secret(host: &HostPlan, now: &Simulation) -> Option<Failure> {
 }
 
 /// What the hosts that started before this one have done. That is no drift.
-struct Earlier {
-    has_acted: bool,
+#[derive(Default)]
+pub struct Earlier {
+    pub has_acted: bool,
     /// On this same machine.
-    written: BTreeSet<HostPath>,
+    pub written: BTreeSet<HostPath>,
 }
 
 impl Earlier {
@@ -139,7 +66,9 @@ impl Earlier {
     /// Whether they wrote `path`, or made a folder above it that the host was to make.
     fn shares(&self, host: &HostPlan, path: &HostPath) -> bool {
         self.written.contains(path)
-            || path.ancestors().any(|above| host.basis.contains_key(&above) && self.wrote(&above))
+            || path
+                .ancestors()
+                .any(|above| host.preconditions.contains_key(&above) && self.wrote(&above))
     }
 
     /// Whether they wrote `path` or something below it.
@@ -150,15 +79,17 @@ impl Earlier {
 }
 
 /// What was reviewed is what runs: the same verdicts, for the same reasons, from the same state.
-fn drift(
+fn difference(
     host: &HostPlan,
     now: &Simulation,
     earlier: &Earlier,
     is_same_version: bool,
 ) -> Option<Failure> {
-    let basis = now.basis();
-    for (path, (then, now)) in
-        host.basis.iter().filter_map(|(path, then)| Some((path, (then, basis.get(path)?))))
+    let preconditions = now.basis();
+    for (path, (then, now)) in host
+        .preconditions
+        .iter()
+        .filter_map(|(path, then)| Some((path, (then, preconditions.get(path)?))))
     {
         if then != now && !earlier.wrote(path) {
             let error = Diagnostic::new(format!("{path} has changed since the plan was made"));
@@ -187,9 +118,9 @@ fn drift(
     };
     let Some(position) = (0..now.predictions.len()).find(differs) else {
         // The same changes, but a link or the working folder now leads them somewhere else.
-        let (elsewhere, _) = basis.iter().find(|(path, found)| {
+        let (elsewhere, _) = preconditions.iter().find(|(path, found)| {
             let is_in_their_folder = found.state == PathState::Absent && earlier.shares(host, path);
-            !host.basis.contains_key(path) && !earlier.wrote(path) && !is_in_their_folder
+            !host.preconditions.contains_key(path) && !earlier.wrote(path) && !is_in_their_folder
         })?;
         return Some(
             Diagnostic::new(format!("{elsewhere} would be changed, which the plan did not show"))

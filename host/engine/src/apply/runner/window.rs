@@ -53,7 +53,7 @@ impl Window {
 
 /// How far to read ahead from `start`. Past the next command, or a guard that follows a change, the
 /// answers would be thrown away. Steps that the plan found to cancel out must be seen together.
-pub fn horizon(planned: &[Forecast], start: usize) -> usize {
+pub fn read_ahead(planned: &[Forecast], start: usize) -> usize {
     let command =
         planned[start..].iter().position(|forecast| forecast.runs_command && forecast.is_pending());
     let ahead = &planned[start..command.map_or(planned.len(), |offset| start + offset + 1)];

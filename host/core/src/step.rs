@@ -1,0 +1,191 @@
+//! A step of one host: a record, with its identity, its parent, its target and its inputs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::grants::Origin;
+use crate::{Condition, Id, Leaf, Record};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Frame {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// The call path that emitted a record, outermost call first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Source(pub Vec<Frame>);
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.last() {
+            Some(frame) => write!(f, "{}:{}", frame.file, frame.line),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Names a step on its host. It is the same in every run, whatever other steps come or go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StepId {
+    pub record: Id,
+    /// How many earlier steps of the host have the same record.
+    pub occurrence: u32,
+}
+
+/// Where a step runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Target {
+    #[default]
+    OwnHost,
+    /// It has `run_once`, and that step of that host stands for it.
+    OtherHost { host: Arc<str>, step: StepId },
+    /// It has `run_once`, and the run that is being retried has done it.
+    AlreadyRun,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct Placement {
+    occurrence: u32,
+    parent: Option<StepId>,
+    target: Target,
+}
+
+/// One record in one host's sequence, with what stays outside the record's id.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub record: Arc<Record>,
+    pub source: Arc<Source>,
+    pub when: Option<Box<Condition>>,
+    /// `None` for a step of the deploy itself.
+    pub origin: Option<Arc<Origin>>,
+    /// Shared between steps and hosts, since a fleet has millions of steps. `None` is the default.
+    placement: Option<Arc<Placement>>,
+}
+
+impl Entry {
+    /// [`Sequencer::place`] gives it its place among its host's other steps.
+    pub fn new(record: Arc<Record>, source: Arc<Source>) -> Entry {
+        Entry { record, source, when: None, origin: None, placement: None }
+    }
+
+    pub fn id(&self) -> StepId {
+        let occurrence = self.placement.as_ref().map_or(0, |it| it.occurrence);
+        StepId { record: self.record.id(), occurrence }
+    }
+
+    /// The section that it is in.
+    pub fn parent(&self) -> Option<StepId> {
+        self.placement.as_ref()?.parent
+    }
+
+    pub fn target(&self) -> &Target {
+        self.placement.as_ref().map_or(&Target::OwnHost, |it| &it.target)
+    }
+
+    pub fn runs_here(&self) -> bool {
+        *self.target() == Target::OwnHost
+    }
+
+    /// Its own host skips it from now on, so it reads no other step and none can make it owed.
+    pub fn hand_over(&mut self, target: Target) {
+        Arc::make_mut(self.placement.get_or_insert_default()).target = target;
+        self.when = Some(Box::new(Condition::Any(Vec::new())));
+    }
+
+    /// What it reads of earlier steps.
+    pub fn inputs(&self) -> impl Iterator<Item = Leaf> {
+        self.when.iter().flat_map(|condition| condition.leaves())
+    }
+
+    /// The inputs that can make it owed. `entries` is its host's whole sequence.
+    pub fn triggers(&self, entries: &[Entry]) -> impl Iterator<Item = Leaf> {
+        self.inputs().filter(|input| input.is_trigger(entries))
+    }
+}
+
+/// Gives steps their identities and parents, in the order of their host. One serves many hosts in
+/// turn, which then share their placements.
+#[derive(Default)]
+pub struct Sequencer {
+    occurrences: FxHashMap<Id, u32>,
+    section: Option<StepId>,
+    placements: FxHashSet<Arc<Placement>>,
+}
+
+impl Sequencer {
+    pub fn start_host(&mut self) {
+        self.occurrences.clear();
+        self.section = None;
+    }
+
+    pub fn place(&mut self, mut step: Entry) -> Entry {
+        let count = self.occurrences.entry(step.record.id()).or_default();
+        let occurrence = std::mem::replace(count, *count + 1);
+        let parent = self.section.filter(|_| !step.record.is_section());
+        if occurrence > 0 || parent.is_some() {
+            step.placement =
+                Some(self.share(Placement { occurrence, parent, ..Placement::default() }));
+        }
+        if step.record.is_section() {
+            self.section = Some(step.id());
+        }
+        step
+    }
+
+    fn share(&mut self, placement: Placement) -> Arc<Placement> {
+        self.placements.get(&placement).cloned().unwrap_or_else(|| {
+            let placement = Arc::new(placement);
+            self.placements.insert(placement.clone());
+            placement
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Call;
+
+    /// A capital letter starts a section.
+    fn host(sequencer: &mut Sequencer, names: &str) -> Vec<Entry> {
+        let record = |name: char| match name.is_uppercase() {
+            true => Record::section(name.into()),
+            false => Record::new(Call { kind: name.into(), ..Call::default() }, ""),
+        };
+        sequencer.start_host();
+        names
+            .chars()
+            .map(|it| sequencer.place(Entry::new(record(it).into(), Arc::default())))
+            .collect()
+    }
+
+    #[test]
+    fn an_identity_tells_twins_apart_and_outlasts_an_insertion() {
+        let mut sequencer = Sequencer::default();
+        let [before, after] = ["aba", "xaSbya"].map(|names| host(&mut sequencer, names));
+        assert_ne!(before[0].id(), before[2].id());
+        assert_eq!([0, 1, 2].map(|at| before[at].id()), [1, 3, 5].map(|at| after[at].id()));
+    }
+
+    #[test]
+    fn the_parent_is_the_last_section_of_the_same_host() {
+        let mut sequencer = Sequencer::default();
+        let steps = host(&mut sequencer, "aSbSc");
+        let parents = Vec::from_iter(steps.iter().map(Entry::parent));
+        assert_eq!(parents, [None, None, Some(steps[1].id()), None, Some(steps[3].id())]);
+        assert_eq!(host(&mut sequencer, "c")[0].parent(), None);
+    }
+
+    #[test]
+    fn a_step_takes_five_words_and_handing_it_over_changes_no_other() {
+        assert_eq!(size_of::<Entry>(), 5 * size_of::<usize>());
+        let mut steps = host(&mut Sequencer::default(), "Sab");
+        steps[1].hand_over(Target::AlreadyRun);
+        assert!(!steps[1].runs_here() && steps[2].runs_here());
+        assert_eq!(steps[1].parent(), steps[2].parent());
+    }
+}

@@ -1,0 +1,40 @@
+//! After a host's last step, or its failure.
+
+use plan_core::Privilege;
+
+use super::{Next, Notice, Request, Runner, State};
+use crate::host_state::Progress;
+
+impl Runner<'_> {
+    /// Withdraws the notes that are not owed after all, and gives up the lock.
+    pub(super) fn finish(&mut self) -> Next {
+        self.notices.push(Notice::Ended);
+        if !(self.is_held && self.situation.is_connected) {
+            return Next::Ask(State::Closing, Request::Close);
+        }
+        let mut notes = self.notes.withdrawn(&self.outcomes);
+        if self.forgets_owed {
+            self.notes.owed.unmatched.iter().for_each(|it| notes.add(&it.note.folder, &it.name));
+        }
+        self.remove_notes(Vec::from_iter(notes.scripts(self.situation.dialect)).into_iter())
+    }
+
+    pub(super) fn remove_notes(
+        &self,
+        mut scripts: std::vec::IntoIter<(Privilege, String)>,
+    ) -> Next {
+        if let Some((privilege, script)) = scripts.next() {
+            return Next::Ask(
+                State::RemovingNotes(scripts),
+                Request::RemoveNotes(privilege, script),
+            );
+        }
+        let is_complete = self.result.failure.is_none() && self.next() == self.host.entries.len();
+        match self.plan.recorded_as(self.host).filter(|_| is_complete) {
+            Some(saved) => {
+                Next::Ask(State::RecordingFinish, Request::Record(saved, Progress::Finished))
+            }
+            None => Next::Ask(State::Unlocking, Request::Unlock),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! What a [`Runner`](super::Runner) is told, and what it asks for.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::time::Duration;
+
+use plan_core::{Diagnostic, Dialect, Digest, Privilege, StepId};
+use plan_ops::HostPath;
+use plan_ops::action::{self, Command, Reboot};
+use plan_ops::simulate::Prediction;
+
+use crate::StepResult;
+use crate::check::Checked;
+use crate::check::drift::Earlier;
+use crate::host_state::Progress;
+
+/// The first three come from outside, while no request is open. The others answer a [`Request`].
+pub enum Event {
+    /// With why the host must not begin, if there is a reason.
+    Start(Option<Diagnostic>),
+    /// Take the steps before `end`. Other hosts may have had a turn since this one's last.
+    Advance {
+        end: usize,
+        after_others: bool,
+    },
+    Finish,
+    /// With how far an earlier apply of this saved plan got.
+    Locked(Option<Progress>),
+    Checked(Box<Checked>, Earlier),
+    Predicted(Vec<Prediction>),
+    Ran(Ran),
+    Redacted(Diagnostic),
+    /// For a request that has no other answer.
+    Done,
+    Failed(Diagnostic),
+    /// The user stopped the run first.
+    Interrupted,
+}
+
+/// What holds at the moment of an event.
+#[derive(Clone, Copy, Default)]
+pub struct Situation {
+    /// No further step is to start, on any host.
+    pub is_stopping: bool,
+    pub is_connected: bool,
+    pub dialect: Dialect,
+}
+
+pub enum Request {
+    /// Take the login user's lock. Answered by [`Event::Locked`].
+    Lock,
+    /// Take root's lock, and check all steps. Answered by [`Event::Checked`].
+    Check,
+    /// Write down on the host how far this saved plan has got.
+    Record(Digest, Progress),
+    /// Wait until the step at this position may start, and keep that turn.
+    AwaitTurn(usize),
+    /// Read the host anew, for [`Runner::predict`](super::Runner::predict). Answered by [`Event::Predicted`].
+    Read(Reading),
+    /// Run them in order until one fails, while no other host of the machine writes to `paths`.
+    /// Answered by [`Event::Ran`].
+    Run {
+        tasks: Vec<Task>,
+        paths: BTreeSet<HostPath>,
+    },
+    Sleep(Duration),
+    /// Take a private file's words out of the error of a step's action. Answered by [`Event::Redacted`].
+    Redact {
+        error: Diagnostic,
+        position: usize,
+        step: Box<Prediction>,
+        action: usize,
+    },
+    RemoveNotes(Privilege, String),
+    /// Have the shell give up all its locks when it ends.
+    Unlock,
+    Close,
+}
+
+/// What other hosts, and the user, must learn before the next request is served.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Notice {
+    StepEnded(usize, StepResult),
+    /// The host has got past this many steps.
+    Passed(usize),
+    Failed,
+    /// The host will take no more steps.
+    Ended,
+}
+
+pub struct Reading {
+    pub(super) positions: Range<usize>,
+    pub(super) owed: BTreeSet<usize>,
+    pub(super) cancelled: BTreeSet<usize>,
+    pub is_interruptible: bool,
+}
+
+pub struct Ran {
+    pub tasks: Vec<Task>,
+    /// With the index of its task. All before that succeeded, and none after it started.
+    pub stopped: Option<(usize, Stopped)>,
+    /// Another host of this run wrote one of the paths since this one last did.
+    pub follows_another: bool,
+}
+
+pub struct Task {
+    /// The step that it is for, and fails with it.
+    pub position: usize,
+    pub privilege: Privilege,
+    pub work: Work,
+}
+
+pub enum Work {
+    /// One of the commands of the step's action with this index.
+    Action(usize, Command),
+    /// One of the commands that stand for all of the step's actions together.
+    Bulk(Command),
+    /// Notes that this step is owed.
+    AddNote(StepId, String),
+    RemoveNotes(String),
+}
+
+pub enum Stopped {
+    Failed(action::Failure),
+    /// The shell is gone, and the task may have run.
+    Lost(Diagnostic),
+    /// The user asked to stop.
+    Interrupted,
+}
+
+impl Task {
+    pub fn command(&self) -> Option<&Command> {
+        match &self.work {
+            Work::Action(_, command) | Work::Bulk(command) => Some(command),
+            _ => None,
+        }
+    }
+
+    pub fn reboot(&self) -> Option<Reboot> {
+        self.command()?.reboot
+    }
+
+    pub fn action(&self) -> Option<usize> {
+        match self.work {
+            Work::Action(index, _) => Some(index),
+            Work::Bulk(_) => Some(0),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! Reaches hosts: logins and their passwords, each host's shell, and the secrets kept out of its output.
+
+mod capacity;
+mod connector;
+mod credentials;
+pub mod mask;
+mod running;
+mod secrets;
+pub mod session;
+
+pub use self::capacity::Capacity;
+pub use self::connector::Connector;
+pub use self::credentials::Operator;
+pub use self::running::Running;
+pub use self::session::Session;

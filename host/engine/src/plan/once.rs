@@ -1,0 +1,31 @@
+//! How the hosts know a step with `run_once` as the same one, though its arguments may differ.
+
+use std::collections::HashMap;
+
+use plan_core::{Digest, Entry, Pace};
+
+/// Stands for a kind, a label, the modules that the step came through, and how many such steps the
+/// host has before it. Lists of hosts to retry hold it.
+pub type Key = String;
+
+/// A step with `run_once` that has had its turn.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct OnceStep {
+    pub key: Key,
+    pub label: String,
+}
+
+/// A host's steps with `run_once`, by position.
+pub fn keys(entries: &[Entry]) -> Vec<(usize, Key)> {
+    let mut seen: HashMap<(&str, &str, Option<String>), usize> = HashMap::new();
+    let once = entries.iter().enumerate().filter(|(_, entry)| entry.record.pace() == Pace::Once);
+    once.map(|(position, Entry { record, origin, .. })| {
+        let origin = origin.as_ref().map(|origin| origin.label());
+        let count = seen.entry((record.kind(), record.label(), origin.clone())).or_default();
+        *count += 1;
+        let parts =
+            [record.kind(), record.label(), &origin.unwrap_or_default(), &count.to_string()];
+        (position, Digest::of(parts.join("\0").as_bytes()).short())
+    })
+    .collect()
+}

@@ -1,0 +1,72 @@
+//! Gives each step with `run_once` to the first host in the inventory that has it and can be planned.
+
+use std::collections::{BTreeSet, HashMap};
+
+use plan_core::{Diagnostic, Entry, Target};
+use plan_inventory::HostId;
+use plan_sandbox::Level;
+use tokio::sync::watch;
+
+use crate::plan::once::{Key, keys};
+use crate::{HostPlan, Message};
+
+struct Tally {
+    unplanned: BTreeSet<HostId>,
+    /// The host that runs each step.
+    holders: HashMap<Key, (HostId, Target)>,
+}
+
+pub struct Election {
+    tally: watch::Sender<Tally>,
+    /// The steps that no host gets, since the run that is being retried has done them.
+    done: BTreeSet<Key>,
+}
+
+impl Election {
+    /// `hosts` must be started in inventory order.
+    pub fn new(hosts: &[HostId], done: BTreeSet<Key>) -> Election {
+        let unplanned = hosts.iter().copied().collect();
+        Election { tally: watch::Sender::new(Tally { unplanned, holders: HashMap::new() }), done }
+    }
+
+    /// Says which of a host's steps are left out as done.
+    pub fn remarks(&self, entries: &[Entry]) -> Vec<Message> {
+        let done = keys(entries).into_iter().filter(|(_, key)| self.done.contains(key));
+        let remark = |(position, _): (usize, Key)| {
+            let label = entries[position].record.label();
+            let text =
+                format!("\"{label}\" is left out: it ran once in the run that is being retried");
+            Message { level: Level::Info, text: Diagnostic::new(text) }
+        };
+        done.map(remark).collect()
+    }
+
+    /// Has `host` skip the steps that an earlier host runs. It waits only for earlier hosts, which
+    /// were started before it, so the result does not depend on which answers first.
+    pub async fn settle(&self, host: HostId, entries: &mut [Entry]) {
+        for (position, key) in keys(entries) {
+            let target = |tally: &Tally| match self.done.contains(&key) {
+                true => Some(Target::AlreadyRun),
+                false => {
+                    tally.holders.get(&key).filter(|(by, _)| *by < host).map(|it| it.1.clone())
+                }
+            };
+            let mut tally = self.tally.subscribe();
+            let decided = tally.wait_for(|tally| {
+                target(tally).is_some() || tally.unplanned.first() == Some(&host)
+            });
+            if let Some(target) = decided.await.ok().and_then(|tally| target(&tally)) {
+                entries[position].hand_over(target);
+            }
+        }
+    }
+
+    /// A host that failed has no steps.
+    pub fn finish(&self, host: HostId, planned: &HostPlan) {
+        let held = Vec::from_iter(planned.held_once());
+        self.tally.send_modify(|tally| {
+            tally.holders.extend(held.into_iter().map(|(key, target)| (key, (host, target))));
+            tally.unplanned.remove(&host);
+        });
+    }
+}
