@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use plan_ops::catalogue::{FACTS, OPERATIONS};
+use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_test_hosts::{FullHost, Lab, System};
 use plan_test_recording::{Player, RecordedCase, Recorder, Recording};
 
@@ -50,7 +50,7 @@ fn main() -> ExitCode {
 fn check_coverage(files: &[File]) -> Result<(), Failed> {
     let steps: Vec<_> =
         files.iter().flat_map(|file| &file.cases).flat_map(|case| &case.steps).collect();
-    let operations = OPERATIONS.iter().map(|entry| ("op", entry.kind));
+    let operations = OPERATIONS.iter().map(|entry| ("op", entry.name));
     let wanted = operations.chain(FACTS.iter().map(|entry| ("fact", entry.name)));
     let missing: Vec<_> =
         wanted.filter(|(key, name)| !steps.iter().any(|step| step[key] == *name)).collect();

@@ -50,7 +50,7 @@ fn the_inventory_is_listed_with_where_each_value_came_from() {
 fn operations_are_described_from_the_catalogue() {
     let world = World::local();
     let listed = world.run(&["operations"]).ok();
-    plan_ops::catalogue::OPERATIONS.iter().fold(listed, |listed, entry| listed.says(entry.kind));
+    plan_ops::registry::OPERATIONS.iter().fold(listed, |listed, entry| listed.says(entry.name));
     world
         .run(&["operations", "files.line"])
         .ok()

@@ -129,7 +129,7 @@ fn a_missing_or_damaged_recording_fails_its_host() {
     world.plan(&REPLAY).exits(1).says("has no recording of this host");
     world.plan(&RECORD).ok();
     let (path, whole) = (world.scratch("recordings/@local.json"), recorded(&world));
-    for (text, cause) in [(&whole[..40], "is not a recording"), ("{\"format\": 2}", "has format 2")]
+    for (text, cause) in [(&whole[..40], "is not a recording"), ("{\"format\": 3}", "has format 3")]
     {
         fs::write(&path, text).unwrap();
         world.plan(&REPLAY).exits(1).says("@local.json").says(cause);

@@ -93,8 +93,8 @@ fn the_wit_and_the_catalogue_have_only_grown() {
 #[ignore = "needs a mount namespace"]
 fn every_operation_keeps_its_id_and_its_subject() {
     let next = fs::read_to_string(repository().join("tests/released/operations.json")).unwrap();
-    for entry in plan_ops::catalogue::OPERATIONS.iter() {
-        assert!(next.contains(&format!("{:?}", entry.kind)), "add {} to the list", entry.kind);
+    for entry in plan_ops::registry::OPERATIONS.iter() {
+        assert!(next.contains(&format!("{:?}", entry.name)), "add {} to the list", entry.name);
     }
     for release in releases() {
         let old = read_json(release.join("operations.plan.json"));

@@ -60,7 +60,7 @@ fn a_failure_holds_back_later_batches_and_the_rest_can_be_run_again() {
     assert_eq!(take_log(&world), ["a1", "b1"]);
     assert_eq!(run.json()["halted"], true);
     assert_eq!(run.json()["unfinished"], json!(["h2", "h3", "h4", "h5"]));
-    run.says("Stopped after too many failures").says("did not finish: --limit '@left'");
+    run.says("Stopped after a failed batch").says("did not finish: --limit '@left'");
 
     world.apply(&["--batch", "2", "--max-failures", "20%"]).exits(1).says("finish: --limit h2\n");
     assert_eq!(take_log(&world).len(), 8);

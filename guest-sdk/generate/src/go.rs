@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use plan_ops::Options;
-use plan_ops::catalogue::{FACTS, OPERATIONS};
+use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_ops::schema::{Field, Fields, Shape, Type};
 
 use crate::fields::{described, has_zero_default, records_in};

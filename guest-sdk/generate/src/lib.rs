@@ -12,7 +12,7 @@ mod typescript;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use plan_ops::catalogue::FACTS;
+use plan_ops::registry::FACTS;
 use plan_ops::schema::{Definition, Registry, Shape};
 
 pub type Error = Box<dyn std::error::Error + Send + Sync>;

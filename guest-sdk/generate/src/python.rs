@@ -3,7 +3,7 @@
 //! Compiling real functions would cost every host tens of milliseconds.
 
 use plan_ops::Options;
-use plan_ops::catalogue::{FACTS, OPERATIONS};
+use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_ops::schema::{Field, Fields, Shape, Type};
 use serde_json::{Value, json};
 

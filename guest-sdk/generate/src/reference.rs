@@ -2,7 +2,7 @@
 
 use plan_ops::Options;
 use plan_ops::backend::{Use, powershell::support};
-use plan_ops::catalogue::{FACTS, OPERATIONS};
+use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_ops::schema::{Definition, Fields, Registry, Shape};
 
 use crate::{File, NOTICE, doc_lines, fact_records, families};

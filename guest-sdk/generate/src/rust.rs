@@ -1,7 +1,7 @@
 //! The Rust SDK's bindings and typed builders.
 
 use plan_ops::Options;
-use plan_ops::catalogue::{FACTS, OPERATIONS};
+use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_ops::schema::{Field, Fields, Shape, Type};
 use wit_bindgen_core::wit_parser::Resolve;
 use wit_bindgen_core::{Files, WorldGenerator};

@@ -4,9 +4,9 @@ use std::fs;
 use std::sync::Arc;
 
 use plan_core::{Diagnostic, Digest, Map, Privilege};
-use plan_ops::catalogue::{self, FACTS, OPERATIONS};
 use plan_ops::model::{Context, Diffs};
 use plan_ops::probe::{Answers, Probe};
+use plan_ops::registry::{self, FACTS, OPERATIONS};
 use plan_ops::schema::{Field, Fields, Shape};
 use plan_ops::simulate::read_fact;
 use plan_ops::{Blobs, Manifest, Options};
@@ -66,7 +66,7 @@ fn shape(owner: &str, shape: &Shape) -> Vec<String> {
 
 /// Recordings of format 1 know an answer by its script's text. These are the first of a fact without arguments.
 fn scripts(name: &str) -> Vec<String> {
-    let Ok((fact, options)) = catalogue::decode_fact(name, Map::new(), Map::new()) else {
+    let Ok((fact, options)) = registry::decode_fact(name, Map::new(), Map::new()) else {
         return Vec::new();
     };
     let (answers, privilege) = (&Answers::default(), &Privilege::default());

@@ -1,7 +1,7 @@
 //! The TypeScript SDK's typed functions. esbuild leaves out the families that a deploy does not use.
 
 use plan_ops::Options;
-use plan_ops::catalogue::{FACTS, OPERATIONS};
+use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_ops::schema::{Field, Fields, Shape, Type};
 
 use crate::{File, NOTICE, doc_lines, fact_records, families};
@@ -29,7 +29,7 @@ pub fn files() -> Vec<File> {
     let file = |(name, code): (&str, String)| {
         (format!("guest-sdk/typescript/src/generated/{name}.ts"), format!("// {NOTICE}\n\n{code}"))
     };
-    [("catalogue", catalogue()), ("names", names())].map(file).into()
+    [("catalogue", registry()), ("names", names())].map(file).into()
 }
 
 fn option_names() -> Vec<&'static str> {
@@ -55,7 +55,7 @@ fn names() -> String {
     )
 }
 
-fn catalogue() -> String {
+fn registry() -> String {
     let mut code = IMPORTS.to_owned();
     code += &interface("Options", Options::SHAPE.doc, Options::SHAPE.fields.iter().map(argument));
     code += STEP_OPTIONS;

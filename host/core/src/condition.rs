@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::{Diagnostic, Entry, Value};
+use crate::{Diagnostic, Step, Value};
 
 const DEEPEST: usize = 1000;
 
@@ -113,7 +113,7 @@ impl Condition {
     }
 
     /// For an owed step: each trigger counts as having happened, unless it is a check that now fails.
-    pub fn evaluate_owed(&self, entries: &[Entry], outcome: &dyn Fn(usize) -> Outcome) -> Truth {
+    pub fn evaluate_owed(&self, entries: &[Step], outcome: &dyn Fn(usize) -> Outcome) -> Truth {
         self.evaluate_leaves(&|leaf| match leaf.test {
             Test::Changed if leaf.is_trigger(entries) => Truth::Yes,
             Test::Succeeded if leaf.is_trigger(entries) => !outcome(leaf.step).failed,
@@ -187,7 +187,7 @@ pub struct Leaf {
 impl Leaf {
     /// Whether it waits for something that happens once, so that a later run would not see it: a
     /// change, or the success of a step that itself runs only on a condition.
-    pub fn is_trigger(self, entries: &[Entry]) -> bool {
+    pub fn is_trigger(self, entries: &[Step]) -> bool {
         let is_gated = || entries[self.step].when.is_some();
         !self.negated && (self.test == Test::Changed || self.test == Test::Succeeded && is_gated())
     }

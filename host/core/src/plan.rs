@@ -8,7 +8,7 @@ use crate::{Change, Reason, Record};
 #[derive(Clone, Debug)]
 pub struct Row {
     /// One for each variant of the arguments. A host is in at most one.
-    pub steps: Vec<Step>,
+    pub steps: Vec<Variant>,
 }
 
 impl Row {
@@ -23,7 +23,7 @@ impl Row {
 }
 
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct Variant {
     pub record: Arc<Record>,
     /// How many earlier steps of the plan have the same id.
     pub occurrence: u32,

@@ -56,7 +56,7 @@ struct Placement {
 
 /// One record in one host's sequence, with what stays outside the record's id.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct Step {
     pub record: Arc<Record>,
     pub source: Arc<Source>,
     pub when: Option<Box<Condition>>,
@@ -66,10 +66,10 @@ pub struct Entry {
     placement: Option<Arc<Placement>>,
 }
 
-impl Entry {
+impl Step {
     /// [`Sequencer::place`] gives it its place among its host's other steps.
-    pub fn new(record: Arc<Record>, source: Arc<Source>) -> Entry {
-        Entry { record, source, when: None, origin: None, placement: None }
+    pub fn new(record: Arc<Record>, source: Arc<Source>) -> Step {
+        Step { record, source, when: None, origin: None, placement: None }
     }
 
     pub fn id(&self) -> StepId {
@@ -102,7 +102,7 @@ impl Entry {
     }
 
     /// The inputs that can make it owed. `entries` is its host's whole sequence.
-    pub fn triggers(&self, entries: &[Entry]) -> impl Iterator<Item = Leaf> {
+    pub fn triggers(&self, entries: &[Step]) -> impl Iterator<Item = Leaf> {
         self.inputs().filter(|input| input.is_trigger(entries))
     }
 }
@@ -122,7 +122,7 @@ impl Sequencer {
         self.section = None;
     }
 
-    pub fn place(&mut self, mut step: Entry) -> Entry {
+    pub fn place(&mut self, mut step: Step) -> Step {
         let count = self.occurrences.entry(step.record.id()).or_default();
         let occurrence = std::mem::replace(count, *count + 1);
         let parent = self.section.filter(|_| !step.record.is_section());
@@ -151,7 +151,7 @@ mod tests {
     use crate::Call;
 
     /// A capital letter starts a section.
-    fn host(sequencer: &mut Sequencer, names: &str) -> Vec<Entry> {
+    fn host(sequencer: &mut Sequencer, names: &str) -> Vec<Step> {
         let record = |name: char| match name.is_uppercase() {
             true => Record::section(name.into()),
             false => Record::new(Call { kind: name.into(), ..Call::default() }, ""),
@@ -159,7 +159,7 @@ mod tests {
         sequencer.start_host();
         names
             .chars()
-            .map(|it| sequencer.place(Entry::new(record(it).into(), Arc::default())))
+            .map(|it| sequencer.place(Step::new(record(it).into(), Arc::default())))
             .collect()
     }
 
@@ -175,14 +175,14 @@ mod tests {
     fn the_parent_is_the_last_section_of_the_same_host() {
         let mut sequencer = Sequencer::default();
         let steps = host(&mut sequencer, "aSbSc");
-        let parents = Vec::from_iter(steps.iter().map(Entry::parent));
+        let parents = Vec::from_iter(steps.iter().map(Step::parent));
         assert_eq!(parents, [None, None, Some(steps[1].id()), None, Some(steps[3].id())]);
         assert_eq!(host(&mut sequencer, "c")[0].parent(), None);
     }
 
     #[test]
     fn a_step_takes_five_words_and_handing_it_over_changes_no_other() {
-        assert_eq!(size_of::<Entry>(), 5 * size_of::<usize>());
+        assert_eq!(size_of::<Step>(), 5 * size_of::<usize>());
         let mut steps = host(&mut Sequencer::default(), "Sab");
         steps[1].hand_over(Target::AlreadyRun);
         assert!(!steps[1].runs_here() && steps[2].runs_here());

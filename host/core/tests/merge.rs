@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use plan_core::{Call, Entry, Frame, Id, Map, Record, Row, Source, merge};
+use plan_core::{Call, Frame, Id, Map, Record, Row, Source, Step, merge};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -12,17 +12,17 @@ fn record(name: &str, argument: i64) -> Record {
     Record::new(Call { kind: "test".into(), name: Some(name.into()), args, ..Call::default() }, "")
 }
 
-fn entry(record: Record, line: u32) -> Entry {
+fn entry(record: Record, line: u32) -> Step {
     let source = Source(vec![Frame { file: "deploy".into(), line, column: 1 }]);
-    Entry::new(Arc::new(record), Arc::new(source))
+    Step::new(Arc::new(record), Arc::new(source))
 }
 
-fn entries(hosts: &[Vec<Emitted>], alter: fn(Record) -> Record) -> Vec<Vec<Entry>> {
+fn entries(hosts: &[Vec<Emitted>], alter: fn(Record) -> Record) -> Vec<Vec<Step>> {
     let convert = |(name, argument, line): &Emitted| entry(alter(record(name, *argument)), *line);
     hosts.iter().map(|host| host.iter().map(convert).collect()).collect()
 }
 
-fn rows(hosts: &[Vec<Entry>]) -> Vec<Row> {
+fn rows(hosts: &[Vec<Step>]) -> Vec<Row> {
     merge(&hosts.iter().map(Vec::as_slice).collect::<Vec<_>>())
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use plan_core::Diagnostic;
 use plan_inventory::{HostId, Inventory};
-use plan_ops::action::Command;
+
 use plan_transport::{Order, Script, Sink};
 use tokio::sync::watch;
 
@@ -123,7 +123,7 @@ impl ExecRequest<'_> {
             supervised: true,
             timeout: self.timeout,
             stdout: Sink::Writer(Box::new(head.clone())),
-            ..Script::new(Command::ad_hoc(dialect, self.command, self.timeout))
+            ..Script::new(plan_ops::backend::of(dialect).ad_hoc(self.command, self.timeout))
         };
         session.announce(&mut script, &self.command.join(" "));
         let shell = session.shell().await?;

@@ -7,9 +7,9 @@ use futures::StreamExt;
 use plan_core::{Diagnostic, Value};
 use plan_inventory::{HostId, Inventory};
 use plan_ops::Options;
-use plan_ops::catalogue::FactReader;
 use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::{Answers, Needs, add_needs};
+use plan_ops::probe::{Answers, Questions, add_questions};
+use plan_ops::registry::FactReader;
 use plan_ops::simulate::read_fact;
 
 use crate::{Access, Connector, Session, Store};
@@ -43,14 +43,14 @@ impl FactRequest<'_> {
         let read_all = |answers: &Answers| {
             let context =
                 Context { answers, blobs: &store, privilege: &privilege, diffs: Diffs::None };
-            let (mut values, mut needs) = (Vec::new(), Needs::new());
+            let (mut values, mut questions) = (Vec::new(), Questions::new());
             for (fact, options) in self.facts {
                 match read_fact(context, fact, options) {
                     Ok(result) => values.push(result.map(|(value, _)| value)),
-                    Err(more) => add_needs(&mut needs, more),
+                    Err(more) => add_questions(&mut questions, more),
                 }
             }
-            if needs.is_empty() { Ok(values) } else { Err(needs) }
+            if questions.is_empty() { Ok(values) } else { Err(questions) }
         };
         let facts = session.settle(read_all).await;
         session.close().await;

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use plan_core::grants::Grantee;
 use plan_core::{Diagnostic, Map, Value, text};
-use plan_ops::description::Description;
+use plan_ops::schema::description::Description;
 use plan_sandbox::{Bundle, Deploy, Inputs, Limits, Project, Sandbox, Services, Usage};
 use tempfile::TempDir;
 

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use plan_core::Digest;
 
-pub use crate::backend::{Command, Failure, Payload, posix::bulk}; // TEMPORARY
 use crate::filesystem::{Body, Node, Owner};
 use crate::schema::Mode;
 use crate::{HostPath, RunOptions};

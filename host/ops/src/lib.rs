@@ -26,14 +26,12 @@ mod operations;
 
 mod facts;
 
-pub mod catalogue;
+pub mod registry;
 
 pub mod grants;
 
 pub mod simulate;
 
-pub use backend::{posix::toolbox, powershell as windows}; // TEMPORARY
-pub use schema::description; // TEMPORARY
 pub use schema::{
     Blobs, Excludes, HostPath, Manifest, ManifestEntry, ManifestKind, Options, RunOptions, Sources,
     stored_digests,

@@ -1,8 +1,8 @@
 //! The commands that a step runs, and as whom.
 
-use plan_core::{Member, Privilege, Step};
+use plan_core::{Member, Privilege, Variant};
 use plan_engine::Plan;
-use plan_ops::catalogue::{self, Part};
+use plan_ops::registry::{self, Part};
 use serde::Serialize;
 
 use super::{group, privileges};
@@ -17,18 +17,18 @@ pub struct Commands<'a> {
 }
 
 /// For the hosts where the step will or may act, or with `--show-unchanged` for all.
-pub fn of<'a>(plan: &'a Plan, step: &Step, output: Output) -> Vec<Commands<'a>> {
+pub fn of<'a>(plan: &'a Plan, step: &Variant, output: Output) -> Vec<Commands<'a>> {
     let is_shown = |member: &Member| output.show_unchanged || plan.forecast(*member).is_pending();
     let members: Vec<Member> = step.members.iter().copied().filter(is_shown).collect();
     if members.is_empty() {
         return Vec::new();
     }
-    let text: String = match catalogue::commands(&step.record, &*plan.store, output.diff_private) {
+    let text: String = match registry::commands(&step.record, &*plan.store, output.diff_private) {
         Ok(parts) if parts.is_empty() => return Vec::new(),
         Ok(parts) => parts.iter().map(labelled).collect(),
         Err(error) => format!("not shown: {}\n", error.message),
     };
-    let options = catalogue::decode(&step.record).map(|(_, options)| options);
+    let options = registry::decode(&step.record).map(|(_, options)| options);
     let who = |member: Member| {
         let usual = plan.hosts[member.host as usize].access.as_ref().map(|it| it.privilege());
         let own = |usual: &Privilege| options.as_ref().ok().map(|it| it.privilege(usual));

@@ -1,7 +1,7 @@
 //! A plan or its results as plain data, which `--json` prints and the other formats are drawn from.
 //! Its fields are part of the public contract: add, but never rename or remove.
 
-use plan_core::{Call, Diagnostic, DiffBody, Member, Step, Value, Verdict};
+use plan_core::{Call, Diagnostic, DiffBody, Member, Value, Variant, Verdict};
 use plan_engine::{Applied, Message, Plan, StepResult};
 use plan_sandbox::Level;
 use serde::Serialize;
@@ -175,7 +175,7 @@ fn problem<'a>(host: &'a str, error: &'a Diagnostic) -> Problem<'a> {
 fn report<'a>(
     plan: &'a Plan,
     applied: Option<&Applied>,
-    step: &'a Step,
+    step: &'a Variant,
     call: Call,
     output: Output,
 ) -> StepReport<'a> {
@@ -236,7 +236,7 @@ fn report<'a>(
             Format::Table | Format::Json => Vec::new(),
         },
         unnamed: (output.format() == Format::Markdown)
-            .then(|| plan_ops::catalogue::decode(&step.record).ok())
+            .then(|| plan_ops::registry::decode(&step.record).ok())
             .flatten()
             .map(|(operation, _)| format!("{} {}", step.record.kind(), operation.subject())),
         results: applied.map(|applied| Results {

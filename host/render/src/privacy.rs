@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::{Call, Privacy, Step};
+use plan_core::{Call, Privacy, Variant};
 use plan_engine::Plan;
 use plan_ops::HostPath;
-use plan_ops::catalogue::{self, Text};
+use plan_ops::model::Text;
+use plan_ops::registry;
 
 use crate::output::Output;
 
@@ -19,17 +20,17 @@ pub struct Arguments<'a> {
 impl<'a> Arguments<'a> {
     pub fn new(plan: &'a Plan, output: Output) -> Arguments<'a> {
         let steps = plan.rows.iter().filter(|_| plan.offline).flat_map(|row| &row.steps);
-        let paths = steps.filter_map(|step| catalogue::private_path(&step.record));
+        let paths = steps.filter_map(|step| registry::private_path(&step.record));
         let closed = paths.map(|path| tidy(&path)).collect();
         Arguments { plan, shows_private: output.diff_private, closed }
     }
 
-    pub fn of(&self, step: &Step) -> Call {
-        catalogue::shown(&step.record, |text| !self.shows_private && self.is_private(step, text))
+    pub fn of(&self, step: &Variant) -> Call {
+        registry::shown(&step.record, |text| !self.shows_private && self.is_private(step, text))
     }
 
     /// What is private on one host is not shown for another.
-    fn is_private(&self, step: &Step, text: &Text<'_>) -> bool {
+    fn is_private(&self, step: &Variant, text: &Text<'_>) -> bool {
         let mut found = step.members.iter().map(|&member| self.plan.forecast(member).privacy);
         let is_closed = |file| tidy(file).ancestors().any(|path| self.closed.contains(&path));
         found.any(|privacy| privacy != Privacy::Public) || text.file.is_none_or(is_closed)

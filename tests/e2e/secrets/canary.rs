@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use plan_core::Digest;
-use plan_ops::catalogue::OPERATIONS;
+use plan_ops::registry::OPERATIONS;
 use plan_ops::schema::Type;
 use plan_test_hosts::{ASKER_PASSWORD, Lab};
 
@@ -147,7 +147,7 @@ fn the_canary_goes_through_every_operation_that_takes_a_secret() {
         .iter()
         .filter(|entry| entry.shape.fields.iter().any(|field| is_taken(field.described_type())));
     let steps = [steps(), vec![user()]].concat();
-    for kind in takers.map(|entry| entry.kind) {
+    for kind in takers.map(|entry| entry.name) {
         let uses = |step: &Value| step["op"] == kind && step.to_string().contains("@secret");
         assert!(steps.iter().any(uses), "the canary does not go through {kind}");
     }

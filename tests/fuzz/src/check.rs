@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
-use plan_core::{Diagnostic, Dialect, Digest, Entry, Map, Privilege, Value};
+use plan_core::{Diagnostic, Dialect, Digest, Map, Privilege, Step, Value};
 use plan_data::templates::TemplateJob;
-use plan_ops::catalogue::{admit, decode_fact};
+use plan_ops::backend::Batch;
 use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::{Answer, Answers, Batch, Needs, Output, Probe, batches};
+use plan_ops::probe::{Answer, Answers, Output, Probe, Questions};
+use plan_ops::registry::{admit, decode_fact};
 use plan_ops::schema::Composed;
-use plan_ops::simulate::{Scene, Simulation, read_fact, simulate};
+use plan_ops::simulate::{Input, Simulation, read_fact, simulate};
 use plan_ops::{Blobs, Excludes, Manifest, Sources};
 use serde_json::Value as Json;
 
@@ -30,12 +31,12 @@ impl<Reply: FnMut(&Privilege, &Batch) -> Result<Output, String>> Check<Reply> {
     }
 
     /// Takes a JSON list in the form of `tests/cases`, and leaves out the steps that are not valid.
-    pub fn steps(&mut self, steps: &[u8]) -> Vec<Entry> {
+    pub fn steps(&mut self, steps: &[u8]) -> Vec<Step> {
         let steps: Vec<Json> = serde_json::from_slice(steps).unwrap_or_default();
         steps.iter().filter_map(|step| self.step(step)).collect()
     }
 
-    fn step(&mut self, step: &Json) -> Option<Entry> {
+    fn step(&mut self, step: &Json) -> Option<Step> {
         let (mut args, mut options) = (Map::new(), Map::new());
         for (key, given) in step.as_object()? {
             match key.strip_prefix('_') {
@@ -53,16 +54,16 @@ impl<Reply: FnMut(&Privilege, &Batch) -> Result<Output, String>> Check<Reply> {
         self.entry(step["op"].as_str()?, args, options)
     }
 
-    pub fn entry(&self, kind: &str, args: Map, options: Map) -> Option<Entry> {
+    pub fn entry(&self, kind: &str, args: Map, options: Map) -> Option<Step> {
         let record = admit(kind.to_owned(), args, options, &self.project).ok()?;
-        Some(Entry::new(Arc::new(record), Arc::default()))
+        Some(Step::new(Arc::new(record), Arc::default()))
     }
 
-    pub fn simulate(&mut self, entries: &[Entry]) -> Simulation {
+    pub fn simulate(&mut self, entries: &[Step]) -> Simulation {
         self.until_answered(|context| simulate_all(context, entries))
     }
 
-    fn until_answered<T>(&mut self, ask: impl Fn(Context<'_>) -> Result<T, Needs>) -> T {
+    fn until_answered<T>(&mut self, ask: impl Fn(Context<'_>) -> Result<T, Questions>) -> T {
         for _ in 0..MOST_ROUNDS {
             match ask(context(&self.answers, &self.project)) {
                 Ok(result) => return result,
@@ -75,7 +76,7 @@ impl<Reply: FnMut(&Privilege, &Batch) -> Result<Output, String>> Check<Reply> {
     fn answer(&mut self, who: &Privilege, probes: BTreeSet<Probe>) {
         let downloads = probes.iter().filter(|probe| matches!(probe, Probe::Downloaded(_)));
         self.answers.extend(who, downloads.map(|probe| (probe.clone(), Answer::Absent)));
-        let mut waiting = batches(probes, self.answers.dialect);
+        let mut waiting = plan_ops::backend::of(self.answers.dialect).batches(probes);
         while let Some(batch) = waiting.pop() {
             let output = (self.reply)(who, &batch);
             let (answers, more) = batch.answers(output);
@@ -90,9 +91,9 @@ pub fn context<'a>(answers: &'a Answers, blobs: &'a dyn Blobs) -> Context<'a> {
     Context { answers, blobs, privilege: &LOGIN, diffs: Diffs::All }
 }
 
-pub fn simulate_all(context: Context<'_>, entries: &[Entry]) -> Result<Simulation, Needs> {
+pub fn simulate_all(context: Context<'_>, entries: &[Step]) -> Result<Simulation, Questions> {
     let (range, none) = (0..entries.len(), BTreeSet::new());
-    simulate(&Scene { context, entries, range, past: &[], owed: &none, cancelled: &none })
+    simulate(&Input { context, entries, range, past: &[], owed: &none, cancelled: &none })
 }
 
 fn value(json: &Json) -> Value {

@@ -3,7 +3,7 @@
 mod results;
 
 use plan_ops::Options;
-use plan_ops::catalogue::{FACTS, OPERATIONS};
+use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_ops::schema::{Field, Fields, Shape, Type};
 use wit_bindgen_core::Files;
 use wit_bindgen_core::wit_parser::Resolve;
@@ -20,8 +20,8 @@ const RESERVED: &str = "alignas alignof asm auto bool break case char complex co
 
 pub fn files() -> Result<Vec<File>, Error> {
     let mut files = bindings()?;
-    let catalogue = format!("// {NOTICE}\n#pragma once\n\n#include \"step.h\"\n{}", catalogue());
-    files.push(("guest-sdk/c/include/plan/catalogue.h".to_owned(), catalogue));
+    let registry = format!("// {NOTICE}\n#pragma once\n\n#include \"step.h\"\n{}", registry());
+    files.push(("guest-sdk/c/include/plan/catalogue.h".to_owned(), registry));
     Ok(files)
 }
 
@@ -177,7 +177,7 @@ impl Role {
     }
 }
 
-fn catalogue() -> String {
+fn registry() -> String {
     let mut code: String = Role::ALL.map(Role::macros).concat();
     code += &untyped();
     for entry in OPERATIONS.iter() {

@@ -3,7 +3,7 @@
 use plan_core::text::printable;
 use plan_core::{Diagnostic, Map, Result, Value};
 use plan_engine::{FactRequest, Failure};
-use plan_ops::catalogue::{self, FACTS, FactEntry};
+use plan_ops::registry::{self, FACTS, FactEntry};
 use plan_ops::schema::Type;
 
 use super::planning::{Run, select};
@@ -22,7 +22,7 @@ struct Wanted {
 pub async fn run(args: FactsArgs) -> Result<Exit> {
     let wanted = if args.facts.is_empty() { usual() } else { parse(&args.facts)? };
     let decode =
-        |fact: &Wanted| catalogue::decode_fact(fact.entry.name, fact.args.clone(), Map::new());
+        |fact: &Wanted| registry::decode_fact(fact.entry.name, fact.args.clone(), Map::new());
     let facts = wanted.iter().map(decode).collect::<Result<Vec<_>>>()?;
     let (inventory, selection) = select(&args.hosts)?;
     let run = Run::start(&args.connecting, &inventory, &selection)?;
@@ -75,7 +75,7 @@ fn parse(words: &[String]) -> Result<Vec<Wanted>> {
     for word in words {
         let Some((key, text)) = word.split_once('=') else {
             wanted.push(Wanted {
-                entry: catalogue::find_fact(word)
+                entry: registry::find_fact(word)
                     .map_err(|error| as_argument(error, word, &wanted))?,
                 title: word.clone(),
                 args: Map::new(),

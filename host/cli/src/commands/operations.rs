@@ -2,7 +2,7 @@
 
 use plan_core::Result;
 use plan_ops::Options;
-use plan_ops::catalogue::{self, FACTS, OPERATIONS};
+use plan_ops::registry::{self, FACTS, OPERATIONS};
 use plan_ops::schema::{Capability, Field, Fields, Shape};
 
 use crate::args::OperationsArgs;
@@ -20,9 +20,8 @@ pub fn run(args: &OperationsArgs) -> Result<Exit> {
         }
         Some("options") => describe("Options", Options::SHAPE),
         Some(name) => {
-            let operation =
-                catalogue::find_operation(name).map(|entry| describe(name, entry.shape));
-            let fact = catalogue::find_fact(name)
+            let operation = registry::find_operation(name).map(|entry| describe(name, entry.shape));
+            let fact = registry::find_fact(name)
                 .map(|entry| describe(&format!("{name} (a fact: {})", entry.output), entry.shape));
             match (operation, fact) {
                 (Ok(operation), Ok(fact)) => format!("{operation}\n{fact}"),

@@ -1,6 +1,6 @@
 //! Modules, for `plan module`. All that a module says of itself is a stranger's text.
 
-use plan_core::grants::{ANY, Grant, Grants, Need, toml_line};
+use plan_core::grants::{ANY, Grant, Grants, Permission, toml_line};
 use plan_core::text::printable;
 use plan_core::{Map, Value};
 use plan_modules::Pin;
@@ -113,13 +113,13 @@ fn needs(report: &Report) -> String {
 /// Command facts and guards run before anybody has seen the plan, and so may any command that is
 /// asked for together with them.
 fn planning_commands(needs: &Grants) -> &[String] {
-    let has_guards = |entry: &&plan_ops::catalogue::OperationEntry| {
+    let has_guards = |entry: &&plan_ops::registry::OperationEntry| {
         entry.shape.fields.iter().any(|field| field.name == "unless")
     };
-    let mut guarded = plan_ops::catalogue::OPERATIONS.iter().filter(has_guards);
-    let can_run = needs.meets(&Need::any(Grant::Commands))
-        || needs.meets(&Need::new(Grant::Facts, "server.command"))
-        || guarded.any(|entry| needs.meets(&Need::new(Grant::Operations, entry.name)));
+    let mut guarded = plan_ops::registry::OPERATIONS.iter().filter(has_guards);
+    let can_run = needs.meets(&Permission::any(Grant::Commands))
+        || needs.meets(&Permission::new(Grant::Facts, "server.command"))
+        || guarded.any(|entry| needs.meets(&Permission::new(Grant::Operations, entry.name)));
     if can_run { needs.list(Grant::Commands) } else { &[] }
 }
 

@@ -1,13 +1,13 @@
-//! What a module may do. A [`Need`] must be met by both its request and the user's grant, and by
+//! What a module may do. A [`Permission`] must be met by both its request and the user's grant, and by
 //! those of every module that led to the call.
 
-mod need;
 mod origin;
+mod permission;
 
 use std::collections::BTreeMap;
 
-pub use self::need::{Need, is_below};
 pub use self::origin::{Grantee, Origin};
+pub use self::permission::{Permission, is_below};
 use crate::{Diagnostic, Map, Value, text};
 
 /// In a list, it stands for every name.
@@ -99,7 +99,7 @@ impl Grants {
         for item in items {
             let name = item.as_text().filter(|name| !name.is_empty());
             let name = name.ok_or_else(|| wrong("a list of text", &item))?;
-            need::check_pattern(grant, name).map_err(|wanted| wrong(wanted, &item))?;
+            permission::check_pattern(grant, name).map_err(|wanted| wrong(wanted, &item))?;
             self.0.entry(grant).or_default().push(name.to_owned());
         }
         Ok(())
@@ -125,7 +125,7 @@ impl Grants {
         self.0.is_empty()
     }
 
-    pub fn meets(&self, need: &Need) -> bool {
+    pub fn meets(&self, need: &Permission) -> bool {
         self.list(need.grant).iter().any(|pattern| need.is_met_by(pattern))
     }
 
@@ -133,7 +133,7 @@ impl Grants {
     pub fn beyond(&self, other: &Grants) -> Grants {
         let mut extra = Grants::default();
         for (grant, names) in self.iter() {
-            for name in names.iter().filter(|name| !other.meets(&Need::new(grant, *name))) {
+            for name in names.iter().filter(|name| !other.meets(&Permission::new(grant, *name))) {
                 extra.0.entry(grant).or_default().push(name.clone());
             }
         }

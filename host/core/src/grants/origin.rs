@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ANY, Grant, Grants, Need, toml_line};
+use super::{ANY, Grant, Grants, Permission, toml_line};
 use crate::Diagnostic;
 
 /// A module, as `plan.toml` names and trusts it.
@@ -25,12 +25,12 @@ impl Origin {
         self.0.iter().map(|module| module.name.as_str()).collect::<Vec<&str>>().join(" > ")
     }
 
-    pub fn meets(&self, need: &Need) -> bool {
+    pub fn meets(&self, need: &Permission) -> bool {
         self.0.iter().all(|module| module.requested.meets(need) && module.allowed.meets(need))
     }
 
     /// `call` is what needs it, such as `files.put`.
-    pub fn require(&self, need: &Need, call: &str) -> Result<(), Diagnostic> {
+    pub fn require(&self, need: &Permission, call: &str) -> Result<(), Diagnostic> {
         match self.0.iter().rposition(|module| !module.requested.meets(need)) {
             Some(index) => Err(self.refusal(index, need, call)),
             None => self.require_allowed(need, call),
@@ -39,14 +39,14 @@ impl Origin {
 
     /// For a path that the host resolved. A module cannot know where a host's links lead, so only
     /// the user's grant is asked.
-    pub fn require_allowed(&self, need: &Need, call: &str) -> Result<(), Diagnostic> {
+    pub fn require_allowed(&self, need: &Permission, call: &str) -> Result<(), Diagnostic> {
         match self.0.iter().rposition(|module| !module.allowed.meets(need)) {
             Some(index) => Err(self.0[index].hint(self.denied(index, need, call), need)),
             None => Ok(()),
         }
     }
 
-    fn refusal(&self, index: usize, need: &Need, call: &str) -> Diagnostic {
+    fn refusal(&self, index: usize, need: &Permission, call: &str) -> Diagnostic {
         let (module, error) = (&self.0[index], self.denied(index, need, call));
         error.hint(format!(
             "`{}` does not ask for {}, so no line under [modules.{0}.allow] at {} can allow it: its author must add that to what it needs",
@@ -56,7 +56,7 @@ impl Origin {
         ))
     }
 
-    fn denied(&self, index: usize, need: &Need, call: &str) -> Diagnostic {
+    fn denied(&self, index: usize, need: &Permission, call: &str) -> Diagnostic {
         let name = &self.0[index].name;
         let mut error =
             Diagnostic::new(format!("{call}: module `{name}` may not {}", need.phrase()));
@@ -71,7 +71,7 @@ impl Origin {
 }
 
 impl Grantee {
-    fn hint(&self, error: Diagnostic, need: &Need) -> Diagnostic {
+    fn hint(&self, error: Diagnostic, need: &Permission) -> Diagnostic {
         let mut names = self.allowed.list(need.grant).to_vec();
         // The module's own word for it covers its next call too, unless that is everything.
         let is_narrow = |name: &&String| ![ANY, "/"].contains(&name.as_str());

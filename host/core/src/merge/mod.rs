@@ -11,11 +11,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Entry, Id, Member, Record, Row, Step};
+use crate::{Id, Member, Record, Row, Step, Variant};
 use nodes::{Graph, NodeId};
 
 /// `sequences` are in inventory order. The result depends on nothing else.
-pub fn merge(sequences: &[&[Entry]]) -> Vec<Row> {
+pub fn merge(sequences: &[&[Step]]) -> Vec<Row> {
     let mut merger = Merger::new(sequences);
     let mut rows = Vec::new();
     while let Some(hosts) = merger.next_hosts() {
@@ -28,7 +28,7 @@ pub fn merge(sequences: &[&[Entry]]) -> Vec<Row> {
 
 /// Most ids of a large fleet occur once. Sorting finds the others in a fifth of a table's memory.
 fn count_occurrences(rows: &mut [Row]) {
-    let half = |step: &Step| step.record.id().0 as u64;
+    let half = |step: &Variant| step.record.id().0 as u64;
     let mut halves: Vec<u64> = rows.iter().flat_map(|row| &row.steps).map(half).collect();
     halves.sort_unstable();
     let repeated: FxHashSet<u64> =
@@ -57,7 +57,7 @@ struct Progress {
 }
 
 struct Merger<'a> {
-    sequences: &'a [&'a [Entry]],
+    sequences: &'a [&'a [Step]],
     graph: Graph,
     cursors: Vec<u32>,
     progress: Vec<Progress>,
@@ -70,7 +70,7 @@ struct Merger<'a> {
 }
 
 impl<'a> Merger<'a> {
-    fn new(sequences: &'a [&'a [Entry]]) -> Merger<'a> {
+    fn new(sequences: &'a [&'a [Step]]) -> Merger<'a> {
         let graph = Graph::new(sequences);
         let mut merger = Merger {
             sequences,
@@ -170,13 +170,13 @@ impl<'a> Merger<'a> {
     }
 
     fn emit(&mut self, hosts: Vec<u32>) -> Row {
-        let mut steps: Vec<Step> = Vec::new();
+        let mut steps: Vec<Variant> = Vec::new();
         let mut variants: FxHashMap<&Arc<Record>, usize> = FxHashMap::default();
         for host in hosts {
             let position = self.cursors[host as usize];
             let record = &self.sequences[host as usize][position as usize].record;
             let variant = *variants.entry(record).or_insert_with(|| {
-                steps.push(Step {
+                steps.push(Variant {
                     record: record.clone(),
                     occurrence: 0,
                     members: Vec::with_capacity(1),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Entry, Member, Record, Source};
+use crate::{Member, Record, Source, Step};
 
 pub type NodeId = usize;
 
@@ -46,14 +46,14 @@ struct RowKey {
 }
 
 impl Graph {
-    pub fn new(sequences: &[&[Entry]]) -> Graph {
+    pub fn new(sequences: &[&[Step]]) -> Graph {
         let mut sources = Sources::default();
         let (mut keys, mut slots) = row_keys(sequences, &mut sources);
         let mut nodes: Vec<Node> = Vec::new();
         let mut repeats: FxHashMap<(&Arc<Record>, u32), NodeId> = FxHashMap::default();
         for (host, (entries, slots)) in (0..).zip(sequences.iter().zip(&mut slots)) {
             let mut uses: FxHashMap<&Arc<Record>, u32> = FxHashMap::default();
-            for (position, (Entry { record, .. }, slot)) in (0..).zip(entries.iter().zip(slots)) {
+            for (position, (Step { record, .. }, slot)) in (0..).zip(entries.iter().zip(slots)) {
                 let row_key = slot.node;
                 let mut add = |size: usize| {
                     nodes.push(Node { row_key, members: Vec::with_capacity(size) });
@@ -76,7 +76,7 @@ impl Graph {
 
 /// Numbers each kind and name. Each slot has that number where its node will be.
 fn row_keys<'a>(
-    sequences: &[&'a [Entry]],
+    sequences: &[&'a [Step]],
     sources: &mut Sources<'a>,
 ) -> (Vec<RowKey>, Vec<Vec<Slot>>) {
     let mut keys: Vec<RowKey> = Vec::new();

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use plan_core::{Diagnostic, Digest};
 use plan_ops::HostPath;
 use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::Needs;
+use plan_ops::probe::Questions;
 use tokio::sync::MutexGuard;
 
 use super::rejection::hide_private_content;
@@ -27,7 +27,7 @@ pub struct Driver<'a> {
     lock: Lock<'a>,
     held: Held,
     /// What planning asked. Asking it all anew takes one round trip, where finding it again would take several.
-    questions: Needs,
+    questions: Questions,
     /// Held while a step with `serial` runs.
     turn: Option<MutexGuard<'a, ()>>,
 }

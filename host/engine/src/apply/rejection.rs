@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock};
 use plan_core::{Diagnostic, Privacy, Privilege};
 use plan_ops::action::{Action, Write};
 use plan_ops::model::Body;
-use plan_ops::probe::{Answer, Needs, Probe};
+use plan_ops::probe::{Answer, Probe, Questions};
 use plan_ops::simulate::Prediction;
 use plan_ops::{Blobs, HostPath};
 use regex::bytes::Regex;
@@ -87,7 +87,7 @@ async fn old_content(path: &HostPath, who: &Privilege, session: &mut Session) ->
         [Some(Answer::Absent), _] => Ok(Some(Arc::default())),
         [_, Some(Answer::Contents(bytes))] => Ok(Some(bytes.clone())),
         [_, Some(_)] => Ok(None),
-        _ => Err(Needs::from([(who.clone(), probes.clone().into())])),
+        _ => Err(Questions::from([(who.clone(), probes.clone().into())])),
     });
     read.await.ok()?
 }

@@ -4,7 +4,8 @@ use std::io::Cursor;
 use std::path::PathBuf;
 
 use plan_core::Diagnostic;
-use plan_ops::action::{self, Command, Payload, Reboot};
+use plan_ops::action::Reboot;
+use plan_ops::backend::{self, Command, Payload};
 use plan_transport::{Order, Reply, Script, Sink, Upload};
 use tempfile::NamedTempFile;
 
@@ -97,7 +98,7 @@ async fn send(
     session: &mut Session,
     tasks: &[Task],
 ) -> Result<usize, (usize, Stopped)> {
-    let failed = |error: Diagnostic| Stopped::Failed(action::Failure::Error(error));
+    let failed = |error: Diagnostic| Stopped::Failed(backend::Failure::Error(error));
     let (mut scripts, mut downloads) = (Vec::new(), Vec::new());
     for task in tasks {
         match script(session, &shared.plan.store, task) {
@@ -188,7 +189,7 @@ fn script(session: &Session, store: &Store, task: &Task) -> Result<(Script, Down
     ))
 }
 
-fn judge(task: &Task, reply: Reply, download: Download) -> Result<(), action::Failure> {
+fn judge(task: &Task, reply: Reply, download: Download) -> Result<(), backend::Failure> {
     let (output, stopped) =
         session::output(reply, task.command().and_then(|command| command.timeout));
     match task.command() {
@@ -198,7 +199,7 @@ fn judge(task: &Task, reply: Reply, download: Download) -> Result<(), action::Fa
                 "cannot keep the note of an owed step: {}",
                 output.complaint()
             ));
-            return Err(action::Failure::Error(
+            return Err(backend::Failure::Error(
                 error.hint("the host's `plan_state_dir` can name another folder for it"),
             ));
         }
@@ -207,7 +208,7 @@ fn judge(task: &Task, reply: Reply, download: Download) -> Result<(), action::Fa
     let kept = download
         .map(|(file, path)| file.persist(path).map_err(|error| unwritable(error.error)))
         .transpose();
-    kept.map(drop).map_err(action::Failure::Error)
+    kept.map(drop).map_err(backend::Failure::Error)
 }
 
 fn unwritable(error: std::io::Error) -> Diagnostic {

@@ -35,7 +35,7 @@ pub fn find(
 /// For a host that has had this plan: a file that does not hold the present value of its secret.
 pub fn outdated_secret(host: &HostPlan, now: &Simulation) -> Option<Failure> {
     let (entry, _) = host.entries.iter().zip(&now.predictions).find(|(entry, step)| {
-        let rewrites = step.basis().iter().any(|(_, found)| !found.content.is_empty());
+        let rewrites = step.preconditions().iter().any(|(_, found)| !found.content.is_empty());
         rewrites && step.forecast.is_pending() && !entry.record.secrets().is_empty()
     })?;
     let names = entry.record.secrets().join("` or `");
@@ -85,7 +85,7 @@ fn difference(
     earlier: &Earlier,
     is_same_version: bool,
 ) -> Option<Failure> {
-    let preconditions = now.basis();
+    let preconditions = now.preconditions();
     for (path, (then, now)) in host
         .preconditions
         .iter()

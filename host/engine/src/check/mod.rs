@@ -5,10 +5,10 @@ pub mod surprises;
 
 use std::collections::BTreeSet;
 
-use plan_core::{Diagnostic, Entry, Privilege};
+use plan_core::{Diagnostic, Privilege, Step};
 use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::{Answers, Needs, add_needs};
-use plan_ops::simulate::{Memo, Scene, Simulation, simulate_with};
+use plan_ops::probe::{Answers, Questions, add_questions};
+use plan_ops::simulate::{Input, Memo, Simulation, simulate_with};
 
 use crate::host_state::{HostState, Owed, StateReader, Steps};
 use crate::{Session, Site, Store};
@@ -17,7 +17,7 @@ pub struct Checker<'a> {
     pub site: &'a Site,
     pub store: &'a Store,
     pub host: &'a str,
-    pub entries: &'a [Entry],
+    pub entries: &'a [Step],
     pub diffs: Diffs,
 }
 
@@ -52,10 +52,10 @@ impl Checker<'_> {
         let privilege = session.access.privilege();
         let read = |answers: &Answers| {
             // The steps' first probes share its round trip.
-            reader.read(answers).map_err(|mut needs| {
+            reader.read(answers).map_err(|mut questions| {
                 let more = self.simulate(answers, &privilege, &Owed::default(), None).err();
-                add_needs(&mut needs, more.unwrap_or_default());
-                needs
+                add_questions(&mut questions, more.unwrap_or_default());
+                questions
             })
         };
         session.settle(read).await?
@@ -83,9 +83,9 @@ impl Checker<'_> {
         privilege: &Privilege,
         owed: &Owed,
         memo: Option<&mut Memo>,
-    ) -> Result<Simulation, Needs> {
+    ) -> Result<Simulation, Questions> {
         simulate_with(
-            &Scene {
+            &Input {
                 context: Context { answers, blobs: self.store, privilege, diffs: self.diffs },
                 entries: self.entries,
                 range: 0..self.entries.len(),

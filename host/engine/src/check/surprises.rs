@@ -24,8 +24,11 @@ impl Surprises {
         done: &Prediction,
     ) -> Option<Vec<Reason>> {
         let reasons = done.forecast.reasons();
-        let first_seen: Vec<_> =
-            done.basis().iter().filter(|(path, _)| self.changed.insert(path.clone())).collect();
+        let first_seen: Vec<_> = done
+            .preconditions()
+            .iter()
+            .filter(|(path, _)| self.changed.insert(path.clone()))
+            .collect();
         if planned.verdict != Verdict::Change {
             return (planned.verdict == Verdict::Unchanged).then(|| reasons.to_vec());
         }

@@ -15,7 +15,8 @@ use super::running::{Registry, Running};
 use super::{Capacity, Operator};
 use crate::{Access, backend};
 
-const POWERSHELL_LIBRARY: &[&str] = &[plan_ops::windows::LIBRARY, backend::POWERSHELL_LIBRARY];
+const POWERSHELL_LIBRARY: &[&str] =
+    &[plan_ops::backend::powershell::LIBRARY, backend::POWERSHELL_LIBRARY];
 
 /// What all of a run's connections share.
 pub struct Connector {
@@ -91,7 +92,7 @@ impl Connector {
             abort: self.abort.clone(),
             dialer: self.dialer.clone(),
             library: Library {
-                posix: plan_ops::toolbox::library(),
+                posix: plan_ops::backend::posix::toolbox::library(),
                 powershell: POWERSHELL_LIBRARY,
             },
             hidden_variables: self.secrets.variables().cloned().collect(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, Entry, Value};
+use plan_core::{Diagnostic, Step, Value};
 use plan_ops::schema::{Arg, Composed};
 
 use super::Session;
@@ -11,7 +11,7 @@ use super::connector::fetch;
 
 impl Session {
     /// Whether or not a step will act, so that a missing secret never stops a host halfway.
-    pub(crate) async fn fetch_secrets(&mut self, entries: &[Entry]) -> Result<(), Diagnostic> {
+    pub(crate) async fn fetch_secrets(&mut self, entries: &[Step]) -> Result<(), Diagnostic> {
         for entry in entries {
             for name in entry.record.secrets() {
                 if self.answers.secret(name).is_err() {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use plan_core::{Diagnostic, Dialect, Privilege, text};
-use plan_ops::probe::{self, Answers, Batch, Needs, Output, Probe};
+use plan_ops::backend::{self, Batch};
+use plan_ops::probe::{Answers, LARGEST_READ, Output, Probe, Questions};
 use plan_transport::{Order, Remote, Reply, Script, Sink, Status};
 
 use super::Connector;
@@ -76,7 +77,7 @@ impl Session {
     /// Runs `check` until it needs no more answers, asking the host for those that it does need.
     pub(crate) async fn settle<T>(
         &mut self,
-        mut check: impl FnMut(&Answers) -> Result<T, Needs>,
+        mut check: impl FnMut(&Answers) -> Result<T, Questions>,
     ) -> Result<T, Diagnostic> {
         for _ in 0..MOST_ROUNDS {
             let needs = match check(&self.answers) {
@@ -96,7 +97,7 @@ impl Session {
     }
 
     /// Asks those that have no answer, in one round trip for each user, and the present user first.
-    pub(crate) async fn ask_all(&mut self, questions: Needs) -> Result<(), Diagnostic> {
+    pub(crate) async fn ask_all(&mut self, questions: Questions) -> Result<(), Diagnostic> {
         let present = self.shell().await?.state().privilege.clone();
         let mut questions = Vec::from_iter(questions);
         questions.sort_by_key(|(privilege, _)| *privilege != present);
@@ -116,7 +117,7 @@ impl Session {
                 self.answers.extend(privilege, [(probe.clone(), self.downloads.digest(name))]);
             }
         }
-        let batches = probe::batches(probes, self.dialect());
+        let batches = backend::of(self.dialect()).batches(probes);
         let left = self.send(privilege, batches).await?;
         if !left.is_empty() {
             self.send(privilege, left).await?;
@@ -217,7 +218,7 @@ pub(crate) fn output(
             (-1, Some(format!("was killed after its timeout of {:?}", timeout.unwrap_or_default())))
         }
         Status::Flooded => {
-            (-1, Some(format!("printed more than {}", text::size(probe::LARGEST_READ as u64))))
+            (-1, Some(format!("printed more than {}", text::size(LARGEST_READ as u64))))
         }
         Status::Aborted => (-1, Some("was killed at your request".to_owned())),
     };

@@ -1,7 +1,7 @@
 //! The folders in which a host keeps `plan`'s state.
 
 use plan_core::{Diagnostic, Dialect, Digest, Privilege};
-use plan_ops::probe::{Answer, Answers, Needs, Probe, Script};
+use plan_ops::probe::{Answer, Answers, Probe, Questions, Script};
 
 use crate::backend::{self, Folder};
 use crate::{Access, Site};
@@ -56,22 +56,26 @@ impl StateFolder {
     }
 
     /// What `script` printed, why it failed, or the need to run it.
-    fn output(&self, answers: &Answers, script: Script) -> Result<Result<String, String>, Needs> {
+    fn output(
+        &self,
+        answers: &Answers,
+        script: Script,
+    ) -> Result<Result<String, String>, Questions> {
         let probe = Probe::Script(script);
         match answers.get(&self.privilege, &probe) {
             Some(Answer::Output(output)) if output.status == 0 => Ok(Ok(output.text())),
             Some(Answer::Output(output)) => Ok(Err(output.complaint())),
             Some(Answer::Failed(why)) => Ok(Err(why.clone())),
-            _ => Err(Needs::from([(self.privilege.clone(), [probe].into())])),
+            _ => Err(Questions::from([(self.privilege.clone(), [probe].into())])),
         }
     }
 
     /// A line for each note, with its name, and then the last line of `applied`.
-    pub fn read(&self, answers: &Answers) -> Result<Result<String, String>, Needs> {
+    pub fn read(&self, answers: &Answers) -> Result<Result<String, String>, Questions> {
         self.output(answers, backend::of(answers.dialect).read(&self.path))
     }
 
-    pub fn list(&self, answers: &Answers) -> Result<Result<Kept, String>, Needs> {
+    pub fn list(&self, answers: &Answers) -> Result<Result<Kept, String>, Questions> {
         let backend = backend::of(answers.dialect);
         let at = |path| StateFolder { privilege: self.privilege.clone(), path };
         Ok(self.output(answers, backend.list(&self.path))?.map(|printed| {
@@ -97,7 +101,7 @@ impl StateFolder {
         &self,
         plan: Digest,
         answers: &Answers,
-    ) -> Result<Result<Option<Progress>, Diagnostic>, Needs> {
+    ) -> Result<Result<Option<Progress>, Diagnostic>, Questions> {
         let text = backend::of(answers.dialect).find_progress(&self.path, plan);
         let find = |text: String| {
             [Progress::Finished, Progress::Started]

@@ -8,9 +8,9 @@ mod owed;
 
 use std::collections::BTreeMap;
 
-use plan_core::{Diagnostic, Entry, Privilege};
-use plan_ops::catalogue;
-use plan_ops::probe::{Answer, Answers, Needs, Probe, add_needs};
+use plan_core::{Diagnostic, Privilege, Step};
+use plan_ops::probe::{Answer, Answers, Probe, Questions, add_questions};
+use plan_ops::registry;
 
 pub use self::folder::{Progress, StateFolder};
 pub use self::lock::{Held, Lock, RunIdentity};
@@ -39,16 +39,16 @@ pub struct StateReader<'a> {
 
 /// How one of `entries` becomes root, if any does.
 pub fn way_to_root<'a>(
-    entries: impl Iterator<Item = &'a Entry>,
+    entries: impl Iterator<Item = &'a Step>,
     usual: &Privilege,
 ) -> Option<Privilege> {
-    let options = entries.filter_map(|entry| catalogue::decode(&entry.record).ok());
+    let options = entries.filter_map(|entry| registry::decode(&entry.record).ok());
     options.map(|(_, options)| options.privilege(usual)).find_map(|way| way.way_to_root())
 }
 
 impl<'a> StateReader<'a> {
     /// Notes are root's where they can be, so that every login that becomes root finds them.
-    pub fn new(site: &'a Site, host: &'a str, access: &Access, entries: &[Entry]) -> Self {
+    pub fn new(site: &'a Site, host: &'a str, access: &Access, entries: &[Step]) -> Self {
         let usual = access.privilege();
         let mut users = Vec::new();
         if access.state_dir.is_none() {
@@ -63,19 +63,19 @@ impl<'a> StateReader<'a> {
     }
 
     /// What the login user must be asked.
-    pub fn needs_of_login(&self, answers: &Answers) -> Result<(), Needs> {
-        let mut needs = self.read(answers).err().unwrap_or_default();
-        needs.retain(|privilege, _| privilege.is_login());
-        if needs.is_empty() { Ok(()) } else { Err(needs) }
+    pub fn needs_of_login(&self, answers: &Answers) -> Result<(), Questions> {
+        let mut questions = self.read(answers).err().unwrap_or_default();
+        questions.retain(|privilege, _| privilege.is_login());
+        if questions.is_empty() { Ok(()) } else { Err(questions) }
     }
 
-    pub fn read(&self, answers: &Answers) -> Result<Result<HostState, Diagnostic>, Needs> {
-        let (mut needs, mut state) = (Needs::new(), HostState::default());
+    pub fn read(&self, answers: &Answers) -> Result<Result<HostState, Diagnostic>, Questions> {
+        let (mut questions, mut state) = (Questions::new(), HostState::default());
         let (mut keeper, mut problem) = (None, None);
         match self.of_project.read(answers) {
             Ok(Ok(text)) => self.add_format_1(&mut state, &text),
             Ok(Err(why)) => problem = Some(why),
-            Err(more) => add_needs(&mut needs, more),
+            Err(more) => add_questions(&mut questions, more),
         }
         for folder in &self.of_users {
             match folder.list(answers) {
@@ -88,18 +88,18 @@ impl<'a> StateReader<'a> {
                     Some(Answer::Failed(_)) => {}
                     Some(_) => problem = Some(why),
                     None => {
-                        _ = needs
+                        _ = questions
                             .entry(folder.privilege.clone())
                             .or_default()
                             .insert(Probe::Identity)
                     }
                 },
-                Err(more) => add_needs(&mut needs, more),
+                Err(more) => add_questions(&mut questions, more),
             }
         }
         // A recording may be older than a question.
-        if !needs.is_empty() && !answers.is_replay() {
-            return Err(needs);
+        if !questions.is_empty() && !answers.is_replay() {
+            return Err(questions);
         }
         state.keeper = keeper.or(self.of_users.last().cloned()).unwrap_or_default();
         let unreadable =

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::{Digest, Entry, Privilege};
-use plan_ops::catalogue;
+use plan_core::{Digest, Privilege, Step};
+use plan_ops::registry;
 use serde::{Deserialize, Serialize};
 
 use super::StateFolder;
@@ -51,8 +51,8 @@ pub struct StepKeys {
 }
 
 impl StepKeys {
-    pub fn of(entry: &Entry, usual: &Privilege) -> StepKeys {
-        let (subject, privilege) = catalogue::decode(&entry.record)
+    pub fn of(entry: &Step, usual: &Privilege) -> StepKeys {
+        let (subject, privilege) = registry::decode(&entry.record)
             .map(|(operation, options)| (operation.subject(), options.privilege(usual)))
             .unwrap_or_default();
         let user = privilege.user().filter(|user| *user != "root").unwrap_or_default();
@@ -70,7 +70,7 @@ impl StepKeys {
 }
 
 impl Content {
-    pub fn new(project: &str, host: &str, entry: &Entry) -> Content {
+    pub fn new(project: &str, host: &str, entry: &Step) -> Content {
         let deploy = entry.source.0.first().map(|frame| frame.file.clone()).unwrap_or_default();
         let (project, host) = (project.to_owned(), host.to_owned());
         Content {
@@ -107,7 +107,7 @@ impl Content {
         serde_json::to_string(self).expect("a note is plain data") + "\n"
     }
 
-    pub fn is_of(&self, entry: &Entry, step: &StepKeys) -> bool {
+    pub fn is_of(&self, entry: &Step, step: &StepKeys) -> bool {
         match self.format {
             1 => entry.record.id().to_string().starts_with(&self.step.id),
             _ => self.step.id == step.id,

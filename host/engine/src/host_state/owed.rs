@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::OnceLock;
 
-use plan_core::{Diagnostic, Digest, Entry, Privilege, StepId};
+use plan_core::{Diagnostic, Digest, Privilege, Step, StepId};
 
 use super::note::{Content, Note, StepKeys};
 
@@ -14,7 +14,7 @@ use super::note::{Content, Note, StepKeys};
 pub struct Steps<'a> {
     project: &'a str,
     host: &'a str,
-    entries: &'a [Entry],
+    entries: &'a [Step],
     usual: Privilege,
     /// For each step that waits on a change, the steps that can make it owed.
     triggers: BTreeMap<usize, Vec<usize>>,
@@ -38,7 +38,7 @@ pub struct Unmatched {
 }
 
 impl<'a> Steps<'a> {
-    pub fn new(project: &'a str, host: &'a str, entries: &'a [Entry], usual: Privilege) -> Self {
+    pub fn new(project: &'a str, host: &'a str, entries: &'a [Step], usual: Privilege) -> Self {
         let (mut triggers, mut dependants) = (BTreeMap::new(), BTreeMap::new());
         for (position, entry) in entries.iter().enumerate() {
             for trigger in entry.triggers(entries) {
@@ -136,7 +136,7 @@ impl<'a> Search<'a> {
     /// Whether the step at `position` has taken the place of the note's: on its line, or with no name
     /// in a deploy that is otherwise the same. Another part's step on the same change has not.
     fn stands_in(&self, position: usize) -> bool {
-        let (Entry { source, record, .. }, note) = (&self.steps.entries[position], self.note);
+        let (Step { source, record, .. }, note) = (&self.steps.entries[position], self.note);
         let is_unnamed = |label: &str| label.starts_with(&format!("{} ", record.kind()));
         let is_alike = is_unnamed(record.label()) && is_unnamed(&note.step.label);
         (self.is_same_project || self.has_same_change)
@@ -193,7 +193,7 @@ impl<'a> Search<'a> {
 
 impl Owed {
     /// Of the owed steps among `entries`.
-    pub fn positions(&self, entries: &[Entry]) -> BTreeSet<usize> {
+    pub fn positions(&self, entries: &[Step]) -> BTreeSet<usize> {
         if self.inherited.is_empty() {
             return BTreeSet::new();
         }
@@ -206,7 +206,7 @@ impl Owed {
         inherited.chain(self.unmatched.iter().map(|unmatched| &unmatched.name)).collect()
     }
 
-    pub fn warnings(&self, entries: &[Entry]) -> impl Iterator<Item = Diagnostic> {
+    pub fn warnings(&self, entries: &[Step]) -> impl Iterator<Item = Diagnostic> {
         let inherited = self.positions(entries).into_iter().map(|position| &entries[position]);
         let passed_on = inherited.filter(|entry| !entry.runs_here()).map(|entry| {
             let label = entry.record.label();

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use plan_core::{
-    Diagnostic, Digest, Elevation, Entry, Forecast, Member, Privilege, Row, StepId, Target, Value,
+    Diagnostic, Digest, Elevation, Forecast, Member, Privilege, Row, Step, StepId, Target, Value,
 };
 use plan_inventory::{Connection, HostId, Inventory};
 use plan_ops::HostPath;
@@ -55,7 +55,7 @@ pub struct HostPlan {
     /// `None` offline, and where the inventory is wrong.
     pub access: Option<Arc<Access>>,
     /// Empty for a host that failed.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Step>,
     /// One for each entry.
     pub forecasts: Arc<[Forecast]>,
     pub failure: Option<Box<Failure>>,
@@ -106,7 +106,7 @@ impl Plan {
         &self.hosts[member.host as usize].forecasts[member.position as usize]
     }
 
-    pub fn entry(&self, member: Member) -> &Entry {
+    pub fn entry(&self, member: Member) -> &Step {
         &self.hosts[member.host as usize].entries[member.position as usize]
     }
 
@@ -182,7 +182,7 @@ impl HostPlan {
     }
 
     /// A warning, if `will-change` was asked about the step and turned out wrong.
-    pub(crate) fn wrong_guess(&self, entry: &Entry, changed: bool) -> Option<Message> {
+    pub(crate) fn wrong_guess(&self, entry: &Step, changed: bool) -> Option<Message> {
         self.guesses.get(&entry.id()).filter(|&&guess| guess != changed)?;
         let (said, did) = if changed { ("would not", "did") } else { ("would", "did not") };
         let text = format!(
@@ -247,7 +247,7 @@ impl Access {
 }
 
 impl Failure {
-    pub(crate) fn of_step(entry: &Entry, error: Diagnostic) -> Failure {
+    pub(crate) fn of_step(entry: &Step, error: Diagnostic) -> Failure {
         Failure {
             step: Some(entry.record.label().to_owned()),
             error: error.at(&entry.source),

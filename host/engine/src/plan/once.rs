@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use plan_core::{Digest, Entry, Pace};
+use plan_core::{Digest, Pace, Step};
 
 /// Stands for a kind, a label, the modules that the step came through, and how many such steps the
 /// host has before it. Lists of hosts to retry hold it.
@@ -16,10 +16,10 @@ pub struct OnceStep {
 }
 
 /// A host's steps with `run_once`, by position.
-pub fn keys(entries: &[Entry]) -> Vec<(usize, Key)> {
+pub fn keys(entries: &[Step]) -> Vec<(usize, Key)> {
     let mut seen: HashMap<(&str, &str, Option<String>), usize> = HashMap::new();
     let once = entries.iter().enumerate().filter(|(_, entry)| entry.record.pace() == Pace::Once);
-    once.map(|(position, Entry { record, origin, .. })| {
+    once.map(|(position, Step { record, origin, .. })| {
         let origin = origin.as_ref().map(|origin| origin.label());
         let count = seen.entry((record.kind(), record.label(), origin.clone())).or_default();
         *count += 1;

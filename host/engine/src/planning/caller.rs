@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use plan_core::grants::{Need, Origin};
+use plan_core::grants::{Origin, Permission};
 use plan_core::{Condition, Diagnostic, Map, Source, Test, Value};
 
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Caller {
     }
 
     /// The deploy needs no grant.
-    pub fn require(&self, need: impl FnOnce() -> Need) -> Result<(), Diagnostic> {
+    pub fn require(&self, need: impl FnOnce() -> Permission) -> Result<(), Diagnostic> {
         self.module.as_ref().map_or(Ok(()), |within| within.origin.require(&need(), &within.call))
     }
 

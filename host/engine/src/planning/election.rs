@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use plan_core::{Diagnostic, Entry, Target};
+use plan_core::{Diagnostic, Step, Target};
 use plan_inventory::HostId;
 use plan_sandbox::Level;
 use tokio::sync::watch;
@@ -30,7 +30,7 @@ impl Election {
     }
 
     /// Says which of a host's steps are left out as done.
-    pub fn remarks(&self, entries: &[Entry]) -> Vec<Message> {
+    pub fn remarks(&self, entries: &[Step]) -> Vec<Message> {
         let done = keys(entries).into_iter().filter(|(_, key)| self.done.contains(key));
         let remark = |(position, _): (usize, Key)| {
             let label = entries[position].record.label();
@@ -43,7 +43,7 @@ impl Election {
 
     /// Has `host` skip the steps that an earlier host runs. It waits only for earlier hosts, which
     /// were started before it, so the result does not depend on which answers first.
-    pub async fn settle(&self, host: HostId, entries: &mut [Entry]) {
+    pub async fn settle(&self, host: HostId, entries: &mut [Step]) {
         for (position, key) in keys(entries) {
             let target = |tally: &Tally| match self.done.contains(&key) {
                 true => Some(Target::AlreadyRun),

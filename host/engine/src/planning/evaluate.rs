@@ -7,7 +7,7 @@ use plan_core::{Diagnostic, Forecast, Map, Source, Value};
 use plan_inventory::HostId;
 use plan_ops::model::{Context, Diffs};
 use plan_ops::simulate::{FactRead, PendingChanges, Prediction, read_fact};
-use plan_ops::{catalogue, grants};
+use plan_ops::{grants, registry};
 use plan_sandbox::{Stopwatch, Usage};
 
 use super::caller::{Caller, Leaves};
@@ -122,7 +122,7 @@ impl Evaluation {
             .chain(owed.warnings(&host.entries))
             .collect();
         host.messages.extend(warnings.into_iter().map(Message::warning));
-        host.preconditions = simulation.basis();
+        host.preconditions = simulation.preconditions();
         host.notes = state.notes.into_keys().collect();
         host.serial = state.serial;
         host.entries.shrink_to_fit();
@@ -170,10 +170,10 @@ impl Evaluation {
             Some(origin) => {
                 grants::check_fact(&origin, &name, args.clone())?;
                 let options = self.granted_options(&origin, &name, options)?;
-                let (fact, options) = catalogue::decode_fact(&name, args.clone(), options)?;
-                (catalogue::fence_fact(origin, &name, args, fact)?, options)
+                let (fact, options) = registry::decode_fact(&name, args.clone(), options)?;
+                (grants::granted_fact(origin, &name, args, fact)?, options)
             }
-            None => catalogue::decode_fact(&name, args, options)?,
+            None => registry::decode_fact(&name, args, options)?,
         };
         let offline = || {
             Diagnostic::new(format!("the deploy asks for the fact {name}, and this run is offline"))

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use plan_core::{Diagnostic, Entry, Pace, Privilege};
+use plan_core::{Diagnostic, Pace, Privilege, Step};
 use plan_ops::grants;
 use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::{Answers, Needs, add_needs};
-use plan_ops::simulate::{Prediction, RunningCheck, Scene};
+use plan_ops::probe::{Answers, Questions, add_questions};
+use plan_ops::simulate::{Input, Prediction, RunningCheck};
 
 use super::caller::Within;
 use super::evaluate::Evaluation;
@@ -20,7 +20,7 @@ pub struct Guesser {
     /// How many entries there were at the last question.
     known: usize,
     /// The first entry that surely becomes root, whose notes are then read too.
-    to_root: Option<Entry>,
+    to_root: Option<Step>,
     owed: BTreeSet<usize>,
     /// Steps of one call whose subjects its module may read, as of this many revisions.
     readable: (Range<usize>, usize),
@@ -72,10 +72,10 @@ impl Evaluation {
             let reader = StateReader::new(site, host, &session.access, guesser.to_root.as_slice());
             let read = |answers: &Answers| {
                 // The steps' first probes share its round trip.
-                reader.read(answers).map_err(|mut needs| {
+                reader.read(answers).map_err(|mut questions| {
                     let more = guesser.check(answers, store, &privilege, entries).err();
-                    add_needs(&mut needs, more.unwrap_or_default());
-                    needs
+                    add_questions(&mut questions, more.unwrap_or_default());
+                    questions
                 })
             };
             let notes = session.settle(read).await??.notes;
@@ -93,10 +93,10 @@ impl Evaluation {
 impl Guesser {
     /// Whether the new entries can change which steps are owed. That matters only to a step with a
     /// condition.
-    fn may_owe_otherwise(&mut self, entries: &[Entry], usual: &Privilege) -> bool {
-        let (new, has_condition) = (&entries[self.known..], |entry: &Entry| entry.when.is_some());
+    fn may_owe_otherwise(&mut self, entries: &[Step], usual: &Privilege) -> bool {
+        let (new, has_condition) = (&entries[self.known..], |entry: &Step| entry.when.is_some());
         if self.to_root.is_none() {
-            let is_root = |entry: &&Entry| way_to_root([*entry].into_iter(), usual).is_some();
+            let is_root = |entry: &&Step| way_to_root([*entry].into_iter(), usual).is_some();
             self.to_root = new.iter().find(is_root).cloned();
             if self.to_root.is_some() {
                 return entries.iter().any(has_condition);
@@ -110,9 +110,9 @@ impl Guesser {
         answers: &Answers,
         blobs: &Store,
         privilege: &Privilege,
-        entries: &[Entry],
-    ) -> Result<(), Needs> {
-        self.check.advance(&Scene {
+        entries: &[Step],
+    ) -> Result<(), Questions> {
+        self.check.advance(&Input {
             context: Context { answers, blobs, privilege, diffs: Diffs::None },
             entries,
             range: 0..entries.len(),

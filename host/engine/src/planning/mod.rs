@@ -14,7 +14,7 @@ mod services;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use plan_core::{Diagnostic, Entry, merge};
+use plan_core::{Diagnostic, Step, merge};
 use plan_inventory::{HostId, Inventory};
 use plan_ops::model::Diffs;
 use plan_sandbox::{Deploy, Inputs};
@@ -83,7 +83,7 @@ pub async fn make_plan(request: Request) -> Planned {
     finished.sort_unstable_by_key(|(index, ..)| *index);
     let (hosts, sessions): (Vec<HostPlan>, _) =
         finished.into_iter().map(|(_, host, session)| (host, session)).unzip();
-    let rows = merge(&hosts.iter().map(|host| &host.entries[..]).collect::<Vec<&[Entry]>>());
+    let rows = merge(&hosts.iter().map(|host| &host.entries[..]).collect::<Vec<&[Step]>>());
     let offline =
         connector.is_none() || matches!(run.request.recordings, Some(Recordings::Replay(_)));
     let (site, store) = (site.clone(), run.library.store.clone());

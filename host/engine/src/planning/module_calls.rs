@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use plan_core::grants::{Grant, Need, Origin};
+use plan_core::grants::{Grant, Origin, Permission};
 use plan_core::{Diagnostic, Map, Privilege, Record, Value, surround, text};
 use plan_data::scalars::UNAVAILABLE;
 use plan_inventory::Route;
 use plan_ops::schema::Shape;
-use plan_ops::{catalogue, grants};
+use plan_ops::{grants, registry};
 use plan_sandbox::{Inputs, ModuleCall};
 
 use super::caller::{Caller, Handle, Within};
@@ -36,7 +36,7 @@ impl Evaluation {
             when = self.caller.take_condition(&mut options, &self.leaves)?;
         }
         let (start, condition) = (self.host.entries.len() as u32, when.clone().map(Box::new));
-        let title = if is_fact { None } else { catalogue::take_name(&call, &mut options)? };
+        let title = if is_fact { None } else { registry::take_name(&call, &mut options)? };
         let title = title.map(|title| {
             self.caller.module.as_ref().and_then(|it| it.name(&title)).unwrap_or(title)
         });
@@ -51,9 +51,9 @@ impl Evaluation {
             source: self.caller.source(&at),
             call: call.clone(),
         };
-        catalogue::read_options(&call, within.options.clone())?;
+        registry::read_options(&call, within.options.clone())?;
         if self.access()?.connection.route == Route::Local {
-            within.origin.require(&Need::any(Grant::Local), &call)?;
+            within.origin.require(&Permission::any(Grant::Local), &call)?;
         }
         let kind = if is_fact { "fact" } else { "operation" };
         let request = Map::new().with("kind", kind).with("name", name).with("args", args).into();
@@ -79,7 +79,7 @@ impl Evaluation {
         if let Some(origin) = self.caller.origin() {
             // Only the one that calls: what its own callers have is asked of each step.
             let direct = Origin(Vec::from_iter(origin.0.last().cloned()));
-            direct.require(&Need::new(Grant::Modules, name), call)?;
+            direct.require(&Permission::new(Grant::Modules, name), call)?;
             chain.clone_from(&origin.0);
         }
         let is_cycle = chain.contains(&module.grantee);
@@ -134,15 +134,15 @@ impl Evaluation {
     ) -> Result<Map, Diagnostic> {
         let (options, usual): (Map, Privilege) =
             (self.with_outer_options(call, own)?, self.access()?.privilege());
-        let who = catalogue::read_options(call, options.clone())?.privilege(&usual);
+        let who = registry::read_options(call, options.clone())?.privilege(&usual);
         let around = self.caller.module.as_ref().map(|within| within.options.clone());
-        let given = catalogue::read_options(call, around.unwrap_or_default())?.privilege(&usual);
+        let given = registry::read_options(call, around.unwrap_or_default())?.privilege(&usual);
         grants::check_privilege(origin, call, &who, &given)?;
         grants::check_secrets(origin, call, &options)?;
         Ok(options)
     }
 
-    /// As `catalogue::admit`, for a module's step.
+    /// As `registry::admit`, for a module's step.
     pub(super) fn admit_granted(
         &mut self,
         origin: &Origin,
@@ -150,18 +150,18 @@ impl Evaluation {
         args: Map,
         mut options: Map,
     ) -> Result<Record, Diagnostic> {
-        let kind = catalogue::find_operation(&kind)?.name;
+        let kind = registry::find_operation(&kind)?.name;
         self.refuse_in_fact(kind)?;
-        origin.require(&Need::new(Grant::Operations, kind), kind)?;
-        let name = catalogue::take_name(kind, &mut options)?;
+        origin.require(&Permission::new(Grant::Operations, kind), kind)?;
+        let name = registry::take_name(kind, &mut options)?;
         let options = self.granted_options(origin, kind, options)?.with("name", name);
-        let record = catalogue::admit(kind.to_owned(), args, options, self)?;
+        let record = registry::admit(kind.to_owned(), args, options, self)?;
         let mut call = record.call();
         grants::check_operation(origin, &call)?;
         match self.caller.module.as_ref().and_then(|within| within.name(record.label())) {
             Some(name) => {
                 call.name = Some(name);
-                catalogue::restore(call)
+                registry::restore(call)
             }
             None => Ok(record),
         }
@@ -171,7 +171,7 @@ impl Evaluation {
     pub(super) fn granted_data(&self, data: &Map) -> Map {
         let Some(Within { origin, call, .. }) = &self.caller.module else { return data.clone() };
         let entry = |(key, value): (&str, &Value)| {
-            let need = Need::new(Grant::Data, key);
+            let need = Permission::new(Grant::Data, key);
             let is_asked = origin.0.last()?.requested.list(Grant::Data).iter().any(|it| it == key);
             match origin.require(&need, call) {
                 Ok(()) => Some((key.to_owned(), value.clone())),

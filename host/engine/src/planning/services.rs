@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use plan_core::grants::{Grant, Need};
-use plan_core::{Condition, Diagnostic, Digest, Entry, Map, Record, Source, Value, text};
+use plan_core::grants::{Grant, Permission};
+use plan_core::{Condition, Diagnostic, Digest, Map, Record, Source, Step, Value, text};
 use plan_data::scalars::UNAVAILABLE;
 use plan_data::templates::TemplateJob;
 use plan_inventory::HostId;
 use plan_ops::schema::Composed;
-use plan_ops::{Excludes, Sources, catalogue};
+use plan_ops::{Excludes, Sources, registry};
 use plan_sandbox::{Level, Limits, ModuleCall, Pending, Services, Stopwatch};
 
 use super::caller::Handle;
@@ -20,7 +20,7 @@ use crate::store::{Library, Reading};
 impl Evaluation {
     fn find(&self, host: Option<&str>) -> Result<HostId, Diagnostic> {
         let Some(name) = host.filter(|name| *name != self.host.name) else { return Ok(self.id) };
-        self.caller.require(|| Need::any(Grant::Inventory))?;
+        self.caller.require(|| Permission::any(Grant::Inventory))?;
         let unknown =
             || Diagnostic::new(format!("the inventory has no host `{}`", text::shorten(name, 80)));
         self.run.request.inventory.find(name).ok_or_else(unknown)
@@ -52,7 +52,7 @@ impl Evaluation {
             return Ok(record);
         }
         self.is_hosts_own.set(false);
-        let record = catalogue::admit(kind, args, options, self)?;
+        let record = registry::admit(kind, args, options, self)?;
         let record = self.interner.record(record);
         if !self.is_hosts_own.get() {
             self.interner.remember_admitted(record.clone());
@@ -66,7 +66,7 @@ impl Evaluation {
             Some(_) => self.interner.source(&self.caller.source(at)),
             None => self.interner.source(at),
         };
-        let mut step = Entry::new(record, source);
+        let mut step = Step::new(record, source);
         (step.when, step.origin) = (when.map(Box::new), origin);
         self.host.entries.push(self.interner.sequencer.place(step));
         self.host.entries.len() as u32 - 1
@@ -83,7 +83,7 @@ impl Services for Evaluation {
     }
 
     fn hosts(&self, group: Option<&str>) -> Result<Vec<String>, Diagnostic> {
-        self.caller.require(|| Need::any(Grant::Inventory))?;
+        self.caller.require(|| Permission::any(Grant::Inventory))?;
         let inventory = &self.run.request.inventory;
         let hosts = group.map_or_else(
             || inventory.hosts().collect(),
@@ -93,7 +93,7 @@ impl Services for Evaluation {
     }
 
     fn groups(&self, host: Option<&str>) -> Result<Vec<String>, Diagnostic> {
-        self.caller.require(|| Need::any(Grant::Inventory))?;
+        self.caller.require(|| Permission::any(Grant::Inventory))?;
         Ok(self
             .run
             .request
@@ -108,7 +108,7 @@ impl Services for Evaluation {
         let (inventory, id) = (&self.run.request.inventory, self.find(host)?);
         let data = inventory.data(id)?;
         let Some(key) = key else { return Ok(Some(Value::Map(self.granted_data(&data)))) };
-        self.caller.require(|| Need::new(Grant::Data, key))?;
+        self.caller.require(|| Permission::new(Grant::Data, key))?;
         match data.get(key) {
             Some(Value::Tagged(tag, why)) if tag == UNAVAILABLE => {
                 Err(Diagnostic::new(why.as_text().unwrap_or(UNAVAILABLE)))

@@ -10,11 +10,11 @@ use std::time::SystemTime;
 use indexmap::IndexSet;
 use plan_core::grants::{Grantee, Grants, Origin};
 use plan_core::{
-    Condition, Detail, Diagnostic, Diff, DiffBody, Entry, Forecast, Frame, Member, Privacy, Record,
-    Row, Sequencer, Source, Step, Target, Test, Verdict,
+    Condition, Detail, Diagnostic, Diff, DiffBody, Forecast, Frame, Member, Privacy, Record, Row,
+    Sequencer, Source, Step, Target, Test, Variant, Verdict,
 };
 use plan_ops::model::{FileType, Fingerprint, PathState, Permissions};
-use plan_ops::{Blobs, HostPath, catalogue, stored_digests};
+use plan_ops::{Blobs, HostPath, registry, stored_digests};
 use plan_sandbox::Level;
 
 use super::{access, wire};
@@ -60,7 +60,7 @@ pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
     for record in &records {
         digests.extend(stored_digests(record, &*plan.store)?);
     }
-    let step = |step: &Step| wire::Variant {
+    let step = |step: &Variant| wire::Variant {
         occurrence: step.occurrence,
         hosts: step.members.iter().map(|member| member.host).collect(),
     };
@@ -249,7 +249,7 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
             .records
             .into_iter()
             .map(|bytes| {
-                Ok(catalogue::restore(postcard::from_bytes(&bytes).map_err(|_| None)?)?.into())
+                Ok(registry::restore(postcard::from_bytes(&bytes).map_err(|_| None)?)?.into())
             })
             .collect::<Result<_, Option<Diagnostic>>>()?,
         steps: body.steps,
@@ -316,8 +316,7 @@ fn host_from_wire(
         entry_from_wire(position, tables.steps.get(index as usize)?, tables, sequencer)
     };
     let steps = host.steps.iter().enumerate().map(step);
-    let (entries, forecasts) =
-        steps.collect::<Option<(Vec<Entry>, Vec<Forecast>)>>().ok_or(None)?;
+    let (entries, forecasts) = steps.collect::<Option<(Vec<Step>, Vec<Forecast>)>>().ok_or(None)?;
     let problem =
         |wire::Problem { message, place, notes, hint }| Diagnostic { message, place, notes, hint };
     let precondition = |wire::Precondition { path, state, content }| {
@@ -345,7 +344,7 @@ fn entry_from_wire(
     step: &wire::Step,
     tables: &Tables,
     sequencer: &mut Sequencer,
-) -> Option<(Entry, Forecast)> {
+) -> Option<(Step, Forecast)> {
     let &wire::Step { record, source, runs_command, volatile, cancelled, detail, origin, .. } =
         step;
     let privacy = match step.privacy {
@@ -366,7 +365,7 @@ fn entry_from_wire(
         tables.records.get(record as usize)?.clone(),
         tables.sources.get(source as usize)?.clone(),
     );
-    let mut entry = sequencer.place(Entry::new(record, source));
+    let mut entry = sequencer.place(Step::new(record, source));
     (entry.when, entry.origin) =
         (step.when.as_ref().map(condition_from_wire).map(Box::new), origin);
     if step.runs_elsewhere {
@@ -404,13 +403,13 @@ fn rows_from_wire(rows: Vec<Vec<wire::Variant>>, hosts: &[HostPlan]) -> Option<V
             (record.get_or_insert(own) == &own).then_some(())?;
             members.push(Member { host, position: std::mem::replace(position, *position + 1) });
         }
-        Some(Step { record: record?.clone(), occurrence: step.occurrence, members })
+        Some(Variant { record: record?.clone(), occurrence: step.occurrence, members })
     };
     let row = |steps: Vec<wire::Variant>| {
         steps
             .into_iter()
             .map(&mut step)
-            .collect::<Option<Vec<Step>>>()
+            .collect::<Option<Vec<Variant>>>()
             .filter(|steps| !steps.is_empty())
     };
     let rows: Vec<Row> = rows

@@ -36,26 +36,3 @@ impl dyn Backend {
         )
     }
 }
-
-// TEMPORARY
-pub fn batches(
-    probes: impl IntoIterator<Item = crate::probe::Probe>,
-    dialect: Dialect,
-) -> Vec<Batch> {
-    of(dialect).batches(probes)
-}
-impl Command {
-    pub fn ad_hoc(dialect: Dialect, words: &[String], timeout: Option<Duration>) -> String {
-        of(dialect).ad_hoc(words, timeout)
-    }
-}
-impl crate::action::Action {
-    pub fn commands(
-        &self,
-        dialect: Dialect,
-        unique: &str,
-        small: &dyn Fn(plan_core::Digest) -> Option<Vec<u8>>,
-    ) -> Vec<Command> {
-        of(dialect).commands(self, unique, small)
-    }
-}

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use crate::HostPath;
 use crate::model::{Fact, Host, Stop};
-use crate::operations::packages::apt::sources::{Entry, read_all};
+use crate::operations::packages::apt::sources::{Source, read_all};
 
 fields! {
     /// The sources that apt has enabled, from its `.list` and `.sources` files.
@@ -34,7 +34,7 @@ impl Fact for AptSources {
     fn read(&self, host: &mut Host<'_>) -> Result<Vec<AptSource>, Stop> {
         let mut sources = Vec::new();
         for file in read_all(host)? {
-            for Entry { kind, options, uri, suite, components } in file.entries {
+            for Source { kind, options, uri, suite, components } in file.entries {
                 sources.push(AptSource {
                     kind,
                     url: uri,

@@ -1,5 +1,5 @@
 use crate::HostPath;
-use crate::model::{Fact, FileType, Follow, Host, Kind, Stop, Want};
+use crate::model::{Fact, FileType, Follow, Host, Kind, Prefetch, Stop};
 use crate::schema::{Content, Mode};
 
 fields! {
@@ -43,7 +43,7 @@ impl Fact for Stat {
         let place = host.paths().locate(
             &self.path,
             if self.follow { Follow::Yes } else { Follow::No },
-            Want::Nothing,
+            Prefetch::Nothing,
         )?;
         let Some(node) = place.node else { return Ok(None) };
         Ok(host.paths().found(&place.path)?.map(|found| PathInfo {
@@ -73,7 +73,7 @@ impl Fact for Contents {
     type Output = Option<Content>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<Content>, Stop> {
-        let place = host.paths().locate(&self.path, Follow::Yes, Want::Contents)?;
+        let place = host.paths().locate(&self.path, Follow::Yes, Prefetch::Contents)?;
         place
             .node
             .is_some()
@@ -94,7 +94,7 @@ impl Fact for Sha256 {
     type Output = Option<String>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<String>, Stop> {
-        let place = host.paths().locate(&self.path, Follow::Yes, Want::Digest)?;
+        let place = host.paths().locate(&self.path, Follow::Yes, Prefetch::Digest)?;
         match place.kind() {
             None => Ok(None),
             Some(Kind::File(body)) => {
@@ -119,7 +119,7 @@ impl Fact for Entries {
     type Output = Option<Vec<HostPath>>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<Vec<HostPath>>, Stop> {
-        let place = host.paths().locate(&self.path, Follow::Yes, Want::Nothing)?;
+        let place = host.paths().locate(&self.path, Follow::Yes, Prefetch::Nothing)?;
         let (paths, complete) = match place.kind() {
             None => return Ok(None),
             Some(Kind::Directory) if self.recursive => host.paths().descendants(&place.path)?,

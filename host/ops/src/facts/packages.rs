@@ -6,8 +6,8 @@ use crate::HostPath;
 use crate::model::{Fact, Host, Stop};
 use crate::operations::packages::apt::dpkg::{self, Database, State};
 use crate::operations::packages::pip::environment::{Environment, default_python};
-use crate::operations::packages::shared::ledger::Ledger;
 use crate::operations::packages::shared::manager::Manager;
+use crate::operations::packages::shared::package_set::PackageSet;
 use crate::operations::packages::{apk, dnf, pacman};
 use crate::schema::Name;
 
@@ -24,7 +24,7 @@ impl Fact for Deb {
     type Output = Versions;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Versions, Stop> {
-        dpkg::LEDGER.watch(host, "");
+        dpkg::PACKAGE_SET.watch(host, "");
         let all = Database::read(host)?.packages.into_iter();
         Ok(all
             .filter(|(_, it)| it.state == State::Installed)
@@ -102,12 +102,12 @@ impl Fact for Pip {
         let virtualenv =
             self.virtualenv.as_ref().map(|path| host.paths().absolute(path)).transpose()?;
         let environment = Environment::new(&self.python, virtualenv.as_ref());
-        Ledger(&environment.database()).watch(host, "");
+        PackageSet(&environment.database()).watch(host, "");
         Ok(environment.inspect(host, &[], false)?.installed)
     }
 }
 
 fn installed<M: Manager>(host: &mut Host<'_>) -> Result<Vec<(String, String)>, Stop> {
-    M::LEDGER.watch(host, "");
+    M::PACKAGE_SET.watch(host, "");
     Ok(M::installed(host)?.into_iter().map(|package| (package.name, package.version)).collect())
 }

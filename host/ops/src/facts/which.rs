@@ -1,5 +1,5 @@
 use crate::model::{Fact, Host, Stop};
-use crate::operations::packages::shared::ledger::Ledger;
+use crate::operations::packages::shared::package_set::PackageSet;
 use crate::schema::Name;
 
 fields! {
@@ -21,7 +21,7 @@ impl Fact for Which {
 
         // A package of the same name is likely to bring or take the program.
         for manager in ["dpkg", "rpm", "apk", "pacman"] {
-            Ledger(manager).watch(host, &self.command.0);
+            PackageSet(manager).watch(host, &self.command.0);
         }
         host.commands().find_program(&self.command.0)
     }

@@ -1,52 +1,52 @@
 //! Holds a module's calls to its grants: first by their arguments, as they are made, and then by
 //! where their paths lead, each time that a step is checked against a host.
 
-mod fence;
-mod needs;
+mod check;
+mod permissions;
 
 use std::sync::Arc;
 
-use plan_core::grants::{Grant, Need, Origin};
+use plan_core::grants::{Grant, Origin, Permission};
 use plan_core::{Call, Diagnostic, Map, Privilege, secrets_in};
 
-pub use self::fence::Fence;
+pub use self::check::GrantCheck;
 use crate::model::{FactEntry, FactReader};
 use crate::schema::{Fields, Shape};
-use crate::{HostPath, Options, catalogue};
+use crate::{HostPath, Options, registry};
 
 /// `call` is in its canonical form, so an argument that equals its default needs nothing.
 pub fn check_operation(origin: &Origin, call: &Call) -> Result<(), Diagnostic> {
-    check_arguments(origin, &call.kind, catalogue::find_operation(&call.kind)?.shape, &call.args)?;
+    check_arguments(origin, &call.kind, registry::find_operation(&call.kind)?.shape, &call.args)?;
     check_secrets(origin, &call.kind, &call.options)
 }
 
 pub fn check_fact(origin: &Origin, name: &str, args: Map) -> Result<(), Diagnostic> {
-    let entry = catalogue::find_fact(name)?;
-    origin.require(&Need::new(Grant::Facts, name), name)?;
+    let entry = registry::find_fact(name)?;
+    origin.require(&Permission::new(Grant::Facts, name), name)?;
     check_arguments(
         origin,
         name,
         entry.shape,
-        &(entry.code.canonical)(catalogue::arguments(name, args))?,
+        &(entry.code.canonical)(registry::arguments(name, args))?,
     )
 }
 
 /// A module's fact, which reads only where the module may.
-pub fn fence_fact(
+pub fn granted_fact(
     origin: Arc<Origin>,
     name: &str,
     args: Map,
     fact: FactReader,
 ) -> Result<FactReader, Diagnostic> {
-    let FactEntry { name: kind, shape, .. } = *catalogue::find_fact(name)?;
+    let FactEntry { name: kind, shape, .. } = *registry::find_fact(name)?;
     Ok(Box::new(move |host| {
-        Fence { origin: &origin, kind, shape, args: &args }.around(host, &fact)
+        GrantCheck { origin: &origin, kind, shape, args: &args }.around(host, &fact)
     }))
 }
 
 /// The options that the module itself gives, which must not hold `name` or `when`.
 pub fn check_options(origin: &Origin, call: &str, options: Map) -> Result<(), Diagnostic> {
-    let options = catalogue::read_options(call, options)?.into_canonical();
+    let options = registry::read_options(call, options)?.into_canonical();
     check_arguments(origin, call, Options::SHAPE, &options)
 }
 
@@ -63,18 +63,21 @@ pub fn check_privilege(
         Some(user) => format!("it leaves `{user}` for the user who logged in, who may be root"),
         None => return Ok(()),
     };
-    origin.require(&Need::new(Grant::Privilege, who.user().unwrap_or("root")).because(why), call)
+    origin.require(
+        &Permission::new(Grant::Privilege, who.user().unwrap_or("root")).because(why),
+        call,
+    )
 }
 
 /// `path` is resolved.
 pub fn may_read(origin: &Origin, path: &HostPath) -> bool {
-    origin.meets(&needs::path(Grant::Read, path))
+    origin.meets(&permissions::path(Grant::Read, path))
 }
 
 pub fn check_secrets(origin: &Origin, call: &str, given: &Map) -> Result<(), Diagnostic> {
     secrets_in([given])
         .into_iter()
-        .try_for_each(|name| origin.require(&Need::new(Grant::Secrets, name), call))
+        .try_for_each(|name| origin.require(&Permission::new(Grant::Secrets, name), call))
 }
 
 fn check_arguments(
@@ -88,7 +91,7 @@ fn check_arguments(
         let Some(capability) = field.capability else {
             return Err(Diagnostic::new(format!("{call}: no module may give `{}`", field.name)));
         };
-        let needs = needs::of(capability, field.name, value);
+        let needs = permissions::of(capability, field.name, value);
         needs.iter().try_for_each(|need| origin.require(need, call))?;
     }
     check_secrets(origin, call, given)

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use plan_core::grants::{Grant, Need};
-use plan_core::{Diagnostic, Entry, Label, Privilege, Reason, text};
+use plan_core::grants::{Grant, Permission};
+use plan_core::{Diagnostic, Label, Privilege, Reason, Step, text};
 
 use super::{Diffs, Model, Stop, Topic, Trace};
 use crate::action::{Action, Run};
 use crate::backend::{self, Ask, Backend};
 use crate::filesystem::{Identity, Node};
-use crate::probe::{Answer, Answers, Needs, Output, Probe, Script};
+use crate::probe::{Answer, Answers, Output, Probe, Questions, Script};
 use crate::schema::Composed;
 use crate::{Blobs, HostPath, Options};
 
@@ -33,10 +33,10 @@ pub struct Host<'a> {
     pub(crate) privilege: Privilege,
     pub(crate) trace: Trace,
     /// The steps before this one, which apply has already run. No verdict may turn on them.
-    pub(crate) earlier: &'a [Entry],
+    pub(crate) earlier: &'a [Step],
     /// The deploy's whole sequence. `RunningCheck` must know of any verdict that turns on a later step.
-    pub(crate) sequence: &'a [Entry],
-    needs: &'a mut Needs,
+    pub(crate) sequence: &'a [Step],
+    questions: &'a mut Questions,
 }
 
 /// Reading. Questions that do not depend on each other go in [`together!`](crate::together).
@@ -45,11 +45,11 @@ impl<'a> Host<'a> {
         context: Context<'a>,
         model: &'a mut Model,
         options: &'a Options,
-        needs: &'a mut Needs,
+        questions: &'a mut Questions,
     ) -> Host<'a> {
         let privilege = options.privilege(context.privilege);
         let trace = Trace::default();
-        Host { context, model, options, privilege, trace, earlier: &[], sequence: &[], needs }
+        Host { context, model, options, privilege, trace, earlier: &[], sequence: &[], questions }
     }
 
     pub(crate) fn ask(&mut self, probe: Probe) -> Result<&'a Answer, Stop> {
@@ -58,18 +58,18 @@ impl<'a> Host<'a> {
             return Ok(answer);
         }
         if !answers.is_offline() {
-            let needs = self.needs.entry(self.privilege.clone()).or_default();
+            let questions = self.questions.entry(self.privilege.clone()).or_default();
             // A step that reads a tool's answer goes on to ask whether it may use that tool.
             let is_unknown = || {
                 !self.sequence.is_empty()
                     && answers.get(&self.privilege, &Probe::Identity).is_none()
             };
-            needs.extend(
+            questions.extend(
                 (matches!(probe, Probe::Script(_)) && is_unknown()).then_some(Probe::Identity),
             );
-            needs.insert(probe);
+            questions.insert(probe);
         }
-        Err(Stop::Need)
+        Err(Stop::Unanswered)
     }
 
     pub fn backend(&self) -> &'static dyn Backend {
@@ -121,7 +121,7 @@ impl<'a> Host<'a> {
         script: impl Into<String>,
     ) -> Result<Option<&'a Output>, Stop> {
         match self.settled_output(name, script) {
-            Err(Stop::Need) if self.context.answers.is_offline() => Ok(None),
+            Err(Stop::Unanswered) if self.context.answers.is_offline() => Ok(None),
             output => output.map(Some),
         }
     }
@@ -176,7 +176,7 @@ impl<'a> Host<'a> {
     }
 
     /// Call it when the step's subject is missing: a pending package or command may bring it.
-    pub fn doubt_after_opaque(&mut self) {
+    pub fn wait_for_commands(&mut self) {
         if let Some(step) = &self.model.opaque {
             self.trace.doubt.get_or_insert_with(|| step.clone());
         }
@@ -187,7 +187,7 @@ impl<'a> Host<'a> {
         self.model.paths.iter().map(|(path, slot)| (path, slot.node.as_ref()))
     }
 
-    pub fn is_in_doubt(&self) -> bool {
+    pub fn is_conditional(&self) -> bool {
         self.trace.doubt.is_some()
     }
 }
@@ -201,7 +201,7 @@ impl Host<'_> {
 
     /// States what the step reaches that only the host could tell. A module must be granted it.
     pub(crate) fn reaches(&mut self, grant: Grant, name: impl Into<String>, why: &str) {
-        self.trace.grants.push(Need::new(grant, name).because(why));
+        self.trace.grants.push(Permission::new(grant, name).because(why));
     }
 
     pub(crate) fn keeps_backup_of(&mut self, path: &HostPath) {

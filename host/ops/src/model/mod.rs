@@ -29,7 +29,7 @@ pub use operation::{
     fact, operation,
 };
 pub use overlay::Model;
-pub use paths::resolve::{Follow, Place, Want};
+pub use paths::resolve::{Follow, Place, Prefetch};
 pub use paths::spelling::Wanted;
 pub use trace::{Fingerprint, PathState, Permissions};
 pub(crate) use {

@@ -108,7 +108,7 @@ pub fn operation<T: Operation + Fields + 'static>(name: &'static str) -> Operati
         decode: |reader| Ok(Box::new(T::read_fields(reader)?)),
         is_for_linux: false,
     };
-    Definition { name, kind: name, shape: T::SHAPE, output: Type::Any, code }
+    Definition { name, shape: T::SHAPE, output: Type::Any, code }
 }
 
 impl OperationEntry {
@@ -127,5 +127,5 @@ pub fn fact<T: Fact + Fields + Send + Sync + 'static>(name: &'static str) -> Fac
         },
         canonical: |reader| Ok(T::read_fields(reader)?.into_canonical()),
     };
-    Definition { name, kind: name, shape: T::SHAPE, output: T::Output::TYPE, code }
+    Definition { name, shape: T::SHAPE, output: T::Output::TYPE, code }
 }

@@ -1,6 +1,6 @@
 //! All that one step read and decided.
 
-use plan_core::grants::Need;
+use plan_core::grants::Permission;
 use plan_core::{Diagnostic, Diff, Label, Reason};
 use rustc_hash::FxHashSet;
 
@@ -22,7 +22,7 @@ pub(crate) struct Trace {
     /// The step may not do what it asks. Nothing makes that conditional, or ignores it.
     pub refused: bool,
     /// What a module would need for it, beyond what its arguments and paths show.
-    pub grants: Vec<Need>,
+    pub grants: Vec<Permission>,
     /// Its reasons name such a step.
     pub was_doubted: bool,
     /// It read something that is not a path, such as a command's output.
@@ -51,7 +51,7 @@ pub(crate) struct Trace {
     /// It has an effect that `touches` does not show, so no later step can undo it.
     pub irreversible: bool,
     /// The state of the host that its changes depend on.
-    pub basis: Vec<(HostPath, Fingerprint)>,
+    pub preconditions: Vec<(HostPath, Fingerprint)>,
 
     /// Files whose content it stands for, and those whose content it throws away.
     pub authored: Vec<HostPath>,

@@ -86,8 +86,8 @@ impl Wanted {
         if self.starts() || self.enabled == Some(true) {
             return Err(Stop::error(problem));
         }
-        host.doubt_after_opaque();
-        if !host.is_in_doubt() {
+        host.wait_for_commands();
+        if !host.is_conditional() {
             let act = if self.if_running { "restart or reload" } else { "turn off" };
             host.warn(Diagnostic::new(format!("{problem}, so there is nothing to {act}")));
         }
@@ -101,7 +101,7 @@ impl Wanted {
         }
         let activity = activity(host, id, found);
         if self.if_running && activity != Activity::Up {
-            host.doubt_after_opaque();
+            host.wait_for_commands();
             return None;
         }
         let verb = match (self.running, activity) {

@@ -13,7 +13,6 @@ use rustc_hash::FxHashMap;
 pub(crate) use self::recording::CONFIDENTIAL;
 pub use self::recording::Secrecy;
 pub use self::stop::{Stop, Together};
-pub use crate::backend::{Batch, batches}; // TEMPORARY
 use crate::filesystem::{Found, Identity};
 use crate::{HostPath, RunOptions};
 
@@ -106,10 +105,10 @@ impl Output {
 }
 
 /// The probes that are still to be asked, by who must ask them.
-pub type Needs = BTreeMap<Privilege, BTreeSet<Probe>>;
+pub type Questions = BTreeMap<Privilege, BTreeSet<Probe>>;
 
-pub fn add_needs(needs: &mut Needs, more: Needs) {
-    more.into_iter().for_each(|(who, probes)| needs.entry(who).or_default().extend(probes));
+pub fn add_questions(questions: &mut Questions, more: Questions) {
+    more.into_iter().for_each(|(who, probes)| questions.entry(who).or_default().extend(probes));
 }
 
 /// What one host has answered.
@@ -163,18 +162,18 @@ impl Answers {
     }
 
     /// What [`Answers::forget`] would drop, but for the commands of facts, which no step asks.
-    pub fn questions(&self) -> Needs {
-        let mut needs = Needs::new();
+    pub fn questions(&self) -> Questions {
+        let mut questions = Questions::new();
         for (privilege, known) in &self.known {
             let is_needed = |probe: &&Probe| match probe {
                 Probe::Identity => !privilege.is_login(),
                 probe => !matches!(probe, Probe::Command { is_fact: true, .. }),
             };
             for probe in known.keys().filter(is_needed) {
-                needs.entry(privilege.clone()).or_default().insert(probe.clone());
+                questions.entry(privilege.clone()).or_default().insert(probe.clone());
             }
         }
-        needs
+        questions
     }
 
     /// Drops all that a step could have changed. The login shell's identity lasts as long as it does.

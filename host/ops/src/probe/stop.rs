@@ -6,7 +6,7 @@ use plan_core::Diagnostic;
 #[derive(Debug)]
 pub enum Stop {
     /// An answer is missing. It has been asked for, and the check will run again.
-    Need,
+    Unanswered,
     /// The step would fail. After a pending opaque step, that makes it conditional instead.
     Error(Box<Diagnostic>),
 }

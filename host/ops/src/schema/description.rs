@@ -84,7 +84,7 @@ fn definition(given: Map) -> Result<Definition<()>, Diagnostic> {
         each(&mut reader, "args", field, |it| it.name).map_err(|error| error.context(&name))?;
     let (name, doc) = (&*name.leak(), reader.take("doc", Some(String::new))?.leak());
     let shape = Box::leak(Box::new(Shape { name, doc, fields: fields.leak() }));
-    Ok(Definition { name, kind: name, shape, output: Type::Any, code: () })
+    Ok(Definition { name, shape, output: Type::Any, code: () })
 }
 
 impl Shape {

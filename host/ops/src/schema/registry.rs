@@ -10,7 +10,6 @@ use super::{Shape, Type};
 #[derive(Clone, Debug)]
 pub struct Definition<T> {
     pub name: &'static str,
-    pub kind: &'static str, // TEMPORARY
     pub shape: &'static Shape,
     /// What it gives the caller.
     pub output: Type,

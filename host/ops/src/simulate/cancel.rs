@@ -18,10 +18,10 @@ use plan_core::{Outcome, Truth, Verdict};
 use rustc_hash::FxHashMap;
 
 use super::history::History;
-use super::{Prediction, Scene, hard_links, pass};
+use super::{Input, Prediction, hard_links, pass};
 use crate::HostPath;
 use crate::model::{Before, below};
-use crate::probe::Needs;
+use crate::probe::Questions;
 
 /// Steps are named by their index in the predictions.
 struct Timeline {
@@ -31,8 +31,8 @@ struct Timeline {
     readers: Vec<usize>,
 }
 
-pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>, Needs> {
-    let (timelines, in_no_loop) = timelines(scene, predictions)?;
+pub fn find(input: &Input<'_>, predictions: &[Prediction]) -> Result<Vec<usize>, Questions> {
+    let (timelines, in_no_loop) = timelines(input, predictions)?;
     if timelines.is_empty() {
         return Ok(Vec::new());
     }
@@ -45,7 +45,7 @@ pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>,
     };
     let mut candidates: BTreeSet<usize> = (0..predictions.len()).filter(is_candidate).collect();
     loop {
-        let (quiet, barriers) = consequences(scene, predictions, &candidates);
+        let (quiet, barriers) = consequences(input, predictions, &candidates);
         let (mut needed, mut bystanders) = (BTreeSet::new(), BTreeSet::new());
         for timeline in timelines.values() {
             let is_pending =
@@ -59,7 +59,7 @@ pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>,
                 &mut bystanders,
             );
         }
-        needed.extend(hard_links::parting(scene, predictions, &candidates));
+        needed.extend(hard_links::parting(input, predictions, &candidates));
         if candidates.is_disjoint(&needed) {
             // A step that matched only in mid-loop must not be checked against another state.
             bystanders.retain(|&step| {
@@ -67,7 +67,7 @@ pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>,
             });
             return Ok(candidates
                 .union(&bystanders)
-                .map(|step| step + scene.range.start)
+                .map(|step| step + input.range.start)
                 .collect());
         }
         candidates.retain(|step| !needed.contains(step));
@@ -76,17 +76,17 @@ pub fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Result<Vec<usize>,
 
 /// If `candidates` did nothing: the steps that would then do nothing, and those that might see anything.
 fn consequences(
-    scene: &Scene<'_>,
+    input: &Input<'_>,
     predictions: &[Prediction],
     candidates: &BTreeSet<usize>,
 ) -> (BTreeSet<usize>, BTreeSet<usize>) {
     let (mut quiet, mut barriers) = (candidates.clone(), BTreeSet::new());
     let mut outcomes: Vec<Outcome> = Vec::with_capacity(predictions.len());
     for (step, prediction) in predictions.iter().enumerate() {
-        let position = step + scene.range.start;
-        let runs = pass::truth(scene, position, &|at| outcomes[at - scene.range.start]);
+        let position = step + input.range.start;
+        let runs = pass::truth(input, position, &|at| outcomes[at - input.range.start]);
         let was_skipped =
-            prediction.outcome == Outcome::SKIPPED && !scene.entries[position].record.is_section();
+            prediction.outcome == Outcome::SKIPPED && !input.entries[position].record.is_section();
         let is_opaque = prediction.forecast.runs_command && !candidates.contains(&step);
         if runs == Truth::No {
             quiet.insert(step);
@@ -158,9 +158,9 @@ impl Timeline {
 
 /// Those that come back to an earlier state, and for each step whether it is in one that does not.
 fn timelines(
-    scene: &Scene<'_>,
+    input: &Input<'_>,
     predictions: &[Prediction],
-) -> Result<(BTreeMap<HostPath, Timeline>, Vec<bool>), Needs> {
+) -> Result<(BTreeMap<HostPath, Timeline>, Vec<bool>), Questions> {
     let mut paths: BTreeMap<&HostPath, History<'_>> = BTreeMap::new();
     let mut inodes: BTreeMap<&HostPath, History<'_>> = BTreeMap::new();
     for (step, prediction) in
@@ -172,7 +172,7 @@ fn timelines(
                 if inodes.is_empty() || matches!(touch.before, Before::Known(None)) {
                     return None;
                 }
-                inodes.get(&hard_links::inode(scene, prediction, &touch.path)?).cloned()
+                inodes.get(&hard_links::inode(input, prediction, &touch.path)?).cloned()
             };
             let history = match &touch.inode {
                 Some(inode) => inodes.entry(inode).or_default(),
@@ -181,21 +181,21 @@ fn timelines(
             history.add(step, touch);
         }
     }
-    let (mut timelines, mut needs) = (BTreeMap::new(), Needs::new());
+    let (mut timelines, mut questions) = (BTreeMap::new(), Questions::new());
     let mut in_no_loop = vec![false; predictions.len()];
     for (&key, history) in paths.iter().chain(&inodes) {
-        match history.numbered(scene, predictions, &mut needs) {
+        match history.numbered(input, predictions, &mut questions) {
             Some(touches) => {
                 timelines.insert(key.clone(), Timeline { touches, readers: Vec::new() });
             }
             None => history.steps().for_each(|step| in_no_loop[step] = true),
         }
     }
-    if !needs.is_empty() {
-        return Err(needs);
+    if !questions.is_empty() {
+        return Err(questions);
     }
     if !timelines.is_empty() {
-        add_readers(scene, &mut timelines, predictions, !inodes.is_empty());
+        add_readers(input, &mut timelines, predictions, !inodes.is_empty());
     }
     Ok((timelines, in_no_loop))
 }
@@ -204,22 +204,22 @@ fn timelines(
 /// [`find`] gives stays the same while no step is added for which that holds, or that touches a
 /// hard-linked file.
 pub fn has_loop(
-    scene: &Scene<'_>,
+    input: &Input<'_>,
     predictions: &[Prediction],
     path: &HostPath,
     steps: &[usize],
-) -> Result<bool, Needs> {
-    let (mut history, mut needs) = (History::default(), Needs::new());
+) -> Result<bool, Questions> {
+    let (mut history, mut questions) = (History::default(), Questions::new());
     for &step in steps {
         let touches = predictions[step].trace.touches.iter();
         touches.filter(|touch| touch.path == *path).for_each(|touch| history.add(step, touch));
     }
-    let has_loop = history.numbered(scene, predictions, &mut needs).is_some();
-    if needs.is_empty() { Ok(has_loop) } else { Err(needs) }
+    let has_loop = history.numbered(input, predictions, &mut questions).is_some();
+    if questions.is_empty() { Ok(has_loop) } else { Err(questions) }
 }
 
 fn add_readers(
-    scene: &Scene<'_>,
+    input: &Input<'_>,
     timelines: &mut BTreeMap<HostPath, Timeline>,
     predictions: &[Prediction],
     has_inodes: bool,
@@ -228,7 +228,7 @@ fn add_readers(
         let trace = &prediction.trace;
         let names = trace.reads.iter().filter(|_| has_inodes);
         let inodes: Vec<HostPath> =
-            names.filter_map(|name| hard_links::inode(scene, prediction, name)).collect();
+            names.filter_map(|name| hard_links::inode(input, prediction, name)).collect();
         let listed: Vec<HostPath> = trace
             .listed
             .iter()

@@ -2,9 +2,9 @@
 
 use plan_core::{Diagnostic, Value};
 
-use crate::catalogue::FactReader;
 use crate::model::{Context, Host, Key, Model, Stop};
-use crate::probe::Needs;
+use crate::probe::Questions;
+use crate::registry::FactReader;
 use crate::{HostPath, Options};
 
 /// What a fact looked at, to warn when an earlier step changes it.
@@ -19,9 +19,9 @@ pub fn read_fact(
     context: Context<'_>,
     fact: &FactReader,
     options: &Options,
-) -> Result<Result<(Value, FactRead), Diagnostic>, Needs> {
-    let (mut model, mut needs) = (Model::default(), Needs::new());
-    let mut host = Host::new(context, &mut model, options, &mut needs);
+) -> Result<Result<(Value, FactRead), Diagnostic>, Questions> {
+    let (mut model, mut questions) = (Model::default(), Questions::new());
+    let mut host = Host::new(context, &mut model, options, &mut questions);
     let result = fact(&mut host);
     let trace = host.trace;
     match result {
@@ -30,6 +30,6 @@ pub fn read_fact(
             FactRead { paths: trace.located, folders: trace.listed, keys: trace.keys },
         ))),
         Err(Stop::Error(error)) => Ok(Err(*error)),
-        Err(Stop::Need) => Err(needs),
+        Err(Stop::Unanswered) => Err(questions),
     }
 }

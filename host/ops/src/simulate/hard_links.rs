@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::{Prediction, Scene};
+use super::{Input, Prediction};
 use crate::HostPath;
 use crate::model::Touch;
 use crate::probe::{Answer, Probe};
 
 /// The hard-linked file that the host has at `path`, as far as the step has been told.
-pub fn inode(scene: &Scene<'_>, prediction: &Prediction, path: &HostPath) -> Option<HostPath> {
-    match scene.context.answers.get(&prediction.privilege, &Probe::Stat(path.clone()))? {
+pub fn inode(input: &Input<'_>, prediction: &Prediction, path: &HostPath) -> Option<HostPath> {
+    match input.context.answers.get(&prediction.privilege, &Probe::Stat(path.clone()))? {
         Answer::Found(found) => found.inode(),
         _ => None,
     }
@@ -17,22 +17,22 @@ pub fn inode(scene: &Scene<'_>, prediction: &Prediction, path: &HostPath) -> Opt
 
 /// What a step does to the names of hard-linked files, each with its file.
 pub fn touched<'a>(
-    scene: &'a Scene<'_>,
+    input: &'a Input<'_>,
     prediction: &'a Prediction,
 ) -> impl Iterator<Item = (&'a Touch, HostPath)> {
     let touches = prediction.trace.touches.iter();
-    touches.filter_map(|touch| Some((touch, inode(scene, prediction, &touch.path)?)))
+    touches.filter_map(|touch| Some((touch, inode(input, prediction, &touch.path)?)))
 }
 
 /// The candidates that part a file from its other names, where a later step changes one of them.
 pub fn parting(
-    scene: &Scene<'_>,
+    input: &Input<'_>,
     predictions: &[Prediction],
     candidates: &BTreeSet<usize>,
 ) -> Vec<usize> {
     let (mut changed_later, mut parting) = (BTreeSet::new(), Vec::new());
     for (step, prediction) in predictions.iter().enumerate().rev() {
-        let mut touched = touched(scene, prediction);
+        let mut touched = touched(input, prediction);
         if !candidates.contains(&step) {
             changed_later.extend(touched.map(|(_, file)| file));
         } else if touched

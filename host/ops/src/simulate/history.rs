@@ -3,11 +3,11 @@
 use plan_core::Digest;
 use rustc_hash::FxHashMap;
 
-use super::{Prediction, Scene};
+use super::{Input, Prediction};
 use crate::HostPath;
 use crate::filesystem::DefaultAcl;
 use crate::model::{Before, Body, FileType, Kind, Node, Owner, Touch};
-use crate::probe::{Answer, Needs, Probe};
+use crate::probe::{Answer, Probe, Questions};
 
 #[derive(Clone, Default)]
 pub struct History<'a> {
@@ -34,19 +34,19 @@ impl<'a> History<'a> {
     /// `None` unless a state comes again.
     pub fn numbered(
         &self,
-        scene: &Scene<'_>,
+        input: &Input<'_>,
         predictions: &[Prediction],
-        needs: &mut Needs,
+        questions: &mut Questions,
     ) -> Option<Vec<(usize, usize)>> {
         if self.states.len() < 2 && self.shared_touches < 2 {
             return None;
         }
         let (Touch { path, before, .. }, (first_step, _)) = (self.first?, self.states[0]);
-        let (answers, privilege) = (scene.context.answers, &predictions[first_step].privilege);
+        let (answers, privilege) = (input.context.answers, &predictions[first_step].privilege);
         let mut ask = |probe: Probe| {
             let answer = answers.get(privilege, &probe);
             if answer.is_none() {
-                needs.entry(privilege.clone()).or_default().insert(probe);
+                questions.entry(privilege.clone()).or_default().insert(probe);
             }
             answer
         };

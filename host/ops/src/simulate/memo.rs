@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use plan_core::{Entry, Record, Verdict};
+use plan_core::{Record, Step, Verdict};
 use rustc_hash::FxHashMap;
 
 use super::Prediction;
@@ -18,7 +18,7 @@ pub struct Memo(FxHashMap<(Arc<Record>, bool), Prediction>);
 
 impl Memo {
     /// `None` where the prediction could depend on anything else.
-    pub(super) fn key(entry: &Entry, model: &Model) -> Option<(Arc<Record>, bool)> {
+    pub(super) fn key(entry: &Step, model: &Model) -> Option<(Arc<Record>, bool)> {
         let is_plain = entry.when.is_none() && entry.origin.is_none();
         (is_plain && entry.record.secrets().is_empty() && model.is_blank())
             .then(|| (entry.record.clone(), model.opaque.is_some()))

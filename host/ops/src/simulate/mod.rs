@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, Entry, Forecast, Outcome, Privilege};
+use plan_core::{Diagnostic, Forecast, Outcome, Privilege, Step};
 
 pub use self::fact::{FactRead, read_fact};
 pub use self::memo::Memo;
@@ -24,12 +24,12 @@ pub use self::stale::PendingChanges;
 use crate::HostPath;
 use crate::action::Action;
 use crate::model::{Context, Fingerprint, PathState, Trace};
-use crate::probe::Needs;
+use crate::probe::Questions;
 
-pub struct Scene<'a> {
+pub struct Input<'a> {
     pub context: Context<'a>,
     /// The host's whole sequence.
-    pub entries: &'a [Entry],
+    pub entries: &'a [Step],
     /// The positions to check.
     pub range: Range<usize>,
     /// How the steps before `range` ended.
@@ -56,8 +56,8 @@ impl Prediction {
     }
 
     /// The state of the paths that it changes, as it found them.
-    pub fn basis(&self) -> &[(HostPath, Fingerprint)] {
-        &self.trace.basis
+    pub fn preconditions(&self) -> &[(HostPath, Fingerprint)] {
+        &self.trace.preconditions
     }
 
     /// Its error is that it may not do what it asks.
@@ -88,42 +88,42 @@ pub struct Simulation {
 
 impl Simulation {
     /// The state of the host that the pending changes depend on.
-    pub fn basis(&self) -> BTreeMap<HostPath, Fingerprint> {
-        let mut basis: BTreeMap<HostPath, Fingerprint> = BTreeMap::new();
+    pub fn preconditions(&self) -> BTreeMap<HostPath, Fingerprint> {
+        let mut preconditions: BTreeMap<HostPath, Fingerprint> = BTreeMap::new();
         let pending = self.predictions.iter().filter(|prediction| prediction.forecast.is_pending());
-        for (path, fingerprint) in pending.flat_map(|prediction| &prediction.trace.basis) {
+        for (path, fingerprint) in pending.flat_map(|prediction| &prediction.trace.preconditions) {
             // The first step to touch a path saw its state, but maybe only a later one its content.
-            let first = basis.entry(path.clone()).or_insert_with(|| fingerprint.clone());
+            let first = preconditions.entry(path.clone()).or_insert_with(|| fingerprint.clone());
             if first.content.is_empty() && first.state != PathState::Absent {
                 first.content.clone_from(&fingerprint.content);
             }
         }
-        basis
+        preconditions
     }
 }
 
 /// Either the verdicts, or the probes that must be answered before they can be had.
-pub fn simulate(scene: &Scene<'_>) -> Result<Simulation, Needs> {
-    simulate_with(scene, None)
+pub fn simulate(input: &Input<'_>) -> Result<Simulation, Questions> {
+    simulate_with(input, None)
 }
 
 /// `memo` is for offline scenes, which must differ in nothing but their entries.
-pub fn simulate_with(scene: &Scene<'_>, memo: Option<&mut Memo>) -> Result<Simulation, Needs> {
-    let mut cancelled = scene.cancelled.clone();
-    let mut simulation = pass::run(scene, &cancelled, memo)?;
+pub fn simulate_with(input: &Input<'_>, memo: Option<&mut Memo>) -> Result<Simulation, Questions> {
+    let mut cancelled = input.cancelled.clone();
+    let mut simulation = pass::run(input, &cancelled, memo)?;
     // Taken from the first pass, since a step that is cancelled discards nothing.
-    let discards = pass::discards(scene, &simulation.predictions);
-    let is_refused = rivals::refuse(scene, &mut simulation);
+    let discards = pass::discards(input, &simulation.predictions);
+    let is_refused = rivals::refuse(input, &mut simulation);
     loop {
         let before = cancelled.len();
         if !is_refused {
-            cancelled.extend(cancel::find(scene, &simulation.predictions)?);
+            cancelled.extend(cancel::find(input, &simulation.predictions)?);
         }
         if cancelled.len() == before {
             simulation.warnings.extend(discards);
-            privacy::conclude(scene, &mut simulation);
+            privacy::conclude(input, &mut simulation);
             return Ok(simulation);
         }
-        simulation = pass::run(scene, &cancelled, None)?;
+        simulation = pass::run(input, &cancelled, None)?;
     }
 }

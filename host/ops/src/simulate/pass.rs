@@ -4,73 +4,77 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use plan_core::{
-    Cause, Detail, Diagnostic, Entry, Forecast, Label, Leaf, Note, Outcome, Privilege, Reason,
+    Cause, Detail, Diagnostic, Forecast, Label, Leaf, Note, Outcome, Privilege, Reason, Step,
     Truth, Verdict,
 };
 use rustc_hash::FxHashMap;
 
-use super::{Memo, Prediction, Scene, Simulation};
+use super::{Input, Memo, Prediction, Simulation};
 use crate::action::Action;
 use crate::backend::Use;
-use crate::grants::Fence;
+use crate::grants::GrantCheck;
 use crate::model::{Host, Model, Operation, OperationEntry, Stop, Trace};
-use crate::probe::Needs;
-use crate::{HostPath, catalogue};
+use crate::probe::Questions;
+use crate::{HostPath, registry};
 
 const ANY_OUTCOME: Outcome =
     Outcome { changed: Truth::Unknown, succeeded: Truth::Unknown, failed: Truth::Unknown };
 
 pub struct Pass<'a> {
-    pub scene: &'a Scene<'a>,
+    pub input: &'a Input<'a>,
     pub model: &'a mut Model,
-    pub needs: &'a mut Needs,
+    pub questions: &'a mut Questions,
     pub simulation: &'a mut Simulation,
 }
 
 pub fn run(
-    scene: &Scene<'_>,
+    input: &Input<'_>,
     cancelled: &BTreeSet<usize>,
     mut memo: Option<&mut Memo>,
-) -> Result<Simulation, Needs> {
-    let predictions = Vec::with_capacity(scene.range.len());
+) -> Result<Simulation, Questions> {
+    let predictions = Vec::with_capacity(input.range.len());
     let mut simulation = Simulation { predictions, ..Simulation::default() };
-    let (mut model, mut needs) = (Model::default(), Needs::new());
+    let (mut model, mut questions) = (Model::default(), Questions::new());
     // Before any step, since one that comes first, or is all that runs, could show an old secret.
-    model.sealed = sealed_files(scene, scene.entries, &mut needs);
+    model.sealed = sealed_files(input, input.entries, &mut questions);
     let mut pass =
-        Pass { scene, model: &mut model, needs: &mut needs, simulation: &mut simulation };
-    for position in scene.range.clone() {
+        Pass { input, model: &mut model, questions: &mut questions, simulation: &mut simulation };
+    for position in input.range.clone() {
         pass.take(position, cancelled, memo.as_deref_mut());
         // While answers are missing an error may be a false one, and later steps have needs too.
-        if pass.simulation.failed.is_some() && pass.needs.is_empty() {
+        if pass.simulation.failed.is_some() && pass.questions.is_empty() {
             break;
         }
     }
     simulation.sealed = model.sealed;
-    if needs.is_empty() { Ok(simulation) } else { Err(needs) }
+    if questions.is_empty() { Ok(simulation) } else { Err(questions) }
 }
 
 /// The files that `entries` put secrets in, as their paths resolve before any step.
-pub fn sealed_files(scene: &Scene<'_>, entries: &[Entry], needs: &mut Needs) -> BTreeSet<HostPath> {
+pub fn sealed_files(
+    input: &Input<'_>,
+    entries: &[Step],
+    questions: &mut Questions,
+) -> BTreeSet<HostPath> {
     let mut model = Model::default();
     let users = entries.iter().filter(|entry| !entry.record.secrets().is_empty());
-    for (operation, options) in users.filter_map(|entry| catalogue::decode(&entry.record).ok()) {
+    for (operation, options) in users.filter_map(|entry| registry::decode(&entry.record).ok()) {
         if let Some(path) = operation.secret_file() {
-            Host::new(scene.context, &mut model, &options, needs).files().seal(path);
+            Host::new(input.context, &mut model, &options, questions).files().seal(path);
         }
     }
     model.sealed
 }
 
-fn plan(entry: &Entry, operation: &dyn Operation, host: &mut Host<'_>) -> Result<(), Stop> {
+fn plan(entry: &Step, operation: &dyn Operation, host: &mut Host<'_>) -> Result<(), Stop> {
     let &OperationEntry { name: kind, shape, ref code, .. } =
-        catalogue::find_operation(entry.record.kind())?;
+        registry::find_operation(entry.record.kind())?;
     let check = |host: &mut Host<'_>| match code.is_for_linux {
         true => host.on_linux(kind, |host| operation.plan(host)),
         false => operation.plan(host),
     };
     let Some(origin) = &entry.origin else { return check(host) };
-    Fence { origin, kind, shape, args: &entry.record.call().args }.around(host, check)
+    GrantCheck { origin, kind, shape, args: &entry.record.call().args }.around(host, check)
 }
 
 fn idle(outcome: Outcome) -> Prediction {
@@ -84,12 +88,12 @@ fn idle(outcome: Outcome) -> Prediction {
 }
 
 /// Whether the step at `position` will run, given how the others end.
-pub fn truth(scene: &Scene<'_>, position: usize, outcome: &dyn Fn(usize) -> Outcome) -> Truth {
-    let outcome = |at: usize| if at < scene.range.start { scene.past[at] } else { outcome(at) };
-    match &scene.entries[position].when {
+pub fn truth(input: &Input<'_>, position: usize, outcome: &dyn Fn(usize) -> Outcome) -> Truth {
+    let outcome = |at: usize| if at < input.range.start { input.past[at] } else { outcome(at) };
+    match &input.entries[position].when {
         None => Truth::Yes,
-        Some(condition) if scene.owed.contains(&position) => {
-            condition.evaluate_owed(scene.entries, &outcome)
+        Some(condition) if input.owed.contains(&position) => {
+            condition.evaluate_owed(input.entries, &outcome)
         }
         Some(condition) => condition.evaluate(&outcome),
     }
@@ -97,9 +101,9 @@ pub fn truth(scene: &Scene<'_>, position: usize, outcome: &dyn Fn(usize) -> Outc
 
 impl Pass<'_> {
     fn outcome(&self, position: usize) -> Outcome {
-        match position.checked_sub(self.scene.range.start) {
+        match position.checked_sub(self.input.range.start) {
             Some(index) => self.simulation.predictions[index].outcome,
-            None => self.scene.past[position],
+            None => self.input.past[position],
         }
     }
 
@@ -117,7 +121,7 @@ impl Pass<'_> {
     }
 
     fn recall_or_step(&mut self, position: usize, memo: &mut Memo) -> Prediction {
-        let Some(key) = Memo::key(&self.scene.entries[position], self.model) else {
+        let Some(key) = Memo::key(&self.input.entries[position], self.model) else {
             return self.step(position);
         };
         memo.recall(&key, self.model).unwrap_or_else(|| {
@@ -131,22 +135,22 @@ impl Pass<'_> {
     }
 
     fn step(&mut self, position: usize) -> Prediction {
-        let entry = &self.scene.entries[position];
-        let runs = truth(self.scene, position, &|at| self.outcome(at));
+        let entry = &self.input.entries[position];
+        let runs = truth(self.input, position, &|at| self.outcome(at));
         if entry.record.is_section() || runs == Truth::No {
             return idle(Outcome::SKIPPED);
         }
-        let (operation, mut options) = match catalogue::decode(&entry.record) {
+        let (operation, mut options) = match registry::decode(&entry.record) {
             Ok(decoded) => decoded,
             Err(error) => return self.fail(position, error, false),
         };
-        let answers = self.scene.context.answers;
+        let answers = self.input.context.answers;
         let lacks_secrets = entry.record.secrets().iter().any(|name| answers.secret(name).is_err());
         if !lacks_secrets && let Err(error) = options.reveal(answers) {
             return self.fail(position, error, false);
         }
-        let mut host = Host::new(self.scene.context, self.model, &options, self.needs);
-        (host.earlier, host.sequence) = (&self.scene.entries[..position], self.scene.entries);
+        let mut host = Host::new(self.input.context, self.model, &options, self.questions);
+        (host.earlier, host.sequence) = (&self.input.entries[..position], self.input.entries);
         // No pending step can make this work, so it is never merely conditional.
         let (kind, args) = (entry.record.kind(), || entry.record.call().args);
         if let Err(error) =
@@ -170,12 +174,12 @@ impl Pass<'_> {
             && !trace.touches.is_empty()
             && !trace.actions.iter().any(Action::runs_command);
         let verdict = match result {
-            Err(Stop::Need) if self.scene.context.answers.is_offline() => {
-                let is_replay = self.scene.context.answers.is_replay();
+            Err(Stop::Unanswered) if self.input.context.answers.is_offline() => {
+                let is_replay = self.input.context.answers.is_replay();
                 cause = Some(if is_replay { Cause::NotRecorded } else { Cause::Offline });
                 Verdict::Conditional
             }
-            Err(Stop::Need) => {
+            Err(Stop::Unanswered) => {
                 self.model.undo(&trace);
                 return idle(ANY_OUTCOME);
             }
@@ -239,9 +243,9 @@ impl Pass<'_> {
 
     /// What the step's condition contributes to its reasons.
     fn cause(&self, position: usize, runs: Truth) -> Option<Cause> {
-        let entries = self.scene.entries;
+        let entries = self.input.entries;
         let condition = entries[position].when.as_ref()?;
-        if self.scene.owed.contains(&position) {
+        if self.input.owed.contains(&position) {
             return Some(Cause::Owed);
         }
         let decides = |leaf: &Leaf| self.outcome(leaf.step).test(leaf.test) == runs;
@@ -253,7 +257,7 @@ impl Pass<'_> {
     }
 
     fn fail(&mut self, position: usize, error: Diagnostic, ignored: bool) -> Prediction {
-        let Entry { record, source, .. } = &self.scene.entries[position];
+        let Step { record, source, .. } = &self.input.entries[position];
         if ignored {
             let warning =
                 error.clone().context(format!("{} will fail, which it ignores", record.label()));
@@ -283,10 +287,10 @@ fn forecast(verdict: Verdict, mut reasons: Vec<Reason>, trace: &mut Trace) -> Fo
 }
 
 /// Warns where a step throws away content that an earlier one put there, before any step could use it.
-pub fn discards(scene: &Scene<'_>, predictions: &[Prediction]) -> Vec<Diagnostic> {
-    let mut authors: FxHashMap<&HostPath, &Entry> = FxHashMap::default();
+pub fn discards(input: &Input<'_>, predictions: &[Prediction]) -> Vec<Diagnostic> {
+    let mut authors: FxHashMap<&HostPath, &Step> = FxHashMap::default();
     let mut warnings = Vec::new();
-    for (entry, prediction) in scene.entries[scene.range.clone()].iter().zip(predictions) {
+    for (entry, prediction) in input.entries[input.range.clone()].iter().zip(predictions) {
         let trace = &prediction.trace;
         let may_use_files = trace.subjects.is_empty()
             || trace.volatile

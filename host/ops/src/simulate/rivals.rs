@@ -3,24 +3,24 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, Entry, Forecast, Outcome, Truth};
+use plan_core::{Diagnostic, Forecast, Outcome, Step, Truth};
 
-use super::{Prediction, Scene, Simulation, pass};
+use super::{Input, Prediction, Simulation, pass};
 use crate::HostPath;
-use crate::catalogue;
 use crate::model::{Claim, Trace};
+use crate::registry;
 
 struct Holder<'a> {
-    entry: &'a Entry,
+    entry: &'a Step,
     claim: Claim,
     is_sure_to_run: bool,
 }
 
 /// Fails the second of them. It takes a pass in which no step is cancelled, since on a host that has
 /// the second block the two would cancel out.
-pub fn refuse(scene: &Scene<'_>, simulation: &mut Simulation) -> bool {
+pub fn refuse(input: &Input<'_>, simulation: &mut Simulation) -> bool {
     // Later stretches of an apply were checked with the whole.
-    let found = (scene.range.start == 0).then(|| find(scene, &simulation.predictions)).flatten();
+    let found = (input.range.start == 0).then(|| find(input, &simulation.predictions)).flatten();
     let Some((position, error)) = found else { return false };
     simulation.predictions.truncate(position + 1);
     let prediction = &mut simulation.predictions[position];
@@ -30,18 +30,18 @@ pub fn refuse(scene: &Scene<'_>, simulation: &mut Simulation) -> bool {
     true
 }
 
-fn find(scene: &Scene<'_>, predictions: &[Prediction]) -> Option<(usize, Diagnostic)> {
-    let is_block = |entry: &Entry| entry.record.kind() == "files.block";
-    scene.entries.iter().filter(|entry| is_block(entry)).nth(1)?;
+fn find(input: &Input<'_>, predictions: &[Prediction]) -> Option<(usize, Diagnostic)> {
+    let is_block = |entry: &Step| entry.record.kind() == "files.block";
+    input.entries.iter().filter(|entry| is_block(entry)).nth(1)?;
     let mut files: BTreeMap<HostPath, Vec<Holder<'_>>> = BTreeMap::new();
-    for (position, (entry, prediction)) in scene.entries.iter().zip(predictions).enumerate() {
+    for (position, (entry, prediction)) in input.entries.iter().zip(predictions).enumerate() {
         // A block in a file that has been written anew since is gone anyway.
         prediction.trace.discarded.iter().for_each(|path| drop(files.remove(path)));
-        let runs = pass::truth(scene, position, &|at| predictions[at].outcome);
+        let runs = pass::truth(input, position, &|at| predictions[at].outcome);
         if !is_block(entry) || runs == Truth::No || prediction.error.is_some() {
             continue;
         }
-        let claim = catalogue::decode(&entry.record).ok()?.0.claim()?;
+        let claim = registry::decode(&entry.record).ok()?.0.claim()?;
         let path = prediction.subject().unwrap_or(&claim.file).clone();
         let holders = files.entry(path.clone()).or_default();
         if claim.content.is_none() {

@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 use plan_core::{Dialect, Verdict};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Prediction, Scene, Simulation, cancel, hard_links, pass};
+use super::{Input, Prediction, Simulation, cancel, hard_links, pass};
 use crate::HostPath;
 use crate::model::Model;
 use crate::operations::systemd::managed_links;
-use crate::probe::{Needs, add_needs};
+use crate::probe::{Questions, add_questions};
 
 /// Between its scenes, entries and answers may only be added. Each range is the whole sequence.
 #[derive(Default)]
@@ -45,16 +45,16 @@ struct Round {
 }
 
 impl RunningCheck {
-    pub fn advance(&mut self, scene: &Scene<'_>) -> Result<(), Needs> {
-        self.revise(scene)?;
+    pub fn advance(&mut self, input: &Input<'_>) -> Result<(), Questions> {
+        self.revise(input)?;
         if self.rounds.is_empty() {
             self.rounds.push(Round::new(BTreeSet::new(), &self.sealed));
         }
         let mut depth = 0;
         while let Some(round) = self.rounds.get_mut(depth) {
-            round.extend(scene, &self.sealed)?;
+            round.extend(input, &self.sealed)?;
             depth += 1;
-            if let Some(cancelled) = round.cancellations(scene)? {
+            if let Some(cancelled) = round.cancellations(input)? {
                 self.continue_with(depth, cancelled);
             }
         }
@@ -72,25 +72,25 @@ impl RunningCheck {
     }
 
     /// Goes back for what holds for the whole sequence, and has changed.
-    fn revise(&mut self, scene: &Scene<'_>) -> Result<(), Needs> {
-        let dialect = scene.context.answers.dialect;
+    fn revise(&mut self, input: &Input<'_>) -> Result<(), Questions> {
+        let dialect = input.context.answers.dialect;
         if dialect != self.dialect {
             *self =
                 RunningCheck { dialect, revisions: self.revisions + 1, ..RunningCheck::default() };
         }
-        if let Some(&first) = self.owed.symmetric_difference(scene.owed).next() {
-            self.owed.clone_from(scene.owed);
+        if let Some(&first) = self.owed.symmetric_difference(input.owed).next() {
+            self.owed.clone_from(input.owed);
             (0..self.rounds.len()).for_each(|depth| self.rewind(depth, first));
         }
-        let mut needs = Needs::new();
-        let sealed = pass::sealed_files(scene, &scene.entries[self.sealed_for..], &mut needs);
-        if !needs.is_empty() {
-            return Err(needs);
+        let mut questions = Questions::new();
+        let sealed = pass::sealed_files(input, &input.entries[self.sealed_for..], &mut questions);
+        if !questions.is_empty() {
+            return Err(questions);
         }
-        if let Some(first) = managed_links::first_affected(scene.entries, self.sealed_for) {
+        if let Some(first) = managed_links::first_affected(input.entries, self.sealed_for) {
             (0..self.rounds.len()).for_each(|depth| self.rewind(depth, first));
         }
-        self.sealed_for = scene.entries.len();
+        self.sealed_for = input.entries.len();
         for path in sealed {
             if !self.sealed.insert(path.clone()) {
                 continue;
@@ -137,21 +137,21 @@ impl Round {
     }
 
     /// Keeps the steps that were checked with all their answers.
-    fn extend(&mut self, scene: &Scene<'_>, sealed: &BTreeSet<HostPath>) -> Result<(), Needs> {
-        let (mut needs, mut first_in_need) = (Needs::new(), None);
-        for position in self.marks.len()..scene.entries.len() {
-            if self.simulation.failed.is_some() && needs.is_empty() {
+    fn extend(&mut self, input: &Input<'_>, sealed: &BTreeSet<HostPath>) -> Result<(), Questions> {
+        let (mut questions, mut first_in_need) = (Questions::new(), None);
+        for position in self.marks.len()..input.entries.len() {
+            if self.simulation.failed.is_some() && questions.is_empty() {
                 break;
             }
             self.marks.push(self.model.mark());
             let sealed_before = self.model.sealed.len();
             let (model, simulation) = (&mut self.model, &mut self.simulation);
-            pass::Pass { scene, model, simulation, needs: &mut needs }.take(
+            pass::Pass { input, model, simulation, questions: &mut questions }.take(
                 position,
                 &self.cancelled,
                 None,
             );
-            if !needs.is_empty() {
+            if !questions.is_empty() {
                 first_in_need.get_or_insert(position);
             }
             if self.model.sealed.len() > sealed_before {
@@ -161,11 +161,11 @@ impl Round {
             }
             self.index(position);
             self.is_unsettled |=
-                hard_links::touched(scene, &self.simulation.predictions[position]).next().is_some();
+                hard_links::touched(input, &self.simulation.predictions[position]).next().is_some();
         }
         first_in_need.map_or(Ok(()), |position| {
             self.rewind(position, sealed);
-            Err(needs)
+            Err(questions)
         })
     }
 
@@ -204,22 +204,22 @@ impl Round {
     }
 
     /// What the next round must leave out, or `None` if that is as it was.
-    fn cancellations(&mut self, scene: &Scene<'_>) -> Result<Option<BTreeSet<usize>>, Needs> {
-        let (predictions, mut needs) = (&self.simulation.predictions, Needs::new());
+    fn cancellations(&mut self, input: &Input<'_>) -> Result<Option<BTreeSet<usize>>, Questions> {
+        let (predictions, mut questions) = (&self.simulation.predictions, Questions::new());
         for path in &self.unsearched {
-            match cancel::has_loop(scene, predictions, path, &self.changers[path]) {
+            match cancel::has_loop(input, predictions, path, &self.changers[path]) {
                 Ok(has_loop) => self.is_unsettled |= has_loop,
-                Err(more) => add_needs(&mut needs, more),
+                Err(more) => add_questions(&mut questions, more),
             }
         }
-        if !needs.is_empty() {
-            return Err(needs);
+        if !questions.is_empty() {
+            return Err(questions);
         }
         self.unsearched.clear();
         if !self.is_unsettled {
             return Ok(None);
         }
-        let found = cancel::find(scene, predictions)?;
+        let found = cancel::find(input, predictions)?;
         self.is_unsettled = false;
         Ok(Some(self.cancelled.iter().copied().chain(found).collect()))
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use plan_core::grants::Grants;
 use plan_core::{Diagnostic, Result};
 use plan_modules::{Source, from_toml};
-use plan_ops::description::check_name;
+use plan_ops::schema::description::check_name;
 use serde::Deserialize;
 use toml::Spanned;
 

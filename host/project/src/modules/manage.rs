@@ -6,7 +6,7 @@ use plan_build::Compiler;
 use plan_core::grants::Grants;
 use plan_core::{Diagnostic, Digest, Result};
 use plan_modules::{Interfaces, Pin, Reference, Registry, Source, add_to_manifest, replace_file};
-use plan_ops::description::{Description, check_name};
+use plan_ops::schema::description::{Description, check_name};
 use plan_sandbox::Sandbox;
 
 use super::loader::{Loader, latest, open, usual_limits};

@@ -8,7 +8,7 @@ use plan_cloud::{Cloud, Contact, Host, Patience};
 use plan_core::{Diagnostic, Map, Result};
 use plan_engine::{Connector, FactRequest};
 use plan_inventory::{Connection, Inventory, Route};
-use plan_ops::catalogue;
+use plan_ops::registry;
 
 use super::first_boot;
 use crate::cloud::{Created, unverified};
@@ -73,7 +73,7 @@ impl Waiter<'_> {
         let id = inventory.find(&host.name).expect("it was added");
         inventory.connection(id)?;
         let command = if host.windows { "exit 0" } else { first_boot::SCRIPT };
-        let facts = [catalogue::decode_fact(
+        let facts = [registry::decode_fact(
             "server.command",
             Map::new().with("command", command),
             Map::new(),

@@ -5,7 +5,8 @@ use std::fs;
 use std::sync::Arc;
 
 use plan_core::{Dialect, Privilege};
-use plan_ops::probe::{Batch, Output};
+use plan_ops::backend::Batch;
+use plan_ops::probe::Output;
 use plan_test_recording::{Player, Recording};
 use plan_transport::Status;
 use serde_json::Value;

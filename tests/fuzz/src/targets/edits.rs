@@ -8,9 +8,10 @@ use std::sync::{LazyLock, Mutex};
 use bstr::ByteSlice;
 use plan_core::{Dialect, Map, Privilege, Value};
 use plan_ops::action::Action;
+use plan_ops::backend::Batch;
+use plan_ops::backend::posix::toolbox::with_tools;
 use plan_ops::model::Body;
-use plan_ops::probe::{Batch, Output};
-use plan_ops::toolbox::with_tools;
+use plan_ops::probe::Output;
 
 use crate::check::Check;
 

@@ -1,9 +1,10 @@
 //! What follows a task that failed: another try, the next step, or the end of the host.
 
 use plan_core::{Diagnostic, Outcome, text};
-use plan_ops::action::{self, Action};
+use plan_ops::action::Action;
+use plan_ops::backend;
 use plan_ops::simulate::Prediction;
-use plan_ops::{Options, catalogue};
+use plan_ops::{Options, registry};
 
 use super::{Attempt, Next, Notice, Reading, Request, Runner, State, Task, Work};
 use crate::{Failure, StepResult};
@@ -15,15 +16,15 @@ impl Runner<'_> {
     }
 
     /// The next step's `task` has failed.
-    pub(super) fn recover(&mut self, task: &Task, failure: action::Failure) -> Next {
+    pub(super) fn recover(&mut self, task: &Task, failure: backend::Failure) -> Next {
         let finished = &self.window.at(task.position).actions()[..task.action().unwrap_or(0)];
         let was_bulk = matches!(task.work, Work::Bulk(_));
         if was_bulk || !finished.iter().all(|done| matches!(done, Action::MakeDirectory { .. })) {
             self.note_half_done();
         }
         let error = match failure {
-            action::Failure::Error(error) => error,
-            action::Failure::Drift(path) => {
+            backend::Failure::Error(error) => error,
+            backend::Failure::Drift(path) => {
                 let error = Diagnostic::new(format!(
                     "{path} changed while the plan was being applied, and was left as it is"
                 ));
@@ -92,7 +93,7 @@ impl Runner<'_> {
 
     /// `None` for a record that cannot be decoded, whose prediction has that for its error.
     fn options(&self) -> Option<Options> {
-        Some(catalogue::decode(&self.step().record).ok()?.1)
+        Some(registry::decode(&self.step().record).ok()?.1)
     }
 
     fn note_half_done(&mut self) {

@@ -20,7 +20,7 @@ mod tasks;
 mod tests;
 mod window;
 
-use plan_core::{Diagnostic, Entry, Outcome, Privilege};
+use plan_core::{Diagnostic, Outcome, Privilege, Step};
 
 use self::notes::Notes;
 pub use self::protocol::{Event, Notice, Ran, Reading, Request, Situation, Stopped, Task, Work};
@@ -234,7 +234,7 @@ impl<'a> Runner<'a> {
         self.outcomes.len()
     }
 
-    fn step(&self) -> &'a Entry {
+    fn step(&self) -> &'a Step {
         &self.host.entries[self.next()]
     }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use plan_core::{Diagnostic, Dialect, Digest, Privilege, StepId};
 use plan_ops::HostPath;
-use plan_ops::action::{self, Command, Reboot};
+use plan_ops::action::Reboot;
+use plan_ops::backend::{self, Command};
 use plan_ops::simulate::Prediction;
 
 use crate::StepResult;
@@ -121,7 +122,7 @@ pub enum Work {
 }
 
 pub enum Stopped {
-    Failed(action::Failure),
+    Failed(backend::Failure),
     /// The shell is gone, and the task may have run.
     Lost(Diagnostic),
     /// The user asked to stop.

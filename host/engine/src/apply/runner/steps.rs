@@ -1,10 +1,10 @@
 //! The usual way through the steps: wait for a turn, read the host if need be, run, and book.
 
-use plan_core::{Entry, Outcome, Pace};
-use plan_ops::action;
+use plan_core::{Outcome, Pace, Step};
+use plan_ops::backend;
 use plan_ops::model::Context;
-use plan_ops::probe::Needs;
-use plan_ops::simulate::{Prediction, Scene, simulate};
+use plan_ops::probe::Questions;
+use plan_ops::simulate::{Input, Prediction, simulate};
 
 use super::window::{Window, read_ahead};
 use super::{Next, Notice, Ran, Reading, Request, Runner, State, Stopped, Task, Work};
@@ -35,7 +35,7 @@ impl Runner<'_> {
 
     /// A turn is for one step with `serial` or `run_once`, or for the run of steps up to such a one.
     pub(super) fn on_turn(&mut self) -> Next {
-        let is_paced = |entry: &Entry| entry.record.pace() != Pace::Together;
+        let is_paced = |entry: &Step| entry.record.pace() != Pace::Together;
         let paced = self.host.entries[self.next()..self.goal].iter().position(is_paced);
         self.turn_end = paced.map_or(self.goal, |offset| self.next() + offset.max(1));
         self.window.waited |= is_paced(self.step());
@@ -57,11 +57,11 @@ impl Runner<'_> {
         &self,
         reading: &Reading,
         context: Context<'_>,
-    ) -> Result<Vec<Prediction>, Needs> {
+    ) -> Result<Vec<Prediction>, Questions> {
         let Reading { positions, owed, cancelled, .. } = reading;
         let (entries, past) = (&self.host.entries, &self.outcomes);
-        let scene = Scene { context, entries, range: positions.clone(), past, owed, cancelled };
-        Ok(simulate(&scene)?.predictions)
+        let input = Input { context, entries, range: positions.clone(), past, owed, cancelled };
+        Ok(simulate(&input)?.predictions)
     }
 
     pub(super) fn see(&mut self, predictions: Vec<Prediction>) {
@@ -96,7 +96,7 @@ impl Runner<'_> {
         self.account(&tasks[..index], tasks[index].position);
         match why {
             Stopped::Interrupted => Next::Proceed,
-            Stopped::Failed(action::Failure::Drift(_)) if follows_another => {
+            Stopped::Failed(backend::Failure::Drift(_)) if follows_another => {
                 (self.window.stale, self.retry) = (true, None);
                 Next::Proceed
             }

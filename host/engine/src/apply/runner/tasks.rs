@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::{Dialect, StepId};
+use plan_core::StepId;
 use plan_ops::Blobs;
-use plan_ops::action::{self, Write};
+use plan_ops::action::Write;
+use plan_ops::backend;
 
 use super::Runner;
 use super::protocol::{Task, Work};
@@ -60,14 +61,16 @@ impl Runner<'_> {
 
     /// What is left to do of a step, of whose actions `done` have succeeded.
     fn work(&self, position: usize, done: usize) -> Vec<Work> {
-        let (actions, dialect) = (self.window.at(position).actions(), self.situation.dialect);
+        let (actions, backend) =
+            (self.window.at(position).actions(), backend::of(self.situation.dialect));
         let unique = format!("{}-{position}", self.unique);
         let singly = |index: usize| {
-            actions[index]
-                .commands(dialect, &format!("{unique}-{index}"), &|digest| self.small_blob(digest))
+            backend.commands(&actions[index], &format!("{unique}-{index}"), &|digest| {
+                self.small_blob(digest)
+            })
         };
-        let in_bulk = || action::bulk::commands(actions, &unique, &*self.plan.store, &singly);
-        if let Some(commands) = (done == 0 && dialect == Dialect::Posix).then(in_bulk).flatten() {
+        let in_bulk = || backend.in_bulk(actions, &unique, &*self.plan.store, &singly);
+        if let Some(commands) = (done == 0).then(in_bulk).flatten() {
             return commands.into_iter().map(Work::Bulk).collect();
         }
         let each =

@@ -9,9 +9,9 @@ use std::time::SystemTime;
 
 use plan_core::{Call, Condition, Digest, Map, Sequencer, Test, Value};
 use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::{Answer, Answers, Needs, Output, Probe};
-use plan_ops::simulate::{Scene, Simulation, simulate};
-use plan_ops::{HostPath, action, catalogue};
+use plan_ops::probe::{Answer, Answers, Output, Probe, Questions};
+use plan_ops::simulate::{Input, Simulation, simulate};
+use plan_ops::{HostPath, registry};
 
 use super::*;
 use crate::StepResult::{self, Changed, Failed, Ignored, NotRun, Skipped, Unchanged};
@@ -20,7 +20,7 @@ use crate::check::drift::Earlier;
 use crate::host_state::{HostState, Note, Progress};
 use crate::{Site, Store};
 
-fn step(text: &str) -> Entry {
+fn step(text: &str) -> Step {
     let mut words = text.split(' ');
     let name = words.next().unwrap();
     let mut args = Map::new().with("commands", Value::from_iter([format!("do-{name}")]));
@@ -35,7 +35,7 @@ fn step(text: &str) -> Entry {
         }
     }
     let call = Call { kind: "server.shell".into(), name: Some(name.into()), args, options };
-    let mut step = Entry::new(catalogue::restore(call).unwrap().into(), Arc::default());
+    let mut step = Step::new(registry::restore(call).unwrap().into(), Arc::default());
     step.when = when.map(Box::new);
     step
 }
@@ -72,16 +72,16 @@ impl Host {
         Host { mishaps: mishaps.to_vec(), ..Host::default() }
     }
 
-    fn settle<T>(&self, check: impl Fn(Context<'_>) -> Result<T, Needs>) -> T {
+    fn settle<T>(&self, check: impl Fn(Context<'_>) -> Result<T, Questions>) -> T {
         let (mut answers, blobs) = (Answers::default(), &Store::default());
         loop {
             let privilege = &Privilege::LOGIN;
-            let needs =
+            let questions =
                 match check(Context { answers: &answers, blobs, privilege, diffs: Diffs::None }) {
                     Ok(result) => return result,
-                    Err(needs) => needs,
+                    Err(questions) => questions,
                 };
-            for probe in needs.into_values().flatten() {
+            for probe in questions.into_values().flatten() {
                 let Probe::Command { command, .. } = &probe else { panic!("{probe:?}") };
                 let output =
                     Output { status: (!self.done.contains(command)).into(), ..Output::default() };
@@ -90,11 +90,11 @@ impl Host {
         }
     }
 
-    fn check(&self, entries: &[Entry]) -> Checked {
+    fn check(&self, entries: &[Step]) -> Checked {
         let owed = Steps::new("project", "web", entries, Privilege::LOGIN).owed(&self.notes);
         let simulation: Simulation = self.settle(|context| {
             let (owed, cancelled) = (&owed.positions(entries), &Default::default());
-            simulate(&Scene {
+            simulate(&Input {
                 context,
                 entries,
                 range: 0..entries.len(),
@@ -215,9 +215,11 @@ impl Host {
             }
             Some(Mishap::FindsDrift { by_another_host }) => {
                 *follows_another = by_another_host;
-                Err(Stopped::Failed(action::Failure::Drift(HostPath::new("/f"))))
+                Err(Stopped::Failed(plan_ops::backend::Failure::Drift(HostPath::new("/f"))))
             }
-            Some(_) => Err(Stopped::Failed(action::Failure::Error(Diagnostic::new("broke")))),
+            Some(_) => {
+                Err(Stopped::Failed(plan_ops::backend::Failure::Error(Diagnostic::new("broke"))))
+            }
         }
     }
 

@@ -81,7 +81,7 @@ pub(crate) fn check(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalogue::{find_fact, find_operation};
+    use crate::registry::{find_fact, find_operation};
 
     #[test]
     fn the_list_names_what_the_catalogue_has_and_forgets_no_owner_or_mode() {

@@ -148,7 +148,7 @@ impl<'a> Accounts<'_, 'a> {
         if let Some(Action::Remove { expect, .. }) = self.host.trace.actions.last_mut() {
             *expect = None;
         }
-        let own = self.host.trace.basis.iter_mut().filter(|(path, _)| *path == home.path);
+        let own = self.host.trace.preconditions.iter_mut().filter(|(path, _)| *path == home.path);
         own.for_each(|(_, fingerprint)| fingerprint.content.clear());
         Ok(())
     }

@@ -6,7 +6,7 @@ use super::Commands;
 use crate::HostPath;
 use crate::backend::GuardInputs;
 use crate::model::host::COMMAND;
-use crate::model::{Follow, Stop, Together, Want, below};
+use crate::model::{Follow, Prefetch, Stop, Together, below};
 
 impl Commands<'_, '_> {
     /// Whether the step is to run, which it is if the guard's exiting with 0 equals `runs_when`.
@@ -22,7 +22,7 @@ impl Commands<'_, '_> {
         let (argument, status) = (name.to_owned(), output.status);
         let report =
             Note::GuardExited { argument: argument.clone(), status, stderr: stderr.clone() };
-        if self.host.is_in_doubt() {
+        if self.host.is_conditional() {
             self.host.reason(report);
             return Ok(true);
         }
@@ -47,11 +47,11 @@ impl Commands<'_, '_> {
     /// A pending command may change any answer. A pending file may change that of a guard which
     /// names it, or which calls a program that could read it.
     fn doubt_guard(&mut self, command: &str) -> Result<(), Stop> {
-        self.host.doubt_after_opaque();
+        self.host.wait_for_commands();
         COMMAND.wait_for(self.host, "");
         let doubted = self.host.model.doubts.values().next().map(|doubt| &doubt.step);
         let any = self.host.model.writers.values().next_back().or(doubted).cloned();
-        let Some(any) = any.filter(|_| !self.host.is_in_doubt()) else { return Ok(()) };
+        let Some(any) = any.filter(|_| !self.host.is_conditional()) else { return Ok(()) };
         let inputs = self.host.backend().guard_inputs(command);
         let found = inputs.words.iter().map(|word| self.pending_at(word, &inputs)).together()?;
         if let Some(step) =
@@ -85,10 +85,10 @@ impl Commands<'_, '_> {
         if word.contains('/') {
             // The step itself does not touch the path, so no grant is needed for it.
             let located = self.host.trace.located.len();
-            match self.host.paths().locate(&path, Follow::Yes, Want::Nothing) {
+            match self.host.paths().locate(&path, Follow::Yes, Prefetch::Nothing) {
                 Ok(place) => paths.push(place.path),
                 Err(Stop::Error(_)) => {}
-                Err(Stop::Need) => return Err(Stop::Need),
+                Err(Stop::Unanswered) => return Err(Stop::Unanswered),
             }
             self.host.trace.located.truncate(located);
         }

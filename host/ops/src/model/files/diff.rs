@@ -55,12 +55,12 @@ impl Files<'_, '_> {
             DiffBody::TooLarge
         } else {
             match old.map(|old| self.host.paths().read(path, old)).transpose() {
-                Err(Stop::Need) if self.host.context.answers.is_replay() => {
+                Err(Stop::Unanswered) if self.host.context.answers.is_replay() => {
                     self.host.reason(Note::ContentNotRecorded { path: path.to_string() });
                     return Ok(());
                 }
                 // Going on gathers the other files' needs, and the step is checked again anyway.
-                Err(Stop::Need) => return Ok(()),
+                Err(Stop::Unanswered) => return Ok(()),
                 old => compare(
                     old?.as_deref().unwrap_or_default(),
                     &self.host.paths().read(path, new)?,

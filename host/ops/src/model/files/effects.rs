@@ -10,7 +10,8 @@ use crate::filesystem::DefaultAcl;
 use crate::model::overlay::Slot;
 use crate::model::trace::Touch;
 use crate::model::{
-    Attributes, Before, Body, FileType, Fingerprint, Follow, Kind, Node, Owner, Place, Stop, Want,
+    Attributes, Before, Body, FileType, Fingerprint, Follow, Kind, Node, Owner, Place, Prefetch,
+    Stop,
 };
 use crate::schema::Mode;
 
@@ -39,7 +40,7 @@ impl Files<'_, '_> {
         }
         let Some(nearest) = place.missing.last() else { return Ok(()) };
         // The step counts on a folder that no step makes, so a pending package may well bring it.
-        self.host.doubt_after_opaque();
+        self.host.wait_for_commands();
         if !create {
             return Err(Stop::error(format!("the directory {nearest} does not exist")));
         }
@@ -217,7 +218,7 @@ impl Files<'_, '_> {
     fn leads_to_directory(&mut self, place: &Place, target: &HostPath) -> Result<bool, Stop> {
         let target =
             self.host.backend().rewritten(&place.path.parent(), target)?.unwrap_or(target.clone());
-        match self.host.paths().locate(&target, Follow::Yes, Want::Nothing)?.kind() {
+        match self.host.paths().locate(&target, Follow::Yes, Prefetch::Nothing)?.kind() {
             Some(kind) => Ok(*kind == Kind::Directory),
             None => Err(Diagnostic::new(format!("{target} does not exist"))
                 .hint("on Windows a link's target must be there first")
@@ -277,7 +278,7 @@ impl Files<'_, '_> {
         if untouched || !content.is_empty() {
             self.host
                 .trace
-                .basis
+                .preconditions
                 .push((path.clone(), Fingerprint { state: place.node.as_ref().into(), content }));
         }
         let stays_directory = [place.node.as_ref(), node.as_ref()]
@@ -308,7 +309,7 @@ impl Files<'_, '_> {
         let is_cleared =
             self.host.trace.touches.last().is_some_and(|touch| touch.path == place.path);
         if place.node.is_none() && !is_cleared {
-            self.host.doubt_after_opaque();
+            self.host.wait_for_commands();
         }
         self.host.backend().check_name(&place.path)?;
         if !self.host.backend().features().permissions {

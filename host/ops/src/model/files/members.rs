@@ -20,7 +20,7 @@ impl<'a> Files<'_, 'a> {
         if let Some(found) = self.host.paths().found(&archive.path)? {
             let state = Some(&Node::from(found)).into();
             let fingerprint = Fingerprint { state, content: found.signature.clone() };
-            self.host.trace.basis.push((archive.path.clone(), fingerprint));
+            self.host.trace.preconditions.push((archive.path.clone(), fingerprint));
         }
         Ok(self.was_private(&archive.path))
     }
@@ -65,7 +65,7 @@ impl<'a> Files<'_, 'a> {
             _ => None,
         });
         let contents = match self.read_members(&small.collect::<Vec<&Member>>()) {
-            Err(Stop::Need) if self.host.context.answers.is_offline() => return Ok(()),
+            Err(Stop::Unanswered) if self.host.context.answers.is_offline() => return Ok(()),
             contents => contents?,
         };
         for Write { path, body, mode, expect, .. } in &writes {

@@ -4,7 +4,7 @@ use plan_core::{Note, Privilege};
 
 use super::Files;
 use crate::HostPath;
-use crate::model::{Body, Follow, Host, Node, Stop, Want};
+use crate::model::{Body, Follow, Host, Node, Prefetch, Stop};
 use crate::probe::{Answer, Answers, Probe};
 use crate::schema::Mode;
 
@@ -43,7 +43,7 @@ impl<'a> Files<'_, 'a> {
             return write(self.host, mode, body);
         }
         // Where it cannot be resolved, the write says why.
-        let place = self.host.paths().locate(dest, Follow::Yes, Want::Digest);
+        let place = self.host.paths().locate(dest, Follow::Yes, Prefetch::Digest);
         let is_new = place.as_ref().is_ok_and(|place| place.node.is_none());
         let is_open = place.is_ok_and(|place| {
             place.node.is_some_and(|node| !node.keeps_others_out())

@@ -73,7 +73,7 @@ impl Files<'_, '_> {
                 .settled_output(format!("signature {}", path.quoted()), script.clone())
             {
                 // Only apply needs it, so a recording may lack it.
-                Err(Stop::Need) if self.host.context.answers.is_offline() => Ok(None),
+                Err(Stop::Unanswered) if self.host.context.answers.is_offline() => Ok(None),
                 output => Ok(Some((script, output?.text().trim_end().to_owned()))),
             };
         }

@@ -3,7 +3,7 @@
 
 use super::Files;
 use crate::HostPath;
-use crate::model::{Attributes, Follow, Place, Stop, Want};
+use crate::model::{Attributes, Follow, Place, Prefetch, Stop};
 use crate::schema::Mode;
 
 impl Files<'_, '_> {
@@ -16,7 +16,7 @@ impl Files<'_, '_> {
     ) -> Result<(), Stop> {
         self.host.trace.doubt = Some(step.into());
         match file {
-            Some(path) => drop(self.host.paths().subject(path, Follow::Yes, Want::Nothing)?),
+            Some(path) => drop(self.host.paths().subject(path, Follow::Yes, Prefetch::Nothing)?),
             None => self.host.commands().run_opaque("false"),
         }
         Ok(())
@@ -24,7 +24,7 @@ impl Files<'_, '_> {
 
     /// A path that cannot be resolved is sealed as it is written. Its own step reports why.
     pub(crate) fn seal(&mut self, path: &HostPath) {
-        let place = self.host.paths().locate(path, Follow::Yes, Want::Nothing);
+        let place = self.host.paths().locate(path, Follow::Yes, Prefetch::Nothing);
         self.host.model.sealed.insert(place.map_or_else(|_| path.clone(), |place| place.path));
     }
 

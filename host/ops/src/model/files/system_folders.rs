@@ -5,7 +5,7 @@ use plan_core::Diagnostic;
 
 use super::Files;
 use crate::HostPath;
-use crate::model::{Attributes, Follow, Owner, Place, Stop, Want};
+use crate::model::{Attributes, Follow, Owner, Place, Prefetch, Stop};
 
 /// Each folder, with the names in it that are the system's own.
 const POSIX: &[(&str, &str)] = &[
@@ -189,9 +189,11 @@ impl Files<'_, '_> {
         if !climbs && written.is_system_folder() {
             return Ok(Some((written, OWN)));
         }
-        let real = match self.host.paths().locate(&absolute, aim.follow, Want::Nothing) {
+        let real = match self.host.paths().locate(&absolute, aim.follow, Prefetch::Nothing) {
             Ok(place) => place.path,
-            Err(Stop::Need) if !self.host.context.answers.is_offline() => return Err(Stop::Need),
+            Err(Stop::Unanswered) if !self.host.context.answers.is_offline() => {
+                return Err(Stop::Unanswered);
+            }
             Err(_) => written.clone(),
         };
         if real.is_system_folder() {

@@ -69,7 +69,7 @@ impl Paths<'_, '_> {
                 Ok(self.host.files().read_members(&[member])?[&member.digest].clone())
             }
             Body::Download { .. } => {
-                self.doubt_until_written(path);
+                self.wait_for_writer(path);
                 Err(Stop::error(format!("{path} has yet to be downloaded")))
             }
         }

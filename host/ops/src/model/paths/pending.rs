@@ -6,7 +6,7 @@ use crate::model::{Kind, below};
 
 impl Paths<'_, '_> {
     /// The step's verdict waits on an earlier one that changes, or may change, a path that `matters`.
-    pub fn doubt_after_changes_to(&mut self, matters: impl Fn(&HostPath) -> bool) {
+    pub fn wait_for_changes_to(&mut self, matters: impl Fn(&HostPath) -> bool) {
         let doubts = self.host.model.doubts.iter().map(|(path, doubt)| (path, &doubt.step));
         let mut steps = self.host.model.writers.iter().chain(doubts);
         if let Some((_, step)) = steps.find(|(path, _)| matters(path)) {
@@ -15,14 +15,14 @@ impl Paths<'_, '_> {
     }
 
     /// The step's verdict waits on whichever earlier step writes `path`.
-    pub fn doubt_until_written(&mut self, path: &HostPath) {
+    pub fn wait_for_writer(&mut self, path: &HostPath) {
         if let Some(step) = self.host.model.writers.get(path) {
             self.host.trace.doubt.get_or_insert_with(|| step.clone());
         }
     }
 
-    /// As [`Paths::doubt_until_written`], for every path below `folder` but `except`.
-    pub fn doubt_until_written_below(&mut self, folder: &HostPath, except: &HostPath) {
+    /// As [`Paths::wait_for_writer`], for every path below `folder` but `except`.
+    pub fn wait_for_writers_below(&mut self, folder: &HostPath, except: &HostPath) {
         let doubts =
             below(&self.host.model.doubts, folder).map(|(path, doubt)| (path, &doubt.step));
         let mut steps = below(&self.host.model.writers, folder)
@@ -52,7 +52,7 @@ impl Paths<'_, '_> {
     }
 
     /// The step's verdict waits on any earlier one that may or may not write at or below `paths`.
-    pub fn doubt_possible_writes(&mut self, paths: &[&str]) {
+    pub fn wait_for_possible_writes(&mut self, paths: &[&str]) {
         for top in paths.iter().map(HostPath::new) {
             let doubts = &self.host.model.doubts;
             if let Some((_, doubt)) = doubts.get_key_value(&top).or(below(doubts, &top).next()) {

@@ -22,7 +22,7 @@ pub enum Follow {
 
 /// What will be needed of a file, so that it is asked for in the same round trip.
 #[derive(Clone, Copy)]
-pub enum Want {
+pub enum Prefetch {
     Nothing,
     Digest,
     Contents,
@@ -58,19 +58,29 @@ impl Place {
 }
 
 struct Walk {
-    want: Want,
+    want: Prefetch,
     links: u32,
     /// The path is about to be changed.
     writing: bool,
 }
 
 impl<'a> Paths<'_, 'a> {
-    pub fn locate(&mut self, path: &HostPath, follow: Follow, want: Want) -> Result<Place, Stop> {
+    pub fn locate(
+        &mut self,
+        path: &HostPath,
+        follow: Follow,
+        want: Prefetch,
+    ) -> Result<Place, Stop> {
         self.resolve(path, follow, Walk { want, links: 0, writing: false })
     }
 
     /// As [`Paths::locate`], for the path that the step is there to change.
-    pub fn subject(&mut self, path: &HostPath, follow: Follow, want: Want) -> Result<Place, Stop> {
+    pub fn subject(
+        &mut self,
+        path: &HostPath,
+        follow: Follow,
+        want: Prefetch,
+    ) -> Result<Place, Stop> {
         // Asked ahead, so that a change does not cost another round trip.
         let _ = self.host.files().mounts();
         let place = self.resolve(path, follow, Walk { want, links: 0, writing: true })?;
@@ -80,7 +90,7 @@ impl<'a> Paths<'_, 'a> {
 
     /// Follows a link that the step is about to write through.
     pub fn follow(&mut self, path: &HostPath) -> Result<Place, Stop> {
-        self.resolve(path, Follow::Yes, Walk { want: Want::Nothing, links: 0, writing: true })
+        self.resolve(path, Follow::Yes, Walk { want: Prefetch::Nothing, links: 0, writing: true })
     }
 
     /// The step is about everything below its subject too.
@@ -96,12 +106,12 @@ impl<'a> Paths<'_, 'a> {
     }
 
     /// Asks ahead for what [`Paths::child`] will need.
-    pub fn prefetch(&mut self, path: &HostPath, want: Want) {
+    pub fn prefetch(&mut self, path: &HostPath, want: Prefetch) {
         let _ = self.host.ask(Probe::Stat(path.clone()));
         let _ = match want {
-            Want::Nothing => return,
-            Want::Digest => self.host.ask(Probe::Digest(path.clone())),
-            Want::Contents => self.host.ask(Probe::Contents(path.clone())),
+            Prefetch::Nothing => return,
+            Prefetch::Digest => self.host.ask(Probe::Digest(path.clone())),
+            Prefetch::Contents => self.host.ask(Probe::Contents(path.clone())),
         };
     }
 
@@ -176,14 +186,14 @@ impl<'a> Paths<'_, 'a> {
         &mut self,
         path: &HostPath,
         rest: &[&[u8]],
-        want: Want,
+        want: Prefetch,
     ) -> Result<Option<Node>, Stop> {
         let found = self.lookup(path, rest.is_empty());
-        if matches!(found, Err(Stop::Need)) && !self.host.context.answers.is_offline() {
+        if matches!(found, Err(Stop::Unanswered)) && !self.host.context.answers.is_offline() {
             let mut ahead = path.clone();
             for &name in rest {
                 ahead = if name == b".." { ahead.parent() } else { ahead.join(name) };
-                self.prefetch(&ahead, Want::Nothing);
+                self.prefetch(&ahead, Prefetch::Nothing);
             }
             self.prefetch(&ahead, want);
         }

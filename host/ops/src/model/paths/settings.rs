@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Paths;
 use crate::HostPath;
-use crate::model::{Follow, Host, Kind, Place, Stop, Together, Want};
+use crate::model::{Follow, Host, Kind, Place, Prefetch, Stop, Together};
 
 impl<'a> Paths<'_, 'a> {
     /// As [`Paths::subject`], for a file that the step's label does not name, so that reasons must.
@@ -13,7 +13,7 @@ impl<'a> Paths<'_, 'a> {
         &mut self,
         path: &HostPath,
         follow: Follow,
-        want: Want,
+        want: Prefetch,
     ) -> Result<Place, Stop> {
         let place = self.subject(path, follow, want)?;
         self.host.trace.subjects.pop();
@@ -22,7 +22,12 @@ impl<'a> Paths<'_, 'a> {
     }
 
     /// As [`Paths::locate`], for a path of the operation's own choice, which a module needs no grant to look at.
-    pub fn consult(&mut self, path: &HostPath, follow: Follow, want: Want) -> Result<Place, Stop> {
+    pub fn consult(
+        &mut self,
+        path: &HostPath,
+        follow: Follow,
+        want: Prefetch,
+    ) -> Result<Place, Stop> {
         let place = self.locate(path, follow, want)?;
         self.host.trace.incidental.push(place.path.clone());
         Ok(place)
@@ -30,7 +35,7 @@ impl<'a> Paths<'_, 'a> {
 
     /// What a file holds by now, or `None` if there is none.
     pub fn contents_if_any(&mut self, path: impl AsRef<[u8]>) -> Result<Option<Arc<[u8]>>, Stop> {
-        let place = self.consult(&HostPath::new(path), Follow::Yes, Want::Contents)?;
+        let place = self.consult(&HostPath::new(path), Follow::Yes, Prefetch::Contents)?;
         place.node.is_some().then(|| self.contents(&place)).transpose()
     }
 
@@ -41,7 +46,7 @@ impl<'a> Paths<'_, 'a> {
     }
 
     pub fn exists(&mut self, path: impl AsRef<[u8]>) -> Result<bool, Stop> {
-        Ok(self.consult(&HostPath::new(path), Follow::Yes, Want::Nothing)?.node.is_some())
+        Ok(self.consult(&HostPath::new(path), Follow::Yes, Prefetch::Nothing)?.node.is_some())
     }
 
     /// What `list` finds in each of `folders`, under the name that the folder was given by.
@@ -52,7 +57,7 @@ impl<'a> Paths<'_, 'a> {
         list: fn(&mut Host<'a>, &HostPath) -> Result<Vec<HostPath>, Stop>,
     ) -> Result<Vec<HostPath>, Stop> {
         let list = |folder: &HostPath| {
-            let place = self.consult(folder, Follow::Yes, Want::Nothing)?;
+            let place = self.consult(folder, Follow::Yes, Prefetch::Nothing)?;
             let is_folder = place.kind() == Some(&Kind::Directory);
             let paths = if is_folder { list(self.host, &place.path)? } else { Vec::new() };
             let renamed =

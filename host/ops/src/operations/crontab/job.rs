@@ -68,7 +68,7 @@ impl Operation for Crontab {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let edited = self.edit(host);
         let result = self.claim(host).and(edited);
-        let is_settled = result.is_ok() && host.trace.actions.is_empty() && !host.is_in_doubt();
+        let is_settled = result.is_ok() && host.trace.actions.is_empty() && !host.is_conditional();
         if self.present && !is_settled && self.command.replace(r"\%", "").contains('%') {
             let warning = Diagnostic::new("cron ends the command at its first `%`");
             host.warn(warning.hint(r"write `\%` for a literal one"));
@@ -115,7 +115,7 @@ impl Crontab {
             if self.present {
                 return Err(Table::Users.lacks(user));
             }
-            host.doubt_after_opaque();
+            host.wait_for_commands();
             return Ok(());
         }
         if user != own {

@@ -15,7 +15,7 @@ pub struct Job<'a> {
 }
 
 /// A job that a crontab has.
-struct Entry<'a> {
+struct Line<'a> {
     /// Its line. A name stands on the one before.
     at: usize,
     name: Option<&'a [u8]>,
@@ -42,7 +42,7 @@ fn without_headers(mut text: &[u8]) -> &[u8] {
     }
 }
 
-fn entries<'a>(file: &Lines<'a>) -> Vec<Entry<'a>> {
+fn entries<'a>(file: &Lines<'a>) -> Vec<Line<'a>> {
     let entry = |at: usize| {
         let mut rest = file.lines[at].text.trim_ascii();
         let count = match rest.first()? {
@@ -57,14 +57,14 @@ fn entries<'a>(file: &Lines<'a>) -> Vec<Entry<'a>> {
             rest = tail.trim_ascii_start();
         }
         let name = at.checked_sub(1).and_then(|above| marked_name(file.lines[above].text));
-        Some(Entry { at, name, schedule: fields.join(" "), command: rest })
+        Some(Line { at, name, schedule: fields.join(" "), command: rest })
     };
     (0..file.lines.len()).filter_map(entry).collect()
 }
 
 impl Job<'_> {
     /// The entries that are this job: those of its name, or else unnamed ones with its command.
-    fn find<'a>(&self, file: &Lines<'a>, present: bool) -> Vec<Entry<'a>> {
+    fn find<'a>(&self, file: &Lines<'a>, present: bool) -> Vec<Line<'a>> {
         let (mut found, name) = (entries(file), self.name.map(str::as_bytes));
         if name.is_some() && found.iter().any(|entry| entry.name == name) {
             found.retain(|entry| entry.name == name);

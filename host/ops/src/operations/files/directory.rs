@@ -2,7 +2,7 @@ use plan_core::Diagnostic;
 
 use super::shared::place::{Force, Ownership};
 use crate::model::{
-    Aim, Attributes, FileType, Follow, Harm, Host, Kind, Operation, Place, Stop, Want,
+    Aim, Attributes, FileType, Follow, Harm, Host, Kind, Operation, Place, Prefetch, Stop,
 };
 use crate::schema::GivenMode;
 use crate::{HostPath, Sources};
@@ -41,7 +41,7 @@ impl Operation for Directory {
         let force = &self.force;
         let follow = if force.force || !self.present { Follow::No } else { Follow::Yes };
         let aim = Aim { path: &self.path, follow, confirm: &self.confirm };
-        let place = host.paths().subject(&self.path, follow, Want::Nothing);
+        let place = host.paths().subject(&self.path, follow, Prefetch::Nothing);
         if !self.present {
             host.files().guard_system_folder(aim, Harm::Remove)?;
             return force.ensure_absent(host, place?, FileType::Directory);

@@ -2,7 +2,7 @@ use plan_core::Diagnostic;
 
 use super::shared::place::{Ownership, check_validate, complete_dest};
 use crate::model::{
-    Body, Checksum, Follow, Host, Kind, Operation, Place, Stop, Want, WriteOptions,
+    Body, Checksum, Follow, Host, Kind, Operation, Place, Prefetch, Stop, WriteOptions,
 };
 use crate::schema::GivenMode;
 use crate::{HostPath, Sources};
@@ -72,7 +72,7 @@ impl Operation for Download {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let checksum = self.checksums().next().map(|(checksum, _)| checksum);
-        let want = if self.sha256sum.is_some() { Want::Digest } else { Want::Nothing };
+        let want = if self.sha256sum.is_some() { Prefetch::Digest } else { Prefetch::Nothing };
         let (place, attributes, can_fetch) = together!(
             host.paths().subject(&self.dest, Follow::Yes, want),
             self.owner.attributes(host, None),

@@ -2,7 +2,7 @@ use plan_core::{Diagnostic, Verb};
 
 use super::shared::place::{Force, Ownership, not_a_file};
 use crate::action::Action;
-use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Stop, Want};
+use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Prefetch, Stop};
 use crate::schema::GivenMode;
 use crate::{HostPath, Sources};
 
@@ -44,7 +44,7 @@ impl Operation for File {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let force = &self.force;
         let follow = if force.force || !self.present { Follow::No } else { Follow::Yes };
-        let place = host.paths().subject(&self.path, follow, Want::Nothing);
+        let place = host.paths().subject(&self.path, follow, Prefetch::Nothing);
         let found = place.as_ref().ok().and_then(|place| place.kind());
         if matches!((found, force.force), (Some(Kind::Link(_)), _) | (Some(Kind::Directory), true))
         {

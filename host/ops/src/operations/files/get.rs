@@ -1,7 +1,7 @@
 use plan_core::{Change, Diagnostic, Digest, Verb, Why};
 
 use crate::action::Action;
-use crate::model::{FileType, Follow, Host, Kind, Operation, Stop, Topic, Want};
+use crate::model::{FileType, Follow, Host, Kind, Operation, Prefetch, Stop, Topic};
 use crate::schema::windows_path;
 use crate::{HostPath, Sources};
 
@@ -51,7 +51,7 @@ impl Operation for Get {
             false => name,
         };
         let (place, have) = together!(
-            host.paths().locate(&self.src, Follow::Yes, Want::Digest),
+            host.paths().locate(&self.src, Follow::Yes, Prefetch::Digest),
             host.paths().downloaded(&name)
         )?;
         let Some(Kind::File(body)) = place.kind() else {
@@ -60,7 +60,7 @@ impl Operation for Get {
         let have = FETCHED.get(host, &name.to_string()).or(have.map(Some));
         let wanted = host.paths().digest(&place.path, body)?;
         if wanted.is_none() {
-            host.paths().doubt_until_written(&place.path);
+            host.paths().wait_for_writer(&place.path);
         } else if have == Some(wanted) {
             return Ok(());
         }

@@ -1,7 +1,7 @@
 use plan_core::Diagnostic;
 
 use super::shared::place::{Force, Ownership};
-use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Place, Stop, Want};
+use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Place, Prefetch, Stop};
 use crate::{HostPath, Sources};
 
 fields! {
@@ -37,7 +37,7 @@ impl Operation for Link {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let force = &self.force;
         host.paths().covers_tree();
-        let place = host.paths().subject(&self.path, Follow::No, Want::Nothing);
+        let place = host.paths().subject(&self.path, Follow::No, Prefetch::Nothing);
         let wanted = self.target.clone().filter(|_| self.present).map(Kind::Link);
         let found = place.as_ref().ok().and_then(|place| place.kind());
         if found.is_some_and(|kind| {
@@ -73,9 +73,9 @@ fn spelled_as_on_host(
     }
     // With a slash at its end, a link to a file leads nowhere.
     let is_broken = (old.names_folder() || old.bytes().ends_with(b"/."))
-        && match host.paths().locate(&place.path, Follow::Yes, Want::Nothing) {
+        && match host.paths().locate(&place.path, Follow::Yes, Prefetch::Nothing) {
             Ok(end) => end.kind().is_some_and(|kind| *kind != Kind::Directory),
-            Err(Stop::Need) => return Err(Stop::Need),
+            Err(Stop::Unanswered) => return Err(Stop::Unanswered),
             Err(_) => false,
         };
     Ok(if is_broken { wanted } else { old }.clone())

@@ -3,7 +3,7 @@
 use plan_core::{Change, Diagnostic, Verb};
 
 use crate::HostPath;
-use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Place, Stop, Want};
+use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Place, Prefetch, Stop};
 
 fields! {
     /// Copies a file, link or folder of the host to another path on it, as `cp -R` does.
@@ -47,8 +47,8 @@ impl Operation for CopyPath {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (source, mut dest) = together!(
-            host.paths().locate(&self.src, Follow::No, Want::Digest),
-            host.paths().subject(&self.dest, Follow::No, Want::Digest)
+            host.paths().locate(&self.src, Follow::No, Prefetch::Digest),
+            host.paths().subject(&self.dest, Follow::No, Prefetch::Digest)
         )?;
         if !matches!(source.kind(), Some(Kind::Link(_))) && dest.node.is_some() {
             dest = host.paths().follow(&self.dest)?;
@@ -108,11 +108,11 @@ impl Operation for MovePath {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (source, dest) = together!(
-            host.paths().locate(&self.src, Follow::No, Want::Nothing),
-            host.paths().locate(&self.dest, Follow::No, Want::Nothing)
+            host.paths().locate(&self.src, Follow::No, Prefetch::Nothing),
+            host.paths().locate(&self.dest, Follow::No, Prefetch::Nothing)
         )?;
         if source.node.is_none() && dest.node.is_some() {
-            host.doubt_after_opaque();
+            host.wait_for_commands();
             return Ok(());
         }
         check_apart("move", &source, &dest)?;
@@ -127,7 +127,7 @@ impl Operation for MovePath {
             if let (Some(Kind::Link(_)), false) =
                 (source.kind(), matches!(dest.kind(), Some(Kind::Link(_))))
             {
-                let end = host.paths().locate(&self.src, Follow::Yes, Want::Nothing)?;
+                let end = host.paths().locate(&self.src, Follow::Yes, Prefetch::Nothing)?;
                 if end.node.is_some() && holds(&dest.path, &end.path) {
                     return Err(entangled("move", &source, &dest));
                 }

@@ -2,7 +2,7 @@ use plan_core::shell::quote;
 use plan_core::{Diagnostic, Verb};
 
 use super::runner::Git;
-use crate::model::{FileType, Follow, Host, Operation, Stop, Text, Topic, Want};
+use crate::model::{FileType, Follow, Host, Operation, Prefetch, Stop, Text, Topic};
 use crate::probe::CONFIDENTIAL;
 use crate::schema::Name;
 use crate::{HostPath, Sources};
@@ -69,7 +69,7 @@ impl Operation for Config {
         let old = match SETTINGS.get(host, &key) {
             Some(expected) => expected,
             _ => {
-                host.paths().doubt_until_written(&file);
+                host.paths().wait_for_writer(&file);
                 let output = git.ask(
                     host,
                     &format!("config {key}"),
@@ -138,7 +138,7 @@ impl Config {
             };
             return Ok((git?, format!("git config {flag}"), file));
         };
-        let place = host.paths().consult(repo, Follow::Yes, Want::Nothing)?;
+        let place = host.paths().consult(repo, Follow::Yes, Prefetch::Nothing)?;
         let Some(node) = &place.node else { return Err(place.is_not(FileType::Directory).into()) };
         let git = Git::as_user(host, Some(&node.user))?.inside(&place.path);
         Ok((git, "git config --local".to_owned(), place.path.join(".git/config")))

@@ -106,14 +106,14 @@ impl References {
         let local = Some(src.trim_start_matches("file://")).filter(|path| path.starts_with('/'));
         if let Some(folder) = local.map(HostPath::new) {
             host.paths()
-                .doubt_after_changes_to(|path| *path == folder || path.below(&folder).is_some());
+                .wait_for_changes_to(|path| *path == folder || path.below(&folder).is_some());
         }
         let branch = quote_all(branch.map(|name| format!("refs/heads/{name}")));
         let command =
             format!("git ls-remote --symref -- {} HEAD 'refs/tags/*' {branch}", quote(src));
         let output = git.ask(host, &format!("remote {} {branch}", quote(src)), &command)?;
         if output.status != 0 {
-            host.paths().doubt_after_changes_to(|path| {
+            host.paths().wait_for_changes_to(|path| {
                 ACCESS.iter().any(|word| path.bytes().contains_str(word))
             });
             super::config::SETTINGS.wait_for(host, "");

@@ -6,7 +6,8 @@ use super::runner::Git;
 use super::{script, update};
 use crate::backend::posix::toolbox::with_tools;
 use crate::model::{
-    Aim, Attributes, FileType, Follow, Harm, Host, Kind, Node, Operation, Place, Stop, Table, Want,
+    Aim, Attributes, FileType, Follow, Harm, Host, Kind, Node, Operation, Place, Prefetch, Stop,
+    Table,
 };
 use crate::operations::server::shared::account_tools::check_name;
 use crate::schema::Name;
@@ -92,7 +93,7 @@ impl Operation for Repo {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let place = host.paths().subject(&self.dest, Follow::Yes, Want::Nothing);
+        let place = host.paths().subject(&self.dest, Follow::Yes, Prefetch::Nothing);
         let asked = together!(
             place,
             host.accounts().attributes(&self.user, &self.group, None),

@@ -1,7 +1,7 @@
 use plan_core::Diagnostic;
 use plan_core::shell::quote;
 
-use crate::model::{Follow, Host, Operation, Stop, Want};
+use crate::model::{Follow, Host, Operation, Prefetch, Stop};
 use crate::operations::service::{self, Activity, Wanted};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
@@ -59,8 +59,12 @@ pub fn ensure(
     let (rc_service, rc_update, script, link, is_booted, (activity, has_crashed)) = together!(
         host.commands().program("rc-service"),
         host.commands().program("rc-update"),
-        host.paths().consult(&HostPath::new("/etc/init.d").join(name), Follow::Yes, Want::Nothing),
-        host.paths().consult(&level.join(name), Follow::No, Want::Nothing),
+        host.paths().consult(
+            &HostPath::new("/etc/init.d").join(name),
+            Follow::Yes,
+            Prefetch::Nothing
+        ),
+        host.paths().consult(&level.join(name), Follow::No, Prefetch::Nothing),
         host.paths().exists(BOOTED),
         activity(host, &word)
     )?;

@@ -4,8 +4,8 @@ use plan_core::shell::quote;
 use plan_core::{Diagnostic, Note, Verb};
 
 use super::shared::command::{LOCK_TIMEOUT, names, patiently, stdout_of};
-use super::shared::ledger::Ledger;
 use super::shared::manager::{Installed, Manager, Marks, Request, split};
+use super::shared::package_set::PackageSet;
 use super::shared::transaction::{PackageChange, Preview};
 use crate::Sources;
 use crate::model::{Host, Operation, Stop};
@@ -81,7 +81,7 @@ const APK: &str = "PATH=\"$PATH:/sbin\" apk";
 
 impl Manager for Apk {
     const TOOL: &str = "apk";
-    const LEDGER: Ledger<'static> = Ledger("apk");
+    const PACKAGE_SET: PackageSet<'static> = PackageSet("apk");
     const PROVIDERS: &str = "PATH=\"$PATH:/sbin\" apk info --installed";
 
     fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {

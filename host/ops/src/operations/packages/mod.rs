@@ -12,10 +12,10 @@ pub mod upkeep;
 pub(crate) mod shared {
     pub mod command;
     pub mod config;
-    pub mod ledger;
     pub mod manager;
     mod marks;
     pub mod package_file;
+    pub mod package_set;
     pub mod transaction;
 }
 

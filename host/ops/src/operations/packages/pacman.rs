@@ -1,8 +1,8 @@
 use plan_core::{Diagnostic, Verb};
 
 use super::shared::command::{LOCK_TIMEOUT, names, patiently, stdout_of};
-use super::shared::ledger::Ledger;
 use super::shared::manager::{Installed, Manager, Marks, Request};
+use super::shared::package_set::PackageSet;
 use super::shared::transaction::{PackageChange, Preview};
 use crate::Sources;
 use crate::model::{Host, Operation, Stop};
@@ -74,7 +74,7 @@ impl Pacman {
 
 impl Manager for Pacman {
     const TOOL: &str = "pacman";
-    const LEDGER: Ledger<'static> = Ledger("pacman");
+    const PACKAGE_SET: PackageSet<'static> = PackageSet("pacman");
     const PROVIDERS: &str = "pacman -Qq";
 
     fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {

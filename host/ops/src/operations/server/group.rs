@@ -34,10 +34,10 @@ impl Operation for Group {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let name = self.group.0.as_str();
         match (host.accounts().find_owner(Table::Groups, name)?, self.gid) {
-            (None, _) if !self.present => host.doubt_after_opaque(),
+            (None, _) if !self.present => host.wait_for_commands(),
             (Some(group), _) if !self.present => return remove(host, &group),
             (None, gid) => {
-                host.doubt_after_opaque();
+                host.wait_for_commands();
                 let (suite, ()) = together!(
                     Suite::find(host),
                     gid.map_or(Ok(()), |gid| host.accounts().require_free_id(Table::Groups, gid))

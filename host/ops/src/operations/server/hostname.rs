@@ -1,7 +1,7 @@
 use plan_core::shell::quote;
 use plan_core::{Change, Diagnostic, Verb};
 
-use crate::model::{Attributes, Follow, Host, Operation, Stop, Topic, Want};
+use crate::model::{Attributes, Follow, Host, Operation, Prefetch, Stop, Topic};
 use crate::operations::files::shared::lines::Lines;
 use crate::schema::Name;
 use crate::{HostPath, Sources};
@@ -46,7 +46,7 @@ impl Operation for Hostname {
         let (old, program, place) = together!(
             current_hostname(host),
             host.commands().find_program("hostname"),
-            host.paths().locate_to_write(&self.hostname_file, Follow::Yes, Want::Contents)
+            host.paths().locate_to_write(&self.hostname_file, Follow::Yes, Prefetch::Contents)
         )?;
         if old != *name {
             host.only_root_may("set the host's name")?;

@@ -1,7 +1,7 @@
 use plan_core::{Diagnostic, Verb};
 
 use crate::HostPath;
-use crate::model::{Follow, Host, Operation, Stop, Topic, Want};
+use crate::model::{Follow, Host, Operation, Prefetch, Stop, Topic};
 use crate::schema::Name;
 
 const LIST: &str = "/etc/locale.gen";
@@ -28,7 +28,7 @@ impl Operation for Locale {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let program = host.commands().program("locale-gen");
         let (list, generated) = together!(
-            host.paths().locate_to_write(&HostPath::new(LIST), Follow::Yes, Want::Contents),
+            host.paths().locate_to_write(&HostPath::new(LIST), Follow::Yes, Prefetch::Contents),
             host.settled_output("locales", "locale -a")
         )?;
         // `locale -a` spells UTF-8 as utf8.

@@ -6,7 +6,7 @@ use plan_core::shell::quote;
 use plan_core::{Change, Diagnostic, Note, Value, Verb, Why, text};
 
 use super::shared::sysctl_boot::{self, Boot, FOLDER, File, MAIN_FILE};
-use crate::model::{Attributes, Follow, Host, Operation, Place, Stop, Topic, Want};
+use crate::model::{Attributes, Follow, Host, Operation, Place, Prefetch, Stop, Topic};
 use crate::operations::files::shared::lines::Lines;
 use crate::schema::{Arg, Mismatch, Name, Type};
 use crate::{HostPath, Sources};
@@ -153,7 +153,7 @@ impl Sysctl {
     }
 
     fn edit_file(&self, host: &mut Host<'_>, path: &HostPath) -> Result<(), Stop> {
-        let place = host.paths().locate_to_write(path, Follow::Yes, Want::Contents)?;
+        let place = host.paths().locate_to_write(path, Follow::Yes, Prefetch::Contents)?;
         let old = host.paths().contents_or_empty(&place)?;
         let wanted = format!("{} = {}", self.key, self.value());
         let mut file = Lines::parse(&old).map_err(|error| error.context(&place.path))?;
@@ -199,7 +199,7 @@ impl Sysctl {
     fn persist(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (mut boot, Place { path: own, .. }) = together!(
             Boot::read(host),
-            host.paths().consult(&self.persist_file, Follow::Yes, Want::Contents)
+            host.paths().consult(&self.persist_file, Follow::Yes, Prefetch::Contents)
         )?;
         self.edit_boot_file(host, &mut boot, &self.persist_file, &own)?;
         let (stand_in, is_read) = (HostPath::new(STAND_IN), boot.reads(&own));

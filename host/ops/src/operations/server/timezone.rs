@@ -1,7 +1,7 @@
 use bstr::ByteSlice;
 use plan_core::{Diagnostic, Verb, text};
 
-use crate::model::{Attributes, Follow, Host, Kind, Operation, Stop, Want};
+use crate::model::{Attributes, Follow, Host, Kind, Operation, Prefetch, Stop};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -38,16 +38,16 @@ impl Operation for Timezone {
         let (name, plain) = (&self.timezone.0, Attributes::default());
         let target = HostPath::new(ZONES).join(name);
         let (zone, local, note) = together!(
-            host.paths().consult(&target, Follow::Yes, Want::Contents),
+            host.paths().consult(&target, Follow::Yes, Prefetch::Contents),
             host.paths().locate_to_write(
                 &HostPath::new("/etc/localtime"),
                 Follow::No,
-                Want::Nothing
+                Prefetch::Nothing
             ),
             host.paths().locate_to_write(
                 &HostPath::new("/etc/timezone"),
                 Follow::Yes,
-                Want::Contents
+                Prefetch::Contents
             )
         )?;
         let is_file = matches!(zone.kind(), Some(Kind::File(_)));

@@ -118,7 +118,7 @@ impl Operation for User {
         let found = host.accounts().find_account(&self.user.0);
         if !self.present {
             let Some(account) = found? else {
-                host.doubt_after_opaque();
+                host.wait_for_commands();
                 return Ok(());
             };
             let Self { remove_home, kill_processes, .. } = *self;
@@ -129,7 +129,7 @@ impl Operation for User {
         let group = self.group.as_ref().map(|name| primary_group(host, name)).transpose();
         let found = found?;
         if found.is_none() {
-            host.doubt_after_opaque();
+            host.wait_for_commands();
         }
         groups?;
         let account = match &found {

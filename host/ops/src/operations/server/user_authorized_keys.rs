@@ -57,8 +57,8 @@ impl Operation for UserAuthorizedKeys {
             None if self.present => return Err(Table::Users.lacks(&self.user.0)),
             // A deploy that removes a user's keys and then the user can run again.
             None => {
-                host.doubt_after_opaque();
-                if !host.is_in_doubt() {
+                host.wait_for_commands();
+                if !host.is_conditional() {
                     let warning = format!("there is no user `{}`, so no key is removed", self.user);
                     host.warn(Diagnostic::new(warning));
                 }

@@ -49,7 +49,7 @@ impl Operation for Wait {
             evidence: &|| journal::of_suspects(earlier),
         };
         let command = host.backend().wait_for_port(host, &wait)?;
-        host.doubt_after_opaque();
+        host.wait_for_commands();
         service::ACTED.wait_for(host, "");
         if let Some(command) = command {
             host.reason(Verb::Wait.counted(seconds as usize, "second").to(verb));

@@ -10,7 +10,7 @@ use super::managed_links;
 use super::manager::Manager;
 use super::unit::{ALIASES, Unit, file_name, is_template};
 use crate::HostPath;
-use crate::model::{Follow, Host, Place, Stop, Together, Want};
+use crate::model::{Follow, Host, Place, Prefetch, Stop, Together};
 use crate::operations::service::ENABLED;
 use crate::probe::Output;
 
@@ -154,7 +154,8 @@ impl Manager {
     ) -> Result<bool, Stop> {
         aliases.retain(|alias| !is_made(alias));
         let folder = self.folders(host)?.remove(0);
-        let locate = |alias| host.paths().consult(&folder.join(alias), Follow::No, Want::Nothing);
+        let locate =
+            |alias| host.paths().consult(&folder.join(alias), Follow::No, Prefetch::Nothing);
         let places = aliases.iter().map(locate).readable()?;
         Ok(places.iter().any(|place| place.node.is_none()))
     }

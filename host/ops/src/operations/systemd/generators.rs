@@ -111,7 +111,7 @@ impl Manager {
             host.wait_for(reloader.step());
         }
         if refresh {
-            host.paths().doubt_after_changes_to(|_| true);
+            host.paths().wait_for_changes_to(|_| true);
             host.reason(Note::MayBeGenerated);
             unit.generate(None);
         }

@@ -1,7 +1,7 @@
 //! Shell text that shows, on stderr, what a unit had to say before a step failed.
 
 use plan_core::shell::quote;
-use plan_core::{Entry, Value};
+use plan_core::{Step, Value};
 
 use super::manager::{BOOTED, Manager};
 use super::unit::full_name;
@@ -31,7 +31,7 @@ impl Manager {
 
 /// The journals of the units that may be why a port did not open or close. These are the `earlier`
 /// steps' units that are in trouble, or else their last and the host's failing services.
-pub fn of_suspects(earlier: &[Entry]) -> String {
+pub fn of_suspects(earlier: &[Step]) -> String {
     let mut suspects: Vec<String> = Vec::new();
     for suspect in earlier.iter().rev().filter_map(suspect) {
         if suspects.len() < MOST_SUSPECTS && !suspects.contains(&suspect) {
@@ -63,7 +63,7 @@ done"#,
 }
 
 /// A shell word like `system/app.service`, for a step that starts or stops a service.
-fn suspect(entry: &Entry) -> Option<String> {
+fn suspect(entry: &Step) -> Option<String> {
     if !["systemd.service", "server.service"].contains(&entry.record.kind()) {
         return None;
     }

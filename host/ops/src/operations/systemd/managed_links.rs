@@ -3,14 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use plan_core::{Entry, Value};
+use plan_core::{Step, Value};
 
 use super::unit::{file_name, full_name};
 use crate::HostPath;
-use crate::model::{Follow, Host, Stop, Together, Want};
+use crate::model::{Follow, Host, Prefetch, Stop, Together};
 
 /// Its path, and whether it is to exist.
-fn unit_link(entry: &Entry) -> Option<(HostPath, bool)> {
+fn unit_link(entry: &Step) -> Option<(HostPath, bool)> {
     if entry.record.kind() != "files.link" {
         return None;
     }
@@ -21,7 +21,7 @@ fn unit_link(entry: &Entry) -> Option<(HostPath, bool)> {
 }
 
 /// The first step whose verdict the entries from `new` on can change.
-pub fn first_affected(entries: &[Entry], new: usize) -> Option<usize> {
+pub fn first_affected(entries: &[Step], new: usize) -> Option<usize> {
     entries[new..].iter().find_map(unit_link)?;
     entries[..new].iter().position(|entry| {
         ["systemd.service", "server.service"].contains(&entry.record.kind())
@@ -42,7 +42,7 @@ pub fn among(host: &mut Host<'_>, links: &[&HostPath]) -> Result<Vec<HostPath>, 
     let real = |host: &mut Host<'_>, path: &HostPath| -> Result<HostPath, Stop> {
         Ok(host
             .paths()
-            .consult(&path.parent(), Follow::Yes, Want::Nothing)?
+            .consult(&path.parent(), Follow::Yes, Prefetch::Nothing)?
             .path
             .join(file_name(path)))
     };

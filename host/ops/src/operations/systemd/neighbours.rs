@@ -36,7 +36,7 @@ impl Manager {
             if is_rewritten { self.predict(host, name) } else { Ok(unit) }
         });
         match units.readable() {
-            Err(Stop::Need) if host.context.answers.is_offline() => Ok(Vec::new()),
+            Err(Stop::Unanswered) if host.context.answers.is_offline() => Ok(Vec::new()),
             units => units,
         }
     }

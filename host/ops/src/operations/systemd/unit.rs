@@ -9,7 +9,7 @@ use plan_core::text;
 use super::manager::{Manager, ROOTS, changed_files};
 use super::wiring::Wiring;
 use crate::HostPath;
-use crate::model::{Follow, Host, Kind, Stop, Topic, Want};
+use crate::model::{Follow, Host, Kind, Prefetch, Stop, Topic};
 use crate::operations::service::Activity;
 
 /// The unit that each alias names, once a step has enabled it.
@@ -102,7 +102,7 @@ impl Unit {
             host.changed_paths().map(|(path, _)| path).filter(is_drop_in).cloned().collect();
         let mut texts: BTreeMap<String, String> = BTreeMap::new();
         for path in &written {
-            let place = host.paths().consult(path, Follow::Yes, Want::Contents)?;
+            let place = host.paths().consult(path, Follow::Yes, Prefetch::Contents)?;
             if let Some(Kind::File(_)) = place.kind() {
                 texts.insert(
                     file_name(path),
@@ -203,8 +203,9 @@ case $f in "$d/$id@"*) ;; *) [ ! -s "$f" ] || printf 'DropIn=%s\n' "${{f##*/}}";
         let (folders, mut places) = (self.folders(host)?, Vec::new());
         for name in unit.file_names() {
             let paths = folders.iter().map(|folder| folder.join(&name));
-            places
-                .extend(paths.map(|path| host.paths().consult(&path, Follow::Yes, Want::Contents)));
+            places.extend(
+                paths.map(|path| host.paths().consult(&path, Follow::Yes, Prefetch::Contents)),
+            );
         }
         for place in places {
             let place = place?;

@@ -12,7 +12,7 @@ use plan_core::{Diagnostic, Dialect, Privilege};
 use regex::bytes::Regex;
 use rustc_hash::FxHashMap;
 
-use super::{Answer, Answers, LARGEST_DIFF, Needs, Output, Probe};
+use super::{Answer, Answers, LARGEST_DIFF, Output, Probe, Questions};
 use crate::HostPath;
 use crate::filesystem::{Kind, Node};
 
@@ -21,9 +21,11 @@ pub(crate) const CONFIDENTIAL: &str = ": confidential; ";
 
 const FORMAT: u32 = 2;
 
+type Key = fn(&Privilege, &Probe) -> String;
+
 pub(super) struct Recorded {
     answers: FxHashMap<String, Answer>,
-    key: fn(&Privilege, &Probe) -> String,
+    key: Key,
 }
 
 impl Recorded {
@@ -70,7 +72,7 @@ impl Answers {
     pub fn replay(text: &str) -> Result<Answers, Diagnostic> {
         let damaged = |error| Diagnostic::new(format!("this is not a recording: {error}"));
         let wire::Version { format } = serde_json::from_str(text).map_err(damaged)?;
-        let (file, key): (Result<wire::File, _>, fn(&Privilege, &Probe) -> String) = match format {
+        let (file, key): (Result<wire::File, _>, Key) = match format {
             1 => (serde_json::from_str::<format_1::File>(text).map(Into::into), format_1::key),
             FORMAT => (serde_json::from_str(text), wire::key),
             _ => {
@@ -93,8 +95,8 @@ impl Answers {
     pub fn want_contents<'a>(
         &self,
         subjects: impl Iterator<Item = (&'a Privilege, &'a HostPath)>,
-    ) -> Result<(), Needs> {
-        let mut needs = Needs::new();
+    ) -> Result<(), Questions> {
+        let mut questions = Questions::new();
         for (who, path) in subjects.filter(|(who, path)| self.is_open_file(who, path)) {
             let (stat, contents) = (Probe::Stat(path.clone()), Probe::Contents(path.clone()));
             let is_small =
@@ -102,10 +104,10 @@ impl Answers {
             let is_compared =
                 matches!(self.get(who, &Probe::Digest(path.clone())), Some(Answer::Digest(_)));
             if is_small && is_compared && self.get(who, &contents).is_none() {
-                needs.entry(who.clone()).or_default().insert(contents);
+                questions.entry(who.clone()).or_default().insert(contents);
             }
         }
-        if needs.is_empty() { Ok(()) } else { Err(needs) }
+        if questions.is_empty() { Ok(()) } else { Err(questions) }
     }
 
     pub fn is_replay(&self) -> bool {

@@ -7,8 +7,8 @@ use std::collections::{HashMap, HashSet};
 
 use plan_core::{Record, text};
 
-use crate::catalogue;
 use crate::model::Context;
+use crate::registry;
 use crate::schema::{Arg, Composed, ProjectFile};
 
 const SECRET: &str = "[secret]";
@@ -44,7 +44,7 @@ fn key(line: &str) -> Option<&str> {
 
 /// Each line that the step writes, and how it may be shown.
 fn given_lines(record: &Record, context: Context<'_>) -> Option<HashMap<String, String>> {
-    let ((operation, _), mut args) = (catalogue::decode(record).ok()?, record.call().args);
+    let ((operation, _), mut args) = (registry::decode(record).ok()?, record.call().args);
     let written = operation.text()?;
     let argument = written.arguments.iter().find_map(|name| args.remove(name))?;
     let pieces = match Composed::read(argument.clone()) {

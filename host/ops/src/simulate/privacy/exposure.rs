@@ -10,16 +10,16 @@ use rustc_hash::FxHashMap;
 
 use super::{locate, modes};
 use crate::model::below;
-use crate::simulate::{Prediction, Scene, Simulation};
-use crate::{HostPath, catalogue};
+use crate::simulate::{Input, Prediction, Simulation};
+use crate::{HostPath, registry};
 
-pub fn refuse(scene: &Scene<'_>, simulation: &mut Simulation) {
+pub fn refuse(input: &Input<'_>, simulation: &mut Simulation) {
     if simulation.sealed.is_empty() {
         return;
     }
-    let mut files = Files::new(scene);
-    for (position, prediction) in scene.range.clone().zip(&mut simulation.predictions) {
-        if let Err(error) = files.follow(&scene.entries[position].record, prediction) {
+    let mut files = Files::new(input);
+    for (position, prediction) in input.range.clone().zip(&mut simulation.predictions) {
+        if let Err(error) = files.follow(&input.entries[position].record, prediction) {
             prediction.error = Some(Box::new(error));
             simulation.failed = Some(simulation.failed.map_or(position, |at| at.min(position)));
             return;
@@ -29,7 +29,7 @@ pub fn refuse(scene: &Scene<'_>, simulation: &mut Simulation) {
 
 /// The state after the steps so far.
 struct Files<'a> {
-    scene: &'a Scene<'a>,
+    input: &'a Input<'a>,
     /// For each path that a step has touched: whether it keeps others out, or is gone.
     is_closed: FxHashMap<HostPath, bool>,
     /// The files that hold a secret, and who looked at them.
@@ -39,15 +39,15 @@ struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    fn new(scene: &'a Scene<'a>) -> Files<'a> {
+    fn new(input: &'a Input<'a>) -> Files<'a> {
         let (is_closed, holders, meant_open) = Default::default();
-        let mut files = Files { scene, is_closed, holders, meant_open };
-        for (entry, _) in (scene.entries[..scene.range.start].iter().zip(scene.past))
+        let mut files = Files { input, is_closed, holders, meant_open };
+        for (entry, _) in (input.entries[..input.range.start].iter().zip(input.past))
             .filter(|(entry, ended)| **ended != Outcome::SKIPPED && writes_secret(&entry.record))
         {
-            let found = catalogue::decode(&entry.record)
+            let found = registry::decode(&entry.record)
                 .ok()
-                .and_then(|(operation, options)| locate(scene, &options, operation.secret_file()?));
+                .and_then(|(operation, options)| locate(input, &options, operation.secret_file()?));
             if let Some((path, who)) = found {
                 files.hold(&entry.record, &path, &who);
             }
@@ -56,7 +56,7 @@ impl<'a> Files<'a> {
     }
 
     fn hold(&mut self, record: &Record, path: &HostPath, who: &Privilege) {
-        if record.call().args.get("mode").is_some() && !catalogue::closes(record) {
+        if record.call().args.get("mode").is_some() && !registry::closes(record) {
             self.meant_open.insert(path.clone());
         }
         self.holders.insert(path.clone(), who.clone());
@@ -99,7 +99,7 @@ impl<'a> Files<'a> {
     }
 
     fn is_exposed(&self, file: &HostPath) -> bool {
-        let (answers, who) = (self.scene.context.answers, &self.holders[file]);
+        let (answers, who) = (self.input.context.answers, &self.holders[file]);
         let is_open = |path: HostPath| {
             let touched = self.is_closed.get(&path).copied();
             touched.or_else(|| answers.keeps_others_out(who, &path)) == Some(false)
@@ -112,5 +112,5 @@ impl<'a> Files<'a> {
 fn writes_secret(record: &Record) -> bool {
     !record.secrets().is_empty()
         && record.call().args.get("present") != Some(&Value::Bool(false))
-        && catalogue::decode(record).is_ok_and(|(operation, _)| operation.secret_file().is_some())
+        && registry::decode(record).is_ok_and(|(operation, _)| operation.secret_file().is_some())
 }

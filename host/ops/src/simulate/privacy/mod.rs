@@ -11,21 +11,21 @@ use std::sync::Arc;
 
 use plan_core::{Diff, DiffBody, Privacy, Privilege, Record, Verdict};
 
-use super::{Prediction, Scene, Simulation};
-use crate::model::{Diffs, Follow, Host, Model, Want};
-use crate::probe::Needs;
-use crate::{HostPath, catalogue};
+use super::{Input, Prediction, Simulation};
+use crate::model::{Diffs, Follow, Host, Model, Prefetch};
+use crate::probe::Questions;
+use crate::{HostPath, registry};
 
-pub fn conclude(scene: &Scene<'_>, simulation: &mut Simulation) {
-    let answers = scene.context.answers;
+pub fn conclude(input: &Input<'_>, simulation: &mut Simulation) {
+    let answers = input.context.answers;
     if answers.is_offline() && !answers.is_replay() {
         return;
     }
-    exposure::refuse(scene, simulation);
-    let records = || scene.entries[scene.range.clone()].iter().map(|entry| &*entry.record);
+    exposure::refuse(input, simulation);
+    let records = || input.entries[input.range.clone()].iter().map(|entry| &*entry.record);
     let changes = records().zip(&simulation.predictions).flat_map(|(record, it)| modes(record, it));
     let closed = changes.filter_map(|(path, is_closed)| is_closed.then_some(path)).collect();
-    let rule = Rule::new(scene, closed, &simulation.sealed);
+    let rule = Rule::new(input, closed, &simulation.sealed);
     let mut unrecorded = Vec::new();
     for (record, prediction) in records().zip(&mut simulation.predictions) {
         unrecorded.extend(rule.judge(record, prediction));
@@ -41,7 +41,7 @@ fn modes<'a>(
     let trace = &prediction.trace;
     // Its check was cut short, as for an owner that a package has yet to bring.
     let is_unchecked = prediction.forecast.verdict == Verdict::Conditional;
-    let promised = trace.subjects.last().filter(|_| is_unchecked && catalogue::closes(record));
+    let promised = trace.subjects.last().filter(|_| is_unchecked && registry::closes(record));
     let touched = trace
         .touches
         .iter()
@@ -51,18 +51,18 @@ fn modes<'a>(
 
 /// For a step that was not checked: where `path` leads, if other steps' answers tell.
 fn locate(
-    scene: &Scene<'_>,
+    input: &Input<'_>,
     options: &crate::Options,
     path: &HostPath,
 ) -> Option<(HostPath, Privilege)> {
-    let (mut model, mut needs) = (Model::default(), Needs::new());
-    let mut host = Host::new(scene.context, &mut model, options, &mut needs);
-    let place = host.paths().locate(path, Follow::Yes, Want::Nothing).ok()?;
+    let (mut model, mut questions) = (Model::default(), Questions::new());
+    let mut host = Host::new(input.context, &mut model, options, &mut questions);
+    let place = host.paths().locate(path, Follow::Yes, Prefetch::Nothing).ok()?;
     Some((place.path, host.privilege))
 }
 
 struct Rule<'a> {
-    scene: &'a Scene<'a>,
+    input: &'a Input<'a>,
     /// What some step closes to others, and the files that hold secrets.
     closed: BTreeSet<HostPath>,
     sealed: BTreeSet<HostPath>,
@@ -70,17 +70,17 @@ struct Rule<'a> {
 
 impl<'a> Rule<'a> {
     /// A diff has its path only as text, which differs where the path is not UTF-8.
-    fn new(scene: &'a Scene<'a>, closed: Vec<HostPath>, sealed: &BTreeSet<HostPath>) -> Rule<'a> {
+    fn new(input: &'a Input<'a>, closed: Vec<HostPath>, sealed: &BTreeSet<HostPath>) -> Rule<'a> {
         let spellings = |path: &HostPath| [path.clone(), HostPath::new(path.to_string())];
         Rule {
-            scene,
+            input,
             closed: closed.iter().flat_map(spellings).collect(),
             sealed: sealed.iter().flat_map(spellings).collect(),
         }
     }
 
     fn of_file(&self, path: &HostPath, who: &Privilege) -> Privacy {
-        let answers = self.scene.context.answers;
+        let answers = self.input.context.answers;
         let is_closed = |path: HostPath| {
             self.closed.contains(&path) || answers.keeps_others_out(who, &path) == Some(true)
         };
@@ -96,12 +96,12 @@ impl<'a> Rule<'a> {
         if let Some(path) = prediction.subject() {
             return self.of_file(path, &prediction.privilege);
         }
-        let decoded = record.kind().starts_with("files.").then(|| catalogue::decode(record));
+        let decoded = record.kind().starts_with("files.").then(|| registry::decode(record));
         let Some(Ok((operation, options))) = decoded else { return Privacy::Public };
         let Some(path) = operation.text().and_then(|text| text.file) else {
             return Privacy::Public;
         };
-        let found = locate(self.scene, &options, path);
+        let found = locate(self.input, &options, path);
         found.map_or(Privacy::Private, |(path, who)| self.of_file(&path, &who))
     }
 
@@ -114,7 +114,7 @@ impl<'a> Rule<'a> {
         if privacy == Privacy::Public && forecast.diffs().is_empty() {
             return files;
         }
-        let is_shown = catalogue::shows_diff(record);
+        let is_shown = registry::shows_diff(record);
         forecast.privacy = privacy;
         let detail = forecast.detail.as_mut().filter(|detail| !detail.diffs.is_empty());
         for diff in detail.into_iter().flat_map(|detail| &mut Arc::make_mut(detail).diffs) {
@@ -135,7 +135,7 @@ impl<'a> Rule<'a> {
 
     fn withhold(&self, diff: &mut Diff, of_file: Privacy, is_shown: bool, record: &Record) {
         diff.private &= !is_shown;
-        let context = self.scene.context;
+        let context = self.input.context;
         diff.body = match (&diff.body, of_file) {
             (DiffBody::Hunks(hunks), Privacy::Secret) if is_shown => {
                 DiffBody::Hunks(excerpt::without_secrets(hunks, record, context))

@@ -6,7 +6,7 @@ use plan_core::{Change, Diagnostic};
 
 use super::place::Safeguards;
 use crate::HostPath;
-use crate::model::{Attributes, Body, FileType, Follow, Host, Stop, Want};
+use crate::model::{Attributes, Body, FileType, Follow, Host, Prefetch, Stop};
 use crate::schema::GivenMode;
 
 pub struct Edit<'a> {
@@ -45,11 +45,11 @@ impl Edit<'_> {
         host: &mut Host<'_>,
         edit: impl Fn(&[u8]) -> Edited + Send + Sync + 'static,
     ) -> Result<Option<Vec<u8>>, Stop> {
-        let place = host.paths().subject(self.path, Follow::Yes, Want::Contents)?;
+        let place = host.paths().subject(self.path, Follow::Yes, Prefetch::Contents)?;
         let old = if place.node.is_some() {
             host.paths().contents(&place)?
         } else {
-            host.doubt_after_opaque();
+            host.wait_for_commands();
             match self.missing {
                 Missing::Nothing => return Ok(None),
                 Missing::Error => return Err(place.is_not(FileType::File).into()),

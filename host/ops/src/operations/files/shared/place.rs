@@ -3,7 +3,7 @@
 use plan_core::{Change, Diagnostic};
 
 use crate::HostPath;
-use crate::model::{Attributes, Body, FileType, Follow, Host, Place, Stop, Want, WriteOptions};
+use crate::model::{Attributes, Body, FileType, Follow, Host, Place, Prefetch, Stop, WriteOptions};
 use crate::schema::{GivenMode, Mode, Name};
 
 fields! {
@@ -63,7 +63,7 @@ impl Upload<'_> {
                 .into());
         }
         let (place, attributes) = together!(
-            host.paths().subject(self.dest, Follow::Yes, Want::Digest),
+            host.paths().subject(self.dest, Follow::Yes, Prefetch::Digest),
             self.owner.attributes(host, usual)
         )?;
         host.files().ensure_parents(&place, &attributes, self.create_remote_dir)?;
@@ -133,7 +133,7 @@ impl Force {
         wanted: FileType,
     ) -> Result<(), Stop> {
         if place.node.is_none() {
-            host.doubt_after_opaque();
+            host.wait_for_commands();
         }
         let place = self.clear(host, place, wanted)?;
         host.files().remove(&place, false)

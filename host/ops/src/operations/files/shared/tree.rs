@@ -5,8 +5,8 @@ use plan_core::{Diagnostic, Digest, Note, text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{
-    Aim, Attributes, Body, FileType, Follow, Harm, Host, Kind, Place, Stop, Together, Want, Wanted,
-    WriteOptions,
+    Aim, Attributes, Body, FileType, Follow, Harm, Host, Kind, Place, Prefetch, Stop, Together,
+    Wanted, WriteOptions,
 };
 use crate::schema::{GivenMode, Mode, Name};
 use crate::{Excludes, HostPath, Manifest, ManifestEntry, ManifestKind};
@@ -74,7 +74,7 @@ impl<'a> Tree<'a> {
     /// Makes sure of `dest`. Gives it, and the owner of what goes into it.
     pub fn ensure_root(&self, host: &mut Host<'_>) -> Result<(Place, Attributes), Stop> {
         host.paths().covers_tree();
-        let root = host.paths().subject(self.dest, Follow::Yes, Want::Nothing);
+        let root = host.paths().subject(self.dest, Follow::Yes, Prefetch::Nothing);
         let mut owner = host.accounts().attributes(self.user, self.group, None);
         if let Source::Folder { confirm, delete_except } = &self.source {
             let aim = Aim { path: self.dest, follow: Follow::Yes, confirm };
@@ -110,7 +110,7 @@ impl<'a> Tree<'a> {
         // Going on after a missing answer gathers what the whole tree needs, for one round trip.
         let mut is_missing_answers = false;
         let mut gather = |result: Result<(), Stop>| match result {
-            Err(Stop::Need) => {
+            Err(Stop::Unanswered) => {
                 is_missing_answers = true;
                 Ok(())
             }
@@ -123,7 +123,7 @@ impl<'a> Tree<'a> {
             let (folder, name) = entry.path.rsplit_once_str("/").unwrap_or((b"", &entry.path));
             let path = real.get(folder).unwrap_or(&root.path).join(name);
             if matches!(entry.kind, ManifestKind::File { .. }) && host.paths().is_untouched(&path) {
-                host.paths().prefetch(&path, Want::Digest);
+                host.paths().prefetch(&path, Prefetch::Digest);
             }
             let ensured = self.ensure(host, path.clone(), entry, &owner, &root.path, &mut progress);
             if matches!(entry.kind, ManifestKind::Directory { .. } | ManifestKind::Implied) {
@@ -146,7 +146,7 @@ impl<'a> Tree<'a> {
             }
         }
         if is_missing_answers {
-            return Err(Stop::Need);
+            return Err(Stop::Unanswered);
         }
         for (path, mode) in progress.to_close.into_iter().rev() {
             let folder = host.paths().child(path)?;
@@ -297,7 +297,7 @@ impl<'a> Tree<'a> {
 fn leads_on(host: &mut Host<'_>, place: &Place, kind: &ManifestKind) -> Result<bool, Stop> {
     Ok(match (place.kind(), kind) {
         (Some(Kind::Link(_)), ManifestKind::Implied | ManifestKind::Directory { .. }) => {
-            let end = host.paths().locate(&place.path, Follow::Yes, Want::Nothing)?;
+            let end = host.paths().locate(&place.path, Follow::Yes, Prefetch::Nothing)?;
             let is_folder = end.kind() == Some(&Kind::Directory);
             if !is_folder && *kind == ManifestKind::Implied {
                 return Err(end.is_not(FileType::Directory).into());

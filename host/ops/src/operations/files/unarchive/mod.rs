@@ -6,7 +6,7 @@ mod zip;
 use plan_core::{Diagnostic, Digest};
 
 use super::shared::tree::{Source, Tree};
-use crate::model::{Body, Follow, Host, Operation, Stop, Want};
+use crate::model::{Body, Follow, Host, Operation, Prefetch, Stop};
 use crate::schema::{Name, ProjectFile};
 use crate::{HostPath, Manifest, Sources};
 
@@ -58,7 +58,7 @@ impl Operation for Unarchive {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         if let Some(path) = &self.creates
-            && host.paths().locate(path, Follow::Yes, Want::Nothing)?.node.is_some()
+            && host.paths().locate(path, Follow::Yes, Prefetch::Nothing)?.node.is_some()
         {
             return Ok(());
         }

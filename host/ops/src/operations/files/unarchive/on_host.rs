@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::{Unarchive, tar, zip};
 use crate::archive::{Extent, Header, Listing, Member, NOT_AN_ARCHIVE, Stream, is_named_zip};
 use crate::backend::posix::Sink;
-use crate::model::{Body, FileType, Follow, Host, Kind, Stop, Want};
+use crate::model::{Body, FileType, Follow, Host, Kind, Prefetch, Stop};
 use crate::probe::Output;
 use crate::{HostPath, Manifest};
 
@@ -24,13 +24,13 @@ pub struct Archive {
 }
 
 pub struct Index {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Listed>,
     /// What prints the stream in which the files lie, and how long that is.
     pub command: &'static str,
     pub length: u64,
 }
 
-pub struct Entry {
+pub struct Listed {
     pub header: Header,
     /// Of a file.
     pub extent: Option<Extent>,
@@ -44,8 +44,8 @@ pub fn plan(step: &Unarchive, host: &mut Host<'_>) -> Result<(), Stop> {
     host.paths().covers_tree();
     // It also leaves `dest` in doubt if the archive is missing.
     let (place, _, _) = together!(
-        host.paths().locate(&HostPath::new(step.src.name()?), Follow::Yes, Want::Nothing),
-        host.paths().subject(&step.dest, Follow::Yes, Want::Nothing),
+        host.paths().locate(&HostPath::new(step.src.name()?), Follow::Yes, Prefetch::Nothing),
+        host.paths().subject(&step.dest, Follow::Yes, Prefetch::Nothing),
         Ok(host.accounts().attributes(&step.user, &step.group, None))
     )?;
     let size = match place.kind() {
@@ -61,7 +61,7 @@ pub fn plan(step: &Unarchive, host: &mut Host<'_>) -> Result<(), Stop> {
 
     let mut listing = Listing::new(step.strip_components, &|_| Ok(()));
     let (mut by_path, mut by_digest) = (FxHashMap::default(), FxHashMap::default());
-    for Entry { header, extent, size, modified, .. } in &index.entries {
+    for Listed { header, extent, size, modified, .. } in &index.entries {
         let member = extent.map(|extent| {
             let (stream, digest) = (stream.clone(), digests[&extent]);
             Arc::new(Member { stream, extent, size: *size, digest, modified: *modified })
@@ -85,7 +85,7 @@ fn plan_unseen(step: &Unarchive, host: &mut Host<'_>, archive: &HostPath) -> Res
     let (nothing, body) = (Manifest::default(), |_: &[u8], digest| Body::Blob(digest));
     let (dest, _) = step.tree(&nothing, &body).ensure_root(host)?;
     if step.creates.is_none() && !host.paths().is_new_directory(&dest.path) {
-        host.paths().doubt_until_written(archive);
+        host.paths().wait_for_writer(archive);
     }
     host.trace.volatile = true;
     host.reason(Verb::Unpack.named(archive));
@@ -137,7 +137,7 @@ impl Archive {
         stream: &Stream,
         index: &Index,
     ) -> Result<BTreeMap<Extent, Digest>, Stop> {
-        let files: BTreeMap<Extent, &Entry> =
+        let files: BTreeMap<Extent, &Listed> =
             index.entries.iter().filter_map(|entry| Some((entry.extent?, entry))).collect();
         let (name, script) = stream.probe(Sink::Hash, files.keys().copied());
         let ((), output) =
@@ -160,7 +160,7 @@ impl Archive {
         &self,
         host: &mut Host<'_>,
         stream: &Stream,
-        files: &BTreeMap<Extent, &Entry>,
+        files: &BTreeMap<Extent, &Listed>,
     ) -> Result<(), Stop> {
         let unchecked = || files.iter().filter(|(_, it)| it.size > 0 && it.unchecked_crc.is_some());
         if unchecked().next().is_none() {
@@ -168,7 +168,7 @@ impl Archive {
         }
         let (name, script) = stream.probe(Sink::Crc, unchecked().map(|(extent, _)| *extent));
         let mut lines = host.settled_output(name, script)?.stdout.lines();
-        for (_, Entry { header, unchecked_crc, .. }) in unchecked() {
+        for (_, Listed { header, unchecked_crc, .. }) in unchecked() {
             let found = lines.next().and_then(|line| hex::decode(line.replace(" ", "")).ok());
             if found != unchecked_crc.map(|crc| crc.to_le_bytes().to_vec()) {
                 let name = plan_core::text::from_bytes(&header.name);

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use bstr::ByteSlice;
 use plan_core::shell::{quote, without_comments};
 
-use super::on_host::{Entry, Index};
+use super::on_host::{Index, Listed};
 use super::patchwork::Patchwork;
 use crate::archive::{BLOCK, Extent, Header, Shape, Stream, is_tar_header};
 use crate::probe::Output;
@@ -69,7 +69,7 @@ fn block(place: &[u8], digits: &[u8]) -> Option<(u64, Vec<u8>)> {
 }
 
 /// With where the last of them ends. It reads on past an end marker, since another tar may follow.
-fn entries(headers: &Patchwork) -> io::Result<(Vec<Entry>, u64)> {
+fn entries(headers: &Patchwork) -> io::Result<(Vec<Listed>, u64)> {
     let mut archive = tar::Archive::new(headers);
     archive.set_ignore_zeros(true);
     let (mut entries, mut end) = (Vec::new(), 0);
@@ -86,7 +86,7 @@ fn entries(headers: &Patchwork) -> io::Result<(Vec<Entry>, u64)> {
             true => Extent { offset: start, length: end - start, is_sparse: true },
             false => Extent { offset, length: stored, is_sparse: false },
         };
-        entries.push(Entry {
+        entries.push(Listed {
             extent: matches!(header.shape, Shape::File { .. }).then_some(extent),
             size: size.unwrap_or(entry.size()),
             modified: entry.header().mtime().ok(),

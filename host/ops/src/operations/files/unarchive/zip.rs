@@ -8,7 +8,7 @@ use plan_core::text;
 use zip::read::ZipFile;
 use zip::{CompressionMethod, ExtraField, ZipArchive};
 
-use super::on_host::{Archive, Entry, Index};
+use super::on_host::{Archive, Index, Listed};
 use super::patchwork::Patchwork;
 use crate::archive::{Extent, Header, LONGEST_PATH, Shape, refuse};
 use crate::model::{Host, Stop};
@@ -119,7 +119,7 @@ fn members(parts: &Patchwork, tool: Tool) -> io::Result<Index> {
         listed.insert(member.central_header_start(), (index, member.header_start()));
         let is_unchecked =
             tool == Tool::BusyBox && member.compression() == CompressionMethod::Stored;
-        entries.push(Entry {
+        entries.push(Listed {
             header: Header::of_zip(&mut member)?,
             extent: None,
             size: member.size(),

@@ -1,6 +1,6 @@
 use plan_core::{Diagnostic, Note, Verb};
 
-use super::dpkg::{Database, LEDGER, State};
+use super::dpkg::{Database, PACKAGE_SET, State};
 use super::get;
 use super::marks::Automatic;
 use super::packages::Packages;
@@ -82,10 +82,11 @@ impl Deb {
             false => get::preview(host, &arguments)?,
         };
         let needed = vec![PackageChange::new(Verb::Install, &key, old, version)];
-        let acts = Transaction { ledger: LEDGER, needed, takes_newest: false, refreshed: false }
-            .plan(host, preview, |shown| {
-                file.around(get::command(&arguments, shown, self.lock_timeout))
-            })?;
+        let acts =
+            Transaction { package_set: PACKAGE_SET, needed, takes_newest: false, refreshed: false }
+                .plan(host, preview, |shown| {
+                    file.around(get::command(&arguments, shown, self.lock_timeout))
+                })?;
         get::require_root_if(host, acts || marks)
     }
 }

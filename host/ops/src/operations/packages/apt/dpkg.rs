@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::model::{Expected, Host, Stop, Topic};
 use crate::operations::packages::shared::command::stdout_of;
-use crate::operations::packages::shared::ledger::{Fate, Ledger};
+use crate::operations::packages::shared::package_set::{PackageSet, PackageState};
 
-pub const LEDGER: Ledger<'static> = Ledger("dpkg");
+pub const PACKAGE_SET: PackageSet<'static> = PackageSet("dpkg");
 
 const HELD: Topic<bool> = Topic::new("package hold");
 /// Set by each step that lifts a hold.
@@ -81,12 +81,14 @@ impl Database {
     /// The package as the earlier steps will leave it.
     pub fn expected(&self, host: &mut Host<'_>, key: &str) -> Package {
         let mut package = self.packages.get(key).cloned().unwrap_or_default();
-        match LEDGER.fate(host, key) {
-            Some(Fate::Installed(version)) => {
+        match PACKAGE_SET.expected(host, key) {
+            Some(PackageState::Installed(version)) => {
                 (package.state, package.version) = (State::Installed, version);
             }
-            Some(Fate::Removed) => (package.state, package.held) = (State::ConfigFiles, false),
-            Some(Fate::Purged) => package = Package::default(),
+            Some(PackageState::Removed) => {
+                (package.state, package.held) = (State::ConfigFiles, false)
+            }
+            Some(PackageState::Purged) => package = Package::default(),
             None => {}
         }
         package.held = HELD.get(host, key).unwrap_or(package.held);
@@ -124,6 +126,6 @@ pub fn will_be_held(host: &mut Host<'_>, key: &str) -> bool {
 }
 
 /// A dry run sees the holds as they are now, not as an earlier step leaves them.
-pub fn doubt_after_unholding(host: &mut Host<'_>) {
+pub fn wait_for_unholding(host: &mut Host<'_>) {
     UNHELD.wait_for(host, "");
 }

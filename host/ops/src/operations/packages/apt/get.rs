@@ -3,7 +3,7 @@
 use plan_core::shell::quote;
 use plan_core::{Diagnostic, Verb};
 
-use super::dpkg::doubt_after_unholding;
+use super::dpkg::wait_for_unholding;
 use crate::HostPath;
 use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{patiently, require_root, stdout_of};
@@ -58,9 +58,9 @@ pub fn preview(host: &mut Host<'_>, arguments: &str) -> Result<Preview, Stop> {
     if output.status == 0 {
         return Ok(Preview::Changes(parse(&output.text())));
     }
-    doubt_after_unholding(host);
+    wait_for_unholding(host);
     for folder in ["/etc/apt/preferences.d", "/etc/apt/apt.conf.d"].map(HostPath::new) {
-        host.paths().doubt_until_written_below(&folder, &folder);
+        host.paths().wait_for_writers_below(&folder, &folder);
     }
     Ok(Preview::Refused(refusal(output)))
 }

@@ -2,7 +2,7 @@ use plan_core::Diagnostic;
 
 use super::keyring::{convert, convert_script, fingerprints_script};
 use crate::backend::posix::fetch_command;
-use crate::model::{Body, Follow, Host, Kind, Operation, Place, Stop, Want, WriteOptions};
+use crate::model::{Body, Follow, Host, Kind, Operation, Place, Prefetch, Stop, WriteOptions};
 use crate::operations::packages::shared::command::is_url;
 use crate::operations::packages::shared::config;
 use crate::schema::ProjectFile;
@@ -80,12 +80,12 @@ impl Operation for Key {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         if !self.present {
-            let place = host.paths().subject(&self.path(), Follow::No, Want::Nothing)?;
+            let place = host.paths().subject(&self.path(), Follow::No, Prefetch::Nothing)?;
             return config::remove(host, &place);
         }
-        let place = host.paths().subject(&self.path(), Follow::Yes, Want::Digest);
+        let place = host.paths().subject(&self.path(), Follow::Yes, Prefetch::Digest);
         let source =
-            self.on_host().map(|path| host.paths().consult(&path, Follow::Yes, Want::Contents));
+            self.on_host().map(|path| host.paths().consult(&path, Follow::Yes, Prefetch::Contents));
         let (place, tools) = together!(
             place,
             host.settled_output(

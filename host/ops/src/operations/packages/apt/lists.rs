@@ -2,7 +2,7 @@
 
 use plan_core::{Verb, Why};
 
-use super::dpkg::LEDGER;
+use super::dpkg::PACKAGE_SET;
 use super::get::when_unlocked;
 use crate::model::{Expected, Host, Stop};
 use crate::operations::packages::shared::command::{require_root, stdout_of};
@@ -25,8 +25,8 @@ pub fn refresh(
         None => None,
         Some(Some(why)) => Some(why),
         Some(None) => {
-            host.paths().doubt_possible_writes(&SOURCES);
-            if !host.is_in_doubt() {
+            host.paths().wait_for_possible_writes(&SOURCES);
+            if !host.is_conditional() {
                 return Ok(false);
             }
             None
@@ -36,7 +36,7 @@ pub fn refresh(
     // By default a source that cannot be reached is only a warning.
     let update = when_unlocked("apt-get -q -o APT::Update::Error-Mode=any update", lock_timeout);
     host.commands().run(format!("{update}\nmkdir -p /var/lib/apt/periodic && touch {STAMP}"));
-    LEDGER.record_refresh(host, writes);
+    PACKAGE_SET.record_refresh(host, writes);
     require_root(host, "apt")?;
     Ok(true)
 }
@@ -61,7 +61,7 @@ fn why_due(
     cache_time: Seconds,
 ) -> Result<Option<Why>, Stop> {
     let limit = cache_time.0.as_secs();
-    let earlier = LEDGER.refresher(host).filter(|_| limit > 0);
+    let earlier = PACKAGE_SET.refresher(host).filter(|_| limit > 0);
     if let Some(Expected::Known { value: seen, .. }) = &earlier {
         return Ok((seen != writes).then_some(Why::SourcesChange));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use plan_core::shell::{quote, quote_all};
 
-use super::dpkg::{Database, LEDGER, State};
+use super::dpkg::{Database, PACKAGE_SET, State};
 use super::get::when_unlocked;
 use crate::model::{Expected, Host, Stop, Topic};
 use crate::schema::Seconds;
@@ -42,8 +42,9 @@ impl Automatic {
                 matches!(database.expected(host, key).state, State::Installed | State::Broken)
             });
             let all = request.into_iter().map(|key| (key.clone(), now.contains(&key))).collect();
-            if let Some(key) = LEDGER.one_to_mark(host, all).filter(|key| !keys.contains(key)) {
-                LEDGER.record_mark(host, &key);
+            if let Some(key) = PACKAGE_SET.one_to_mark(host, all).filter(|key| !keys.contains(key))
+            {
+                PACKAGE_SET.record_mark(host, &key);
                 keys.push(key);
             }
         }

@@ -1,7 +1,7 @@
 use plan_core::shell::quote_all;
 use plan_core::{Diagnostic, Verb};
 
-use super::dpkg::{Database, LEDGER, Package, State, record_hold};
+use super::dpkg::{Database, PACKAGE_SET, Package, State, record_hold};
 use super::marks::{self, Automatic};
 use super::spec::Spec;
 use super::{get, lists};
@@ -215,7 +215,7 @@ impl Packages {
         let preview = get::preview(host, &format!("{sparing}{flags}install {}", quote_all(tried)));
         let refreshed = self.update && lists::refresh(host, self.cache_time, self.lock_timeout)?;
         let preview = self.spare_holds(host, database, preview?, named);
-        Transaction { ledger: LEDGER, needed, takes_newest: self.latest, refreshed }.plan(
+        Transaction { package_set: PACKAGE_SET, needed, takes_newest: self.latest, refreshed }.plan(
             host,
             preview,
             |shown| get::command(&arguments, shown, self.lock_timeout),
@@ -238,7 +238,7 @@ impl Packages {
         let there: Vec<&Named<'_>> = named.iter().filter(is_there).collect();
         if there.is_empty() {
             if !named.is_empty() {
-                host.doubt_after_opaque();
+                host.wait_for_commands();
             }
             return Ok(false);
         }
@@ -255,11 +255,10 @@ impl Packages {
         let sparing = self.sparing(host, &[]);
         let preview = get::preview(host, &(sparing + &arguments(known)))?;
         let preview = self.spare_holds(host, database, preview, named);
-        Transaction { ledger: LEDGER, needed, takes_newest: false, refreshed: false }.plan(
-            host,
-            preview,
-            |shown| get::command(&arguments(keys().collect()), shown, self.lock_timeout),
-        )
+        Transaction { package_set: PACKAGE_SET, needed, takes_newest: false, refreshed: false }
+            .plan(host, preview, |shown| {
+                get::command(&arguments(keys().collect()), shown, self.lock_timeout)
+            })
     }
 
     /// Refuses what apt's dry run lets pass. It does not know of an earlier step's holds, and `hold`
@@ -280,7 +279,7 @@ impl Packages {
             let is_allowed =
                 self.hold.is_some() && named.iter().any(|named| named.key == change.name);
             let is_earlier_work =
-                !change.removes() && LEDGER.certain_fate(host, &change.name).is_some();
+                !change.removes() && PACKAGE_SET.surely_expected(host, &change.name).is_some();
             !is_allowed && !is_earlier_work && database.stays_held(host, &change.name)
         };
         match changes.iter().find(breaks_hold) {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::sources::Entry;
+use super::sources::Source;
 
 const NO: [&str; 6] = ["no", "false", "0", "off", "without", "disable"];
 
 /// The entries of a `.sources` file. A paragraph stands for each type, URI and suite that it has.
-pub fn entries(text: &str) -> Vec<Entry> {
+pub fn entries(text: &str) -> Vec<Source> {
     let mut paragraphs = vec![Vec::<(String, String)>::new()];
     for line in text.lines().filter(|line| !line.starts_with('#')) {
         let Some(fields) = paragraphs.last_mut() else { continue };
@@ -33,7 +33,7 @@ pub fn entries(text: &str) -> Vec<Entry> {
         }
         let options: BTreeMap<String, String> = fields.iter().filter_map(short_option).collect();
         for (kind, uri) in kinds.iter().flat_map(|kind| uris.iter().map(move |uri| (kind, uri))) {
-            entries.extend(suites.iter().map(|suite| Entry {
+            entries.extend(suites.iter().map(|suite| Source {
                 kind: kind.clone(),
                 options: options.clone(),
                 uri: uri.clone(),
@@ -68,16 +68,16 @@ fn short_option((name, value): (&String, &String)) -> Option<(String, String)> {
 }
 
 /// `text` without the entries that `unwanted` covers. `None` if a paragraph would have to be split.
-pub fn without(text: &str, unwanted: &Entry) -> Option<String> {
+pub fn without(text: &str, unwanted: &Source) -> Option<String> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let mut rest = String::new();
     for paragraph in lines.split_inclusive(|line| line.trim().is_empty()).map(<[&str]>::concat) {
-        let (going, staying): (Vec<Entry>, Vec<Entry>) =
+        let (going, staying): (Vec<Source>, Vec<Source>) =
             entries(&paragraph).into_iter().partition(|entry| unwanted.covers(entry));
         match going.first() {
             None => rest += &paragraph,
             Some(_) if staying.is_empty() => {}
-            Some(Entry { kind, uri, suite, .. }) => {
+            Some(Source { kind, uri, suite, .. }) => {
                 let edits = [("types", kind), ("uris", uri), ("suites", suite)];
                 let mut edited =
                     edits.iter().map(|(field, word)| without_word(&paragraph, field, word));
@@ -115,7 +115,7 @@ mod tests {
 
     #[test]
     fn a_source_goes_with_its_paragraph_or_as_one_word() {
-        let rest = |text: &str| without(text, &Entry::from_line("deb http://a one main").unwrap());
+        let rest = |text: &str| without(text, &Source::from_line("deb http://a one main").unwrap());
         let paragraph = |types: &str, suites: &str| {
             format!(
                 "# note\nTypes: {types}\nURIs: http://a/\nSuites: {suites}\nComponents: main\n\n"

@@ -2,8 +2,8 @@ use plan_core::{Diagnostic, Verb};
 
 use super::lists::SOURCES;
 use super::paragraphs;
-use super::sources::{Entry, SourceFile, read_all};
-use crate::model::{Body, Follow, Host, Operation, Stop, Want, WriteOptions};
+use super::sources::{Source, SourceFile, read_all};
+use crate::model::{Body, Follow, Host, Operation, Prefetch, Stop, WriteOptions};
 use crate::operations::files::shared::lines::Lines;
 use crate::operations::packages::shared::config;
 use crate::{HostPath, Sources};
@@ -34,7 +34,7 @@ impl Operation for Repo {
 
     /// Without the options, and without a password that the URI may hold.
     fn subject(&self) -> String {
-        let Ok(Entry { kind, uri, suite, .. }) = self.entry() else { return String::new() };
+        let Ok(Source { kind, uri, suite, .. }) = self.entry() else { return String::new() };
         match uri
             .split_once("://")
             .and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)))
@@ -52,27 +52,29 @@ impl Operation for Repo {
 }
 
 impl Repo {
-    fn entry(&self) -> Result<Entry, Diagnostic> {
-        Entry::from_line(&self.src).filter(|_| !self.src.contains(['\n', '\r'])).ok_or_else(|| {
+    fn entry(&self) -> Result<Source, Diagnostic> {
+        Source::from_line(&self.src).filter(|_| !self.src.contains(['\n', '\r'])).ok_or_else(|| {
             Diagnostic::new("`src` must be one line of a sources.list")
                 .hint("write `deb [OPTIONS] URI SUITE COMPONENT…`, or end SUITE in `/` and give no component")
         })
     }
 
-    fn add(&self, host: &mut Host<'_>, wanted: &Entry) -> Result<(), Stop> {
+    fn add(&self, host: &mut Host<'_>, wanted: &Source) -> Result<(), Stop> {
         let path = match &self.filename {
             Some(name) => config::path_in(SOURCES[1], name, ".list"),
             None => HostPath::new(SOURCES[0]),
         };
-        let (place, files) =
-            together!(host.paths().subject(&path, Follow::Yes, Want::Contents), read_all(host))?;
+        let (place, files) = together!(
+            host.paths().subject(&path, Follow::Yes, Prefetch::Contents),
+            read_all(host)
+        )?;
         host.own(&place.path);
         if place.missing.iter().any(|folder| folder.bytes() == b"/etc/apt") {
             return Err(Stop::error("the host has no apt: /etc/apt does not exist"));
         }
         let entries =
             || files.iter().flat_map(|file| file.entries.iter().map(move |entry| (file, entry)));
-        let is_same = |(file, entry): (&SourceFile, &Entry)| {
+        let is_same = |(file, entry): (&SourceFile, &Source)| {
             // `apt modernize-sources` names the key of a line that named none.
             let is_added = |name: &str| {
                 name == "signed-by" && !file.has_lines && !wanted.options.contains_key(name)
@@ -84,7 +86,7 @@ impl Repo {
             return Ok(());
         }
         // Lines that disagree on these stop every apt command on the host.
-        let disagrees = |entry: &Entry| {
+        let disagrees = |entry: &Source| {
             ["signed-by", "trusted"]
                 .into_iter()
                 .find(|name| entry.options.get(*name) != wanted.options.get(*name))
@@ -117,17 +119,17 @@ impl Repo {
     }
 }
 
-fn entry_of(line: &[u8]) -> Option<Entry> {
-    Entry::from_line(&String::from_utf8_lossy(line))
+fn entry_of(line: &[u8]) -> Option<Source> {
+    Source::from_line(&String::from_utf8_lossy(line))
 }
 
-fn remove(host: &mut Host<'_>, unwanted: &Entry) -> Result<(), Stop> {
+fn remove(host: &mut Host<'_>, unwanted: &Source) -> Result<(), Stop> {
     let has_it = |file: &SourceFile| {
         file.entries.iter().any(|entry| entry.covers(unwanted) || unwanted.covers(entry))
     };
     let files: Vec<SourceFile> = read_all(host)?.into_iter().filter(has_it).collect();
     if files.is_empty() {
-        host.doubt_after_opaque();
+        host.wait_for_commands();
     }
     for SourceFile { place, bytes, has_lines, entries } in files {
         let has_more =

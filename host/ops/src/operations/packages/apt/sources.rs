@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::lists::SOURCES;
 use super::paragraphs;
 use crate::HostPath;
-use crate::model::{Follow, Host, Kind, Place, Stop, Want};
+use crate::model::{Follow, Host, Kind, Place, Prefetch, Stop};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct Source {
     /// `deb` or `deb-src`.
     pub kind: String,
     /// By their names in the one-line format, with commas between values.
@@ -19,9 +19,9 @@ pub struct Entry {
     pub components: Vec<String>,
 }
 
-impl Entry {
+impl Source {
     /// `deb [option=value] uri suite component…`. Anything else, a comment too, gives `None`.
-    pub fn from_line(line: &str) -> Option<Entry> {
+    pub fn from_line(line: &str) -> Option<Source> {
         let line = line.split('#').next()?.trim();
         let (kind, rest) =
             line.split_once([' ', '\t']).filter(|(kind, _)| ["deb", "deb-src"].contains(kind))?;
@@ -41,7 +41,7 @@ impl Entry {
         let (suite, components) = (words.next()?, words.collect::<Vec<_>>());
         // A suite that is a path has no components, and any other has some.
         let is_valid = uri.contains(':') && suite.ends_with('/') == components.is_empty();
-        is_valid.then(|| Entry {
+        is_valid.then(|| Source {
             kind: kind.to_owned(),
             options,
             uri: uri.to_owned(),
@@ -51,13 +51,13 @@ impl Entry {
     }
 
     /// Whether both name one suite of one archive. apt wants those to agree on whom to trust.
-    pub fn shares_suite(&self, other: &Entry) -> bool {
+    pub fn shares_suite(&self, other: &Source) -> bool {
         self.uri.trim_end_matches('/') == other.uri.trim_end_matches('/')
             && self.suite == other.suite
     }
 
     /// Whether this gives all that `other` does, whatever their options.
-    pub fn covers(&self, other: &Entry) -> bool {
+    pub fn covers(&self, other: &Source) -> bool {
         self.kind == other.kind
             && self.shares_suite(other)
             && other.components.iter().all(|component| self.components.contains(component))
@@ -69,13 +69,13 @@ pub struct SourceFile {
     pub bytes: Arc<[u8]>,
     /// It is a `.list` file, with an entry on each line.
     pub has_lines: bool,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Source>,
 }
 
 pub fn read_all(host: &mut Host<'_>) -> Result<Vec<SourceFile>, Stop> {
     let [main, folder] = SOURCES.map(HostPath::new);
-    host.paths().prefetch(&main, Want::Contents);
-    let folder = host.paths().consult(&folder, Follow::Yes, Want::Nothing)?;
+    host.paths().prefetch(&main, Prefetch::Contents);
+    let folder = host.paths().consult(&folder, Follow::Yes, Prefetch::Nothing)?;
     let mut paths = vec![main];
     if folder.kind() == Some(&Kind::Directory) {
         let is_source = |path: &HostPath| {
@@ -83,8 +83,10 @@ pub fn read_all(host: &mut Host<'_>) -> Result<Vec<SourceFile>, Stop> {
         };
         paths.extend(host.paths().children(&folder.path)?.into_iter().filter(is_source));
     }
-    let places: Vec<_> =
-        paths.iter().map(|path| host.paths().consult(path, Follow::Yes, Want::Contents)).collect();
+    let places: Vec<_> = paths
+        .iter()
+        .map(|path| host.paths().consult(path, Follow::Yes, Prefetch::Contents))
+        .collect();
     let mut files = Vec::new();
     for (path, place) in paths.iter().zip(places) {
         let place = place?;
@@ -94,7 +96,7 @@ pub fn read_all(host: &mut Host<'_>) -> Result<Vec<SourceFile>, Stop> {
         let (bytes, has_lines) = (host.paths().contents(&place)?, path.bytes().ends_with(b".list"));
         let text = String::from_utf8_lossy(&bytes);
         let entries = match has_lines {
-            true => text.lines().filter_map(Entry::from_line).collect(),
+            true => text.lines().filter_map(Source::from_line).collect(),
             false => paragraphs::entries(&text),
         };
         files.push(SourceFile { place, bytes, has_lines, entries });
@@ -111,7 +113,7 @@ mod tests {
         let text = "# note\nTypes: deb deb-src\nURIs: http://a/b\nSuites: one\nComponents: main\n \
             contrib\nArchitectures: amd64 i386\nX-Name: b\n\nTypes: deb\nURIs: http://c\nSuites: ./\nEnabled: no\n";
         let lines = ["deb", "deb-src"].map(|kind| {
-            Entry::from_line(&format!(
+            Source::from_line(&format!(
                 "{kind}\t[ arch=amd64,i386 ] http://a/b one main contrib # x"
             ))
             .unwrap()
@@ -129,10 +131,10 @@ mod tests {
             "deb a b c",
             "deb",
         ] {
-            assert_eq!(Entry::from_line(line), None, "{line}");
+            assert_eq!(Source::from_line(line), None, "{line}");
         }
         assert_eq!(
-            Entry::from_line("deb cdrom:[Debian 12]/ b main").unwrap().uri,
+            Source::from_line("deb cdrom:[Debian 12]/ b main").unwrap().uri,
             "cdrom:[Debian 12]/"
         );
     }

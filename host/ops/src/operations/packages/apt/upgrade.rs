@@ -1,8 +1,8 @@
-use super::dpkg::{LEDGER, doubt_after_unholding, will_be_held};
+use super::dpkg::{PACKAGE_SET, wait_for_unholding, will_be_held};
 use super::{get, marks};
 use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags};
-use crate::operations::packages::shared::ledger::Fate;
+use crate::operations::packages::shared::package_set::PackageState;
 use crate::operations::packages::shared::transaction::{Preview, Transaction};
 use crate::schema::Seconds;
 
@@ -29,20 +29,20 @@ impl Operation for Upgrade {
         if let Preview::Changes(changes) = &mut preview {
             changes.retain(|change| {
                 let is_gone = matches!(
-                    LEDGER.certain_fate(host, &change.name),
-                    Some(Fate::Removed | Fate::Purged)
+                    PACKAGE_SET.surely_expected(host, &change.name),
+                    Some(PackageState::Removed | PackageState::Purged)
                 );
                 !is_gone && !will_be_held(host, &change.name)
             });
             if changes.is_empty() {
-                doubt_after_unholding(host);
-                if let Some(step) = LEDGER.changer(host).filter(|_| self.auto_remove) {
+                wait_for_unholding(host);
+                if let Some(step) = PACKAGE_SET.changer(host).filter(|_| self.auto_remove) {
                     host.wait_for(&step);
                 }
             }
         }
         let acts = Transaction {
-            ledger: LEDGER,
+            package_set: PACKAGE_SET,
             needed: Vec::new(),
             takes_newest: true,
             refreshed: false,

@@ -7,8 +7,8 @@ use super::table;
 use crate::HostPath;
 use crate::model::{Host, Stop};
 use crate::operations::packages::shared::command::{flags, leading, stdout_of};
-use crate::operations::packages::shared::ledger::Ledger;
 use crate::operations::packages::shared::manager::{Installed, Manager, Marks};
+use crate::operations::packages::shared::package_set::PackageSet;
 use crate::operations::packages::shared::transaction::Preview;
 
 pub const REPOSITORIES: &str = "/etc/yum.repos.d";
@@ -83,7 +83,7 @@ impl Dnf {
 
 impl Manager for Dnf {
     const TOOL: &str = "dnf";
-    const LEDGER: Ledger<'static> = Ledger("rpm");
+    const PACKAGE_SET: PackageSet<'static> = PackageSet("rpm");
     const PROVIDERS: &str = r"rpm -q --qf '%{NAME}\n' --whatprovides";
 
     fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {
@@ -151,7 +151,7 @@ impl Manager for Dnf {
         let mut changes = table::parse(&output.text());
         if present && changes.is_empty() && output.status != 126 && !said.contains("no cache for") {
             let folder = HostPath::new(REPOSITORIES);
-            host.paths().doubt_until_written_below(&folder, &folder);
+            host.paths().wait_for_writers_below(&folder, &folder);
         }
         match output.status {
             127 => return Err(Stop::error("the host has neither dnf nor yum")),

@@ -2,7 +2,7 @@ use plan_core::Diagnostic;
 
 use super::manager::REPOSITORIES;
 use crate::backend::posix::fetch_command;
-use crate::model::{Body, Follow, Host, Kind, Operation, Stop, Want, WriteOptions};
+use crate::model::{Body, Follow, Host, Kind, Operation, Prefetch, Stop, WriteOptions};
 use crate::operations::packages::shared::command::is_url;
 use crate::operations::packages::shared::config;
 use crate::schema::Name;
@@ -61,7 +61,7 @@ impl Operation for Repo {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let follow = if self.present { Follow::Yes } else { Follow::No };
-        let place = host.paths().subject(&self.path(), follow, Want::Digest)?;
+        let place = host.paths().subject(&self.path(), follow, Prefetch::Digest)?;
         host.own(&place.path);
         match &self.baseurl {
             _ if !self.present => config::remove(host, &place),

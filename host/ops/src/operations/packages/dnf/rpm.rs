@@ -4,9 +4,9 @@ use super::manager::{Dnf, FORMAT, parse_package};
 use crate::Sources;
 use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::{opaque_on_error, require_root};
-use crate::operations::packages::shared::ledger::Fate;
 use crate::operations::packages::shared::manager::{Installed, Manager, Request};
 use crate::operations::packages::shared::package_file::PackageFile;
+use crate::operations::packages::shared::package_set::PackageState;
 use crate::operations::packages::shared::transaction::{PackageChange, Preview, Transaction};
 use crate::schema::Name;
 
@@ -63,8 +63,8 @@ impl Rpm {
         };
         let Some(marks) = marks.transpose()? else { return request.plan(host, &dnf) };
         let marks = request.mark(host, &dnf, &installed, &marks)?;
-        let versions: Vec<String> = match Dnf::LEDGER.fate(host, &name) {
-            Some(Fate::Installed(version)) => vec![version],
+        let versions: Vec<String> = match Dnf::PACKAGE_SET.expected(host, &name) {
+            Some(PackageState::Installed(version)) => vec![version],
             Some(_) => Vec::new(),
             None => {
                 let same = installed
@@ -81,9 +81,13 @@ impl Rpm {
             false => dnf.preview(host, true, &file.word())?,
         };
         let needed = vec![PackageChange::new(Verb::Install, &name, &versions.join(", "), &version)];
-        let acts =
-            Transaction { ledger: Dnf::LEDGER, needed, takes_newest: false, refreshed: false }
-                .plan(host, preview, |_| file.around(dnf.command(true, &file.word())))?;
+        let acts = Transaction {
+            package_set: Dnf::PACKAGE_SET,
+            needed,
+            takes_newest: false,
+            refreshed: false,
+        }
+        .plan(host, preview, |_| file.around(dnf.command(true, &file.word())))?;
         if acts || marks { require_root(host, Dnf::TOOL) } else { Ok(()) }
     }
 }

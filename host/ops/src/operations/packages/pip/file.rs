@@ -4,7 +4,7 @@ use plan_core::Diagnostic;
 
 use super::requirement::Requirement;
 use crate::HostPath;
-use crate::model::{Follow, Host, Stop, Want};
+use crate::model::{Follow, Host, Prefetch, Stop};
 
 const MOST_FILES: usize = 100;
 
@@ -26,7 +26,7 @@ pub fn read(host: &mut Host<'_>, path: &HostPath) -> Result<Contents, Stop> {
     let mut queue = vec![(host.paths().absolute(path)?, false)];
     let (mut seen, mut all) = (Vec::new(), Contents::default());
     while let Some((path, is_constraints)) = queue.pop() {
-        let place = host.paths().consult(&path, Follow::Yes, Want::Contents)?;
+        let place = host.paths().consult(&path, Follow::Yes, Prefetch::Contents)?;
         if seen.contains(&(place.path.clone(), is_constraints)) {
             continue;
         }

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use super::environment::{Environment, Inspection, State};
 use super::requirement::{Requirement, split};
 use crate::HostPath;
-use crate::model::{FileType, Follow, Host, Stop, Want};
+use crate::model::{FileType, Follow, Host, Prefetch, Stop};
 use crate::operations::packages::shared::command::{flags, leading};
-use crate::operations::packages::shared::ledger::{Fate, Ledger};
+use crate::operations::packages::shared::package_set::{PackageSet, PackageState};
 
 pub struct Install<'a> {
     pub environment: &'a Environment,
@@ -26,7 +26,7 @@ impl Install<'_> {
     pub fn plan(&self, host: &mut Host<'_>) -> Result<Option<String>, Stop> {
         let Install { environment, wanted, found, .. } = *self;
         let database = environment.database();
-        let ledger = Ledger(&database);
+        let package_set = PackageSet(&database);
         let is_from_index =
             |it: &Requirement| it.source.is_none() && found.installed.contains_key(&it.name);
         let newer = match self.latest && wanted.iter().any(is_from_index) {
@@ -40,12 +40,12 @@ impl Install<'_> {
             let (shown, installed) = (requirement.describe(), found.installed.get(name));
             let is_plain = requirement.source.is_none();
             let newest = newer.iter().find(|it| is_plain && split(&it.name).0 == name);
-            let fate = ledger.fate(host, name);
+            let expected = package_set.expected(host, name);
             let install = Verb::Install.named(&shown);
-            let reason = match (&fate, finding.state, installed, newest) {
+            let reason = match (&expected, finding.state, installed, newest) {
                 (_, State::Excluded, ..) => continue,
                 // What stands for its version is the constraint that the earlier step met.
-                (Some(Fate::Installed(met)), ..)
+                (Some(PackageState::Installed(met)), ..)
                     if requirement.constraint.is_empty() || *met == requirement.constraint =>
                 {
                     continue;
@@ -57,7 +57,7 @@ impl Install<'_> {
                 },
                 (None, State::Met, ..) => {
                     folders.extend(finding.is_folder.then_some(shown));
-                    doubt_after_changes(host, requirement)?;
+                    wait_for_changes(host, requirement)?;
                     continue;
                 }
                 (None, State::Changed, ..) => install.because(Why::SourceChanged),
@@ -74,10 +74,10 @@ impl Install<'_> {
                 reasons.push(Verb::Remove.named(path).because(Why::Leftover));
                 cleaning += &format!("rm -rf -- {} || exit\n", path.quoted());
             }
-            ledger.record(host, name, Fate::Installed(requirement.constraint.clone()));
+            package_set.record(host, name, PackageState::Installed(requirement.constraint.clone()));
             require_path(host, requirement)?;
             // pip keeps what it has if the version is the same. Without a name, any package may be it.
-            let may_replace = fate.is_some()
+            let may_replace = expected.is_some()
                 || matches!(finding.state, State::Elsewhere | State::Changed)
                 || installed.is_none() && !found.installed.is_empty() && !requirement.is_wheel();
             if !is_plain && !finding.is_folder && may_replace {
@@ -92,7 +92,7 @@ impl Install<'_> {
             host.reason(Verb::Install.named(folder).because(Why::EveryFolder));
         }
         // It may come as a dependency of what an earlier step installs.
-        if let Some(step) = ledger.changer(host) {
+        if let Some(step) = package_set.changer(host) {
             host.reason(Note::PackagesMayDiffer { step: Some(step) });
         }
         Ok(Some(cleaning + &self.command(&forced)))
@@ -138,15 +138,15 @@ fn require_path(host: &mut Host<'_>, requirement: &Requirement) -> Result<(), St
     let Some(path) = requirement.source.as_ref().and_then(|source| source.path()) else {
         return Ok(());
     };
-    let place = host.paths().consult(&path, Follow::Yes, Want::Nothing)?;
+    let place = host.paths().consult(&path, Follow::Yes, Prefetch::Nothing)?;
     if place.node.is_some() { Ok(()) } else { Err(place.is_not(FileType::File).into()) }
 }
 
 /// What is installed was held against the path as it is now.
-fn doubt_after_changes(host: &mut Host<'_>, requirement: &Requirement) -> Result<(), Stop> {
+fn wait_for_changes(host: &mut Host<'_>, requirement: &Requirement) -> Result<(), Stop> {
     if let Some(path) = requirement.source.as_ref().and_then(|source| source.path()) {
-        let top = host.paths().consult(&path, Follow::Yes, Want::Nothing)?.path;
-        host.paths().doubt_after_changes_to(|path| *path == top || path.below(&top).is_some());
+        let top = host.paths().consult(&path, Follow::Yes, Prefetch::Nothing)?.path;
+        host.paths().wait_for_changes_to(|path| *path == top || path.below(&top).is_some());
     }
     Ok(())
 }

@@ -6,11 +6,11 @@ use super::file;
 use super::install::Install;
 use super::requirement::Requirement;
 use super::venv::{Recipe, Standing};
-use crate::model::{Follow, Host, Operation, Stop, Want};
+use crate::model::{Follow, Host, Operation, Prefetch, Stop};
 use crate::operations::packages::shared::command::{
     flags, names, opaque_on_error, without_password,
 };
-use crate::operations::packages::shared::ledger::{Fate, Ledger};
+use crate::operations::packages::shared::package_set::{PackageSet, PackageState};
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -109,7 +109,7 @@ impl Packages {
             }
             Some(path) => host
                 .paths()
-                .consult(&path.join("bin/python"), Follow::Yes, Want::Nothing)?
+                .consult(&path.join("bin/python"), Follow::Yes, Prefetch::Nothing)?
                 .node
                 .is_some(),
         };
@@ -171,12 +171,12 @@ fn remove(
     found: &Inspection,
 ) -> Option<String> {
     let database = environment.database();
-    let (ledger, mut there) = (Ledger(&database), Vec::new());
+    let (package_set, mut there) = (PackageSet(&database), Vec::new());
     for (at, requirement) in wanted.iter().enumerate() {
         let name = found.name(at, requirement);
-        match (ledger.fate(host, name), found.installed.get(name)) {
+        match (package_set.expected(host, name), found.installed.get(name)) {
             _ if found.findings[at].state == State::Excluded => continue,
-            (Some(Fate::Installed(_)), _) => {
+            (Some(PackageState::Installed(_)), _) => {
                 host.reason(Verb::Remove.named(without_password(name)))
             }
             (None, Some(version)) => {
@@ -184,11 +184,11 @@ fn remove(
             }
             _ => continue,
         }
-        ledger.record(host, name, Fate::Removed);
+        package_set.record(host, name, PackageState::Removed);
         there.push(name);
     }
     if there.is_empty() && !wanted.is_empty() {
-        host.doubt_after_opaque();
+        host.wait_for_commands();
     }
     (!there.is_empty())
         .then(|| format!("{} uninstall --yes {} </dev/null", environment.pip(), quote_all(there)))

@@ -5,7 +5,7 @@ use super::environment::default_python;
 use crate::HostPath;
 use crate::backend::posix::toolbox::with_tools;
 use crate::model::{
-    Attributes, FileType, Follow, Host, Kind, Operation, Place, Stop, Together, Topic, Want,
+    Attributes, FileType, Follow, Host, Kind, Operation, Place, Prefetch, Stop, Together, Topic,
 };
 use crate::operations::packages::shared::command::{flags, stdout_of};
 use crate::schema::Name;
@@ -44,7 +44,7 @@ impl Operation for Venv {
         if recipe.ensure(host, &path)? == Standing::New {
             return Ok(());
         }
-        let place = host.paths().subject(&path.join(CONFIG), Follow::Yes, Want::Contents)?;
+        let place = host.paths().subject(&path.join(CONFIG), Follow::Yes, Prefetch::Contents)?;
         host.own(&place.path);
         let old = String::from_utf8_lossy(&host.paths().contents(&place)?).into_owned();
         let is_setting =
@@ -71,12 +71,12 @@ const SITE_PACKAGES: &str = "include-system-site-packages";
 impl Venv {
     fn remove(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (place, config) = together!(
-            host.paths().subject(&self.path, Follow::No, Want::Nothing),
-            host.paths().consult(&self.path.join(CONFIG), Follow::Yes, Want::Nothing)
+            host.paths().subject(&self.path, Follow::No, Prefetch::Nothing),
+            host.paths().consult(&self.path.join(CONFIG), Follow::Yes, Prefetch::Nothing)
         )?;
         host.own(&place.path);
         match place.kind() {
-            None => host.doubt_after_opaque(),
+            None => host.wait_for_commands(),
             Some(Kind::Directory) if place.path.is_system_folder() => {
                 let problem =
                     format!("refusing to remove {}, one of the system's own folders", place.path);
@@ -123,10 +123,13 @@ impl Recipe<'_> {
         }
 
         // An attempt that failed leaves all but pip, and a Python that was removed leaves a dead link.
-        let parts =
-            [(CONFIG, Want::Contents), ("bin/pip", Want::Nothing), ("bin/python", Want::Nothing)];
+        let parts = [
+            (CONFIG, Prefetch::Contents),
+            ("bin/pip", Prefetch::Nothing),
+            ("bin/python", Prefetch::Nothing),
+        ];
         let (folder, parts) = together!(
-            host.paths().consult(path, Follow::Yes, Want::Nothing),
+            host.paths().consult(path, Follow::Yes, Prefetch::Nothing),
             parts
                 .iter()
                 .map(|(name, want)| host.paths().consult(&path.join(name), Follow::Yes, *want))

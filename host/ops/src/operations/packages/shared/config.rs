@@ -30,7 +30,7 @@ pub fn write(
 pub fn remove(host: &mut Host<'_>, place: &Place) -> Result<(), Stop> {
     host.own(&place.path);
     match place.kind() {
-        None => host.doubt_after_opaque(),
+        None => host.wait_for_commands(),
         Some(Kind::File(_) | Kind::Link(_)) => host.files().remove(place, false)?,
         Some(_) => return Err(place.is_not(FileType::File).into()),
     }

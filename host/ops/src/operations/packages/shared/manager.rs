@@ -6,7 +6,7 @@ use plan_core::Verb;
 use plan_core::shell::{quote, quote_all};
 
 use super::command::{opaque_on_error, require_root};
-use super::ledger::{Fate, Ledger};
+use super::package_set::{PackageSet, PackageState};
 use super::transaction::{PackageChange, Preview, Transaction};
 use crate::model::{Host, Stop, Together};
 use crate::schema::Name;
@@ -30,7 +30,7 @@ pub enum Marks {
 /// Each takes its packages as quoted words.
 pub trait Manager {
     const TOOL: &str;
-    const LEDGER: Ledger<'static>;
+    const PACKAGE_SET: PackageSet<'static>;
     /// A command that exits with 0 if installed packages satisfy its one argument, and prints their names.
     const PROVIDERS: &str;
 
@@ -75,7 +75,7 @@ pub fn split(spec: &str) -> (&str, &str) {
 pub fn refresh<M: Manager>(host: &mut Host<'_>, manager: &M) {
     host.reason(Verb::Refresh.the("package lists"));
     host.commands().run(manager.refresh());
-    M::LEDGER.record_refresh(host, String::new());
+    M::PACKAGE_SET.record_refresh(host, String::new());
 }
 
 impl Request<'_> {
@@ -105,8 +105,8 @@ impl Request<'_> {
         let (mut missing, mut tried) = (Vec::new(), Vec::new());
         for (spec, providers) in all().zip(asked) {
             let (name, is_met_now) = (split(spec).0, providers.is_some());
-            let is_met = match M::LEDGER.fate(host, name) {
-                Some(Fate::Installed(version)) => M::matches(
+            let is_met = match M::PACKAGE_SET.expected(host, name) {
+                Some(PackageState::Installed(version)) => M::matches(
                     spec,
                     &Installed { name: name.to_owned(), version, ..Installed::default() },
                 ),
@@ -133,7 +133,8 @@ impl Request<'_> {
         let needed = needed
             .map(|(name, version)| PackageChange::new(Verb::Install, name, "", version))
             .collect();
-        let transaction = Transaction { ledger: M::LEDGER, needed, takes_newest, refreshed };
+        let transaction =
+            Transaction { package_set: M::PACKAGE_SET, needed, takes_newest, refreshed };
         Ok(transaction.plan(host, preview, |_| manager.command(true, &words))? || refreshed)
     }
 
@@ -148,8 +149,8 @@ impl Request<'_> {
         let mut words = Vec::new();
         for Name(spec) in self.packages {
             let (name, providers) = (split(spec).0, providers::<M>(host, installed, spec)?);
-            let is_there = match M::LEDGER.certain_fate(host, name) {
-                Some(fate) => matches!(fate, Fate::Installed(_)),
+            let is_there = match M::PACKAGE_SET.surely_expected(host, name) {
+                Some(expected) => matches!(expected, PackageState::Installed(_)),
                 None => installed.iter().any(|package| package.name == name),
             };
             let candidates = match marks {
@@ -160,12 +161,14 @@ impl Request<'_> {
                     all.into_iter().map(|name| (name.clone(), names.contains(&name))).collect()
                 }
             };
-            let Some(name) = M::LEDGER.one_to_mark(host, candidates) else { continue };
-            let is_gone =
-                matches!(M::LEDGER.certain_fate(host, &name), Some(Fate::Removed | Fate::Purged));
+            let Some(name) = M::PACKAGE_SET.one_to_mark(host, candidates) else { continue };
+            let is_gone = matches!(
+                M::PACKAGE_SET.surely_expected(host, &name),
+                Some(PackageState::Removed | PackageState::Purged)
+            );
             let word = if matches!(marks, Marks::World(_)) { M::word(spec) } else { name.clone() };
             if !is_gone && !words.contains(&word) {
-                M::LEDGER.record_mark(host, &name);
+                M::PACKAGE_SET.record_mark(host, &name);
                 words.push(word);
             }
         }
@@ -185,8 +188,8 @@ impl Request<'_> {
         for Name(spec) in self.packages {
             let found = installed.iter().find(|package| M::matches(spec, package));
             let name = found.map_or(split(spec).0, |package| &package.name);
-            let package = match M::LEDGER.fate(host, name) {
-                Some(Fate::Installed(version)) => Some(Installed {
+            let package = match M::PACKAGE_SET.expected(host, name) {
+                Some(PackageState::Installed(version)) => Some(Installed {
                     name: name.to_owned(),
                     version,
                     ..found.cloned().unwrap_or_default()
@@ -202,7 +205,7 @@ impl Request<'_> {
         }
         if needed.is_empty() {
             if !self.packages.is_empty() {
-                host.doubt_after_opaque();
+                host.wait_for_commands();
             }
             return Ok(false);
         }
@@ -210,11 +213,8 @@ impl Request<'_> {
             true => Preview::Changes(Vec::new()),
             false => manager.preview(host, false, &quote_all(known))?,
         };
-        Transaction { ledger: M::LEDGER, needed, takes_newest: false, refreshed: false }.plan(
-            host,
-            preview,
-            |_| manager.command(false, &quote_all(words)),
-        )
+        Transaction { package_set: M::PACKAGE_SET, needed, takes_newest: false, refreshed: false }
+            .plan(host, preview, |_| manager.command(false, &quote_all(words)))
     }
 }
 

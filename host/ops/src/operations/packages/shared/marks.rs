@@ -2,13 +2,13 @@
 
 use plan_core::Verb;
 
-use super::ledger::Ledger;
+use super::package_set::PackageSet;
 use crate::model::{Expected, Host, Topic};
 
 /// `None` where the dry run does not tell.
 const IS_DEPENDENCY: Topic<Option<bool>> = Topic::new("package mark");
 
-impl Ledger<'_> {
+impl PackageSet<'_> {
     /// Whether it is only a dependency after the earlier steps, given whether it is one `now`.
     pub fn is_dependency(self, host: &mut Host<'_>, name: &str, now: bool) -> bool {
         match IS_DEPENDENCY.peek(host, &self.key(name)) {

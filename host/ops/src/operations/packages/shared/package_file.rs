@@ -6,7 +6,7 @@ use plan_core::shell::quote;
 use super::command::{is_url, stdout_of};
 use crate::HostPath;
 use crate::backend::posix::fetch_command;
-use crate::model::{FileType, Follow, Host, Kind, Stop, Want};
+use crate::model::{FileType, Follow, Host, Kind, Prefetch, Stop};
 
 pub struct PackageFile<'a> {
     pub src: &'a str,
@@ -54,9 +54,9 @@ impl PackageFile<'_> {
             )
         } else {
             let place =
-                host.paths().consult(&HostPath::new(self.src), Follow::Yes, Want::Nothing)?;
+                host.paths().consult(&HostPath::new(self.src), Follow::Yes, Prefetch::Nothing)?;
             if !host.paths().is_untouched(&place.path) && place.node.is_some() {
-                host.paths().doubt_until_written(&place.path);
+                host.paths().wait_for_writer(&place.path);
                 return Err(Stop::error(format!("{} has yet to be written", place.path)));
             }
             if !matches!(place.kind(), Some(Kind::File(_))) {

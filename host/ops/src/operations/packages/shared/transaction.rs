@@ -6,7 +6,7 @@
 
 use plan_core::{Change, Diagnostic, Note, Verb};
 
-use super::ledger::{Fate, Ledger};
+use super::package_set::{PackageSet, PackageState};
 use crate::model::{Host, Stop};
 
 /// What happens to one package. A version is empty where there is none, or it is not known.
@@ -30,16 +30,16 @@ impl PackageChange {
         matches!(self.verb, Verb::Remove | Verb::Purge)
     }
 
-    fn fate(&self) -> Fate {
+    fn expected(&self) -> PackageState {
         match self.verb {
-            Verb::Remove => Fate::Removed,
-            Verb::Purge => Fate::Purged,
-            _ => Fate::Installed(self.new.clone()),
+            Verb::Remove => PackageState::Removed,
+            Verb::Purge => PackageState::Purged,
+            _ => PackageState::Installed(self.new.clone()),
         }
     }
 
-    fn is_done_by(&self, earlier: &Fate) -> bool {
-        *earlier == self.fate() || self.verb == Verb::Remove && *earlier == Fate::Purged
+    fn is_done_by(&self, earlier: &PackageState) -> bool {
+        *earlier == self.expected() || self.verb == Verb::Remove && *earlier == PackageState::Purged
     }
 
     fn shown(&self) -> Change {
@@ -57,7 +57,7 @@ pub enum Preview {
 }
 
 pub struct Transaction<'a> {
-    pub ledger: Ledger<'a>,
+    pub package_set: PackageSet<'a>,
     /// What the step names and the host lacks, as far as that is known without the manager.
     pub needed: Vec<PackageChange>,
     /// It takes whatever is newest, so a refresh may give it work.
@@ -74,7 +74,7 @@ impl Transaction<'_> {
         preview: Preview,
         command: impl FnOnce(&[PackageChange]) -> String,
     ) -> Result<bool, Stop> {
-        let refresher = self.ledger.refresher(host).map(|it| it.step().clone());
+        let refresher = self.package_set.refresher(host).map(|it| it.step().clone());
         let mut spares = false;
         let (changes, refusal, unknown) = match preview {
             Preview::Changes(mut changes) => {
@@ -82,7 +82,7 @@ impl Transaction<'_> {
                 changes.retain(|change| {
                     let stays = change.removes()
                         && change.is_dependency == Some(true)
-                        && self.ledger.will_be_asked_for(host, &change.name);
+                        && self.package_set.will_be_asked_for(host, &change.name);
                     spares |= stays;
                     !stays
                 });
@@ -92,7 +92,7 @@ impl Transaction<'_> {
             Preview::Unknown(why) => (self.needed.clone(), None, Some(why)),
         };
         let is_idle = changes.is_empty() && refusal.is_none() && unknown.is_none();
-        let may_get_work = self.refreshed || refresher.is_some() || host.is_in_doubt();
+        let may_get_work = self.refreshed || refresher.is_some() || host.is_conditional();
         if is_idle && !(self.takes_newest && may_get_work) {
             return Ok(false);
         }
@@ -100,7 +100,7 @@ impl Transaction<'_> {
         host.commands().run_opaque(command(&changes));
         for change in &changes {
             host.reason(change.shown());
-            self.ledger.record(host, &change.name, change.fate());
+            self.package_set.record(host, &change.name, change.expected());
         }
         self.record_arrivals(host, &changes);
         if spares {
@@ -121,7 +121,7 @@ impl Transaction<'_> {
             None if is_idle => host.reason(Verb::Upgrade),
             None if self.refreshed => host.reason(Note::PackagesMayDiffer { step: None }),
             None => {
-                if let Some(step) = refresher.or_else(|| self.ledger.changer(host)) {
+                if let Some(step) = refresher.or_else(|| self.package_set.changer(host)) {
                     host.reason(Note::PackagesMayDiffer { step: Some(step) });
                 }
             }
@@ -138,7 +138,7 @@ impl Transaction<'_> {
                 true => Some(false),
                 false => change.is_dependency.or(names_all.then_some(true)),
             };
-            self.ledger.record_arrival(host, &change.name, is_dependency);
+            self.package_set.record_arrival(host, &change.name, is_dependency);
         }
     }
 
@@ -151,16 +151,20 @@ impl Transaction<'_> {
         // The dry run cannot see that an earlier step takes away what this one wants, or the reverse.
         for needed in &self.needed {
             let is_listed = changes.iter().any(|change| change.name == needed.name);
-            if !is_listed && self.ledger.certain_fate(host, &needed.name).is_some() {
+            if !is_listed && self.package_set.surely_expected(host, &needed.name).is_some() {
                 changes.push(needed.clone());
             }
         }
         let is_named =
             |change: &PackageChange| self.needed.iter().any(|needed| needed.name == change.name);
-        changes.retain(|change| match self.ledger.certain_fate(host, &change.name) {
+        changes.retain(|change| match self.package_set.surely_expected(host, &change.name) {
             // A dependency stays at whatever version the earlier step gave it.
-            Some(Fate::Installed(_)) if change.verb == Verb::Install && !is_named(change) => false,
-            Some(fate) => !change.is_done_by(&fate),
+            Some(PackageState::Installed(_))
+                if change.verb == Verb::Install && !is_named(change) =>
+            {
+                false
+            }
+            Some(expected) => !change.is_done_by(&expected),
             None => true,
         });
         changes.sort_by_cached_key(|change| (!is_named(change), change.name.clone()));

@@ -3,7 +3,7 @@
 use plan_core::Note;
 
 use crate::HostPath;
-use crate::model::{Follow, Host, Stop, Want};
+use crate::model::{Follow, Host, Prefetch, Stop};
 
 fields! {
     /// They run while planning too.
@@ -21,11 +21,11 @@ impl Guards {
     pub fn run(&self, host: &mut Host<'_>, commands: &[String]) -> Result<(), Stop> {
         let mut created = None;
         if let Some(path) = &self.creates {
-            let place = host.paths().consult(path, Follow::Yes, Want::Nothing)?;
+            let place = host.paths().consult(path, Follow::Yes, Prefetch::Nothing)?;
             if place.node.is_some() {
                 return Ok(());
             }
-            host.doubt_after_opaque();
+            host.wait_for_commands();
             host.reason(Note::Missing { path: path.to_string() });
             host.own(&place.path);
             created = Some(place);
@@ -38,7 +38,7 @@ impl Guards {
             if !host.commands().guard(name, guard, runs_when)? {
                 return Ok(());
             }
-            if host.is_in_doubt() {
+            if host.is_conditional() {
                 break;
             }
         }

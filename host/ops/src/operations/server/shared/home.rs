@@ -3,7 +3,7 @@
 use super::account_tools::Defaults;
 use crate::HostPath;
 use crate::model::{
-    Account, Aim, Body, Follow, Harm, Host, Kind, Node, Place, Stop, Together, Want,
+    Account, Aim, Body, Follow, Harm, Host, Kind, Node, Place, Prefetch, Stop, Together,
 };
 
 /// A larger file of the skeleton is not read, and a step that needs its copy is conditional.
@@ -14,7 +14,7 @@ pub fn locate(host: &mut Host<'_>, account: &Account) -> Result<Option<Place>, S
     if ["/nonexistent", "/dev/null"].contains(&account.home.as_str()) {
         return Ok(None);
     }
-    let home = host.paths().consult(&account.home_path()?, Follow::Yes, Want::Nothing)?;
+    let home = host.paths().consult(&account.home_path()?, Follow::Yes, Prefetch::Nothing)?;
     host.own(&home.path);
     Ok(Some(home))
 }
@@ -30,7 +30,7 @@ pub fn predict_new(
         |kind, mode| Node { kind, mode, user: account.owner(), group: account.primary_group() };
     host.files().predict(home, Some(owned(Kind::Directory, defaults.home_mode)));
     let skeleton =
-        host.paths().consult(&HostPath::new(&defaults.skeleton), Follow::Yes, Want::Nothing)?;
+        host.paths().consult(&HostPath::new(&defaults.skeleton), Follow::Yes, Prefetch::Nothing)?;
     if skeleton.kind() != Some(&Kind::Directory) {
         return Ok(());
     }
@@ -64,7 +64,7 @@ pub fn predict_handover(
     confirm: &Option<HostPath>,
 ) -> Result<(), Stop> {
     let Ok(path) = new.home_path() else { return Ok(()) };
-    let home = host.paths().consult(&path, Follow::Yes, Want::Nothing)?;
+    let home = host.paths().consult(&path, Follow::Yes, Prefetch::Nothing)?;
     if !home.node.as_ref().is_some_and(|node| [old.owner(), new.owner()].contains(&node.user)) {
         return Ok(());
     }

@@ -7,7 +7,7 @@ use super::account_tools::warn_of_lockout;
 use super::shared_keys;
 use super::strict_modes::Reader;
 use crate::HostPath;
-use crate::model::{Account, Attributes, Body, Follow, Host, Stop, Want, WriteOptions};
+use crate::model::{Account, Attributes, Body, Follow, Host, Prefetch, Stop, WriteOptions};
 use crate::operations::files::shared::lines::Lines;
 use crate::schema::Mode;
 
@@ -101,7 +101,7 @@ pub struct KeyFile<'a> {
 
 impl KeyFile<'_> {
     pub fn ensure(&self, host: &mut Host<'_>, keys: &[String], goal: Goal) -> Result<(), Stop> {
-        let place = host.paths().subject(&self.path, Follow::Yes, Want::Contents)?;
+        let place = host.paths().subject(&self.path, Follow::Yes, Prefetch::Contents)?;
         host.own(&place.path);
         let old = host.paths().contents_or_empty(&place)?;
         let (new, what) = edit(&old, keys, goal).map_err(|error| error.context(&place.path))?;
@@ -124,7 +124,8 @@ impl KeyFile<'_> {
             warn_of_lockout(host, &self.account.name, "loses a key")?;
         }
         if place.node.is_none() {
-            let folder = host.paths().consult(&self.path.parent(), Follow::Yes, Want::Nothing)?;
+            let folder =
+                host.paths().consult(&self.path.parent(), Follow::Yes, Prefetch::Nothing)?;
             // A folder outside the home may serve other users too.
             let is_own =
                 self.account.home_path().is_ok_and(|home| self.path.below(&home).is_some());

@@ -3,7 +3,7 @@
 use plan_core::Diagnostic;
 
 use crate::HostPath;
-use crate::model::{Account, Follow, Host, Kind, Owner, Place, Stop, Table, Together, Want};
+use crate::model::{Account, Follow, Host, Kind, Owner, Place, Prefetch, Stop, Table, Together};
 
 /// Filesystems that other machines may have mounted too.
 const SHARED_TYPES: [&str; 13] = [
@@ -33,12 +33,12 @@ pub fn find(
     let other_homes = others
         .map(|other| {
             let written = other.home_path()?;
-            let real = host.paths().consult(&written, Follow::Yes, Want::Nothing)?.path;
+            let real = host.paths().consult(&written, Follow::Yes, Prefetch::Nothing)?.path;
             Ok((other.name.clone(), [written.normalized(), real]))
         })
         .readable();
     let table = host.settled_output("mountinfo", "cat /proc/self/mountinfo");
-    let home = host.paths().locate_to_write(&path, Follow::No, Want::Nothing)?;
+    let home = host.paths().locate_to_write(&path, Follow::No, Prefetch::Nothing)?;
     let Some(node) = home.node.as_ref().filter(|node| node.kind != Kind::Special) else {
         return Ok(None);
     };
@@ -77,7 +77,7 @@ fn other_owner(
     account: &Account,
     home: &HostPath,
 ) -> Result<Option<String>, Stop> {
-    host.paths().doubt_possible_writes(&[&home.to_string()]);
+    host.paths().wait_for_possible_writes(&[&home.to_string()]);
     let written = host.changed_paths().filter(|(path, _)| path.below(home).is_some());
     let mut owners: Vec<Owner> = written.filter_map(|(_, node)| Some(node?.user.clone())).collect();
     owners.retain(|owner| *owner != account.owner() && owner.id != Some(0));
@@ -103,7 +103,7 @@ fn other_owner(
         holders.into_iter().collect::<Result<Vec<_>, Stop>>()?.into_iter().flatten().next();
     if holder.is_some() {
         // An earlier step may remove those files, or give them away.
-        host.paths().doubt_until_written_below(home, home);
+        host.paths().wait_for_writers_below(home, home);
     }
     Ok(holder)
 }

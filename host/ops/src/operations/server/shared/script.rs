@@ -32,7 +32,7 @@ pub fn run(
     };
     let call = match backend.project_script(outline.as_deref().unwrap_or(&script), args) {
         // It may be for another kind of host.
-        Err(_) if host.context.answers.is_offline() => return Err(Stop::Need),
+        Err(_) if host.context.answers.is_offline() => return Err(Stop::Unanswered),
         Ok(outlined) if outline.is_some() => Some(backend.project_script(&script, args)?)
             .filter(|call| call.interpreter == outlined.interpreter)
             .ok_or_else(|| Stop::error("a script's `#!` line cannot hold a secret"))?,

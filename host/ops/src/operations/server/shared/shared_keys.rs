@@ -4,13 +4,13 @@
 use plan_core::Diagnostic;
 
 use crate::HostPath;
-use crate::model::{Account, Follow, Host, Place, Stop, Together, Want};
+use crate::model::{Account, Follow, Host, Place, Prefetch, Stop, Together};
 
 /// What the user owns is its own even if another account has that home, as `operator` has `/root`.
 pub fn refuse(host: &mut Host<'_>, account: &Account, file: &Place) -> Result<(), Stop> {
     let mut folder = None;
     for path in file.path.parent().ancestors() {
-        folder = host.paths().consult(&path, Follow::No, Want::Nothing)?.node;
+        folder = host.paths().consult(&path, Follow::No, Prefetch::Nothing)?.node;
         if folder.is_some() {
             break;
         }
@@ -48,7 +48,7 @@ fn shared_path(
     let own_home = account.home_path().unwrap_or_else(|_| HostPath::new("/"));
     let [own_home, keys, folder, home] =
         [own_home, home.join(".ssh/authorized_keys"), home.join(".ssh"), home].map(|path| {
-            host.paths().consult(&path, Follow::Yes, Want::Nothing).map(|place| place.path)
+            host.paths().consult(&path, Follow::Yes, Prefetch::Nothing).map(|place| place.path)
         });
     // Many services have `/` for a home, which makes nothing below it theirs.
     let (own_home, home) = (own_home?, home?);

@@ -5,7 +5,7 @@ use plan_core::{Diagnostic, Note};
 
 use super::sshd_config::SshdConfig;
 use crate::HostPath;
-use crate::model::{Account, Attributes, Follow, Host, Kind, Node, Place, Stop, Want};
+use crate::model::{Account, Attributes, Follow, Host, Kind, Node, Place, Prefetch, Stop};
 use crate::schema::Mode;
 
 /// sshd, as it reads one file of one user.
@@ -33,7 +33,7 @@ impl<'a> Reader<'a> {
         let home = account
             .home_path()
             .ok()
-            .map(|home| host.paths().consult(&home, Follow::Yes, Want::Nothing));
+            .map(|home| host.paths().consult(&home, Follow::Yes, Prefetch::Nothing));
         Ok(Reader { account, path, home: home.transpose()?.map(|home| home.path) })
     }
 
@@ -42,14 +42,14 @@ impl<'a> Reader<'a> {
     pub fn open_way_to(&self, host: &mut Host<'_>, file: &Place) -> Result<Attributes, Stop> {
         let mut way = vec![file.clone()];
         for path in file.path.parent().ancestors() {
-            way.push(host.paths().consult(&path, Follow::No, Want::Nothing)?);
+            way.push(host.paths().consult(&path, Follow::No, Prefetch::Nothing)?);
             if self.home.as_ref() == Some(&path) {
                 break;
             }
         }
         // It passes through the folders above the home too, and those on the way to any link.
         for path in file.path.parent().ancestors().chain(self.path.parent().ancestors()) {
-            let folder = host.paths().consult(&path, Follow::Yes, Want::Nothing)?;
+            let folder = host.paths().consult(&path, Follow::Yes, Prefetch::Nothing)?;
             if way.iter().all(|place| place.path != folder.path) {
                 self.require_entry(host, &folder)?;
             }

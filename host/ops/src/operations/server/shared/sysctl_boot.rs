@@ -1,7 +1,7 @@
 //! The files from which a boot sets kernel parameters.
 
 use crate::HostPath;
-use crate::model::{Follow, Host, Kind, Stop, Together, Want};
+use crate::model::{Follow, Host, Kind, Prefetch, Stop, Together};
 use crate::operations::systemd::manager::BOOTED;
 
 pub const FOLDER: &str = "/etc/sysctl.d";
@@ -44,7 +44,7 @@ impl Boot {
     /// systemd reads `/etc/sysctl.conf` only through a link in a folder. Other init systems read it last.
     pub fn read(host: &mut Host<'_>) -> Result<Boot, Stop> {
         let is_systemd = host.paths().exists(BOOTED);
-        host.paths().prefetch(&HostPath::new(MAIN_FILE), Want::Contents);
+        host.paths().prefetch(&HostPath::new(MAIN_FILE), Prefetch::Contents);
         let mut paths = host
             .paths()
             .entries_of(&FOLDERS.map(HostPath::new), |host, path| host.paths().children(path))?;
@@ -55,7 +55,7 @@ impl Boot {
         let files = paths
             .iter()
             .map(|path| {
-                let place = host.paths().consult(path, Follow::Yes, Want::Contents)?;
+                let place = host.paths().consult(path, Follow::Yes, Prefetch::Contents)?;
                 // A link to /dev/null, say, sets nothing.
                 let is_file = matches!(place.kind(), Some(Kind::File(_)));
                 let bytes =

@@ -7,7 +7,7 @@ use super::account_tools::{Call, Defaults, Suite, is_login};
 use super::own_home;
 use super::processes::Running;
 use crate::HostPath;
-use crate::model::{Account, Follow, GROUPS, Host, Kind, Place, Stop, Together, USERS, Want};
+use crate::model::{Account, Follow, GROUPS, Host, Kind, Place, Prefetch, Stop, Together, USERS};
 
 /// Where systems keep a file with a user's name: its crontab, or its mailbox.
 const SPOOLS: [&str; 4] =
@@ -100,8 +100,9 @@ impl Removal<'_> {
 
     fn spooled(&self, host: &mut Host<'_>) -> Result<Vec<Place>, Stop> {
         let spools = SPOOLS.iter().map(|folder| HostPath::new(folder).join(&self.account.name));
-        let mut places =
-            spools.map(|path| host.paths().consult(&path, Follow::No, Want::Nothing)).readable()?;
+        let mut places = spools
+            .map(|path| host.paths().consult(&path, Follow::No, Prefetch::Nothing))
+            .readable()?;
         // BusyBox's crontabs are root's.
         places.retain(|place| {
             let is_crontab = place.path.parent().bytes().ends_with(b"/crontabs");

@@ -11,9 +11,7 @@ pub use self::commands::{Part, commands};
 pub(crate) use self::shown::{closes, shows_diff};
 pub use self::shown::{private_path, shown};
 use crate::backend::Use;
-pub use crate::grants::fence_fact; // TEMPORARY
 use crate::model::Operation;
-pub use crate::model::Text; // TEMPORARY
 use crate::model::{FactCode, OperationCode};
 pub use crate::model::{FactEntry, FactReader, OperationEntry};
 use crate::schema::{Definition, Registry};
@@ -123,7 +121,7 @@ pub fn decode_fact(
 
 #[test]
 fn every_argument_declares_its_capability() {
-    let operations = OPERATIONS.iter().map(|entry| (entry.kind, entry.shape));
+    let operations = OPERATIONS.iter().map(|entry| (entry.name, entry.shape));
     let facts = FACTS.iter().map(|entry| (entry.name, entry.shape));
     for (owner, shape) in operations.chain(facts).chain([("the options", &**Options::SHAPE)]) {
         for field in shape.fields {
@@ -137,7 +135,7 @@ fn every_argument_declares_its_capability() {
 fn no_argument_has_the_name_of_an_option() {
     let options = Options::SHAPE.fields.iter().map(|field| field.name);
     let taken: Vec<&str> = options.chain(["name", "when"]).collect();
-    let operations = OPERATIONS.iter().map(|entry| (entry.kind, entry.shape));
+    let operations = OPERATIONS.iter().map(|entry| (entry.name, entry.shape));
     for (owner, shape) in operations.chain(FACTS.iter().map(|entry| (entry.name, entry.shape))) {
         for field in shape.fields {
             assert!(!taken.contains(&field.name), "`{}` of {owner}", field.name);

@@ -4,7 +4,7 @@ use super::{ANY, Grant};
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Need {
+pub struct Permission {
     pub grant: Grant,
     /// [`ANY`] is met only by itself. A path is absolute, without `.` or `..`.
     pub name: String,
@@ -12,17 +12,17 @@ pub struct Need {
     pub because: Option<String>,
 }
 
-impl Need {
-    pub fn new(grant: Grant, name: impl Into<String>) -> Need {
-        Need { grant, name: name.into(), because: None }
+impl Permission {
+    pub fn new(grant: Grant, name: impl Into<String>) -> Permission {
+        Permission { grant, name: name.into(), because: None }
     }
 
-    pub fn any(grant: Grant) -> Need {
-        Need::new(grant, ANY)
+    pub fn any(grant: Grant) -> Permission {
+        Permission::new(grant, ANY)
     }
 
-    pub fn because(self, why: impl Into<String>) -> Need {
-        Need { because: Some(why.into()), ..self }
+    pub fn because(self, why: impl Into<String>) -> Permission {
+        Permission { because: Some(why.into()), ..self }
     }
 
     pub(super) fn is_met_by(&self, pattern: &str) -> bool {
@@ -128,7 +128,7 @@ mod tests {
             (Grant::Services, "nginx", "nginx.service", true),
             (Grant::Services, "nginx", "nginx.socket", false),
         ] {
-            assert_eq!(Need::new(grant, name).is_met_by(pattern), is_met, "{pattern} {name}");
+            assert_eq!(Permission::new(grant, name).is_met_by(pattern), is_met, "{pattern} {name}");
         }
     }
 }

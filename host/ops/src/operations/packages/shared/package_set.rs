@@ -6,11 +6,11 @@ use crate::model::{Expected, Host, Topic};
 
 /// Named after the database, such as `dpkg`.
 #[derive(Clone, Copy)]
-pub struct Ledger<'a>(pub &'a str);
+pub struct PackageSet<'a>(pub &'a str);
 
 /// How an earlier step leaves a package.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum PackageState {
     /// The version is empty where the manager could not foretell it.
     Installed(String),
     Removed,
@@ -18,29 +18,29 @@ pub enum Fate {
     Purged,
 }
 
-const PACKAGES: Topic<Fate> = Topic::new("package");
+const PACKAGES: Topic<PackageState> = Topic::new("package");
 /// By database: set by each step that installs or removes something.
 const CHANGED: Topic<()> = Topic::new("package change");
 /// By database: what stands for the sources at the last refresh.
 const REFRESHED: Topic<String> = Topic::new("package index");
 
-impl Ledger<'_> {
+impl PackageSet<'_> {
     pub(super) fn key(self, name: &str) -> String {
         format!("{}:{name}", self.0)
     }
 
     /// For a package that the step names: if an earlier step only may change it, that is a doubt.
-    pub fn fate(self, host: &mut Host<'_>, name: &str) -> Option<Fate> {
+    pub fn expected(self, host: &mut Host<'_>, name: &str) -> Option<PackageState> {
         PACKAGES.get(host, &self.key(name))
     }
 
-    /// As [`Ledger::fate`], counting only steps that are sure to act.
-    pub fn certain_fate(self, host: &mut Host<'_>, name: &str) -> Option<Fate> {
+    /// As [`PackageSet::expected`], counting only steps that are sure to act.
+    pub fn surely_expected(self, host: &mut Host<'_>, name: &str) -> Option<PackageState> {
         PACKAGES.peek(host, &self.key(name))?.known()
     }
 
-    pub fn record(self, host: &mut Host<'_>, name: &str, fate: Fate) {
-        PACKAGES.set(host, &self.key(name), fate);
+    pub fn record(self, host: &mut Host<'_>, name: &str, expected: PackageState) {
+        PACKAGES.set(host, &self.key(name), expected);
         CHANGED.set(host, self.0, ());
     }
 

@@ -1,22 +1,22 @@
 //! Holds a module's step or fact to its path grants, by where its paths lead on the host. It is part
 //! of the check that the plan and apply share, so paths are resolved again before they are acted on.
 
-use plan_core::grants::{Grant, Need, Origin, is_below};
+use plan_core::grants::{Grant, Origin, Permission, is_below};
 use plan_core::{Diagnostic, Map, Value};
 
-use super::needs;
+use super::permissions;
 use crate::HostPath;
-use crate::model::{Before, Follow, Host, Kind, Stop, Together, Want};
+use crate::model::{Before, Follow, Host, Kind, Prefetch, Stop, Together};
 use crate::schema::{Arg, Capability, Shape};
 
-pub struct Fence<'a> {
+pub struct GrantCheck<'a> {
     pub origin: &'a Origin,
     pub kind: &'a str,
     pub shape: &'a Shape,
     pub args: &'a Map,
 }
 
-impl Fence<'_> {
+impl GrantCheck<'_> {
     /// Runs `check` only if the arguments lead where they may, and then audits what it reached.
     pub(crate) fn around<T>(
         &self,
@@ -25,7 +25,7 @@ impl Fence<'_> {
     ) -> Result<T, Stop> {
         let links = self.aside(host, |host| self.arguments(host))?;
         let result = check(host);
-        if !matches!(result, Err(Stop::Need)) {
+        if !matches!(result, Err(Stop::Unanswered)) {
             self.aside(host, |host| {
                 let seen = host.trace.audited_reads();
                 self.audit(host, &seen)?;
@@ -69,11 +69,11 @@ impl Fence<'_> {
         let mut places = Vec::new();
         for (grant, given, follow) in wanted {
             let absolute = host.paths().absolute(&given)?;
-            let written = needs::path(grant, &absolute);
+            let written = permissions::path(grant, &absolute);
             self.judge(host, self.origin.require(&written, self.kind))?;
             places.push((
                 grant,
-                host.paths().locate(&absolute, follow, Want::Nothing),
+                host.paths().locate(&absolute, follow, Prefetch::Nothing),
                 written.name,
             ));
         }
@@ -97,7 +97,7 @@ impl Fence<'_> {
     ) -> Result<(), Stop> {
         let unseen = links.into_iter().filter(|(_, link, _)| !seen.contains(link));
         let judge = |(grant, link, why): (Grant, HostPath, String)| {
-            let end = host.paths().locate(&link, Follow::Yes, Want::Nothing)?;
+            let end = host.paths().locate(&link, Follow::Yes, Prefetch::Nothing)?;
             self.reached(host, grant, &end.path, Some(why))
         };
         unseen.map(judge).together().map(drop)
@@ -132,8 +132,8 @@ impl Fence<'_> {
             match after.as_ref().map(|node| (&node.kind, node.mode)) {
                 Some((Kind::Directory, _)) if is_new && self.is_on_the_way(host, &path) => continue,
                 Some((Kind::File(_), mode)) if mode.is_setid() => {
-                    let need =
-                        Need::any(Grant::Setuid).because(format!("{path} would have mode {mode}"));
+                    let need = Permission::any(Grant::Setuid)
+                        .because(format!("{path} would have mode {mode}"));
                     self.judge(host, self.origin.require(&need, self.kind))?;
                 }
                 Some((Kind::Link(target), _)) => links.push((path.clone(), target.clone())),
@@ -166,15 +166,15 @@ impl Fence<'_> {
         let why = format!("the link {link} would lead there");
         self.judge(
             host,
-            self.origin.require(&needs::path(Grant::Write, &whole).because(&why), self.kind),
+            self.origin.require(&permissions::path(Grant::Write, &whole).because(&why), self.kind),
         )?;
-        let real = host.paths().locate(&whole, Follow::Yes, Want::Nothing)?.path;
+        let real = host.paths().locate(&whole, Follow::Yes, Prefetch::Nothing)?.path;
         self.reached(host, Grant::Write, &real, Some(why))
     }
 
     /// A missing folder above a granted path may be made, since the grant is of no use without it.
     fn is_on_the_way(&self, host: &Host<'_>, folder: &HostPath) -> bool {
-        let need = needs::path(Grant::Write, folder);
+        let need = permissions::path(Grant::Write, folder);
         host.trace.own.iter().any(|own| own.below(folder).is_some())
             || self.origin.0.iter().all(|module| {
                 let mut granted = module.allowed.list(Grant::Write).iter();
@@ -183,7 +183,7 @@ impl Fence<'_> {
     }
 
     fn allows(&self, grant: Grant, path: &HostPath) -> bool {
-        self.origin.require_allowed(&needs::path(grant, path), self.kind).is_ok()
+        self.origin.require_allowed(&permissions::path(grant, path), self.kind).is_ok()
     }
 
     fn reached(
@@ -193,7 +193,7 @@ impl Fence<'_> {
         path: &HostPath,
         because: Option<String>,
     ) -> Result<(), Stop> {
-        let need = Need { because, ..needs::path(grant, path) };
+        let need = Permission { because, ..permissions::path(grant, path) };
         self.judge(host, self.origin.require_allowed(&need, self.kind))
     }
 

@@ -1,15 +1,16 @@
 //! From an argument's capability and value to the grants that it needs.
 
 use plan_core::Value;
-use plan_core::grants::{Grant, Need};
+use plan_core::grants::{Grant, Permission};
 
 use crate::HostPath;
 use crate::schema::{Arg, Capability, GivenMode, windows_path};
 
-pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
-    let code = |why: &str| Need::any(Grant::Commands).because(format!("`{argument}` {why}"));
-    let named =
-        |grant: Grant, name: Option<&str>| name.map_or(Need::any(grant), |it| Need::new(grant, it));
+pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Permission> {
+    let code = |why: &str| Permission::any(Grant::Commands).because(format!("`{argument}` {why}"));
+    let named = |grant: Grant, name: Option<&str>| {
+        name.map_or(Permission::any(grant), |it| Permission::new(grant, it))
+    };
     let word = match value {
         // Even an empty list of keys is one that others can be removed for.
         Value::List(items) if !matches!(capability, Capability::Code | Capability::Login) => {
@@ -27,7 +28,7 @@ pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
         Capability::Write => Vec::from_iter(written(Grant::Write, value)),
         Capability::Mode => {
             let is_plain = GivenMode::read(value.clone()).is_ok_and(|mode| mode.setid_bits() == 0);
-            Vec::from_iter((!is_plain).then(|| Need::any(Grant::Setuid)))
+            Vec::from_iter((!is_plain).then(|| Permission::any(Grant::Setuid)))
         }
         Capability::User => vec![named(Grant::Users, word)],
         Capability::Group => vec![named(Grant::Groups, word)],
@@ -38,8 +39,8 @@ pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
         Capability::AptPackage => {
             vec![named(Grant::Packages, word.and_then(|spec| spec.split(['=', '/', ':']).next()))]
         }
-        Capability::Download => vec![Need::any(Grant::Downloads)],
-        Capability::AllPackages => vec![Need::any(Grant::Packages)],
+        Capability::Download => vec![Permission::any(Grant::Downloads)],
+        Capability::AllPackages => vec![Permission::any(Grant::Packages)],
         Capability::Service if word.is_none_or(|name| name.contains('/')) => {
             vec![code("names a unit by its path")]
         }
@@ -49,28 +50,29 @@ pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Need> {
         Capability::Sysctl => vec![code("is outside net.* and vm.*, and may name a program")],
         Capability::Command => vec![named(Grant::Commands, word)],
         Capability::Code => vec![code("can make the host run code that the plan does not show")],
-        Capability::Login => vec![Need::any(Grant::Logins)],
+        Capability::Login => vec![Permission::any(Grant::Logins)],
         Capability::Privilege => vec![named(Grant::Privilege, word)],
         Capability::Env => {
             let names = value.as_map().into_iter().flat_map(|map| map.iter());
-            names.map(|(name, _)| Need::new(Grant::Env, name)).collect()
+            names.map(|(name, _)| Permission::new(Grant::Env, name)).collect()
         }
-        Capability::Stdin => vec![Need::any(Grant::Stdin)],
+        Capability::Stdin => vec![Permission::any(Grant::Stdin)],
     }
 }
 
 /// `path` is absolute. It is read as if it held no link.
-pub fn path(grant: Grant, path: &HostPath) -> Need {
-    Need::new(grant, path.normalized().to_string())
+pub fn path(grant: Grant, path: &HostPath) -> Permission {
+    Permission::new(grant, path.normalized().to_string())
 }
 
-fn written(grant: Grant, value: &Value) -> Option<Need> {
+fn written(grant: Grant, value: &Value) -> Option<Permission> {
     match HostPath::read(value.clone()) {
         Ok(given) if given.has_drive() => Some(
-            windows_path::resolve(None, &given).map_or(Need::any(grant), |it| path(grant, &it)),
+            windows_path::resolve(None, &given)
+                .map_or(Permission::any(grant), |it| path(grant, &it)),
         ),
         Ok(given) => given.bytes().starts_with(b"/").then(|| path(grant, &given)),
-        Err(_) => Some(Need::any(grant)),
+        Err(_) => Some(Permission::any(grant)),
     }
 }
 
