@@ -8,6 +8,7 @@ pub(super) mod inheritance;
 pub(super) mod members;
 pub(super) mod modes;
 pub(super) mod mounts;
+pub(super) mod permissions;
 pub(super) mod privacy;
 pub(super) mod removal;
 pub(super) mod secrets;

@@ -41,7 +41,7 @@ impl Files<'_, '_> {
         let is_folder = kind == Kind::Directory;
         let before: Mode = match (&place.node, self.close_new_file(place, owner).mode) {
             (Some(node), _) => {
-                super::effects::with_attributes(node.clone(), &owner.with_mode(None)).mode
+                super::permissions::with_attributes(node.clone(), &owner.with_mode(None)).mode
             }
             (None, Some(closed)) => closed,
             (None, None) => self.born(&place.path, kind)?.mode,
