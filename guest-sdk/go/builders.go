@@ -52,7 +52,7 @@ func (b *StepBuilder[B]) When(condition Condition) B { return b.Option("when", c
 
 // Emit adds the step to the plan.
 func (b *StepBuilder[B]) Emit() Step {
-	return Step{wire.Emit(b.draft.kind, b.draft.args, b.draft.finish(), b.draft.at) + 1}
+	return Step{wire.OperationsEmit(b.draft.kind, b.draft.args, b.draft.finish(), b.draft.at) + 1}
 }
 
 // FactBuilder is embedded by the builder of every fact.
@@ -65,12 +65,13 @@ func StartFact[B any](b *FactBuilder[B], self B, name string) B {
 }
 
 // ReadFact reads a fact as a T. The typed facts call it.
-func ReadFact[T, B any](b *FactBuilder[B]) T { return readFact[T](b.draft, wire.Fact) }
+func ReadFact[T, B any](b *FactBuilder[B]) T { return readFact[T](b.draft, wire.FactsGet) }
 
-func readFact[T any](d *draft, get func(string, Map, Map, site.Path) any) T {
-	fact, err := value.Decode[T](get(d.kind, d.args, d.finish(), d.at))
+func readFact[T any](d *draft, get func(string, Map, Map, site.Path) (any, bool)) T {
+	plain, _ := get(d.kind, d.args, d.finish(), d.at)
+	fact, err := value.Decode[T](plain)
 	if err != nil {
-		wire.Fail(fmt.Sprintf("%s %v", d.kind, err), d.at)
+		wire.RuntimeFail(fmt.Sprintf("%s %v", d.kind, err), d.at)
 	}
 	return fact
 }
@@ -118,7 +119,7 @@ func (b *ScopeBuilder) When(condition Condition) *ScopeBuilder { return b.Option
 
 // Run calls body with these options in force.
 func (b *ScopeBuilder) Run(body func()) {
-	wire.EnterScope(b.draft.finish(), b.draft.at)
-	defer wire.LeaveScope()
+	wire.OperationsEnterScope(b.draft.finish(), b.draft.at)
+	defer wire.OperationsLeaveScope()
 	body()
 }

@@ -36,7 +36,7 @@ func newDraft(kind, ending string) *draft {
 // A step that was built and then forgotten would otherwise vanish without a word.
 func refuseUnused() {
 	for _, d := range unused {
-		wire.Fail(fmt.Sprintf("%s was never used: end it with `.%s()`", d.kind, d.ending), d.at)
+		wire.RuntimeFail(fmt.Sprintf("%s was never used: end it with `.%s()`", d.kind, d.ending), d.at)
 	}
 }
 

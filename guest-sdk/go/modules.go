@@ -26,7 +26,7 @@ func CallModule(operation string) *ModuleCall {
 
 // Emit runs the module, which adds its steps to the plan.
 func (b *ModuleCall) Emit() Called {
-	returned, handle := wire.CallModule(b.draft.kind, b.draft.args, b.draft.finish(), b.draft.at)
+	returned, handle := wire.ModulesCall(b.draft.kind, b.draft.args, b.draft.finish(), b.draft.at)
 	return Called{Step{handle + 1}, returned}
 }
 
@@ -44,7 +44,7 @@ func ModuleFact[T any](name string) *ModuleFactCall[T] {
 }
 
 // Get reads the fact.
-func (b *ModuleFactCall[T]) Get() T { return readFact[T](b.draft, wire.ModuleFact) }
+func (b *ModuleFactCall[T]) Get() T { return readFact[T](b.draft, wire.ModulesFact) }
 
 // A Module says what it is, offers and asks for.
 type Module struct {
@@ -88,7 +88,7 @@ func (p Parameter) PlanValue() any {
 
 // Serve makes the program a module. main calls it once.
 func Serve(module Module) {
-	request, isModule := wire.Request()
+	request, isModule := wire.InvocationRequest()
 	if !isModule {
 		Failf("this is a module, not a deploy: add it with `plan module add`, and call it")
 	}
@@ -107,5 +107,5 @@ func Serve(module Module) {
 	if err != nil {
 		Failf("the module's value %v", err)
 	}
-	wire.Respond(Map{{Key: "value", Value: plain}})
+	wire.InvocationRespond(Map{{Key: "value", Value: plain}})
 }

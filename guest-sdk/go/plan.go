@@ -41,25 +41,25 @@ func As[T any](untyped any) T {
 }
 
 // Section starts a heading. All hosts finish what comes before it first, so every host should call it.
-func Section(name string) { wire.Section(name, site.Here()) }
+func Section(name string) { wire.OperationsSection(name, site.Here()) }
 
 // Now is when the run started. It is the same for every host, and `--now` sets it.
-func Now() time.Time { return time.Unix(0, int64(wire.Now())).UTC() }
+func Now() time.Time { return time.Unix(0, int64(wire.RuntimeNow())).UTC() }
 
 // Debugf logs a line that only `--verbose` shows.
 func Debugf(format string, args ...any) {
-	wire.Log(wire.Debug, fmt.Sprintf(format, args...), site.Here())
+	wire.RuntimeLog(wire.Debug, fmt.Sprintf(format, args...), site.Here())
 }
 
 // Infof logs a line.
 func Infof(format string, args ...any) {
-	wire.Log(wire.Info, fmt.Sprintf(format, args...), site.Here())
+	wire.RuntimeLog(wire.Info, fmt.Sprintf(format, args...), site.Here())
 }
 
 // Warnf logs a warning.
 func Warnf(format string, args ...any) {
-	wire.Log(wire.Warning, fmt.Sprintf(format, args...), site.Here())
+	wire.RuntimeLog(wire.Warning, fmt.Sprintf(format, args...), site.Here())
 }
 
 // Failf ends the deploy and fails this host. The others go on.
-func Failf(format string, args ...any) { wire.Fail(fmt.Sprintf(format, args...), site.Here()) }
+func Failf(format string, args ...any) { wire.RuntimeFail(fmt.Sprintf(format, args...), site.Here()) }

@@ -29,7 +29,7 @@ func (s Step) Failed() Condition { return Condition{"failed", int64(s.handle())}
 
 // WillChange is the plan's guess, now, at whether the step will change something. It is true when
 // unsure. It costs a round trip, and can be wrong: prefer When(step.Changed()).
-func (s Step) WillChange() bool { return wire.WillChange(s.handle(), site.Here()) }
+func (s Step) WillChange() bool { return wire.OperationsWillChange(s.handle(), site.Here()) }
 
 // A Condition is decided at apply.
 type Condition struct {

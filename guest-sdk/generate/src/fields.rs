@@ -1,8 +1,11 @@
-//! What the Go and C generators both need to know of the catalogue's fields.
+//! What the generators need to know of the registry's fields.
 
 use std::collections::BTreeMap;
 
+use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_ops::schema::{Field, Shape, Type};
+
+type Records = BTreeMap<&'static str, &'static Shape>;
 
 /// A field's doc comment, with its default.
 pub fn described(field: &Field) -> String {
@@ -13,13 +16,25 @@ pub fn described(field: &Field) -> String {
     text
 }
 
-/// Whether leaving it out means false, 0 or empty.
-pub fn has_zero_default(field: &Field) -> bool {
-    field.default_text().is_none_or(|text| ["false", "0", "\"\""].contains(&text.as_str()))
+/// The required fields, and the optional ones.
+pub fn split(shape: &Shape) -> (Vec<&Field>, Vec<&Field>) {
+    shape.fields.iter().partition(|field| field.default.is_none())
 }
 
-/// The records that these types hold at any depth, by name.
-pub fn records_in(types: impl Iterator<Item = Type>) -> BTreeMap<&'static str, &'static Shape> {
+/// The records that facts return.
+pub fn fact_records() -> Records {
+    records_in(FACTS.iter().map(|fact| fact.output))
+}
+
+/// The records that any call takes or returns.
+pub fn all_records() -> Records {
+    let shapes = OPERATIONS.iter().map(|it| it.shape).chain(FACTS.iter().map(|it| it.shape));
+    let arguments = shapes.flat_map(|shape| shape.fields).map(|field| field.ty);
+    records_in(arguments.chain(FACTS.iter().map(|fact| fact.output)))
+}
+
+/// At any depth.
+fn records_in(types: impl Iterator<Item = Type>) -> Records {
     let (mut records, mut pending) = (BTreeMap::new(), types.collect::<Vec<Type>>());
     while let Some(ty) = pending.pop() {
         match ty {

@@ -1,4 +1,4 @@
-//! Writes what follows from the WIT and the catalogue: the SDKs' typed calls, and the reference.
+//! Writes what follows from the WIT and the registry: the SDKs' typed calls, and the reference.
 
 mod c;
 mod fields;
@@ -12,8 +12,8 @@ mod typescript;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use plan_ops::registry::FACTS;
-use plan_ops::schema::{Definition, Registry, Shape};
+use plan_ops::schema::{Definition, Registry};
+use wit_bindgen_core::wit_parser::{Resolve, WorldId};
 
 pub type Error = Box<dyn std::error::Error + Send + Sync>;
 
@@ -31,7 +31,7 @@ pub fn files() -> Result<Vec<File>, Error> {
         rust::files()?,
         python::files(),
         typescript::files(),
-        go::files(),
+        go::files()?,
         c::files()?,
         reference::files(),
         surface::files()?,
@@ -39,9 +39,25 @@ pub fn files() -> Result<Vec<File>, Error> {
     .concat())
 }
 
+fn world(name: &str) -> Result<(Resolve, WorldId), Error> {
+    let mut resolve = Resolve::default();
+    let (package, _) = resolve.push_dir(repository().join("wit"))?;
+    let world = resolve.select_world(&[package], Some(name))?;
+    Ok((resolve, world))
+}
+
 /// A doc comment's lines, without the space that follows `///`.
 fn doc_lines(doc: &str) -> impl Iterator<Item = &str> {
     doc.lines().map(|line| line.strip_prefix(' ').unwrap_or(line))
+}
+
+/// Each line after `marker`, which starts with any indent.
+fn line_comment(text: &str, marker: &str) -> String {
+    doc_lines(text).map(|line| format!("{marker} {line}").trim_end().to_owned() + "\n").collect()
+}
+
+fn pascal_case(name: &str) -> String {
+    name.split(['.', '_']).map(|word| word[..1].to_uppercase() + &word[1..]).collect()
 }
 
 /// Entries by the part of their name before the dot, each with the part after it.
@@ -51,15 +67,10 @@ fn families<T>(
     let mut families: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     for entry in entries.iter() {
         let (family, member) =
-            entry.name.split_once('.').expect("a name in the catalogue has a dot");
+            entry.name.split_once('.').expect("a name in the registry has a dot");
         families.entry(family).or_default().push((member, entry));
     }
     families
-}
-
-/// The records that facts return, by name.
-fn fact_records() -> BTreeMap<&'static str, &'static Shape> {
-    fields::records_in(FACTS.iter().map(|fact| fact.output))
 }
 
 #[test]

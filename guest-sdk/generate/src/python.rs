@@ -7,7 +7,8 @@ use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_ops::schema::{Field, Fields, Shape, Type};
 use serde_json::{Value, json};
 
-use crate::{File, NOTICE, doc_lines, fact_records, families};
+use crate::fields::{fact_records, split};
+use crate::{File, NOTICE, doc_lines, families};
 
 const KEYWORDS: &str = "and as assert async await break class continue def del elif else except \
     finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
@@ -73,12 +74,8 @@ fn stub() -> String {
 
 fn attributes(shape: &Shape, ty: impl Fn(&Field) -> String) -> String {
     let attribute = |field: &Field| {
-        format!(
-            "\n    {}: {}\n{}",
-            identifier(field.name),
-            ty(field),
-            docstring(&meaning(field), 1)
-        )
+        let (name, docs) = (identifier(field.name), docstring(&meaning(field), 1));
+        format!("\n    {name}: {}\n{docs}", ty(field))
     };
     shape.fields.iter().map(attribute).collect()
 }
@@ -108,10 +105,6 @@ fn function(member: &str, shape: &Shape, options: &str, result: &str, depth: usi
         identifier(member),
         docstring(&text, depth + 1)
     )
-}
-
-fn split(shape: &Shape) -> (Vec<&Field>, Vec<&Field>) {
-    shape.fields.iter().partition(|field| field.default.is_none())
 }
 
 fn parameter_type(ty: Type) -> String {
@@ -173,7 +166,7 @@ fn identifier(name: &str) -> String {
     if KEYWORDS.split(' ').any(|word| word == name) { format!("{name}_") } else { name.to_owned() }
 }
 
-/// `plan/_catalogue.py` has its types. One entry a line keeps its diffs readable.
+/// `plan/_registry.py` has its types. One entry a line keeps its diffs readable.
 fn table() -> String {
     let names = |fields: &[&Field]| fields.iter().map(|field| field.name).collect::<Value>();
     let signature = |shape: &Shape, result: Value| {

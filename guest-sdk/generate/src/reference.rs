@@ -5,7 +5,8 @@ use plan_ops::backend::{Use, powershell::support};
 use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_ops::schema::{Definition, Fields, Registry, Shape};
 
-use crate::{File, NOTICE, doc_lines, fact_records, families};
+use crate::fields::fact_records;
+use crate::{File, NOTICE, doc_lines, families};
 
 pub fn files() -> Vec<File> {
     vec![("docs/operations.md".to_owned(), operations()), ("docs/facts.md".to_owned(), facts())]
@@ -15,10 +16,10 @@ fn operations() -> String {
     let mut page = format!("<!-- {NOTICE} -->\n# Operations\n\n{}", index(&OPERATIONS));
     page += "\nEvery step also takes `name`, `when` and the [options](#options). A list of one may be given as its item.\nAn operation works on [Windows](windows.md) only if its section says so.\n";
     for entry in OPERATIONS.iter() {
-        page += &format!("\n## {}\n\n{}", entry.name, section(entry.shape, "Argument"));
+        page += &section(entry.name, entry.shape, "Argument");
         page += &on_windows(entry.name, Use::Operation);
     }
-    page + &format!("\n## Options\n\n{}", section(Options::SHAPE, "Option"))
+    page + &section("Options", Options::SHAPE, "Option")
 }
 
 fn facts() -> String {
@@ -27,16 +28,12 @@ fn facts() -> String {
     );
     page += &index(&FACTS);
     for entry in FACTS.iter() {
-        page += &format!(
-            "\n## {}\n\n{}\nResult: {}.\n",
-            entry.name,
-            section(entry.shape, "Argument"),
-            entry.output
-        );
+        page += &section(entry.name, entry.shape, "Argument");
+        page += &format!("\nResult: {}.\n", entry.output);
         page += &on_windows(entry.name, Use::Fact);
     }
     for shape in fact_records().into_values() {
-        page += &format!("\n## {}\n\n{}", shape.name, section(shape, "Field"));
+        page += &section(shape.name, shape, "Field");
     }
     page
 }
@@ -58,8 +55,9 @@ fn index<T>(entries: &'static Registry<T>) -> String {
     families(entries).into_iter().map(line).collect()
 }
 
-fn section(shape: &Shape, noun: &str) -> String {
-    let mut text: String = doc_lines(shape.doc).map(|line| format!("{line}\n")).collect();
+fn section(title: &str, shape: &Shape, noun: &str) -> String {
+    let mut text = format!("\n## {title}\n\n");
+    text.extend(doc_lines(shape.doc).map(|line| format!("{line}\n")));
     if !shape.fields.is_empty() {
         text += &format!("\n| {noun} | Type | Default | Meaning |\n|---|---|---|---|\n");
     }

@@ -2,11 +2,12 @@
 
 use plan_ops::Options;
 use plan_ops::registry::{FACTS, OPERATIONS};
-use plan_ops::schema::{Field, Fields, Shape, Type};
-use wit_bindgen_core::wit_parser::Resolve;
+use plan_ops::schema::{Definition, Field, Fields, Registry, Shape, Type};
+
 use wit_bindgen_core::{Files, WorldGenerator};
 
-use crate::{Error, File, NOTICE, doc_lines, fact_records, families, repository};
+use crate::fields::{fact_records, split};
+use crate::{Error, File, NOTICE, families, line_comment, pascal_case, world};
 
 const KEYWORDS: [&str; 10] =
     ["type", "ref", "match", "move", "loop", "static", "mod", "use", "in", "async"];
@@ -25,9 +26,7 @@ pub fn files() -> Result<Vec<File>, Error> {
 }
 
 fn bindings() -> Result<String, Error> {
-    let mut resolve = Resolve::default();
-    let (package, _) = resolve.push_dir(repository().join("wit"))?;
-    let world = resolve.select_world(&[package], Some("module"))?;
+    let (mut resolve, world) = world("module")?;
     let options =
         wit_bindgen_rust::Opts { format: true, pub_export_macro: true, ..Default::default() };
     let mut files = Files::default();
@@ -42,71 +41,61 @@ fn options() -> String {
 }
 
 fn operations() -> String {
-    let mut code = String::new();
-    for (family, members) in families(&OPERATIONS) {
-        code += &format!("\n/// The `{family}.*` operations.\npub mod {family} {{\n");
+    let methods = |_| "        crate::draft::step_methods!();\n".to_owned();
+    modules(&OPERATIONS, "operations", "emit", "a step does nothing", methods)
+}
+
+fn facts() -> String {
+    let get = |output| {
+        format!(
+            "\n        /// Reads the fact.\n        pub fn get(self) -> {} {{\n            self.0.get()\n        }}\n",
+            result_type(output)
+        )
+    };
+    let modules = modules(&FACTS, "facts", "get", "a fact is not read", get);
+    let records: String = fact_records().into_values().map(record).collect();
+    format!("//! The host as it is before the run.\n{modules}{records}")
+}
+
+/// One for each family. `unused` says what happens until a builder's `ending` is called.
+fn modules<T>(
+    registry: &'static Registry<T>,
+    noun: &str,
+    ending: &str,
+    unused: &str,
+    methods: impl Fn(Type) -> String,
+) -> String {
+    let (mut code, unused) = (String::new(), format!("{unused} until `{ending}` is called"));
+    for (family, members) in families(registry) {
+        code += &format!("\n/// The `{family}.*` {noun}.\npub mod {family} {{\n");
         for (member, entry) in members {
-            let unused = "a step does nothing until `emit` is called";
-            code += &builder(
-                entry.name,
-                member,
-                entry.shape,
-                "emit",
-                unused,
-                "        crate::draft::step_methods!();\n",
-            );
+            code += &builder(member, entry, ending, &unused, &methods(entry.output));
         }
         code += "}\n";
     }
     code
 }
 
-fn facts() -> String {
-    let mut code = String::from("//! The host as it is before the run.\n");
-    for (family, members) in families(&FACTS) {
-        code += &format!("\n/// The `{family}.*` facts.\npub mod {family} {{\n");
-        for (member, entry) in members {
-            let output = result_type(entry.output);
-            let get = format!(
-                "\n        /// Reads the fact.\n        pub fn get(self) -> {output} {{\n            self.0.get()\n        }}\n"
-            );
-            code += &builder(
-                entry.name,
-                member,
-                entry.shape,
-                "get",
-                "a fact is not read until `get` is called",
-                &get,
-            );
-        }
-        code += "}\n";
-    }
-    code + &fact_records().into_values().map(record).collect::<String>()
-}
-
-fn builder(
-    kind: &str,
+fn builder<T>(
     member: &str,
-    shape: &Shape,
+    entry: &Definition<T>,
     ending: &str,
     unused: &str,
     methods: &str,
 ) -> String {
+    let Definition { name: kind, shape, .. } = entry;
     let (name, function) = (pascal_case(member), identifier(member));
-    let (required, optional): (Vec<&Field>, Vec<&Field>) =
-        shape.fields.iter().partition(|field| field.default.is_none());
-    let mut docs = doc(shape.doc, "    ");
+    let (required, optional) = split(shape);
+    let mut docs = line_comment(shape.doc, "    ///");
     let (mut parameters, mut arguments) = (Vec::new(), String::new());
     for field in required {
         let (ty, value) = parameter(field.ty, &identifier(field.name));
-        docs += &doc(&format!("\n`{}`:{}", field.name, field.doc), "    ");
+        docs += &line_comment(&format!("\n`{}`:{}", field.name, field.doc), "    ///");
         parameters.push(format!("{}: {ty}", identifier(field.name)));
         arguments += &format!(".arg({:?}, {value})", field.name);
     }
-    let (parameters, setters) = (
-        parameters.join(", "),
-        optional.into_iter().map(|field| setter(field, "arg")).collect::<String>(),
-    );
+    let parameters = parameters.join(", ");
+    let setters: String = optional.into_iter().map(|field| setter(field, "arg")).collect();
     format!(
         "
 {docs}    #[track_caller]
@@ -126,7 +115,7 @@ fn builder(
 }
 
 fn setter(field: &Field, method: &str) -> String {
-    let (name, docs) = (identifier(field.name), doc(field.doc, "        "));
+    let (name, docs) = (identifier(field.name), line_comment(field.doc, "        ///"));
     let (ty, value) = parameter(field.ty, "value");
     let default = field
         .default_text()
@@ -184,17 +173,12 @@ fn result_type(ty: Type) -> String {
 }
 
 fn record(shape: &Shape) -> String {
-    let (name, docs) = (shape.name, doc(shape.doc, ""));
+    let (name, docs) = (shape.name, line_comment(shape.doc, "///"));
     let (mut fields, mut reads) = (String::new(), String::new());
     for field in shape.fields {
-        fields += &format!(
-            "{}    pub {}: {},\n",
-            doc(field.doc, "    "),
-            identifier(field.name),
-            result_type(field.ty)
-        );
-        reads +=
-            &format!("            {}: value.field({:?})?,\n", identifier(field.name), field.name);
+        let (member, ty) = (identifier(field.name), result_type(field.ty));
+        fields += &format!("{}    pub {member}: {ty},\n", line_comment(field.doc, "    ///"));
+        reads += &format!("            {member}: value.field({:?})?,\n", field.name);
     }
     format!(
         "
@@ -213,14 +197,6 @@ impl crate::FromValue for {name} {{
     )
 }
 
-fn doc(text: &str, indent: &str) -> String {
-    doc_lines(text).map(|line| format!("{indent}/// {line}").trim_end().to_owned() + "\n").collect()
-}
-
 fn identifier(name: &str) -> String {
     if KEYWORDS.contains(&name) { format!("r#{name}") } else { name.to_owned() }
-}
-
-fn pascal_case(name: &str) -> String {
-    name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]).collect()
 }

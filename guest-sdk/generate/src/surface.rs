@@ -26,8 +26,7 @@ pub fn files() -> Result<Vec<File>, Error> {
         lines.push(format!("{owner} gives {}", entry.output));
         lines.extend(scripts(entry.name).iter().map(|script| format!("{owner} asks {script:?}")));
     }
-    let arguments = OPERATIONS.iter().flat_map(|entry| entry.shape.fields).map(|field| field.ty);
-    for (name, record) in fields::records_in(arguments.chain(FACTS.iter().map(|it| it.output))) {
+    for (name, record) in fields::all_records() {
         lines.extend(shape(&format!("record {name}"), record));
     }
     Ok(vec![("tests/released/surface.txt".to_owned(), lines.join("\n") + "\n")])
@@ -51,8 +50,7 @@ fn declarations(wit: &str) -> Vec<String> {
 
 /// SDKs take the required arguments by position, so none may be added or moved.
 fn call(owner: &str, arguments: &Shape) -> Vec<String> {
-    let required = arguments.fields.iter().filter(|field| field.default.is_none());
-    let required: Vec<&str> = required.map(|field| field.name).collect();
+    let required: Vec<&str> = fields::split(arguments).0.iter().map(|field| field.name).collect();
     [vec![format!("{owner}({})", required.join(", "))], shape(owner, arguments)].concat()
 }
 

@@ -2,9 +2,10 @@
 
 use plan_ops::Options;
 use plan_ops::registry::{FACTS, OPERATIONS};
-use plan_ops::schema::{Field, Fields, Shape, Type};
+use plan_ops::schema::{Definition, Field, Fields, Shape, Type};
 
-use crate::{File, NOTICE, doc_lines, fact_records, families};
+use crate::fields::{fact_records, split};
+use crate::{File, NOTICE, doc_lines, families, line_comment, pascal_case};
 
 const IMPORTS: &str = r#"import { fact, operation } from "../calls";
 import type { Secret } from "../secrets";
@@ -67,10 +68,10 @@ fn registry() -> String {
     }
     for (family, members) in families(&OPERATIONS) {
         let mut methods = String::new();
-        for (_, entry) in members {
-            let call = Call { function: "operation", kind: entry.name, shape: entry.shape };
-            code += &call.arguments("StepOptions");
-            methods += &call.method("Step", "  ");
+        for (member, entry) in members {
+            let name = pascal_case(entry.name) + "Args";
+            code += &arguments(&name, entry, "StepOptions");
+            methods += &method(member, entry, &name, "Step", "operation", "  ");
         }
         code += &format!(
             "\n/** The `{family}.*` operations. */\nexport const {family} = {{\n{methods}}};\n"
@@ -79,10 +80,10 @@ fn registry() -> String {
     let mut facts = String::new();
     for (family, members) in families(&FACTS) {
         facts += &format!("  /** The `{family}.*` facts. */\n  {family}: {{\n");
-        for (_, entry) in members {
-            let call = Call { function: "fact", kind: entry.name, shape: entry.shape };
-            code += &call.arguments("Options");
-            facts += &call.method(&result_type(entry.output), "    ");
+        for (member, entry) in members {
+            let name = pascal_case(entry.name) + "FactArgs";
+            code += &arguments(&name, entry, "Options");
+            facts += &method(member, entry, &name, &result_type(entry.output), "fact", "    ");
         }
         facts += "  },\n";
     }
@@ -91,44 +92,29 @@ fn registry() -> String {
     )
 }
 
-struct Call {
-    function: &'static str,
-    kind: &'static str,
-    shape: &'static Shape,
+/// The interface of the one object that a call takes.
+fn arguments<T>(name: &str, entry: &Definition<T>, options: &str) -> String {
+    let head = match shadowing(entry.shape).join("\" | \"").as_str() {
+        "" => format!("{name} extends {options}"),
+        own => format!("{name} extends Omit<{options}, \"{own}\">"),
+    };
+    let text = format!("What `{}` takes.", entry.name);
+    interface(&head, &text, entry.shape.fields.iter().map(argument))
 }
 
-impl Call {
-    /// Such as `FilesPutArgs` or `FilesStatFactArgs`.
-    fn type_name(&self) -> String {
-        let words = self.kind.split(['.', '_']).map(|word| word[..1].to_uppercase() + &word[1..]);
-        words.collect::<String>() + if self.function == "fact" { "FactArgs" } else { "Args" }
-    }
-
-    fn arguments(&self, options: &str) -> String {
-        let own: Vec<String> =
-            shadowing(self.shape).iter().map(|name| format!("{name:?}")).collect();
-        let base = match own.is_empty() {
-            true => options.to_owned(),
-            false => format!("Omit<{options}, {}>", own.join(" | ")),
-        };
-        let (head, text) = (
-            format!("{} extends {base}", self.type_name()),
-            format!("What `{}` takes.", self.kind),
-        );
-        interface(&head, &text, self.shape.fields.iter().map(argument))
-    }
-
-    fn method(&self, result: &str, indent: &str) -> String {
-        let Call { function, kind, shape } = self;
-        let member = kind.split_once('.').map_or(*kind, |(_, member)| member);
-        let optional =
-            if shape.fields.iter().all(|field| field.default.is_some()) { "?" } else { "" };
-        format!(
-            "{}{indent}{member}: (args{optional}: {}): {result} => {function}({kind:?}, args),\n",
-            doc(shape.doc, indent),
-            self.type_name()
-        )
-    }
+fn method<T>(
+    member: &str,
+    entry: &Definition<T>,
+    arguments: &str,
+    result: &str,
+    function: &str,
+    indent: &str,
+) -> String {
+    let (kind, docs) = (entry.name, doc(entry.shape.doc, indent));
+    let mark = if split(entry.shape).0.is_empty() { "?" } else { "" };
+    format!(
+        "{docs}{indent}{member}: (args{mark}: {arguments}): {result} => {function}({kind:?}, args),\n"
+    )
 }
 
 fn interface(head: &str, text: &str, members: impl Iterator<Item = String>) -> String {
@@ -183,9 +169,6 @@ fn doc(text: &str, indent: &str) -> String {
     let text = text.replace("*/", "*\\/");
     match doc_lines(&text).collect::<Vec<&str>>()[..] {
         [line] => format!("{indent}/** {line} */\n"),
-        ref lines => {
-            let line = |line: &&str| format!("{indent} * {line}").trim_end().to_owned() + "\n";
-            format!("{indent}/**\n{}{indent} */\n", lines.iter().map(line).collect::<String>())
-        }
+        _ => format!("{indent}/**\n{}{indent} */\n", line_comment(&text, &format!("{indent} *"))),
     }
 }

@@ -11,10 +11,10 @@ import (
 )
 
 // Name is this host's name in the inventory.
-func Name() string { return wire.Name() }
+func Name() string { return wire.InventoryName() }
 
 // Groups are this host's groups, sorted.
-func Groups() []string { return wire.Groups(nil, site.Here()) }
+func Groups() []string { return wire.InventoryGroups(nil, site.Here()) }
 
 // InGroup says whether this host is in a group, directly or through a child group.
 func InGroup(group string) bool { return slices.Contains(Groups(), group) }
@@ -40,7 +40,7 @@ func AllData() plan.Map { return allData(nil) }
 func Secret(name string) plan.Secret { return plan.Compose(plan.Tagged{Tag: "secret", Value: name}) }
 
 // Jitter is a number that differs between hosts and stays the same for each, to spread out schedules.
-func Jitter() uint64 { return wire.Jitter() }
+func Jitter() uint64 { return wire.InventoryJitter() }
 
 // A Host is any host of the inventory, by its name.
 type Host string
@@ -52,7 +52,7 @@ func All() []Host { return hosts(nil) }
 func Group(name string) []Host { return hosts(&name) }
 
 // Groups are its groups, sorted.
-func (h Host) Groups() []string { return wire.Groups((*string)(&h), site.Here()) }
+func (h Host) Groups() []string { return wire.InventoryGroups((*string)(&h), site.Here()) }
 
 // AllData is all of its data.
 func (h Host) AllData() plan.Map { return allData((*string)(&h)) }
@@ -61,20 +61,20 @@ func (h Host) AllData() plan.Map { return allData((*string)(&h)) }
 func DataOf[T any](host Host, key string) T { return read[T]((*string)(&host), key) }
 
 func hosts(group *string) (all []Host) {
-	for _, name := range wire.Hosts(group) {
+	for _, name := range wire.InventoryHosts(group) {
 		all = append(all, Host(name))
 	}
 	return all
 }
 
 func allData(host *string) plan.Map {
-	data, _ := wire.Data(host, nil, site.Here())
+	data, _ := wire.InventoryData(host, nil, site.Here())
 	entries, _ := data.(plan.Map)
 	return entries
 }
 
 func read[T any](host *string, key string) T {
-	plain, found := wire.Data(host, &key, site.Here())
+	plain, found := wire.InventoryData(host, &key, site.Here())
 	typed, err := value.Decode[T](plain)
 	whose := "the host's data"
 	if host != nil {

@@ -5,7 +5,7 @@ package project
 import "plan/internal/wire"
 
 // Read gives a file's content. The path is relative to the project folder.
-func Read(path string) ([]byte, error) { return wire.Read(path) }
+func Read(path string) ([]byte, error) { return wire.ProjectRead(path) }
 
 // Entries gives the names in a folder, sorted.
-func Entries(path string) ([]string, error) { return wire.Entries(path) }
+func Entries(path string) ([]string, error) { return wire.ProjectEntries(path) }

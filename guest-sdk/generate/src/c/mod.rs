@@ -6,11 +6,10 @@ use plan_ops::Options;
 use plan_ops::registry::{FACTS, OPERATIONS};
 use plan_ops::schema::{Field, Fields, Shape, Type};
 use wit_bindgen_core::Files;
-use wit_bindgen_core::wit_parser::Resolve;
 
 use self::results::Results;
-use crate::fields::described;
-use crate::{Error, File, NOTICE, doc_lines, repository};
+use crate::fields::{described, split};
+use crate::{Error, File, NOTICE, doc_lines, world};
 
 /// Keywords, and macros of the standard headers and the compiler.
 const RESERVED: &str = "alignas alignof asm auto bool break case char complex const constexpr \
@@ -26,9 +25,7 @@ pub fn files() -> Result<Vec<File>, Error> {
 }
 
 fn bindings() -> Result<Vec<File>, Error> {
-    let mut resolve = Resolve::default();
-    let (package, _) = resolve.push_dir(repository().join("wit"))?;
-    let world = resolve.select_world(&[package], Some("deploy"))?;
+    let (mut resolve, world) = world("deploy")?;
     // `plan` gives the module its world, so no object file has to carry one.
     let options = wit_bindgen_c::Opts {
         no_object_file: true,
@@ -143,8 +140,6 @@ enum Role {
 }
 
 impl Role {
-    const ALL: [Role; 3] = [Role::Step, Role::Fact, Role::Scope];
-
     fn name(self) -> &'static str {
         ["STEP", "FACT", "SCOPE"][self as usize]
     }
@@ -178,86 +173,61 @@ impl Role {
 }
 
 fn registry() -> String {
-    let mut code: String = Role::ALL.map(Role::macros).concat();
+    let mut code: String = [Role::Step, Role::Fact, Role::Scope].map(Role::macros).concat();
     code += &untyped();
     for entry in OPERATIONS.iter() {
         let args = arguments(entry.shape);
         let body =
             format!("plan_emit_(call.at_, {:?}, {}, PLAN_STEP_OPTIONS_)", entry.name, map(&args));
-        let (name, doc) = (entry.name.replace('.', "_"), doc(entry.shape, &args));
+        let (name, doc) = (entry.name.replace('.', "_"), doc(entry.shape));
         code += &call(&name, &doc, &args, Role::Step, "plan_step", &body);
     }
     let mut results = Results::default();
     for fact in FACTS.iter() {
-        let (args, output) = (arguments(fact.shape), results.declare(fact.output, &mut code));
+        let (args, output) = (arguments(fact.shape), results.declare(fact.output));
+        code += &std::mem::take(&mut results.code);
         let ask =
             format!("plan_ask_(call.at_, {:?}, {}, PLAN_FACT_OPTIONS_)", fact.name, map(&args));
-        let (name, doc) = (format!("fact_{}", fact.name.replace('.', "_")), doc(fact.shape, &args));
+        let (name, doc) = (format!("fact_{}", fact.name.replace('.', "_")), doc(fact.shape));
         code += &call(&name, &doc, &args, Role::Fact, &output.ty, &output.read("call.at_", &ask));
     }
     code
 }
 
 fn untyped() -> String {
-    let members = || {
-        [
-            Member::own("kind", Type::Text, "Such as `files.directory`."),
-            Member::own("args", Type::Map(&Type::Any), "Arguments by name."),
-            Member::own("options", Type::Map(&Type::Any), "Options by name."),
-        ]
-    };
+    let members = [
+        Member::own("kind", Type::Text, "Such as `files.directory`."),
+        Member::own("args", Type::Map(&Type::Any), "Arguments by name."),
+        Member::own("options", Type::Map(&Type::Any), "Options by name."),
+    ];
     let rest = |role: Role| {
         format!("call.at_, call.kind, call.args, call.options, PLAN_{}_OPTIONS_", role.name())
     };
     let step = "A step by its kind, for deploys that are driven by data. `plan` still checks it.\n\n\
         `plan_operation(\"files.directory\", PLAN_MAP({\"path\", plan_text(\"/srv\")}))`";
-    let (emit, ask) = (
-        format!("plan_emit_within_({})", rest(Role::Step)),
-        format!("plan_ask_within_({})", rest(Role::Fact)),
-    );
-    [
-        call("plan_operation", step, &members(), Role::Step, "plan_step", &emit),
-        call(
-            "plan_fact",
-            "A fact by its name, as with `plan_operation`.",
-            &members(),
-            Role::Fact,
-            "plan_value",
-            &ask,
-        ),
-        call(
-            "plan_scope_",
-            "See `plan_scope`.",
-            &[],
-            Role::Scope,
-            "bool",
-            "plan_enter_(call.at_, PLAN_SCOPE_OPTIONS_)",
-        ),
-    ]
-    .concat()
+    let fact = "A fact by its name, as with `plan_operation`.";
+    let emit = format!("plan_emit_within_({})", rest(Role::Step));
+    let ask = format!("plan_ask_within_({})", rest(Role::Fact));
+    let enter = "plan_enter_(call.at_, PLAN_SCOPE_OPTIONS_)";
+    call("plan_operation", step, &members, Role::Step, "plan_step", &emit)
+        + &call("plan_fact", fact, &members, Role::Fact, "plan_value", &ask)
+        + &call("plan_scope_", "See `plan_scope`.", &[], Role::Scope, "bool", enter)
 }
 
 /// The required ones come first, so that they may be given in order.
 fn arguments(shape: &Shape) -> Vec<Member> {
-    let mut fields: Vec<&Field> = shape.fields.iter().collect();
-    fields.sort_by_key(|field| field.default.is_some());
-    fields.into_iter().map(Member::of).collect()
+    let (required, optional) = split(shape);
+    required.into_iter().chain(optional).map(Member::of).collect()
 }
 
 /// An editor shows a macro's comment, so it lists the arguments too.
-fn doc(shape: &Shape, args: &[Member]) -> String {
-    let required = shape.fields.iter().filter(|field| field.default.is_none()).count();
-    let list = |label: &str, members: &[Member]| {
-        let names: Vec<String> =
-            members.iter().map(|member| format!("`.{}`", member.name)).collect();
+fn doc(shape: &Shape) -> String {
+    let list = |label: &str, fields: Vec<&Field>| {
+        let names: Vec<_> = fields.iter().map(|it| format!("`.{}`", identifier(it.name))).collect();
         if names.is_empty() { String::new() } else { format!("\n{label}: {}.", names.join(", ")) }
     };
-    format!(
-        "{}{}{}",
-        shape.doc,
-        list("Required", &args[..required]),
-        list("Optional", &args[required..])
-    )
+    let (required, optional) = split(shape);
+    format!("{}{}{}", shape.doc, list("Required", required), list("Optional", optional))
 }
 
 fn call(name: &str, doc: &str, args: &[Member], role: Role, result: &str, body: &str) -> String {

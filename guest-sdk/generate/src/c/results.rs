@@ -22,13 +22,16 @@ impl Output {
     }
 }
 
-/// The stems that have been declared.
 #[derive(Default)]
-pub struct Results(BTreeSet<String>);
+pub struct Results {
+    stems: BTreeSet<String>,
+    /// Declarations that the caller has not taken yet.
+    pub code: String,
+}
 
 impl Results {
     /// Adds to `code` whatever this type needs and does not have yet.
-    pub fn declare(&mut self, ty: Type, code: &mut String) -> Output {
+    pub fn declare(&mut self, ty: Type) -> Output {
         let given = |stem: &str, ty: &str, reader: Option<&str>| Output {
             stem: stem.to_owned(),
             ty: ty.to_owned(),
@@ -47,19 +50,19 @@ impl Results {
                 given("text_list", "plan_text_list_t", Some("texts"))
             }
             Type::Optional(inner) => {
-                let inner = self.declare(*inner, code);
-                self.optional(&inner, code)
+                let inner = self.declare(*inner);
+                self.optional(&inner)
             }
             Type::List(inner) | Type::Map(inner) => {
-                let inner = self.declare(*inner, code);
-                self.collection(&inner, matches!(ty, Type::Map(_)), code)
+                let inner = self.declare(*inner);
+                self.collection(&inner, matches!(ty, Type::Map(_)))
             }
-            Type::Record(shape) => self.record(shape, code),
+            Type::Record(shape) => self.record(shape),
         }
     }
 
     /// A pointer, which is NULL for null.
-    fn optional(&mut self, inner: &Output, code: &mut String) -> Output {
+    fn optional(&mut self, inner: &Output) -> Output {
         let read = inner.read("at", "value");
         let (ty, rest) = match inner.ty.as_str() {
             ty if ty.ends_with('*') => (ty.to_owned(), format!("  return {read};\n")),
@@ -73,10 +76,10 @@ impl Results {
         let body = format!(
             "  (void)at;\n  if (plan_kind_of(value) == PLAN_KIND_NULL) return NULL;\n{rest}"
         );
-        self.add(format!("optional_{}", inner.stem), ty, "", &body, code)
+        self.add(format!("optional_{}", inner.stem), ty, "", &body)
     }
 
-    fn collection(&mut self, inner: &Output, is_map: bool, code: &mut String) -> Output {
+    fn collection(&mut self, inner: &Output, is_map: bool) -> Output {
         let stem = format!("{}_{}", inner.stem, if is_map { "map" } else { "list" });
         let (ty, items) = (format!("plan_{stem}_t"), declare(&inner.ty, "*items"));
         let keyed = |text| if is_map { text } else { "" };
@@ -95,14 +98,14 @@ impl Results {
             keyed("    result.keys[index] = plan_key_(at, value, index);\n"),
             inner.read("at", "plan_item_(at, value, index)")
         );
-        self.add(stem, ty, &definition, &body, code)
+        self.add(stem, ty, &definition, &body)
     }
 
-    fn record(&mut self, shape: &Shape, code: &mut String) -> Output {
+    fn record(&mut self, shape: &Shape) -> Output {
         let stem = snake_case(shape.name);
         let (ty, mut fields, mut reads) = (format!("plan_{stem}_t"), String::new(), String::new());
         for field in shape.fields {
-            let (name, output) = (identifier(field.name), self.declare(field.ty, code));
+            let (name, output) = (identifier(field.name), self.declare(field.ty));
             let read = output.read("at", &format!("plan_get_(at, value, {:?})", field.name));
             fields += &format!("{}  {};\n", comment(field.doc, "  "), declare(&output.ty, &name));
             reads += &format!("      .{name} = {read},\n");
@@ -110,21 +113,14 @@ impl Results {
         let definition =
             format!("\n{}typedef struct {{\n{fields}}} {ty};\n", comment(shape.doc, ""));
         let body = format!("  return ({ty}){{\n{reads}  }};\n");
-        self.add(stem, ty, &definition, &body, code)
+        self.add(stem, ty, &definition, &body)
     }
 
-    fn add(
-        &mut self,
-        stem: String,
-        ty: String,
-        definition: &str,
-        body: &str,
-        code: &mut String,
-    ) -> Output {
+    fn add(&mut self, stem: String, ty: String, definition: &str, body: &str) -> Output {
         let reader = format!("plan_read_{stem}_");
-        if self.0.insert(stem.clone()) {
+        if self.stems.insert(stem.clone()) {
             let head = declare(&ty, &format!("{reader}(plan_place at, plan_value value)"));
-            *code += &format!("{definition}\nstatic inline {head} {{\n{body}}}\n");
+            self.code += &format!("{definition}\nstatic inline {head} {{\n{body}}}\n");
         }
         Output { stem, ty, reader: Some(reader) }
     }

@@ -5,6 +5,7 @@ package value
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -37,12 +38,7 @@ func (m *Map) Set(key string, value any) {
 }
 
 func (m Map) index(key string) int {
-	for index, entry := range m {
-		if entry.Key == key {
-			return index
-		}
-	}
-	return -1
+	return slices.IndexFunc(m, func(entry Entry) bool { return entry.Key == key })
 }
 
 // A Tagged value has a meaning that its tag names.
