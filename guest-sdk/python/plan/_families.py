@@ -8,7 +8,7 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from plan._calls import fact, operation
-from plan._catalogue import Result, Signature, catalogue
+from plan._registry import Result, Signature, registry
 
 _OPTION_TYPES = ("Options", "ScopeOptions", "StepOptions")
 
@@ -16,8 +16,8 @@ _OPTION_TYPES = ("Options", "ScopeOptions", "StepOptions")
 def members() -> list[str]:
     """What `dir(plan)` gives."""
     own = [name for name in vars(sys.modules["plan"]) if not name.startswith(("_", "TYPE_"))]
-    families = {kind.partition(".")[0] for kind in catalogue()["operations"]}
-    return sorted({*own, *families, "facts", *_OPTION_TYPES, *catalogue()["records"]})
+    families = {kind.partition(".")[0] for kind in registry()["operations"]}
+    return sorted({*own, *families, "facts", *_OPTION_TYPES, *registry()["records"]})
 
 
 def member(name: str) -> object:
@@ -31,10 +31,10 @@ def member(name: str) -> object:
         found = _facts()
     elif name in _OPTION_TYPES:
         found = dict
-    elif name in catalogue()["records"]:
+    elif name in registry()["records"]:
         found = _record(name)
     else:
-        found = _family(f"plan.{name}", catalogue()["operations"], _operation)
+        found = _family(f"plan.{name}", registry()["operations"], _operation)
     if found is None:
         raise AttributeError(f"module 'plan' has no attribute '{name}'", name=name)
     setattr(sys.modules["plan"], name, found)
@@ -42,7 +42,7 @@ def member(name: str) -> object:
 
 
 def _facts() -> ModuleType:
-    module, signatures = ModuleType("plan.facts"), catalogue()["facts"]
+    module, signatures = ModuleType("plan.facts"), registry()["facts"]
     for family in {name.partition(".")[0] for name in signatures}:
         setattr(module, family, _family(f"plan.facts.{family}", signatures, _fact))
     return module
@@ -106,7 +106,7 @@ def _typed(value: Any, result: Result) -> object:
     if value is None or result is None:
         return value
     if isinstance(result, str):
-        fields = catalogue()["records"][result].items()
+        fields = registry()["records"][result].items()
         return _record(result)(**{_identifier(k): _typed(value.get(k), of) for k, of in fields})
     if result[0] == "list":
         return [_typed(item, result[1]) for item in value]

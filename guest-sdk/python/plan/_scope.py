@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from wit_world.imports import operations
 
-from plan._catalogue import catalogue
+from plan._registry import registry
 from plan._runtime import call_path
 from plan._steps import checked
 from plan._values import Tree, encode
@@ -21,7 +21,7 @@ def scope(**options: "Unpack[ScopeOptions]") -> Iterator[None]:
 
     `env` and `when` add up.
     """
-    known = [*catalogue()["options"], "when"]
+    known = [*registry()["options"], "when"]
     for name in options:
         if name not in known:
             raise TypeError(f"a scope has no option `{name}`\nhint: choose from {', '.join(known)}")

@@ -110,9 +110,9 @@ def _simplify(value: object) -> object:
         except TypeError:
             raise _UnfitError("has a set that cannot be sorted: use a list") from None
     # An open file would be taken for its lines, and a network for each of its addresses.
-    if isinstance(value, Iterable) and type(value).__module__ in ("builtins", "itertools"):
-        return list(value)
-    if isinstance(value, Iterable) and type(value).__module__.startswith("collections"):
+    package = type(value).__module__
+    is_standard = package in ("builtins", "itertools") or package.startswith("collections")
+    if isinstance(value, Iterable) and is_standard:
         return list(value)
     raise _UnfitError(
         f"cannot hold a value of type `{type(value).__name__}`\n"

@@ -12,8 +12,9 @@ from types import ModuleType
 from wit_world import exports
 
 import pyinfra.context  # noqa: F401
+from plan import _sources
 from plan.module import _serve as serve_module
-from plan_interpreter import errors, isolation, library, output, sources, tasks
+from plan_interpreter import errors, finders, isolation, library, output, tasks
 
 
 class Entry(exports.Entry):
@@ -21,7 +22,7 @@ class Entry(exports.Entry):
         try:
             isolation.start()
             output.start()
-            if entry := sources.bundled("entry"):
+            if entry := _sources.bundled("entry"):
                 _run(entry.decode())
             else:
                 tasks.serve()
@@ -38,7 +39,7 @@ def _run(entry: str) -> None:
     sys.argv[:] = [entry]
     sys.path[:] = dict.fromkeys([posixpath.dirname(path), "/", "/vendor"])
     main = sys.modules["__main__"] = ModuleType("__main__")
-    loader = sources.Loader("__main__", path)
+    loader = _sources.Loader("__main__", path)
     vars(main).update(__file__=path, __loader__=loader)
     exec(loader.get_code("__main__"), vars(main))
     serve_module()
@@ -46,7 +47,7 @@ def _run(entry: str) -> None:
 
 isolation.prepare()
 library.install()
-sources.install()
+finders.install()
 output.install()
 # A collection writes to every object that it visits, and each host would then copy those pages.
 gc.collect()

@@ -5,13 +5,17 @@ import traceback
 from wit_world.imports import runtime
 from wit_world.imports.types import Frame
 
+from plan import _sources
 from plan._inventory import MissingDataError
 from plan._runtime import is_users
 from plan._values import printable
-from plan_interpreter import output, sources
+from plan_interpreter import output
 
 _MOST_FRAMES = 8
 _MOST_CAUSES = 4
+
+# Whether errors may show lines of source.
+may_quote = True
 
 
 def report(error: BaseException) -> None:
@@ -60,7 +64,7 @@ def _headline(error: BaseException) -> str:
 
 def _quoted(path: list[Frame]) -> list[str]:
     """The innermost first."""
-    if not sources.may_quote:
+    if not may_quote:
         return []
     lines = [f"{at.file}:{at.line}: {_source_line(at)}" for at in path[: -_MOST_FRAMES - 1 : -1]]
     if len(path) > _MOST_FRAMES:
@@ -70,7 +74,7 @@ def _quoted(path: list[Frame]) -> list[str]:
 
 def _source_line(at: Frame) -> str:
     try:
-        line = sources.read("/" + at.file).splitlines()[at.line - 1]
+        line = _sources.read("/" + at.file).splitlines()[at.line - 1]
     except (OSError, IndexError):
         return ""
     return line.decode("utf-8-sig", "replace").strip()[:200]

@@ -9,9 +9,10 @@ from typing import Any
 from wit_world.imports import definitions, runtime
 from wit_world.imports.types import Frame
 
+from plan import _sources
 from plan._runtime import checked_name
 from plan._values import Tree, encode, printable
-from plan_interpreter import isolation, sources
+from plan_interpreter import errors, isolation
 from pyinfra._plain import plain
 
 _IN_SSH_CONFIG = (
@@ -162,11 +163,11 @@ def run(
         environment, present, "list it in `env` under [inventory] in plan.toml"
     )
     # A line of an inventory may hold a password.
-    sources.stop_quoting()
+    errors.may_quote = False
     opened: set[str] = set()
     sys.addaudithook(lambda event, args: opened.add(str(args[0])) if event == "open" else None)
     for name, text in files.items():
         sys.path[:] = dict.fromkeys(["/", "/" + posixpath.dirname(name), "/vendor"])
         (_group_data if is_group_data else _inventory)(_File(name, text))
-    for path in sorted(opened | sources.loaded):
+    for path in sorted(opened | _sources.loaded):
         definitions.add_source(printable(path.lstrip("/")))

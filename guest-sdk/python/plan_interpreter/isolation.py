@@ -43,12 +43,10 @@ class _Environment(dict[str, str]):
         return super().__contains__(name)
 
     def __missing__(self, name: str) -> NoReturn:
-        raise KeyError(name) if name in self.known else self._unset(name)
-
-    def _unset(self, name: str) -> KeyError:
         error = KeyError(name)
-        error.add_note(f"hint: the sandbox has no environment: {self.way_round}")
-        return error
+        if name not in self.known:
+            error.add_note(f"hint: the sandbox has no environment: {self.way_round}")
+        raise error
 
 
 _environment = _Environment()

@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from wit_world.imports import invocation
 
+from plan import _sources
 from plan._values import decode, encode
-from plan_interpreter import inventories, outline, sources
+from plan_interpreter import inventories, outline
 
 
 def _compile(files: dict[str, bytes]) -> dict[str, bytes]:
@@ -17,7 +18,7 @@ def _compile(files: dict[str, bytes]) -> dict[str, bytes]:
     for name, source in files.items():
         # Importing it will say so, if anything does.
         with suppress(SyntaxError):
-            compiled[name] = marshal.dumps(sources.compile_as(name, source))
+            compiled[name] = marshal.dumps(_sources.compile_as(name, source))
     return compiled
 
 

@@ -1,4 +1,4 @@
-"""pyinfra's interface, over the catalogue of `plan`. docs/pyinfra.md lists the differences.
+"""pyinfra's interface, over the registry of `plan`. docs/pyinfra.md lists the differences.
 
 Nothing here comes from pyinfra but its names. The interpreter imports all of it when it is built,
 so no module may ask `plan` for anything until it is called.

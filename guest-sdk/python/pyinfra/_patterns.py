@@ -1,6 +1,8 @@
-"""grep's and sed's patterns, and fnmatch's, in the syntax that the catalogue reads."""
+"""grep's and sed's patterns, and fnmatch's, in the syntax that the registry reads."""
 
 import re
+
+from pyinfra._refusals import refuse
 
 _CLASSES = "alnum alpha blank cntrl digit graph lower print punct space upper xdigit"
 _ESCAPES = {"<": r"\b{start}", ">": r"\b{end}", "`": "^", "'": "$", "t": r"\t", "n": r"\n"}
@@ -12,19 +14,15 @@ _SED_ESCAPE = re.compile(rf"(?P<characters>(?:{_CHARACTER})+)|\\[\s\S]")
 _INTERVAL = re.compile(r"(\d*)(,?)(\d*)")
 
 
-class UnsupportedPatternError(Exception):
-    """grep would take it. What grep too would refuse is a `ValueError`.
-
-    Its arguments are what is not supported, and the way round.
-    """
-
-
 def literal(text: str) -> str:
     return re.sub(r"[\\.+*?()|\[\]{}^$&~-]", r"\\\g<0>", text)
 
 
 def translate(pattern: str, *, extended: bool) -> str:
-    """From a POSIX regular expression with GNU's additions."""
+    """From a POSIX regular expression with GNU's additions.
+
+    What grep too would refuse is a `ValueError`.
+    """
     operators = {(c if extended else "\\" + c): c for c in "(){|+?"} | {"*": "*"}
     tokens = _TOKEN.findall(pattern)
     out: list[str] = []
@@ -88,8 +86,7 @@ def _atom(token: str) -> str:
     if token[0] != "\\":
         return token if token == "." else literal(token)
     if token[1] in "123456789":
-        what = f"the back-reference `{token}` in a pattern"
-        raise UnsupportedPatternError(what, "spell out the text that it repeats")
+        refuse(f"the back-reference `{token}` in a pattern", "spell out the text that it repeats")
     return _ESCAPES.get(token[1]) or literal(token[1])
 
 
@@ -136,9 +133,7 @@ def _characters(escapes: str) -> str:
     try:
         return bytes(code(it[0], it[1:]) for it in escapes.split("\\")[1:]).decode()
     except UnicodeDecodeError:
-        raise UnsupportedPatternError(
-            f"`{escapes}`, which is not UTF-8", "run sed with server.shell"
-        ) from None
+        refuse(f"`{escapes}`, which is not UTF-8", "run sed with server.shell")
 
 
 def replacement(text: str, group_count: int) -> str:
@@ -149,9 +144,7 @@ def replacement(text: str, group_count: int) -> str:
         if found["characters"]:
             return _characters(found[0]).replace("$", "$$")
         if letter in "ULulE":
-            raise UnsupportedPatternError(
-                f"sed's `{found[0]}` in a replacement", "run sed with server.shell"
-            )
+            refuse(f"sed's `{found[0]}` in a replacement", "run sed with server.shell")
         if letter in "0123456789":
             if int(letter) > group_count:
                 raise ValueError(f"the pattern has no group for `{found[0]}`")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from types import ModuleType
 from typing import NoReturn
 
@@ -23,15 +24,14 @@ def refuse_given(operation: str, way_round: str, **arguments: object) -> None:
 def complete(package: str, missing: str, stand_in: Callable[[str], object]) -> None:
     """Lets a deploy import all that pyinfra has in `package`, so that only a use is refused.
 
-    `missing` names the modules that have no file here.
+    Its `__all__` names the modules that have a file here, and `missing` the others.
     """
     parent = sys.modules[package]
-    for name in missing.split():
-        setattr(parent, name, ModuleType(f"{package}.{name}"))
-    for name, module in list(vars(parent).items()):
-        if isinstance(module, ModuleType) and module.__name__ == f"{package}.{name}":
-            vars(module)["__getattr__"] = _lookup(name, stand_in)
-            sys.modules[module.__name__] = module
+    modules = {name: import_module(f"{package}.{name}") for name in parent.__all__}
+    modules |= {name: ModuleType(f"{package}.{name}") for name in missing.split()}
+    for name, module in modules.items():
+        vars(module)["__getattr__"] = _lookup(name, stand_in)
+        vars(parent)[name] = sys.modules[module.__name__] = module
 
 
 def _lookup(family: str, stand_in: Callable[[str], object]) -> Callable[[str], object]:

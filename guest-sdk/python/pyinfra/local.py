@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from plan_interpreter.sources import Loader
+from plan._sources import Loader
 from pyinfra import _context
 from pyinfra._refusals import refuse
 from pyinfra.api.config import config

@@ -9,7 +9,7 @@ from pyinfra._uploads import upload
 
 
 class Call:
-    """One operation of the catalogue. `None` stands for an argument's default."""
+    """One operation of the registry. `None` stands for an argument's default."""
 
     __slots__ = ("args", "kind")
 

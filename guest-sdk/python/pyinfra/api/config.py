@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from plan import log
-from plan_interpreter import sources
+from plan import _sources, log
 from pyinfra._refusals import refuse
 
 # Each setting's default, and the global argument that it stands for.
@@ -57,7 +56,7 @@ class Config:
         values: dict[str, Any] | None = self._values
         if values is None:
             values = vars(self)["_values"] = {"ENV": {}}
-            if sources.exists("/config.py"):
+            if _sources.exists("/config.py"):
                 __import__("config")
         return values
 

@@ -1,4 +1,4 @@
-"""Facts: a command and its parser, or one of the catalogue's."""
+"""Facts: a command and its parser, or one of the registry's."""
 
 from collections.abc import Mapping
 from types import NoneType
@@ -88,6 +88,16 @@ class FactBase(_Generic):
             report = log.warning if read.arguments.get("_ignore_errors") else fail
             report(f"the command of the fact {self.name} exited with {status}\n{complaint}".strip())
         return self.default()
+
+
+class ConstantFactBase(FactBase):
+    """A fact of the registry that needs no reshaping, and that no step changes."""
+
+    _fact: str
+    _is_constant = True
+
+    def _read(self, read: Reader, /) -> object:
+        return read(self._fact)
 
 
 class ShortFactBase(_Generic):

@@ -4,7 +4,6 @@ from typing import Any, NoReturn
 
 from pyinfra._refusals import complete, refuse
 from pyinfra.api.facts import FactBase
-from pyinfra.facts import apk, deb, files, git, hardware, pacman, pip, rpm, server, systemd
 
 __all__ = ["apk", "deb", "files", "git", "hardware", "pacman", "pip", "rpm", "server", "systemd"]
 

@@ -1,22 +1,16 @@
 """Processors, memory and addresses."""
 
-from pyinfra.api.facts import FactBase, Reader, ShortFactBase
+from pyinfra.api.facts import ConstantFactBase, FactBase, Reader, ShortFactBase
 
 
-class Cpus(FactBase):
-    _is_constant = True
-
-    def _read(self, read: Reader, /) -> object:
-        return read("hardware.cpus")
+class Cpus(ConstantFactBase):
+    _fact = "hardware.cpus"
 
 
-class Memory(FactBase):
+class Memory(ConstantFactBase):
     """In MiB."""
 
-    _is_constant = True
-
-    def _read(self, read: Reader, /) -> object:
-        return read("hardware.memory")
+    _fact = "hardware.memory"
 
 
 class Ipv4Addrs(FactBase):

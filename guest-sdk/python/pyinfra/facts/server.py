@@ -7,31 +7,21 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from pyinfra.api.facts import FactBase, Reader, ShortFactBase, lines, text
+from pyinfra.api.facts import ConstantFactBase, FactBase, Reader, ShortFactBase, lines, text
 
 _DISTRIBUTIONS = {name.lower(): name for name in ("Alpine", "CentOS", "Debian", "Fedora", "Gentoo")}
 _DISTRIBUTIONS |= {"opensuse": "openSUSE", "rhel": "RedHat", "ubuntu": "Ubuntu"}
 
 
-class _Plain(FactBase):
-    """A fact of the catalogue that needs no reshaping."""
-
-    _fact: str
-    _is_constant = True
-
-    def _read(self, read: Reader, /) -> object:
-        return read(self._fact)
-
-
-class Arch(_Plain):
+class Arch(ConstantFactBase):
     _fact = "server.arch"
 
 
-class Kernel(_Plain):
+class Kernel(ConstantFactBase):
     _fact = "server.os"
 
 
-class KernelVersion(_Plain):
+class KernelVersion(ConstantFactBase):
     _fact = "server.kernel_version"
 
 
@@ -43,9 +33,9 @@ class OsVersion(KernelVersion):
     pass
 
 
-class Hostname(_Plain):
-    _fact = "server.hostname"
-    _is_constant = False
+class Hostname(FactBase):
+    def _read(self, read: Reader, /) -> object:
+        return read("server.hostname")
 
 
 class Command(FactBase):
@@ -155,10 +145,9 @@ class LinuxDistribution(FactBase):
         meta = {key.upper(): value for key, value in OsRelease()._read(read).items()}
         if found["codename"]:
             meta["CODENAME"] = found["codename"]
+        version = {"major": found["major"], "minor": found["minor"]}
         name = _DISTRIBUTIONS.get(found["id"], found["name"])
-        return {"name": name, "major": found["major"], "minor": found["minor"]} | {
-            "release_meta": meta
-        }
+        return {"name": name, **version, "release_meta": meta}
 
 
 class LinuxName(ShortFactBase):

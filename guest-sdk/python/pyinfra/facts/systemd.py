@@ -1,11 +1,10 @@
 """systemd's units, by their full names."""
 
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from pyinfra._refusals import refuse_given
 from pyinfra.api.facts import FactBase, Reader
-from pyinfra.operations._shell import words
+from pyinfra.operations._shell import Words, words
 
 
 class SystemdStatus(FactBase):
@@ -21,7 +20,7 @@ class SystemdStatus(FactBase):
         user_mode: bool = False,
         machine: str | None = None,
         user_name: str | None = None,
-        services: str | Iterable[str] | None = None,
+        services: Words = None,
     ) -> dict[str, bool]:
         way_round = "use `user_mode=True` with `_sudo_user`"
         refuse_given(self.name, way_round, machine=machine, user_name=user_name)

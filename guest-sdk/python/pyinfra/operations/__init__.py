@@ -1,24 +1,8 @@
-"""pyinfra's operations. Each yields calls of the catalogue, or shell commands."""
+"""pyinfra's operations. Each yields calls of the registry, or shell commands."""
 
 from typing import NoReturn
 
 from pyinfra._refusals import complete, refuse
-from pyinfra.operations import (
-    apk,
-    apt,
-    crontab,
-    dnf,
-    files,
-    git,
-    openrc,
-    pacman,
-    pip,
-    server,
-    ssh,
-    systemd,
-    util,
-    yum,
-)
 
 __all__ = [
     "apk",

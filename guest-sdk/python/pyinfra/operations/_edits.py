@@ -28,8 +28,6 @@ def translated(pattern: str, *, extended: bool, sed_flags: str | None = None) ->
     try:
         text = pattern if sed_flags is None else _patterns.with_characters(pattern)
         found = _patterns.translate(text, extended=extended)
-    except _patterns.UnsupportedPatternError as error:
-        refuse(*error.args)
     except ValueError as error:
         raise OperationValueError(f"`{pattern}` is not a regular expression: {error}") from None
     return f"(?i:{found})" if "i" in (sed_flags or "") else found
@@ -38,8 +36,6 @@ def translated(pattern: str, *, extended: bool, sed_flags: str | None = None) ->
 def _replacement(text: str, pattern: str) -> str:
     try:
         return _patterns.replacement(text, _patterns.group_count(pattern))
-    except _patterns.UnsupportedPatternError as error:
-        refuse(*error.args)
     except ValueError as error:
         raise OperationValueError(f"`replace` cannot be used: {error}") from None
 

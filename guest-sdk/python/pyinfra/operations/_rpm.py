@@ -1,11 +1,10 @@
 """dnf and yum take the same arguments."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from pyinfra.api.command import Call
 from pyinfra.api.operation import Commands, mapped
-from pyinfra.operations._shell import split, words
+from pyinfra.operations._shell import Words, split, words
 
 
 def operations(tool: str) -> tuple[Any, ...]:
@@ -17,7 +16,7 @@ def operations(tool: str) -> tuple[Any, ...]:
 
     @mapped
     def packages(
-        packages: str | Iterable[str] | None = None,
+        packages: Words = None,
         present: bool = True,
         latest: bool = False,
         update: bool = False,
@@ -29,7 +28,7 @@ def operations(tool: str) -> tuple[Any, ...]:
         if clean:
             yield Call(f"{tool}.update", clean=True)
         if update:
-            # In pyinfra this upgrades the whole host, unlike the catalogue's `update`.
+            # In pyinfra this upgrades the whole host, unlike the registry's `update`.
             yield Call(f"{tool}.upgrade", update=True)
         if names := words(packages):
             extra = extra_install_args if present else extra_uninstall_args

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 
 from pyinfra._refusals import refuse
 
+type Words = str | Iterable[str] | None
 
-def words(given: str | Iterable[str] | None) -> list[str]:
+
+def words(given: Words) -> list[str]:
     if isinstance(given, Iterable) and not isinstance(given, str):
         return list(given)
     return [given] if given else []

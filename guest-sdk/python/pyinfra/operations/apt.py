@@ -2,16 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from pyinfra._refusals import refuse, refuse_given
 from pyinfra.api.command import Call
 from pyinfra.api.exceptions import OperationValueError
 from pyinfra.api.operation import Commands, mapped
-from pyinfra.operations._shell import split, words
-
-type Words = str | Iterable[str] | None
+from pyinfra.operations._shell import Words, split, words
 
 
 @mapped

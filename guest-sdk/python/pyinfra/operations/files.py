@@ -3,21 +3,21 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from plan import now
-from pyinfra import _patterns
+from pyinfra import _patterns, _uploads
 from pyinfra._refusals import refuse, refuse_given
 from pyinfra.api.command import Call
 from pyinfra.api.exceptions import OperationValueError
 from pyinfra.api.facts import Reader
 from pyinfra.api.operation import Commands, mapped, operation
-from pyinfra.operations import _sources
+from pyinfra.operations import _templates
 from pyinfra.operations._edits import block as block
 from pyinfra.operations._edits import line as line
 from pyinfra.operations._edits import replace as replace
-from pyinfra.operations._shell import words
+from pyinfra.operations._shell import Words, words
 
 type Mode = int | str | None
 
@@ -90,7 +90,7 @@ def put(
         dest = posixpath.join(dest, posixpath.basename(src))
     args = {"user": user, "group": group, "create_remote_dir": create_remote_dir}
     args |= {"keep_private": False}
-    yield Call("files.put", mode=_given(mode), dest=dest, **args, **_sources.upload(src))
+    yield Call("files.put", mode=_given(mode), dest=dest, **args, **_uploads.upload(src))
     if force:
         yield Call("files.file", path=dest, touch=True)
 
@@ -106,7 +106,7 @@ def template(
     jinja_env_kwargs: Mapping[str, object] | None = None,
     **data: object,
 ) -> Commands:
-    args = _sources.template(src, data) | _sources.jinja_settings(jinja_env_kwargs)
+    args = _templates.template(src, data) | _templates.jinja_settings(jinja_env_kwargs)
     args |= {"user": user, "group": group, "create_remote_dir": create_remote_dir}
     args |= {"keep_private": False}
     yield Call("files.template", mode=_given(mode), dest=dest, **args)
@@ -184,11 +184,11 @@ def sync(
     mode: Mode = None,
     dir_mode: Mode = None,
     delete: bool = False,
-    exclude: str | Iterable[str] | None = None,
-    exclude_dir: str | Iterable[str] | None = None,
+    exclude: Words = None,
+    exclude_dir: Words = None,
     add_deploy_dir: bool = True,
 ) -> Commands:
-    src = _sources.in_project(src)
+    src = _uploads.in_project(src)
     roots = [os.fspath(dest), posixpath.abspath(src), posixpath.normpath(src)]
     globs = [glob for it in words(exclude) for glob in _patterns.file_globs(it, roots)]
     globs += [glob + "/" for it in words(exclude_dir) for glob in _patterns.folder_globs(it)]
@@ -263,7 +263,7 @@ def unarchive(
         refuse("`extra_opts` of files.unarchive", "only `--strip-components=N` works: run tar")
     yield Call(
         "files.unarchive",
-        src=src if remote_src else _sources.in_project(src),
+        src=src if remote_src else _uploads.in_project(src),
         dest=dest,
         remote_src=remote_src,
         creates=creates,

@@ -14,5 +14,5 @@ def service(
     enabled: bool | None = None,
     runlevel: str = "default",
 ) -> Commands:
-    wish = (service, running, restarted, reloaded, command, enabled)
-    yield from control("openrc.service", "rc-service {} {}".format, *wish, runlevel=runlevel)
+    wanted = (service, running, restarted, reloaded, command, enabled)
+    yield from control("openrc.service", "rc-service {} {}".format, *wanted, runlevel=runlevel)

@@ -1,15 +1,13 @@
 """Arch's packages."""
 
-from collections.abc import Iterable
-
 from pyinfra.api.command import Call
 from pyinfra.api.operation import Commands, mapped
-from pyinfra.operations._shell import words
+from pyinfra.operations._shell import Words, words
 
 
 @mapped
 def packages(
-    packages: str | Iterable[str] | None = None,
+    packages: Words = None,
     present: bool = True,
     update: bool = False,
     upgrade: bool = False,

@@ -2,13 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from pyinfra._refusals import refuse
 from pyinfra.api.command import Call
 from pyinfra.api.operation import Commands, mapped
-from pyinfra.operations._shell import split, words
+from pyinfra.operations._shell import Words, split, words
 
 
 @mapped
@@ -23,9 +23,6 @@ def venv(
     yield Call("pip.venv", path=path, present=bool(present), **(recipe if present else {}))
 
 
-_venv = venv._inner
-
-
 @mapped
 def virtualenv(
     path: str,
@@ -38,7 +35,8 @@ def virtualenv(
     yield from _venv(path, python, site_packages, always_copy, present)
 
 
-_virtualenv = virtualenv._inner
+# Arguments hide the names of both.
+_venv, _virtualenv = venv._inner, virtualenv._inner
 
 
 def python_of(pip: str) -> str:
@@ -53,7 +51,7 @@ def python_of(pip: str) -> str:
 
 @mapped
 def packages(
-    packages: str | Iterable[str] | None = None,
+    packages: Words = None,
     present: bool = True,
     latest: bool = False,
     requirements: str | None = None,
@@ -74,7 +72,7 @@ def packages(
         "extra_args": [word for word in extra if word != consent and present],
     }
     editable = {name: it[1] for name in names if (it := re.fullmatch(r"-e +(.+)", name))}
-    # The catalogue can tell whether there is a newer version only of a bare name or a git URL.
+    # The registry can tell whether there is a newer version only of a bare name or a git URL.
     follows = re.compile(r"[\w.-]+|(?:[\w.-]+ *@ *)?git\+.+")
     bare = [name for name in names if latest and present and follows.fullmatch(name)]
     others = [name for name in names if name not in bare and name not in editable]

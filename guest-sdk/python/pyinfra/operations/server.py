@@ -8,17 +8,16 @@ from io import StringIO
 from typing import Any
 
 from plan import project
+from pyinfra import _uploads
 from pyinfra._patterns import literal
 from pyinfra._refusals import refuse
 from pyinfra.api.command import Call, StringCommand
 from pyinfra.api.exceptions import OperationValueError
 from pyinfra.api.operation import Commands, mapped
-from pyinfra.operations import _sources
+from pyinfra.operations import _templates
 from pyinfra.operations._services import control
-from pyinfra.operations._shell import split, words
+from pyinfra.operations._shell import Words, split, words
 from pyinfra.operations.crontab import crontab as crontab
-
-type Words = str | Iterable[str] | None
 
 # pyinfra waits for ever.
 _LONGEST_WAIT = 3600
@@ -36,14 +35,14 @@ def _script_arguments(args: Iterable[object]) -> list[str]:
 @mapped
 def script(src: Any, args: Iterable[object] = ()) -> Commands:
     if hasattr(src, "read"):
-        yield from script_template._inner(StringIO("{{ text }}"), args, text=_sources.content(src))
+        yield from script_template._inner(StringIO("{{ text }}"), args, text=_uploads.content(src))
     else:
-        yield Call("server.script", src=_sources.in_project(src), args=_script_arguments(args))
+        yield Call("server.script", src=_uploads.in_project(src), args=_script_arguments(args))
 
 
 @mapped
 def script_template(src: Any, args: Iterable[object] = (), **data: object) -> Commands:
-    source = _sources.template(src, data)
+    source = _templates.template(src, data)
     title = "script" if hasattr(src, "read") else None
     yield Call("server.script_template", args=_script_arguments(args), title=title, **source)
 
@@ -91,8 +90,8 @@ def service(
     enabled: bool | None = None,
 ) -> Commands:
     by_hand = "if [ -d /run/systemd/system ]; then systemctl {1} {0}; else rc-service {0} {1}; fi"
-    wish = (service, running, restarted, reloaded, command, enabled)
-    yield from control("server.service", by_hand.format, *wish)
+    wanted = (service, running, restarted, reloaded, command, enabled)
+    yield from control("server.service", by_hand.format, *wanted)
 
 
 @mapped
@@ -110,7 +109,7 @@ def group(group: str, present: bool = True, system: bool = False, gid: Any = Non
 def _keys(public_keys: Words) -> list[str]:
     """Each is a key, which has a space in it, or a file of the project."""
     return [
-        project.read_text(_sources.in_project(key))
+        project.read_text(_uploads.in_project(key))
         if not re.search(r"\s", os.fspath(key)) or os.path.isfile(key)
         else key
         for key in words(public_keys)

@@ -1,13 +1,11 @@
-"""The arguments that name a source: of an upload, or of a template."""
+"""A template's source, variables and settings."""
 
 from collections.abc import Mapping
 
 from plan._tagged import Tagged
 from pyinfra._plain import plain
 from pyinfra._refusals import refuse
-from pyinfra._uploads import content as content
-from pyinfra._uploads import in_project as in_project
-from pyinfra._uploads import upload as upload
+from pyinfra._uploads import content, in_project
 from pyinfra.api.host import host
 from pyinfra.api.inventory import inventory
 from pyinfra.api.state import state

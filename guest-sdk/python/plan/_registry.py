@@ -1,4 +1,4 @@
-"""What the SDK needs to know of the catalogue.
+"""What the SDK needs to know of the registry.
 
 `plan` hands it over at run time, so a new operation does not build the interpreter again.
 """
@@ -19,7 +19,7 @@ class Signature(TypedDict):
     result: Result
 
 
-class Catalogue(TypedDict):
+class Registry(TypedDict):
     options: list[str]
     operations: dict[str, Signature]
     facts: dict[str, Signature]
@@ -27,6 +27,6 @@ class Catalogue(TypedDict):
 
 
 @cache
-def catalogue() -> Catalogue:
-    loaded: Catalogue = json.loads(project.read("bundle:catalogue"))
+def registry() -> Registry:
+    loaded: Registry = json.loads(project.read("bundle:catalogue"))
     return loaded

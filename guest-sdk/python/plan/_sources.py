@@ -1,0 +1,72 @@
+"""The deploy's own source files: in the project, or in the bundle after `plan build`."""
+
+import marshal
+import posixpath
+from functools import cache
+from importlib.machinery import SourceFileLoader
+from types import CodeType
+
+from componentize_py_types import Err
+from wit_world.imports import project as wit
+
+from plan import project
+
+# The absolute path of each module that was loaded.
+loaded: set[str] = set()
+
+
+def bundled(name: str) -> bytes | None:
+    try:
+        return wit.read(f"bundle:{name}")
+    except Err:
+        return None
+
+
+@cache
+def _carried() -> frozenset[str] | None:
+    """The absolute paths of the sources in the bundle, if it has them."""
+    listed = bundled("sources")
+    return None if listed is None else frozenset("/" + it for it in listed.decode().split("\0"))
+
+
+def read(path: str) -> bytes:
+    path = absolute(path)
+    is_carried = path in (_carried() or ())
+    return project.read_bytes(f"bundle:source{path}" if is_carried else path[1:])
+
+
+def exists(path: str) -> bool:
+    folder, name = posixpath.split(absolute(path))
+    return name in names(folder)
+
+
+def absolute(path: str) -> str:
+    return "/" + posixpath.abspath(path).lstrip("/")
+
+
+@cache
+def names(folder: str) -> frozenset[str]:
+    """Empty for what is no folder."""
+    carried, prefix = _carried(), posixpath.join(folder, "")
+    if carried is not None:
+        below = (path.removeprefix(prefix) for path in carried if path.startswith(prefix))
+        return frozenset(path.partition("/")[0] for path in below)
+    try:
+        return frozenset(wit.entries(folder[1:] or "."))
+    except Err:
+        return frozenset()
+
+
+class Loader(SourceFileLoader):
+    def get_data(self, path: str) -> bytes:
+        return read(path)
+
+    def get_code(self, fullname: str | None) -> CodeType:
+        loaded.add(self.path)
+        compiled = bundled(f"compiled{self.path}")
+        return marshal.loads(compiled) if compiled else compile_as(self.path[1:], read(self.path))
+
+
+def compile_as(name: str, source: bytes) -> CodeType:
+    """The relative name is what errors show, and what marks a frame as the user's."""
+    return compile(source, name, "exec", dont_inherit=True)
