@@ -34,9 +34,10 @@ size_t plan_utf8_prefix_(const char *data, size_t size);
 bindings_string_t plan_lower_text_(const char *text);
 /// It lasts until the next call.
 plan_guest_types_call_path_t *plan_lower_place_(plan_place at);
-/// It borrows from the value. `plan_free_tree_` frees the rest.
+/// It borrows from the value. A `PLAN_LOWERED_` variable frees the rest when its block ends.
 plan_guest_types_tree_t plan_lower_tree_(plan_value value);
-void plan_free_tree_(plan_guest_types_tree_t tree);
+void plan_free_tree_(plan_guest_types_tree_t *tree);
+#define PLAN_LOWERED_ __attribute__((cleanup(plan_free_tree_))) plan_guest_types_tree_t
 
 // These free what the host gave.
 const char *plan_lift_text_(bindings_string_t text);

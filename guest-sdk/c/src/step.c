@@ -2,9 +2,8 @@
 #include "internal.h"
 
 bool plan_enter_(plan_place at, plan_value options) {
-  plan_guest_types_tree_t flat_options = plan_lower_tree_(options);
+  PLAN_LOWERED_ flat_options = plan_lower_tree_(options);
   plan_guest_operations_enter_scope(&flat_options, plan_lower_place_(at));
-  plan_free_tree_(flat_options);
   return true;
 }
 
@@ -14,22 +13,19 @@ void plan_leave_(const bool *entered) {
 
 plan_step plan_emit_(plan_place at, const char *kind, plan_value args, plan_value options) {
   bindings_string_t name = plan_lower_text_(kind);
-  plan_guest_types_tree_t flat_args = plan_lower_tree_(args);
-  plan_guest_types_tree_t flat_options = plan_lower_tree_(options);
+  PLAN_LOWERED_ flat_args = plan_lower_tree_(args);
+  PLAN_LOWERED_ flat_options = plan_lower_tree_(options);
   uint32_t handle = plan_guest_operations_emit(&name, &flat_args, &flat_options, plan_lower_place_(at));
-  plan_free_tree_(flat_args);
-  plan_free_tree_(flat_options);
   return (plan_step){handle + 1};
 }
 
 static plan_value ask(__typeof__(plan_guest_facts_get) *get, plan_place at, const char *name, plan_value args,
                       plan_value options) {
   bindings_string_t fact = plan_lower_text_(name);
-  plan_guest_types_tree_t result, flat_args = plan_lower_tree_(args);
-  plan_guest_types_tree_t flat_options = plan_lower_tree_(options);
+  plan_guest_types_tree_t result;
+  PLAN_LOWERED_ flat_args = plan_lower_tree_(args);
+  PLAN_LOWERED_ flat_options = plan_lower_tree_(options);
   get(&fact, &flat_args, &flat_options, plan_lower_place_(at), &result);
-  plan_free_tree_(flat_args);
-  plan_free_tree_(flat_options);
   struct plan_node *value = plan_lift_tree_(result);
   if (value) value->origin = plan_copy_(fact.ptr, fact.len);
   return value;
@@ -55,11 +51,10 @@ plan_value plan_module_fact_(plan_place at, const char *name, plan_value args) {
 
 plan_called plan_module_(plan_place at, const char *operation, plan_value args) {
   bindings_string_t name = plan_lower_text_(operation);
-  plan_guest_types_tree_t flat_args = plan_lower_tree_(args), flat_options = plan_lower_tree_(NULL);
+  PLAN_LOWERED_ flat_args = plan_lower_tree_(args);
+  PLAN_LOWERED_ flat_options = plan_lower_tree_(NULL);
   plan_guest_modules_tuple2_tree_step_t result;
   plan_guest_modules_call(&name, &flat_args, &flat_options, plan_lower_place_(at), &result);
-  plan_free_tree_(flat_args);
-  plan_free_tree_(flat_options);
   return (plan_called){{result.f1 + 1}, plan_lift_tree_(result.f0)};
 }
 

@@ -75,12 +75,12 @@ flat_tree plan_lower_tree_(plan_value value) {
   return tree;
 }
 
-void plan_free_tree_(flat_tree tree) {
-  for (flat_node *node = tree.ptr; node < tree.ptr + tree.len; node++) {
+void plan_free_tree_(flat_tree *tree) {
+  for (flat_node *node = tree->ptr; node < tree->ptr + tree->len; node++) {
     if (node->tag == PLAN_KIND_LIST) free(node->val.list.ptr);
     if (node->tag == PLAN_KIND_MAP) free(node->val.map.ptr);
   }
-  free(tree.ptr);
+  free(tree->ptr);
 }
 
 static plan_bytes_t copied(const uint8_t *data, size_t size) {

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 
 use crate::generated::bindings::plan::guest::types::{Frame, Node};
-use crate::generated::bindings::plan::guest::{facts, modules, operations};
+use crate::generated::bindings::plan::guest::{facts, operations};
 use crate::runtime::{caller, fail_at};
 use crate::{FromValue, Step, Value};
 
 type Entries = Vec<(String, Value)>;
 
-type Getter = fn(&str, &[Node], &[Node], &[Frame]) -> Vec<Node>;
+/// A function of the WIT that takes a name, arguments, options and a place.
+type Import<T> = fn(&str, &[Node], &[Node], &[Frame]) -> T;
 
 pub struct Draft {
     kind: Cow<'static, str>,
@@ -48,28 +49,21 @@ impl Draft {
         tree(std::mem::take(&mut self.options))
     }
 
-    pub fn emit(mut self) -> Step {
-        let (options, args) = (self.finish(), std::mem::take(&mut self.args));
-        Step(operations::emit(&self.kind, &tree(args), &options, &self.at))
+    pub fn send<T>(&mut self, import: Import<T>) -> T {
+        let (options, args) = (self.finish(), tree(std::mem::take(&mut self.args)));
+        import(&self.kind, &args, &options, &self.at)
     }
 
-    pub fn call_module(mut self) -> (Value, Step) {
-        let (options, args) = (self.finish(), std::mem::take(&mut self.args));
-        let (value, step) = modules::call(&self.kind, &tree(args), &options, &self.at);
-        (Value::from_tree(value).unwrap_or_default(), Step(step))
+    pub fn emit(mut self) -> Step {
+        Step(self.send(operations::emit))
     }
 
     pub fn get<T: FromValue>(self) -> T {
         self.read(facts::get)
     }
 
-    pub fn get_from_module<T: FromValue>(self) -> T {
-        self.read(modules::fact)
-    }
-
-    fn read<T: FromValue>(mut self, get: Getter) -> T {
-        let (options, args) = (self.finish(), std::mem::take(&mut self.args));
-        let value = Value::from_tree(get(&self.kind, &tree(args), &options, &self.at));
+    pub fn read<T: FromValue>(mut self, import: Import<Vec<Node>>) -> T {
+        let value = Value::from_tree(self.send(import));
         T::from_value(value.unwrap_or_default())
             .unwrap_or_else(|problem| fail_at(&format!("{} {problem}", self.kind), &self.at))
     }
@@ -110,7 +104,7 @@ fn tree(entries: Entries) -> Vec<Node> {
     tree
 }
 
-/// The methods that every step has, but that are not in the catalogue.
+/// The methods that every step has, but that are not in the registry.
 macro_rules! step_methods {
     () => {
         /// What the plan calls the step. Steps of one kind and name share a row.

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use crate::draft::Draft;
+use crate::generated::bindings::plan::guest::modules;
 use crate::untyped::untyped_methods;
 use crate::{Condition, FromValue, Step, Value};
 
@@ -56,9 +57,9 @@ impl Call {
     }
 
     /// Runs the module, which adds its steps to the plan.
-    pub fn emit(self) -> Called {
-        let (value, step) = self.0.call_module();
-        Called { value, step }
+    pub fn emit(mut self) -> Called {
+        let (value, step) = self.0.send(modules::call);
+        Called { value: Value::from_tree(value).unwrap_or_default(), step: Step(step) }
     }
 }
 
@@ -67,6 +68,6 @@ impl Fact {
 
     /// Reads the fact.
     pub fn get<T: FromValue>(self) -> T {
-        self.0.get_from_module()
+        self.0.read(modules::fact)
     }
 }

@@ -13,16 +13,16 @@ export const source = read("deploy");
 /** A line and a column of the bundle, each from 1. */
 type Position = [number, number];
 
-// The first line lists the files. Each other is a line of the bundle, as a list of its stretches:
-// a column, and then, if the stretch is the user's, a file, a line and a column there.
+// The first line lists the files. Each other is a line of the bundle, as a list of its segments:
+// a column, and then, if the segment is the user's, a file, a line and a column there.
 const [names = "[]", ...rows] = read("places").split("\n");
 const files: string[] = JSON.parse(names);
-const stretches: number[][][] = [];
+const segments: number[][][] = [];
 
 function locate([line, column]: Position): Frame | undefined {
-  stretches[line] ??= JSON.parse(rows[line - 1] ?? "[]");
-  const stretch = stretches[line]?.findLast(([start = 0]) => start <= column);
-  const [, file = -1, userLine = 0, userColumn = 0] = stretch ?? [];
+  segments[line] ??= JSON.parse(rows[line - 1] ?? "[]");
+  const segment = segments[line]?.findLast(([start = 0]) => start <= column);
+  const [, file = -1, userLine = 0, userColumn = 0] = segment ?? [];
   const name = files[file];
   return name === undefined ? undefined : { file: name, line: userLine, column: userColumn };
 }
