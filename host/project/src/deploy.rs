@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
+use plan_build::python::tasks;
 use plan_build::{Compiler, Guest};
 use plan_core::{Diagnostic, Notifier, Result};
 use plan_engine::{Capacity, DEEPEST_CALL, Module, Package};
@@ -81,14 +82,20 @@ pub async fn build(source: &Path, notifier: Notifier) -> Result<Vec<u8>> {
     let Guest { wasm, bundle } = guest::load_to_ship(source, &project, notifier)?;
     let located = |error: Diagnostic| error.at(source.display());
     let component = Sandbox::componentize(&wasm).map_err(located)?;
-    let (compiler, mut built) = (Compiler::new(1, notifier)?, bundle.attach(&component));
+    let mut built = bundle.attach(&component);
     // Loading it shows that it is a guest, and leaves it compiled for its first run.
-    let guest = Guest { wasm: component.into_owned(), bundle };
-    let program =
-        compiler.load("it", guest, &config.limits(&Default::default())).map_err(located)?;
+    let program = match tasks::loaded_interpreter().filter(|_| guest::is_python(source)) {
+        Some(interpreter) => interpreter.with_bundle(bundle),
+        None => {
+            let guest = Guest { wasm: component.into_owned(), bundle };
+            let limits = config.limits(&Default::default());
+            Compiler::new(1, notifier)?.load("it", guest, &limits).map_err(located)?
+        }
+    };
     let limits = modules::usual_limits(&source.display().to_string());
     if Package::describe(&program, Arc::new(project), limits.clone()).await.is_ok() {
         built = modules::own::build(source, notifier)?;
+        let compiler = Compiler::new(1, notifier)?;
         modules::open(&compiler, built.clone(), &limits).await.map_err(located)?;
     }
     Ok(built)

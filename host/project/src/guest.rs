@@ -19,8 +19,12 @@ pub fn load(source: &Path, project: &Project, notifier: Notifier) -> Result<Gues
 /// To run anywhere: the bundle holds every source.
 pub fn load_to_ship(source: &Path, project: &Project, notifier: Notifier) -> Result<Guest> {
     let mut guest = load(source, project, notifier)?;
-    if source.extension().is_some_and(|extension| extension == "py") && source.is_file() {
+    if is_python(source) {
         shipped::carry(source, project, &mut guest.bundle, notifier)?;
     }
     Ok(guest)
+}
+
+pub fn is_python(source: &Path) -> bool {
+    source.extension().is_some_and(|extension| extension == "py") && source.is_file()
 }

@@ -49,6 +49,11 @@ impl Task {
     }
 }
 
+/// The interpreter, if a task has loaded it. Loading it again takes longer than most builds.
+pub fn loaded_interpreter() -> Option<Deploy> {
+    INTERPRETER.lock().ok()?.clone()?.ok()
+}
+
 fn load(notifier: Notifier) -> Result<Deploy> {
     let wasm = super::python().load(notifier)?;
     let limits = Limits { time: Duration::from_secs(600), ..Limits::default() };
