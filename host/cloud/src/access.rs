@@ -37,9 +37,9 @@ impl Host {
     pub fn add_to(&self, builder: &mut Builder) -> Result<()> {
         let place = Place::named(&format!("@cloud/{}", self.groups[0]));
         self.sources.iter().for_each(|path| builder.add_file(path.clone()));
-        self.groups
-            .iter()
-            .try_for_each(|group| builder.add_host(&self.name, group, Map::new(), &place))?;
+        for group in &self.groups {
+            builder.add_host(&self.name, group, Map::new(), &place)?;
+        }
         builder.add_host(&self.name, &self.groups[0], self.data.clone(), &place)
     }
 }
@@ -106,9 +106,8 @@ impl Cloud {
                     }
                 };
                 let waited = profile.login.address_timeout.as_secs();
-                return Err(
-                    Diagnostic::new(format!("it has no address after {waited}s")).hint(hint)
-                );
+                let message = format!("it has no address after {waited}s");
+                return Err(Diagnostic::new(message).hint(hint));
             }
         }
     }
@@ -123,7 +122,7 @@ impl Cloud {
         let Listing { mut machines, failures, unseen } =
             self.list(&[self.config.provider(provider)?]).await?;
         failures.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))?;
-        machines.retain(|l| all || l.machine.mark.as_ref().is_some_and(|m| m.provider == provider));
+        machines.retain(|l| all || l.machine.is_made_through(provider));
         let (mut contacts, mut warnings, mut maps) = (Vec::new(), Vec::new(), HashMap::new());
         let unseen = unseen.into_iter().filter(|(entry, _)| entry.mark.provider == provider);
         warnings.extend(unseen.map(|(_, warning)| warning));
@@ -134,7 +133,7 @@ impl Cloud {
             let Listed { machine, account } = listed;
             let mut listed = listed.clone();
             // Proxmox's index takes some seconds to show that a machine has started.
-            if machine.state != "running" && machine.mark.as_ref().is_some_and(|m| !m.unfinished) {
+            if machine.state != "running" && machine.is_finished() {
                 listed.machine = account.refresh(machine).await?;
             }
             if listed.machine.state != "running" {
@@ -148,20 +147,16 @@ impl Cloud {
                     format!("{}-{}", machine.name, machine.id).trim_start_matches('-').into();
             }
             let entry = self.journal.entry(&account.id, &machine.name)?;
-            let map = entry
-                .filter(|entry| machine.has_nonce(&entry.mark.nonce))
-                .and_then(|entry| entry.map);
-            let map = map.filter(|path| path.is_file());
+            let entry = entry.filter(|entry| machine.has_nonce(&entry.mark.nonce));
+            let map = entry.and_then(|entry| entry.map).filter(|path| path.is_file());
             let mut own = None;
             if let Some(path) = &map {
                 if !maps.contains_key(path) {
                     maps.insert(path.clone(), self.config.map(path)?.0);
                 }
-                own = maps[path]
-                    .iter()
-                    .find(|w| w.name == machine.name)
-                    .map(|w| Ok(w.profile.clone()));
+                own = maps[path].iter().find(|wanted| wanted.name == machine.name);
             }
+            let own = own.map(|wanted| Ok(wanted.profile.clone()));
             let named = || self.config.profile(&machine.mark.as_ref()?.profile);
             let profile = own.or_else(named).unwrap_or_else(|| self.config.bare(provider))?;
             contacts.push(Contact { listed, profile, map });
@@ -232,8 +227,8 @@ impl Cloud {
             [listed.provider()].into_iter().chain(machine.mark.iter().map(|m| &*m.profile));
         let own = profile.login.keys().map(PathBuf::from).chain(map.clone());
         let sources = self.config.private_paths().into_iter().chain(own).collect();
-        let (name, groups) =
-            (machine.name.clone(), groups.filter(|g| !g.is_empty()).map(str::to_owned).collect());
+        let groups = groups.filter(|group| !group.is_empty()).map(str::to_owned).collect();
+        let name = machine.name.clone();
         Ok(Host { name, address, windows, is_pinned, unverified, groups, data, sources })
     }
 }

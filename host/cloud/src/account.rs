@@ -9,7 +9,7 @@ use plan_core::{Diagnostic, Result};
 use crate::config::{Access, Shape};
 use crate::ec2::{self, Ec2};
 use crate::http::Fault;
-use crate::journal::{Entry, Lock};
+use crate::journal::{JournalEntry, Lock};
 use crate::machine::{Made, Recalled};
 use crate::proxmox::{self, Proxmox};
 use crate::{Machine, Profile, Provider, Reveal};
@@ -55,7 +55,7 @@ impl Account {
         }
     }
 
-    pub async fn recall(&self, entry: &Entry) -> Result<Recalled> {
+    pub async fn recall(&self, entry: &JournalEntry) -> Result<Recalled> {
         match &self.driver {
             Driver::Ec2(ec2) => ec2.recall(entry).await,
             Driver::Proxmox(proxmox) => proxmox.recall(entry).await,
@@ -67,7 +67,7 @@ impl Account {
         &self,
         profile: &Profile,
         reveal: &Reveal,
-        entry: &mut Entry,
+        entry: &mut JournalEntry,
         lock: &Lock,
         say: &dyn Fn(&str),
     ) -> Result<Made> {

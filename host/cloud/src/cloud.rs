@@ -13,7 +13,7 @@ use plan_core::{Diagnostic, Result};
 use crate::account::Account;
 use crate::config::Access;
 use crate::http::Fault;
-use crate::journal::{Entry, Journal};
+use crate::journal::{Journal, JournalEntry};
 use crate::machine::Recalled;
 use crate::{Config, Machine, Provider, Reveal, ec2};
 
@@ -31,7 +31,7 @@ pub struct Cloud {
 pub(crate) struct Survey {
     pub account: Rc<Account>,
     pub machines: Vec<Machine>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<JournalEntry>,
     /// The nonces of the entries whose machines may be there, out of sight.
     pub hidden: Vec<String>,
 }
@@ -48,7 +48,7 @@ pub struct Listing {
     /// The providers that could not be listed, by name.
     pub failures: Vec<(String, Diagnostic)>,
     /// The journal's machines that were not looked for where they are.
-    pub(crate) unseen: Vec<(Entry, Diagnostic)>,
+    pub(crate) unseen: Vec<(JournalEntry, Diagnostic)>,
 }
 
 impl Listing {
@@ -59,7 +59,7 @@ impl Listing {
     /// Asks the guest agents of `plan`'s own machines. One that does not answer stays as it is.
     pub async fn add_addresses(&mut self) {
         let ask = async |Listed { machine, account }: &mut Listed| {
-            if machine.mark.as_ref().is_some_and(|mark| !mark.unfinished) {
+            if machine.is_finished() {
                 account.add_address(machine).await;
             }
         };
@@ -174,17 +174,14 @@ impl Cloud {
             }
         }
         // A provider that failed is reported as that, and one that was left out is not in question.
-        let is_due = |entry: &Entry| {
+        let is_due = |entry: &JournalEntry| {
             let name = &entry.mark.provider;
             let was_asked = providers.iter().any(|provider| provider.name == *name);
             (was_asked || self.config.provider(name).is_err())
                 && !failures.iter().any(|(failed, _)| failed == name)
         };
-        let unseen = entries
-            .into_iter()
-            .filter(is_due)
-            .filter_map(|entry| self.unseen(&entry, &surveys).map(|warning| (entry, warning)));
-        let unseen = unseen.collect();
+        let warn = |entry| self.unseen(&entry, &surveys).map(|warning| (entry, warning));
+        let unseen = entries.into_iter().filter(is_due).filter_map(warn).collect();
         let is_covered = |provider: &Provider| {
             let is_former =
                 |region: &Option<String>| region.as_deref() == Some(ec2::FALLBACK_REGION);
@@ -215,16 +212,14 @@ pub(crate) fn once_each(surveys: &[Rc<Survey>]) -> Vec<Listed> {
         // Two nodes of one Proxmox cluster pass for two accounts, but a nonce is one machine's.
         let key =
             (mark.as_ref().map_or(listed.account(), |mark| &mark.nonce).to_owned(), id.clone());
-        if mark.as_ref().is_some_and(|m| m.provider == listed.provider())
-            || !machines.contains_key(&key)
-        {
+        if listed.machine.is_made_through(listed.provider()) || !machines.contains_key(&key) {
             machines.insert(key, listed);
         }
     }
     machines.into_values().collect()
 }
 
-fn unconfirmed(entry: &Entry) -> Machine {
+fn unconfirmed(entry: &JournalEntry) -> Machine {
     Machine {
         id: entry.id.clone().unwrap_or_default(),
         name: entry.name.clone(),

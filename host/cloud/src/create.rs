@@ -6,7 +6,7 @@ use futures::StreamExt;
 use plan_core::{Diagnostic, Result};
 
 use crate::account::Account;
-use crate::journal::{self, Entry};
+use crate::journal::{self, JournalEntry};
 use crate::machine::{Made, several};
 use crate::{Cloud, Listed, Machine, Mark, Wanted};
 
@@ -57,25 +57,19 @@ impl Cloud {
                 named.retain(|machine| machine.mark.is_some());
             }
             if named.len() > 1 && named[0].mark.is_some() {
-                return Err(several(&wanted.name, &named));
+                return Err(several(&wanted.name, named.iter().map(|machine| &machine.id)));
             }
             let machine = named.first().map(|&machine| machine.clone());
             let action = match &machine {
                 None => Action::Create,
-                Some(Machine { mark: Some(Mark { unfinished: true, .. }), .. }) => Action::Resume,
+                Some(machine) if machine.is_unfinished() => Action::Resume,
                 Some(_) => Action::Keep,
             };
             // One that was renamed keeps its mark, and gives up its old name.
             let entry = survey.entries.iter().find(|entry| entry.name == wanted.name);
             let stale = entry.filter(|_| machine.is_none()).map(|entry| entry.mark.nonce.clone());
-            plan.push(Creation {
-                wanted,
-                action,
-                machine,
-                result: None,
-                account: survey.account.clone(),
-                stale,
-            });
+            let account = survey.account.clone();
+            plan.push(Creation { wanted, action, machine, result: None, account, stale });
         }
         Ok(plan)
     }
@@ -90,11 +84,8 @@ impl Cloud {
         say: &dyn Fn(&str, &str),
     ) {
         for wave in 0..=plan.iter().map(|step| step.wanted.wave).max().unwrap_or(0) {
-            let lacking: Vec<String> = plan
-                .iter()
-                .filter(|step| !step.is_ready())
-                .map(|step| step.wanted.name.clone())
-                .collect();
+            let unready = plan.iter().filter(|step| !step.is_ready());
+            let lacking: Vec<String> = unready.map(|step| step.wanted.name.clone()).collect();
             let steps =
                 plan.iter_mut().filter(|s| s.wanted.wave == wave && s.action != Action::Keep);
             let make = async |step: &mut Creation| {
@@ -120,9 +111,8 @@ impl Cloud {
 
     async fn make(&self, step: &Creation, deploys: bool, say: &dyn Fn(&str)) -> Result<Made> {
         let Creation { wanted: Wanted { name, profile, map, .. }, account, .. } = step;
-        let lock =
-            self.journal.lock(&account.id, name, || say("waiting for another `plan`")).await?;
-        let fresh = |mark| Entry::new(&account.id, account.region.as_deref(), name, mark);
+        let lock = self.journal.lock(&account.id, name, say).await?;
+        let fresh = |mark| JournalEntry::new(&account.id, account.region.as_deref(), name, mark);
         let begun =
             step.machine.as_ref().and_then(|machine| Some((machine, machine.mark.clone()?)));
         // Another run may have written an entry since the plan was shown. That one is continued.

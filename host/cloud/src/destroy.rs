@@ -4,11 +4,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use futures::StreamExt;
-use plan_core::{Diagnostic, Result, text};
+use plan_core::{Diagnostic, Result};
 
 use crate::cloud::{Survey, UNCONFIRMED, once_each};
-use crate::journal::Entry;
-use crate::machine::Recalled;
+use crate::journal::JournalEntry;
+use crate::machine::{Recalled, several};
 use crate::{Cloud, Listed, Listing, Patience, Provider, Wanted, ec2, journal};
 
 pub enum Target {
@@ -42,18 +42,16 @@ impl Cloud {
                 machines.iter().filter(|l| [&l.machine.name, &l.machine.id].contains(&name));
             let target = target(name, named.filter(|_| !name.is_empty()).cloned().collect())?;
             // What a provider that is down holds is unknown, unless the journal places the name elsewhere.
-            let made_by: Vec<&str> = entries
-                .iter()
-                .filter(|entry| entry.name == *name)
-                .map(|entry| &*entry.mark.provider)
-                .collect();
+            let namesakes = entries.iter().filter(|entry| entry.name == *name);
+            let made_by: Vec<&str> = namesakes.map(|entry| &*entry.mark.provider).collect();
             let is_placed = matches!(&target, Target::Own(own) if made_by == [own.provider()]);
             if let Some((_, error)) =
                 failures.iter().find(|(provider, _)| !is_placed || made_by == [provider])
             {
                 return Err(error.clone().note("`--provider` leaves the other providers out"));
             }
-            let is_named = |entry: &Entry| entry.name == *name || entry.id.as_ref() == Some(name);
+            let is_named =
+                |entry: &JournalEntry| entry.name == *name || entry.id.as_ref() == Some(name);
             if let Some((_, error)) = unseen.iter().find(|(entry, _)| is_named(entry))
                 && !matches!(target, Target::Own(_))
             {
@@ -73,7 +71,7 @@ impl Cloud {
     /// Each machine is looked for where its profile would make it, and where the journal has it.
     pub async fn plan_removal_of(&self, wanted: Vec<Wanted>) -> Result<Vec<Removal>> {
         // Another provider's machine of that name is another machine, unless the files have changed.
-        let counts = |machine: &Wanted, Entry { mark, map, .. }: &Entry| {
+        let counts = |machine: &Wanted, JournalEntry { mark, map, .. }: &JournalEntry| {
             *map == machine.map
                 || mark.profile == machine.profile.name
                 || self.config.provider(&mark.provider).is_err()
@@ -82,13 +80,8 @@ impl Cloud {
         let removal = |(Wanted { name, requires, wave, .. }, survey): (Wanted, Rc<Survey>)| {
             let named =
                 once_each(&[survey]).into_iter().filter(|listed| listed.machine.name == name);
-            Ok(Removal {
-                target: target(&name, named.collect())?,
-                name,
-                result: None,
-                requires,
-                wave,
-            })
+            let target = target(&name, named.collect())?;
+            Ok(Removal { name, target, result: None, requires, wave })
         };
         wanted.into_iter().zip(surveys).map(removal).collect()
     }
@@ -111,10 +104,7 @@ impl Cloud {
     }
 
     async fn remove(&self, Listed { machine, account }: &Listed, say: &dyn Fn(&str)) -> Result<()> {
-        let lock = self
-            .journal
-            .lock(&account.id, &machine.name, || say("waiting for another `plan`"))
-            .await?;
+        let lock = self.journal.lock(&account.id, &machine.name, say).await?;
         let entry = lock.read()?.filter(|entry| machine.has_nonce(&entry.mark.nonce));
         account.explain_delay(&machine.id, say).await?;
         if machine.state == UNCONFIRMED {
@@ -150,13 +140,8 @@ fn target(name: &str, named: Vec<Listed>) -> Result<Target> {
     let (mut own, mut foreign): (Vec<_>, Vec<_>) =
         named.into_iter().partition(|l| l.machine.mark.is_some());
     if own.len() > 1 {
-        let each: Vec<String> =
-            own.iter().map(|l| format!("{} of `{}`", l.machine.id, l.provider())).collect();
-        return Err(Diagnostic::new(format!(
-            "`{name}` names several machines: {}",
-            text::list(&each, 10)
-        ))
-        .hint("choose with `--provider`, or give the id"));
+        let each = own.iter().map(|it| format!("{} of `{}`", it.machine.id, it.provider()));
+        return Err(several(name, each).hint("choose with `--provider`, or give the id"));
     }
     Ok(own.pop().map(Target::Own).or(foreign.pop().map(Target::Foreign)).unwrap_or(Target::Absent))
 }

@@ -27,7 +27,7 @@ impl Cloud {
                     .hint("if an earlier release made none there, set `location`")
             })?,
         };
-        survey.machines.retain(|it| it.mark.as_ref().is_some_and(|mark| mark.provider == *name));
+        survey.machines.retain(|it| it.is_made_through(name));
         Ok((!survey.machines.is_empty()).then(|| Rc::new(survey)))
     }
 }

@@ -171,13 +171,21 @@ pub fn encode(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
-pub fn form(parameters: &[(String, String)]) -> String {
-    let pair = |(key, value): &(String, String)| format!("{}={}", encode(key), encode(value));
+pub fn form<T: AsRef<str>>(parameters: &[(T, T)]) -> String {
+    let pair = |(key, value): &(T, T)| [key, value].map(|it| encode(it.as_ref())).join("=");
     parameters.iter().map(pair).collect::<Vec<_>>().join("&")
 }
 
 pub fn parameters<const N: usize>(pairs: [(&str, &str); N]) -> Parameters {
     pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).into()
+}
+
+/// Those that have a value, each with `prefix` before its name.
+pub fn given(prefix: &str, pairs: &[(&str, Option<String>)]) -> Parameters {
+    pairs
+        .iter()
+        .filter_map(|(key, value)| Some((format!("{prefix}{key}"), value.clone()?)))
+        .collect()
 }
 
 pub async fn send(request: RequestBuilder) -> Result<Reply, Fault> {
@@ -190,10 +198,8 @@ pub async fn send(request: RequestBuilder) -> Result<Reply, Fault> {
     while let Some(chunk) = response.chunk().await.map_err(fault)? {
         body.extend(chunk);
         if body.len() > LARGEST_REPLY {
-            return Err(Fault::unreadable(format!(
-                "it passes {}",
-                text::size(LARGEST_REPLY as u64)
-            )));
+            let limit = text::size(LARGEST_REPLY as u64);
+            return Err(Fault::unreadable(format!("it passes {limit}")));
         }
     }
     let (headers, body) = (response.headers().clone(), String::from_utf8_lossy(&body).into_owned());

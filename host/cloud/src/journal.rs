@@ -9,7 +9,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use plan_core::{Diagnostic, Result};
+use plan_core::{Diagnostic, Digest, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{Mark, Patience};
@@ -17,8 +17,8 @@ use crate::{Mark, Patience};
 const FORMAT: u32 = 1;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3600);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct JournalEntry {
     format: u32,
     pub account: String,
     pub region: Option<String>,
@@ -37,20 +37,10 @@ pub struct Entry {
     pub persistent_spot: bool,
 }
 
-impl Entry {
-    pub fn new(account: &str, region: Option<&str>, name: &str, mark: Mark) -> Entry {
-        Entry {
-            format: FORMAT,
-            account: account.to_owned(),
-            region: region.map(str::to_owned),
-            name: name.to_owned(),
-            mark,
-            map: None,
-            sent: None,
-            request: None,
-            id: None,
-            persistent_spot: false,
-        }
+impl JournalEntry {
+    pub fn new(account: &str, region: Option<&str>, name: &str, mark: Mark) -> Self {
+        let (account, name, region) = (account.into(), name.into(), region.map(Into::into));
+        Self { format: FORMAT, account, region, name, mark, ..Self::default() }
     }
 
     pub fn was_sent_within(&self, time: Duration) -> bool {
@@ -71,9 +61,7 @@ pub fn nonce() -> Result<String> {
 
 /// Safe as a file's name, whatever the parts hold.
 pub fn digest(parts: &[&str]) -> String {
-    hex::encode(
-        &ring::digest::digest(&ring::digest::SHA256, parts.join("\0").as_bytes()).as_ref()[..16],
-    )
+    hex::encode(&Digest::of(parts.join("\0").as_bytes()).0[..16])
 }
 
 pub struct Journal {
@@ -81,14 +69,15 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn entries(&self) -> Result<Vec<Entry>> {
+    pub fn entries(&self) -> Result<Vec<JournalEntry>> {
+        let unreadable = |error| Diagnostic::cannot("read", &self.folder, error);
         let files = match fs::read_dir(&self.folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            files => files.map_err(|error| cannot("read", &self.folder, &error))?,
+            files => files.map_err(unreadable)?,
         };
         let mut entries = Vec::new();
         for file in files {
-            let path = file.map_err(|error| cannot("read", &self.folder, &error))?.path();
+            let path = file.map_err(unreadable)?.path();
             if path.extension().is_some_and(|ending| ending == "json") {
                 entries.extend(read(&path)?);
             }
@@ -97,7 +86,7 @@ impl Journal {
         Ok(entries)
     }
 
-    pub fn entry(&self, account: &str, name: &str) -> Result<Option<Entry>> {
+    pub fn entry(&self, account: &str, name: &str) -> Result<Option<JournalEntry>> {
         read(&self.path(account, name))
     }
 
@@ -105,19 +94,20 @@ impl Journal {
         self.folder.join(digest(&[account, name]) + ".json")
     }
 
-    /// Waits for any other run that is working on this name. `waiting` is called if there is one.
-    pub async fn lock(&self, account: &str, name: &str, waiting: impl FnOnce()) -> Result<Lock> {
+    /// Waits for any other run that is working on this name, and says so.
+    pub async fn lock(&self, account: &str, name: &str, say: &dyn Fn(&str)) -> Result<Lock> {
         let path = self.path(account, name);
         let lock_path = path.with_extension("lock");
-        let failed = |error| cannot("lock", &lock_path, &error);
+        let failed = |error| Diagnostic::cannot("lock", &lock_path, error);
         let file =
             make_folder(&self.folder).and_then(|()| File::create(&lock_path)).map_err(failed)?;
-        let (patience, mut waiting) = (Patience::new(LOCK_TIMEOUT), Some(waiting));
+        let (patience, mut notice) =
+            (Patience::new(LOCK_TIMEOUT), Some("waiting for another `plan`"));
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Lock { path, _file: file }),
                 Err(TryLockError::Error(error)) => return Err(failed(error)),
-                Err(TryLockError::WouldBlock) => waiting.take().into_iter().for_each(|say| say()),
+                Err(TryLockError::WouldBlock) => notice.take().into_iter().for_each(say),
             }
             if !patience.pause().await {
                 return Err(Diagnostic::new("another `plan` has been working on it for an hour"));
@@ -132,13 +122,13 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub fn read(&self) -> Result<Option<Entry>> {
+    pub fn read(&self) -> Result<Option<JournalEntry>> {
         read(&self.path)
     }
 
-    pub fn write(&self, entry: &Entry) -> Result<()> {
+    pub fn write(&self, entry: &JournalEntry) -> Result<()> {
         let json = serde_json::to_vec_pretty(entry);
-        write(&self.path, &json.map_err(|error| cannot("write", &self.path, &error))?)
+        write(&self.path, &json.map_err(|error| Diagnostic::cannot("write", &self.path, error))?)
     }
 
     pub fn forget(&self) -> Result<()> {
@@ -146,20 +136,20 @@ impl Lock {
     }
 
     /// For when it is certain that no machine is left of the entry's calls.
-    pub fn abandon(&self, entry: &mut Entry) -> Result<()> {
+    pub fn abandon(&self, entry: &mut JournalEntry) -> Result<()> {
         (entry.sent, entry.id, entry.mark.unfinished) = (None, None, true);
         self.forget()
     }
 }
 
-fn read(path: &Path) -> Result<Option<Entry>> {
+fn read(path: &Path) -> Result<Option<JournalEntry>> {
     #[derive(Deserialize)]
     struct Version {
         format: u32,
     }
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        bytes => bytes.map_err(|error| cannot("read", path, &error))?,
+        bytes => bytes.map_err(|error| Diagnostic::cannot("read", path, error))?,
     };
     let damaged = |error| {
         Diagnostic::new(format!("this entry of the journal is damaged: {error}"))
@@ -175,7 +165,7 @@ fn read(path: &Path) -> Result<Option<Entry>> {
     }
 }
 
-pub fn make_folder(folder: &Path) -> io::Result<()> {
+fn make_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
@@ -190,18 +180,16 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         file.persist(path)?;
         File::open(folder)?.sync_all()
     };
-    write().map_err(|error| cannot("write", path, &error))
+    write().map_err(|error| Diagnostic::cannot("write", path, error))
 }
 
 pub fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot("remove", path, &error)),
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            Err(Diagnostic::cannot("remove", path, error))
+        }
         _ => Ok(()),
     }
-}
-
-fn cannot(verb: &str, path: &Path, error: &dyn std::error::Error) -> Diagnostic {
-    Diagnostic::new(format!("cannot {verb} {}: {error}", path.display()))
 }
 
 #[test]

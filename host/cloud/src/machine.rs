@@ -29,7 +29,7 @@ pub struct Machine {
 }
 
 /// What `plan` writes on a machine, in the same call that makes it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     pub(crate) nonce: String,
     pub provider: String,
@@ -49,6 +49,14 @@ impl Machine {
         self.mark.as_ref().is_some_and(|mark| mark.unfinished)
     }
 
+    pub(crate) fn is_finished(&self) -> bool {
+        self.mark.as_ref().is_some_and(|mark| !mark.unfinished)
+    }
+
+    pub(crate) fn is_made_through(&self, provider: &str) -> bool {
+        self.mark.as_ref().is_some_and(|mark| mark.provider == provider)
+    }
+
     pub(crate) fn has_nonce(&self, nonce: &str) -> bool {
         self.mark.as_ref().is_some_and(|mark| mark.nonce == nonce)
     }
@@ -61,8 +69,8 @@ impl Machine {
 }
 
 /// The error for a name that `plan` has given to more than one machine.
-pub(crate) fn several(name: &str, machines: &[&Machine]) -> Diagnostic {
-    let ids: Vec<&str> = machines.iter().map(|machine| machine.id.as_str()).collect();
+pub(crate) fn several(name: &str, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Diagnostic {
+    let ids = Vec::from_iter(ids);
     Diagnostic::new(format!("`{name}` names several machines: {}", text::list(&ids, 10)))
         .hint("destroy all but one, by id")
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use plan_core::{Diagnostic, Map, Result, Value};
 use plan_data::Place;
-use plan_data::yaml::{Entry, Kind, Node, Reading};
+use plan_data::yaml::{Kind, Node, Pair, Reading};
 
 /// Gives a credential's value: as it was written, or from the secret that it names.
 pub type Reveal = dyn Fn(&Credential) -> Result<String>;
@@ -24,7 +24,7 @@ pub enum Remark {
 pub struct Block {
     pub name: String,
     pub place: Place,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Pair>,
     /// Every key that a reader looked for here, whether or not it is set.
     pub asked: RefCell<BTreeSet<&'static str>>,
     /// On its keys that gave way to others.
@@ -34,19 +34,19 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn new(name: &str, place: &Place, entries: &[Entry]) -> Block {
+    pub fn new(name: &str, place: &Place, entries: &[Pair]) -> Block {
         let (name, place, entries) = (name.to_owned(), place.clone(), entries.to_vec());
         let (asked, remarks, slips) = Default::default();
         Block { name, place, entries, asked, remarks, slips }
     }
 
-    pub fn get(&self, key: &'static str) -> Option<&Entry> {
+    pub fn get(&self, key: &'static str) -> Option<&Pair> {
         self.asked.borrow_mut().insert(key);
         self.entries.iter().find(|entry| entry.key == key)
     }
 }
 
-/// A password or key: written out, or as `{secret: NAME}`.
+/// A password or key: written out, or as `{secret: NAME}`. Not `Debug`, so that nothing prints it.
 #[derive(Clone)]
 pub struct Credential {
     pub text: String,
@@ -55,14 +55,7 @@ pub struct Credential {
     pub place: Place,
 }
 
-impl fmt::Debug for Credential {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "(hidden, at {})", self.place)
-    }
-}
-
 /// An id or address that only one machine can have.
-#[derive(Debug)]
 pub struct Claim {
     pub key: &'static str,
     pub value: String,
@@ -97,13 +90,13 @@ impl<'a> Settings<'a> {
     }
 
     /// The weakest first. Null unsets what came before it.
-    fn all(&self, key: &'static str) -> Vec<&'a Entry> {
-        let entries: Vec<&Entry> = self.blocks.iter().filter_map(|block| block.get(key)).collect();
+    fn all(&self, key: &'static str) -> Vec<&'a Pair> {
+        let entries: Vec<&Pair> = self.blocks.iter().filter_map(|block| block.get(key)).collect();
         let start = entries.iter().rposition(|entry| entry.node.is_null());
         entries[start.map_or(0, |null| null + 1)..].to_vec()
     }
 
-    pub fn entry(&self, key: &'static str) -> Option<&'a Entry> {
+    pub fn entry(&self, key: &'static str) -> Option<&'a Pair> {
         self.all(key).pop()
     }
 
@@ -144,7 +137,7 @@ impl<'a> Settings<'a> {
     }
 
     pub fn claim(&mut self, key: &'static str, value: impl fmt::Display, within: &str) {
-        if let Some(Entry { place, .. }) = self.entry(key) {
+        if let Some(Pair { place, .. }) = self.entry(key) {
             let (value, within) = (value.to_string(), within.to_owned());
             self.claims.push(Claim { key, value, within, place: place.clone() });
         }
@@ -223,7 +216,7 @@ impl<'a> Settings<'a> {
     }
 
     pub fn credential(&mut self, key: &'static str) -> Option<Credential> {
-        let Entry { node, place, .. } = self.entry(key)?;
+        let Pair { node, place, .. } = self.entry(key)?;
         let only = node.entries().filter(|entries| entries.len() == 1);
         let name = only.and_then(|_| scalar(node.get("secret")?));
         let text = match name {
@@ -235,20 +228,13 @@ impl<'a> Settings<'a> {
                 Diagnostic::new(format!("`{key}` is in Salt's sdb, which plan cannot read"));
             self.refuse(key, error.hint("make it a secret: see `plan secret --help`"));
         }
-        (!text.is_empty()).then(|| Credential {
-            text,
-            is_secret: name.is_some(),
-            place: place.clone(),
-        })
+        let is_secret = name.is_some();
+        (!text.is_empty()).then(|| Credential { text, is_secret, place: place.clone() })
     }
 
     /// One text, or a list of them.
     pub fn list(&mut self, key: &'static str) -> Vec<String> {
-        let Some(Entry { node, .. }) = self.entry(key) else { return Vec::new() };
-        let items = match &node.kind {
-            Kind::List(items) => items,
-            _ => std::slice::from_ref(node),
-        };
+        let items = self.entry(key).map(Pair::items).unwrap_or_default();
         let texts = items.iter().map(|item| scalar(item).map(str::to_owned)).collect::<Option<_>>();
         texts.unwrap_or_else(|| {
             self.refuse(key, Diagnostic::new(format!("`{key}` must be text or a list of texts")));
@@ -259,11 +245,9 @@ impl<'a> Settings<'a> {
     /// A list of maps, each of which can be read as settings of its own.
     pub fn blocks(&mut self, key: &'static str) -> Vec<Block> {
         let Some(entry) = self.entry(key) else { return Vec::new() };
+        let block = |item: &Node| Some(Block::new(key, &item.place, item.entries()?));
         let blocks = match &entry.node.kind {
-            Kind::List(items) => items
-                .iter()
-                .map(|item| Some(Block::new(key, &item.place, item.entries()?)))
-                .collect(),
+            Kind::List(items) => items.iter().map(|item| block(item)).collect(),
             _ => None,
         };
         blocks.unwrap_or_else(|| {
@@ -275,7 +259,7 @@ impl<'a> Settings<'a> {
     /// For keys that would make a different machine if they were passed over.
     pub fn lacks_support(&mut self, keys: &[&'static str]) {
         let is_on =
-            |entry: &&Entry| entry.node.text().and_then(plan_data::scalars::truth) != Some(false);
+            |entry: &&Pair| entry.node.text().and_then(plan_data::scalars::truth) != Some(false);
         for &key in keys {
             if let Some(entry) = self.entry(key).filter(is_on) {
                 let error = entry.place.diagnostic(format!("plan does not support `{key}`"));
@@ -332,8 +316,8 @@ pub fn literal(node: &Node) -> Value {
     }
 }
 
-fn merge(merged: &mut Map, entries: &[Entry], leaf: fn(&Node) -> Value) {
-    for Entry { key, node, .. } in entries {
+fn merge(merged: &mut Map, entries: &[Pair], leaf: fn(&Node) -> Value) {
+    for Pair { key, node, .. } in entries {
         let value = match &node.kind {
             Kind::Map(entries) => {
                 let mut inner =

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, Result};
+use plan_core::{Diagnostic, Digest, Result};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
@@ -16,7 +16,7 @@ pub enum Trust {
     System,
     Authority(PathBuf),
     /// The SHA-256 of the one certificate to accept.
-    Pinned(Vec<u8>),
+    Pinned(Digest),
     Anyone,
 }
 
@@ -24,7 +24,7 @@ impl Trust {
     pub fn read(settings: &mut Settings) -> Trust {
         let pin =
             settings.parse("fingerprint", "a SHA-256 fingerprint, such as AB:CD:…", |text| {
-                hex::decode(text.replace(':', "")).ok().filter(|bytes| bytes.len() == 32)
+                Digest::from_hex(text.replace(':', ""))
             });
         let pin = pin.filter(|_| settings.strongest(&["fingerprint", "ca_file"]) == "fingerprint");
         match (pin, settings.path("ca_file"), settings.boolean("verify_ssl")) {
@@ -51,7 +51,7 @@ impl Trust {
             }
             Trust::Pinned(digest) => {
                 let algorithms = provider.signature_verification_algorithms;
-                let pin = Arc::new(Pin { digest: digest.clone(), algorithms });
+                let pin = Arc::new(Pin { digest: *digest, algorithms });
                 let config = rustls::ClientConfig::builder_with_provider(Arc::new(provider))
                     .with_safe_default_protocol_versions()
                     .map_err(|error| Diagnostic::new(format!("cannot set up TLS: {error}")))?
@@ -66,7 +66,7 @@ impl Trust {
 
 #[derive(Debug)]
 struct Pin {
-    digest: Vec<u8>,
+    digest: Digest,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -79,11 +79,11 @@ impl ServerCertVerifier for Pin {
         _: &[u8],
         _: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let digest = ring::digest::digest(&ring::digest::SHA256, certificate);
-        if digest.as_ref() == self.digest {
+        let digest = Digest::of(certificate);
+        if digest == self.digest {
             return Ok(ServerCertVerified::assertion());
         }
-        let message = format!("the certificate has another fingerprint, {}", hex::encode(digest));
+        let message = format!("the certificate has another fingerprint, {digest}");
         Err(rustls::Error::General(message))
     }
 

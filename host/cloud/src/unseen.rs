@@ -7,12 +7,12 @@ use std::rc::Rc;
 use plan_core::{Diagnostic, Result};
 
 use crate::cloud::{Site, Survey};
-use crate::journal::Entry;
+use crate::journal::JournalEntry;
 use crate::{Cloud, Wanted};
 
 impl Survey {
     /// Whether it has the entry's machine, or shows that it is gone.
-    fn covers(&self, entry: &Entry) -> bool {
+    fn covers(&self, entry: &JournalEntry) -> bool {
         self.machines.iter().any(|machine| machine.has_nonce(&entry.mark.nonce))
             || self.account.id == entry.account && !self.hidden.contains(&entry.mark.nonce)
     }
@@ -28,9 +28,9 @@ impl Cloud {
     pub(crate) async fn locate(
         &self,
         wanted: &[Wanted],
-        counts: impl Fn(&Wanted, &Entry) -> bool,
+        counts: impl Fn(&Wanted, &JournalEntry) -> bool,
     ) -> Result<Vec<Rc<Survey>>> {
-        let mut entries = HashMap::<String, Vec<Entry>>::new();
+        let mut entries = HashMap::<String, Vec<JournalEntry>>::new();
         for entry in self.journal.entries()? {
             entries.entry(entry.name.clone()).or_default().push(entry);
         }
@@ -76,7 +76,11 @@ impl Cloud {
     }
 
     /// Why none of the surveys can tell what became of the entry's machine, if none can.
-    pub(crate) fn unseen(&self, entry: &Entry, surveys: &[Rc<Survey>]) -> Option<Diagnostic> {
+    pub(crate) fn unseen(
+        &self,
+        entry: &JournalEntry,
+        surveys: &[Rc<Survey>],
+    ) -> Option<Diagnostic> {
         if surveys.iter().any(|survey| survey.covers(entry)) {
             return None;
         }
@@ -93,7 +97,7 @@ impl Cloud {
         Some(error.hint(format!("restore the access, or to forget it delete {}", path.display())))
     }
 
-    fn whereabouts(&self, Entry { name, id, account, mark, .. }: &Entry) -> String {
+    fn whereabouts(&self, JournalEntry { name, id, account, mark, .. }: &JournalEntry) -> String {
         let id = id.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
         format!("`{name}`{id} was made in {account} through `{}`", mark.provider)
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
-use plan_core::{Diagnostic, SECRET, Value, shell, text};
+use plan_core::{Diagnostic, Result, SECRET, Value, shell, text};
 
 const CONCAT: &str = "concat";
 const ENCODED: &str = "encoded";
@@ -13,7 +13,7 @@ const MOST_ENCODINGS: usize = 4;
 const LARGEST_REVEALED: usize = 64 << 20;
 
 pub trait SecretValues {
-    fn secret(&self, name: &str) -> Result<&[u8], Diagnostic>;
+    fn secret(&self, name: &str) -> Result<&[u8]>;
 }
 
 /// No two literal parts are adjacent, and none is empty, so equal content has one form.
@@ -44,7 +44,7 @@ impl Encoding {
         ["shell", "json", "url", "base64"][self as usize]
     }
 
-    pub fn apply(self, bytes: &[u8]) -> Result<String, Diagnostic> {
+    pub fn apply(self, bytes: &[u8]) -> Result<String> {
         const RESERVED: &AsciiSet =
             &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
         match self {
@@ -82,7 +82,7 @@ impl Composed {
         }
     }
 
-    pub fn encoded(self, encoding: Encoding) -> Result<Composed, Diagnostic> {
+    pub fn encoded(self, encoding: Encoding) -> Result<Composed> {
         match self.plain() {
             Some(bytes) => Ok(encoding.apply(bytes)?.into_bytes().into()),
             None if self.encodings() < MOST_ENCODINGS => {
@@ -135,7 +135,7 @@ impl Composed {
     }
 
     /// With its secrets' values in place. No reason, warning or error may quote the result.
-    pub fn reveal(&self, secrets: &impl SecretValues) -> Result<Cow<'_, [u8]>, Diagnostic> {
+    pub fn reveal(&self, secrets: &impl SecretValues) -> Result<Cow<'_, [u8]>> {
         match self.plain() {
             Some(bytes) => Ok(Cow::Borrowed(bytes)),
             None => Ok(self.pieces(secrets)?.into_iter().flat_map(|(piece, _)| piece).collect()),
@@ -143,7 +143,7 @@ impl Composed {
     }
 
     /// As [`Composed::reveal`], part by part, each with whether it comes from a secret.
-    pub fn pieces(&self, secrets: &impl SecretValues) -> Result<Vec<(Vec<u8>, bool)>, Diagnostic> {
+    pub fn pieces(&self, secrets: &impl SecretValues) -> Result<Vec<(Vec<u8>, bool)>> {
         let mut size = 0;
         let piece = |part: &Part| {
             let bytes = match part {
@@ -166,7 +166,7 @@ impl Composed {
         [SECRET, CONCAT, ENCODED].contains(&tag)
     }
 
-    fn read_tagged(tag: &str, inner: Value) -> Result<Composed, Diagnostic> {
+    fn read_tagged(tag: &str, inner: Value) -> Result<Composed> {
         let malformed = || Diagnostic::new(format!("has a `{tag}` value that is not well formed"));
         match (tag, inner) {
             (SECRET, Value::Text(name)) => Ok(Composed(vec![Part::Secret(name)])),
@@ -191,7 +191,7 @@ impl Composed {
     }
 
     /// An error says what is wrong with the value, without naming it.
-    pub fn from_value(value: Value) -> Result<Composed, Diagnostic> {
+    pub fn from_value(value: Value) -> Result<Composed> {
         match value {
             Value::Text(text) => Ok(text.into_bytes().into()),
             Value::Bytes(bytes) => Ok(bytes.into()),

@@ -32,11 +32,11 @@ pub struct Builder {
 }
 
 /// The last port that a host's own entry gave it.
-struct PortClaim {
-    port: String,
-    group: GroupId,
-    in_name: bool,
-    place: Place,
+pub(crate) struct PortClaim {
+    pub port: String,
+    pub group: GroupId,
+    pub in_name: bool,
+    pub place: Place,
 }
 
 impl Default for Builder {
@@ -75,12 +75,13 @@ impl Builder {
         let mut model = self.model;
         model.command_line = Arc::new(command_line::data(&options.data)?);
         model.project = options.project.as_deref().map(paths::canonical);
-        model.project_root = options.project.as_deref().map(VarsRoot::new);
+
         // A folder counts once, at its strongest position.
         let mut seen: OrderedSet<PathBuf> = model.project.iter().cloned().collect();
         self.roots.reverse();
         self.roots.retain(|root| seen.insert(paths::canonical(root)));
-        model.inventory_roots = self.roots.iter().rev().map(|root| VarsRoot::new(root)).collect();
+        let roots = self.roots.iter().rev().chain(&options.project);
+        model.roots = roots.map(|root| VarsRoot::new(root)).collect();
         Ok(Inventory { model: Arc::new(model) })
     }
 
@@ -179,23 +180,9 @@ impl Builder {
         address.names(&mut self.range_names).map_err(|error| error.at(at))
     }
 
-    /// Records the port of a `name:port` in a host list.
-    pub(crate) fn claim_listed_port(
-        &mut self,
-        host: HostId,
-        port: Option<u16>,
-        at: &Place,
-    ) -> Result<()> {
-        let Some(port) = port.map(|port| port.to_string()) else { return Ok(()) };
-        self.claim_port(
-            host,
-            PortClaim { port, group: UNGROUPED, in_name: true, place: at.clone() },
-        )
-    }
-
     /// Two ports for one name nearly always mean two machines, of which one would be left out.
     /// A later file, or a later line of the same group, may still override a variable.
-    fn claim_port(&mut self, host: HostId, claim: PortClaim) -> Result<()> {
+    pub(crate) fn claim_port(&mut self, host: HostId, claim: PortClaim) -> Result<()> {
         if let Some(earlier) = self.ports.get(&host)
             && earlier.port != claim.port
             && (earlier.in_name && claim.in_name
@@ -203,11 +190,9 @@ impl Builder {
         {
             let name = self.model.host_name(host);
             let message = format!("the host `{name}` is listed with two ports");
-            return Err(claim
-                .place
-                .diagnostic(message)
-                .note(format!("the other port is at {}", earlier.place))
-                .hint(format!("give each its own name, with `ansible_host` set to {name}")));
+            let note = format!("the other port is at {}", earlier.place);
+            let hint = format!("give each its own name, with `ansible_host` set to {name}");
+            return Err(claim.place.diagnostic(message).note(note).hint(hint));
         }
         self.ports.insert(host, claim);
         Ok(())

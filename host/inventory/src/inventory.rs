@@ -107,8 +107,8 @@ impl Inventory {
     /// The inventory's own files, and its `group_vars/` and `host_vars/` folders. They may hold
     /// the passwords that [`Inventory::data`] leaves out.
     pub fn source_paths(&self) -> Vec<PathBuf> {
-        let roots = self.model.inventory_roots.iter().chain(&self.model.project_root);
-        let folders = roots.flat_map(|root| [&root.groups.path, &root.hosts.path]);
+        let folders =
+            self.model.roots.iter().flat_map(|root| [&root.groups.path, &root.hosts.path]);
         let paths = self.model.files.iter().chain(folders.filter(|folder| folder.is_dir()));
         paths.map(|path| paths::canonical(path)).collect()
     }

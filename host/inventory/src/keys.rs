@@ -104,10 +104,8 @@ pub fn is_known(key: &str) -> bool {
 }
 
 pub fn passwords() -> impl Iterator<Item = &'static str> {
-    [PASSWORD, KEY_PASSWORD, GATEWAY_PASSWORD, BECOME_PASSWORD, OTHER_CREDENTIALS]
-        .into_iter()
-        .flatten()
-        .copied()
+    let lists = [PASSWORD, KEY_PASSWORD, GATEWAY_PASSWORD, BECOME_PASSWORD, OTHER_CREDENTIALS];
+    lists.into_iter().flatten().copied()
 }
 
 pub fn is_password(key: &str) -> bool {

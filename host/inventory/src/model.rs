@@ -15,13 +15,6 @@ use crate::vars_files::VarsRoot;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct HostId(pub(crate) usize);
 
-impl HostId {
-    /// The host's position in the inventory, from 0.
-    pub fn index(self) -> usize {
-        self.0
-    }
-}
-
 pub type GroupId = usize;
 pub const ALL: GroupId = 0;
 pub const UNGROUPED: GroupId = 1;
@@ -32,8 +25,8 @@ pub type OrderedSet<T> = IndexSet<T, FxBuildHasher>;
 pub struct Model {
     pub hosts: IndexMap<String, Host, FxBuildHasher>,
     pub groups: IndexMap<String, Group, FxBuildHasher>,
-    pub inventory_roots: Vec<VarsRoot>,
-    pub project_root: Option<VarsRoot>,
+    /// The weakest first: those of the inventories, and then the project's.
+    pub roots: Vec<VarsRoot>,
     pub project: Option<PathBuf>,
     pub command_line: Arc<Vars>,
     pub files: Vec<PathBuf>,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use plan_core::Result;
+use plan_core::{Result, text};
 use plan_data::Place;
 use rustc_hash::FxHashSet;
 
@@ -51,11 +51,12 @@ pub fn names(folder: &Path) -> std::io::Result<Vec<String>> {
     folder.read_dir()?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
 }
 
-pub fn similar_file(path: &Path) -> Option<String> {
+/// A hint that names the file beside it which was probably meant.
+pub fn suggest_file(path: &Path) -> Option<String> {
     let entries = Path::new(".").join(path).parent()?.read_dir().ok()?.flatten();
     let names: Vec<String> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
-    plan_core::text::closest(path.file_name()?.to_str()?, names.iter().map(String::as_str))
-        .map(String::from)
+    let near = text::closest(path.file_name()?.to_str()?, names.iter().map(String::as_str))?;
+    Some(format!("did you mean `{}`?", path.with_file_name(near).display()))
 }
 
 /// In lower case.

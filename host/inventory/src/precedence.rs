@@ -39,21 +39,20 @@ impl Stack {
     pub fn of(model: &Model, host: HostId, host_files: HostFiles) -> Result<Stack> {
         let mut stack = Stack::default();
         let lineage = model.lineage(host);
-        let roots = || model.inventory_roots.iter().chain(&model.project_root);
 
         for &group in &lineage {
             stack.push_all(Owner::Group(group), &model.groups[group].vars);
         }
-        for root in roots() {
+        for root in &model.roots {
             stack.push_files(Owner::Group(ALL), root.groups.files("all")?);
         }
-        for root in roots() {
+        for root in &model.roots {
             for &group in lineage.iter().filter(|&&group| group != ALL) {
                 stack.push_files(Owner::Group(group), root.groups.files(model.group_name(group))?);
             }
         }
         stack.push_all(Owner::Host, &model.hosts[host.0].vars);
-        for root in roots() {
+        for root in &model.roots {
             let files = match host_files {
                 HostFiles::Read => root.hosts.files(model.host_name(host))?,
                 HostFiles::ReadSoFar => root.hosts.files_read_so_far(model.host_name(host)),

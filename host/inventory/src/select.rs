@@ -152,8 +152,7 @@ fn limit_file<'a>(model: &Model, term: &'a str) -> Option<&'a Path> {
 }
 
 fn read_terms(path: &Path) -> Result<Vec<String>> {
-    let place = Place::file(path);
-    let text = decode::file(path, &place)?;
+    let (text, place) = (decode::read_text(path)?, Place::file(path));
     let lines = text.lines().map(str::trim).filter(|l| !l.is_empty() && !l.starts_with('#'));
     let terms: Vec<String> = lines.map(str::to_owned).collect();
     // Otherwise `@empty,!db` would mean every host but `db`.

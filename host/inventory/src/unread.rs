@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use plan_core::Value;
-use plan_data::yaml::{self, Node};
+use plan_data::yaml::{self, Node, Pair};
 use plan_data::{Place, scalars};
 
 use crate::syntax::words::{self, Comments};
@@ -92,8 +92,7 @@ impl Unread {
 
     fn add_group(&mut self, group: &Node) {
         for entry in group.entries().unwrap_or_default() {
-            let earlier = entry.earlier.iter().map(|(_, node)| node);
-            for node in earlier.chain([&entry.node]) {
+            for node in entry.all_values() {
                 match entry.key.as_str() {
                     "vars" => self.add_vars(node),
                     "hosts" | "hostvars" => values(node).for_each(|host| self.add_vars(host)),
@@ -140,10 +139,8 @@ impl Unread {
         let named = self.0.iter().filter(|(key, _)| keys::KEY.contains(&key.as_str()));
         let paths: BTreeSet<&str> = named.filter_map(|(_, value)| value.as_text()).collect();
         let place = Place::file(file);
-        paths
-            .into_iter()
-            .map(|path| connection::locate(path.trim_matches(['"', '\'']), &place))
-            .collect()
+        let locate = |path: &str| connection::locate(path.trim_matches(['"', '\'']), &place);
+        paths.into_iter().map(locate).collect()
     }
 }
 
@@ -158,8 +155,5 @@ fn is_written(leaf: &Value) -> bool {
 
 /// Also those that a repeated key has replaced.
 fn values(map: &Node) -> impl Iterator<Item = &Node> {
-    map.entries()
-        .unwrap_or_default()
-        .iter()
-        .flat_map(|entry| entry.earlier.iter().map(|(_, node)| &**node).chain([&*entry.node]))
+    map.entries().unwrap_or_default().iter().flat_map(Pair::all_values)
 }

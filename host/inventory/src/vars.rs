@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use plan_core::{Diagnostic, Map, Value};
 use plan_data::Place;
-use plan_data::yaml::{Entry, Node};
+use plan_data::yaml::{Node, Pair};
 use rustc_hash::FxBuildHasher;
 
 /// The variables of one block: a `vars:` map, a host's line, a file in `group_vars/`.
@@ -32,7 +32,7 @@ pub fn literal_vars(data: Map, place: &Place) -> Vars {
 /// The variables in a YAML map. `what` names it in the error.
 pub fn from_yaml(map: &Node, what: &str) -> Result<Vars, Diagnostic> {
     let wrong = || map.place.diagnostic(format!("{what} must be a map of `name: value`"));
-    let setting = |Entry { key, place, node, .. }: &Entry| {
+    let setting = |Pair { key, place, node, .. }: &Pair| {
         let (value, place) = (node.value(key), place.clone());
         (key.clone(), Setting { value, place, anchored: node.anchored })
     };

@@ -102,17 +102,13 @@ impl VarsFolder {
 }
 
 fn read_file(path: PathBuf) -> Result<VarsFile> {
-    let place = Place::file(&path);
-    let text = decode::file(&path, &place)?;
+    let (text, place) = (decode::read_text(&path)?, Place::file(&path));
     if decode::is_vault(&text) {
         return Ok(VarsFile::Encrypted(path));
     }
     let blame = |error| blanks::blame(error, &text);
     let mut warnings = Vec::new();
     let document = yaml::parse(&text, &place, crate::is_password, &mut warnings).map_err(blame)?;
-    let vars = document
-        .map(|it| vars::from_yaml(&it, "a file of variables"))
-        .transpose()
-        .map_err(blame)?;
-    Ok(VarsFile::Plain(Arc::new(vars.unwrap_or_default()), warnings))
+    let vars = document.map(|it| vars::from_yaml(&it, "a file of variables")).transpose();
+    Ok(VarsFile::Plain(Arc::new(vars.map_err(blame)?.unwrap_or_default()), warnings))
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use plan_core::{Diagnostic, Result};
 use plan_data::Place;
-use plan_data::yaml::{self, Entry, Kind};
+use plan_data::yaml::{self, Pair};
 
 use crate::settings::{Block, scalar};
 
@@ -43,7 +43,7 @@ impl Files {
             return Err(Diagnostic::new(message).hint(format!("they are {}", NAMES.join(", "))));
         }
         let mut paths = Vec::new();
-        let mut read = |files: Vec<PathBuf>| -> Result<Vec<Entry>> {
+        let mut read = |files: Vec<PathBuf>| -> Result<Vec<Pair>> {
             let mut entries = Vec::new();
             for path in files.into_iter().filter(|path| !path.is_dir() && path.exists()) {
                 let text = plan_inventory::read_text(&path)?;
@@ -84,7 +84,7 @@ fn conf_files(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-pub fn top_level(text: &str, source: &Place, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Entry>> {
+pub fn top_level(text: &str, source: &Place, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Pair>> {
     if plan_inventory::is_vault(text) {
         let error = source
             .diagnostic("the file is encrypted with Ansible Vault, which plan does not decrypt");
@@ -100,15 +100,12 @@ pub fn top_level(text: &str, source: &Place, warnings: &mut Vec<Diagnostic>) -> 
 }
 
 /// salt-cloud also takes a list that holds the map.
-pub fn body<'a>(entry: &'a Entry, what: &str) -> Result<&'a [Entry]> {
-    let node = match &entry.node.kind {
-        Kind::List(items) if items.len() == 1 => &items[0],
-        _ => &entry.node,
-    };
+pub fn body<'a>(entry: &'a Pair, what: &str) -> Result<&'a [Pair]> {
+    let node = if let [only] = entry.items() { only } else { &entry.node };
     node.entries().ok_or_else(|| entry.place.diagnostic(format!("{what} must be one map")))
 }
 
-fn blocks(entries: &[Entry], noun: &str) -> Result<Blocks> {
+fn blocks(entries: &[Pair], noun: &str) -> Result<Blocks> {
     let mut blocks = Blocks::new();
     for entry in entries {
         let what = format!("the {noun} `{}`", entry.key);
@@ -122,7 +119,7 @@ fn blocks(entries: &[Entry], noun: &str) -> Result<Blocks> {
 }
 
 /// The block that an entry names, as `NAME` or as salt-cloud's `NAME:DRIVER`.
-pub fn named<'a>(blocks: &'a Blocks, entry: &Entry, noun: &str) -> Result<&'a Block> {
+pub fn named<'a>(blocks: &'a Blocks, entry: &Pair, noun: &str) -> Result<&'a Block> {
     let wrong = || entry.place.diagnostic(format!("`{}` must name a {noun}", entry.key));
     let name = scalar(&entry.node).ok_or_else(wrong)?;
     let short = name.split_once(':').and_then(|(short, _)| blocks.get(short));

@@ -9,7 +9,6 @@ use tokio::sync::OnceCell;
 use crate::machine::may_be_called;
 use crate::settings::{Credential, Settings};
 
-#[derive(Debug)]
 pub struct Gateway {
     ssh: Ssh,
     /// Run on the gateway, in place of forwarding a port.

@@ -13,7 +13,6 @@ const SYNC_KINDS: &str = "all beacons clouds engines executors grains log log_ha
     modules output outputters pillar proxymodules renderers returners sdb serializers states \
     thorium utils";
 
-#[derive(Debug)]
 pub struct Login {
     /// Inventory data: the grains, and how to connect.
     pub data: Map,
@@ -49,16 +48,14 @@ impl Login {
             && password.as_ref().is_some_and(|password| password.text == "auto")
         {
             let error = Diagnostic::new("plan does not fetch the password that EC2 generates");
-            obstacles.extend(
-                settings.at("win_password", error.hint("give the password, or log in with a key")),
-            );
+            let error = error.hint("give the password, or log in with a key");
+            obstacles.extend(settings.at("win_password", error));
         }
         let users = settings.list("ssh_username");
         if users.len() > 1 && !windows {
             let error = Diagnostic::new("plan does not guess among several `ssh_username`s");
-            obstacles.extend(
-                settings.at("ssh_username", error.hint("set the image's own in the profile")),
-            );
+            let error = error.hint("set the image's own in the profile");
+            obstacles.extend(settings.at("ssh_username", error));
         }
         let user = match windows {
             true => win_user.or_else(|| Some("Administrator".to_owned())),

@@ -7,7 +7,7 @@ use minijinja::UndefinedBehavior;
 use plan_core::{Diagnostic, Result, text};
 use plan_data::Place;
 use plan_data::jinja::Dialect;
-use plan_data::yaml::{Entry, Kind};
+use plan_data::yaml::Pair;
 
 use super::files;
 use crate::settings::{Block, scalar};
@@ -16,7 +16,7 @@ const MOST_MACHINES: usize = 10_000;
 const FUEL: u64 = 5_000_000;
 
 /// Each profile's entry, and under it each machine with its overrides.
-pub fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Vec<(Entry, Vec<Block>)>> {
+pub fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Vec<(Pair, Vec<Block>)>> {
     let written = plan_inventory::read_text(path)?;
     let rendered = render(&written, path)?;
     let source = match rendered.lines().count() == written.lines().count() {
@@ -24,7 +24,7 @@ pub fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Vec<(Entry, V
         false => Place::named(&format!("{} (as rendered)", path.display())),
     };
     let profiles = files::top_level(&rendered, &source, warnings)?;
-    let map: Vec<(Entry, Vec<Block>)> = profiles
+    let map: Vec<(Pair, Vec<Block>)> = profiles
         .into_iter()
         .map(|profile| machines(&profile).map(|machines| (profile, machines)))
         .collect::<Result<_, _>>()?;
@@ -49,13 +49,9 @@ fn render(text: &str, path: &Path) -> Result<String> {
     })
 }
 
-fn machines(profile: &Entry) -> Result<Vec<Block>> {
-    let items = match &profile.node.kind {
-        Kind::List(items) => items,
-        _ => std::slice::from_ref(&profile.node),
-    };
+fn machines(profile: &Pair) -> Result<Vec<Block>> {
     let mut machines = Vec::new();
-    for item in items {
+    for item in profile.items() {
         match (item.entries(), scalar(item)) {
             (Some(entries), _) => {
                 for entry in entries {

@@ -123,10 +123,7 @@ impl Config {
 
     pub(crate) fn has_persistent_spot(&self, provider: &str) -> bool {
         let mut own = self.profiles.values().flatten().filter(|it| it.provider.name == provider);
-        own.any(|profile| match &profile.shape {
-            Shape::Ec2(launch) => launch.spot.as_ref().is_some_and(|spot| spot.is_persistent),
-            Shape::Proxmox(_) => false,
-        })
+        own.any(|it| matches!(&it.shape, Shape::Ec2(launch) if launch.is_persistent_spot()))
     }
 
     pub(crate) fn profile(&self, name: &str) -> Option<Resolved<Profile>> {
@@ -223,27 +220,24 @@ impl Config {
         let Files { defaults, providers, profiles, .. } = &self.files;
         let mut remarks = Vec::new();
         let mut was_read = vec![defaults];
-        let kinds = [(providers, &self.bare), (profiles, &self.profiles)];
-        let all = kinds.into_iter().flat_map(|(blocks, results)| {
-            blocks
-                .values()
-                .zip(results.values())
-                .map(move |(block, result)| (blocks, block, result))
-        });
-        for (blocks, block, result) in all {
-            // Without a driver there is no telling which keys are known.
-            let has_driver = block.asked.borrow().contains("deploy");
-            was_read.extend(has_driver.then_some(block));
-            // A base for others to extend need not be whole.
-            let is_base = |error: &Diagnostic| {
-                error.place == Some(block.place.to_string()) && is_extended(blocks, block)
-            };
-            let faults: Vec<&Diagnostic> = match result {
-                Ok(profile) => profile.unsupported.iter().chain(&profile.login.obstacles).collect(),
-                Err(error) => Vec::from_iter(Some(error).filter(|error| !is_base(error))),
-            };
-            for warning in faults.into_iter().cloned().map(Remark::Warning) {
-                remarks.extend((!remarks.contains(&warning)).then_some(warning));
+        for (blocks, results) in [(providers, &self.bare), (profiles, &self.profiles)] {
+            for (block, result) in blocks.values().zip(results.values()) {
+                // Without a driver there is no telling which keys are known.
+                let has_driver = block.asked.borrow().contains("deploy");
+                was_read.extend(has_driver.then_some(block));
+                // A base for others to extend need not be whole.
+                let is_base = |error: &Diagnostic| {
+                    error.place == Some(block.place.to_string()) && is_extended(blocks, block)
+                };
+                let faults: Vec<&Diagnostic> = match result {
+                    Ok(profile) => {
+                        profile.unsupported.iter().chain(&profile.login.obstacles).collect()
+                    }
+                    Err(error) => Vec::from_iter(Some(error).filter(|error| !is_base(error))),
+                };
+                for warning in faults.into_iter().cloned().map(Remark::Warning) {
+                    remarks.extend((!remarks.contains(&warning)).then_some(warning));
+                }
             }
         }
         let keys = was_read.iter().flat_map(|block| remarks::on_keys(block, &self.provider_keys));
@@ -252,9 +246,8 @@ impl Config {
 }
 
 fn is_extended(blocks: &files::Blocks, base: &Block) -> bool {
-    let parents =
-        blocks.values().filter_map(|block| files::named(blocks, block.get("extends")?, "").ok());
-    parents.into_iter().any(|parent| parent.name == base.name)
+    let parent = |block: &Block| files::named(blocks, block.get("extends")?, "").ok();
+    blocks.values().filter_map(parent).any(|parent| parent.name == base.name)
 }
 
 fn each<T>(blocks: &files::Blocks, resolve: impl Fn(&Block) -> T) -> IndexMap<String, T> {

@@ -11,7 +11,6 @@ use super::Login;
 use crate::settings::Claim;
 use crate::{ec2, proxmox};
 
-#[derive(Debug)]
 pub struct Provider {
     pub name: String,
     pub(crate) place: Place,
@@ -19,7 +18,6 @@ pub struct Provider {
     pub(crate) retries: u32,
 }
 
-#[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "there is one for each provider")]
 pub(crate) enum Access {
     Ec2(ec2::Access),
@@ -27,7 +25,6 @@ pub(crate) enum Access {
 }
 
 /// A provider's settings, a profile's and a machine's own, merged.
-#[derive(Debug)]
 pub struct Profile {
     pub name: String,
     pub provider: Arc<Provider>,
@@ -40,7 +37,6 @@ pub struct Profile {
     pub(super) claims: Vec<Claim>,
 }
 
-#[derive(Debug)]
 pub(crate) enum Shape {
     Ec2(ec2::Launch),
     Proxmox(proxmox::Cloning),
@@ -68,7 +64,7 @@ impl Profile {
 }
 
 /// A machine that was asked for.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Wanted {
     pub name: String,
     pub profile: Arc<Profile>,
@@ -89,9 +85,8 @@ impl Wanted {
                 let claim = (&profile.provider.name, profile.region(), within, value);
                 if let Some(other) = owners.insert(claim, name).filter(|other| *other != name) {
                     let message = format!("`{key}` gives {value} to both `{other}` and `{name}`");
-                    return Err(place
-                        .diagnostic(message)
-                        .hint("set it for each machine, in a map"));
+                    let hint = "set it for each machine, in a map";
+                    return Err(place.diagnostic(message).hint(hint));
                 }
             }
         }
@@ -99,14 +94,9 @@ impl Wanted {
     }
 
     fn check(&self) -> Result<()> {
-        self.profile
-            .incomplete
-            .iter()
-            .chain(&self.profile.unsupported)
-            .next()
-            .cloned()
-            .map_or(Ok(()), Err)?;
-        let checked = match &self.profile.shape {
+        let Profile { incomplete, unsupported, shape, .. } = &*self.profile;
+        incomplete.iter().chain(unsupported).next().cloned().map_or(Ok(()), Err)?;
+        let checked = match shape {
             Shape::Ec2(_) => ec2::check_name(&self.name),
             Shape::Proxmox(_) => proxmox::check_name(&self.name),
         };

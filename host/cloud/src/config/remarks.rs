@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use plan_core::text;
-use plan_data::yaml::Entry;
+use plan_core::{Diagnostic, text};
+use plan_data::yaml::Pair;
 
 use crate::settings::{Block, Remark};
 
@@ -59,7 +59,7 @@ fn meaningless(key: &str) -> Option<&'static str> {
 /// Notes the keys that nothing read though they were meant to be read. Whether there are any.
 pub fn note_slips(block: &Block, provider_keys: &BTreeSet<&str>) -> bool {
     let asked = block.asked.borrow();
-    let slip = |Entry { key, place, .. }: &Entry| {
+    let slip = |Pair { key, place, .. }: &Pair| {
         if asked.contains(key.as_str()) || meaningless(key).is_some() {
             return None;
         }
@@ -91,29 +91,29 @@ fn shown(key: &str) -> &str {
 /// `provider_keys` are those that only a provider may set.
 pub fn on_keys(block: &Block, provider_keys: &BTreeSet<&str>) -> Vec<Remark> {
     let asked = block.asked.borrow();
-    let remark = |entry: &Entry| {
-        let (key, say) = (entry.key.as_str(), |message| entry.place.diagnostic(message));
-        let place = Some(entry.place.to_string());
+    let remark = |entry: &Pair| {
+        let (key, place) = (entry.key.as_str(), Some(entry.place.to_string()));
+        let note = |message: String| Some(Remark::Note(entry.place.diagnostic(message)));
+        let warning = |message: String, hint| {
+            Some(Remark::Warning(Diagnostic { hint, ..entry.place.diagnostic(message) }))
+        };
         match meaningless(key) {
             _ if block.slips.borrow().iter().any(|slip| slip.place == place) => None,
-            _ if key == "sync_after_install" => Some(Remark::Note(say(format!(
+            _ if key == "sync_after_install" => note(format!(
                 "`{key}` needs no sync: custom facts are read from the first contact on"
-            )))),
-            _ if key == "minion" && entry.node.get("grains").is_some() => Some(Remark::Note(say(
-                format!("only the `grains` of `minion` are read: {NO_MINION}"),
-            ))),
+            )),
+            _ if key == "minion" && entry.node.get("grains").is_some() => {
+                note(format!("only the `grains` of `minion` are read: {NO_MINION}"))
+            }
             _ if asked.contains(key) && key != "minion" => None,
-            Some(why) => Some(Remark::Note(say(format!("`{key}` means nothing here: {why}")))),
-            None if provider_keys.contains(key) => Some(Remark::Warning(say(format!(
-                "`{key}` is ignored here: only a provider can set it"
-            )))),
+            Some(why) => note(format!("`{key}` means nothing here: {why}")),
+            None if provider_keys.contains(key) => {
+                warning(format!("`{key}` is ignored here: only a provider can set it"), None)
+            }
             None => {
-                let shown = shown(key);
-                let warning = say(format!("`{shown}` is unknown, and is ignored"));
-                Some(Remark::Warning(match text::closest(shown, asked.iter().copied()) {
-                    Some(near) => warning.hint(format!("did you mean `{near}`?")),
-                    None => warning,
-                }))
+                let near = text::closest(shown(key), asked.iter().copied());
+                let hint = near.map(|near| format!("did you mean `{near}`?"));
+                warning(format!("`{}` is unknown, and is ignored", shown(key)), hint)
             }
         }
     };

@@ -13,7 +13,6 @@ use crate::settings::{Settings, is_word};
 /// Where nothing names a region.
 pub const FALLBACK_REGION: &str = "us-east-1";
 
-#[derive(Debug)]
 pub struct Access {
     pub(super) origin: Origin,
     pub(super) keyring: OnceCell<Arc<Keyring>>,

@@ -83,7 +83,7 @@ impl Api {
             return Ok(account.clone());
         }
         let identity: wire::CallerIdentity =
-            self.send(&self.sts, credentials, "GetCallerIdentity", &[]).await?;
+            self.send(&self.sts, credentials, "GetCallerIdentity", "").await?;
         let account = identity.get_caller_identity_result.account;
         if let Some((first, _)) = known.filter(|(first, _)| *first != account) {
             let message = format!("the renewed credentials are for {account}, and not for {first}");
@@ -97,20 +97,20 @@ impl Api {
     pub async fn call<T: DeserializeOwned>(
         &self,
         action: &str,
-        parameters: &[(String, String)],
+        parameters: &[(&str, &str)],
     ) -> Result<T, Fault> {
-        self.call_with(true, action, parameters).await
+        self.call_with(true, action, &http::form(parameters)).await
     }
 
     pub async fn call_with<T: DeserializeOwned>(
         &self,
         harmless: bool,
         action: &str,
-        parameters: &[(String, String)],
+        form: &str,
     ) -> Result<T, Fault> {
         let send = async |credentials: &Credentials| {
             self.account_of(credentials).await?;
-            self.send(&self.ec2, credentials, action, parameters).await
+            self.send(&self.ec2, credentials, action, form).await
         };
         http::retry(self.retries, harmless, async || self.renewing(&send).await).await
     }
@@ -140,23 +140,10 @@ impl Api {
         service: &Service,
         credentials: &Credentials,
         action: &str,
-        parameters: &[(String, String)],
+        form: &str,
     ) -> Result<T, Fault> {
-        let head = http::parameters([("Action", action), ("Version", service.version)]);
-        match self.post(service, credentials, &http::form(&[&head, parameters].concat())).await? {
-            Reply { status: 200, body, .. } => {
-                quick_xml::de::from_str(&body).map_err(Fault::unreadable)
-            }
-            reply => Err(fault(action, &reply)),
-        }
-    }
-
-    async fn post(
-        &self,
-        service: &Service,
-        credentials: &Credentials,
-        body: &str,
-    ) -> Result<Reply, Fault> {
+        let head = http::form(&[("Action", action), ("Version", service.version)]);
+        let body = if form.is_empty() { head } else { format!("{head}&{form}") };
         let unsigned =
             |error: &dyn std::error::Error| Diagnostic::new(format!("cannot sign a call: {error}"));
         let identity = credentials.clone().into();
@@ -172,13 +159,16 @@ impl Api {
             SignableRequest::new("POST", service.url.as_str(), [FORM].into_iter(), content)
                 .and_then(|request| sign(request, &signer))
                 .map_err(|error| unsigned(&error))?;
-        let request = self.client.post(service.url.clone()).body(body.to_owned());
+        let request = self.client.post(service.url.clone()).body(body);
         let headers = signed.output().headers().chain([FORM]);
         let reply = http::send(headers.fold(request, |it, (k, v)| it.header(k, v))).await?;
         let date = reply.headers.get("date").and_then(|date| date.to_str().ok());
         let date = date.and_then(|date| DateTime::from_str(date, Format::HttpDate).ok());
         self.last_reply.set(date.and_then(|date| date.secs().try_into().ok()));
-        Ok(reply)
+        match reply.status {
+            200 => quick_xml::de::from_str(&reply.body).map_err(Fault::unreadable),
+            _ => Err(fault(action, &reply)),
+        }
     }
 }
 

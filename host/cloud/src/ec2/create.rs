@@ -10,8 +10,8 @@ use serde::de::IgnoredAny;
 
 use super::launch::{Launched, Maker};
 use super::{Ec2, LAG, Launch, USUAL_LAG};
-use crate::http;
-use crate::journal::{Entry, Lock};
+
+use crate::journal::{JournalEntry, Lock};
 use crate::machine::{Made, several};
 use crate::{Machine, Patience};
 
@@ -22,7 +22,7 @@ impl Ec2 {
         &self,
         launch: &Launch,
         timeout: Duration,
-        entry: &mut Entry,
+        entry: &mut JournalEntry,
         lock: &Lock,
         say: &dyn Fn(&str),
     ) -> Result<Made> {
@@ -58,7 +58,7 @@ impl Ec2 {
             };
             let Some(rival) = rival else { return Ok(Made::Here(machine)) };
             if maker == Maker::EarlierRun {
-                return Err(several(&machine.name, &[&machine, &rival]));
+                return Err(several(&machine.name, [&machine.id, &rival.id]));
             }
             say(&format!("terminating {id}, since another run has launched {}", rival.id));
             self.take_back(launch, &machine).await?;
@@ -79,8 +79,7 @@ impl Ec2 {
         if !launch.parameters.contains(&protection) {
             return self.destroy(own).await;
         }
-        let lift =
-            http::parameters([("InstanceId", &own.id), ("DisableApiTermination.Value", "false")]);
+        let lift = [("InstanceId", &*own.id), ("DisableApiTermination.Value", "false")];
         let mut patience: Option<Patience> = None;
         loop {
             match (self.terminate(&own.id, LAG).await, &patience) {
@@ -116,9 +115,8 @@ impl Ec2 {
                 [] => return Ok(None),
                 [only] if only.id == found.id => return Ok(Some(found)),
                 [only] => {
-                    return Ok(
-                        Some(self.started(&only.id, timeout).await?).filter(|it| !it.is_gone())
-                    );
+                    let only = self.started(&only.id, timeout).await?;
+                    return Ok((!only.is_gone()).then_some(only));
                 }
                 _ => {}
             }
@@ -131,7 +129,7 @@ impl Ec2 {
             // The earlier one's maker waits for a while before it gives way.
             let limit = USUAL_LAG.min(timeout) * 2;
             if !patience.get_or_insert_with(|| Patience::new(limit)).pause().await {
-                return Err(several(&found.name, &Vec::from_iter(&listed)));
+                return Err(several(&found.name, listed.iter().map(|machine| &machine.id)));
             }
         }
     }

@@ -4,7 +4,7 @@ use plan_core::{Diagnostic, Result};
 
 use super::{Ec2, LAG, Launch, USUAL_LAG, wire};
 use crate::http::{self, Cause, Parameters};
-use crate::journal::{self, Entry, Lock};
+use crate::journal::{self, JournalEntry, Lock};
 use crate::machine::Recalled;
 use crate::wait::Backoff;
 use crate::{Machine, Patience};
@@ -31,13 +31,13 @@ impl Ec2 {
     pub(super) async fn launch(
         &self,
         launch: &Launch,
-        entry: &mut Entry,
+        entry: &mut JournalEntry,
         lock: &Lock,
         say: &dyn Fn(&str),
     ) -> Result<Launched> {
         let shape =
             [self.with_volumes(launch).await?, self.groups(&launch.network).await?].concat();
-        let digest = |parameters: &Parameters| Some(journal::digest(&[&http::form(parameters)]));
+        let digest = |form: &str| Some(journal::digest(&[form]));
         let (mut backoff, patience) = (Backoff::new(self.0.retries), Patience::new(LAG * 2));
         let (mut spent, mut maker) = (Vec::new(), Maker::EarlierRun);
         loop {
@@ -51,9 +51,8 @@ impl Ec2 {
                     (Recalled::Unsure, None) if is_same => {}
                     (Recalled::Unsure, None) if patience.pause().await => continue,
                     (Recalled::Unsure, None) | (Recalled::Hidden, _) => {
-                        return Err(Diagnostic::new(
-                            "EC2 has not said what became of an earlier launch",
-                        ));
+                        let message = "EC2 has not said what became of an earlier launch";
+                        return Err(Diagnostic::new(message));
                     }
                     (Recalled::Gone, _) => lock.abandon(entry)?,
                 }
@@ -73,14 +72,14 @@ impl Ec2 {
                     spent.push(entry.mark.nonce.clone());
                     continue;
                 }
-                entry.persistent_spot = launch.spot.as_ref().is_some_and(|spot| spot.is_persistent);
+                entry.persistent_spot = launch.is_persistent_spot();
             }
-            let parameters = request(&shape, launch, entry);
+            let form = request(&shape, launch, entry);
             let earlier = entry.sent.replace(journal::now());
-            entry.request = digest(&parameters);
+            entry.request = digest(&form);
             lock.write(entry)?;
             maker = Maker::ThisRun;
-            let reply = self.0.call_with::<wire::Reservation>(false, "RunInstances", &parameters);
+            let reply = self.0.call_with::<wire::Reservation>(false, "RunInstances", &form);
             let reply = reply.await.and_then(|reply| {
                 let instance = reply.instances_set.item.into_iter().next();
                 instance.ok_or_else(|| http::Fault::unreadable("it names no instance"))
@@ -127,7 +126,7 @@ impl Ec2 {
         if launch.delete_root.is_none() && !launch.delete_all {
             return Ok(parameters);
         }
-        let query = http::parameters([("ImageId.1", &launch.image)]);
+        let query = [("ImageId.1", &*launch.image)];
         let images: wire::Images = self.0.call("DescribeImages", &query).await?;
         let unknown = || Diagnostic::new(format!("there is no image {}", launch.image));
         let image = images.images_set.item.into_iter().next().ok_or_else(unknown)?;
@@ -143,7 +142,7 @@ impl Ec2 {
 }
 
 /// Every controller comes to the same one.
-fn token(Entry { account, name, .. }: &Entry, time: u64, spent: &[String]) -> String {
+fn token(JournalEntry { account, name, .. }: &JournalEntry, time: u64, spent: &[String]) -> String {
     let period = (time / PERIOD).to_string();
     let token = |turn: u32| journal::digest(&[account, name, &period, &turn.to_string()]);
     (0..).map(token).find(|token| !spent.contains(token)).expect("the turns do not end")
@@ -166,11 +165,9 @@ fn set_deletion(parameters: &mut Parameters, device: String, delete: bool) {
     parameters.extend(fields);
 }
 
-fn request(
-    shape: &[(String, String)],
-    launch: &Launch,
-    Entry { name, mark, .. }: &Entry,
-) -> Parameters {
+/// The form of `RunInstances`.
+fn request(shape: &Parameters, launch: &Launch, entry: &JournalEntry) -> String {
+    let JournalEntry { name, mark, .. } = entry;
     let mut parameters =
         http::parameters([("MinCount", "1"), ("MaxCount", "1"), ("ClientToken", &mark.nonce)]);
     let own = http::parameters([
@@ -190,5 +187,5 @@ fn request(
         }
     }
     parameters.extend_from_slice(shape);
-    parameters
+    http::form(&parameters)
 }

@@ -21,8 +21,8 @@ pub use api::Api;
 use network::Network;
 pub use settings::{Launch, check_name};
 
-use crate::http::{self, Fault, Parameters};
-use crate::journal::Entry;
+use crate::http::Fault;
+use crate::journal::JournalEntry;
 use crate::machine::{Recalled, printed_host_keys};
 use crate::{Machine, Patience};
 
@@ -36,15 +36,14 @@ pub struct Ec2(pub Api);
 
 impl Ec2 {
     pub async fn list(&self, expects_spot_requests: bool) -> Result<Vec<Machine>, Fault> {
-        let mut machines = self.describe(http::parameters([("MaxResults", "1000")])).await?;
+        let mut machines = self.describe(&[("MaxResults", "1000")]).await?;
         self.add_requests(&mut machines, expects_spot_requests).await?;
         Ok(machines)
     }
 
     async fn tagged(&self, key: &str, value: &str) -> Result<Vec<Machine>, Fault> {
         let name = format!("tag:{key}");
-        self.describe(http::parameters([("Filter.1.Name", &name), ("Filter.1.Value.1", value)]))
-            .await
+        self.describe(&[("Filter.1.Name", &name), ("Filter.1.Value.1", value)]).await
     }
 
     async fn holder(&self, token: &str) -> Result<Option<Machine>, Fault> {
@@ -59,19 +58,21 @@ impl Ec2 {
     }
 
     /// Every page, or an error: part of a listing would make machines seem absent.
-    async fn describe(&self, query: Parameters) -> Result<Vec<Machine>, Fault> {
+    async fn describe(&self, query: &[(&str, &str)]) -> Result<Vec<Machine>, Fault> {
         let (mut machines, mut tokens) = (Vec::new(), HashSet::new());
-        let mut parameters = query.clone();
+        let mut token = None::<String>;
         loop {
+            let next = token.as_deref().map(|token| ("NextToken", token));
+            let parameters = [query, next.as_slice()].concat();
             let page: wire::Page = self.0.call("DescribeInstances", &parameters).await?;
             let instances =
                 page.reservation_set.item.into_iter().flat_map(|r| r.instances_set.item);
             machines.extend(instances.map(Machine::from));
-            let Some(token) = page.next_token.filter(|token| !token.is_empty()) else { break };
+            token = page.next_token.filter(|token| !token.is_empty());
+            let Some(token) = &token else { break };
             if !tokens.insert(token.clone()) {
                 return Err(Fault::unreadable("its pages go in a circle"));
             }
-            parameters = [query.clone(), http::parameters([("NextToken", &token)])].concat();
         }
         let mut seen = HashSet::new();
         machines.retain(|machine| seen.insert(machine.id.clone()));
@@ -79,7 +80,7 @@ impl Ec2 {
     }
 
     pub async fn find(&self, id: &str) -> Result<Option<Machine>, Fault> {
-        match self.describe(http::parameters([("InstanceId.1", id)])).await {
+        match self.describe(&[("InstanceId.1", id)]).await {
             Err(fault) if fault.code == NOT_FOUND => Ok(None),
             found => Ok(found?.into_iter().find(|machine| machine.id == id)),
         }
@@ -92,7 +93,7 @@ impl Ec2 {
         Ok(Machine { name: known.name.clone(), mark: known.mark.clone(), ..found })
     }
 
-    pub async fn recall(&self, entry: &Entry) -> Result<Recalled> {
+    pub async fn recall(&self, entry: &JournalEntry) -> Result<Recalled> {
         let found = match &entry.id {
             Some(id) => self.find(id).await?,
             None => self.holder(&entry.mark.nonce).await?,
@@ -111,7 +112,7 @@ impl Ec2 {
             return Ok(Some(String::new()));
         }
         let console = async |latest| {
-            let parameters = http::parameters([("InstanceId", &machine.id), ("Latest", latest)]);
+            let parameters = [("InstanceId", &*machine.id), ("Latest", latest)];
             self.0.call::<wire::Console>("GetConsoleOutput", &parameters).await
         };
         // Only Nitro instances have the latest output.
@@ -143,7 +144,7 @@ impl Ec2 {
     }
 
     async fn terminate(&self, id: &str, lag: Duration) -> Result<(), Fault> {
-        let (parameters, patience) = (http::parameters([("InstanceId.1", id)]), Patience::new(lag));
+        let (parameters, patience) = ([("InstanceId.1", id)], Patience::new(lag));
         loop {
             match self.0.call::<wire::Terminated>("TerminateInstances", &parameters).await {
                 // It was seen a moment ago, so this is lag.

@@ -5,7 +5,7 @@
 use plan_core::{Diagnostic, Result};
 
 use super::{Ec2, wire};
-use crate::http::{self, Parameters};
+use crate::http::Parameters;
 use crate::settings::Settings;
 
 const FIRST: &str = "NetworkInterface.1.";
@@ -67,10 +67,10 @@ impl Ec2 {
         let (mut ids, mut names) = (network.group_ids.clone(), network.group_names.clone());
         if let Some(subnet) = network.subnet.as_ref().filter(|_| !names.is_empty()) {
             let subnets: wire::Subnets =
-                self.0.call("DescribeSubnets", &http::parameters([("SubnetId.1", subnet)])).await?;
+                self.0.call("DescribeSubnets", &[("SubnetId.1", subnet)]).await?;
             let unknown = || Diagnostic::new(format!("there is no subnet {subnet}"));
             let vpc = &subnets.subnet_set.item.first().ok_or_else(unknown)?.vpc_id;
-            let filter = http::parameters([("Filter.1.Name", "vpc-id"), ("Filter.1.Value.1", vpc)]);
+            let filter = [("Filter.1.Name", "vpc-id"), ("Filter.1.Value.1", vpc)];
             let groups: wire::Groups = self.0.call("DescribeSecurityGroups", &filter).await?;
             let groups = groups.security_group_info.item;
             for name in names.drain(..) {
@@ -82,11 +82,10 @@ impl Ec2 {
                 ids.push(group.group_id.clone());
             }
         }
-        let numbered = |key: &'static str, values: Vec<String>| {
-            (1..)
-                .zip(values)
-                .map(move |(number, value)| (format!("{}{key}.{number}", network.prefix), value))
-        };
-        Ok(numbered("SecurityGroupId", ids).chain(numbered("SecurityGroup", names)).collect())
+        let mut parameters = Parameters::new();
+        for (key, values) in [("SecurityGroupId", ids), ("SecurityGroup", names)] {
+            parameters.extend((1..).map(|n| format!("{}{key}.{n}", network.prefix)).zip(values));
+        }
+        Ok(parameters)
     }
 }

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use plan_core::{Diagnostic, Map, Result, Value};
-use plan_data::yaml::{Entry, Kind, Node};
+use plan_data::yaml::{Kind, Node, Pair};
 
 use super::spot::Spot;
 use super::{Access, Network, Region};
@@ -25,6 +25,7 @@ const LISTS: [(&str, &str); 4] = [
     ("StandbyAvailabilityZones", "StandbyAvailabilityZone"),
 ];
 
+/// Not `Debug`, since user data often holds passwords.
 pub struct Launch {
     pub region: Region,
     pub image: String,
@@ -37,13 +38,6 @@ pub struct Launch {
     pub delete_root: Option<bool>,
     pub delete_all: bool,
     pub use_private_ip: bool,
-}
-
-/// Without the parameters: user data often holds passwords.
-impl std::fmt::Debug for Launch {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.summary)
-    }
 }
 
 impl Launch {
@@ -90,6 +84,10 @@ impl Launch {
             use_private_ip: settings.choice("ssh_interface", &["public_ips", "private_ips"])
                 == Some("private_ips"),
         }
+    }
+
+    pub fn is_persistent_spot(&self) -> bool {
+        self.spot.as_ref().is_some_and(|spot| spot.is_persistent)
     }
 }
 
@@ -156,8 +154,7 @@ fn disks(settings: &mut Settings, delete: bool, parameters: &mut Parameters) {
         if fields[0].1.is_none() {
             volume.errors.push(block.place.diagnostic("a volume needs `device`"));
         }
-        parameters
-            .extend(fields.into_iter().filter_map(|(f, v)| Some((format!("{name}.{f}"), v?))));
+        parameters.extend(http::given(&format!("{name}."), &fields));
         let known = block.asked.borrow();
         let unknown = block.entries.iter().filter(|entry| !known.contains(entry.key.as_str()));
         settings.errors.extend(volume.errors.into_iter().chain(unknown.map(|entry| {
@@ -170,11 +167,11 @@ fn disks(settings: &mut Settings, delete: bool, parameters: &mut Parameters) {
 /// These keys are the API's own, so EC2 is left to judge them.
 fn flatten_entries(
     name: &str,
-    entries: &[Entry],
+    entries: &[Pair],
     into: &mut Parameters,
     errors: &mut Vec<Diagnostic>,
 ) {
-    for Entry { key, place, node, .. } in entries {
+    for Pair { key, place, node, .. } in entries {
         if key.starts_with(char::is_uppercase) && key != "SubnetName" {
             flatten(&format!("{name}.{}", wire_name(key, node)), node, into, errors);
         } else {

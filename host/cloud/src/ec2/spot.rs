@@ -67,15 +67,12 @@ impl Spot {
         let (kind, interruption) =
             if self.is_persistent { ("persistent", "stop") } else { ("one-time", "terminate") };
         let options = [
-            ("MarketType", Some("spot")),
-            ("SpotOptions.SpotInstanceType", Some(kind)),
-            ("SpotOptions.InstanceInterruptionBehavior", Some(interruption)),
-            ("SpotOptions.MaxPrice", self.price.as_deref()),
+            ("MarketType", Some("spot".into())),
+            ("SpotOptions.SpotInstanceType", Some(kind.into())),
+            ("SpotOptions.InstanceInterruptionBehavior", Some(interruption.into())),
+            ("SpotOptions.MaxPrice", self.price.clone()),
         ];
-        let parameter = |(name, value): (&str, Option<&str>)| {
-            Some((format!("InstanceMarketOptions.{name}"), value?.to_owned()))
-        };
-        options.into_iter().filter_map(parameter).collect()
+        http::given("InstanceMarketOptions.", &options)
     }
 
     pub fn summary(&self) -> String {
@@ -96,8 +93,8 @@ impl Machine {
 }
 
 impl Ec2 {
-    async fn requests(&self, query: Parameters) -> Result<Vec<wire::SpotRequest>, Fault> {
-        let reply: wire::SpotRequests = self.0.call("DescribeSpotInstanceRequests", &query).await?;
+    async fn requests(&self, query: &[(&str, &str)]) -> Result<Vec<wire::SpotRequest>, Fault> {
+        let reply: wire::SpotRequests = self.0.call("DescribeSpotInstanceRequests", query).await?;
         Ok(reply.spot_instance_request_set.item)
     }
 
@@ -114,7 +111,7 @@ impl Ec2 {
         }
         let is_expected = is_expected || spots.any(|machine| machine.mark.is_some());
         let marked = [("Filter.1.Name", "tag-key"), ("Filter.1.Value.1", wire::NONCE_TAG)];
-        let requests = match self.requests(http::parameters(marked)).await {
+        let requests = match self.requests(&marked).await {
             Err(fault) if fault.is_refusal() && !is_expected => return Ok(()),
             requests => requests?,
         };
@@ -140,8 +137,7 @@ impl Ec2 {
 
     /// Gives the last instance that it started, which may be newer than any listing.
     pub(super) async fn cancel(&self, request: &str) -> Result<Option<String>> {
-        let (named, patience) =
-            (http::parameters([("SpotInstanceRequestId.1", request)]), Patience::new(LAG));
+        let (named, patience) = ([("SpotInstanceRequestId.1", request)], Patience::new(LAG));
         loop {
             match self.0.call::<wire::Cancelled>("CancelSpotInstanceRequests", &named).await {
                 Err(fault) if fault.code == NOT_FOUND && patience.pause().await => {}
@@ -155,7 +151,7 @@ impl Ec2 {
                 }
             }
         }
-        match self.requests(named).await {
+        match self.requests(&named).await {
             Err(fault) if fault.code == NOT_FOUND => Ok(None),
             requests => Ok(requests?.pop().and_then(|request| request.instance_id)),
         }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::api::text;
 use super::{Proxmox, path};
 use crate::Machine;
-use crate::http::{self, Cause, Fault};
+use crate::http::{Cause, Fault};
 use crate::machine::may_be_called;
 
 const NO_AGENT: &str = "No QEMU guest agent configured";
@@ -37,8 +37,8 @@ impl Proxmox {
         let folder = if windows { r"C:\ProgramData\ssh\" } else { "/etc/ssh/" };
         let (mut keys, mut failure) = (None::<String>, String::new());
         for kind in ["ed25519", "ecdsa", "rsa"] {
-            let file = http::parameters([("file", &format!("{folder}ssh_host_{kind}_key.pub"))]);
-            match self.api.get(&path(machine, "/agent/file-read"), &file).await {
+            let file = format!("{folder}ssh_host_{kind}_key.pub");
+            match self.api.get(&path(machine, "/agent/file-read"), &[("file", &file)]).await {
                 Ok(read) => *keys.get_or_insert_default() += &(text(&read["content"]) + "\n"),
                 Err(fault) if fault.message.contains(NO_AGENT) => return Ok(Some(String::new())),
                 Err(fault) if is_starting(&fault) => return Ok(None),

@@ -10,14 +10,14 @@ use reqwest::{Client, Method, RequestBuilder, Upgraded};
 use serde_json::Value;
 
 use super::settings::{Access, Proof};
-use crate::http::{self, Cause, Fault, Parameters, Reply};
+use crate::http::{self, Cause, Fault, Reply};
 use crate::{Patience, Reveal, journal};
 
 pub struct Api {
     client: Client,
     base: String,
     /// The form that gets a new ticket. There is none for a token.
-    login: Option<Parameters>,
+    login: Option<String>,
     headers: RefCell<Vec<(&'static str, String)>>,
     pub retries: u32,
     pub task_timeout: Duration,
@@ -36,17 +36,15 @@ impl Api {
         };
         match &access.proof {
             Proof::Token(token) => {
-                let header = token_header(&access.user, &reveal(token)?).ok_or_else(|| {
-                    token
-                        .place
-                        .diagnostic("`token` must be USER@REALM!ID=UUID, or its end after `user`")
-                })?;
+                let wrong = "`token` must be USER@REALM!ID=UUID, or its end after `user`";
+                let header = token_header(&access.user, &reveal(token)?);
+                let header = header.ok_or_else(|| token.place.diagnostic(wrong))?;
                 api.headers.get_mut().push(("authorization", header));
             }
             Proof::Password(password) => {
                 let password = reveal(password)?;
                 api.login =
-                    Some(http::parameters([("username", &access.user), ("password", &password)]));
+                    Some(http::form(&[("username", &*access.user), ("password", &password)]));
                 api.log_in().await?;
             }
         }
@@ -59,11 +57,8 @@ impl Api {
             async || answer(http::send(self.request(Method::POST, "/access/ticket", login)).await?);
         let session = http::retry(self.retries, true, ask).await?;
         if text(&session["NeedTFA"]) == "1" {
-            return Err(Fault::new(
-                Cause::Refused,
-                "",
-                "this user needs a second factor: use a `token`",
-            ));
+            let message = "this user needs a second factor: use a `token`";
+            return Err(Fault::new(Cause::Refused, "", message));
         }
         self.headers.replace(vec![
             ("cookie", format!("PVEAuthCookie={}", http::encode(&text(&session["ticket"])))),
@@ -72,37 +67,27 @@ impl Api {
         Ok(())
     }
 
-    fn request(
-        &self,
-        method: Method,
-        path: &str,
-        parameters: &[(String, String)],
-    ) -> RequestBuilder {
-        let (url, form) = (format!("{}{path}", self.base), http::form(parameters));
+    fn request(&self, method: Method, path: &str, form: &str) -> RequestBuilder {
+        let url = format!("{}{path}", self.base);
         match method {
             Method::GET | Method::DELETE if form.is_empty() => self.client.request(method, url),
             Method::GET | Method::DELETE => self.client.request(method, format!("{url}?{form}")),
             _ => {
-                let request = self.client.request(method, url).body(form);
+                let request = self.client.request(method, url).body(form.to_owned());
                 request.header("content-type", "application/x-www-form-urlencoded")
             }
         }
     }
 
-    fn signed(
-        &self,
-        method: Method,
-        path: &str,
-        parameters: &[(String, String)],
-    ) -> RequestBuilder {
-        let request = self.request(method, path, parameters);
+    fn signed(&self, method: Method, path: &str, form: &str) -> RequestBuilder {
+        let request = self.request(method, path, form);
         self.headers.borrow().iter().fold(request, |it, (name, value)| it.header(*name, value))
     }
 
     /// Opens a WebSocket, and gives the connection under it.
-    pub async fn upgrade(&self, path: &str, query: &[(String, String)]) -> Result<Upgraded, Fault> {
+    pub async fn upgrade(&self, path: &str, query: &[(&str, &str)]) -> Result<Upgraded, Fault> {
         let request = self
-            .signed(Method::GET, path, query)
+            .signed(Method::GET, path, &http::form(query))
             .header("connection", "Upgrade")
             .header("upgrade", "websocket")
             .header("sec-websocket-version", "13")
@@ -115,19 +100,13 @@ impl Api {
         }
     }
 
-    pub async fn get(&self, path: &str, parameters: &[(String, String)]) -> Result<Value, Fault> {
-        self.call(Method::GET, path, parameters).await
+    pub async fn get(&self, path: &str, query: &[(&str, &str)]) -> Result<Value, Fault> {
+        self.call(Method::GET, path, &http::form(query)).await
     }
 
     /// Only a GET is sent again after a lost reply.
-    pub async fn call(
-        &self,
-        method: Method,
-        path: &str,
-        parameters: &[(String, String)],
-    ) -> Result<Value, Fault> {
-        let send =
-            async || answer(http::send(self.signed(method.clone(), path, parameters)).await?);
+    pub async fn call(&self, method: Method, path: &str, form: &str) -> Result<Value, Fault> {
+        let send = async || answer(http::send(self.signed(method.clone(), path, form)).await?);
         let call = || http::retry(self.retries, method == Method::GET, &send);
         match call().await {
             // A ticket lasts two hours.
@@ -140,13 +119,8 @@ impl Api {
     }
 
     /// Makes a call, and waits for the task that it starts, if it starts one.
-    pub async fn run(
-        &self,
-        method: Method,
-        path: &str,
-        parameters: &[(String, String)],
-    ) -> Result<(), Fault> {
-        let task = text(&self.call(method, path, parameters).await?);
+    pub async fn run(&self, method: Method, path: &str, form: &str) -> Result<(), Fault> {
+        let task = text(&self.call(method, path, form).await?);
         let Some(node) = task.strip_prefix("UPID:").and_then(|rest| rest.split(':').next()) else {
             return Ok(());
         };
@@ -164,11 +138,8 @@ impl Api {
                 }
                 _ if patience.pause().await => {}
                 _ => {
-                    return Err(Fault::new(
-                        Cause::Lost,
-                        "timeout",
-                        format!("{task} is still running"),
-                    ));
+                    let message = format!("{task} is still running");
+                    return Err(Fault::new(Cause::Lost, "timeout", message));
                 }
             }
         }

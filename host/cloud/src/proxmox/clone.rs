@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Result};
 use reqwest::Method;
 use serde_json::Value;
 
 use super::api::text;
 use super::{Cloning, Holder, Proxmox, description, hidden};
 use crate::http::{self, Cause, Fault};
-use crate::journal::{self, Entry, Lock};
+use crate::journal::{self, JournalEntry, Lock};
 use crate::machine::Made;
 use crate::wait::Backoff;
 use crate::{Machine, Mark, Patience, Reveal};
@@ -30,10 +30,10 @@ impl Proxmox {
         &self,
         cloning: &Cloning,
         reveal: &Reveal,
-        entry: &mut Entry,
+        entry: &mut JournalEntry,
         lock: &Lock,
         say: &dyn Fn(&str),
-    ) -> Result<Made, Diagnostic> {
+    ) -> Result<Made> {
         let password = cloning.password.as_ref().map(reveal).transpose()?;
         loop {
             let rival = match self.clone_once(cloning, entry, lock).await? {
@@ -75,25 +75,24 @@ impl Proxmox {
         password: Option<String>,
         mut machine: Machine,
         config: &Value,
-        entry: &Entry,
-    ) -> Result<Machine, Diagnostic> {
+        entry: &JournalEntry,
+    ) -> Result<Machine> {
         let mut calls = Vec::new();
         if machine.is_unfinished() {
             let mut settings = cloning.config.clone();
             settings.extend(password.map(|password| ("cipassword".to_owned(), password)));
-            calls.extend((!settings.is_empty()).then_some((Method::POST, "/config", settings)));
+            calls.extend(
+                (!settings.is_empty()).then(|| (Method::POST, "/config", http::form(&settings))),
+            );
             if let Some(size) = cloning.disk {
-                let (disk, size) = (boot_disk(config)?, format!("{size}G"));
-                calls.push((
-                    Method::PUT,
-                    "/resize",
-                    http::parameters([("disk", &disk), ("size", &size)]),
-                ));
+                let form =
+                    http::form(&[("disk", &*boot_disk(config)?), ("size", &format!("{size}G"))]);
+                calls.push((Method::PUT, "/resize", form));
             }
             let mark = Mark { unfinished: false, ..entry.mark.clone() };
             let finished = description(cloning.description.as_deref(), &machine.id, mark);
-            calls.push((Method::POST, "/status/start", Vec::new()));
-            calls.push((Method::POST, "/config", http::parameters([("description", &finished)])));
+            calls.push((Method::POST, "/status/start", String::new()));
+            calls.push((Method::POST, "/config", http::form(&[("description", &*finished)])));
         }
         for call in calls {
             let next = |machine: &Machine, done| {
@@ -110,9 +109,9 @@ impl Proxmox {
     async fn clone_once(
         &self,
         cloning: &Cloning,
-        entry: &mut Entry,
+        entry: &mut JournalEntry,
         lock: &Lock,
-    ) -> Result<Cloned, Diagnostic> {
+    ) -> Result<Cloned> {
         let mut backoff = Backoff::new(self.api.retries);
         // Whether a call was sent whose end is unknown, and how the last call failed.
         let (mut in_doubt, mut failed) = (entry.sent.is_some(), None::<Fault>);
@@ -153,10 +152,10 @@ impl Proxmox {
                     None => self.choose_id(cloning).await?,
                 },
             };
-            let (path, parameters) = self.request(cloning, &id, entry).await?;
+            let (path, form) = self.request(cloning, &id, entry).await?;
             (entry.id, entry.sent, entry.mark.unfinished) = (Some(id), Some(journal::now()), true);
             lock.write(entry)?;
-            failed = self.api.run(Method::POST, &path, &parameters).await.err();
+            failed = self.api.run(Method::POST, &path, &form).await.err();
             has_worked = failed.is_none();
             in_doubt |= failed.as_ref().is_none_or(|fault| fault.cause == Cause::Lost);
             if let Some(fault) = failed.take_if(|fault| fault.code == "timeout") {
@@ -167,7 +166,7 @@ impl Proxmox {
     }
 
     /// Credentials for one pool see their own clone only once its task has put it there.
-    async fn outcome(&self, id: &str, in_doubt: bool) -> Result<Holder, Diagnostic> {
+    async fn outcome(&self, id: &str, in_doubt: bool) -> Result<Holder> {
         let patience = Patience::new(self.api.task_timeout);
         loop {
             let holder = self.settled_holder(id).await?;
@@ -182,7 +181,7 @@ impl Proxmox {
         }
     }
 
-    async fn choose_id(&self, cloning: &Cloning) -> Result<String, Diagnostic> {
+    async fn choose_id(&self, cloning: &Cloning) -> Result<String> {
         if let Some(id) = cloning.id.map(|id| id.to_string()) {
             let taken = || Diagnostic::new(format!("the `vmid` {id} is another machine's"));
             return self.is_free(&id).await?.then(|| id.clone()).ok_or_else(taken);
@@ -203,8 +202,8 @@ impl Proxmox {
         &self,
         cloning: &Cloning,
         id: &str,
-        entry: &Entry,
-    ) -> Result<(String, http::Parameters), Diagnostic> {
+        entry: &JournalEntry,
+    ) -> Result<(String, String)> {
         let (resources, template) = (self.resources().await?, cloning.template.to_string());
         // The right to clone does not bring the right to see.
         let listed = resources.iter().find(|resource| text(&resource["vmid"]) == template);
@@ -215,7 +214,10 @@ impl Proxmox {
             http::parameters([("newid", id), ("name", &entry.name), ("description", &description)]);
         parameters.extend((node != cloning.node).then(|| ("target".into(), cloning.node.clone())));
         parameters.extend_from_slice(&cloning.clone);
-        Ok((format!("/nodes/{}/qemu/{template}/clone", http::encode(&node)), parameters))
+        Ok((
+            format!("/nodes/{}/qemu/{template}/clone", http::encode(&node)),
+            http::form(&parameters),
+        ))
     }
 }
 
@@ -227,7 +229,7 @@ fn may_work_later(fault: &Fault) -> bool {
             .any(|words| fault.message.contains(words))
 }
 
-fn boot_disk(config: &Value) -> Result<String, Diagnostic> {
+fn boot_disk(config: &Value) -> Result<String> {
     let (boot, legacy) = (text(&config["boot"]), text(&config["bootdisk"]));
     let order = boot.split(',').find_map(|part| part.strip_prefix("order=")).unwrap_or_default();
     let mut disks = order.split(';').chain([&*legacy, "scsi0", "virtio0", "sata0", "ide0"]);

@@ -49,10 +49,10 @@ impl Proxmox {
 
     /// It types nothing: the one line that it sends is for Proxmox's own proxy.
     async fn listen(&self, machine: &Machine) -> Result<Option<String>, Fault> {
-        let serial = http::parameters([("serial", "serial0")]);
+        let serial = http::form(&[("serial", "serial0")]);
         let proxy = self.api.call(Method::POST, &path(machine, "/termproxy"), &serial).await?;
         let [user, ticket, port] = ["user", "ticket", "port"].map(|key| text(&proxy[key]));
-        let query = http::parameters([("port", &port), ("vncticket", &ticket)]);
+        let query = [("port", &*port), ("vncticket", &*ticket)];
         let stream = self.api.upgrade(&path(machine, "/vncwebsocket"), &query).await?;
         let mut socket = WebSocketStream::from_raw_socket(stream, Role::Client, None).await;
         let login = Message::binary(format!("{user}:{ticket}\n"));

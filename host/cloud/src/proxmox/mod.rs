@@ -25,7 +25,7 @@ pub use api::Api;
 pub use settings::{Access, Cloning, check_name};
 
 use crate::http::{self, Cause, Fault};
-use crate::journal::Entry;
+use crate::journal::JournalEntry;
 use crate::machine::Recalled;
 use crate::wait::Backoff;
 use crate::{Machine, Mark, Patience};
@@ -69,7 +69,7 @@ impl Proxmox {
     }
 
     async fn resources(&self) -> Result<Vec<Value>, Fault> {
-        match self.api.get("/cluster/resources", &http::parameters([("type", "vm")])).await? {
+        match self.api.get("/cluster/resources", &[("type", "vm")]).await? {
             Value::Array(resources) => Ok(resources),
             _ => Err(Fault::unreadable("it is no list")),
         }
@@ -117,7 +117,7 @@ impl Proxmox {
     }
 
     async fn is_free(&self, id: &str) -> Result<bool, Fault> {
-        match self.api.get("/cluster/nextid", &http::parameters([("vmid", id)])).await {
+        match self.api.get("/cluster/nextid", &[("vmid", id)]).await {
             // Every id that is asked about is well formed, so there is one reason to reject it.
             Err(fault) if fault.code == "400" => Ok(false),
             free => free.map(|_| true),
@@ -152,9 +152,8 @@ impl Proxmox {
             match self.holder(id).await? {
                 Holder::Cloning if patience.pause().await => {}
                 Holder::Cloning => {
-                    return Err(
-                        Diagnostic::new(format!("{id} is still being cloned")).hint(unlock(id))
-                    );
+                    let message = format!("{id} is still being cloned");
+                    return Err(Diagnostic::new(message).hint(unlock(id)));
                 }
                 holder => return Ok(holder),
             }
@@ -193,7 +192,7 @@ impl Proxmox {
         }
     }
 
-    pub async fn recall(&self, entry: &Entry) -> Result<Recalled> {
+    pub async fn recall(&self, entry: &JournalEntry) -> Result<Recalled> {
         let Some(id) = &entry.id else { return Ok(Recalled::Gone) };
         Ok(match self.holder(id).await? {
             Holder::Machine(_, config) if text(&config["template"]) == "1" => Recalled::Gone,
@@ -215,17 +214,17 @@ impl Proxmox {
     async fn drive(
         &self,
         known: &Machine,
-        next: impl Fn(&Machine, usize) -> Option<(Method, &'static str, http::Parameters)>,
+        next: impl Fn(&Machine, usize) -> Option<(Method, &'static str, String)>,
     ) -> Result<Option<Machine>> {
         let (mut backoff, mut done) = (Backoff::new(self.api.retries), 0);
         loop {
             let Some(machine) = self.find(known, self.api.task_timeout).await? else {
                 return Ok(None);
             };
-            let Some((method, rest, parameters)) = next(&machine, done) else {
+            let Some((method, rest, form)) = next(&machine, done) else {
                 return Ok(Some(machine));
             };
-            match self.api.run(method, &path(&machine, rest), &parameters).await {
+            match self.api.run(method, &path(&machine, rest), &form).await {
                 Ok(()) => done += 1,
                 Err(fault) if may_pass(&fault) && backoff.pause().await => {}
                 Err(fault) => return Err(fault.into()),
@@ -237,7 +236,7 @@ impl Proxmox {
         let (id, limit) = (&machine.id, self.api.task_timeout);
         let stop = |machine: &Machine, done| {
             let is_due = done == 0 && machine.state != "stopped" && !machine.is_protected;
-            is_due.then(|| (Method::POST, "/status/stop", Vec::new()))
+            is_due.then(|| (Method::POST, "/status/stop", String::new()))
         };
         let mut found = self.drive(machine, stop).await?;
         if found.as_ref().is_some_and(|machine| machine.is_protected) {
@@ -255,7 +254,7 @@ impl Proxmox {
             found = self.find(machine, limit).await?;
         }
         let delete = |_: &Machine, done| {
-            (done == 0).then(|| (Method::DELETE, "", http::parameters([("purge", "1")])))
+            (done == 0).then(|| (Method::DELETE, "", http::form(&[("purge", "1")])))
         };
         match self.drive(machine, delete).await? {
             Some(left) => {

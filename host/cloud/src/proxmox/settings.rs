@@ -37,7 +37,6 @@ const AS_WRITTEN: [&str; 18] = [
 const CARDS: [(&str, &str); 4] =
     [("ipconfig0", "net0"), ("ipconfig1", "net1"), ("ipconfig2", "net2"), ("ipconfig3", "net3")];
 
-#[derive(Debug)]
 pub struct Access {
     pub url: Url,
     pub user: String,
@@ -46,7 +45,6 @@ pub struct Access {
     pub task_timeout: Duration,
 }
 
-#[derive(Debug)]
 pub enum Proof {
     Token(Credential),
     Password(Credential),
@@ -74,17 +72,11 @@ impl Access {
         settings.missing.extend(url.is_none().then_some("url"));
         settings.missing.extend(proof.is_none().then_some("token` or `password"));
         let (trust, task_timeout) = (Trust::read(settings), settings.seconds("task_timeout", 3600));
-        Some(Access {
-            url: url?,
-            user: user.unwrap_or_default(),
-            proof: proof?,
-            trust,
-            task_timeout,
-        })
+        let user = user.unwrap_or_default();
+        Some(Access { url: url?, user, proof: proof?, trust, task_timeout })
     }
 }
 
-#[derive(Debug)]
 pub struct Cloning {
     pub node: String,
     pub template: u32,
@@ -126,12 +118,10 @@ impl Cloning {
         id.into_iter().for_each(|id| settings.claim("vmid", id, ""));
         let cores = settings.strongest(&["cores", "cpus"]);
         let description = settings.strongest(&["clone_description", "desc"]);
+        let format = settings.choice("clone_format", &["raw", "qcow2", "vmdk"]);
         let clone = [
             ("full", full.map(flag)),
-            (
-                "format",
-                settings.choice("clone_format", &["raw", "qcow2", "vmdk"]).map(str::to_owned),
-            ),
+            ("format", format.map(str::to_owned)),
             ("storage", settings.word("storage")),
             ("pool", settings.text("pool")),
         ];
@@ -147,16 +137,14 @@ impl Cloning {
         let keys = [settings.list("sshkeys"), settings.list("pubkey")].concat().join("\n");
         config.push(("sshkeys", Some(http::encode(keys.trim())).filter(|keys| !keys.is_empty())));
         config.push(("onboot", settings.boolean("onboot").map(flag)));
-        let set = |pairs: Vec<(&str, Option<String>)>| {
-            pairs.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
-        };
+
         Cloning {
             node: settings.required("host", Settings::word),
             template,
             id,
             description: settings.text(description),
-            clone: set(clone.into()),
-            config: set(config),
+            clone: http::given("", &clone),
+            config: http::given("", &config),
             password: settings.credential("cipassword"),
             disk: settings.number("disk", 1, 1 << 20),
             address: fixed_address(settings),

@@ -15,7 +15,7 @@ pub struct Host(pub Value);
 impl Host {
     /// By its shape, since a host may also come as plain data, in `vars` or in another's data.
     pub fn is_one(map: &Map) -> bool {
-        FIELDS.iter().all(|field| map.get(field).is_some()) && map.iter().count() == FIELDS.len()
+        FIELDS.iter().all(|field| map.get(field).is_some()) && map.len() == FIELDS.len()
     }
 }
 

@@ -8,24 +8,8 @@ use super::{LARGEST_OUTPUT, invalid, print, too_large};
 
 pub fn add(environment: &mut Environment<'static>) {
     environment.set_unknown_method_callback(method);
-    environment.add_filter(
-        "int",
-        |state: &State, value: Value, default: Option<Value>, options: Kwargs| {
-            number(state, value, filters::int, argument(default, &options, "default")?, 0.into())
-        },
-    );
-    environment.add_filter(
-        "float",
-        |state: &State, value: Value, default: Option<Value>, options: Kwargs| {
-            number(
-                state,
-                value,
-                filters::float,
-                argument(default, &options, "default")?,
-                0.0.into(),
-            )
-        },
-    );
+    environment.add_filter("int", number(filters::int, 0.into()));
+    environment.add_filter("float", number(filters::float, 0.0.into()));
     environment.add_filter("join", join);
     environment.add_filter("round", round);
     environment.add_filter("string", print::string);
@@ -60,18 +44,18 @@ fn argument(given: Option<Value>, options: &Kwargs, name: &str) -> Result<Option
 
 /// Only text that is no number gives the default: a secret or an unavailable value stays an error.
 fn number(
-    state: &State,
-    value: Value,
     convert: fn(&State, &Value) -> Result<Value, Error>,
-    default: Option<Value>,
     zero: Value,
-) -> Result<Value, Error> {
-    match value.as_str() {
-        Some(text) if !has_marks(text) => {
-            Ok(convert(state, &text.trim().into()).unwrap_or(default.unwrap_or(zero)))
+) -> impl Fn(&State, Value, Option<Value>, Kwargs) -> Result<Value, Error> {
+    move |state, value, default, options| {
+        let default = argument(default, &options, "default")?.unwrap_or(zero.clone());
+        match value.as_str() {
+            Some(text) if !has_marks(text) => {
+                Ok(convert(state, &text.trim().into()).unwrap_or(default))
+            }
+            _ if value.is_none() => Ok(default),
+            _ => convert(state, &value),
         }
-        _ if value.is_none() => Ok(default.unwrap_or(zero)),
-        _ => convert(state, &value),
     }
 }
 

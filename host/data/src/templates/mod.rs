@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use minijinja::{Environment, Error, ErrorKind};
-use plan_core::{Diagnostic, Map, secrets_in, text};
+use plan_core::{Diagnostic, Map, Result, secrets_in, text};
 use serde::{Deserialize, Serialize};
 
 use crate::Composed;
@@ -35,7 +35,7 @@ pub struct Whitespace {
     pub newline: Option<Newline>,
 }
 
-type Load = Arc<dyn Fn(&str) -> Result<Option<String>, Diagnostic> + Send + Sync>;
+type Load = Arc<dyn Fn(&str) -> Result<Option<String>> + Send + Sync>;
 
 pub struct Templates {
     environment: Arc<Environment<'static>>,
@@ -52,9 +52,7 @@ fn set_loader(environment: &mut Environment<'static>, load: Load, newline: Optio
 
 impl Templates {
     /// `load` gives the text of a project file, or `None` if there is no such file.
-    pub fn new(
-        load: impl Fn(&str) -> Result<Option<String>, Diagnostic> + Send + Sync + 'static,
-    ) -> Templates {
+    pub fn new(load: impl Fn(&str) -> Result<Option<String>> + Send + Sync + 'static) -> Templates {
         let mut environment = jinja::environment(Dialect::Jinja2, FUEL);
         environment.set_debug(true);
         let load: Load = Arc::new(load);
@@ -74,7 +72,7 @@ impl Templates {
         &self,
         whitespace: Whitespace,
         inline: Option<(&'static str, &str)>,
-    ) -> Result<Templates, Diagnostic> {
+    ) -> Result<Templates> {
         let adapt = || {
             let mut environment = Environment::clone(&self.environment);
             environment.clear_templates();
@@ -93,7 +91,7 @@ impl Templates {
         Ok(Templates { environment, load: self.load.clone(), adaptations: Mutex::default() })
     }
 
-    fn render(&self, name: &str, variables: &Map) -> Result<Composed, Diagnostic> {
+    fn render(&self, name: &str, variables: &Map) -> Result<Composed> {
         let slots = (!secrets_in([variables]).is_empty()).then(|| Slots::new(variables));
         let room = Cell::new(LARGEST_OUTPUT);
         let spend = |size| {
@@ -124,10 +122,8 @@ impl Templates {
             error = inner;
         }
         let template = error.name().and_then(|name| self.environment.get_template(name).ok());
-        let culprit = template
-            .as_ref()
-            .zip(error.range())
-            .and_then(|(template, range)| misspelt::whole_name(template.source(), range));
+        let culprit =
+            template.as_ref().and_then(|it| misspelt::whole_name(it.source(), error.range()?));
         let cause = match (error.kind(), error.detail(), culprit) {
             (ErrorKind::UndefinedError, Some(detail), _) => detail.to_owned(),
             (ErrorKind::UndefinedError, _, Some(culprit)) => {
@@ -146,10 +142,7 @@ impl Templates {
         let meant = undefined.and_then(|(culprit, variables)| misspelt::meant(culprit, variables));
         let hint = meant.map(|name| format!("did you mean `{name}`?"));
         let hint = hint.or(jinja::hint(&cause).map(str::to_owned));
-        let error = match error.name().zip(error.line()) {
-            Some((name, line)) => Diagnostic::new(format!("{name}:{line}: {cause}")),
-            None => Diagnostic::new(cause),
-        };
-        hint.into_iter().fold(error, Diagnostic::hint)
+        let place = error.name().zip(error.line()).map(|(name, line)| format!("{name}:{line}: "));
+        Diagnostic { hint, ..Diagnostic::new(place.unwrap_or_default() + &cause) }
     }
 }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
-use plan_core::{Diagnostic, Map, Value};
+use plan_core::{Map, Result, Value};
 
 use super::{TemplateJob, TemplateSource, Templates};
 use crate::Composed;
@@ -61,7 +61,7 @@ pub struct PlainTemplates {
 impl PlainTemplates {
     /// `load` is as for [`Templates::new`].
     pub fn new(
-        load: impl Fn(&str) -> Result<Option<String>, Diagnostic> + Send + Sync + 'static,
+        load: impl Fn(&str) -> Result<Option<String>> + Send + Sync + 'static,
     ) -> PlainTemplates {
         let (others, files) = (Arc::<RwLock<HashSet<String>>>::default(), AtomicUsize::new(0));
         let refused = others.clone();

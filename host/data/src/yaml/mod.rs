@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 use indexmap::IndexMap;
-use plan_core::{Diagnostic, Value};
+use plan_core::{Diagnostic, Result, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{NESTING, Place, blanks, scalars};
@@ -32,7 +32,7 @@ pub enum Kind {
         reading: Reading,
     },
     List(Vec<Rc<Node>>),
-    Map(Vec<Entry>),
+    Map(Vec<Pair>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,13 +45,33 @@ pub enum Reading {
     Vault,
 }
 
+/// A key of a map, with its value.
 #[derive(Clone)]
-pub struct Entry {
+pub struct Pair {
     pub key: String,
     pub place: Place,
     pub node: Rc<Node>,
     /// What the same map gave this key before.
     pub earlier: Vec<(Place, Rc<Node>)>,
+}
+
+impl Pair {
+    /// Those of its list, or else its one value.
+    pub fn items(&self) -> &[Rc<Node>] {
+        one_or_many(&self.node)
+    }
+
+    /// Each value that the map gives this key, the one that counts last.
+    pub fn all_values(&self) -> impl Iterator<Item = &Node> {
+        self.earlier.iter().map(|(_, node)| &**node).chain([&*self.node])
+    }
+}
+
+fn one_or_many(node: &Rc<Node>) -> &[Rc<Node>] {
+    match &node.kind {
+        Kind::List(items) => items,
+        _ => std::slice::from_ref(node),
+    }
 }
 
 impl Node {
@@ -67,7 +87,7 @@ impl Node {
     }
 
     /// A map's entries. Null counts as an empty map.
-    pub fn entries(&self) -> Option<&[Entry]> {
+    pub fn entries(&self) -> Option<&[Pair]> {
         match &self.kind {
             Kind::Map(entries) => Some(entries),
             _ => self.is_null().then_some(&[]),
@@ -78,7 +98,7 @@ impl Node {
         self.entry(key).map(|entry| &*entry.node)
     }
 
-    pub fn entry(&self, key: &str) -> Option<&Entry> {
+    pub fn entry(&self, key: &str) -> Option<&Pair> {
         self.entries()?.iter().find(|entry| entry.key == key)
     }
 
@@ -128,7 +148,7 @@ pub fn parse(
     source: &Place,
     is_password: fn(&str) -> bool,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<Option<Rc<Node>>, Diagnostic> {
+) -> Result<Option<Rc<Node>>> {
     let mut tree = Tree { is_password: Some(is_password), ..Tree::default() };
     for event in Parser::new_from_str(text) {
         let (event, span) =
@@ -180,14 +200,11 @@ struct Open {
 }
 
 impl Tree {
-    fn take(&mut self, event: Event, place: Place) -> Result<(), Diagnostic> {
+    fn take(&mut self, event: Event, place: Place) -> Result<()> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let reading = self.reading(
-                    tag.as_deref(),
-                    matches!(style, ScalarStyle::Plain { .. }),
-                    &place,
-                )?;
+                let is_plain = matches!(style, ScalarStyle::Plain { .. });
+                let reading = self.reading(tag.as_deref(), is_plain, &place)?;
                 if reading == Reading::Plain && blanks::is_misplaced(&value) {
                     let warning =
                         place.diagnostic("a no-break space here is read as part of the text");
@@ -213,7 +230,7 @@ impl Tree {
         }
     }
 
-    fn reading(&self, tag: Option<&Tag>, plain: bool, at: &Place) -> Result<Reading, Diagnostic> {
+    fn reading(&self, tag: Option<&Tag>, plain: bool, at: &Place) -> Result<Reading> {
         let verbatim = self.open.last().is_some_and(|open| open.verbatim);
         let text = if verbatim { Reading::Verbatim } else { Reading::Text };
         let Some(tag) = tag else { return Ok(if plain { Reading::Plain } else { text }) };
@@ -228,7 +245,7 @@ impl Tree {
         }
     }
 
-    fn alias(&mut self, anchor: usize, place: &Place) -> Result<(), Diagnostic> {
+    fn alias(&mut self, anchor: usize, place: &Place) -> Result<()> {
         let node = self.anchors.get(&anchor).cloned();
         let node = node.ok_or_else(|| place.diagnostic("this alias is inside its own anchor"))?;
         self.aliased += node.size;
@@ -242,7 +259,7 @@ impl Tree {
         self.attach(node)
     }
 
-    fn close(&mut self, is_map: bool) -> Result<(), Diagnostic> {
+    fn close(&mut self, is_map: bool) -> Result<()> {
         let Some(Open { items, place, anchor, .. }) = self.open.pop() else { return Ok(()) };
         let size = 1 + items.iter().map(|item| item.size).sum::<usize>();
         let height = 1 + items.iter().map(|item| item.height).max().unwrap_or(0);
@@ -251,10 +268,10 @@ impl Tree {
     }
 
     /// A map's own keys beat merged ones, and an earlier merged map beats a later one.
-    fn entries(&mut self, items: &[Rc<Node>]) -> Result<Vec<Entry>, Diagnostic> {
-        let mut merged = IndexMap::<&str, Entry, FxBuildHasher>::default();
+    fn entries(&mut self, items: &[Rc<Node>]) -> Result<Vec<Pair>> {
+        let mut merged = IndexMap::<&str, Pair, FxBuildHasher>::default();
         let mut own =
-            IndexMap::<&str, Entry, _>::with_capacity_and_hasher(items.len() / 2, FxBuildHasher);
+            IndexMap::<&str, Pair, _>::with_capacity_and_hasher(items.len() / 2, FxBuildHasher);
         for [key, node] in items.as_chunks().0 {
             let Kind::Scalar { typed, reading } = &key.kind else {
                 let error = key.place.diagnostic("a key must be text, not a list or a map");
@@ -274,11 +291,7 @@ impl Tree {
                 return Err(key.place.diagnostic("this name holds a no-break space"));
             }
             if typed == "<<" && *reading == Reading::Plain {
-                let maps = match &node.kind {
-                    Kind::List(maps) => maps,
-                    _ => std::slice::from_ref(node),
-                };
-                for map in maps.iter().rev() {
+                for map in one_or_many(node).iter().rev() {
                     let wrong = || key.place.diagnostic("`<<` needs a map or a list of maps");
                     let entries = map.entries().ok_or_else(wrong)?;
                     merged.extend(entries.iter().map(|entry| (&*entry.key, entry.clone())));
@@ -289,11 +302,10 @@ impl Tree {
             if let Some(entry) = own.get_mut(typed.as_str()) {
                 let warning = place.diagnostic(format!("`{typed}` is given twice"));
                 self.warnings.push(warning.note(format!("the one at {} is lost", entry.place)));
-                entry
-                    .earlier
-                    .push((replace(&mut entry.place, place), replace(&mut entry.node, node)));
+                let lost = (replace(&mut entry.place, place), replace(&mut entry.node, node));
+                entry.earlier.push(lost);
             } else {
-                own.insert(typed, Entry { key: typed.clone(), place, node, earlier: Vec::new() });
+                own.insert(typed, Pair { key: typed.clone(), place, node, earlier: Vec::new() });
             }
         }
         if merged.is_empty() {
@@ -303,7 +315,7 @@ impl Tree {
         Ok(merged.into_values().collect())
     }
 
-    fn add(&mut self, node: Node, anchor: usize) -> Result<(), Diagnostic> {
+    fn add(&mut self, node: Node, anchor: usize) -> Result<()> {
         let node = Rc::new(node);
         if node.anchored {
             self.anchors.insert(anchor, node.clone());
@@ -311,7 +323,7 @@ impl Tree {
         self.attach(node)
     }
 
-    fn attach(&mut self, node: Rc<Node>) -> Result<(), Diagnostic> {
+    fn attach(&mut self, node: Rc<Node>) -> Result<()> {
         match self.open.last_mut() {
             Some(open) => open.items.push(node),
             None if node.is_null() => {}

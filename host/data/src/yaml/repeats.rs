@@ -3,7 +3,7 @@
 use plan_core::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Entry, Kind, Node};
+use super::{Kind, Node, Pair};
 
 impl Node {
     /// Fails if a key of this map is repeated, and the last one lacks what an earlier one says.
@@ -34,8 +34,7 @@ impl Node {
             (Kind::Map(own), Kind::Map(earlier)) => {
                 let own: FxHashMap<&str, &Node> =
                     own.iter().map(|it| (&*it.key, &*it.node)).collect();
-                let is_kept =
-                    |it: &Entry| own.get(&*it.key).is_some_and(|own| own.covers(&it.node));
+                let is_kept = |it: &Pair| own.get(&*it.key).is_some_and(|own| own.covers(&it.node));
                 earlier.iter().all(is_kept)
             }
             (Kind::List(own), Kind::List(earlier)) => {

@@ -36,8 +36,7 @@ pub fn key_files(model: &Arc<Model>) -> Vec<PathBuf> {
 }
 
 fn known_blocks(model: &Model) -> impl Iterator<Item = &Vars> {
-    let roots = model.inventory_roots.iter().chain(&model.project_root);
-    let files = roots.flat_map(|root| {
+    let files = model.roots.iter().flat_map(|root| {
         let groups = model.groups.keys().flat_map(|name| root.groups.files(name).unwrap_or(&[]));
         groups.chain(model.hosts.keys().flat_map(|name| root.hosts.files_read_so_far(name)))
     });

@@ -7,7 +7,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Result, text};
 use plan_data::Place;
 
 pub(crate) use key_files::key_files;
@@ -75,15 +75,13 @@ impl Ssh {
     pub const SHELLS: [&str; 3] = ["sh", "powershell", "pwsh"];
 
     /// Without its key ssh would go on to others, or ask for a password.
-    pub fn check_key(&self) -> Result<(), Diagnostic> {
+    pub fn check_key(&self) -> Result<()> {
         let Some(key) = &self.key else { return Ok(()) };
         key.metadata().map(drop).map_err(|error| {
             let error =
                 Diagnostic::new(format!("cannot read the SSH key {}: {error}", key.display()));
-            error.hint(match paths::similar_file(key) {
-                Some(name) => format!("did you mean `{}`?", key.with_file_name(name).display()),
-                None => "mend `ssh_key`, or unset it to use your ssh_config and agent".to_owned(),
-            })
+            let mend = "mend `ssh_key`, or unset it to use your ssh_config and agent";
+            error.hint(paths::suggest_file(key).as_deref().unwrap_or(mend))
         })
     }
 }
@@ -135,9 +133,8 @@ impl fmt::Debug for Privilege {
     }
 }
 
-pub(crate) fn connection(model: &Arc<Model>, host: HostId) -> Result<Connection, Diagnostic> {
+pub(crate) fn connection(model: &Arc<Model>, host: HostId) -> Result<Connection> {
     let settings = Settings::of(model, host)?;
-    settings.stack().check()?;
     let route = route(&settings, model.host_name(host), &model.hosts[host.0].place)?;
     let secrets = PasswordSecrets {
         login: settings.secret(keys::PASSWORD),
@@ -148,7 +145,7 @@ pub(crate) fn connection(model: &Arc<Model>, host: HostId) -> Result<Connection,
     Ok(Connection { route, privilege: privilege(&settings)?, secrets })
 }
 
-fn route(settings: &Settings, name: &str, place: &Place) -> Result<Route, Diagnostic> {
+fn route(settings: &Settings, name: &str, place: &Place) -> Result<Route> {
     let container = |engine: &str, name| Route::Container { engine: engine.to_owned(), name };
     let address = |name: &str| match settings.word(keys::HOSTNAME)? {
         Some(hostname) => Ok(hostname),
@@ -177,7 +174,7 @@ fn route(settings: &Settings, name: &str, place: &Place) -> Result<Route, Diagno
     }
 }
 
-fn ssh(settings: &Settings, address: String, place: &Place) -> Result<Route, Diagnostic> {
+fn ssh(settings: &Settings, address: String, place: &Place) -> Result<Route> {
     let place = settings.place(keys::HOSTNAME).unwrap_or(place);
     let (user, hostname) = match address.rsplit_once('@') {
         Some((user, hostname)) => (Some(check_word("the user", user, place)?), hostname),
@@ -198,13 +195,13 @@ fn ssh(settings: &Settings, address: String, place: &Place) -> Result<Route, Dia
         config_file: settings.path(keys::CONFIG_FILE)?,
         known_hosts_file: settings.path(keys::KNOWN_HOSTS_FILE)?,
         strict_host_key_checking: settings.host_key_checking()?,
-        extra_args: arguments.collect::<Result<Vec<Vec<String>>, Diagnostic>>()?.concat(),
+        extra_args: arguments.collect::<Result<Vec<Vec<String>>>>()?.concat(),
         shell: shell(settings)?,
     }))
 }
 
 /// Ansible names the login shell, which only starts the one that `plan` talks to.
-fn shell(settings: &Settings) -> Result<Option<&'static str>, Diagnostic> {
+fn shell(settings: &Settings) -> Result<Option<&'static str>> {
     let known = [&Ssh::SHELLS[..], &["cmd", "csh", "fish"]].concat();
     Ok(settings.plugin(keys::SHELL, &known)?.map(|shell| match shell {
         "cmd" => "powershell",
@@ -213,14 +210,11 @@ fn shell(settings: &Settings) -> Result<Option<&'static str>, Diagnostic> {
     }))
 }
 
-fn privilege(settings: &Settings) -> Result<Privilege, Diagnostic> {
+fn privilege(settings: &Settings) -> Result<Privilege> {
     let mut privilege = Privilege::default();
     if settings.boolean(keys::BECOME)? == Some(true) {
         match settings.plugin(keys::BECOME_METHOD, &["sudo", "su", "doas"])? {
-            Some("su") => {
-                privilege.su_user =
-                    settings.word(keys::SU_USER)?.or_else(|| Some("root".to_owned()))
-            }
+            Some("su") => privilege.su_user = settings.word(keys::SU_USER)?.or(Some("root".into())),
             Some("doas") => {
                 (privilege.doas, privilege.doas_user) = (true, settings.word(keys::DOAS_USER)?)
             }
@@ -250,7 +244,7 @@ fn privilege(settings: &Settings) -> Result<Privilege, Diagnostic> {
 }
 
 /// A word that is safe as an argument of `ssh`, `sudo` or a container engine.
-fn check_word(what: &str, word: &str, place: &Place) -> Result<String, Diagnostic> {
+fn check_word(what: &str, word: &str, place: &Place) -> Result<String> {
     let fault = if word.is_empty() {
         "is empty"
     } else if word.starts_with('-') {

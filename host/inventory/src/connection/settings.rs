@@ -8,7 +8,7 @@ use plan_data::{Place, scalars};
 
 use super::check_word;
 use crate::model::{HostId, Model};
-use crate::precedence::{HostFiles, Stack};
+use crate::precedence::HostFiles;
 use crate::resolve::{Audience, HostView, Resolver};
 use crate::syntax::words::{self, Comments};
 use crate::{keys, paths};
@@ -47,13 +47,12 @@ impl Found<'_> {
 type Optional<T> = Result<Option<T>>;
 
 impl Settings {
+    /// Fails where the host cannot be worked on as it is written.
     pub fn of(model: &Arc<Model>, host: HostId) -> Result<Settings> {
         let resolver = Resolver::new(model, Audience::Controller, HostFiles::Read);
-        Ok(Settings { view: resolver.view(host)?, resolver })
-    }
-
-    pub fn stack(&self) -> &Stack {
-        &self.view.stack
+        let view = resolver.view(host)?;
+        view.stack.check()?;
+        Ok(Settings { resolver, view })
     }
 
     pub fn place(&self, names: &[&str]) -> Option<&Place> {
@@ -84,10 +83,6 @@ impl Settings {
         self.find(names)?.as_ref().map(convert).transpose()
     }
 
-    pub fn text(&self, names: &[&str]) -> Optional<String> {
-        self.read(names, |found| found.text())
-    }
-
     /// The name in `{secret: NAME}`.
     pub fn secret(&self, names: &[&str]) -> Option<String> {
         let found = self.find(names).ok()??;
@@ -97,7 +92,7 @@ impl Settings {
 
     /// One that is written out.
     pub fn password(&self, names: &[&str]) -> Optional<String> {
-        if self.secret(names).is_some() { Ok(None) } else { self.text(names) }
+        if self.secret(names).is_some() { Ok(None) } else { self.read(names, |it| it.text()) }
     }
 
     pub fn word(&self, names: &[&str]) -> Optional<String> {

@@ -7,7 +7,7 @@ use plan_data::Place;
 use rustc_hash::FxHashMap;
 
 use crate::address::Address;
-use crate::builder::Builder;
+use crate::builder::{Builder, PortClaim};
 use crate::model::UNGROUPED;
 use crate::vars::{Setting, Vars};
 
@@ -16,7 +16,7 @@ pub fn is_host_list(source: &str) -> bool {
     if source.contains(',') || source.starts_with('@') {
         return true;
     }
-    let Ok(Entry { user, address, .. }) = Entry::parse(source) else { return false };
+    let Ok(Destination { user, address, .. }) = Destination::parse(source) else { return false };
     !source.contains(['/', '\\'])
         && !has_inventory_extension(address.host)
         && (user.is_some()
@@ -32,18 +32,18 @@ fn has_inventory_extension(name: &str) -> bool {
 
 pub fn read(builder: &mut Builder, list: &str) -> Result<()> {
     let place = Place::named("-i");
-    let typed = list.split(',').map(str::trim).filter(|entry| !entry.is_empty());
-    let entries: Result<Vec<Entry>> = typed.map(Entry::parse).collect();
-    let entries = entries.map_err(|error| error.at(&place))?;
+    let typed = list.split(',').map(str::trim).filter(|it| !it.is_empty());
+    let destinations: Result<Vec<Destination>> = typed.map(Destination::parse).collect();
+    let destinations = destinations.map_err(|error| error.at(&place))?;
 
     // The one way in which each host is spelt, or `None` where there are several.
     let mut spellings = FxHashMap::<&str, Option<&str>>::default();
-    for entry in &entries {
-        let spelling = spellings.entry(entry.address.host).or_insert(Some(entry.typed));
-        spelling.take_if(|typed| *typed != entry.typed);
+    for it in &destinations {
+        let spelling = spellings.entry(it.address.host).or_insert(Some(it.typed));
+        spelling.take_if(|typed| *typed != it.typed);
     }
 
-    for Entry { typed, user, address } in &entries {
+    for Destination { typed, user, address } in &destinations {
         if has_inventory_extension(address.host) {
             let error = place.diagnostic(format!("`{typed}` looks like a file, not a host"));
             return Err(error.hint("give each inventory file its own `-i`"));
@@ -58,12 +58,15 @@ pub fn read(builder: &mut Builder, list: &str) -> Result<()> {
                 ("ansible_port", address.port.map(|port| Value::Int(port.into()))),
                 ("ansible_user", user.map(Value::from)),
             ];
-            let vars: Vars = settings
-                .into_iter()
-                .filter_map(|(key, value)| Some((key.to_owned(), Setting::new(value?, &place))))
-                .collect();
+            let set =
+                |(key, value): (&str, Option<_>)| Some((key.into(), Setting::new(value?, &place)));
+            let vars: Vars = settings.into_iter().filter_map(set).collect();
             let host = builder.host(&name, UNGROUPED, &place)?;
-            builder.claim_listed_port(host, address.port, &place)?;
+            if let Some(port) = address.port.map(|port| port.to_string()) {
+                let claim =
+                    PortClaim { port, group: UNGROUPED, in_name: true, place: place.clone() };
+                builder.claim_port(host, claim)?;
+            }
             builder.host_vars(host, vars.into());
         }
     }
@@ -79,14 +82,15 @@ fn full_name(user: Option<&str>, hostname: &str, port: Option<u16>) -> String {
     }
 }
 
-struct Entry<'a> {
+/// `user@host:port`, as `ssh` takes it.
+struct Destination<'a> {
     typed: &'a str,
     user: Option<&'a str>,
     address: Address<'a>,
 }
 
-impl<'a> Entry<'a> {
-    fn parse(typed: &'a str) -> Result<Entry<'a>> {
+impl<'a> Destination<'a> {
+    fn parse(typed: &'a str) -> Result<Destination<'a>> {
         let (user, host) = match typed.rsplit_once('@') {
             Some((user, _)) if user.contains(':') => {
                 let error = Diagnostic::new("a host list cannot hold a password");
@@ -95,6 +99,6 @@ impl<'a> Entry<'a> {
             Some((user, host)) if !typed.starts_with('@') => (Some(user), host),
             _ => (None, typed),
         };
-        Ok(Entry { typed, user, address: Address::parse(host)? })
+        Ok(Destination { typed, user, address: Address::parse(host)? })
     }
 }

@@ -16,7 +16,7 @@ pub use self::ini::section_title;
 use crate::address;
 use crate::builder::{Builder, LoadOptions};
 use crate::inventory::Inventory;
-use crate::paths::{self, expand_home, extension, similar_file};
+use crate::paths::{self, expand_home, extension, suggest_file};
 use crate::syntax::decode::{self, is_vault};
 
 /// Runs a Python inventory, given its path and its text, and adds what it defines.
@@ -41,44 +41,37 @@ impl Builder {
 
     /// As [`Builder::read`], with a way to run pyinfra's inventories.
     pub fn read_with(&mut self, source: &str, python: &mut PythonReader) -> Result<()> {
-        read(self, source, python)
-    }
-}
-
-fn read(builder: &mut Builder, source: &str, python: &mut PythonReader) -> Result<()> {
-    if source == "-" {
-        let place = Place::named("<stdin>");
-        return text(builder, &decode::stream(io::stdin().lock(), &place)?, None, &place);
-    }
-    let path = expand_home(source);
-    match path.metadata() {
-        Ok(metadata) if metadata.is_dir() => {
-            let files = paths::files(&path, paths::is_inventory)?;
-            files.iter().try_for_each(|path| file(builder, path, python))?;
-            builder.add_root(path);
-            Ok(())
+        if source == "-" {
+            let place = Place::named("<stdin>");
+            return text(self, &decode::stream(io::stdin().lock(), &place)?, None, &place);
         }
-        Ok(_) => {
-            builder.add_root(path.parent().unwrap_or(&path).to_owned());
-            file(builder, &path, python)
+        let path = expand_home(source);
+        match path.metadata() {
+            Ok(metadata) if metadata.is_dir() => {
+                let files = paths::files(&path, paths::is_inventory)?;
+                files.iter().try_for_each(|path| file(self, path, python))?;
+                self.add_root(path);
+                Ok(())
+            }
+            Ok(_) => {
+                self.add_root(path.parent().unwrap_or(&path).to_owned());
+                file(self, &path, python)
+            }
+            Err(_) if host_list::is_host_list(source) => host_list::read(self, source),
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let message = format!("there is no inventory file or folder `{source}`");
+                let as_host = || format!("if it is a host, add a comma: `-i {source},`");
+                Err(Diagnostic::new(message).hint(suggest_file(&path).unwrap_or_else(as_host)))
+            }
+            Err(error) => Err(decode::unreadable(&error, &Place::file(&path))),
         }
-        Err(_) if host_list::is_host_list(source) => host_list::read(builder, source),
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            let hint = match similar_file(&path) {
-                Some(name) => format!("did you mean `{}`?", path.with_file_name(name).display()),
-                None => format!("if it is a host, add a comma: `-i {source},`"),
-            };
-            Err(Diagnostic::new(format!("there is no inventory file or folder `{source}`"))
-                .hint(hint))
-        }
-        Err(error) => Err(decode::unreadable(&error, &Place::file(&path))),
     }
 }
 
 fn file(builder: &mut Builder, path: &Path, run: &mut PythonReader) -> Result<()> {
     let place = Place::file(path);
     builder.add_file(path.to_owned());
-    let (content, extension) = (decode::file(path, &place)?, extension(path));
+    let (content, extension) = (decode::read_text(path)?, extension(path));
     // Ansible runs a script with `--list`, and pyinfra's inventories may have a `#!` line too.
     let is_script = content.starts_with("#!") && content.contains("--list");
     match extension.as_deref() == Some("py") && !is_script {

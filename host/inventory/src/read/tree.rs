@@ -2,7 +2,7 @@
 
 use plan_core::Result;
 use plan_data::Place;
-use plan_data::yaml::{self, Entry, Kind, Node};
+use plan_data::yaml::{self, Kind, Node, Pair};
 
 use super::slips;
 use crate::builder::Builder;
@@ -65,7 +65,7 @@ impl Reader<'_> {
             body.refuse_losses()?;
         }
         slips::hosts_among_vars(body)?;
-        for entry @ Entry { key, node, .. } in sections {
+        for entry @ Pair { key, node, .. } in sections {
             match key.as_str() {
                 "hosts" => self.hosts(group, node)?,
                 "vars" => self.builder.group_vars(group, vars::from_yaml(node, "`vars`")?)?,
@@ -98,7 +98,7 @@ impl Reader<'_> {
     fn hostvars(&mut self, node: &Node) -> Result<()> {
         node.refuse_losses()?;
         let wrong = || node.place.diagnostic("`_meta.hostvars` must be a map of hosts");
-        for Entry { key, node, .. } in node.entries().ok_or_else(wrong)? {
+        for Pair { key, node, .. } in node.entries().ok_or_else(wrong)? {
             if let Some(host) = self.builder.model().find(key) {
                 self.builder.host_vars(host, vars::from_yaml(node, "a host's data")?.into());
             }
@@ -116,7 +116,7 @@ fn members<'a>(node: &'a Node, section: &str) -> Result<Vec<Member<'a>>> {
     match (node.entries(), &node.kind) {
         (Some(entries), _) => Ok(entries
             .iter()
-            .map(|Entry { key, place, node, .. }| Member { name: key, place, body: Some(node) })
+            .map(|Pair { key, place, node, .. }| Member { name: key, place, body: Some(node) })
             .collect()),
         (_, Kind::List(items)) => items.iter().map(|item| bare(item)).collect(),
         // `web1` and `web2` on two lines, without their colons, are one piece of text to YAML.

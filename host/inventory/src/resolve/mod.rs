@@ -10,10 +10,11 @@ use plan_core::{Diagnostic, Map, Value};
 use plan_data::scalars;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::keys;
+use crate::limits::REFERENCE_DEPTH;
 use crate::model::{HostId, Model};
 use crate::precedence::{HostFiles, Stack};
 use crate::vars::Setting;
-use crate::{keys, limits};
 
 /// Only the controller sees passwords and the environment.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,11 +97,8 @@ impl Resolver {
             if let Some(known) = state.resolved.get(&name) {
                 return known.clone().unwrap_or_else(|| refuse("refers to itself"));
             }
-            if state.depth >= limits::REFERENCE_DEPTH {
-                return refuse(&format!(
-                    "is more than {} references deep",
-                    limits::REFERENCE_DEPTH
-                ));
+            if state.depth >= REFERENCE_DEPTH {
+                return refuse(&format!("is more than {REFERENCE_DEPTH} references deep"));
             }
             state.depth += 1;
             state.resolved.insert(name.clone(), None);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, Value as Jinja};
 use minijinja::{Error, ErrorKind};
-use plan_core::Value;
+use plan_core::{Diagnostic, Value};
 use plan_data::scalars;
 
 use super::{Audience, HostView, Resolver, template};
@@ -156,11 +156,9 @@ impl Lazy {
             Subject::Host(view) => evaluation.host_variable(view, key),
             Subject::Hosts => Some(match resolver.view(resolver.model.find(key)?) {
                 Ok(view) => evaluation.object(Subject::Host(view)),
-                Err(error) => evaluation.fail(format!(
-                    "{} ({})",
-                    error.message,
-                    error.place.unwrap_or_default()
-                )),
+                Err(Diagnostic { message, place, .. }) => {
+                    evaluation.fail(format!("{message} ({})", place.unwrap_or_default()))
+                }
             }),
             Subject::Groups => {
                 Some(evaluation.object(Subject::Members(resolver.model.groups.get_index_of(key)?)))

@@ -9,7 +9,9 @@ use plan_data::Place;
 
 use crate::limits;
 
-pub fn file(path: &Path, place: &Place) -> Result<String> {
+/// A text file that a person wrote, however it was saved: with a byte-order mark, as UTF-16, with CRLF.
+pub fn read_text(path: &Path) -> Result<String> {
+    let place = &Place::file(path);
     stream(File::open(path).map_err(|error| unreadable(&error, place))?, place)
 }
 
@@ -67,9 +69,4 @@ fn not_text(before: &str, place: &Place) -> Diagnostic {
 
 pub fn is_vault(text: &str) -> bool {
     text.trim_start().starts_with("$ANSIBLE_VAULT;")
-}
-
-/// A text file that a person wrote, however it was saved: with a byte-order mark, as UTF-16, with CRLF.
-pub fn read_text(path: &Path) -> Result<String> {
-    file(path, &Place::file(path))
 }

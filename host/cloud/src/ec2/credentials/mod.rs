@@ -31,21 +31,18 @@ pub use profiles::variable;
 
 use crate::Reveal;
 use connector::Connector;
-use origin::INSTANCE_ROLE;
-use profiles::Profiles;
+use profiles::{INSTANCE_ROLE, Profiles};
 
 /// How long before their end credentials are renewed, unless that is over half of their life.
 const MARGIN: Duration = Duration::from_secs(300);
 
 /// One provider's, for all its regions: a `credential_process` may ask the user something.
-#[derive(Debug)]
 pub struct Keyring {
     source: Source,
     /// With the time to renew them at.
     held: Mutex<Option<(Credentials, Option<SystemTime>)>>,
 }
 
-#[derive(Debug)]
 struct Source {
     provider: SharedCredentialsProvider,
     /// Completes "cannot get credentials from …".
@@ -68,10 +65,8 @@ impl Keyring {
         reveal: &Reveal,
     ) -> Result<Keyring> {
         let connector = Connector::Public { sts: sts.clone(), trust: origin.trust.clone() };
-        let (region, retry) = (
-            Region::new(region.to_owned()),
-            RetryConfig::standard().with_max_attempts(retries + 1),
-        );
+        let region = Region::new(region.to_owned());
+        let retry = RetryConfig::standard().with_max_attempts(retries + 1);
         let config = ProviderConfig::without_region()
             .with_region(Some(region.clone()))
             .with_retry_config(retry.clone())
@@ -167,9 +162,8 @@ async fn shared(origin: &Origin, config: ProviderConfig, sts: &Url) -> Result<So
         let named = origin.aws_profile.clone();
         let read = move || {
             let keys = Profiles::read(named.as_deref()).ok().and_then(|it| it.plain_keys());
-            std::future::ready(
-                keys.ok_or_else(|| CredentialsError::not_loaded("its keys are gone")),
-            )
+            let gone = || CredentialsError::not_loaded("its keys are gone");
+            std::future::ready(keys.ok_or_else(gone))
         };
         return Ok(Source::new(provide_credentials_fn(read), name));
     }

@@ -4,13 +4,10 @@ use std::sync::OnceLock;
 
 use plan_core::{Diagnostic, Result};
 
-use super::profiles::Profiles;
+use super::profiles::{INSTANCE_ROLE, Profiles};
 use crate::settings::{Credential, Settings};
 use crate::tls::Trust;
 
-pub const INSTANCE_ROLE: &str = "use-instance-role-credentials";
-
-#[derive(Debug)]
 pub struct Origin {
     pub keys: Keys,
     pub aws_profile: Option<String>,
@@ -20,7 +17,6 @@ pub struct Origin {
     profiles: OnceLock<Result<Profiles>>,
 }
 
-#[derive(Debug)]
 #[allow(clippy::large_enum_variant, reason = "there is one for each provider")]
 pub enum Keys {
     Own {

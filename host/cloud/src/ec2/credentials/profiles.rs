@@ -1,7 +1,6 @@
 //! AWS's own two files, and the profile in them that a provider uses.
 
 use std::error::Error;
-use std::fmt;
 
 use aws_config::meta::region::ProvideRegion;
 use aws_config::profile::{self, Profile, ProfileFileRegionProvider, ProfileSet};
@@ -12,7 +11,7 @@ use futures::FutureExt;
 use plan_core::{Diagnostic, Result};
 use reqwest::Url;
 
-use super::origin::INSTANCE_ROLE;
+pub const INSTANCE_ROLE: &str = "use-instance-role-credentials";
 
 const FILES: [(EnvConfigFileKind, &str, &str); 2] = [
     (EnvConfigFileKind::Config, "AWS_CONFIG_FILE", "~/.aws/config"),
@@ -23,18 +22,12 @@ const LENDERS: [&str; 3] = ["role_arn", "sso_session", "sso_start_url"];
 
 type Texts = Vec<(EnvConfigFileKind, String)>;
 
+/// Not `Debug`, since it holds keys.
 pub struct Profiles {
     texts: Texts,
     set: ProfileSet,
     /// Whether the provider or the environment names the profile.
     is_named: bool,
-}
-
-/// Without the keys.
-impl fmt::Debug for Profiles {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
 }
 
 /// Empty is unset.
