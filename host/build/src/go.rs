@@ -133,16 +133,14 @@ fn settings(go: &Path, folder: &Path) -> Result<Settings> {
         .map_err(|error| Diagnostic::new(format!("cannot run go: {error}")))?;
     let settings: Settings = serde_json::from_slice(&output.stdout)
         .map_err(|_| Diagnostic::new("`go env` failed").note(text::tail(&output.stderr, 20)))?;
-    let release = settings.goversion.split_once("go1.").map_or("", |(_, release)| release);
+    let version = &settings.goversion;
+    let release = version.split_once("go1.").map_or("", |(_, release)| release);
     let minor = release.split(|c: char| !c.is_ascii_digit()).next().and_then(|n| n.parse().ok());
     if minor.unwrap_or(0) < OLDEST {
-        return Err(missing(&format!("this is {}", settings.goversion)));
+        return Err(missing(&format!("this is {version}")));
     }
     if !settings.goroot.join(SECURE_SOURCE).is_file() {
-        return Err(missing(&format!(
-            "`plan` cannot turn off crypto/rand in {}",
-            settings.goversion
-        )));
+        return Err(missing(&format!("`plan` cannot turn off crypto/rand in {version}")));
     }
     Ok(settings)
 }

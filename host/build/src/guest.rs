@@ -29,10 +29,8 @@ pub fn read_wasm(path: &Path) -> Result<Vec<u8>> {
     let metadata = path.metadata().map_err(unreadable)?;
     if !metadata.is_file() || metadata.len() > LARGEST_WASM {
         let limit = text::size(LARGEST_WASM);
-        return Err(Diagnostic::new(format!(
-            "a .wasm file must be a regular file of at most {limit}"
-        ))
-        .at(path.display()));
+        let message = format!("a .wasm file must be a regular file of at most {limit}");
+        return Err(Diagnostic::new(message).at(path.display()));
     }
     std::fs::read(path).map_err(unreadable)
 }

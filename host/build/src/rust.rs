@@ -4,12 +4,12 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use plan_core::{Diagnostic, Notifier, Result, shell, text};
+use plan_core::{Diagnostic, Notifier, Result, text};
 use plan_sandbox::Project;
 use serde::Deserialize;
 
 use crate::folders::{self, is_installed};
-use crate::{inputs, sdk};
+use crate::{inputs, sdk, toolchain};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const CONDA_PACKAGES: &str = "rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0";
@@ -75,21 +75,12 @@ pub fn build(
         command.env_remove(variable);
     }
     command.args(["build", "--release", "--lib", "--target", TARGET, "--color", "never"]);
-    command
-        .args(["--message-format", "json-render-diagnostics", "--manifest-path"])
-        .arg(&manifest)
-        .current_dir(folder);
-    let mut child = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .map_err(failed)?;
-    let messages = child.stderr.take().map(BufReader::new);
+    command.args(["--message-format", "json-render-diagnostics", "--manifest-path"]).arg(&manifest);
+    command.current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().map_err(failed)?;
+    let messages = BufReader::new(child.stderr.take().expect("it is piped"));
     let relay = std::thread::spawn(move || {
-        for line in
-            messages.into_iter().flat_map(|messages| messages.split(b'\n')).map_while(Result::ok)
-        {
+        for line in messages.split(b'\n').map_while(Result::ok) {
             if !line.trim_ascii_start().starts_with(b"Finished") {
                 notifier.say(&text::from_bytes(&line));
             }
@@ -100,15 +91,12 @@ pub fn build(
     if !output.status.success() {
         return Err(Diagnostic::new("the deploy does not build").at(&place));
     }
-    let artifacts = output
-        .stdout
-        .lines()
-        .map_while(Result::ok)
-        .filter_map(|line| serde_json::from_str::<Artifact>(&line).ok());
-    let mut files = artifacts
+    let artifacts = output.stdout.lines().map_while(Result::ok);
+    let module = artifacts
+        .filter_map(|line| serde_json::from_str::<Artifact>(&line).ok())
         .filter(|artifact| artifact.manifest_path == manifest)
-        .flat_map(|artifact| artifact.filenames);
-    let module = files.find(|file| file.extension().is_some_and(|extension| extension == "wasm"));
+        .flat_map(|artifact| artifact.filenames)
+        .find(|file| file.extension().is_some_and(|extension| extension == "wasm"));
     let module = module.ok_or_else(|| {
         Diagnostic::new("this crate builds no WebAssembly module")
             .at(&place)
@@ -138,12 +126,10 @@ fn cargo(folder: &Path) -> Result<Command> {
     {
         return Ok(Command::new("cargo"));
     }
-    let install = match own.filter(|_| is_installed("micromamba")) {
-        Some(own) => format!(
-            "micromamba create -y -p {} -c conda-forge {CONDA_PACKAGES}",
-            shell::quote(own.as_os_str().as_encoded_bytes())
-        ),
-        None => format!("rustup target add {TARGET}"),
+    let folder = toolchain::quoted_tools_path("rust");
+    let install = match own.is_some() && is_installed("micromamba") {
+        true => format!("micromamba create -y -p {folder} -c conda-forge {CONDA_PACKAGES}"),
+        false => format!("rustup target add {TARGET}"),
     };
     Err(Diagnostic::new(format!("building a Rust deploy needs Rust's {TARGET} target"))
         .hint(format!("install it with: {install}")))

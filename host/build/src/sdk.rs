@@ -36,23 +36,15 @@ pub fn refresh_if_named(root: &Path, start: &Path, manifest: &str, language: &st
     Ok(())
 }
 
-/// Makes the copy under `root` hold exactly this binary's SDK, and gives its folder.
-pub fn refresh(root: &Path, language: &str) -> Result<PathBuf> {
-    let copy = root.join(folder(language));
+/// Makes the copy under `root` hold exactly this binary's SDK. A file that is current keeps its
+/// time, and so rebuilds nothing.
+pub fn refresh(root: &Path, language: &str) -> Result<()> {
+    let copy = &root.join(folder(language));
     // Strays are removed below, so a link that came with a clone must not lead there.
     if let Some(link) = copy.ancestors().take(3).find(|path| path.is_symlink()) {
-        return Err(Diagnostic::new(
-            "`plan` keeps its SDK here, and will not write through a link",
-        )
-        .at(link.display())
-        .hint("remove the link"));
+        let message = "`plan` keeps its SDK here, and will not write through a link";
+        return Err(Diagnostic::new(message).at(link.display()).hint("remove the link"));
     }
-    unpack(&copy, language)?;
-    Ok(copy)
-}
-
-/// As [`refresh`], into any folder. A file that is current keeps its time, and so rebuilds nothing.
-pub fn unpack(copy: &Path, language: &str) -> Result<()> {
     let wanted: Vec<(PathBuf, &[u8])> =
         files(language).map(|(path, content)| (copy.join(path), content)).collect();
     let update = || -> io::Result<()> {

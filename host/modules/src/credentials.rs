@@ -60,13 +60,11 @@ impl Credentials {
             Err(HelperFailure { helper, .. }) => {
                 none(Some(format!("the credential helper `{helper}` gave none")))
             }
-            Err(error) => Err(Diagnostic::new(format!(
-                "cannot read Docker's credentials for {registry}: {error}"
-            ))
-            .at(path.display())
-            .hint(
-                "check `credsStore` and `credHelpers`, or point DOCKER_CONFIG at another folder",
-            )),
+            Err(error) => {
+                let message = format!("cannot read Docker's credentials for {registry}: {error}");
+                let hint = "check `credsStore` and `credHelpers`, or point DOCKER_CONFIG at another folder";
+                Err(Diagnostic::new(message).at(path.display()).hint(hint))
+            }
         }
     }
 }

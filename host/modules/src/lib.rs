@@ -12,7 +12,7 @@ mod source;
 pub use cache::Cache;
 pub use lock::{Lock, Pin, from_toml};
 pub use manifest::add_to_manifest;
-pub use registry::{Interfaces, Registry};
+pub use registry::Registry;
 pub use source::{Reference, Source};
 
 use std::io::Write;

@@ -10,13 +10,11 @@ pub fn add_to_manifest(
     is_built: bool,
     allowed: &Grants,
 ) -> Result<String> {
-    let mut lines = vec![String::new(), format!("[modules.{name}]")];
-    lines.push(format!("source = {}", toml::Value::from(source)));
-    lines.extend(is_built.then(|| "build = true".to_owned()));
-    lines.extend([String::new(), format!("[modules.{name}.allow]")]);
-    lines.extend(allowed.iter().map(|(grant, names)| toml_line(grant, names)));
+    let (source, build) = (toml::Value::from(source), if is_built { "build = true\n" } else { "" });
     let gap = if old.ends_with('\n') { "" } else { "\n" };
-    let new = [old, gap, &lines.join("\n"), "\n"].concat();
+    let mut new = format!("{old}{gap}\n[modules.{name}]\nsource = {source}\n{build}");
+    new += &format!("\n[modules.{name}.allow]\n");
+    new.extend(allowed.iter().map(|(grant, names)| toml_line(grant, names) + "\n"));
     match new.parse::<toml::Table>() {
         Ok(_) => Ok(new),
         Err(error) => Err(Diagnostic::new(format!("cannot add to plan.toml: {}", error.message()))

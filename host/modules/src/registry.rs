@@ -4,7 +4,8 @@ use std::error::Error;
 use std::time::{Duration, SystemTime};
 
 use futures::StreamExt;
-use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
+use oci_client::client::ClientProtocol::{Http, Https};
+use oci_client::client::{ClientConfig, Config, ImageLayer};
 use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
 use oci_client::{Client, RegistryOperation};
@@ -23,23 +24,13 @@ pub struct Registry<'a> {
     credentials: Credentials,
 }
 
-/// The names that a component imports and exports, which the layout lists.
-pub struct Interfaces {
-    pub imports: Vec<String>,
-    pub exports: Vec<String>,
-}
-
 impl<'a> Registry<'a> {
     /// As with Docker, only a registry on loopback is spoken to without TLS.
     pub fn new(reference: &'a Reference) -> Result<Registry<'a>> {
         #[expect(deprecated, reason = "the other provider takes minutes to build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let config = ClientConfig {
-            protocol: if reference.is_loopback() {
-                ClientProtocol::Http
-            } else {
-                ClientProtocol::Https
-            },
+            protocol: if reference.is_loopback() { Http } else { Https },
             connect_timeout: Some(Duration::from_secs(30)),
             read_timeout: Some(Duration::from_secs(60)),
             user_agent: concat!("plan/", env!("CARGO_PKG_VERSION")),
@@ -66,13 +57,11 @@ impl<'a> Registry<'a> {
 
     /// By digest, so it does not matter where the tag has moved.
     pub async fn pull(&self, digest: Digest, largest: u64) -> Result<Vec<u8>> {
-        let (image, name) = (&self.reference.0, format!("sha256:{digest}"));
+        let (image, auth, name) =
+            (&self.reference.0, &self.credentials.auth, format!("sha256:{digest}"));
         let failed = |error: OciDistributionError| self.explain(&error);
-        self.client.store_auth_if_needed(image.resolve_registry(), &self.credentials.auth).await;
-        self.client
-            .auth(image, &self.credentials.auth, RegistryOperation::Pull)
-            .await
-            .map_err(failed)?;
+        self.client.store_auth_if_needed(image.resolve_registry(), auth).await;
+        self.client.auth(image, auth, RegistryOperation::Pull).await.map_err(failed)?;
         let mut chunks =
             self.client.pull_blob_stream(image, name.as_str()).await.map_err(failed)?;
         let (mut bytes, length) = (Vec::new(), chunks.content_length);
@@ -92,25 +81,21 @@ impl<'a> Registry<'a> {
         Ok(bytes)
     }
 
-    pub async fn push(&self, wasm: Vec<u8>, interfaces: Interfaces) -> Result<()> {
+    /// The layout lists the names that the component imports and exports.
+    pub async fn push(&self, wasm: Vec<u8>, imports: &[String], exports: &[String]) -> Result<()> {
         let layers = [ImageLayer::new(wasm, LAYER.to_owned(), None)];
         let config = json!({
             "created": humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             "architecture": "wasm",
             "os": "wasip2",
             "layerDigests": [layers[0].sha256_digest()],
-            "component": { "imports": interfaces.imports, "exports": interfaces.exports },
+            "component": { "imports": imports, "exports": exports },
         });
         let config = Config::new(config.to_string().into_bytes(), CONFIG.to_owned(), None);
         let mut manifest = OciImageManifest::build(&layers, &config, None);
         manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.to_owned());
-        let pushed = self.client.push(
-            &self.reference.0,
-            &layers,
-            config,
-            &self.credentials.auth,
-            Some(manifest),
-        );
+        let (image, auth) = (&self.reference.0, &self.credentials.auth);
+        let pushed = self.client.push(image, &layers, config, auth, Some(manifest));
         pushed.await.map(drop).map_err(|error| self.explain(&error))
     }
 
@@ -129,11 +114,9 @@ fn explain(reference: &Reference, error: &OciDistributionError, fault: Option<&s
     let error = match (error, code) {
         (UnauthorizedError { .. } | AuthenticationFailure(_), _)
         | (_, Some(OciErrorCode::Unauthorized | OciErrorCode::Denied)) => {
+            let note = fault.map(|fault| format!("no credentials were sent: {fault}"));
             let refused = Diagnostic::new("the registry refuses access").hint(sign_in);
-            match fault {
-                Some(fault) => refused.note(format!("no credentials were sent: {fault}")),
-                None => refused,
-            }
+            note.into_iter().fold(refused, Diagnostic::note)
         }
         (_, Some(OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown)) => {
             Diagnostic::new("the registry has no such name and tag")

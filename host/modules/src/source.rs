@@ -43,15 +43,11 @@ impl Reference {
         let rest = text.strip_prefix(SCHEME).unwrap_or(text);
         let is_host = |name: &str| name.contains(['.', ':']) || name == "localhost";
         let has_host = rest.split_once('/').is_some_and(|(name, _)| is_host(name));
-        rest.parse().ok().filter(|_| has_host && !rest.contains("://")).map(Reference).ok_or_else(
-            || {
-                Diagnostic::new(format!(
-                    "`{}` names nothing in a registry",
-                    text::shorten(text, 200)
-                ))
+        let parsed = rest.parse().ok().filter(|_| has_host && !rest.contains("://"));
+        parsed.map(Reference).ok_or_else(|| {
+            Diagnostic::new(format!("`{}` names nothing in a registry", text::shorten(text, 200)))
                 .hint("write it as oci://REGISTRY/NAME:TAG, with the name in lower case")
-            },
-        )
+        })
     }
 
     pub(crate) fn is_loopback(&self) -> bool {

@@ -60,13 +60,9 @@ pub(crate) fn add_machines(builder: &mut Builder, cloud: &Cloud, provider: &str)
         tokio::task::block_in_place(|| runtime.block_on(cloud.inventory(provider, all)))?;
     warnings.into_iter().for_each(|warning| builder.warn(warning));
     if machines.is_empty() && !all {
-        let warning = Diagnostic::new(format!(
-            "no machine that plan made through `{provider}` can be reached"
-        ));
-        builder.warn(
-            warning
-                .hint(format!("`-i @cloud/{provider}/all` has the account's other machines too")),
-        );
+        let message = format!("no machine that plan made through `{provider}` can be reached");
+        let hint = format!("`-i @cloud/{provider}/all` has the account's other machines too");
+        builder.warn(Diagnostic::new(message).hint(hint));
     }
     for machine in machines {
         unverified(&machine).into_iter().for_each(|warning| builder.warn(warning));
@@ -76,9 +72,6 @@ pub(crate) fn add_machines(builder: &mut Builder, cloud: &Cloud, provider: &str)
 }
 
 pub(crate) fn unverified(host: &Host) -> Option<Diagnostic> {
-    let why = host.unverified.as_ref()?;
-    Some(Diagnostic::new(format!(
-        "the host key of `{}` is trusted at first contact: {why}",
-        host.name
-    )))
+    let (name, why) = (&host.name, host.unverified.as_ref()?);
+    Some(Diagnostic::new(format!("the host key of `{name}` is trusted at first contact: {why}")))
 }

@@ -33,14 +33,12 @@ impl Hosts {
                 .hint("name one with `-i`: a file, host names with commas, or @local. Or set `inventory` under [defaults] in plan.toml"));
         }
         let inventory = self.load(project, frontend)?;
-        inventory.warnings().iter().for_each(|warning| frontend.notifier.warn(warning));
+        let warn = |warning: &Diagnostic| frontend.notifier.warn(warning);
+        inventory.warnings().iter().for_each(warn);
         let mut selection = inventory.select(self.limit.as_deref(), &self.exclude)?;
         let is_target = |name: &str| self.created.targets.iter().any(|target| target == name);
         selection.retain(|&id| self.created.is_empty() || is_target(inventory.name(id)));
-        inventory
-            .file_warnings(&selection)
-            .iter()
-            .for_each(|warning| frontend.notifier.warn(warning));
+        inventory.file_warnings(&selection).iter().for_each(warn);
         Ok((inventory, selection))
     }
 
@@ -57,10 +55,8 @@ impl Hosts {
         }
         // Last, so that no older entry of the same name can send the deploy elsewhere.
         self.created.hosts.iter().try_for_each(|host| host.add_to(&mut builder))?;
-        python.finish(
-            builder,
-            &LoadOptions { data: self.data.clone(), project: project.map(Path::to_owned) },
-        )
+        let options = LoadOptions { data: self.data.clone(), project: project.map(Path::to_owned) };
+        python.finish(builder, &options)
     }
 
     /// For a run that connects to nothing.

@@ -21,10 +21,11 @@ pub fn check(file: Option<&Path>) -> Result<()> {
     let is_taken = path.metadata().is_ok_and(|metadata| !metadata.is_file() || metadata.len() > 0);
     let is_list = || fs::read(path).is_ok_and(|bytes| bytes.starts_with(HEADING.as_bytes()));
     if is_taken && !(path.is_file() && is_list()) {
-        return Err(unwritable(path, "it exists, and is not a list of hosts that `plan` wrote"));
+        let why = "it exists, and is not a list of hosts that `plan` wrote";
+        return Err(Diagnostic::cannot("write", path, why));
     }
     let opened = fs::File::options().create(true).append(true).open(path);
-    opened.map(drop).map_err(|error| unwritable(path, error))
+    opened.map(drop).map_err(|error| Diagnostic::cannot("write", path, error))
 }
 
 /// Gives the `--limit`, unless the same command would do.
@@ -41,7 +42,7 @@ pub fn record(
         list += &format!("{DONE}{} {}\n", step.key, step.label);
     }
     if let Some(path) = file {
-        fs::write(path, &list).map_err(|error| unwritable(path, error))?;
+        fs::write(path, &list).map_err(|error| Diagnostic::cannot("write", path, error))?;
     }
     if hosts.is_empty() || hosts.len() == selected && done.is_empty() {
         return Ok(None);
@@ -54,7 +55,7 @@ pub fn record(
         let folder = folders::cache().ok_or_else(nowhere)?.join("retry");
         let path = folder.join(Digest::of(list.as_bytes()).short());
         let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, &list));
-        written.map_err(|error| unwritable(&path, error)).map(|()| path)
+        written.map_err(|error| Diagnostic::cannot("write", &path, error)).map(|()| path)
     };
     let from_file = |path: &Path| shell::quote(format!("@{}", path.display()));
     let are_few = hosts.len() <= MOST_NAMES && hosts.iter().all(|host| is_plain(host));
@@ -79,8 +80,4 @@ pub fn done_once(limit: Option<&str>) -> BTreeSet<OnceStep> {
         Some(OnceStep { key: key.to_owned(), label: label.to_owned() })
     };
     lists.flat_map(|list| Vec::from_iter(list.lines().filter_map(step))).collect()
-}
-
-fn unwritable(path: &Path, why: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::cannot("write", path, why)
 }

@@ -80,23 +80,7 @@ impl Limits {
             "record_bytes",
         )
     }
-}
 
-impl Default for Limits {
-    fn default() -> Limits {
-        Limits {
-            time: Duration::from_secs(20),
-            memory: 1 << 30,
-            records: 100_000,
-            record_bytes: 256 << 20,
-            nesting: 64,
-            log_bytes: 1 << 20,
-            module: None,
-        }
-    }
-}
-
-impl Limits {
     /// What errors call the guest.
     pub(crate) fn guest(&self) -> String {
         self.module
@@ -116,6 +100,20 @@ impl Limits {
 
     pub(crate) fn too_much_log(&self) -> Diagnostic {
         self.exceeded(format!("logged more than {}", text::size(self.log_bytes)), "log_bytes")
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        Limits {
+            time: Duration::from_secs(20),
+            memory: 1 << 30,
+            records: 100_000,
+            record_bytes: 256 << 20,
+            nesting: 64,
+            log_bytes: 1 << 20,
+            module: None,
+        }
     }
 }
 

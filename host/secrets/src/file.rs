@@ -34,10 +34,8 @@ impl SecretFile {
                 Ok(Err(DecryptError::NoMatchingKeys)) => {}
                 Ok(Ok(text)) => return Contents::parse(&text, name).map(Some),
                 Ok(Err(_)) => {
-                    return Err(Diagnostic::new(format!(
-                        "{name} is damaged, or is not an age file"
-                    ))
-                    .hint("restore it from version control"));
+                    let message = format!("{name} is damaged, or is not an age file");
+                    return Err(Diagnostic::new(message).hint("restore it from version control"));
                 }
             }
         }

@@ -9,7 +9,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use age::secrecy::SecretString;
-use age::ssh::ParseRecipientKeyError;
+use age::ssh::ParseRecipientKeyError::{RsaModulusTooLarge, RsaModulusTooSmall};
 use plan_core::{Diagnostic, Result};
 use zeroize::Zeroizing;
 
@@ -31,17 +31,15 @@ impl FromStr for Recipient {
     fn from_str(written: &str) -> Result<Recipient, &'static str> {
         let written = written.trim();
         let first_word = written.split_whitespace().next().unwrap_or_default();
-        if let Ok(key) = first_word.parse::<age::pq::Recipient>() {
-            return Ok(Recipient { written: written.to_owned(), key: Arc::new(key) });
-        }
         let key: Arc<dyn age::Recipient + Send + Sync> =
-            match (first_word.parse::<age::x25519::Recipient>(), written.parse()) {
-                (Ok(key), _) => Arc::new(key),
-                (_, Ok(key)) => Arc::<age::ssh::Recipient>::new(key),
-                (_, Err(ParseRecipientKeyError::RsaModulusTooSmall)) => {
+            match (first_word.parse(), first_word.parse(), written.parse()) {
+                (Ok(key), ..) => Arc::<age::pq::Recipient>::new(key),
+                (_, Ok(key), _) => Arc::<age::x25519::Recipient>::new(key),
+                (.., Ok(key)) => Arc::<age::ssh::Recipient>::new(key),
+                (.., Err(RsaModulusTooSmall)) => {
                     return Err("is an RSA key of fewer than 2048 bits");
                 }
-                (_, Err(ParseRecipientKeyError::RsaModulusTooLarge)) => {
+                (.., Err(RsaModulusTooLarge)) => {
                     return Err("is an RSA key that is too large for age");
                 }
                 _ => return Err("is not an ssh-ed25519, ssh-rsa or age1 public key"),
@@ -61,12 +59,6 @@ impl PartialEq for Recipient {
 impl fmt::Display for Recipient {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.written)
-    }
-}
-
-impl fmt::Debug for Recipient {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

@@ -35,13 +35,13 @@ impl Secrets {
     pub fn source(&self, name: &str) -> Result<&Source> {
         self.sources.get(name).ok_or_else(|| {
             let shown = text::shorten(name, 80);
-            let error = Diagnostic::new(format!("plan.toml defines no secret `{shown}`"));
-            match text::closest(name, self.sources.keys().map(Name::as_str)) {
-                Some(nearest) => error.hint(format!("did you mean `{nearest}`?")),
-                None => error.hint(format!(
-                    "run `plan secret set {shown}`, or name its source under [secrets]"
-                )),
-            }
+            let hint = match text::closest(name, self.sources.keys().map(Name::as_str)) {
+                Some(nearest) => format!("did you mean `{nearest}`?"),
+                None => {
+                    format!("run `plan secret set {shown}`, or name its source under [secrets]")
+                }
+            };
+            Diagnostic::new(format!("plan.toml defines no secret `{shown}`")).hint(hint)
         })
     }
 

@@ -113,7 +113,6 @@ impl<'de> Deserialize<'de> for Source {
     }
 }
 
-#[derive(Clone, Debug, Default)]
 pub struct FileSettings {
     /// Who can read the file after it is next written.
     pub recipients: Vec<Recipient>,

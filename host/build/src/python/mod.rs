@@ -58,15 +58,8 @@ fn command(scratch: &Path) -> Result<Command> {
     interpreter::write(scratch, "empty/lib/site-packages/.keep", b"")?;
     let mut command = Command::new(program);
     command.env("VIRTUAL_ENV", scratch.join("empty"));
-    command.args([
-        "--wit-path",
-        "wit",
-        "--world",
-        "interpreter",
-        "componentize",
-        "plan_interpreter",
-    ]);
-    command.args(["--output", "interpreter.wasm"]);
+    command.args(["--wit-path", "wit", "--world", "interpreter"]);
+    command.args(["componentize", "plan_interpreter", "--output", "interpreter.wasm"]);
     Ok(command)
 }
 

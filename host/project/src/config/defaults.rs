@@ -77,11 +77,9 @@ fn entry(key: &str, value: toml::Value, root: &Path) -> Result<(&'static str, Ve
         toml::Value::Array(items) if ["inventory", "batch"].contains(&key) => items,
         single => vec![single],
     };
+    let is_path = |text: &str| key == "deploy" || key == "inventory" && is_file_name(root, text);
     let word = |item: toml::Value| match item {
-        toml::Value::String(text) if key == "deploy" => Ok(from_here(root, &text)),
-        toml::Value::String(text) if key == "inventory" && is_file_name(root, &text) => {
-            Ok(from_here(root, &text))
-        }
+        toml::Value::String(text) if is_path(&text) => Ok(from_here(root, &text)),
         toml::Value::String(text) => Ok(text),
         toml::Value::Integer(_) | toml::Value::Float(_) | toml::Value::Boolean(_) => {
             Ok(item.to_string())
@@ -103,9 +101,6 @@ fn is_file_name(root: &Path, text: &str) -> bool {
 /// A path of the project, as short as it can be from the current folder.
 fn from_here(root: &Path, name: &str) -> String {
     let (whole, here) = (root.join(name), std::env::current_dir().unwrap_or_default());
-    whole
-        .strip_prefix(here)
-        .map_or(whole.clone(), |short| Path::new(".").join(short))
-        .display()
-        .to_string()
+    let short = whole.strip_prefix(here).map(|short| Path::new(".").join(short));
+    short.unwrap_or(whole).display().to_string()
 }

@@ -72,11 +72,7 @@ fn parse_size(text: &str) -> Result<u64, String> {
         "gb" => Some(1_000_000_000),
         _ => None,
     };
-    let size = digits
-        .parse::<u64>()
-        .ok()
-        .zip(factor)
-        .and_then(|(number, factor)| number.checked_mul(factor));
+    let size = digits.parse::<u64>().ok().and_then(|number| number.checked_mul(factor?));
     size.ok_or_else(|| "write a size such as 4096, 512KiB or 2GiB".to_owned())
 }
 

@@ -120,13 +120,9 @@ impl Config {
 
     pub fn site(&self) -> Site {
         let folder = self.root.file_name().unwrap_or_default().to_string_lossy();
-        Site {
-            name: self.project.name.clone().unwrap_or_else(|| folder.into_owned()),
-            root: self.root.clone(),
-            downloads: self
-                .root
-                .join(self.project.downloads.as_deref().unwrap_or(Path::new("downloads"))),
-        }
+        let name = self.project.name.clone().unwrap_or_else(|| folder.into_owned());
+        let downloads = self.project.downloads.as_deref().unwrap_or(Path::new("downloads"));
+        Site { name, root: self.root.clone(), downloads: self.root.join(downloads) }
     }
 
     /// A flag beats the file, which beats the default.
@@ -138,14 +134,11 @@ impl Config {
 /// It can name hosts and commands, and anyone may leave one in a shared folder above, such as `/tmp`.
 fn refuse_a_strangers(file: &Path, start: &Path) -> Result<()> {
     let owner = |path: &Path| path.symlink_metadata().map(|metadata| metadata.uid()).ok();
-    match [Some(0), Some(rustix::process::geteuid().as_raw()), owner(start)].contains(&owner(file))
-    {
-        true => Ok(()),
-        false => Err(Diagnostic::new(format!(
-            "this file belongs neither to you nor to the owner of {}",
-            start.display()
-        ))
-        .at(file.display())
-        .hint("change its owner, or give your project a plan.toml of its own")),
+    if [Some(0), Some(rustix::process::geteuid().as_raw()), owner(start)].contains(&owner(file)) {
+        return Ok(());
     }
+    let message =
+        format!("this file belongs neither to you nor to the owner of {}", start.display());
+    let hint = "change its owner, or give your project a plan.toml of its own";
+    Err(Diagnostic::new(message).at(file.display()).hint(hint))
 }

@@ -53,10 +53,8 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn pin(&self, settings: &ModuleSettings) -> Option<&Pin> {
-        self.lock
-            .modules
-            .get(&settings.name)
-            .filter(|pin| pin.source == settings.address && !settings.build)
+        let pin = self.lock.modules.get(&settings.name);
+        pin.filter(|pin| pin.source == settings.address && !settings.build)
     }
 
     async fn pinned(&self, settings: &ModuleSettings) -> Result<Vec<u8>> {
@@ -127,10 +125,8 @@ async fn fetch(
         return Ok(bytes);
     }
     if offline {
-        return Err(Diagnostic::new(format!(
-            "{reference} is not in the cache, and this run is offline"
-        ))
-        .hint("`plan module list` fetches every pinned module"));
+        let message = format!("{reference} is not in the cache, and this run is offline");
+        return Err(Diagnostic::new(message).hint("`plan module list` fetches every pinned module"));
     }
     notifier.say(&format!("fetching {reference}"));
     let bytes = Registry::new(reference)?.pull(digest, LARGEST_WASM).await?;

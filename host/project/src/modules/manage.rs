@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use plan_build::Compiler;
 use plan_core::grants::Grants;
 use plan_core::{Diagnostic, Digest, Result};
-use plan_modules::{Interfaces, Pin, Reference, Registry, Source, add_to_manifest, replace_file};
+use plan_modules::{Pin, Reference, Registry, Source, add_to_manifest, replace_file};
 use plan_ops::schema::description::{Description, check_name};
 use plan_sandbox::Sandbox;
 
@@ -139,7 +139,7 @@ pub async fn publish(compiler: &Compiler, source: &Path, reference: &str) -> Res
         Sandbox::componentize(&built).map_err(|error| error.at(source.display()))?.into_owned();
     let report = describe(compiler, &source.display().to_string(), bytes.clone()).await?;
     let (imports, exports) = Sandbox::interfaces(&bytes);
-    Registry::new(&reference)?.push(bytes, Interfaces { imports, exports }).await?;
+    Registry::new(&reference)?.push(bytes, &imports, &exports).await?;
     Ok(Report { source: reference.to_string(), ..report })
 }
 

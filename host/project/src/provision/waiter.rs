@@ -73,11 +73,8 @@ impl Waiter<'_> {
         let id = inventory.find(&host.name).expect("it was added");
         inventory.connection(id)?;
         let command = if host.windows { "exit 0" } else { first_boot::SCRIPT };
-        let facts = [registry::decode_fact(
-            "server.command",
-            Map::new().with("command", command),
-            Map::new(),
-        )?];
+        let arguments = Map::new().with("command", command);
+        let facts = [registry::decode_fact("server.command", arguments, Map::new())?];
         let connector = self.connector.clone();
         let request = FactRequest { inventory, facts: &facts, connector, sudo: false };
         let read = request.read(&[id]).await.remove(0).and_then(|mut facts| facts.remove(0));

@@ -82,10 +82,8 @@ impl Vault {
 
     pub fn remove(&mut self, name: &Name) -> Result<()> {
         if self.former.insert(name.clone()) {
-            self.config
-                .unasked_secrets()
-                .source(name.as_str())
-                .map_err(|error| Diagnostic { hint: None, ..error })?;
+            let secrets = self.config.unasked_secrets();
+            secrets.source(name.as_str()).map_err(|error| Diagnostic { hint: None, ..error })?;
         }
         self.contents.remove(name);
         Ok(())
@@ -205,11 +203,8 @@ fn choose_file(config: &Config, secret: Option<&Name>, given: Option<&Path>) -> 
 fn place(config: &Config, path: &Path) -> PathBuf {
     let whole = config.root.join(path);
     let in_real_folder = || Some(whole.parent()?.canonicalize().ok()?.join(whole.file_name()?));
-    whole
-        .canonicalize()
-        .ok()
-        .or_else(in_real_folder)
-        .unwrap_or_else(|| whole.components().collect())
+    let real = whole.canonicalize().ok().or_else(in_real_folder);
+    real.unwrap_or_else(|| whole.components().collect())
 }
 
 /// What is not a key is never quoted: it may be a private one.
