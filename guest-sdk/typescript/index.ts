@@ -14,7 +14,7 @@
  */
 
 export { fact, operation } from "./src/calls";
-export * from "./src/generated/catalogue";
+export * from "./src/generated/operations";
 export { type Host, type HostData, host, inventory } from "./src/inventory";
 export {
   type Called,

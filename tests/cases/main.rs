@@ -27,7 +27,7 @@ fn main() -> ExitCode {
         return status;
     }
     let files: &'static [File] = format::read_all().leak();
-    let mut trials = vec![Trial::test("the_whole_catalogue_has_cases", || check_coverage(files))];
+    let mut trials = vec![Trial::test("the_whole_registry_has_cases", || check_coverage(files))];
     let stale = std::env::var("PLAN_TEST_RECORD").ok();
     for file in files {
         for system in file.main_systems() {

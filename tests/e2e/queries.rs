@@ -47,7 +47,7 @@ fn the_inventory_is_listed_with_where_each_value_came_from() {
 }
 
 #[test]
-fn operations_are_described_from_the_catalogue() {
+fn operations_are_described_from_the_registry() {
     let world = World::local();
     let listed = world.run(&["operations"]).ok();
     plan_ops::registry::OPERATIONS.iter().fold(listed, |listed, entry| listed.says(entry.name));

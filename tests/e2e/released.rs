@@ -78,7 +78,7 @@ fn read_json(path: PathBuf) -> Value {
 }
 
 #[test]
-fn the_wit_and_the_catalogue_have_only_grown() {
+fn the_wit_and_the_registry_have_only_grown() {
     let now = fs::read_to_string(repository().join("tests/released/surface.txt")).unwrap();
     let now: Vec<&str> = now.lines().collect();
     for release in releases() {

@@ -18,4 +18,4 @@
 #include "plan/step.h"
 #include "plan/value.h"
 
-#include "plan/catalogue.h"
+#include "plan/operations.h"

@@ -155,7 +155,7 @@ extern void plan_guest_inventory_data(bindings_string_t *maybe_host, bindings_st
 extern uint64_t plan_guest_inventory_jitter(void);
 
 // Imported Functions from `plan:guest/facts@1.0.0`
-// Reads a fact of the catalogue. `server.command` runs any command and returns its output.
+// Reads a built-in fact. `server.command` runs any command and returns its output.
 extern void plan_guest_facts_get(bindings_string_t *name, plan_guest_facts_tree_t *args, plan_guest_facts_tree_t *options, plan_guest_facts_call_path_t *at, plan_guest_facts_tree_t *ret);
 
 // Imported Functions from `plan:guest/operations@1.0.0`

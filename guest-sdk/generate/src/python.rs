@@ -43,7 +43,7 @@ class StepOptions(ScopeOptions, total=False):
 pub fn files() -> Vec<File> {
     vec![
         ("guest-sdk/python/plan/_generated.pyi".to_owned(), stub()),
-        ("guest-sdk/python/plan/_catalogue.json".to_owned(), table()),
+        ("guest-sdk/python/plan/_registry.json".to_owned(), table()),
     ]
 }
 

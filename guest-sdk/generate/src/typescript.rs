@@ -30,7 +30,7 @@ pub fn files() -> Vec<File> {
     let file = |(name, code): (&str, String)| {
         (format!("guest-sdk/typescript/src/generated/{name}.ts"), format!("// {NOTICE}\n\n{code}"))
     };
-    [("catalogue", registry()), ("names", names())].map(file).into()
+    [("operations", registry()), ("names", names())].map(file).into()
 }
 
 fn option_names() -> Vec<&'static str> {

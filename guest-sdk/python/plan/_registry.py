@@ -28,5 +28,5 @@ class Registry(TypedDict):
 
 @cache
 def registry() -> Registry:
-    loaded: Registry = json.loads(project.read("bundle:catalogue"))
+    loaded: Registry = json.loads(project.read("bundle:registry"))
     return loaded

@@ -1,7 +1,7 @@
 // Options for every step and fact of a block.
 
 import { bridge, type Node } from "./contract";
-import type { ScopeOptions } from "./generated/catalogue";
+import type { ScopeOptions } from "./generated/operations";
 import { OPTIONS } from "./generated/names";
 import { checked } from "./steps";
 import { kindOf } from "./text";

@@ -52,7 +52,7 @@ pub struct Record {
 }
 
 impl Record {
-    /// `call` must be coerced to the catalogue's types already, without what equals its default.
+    /// `call` must be coerced to the registry's types already, without what equals its default.
     /// `subject` is what the record acts on, and labels it when it has no name.
     pub fn new(mut call: Call, subject: &str) -> Record {
         call.args.sort_keys();

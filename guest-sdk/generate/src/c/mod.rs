@@ -20,7 +20,7 @@ const RESERVED: &str = "alignas alignof asm auto bool break case char complex co
 pub fn files() -> Result<Vec<File>, Error> {
     let mut files = bindings()?;
     let registry = format!("// {NOTICE}\n#pragma once\n\n#include \"step.h\"\n{}", registry());
-    files.push(("guest-sdk/c/include/plan/catalogue.h".to_owned(), registry));
+    files.push(("guest-sdk/c/include/plan/operations.h".to_owned(), registry));
     Ok(files)
 }
 

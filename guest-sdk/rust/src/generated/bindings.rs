@@ -933,7 +933,7 @@ pub mod plan {
             pub type Tree = super::super::super::plan::guest::types::Tree;
             pub type CallPath = super::super::super::plan::guest::types::CallPath;
             #[allow(unused_unsafe, clippy::all)]
-            /// Reads a fact of the catalogue. `server.command` runs any command and returns its output.
+            /// Reads a built-in fact. `server.command` runs any command and returns its output.
             #[allow(async_fn_in_trait)]
             pub fn get(
                 name: &str,

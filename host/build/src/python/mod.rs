@@ -16,7 +16,7 @@ use crate::{sdk, toolchain};
 
 /// As in `guest-sdk/python/requirements.txt`.
 const VERSION: &str = "0.25.1";
-const CATALOGUE: &[u8] = include_bytes!("../../../../guest-sdk/python/plan/_catalogue.json");
+const REGISTRY: &[u8] = include_bytes!("../../../../guest-sdk/python/plan/_registry.json");
 const HASH_SEED: &str = include_str!("../../../../guest-sdk/python/plan_interpreter/hash_seed.wat");
 
 pub(crate) const TEMPLATE: &[(&str, &str)] = &[
@@ -30,7 +30,7 @@ pub(crate) fn load(deploy: &Path, project: &Project, notifier: Notifier) -> Resu
     let wasm = python().load(notifier)?;
     let mut bundle = vendor::compiled(project, notifier);
     bundle.insert("entry", entry);
-    bundle.insert("catalogue", CATALOGUE);
+    bundle.insert("registry", REGISTRY);
     Ok(Guest { wasm, bundle })
 }
 
