@@ -148,9 +148,7 @@ impl Command {
                     _ if never_started(output) => "did not start".to_owned(),
                     Some(why) => why,
                     // Windows has statuses of 32 bits, which .NET gives with a sign.
-                    None if accepted.contains(&status.cast_unsigned()) => {
-                        return Ok(());
-                    }
+                    None if accepted.contains(&status.cast_unsigned()) => return Ok(()),
                     None => format!("exited with status {status}"),
                 };
                 let shown = command
@@ -196,11 +194,8 @@ impl Command {
                     let error =
                         Diagnostic::new(format!("cannot {verb} {path}: {}", output.complaint()));
                     let hint = "did the project's file change after the plan was made?";
-                    return Err(Failure::Error(if self.payload.is_some() {
-                        error.hint(hint)
-                    } else {
-                        error
-                    }));
+                    let hint = self.payload.as_ref().map(|_| hint.to_owned());
+                    return Err(Failure::Error(Diagnostic { hint, ..error }));
                 }
                 _ if let Some(lack) = Lack::of(output) => {
                     lack.explain(format!("cannot {verb} {path}"))
@@ -209,13 +204,10 @@ impl Command {
             },
         };
         let streams = [("stdout", &output.stdout), ("stderr", &output.stderr)];
-        let said = streams
-            .into_iter()
-            .map(|(name, bytes)| (name, text::tail(bytes, 20)))
-            .filter(|(_, said)| !said.is_empty());
-        Err(Failure::Error(
-            said.fold(error, |error, (name, said)| error.note(format!("{name}: {said}"))),
-        ))
+        let said = streams.map(|(name, bytes)| (name, text::tail(bytes, 20)));
+        let notes =
+            said.iter().filter(|it| !it.1.is_empty()).map(|(name, said)| format!("{name}: {said}"));
+        Err(Failure::Error(notes.fold(error, Diagnostic::note)))
     }
 }
 
@@ -228,11 +220,8 @@ pub(crate) fn command_lines(mut rest: &[HostPath]) -> impl Iterator<Item = &[Hos
         let mut bytes = 0;
         let fits = |path: &&HostPath| {
             // `stat` complains of any other byte as an escape of four.
-            bytes += path
-                .bytes()
-                .iter()
-                .map(|it| if it.is_ascii_graphic() { 1 } else { 4 })
-                .sum::<usize>();
+            let widths = path.bytes().iter().map(|it| if it.is_ascii_graphic() { 1 } else { 4 });
+            bytes += widths.sum::<usize>();
             bytes <= MOST_BYTES
         };
         let count = rest.iter().take(MOST_PATHS).take_while(fits).count().max(1);

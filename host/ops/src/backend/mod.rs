@@ -28,11 +28,7 @@ impl dyn Backend {
     /// For a command that the user typed. One word is shell text, and several are a program and its arguments.
     pub fn ad_hoc(&self, words: &[String], timeout: Option<Duration>) -> String {
         let line = if let [line] = words { line.clone() } else { self.command_line(words) };
-        self.supervised(
-            &RunOptions { timeout, ..RunOptions::default() },
-            interface::Role::Command,
-            &line,
-            None,
-        )
+        let options = RunOptions { timeout, ..RunOptions::default() };
+        self.supervised(&options, interface::Role::Command, &line, None)
     }
 }

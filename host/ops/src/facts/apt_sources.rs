@@ -34,15 +34,9 @@ impl Fact for AptSources {
     fn read(&self, host: &mut Host<'_>) -> Result<Vec<AptSource>, Stop> {
         let mut sources = Vec::new();
         for file in read_all(host)? {
-            for Source { kind, options, uri, suite, components } in file.entries {
-                sources.push(AptSource {
-                    kind,
-                    url: uri,
-                    suite,
-                    components,
-                    options,
-                    file: file.place.path.clone(),
-                });
+            for Source { kind, options, uri: url, suite, components } in file.entries {
+                let file = file.place.path.clone();
+                sources.push(AptSource { kind, url, suite, components, options, file });
             }
         }
         Ok(sources)

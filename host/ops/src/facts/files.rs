@@ -40,11 +40,8 @@ impl Fact for Stat {
     type Output = Option<PathInfo>;
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<PathInfo>, Stop> {
-        let place = host.paths().locate(
-            &self.path,
-            if self.follow { Follow::Yes } else { Follow::No },
-            Prefetch::Nothing,
-        )?;
+        let follow = if self.follow { Follow::Yes } else { Follow::No };
+        let place = host.paths().locate(&self.path, follow, Prefetch::Nothing)?;
         let Some(node) = place.node else { return Ok(None) };
         Ok(host.paths().found(&place.path)?.map(|found| PathInfo {
             kind: ["file", "directory", "link", "special"][node.kind.file_type() as usize]
@@ -74,11 +71,8 @@ impl Fact for Contents {
 
     fn read(&self, host: &mut Host<'_>) -> Result<Option<Content>, Stop> {
         let place = host.paths().locate(&self.path, Follow::Yes, Prefetch::Contents)?;
-        place
-            .node
-            .is_some()
-            .then(|| Ok(Content(host.paths().contents(&place)?.to_vec())))
-            .transpose()
+        let Some(_) = place.node else { return Ok(None) };
+        Ok(Some(Content(host.paths().contents(&place)?.to_vec())))
     }
 }
 
@@ -132,8 +126,7 @@ impl Fact for Entries {
                 place.path
             )));
         }
-        Ok(Some(
-            paths.iter().filter_map(|path| path.below(&place.path)).map(HostPath::new).collect(),
-        ))
+        let relative = paths.iter().filter_map(|path| path.below(&place.path));
+        Ok(Some(relative.map(HostPath::new).collect()))
     }
 }

@@ -2,7 +2,7 @@ use bstr::ByteSlice;
 
 use crate::HostPath;
 use crate::model::{Fact, Host, Stop};
-use crate::operations::files::shared::patterns::check_search;
+use crate::operations::files::edit::patterns::check_search;
 use crate::schema::{Content, Pattern};
 
 fields! {

@@ -26,10 +26,8 @@ impl Fact for Deb {
     fn read(&self, host: &mut Host<'_>) -> Result<Versions, Stop> {
         dpkg::PACKAGE_SET.watch(host, "");
         let all = Database::read(host)?.packages.into_iter();
-        Ok(all
-            .filter(|(_, it)| it.state == State::Installed)
-            .map(|(name, it)| (name, it.version))
-            .collect())
+        let installed = all.filter(|(_, it)| it.state == State::Installed);
+        Ok(installed.map(|(name, it)| (name, it.version)).collect())
     }
 }
 

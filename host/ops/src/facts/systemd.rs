@@ -36,13 +36,12 @@ impl Fact for Units {
         let manager = Manager { user_mode: self.user_mode };
         let [files, loaded] = host.on_linux("systemd.units", |host| {
             let systemctl = manager.systemctl();
-            let [files, loaded] = ["list-unit-files", "list-units"].map(|what| {
-                host.output(
-                    format!("systemd.{what} {}", manager.kind()),
-                    format!("{systemctl} {what} --all --full --plain --no-legend --no-pager"),
-                )
-            });
-            let outputs = [files?, loaded?];
+            let mut list = |what: &str| {
+                let script =
+                    format!("{systemctl} {what} --all --full --plain --no-legend --no-pager");
+                host.output(format!("systemd.{what} {}", manager.kind()), script)
+            };
+            let outputs: [_; 2] = together!(list("list-unit-files"), list("list-units"))?.into();
             match outputs.iter().find(|output| output.status != 0) {
                 Some(output) => Err(manager.unanswered(host, output)),
                 None => Ok(outputs.map(Output::text)),
@@ -55,10 +54,7 @@ impl Fact for Units {
                 && state != "alias"
                 && !name.contains("@.")
             {
-                units.insert(
-                    name.to_owned(),
-                    UnitState { enablement: Some(state.into()), ..idle() },
-                );
+                units.insert(name.into(), UnitState { enablement: Some(state.into()), ..idle() });
             }
         }
         for line in loaded.lines() {

@@ -1,18 +1,14 @@
 //! The script for each action.
 
-use plan_core::Digest;
 use plan_core::shell::quote;
 
 use super::confine::{self, ENTER, HOLD};
 use super::{link, remove, supervised};
 use crate::action::{Action, Expect, Run};
 use crate::backend::command::{self, Command, command_lines};
+use crate::backend::interface::Inline;
 
-pub fn commands(
-    action: &Action,
-    unique: &str,
-    small: &dyn Fn(Digest) -> Option<Vec<u8>>,
-) -> Vec<Command> {
+pub fn commands(action: &Action, unique: &str, small: Inline<'_>) -> Vec<Command> {
     let running = |run: &Run| {
         Command::running(run, supervised(&run.options, &run.command, run.stdin.as_deref()))
     };

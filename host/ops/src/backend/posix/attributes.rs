@@ -66,11 +66,8 @@ impl Settings {
         let is_text = paths.iter().all(|path| path.bytes().is_utf8());
         let chmod = if making == Making::Usually { try_chmod } else { chmod };
         let first = if is_text { "" } else { "tool_allow_any_name\n" };
-        Command::on_path(
-            verb,
-            &paths[0],
-            first.to_owned() + &self.script(paths, &making.script(), chmod),
-        )
+        let script = self.script(paths, &making.script(), chmod);
+        Command::on_path(verb, &paths[0], format!("{first}{script}"))
     }
 
     fn script(&self, paths: &[HostPath], first: &str, chmod: fn(Mode, &str) -> String) -> String {

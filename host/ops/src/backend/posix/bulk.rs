@@ -61,10 +61,8 @@ fn regroup(
         match (action, small_file(action, blobs)) {
             (_, Some(file)) => run.files.push(file),
             (Action::MakeDirectory { path, making, settings }, _) => {
-                run.folders
-                    .entry(path.components().count())
-                    .or_default()
-                    .push(((*making, settings), path.clone()));
+                let level = run.folders.entry(path.components().count()).or_default();
+                level.push(((*making, settings), path.clone()));
             }
             (Action::SetAttributes { .. } | Action::ExpectMounts { .. }, _) => {
                 run.first.extend(singly(index))
@@ -88,11 +86,8 @@ fn small_file(action: &Action, blobs: &dyn Blobs) -> Option<File> {
         _ => return None,
     };
     let is_plain = !has_awkward_name(&write.path);
-    (is_plain && write.validate.is_none() && !write.backup && !write.in_place).then(|| File {
-        write: Write::clone(write),
-        digest,
-        size,
-    })
+    let is_simple = write.validate.is_none() && !write.backup && !write.in_place;
+    (is_plain && is_simple).then(|| File { write: Write::clone(write), digest, size })
 }
 
 type Recipe<'a> = (Making, &'a Settings);

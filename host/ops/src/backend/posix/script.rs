@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use bstr::ByteSlice;
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use plan_core::Diagnostic;
 use plan_core::shell::{self, quote, quote_all};
 
@@ -93,10 +94,7 @@ else case $(uname -s) in *BSD) exec ftp -V -o - {0};; esac; echo 'the host has n
 
 /// As a browser sends it. curl refuses a space, and tools differ on what is not ASCII.
 fn escaped(url: &str) -> String {
+    const UNPRINTED: &AsciiSet = &CONTROLS.add(b' ');
     let path = url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at);
-    let escape = |byte: u8| match byte.is_ascii_graphic() {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    url[..path].to_owned() + &url[path..].bytes().map(escape).collect::<String>()
+    format!("{}{}", &url[..path], utf8_percent_encode(&url[path..], UNPRINTED))
 }

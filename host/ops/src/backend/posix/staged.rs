@@ -121,7 +121,7 @@ impl Files {
             let digest = digest.map(|digest| digest.to_string()).unwrap_or_default();
             sums.push([digest.as_bytes(), b"  ", path.bytes()].concat());
             paths.push(path);
-            singly += &file.check(number);
+            singly += &format!("n={number}; {}", file.write.expect.check(&path.quoted()));
         }
         if paths.is_empty() {
             return String::new();
@@ -142,10 +142,6 @@ impl File {
     /// Its name after `prefix`, as one shell word.
     fn word(&self, prefix: &str) -> String {
         quote([prefix.as_bytes(), self.name()].concat())
-    }
-
-    fn check(&self, number: usize) -> String {
-        format!("n={number}; {}", self.write.expect.check(&self.write.path.quoted()))
     }
 }
 

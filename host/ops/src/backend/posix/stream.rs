@@ -53,13 +53,9 @@ impl Stream {
     /// The name and the text of the probe that runs [`Stream::cut`].
     pub fn probe(&self, sink: Sink, extents: impl Iterator<Item = Extent>) -> (String, String) {
         let extents: Vec<_> = extents.map(|extent| (extent, None)).collect();
-        let places = extents.iter().map(|(it, _)| format!(" {}+{}", it.offset, it.length));
-        let name = format!(
-            "archive.{} {}{}",
-            sink.word(),
-            self.archive.quoted(),
-            String::from_iter(places)
-        );
+        let places: String =
+            extents.iter().map(|(it, _)| format!(" {}+{}", it.offset, it.length)).collect();
+        let name = format!("archive.{} {}{places}", sink.word(), self.archive.quoted());
         (name, self.cut(sink, &extents))
     }
 

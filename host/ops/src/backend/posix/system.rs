@@ -27,11 +27,8 @@ impl System for Posix {
         let Some(output) = on_linux(host, "cpus", "nproc || getconf _NPROCESSORS_ONLN")? else {
             return sysctl(host, "hw.ncpuonline hw.logicalcpu hw.ncpu");
         };
-        output
-            .succeeded("nproc")?
-            .trim()
-            .parse()
-            .map_err(|_| Stop::error("`nproc` did not print a number"))
+        let text = output.succeeded("nproc")?;
+        text.trim().parse().map_err(|_| Stop::error("`nproc` did not print a number"))
     }
 
     fn memory(&self, host: &mut dyn Ask<'_>) -> Result<i64, Stop> {

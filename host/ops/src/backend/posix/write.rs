@@ -11,6 +11,7 @@ use super::paths::sha256;
 use super::supervised;
 use crate::action::{Expect, Ownership, Write};
 use crate::backend::command::{Command, DRIFTED, MISMATCHED, Payload, REJECTED};
+use crate::backend::interface::Inline;
 use crate::backend::room;
 use crate::filesystem::{Body, Node};
 use crate::schema::Mode;
@@ -27,11 +28,7 @@ impl Write {
     /// Up to this size, content travels inside the script and saves a round trip.
     pub const INLINE: u64 = 16 << 10;
 
-    pub(super) fn commands(
-        &self,
-        unique: &str,
-        small: &dyn Fn(Digest) -> Option<Vec<u8>>,
-    ) -> Vec<Command> {
+    pub(super) fn commands(&self, unique: &str, small: Inline<'_>) -> Vec<Command> {
         let begin = |find_folder: &str| {
             format!(
                 "{HOLD}{CREATE}{ENTER_OWN}{WITHDRAW}start=$PWD; t={} k={}\n{}{}{}",
@@ -70,7 +67,7 @@ impl Write {
     }
 
     /// A cut connection gives a short file and a zero status, so what is streamed is then hashed.
-    fn fill(&self, small: &dyn Fn(Digest) -> Option<Vec<u8>>) -> (String, Option<Payload>) {
+    fn fill(&self, small: Inline<'_>) -> (String, Option<Payload>) {
         let inline = |bytes: &[u8]| (format!("{} >&7\n", shell::print(bytes)), None);
         let verify = |tool: &str, hex: &str| {
             let sum = match tool.trim_end_matches("sum") {
@@ -91,14 +88,9 @@ impl Write {
                 .map_or_else(|| streamed(digest, Payload::Blob(*digest)), |bytes| inline(&bytes)),
             Body::Download { command, checksum } => {
                 let verify = checksum.as_ref().map(|checksum| verify(checksum.tool, &checksum.hex));
-                (
-                    format!(
-                        "( {GO_BACK}; {}\n) >&7 || exit\n{}",
-                        supervised(&self.options, command, None),
-                        verify.unwrap_or_default()
-                    ),
-                    None,
-                )
+                let (fetch, verify) =
+                    (supervised(&self.options, command, None), verify.unwrap_or_default());
+                (format!("( {GO_BACK}; {fetch}\n) >&7 || exit\n{verify}"), None)
             }
             Body::Member(member) => (format!("cat {} >&7\n", member.staged()), None),
             Body::OnHost { .. } => {

@@ -7,18 +7,14 @@ use super::script::{supervised, with_path};
 use crate::HostPath;
 use crate::action::{Action, Expect, Write};
 use crate::backend::command::{Command, Payload};
-use crate::backend::interface::Role;
+use crate::backend::interface::{Inline, Role};
 use crate::filesystem::Body;
 
 fn on(function: &'static str, path: &HostPath) -> Call {
     Call::new(function).text(path.for_powershell())
 }
 
-pub fn commands(
-    action: &Action,
-    unique: &str,
-    small: &dyn Fn(Digest) -> Option<Vec<u8>>,
-) -> Vec<Command> {
+pub fn commands(action: &Action, unique: &str, small: Inline<'_>) -> Vec<Command> {
     let command = match action {
         Action::Write(write) => return self::write(write, unique, small),
         Action::MakeDirectory { path, .. } => {
@@ -67,7 +63,7 @@ fn check(expect: &Expect, path: &HostPath) -> String {
 }
 
 /// The safe write. The draft keeps the file's extension, which many a checker asks for.
-fn write(write: &Write, unique: &str, small: &dyn Fn(Digest) -> Option<Vec<u8>>) -> Vec<Command> {
+fn write(write: &Write, unique: &str, small: Inline<'_>) -> Vec<Command> {
     let Write { path, body, expect, options, .. } = write;
     let name = path.components().next_back().unwrap_or_default();
     let extension = name.iter().rposition(|&byte| byte == b'.').map(|dot| &name[dot..]);
@@ -87,11 +83,8 @@ fn write(write: &Write, unique: &str, small: &dyn Fn(Digest) -> Option<Vec<u8>>)
         Body::Download { command, checksum } => {
             let verify =
                 checksum.as_ref().map(|checksum| verify(&checksum.algorithm(), &checksum.hex));
-            (
-                supervised(options, Role::Command, command, None, Some(&draft))
-                    + &verify.unwrap_or_default(),
-                None,
-            )
+            let fetch = supervised(options, Role::Command, command, None, Some(&draft));
+            (fetch + &verify.unwrap_or_default(), None)
         }
         Body::Member(_) => unreachable!("`remote_src` is refused on Windows"),
         Body::OnHost { .. } => (on("Copy-Draft", &draft).text(path.for_powershell()).line(), None),

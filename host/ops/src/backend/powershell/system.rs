@@ -40,12 +40,8 @@ impl System for PowerShell {
     }
 
     fn program(&self, host: &mut dyn Ask<'_>, name: &str) -> Result<String, Stop> {
-        call(
-            host,
-            &format!("program {name}"),
-            Call::new("Send-Program").text(name),
-            "searching PATH",
-        )
+        let question = Call::new("Send-Program").text(name);
+        call(host, &format!("program {name}"), question, "searching PATH")
     }
 
     fn has_checksum(

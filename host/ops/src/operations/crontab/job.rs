@@ -90,28 +90,24 @@ impl Crontab {
         let own = &*host.identity()?.user.name;
         let user = self.user.as_ref().map_or(own, |user| &user.0);
         let schedule = self.schedule();
-        match SCHEDULES
-            .claim(host, &format!("{user}:{}", self.command), schedule.clone())
-            .filter(|first| *first != schedule)
-        {
-            None => Ok(()),
-            Some(first) => {
-                let problem = format!(
-                    "an earlier step runs the same command at {first}, and this would replace its job"
-                );
-                Err(host
-                    .refuse(Diagnostic::new(problem).hint("to keep both, give each a `cron_name`")))
-            }
-        }
+        let first = SCHEDULES.claim(host, &format!("{user}:{}", self.command), schedule.clone());
+        let Some(first) = first.filter(|first| *first != schedule) else { return Ok(()) };
+        let problem = format!(
+            "an earlier step runs the same command at {first}, and this would replace its job"
+        );
+        Err(host.refuse(Diagnostic::new(problem).hint("to keep both, give each a `cron_name`")))
     }
 
     fn edit(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let program = host.commands().program("crontab");
-        let exists =
-            self.user.as_ref().map(|user| host.accounts().find_owner(Table::Users, &user.0));
-        let own = &*host.identity()?.user.name;
-        let (user, mut crontab) = (self.user.as_ref().map_or(own, |user| &user.0), program?);
-        if exists.transpose()? == Some(None) {
+        let given = self.user.as_ref().map(|user| user.0.as_str());
+        let (identity, mut crontab, found) = together!(
+            host.identity(),
+            host.commands().program("crontab"),
+            given.map(|user| host.accounts().find_owner(Table::Users, user)).transpose()
+        )?;
+        let own = &*identity.user.name;
+        let user = given.unwrap_or(own);
+        if found == Some(None) {
             if self.present {
                 return Err(Table::Users.lacks(user));
             }
@@ -134,12 +130,13 @@ impl Crontab {
         if reasons.is_empty() {
             return Ok(());
         }
-        if self.present && job.displaces(&old)? {
+        let (old_commands, displaces) = job.predecessors(&old)?;
+        if self.present && displaces {
             let warning =
                 Diagnostic::new("this replaces a job that runs the same command at another time");
             host.warn(warning.hint("to keep both, give each a `cron_name`"));
         }
-        for command in job.old_commands(&old)? {
+        for command in old_commands {
             host.reaches(Grant::Commands, command, "its job would be replaced or removed");
         }
         reasons.into_iter().for_each(|reason| host.reason(reason));

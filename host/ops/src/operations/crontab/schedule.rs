@@ -30,12 +30,8 @@ pub fn check(fields: [&str; 5], special: Option<&str>) -> Result<(), Diagnostic>
     for (text, (name, low, high, names)) in fields.into_iter().zip(FIELDS) {
         let digits = |word: &str| word.parse::<u32>().ok().filter(|_| !word.starts_with('+'));
         let value = |word: &str| {
-            let named = (low..).zip(names.split_whitespace());
-            let named = named.into_iter().find(|(_, name)| name.eq_ignore_ascii_case(word));
-            named
-                .map(|(value, _)| value)
-                .or(digits(word))
-                .filter(|value| (low..=high).contains(value))
+            let named = names.split_whitespace().position(|name| name.eq_ignore_ascii_case(word));
+            named.map(|at| low + at as u32).or(digits(word)).filter(|it| (low..=high).contains(it))
         };
         let is_valid = |item: &str| {
             let (range, step) = item.split_once('/').map_or((item, None), |(a, b)| (a, Some(b)));

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use plan_core::{Change, Diagnostic, Verb, text};
 
-use crate::operations::files::shared::lines::Lines;
+use crate::operations::files::edit::lines::Lines;
 
 /// The comment above a named job. Those of other tools are read too, so that their jobs are taken over.
 const MARKERS: [&str; 3] = ["# plan: ", "# pyinfra-name=", "#Ansible: "];
@@ -81,19 +81,12 @@ impl Job<'_> {
         found
     }
 
-    /// Whether a job at another time is taken for this one, by nothing but its command.
-    pub fn displaces(&self, old: &[u8]) -> Result<bool, Diagnostic> {
+    /// The commands of the jobs that it would take the place of, and whether one at another time is
+    /// taken for this one by nothing but its command.
+    pub fn predecessors(&self, old: &[u8]) -> Result<(Vec<String>, bool), Diagnostic> {
         let found = self.find(&Lines::parse(old)?, true);
-        Ok(self.name.is_none() && found.iter().any(|entry| entry.schedule != self.schedule))
-    }
-
-    /// The commands of the jobs that it would take the place of.
-    pub fn old_commands(&self, old: &[u8]) -> Result<Vec<String>, Diagnostic> {
-        Ok(self
-            .find(&Lines::parse(old)?, true)
-            .iter()
-            .map(|entry| text::from_bytes(entry.command))
-            .collect())
+        let displaces = self.name.is_none() && found.iter().any(|it| it.schedule != self.schedule);
+        Ok((found.iter().map(|entry| text::from_bytes(entry.command)).collect(), displaces))
     }
 
     /// The new crontab, and the reasons for it, which quote no command.
@@ -125,10 +118,8 @@ impl Job<'_> {
             // A name whose job was deleted or commented out by hand must not claim the new one.
             let end = file.lines.len();
             let is_orphan = file.lines.last().is_some_and(|last| marked_name(last.text).is_some());
-            splices.push((
-                end - usize::from(is_orphan)..end,
-                [marker, vec![line.as_bytes()]].concat(),
-            ));
+            let start = end - usize::from(is_orphan);
+            splices.push((start..end, [marker, vec![line.as_bytes()]].concat()));
         }
         for entry in found {
             reasons.push(Verb::Remove.the("job").named([&entry.schedule]));

@@ -3,10 +3,10 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use plan_core::{Diagnostic, Value, Verb, text};
 
-use super::shared::edit::{Edit, Edited, Missing};
-use super::shared::lines::{Lines, check_anchors, without_marks};
-use super::shared::patterns::check_anchors_not_empty;
-use super::shared::place::{Safeguards, check_validate};
+use super::edit::lines::{Lines, without_marks};
+use super::edit::patterns::check_anchors;
+use super::edit::{Edit, Edited, Missing};
+use super::place::{Safeguards, check_validate};
 use crate::model::{Claim, Host, Operation, Stop, Text};
 use crate::schema::{Arg, Composed, GivenMode, Pattern};
 use crate::{HostPath, Sources};
@@ -59,7 +59,6 @@ impl Operation for Block {
             ));
         }
         self.check_content(&self.content.as_ref().map(Composed::outline).unwrap_or_default())?;
-        check_anchors_not_empty(&self.insert_before, &self.insert_after)?;
         check_anchors(&self.insert_before, &self.insert_after)?;
         check_validate(&self.safeguards.validate)
     }
@@ -140,10 +139,8 @@ impl Block {
                     }
                     false => file.insertion_point(&self.insert_before, &self.insert_after),
                 };
-                file.splice(
-                    at..at,
-                    [begin.as_bytes()].into_iter().chain(lines_of(content)).chain([end.as_bytes()]),
-                );
+                let block = [begin.as_bytes()].into_iter().chain(lines_of(content));
+                file.splice(at..at, block.chain([end.as_bytes()]));
                 Verb::Add
             }
         };

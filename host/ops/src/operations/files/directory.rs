@@ -1,6 +1,6 @@
 use plan_core::Diagnostic;
 
-use super::shared::place::{Force, Ownership};
+use super::place::{Force, Ownership};
 use crate::model::{
     Aim, Attributes, FileType, Follow, Harm, Host, Kind, Operation, Place, Prefetch, Stop,
 };

@@ -1,9 +1,10 @@
 use plan_core::Diagnostic;
 
-use super::shared::place::{Ownership, check_validate, complete_dest};
+use super::place::{Ownership, check_validate, complete_dest};
 use crate::model::{
     Body, Checksum, Follow, Host, Kind, Operation, Place, Prefetch, Stop, WriteOptions,
 };
+use crate::operations::packages::shared::command::is_url;
 use crate::schema::GivenMode;
 use crate::{HostPath, Sources};
 
@@ -42,7 +43,7 @@ fields! {
 impl Operation for Download {
     fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
         GivenMode::settle(&mut self.mode, None, sources)?;
-        if !["http://", "https://", "ftp://"].iter().any(|scheme| self.src.starts_with(scheme)) {
+        if !is_url(&self.src) {
             return Err(Diagnostic::new("`src` must be an http, https or ftp URL"));
         }
         complete_dest(&mut self.dest, None)?;

@@ -1,6 +1,6 @@
 use plan_core::{Diagnostic, Verb};
 
-use super::shared::place::{Force, Ownership, not_a_file};
+use super::place::{Force, Ownership, not_a_file};
 use crate::action::Action;
 use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Prefetch, Stop};
 use crate::schema::GivenMode;

@@ -38,17 +38,11 @@ impl Operation for Get {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let name = HostPath::new(
-            self.dest
-                .as_ref()
-                .unwrap_or(&self.src)
-                .components()
-                .collect::<Vec<&[u8]>>()
-                .join(&b'/'),
-        );
-        let name = match self.dest.is_none() && host.backend().features().drives {
-            true => windows_path::download_name(&host.paths().absolute(&self.src)?),
-            false => name,
+        let name = match &self.dest {
+            None if host.backend().features().drives => {
+                windows_path::download_name(&host.paths().absolute(&self.src)?)
+            }
+            dest => HostPath::new(bstr::join("/", dest.as_ref().unwrap_or(&self.src).components())),
         };
         let (place, have) = together!(
             host.paths().locate(&self.src, Follow::Yes, Prefetch::Digest),

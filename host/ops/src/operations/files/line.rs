@@ -1,9 +1,9 @@
 use plan_core::{Diagnostic, Verb};
 
-use super::shared::edit::{Edit, Edited, Missing};
-use super::shared::lines::{Lines, check_anchors, without_marks};
-use super::shared::patterns::{Selector, check_anchors_not_empty};
-use super::shared::place::{Safeguards, check_validate};
+use super::edit::lines::{Lines, without_marks};
+use super::edit::patterns::{Selector, check_anchors};
+use super::edit::{Edit, Edited, Missing};
+use super::place::{Safeguards, check_validate};
 use crate::model::{Host, Operation, Stop, Text};
 use crate::schema::{Composed, GivenMode, Pattern};
 use crate::{HostPath, Sources};
@@ -48,7 +48,6 @@ impl Operation for Line {
             None => {}
         }
         self.selector().check(|pattern, line| pattern.0.is_match(line))?;
-        check_anchors_not_empty(&self.insert_before, &self.insert_after)?;
         check_anchors(&self.insert_before, &self.insert_after)?;
         check_validate(&self.safeguards.validate)
     }

@@ -1,25 +1,19 @@
 mod block;
 mod directory;
 mod download;
+pub(crate) mod edit;
 mod file;
 mod get;
 mod line;
 mod link;
+mod place;
 mod put;
 mod relocate;
 mod replace;
 mod sync;
 mod template;
+mod tree;
 mod unarchive;
-
-/// What several of the operations share.
-pub(crate) mod shared {
-    pub mod edit;
-    pub mod lines;
-    pub mod patterns;
-    pub mod place;
-    pub mod tree;
-}
 
 use crate::model::{OperationEntry, operation};
 

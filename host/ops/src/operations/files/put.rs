@@ -1,6 +1,6 @@
 use plan_core::Diagnostic;
 
-use super::shared::place::{Ownership, Safeguards, Upload, check_validate, complete_dest};
+use super::place::{Ownership, Safeguards, Upload, check_validate, complete_dest};
 use crate::model::{Body, Host, Operation, Stop, Text};
 use crate::schema::{Composed, GivenMode, ProjectFile};
 use crate::{HostPath, Sources};

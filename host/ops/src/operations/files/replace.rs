@@ -2,10 +2,10 @@ use bstr::ByteSlice;
 use plan_core::{Diagnostic, Verb, text};
 use regex::bytes::Captures;
 
-use super::shared::edit::{Edit, Missing};
-use super::shared::lines::split_mark;
-use super::shared::patterns::Selector;
-use super::shared::place::{Safeguards, check_validate};
+use super::edit::lines::split_mark;
+use super::edit::patterns::Selector;
+use super::edit::{Edit, Missing};
+use super::place::{Safeguards, check_validate};
 use crate::model::{Host, Operation, Stop, Text};
 use crate::probe::LARGEST_READ;
 use crate::schema::{Composed, Content, GivenMode, Pattern};
@@ -66,12 +66,8 @@ impl Operation for Replace {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let with = self.replace.pieces(host.context.answers)?;
-        let edit = Edit {
-            path: &self.path,
-            missing: Missing::Error,
-            safeguards: &self.safeguards,
-            mode: &self.mode,
-        };
+        let Replace { path, safeguards, mode, .. } = self;
+        let edit = Edit { path, missing: Missing::Error, safeguards, mode };
         let (step, pieces) = (self.clone(), with.clone());
         let new = edit.plan(host, move |old| {
             step.selector().check_file(old)?;
@@ -106,7 +102,7 @@ impl Replace {
     }
 
     /// The parts that are searched, each with what follows it.
-    fn stretches<'a>(&self, file: &'a [u8]) -> Vec<(&'a [u8], &'a [u8])> {
+    fn segments<'a>(&self, file: &'a [u8]) -> Vec<(&'a [u8], &'a [u8])> {
         let split = |line: &'a [u8]| line.split_at(line.lines().next().map_or(0, <[u8]>::len));
         match self.each_line {
             true => file.lines_with_terminator().map(split).collect(),
@@ -123,7 +119,7 @@ impl Replace {
             let (mark, old) = if names_mark { (&[][..], old) } else { split_mark(old) };
             let (mut new, mut count) = (mark.to_vec(), 0);
             let most = if self.first_only { 1 } else { usize::MAX };
-            for (text, ending) in self.stretches(old) {
+            for (text, ending) in self.segments(old) {
                 let mut done = 0;
                 for found in pattern.captures_iter(text).take(most) {
                     let whole = found.get_match();
@@ -188,11 +184,8 @@ fn check_groups(Pattern(pattern): &Pattern, replacement: &[u8]) -> Result<(), Di
     let references =
         regex::bytes::Regex::new(r"\$\$|\$\{([^}]*)\}|\$([0-9A-Za-z_]+)").expect("a valid pattern");
     for captures in references.captures_iter(replacement) {
-        let Some(name) =
-            captures.get(1).or(captures.get(2)).map(|name| name.as_bytes().to_str_lossy())
-        else {
-            continue;
-        };
+        let Some(name) = captures.get(1).or(captures.get(2)) else { continue };
+        let name = name.as_bytes().to_str_lossy();
         let exists = match name.parse::<usize>() {
             Ok(number) => number < pattern.captures_len(),
             Err(_) => pattern.capture_names().any(|known| known == Some(&name)),

@@ -1,6 +1,6 @@
 use plan_core::Diagnostic;
 
-use super::shared::tree::{Source, Tree};
+use super::tree::{Source, Tree};
 use crate::model::{Host, Operation, Stop};
 use crate::schema::{GivenMode, Name, ProjectFile};
 use crate::{Excludes, HostPath, Sources};

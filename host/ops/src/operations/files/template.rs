@@ -1,8 +1,7 @@
 use plan_core::{Diagnostic, Map};
-use plan_data::templates::Newline;
-use plan_data::templates::Whitespace;
+use plan_data::templates::{Newline, Whitespace};
 
-use super::shared::place::{Ownership, Safeguards, Upload, check_validate, complete_dest};
+use super::place::{Ownership, Safeguards, Upload, check_validate, complete_dest};
 use crate::model::{Host, Operation, Stop, Text};
 use crate::schema::{GivenMode, ProjectFile};
 use crate::{HostPath, Sources};

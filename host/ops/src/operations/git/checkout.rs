@@ -63,15 +63,11 @@ impl Checkout {
         path: &HostPath,
         repo: &Repo,
     ) -> Result<Checkout, Stop> {
-        let depth = if repo.clones_with_depth() { "yes" } else { "" };
+        let is_shallow = repo.clones_with_depth();
+        let depth = if is_shallow { "yes" } else { "" };
         let mut commands = vec!["tree".to_owned(), format!("references {depth}")];
         commands.extend(repo.update_submodules.then(|| "each_submodule submodule".to_owned()));
-        let flags = [
-            repo.clones_with_depth(),
-            repo.force,
-            repo.update_submodules,
-            repo.recursive_submodules,
-        ];
+        let flags = [is_shallow, repo.force, repo.update_submodules, repo.recursive_submodules];
         let name = format!("checkout {} {flags:?}", quote(&repo.src));
         let text = git.ask(host, &name, &repo.reading(&commands))?.succeeded("git")?;
         Checkout::parse(&text)
@@ -181,8 +177,6 @@ pub fn has_own_commits(
         "fork=$(git merge-base --fork-point {remote} {local} 2>/dev/null) || :; \
          git rev-list --ignore-missing -n 1 {local} --not --remotes {commit} $fork --"
     );
-    Ok(!git
-        .ask(host, &format!("own_commits {local} {commit}"), &script)?
-        .succeeded("git")?
-        .is_empty())
+    let output = git.ask(host, &format!("own_commits {local} {commit}"), &script)?;
+    Ok(!output.succeeded("git")?.is_empty())
 }

@@ -70,11 +70,8 @@ impl Operation for Config {
             Some(expected) => expected,
             _ => {
                 host.paths().wait_for_writer(&file);
-                let output = git.ask(
-                    host,
-                    &format!("config {key}"),
-                    &format!("{CONFIDENTIAL}{config} --null --get-all {word}"),
-                )?;
+                let script = format!("{CONFIDENTIAL}{config} --null --get-all {word}");
+                let output = git.ask(host, &format!("config {key}"), &script)?;
                 // A file that cannot be read gives the status of a missing key, but with a warning.
                 if output.status != 1 || !output.stderr.is_empty() {
                     output.succeeded("git config")?;
@@ -114,13 +111,9 @@ impl Operation for Config {
             (true, _) if self.multi_value => Verb::Add.counted(1, "value"),
             (true, count) => Verb::Replace.counted(count, "value"),
         });
-        let lines =
-            |values: &[String]| values.iter().flat_map(|value| [value, "\n"]).collect::<String>();
-        host.files().note_private_diff(
-            &self.key.0,
-            lines(&old).as_bytes(),
-            lines(&new).as_bytes(),
-        )?;
+        let [before, after] =
+            [&old, &new].map(|values| String::from_iter(values.iter().flat_map(|it| [it, "\n"])));
+        host.files().note_private_diff(&self.key.0, before.as_bytes(), after.as_bytes())?;
         git.run(host, &format!("{config} {arguments}"));
         SETTINGS.set(host, &key, new);
         Ok(())

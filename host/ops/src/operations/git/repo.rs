@@ -9,7 +9,7 @@ use crate::model::{
     Aim, Attributes, FileType, Follow, Harm, Host, Kind, Node, Operation, Place, Prefetch, Stop,
     Table,
 };
-use crate::operations::server::shared::account_tools::check_name;
+use crate::operations::server::accounts::tools::check_name;
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 
@@ -61,10 +61,8 @@ impl Operation for Repo {
     fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
         let src = &self.src.0;
         let authority = src.split_once("://").and_then(|(_, rest)| rest.split('/').next());
-        if authority
-            .and_then(|text| text.rsplit_once('@'))
-            .is_some_and(|(who, _)| who.contains(':'))
-        {
+        let login = authority.and_then(|text| text.rsplit_once('@'));
+        if login.is_some_and(|(who, _)| who.contains(':')) {
             return Err(Diagnostic::new("`src` holds a password, which process lists would show")
                 .hint("use an SSH key, or put the password in the owner's `~/.netrc`"));
         }
@@ -109,28 +107,23 @@ impl Operation for Repo {
         let (place, attributes, _) = asked?;
         let has_checkout = place.kind() == Some(&Kind::Directory)
             && host.paths().child(place.path.join(".git"))?.node.is_some();
-        let changes = match &place.node {
-            None => self.clone_into(host, &place, attributes.clone())?,
-            Some(node) if node.kind != Kind::Directory => {
-                return Err(place.is_not(FileType::Directory).into());
+        if let Some(node) = place.node.as_ref().filter(|_| has_checkout) {
+            if self.update(host, &place, node, &attributes)? {
+                host.files().predict_unknown(&place);
             }
-            Some(node) if has_checkout => self.update(host, &place, node, &attributes)?,
-            Some(_) if host.paths().children(&place.path)?.is_empty() => {
-                self.clone_into(host, &place, attributes.clone())?
-            }
-            Some(_) => {
-                return Err(Stop::error(format!(
-                    "{} is not empty, and is not a git checkout",
-                    place.path
-                )));
-            }
-        };
-        if changes {
-            if !has_checkout {
-                host.files().hand_over(&place.path, None, attributes.group.as_ref())?;
-            }
-            host.files().predict_unknown(&place);
+            return Ok(());
         }
+        if place.kind().is_some_and(|kind| *kind != Kind::Directory) {
+            return Err(place.is_not(FileType::Directory).into());
+        } else if place.node.is_some() && !host.paths().children(&place.path)?.is_empty() {
+            return Err(Stop::error(format!(
+                "{} is not empty, and is not a git checkout",
+                place.path
+            )));
+        }
+        self.clone_into(host, &place, attributes.clone())?;
+        host.files().hand_over(&place.path, None, attributes.group.as_ref())?;
+        host.files().predict_unknown(&place);
         Ok(())
     }
 }
@@ -150,7 +143,7 @@ impl Repo {
         host: &mut Host<'_>,
         place: &Place,
         mut attributes: Attributes,
-    ) -> Result<bool, Stop> {
+    ) -> Result<(), Stop> {
         if let (Some(user), None) = (&self.user, &attributes.group) {
             attributes.group = Some(host.accounts().account(&user.0)?.primary_group());
         }
@@ -195,7 +188,7 @@ impl Repo {
             git.inside(&place.path).run(host, &self.moving(&then));
         }
         host.commands().run(with_tools(&format!("tool_label -R {dest}")));
-        Ok(true)
+        Ok(())
     }
 
     /// Whether anything changes.

@@ -24,18 +24,18 @@ pub struct Git {
 impl Git {
     /// Without root there is no switching, and git itself judges whether it trusts the repository.
     pub fn as_user(host: &mut Host<'_>, user: Option<&Owner>) -> Result<Git, Stop> {
-        let (git, runuser) =
-            (host.commands().program("git"), host.commands().find_program("runuser"));
-        let identity = host.identity()?;
-        git?;
+        let (identity, _, runuser) = together!(
+            host.identity(),
+            host.commands().program("git"),
+            host.commands().find_program("runuser")
+        )?;
         let other = user.filter(|user| identity.is_root() && **user != identity.user);
         if let Some(user) = other.filter(|user| user.name.parse::<u32>().is_ok()) {
             let problem = format!("git runs as the folder's owner, but no user has the id {user}");
-            return Err(Diagnostic::new(problem)
-                .hint("give the folder to a user, with `chown -R`")
-                .into());
+            let hint = "give the folder to a user, with `chown -R`";
+            return Err(Diagnostic::new(problem).hint(hint).into());
         }
-        let switch = match (other.map(|user| quote(&*user.name)), runuser?) {
+        let switch = match (other.map(|user| quote(&*user.name)), runuser) {
             (None, _) => None,
             (Some(user), Some(runuser)) => Some(format!("{} -u {user} -- sh -c", quote(runuser))),
             (Some(user), None) => Some(format!("su -s /bin/sh {user} -c")),
@@ -67,10 +67,8 @@ impl Git {
         name: &str,
         script: &str,
     ) -> Result<&'a Output, Stop> {
-        host.command_output(
-            Some(format!("git.{name}{}", self.place)),
-            &self.command(&format!("export GIT_NO_LAZY_FETCH=1; {script}")),
-        )
+        let command = self.command(&format!("export GIT_NO_LAZY_FETCH=1; {script}"));
+        host.command_output(Some(format!("git.{name}{}", self.place)), &command)
     }
 
     pub fn run(&self, host: &mut Host<'_>, script: &str) {

@@ -106,13 +106,11 @@ impl<'a> Changes<'a> {
 
     /// The reason and the command for the tags whose fate depends on the commits that are fetched.
     pub fn once_fetched(&self) -> Option<(Change, String)> {
+        let reason = Verb::Remove.the("tag").named(&self.stranded).because(Why::IfFetched);
         let words = quote_all(&self.stranded);
-        (!self.stranded.is_empty()).then(|| {
-            (
-                Verb::Remove.the("tag").named(&self.stranded).because(Why::IfFetched),
-                format!("listing=$(git ls-remote --tags origin); remove_reached_tags {words}"),
-            )
-        })
+        let command =
+            format!("listing=$(git ls-remote --tags origin); remove_reached_tags {words}");
+        (!self.stranded.is_empty()).then_some((reason, command))
     }
 
     /// The command that gets the new and the moved ones, once HEAD is where it belongs.

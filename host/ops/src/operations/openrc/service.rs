@@ -31,10 +31,8 @@ fields! {
 impl Operation for Service {
     fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
         if self.runlevel.0.contains('/') || self.runlevel.0.starts_with('.') {
-            return Err(Diagnostic::new(format!(
-                "`{}` is not the name of a runlevel",
-                self.runlevel
-            )));
+            let problem = format!("`{}` is not the name of a runlevel", self.runlevel);
+            return Err(Diagnostic::new(problem));
         }
         self.wanted.check(&self.service)
     }
@@ -55,15 +53,12 @@ pub fn ensure(
     runlevel: &str,
 ) -> Result<(), Stop> {
     let word = quote(name);
+    let script = HostPath::new("/etc/init.d").join(name);
     let level = HostPath::new("/etc/runlevels").join(runlevel);
     let (rc_service, rc_update, script, link, is_booted, (activity, has_crashed)) = together!(
         host.commands().program("rc-service"),
         host.commands().program("rc-update"),
-        host.paths().consult(
-            &HostPath::new("/etc/init.d").join(name),
-            Follow::Yes,
-            Prefetch::Nothing
-        ),
+        host.paths().consult(&script, Follow::Yes, Prefetch::Nothing),
         host.paths().consult(&level.join(name), Follow::No, Prefetch::Nothing),
         host.paths().exists(BOOTED),
         activity(host, &word)

@@ -38,11 +38,8 @@ impl Operation for Packages {
             return Err(Diagnostic::new("`latest` is for packages that are present"));
         }
         let refused = if self.present { " !*" } else { " !*=<>~@" };
-        match self
-            .packages
-            .iter()
-            .find(|Name(spec)| spec.contains(|c| refused.contains(c)) || spec.ends_with(".apk"))
-        {
+        let is_bad = |spec: &str| spec.contains(|c| refused.contains(c)) || spec.ends_with(".apk");
+        match self.packages.iter().find(|Name(spec)| is_bad(spec)) {
             Some(spec) => Err(Diagnostic::new(format!("`{spec}` is not the name of a package"))),
             None => Ok(()),
         }
@@ -110,16 +107,12 @@ impl Manager for Apk {
 
     fn preview(&self, host: &mut Host<'_>, present: bool, words: &str) -> Result<Preview, Stop> {
         let action = self.action(present);
-        let output = host.output(
-            format!("apk.preview {action} {words}"),
-            format!("{APK} {action} --simulate {words} 2>&1"),
-        )?;
+        let script = format!("{APK} {action} --simulate {words} 2>&1");
+        let output = host.output(format!("apk.preview {action} {words}"), script)?;
         let text = output.text();
         let from = |start: &str| {
-            let lines = text
-                .lines()
-                .skip_while(|line| !line.contains(start))
-                .take_while(|line| !line.starts_with("OK:"));
+            let lines = text.lines().skip_while(|line| !line.contains(start));
+            let lines = lines.take_while(|line| !line.starts_with("OK:"));
             lines.take(8).map(str::trim).collect::<Vec<_>>().join(" ")
         };
         let lacks_index = |line: &str| {
@@ -130,15 +123,11 @@ impl Manager for Apk {
         } else if output.status != 0 {
             let said =
                 Some(from("ERROR:")).filter(|said| !said.is_empty()).unwrap_or_else(|| from(""));
-            Preview::Refused(Diagnostic::new(format!(
-                "apk refuses: {}",
-                said.trim_start_matches("ERROR: ")
-            )))
+            let said = said.trim_start_matches("ERROR: ");
+            Preview::Refused(Diagnostic::new(format!("apk refuses: {said}")))
         } else if let Some((_, needs)) = from("not removed due to:").split_once("due to:") {
-            Preview::Refused(Diagnostic::new(format!(
-                "apk keeps what other packages need: {}",
-                needs.trim()
-            )))
+            let problem = format!("apk keeps what other packages need: {}", needs.trim());
+            Preview::Refused(Diagnostic::new(problem))
         } else {
             Preview::Changes(text.lines().filter_map(|line| parse_change(line, words)).collect())
         })
@@ -153,11 +142,7 @@ impl Manager for Apk {
 fn parse_package(line: &str) -> Option<Installed> {
     let (rest, last) = line.rsplit_once('-')?;
     let name = if last.starts_with('r') { rest.rsplit_once('-')?.0 } else { rest };
-    Some(Installed {
-        name: name.to_owned(),
-        version: line[name.len() + 1..].to_owned(),
-        ..Installed::default()
-    })
+    Some(Installed::new(name, &line[name.len() + 1..]))
 }
 
 /// `( 1/12) Upgrading name@tag (1.0-r0 -> 1.1-r0)`.
@@ -166,20 +151,17 @@ fn parse_change(line: &str, named: &str) -> Option<PackageChange> {
     let (name, versions) = rest.strip_suffix(')')?.split_once(" (")?;
     let (old, new) = versions.split_once(" -> ").unwrap_or(("", versions));
     let name = name.split('@').next()?;
-    Some(match action {
-        "Installing" | "Replacing" | "Reinstalling" => {
-            PackageChange::new(Verb::Install, name, old, new)
-        }
-        "Upgrading" => PackageChange::new(Verb::Upgrade, name, old, new),
-        "Downgrading" => PackageChange::new(Verb::Downgrade, name, old, new),
+    let verb = match action {
+        "Installing" | "Replacing" | "Reinstalling" => Verb::Install,
+        "Upgrading" => Verb::Upgrade,
+        "Downgrading" => Verb::Downgrade,
         // apk never takes along what needs a package.
         "Purging" => {
-            let is_named = named.split(' ').any(|word| word == quote(name));
-            PackageChange {
-                is_dependency: Some(!is_named),
-                ..PackageChange::new(Verb::Remove, name, new, "")
-            }
+            let is_dependency = Some(named.split(' ').all(|word| word != quote(name)));
+            let change = PackageChange::new(Verb::Remove, name, new, "");
+            return Some(PackageChange { is_dependency, ..change });
         }
         _ => return None,
-    })
+    };
+    Some(PackageChange::new(verb, name, old, new))
 }

@@ -13,7 +13,6 @@ pub(crate) mod shared {
     pub mod command;
     pub mod config;
     pub mod manager;
-    mod marks;
     pub mod package_file;
     pub mod package_set;
     pub mod transaction;

@@ -78,22 +78,14 @@ impl Manager for Pacman {
     const PROVIDERS: &str = "pacman -Qq";
 
     fn installed(host: &mut Host<'_>) -> Result<Vec<Installed>, Stop> {
-        let package = |(name, version): (&str, &str)| Installed {
-            name: name.to_owned(),
-            version: version.to_owned(),
-            ..Installed::default()
-        };
-        Ok(query(host, "pacman.installed", "pacman -Q")?
-            .lines()
-            .filter_map(|line| line.split_once(' '))
-            .map(package)
-            .collect())
+        let text = query(host, "pacman.installed", "pacman -Q")?;
+        let rows = text.lines().filter_map(|line| line.split_once(' '));
+        Ok(rows.map(|(name, version)| Installed::new(name, version)).collect())
     }
 
     fn marks(host: &mut Host<'_>) -> Result<Marks, Stop> {
-        Ok(Marks::Dependencies(
-            query(host, "pacman.dependencies", "pacman -Qdq")?.lines().map(str::to_owned).collect(),
-        ))
+        let text = query(host, "pacman.dependencies", "pacman -Qdq")?;
+        Ok(Marks::Dependencies(text.lines().map(str::to_owned).collect()))
     }
 
     fn mark(&self, words: &str) -> String {
@@ -110,30 +102,24 @@ impl Manager for Pacman {
         let text = output.text();
         if output.status != 0 {
             let said = format!("{}\n{text}", String::from_utf8_lossy(&output.stderr));
-            let causes = said
-                .lines()
-                .filter_map(|line| line.strip_prefix("error: ").or(line.strip_prefix(":: ")));
-            let error = Diagnostic::new(format!(
-                "pacman refuses: {}",
-                causes.take(6).collect::<Vec<_>>().join("; ")
-            ));
+            let causes =
+                said.lines().filter_map(|it| it.strip_prefix("error: ").or(it.strip_prefix(":: ")));
+            let causes = Vec::from_iter(causes.take(6)).join("; ");
+            let error = Diagnostic::new(format!("pacman refuses: {causes}"));
             return Ok(Preview::Refused(match said.contains("target not found") {
                 true => error.hint("check the name; if the databases are old, set `update`"),
                 false => error,
             }));
         }
         let installed = Pacman::installed(host)?;
-        let change = |(name, version): (&str, &str)| match installed
-            .iter()
-            .find(|package| package.name == name)
-        {
-            _ if !present => PackageChange::new(Verb::Remove, name, version, ""),
-            Some(old) if self.upgrade => {
-                PackageChange::new(Verb::Upgrade, name, &old.version, version)
-            }
-            old => {
-                PackageChange::new(Verb::Install, name, old.map_or("", |old| &old.version), version)
-            }
+        let change = |(name, version): (&str, &str)| {
+            let old = installed.iter().find(|package| package.name == name);
+            let (verb, old, new) = match old {
+                _ if !present => (Verb::Remove, version, ""),
+                Some(old) if self.upgrade => (Verb::Upgrade, &*old.version, version),
+                old => (Verb::Install, old.map_or("", |old| &old.version), version),
+            };
+            PackageChange::new(verb, name, old, new)
         };
         let rows = text.lines().filter_map(|line| line.strip_prefix("= ")?.split_once(' '));
         Ok(Preview::Changes(rows.map(change).collect()))

@@ -39,13 +39,9 @@ impl Operation for Packages {
     fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
         let is_plain =
             |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "+._-".contains(c));
-        match self.packages.iter().find(|Name(name)| !is_plain(name)) {
-            Some(name) => {
-                Err(Diagnostic::new(format!("`{name}` is not the bare name of a package"))
-                    .hint("each manager's own operation takes versions"))
-            }
-            None => Ok(()),
-        }
+        let Some(name) = self.packages.iter().find(|it| !is_plain(&it.0)) else { return Ok(()) };
+        Err(Diagnostic::new(format!("`{name}` is not the bare name of a package"))
+            .hint("each manager's own operation takes versions"))
     }
 
     fn subject(&self) -> String {
@@ -57,7 +53,8 @@ impl Operation for Packages {
         let request = Request { packages, present, update, latest: false, upgrade: false };
         match manager(host)? {
             "apt-get" => {
-                apt::packages::Packages::plain(packages.clone(), present, update).plan(host)
+                apt::packages::Packages::plain(packages.clone(), present, update, LOCK_TIMEOUT)
+                    .plan(host)
             }
             "apk" => request.plan(host, &Apk { install: "add", lock_timeout: LOCK_TIMEOUT }),
             "pacman" => request.plan(host, &Pacman { upgrade: false, lock_timeout: LOCK_TIMEOUT }),

@@ -106,7 +106,7 @@ impl Operation for PacmanUpgrade {
 }
 
 fn everything(update: bool) -> Request<'static> {
-    Request { packages: &[], present: true, latest: false, upgrade: true, update }
+    Request { present: true, upgrade: true, update, ..Request::default() }
 }
 
 fn update<M: Manager>(host: &mut Host<'_>, manager: &M) -> Result<(), Stop> {

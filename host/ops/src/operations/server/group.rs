@@ -1,6 +1,6 @@
 use plan_core::{Change, Diagnostic, Verb};
 
-use super::shared::account_tools::{Call, Suite, check_name};
+use super::accounts::tools::{Call, Suite, check_name};
 use crate::Sources;
 use crate::model::{GROUPS, Host, Operation, Owner, Stop, Table};
 use crate::schema::Name;

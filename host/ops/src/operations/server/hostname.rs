@@ -2,7 +2,7 @@ use plan_core::shell::quote;
 use plan_core::{Change, Diagnostic, Verb};
 
 use crate::model::{Attributes, Follow, Host, Operation, Prefetch, Stop, Topic};
-use crate::operations::files::shared::lines::Lines;
+use crate::operations::files::edit::lines::Lines;
 use crate::schema::Name;
 use crate::{HostPath, Sources};
 

@@ -1,4 +1,5 @@
 mod group;
+mod guards;
 pub mod hostname;
 mod known_host;
 mod locale;
@@ -9,26 +10,26 @@ mod script_template;
 mod service;
 mod shell;
 mod sysctl;
+mod sysctl_boot;
 mod timezone;
 mod user;
 mod user_authorized_keys;
 mod wait;
 
-/// What several of the operations share.
-pub(crate) mod shared {
-    pub mod account_tools;
-    pub mod guards;
+pub(crate) mod accounts {
     pub mod home;
-    pub mod keys;
-    pub mod own_home;
+    mod own_home;
+    pub mod password;
     pub mod processes;
-    pub mod script;
+    pub mod removal;
+    pub mod tools;
+}
 
-    pub mod shared_keys;
-    pub mod sshd_config;
-    pub mod strict_modes;
-    pub mod sysctl_boot;
-    pub mod user_removal;
+mod ssh {
+    pub mod keys;
+    mod shared_keys;
+    mod sshd_config;
+    mod strict_modes;
 }
 
 use crate::model::{OperationEntry, operation};

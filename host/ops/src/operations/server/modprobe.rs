@@ -3,6 +3,7 @@ use plan_core::{Diagnostic, Verb};
 
 use crate::Sources;
 use crate::model::{Host, Operation, Stop, Topic};
+use crate::operations::packages::shared::command::flags;
 use crate::schema::Name;
 
 const LOADED: Topic<bool> = Topic::new("kernel module");
@@ -53,8 +54,7 @@ echo built-in"#
             return Ok(());
         }
         host.only_root_may("load and unload modules")?;
-        let flags = [("-f ", self.force), ("-r ", !self.present)];
-        let flags: String = flags.iter().filter(|it| it.1).map(|it| it.0).collect();
+        let flags = flags([(self.force, "-f"), (!self.present, "-r")]);
         host.reason(if self.present { Verb::Load } else { Verb::Unload });
         LOADED.set(host, &name, self.present);
         // A module brings devices and kernel settings that later steps may name.

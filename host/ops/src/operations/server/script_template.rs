@@ -1,8 +1,8 @@
 use plan_core::{Diagnostic, Map};
-use plan_data::templates::Newline;
-use plan_data::templates::Whitespace;
+use plan_data::templates::{Newline, Whitespace};
 
-use super::shared::{guards::Guards, script};
+use super::guards::Guards;
+use super::script;
 use crate::Sources;
 use crate::model::{Host, Operation, Stop};
 use crate::schema::ProjectFile;

@@ -1,6 +1,6 @@
 use plan_core::Diagnostic;
 
-use super::shared::guards::Guards;
+use super::guards::Guards;
 use crate::Sources;
 use crate::model::{Host, Operation, Stop};
 
@@ -20,17 +20,11 @@ const LONGEST_COMMAND: usize = 128_000;
 
 impl Operation for Shell {
     fn prepare(&mut self, _: &dyn Sources) -> Result<(), Diagnostic> {
-        if self
-            .commands
-            .iter()
-            .chain(&self.guards.unless)
-            .chain(&self.guards.only_if)
-            .any(|text| text.len() > LONGEST_COMMAND)
-        {
-            return Err(Diagnostic::new(format!(
-                "a command is longer than {LONGEST_COMMAND} bytes"
-            ))
-            .hint("pass data with the `stdin` option, or put it in a file"));
+        let guards = [&self.guards.unless, &self.guards.only_if].into_iter().flatten();
+        if self.commands.iter().chain(guards).any(|text| text.len() > LONGEST_COMMAND) {
+            let problem = format!("a command is longer than {LONGEST_COMMAND} bytes");
+            return Err(Diagnostic::new(problem)
+                .hint("pass data with the `stdin` option, or put it in a file"));
         }
         Ok(())
     }

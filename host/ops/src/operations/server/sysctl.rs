@@ -5,9 +5,9 @@ use plan_core::grants::Grant;
 use plan_core::shell::quote;
 use plan_core::{Change, Diagnostic, Note, Value, Verb, Why, text};
 
-use super::shared::sysctl_boot::{self, Boot, FOLDER, File, MAIN_FILE};
+use super::sysctl_boot::{self, Boot, FOLDER, File, MAIN_FILE};
 use crate::model::{Attributes, Follow, Host, Operation, Place, Prefetch, Stop, Topic};
-use crate::operations::files::shared::lines::Lines;
+use crate::operations::files::edit::lines::Lines;
 use crate::schema::{Arg, Mismatch, Name, Type};
 use crate::{HostPath, Sources};
 
@@ -119,11 +119,10 @@ impl Sysctl {
         ))?;
         // Such as `vm.drop_caches`, which is an order more than a setting.
         let is_write_only = output.status != 0 && output.stdout == b"w";
-        let text = if is_write_only {
-            output.text()
-        } else {
-            output.succeeded(&format!("reading {key}"))?
-        };
+        if !is_write_only {
+            output.succeeded(&format!("reading {key}"))?;
+        }
+        let text = output.text();
         let Some((access, found)) = text.split_at_checked(1) else {
             return Err(Stop::error(format!("the kernel has no parameter `{key}`")));
         };
@@ -163,11 +162,9 @@ impl Sysctl {
             let end = file.lines.len();
             file.splice(end..end, [wanted.as_bytes()]);
         }
+        let differs = |value: String| !self.is_met_by(&value) || !is_same(&value, self.value());
         for line in &mut file.lines {
-            if self
-                .value_in(line.text)
-                .is_some_and(|value| !self.is_met_by(&value) || !is_same(&value, self.value()))
-            {
+            if self.value_in(line.text).is_some_and(differs) {
                 line.text = wanted.as_bytes();
             }
         }
@@ -218,29 +215,26 @@ impl Sysctl {
             }
         } else if self.present && !is_read {
             let warning = Diagnostic::new(format!("the boot does not read {}", self.persist_file));
-            host.warn(
-                warning.hint(format!(
-                    "unless something else loads it, name a `.conf` file in {FOLDER}"
-                )),
-            );
+            let hint = format!("unless something else loads it, name a `.conf` file in {FOLDER}");
+            host.warn(warning.hint(hint));
             return Ok(());
         }
         let is_ours = |file: &&File| file.real == own || file.path == stand_in && !is_read;
         let later = boot.files.iter().rev().take_while(|file| !is_ours(file));
         let last = later.filter_map(|file| Some((file, sets_key(&file.text)?))).next();
-        match last.filter(|(_, value)| self.present && !self.is_met_by(value)) {
-            None => Ok(()),
-            Some((file, value)) => {
-                let problem = format!(
-                    "{} sets {} to {value}, and is read later at boot",
-                    file.real, self.key
-                );
-                Err(Diagnostic::new(problem).hint(match file.real.bytes().starts_with(b"/etc/") {
-                    true => "make that file the `persist_file`, or remove its line in an earlier step".to_owned(),
-                    false => format!("give `persist_file` a name that sorts after it, such as {FOLDER}/zz-local.conf"),
-                }).into())
-            }
-        }
+        let Some((File { real, .. }, value)) =
+            last.filter(|it| self.present && !self.is_met_by(&it.1))
+        else {
+            return Ok(());
+        };
+        let problem = format!("{real} sets {} to {value}, and is read later at boot", self.key);
+        let hint = match real.bytes().starts_with(b"/etc/") {
+            true => "make that file the `persist_file`, or remove its line in an earlier step",
+            false => &format!(
+                "give `persist_file` a name that sorts after it, such as {FOLDER}/zz-local.conf"
+            ),
+        };
+        Err(Diagnostic::new(problem).hint(hint).into())
     }
 
     fn is_met_by(&self, found: &str) -> bool {

@@ -37,26 +37,18 @@ impl Operation for Timezone {
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (name, plain) = (&self.timezone.0, Attributes::default());
         let target = HostPath::new(ZONES).join(name);
+        let [local, note] = ["/etc/localtime", "/etc/timezone"].map(HostPath::new);
         let (zone, local, note) = together!(
             host.paths().consult(&target, Follow::Yes, Prefetch::Contents),
-            host.paths().locate_to_write(
-                &HostPath::new("/etc/localtime"),
-                Follow::No,
-                Prefetch::Nothing
-            ),
-            host.paths().locate_to_write(
-                &HostPath::new("/etc/timezone"),
-                Follow::Yes,
-                Prefetch::Contents
-            )
+            host.paths().locate_to_write(&local, Follow::No, Prefetch::Nothing),
+            host.paths().locate_to_write(&note, Follow::Yes, Prefetch::Contents)
         )?;
         let is_file = matches!(zone.kind(), Some(Kind::File(_)));
         let rules = if is_file { host.paths().contents(&zone)? } else { Vec::new().into() };
         if !rules.starts_with(b"TZif") {
             let error = Diagnostic::new(format!("there is no time zone `{name}`"));
-            return Err(error
-                .hint(format!("the `tzdata` package puts the zones in {ZONES}"))
-                .into());
+            let hint = format!("the `tzdata` package puts the zones in {ZONES}");
+            return Err(error.hint(hint).into());
         }
         match local.kind() {
             Some(Kind::Link(old)) if zone_of(old).as_ref() == Some(name) => {}
@@ -68,11 +60,8 @@ impl Operation for Timezone {
             _ => host.files().ensure_link(&local, &target, &plain)?,
         }
         if note.node.is_some() && host.paths().contents(&note)?.trim_ascii() != name.as_bytes() {
-            host.files().edit_file(
-                &note,
-                format!("{name}\n").into_bytes(),
-                Verb::Set.the("zone"),
-            )?;
+            let line = format!("{name}\n").into_bytes();
+            host.files().edit_file(&note, line, Verb::Set.the("zone"))?;
         }
         Ok(())
     }

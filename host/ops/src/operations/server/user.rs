@@ -1,18 +1,13 @@
 use plan_core::grants::Grant;
-use plan_core::shell::quote;
-use plan_core::{Change, Diagnostic, Digest, Verb, text};
+use plan_core::{Change, Diagnostic, Verb, text};
 
-use super::shared::account_tools::{Call, Defaults, Suite, check_name, warn_of_lockout};
-use super::shared::keys::{self, Goal, KeyFile};
-use super::shared::user_removal::Removal;
-use super::shared::{home, processes};
-use crate::model::{Account, Attributes, Host, Operation, Owner, Stop, Table, Together, Topic};
-use crate::probe::CONFIDENTIAL;
+use super::accounts::removal::Removal;
+use super::accounts::tools::{Call, Defaults, Suite, check_name, warn_of_lockout};
+use super::accounts::{home, password, processes};
+use super::ssh::keys::{self, Goal, KeyFile};
+use crate::model::{Account, Host, Operation, Owner, Stop, Table, Together};
 use crate::schema::{Composed, Name};
 use crate::{HostPath, Sources};
-
-/// The digest of each user's hash.
-const PASSWORDS: Topic<Digest> = Topic::new("password");
 
 fields! {
     /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
@@ -81,23 +76,19 @@ impl Operation for User {
             groups.iter().try_for_each(|group| check_name("groups", group))?;
         }
         let password = self.password.as_ref().map(|password| text::from_bytes(&password.outline()));
-        let (paths, texts) = (
-            [("home", &self.home), ("shell", &self.shell)],
-            [("comment", &self.comment), ("password", &password)],
-        );
-        let has =
-            |value: &Option<String>, test: fn(&str) -> bool| value.as_deref().is_some_and(test);
-        for (name, value) in paths.into_iter().chain(texts) {
-            if has(value, |text| text.contains(|c: char| c == ':' || c.is_control())) {
-                return Err(Diagnostic::new(format!(
-                    "`{name}` must not hold a `:` or a control character"
-                )));
+        let paths = [("home", &self.home), ("shell", &self.shell)];
+        for (name, value) in
+            paths.into_iter().chain([("comment", &self.comment), ("password", &password)])
+        {
+            if value.iter().any(|text| text.contains(|c: char| c == ':' || c.is_control())) {
+                let problem = format!("`{name}` must not hold a `:` or a control character");
+                return Err(Diagnostic::new(problem));
             }
         }
-        if let Some((name, _)) = paths.iter().find(|(_, path)| has(path, |p| !p.starts_with('/'))) {
+        if let Some((name, _)) = paths.iter().find(|it| it.1.iter().any(|p| !p.starts_with('/'))) {
             return Err(Diagnostic::new(format!("`{name}` must be an absolute path")));
         }
-        self.password.as_ref().and_then(Composed::plain).map(as_hash).transpose()?;
+        self.password.as_ref().and_then(Composed::plain).map(password::as_hash).transpose()?;
         match &mut self.public_keys {
             Some(keys) => keys::normalise(keys),
             None if self.delete_keys => Err(Diagnostic::new("`delete_keys` needs `public_keys`")
@@ -131,12 +122,15 @@ impl Operation for User {
         if found.is_none() {
             host.wait_for_commands();
         }
-        groups?;
+        let (_, group) = together!(groups, group)?;
         let account = match &found {
-            Some(old) => self.update(host, old, group?)?,
-            None => self.create(host, group?)?,
+            Some(old) => self.update(host, old, group)?,
+            None => self.create(host, group)?,
         };
-        self.ensure_password(host, found.is_none())?;
+        if let Some(given) = &self.password {
+            let hash = host.reveal(given)?;
+            password::ensure(host, &self.user.0, password::as_hash(&hash)?, found.is_none())?;
+        }
         let Some(keys) = &self.public_keys else { return Ok(()) };
         let path = account.home_path()?.join(".ssh/authorized_keys");
         let file = KeyFile { account: &account, path, attributes: account.attributes() };
@@ -147,8 +141,7 @@ impl Operation for User {
 impl User {
     /// `base`, with all that the step gives.
     fn wanted(&self, base: &Account, group: Option<Owner>) -> Account {
-        let group = group.filter(|group| *group != base.primary_group());
-        let group = group.unwrap_or_else(|| base.primary_group());
+        let group = group.filter(|it| *it != base.primary_group()).unwrap_or(base.primary_group());
         let mut groups = base.groups.clone();
         if let Some(given) = &self.groups {
             // BusyBox lists a user in its primary group and shadow does not. Either will do.
@@ -234,8 +227,6 @@ impl User {
         }
         let empty_home = home.take_if(|_| !self.skeleton);
         if let Some(home) = &home {
-            host.files().ensure_parents(home, &Attributes::default(), true)?;
-            host.reason(Verb::Create.named(&home.path));
             home::predict_new(host, home, &account, &defaults)?;
         }
         let call = Call::new(suite.pick("useradd", "adduser"))
@@ -270,11 +261,7 @@ impl User {
         }
         host.accounts().assume_account(&account);
         if let Some(home) = empty_home {
-            host.files().ensure_parents(&home, &Attributes::default(), true)?;
-            host.files().ensure_directory(
-                &home,
-                &account.attributes().with_mode(Some(defaults.home_mode)),
-            )?;
+            home::create_empty(host, &home, &account, &defaults)?;
         }
         Ok(account)
     }
@@ -294,9 +281,8 @@ impl User {
             && let Some(home) = home::locate(host, &new)?.filter(|home| home.node.is_none())
         {
             let suite = Suite::find(host)?;
-            let mode = Defaults::read(host, suite)?.home_mode;
-            host.files().ensure_parents(&home, &Attributes::default(), true)?;
-            host.files().ensure_directory(&home, &new.attributes().with_mode(Some(mode)))?;
+            let defaults = Defaults::read(host, suite)?;
+            home::create_empty(host, &home, &new, &defaults)?;
         }
         Ok(new)
     }
@@ -309,11 +295,8 @@ impl User {
             needs_idle.then(|| processes::Running::read(host, old)).transpose()
         )?;
         if let Some(running) = running.filter(|_| suite == Suite::Shadow) {
-            running.require_none(
-                host,
-                "its id and home cannot change",
-                "stop them in an earlier step",
-            )?;
+            let hint = "stop them in an earlier step";
+            running.require_none(host, "its id and home cannot change", hint)?;
         }
         let id = |account: &Account| account.id.map(|id| id.to_string()).unwrap_or_default();
         let mut call = Call::new("usermod").flag("-o", uid.is_some() && !self.unique);
@@ -364,58 +347,13 @@ impl User {
         host.accounts().assume_account(new);
         Ok(())
     }
-
-    fn ensure_password(&self, host: &mut Host<'_>, is_new: bool) -> Result<(), Stop> {
-        let Some(password) = &self.password else { return Ok(()) };
-        let password = host.reveal(password)?;
-        let hash = as_hash(&password)?;
-        let (name, digest) = (&self.user, |hash: &str| Digest::of(hash.as_bytes()));
-        let current = match PASSWORDS.get(host, &name.0) {
-            _ if is_new => None,
-            Some(expected) => Some(expected),
-            None => {
-                let output = host.settled_output(format!("password {name}"), format!(
-                    "( {CONFIDENTIAL}while IFS=: read -r name hash _; do [ \"$name\" != {} ] || printf %s \"$hash\"; done < /etc/shadow )",
-                    quote(name)
-                ));
-                host.only_root_may("read password hashes")?;
-                Some(digest(&output?.succeeded("reading /etc/shadow")?))
-            }
-        };
-        if current != Some(digest(hash)) {
-            let command = format!("{} -e", host.commands().program("chpasswd")?);
-            host.reason(Verb::Set.the("password"));
-            host.commands().run_with_input(command, format!("{name}:{hash}\n").into_bytes());
-            PASSWORDS.set(host, &name.0, digest(hash));
-        }
-        Ok(())
-    }
-}
-
-fn as_hash(password: &[u8]) -> Result<&str, Diagnostic> {
-    let fits = |text: &&str| is_hash(text) && !text.contains(|c: char| c == ':' || c.is_control());
-    str::from_utf8(password).ok().filter(fits).ok_or_else(|| {
-        Diagnostic::new("`password` must be a hash, not the password itself")
-            .hint("`openssl passwd -6` makes one")
-    })
-}
-
-/// Such as `$6$salt$digest`. A `!` before it locks the account.
-fn is_hash(text: &str) -> bool {
-    match text.trim_start_matches(['!', '*']) {
-        "" => !text.is_empty(),
-        hash => hash.starts_with('$') && hash.matches('$').count() >= 3 && !hash.contains(' '),
-    }
 }
 
 /// A group that is given by its id must exist too.
 fn primary_group(host: &mut Host<'_>, name: &Name) -> Result<Owner, Stop> {
     let Ok(id) = name.0.parse() else { return host.accounts().group(name) };
-    let holder = host
-        .accounts()
-        .holder_of(Table::Groups, id)?
-        .ok_or_else(|| Table::Groups.lacks(&name.0))?;
-    Ok(Owner { id: Some(id), name: holder.into() })
+    let holder = host.accounts().holder_of(Table::Groups, id)?;
+    Ok(Owner { id: Some(id), name: holder.ok_or_else(|| Table::Groups.lacks(&name.0))?.into() })
 }
 
 fn explain_groups(host: &mut Host<'_>, verb: Verb, groups: &[String]) {

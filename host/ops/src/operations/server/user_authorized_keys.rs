@@ -1,7 +1,7 @@
 use plan_core::Diagnostic;
 
-use super::shared::account_tools::check_name;
-use super::shared::keys::{self, Goal, KeyFile};
+use super::accounts::tools::check_name;
+use super::ssh::keys::{self, Goal, KeyFile};
 use crate::model::{Attributes, Host, Operation, Stop, Table};
 use crate::schema::Name;
 use crate::{HostPath, Sources};

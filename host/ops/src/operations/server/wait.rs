@@ -41,13 +41,8 @@ impl Operation for Wait {
         let (verb, seconds) =
             (if listening { "open" } else { "close" }, self.within.0.as_secs_f64().ceil() as u64);
         let failure = &format!("port {port} did not {verb} within {seconds} s");
-        let wait = backend::Wait {
-            port,
-            listening,
-            seconds,
-            failure,
-            evidence: &|| journal::of_suspects(earlier),
-        };
+        let evidence = &|| journal::of_suspects(earlier);
+        let wait = backend::Wait { port, listening, seconds, failure, evidence };
         let command = host.backend().wait_for_port(host, &wait)?;
         host.wait_for_commands();
         service::ACTED.wait_for(host, "");

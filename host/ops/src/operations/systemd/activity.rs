@@ -28,10 +28,8 @@ impl Manager {
         let (systemctl, word) = (self.systemctl(), quote(&unit.id));
         if verb == Verb::Stop {
             self.predict_stop(host, &[unit], Why::DependsOn { unit: None })?;
-            return Ok(Transition {
-                command: format!("{systemctl} stop -- {word}"),
-                needs_reload: false,
-            });
+            let command = format!("{systemctl} stop -- {word}");
+            return Ok(Transition { command, needs_reload: false });
         }
         match verb {
             Verb::Reload => self.predict_reload(host, unit)?,
@@ -110,10 +108,14 @@ impl Manager {
         socket: &Unit,
         service: &Unit,
     ) -> Result<Transition, Stop> {
-        let sshd = if is_sshd(service) { host.commands().find_program("sshd") } else { Ok(None) };
-        let dependants = self.predict_restart(host, &[socket, service])?;
+        let is_sshd = is_sshd(service);
+        let (dependants, sshd) = together!(
+            self.predict_restart(host, &[socket, service]),
+            is_sshd.then(|| host.commands().find_program("sshd")).transpose()
+        )?;
         // A bad configuration must not take down the only way in.
-        let check = sshd?.map(|sshd| format!("{} -t || exit\n", quote(sshd))).unwrap_or_default();
+        let check =
+            sshd.flatten().map(|sshd| format!("{} -t || exit\n", quote(sshd))).unwrap_or_default();
         let (systemctl, socket, word) = (self.systemctl(), quote(&socket.id), quote(&service.id));
         let command = format!(
             "{check}{systemctl} stop -- {socket} {word}\n{reset}{systemctl} start -- {socket}; s=$?\n\
@@ -123,10 +125,7 @@ impl Manager {
             dependants = quote_all(&dependants),
         );
         // Ubuntu generates the socket's addresses from `sshd_config`.
-        Ok(Transition {
-            command: self.watched(service, &command, true),
-            needs_reload: is_sshd(service),
-        })
+        Ok(Transition { command: self.watched(service, &command, true), needs_reload: is_sshd })
     }
 
     /// Runs `command`, and shows the unit's journal if that fails or, when it `starts`, soon after.

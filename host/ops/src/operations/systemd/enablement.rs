@@ -210,12 +210,8 @@ impl Manager {
                 ids.push(name);
             }
             host.own(&path);
-            host.files().predict_unknown(&Place {
-                path,
-                node: None,
-                missing: Vec::new(),
-                blocked: None,
-            });
+            let link = Place { path, node: None, missing: Vec::new(), blocked: None };
+            host.files().predict_unknown(&link);
         }
         for id in &ids {
             let key = self.key(host, id)?;

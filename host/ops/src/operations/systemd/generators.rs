@@ -4,8 +4,7 @@ use bstr::ByteSlice;
 use plan_core::Note;
 
 use super::install::settings;
-use super::manager::RELOADED;
-use super::manager::{Manager, ROOTS};
+use super::manager::{Manager, RELOADED, ROOTS};
 use super::unit::{Unit, file_name};
 use crate::HostPath;
 use crate::model::{Host, Stop};
@@ -120,12 +119,8 @@ impl Manager {
 
     fn generators(self, host: &mut Host<'_>) -> Result<Vec<String>, Stop> {
         let folders = ROOTS.map(|root| HostPath::new(format!("{root}/{}-generators", self.kind())));
-        Ok(host
-            .paths()
-            .entries_of(&folders, |host, path| host.paths().children(path))?
-            .iter()
-            .map(file_name)
-            .collect())
+        let paths = host.paths().entries_of(&folders, |host, path| host.paths().children(path))?;
+        Ok(paths.iter().map(file_name).collect())
     }
 
     /// The file that podman makes `unit` of, and its text.

@@ -40,11 +40,8 @@ pub fn among(host: &mut Host<'_>, links: &[&HostPath]) -> Result<Vec<HostPath>, 
         return Ok(Vec::new());
     }
     let real = |host: &mut Host<'_>, path: &HostPath| -> Result<HostPath, Stop> {
-        Ok(host
-            .paths()
-            .consult(&path.parent(), Follow::Yes, Prefetch::Nothing)?
-            .path
-            .join(file_name(path)))
+        let folder = host.paths().consult(&path.parent(), Follow::Yes, Prefetch::Nothing)?;
+        Ok(folder.path.join(file_name(path)))
     };
     let (wanted, found) = together!(
         steps.iter().map(|(path, is_present)| Ok((real(host, path)?, *is_present))).readable(),

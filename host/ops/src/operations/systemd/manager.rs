@@ -61,9 +61,11 @@ impl Manager {
         let mut explain = || {
             let user = &host.identity()?.user;
             let socket = format!("/run/user/{}/systemd/private", user.word());
-            let (is_booted, is_up) =
-                (host.paths().exists(BOOTED), !self.user_mode || host.paths().exists(socket)?);
-            Ok(if !is_booted? {
+            let (is_booted, is_up) = together!(
+                host.paths().exists(BOOTED),
+                if self.user_mode { host.paths().exists(socket) } else { Ok(true) }
+            )?;
+            Ok(if !is_booted {
                 Diagnostic::new("systemd is not running on this host")
             } else if !is_up {
                 Diagnostic::new(format!("systemd runs no manager for the user `{user}`"))
@@ -87,10 +89,8 @@ impl Manager {
             && !host.paths().exists(format!("{LINGERING}/{user}"))?
         {
             let warning = format!("the units of `{user}` run only while that user is logged in");
-            host.warn(
-                Diagnostic::new(warning)
-                    .hint(format!("`loginctl enable-linger {user}` keeps them running")),
-            );
+            let hint = format!("`loginctl enable-linger {user}` keeps them running");
+            host.warn(Diagnostic::new(warning).hint(hint));
         }
         Ok(())
     }

@@ -221,9 +221,6 @@ fn named(ties: &Ties, wanted: Tie) -> Vec<String> {
 }
 
 fn depending_on(units: &[Unit]) -> Why {
-    if let [only] = units {
-        Why::DependsOn { unit: Some(only.id.clone()) }
-    } else {
-        Why::DependsOnOthers
-    }
+    let [only] = units else { return Why::DependsOnOthers };
+    Why::DependsOn { unit: Some(only.id.clone()) }
 }

@@ -104,10 +104,8 @@ impl Unit {
         for path in &written {
             let place = host.paths().consult(path, Follow::Yes, Prefetch::Contents)?;
             if let Some(Kind::File(_)) = place.kind() {
-                texts.insert(
-                    file_name(path),
-                    host.paths().contents(&place)?.to_str_lossy().into_owned(),
-                );
+                let text = host.paths().contents(&place)?;
+                texts.insert(file_name(path), text.to_str_lossy().into_owned());
             }
         }
         for (path, text) in

@@ -5,7 +5,7 @@ mod zip;
 
 use plan_core::{Diagnostic, Digest};
 
-use super::shared::tree::{Source, Tree};
+use super::tree::{Source, Tree};
 use crate::model::{Body, Follow, Host, Operation, Prefetch, Stop};
 use crate::schema::{Name, ProjectFile};
 use crate::{HostPath, Manifest, Sources};
@@ -43,9 +43,8 @@ impl Operation for Unarchive {
     fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
         let name = self.src.name()?;
         if !self.remote_src {
-            self.src = ProjectFile::Tree(
-                sources.archive(name, std::mem::take(&mut self.strip_components))?,
-            );
+            let strip = std::mem::take(&mut self.strip_components);
+            self.src = ProjectFile::Tree(sources.archive(name, strip)?);
         } else if name.is_empty() {
             return Err(Diagnostic::new("`src` must not be empty"));
         }
@@ -77,14 +76,7 @@ impl Unarchive {
         body: &'a dyn Fn(&[u8], Digest) -> Body,
     ) -> Tree<'a> {
         let Unarchive { dest, user, group, .. } = self;
-        Tree {
-            manifest,
-            source: Source::Archive { body },
-            dest,
-            user,
-            group,
-            mode: &None,
-            dir_mode: &None,
-        }
+        let source = Source::Archive { body };
+        Tree { manifest, source, dest, user, group, mode: &None, dir_mode: &None }
     }
 }

@@ -59,9 +59,8 @@ pub fn index(host: &mut Host<'_>, archive: &Archive, output: &Output) -> Result<
             &archive.ask(host, &name, &links.iter().map(read).collect::<String>())?.stdout[..];
         for (start, length) in links {
             let piece = bytes.split_off(..length as usize);
-            parts
-                .pieces
-                .insert(start, piece.ok_or_else(|| archive.error("it is cut short"))?.into());
+            let piece = piece.ok_or_else(|| archive.error("it is cut short"))?;
+            parts.pieces.insert(start, piece.into());
         }
     }
     members(&parts, tool).map_err(|error| archive.error(error))
@@ -77,10 +76,8 @@ fn received(archive: &Archive, output: &Output) -> Result<(Tool, Patchwork), Sto
     };
     let start = archive.size.checked_sub(tail.len() as u64).filter(|_| output.status == 0);
     let pieces = [(start.ok_or_else(|| archive.error(output.complaint()))?, tail.to_vec())].into();
-    Ok((
-        tool,
-        Patchwork { pieces, length: archive.size, filler: BLANK_HEADER, ..Patchwork::default() },
-    ))
+    let length = archive.size;
+    Ok((tool, Patchwork { pieces, length, filler: BLANK_HEADER, ..Patchwork::default() }))
 }
 
 /// The start and the length of each link that the host has not sent. Its content is its target.

@@ -6,7 +6,9 @@ use super::marks::Automatic;
 use super::packages::Packages;
 use crate::Sources;
 use crate::model::{Host, Operation, Stop};
-use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags, opaque_on_error};
+use crate::operations::packages::shared::command::{
+    LOCK_TIMEOUT, flags, opaque_on_error, require_root,
+};
 use crate::operations::packages::shared::package_file::PackageFile;
 use crate::operations::packages::shared::transaction::{PackageChange, Preview, Transaction};
 use crate::schema::{Name, Seconds};
@@ -45,7 +47,7 @@ impl Operation for Deb {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        opaque_on_error(host, |host| self.check(host))
+        opaque_on_error(host, |host| self.check(host).and_then(|()| require_root(host, "apt")))
     }
 }
 
@@ -56,24 +58,20 @@ impl Deb {
 
     fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let file = self.file();
-        let automatic = self.present.then(|| Automatic::read(host));
-        let (database, header) =
-            together!(Database::read(host), file.header(host, "dpkg-deb", HEADER))?;
-        let [name, architecture, version] = &header[..] else {
-            return Err(Stop::error(format!("{} names no package and version", self.src)));
-        };
+        let (database, [name, architecture, version], automatic) = together!(
+            Database::read(host),
+            file.header(host, "dpkg-deb", HEADER),
+            self.present.then(|| Automatic::read(host)).transpose()
+        )?;
         let key = database.key(&format!("{name}:{architecture}"));
-        let Some(automatic) = automatic.transpose()? else {
-            return Packages::plain(vec![Name(key)], false, false)
-                .waiting(self.lock_timeout)
-                .plan(host);
+        let Some(automatic) = automatic else {
+            return Packages::plain(vec![Name(key)], false, false, self.lock_timeout).plan(host);
         };
-        let request = vec![vec![key.clone()]];
-        let marks = !automatic.mark(host, &database, request, self.lock_timeout).is_empty();
+        automatic.mark(host, &database, vec![vec![key.clone()]], self.lock_timeout);
         let package = database.expected(host, &key);
         let old = if package.state == State::Installed { package.version.as_str() } else { "" };
         if old == version {
-            return get::require_root_if(host, marks);
+            return Ok(());
         }
         let flags = flags([(self.allow_downgrades, "--allow-downgrades")]);
         let arguments = format!("{flags}install {}", file.word());
@@ -81,12 +79,8 @@ impl Deb {
             true => Preview::Unknown(Note::NotDownloaded),
             false => get::preview(host, &arguments)?,
         };
-        let needed = vec![PackageChange::new(Verb::Install, &key, old, version)];
-        let acts =
-            Transaction { package_set: PACKAGE_SET, needed, takes_newest: false, refreshed: false }
-                .plan(host, preview, |shown| {
-                    file.around(get::command(&arguments, shown, self.lock_timeout))
-                })?;
-        get::require_root_if(host, acts || marks)
+        let needed = vec![PackageChange::new(Verb::Install, &key, old, &version)];
+        let command = |shown: &_| file.around(get::command(&arguments, shown, self.lock_timeout));
+        Transaction::new(PACKAGE_SET, needed).plan(host, preview, command).map(drop)
     }
 }

@@ -6,7 +6,7 @@ use plan_core::{Diagnostic, Verb};
 use super::dpkg::wait_for_unholding;
 use crate::HostPath;
 use crate::model::{Host, Stop};
-use crate::operations::packages::shared::command::{patiently, require_root, stdout_of};
+use crate::operations::packages::shared::command::{patiently, stdout_of};
 use crate::operations::packages::shared::transaction::{PackageChange, Preview};
 use crate::probe::Output;
 use crate::schema::Seconds;
@@ -63,11 +63,6 @@ pub fn preview(host: &mut Host<'_>, arguments: &str) -> Result<Preview, Stop> {
         host.paths().wait_for_writers_below(&folder, &folder);
     }
     Ok(Preview::Refused(refusal(output)))
-}
-
-/// Only a step that has something to do needs root.
-pub fn require_root_if(host: &mut Host<'_>, acts: bool) -> Result<(), Stop> {
-    if acts { require_root(host, "apt") } else { Ok(()) }
 }
 
 fn refusal(output: &Output) -> Diagnostic {

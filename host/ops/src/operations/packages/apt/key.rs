@@ -62,13 +62,8 @@ impl Operation for Key {
         {
             return Err(Diagnostic::new("give either `src`, or `keyserver` and `keyid`"));
         }
-        if let Some(name) = self
-            .src
-            .as_ref()
-            .map(ProjectFile::name)
-            .transpose()?
-            .filter(|name| !is_url(name) && !self.remote_src)
-        {
+        let name = self.src.as_ref().map(ProjectFile::name).transpose()?;
+        if let Some(name) = name.filter(|name| !is_url(name) && !self.remote_src) {
             self.src = Some(ProjectFile::File(sources.file(name)?));
         }
         Ok(())
@@ -86,13 +81,8 @@ impl Operation for Key {
         let place = host.paths().subject(&self.path(), Follow::Yes, Prefetch::Digest);
         let source =
             self.on_host().map(|path| host.paths().consult(&path, Follow::Yes, Prefetch::Contents));
-        let (place, tools) = together!(
-            place,
-            host.settled_output(
-                "apt.key_tools",
-                "for tool in curl wget gpg; do command -v $tool; done"
-            )
-        )?;
+        let script = "for tool in curl wget gpg; do command -v $tool; done";
+        let (place, tools) = together!(place, host.settled_output("apt.key_tools", script))?;
         let tools = tools.text();
         host.own(&place.path);
         let has = |tool: &str| tools.lines().any(|path| path.rsplit('/').next() == Some(tool));
@@ -101,10 +91,8 @@ impl Operation for Key {
         }
         let body = match self.fetch() {
             Some(fetch) => {
-                let body = Body::Download {
-                    command: convert_script(&fetch, self.is_armoured()),
-                    checksum: None,
-                };
+                let command = convert_script(&fetch, self.is_armoured());
+                let body = Body::Download { command, checksum: None };
                 if self.is_current(host, &place, &body)? {
                     return Ok(());
                 }
@@ -122,9 +110,7 @@ impl Operation for Key {
                     Some(source) => host.paths().contents(&source)?.to_vec(),
                     None => host.blobs().read(src.digest()?)?.to_vec(),
                 };
-                Body::bytes(
-                    convert(&key, self.is_armoured()).map_err(|error| error.context("`src`"))?,
-                )
+                Body::bytes(convert(&key, self.is_armoured()).map_err(|it| it.context("`src`"))?)
             }
         };
         let validate = (!self.keyid.is_empty()).then(|| {
@@ -167,12 +153,8 @@ impl Key {
             Some((_, rest)) => format!("https://{rest}"),
             None => format!("https://{server}"),
         };
-        let one = |id: &String| {
-            format!(
-                "({}) && echo",
-                fetch_command(&format!("{base}/pks/lookup?op=get&options=mr&search=0x{id}"))
-            )
-        };
+        let url = |id| format!("{base}/pks/lookup?op=get&options=mr&search=0x{id}");
+        let one = |id| format!("({}) && echo", fetch_command(&url(id)));
         Some(self.keyid.iter().map(one).collect::<Vec<_>>().join(" && "))
     }
 

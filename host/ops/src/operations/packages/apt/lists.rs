@@ -21,17 +21,16 @@ pub fn refresh(
 ) -> Result<bool, Stop> {
     let state = stdout_of(host.output("apt.lists_age", state_script())?, "apt-get")?;
     let writes = host.paths().pending_writes(&SOURCES);
-    let why = match cache_time.map(|time| why_due(host, state.trim(), &writes, time)).transpose()? {
-        None => None,
-        Some(Some(why)) => Some(why),
-        Some(None) => {
+    let mut why = None;
+    if let Some(time) = cache_time {
+        why = why_due(host, state.trim(), &writes, time)?;
+        if why.is_none() {
             host.paths().wait_for_possible_writes(&SOURCES);
             if !host.is_conditional() {
                 return Ok(false);
             }
-            None
         }
-    };
+    }
     host.reason(Verb::Refresh.the("package lists").because(why));
     // By default a source that cannot be reached is only a warning.
     let update = when_unlocked("apt-get -q -o APT::Update::Error-Mode=any update", lock_timeout);

@@ -8,7 +8,7 @@ use super::{get, lists};
 use crate::Sources;
 use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::{
-    LOCK_TIMEOUT, flags, leading, names, opaque_on_error,
+    LOCK_TIMEOUT, flags, leading, names, opaque_on_error, require_root,
 };
 use crate::operations::packages::shared::transaction::{PackageChange, Preview, Transaction};
 use crate::schema::{Name, Seconds};
@@ -67,10 +67,8 @@ impl Operation for Packages {
         for (index, spec) in specs.iter().enumerate() {
             let clashes = |other: &&Spec<'_>| other.name == spec.name && other.text != spec.text;
             if let Some(other) = specs[..index].iter().find(clashes) {
-                return Err(Diagnostic::new(format!(
-                    "give `{}` or `{}`, not both",
-                    other.text, spec.text
-                )));
+                let problem = format!("give `{}` or `{}`, not both", other.text, spec.text);
+                return Err(Diagnostic::new(problem));
             }
         }
         let problem = if self.present && self.purge {
@@ -108,20 +106,25 @@ impl Packages {
                 named.push(Named { package: database.expected(host, &key), spec, key });
             }
         }
-        let acts = if let Some(automatic) = automatic {
+        if let Some(automatic) = automatic {
             let mut requests = self.drop_virtual(host, &database, &mut named)?;
             requests.extend(named.iter().map(|named| vec![named.key.clone()]));
             let marked = automatic.mark(host, &database, requests, self.lock_timeout);
             let installs = self.install(host, &database, &named, &marked)?;
-            self.set_holds(host, &named, installs) || installs || !marked.is_empty()
+            self.set_holds(host, &named, installs);
         } else {
-            self.remove(host, &database, &named)?
-        };
-        get::require_root_if(host, acts)
+            self.remove(host, &database, &named)?;
+        }
+        require_root(host, "apt")
     }
 
     /// With every other argument at its default.
-    pub(crate) fn plain(packages: Vec<Name>, present: bool, update: bool) -> Packages {
+    pub fn plain(
+        packages: Vec<Name>,
+        present: bool,
+        update: bool,
+        lock_timeout: Seconds,
+    ) -> Packages {
         Packages {
             packages,
             present,
@@ -133,12 +136,8 @@ impl Packages {
             allow_downgrades: false,
             purge: false,
             extra_args: Vec::new(),
-            lock_timeout: LOCK_TIMEOUT,
+            lock_timeout,
         }
-    }
-
-    pub(super) fn waiting(self, lock_timeout: Seconds) -> Packages {
-        Packages { lock_timeout, ..self }
     }
 
     /// Leaves out the names that are only virtual, and that an installed package provides.
@@ -189,12 +188,8 @@ impl Packages {
                 package.state == State::Installed && spec.accepts(&package.version)
             };
             if !is_met(package) {
-                needed.push(PackageChange::new(
-                    Verb::Install,
-                    key,
-                    "",
-                    spec.version.unwrap_or_default(),
-                ));
+                let version = spec.version.unwrap_or_default();
+                needed.push(PackageChange::new(Verb::Install, key, "", version));
             }
             let is_wanted =
                 !is_met(package) || self.latest && (!package.held || self.hold == Some(false));
@@ -215,11 +210,9 @@ impl Packages {
         let preview = get::preview(host, &format!("{sparing}{flags}install {}", quote_all(tried)));
         let refreshed = self.update && lists::refresh(host, self.cache_time, self.lock_timeout)?;
         let preview = self.spare_holds(host, database, preview?, named);
-        Transaction { package_set: PACKAGE_SET, needed, takes_newest: self.latest, refreshed }.plan(
-            host,
-            preview,
-            |shown| get::command(&arguments, shown, self.lock_timeout),
-        )
+        let command = |shown: &_| get::command(&arguments, shown, self.lock_timeout);
+        Transaction { package_set: PACKAGE_SET, needed, takes_newest: self.latest, refreshed }
+            .plan(host, preview, command)
     }
 
     fn remove(
@@ -227,7 +220,7 @@ impl Packages {
         host: &mut Host<'_>,
         database: &Database,
         named: &[Named<'_>],
-    ) -> Result<bool, Stop> {
+    ) -> Result<(), Stop> {
         let (verb, action) =
             if self.purge { (Verb::Purge, "purge") } else { (Verb::Remove, "remove") };
         let is_there = |Named { spec, package, .. }: &&Named<'_>| {
@@ -240,7 +233,7 @@ impl Packages {
             if !named.is_empty() {
                 host.wait_for_commands();
             }
-            return Ok(false);
+            return Ok(());
         }
         let needed = there
             .iter()
@@ -255,10 +248,9 @@ impl Packages {
         let sparing = self.sparing(host, &[]);
         let preview = get::preview(host, &(sparing + &arguments(known)))?;
         let preview = self.spare_holds(host, database, preview, named);
-        Transaction { package_set: PACKAGE_SET, needed, takes_newest: false, refreshed: false }
-            .plan(host, preview, |shown| {
-                get::command(&arguments(keys().collect()), shown, self.lock_timeout)
-            })
+        let command =
+            |shown: &_| get::command(&arguments(keys().collect()), shown, self.lock_timeout);
+        Transaction::new(PACKAGE_SET, needed).plan(host, preview, command).map(drop)
     }
 
     /// Refuses what apt's dry run lets pass. It does not know of an earlier step's holds, and `hold`
@@ -272,7 +264,7 @@ impl Packages {
     ) -> Preview {
         let changes = match &preview {
             Preview::Changes(changes) => changes,
-            Preview::Refused(error) => return Preview::Refused(name_hold(error.clone(), database)),
+            Preview::Refused(error) => return Preview::Refused(name_hold(error, database)),
             Preview::Unknown(_) => return preview,
         };
         let breaks_hold = |change: &&PackageChange| {
@@ -293,8 +285,8 @@ impl Packages {
     }
 
     /// Installing a held package lifts its hold, so after `installs` all are marked again.
-    fn set_holds(&self, host: &mut Host<'_>, named: &[Named<'_>], installs: bool) -> bool {
-        let Some(hold) = self.hold else { return false };
+    fn set_holds(&self, host: &mut Host<'_>, named: &[Named<'_>], installs: bool) {
+        let Some(hold) = self.hold else { return };
         let verb = if hold { "hold" } else { "unhold" };
         let mut keys = Vec::new();
         for Named { key, package, .. } in named {
@@ -306,25 +298,16 @@ impl Packages {
             record_hold(host, key, hold);
             keys.push(key);
         }
-        if keys.is_empty() {
-            return false;
+        if !keys.is_empty() {
+            let command = format!("apt-mark {verb} {}", quote_all(keys));
+            host.commands().run(get::when_unlocked(&command, self.lock_timeout));
         }
-        host.commands().run(get::when_unlocked(
-            &format!("apt-mark {verb} {}", quote_all(keys)),
-            self.lock_timeout,
-        ));
-        true
     }
 }
 
 /// apt 3's solver tells of a clash with a held package without saying that it is held.
-fn name_hold(error: Diagnostic, database: &Database) -> Diagnostic {
+fn name_hold(error: &Diagnostic, database: &Database) -> Diagnostic {
     let mut words = error.notes.iter().flat_map(|note| note.split([' ', ':', '\n']));
-    match words.find(|word| database.packages.get(*word).is_some_and(|package| package.held)) {
-        Some(name) => {
-            let note = format!("{name} is held");
-            error.note(note)
-        }
-        None => error,
-    }
+    let held = words.find(|word| database.packages.get(*word).is_some_and(|it| it.held));
+    held.into_iter().fold(error.clone(), |error, name| error.note(format!("{name} is held")))
 }

@@ -57,11 +57,9 @@ fn short_option((name, value): (&String, &String)) -> Option<(String, String)> {
         name if name.starts_with("x-") => return None,
         name => name,
     };
-    let is_key = value.contains("-----BEGIN");
-    let value = if is_key {
-        "inline".to_owned()
-    } else {
-        value.split_whitespace().collect::<Vec<_>>().join(",")
+    let value = match value.contains("-----BEGIN") {
+        true => "inline".to_owned(),
+        false => value.split_whitespace().collect::<Vec<_>>().join(","),
     };
     // `apt modernize-sources` leaves `Signed-By` empty where it finds no key.
     (!value.is_empty()).then(|| (format!("{name}{sign}"), value))

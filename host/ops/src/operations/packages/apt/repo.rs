@@ -4,7 +4,7 @@ use super::lists::SOURCES;
 use super::paragraphs;
 use super::sources::{Source, SourceFile, read_all};
 use crate::model::{Body, Follow, Host, Operation, Prefetch, Stop, WriteOptions};
-use crate::operations::files::shared::lines::Lines;
+use crate::operations::files::edit::lines::Lines;
 use crate::operations::packages::shared::config;
 use crate::{HostPath, Sources};
 
@@ -35,13 +35,10 @@ impl Operation for Repo {
     /// Without the options, and without a password that the URI may hold.
     fn subject(&self) -> String {
         let Ok(Source { kind, uri, suite, .. }) = self.entry() else { return String::new() };
-        match uri
+        let bare = uri
             .split_once("://")
-            .and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?.1)))
-        {
-            Some((scheme, rest)) => format!("{kind} {scheme}://{rest} {suite}"),
-            None => format!("{kind} {uri} {suite}"),
-        }
+            .and_then(|(scheme, rest)| Some(format!("{scheme}://{}", rest.rsplit_once('@')?.1)));
+        format!("{kind} {} {suite}", bare.unwrap_or(uri))
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
@@ -110,12 +107,8 @@ impl Repo {
         let at = first.unwrap_or(file.lines.len());
         file.splice(at..at, [self.src.as_bytes()]);
         let edit = &[if first.is_some() { Verb::Replace } else { Verb::Add }.the("source")];
-        config::write(
-            host,
-            &place,
-            Body::bytes(file.into_bytes()),
-            WriteOptions { edit, ..WriteOptions::default() },
-        )
+        let options = WriteOptions { edit, ..WriteOptions::default() };
+        config::write(host, &place, Body::bytes(file.into_bytes()), options)
     }
 }
 

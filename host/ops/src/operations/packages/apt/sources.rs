@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::lists::SOURCES;
 use super::paragraphs;
 use crate::HostPath;
-use crate::model::{Follow, Host, Kind, Place, Prefetch, Stop};
+use crate::model::{Follow, Host, Kind, Place, Prefetch, Stop, Together};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
@@ -41,13 +41,7 @@ impl Source {
         let (suite, components) = (words.next()?, words.collect::<Vec<_>>());
         // A suite that is a path has no components, and any other has some.
         let is_valid = uri.contains(':') && suite.ends_with('/') == components.is_empty();
-        is_valid.then(|| Source {
-            kind: kind.to_owned(),
-            options,
-            uri: uri.to_owned(),
-            suite,
-            components,
-        })
+        is_valid.then(|| Source { kind: kind.into(), options, uri: uri.into(), suite, components })
     }
 
     /// Whether both name one suite of one archive. apt wants those to agree on whom to trust.
@@ -83,25 +77,20 @@ pub fn read_all(host: &mut Host<'_>) -> Result<Vec<SourceFile>, Stop> {
         };
         paths.extend(host.paths().children(&folder.path)?.into_iter().filter(is_source));
     }
-    let places: Vec<_> = paths
-        .iter()
-        .map(|path| host.paths().consult(path, Follow::Yes, Prefetch::Contents))
-        .collect();
-    let mut files = Vec::new();
-    for (path, place) in paths.iter().zip(places) {
-        let place = place?;
-        if !matches!(place.kind(), Some(Kind::File(_))) {
-            continue;
-        }
-        let (bytes, has_lines) = (host.paths().contents(&place)?, path.bytes().ends_with(b".list"));
-        let text = String::from_utf8_lossy(&bytes);
-        let entries = match has_lines {
-            true => text.lines().filter_map(Source::from_line).collect(),
-            false => paragraphs::entries(&text),
-        };
-        files.push(SourceFile { place, bytes, has_lines, entries });
-    }
-    Ok(files)
+    let files = paths.iter().map(|path| read(host, path)).together()?;
+    Ok(files.into_iter().flatten().collect())
+}
+
+fn read(host: &mut Host<'_>, path: &HostPath) -> Result<Option<SourceFile>, Stop> {
+    let place = host.paths().consult(path, Follow::Yes, Prefetch::Contents)?;
+    let Some(Kind::File(_)) = place.kind() else { return Ok(None) };
+    let (bytes, has_lines) = (host.paths().contents(&place)?, path.bytes().ends_with(b".list"));
+    let text = String::from_utf8_lossy(&bytes);
+    let entries = match has_lines {
+        true => text.lines().filter_map(Source::from_line).collect(),
+        false => paragraphs::entries(&text),
+    };
+    Ok(Some(SourceFile { place, bytes, has_lines, entries }))
 }
 
 #[cfg(test)]

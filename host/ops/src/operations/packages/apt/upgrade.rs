@@ -1,8 +1,7 @@
 use super::dpkg::{PACKAGE_SET, wait_for_unholding, will_be_held};
 use super::{get, marks};
 use crate::model::{Host, Operation, Stop};
-use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags};
-use crate::operations::packages::shared::package_set::PackageState;
+use crate::operations::packages::shared::command::{LOCK_TIMEOUT, flags, require_root};
 use crate::operations::packages::shared::transaction::{Preview, Transaction};
 use crate::schema::Seconds;
 
@@ -27,12 +26,8 @@ impl Operation for Upgrade {
         let sparing = if self.auto_remove { marks::sparing(host, &[]) } else { String::new() };
         let mut preview = get::preview(host, &(sparing + &arguments))?;
         if let Preview::Changes(changes) = &mut preview {
-            changes.retain(|change| {
-                let is_gone = matches!(
-                    PACKAGE_SET.surely_expected(host, &change.name),
-                    Some(PackageState::Removed | PackageState::Purged)
-                );
-                !is_gone && !will_be_held(host, &change.name)
+            changes.retain(|it| {
+                !PACKAGE_SET.is_surely_gone(host, &it.name) && !will_be_held(host, &it.name)
             });
             if changes.is_empty() {
                 wait_for_unholding(host);
@@ -41,13 +36,11 @@ impl Operation for Upgrade {
                 }
             }
         }
-        let acts = Transaction {
-            package_set: PACKAGE_SET,
-            needed: Vec::new(),
-            takes_newest: true,
-            refreshed: false,
-        }
-        .plan(host, preview, |shown| get::command(&arguments, shown, self.lock_timeout))?;
-        get::require_root_if(host, acts)
+        Transaction { takes_newest: true, ..Transaction::new(PACKAGE_SET, Vec::new()) }.plan(
+            host,
+            preview,
+            |shown| get::command(&arguments, shown, self.lock_timeout),
+        )?;
+        require_root(host, "apt")
     }
 }

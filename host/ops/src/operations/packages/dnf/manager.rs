@@ -1,7 +1,6 @@
 //! Running dnf, or yum where there is no dnf, and reading rpm's database.
 
-use plan_core::Verb;
-use plan_core::{Diagnostic, Note};
+use plan_core::{Diagnostic, Note, Verb};
 
 use super::table;
 use crate::HostPath;
@@ -93,10 +92,8 @@ impl Manager for Dnf {
             return Err(Stop::error(format!("rpm failed: {}", output.complaint())));
         }
         let text = stdout_of(output, "rpm")?;
-        Ok(text
-            .lines()
-            .filter_map(|line| parse_package(&line.split(' ').collect::<Vec<_>>()))
-            .collect())
+        let rows = text.lines().filter_map(|line| Vec::from_iter(line.split(' ')).try_into().ok());
+        Ok(rows.map(package).collect())
     }
 
     fn matches(spec: &str, Installed { name, version, architecture }: &Installed) -> bool {
@@ -124,10 +121,8 @@ impl Manager for Dnf {
 
     fn marks(host: &mut Host<'_>) -> Result<Marks, Stop> {
         let query = r#"--noplugins --setopt=reposdir="$d/cache" repoquery --installed --qf '%{name} %{reason}\n'"#;
-        let output = host.settled_output(
-            "dnf.marks",
-            format!("{FIND}\n{ASK}\n{OFFLINE}\nask $offline {query}"),
-        )?;
+        let script = format!("{FIND}\n{ASK}\n{OFFLINE}\nask $offline {query}");
+        let output = host.settled_output("dnf.marks", script)?;
         // yum has no command that reads or sets a mark.
         let text = if output.status < 126 { output.succeeded("dnf")? } else { String::new() };
         let rows = text.lines().filter_map(|line| line.split_once(' '));
@@ -143,10 +138,8 @@ impl Manager for Dnf {
     }
 
     fn preview(&self, host: &mut Host<'_>, present: bool, words: &str) -> Result<Preview, Stop> {
-        let output = host.output(
-            format!("dnf.preview {}", self.arguments(present, words)),
-            self.dry_run(present, words),
-        )?;
+        let name = format!("dnf.preview {}", self.arguments(present, words));
+        let output = host.output(name, self.dry_run(present, words))?;
         let said = String::from_utf8_lossy(&output.stderr);
         let mut changes = table::parse(&output.text());
         if present && changes.is_empty() && output.status != 126 && !said.contains("no cache for") {
@@ -156,9 +149,7 @@ impl Manager for Dnf {
         match output.status {
             127 => return Err(Stop::error("the host has neither dnf nor yum")),
             126 if self.latest => return yum_updates(host, words),
-            126 => {
-                return Ok(Preview::Unknown(Note::NoDryRun { tool: "yum".into() }));
-            }
+            126 => return Ok(Preview::Unknown(Note::NoDryRun { tool: "yum".into() })),
             // One status stands for this, for a refusal, and for the "no" that ends a dry run.
             _ if said.contains("no cache for") => {
                 return Ok(Preview::Unknown(Note::NoPackageIndex { tool: "dnf".into() }));
@@ -168,9 +159,8 @@ impl Manager for Dnf {
             _ => return Ok(Preview::Refused(refusal(&said, output.complaint()))),
         }
         let installed = Dnf::installed(host)?;
-        for change in changes
-            .iter_mut()
-            .filter(|change| matches!(change.verb, Verb::Upgrade | Verb::Downgrade))
+        for change in
+            changes.iter_mut().filter(|it| matches!(it.verb, Verb::Upgrade | Verb::Downgrade))
         {
             let old = installed.iter().find(|package| package.name == change.name);
             change.old = old.map(|package| package.version.clone()).unwrap_or_default();
@@ -189,14 +179,9 @@ impl Manager for Dnf {
 }
 
 /// The words that [`FORMAT`] prints.
-pub fn parse_package(words: &[impl AsRef<str>]) -> Option<Installed> {
-    let [name, version, architecture] = words else { return None };
-    let version = version.as_ref();
-    Some(Installed {
-        name: name.as_ref().to_owned(),
-        version: version.strip_prefix("0:").unwrap_or(version).to_owned(),
-        architecture: architecture.as_ref().to_owned(),
-    })
+pub fn package([name, version, architecture]: [&str; 3]) -> Installed {
+    let version = version.strip_prefix("0:").unwrap_or(version);
+    Installed { architecture: architecture.to_owned(), ..Installed::new(name, version) }
 }
 
 fn refusal(stderr: &str, complaint: String) -> Diagnostic {

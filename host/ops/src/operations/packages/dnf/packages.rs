@@ -43,10 +43,8 @@ impl Operation for Packages {
             return Err(Diagnostic::new("`latest` cannot go with `nobest`, or with a removal"));
         }
         for Name(spec) in &self.packages {
-            let has_version = spec
-                .split(['-', '='])
-                .skip(1)
-                .any(|part| part.starts_with(|c: char| c.is_ascii_digit()));
+            let mut parts = spec.split(['-', '=']).skip(1);
+            let has_version = parts.any(|part| part.starts_with(|c: char| c.is_ascii_digit()));
             let stem = spec.strip_suffix('*').filter(|_| has_version).unwrap_or(spec);
             let is_group = spec.starts_with('@');
             let problem = if spec.ends_with(".rpm") {

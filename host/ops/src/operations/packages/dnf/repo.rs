@@ -76,12 +76,8 @@ impl Operation for Repo {
                     }
                     _ => false,
                 };
-                config::write(
-                    host,
-                    &place,
-                    if has_other { other } else { given },
-                    WriteOptions::default(),
-                )
+                let body = if has_other { other } else { given };
+                config::write(host, &place, body, WriteOptions::default())
             }
             None if matches!(place.kind(), Some(Kind::File(_))) => Ok(()),
             None => {
@@ -96,11 +92,8 @@ impl Operation for Repo {
 
 impl Repo {
     fn name(&self) -> &str {
-        self.src
-            .split(['?', '#'])
-            .next()
-            .and_then(|path| path.rsplit('/').next())
-            .unwrap_or_default()
+        let path = self.src.split(['?', '#']).next().unwrap_or_default();
+        path.rsplit('/').next().unwrap_or_default()
     }
 
     fn path(&self) -> HostPath {

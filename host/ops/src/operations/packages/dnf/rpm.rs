@@ -1,6 +1,6 @@
 use plan_core::{Diagnostic, Note, Verb};
 
-use super::manager::{Dnf, FORMAT, parse_package};
+use super::manager::{Dnf, FORMAT, package};
 use crate::Sources;
 use crate::model::{Host, Operation, Stop};
 use crate::operations::packages::shared::command::{opaque_on_error, require_root};
@@ -36,7 +36,7 @@ impl Operation for Rpm {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        opaque_on_error(host, |host| self.check(host))
+        opaque_on_error(host, |host| self.check(host).and_then(|()| require_root(host, Dnf::TOOL)))
     }
 }
 
@@ -48,46 +48,33 @@ impl Rpm {
     fn check(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (file, dnf) = (self.file(), Dnf::default());
         let reader = format!("rpm -qp --nosignature --nodigest --nomanifest --qf {FORMAT} -");
-        let marks = self.present.then(|| Dnf::marks(host));
-        let (installed, header) =
-            together!(Dnf::installed(host), file.header(host, "rpm", &reader))?;
-        let Installed { name, version, architecture } = parse_package(&header)
-            .ok_or_else(|| Stop::error(format!("{} names no package and version", self.src)))?;
+        let (installed, header, marks) = together!(
+            Dnf::installed(host),
+            file.header(host, "rpm", &reader),
+            self.present.then(|| Dnf::marks(host)).transpose()
+        )?;
+        let Installed { name, version, architecture } = package(header.each_ref().map(|it| &**it));
         let packages = &[Name(name.clone())];
-        let request = Request {
-            packages,
-            present: self.present,
-            latest: false,
-            upgrade: false,
-            update: false,
-        };
-        let Some(marks) = marks.transpose()? else { return request.plan(host, &dnf) };
-        let marks = request.mark(host, &dnf, &installed, &marks)?;
+        let request = Request { packages, present: self.present, ..Request::default() };
+        let Some(marks) = marks else { return request.plan(host, &dnf) };
+        request.mark(host, &dnf, &installed, &marks)?;
         let versions: Vec<String> = match Dnf::PACKAGE_SET.expected(host, &name) {
             Some(PackageState::Installed(version)) => vec![version],
             Some(_) => Vec::new(),
             None => {
-                let same = installed
-                    .into_iter()
-                    .filter(|it| it.name == name && it.architecture == architecture);
-                same.map(|package| package.version).collect()
+                let is_same = |it: &Installed| it.name == name && it.architecture == architecture;
+                installed.into_iter().filter(is_same).map(|package| package.version).collect()
             }
         };
         if versions.contains(&version) {
-            return if marks { require_root(host, Dnf::TOOL) } else { Ok(()) };
+            return Ok(());
         }
         let preview = match file.is_remote() {
             true => Preview::Unknown(Note::NotDownloaded),
             false => dnf.preview(host, true, &file.word())?,
         };
         let needed = vec![PackageChange::new(Verb::Install, &name, &versions.join(", "), &version)];
-        let acts = Transaction {
-            package_set: Dnf::PACKAGE_SET,
-            needed,
-            takes_newest: false,
-            refreshed: false,
-        }
-        .plan(host, preview, |_| file.around(dnf.command(true, &file.word())))?;
-        if acts || marks { require_root(host, Dnf::TOOL) } else { Ok(()) }
+        let command = file.around(dnf.command(true, &file.word()));
+        Transaction::new(Dnf::PACKAGE_SET, needed).plan(host, preview, |_| command).map(drop)
     }
 }

@@ -59,16 +59,19 @@ fn heading(line: &str) -> Option<Verb> {
 mod tests {
     use super::*;
 
+    fn assert_rows(table: &str, expected: [(Verb, &str, &str, &str); 2]) {
+        let changes = parse(table);
+        let rows = changes.iter().map(|it| (it.verb, &*it.name, &*it.old, &*it.new));
+        assert_eq!(Vec::from_iter(rows), expected);
+    }
+
     #[test]
     fn a_row_of_dnf_4_may_wrap() {
         let table = " Package  Arch  Version\n====\nInstalling:\n long-name\n    noarch 2:1-1 t 5.6 k\n     \
             replacing  app.noarch 1.0-1\nSkipping packages with conflicts:\n a noarch 1-1 t 5 k\n\nTransaction Summary\n";
-        assert_eq!(
-            parse(table)
-                .iter()
-                .map(|it| (it.verb, &*it.name, &*it.old, &*it.new))
-                .collect::<Vec<_>>(),
-            [(Verb::Install, "long-name", "", "2:1-1"), (Verb::Remove, "app", "1.0-1", "")]
+        assert_rows(
+            table,
+            [(Verb::Install, "long-name", "", "2:1-1"), (Verb::Remove, "app", "1.0-1", "")],
         );
     }
 
@@ -77,12 +80,9 @@ mod tests {
         let table = "Package Arch Version Repository Size\nUpgrading:\n app x86_64 0:2.0-1.fc43 updates 2.2 MiB\n   \
             replacing app x86_64 0:1.0-1.fc43 fedora 2.2 MiB\n   replacing old noarch 3-1 fedora 1.0 KiB\n\n\
             Transaction Summary:\n Upgrading: 1 package\n";
-        assert_eq!(
-            parse(table)
-                .iter()
-                .map(|it| (it.verb, &*it.name, &*it.old, &*it.new))
-                .collect::<Vec<_>>(),
-            [(Verb::Upgrade, "app", "", "2.0-1.fc43"), (Verb::Remove, "old", "3-1", "")]
+        assert_rows(
+            table,
+            [(Verb::Upgrade, "app", "", "2.0-1.fc43"), (Verb::Remove, "old", "3-1", "")],
         );
     }
 }

@@ -61,10 +61,8 @@ pub struct Inspection {
 
 impl Environment {
     pub fn new(python: &Name, virtualenv: Option<&HostPath>) -> Environment {
-        Environment {
-            python: virtualenv
-                .map_or_else(|| quote(python), |path| path.join("bin/python").quoted()),
-        }
+        let own = virtualenv.map(|path| path.join("bin/python").quoted());
+        Environment { python: own.unwrap_or_else(|| quote(python)) }
     }
 
     /// The name of its ledger.
@@ -96,10 +94,8 @@ impl Environment {
             // As pip will, it sees the step's `env` and `chdir`.
             let setup = variables(requirements, if follows { "follow" } else { "compare" });
             let name = format!("pip.sources {} {words} {setup}", self.python);
-            host.command_output(
-                Some(name),
-                &format!("{setup}; {}", run(&[INSPECT, SOURCES].concat())),
-            )?
+            let command = format!("{setup}; {}", run(&[INSPECT, SOURCES].concat()));
+            host.command_output(Some(name), &command)?
         };
         let python = self.python.trim_matches('\'');
         if output.status == 1
@@ -160,12 +156,9 @@ impl Environment {
             !it.is_wheel() && it.source.as_ref().is_some_and(|source| source.may_be_local())
         };
         if requirements.iter().any(may_be_folder) {
-            let (setup, program) = (variables(requirements, "note"), [INSPECT, SOURCES].concat());
-            host.commands().run(format!(
-                "{setup}; cd / && {} -B -c {} >/dev/null",
-                self.python,
-                quote(program)
-            ));
+            let setup = variables(requirements, "note");
+            let (python, program) = (&self.python, quote([INSPECT, SOURCES].concat()));
+            host.commands().run(format!("{setup}; cd / && {python} -B -c {program} >/dev/null"));
         }
     }
 }

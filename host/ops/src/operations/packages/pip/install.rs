@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::environment::{Environment, Inspection, State};
 use super::requirement::{Requirement, split};
 use crate::HostPath;
-use crate::model::{FileType, Follow, Host, Prefetch, Stop};
+use crate::model::{FileType, Follow, Host, Place, Prefetch, Stop};
 use crate::operations::packages::shared::command::{flags, leading};
 use crate::operations::packages::shared::package_set::{PackageSet, PackageState};
 
@@ -57,7 +57,11 @@ impl Install<'_> {
                 },
                 (None, State::Met, ..) => {
                     folders.extend(finding.is_folder.then_some(shown));
-                    wait_for_changes(host, requirement)?;
+                    // What is installed was held against the path as it is now.
+                    if let Some(Place { path: top, .. }) = local_source(host, requirement)? {
+                        host.paths()
+                            .wait_for_changes_to(|it| *it == top || it.below(&top).is_some());
+                    }
                     continue;
                 }
                 (None, State::Changed, ..) => install.because(Why::SourceChanged),
@@ -75,7 +79,9 @@ impl Install<'_> {
                 cleaning += &format!("rm -rf -- {} || exit\n", path.quoted());
             }
             package_set.record(host, name, PackageState::Installed(requirement.constraint.clone()));
-            require_path(host, requirement)?;
+            if let Some(place) = local_source(host, requirement)?.filter(|it| it.node.is_none()) {
+                return Err(place.is_not(FileType::File).into());
+            }
             // pip keeps what it has if the version is the same. Without a name, any package may be it.
             let may_replace = expected.is_some()
                 || matches!(finding.state, State::Elsewhere | State::Changed)
@@ -134,21 +140,10 @@ fn arguments<'a>(requirements: impl Iterator<Item = &'a Requirement>) -> String 
     requirements.filter(|it| it.line.is_none()).map(word).collect::<Vec<_>>().join(" ")
 }
 
-fn require_path(host: &mut Host<'_>, requirement: &Requirement) -> Result<(), Stop> {
-    let Some(path) = requirement.source.as_ref().and_then(|source| source.path()) else {
-        return Ok(());
-    };
-    let place = host.paths().consult(&path, Follow::Yes, Prefetch::Nothing)?;
-    if place.node.is_some() { Ok(()) } else { Err(place.is_not(FileType::File).into()) }
-}
-
-/// What is installed was held against the path as it is now.
-fn wait_for_changes(host: &mut Host<'_>, requirement: &Requirement) -> Result<(), Stop> {
-    if let Some(path) = requirement.source.as_ref().and_then(|source| source.path()) {
-        let top = host.paths().consult(&path, Follow::Yes, Prefetch::Nothing)?.path;
-        host.paths().wait_for_changes_to(|path| *path == top || path.below(&top).is_some());
-    }
-    Ok(())
+/// The file or folder of the host that it comes from, if it does.
+fn local_source(host: &mut Host<'_>, requirement: &Requirement) -> Result<Option<Place>, Stop> {
+    let path = requirement.source.as_ref().and_then(|source| source.path());
+    path.map(|path| host.paths().consult(&path, Follow::Yes, Prefetch::Nothing)).transpose()
 }
 
 #[derive(Deserialize)]

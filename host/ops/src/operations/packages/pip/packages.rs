@@ -68,9 +68,8 @@ impl Operation for Packages {
 
     fn subject(&self) -> String {
         let packages = self.packages.iter().map(|Name(text)| without_password(text));
-        let all = names(
-            &packages.chain(self.requirements.iter().map(HostPath::to_string)).collect::<Vec<_>>(),
-        );
+        let file = self.requirements.iter().map(HostPath::to_string);
+        let all = names(&Vec::from_iter(packages.chain(file)));
         self.virtualenv.as_ref().map_or(all.clone(), |path| format!("{all} in {path}"))
     }
 
@@ -107,11 +106,10 @@ impl Packages {
                     Recipe { python: &self.python, site_packages: false, always_copy: false };
                 recipe.ensure(host, path)? == Standing::Existing
             }
-            Some(path) => host
-                .paths()
-                .consult(&path.join("bin/python"), Follow::Yes, Prefetch::Nothing)?
-                .node
-                .is_some(),
+            Some(path) => {
+                let python = path.join("bin/python");
+                host.paths().consult(&python, Follow::Yes, Prefetch::Nothing)?.node.is_some()
+            }
         };
         let file::Contents { requirements, mut constraints, options } =
             from_file?.unwrap_or_default();
@@ -146,12 +144,12 @@ impl Packages {
         };
         let Some(command) = command else { return Ok(()) };
         if found.is_managed && !self.break_system_packages {
-            return Err(Diagnostic::new(format!(
+            let problem = format!(
                 "the system's package manager owns {}, so pip will not change it",
                 self.python
-            ))
-            .hint("give a `virtualenv`, or set `break_system_packages`")
-            .into());
+            );
+            let hint = "give a `virtualenv`, or set `break_system_packages`";
+            return Err(Diagnostic::new(problem).hint(hint).into());
         }
         // As a variable, since a pip that is older than the rule would refuse the option.
         let consent = flags([(self.break_system_packages, "export PIP_BREAK_SYSTEM_PACKAGES=1;")]);

@@ -5,7 +5,7 @@ use super::environment::default_python;
 use crate::HostPath;
 use crate::backend::posix::toolbox::with_tools;
 use crate::model::{
-    Attributes, FileType, Follow, Host, Kind, Operation, Place, Prefetch, Stop, Together, Topic,
+    Attributes, FileType, Follow, Host, Kind, Operation, Place, Prefetch, Stop, Topic,
 };
 use crate::operations::packages::shared::command::{flags, stdout_of};
 use crate::schema::Name;
@@ -57,11 +57,8 @@ impl Operation for Venv {
         let rest: String =
             old.lines().filter(|line| !is_setting(line)).flat_map(|line| [line, "\n"]).collect();
         let new = format!("{rest}{SITE_PACKAGES} = {site_packages}\n");
-        host.files().edit_file(
-            &place,
-            new.into_bytes(),
-            Verb::Set.the(SITE_PACKAGES).to(site_packages),
-        )
+        let change = Verb::Set.the(SITE_PACKAGES).to(site_packages);
+        host.files().edit_file(&place, new.into_bytes(), change)
     }
 }
 
@@ -123,20 +120,15 @@ impl Recipe<'_> {
         }
 
         // An attempt that failed leaves all but pip, and a Python that was removed leaves a dead link.
-        let parts = [
-            (CONFIG, Prefetch::Contents),
-            ("bin/pip", Prefetch::Nothing),
-            ("bin/python", Prefetch::Nothing),
-        ];
-        let (folder, parts) = together!(
-            host.paths().consult(path, Follow::Yes, Prefetch::Nothing),
-            parts
-                .iter()
-                .map(|(name, want)| host.paths().consult(&path.join(name), Follow::Yes, *want))
-                .together()
+        let mut consult = |path: &HostPath, want| host.paths().consult(path, Follow::Yes, want);
+        let (folder, config, pip, python) = together!(
+            consult(path, Prefetch::Nothing),
+            consult(&path.join(CONFIG), Prefetch::Contents),
+            consult(&path.join("bin/pip"), Prefetch::Nothing),
+            consult(&path.join("bin/python"), Prefetch::Nothing)
         )?;
         host.own(&folder.path);
-        match [0, 1, 2].map(|index| parts[index].node.is_some()) {
+        match [config, pip, python].map(|part| part.node.is_some()) {
             [true, true, true] => return Ok(Standing::Existing),
             [true, _, false] => {
                 return Err(Diagnostic::new(format!("the Python of {path} is gone"))
@@ -152,10 +144,8 @@ impl Recipe<'_> {
             host.files().ensure_parents(&folder, &Attributes::default(), false)?;
         }
         let python = quote(self.python);
-        let check = host.settled_output(
-            format!("python.has_venv {python}"),
-            format!("cd / && {python} -B -c 'import ensurepip, venv'"),
-        )?;
+        let script = format!("cd / && {python} -B -c 'import ensurepip, venv'");
+        let check = host.settled_output(format!("python.has_venv {python}"), script)?;
         let flags =
             flags([(self.site_packages, "--system-site-packages"), (self.always_copy, "--copies")]);
         // Made here, so that later steps know of them, and a want of permission shows in the plan.
@@ -170,12 +160,9 @@ impl Recipe<'_> {
         CREATED.set(host, &key, self.site_packages);
         host.files().predict_unknown(&folder);
         if check.status == 1 {
-            return Err(Diagnostic::new(format!(
-                "{} cannot create virtual environments",
-                self.python
-            ))
-            .hint("on Debian and Ubuntu, install `python3-venv`")
-            .into());
+            let problem = format!("{} cannot create virtual environments", self.python);
+            let hint = "on Debian and Ubuntu, install `python3-venv`";
+            return Err(Diagnostic::new(problem).hint(hint).into());
         }
         stdout_of(check, &self.python.0)?;
         Ok(Standing::New)

@@ -38,12 +38,12 @@ pub fn is_url(text: &str) -> bool {
     ["http://", "https://", "ftp://"].iter().any(|scheme| text.starts_with(scheme))
 }
 
+/// Ends a check: only a step that has found something to do needs root.
 pub fn require_root(host: &mut Host<'_>, tool: &str) -> Result<(), Stop> {
-    let identity = host.identity()?;
-    if identity.is_root() {
+    if host.trace.actions.is_empty() || host.identity()?.is_root() {
         return Ok(());
     }
-    Err(Stop::needs_root(format!("`{}` may not run {tool}", identity.user)))
+    Err(Stop::needs_root(format!("`{}` may not run {tool}", host.identity()?.user)))
 }
 
 /// The stdout of a probe that runs `tool`.
@@ -70,7 +70,7 @@ pub fn opaque_on_error(
 
 /// Each word quoted, with a space after it.
 pub fn leading(words: &[String]) -> String {
-    words.iter().map(|word| plan_core::shell::quote(word) + " ").collect()
+    words.iter().map(|word| quote(word) + " ").collect()
 }
 
 /// `text` without the logins of its URLs, but for an SSH user. Over HTTP a user name may be a token.

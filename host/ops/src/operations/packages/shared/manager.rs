@@ -19,6 +19,12 @@ pub struct Installed {
     pub architecture: String,
 }
 
+impl Installed {
+    pub fn new(name: &str, version: &str) -> Installed {
+        Installed { name: name.into(), version: version.into(), architecture: String::new() }
+    }
+}
+
 /// How a manager remembers what was asked for.
 pub enum Marks {
     /// The packages that came only for another's sake.
@@ -55,6 +61,7 @@ pub trait Manager {
     }
 }
 
+#[derive(Default)]
 pub struct Request<'a> {
     pub packages: &'a [Name],
     pub present: bool,
@@ -83,14 +90,13 @@ impl Request<'_> {
         opaque_on_error(host, |host| {
             let (installed, marks) =
                 together!(M::installed(host), self.present.then(|| M::marks(host)).transpose())?;
-            let acts = match marks {
-                Some(marks) => {
-                    let installs = self.install(host, manager, &installed)?;
-                    self.mark(host, manager, &installed, &marks)? || installs
-                }
-                None => self.remove(host, manager, &installed)?,
-            };
-            if acts { require_root(host, M::TOOL) } else { Ok(()) }
+            if let Some(marks) = marks {
+                self.install(host, manager, &installed)?;
+                self.mark(host, manager, &installed, &marks)?;
+            } else {
+                self.remove(host, manager, &installed)?;
+            }
+            require_root(host, M::TOOL)
         })
     }
 
@@ -99,17 +105,16 @@ impl Request<'_> {
         host: &mut Host<'_>,
         manager: &M,
         installed: &[Installed],
-    ) -> Result<bool, Stop> {
+    ) -> Result<(), Stop> {
         let all = || self.packages.iter().map(|Name(spec)| spec.as_str());
         let asked = all().map(|spec| providers::<M>(host, installed, spec)).together()?;
         let (mut missing, mut tried) = (Vec::new(), Vec::new());
         for (spec, providers) in all().zip(asked) {
             let (name, is_met_now) = (split(spec).0, providers.is_some());
             let is_met = match M::PACKAGE_SET.expected(host, name) {
-                Some(PackageState::Installed(version)) => M::matches(
-                    spec,
-                    &Installed { name: name.to_owned(), version, ..Installed::default() },
-                ),
+                Some(PackageState::Installed(version)) => {
+                    M::matches(spec, &Installed::new(name, &version))
+                }
                 Some(_) => false,
                 None => is_met_now,
             };
@@ -118,7 +123,7 @@ impl Request<'_> {
         }
         let specs: Vec<&str> = all().filter(|spec| self.latest || missing.contains(spec)).collect();
         if specs.is_empty() && !self.upgrade {
-            return Ok(false);
+            return Ok(());
         }
         let words = quote_all(specs.into_iter().map(M::word));
         let preview = manager.preview(host, true, &quote_all(tried))?;
@@ -133,9 +138,9 @@ impl Request<'_> {
         let needed = needed
             .map(|(name, version)| PackageChange::new(Verb::Install, name, "", version))
             .collect();
-        let transaction =
-            Transaction { package_set: M::PACKAGE_SET, needed, takes_newest, refreshed };
-        Ok(transaction.plan(host, preview, |_| manager.command(true, &words))? || refreshed)
+        Transaction { package_set: M::PACKAGE_SET, needed, takes_newest, refreshed }
+            .plan(host, preview, |_| manager.command(true, &words))
+            .map(drop)
     }
 
     /// Marks those that are there before the step, but only as dependencies. To upgrade one does not.
@@ -145,7 +150,7 @@ impl Request<'_> {
         manager: &M,
         installed: &[Installed],
         marks: &Marks,
-    ) -> Result<bool, Stop> {
+    ) -> Result<(), Stop> {
         let mut words = Vec::new();
         for Name(spec) in self.packages {
             let (name, providers) = (split(spec).0, providers::<M>(host, installed, spec)?);
@@ -162,10 +167,7 @@ impl Request<'_> {
                 }
             };
             let Some(name) = M::PACKAGE_SET.one_to_mark(host, candidates) else { continue };
-            let is_gone = matches!(
-                M::PACKAGE_SET.surely_expected(host, &name),
-                Some(PackageState::Removed | PackageState::Purged)
-            );
+            let is_gone = M::PACKAGE_SET.is_surely_gone(host, &name);
             let word = if matches!(marks, Marks::World(_)) { M::word(spec) } else { name.clone() };
             if !is_gone && !words.contains(&word) {
                 M::PACKAGE_SET.record_mark(host, &name);
@@ -175,7 +177,7 @@ impl Request<'_> {
         if !words.is_empty() {
             host.commands().run(manager.mark(&quote_all(&words)));
         }
-        Ok(!words.is_empty())
+        Ok(())
     }
 
     fn remove<M: Manager>(
@@ -183,7 +185,7 @@ impl Request<'_> {
         host: &mut Host<'_>,
         manager: &M,
         installed: &[Installed],
-    ) -> Result<bool, Stop> {
+    ) -> Result<(), Stop> {
         let (mut needed, mut words, mut known) = (Vec::new(), Vec::new(), Vec::new());
         for Name(spec) in self.packages {
             let found = installed.iter().find(|package| M::matches(spec, package));
@@ -207,14 +209,14 @@ impl Request<'_> {
             if !self.packages.is_empty() {
                 host.wait_for_commands();
             }
-            return Ok(false);
+            return Ok(());
         }
         let preview = match known.is_empty() {
             true => Preview::Changes(Vec::new()),
             false => manager.preview(host, false, &quote_all(known))?,
         };
-        Transaction { package_set: M::PACKAGE_SET, needed, takes_newest: false, refreshed: false }
-            .plan(host, preview, |_| manager.command(false, &quote_all(words)))
+        let command = manager.command(false, &quote_all(words));
+        Transaction::new(M::PACKAGE_SET, needed).plan(host, preview, |_| command).map(drop)
     }
 }
 
@@ -229,9 +231,7 @@ fn providers<M: Manager>(
         return Ok(Some(vec![package.name.clone()]));
     }
     let word = quote(M::word(spec));
-    let output = host.settled_output(
-        format!("{}.providers {word}", M::TOOL),
-        format!("{} {word}", M::PROVIDERS),
-    )?;
+    let name = format!("{}.providers {word}", M::TOOL);
+    let output = host.settled_output(name, format!("{} {word}", M::PROVIDERS))?;
     Ok((output.status == 0).then(|| output.text().lines().map(str::to_owned).collect()))
 }

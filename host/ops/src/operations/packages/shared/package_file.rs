@@ -39,14 +39,14 @@ impl PackageFile<'_> {
         is_url(self.src)
     }
 
-    /// The words that `reader` prints, given the file as its input. Both formats have their header
-    /// first, so of a URL only the start is fetched, and nothing is stored.
+    /// The three words that `reader` prints, given the file as its input. Both formats have their
+    /// header first, so of a URL only the start is fetched, and nothing is stored.
     pub fn header(
         &self,
         host: &mut Host<'_>,
         tool: &str,
         reader: &str,
-    ) -> Result<Vec<String>, Stop> {
+    ) -> Result<[String; 3], Stop> {
         let script = if self.is_remote() {
             format!(
                 "command -v curl >/dev/null || command -v wget >/dev/null || {{ echo 'the host has neither curl nor wget' >&2; exit 1; }}\n({}) | {{ {reader}; }}",
@@ -70,7 +70,9 @@ impl PackageFile<'_> {
             let cause = said.lines().next().unwrap_or("it has no header");
             return Err(Stop::error(format!("cannot read the package {}: {cause}", self.src)));
         }
-        Ok(stdout_of(output, tool)?.split_whitespace().map(str::to_owned).collect())
+        let words = Vec::from_iter(stdout_of(output, tool)?.split_whitespace().map(str::to_owned));
+        let unnamed = |_| Stop::error(format!("{} names no package and version", self.src));
+        words.try_into().map_err(unnamed)
     }
 
     /// The shell word for the file, within [`PackageFile::around`].

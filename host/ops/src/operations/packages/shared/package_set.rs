@@ -1,6 +1,6 @@
 //! What earlier steps will have done to one database of packages.
 
-use plan_core::Label;
+use plan_core::{Label, Verb};
 
 use crate::model::{Expected, Host, Topic};
 
@@ -19,13 +19,16 @@ pub enum PackageState {
 }
 
 const PACKAGES: Topic<PackageState> = Topic::new("package");
+/// Whether it came only for another's sake, so that its manager may remove it again. `None` where
+/// the dry run does not tell.
+const IS_DEPENDENCY: Topic<Option<bool>> = Topic::new("package mark");
 /// By database: set by each step that installs or removes something.
 const CHANGED: Topic<()> = Topic::new("package change");
 /// By database: what stands for the sources at the last refresh.
 const REFRESHED: Topic<String> = Topic::new("package index");
 
 impl PackageSet<'_> {
-    pub(super) fn key(self, name: &str) -> String {
+    fn key(self, name: &str) -> String {
         format!("{}:{name}", self.0)
     }
 
@@ -37,6 +40,13 @@ impl PackageSet<'_> {
     /// As [`PackageSet::expected`], counting only steps that are sure to act.
     pub fn surely_expected(self, host: &mut Host<'_>, name: &str) -> Option<PackageState> {
         PACKAGES.peek(host, &self.key(name))?.known()
+    }
+
+    pub fn is_surely_gone(self, host: &mut Host<'_>, name: &str) -> bool {
+        matches!(
+            self.surely_expected(host, name),
+            Some(PackageState::Removed | PackageState::Purged)
+        )
     }
 
     pub fn record(self, host: &mut Host<'_>, name: &str, expected: PackageState) {
@@ -61,5 +71,39 @@ impl PackageSet<'_> {
 
     pub fn record_refresh(self, host: &mut Host<'_>, sources: String) {
         REFRESHED.set(host, self.0, sources);
+    }
+
+    /// Whether it is only a dependency after the earlier steps, given whether it is one `now`.
+    fn is_dependency(self, host: &mut Host<'_>, name: &str, now: bool) -> bool {
+        match IS_DEPENDENCY.peek(host, &self.key(name)) {
+            None => now,
+            Some(Expected::Known { value: Some(is_dependency), .. }) => is_dependency,
+            Some(unsure) => {
+                host.wait_for(unsure.step());
+                false
+            }
+        }
+    }
+
+    pub fn will_be_asked_for(self, host: &mut Host<'_>, name: &str) -> bool {
+        IS_DEPENDENCY.peek(host, &self.key(name)).and_then(Expected::known) == Some(Some(false))
+    }
+
+    /// For a package that the step installs. `None` where the dry run does not tell.
+    pub fn record_arrival(self, host: &mut Host<'_>, name: &str, is_dependency: Option<bool>) {
+        IS_DEPENDENCY.set(host, &self.key(name), is_dependency);
+    }
+
+    /// Shows and records that the step marks a package.
+    pub fn record_mark(self, host: &mut Host<'_>, name: &str) {
+        host.reason(Verb::Mark.named(name));
+        self.record_arrival(host, name, Some(false));
+    }
+
+    /// Of the installed packages that each meet one request, the one to mark, unless any is marked.
+    /// Each comes with whether it is only a dependency now.
+    pub fn one_to_mark(self, host: &mut Host<'_>, all: Vec<(String, bool)>) -> Option<String> {
+        let is_unasked = all.iter().all(|(name, now)| self.is_dependency(host, name, *now));
+        all.into_iter().next().filter(|_| is_unasked).map(|(name, _)| name)
     }
 }

@@ -66,7 +66,11 @@ pub struct Transaction<'a> {
     pub refreshed: bool,
 }
 
-impl Transaction<'_> {
+impl<'a> Transaction<'a> {
+    pub fn new(package_set: PackageSet<'a>, needed: Vec<PackageChange>) -> Transaction<'a> {
+        Transaction { package_set, needed, takes_newest: false, refreshed: false }
+    }
+
     /// `command` is given the changes that were shown. Tells whether it will run.
     pub fn plan(
         self,

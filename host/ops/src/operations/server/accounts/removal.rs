@@ -3,9 +3,9 @@
 use plan_core::grants::Grant;
 use plan_core::{Diagnostic, Verb};
 
-use super::account_tools::{Call, Defaults, Suite, is_login};
 use super::own_home;
 use super::processes::Running;
+use super::tools::{Call, Defaults, Suite, is_login};
 use crate::HostPath;
 use crate::model::{Account, Follow, GROUPS, Host, Kind, Place, Prefetch, Stop, Together, USERS};
 
@@ -59,11 +59,8 @@ impl Removal<'_> {
             running.end(host)?;
         }
         if let Some(home) = &home {
-            host.reaches(
-                Grant::Write,
-                home.path.to_string(),
-                "it is the user's home, and would be removed",
-            );
+            let why = "it is the user's home, and would be removed";
+            host.reaches(Grant::Write, home.path.to_string(), why);
             if self.kill_processes {
                 host.accounts().remove_in_use(home)
             } else {

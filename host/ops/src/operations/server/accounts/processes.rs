@@ -34,12 +34,8 @@ impl Running {
     pub fn read(host: &mut Host<'_>, account: &Account) -> Result<Running, Stop> {
         let own = Running { user: account.name.clone(), uid: account.id, ..Running::default() };
         let Some(script) = own.script("describe") else { return Ok(own) };
-        let text = host
-            .output(
-                format!("processes {} {}", own.user, own.uid.unwrap_or_default()),
-                format!("( {script} )"),
-            )?
-            .text();
+        let name = format!("processes {} {}", own.user, own.uid.unwrap_or_default());
+        let text = host.output(name, format!("( {script} )"))?.text();
         let all = |key: &str| -> Vec<String> {
             let values = text.lines().filter_map(|line| line.strip_prefix(key));
             values.map(str::to_owned).collect::<BTreeSet<String>>().into_iter().collect()

@@ -1,5 +1,8 @@
 //! Changing part of a file. Its bytes are read, edited here, and written back whole.
 
+pub mod lines;
+pub mod patterns;
+
 use std::sync::Arc;
 
 use plan_core::{Change, Diagnostic};

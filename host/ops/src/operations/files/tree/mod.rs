@@ -1,12 +1,13 @@
 //! Making a folder on the host match a manifest.
 
+mod prune;
+
 use bstr::ByteSlice;
 use plan_core::{Diagnostic, Digest, Note, text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::{
-    Aim, Attributes, Body, FileType, Follow, Harm, Host, Kind, Place, Prefetch, Stop, Together,
-    Wanted, WriteOptions,
+    Aim, Attributes, Body, FileType, Follow, Harm, Host, Kind, Place, Prefetch, Stop, WriteOptions,
 };
 use crate::schema::{GivenMode, Mode, Name};
 use crate::{Excludes, HostPath, Manifest, ManifestEntry, ManifestKind};
@@ -48,19 +49,16 @@ struct Progress<'a> {
 impl<'a> Tree<'a> {
     pub fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let manifest = self.manifest;
-        let withheld =
-            manifest.entries.iter().filter(|it| matches!(it.kind, ManifestKind::Withheld));
+        let withheld = manifest.entries.iter().filter(|it| it.kind == ManifestKind::Withheld);
         let withheld: Vec<String> = withheld.map(|entry| text::from_bytes(&entry.path)).collect();
-        if withheld.is_empty() {
-            return self.match_manifest(host);
+        if !withheld.is_empty() {
+            let names = text::list(&withheld, usize::MAX);
+            // The row says it too, but a host that has all the rest has no row.
+            let warning = Diagnostic::new(format!("not sent, to keep passwords private: {names}"));
+            let hint = "list them in `exclude`, or under `allow` in plan.toml to send them";
+            host.warn(warning.hint(hint));
+            host.reason(Note::Withheld { paths: withheld });
         }
-        let names = text::list(&withheld, usize::MAX);
-        // The row says it too, but a host that has all the rest has no row.
-        let warning = Diagnostic::new(format!("not sent, to keep passwords private: {names}"));
-        host.warn(
-            warning.hint("list them in `exclude`, or under `allow` in plan.toml to send them"),
-        );
-        host.reason(Note::Withheld { paths: withheld });
         self.match_manifest(host)
     }
 
@@ -132,18 +130,7 @@ impl<'a> Tree<'a> {
             gather(ensured.map(drop))?;
         }
         if let Some(excludes) = self.delete_except() {
-            let wanted: Wanted =
-                manifest.entries.iter().map(|entry| root.path.join(&entry.path)).collect();
-            for folder in folders(&root.path, manifest) {
-                let children = host.paths().children(&folder);
-                for child in children.as_deref().unwrap_or_default() {
-                    gather(wanted.has(host, child).and_then(|is_wanted| match is_wanted {
-                        true => Ok(()),
-                        false => remove_stray(host, child.clone(), &root.path, excludes),
-                    }))?;
-                }
-                gather(children.map(drop))?;
-            }
+            prune::strays(host, &root.path, manifest, excludes, &mut gather)?;
         }
         if is_missing_answers {
             return Err(Stop::Unanswered);
@@ -295,17 +282,17 @@ impl<'a> Tree<'a> {
 /// Whether an archive's folder is a link on the host, to be unpacked through. Any other link gives
 /// way to a folder that the archive lists.
 fn leads_on(host: &mut Host<'_>, place: &Place, kind: &ManifestKind) -> Result<bool, Stop> {
-    Ok(match (place.kind(), kind) {
-        (Some(Kind::Link(_)), ManifestKind::Implied | ManifestKind::Directory { .. }) => {
-            let end = host.paths().locate(&place.path, Follow::Yes, Prefetch::Nothing)?;
-            let is_folder = end.kind() == Some(&Kind::Directory);
-            if !is_folder && *kind == ManifestKind::Implied {
-                return Err(end.is_not(FileType::Directory).into());
-            }
-            is_folder
-        }
-        _ => false,
-    })
+    let (Some(Kind::Link(_)), ManifestKind::Implied | ManifestKind::Directory { .. }) =
+        (place.kind(), kind)
+    else {
+        return Ok(false);
+    };
+    let end = host.paths().locate(&place.path, Follow::Yes, Prefetch::Nothing)?;
+    let is_folder = end.kind() == Some(&Kind::Directory);
+    if !is_folder && *kind == ManifestKind::Implied {
+        return Err(end.is_not(FileType::Directory).into());
+    }
+    Ok(is_folder)
 }
 
 impl<'a> Progress<'a> {
@@ -344,48 +331,4 @@ fn check_names(host: &Host<'_>, root: &HostPath, manifest: &Manifest) -> Result<
         }
     }
     Ok(())
-}
-
-fn folders(root: &HostPath, manifest: &Manifest) -> Vec<HostPath> {
-    let inner = manifest
-        .entries
-        .iter()
-        .filter(|entry| matches!(entry.kind, ManifestKind::Directory { .. }));
-    std::iter::once(root.clone()).chain(inner.map(|entry| root.join(&entry.path))).collect()
-}
-
-/// A stray folder that holds something excluded stays, with only that in it.
-fn remove_stray(
-    host: &mut Host<'_>,
-    path: HostPath,
-    root: &HostPath,
-    excludes: &Excludes,
-) -> Result<(), Stop> {
-    let is_excluded = |path: &HostPath, is_folder: bool| {
-        excludes.matches(path.below(root).unwrap_or_default(), is_folder)
-    };
-    if is_excluded(&path, false) {
-        return Ok(());
-    }
-    let place = host.paths().child(path)?;
-    if place.kind() == Some(&Kind::Directory) && !excludes.patterns().is_empty() {
-        if is_excluded(&place.path, true) {
-            return Ok(());
-        }
-        let (inside, complete) = host.paths().descendants(&place.path)?;
-        let suspects: Vec<HostPath> =
-            inside.into_iter().filter(|path| is_excluded(path, true)).collect();
-        let kept = suspects.into_iter().map(|path| {
-            Ok(is_excluded(&path, false)
-                || host.paths().child(path)?.kind() == Some(&Kind::Directory))
-        });
-        if kept.together()?.contains(&true) || !complete {
-            let children = host.paths().children(&place.path)?.into_iter();
-            return children
-                .map(|child| remove_stray(host, child, root, excludes))
-                .together()
-                .map(drop);
-        }
-    }
-    host.files().remove(&place, false)
 }

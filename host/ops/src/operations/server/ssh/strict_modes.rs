@@ -16,25 +16,15 @@ pub struct Reader<'a> {
     home: Option<HostPath>,
 }
 
-#[derive(Default)]
-struct Faults {
-    is_foreign: bool,
-    is_closed: bool,
-    /// The bits that let others write.
-    writable: u32,
-}
-
 impl<'a> Reader<'a> {
     pub fn new(
         host: &mut Host<'_>,
         account: &'a Account,
         path: &'a HostPath,
     ) -> Result<Reader<'a>, Stop> {
-        let home = account
-            .home_path()
-            .ok()
-            .map(|home| host.paths().consult(&home, Follow::Yes, Prefetch::Nothing));
-        Ok(Reader { account, path, home: home.transpose()?.map(|home| home.path) })
+        let real = |home| host.paths().consult(&home, Follow::Yes, Prefetch::Nothing);
+        let home = account.home_path().ok().map(real).transpose()?;
+        Ok(Reader { account, path, home: home.map(|home| home.path) })
     }
 
     /// Mends the folders above `file`, and gives what the file itself needs. What is not the
@@ -70,27 +60,30 @@ impl<'a> Reader<'a> {
 
     fn mending(&self, host: &mut Host<'_>, place: &Place) -> Result<Option<Attributes>, Stop> {
         let Some(node) = &place.node else { return Ok(None) };
-        let (user, mut faults) = (self.account.owner(), self.faults(host, node)?);
+        let user = self.account.owner();
+        let is_foreign = node.user != user && node.user.id != Some(0);
+        // The bits that let others write.
+        let writable = match node.mode.0 & 0o022 {
+            0o020 if self.is_alone_in_group(host, node)? => 0,
+            bits => bits,
+        };
         // A service's home may be `/` or `/usr/sbin`, of which only `.ssh` is its own.
         let is_inside = self.home.as_ref().is_some_and(|home| {
-            place
-                .path
-                .below(home)
-                .is_some_and(|rest| !home.is_system_folder() || rest.starts_with(b".ssh"))
+            let rest = place.path.below(home);
+            rest.is_some_and(|rest| !home.is_system_folder() || rest.starts_with(b".ssh"))
         });
-        faults.is_closed =
-            faults.is_closed && (is_inside || !self.acl_may_open(host, &place.path, node)?);
-        if !faults.is_foreign && !faults.is_closed && faults.writable == 0 {
+        let is_closed =
+            self.is_closed(node) && (is_inside || !self.acl_may_open(host, &place.path, node)?);
+        if !is_foreign && !is_closed && writable == 0 {
             return Ok(None);
         }
         let config = SshdConfig::read(host)?;
-        if !config.has_strict_modes() {
-            faults = Faults { is_closed: faults.is_closed, ..Faults::default() };
-        }
-        let takes_over = faults.is_foreign || faults.is_closed && node.user != user;
-        if !self.is_read(&config) || !takes_over && !faults.is_closed && faults.writable == 0 {
+        let is_strict = config.has_strict_modes();
+        if !self.is_read(&config) || !is_strict && !is_closed {
             return Ok(None);
         }
+        let writable = if is_strict { writable } else { 0 };
+        let takes_over = is_strict && is_foreign || is_closed && node.user != user;
         let is_home = self.home.as_ref() == Some(&place.path);
         let is_own = node.user == user
             && (node.kind != Kind::Directory || is_home && node.mode.0 & 0o1000 == 0);
@@ -100,18 +93,16 @@ impl<'a> Reader<'a> {
             && host.paths().is_untouched(&place.path)
             && host.paths().found(&place.path)?.is_some_and(|found| found.hard_links > 1);
         if !is_own && !is_inside || has_other_names {
-            let (name, Node { mode, user, .. }) = (&self.account.name, node);
-            let problem = format!(
-                "sshd would ignore the keys of `{name}`: {} belongs to `{user}` and has mode {mode}",
-                place.path
-            );
+            let name = &self.account.name;
+            let problem =
+                format!("sshd would ignore the keys of `{name}`: {}", describe(place, node));
             let hint = format!(
                 "`{name}` must be able to read it, and only `{name}` or root may own it or write to it"
             );
             return Err(Diagnostic::new(problem).hint(hint).into());
         }
-        let opened = if takes_over || faults.is_closed { needed_bits(node) << 6 } else { 0 };
-        let mode = Mode(node.mode.0 & !faults.writable | opened);
+        let opened = if takes_over || is_closed { needed_bits(node) << 6 } else { 0 };
+        let mode = Mode(node.mode.0 & !writable | opened);
         Ok(Some(Attributes { user: takes_over.then_some(user), group: None, mode: Some(mode) }))
     }
 
@@ -122,14 +113,11 @@ impl<'a> Reader<'a> {
         if self.acl_may_open(host, &folder.path, node)? || !self.is_read(&SshdConfig::read(host)?) {
             return Ok(());
         }
-        let (name, Node { mode, user, .. }) = (&self.account.name, node);
-        let problem = format!(
-            "sshd could not read the keys of `{name}`: {} belongs to `{user}` and has mode {mode}",
-            folder.path
-        );
-        Err(Diagnostic::new(problem)
-            .hint(format!("let `{name}` enter it, in an earlier step"))
-            .into())
+        let name = &self.account.name;
+        let problem =
+            format!("sshd could not read the keys of `{name}`: {}", describe(folder, node));
+        let hint = format!("let `{name}` enter it, in an earlier step");
+        Err(Diagnostic::new(problem).hint(hint).into())
     }
 
     /// A file elsewhere may be meant for another program.
@@ -158,21 +146,10 @@ impl<'a> Reader<'a> {
             return Ok(false);
         }
         // On macOS, the mark for extended attributes hides that for an ACL.
-        let listing = host.output_if_known(
-            format!("has_acl {}", path.quoted()),
-            format!("ls -ld {} | cut -c 11", path.quoted()),
-        )?;
+        let word = path.quoted();
+        let listing =
+            host.output_if_known(format!("has_acl {word}"), format!("ls -ld {word} | cut -c 11"))?;
         Ok(listing.is_none_or(|listing| listing.text().contains(['+', '@'])))
-    }
-
-    fn faults(&self, host: &mut Host<'_>, node: &Node) -> Result<Faults, Stop> {
-        let account = self.account;
-        let is_harmless = node.mode.0 & 0o022 == 0o020 && self.is_alone_in_group(host, node)?;
-        Ok(Faults {
-            is_foreign: node.user != account.owner() && node.user.id != Some(0),
-            is_closed: self.is_closed(node),
-            writable: if is_harmless { 0 } else { node.mode.0 & 0o022 },
-        })
     }
 
     /// Debian's sshd, and so Ubuntu's, lets a group write if the user is its only member.
@@ -185,6 +162,10 @@ impl<'a> Reader<'a> {
             node.user == self.account.owner() && self.account.primary_group() == node.group;
         Ok(is_debian? && is_own && !accounts?.iter().any(is_another))
     }
+}
+
+fn describe(place: &Place, Node { user, mode, .. }: &Node) -> String {
+    format!("{} belongs to `{user}` and has mode {mode}", place.path)
 }
 
 fn is_member(account: &Account, node: &Node) -> bool {

@@ -3,12 +3,12 @@
 use bstr::ByteSlice;
 use plan_core::{Change, Diagnostic, Verb};
 
-use super::account_tools::warn_of_lockout;
 use super::shared_keys;
 use super::strict_modes::Reader;
 use crate::HostPath;
 use crate::model::{Account, Attributes, Body, Follow, Host, Prefetch, Stop, WriteOptions};
-use crate::operations::files::shared::lines::Lines;
+use crate::operations::files::edit::lines::Lines;
+use crate::operations::server::accounts::tools::warn_of_lockout;
 use crate::schema::Mode;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

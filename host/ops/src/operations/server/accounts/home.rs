@@ -1,9 +1,11 @@
 //! What the account tools do to a home directory, stated so that later steps see it.
 
-use super::account_tools::Defaults;
+use plan_core::Verb;
+
+use super::tools::Defaults;
 use crate::HostPath;
 use crate::model::{
-    Account, Aim, Body, Follow, Harm, Host, Kind, Node, Place, Prefetch, Stop, Together,
+    Account, Aim, Attributes, Body, Follow, Harm, Host, Kind, Node, Place, Prefetch, Stop, Together,
 };
 
 /// A larger file of the skeleton is not read, and a step that needs its copy is conditional.
@@ -19,6 +21,16 @@ pub fn locate(host: &mut Host<'_>, account: &Account) -> Result<Option<Place>, S
     Ok(Some(home))
 }
 
+pub fn create_empty(
+    host: &mut Host<'_>,
+    home: &Place,
+    account: &Account,
+    defaults: &Defaults,
+) -> Result<(), Stop> {
+    host.files().ensure_parents(home, &Attributes::default(), true)?;
+    host.files().ensure_directory(home, &account.attributes().with_mode(Some(defaults.home_mode)))
+}
+
 /// A new home holds a copy of the skeleton.
 pub fn predict_new(
     host: &mut Host<'_>,
@@ -26,6 +38,8 @@ pub fn predict_new(
     account: &Account,
     defaults: &Defaults,
 ) -> Result<(), Stop> {
+    host.files().ensure_parents(home, &Attributes::default(), true)?;
+    host.reason(Verb::Create.named(&home.path));
     let owned =
         |kind, mode| Node { kind, mode, user: account.owner(), group: account.primary_group() };
     host.files().predict(home, Some(owned(Kind::Directory, defaults.home_mode)));

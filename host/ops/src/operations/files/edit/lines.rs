@@ -1,5 +1,7 @@
 //! A file as lines that each keep their own ending, so that an edit changes nothing else.
 
+use std::ops::Range;
+
 use plan_core::Diagnostic;
 
 use crate::schema::Pattern;
@@ -50,20 +52,13 @@ impl<'a> Lines<'a> {
             Line { text, ending: &line[text.len()..] }
         };
         let lines: Vec<Line<'a>> = rest.split_inclusive(|&byte| byte == b'\n').map(line).collect();
-        let ending = lines
-            .first()
-            .map(|line| line.ending)
-            .filter(|ending| ending.ends_with(b"\n"))
-            .unwrap_or(usual);
+        let first = lines.first().map(|line| line.ending);
+        let ending = first.filter(|ending| ending.ends_with(b"\n")).unwrap_or(usual);
         Ok(Lines { original: bytes, mark, lines, ending })
     }
 
     /// Replaces the lines in `range`. An empty range inserts.
-    pub fn splice(
-        &mut self,
-        range: std::ops::Range<usize>,
-        texts: impl IntoIterator<Item = &'a [u8]>,
-    ) {
+    pub fn splice(&mut self, range: Range<usize>, texts: impl IntoIterator<Item = &'a [u8]>) {
         let (ending, start, before) = (self.ending, range.start, self.lines.len() - range.len());
         self.lines.splice(range, texts.into_iter().map(|text| Line { text, ending }));
         if let Some(previous) = start.checked_sub(1).filter(|_| self.lines.len() > before)
@@ -75,17 +70,11 @@ impl<'a> Lines<'a> {
 
     /// Before the first match of `before`, or after the last of `after`. Without one, at the end.
     pub fn insertion_point(&self, before: &Option<Pattern>, after: &Option<Pattern>) -> usize {
-        let matches = |pattern: &Option<Pattern>| -> Vec<usize> {
-            let Some(pattern) = pattern.as_ref().map(|pattern| pattern.for_file(self.original))
-            else {
-                return Vec::new();
-            };
-            (0..self.lines.len())
-                .filter(|&index| pattern.is_match(self.lines[index].text))
-                .collect()
-        };
-        let (before, after) = (matches(before).first().copied(), matches(after).pop());
-        before.or(after.map(|index| index + 1)).unwrap_or(self.lines.len())
+        let [before, after] =
+            [before, after].map(|it| it.as_ref().map(|it| it.for_file(self.original)));
+        let first = before.and_then(|it| self.lines.iter().position(|line| it.is_match(line.text)));
+        let last = after.and_then(|it| self.lines.iter().rposition(|line| it.is_match(line.text)));
+        first.or(last.map(|index| index + 1)).unwrap_or(self.lines.len())
     }
 
     pub fn into_bytes(self) -> Vec<u8> {
@@ -96,14 +85,5 @@ impl<'a> Lines<'a> {
             bytes.extend_from_slice(line.ending);
         }
         bytes
-    }
-}
-
-pub fn check_anchors(before: &Option<Pattern>, after: &Option<Pattern>) -> Result<(), Diagnostic> {
-    match (before, after) {
-        (Some(_), Some(_)) => {
-            Err(Diagnostic::new("give `insert_before` or `insert_after`, not both"))
-        }
-        _ => Ok(()),
     }
 }

@@ -63,10 +63,8 @@ fn matching(host: &mut Host<'_>, pattern: &str) -> Result<Vec<HostPath>, Stop> {
     let Some((start, end)) = pattern.split_once('*') else {
         return Ok(vec![HostPath::new(pattern)]);
     };
-    let mut paths =
-        host.paths().entries_of(&[HostPath::new(&pattern).parent()], |host, path| {
-            host.paths().children(path)
-        })?;
+    let folder = HostPath::new(&pattern).parent();
+    let mut paths = host.paths().entries_of(&[folder], |host, path| host.paths().children(path))?;
     paths.retain(|path| {
         path.bytes().starts_with(start.as_bytes()) && path.bytes().ends_with(end.as_bytes())
     });

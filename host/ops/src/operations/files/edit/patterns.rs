@@ -62,12 +62,13 @@ fn refusal(pattern: &Pattern, remedy: &str) -> Diagnostic {
 }
 
 /// An anchor picks one line, so `^` is a fair way to name the first or the last.
-pub fn check_anchors_not_empty(
-    before: &Option<Pattern>,
-    after: &Option<Pattern>,
-) -> Result<(), Diagnostic> {
+pub fn check_anchors(before: &Option<Pattern>, after: &Option<Pattern>) -> Result<(), Diagnostic> {
     check_not_empty("insert_before", before.as_ref())?;
-    check_not_empty("insert_after", after.as_ref())
+    check_not_empty("insert_after", after.as_ref())?;
+    if before.is_some() && after.is_some() {
+        return Err(Diagnostic::new("give `insert_before` or `insert_after`, not both"));
+    }
+    Ok(())
 }
 
 fn check_not_empty(argument: &str, pattern: Option<&Pattern>) -> Result<(), Diagnostic> {

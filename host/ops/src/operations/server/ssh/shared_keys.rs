@@ -46,13 +46,12 @@ fn shared_path(
 ) -> Result<Option<HostPath>, Stop> {
     let home = other.home_path()?;
     let own_home = account.home_path().unwrap_or_else(|_| HostPath::new("/"));
-    let [own_home, keys, folder, home] =
-        [own_home, home.join(".ssh/authorized_keys"), home.join(".ssh"), home].map(|path| {
-            host.paths().consult(&path, Follow::Yes, Prefetch::Nothing).map(|place| place.path)
-        });
+    let mut real = |path| Ok(host.paths().consult(&path, Follow::Yes, Prefetch::Nothing)?.path);
+    let (keys, folder) = (home.join(".ssh/authorized_keys"), home.join(".ssh"));
+    let (own_home, keys, folder, home) =
+        together!(real(own_home), real(keys), real(folder), real(home))?;
     // Many services have `/` for a home, which makes nothing below it theirs.
-    let (own_home, home) = (own_home?, home?);
     let home = (home == own_home && !home.is_system_folder()).then_some(home);
-    let mut paths = home.into_iter().chain([folder?, keys?]);
+    let mut paths = home.into_iter().chain([folder, keys]);
     Ok(paths.find(|path| file.path == *path || file.path.below(path).is_some()))
 }

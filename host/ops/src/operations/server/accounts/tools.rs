@@ -109,11 +109,11 @@ impl Defaults {
             let home_mode = Mode(0o2755);
             return Ok(Defaults { home_mode, removes_own_group: true, ..Defaults::parse("", "") });
         }
-        let (login, useradd) = (
+        let (login, useradd) = together!(
             host.paths().text_or_empty("/etc/login.defs"),
-            host.paths().text_or_empty("/etc/default/useradd"),
-        );
-        Ok(Defaults::parse(&login?, &useradd?))
+            host.paths().text_or_empty("/etc/default/useradd")
+        )?;
+        Ok(Defaults::parse(&login, &useradd))
     }
 
     fn parse(login: &str, useradd: &str) -> Defaults {

@@ -44,8 +44,7 @@ pub fn find(
     };
     let (other_homes, table) = (other_homes?, table?.text());
     let spellings = [path.normalized(), home.path.clone()];
-    let is_inside =
-        |inner: &HostPath| spellings.iter().any(|own| inner == own || inner.below(own).is_some());
+    let is_inside = |inner: &HostPath| spellings.iter().any(|own| is_within(inner, own));
     let sharer = other_homes.iter().find(|(_, paths)| paths.iter().any(is_inside));
     let problem = if spellings.iter().any(HostPath::is_system_folder) {
         "it is one of the system's own folders".to_owned()
@@ -62,12 +61,9 @@ pub fn find(
     } else {
         return Ok(Some(home));
     };
-    Err(Diagnostic::new(format!(
-        "refusing to remove {path}, the home of `{}`: {problem}",
-        account.name
-    ))
-    .hint("leave out `remove_home`, and remove what should go with `files.directory`")
-    .into())
+    let problem = format!("refusing to remove {path}, the home of `{}`: {problem}", account.name);
+    let hint = "leave out `remove_home`, and remove what should go with `files.directory`";
+    Err(Diagnostic::new(problem).hint(hint).into())
 }
 
 /// Root's files do not count, which `sudo` leaves anywhere, nor those of ids without an account,
@@ -88,19 +84,17 @@ fn other_owner(
         }
     }
     let Some(uid) = account.id else { return Ok(None) };
-    let output = host.output(
-        format!("other_owners {} {uid}", home.quoted()),
-        format!(
-            "find {} -xdev ! -user {uid} ! -user 0 -exec stat -c %u {{}} + | sort -un",
-            home.quoted()
-        ),
-    );
-    host.commands().program("find")?;
-    let ids: Vec<u32> = output?.text().lines().filter_map(|line| line.parse().ok()).collect();
-    let holders: Vec<_> =
-        ids.into_iter().map(|id| host.accounts().holder_of(Table::Users, id)).collect();
-    let holder =
-        holders.into_iter().collect::<Result<Vec<_>, Stop>>()?.into_iter().flatten().next();
+    let word = home.quoted();
+    let script =
+        format!("find {word} -xdev ! -user {uid} ! -user 0 -exec stat -c %u {{}} + | sort -un");
+    let (_, output) = together!(
+        host.commands().program("find"),
+        host.output(format!("other_owners {word} {uid}"), script)
+    )?;
+    let ids = output.text();
+    let ids = ids.lines().filter_map(|line| line.parse().ok());
+    let holders = ids.map(|id| host.accounts().holder_of(Table::Users, id)).together()?;
+    let holder = holders.into_iter().flatten().next();
     if holder.is_some() {
         // An earlier step may remove those files, or give them away.
         host.paths().wait_for_writers_below(home, home);
@@ -117,26 +111,22 @@ struct Mount<'a> {
     kind: &'a str,
 }
 
+impl Mount<'_> {
+    fn parse(line: &str) -> Option<Mount<'_>> {
+        let path = |field: &str| HostPath::new(field.replace(r"\040", " "));
+        let (fields, rest) = line.split_once(" - ")?;
+        let fields: Vec<&str> = fields.split(' ').collect();
+        let [_, _, device, root, point, ..] = fields[..] else { return None };
+        Some(Mount { device, root: path(root), point: path(point), kind: rest.split(' ').next()? })
+    }
+}
+
+fn is_within(inner: &HostPath, outer: &HostPath) -> bool {
+    inner == outer || inner.below(outer).is_some()
+}
+
 fn mount_problem(table: &str, home: &HostPath) -> Option<String> {
-    let path = |field: &str| HostPath::new(field.replace(r"\040", " "));
-    let mounts: Vec<Mount<'_>> = table
-        .lines()
-        .filter_map(|line| {
-            let (fields, rest) = line.split_once(" - ")?;
-            let [_, _, device, root, point, ..] = fields.split(' ').collect::<Vec<&str>>()[..]
-            else {
-                return None;
-            };
-            Some(Mount {
-                device,
-                root: path(root),
-                point: path(point),
-                kind: rest.split(' ').next()?,
-            })
-        })
-        .collect();
-    let is_within =
-        |inner: &HostPath, outer: &HostPath| inner == outer || inner.below(outer).is_some();
+    let mounts: Vec<Mount<'_>> = table.lines().filter_map(Mount::parse).collect();
     if let Some(mount) = mounts.iter().find(|mount| is_within(&mount.point, home)) {
         return Some(format!("{} is a mount point", mount.point));
     }

@@ -1,5 +1,7 @@
 //! The files from which a boot sets kernel parameters.
 
+use bstr::ByteSlice;
+
 use crate::HostPath;
 use crate::model::{Follow, Host, Kind, Prefetch, Stop, Together};
 use crate::operations::systemd::manager::BOOTED;
@@ -43,31 +45,26 @@ fn is_listed(path: &HostPath) -> bool {
 impl Boot {
     /// systemd reads `/etc/sysctl.conf` only through a link in a folder. Other init systems read it last.
     pub fn read(host: &mut Host<'_>) -> Result<Boot, Stop> {
-        let is_systemd = host.paths().exists(BOOTED);
         host.paths().prefetch(&HostPath::new(MAIN_FILE), Prefetch::Contents);
-        let mut paths = host
-            .paths()
-            .entries_of(&FOLDERS.map(HostPath::new), |host, path| host.paths().children(path))?;
+        let folders = FOLDERS.map(HostPath::new);
+        let (mut paths, is_systemd) = together!(
+            host.paths().entries_of(&folders, |host, path| host.paths().children(path)),
+            host.paths().exists(BOOTED)
+        )?;
         paths.retain(is_listed);
         paths.sort_by(|one, other| name(one).cmp(name(other)));
         paths.dedup_by(|later, first| name(later) == name(first));
-        paths.extend((!is_systemd?).then(|| HostPath::new(MAIN_FILE)));
-        let files = paths
-            .iter()
-            .map(|path| {
-                let place = host.paths().consult(path, Follow::Yes, Prefetch::Contents)?;
+        paths.extend((!is_systemd).then(|| HostPath::new(MAIN_FILE)));
+        let read = |path: HostPath| {
+            let place = host.paths().consult(&path, Follow::Yes, Prefetch::Contents)?;
+            let text = match place.kind() {
+                Some(Kind::File(_)) => host.paths().contents(&place)?.to_str_lossy().into_owned(),
                 // A link to /dev/null, say, sets nothing.
-                let is_file = matches!(place.kind(), Some(Kind::File(_)));
-                let bytes =
-                    if is_file { host.paths().contents(&place)? } else { Vec::new().into() };
-                Ok(File {
-                    path: path.clone(),
-                    real: place.path,
-                    text: String::from_utf8_lossy(&bytes).into_owned(),
-                })
-            })
-            .readable()?;
-        Ok(Boot { files })
+                _ => String::new(),
+            };
+            Ok(File { path, real: place.path, text })
+        };
+        Ok(Boot { files: paths.into_iter().map(read).readable()? })
     }
 
     /// Gives a file that is about to be made its place, if it has one. Returns the file that it hides.
