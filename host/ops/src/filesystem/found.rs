@@ -14,7 +14,7 @@ pub struct Found {
     pub modified: i64,
     /// Inode, size and ctime: changes with the content, and tells nothing about it.
     pub stamp: String,
-    /// What [`signature_script`] prints. Unlike `stamp`, it survives the removal of another hard link.
+    /// What `signature_script` prints. Unlike `stamp`, it survives the removal of another hard link.
     pub signature: String,
     pub writable: bool,
     pub target: HostPath,

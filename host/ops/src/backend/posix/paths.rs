@@ -1,4 +1,4 @@
-//! Probes in which one process serves many paths. See [`crate::toolbox`] for what they call.
+//! Probes in which one process serves many paths. See [`super::toolbox`] for what they call.
 //!
 //! Paths here are absolute and have no empty name in them, so `//` cannot occur in one.
 

@@ -13,7 +13,7 @@ pub fn library() -> &'static str {
     &TEXT
 }
 
-/// For a command of [`crate::model::Host::run`], which gets a shell of its own.
+/// For a command that an operation runs, which gets a shell of its own.
 pub fn with_tools(command: &str) -> String {
     format!("{}\n{command}", library())
 }

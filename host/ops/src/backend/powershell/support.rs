@@ -84,7 +84,7 @@ mod tests {
     use crate::registry::{find_fact, find_operation};
 
     #[test]
-    fn the_list_names_what_the_catalogue_has_and_forgets_no_owner_or_mode() {
+    fn the_list_names_what_the_registry_has_and_forgets_no_owner_or_mode() {
         for (name, lacking) in SUPPORTED {
             let shape = find_fact(name).map(|fact| fact.shape);
             let shape = shape.or(find_operation(name).map(|operation| operation.shape)).unwrap();

@@ -104,7 +104,7 @@ impl<'a> Changes<'a> {
         kept.chain(names.map(|name| format!("delete {TAGS}{name}\n"))).collect()
     }
 
-    /// The reason and the command for the tags whose fate depends on the commits that are fetched.
+    /// The reason and the command for the tags that go or stay by the commits that are fetched.
     pub fn once_fetched(&self) -> Option<(Change, String)> {
         let reason = Verb::Remove.the("tag").named(&self.stranded).because(Why::IfFetched);
         let words = quote_all(&self.stranded);

@@ -5,8 +5,8 @@ pub mod apt;
 pub mod dnf;
 pub mod pacman;
 pub mod pip;
-pub mod server;
-pub mod upkeep;
+mod server;
+mod upkeep;
 
 /// What several of the managers share.
 pub(crate) mod shared {

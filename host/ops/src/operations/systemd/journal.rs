@@ -63,11 +63,11 @@ done"#,
 }
 
 /// A shell word like `system/app.service`, for a step that starts or stops a service.
-fn suspect(entry: &Step) -> Option<String> {
-    if !["systemd.service", "server.service"].contains(&entry.record.kind()) {
+fn suspect(step: &Step) -> Option<String> {
+    if !["systemd.service", "server.service"].contains(&step.record.kind()) {
         return None;
     }
-    let args = entry.record.call().args;
+    let args = step.record.call().args;
     let is_set = |name: &str| args.get(name) == Some(&Value::Bool(true));
     let (manager, name) =
         (Manager { user_mode: is_set("user_mode") }, args.get("service")?.as_text()?);

@@ -10,22 +10,22 @@ use crate::HostPath;
 use crate::model::{Follow, Host, Prefetch, Stop, Together};
 
 /// Its path, and whether it is to exist.
-fn unit_link(entry: &Step) -> Option<(HostPath, bool)> {
-    if entry.record.kind() != "files.link" {
+fn unit_link(step: &Step) -> Option<(HostPath, bool)> {
+    if step.record.kind() != "files.link" {
         return None;
     }
-    let args = entry.record.call().args;
+    let args = step.record.call().args;
     let path = HostPath::new(args.get("path")?.as_text()?);
     let (name, is_present) = (file_name(&path), args.get("present") != Some(&Value::Bool(false)));
     (full_name(&name) == name).then_some((path, is_present))
 }
 
-/// The first step whose verdict the entries from `new` on can change.
-pub fn first_affected(entries: &[Step], new: usize) -> Option<usize> {
-    entries[new..].iter().find_map(unit_link)?;
-    entries[..new].iter().position(|entry| {
-        ["systemd.service", "server.service"].contains(&entry.record.kind())
-            && entry.record.call().args.get("enabled") == Some(&Value::Bool(false))
+/// The first step whose verdict the steps from `new` on can change.
+pub fn first_affected(steps: &[Step], new: usize) -> Option<usize> {
+    steps[new..].iter().find_map(unit_link)?;
+    steps[..new].iter().position(|step| {
+        ["systemd.service", "server.service"].contains(&step.record.kind())
+            && step.record.call().args.get("enabled") == Some(&Value::Bool(false))
     })
 }
 

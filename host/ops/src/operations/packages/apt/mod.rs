@@ -6,10 +6,10 @@ pub mod update;
 pub mod upgrade;
 
 pub(crate) mod dpkg;
-pub mod get;
-pub mod keyring;
-pub mod lists;
-pub mod marks;
-pub mod paragraphs;
+mod get;
+mod keyring;
+mod lists;
+mod marks;
+mod paragraphs;
 pub(crate) mod sources;
-pub mod spec;
+mod spec;

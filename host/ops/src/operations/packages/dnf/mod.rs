@@ -6,4 +6,4 @@ pub mod repo;
 pub mod rpm;
 
 pub(crate) mod manager;
-pub mod table;
+mod table;

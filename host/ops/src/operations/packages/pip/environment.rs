@@ -65,7 +65,7 @@ impl Environment {
         Environment { python: own.unwrap_or_else(|| quote(python)) }
     }
 
-    /// The name of its ledger.
+    /// The name of its package set.
     pub fn database(&self) -> String {
         format!("pip {}", self.python)
     }
@@ -174,7 +174,7 @@ fn variables(requirements: &[Requirement], task: &str) -> String {
 }
 
 impl Inspection {
-    /// What stands for a requirement's package in the ledger. A path or a URL may be all there is.
+    /// What stands for a requirement's package in the package set. A path or a URL may be all there is.
     pub fn name<'a>(&'a self, at: usize, requirement: &'a Requirement) -> &'a str {
         let given = Some(&requirement.name).filter(|name| !name.is_empty());
         self.findings[at].name.as_ref().or(given).unwrap_or(&requirement.text)

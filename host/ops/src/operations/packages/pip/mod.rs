@@ -2,6 +2,6 @@ pub mod packages;
 pub mod venv;
 
 pub(crate) mod environment;
-pub mod file;
-pub mod install;
-pub mod requirement;
+mod file;
+mod install;
+mod requirement;
