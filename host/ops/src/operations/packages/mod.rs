@@ -5,15 +5,14 @@ pub mod apt;
 pub mod dnf;
 pub mod pacman;
 pub mod pip;
-pub mod server;
-pub mod upkeep;
+mod server;
+mod upkeep;
 
 /// What several of the managers share.
 pub(crate) mod shared {
     pub mod command;
     pub mod config;
     pub mod manager;
-    mod marks;
     pub mod package_file;
     pub mod package_set;
     pub mod transaction;
