@@ -6,9 +6,11 @@ use std::path::Path;
 fn text_below(path: &Path) -> String {
     match fs::read_dir(path) {
         Ok(entries) => entries.map(|entry| text_below(&entry.unwrap().path())).collect(),
-        Err(_) => fs::read_to_string(path)
-            .or_else(|_| fs::read_to_string(path.with_extension("rs")))
-            .unwrap(),
+        Err(_) => {
+            let text =
+                fs::read_to_string(path).or_else(|_| fs::read_to_string(path.with_extension("rs")));
+            text.unwrap().split("#[cfg(test)]").next().unwrap().to_owned()
+        }
     }
 }
 

@@ -43,8 +43,7 @@ impl Files<'_, '_> {
             return Err(Stop::error(format!("the directory {nearest} does not exist")));
         }
         for path in &place.missing {
-            let folder =
-                Place { path: path.clone(), node: None, missing: Vec::new(), blocked: None };
+            let folder = Place::free(path.clone());
             let attributes =
                 if path == nearest { attributes.with_mode(None) } else { Attributes::default() };
             self.ensure_directory(&folder, &attributes)?;

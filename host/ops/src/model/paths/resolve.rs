@@ -40,6 +40,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// Nothing is there, and the folder above it exists by now.
+    pub fn free(path: HostPath) -> Place {
+        Place { path, node: None, missing: Vec::new(), blocked: None }
+    }
+
     pub fn kind(&self) -> Option<&Kind> {
         self.node.as_ref().map(|node| &node.kind)
     }

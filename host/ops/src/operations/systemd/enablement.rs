@@ -210,7 +210,7 @@ impl Manager {
                 ids.push(name);
             }
             host.own(&path);
-            let link = Place { path, node: None, missing: Vec::new(), blocked: None };
+            let link = Place::free(path);
             host.files().predict_unknown(&link);
         }
         for id in &ids {

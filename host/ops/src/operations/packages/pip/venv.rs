@@ -150,8 +150,7 @@ impl Recipe<'_> {
             flags([(self.site_packages, "--system-site-packages"), (self.always_copy, "--copies")]);
         // Made here, so that later steps know of them, and a want of permission shows in the plan.
         for path in folder.missing.iter().chain(folder.node.is_none().then_some(&folder.path)) {
-            let place =
-                Place { path: path.clone(), node: None, missing: Vec::new(), blocked: None };
+            let place = Place::free(path.clone());
             host.files().ensure_directory(&place, &Attributes::default())?;
         }
         host.reason(Verb::Create.the("virtual environment").named([path]));

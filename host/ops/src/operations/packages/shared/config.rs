@@ -17,7 +17,7 @@ pub fn write(
     let with_mode = |mode: u32| Attributes::default().with_mode(Some(Mode(mode)));
     // No doubt, as `ensure_parents` would raise: a package may bring the folder, but not this file.
     for path in place.missing.iter().filter(|_| place.blocked.is_none()) {
-        let folder = Place { path: path.clone(), node: None, missing: Vec::new(), blocked: None };
+        let folder = Place::free(path.clone());
         host.files().ensure_directory(&folder, &with_mode(0o755))?;
     }
     if place.blocked.is_some() {
