@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
+use indicatif::{
+    MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressState, ProgressStyle,
+};
 use plan_core::{Diagnostic, Notifier, Notify, text};
 use plan_engine::{Connector, Event, Observer, Plan, Running, StepResult};
 use plan_render::without_passwords;
@@ -57,16 +59,8 @@ impl Notify for Stderr {
 
     fn busy(&self, what: &str) -> Box<dyn Any> {
         self.say(what);
-        Box::new(Spinner(show(ProgressBar::new_spinner().with_style(style("{spinner} {elapsed}")))))
-    }
-}
-
-/// Counts the time until it is dropped.
-struct Spinner(ProgressBar);
-
-impl Drop for Spinner {
-    fn drop(&mut self) {
-        self.0.finish_and_clear();
+        let spinner = ProgressBar::new_spinner().with_style(style("{spinner} {elapsed}"));
+        Box::new(show(spinner.with_finish(ProgressFinish::AndClear)))
     }
 }
 
@@ -212,10 +206,8 @@ async fn name_slow_commands(connector: Arc<Connector>, bar: ProgressBar) {
             hosts.sort();
             let time = humantime::format_duration(Duration::from_secs(longest.as_secs()));
             let (hosts, step) = (text::list(&hosts, 3), label(&what));
-            say(
-                &bar,
-                &format!("{hosts}: still running after {time}: {}", text::shorten(&step, 80)),
-            );
+            let step = text::shorten(&step, 80);
+            say(&bar, &format!("{hosts}: still running after {time}: {step}"));
             named.insert(what, longest);
         }
     }

@@ -4,6 +4,8 @@ use plan_core::{Diagnostic, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
+use crate::terminal;
+
 pub struct Signals {
     pub stop: watch::Receiver<bool>,
     pub abort: watch::Receiver<bool>,
@@ -31,15 +33,19 @@ impl Signals {
         Ok(Signals { stop, abort })
     }
 
-    pub async fn stopped(&self) {
-        let _ = self.stop.clone().wait_for(|stop| *stop).await;
-    }
-
     /// Does `work`, unless a signal comes first.
     pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! {
-            () = self.stopped() => None,
-            result = work => Some(result),
+        plan_engine::unless_stopped(&self.stop, work).await
+    }
+
+    /// Asks whether to go on, and says so if not. `hint` is for where nobody can be asked.
+    pub async fn confirm(&self, question: &str, hint: &str) -> Result<bool> {
+        if !terminal::can_ask() {
+            return Err(Diagnostic::new("there is no terminal to ask on, so nothing was changed")
+                .hint(hint));
         }
+        let agreed = self.unless_stopped(terminal::confirm(question)).await == Some(true);
+        terminal::stderr(if agreed { "" } else { "Nothing was changed.\n" });
+        Ok(agreed)
     }
 }

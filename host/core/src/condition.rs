@@ -113,10 +113,10 @@ impl Condition {
     }
 
     /// For an owed step: each trigger counts as having happened, unless it is a check that now fails.
-    pub fn evaluate_owed(&self, entries: &[Step], outcome: &dyn Fn(usize) -> Outcome) -> Truth {
+    pub fn evaluate_owed(&self, steps: &[Step], outcome: &dyn Fn(usize) -> Outcome) -> Truth {
         self.evaluate_leaves(&|leaf| match leaf.test {
-            Test::Changed if leaf.is_trigger(entries) => Truth::Yes,
-            Test::Succeeded if leaf.is_trigger(entries) => !outcome(leaf.step).failed,
+            Test::Changed if leaf.is_trigger(steps) => Truth::Yes,
+            Test::Succeeded if leaf.is_trigger(steps) => !outcome(leaf.step).failed,
             test => outcome(leaf.step).test(test),
         })
     }
@@ -125,25 +125,21 @@ impl Condition {
         self.fold(false, truth)
     }
 
-    /// How many parts it has, at every depth.
-    pub fn size(&self) -> usize {
-        1 + match self {
-            Condition::Step(..) => 0,
-            Condition::Any(parts) | Condition::All(parts) => {
-                parts.iter().map(Condition::size).sum()
-            }
-            Condition::Not(inner) => inner.size(),
+    fn parts(&self) -> &[Condition] {
+        match self {
+            Condition::Step(..) => &[],
+            Condition::Any(parts) | Condition::All(parts) => parts,
+            Condition::Not(inner) => std::slice::from_ref(inner),
         }
     }
 
+    /// How many parts it has, at every depth.
+    pub fn size(&self) -> usize {
+        1 + self.parts().iter().map(Condition::size).sum::<usize>()
+    }
+
     fn depth(&self) -> usize {
-        1 + match self {
-            Condition::Step(..) => 0,
-            Condition::Any(parts) | Condition::All(parts) => {
-                parts.iter().map(Condition::depth).max().unwrap_or(0)
-            }
-            Condition::Not(inner) => inner.depth(),
-        }
+        1 + self.parts().iter().map(Condition::depth).max().unwrap_or(0)
     }
 
     /// Conditions are walked by recursion, and calls of modules can put one inside another.
@@ -187,8 +183,8 @@ pub struct Leaf {
 impl Leaf {
     /// Whether it waits for something that happens once, so that a later run would not see it: a
     /// change, or the success of a step that itself runs only on a condition.
-    pub fn is_trigger(self, entries: &[Step]) -> bool {
-        let is_gated = || entries[self.step].when.is_some();
+    pub fn is_trigger(self, steps: &[Step]) -> bool {
+        let is_gated = || steps[self.step].when.is_some();
         !self.negated && (self.test == Test::Changed || self.test == Test::Succeeded && is_gated())
     }
 }

@@ -15,6 +15,7 @@ mod scope;
 mod secret;
 pub mod shell;
 mod step;
+pub mod sync;
 pub mod text;
 mod value;
 

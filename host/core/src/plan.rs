@@ -7,31 +7,37 @@ use crate::{Change, Reason, Record};
 /// Records of one kind and name that stand at the same point of the plan.
 #[derive(Clone, Debug)]
 pub struct Row {
-    /// One for each variant of the arguments. A host is in at most one.
-    pub steps: Vec<Variant>,
+    /// One for each set of arguments. A host is in at most one.
+    pub variants: Vec<Variant>,
 }
 
 impl Row {
     /// A record that has the row's kind and label.
     pub fn record(&self) -> &Record {
-        &self.steps[0].record
+        &self.variants[0].record
     }
 
     pub fn members(&self) -> impl Iterator<Item = Member> {
-        self.steps.iter().flat_map(|step| step.members.iter().copied())
+        self.variants.iter().flat_map(|variant| variant.members.iter().copied())
+    }
+
+    pub fn members_in_inventory_order(&self) -> Vec<Member> {
+        let mut members: Vec<Member> = self.members().collect();
+        members.sort_by_key(|member| member.host);
+        members
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct Variant {
     pub record: Arc<Record>,
-    /// How many earlier steps of the plan have the same id.
+    /// How many earlier variants of the plan have the same id.
     pub occurrence: u32,
     /// In inventory order.
     pub members: Vec<Member>,
 }
 
-/// Points at one entry of one host.
+/// Points at one step of one host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Member {
     pub host: u32,

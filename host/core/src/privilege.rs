@@ -20,11 +20,10 @@ impl Privilege {
 
     /// The user that it ends up as, where one is named.
     pub fn user(&self) -> Option<&str> {
-        let elevated = self
-            .elevation
-            .as_ref()
-            .and_then(|(Elevation::Sudo { user } | Elevation::Doas { user })| user.as_ref());
-        self.su_user.as_ref().or(elevated).map(String::as_str)
+        self.su_user.as_deref().or_else(|| {
+            let (Elevation::Sudo { user } | Elevation::Doas { user }) = self.elevation.as_ref()?;
+            user.as_deref()
+        })
     }
 
     /// The first part of it that makes its user root, if any does.

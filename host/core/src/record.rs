@@ -52,7 +52,7 @@ pub struct Record {
 }
 
 impl Record {
-    /// `call` must be coerced to the catalogue's types already, without what equals its default.
+    /// `call` must be coerced to the registry's types already, without what equals its default.
     /// `subject` is what the record acts on, and labels it when it has no name.
     pub fn new(mut call: Call, subject: &str) -> Record {
         call.args.sort_keys();
@@ -68,16 +68,14 @@ impl Record {
             (false, true) => Pace::Serial,
             (false, false) => Pace::Together,
         };
+        let secrets = secrets_in([&call.args, &call.options]);
         Record {
             pace,
             id: Id(xxh3_128(&bytes)),
             bytes: bytes.into(),
             row_key: row_key.into(),
             kind_len: call.kind.len(),
-            secrets: secrets_in([&call.args, &call.options])
-                .into_iter()
-                .map(String::from)
-                .collect(),
+            secrets: secrets.into_iter().map(String::from).collect(),
         }
     }
 

@@ -47,18 +47,13 @@ pub fn print(bytes: &[u8]) -> String {
 
 /// One of `plan`'s own scripts as it is sent, without comment lines, blank lines and indents.
 pub fn without_comments(script: &str) -> String {
-    let lines = script.lines().map(str::trim_start);
-    lines
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
-        .collect::<Vec<&str>>()
-        .join("\n")
+    let is_code = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    script.lines().map(str::trim_start).filter(is_code).collect::<Vec<&str>>().join("\n")
 }
 
-/// The shell function that the transport defines for [`supervised`].
-pub const SUPERVISE: &str = "__plan_supervise";
-
 /// Runs a command that is not `plan`'s own, in a process group that a timeout can kill.
-/// `setup` is shell text that runs just before it, in the same process.
+/// `setup` is shell text that runs just before it, in the same process. The transport's
+/// `prelude.sh` defines the function.
 pub fn supervised(setup: &str, command: &str) -> String {
-    format!("{SUPERVISE} {} {}", quote(setup), quote(command))
+    format!("__plan_supervise {} {}", quote(setup), quote(command))
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::grants::Origin;
+use crate::sync::intern;
 use crate::{Condition, Id, Leaf, Record};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -101,9 +102,9 @@ impl Step {
         self.when.iter().flat_map(|condition| condition.leaves())
     }
 
-    /// The inputs that can make it owed. `entries` is its host's whole sequence.
-    pub fn triggers(&self, entries: &[Step]) -> impl Iterator<Item = Leaf> {
-        self.inputs().filter(|input| input.is_trigger(entries))
+    /// The inputs that can make it owed. `steps` is its host's whole sequence.
+    pub fn triggers(&self, steps: &[Step]) -> impl Iterator<Item = Leaf> {
+        self.inputs().filter(|input| input.is_trigger(steps))
     }
 }
 
@@ -127,21 +128,13 @@ impl Sequencer {
         let occurrence = std::mem::replace(count, *count + 1);
         let parent = self.section.filter(|_| !step.record.is_section());
         if occurrence > 0 || parent.is_some() {
-            step.placement =
-                Some(self.share(Placement { occurrence, parent, ..Placement::default() }));
+            let placement = Placement { occurrence, parent, ..Placement::default() };
+            step.placement = Some(intern(&mut self.placements, placement));
         }
         if step.record.is_section() {
             self.section = Some(step.id());
         }
         step
-    }
-
-    fn share(&mut self, placement: Placement) -> Arc<Placement> {
-        self.placements.get(&placement).cloned().unwrap_or_else(|| {
-            let placement = Arc::new(placement);
-            self.placements.insert(placement.clone());
-            placement
-        })
     }
 }
 

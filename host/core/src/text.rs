@@ -70,13 +70,10 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// "64 MiB", in the largest unit that gives a whole number.
 pub fn size(bytes: u64) -> String {
-    [(30, "GiB"), (20, "MiB"), (10, "KiB")]
-        .into_iter()
-        .find(|(shift, _)| bytes > 0 && bytes.is_multiple_of(1 << shift))
-        .map_or_else(
-            || format!("{bytes} bytes"),
-            |(shift, unit)| format!("{} {unit}", bytes >> shift),
-        )
+    let is_whole = |(shift, _): &(u32, &str)| bytes > 0 && bytes.is_multiple_of(1 << shift);
+    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(is_whole);
+    let (shift, unit) = unit.unwrap_or((0, "bytes"));
+    format!("{} {unit}", bytes >> shift)
 }
 
 /// The candidate that `word` is most likely a misspelling of.

@@ -12,13 +12,13 @@ fn record(name: &str, argument: i64) -> Record {
     Record::new(Call { kind: "test".into(), name: Some(name.into()), args, ..Call::default() }, "")
 }
 
-fn entry(record: Record, line: u32) -> Step {
+fn step(record: Record, line: u32) -> Step {
     let source = Source(vec![Frame { file: "deploy".into(), line, column: 1 }]);
     Step::new(Arc::new(record), Arc::new(source))
 }
 
-fn entries(hosts: &[Vec<Emitted>], alter: fn(Record) -> Record) -> Vec<Vec<Step>> {
-    let convert = |(name, argument, line): &Emitted| entry(alter(record(name, *argument)), *line);
+fn sequences(hosts: &[Vec<Emitted>], alter: fn(Record) -> Record) -> Vec<Vec<Step>> {
+    let convert = |(name, argument, line): &Emitted| step(alter(record(name, *argument)), *line);
     hosts.iter().map(|host| host.iter().map(convert).collect()).collect()
 }
 
@@ -34,15 +34,20 @@ fn merged(hosts: &[&str]) -> String {
         (name.to_owned(), argument.parse().unwrap(), line.parse().unwrap())
     };
     let hosts: Vec<_> = hosts.iter().map(|host| host.split(' ').map(step).collect()).collect();
-    describe(&rows(&entries(&hosts, |record| record)))
+    describe(&rows(&sequences(&hosts, |record| record)))
 }
 
 fn describe(rows: &[Row]) -> String {
     let row = |row: &Row| {
-        let steps = row.steps.iter().map(|step| {
-            step.members.iter().map(|member| member.host.to_string()).collect::<Vec<_>>().join(",")
+        let variants = row.variants.iter().map(|variant| {
+            variant
+                .members
+                .iter()
+                .map(|member| member.host.to_string())
+                .collect::<Vec<_>>()
+                .join(",")
         });
-        format!("{}:{}", row.record().label(), steps.collect::<Vec<_>>().join("/"))
+        format!("{}:{}", row.record().label(), variants.collect::<Vec<_>>().join("/"))
     };
     rows.iter().map(row).collect::<Vec<_>>().join(" ")
 }
@@ -98,19 +103,19 @@ proptest! {
 
     #[test]
     fn each_host_gets_back_what_it_emitted(hosts in prop::collection::vec(sequence(), 0..7)) {
-        let hosts = entries(&hosts, |record| record);
+        let hosts = sequences(&hosts, |record| record);
         let mut read_back = vec![Vec::new(); hosts.len()];
         let mut keys = std::collections::HashSet::new();
         for row in rows(&hosts) {
             let mut seen = std::collections::HashSet::new();
-            for step in &row.steps {
-                prop_assert_eq!(step.record.label(), row.record().label());
-                prop_assert!(keys.insert((step.record.id(), step.occurrence)));
-                for member in &step.members {
+            for variant in &row.variants {
+                prop_assert_eq!(variant.record.label(), row.record().label());
+                prop_assert!(keys.insert((variant.record.id(), variant.occurrence)));
+                for member in &variant.members {
                     prop_assert!(seen.insert(member.host), "a host stands twice in one row");
                     let of_host = &mut read_back[member.host as usize];
                     prop_assert_eq!(member.position as usize, of_host.len());
-                    of_host.push(step.record.call());
+                    of_host.push(variant.record.call());
                 }
             }
         }
@@ -126,16 +131,16 @@ proptest! {
     ) {
         let hosts = [vec![twin.clone()], others, vec![twin]].concat();
         let last = hosts.len() as u32 - 1;
-        for step in rows(&entries(&hosts, |record| record)).iter().flat_map(|row| &row.steps) {
-            let has = |host| step.members.iter().any(|member| member.host == host);
+        for variant in rows(&sequences(&hosts, |record| record)).iter().flat_map(|row| &row.variants) {
+            let has = |host| variant.members.iter().any(|member| member.host == host);
             prop_assert_eq!(has(0), has(last));
         }
     }
 
     #[test]
     fn a_hash_collision_merges_nothing(hosts in prop::collection::vec(sequence(), 0..7)) {
-        let honest = rows(&entries(&hosts, |record| record));
-        let colliding = rows(&entries(&hosts, |record| record.with_id(Id(7))));
+        let honest = rows(&sequences(&hosts, |record| record));
+        let colliding = rows(&sequences(&hosts, |record| record.with_id(Id(7))));
         prop_assert_eq!(describe(&honest), describe(&colliding));
     }
 }

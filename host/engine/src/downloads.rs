@@ -13,7 +13,6 @@ use tempfile::NamedTempFile;
 
 use crate::store::digest_file;
 
-#[derive(Clone)]
 pub struct Downloads {
     root: PathBuf,
     host: String,
@@ -36,10 +35,8 @@ impl Downloads {
         for part in [self.host.as_bytes()].into_iter().chain(name.components()) {
             path.push(OsStr::from_bytes(part));
             if part == b".." || path.is_symlink() {
-                return Err(io::Error::other(format!(
-                    "{} leads out of the downloads folder",
-                    path.display()
-                )));
+                let problem = format!("{} leads out of the downloads folder", path.display());
+                return Err(io::Error::other(problem));
             }
         }
         Ok(path)

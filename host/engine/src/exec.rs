@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use plan_core::Diagnostic;
+use plan_core::sync::lock;
 use plan_inventory::{HostId, Inventory};
 
 use plan_transport::{Order, Script, Sink};
 use tokio::sync::watch;
 
 use crate::connections::session::{self, Session};
-use crate::sync::lock;
-use crate::{Access, Connector, Event, Observer, Rollout, Strategy};
+use crate::{Access, Connector, Event, Observer, Rollout, Strategy, unless_stopped};
 
 /// The rest is counted and dropped: a command is not killed for what it prints.
 const MOST_STDOUT: usize = 4 << 20;
@@ -110,14 +110,12 @@ impl ExecRequest<'_> {
         session: &mut Session,
         may_start: impl Fn() -> bool,
     ) -> Result<Executed, Diagnostic> {
-        let (privilege, mut stop) = (session.access.privilege(), self.stop.clone());
-        let dialect = tokio::select! {
-            shell = session.shell() => shell?.state().dialect,
-            Ok(()) = async { stop.wait_for(|stop| *stop).await.map(drop) } => return Ok(Executed::NotRun),
-        };
-        if !may_start() {
+        let privilege = session.access.privilege();
+        let opened = unless_stopped(&self.stop, session.shell()).await.transpose()?;
+        let Some(dialect) = opened.filter(|_| may_start()).map(|shell| shell.state().dialect)
+        else {
             return Ok(Executed::NotRun);
-        }
+        };
         let head = Head::default();
         let mut script = Script {
             supervised: true,
@@ -130,9 +128,8 @@ impl ExecRequest<'_> {
         let reply = match shell.run(&privilege, vec![script], Order::Independent).await {
             Ok(mut replies) => replies.pop(),
             Err(broken) if shell.state().is_broken => {
-                return Err(broken
-                    .error
-                    .hint("the command may have run, and may still be running"));
+                let hint = "the command may have run, and may still be running";
+                return Err(broken.error.hint(hint));
             }
             Err(refusal) => return Err(refusal.into()),
         };

@@ -7,8 +7,8 @@ use futures::StreamExt;
 use plan_core::{Diagnostic, Value};
 use plan_inventory::{HostId, Inventory};
 use plan_ops::Options;
-use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::{Answers, Questions, add_questions};
+use plan_ops::model::Context;
+use plan_ops::probe::{Questions, add_questions};
 use plan_ops::registry::FactReader;
 use plan_ops::simulate::read_fact;
 
@@ -37,12 +37,9 @@ impl FactRequest<'_> {
     /// All its facts share their round trips.
     async fn read_host(&self, id: HostId) -> HostFacts {
         let access = Arc::new(Access::of(self.inventory, id, self.sudo)?);
-        let (privilege, store) = (access.privilege(), Store::default());
         let mut session =
             Session::new(self.connector.clone(), self.inventory.name(id), access, Path::new(""));
-        let read_all = |answers: &Answers| {
-            let context =
-                Context { answers, blobs: &store, privilege: &privilege, diffs: Diffs::None };
+        let read_all = |context: Context<'_>| {
             let (mut values, mut questions) = (Vec::new(), Questions::new());
             for (fact, options) in self.facts {
                 match read_fact(context, fact, options) {
@@ -52,7 +49,7 @@ impl FactRequest<'_> {
             }
             if questions.is_empty() { Ok(values) } else { Err(questions) }
         };
-        let facts = session.settle(read_all).await;
+        let facts = session.settle_with(&Store::default(), read_all).await;
         session.close().await;
         facts
     }

@@ -20,8 +20,8 @@ mod modules;
 mod plan;
 mod planning;
 pub mod saved;
+mod stop;
 mod store;
-mod sync;
 mod templates;
 
 pub use apply::{Applied, ApplySettings, apply, check_capacity};
@@ -36,5 +36,6 @@ pub use plan::rollout::{Rollout, Share, Strategy};
 pub use plan::{Access, Drift, Failure, HostPlan, Message, Plan, Site};
 pub use plan_transport::{Pending, serve_as_askpass};
 pub use planning::{DEEPEST_CALL, Planned, Recordings, Request, make_plan};
+pub use stop::unless_stopped;
 pub use store::Store;
 pub use templates::serve_as_renderer;

@@ -17,18 +17,19 @@ pub struct Commands<'a> {
 }
 
 /// For the hosts where the step will or may act, or with `--show-unchanged` for all.
-pub fn of<'a>(plan: &'a Plan, step: &Variant, output: Output) -> Vec<Commands<'a>> {
+pub fn of<'a>(plan: &'a Plan, variant: &Variant, output: Output) -> Vec<Commands<'a>> {
     let is_shown = |member: &Member| output.show_unchanged || plan.forecast(*member).is_pending();
-    let members: Vec<Member> = step.members.iter().copied().filter(is_shown).collect();
+    let members: Vec<Member> = variant.members.iter().copied().filter(is_shown).collect();
     if members.is_empty() {
         return Vec::new();
     }
-    let text: String = match registry::commands(&step.record, &*plan.store, output.diff_private) {
+    let text: String = match registry::commands(&variant.record, &*plan.store, output.diff_private)
+    {
         Ok(parts) if parts.is_empty() => return Vec::new(),
         Ok(parts) => parts.iter().map(labelled).collect(),
         Err(error) => format!("not shown: {}\n", error.message),
     };
-    let options = registry::decode(&step.record).map(|(_, options)| options);
+    let options = registry::decode(&variant.record).map(|(_, options)| options);
     let who = |member: Member| {
         let usual = plan.hosts[member.host as usize].access.as_ref().map(|it| it.privilege());
         let own = |usual: &Privilege| options.as_ref().ok().map(|it| it.privilege(usual));

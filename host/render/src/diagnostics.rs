@@ -30,30 +30,38 @@ pub fn explained(failure: &Failure) -> Diagnostic {
 }
 
 /// Hosts that failed alike share one error.
-pub fn failures<'a>(
-    failures: impl Iterator<Item = (&'a Failure, &'a str)>,
-    verbose: bool,
-) -> String {
+fn failures<'a>(failures: impl Iterator<Item = (&'a Failure, &'a str)>, verbose: bool) -> String {
     let failure = |(failure, hosts): (&Failure, Vec<&str>)| {
         render("error", RED, &explained(failure), Some(on_hosts(&hosts, verbose)))
     };
     group(failures).into_iter().map(failure).collect()
 }
 
-pub fn messages<'a>(
-    messages: impl Iterator<Item = (&'a Message, &'a str)>,
+/// For errors that belong to no step. Hosts that failed alike share one.
+pub fn errors(errors: &[(Diagnostic, impl AsRef<str>)], verbose: bool) -> String {
+    let error =
+        |(it, hosts): (_, Vec<&str>)| render("error", RED, it, Some(on_hosts(&hosts, verbose)));
+    group(errors.iter().map(|(error, host)| (error, host.as_ref())))
+        .into_iter()
+        .map(error)
+        .collect()
+}
+
+/// What each host has said, and then the failures.
+pub(crate) fn of_hosts<'a>(
+    hosts: impl Iterator<Item = (&'a str, &'a [Message], Option<&'a Failure>)> + Clone,
     verbose: bool,
 ) -> String {
+    let messages = hosts.clone().flat_map(|(host, all, _)| all.iter().map(move |it| (it, host)));
+    let messages = group(messages.filter(|(it, _)| verbose || it.level != Level::Debug));
     let message = |(Message { level, text }, hosts): (&Message, Vec<&str>)| match level {
         Level::Warning => render("warning", YELLOW, text, Some(on_hosts(&hosts, verbose))),
         Level::Info | Level::Debug => {
             format!("{}: {}\n", host_list(&hosts, verbose), indented(&text.message))
         }
     };
-    group(messages.filter(|(message, _)| verbose || message.level != Level::Debug))
-        .into_iter()
-        .map(message)
-        .collect()
+    let failed = hosts.filter_map(|(host, _, failure)| Some((failure?, host)));
+    messages.into_iter().map(message).collect::<String>() + &failures(failed, verbose)
 }
 
 fn on_hosts(hosts: &[&str], verbose: bool) -> String {
@@ -67,11 +75,8 @@ fn on_hosts(hosts: &[&str], verbose: bool) -> String {
 
 /// Later lines are set in, so that nothing quoted can pass for a message of `plan`'s own.
 fn indented(text: &str) -> String {
-    without_passwords(text)
-        .lines()
-        .map(|line| printable(&line.replace('\t', "    ")).into_owned())
-        .collect::<Vec<String>>()
-        .join("\n    ")
+    let line = |line: &str| printable(&line.replace('\t', "    ")).into_owned();
+    without_passwords(text).lines().map(line).collect::<Vec<String>>().join("\n    ")
 }
 
 fn render(word: &str, colour: Style, diagnostic: &Diagnostic, hosts: Option<String>) -> String {
@@ -82,11 +87,8 @@ fn render(word: &str, colour: Style, diagnostic: &Diagnostic, hosts: Option<Stri
         text += &format!("  --> {}\n", place.join(", "));
     }
     text.extend(diagnostic.notes.iter().map(|note| format!("  {}\n", indented(note))));
-    text.extend(
-        diagnostic
-            .hint
-            .iter()
-            .map(|hint| format!("  {}: {}\n", paint(BOLD, "hint"), indented(hint))),
-    );
+    if let Some(hint) = &diagnostic.hint {
+        text += &format!("  {}: {}\n", paint(BOLD, "hint"), indented(hint));
+    }
     text
 }

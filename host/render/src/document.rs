@@ -1,12 +1,13 @@
 //! A plan or its results as plain data, which `--json` prints and the other formats are drawn from.
 //! Its fields are part of the public contract: add, but never rename or remove.
 
-use plan_core::{Call, Diagnostic, DiffBody, Member, Value, Variant, Verdict};
+use plan_core::{Call, Diagnostic, DiffBody, Forecast, Member, Value, Variant, Verdict};
 use plan_engine::{Applied, Message, Plan, StepResult};
 use plan_sandbox::Level;
 use serde::Serialize;
 
 use super::commands::{self, Commands};
+use super::hosts::{names, sharing};
 use super::json::as_json;
 use super::privacy::Arguments;
 use super::results::{Column, column, result, unplanned};
@@ -125,10 +126,10 @@ pub fn of<'a>(plan: &'a Plan, applied: Option<&'a Applied>, output: Output) -> D
     let shown = Arguments::new(plan, output);
     for (number, (heading, row)) in sections::rows(plan).enumerate() {
         section = heading.or(section);
-        steps.extend(row.steps.iter().map(|step| StepReport {
+        steps.extend(row.variants.iter().map(|variant| StepReport {
             row: number,
             section,
-            ..report(plan, applied, step, shown.of(step), output)
+            ..report(plan, applied, variant, shown.of(variant), output)
         }));
     }
     let (mut failures, mut warnings) = (Vec::new(), Vec::new());
@@ -146,25 +147,21 @@ pub fn of<'a>(plan: &'a Plan, applied: Option<&'a Applied>, output: Output) -> D
         warnings
             .extend(messages.filter(is_warning).map(|message| problem(&host.name, &message.text)));
     }
-    let (hosts, ending) = (
-        plan.hosts.iter().map(|host| host.name.as_str()).collect(),
-        applied.map(|applied| Ending {
-            interrupted: applied.interrupted,
-            halted: applied.halted,
-            unfinished: applied.unfinished(plan),
-        }),
-    );
     Document {
         format: 1,
         offline: plan.offline,
-        hosts,
+        hosts: plan.hosts.iter().map(|host| host.name.as_str()).collect(),
         steps,
         failures,
         warnings,
         batches: rollout::batches(plan),
         max_failures: plan.rollout.max_failures,
         privileges: privileges::of(plan),
-        ending,
+        ending: applied.map(|applied| Ending {
+            interrupted: applied.interrupted,
+            halted: applied.halted,
+            unfinished: applied.unfinished(plan),
+        }),
     }
 }
 
@@ -175,24 +172,17 @@ fn problem<'a>(host: &'a str, error: &'a Diagnostic) -> Problem<'a> {
 fn report<'a>(
     plan: &'a Plan,
     applied: Option<&Applied>,
-    step: &'a Variant,
+    variant: &'a Variant,
     call: Call,
     output: Output,
 ) -> StepReport<'a> {
-    let members = || step.members.iter().copied();
-    let hosts = |has: &dyn Fn(Member) -> bool| {
-        members().filter(|&member| has(member)).map(|member| plan.host_name(member)).collect()
-    };
+    let hosts = |is_wanted: &dyn Fn(Member) -> bool| names(plan, &variant.members, is_wanted);
     let planned = |verdict: Verdict| hosts(&|member| plan.forecast(member).verdict == verdict);
     let ended = |applied: &Applied, wanted: Column| {
         hosts(&|member| column(plan, applied, member) == wanted)
     };
-    let reasons = members().flat_map(|member| {
-        plan.forecast(member).reasons().iter().map(move |reason| (reason, plan.host_name(member)))
-    });
-    let diffs = members().flat_map(|member| {
-        plan.forecast(member).diffs().iter().map(move |diff| (diff, plan.host_name(member)))
-    });
+    let reason = |(typed, hosts)| Reason { reason: reasons::reason(typed), typed, hosts };
+    let diffs = || sharing(plan, &variant.members, Forecast::diffs).into_iter();
     let diff = |(diff, hosts): (&'a plan_core::Diff, Names<'a>)| {
         let (text, withheld) = match &diff.body {
             DiffBody::Hunks(hunks) => (Some(hunks.as_str()), None),
@@ -203,42 +193,42 @@ fn report<'a>(
         };
         DiffReport { path: &diff.path, hosts, diff: text, withheld }
     };
-    let origins = members().filter_map(|member| {
-        let chain = plan.entry(member).origin.as_ref()?.0.iter().map(|module| module.name.as_str());
+    let origins = variant.members.iter().filter_map(|&member| {
+        let chain = plan.step(member).origin.as_ref()?.0.iter().map(|module| module.name.as_str());
         Some((chain.collect::<Names<'a>>(), plan.host_name(member)))
     });
     let module =
         |(mut via, hosts): (Names<'a>, Names<'a>)| ModuleReport { module: via.pop(), via, hosts };
     StepReport {
-        id: step.record.id().to_string(),
-        occurrence: step.occurrence,
+        id: variant.record.id().to_string(),
+        occurrence: variant.occurrence,
         row: 0,
         section: None,
-        kind: step.record.kind(),
-        name: step.record.label(),
+        kind: variant.record.kind(),
+        name: variant.record.label(),
         args: Value::Map(call.args),
         options: Value::Map(call.options),
-        secrets: step.record.secrets(),
+        secrets: variant.record.secrets(),
         change: planned(Verdict::Change),
         conditional: planned(Verdict::Conditional),
-        unchanged: applied.map_or_else(
-            || planned(Verdict::Unchanged),
-            |applied| ended(applied, Column::Unchanged),
-        ),
-        reasons: group(reasons)
+        unchanged: match applied {
+            Some(applied) => ended(applied, Column::Unchanged),
+            None => planned(Verdict::Unchanged),
+        },
+        reasons: sharing(plan, &variant.members, Forecast::reasons)
             .into_iter()
-            .map(|(reason, hosts)| Reason { reason: reasons::reason(reason), typed: reason, hosts })
+            .map(reason)
             .collect(),
         modules: group(origins).into_iter().map(module).collect(),
-        diffs: output.shows_diffs().then(|| group(diffs).into_iter().map(diff).collect()),
+        diffs: output.shows_diffs().then(|| diffs().map(diff).collect()),
         commands: match output.format() {
-            Format::Markdown | Format::Html => commands::of(plan, step, output),
+            Format::Markdown | Format::Html => commands::of(plan, variant, output),
             Format::Table | Format::Json => Vec::new(),
         },
         unnamed: (output.format() == Format::Markdown)
-            .then(|| plan_ops::registry::decode(&step.record).ok())
+            .then(|| plan_ops::registry::decode(&variant.record).ok())
             .flatten()
-            .map(|(operation, _)| format!("{} {}", step.record.kind(), operation.subject())),
+            .map(|(operation, _)| format!("{} {}", variant.record.kind(), operation.subject())),
         results: applied.map(|applied| Results {
             changed: ended(applied, Column::Changed),
             failed: ended(applied, Column::Failed),

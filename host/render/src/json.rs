@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use plan_core::{Map, Value, text};
+use plan_core::{Diagnostic, Map, Value, text};
 use serde::{Serialize, Serializer};
 
 /// An object whose only key is one of these is no map.
@@ -50,6 +50,12 @@ pub fn as_json<S: Serializer>(value: &Value, output: S) -> Result<S::Ok, S::Erro
 /// A command's whole output, whose first `own_levels` are always maps or lists.
 pub fn document(value: &Value, own_levels: usize) -> String {
     pretty(&Json { value, own_levels })
+}
+
+/// The `failures` of a command that has no steps.
+pub fn failures(errors: &[(Diagnostic, &str)]) -> Value {
+    let each = errors.iter();
+    each.map(|(it, host)| Map::new().with("host", *host).with("message", it.to_string())).collect()
 }
 
 pub fn pretty(value: &impl Serialize) -> String {

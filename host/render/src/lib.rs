@@ -4,6 +4,7 @@
 mod commands;
 pub mod diagnostics;
 mod document;
+mod hosts;
 mod html;
 pub mod json;
 mod markdown;
@@ -54,7 +55,7 @@ fn for_review(text: String, output: Output) -> String {
 }
 
 /// For a line of a file.
-fn printable_with_tabs(line: &str) -> String {
+pub fn printable_with_tabs(line: &str) -> String {
     line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
 }
 

@@ -28,11 +28,8 @@ pub fn page(document: &Document<'_>, totals: &str, show_unchanged: bool) -> Stri
         rows.filter(|row| show_unchanged || row.iter().any(StepReport::is_notable)).collect();
     if !rows.is_empty() {
         let titles: Vec<&str> = columns.iter().map(|(title, _)| *title).collect();
-        page.add(format!(
-            "\n| Operation | {} |\n|---|{}\n",
-            titles.join(" | "),
-            "---|".repeat(titles.len())
-        ));
+        let rule = "---|".repeat(titles.len());
+        page.add(format!("\n| Operation | {} |\n|---|{rule}\n", titles.join(" | ")));
     }
     let mut section = None;
     for row in &rows {
@@ -40,17 +37,14 @@ pub fn page(document: &Document<'_>, totals: &str, show_unchanged: bool) -> Stri
             page.add(format!("| **{}** |{}\n", code(name), " |".repeat(columns.len())));
         }
         let cell = |(title, hosts): &Column| {
-            cell(
-                title,
-                &row.iter().flat_map(hosts).copied().collect::<Vec<&str>>(),
-                document.hosts.len(),
-            )
+            let hosts: Vec<&str> = row.iter().flat_map(hosts).copied().collect();
+            cell(title, &hosts, document.hosts.len())
         };
         let cells: Vec<String> = columns.iter().map(cell).collect();
         page.add(format!("| {} | {} |\n", code(&label(row)), cells.join(" | ")));
     }
     for report in &document.privileges {
-        let (way, hosts) = (code(&report.way()), code(&host_list(&report.hosts, false)));
+        let (way, hosts) = (code(&report.way()), host_code(&report.hosts));
         page.add(format!("\nSteps use {way} on {hosts}, unless they say otherwise.\n"));
     }
     if document.batches.len() > 1 {
@@ -110,12 +104,11 @@ impl Page {
             for part in parts.iter_mut().filter(|part| !take(part.gist.len())) {
                 part.gist.clear();
             }
-            for part in parts
-                .iter_mut()
-                .filter(|part| !take(part.text.len().saturating_sub(part.gist.len())))
-            {
-                part.text = std::mem::take(&mut part.gist);
-                left_out += 1;
+            for part in parts {
+                if !take(part.text.len().saturating_sub(part.gist.len())) {
+                    part.text = std::mem::take(&mut part.gist);
+                    left_out += 1;
+                }
             }
         }
         let unseen = self.commands.iter().filter(|(index, _)| self.parts[*index].text.is_empty());
@@ -142,22 +135,15 @@ fn commands(page: &mut Page, row: &[StepReport<'_>]) {
     let each = each.flat_map(|it| it.hosts.iter().map(move |host| ((&it.who, &it.text), *host)));
     for ((who, text), hosts) in group(each) {
         let (name, lines) = (label(row), text.lines().count());
-        let title = format!(
-            "\n{} runs {} on {}:\n",
-            code(&name),
-            code(who),
-            code(&host_list(&hosts, false))
-        );
+        let title = format!("\n{} runs {} on {}:\n", code(&name), code(who), host_code(&hosts));
         let body = block("text", text);
         page.commands.push((page.parts.len(), name));
         match lines > MOST_LINES || text.len() > 200 * MOST_LINES {
             false => page.push(Rank::Command, title + &body),
             true => {
                 let summary = format!("<summary>{}</summary>", text::count(lines, "line"));
-                page.push(
-                    Rank::Script,
-                    format!("{title}\n<details>{summary}\n{body}\n</details>\n"),
-                );
+                let folded = format!("{title}\n<details>{summary}\n{body}\n</details>\n");
+                page.push(Rank::Script, folded);
             }
         }
     }
@@ -193,7 +179,7 @@ fn cell(title: &str, hosts: &[&str], of: usize) -> String {
         0 => "-".to_owned(),
         count if title == "Unchanged" => count.to_string(),
         count if count == of && count > 3 => format!("{count} (all)"),
-        count => format!("{count} ({})", code(&host_list(hosts, false))),
+        count => format!("{count} ({})", host_code(hosts)),
     }
 }
 
@@ -210,12 +196,8 @@ fn details<'a>(page: &mut Page, row: &'a [StepReport<'_>]) {
     let reasons = row.iter().flat_map(|step| &step.reasons);
     let with_hosts = |it: &'a Reason<'_>| it.hosts.iter().map(|host| (it.reason.as_str(), *host));
     let pending: usize = row.iter().map(|step| step.change.len() + step.conditional.len()).sum();
-    let unchanged: BTreeSet<&str> = row
-        .iter()
-        .filter(|step| step.results.is_none())
-        .flat_map(|step| &step.unchanged)
-        .copied()
-        .collect();
+    let planned = row.iter().filter(|step| step.results.is_none());
+    let unchanged: BTreeSet<&str> = planned.flat_map(|step| &step.unchanged).copied().collect();
     let is_of_all_pending = |hosts: &[&str]| {
         hosts.len() == pending && !hosts.iter().any(|host| unchanged.contains(host))
     };
@@ -231,13 +213,12 @@ fn details<'a>(page: &mut Page, row: &'a [StepReport<'_>]) {
     let unplanned: Vec<&str> =
         row.iter().flat_map(|step| &step.results).flat_map(|it| &it.unplanned).copied().collect();
     if !unplanned.is_empty() {
-        body += &format!("\n**Not in the plan** on {}.\n", code(&host_list(&unplanned, false)));
+        body += &format!("\n**Not in the plan** on {}.\n", host_code(&unplanned));
     }
     for diff in row.iter().flat_map(|step| step.diffs.iter().flatten()) {
         let why =
             diff.withheld.map(|why| format!(": not shown, as it is {why}")).unwrap_or_default();
-        body +=
-            &format!("\n{} on {}{why}\n", code(diff.path), code(&host_list(&diff.hosts, false)));
+        body += &format!("\n{} on {}{why}\n", code(diff.path), host_code(&diff.hosts));
         body += &block("diff", diff.diff.unwrap_or_default());
     }
     let folded = |body: String| match body.is_empty() {
@@ -252,8 +233,7 @@ fn details<'a>(page: &mut Page, row: &'a [StepReport<'_>]) {
 
 fn problems(page: &mut Page, rank: Rank, title: &str, problems: &[Problem<'_>]) {
     for (message, hosts) in group(problems.iter().map(|problem| (&problem.message, problem.host))) {
-        let hosts =
-            format!("{}: {}", text::count(hosts.len(), "host"), code(&host_list(&hosts, false)));
+        let hosts = format!("{}: {}", text::count(hosts.len(), "host"), host_code(&hosts));
         page.push(rank, format!("\n**{title}** on {hosts}\n{}", block("text", message)));
     }
 }
@@ -265,6 +245,10 @@ fn code(text: &str) -> String {
         true => code_element(text),
         false => format!("`{shown}`"),
     }
+}
+
+fn host_code(hosts: &[&str]) -> String {
+    code(&host_list(hosts, false))
 }
 
 fn code_element(text: &str) -> String {

@@ -19,19 +19,21 @@ pub struct Arguments<'a> {
 
 impl<'a> Arguments<'a> {
     pub fn new(plan: &'a Plan, output: Output) -> Arguments<'a> {
-        let steps = plan.rows.iter().filter(|_| plan.offline).flat_map(|row| &row.steps);
-        let paths = steps.filter_map(|step| registry::private_path(&step.record));
+        let variants = plan.rows.iter().filter(|_| plan.offline).flat_map(|row| &row.variants);
+        let paths = variants.filter_map(|variant| registry::private_path(&variant.record));
         let closed = paths.map(|path| tidy(&path)).collect();
         Arguments { plan, shows_private: output.diff_private, closed }
     }
 
-    pub fn of(&self, step: &Variant) -> Call {
-        registry::shown(&step.record, |text| !self.shows_private && self.is_private(step, text))
+    pub fn of(&self, variant: &Variant) -> Call {
+        registry::shown(&variant.record, |text| {
+            !self.shows_private && self.is_private(variant, text)
+        })
     }
 
     /// What is private on one host is not shown for another.
-    fn is_private(&self, step: &Variant, text: &Text<'_>) -> bool {
-        let mut found = step.members.iter().map(|&member| self.plan.forecast(member).privacy);
+    fn is_private(&self, variant: &Variant, text: &Text<'_>) -> bool {
+        let mut found = variant.members.iter().map(|&member| self.plan.forecast(member).privacy);
         let is_closed = |file| tidy(file).ancestors().any(|path| self.closed.contains(&path));
         found.any(|privacy| privacy != Privacy::Public) || text.file.is_none_or(is_closed)
     }

@@ -165,11 +165,8 @@ fn why(why: &Why) -> String {
         Why::Contents { first, count, is_complete } => {
             let more = count.checked_sub(first.len()).filter(|more| *more > 0);
             let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
-            format!(
-                ", with {}{more}{}",
-                first.join(", "),
-                if *is_complete { "" } else { " at least" }
-            )
+            let at_least = if *is_complete { "" } else { " at least" };
+            format!(", with {}{more}{at_least}", first.join(", "))
         }
         Why::ContentDiffers => " again: content differs".into(),
         Why::MountPoint => ", since it is a mount point".into(),

@@ -4,9 +4,9 @@ use plan_core::text::{self, printable};
 use plan_core::{Member, Reason, Row};
 use plan_engine::{Applied, Plan, StepResult};
 
-use super::plan::{in_inventory_order, row_label};
+use super::plan::row_label;
 use super::table::{Table, host_cell, host_list};
-use super::{diagnostics, group, sections};
+use super::{diagnostics, group, hosts, sections};
 use crate::output::Output;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Column {
 }
 
 pub fn result(plan: &Plan, applied: &Applied, member: Member) -> StepResult {
-    applied.hosts[member.host as usize].of(plan.entry(member).id())
+    applied.hosts[member.host as usize].of(plan.step(member).id())
 }
 
 pub fn column(plan: &Plan, applied: &Applied, member: Member) -> Column {
@@ -37,15 +37,12 @@ impl From<StepResult> for Column {
 }
 
 pub fn unplanned<'a>(plan: &Plan, applied: &'a Applied, member: Member) -> Option<&'a Vec<Reason>> {
-    applied.hosts[member.host as usize].unplanned.get(&plan.entry(member).id())
+    applied.hosts[member.host as usize].unplanned.get(&plan.step(member).id())
 }
 
 pub fn table(plan: &Plan, applied: &Applied, output: Output) -> String {
-    let mut table = Table::of_hosts(
-        &["Operation", "Changed", "Unchanged", "Failed", "Not run"],
-        plan.hosts.len(),
-        output.verbose,
-    );
+    let titles = ["Operation", "Changed", "Unchanged", "Failed", "Not run"];
+    let mut table = Table::of_hosts(&titles, plan.hosts.len(), output.verbose);
     for (heading, row) in sections::rows(plan) {
         let is_notable = |member: Member| {
             plan.forecast(member).is_pending() || column(plan, applied, member) != Column::Unchanged
@@ -59,14 +56,10 @@ pub fn table(plan: &Plan, applied: &Applied, output: Output) -> String {
 }
 
 fn add_row(table: &mut Table, plan: &Plan, applied: &Applied, row: &Row, verbose: bool) {
-    let members = in_inventory_order(row);
+    let members = row.members_in_inventory_order();
     let cell = |wanted: Column| {
-        let hosts = members.iter().filter(|&&member| column(plan, applied, member) == wanted);
-        host_cell(
-            &hosts.map(|&member| plan.host_name(member)).collect::<Vec<&str>>(),
-            plan.hosts.len(),
-            verbose,
-        )
+        let hosts = hosts::names(plan, &members, |it| column(plan, applied, it) == wanted);
+        host_cell(&hosts, plan.hosts.len(), verbose)
     };
     let cells = [Column::Changed, Column::Unchanged, Column::Failed, Column::NotRun].map(cell);
     table.row(std::iter::once(row_label(plan, row)).chain(cells).collect());
@@ -74,33 +67,25 @@ fn add_row(table: &mut Table, plan: &Plan, applied: &Applied, row: &Row, verbose
         .iter()
         .filter_map(|&member| Some((unplanned(plan, applied, member)?, plan.host_name(member))));
     for (reasons, hosts) in group(surprises) {
-        table.line(format!(
-            "    not in the plan, on {}: {}",
-            host_list(&hosts, verbose),
-            printable(&text::list(&Vec::from_iter(reasons.iter().map(super::reasons::reason)), 5))
-        ));
+        let reasons = text::list(&Vec::from_iter(reasons.iter().map(super::reasons::reason)), 5);
+        let hosts = host_list(&hosts, verbose);
+        table.lines([format!("    not in the plan, on {hosts}: {}", printable(&reasons))]);
     }
 }
 
 /// Warnings, errors and totals, for stderr.
 pub fn footer(plan: &Plan, applied: &Applied, output: Output) -> String {
-    let hosts = || applied.hosts.iter().zip(plan.hosts.iter().map(|host| host.name.as_str()));
-    let messages =
-        hosts().flat_map(|(host, name)| host.messages.iter().map(move |message| (message, name)));
-    let failures = hosts().filter_map(|(host, name)| Some((host.failure.as_ref()?, name)));
-    let text = diagnostics::messages(messages, output.verbose)
-        + &diagnostics::failures(failures, output.verbose);
+    let hosts = plan.hosts.iter().zip(&applied.hosts);
+    let hosts = hosts.map(|(host, it)| (host.name.as_str(), &it.messages[..], it.failure.as_ref()));
+    let text = diagnostics::of_hosts(hosts, output.verbose);
     if plan.has_pending() { text + &totals(plan, applied) + "\n" } else { text }
 }
 
 pub fn totals(plan: &Plan, applied: &Applied) -> String {
-    let failed = plan.hosts.iter().zip(&applied.hosts);
-    let failed = failed
-        .filter(|(planned, applied)| planned.failure.is_some() || applied.failure.is_some())
-        .count();
-    let mut counts = [0; 4];
+    let (mut counts, mut failed) = ([0; 4], 0);
     for (host, result) in plan.hosts.iter().zip(&applied.hosts) {
-        for step in host.entries.iter().filter(|step| !step.record.is_section()) {
+        failed += usize::from(host.failure.is_some() || result.failure.is_some());
+        for step in host.steps.iter().filter(|step| !step.record.is_section()) {
             counts[Column::from(result.of(step.id())) as usize] += 1;
         }
     }

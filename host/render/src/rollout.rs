@@ -24,7 +24,7 @@ pub fn table(plan: &Plan, verbose: bool) -> String {
         table.row(vec![format!("{number}"), host_cell(hosts, plan.hosts.len(), verbose)]);
     }
     if batches.len() > shown {
-        table.line(format!("and {} more, which --verbose shows", batches.len() - shown));
+        table.lines([format!("and {} more, which --verbose shows", batches.len() - shown)]);
     }
     let rule = match plan.rollout.max_failures.filter(|_| plan.has_pending()) {
         Some(most) => {

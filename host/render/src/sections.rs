@@ -10,7 +10,7 @@ pub fn rows(plan: &Plan) -> impl Iterator<Item = (Option<&str>, &Row)> {
     // By each host's name for it: the row of a section whose first step is yet to come.
     let mut unopened: HashMap<StepId, usize> = HashMap::new();
     plan.rows.iter().enumerate().filter_map(move |(index, row)| {
-        let steps = row.members().map(|member| plan.entry(member));
+        let steps = row.members().map(|member| plan.step(member));
         if row.record().is_section() {
             unopened.extend(steps.map(|section| (section.id(), index)));
             return None;

@@ -1,11 +1,11 @@
 //! Columns that line up, with free lines between the rows.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use std::borrow::Cow;
-
 use plan_core::text::{self, printable};
-use textwrap::{Options, WordSplitter};
+use textwrap::Options;
+use textwrap::WordSplitter::NoHyphenation;
 use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, paint};
@@ -37,11 +37,8 @@ pub struct Table {
 
 impl Table {
     pub fn new(header: &[&str]) -> Table {
-        Table {
-            lines: vec![Line::Cells(header.iter().map(|&title| title.to_owned()).collect())],
-            heading: None,
-            hosts: None,
-        }
+        let titles = Line::Cells(header.iter().map(|&title| title.to_owned()).collect());
+        Table { lines: vec![titles], heading: None, hosts: None }
     }
 
     /// Its later columns hold [`host_cell`]s.
@@ -62,8 +59,8 @@ impl Table {
         self.lines.push(Line::Cells(cells));
     }
 
-    pub fn line(&mut self, line: String) {
-        self.lines.push(Line::Free(line));
+    pub fn lines(&mut self, lines: impl IntoIterator<Item = String>) {
+        self.lines.extend(lines.into_iter().map(Line::Free));
     }
 
     pub fn has_rows(&self) -> bool {
@@ -139,33 +136,26 @@ impl Table {
                     continue;
                 }
             };
-            let wrapped: Vec<Vec<Cow<'_, str>>> = (cells.iter().zip(widths))
-                .map(|(cell, width)| match wraps {
-                    true => textwrap::wrap(
-                        cell,
-                        Options::new(*width)
-                            .subsequent_indent(" ")
-                            .word_splitter(WordSplitter::NoHyphenation),
-                    ),
-                    false => vec![cell.into()],
-                })
-                .collect();
+            let wrapped: Vec<_> =
+                cells.iter().zip(widths).map(|(it, width)| wrap(it, *width, wraps)).collect();
             for part in 0..wrapped.iter().map(Vec::len).max().unwrap_or(0) {
                 let pad = |(parts, width): (&Vec<Cow<'_, str>>, &usize)| {
                     let cell = parts.get(part).map_or("", |cell| cell);
                     format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width()) + GAP))
                 };
                 let line = wrapped.iter().zip(widths).map(pad).collect::<String>();
-                text += &if index == 0 {
-                    paint(BOLD, line.trim_end())
-                } else {
-                    line.trim_end().to_owned()
-                };
+                let line = line.trim_end();
+                text += &if index == 0 { paint(BOLD, line) } else { line.to_owned() };
                 text.push('\n');
             }
         }
         text
     }
+}
+
+fn wrap(cell: &str, width: usize, wraps: bool) -> Vec<Cow<'_, str>> {
+    let options = Options::new(width).subsequent_indent(" ").word_splitter(NoHyphenation);
+    if wraps { textwrap::wrap(cell, options) } else { vec![cell.into()] }
 }
 
 pub fn label(label: &str) -> String {

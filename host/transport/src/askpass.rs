@@ -4,7 +4,6 @@
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
-use std::path::PathBuf;
 
 use plan_core::Diagnostic;
 use tempfile::TempDir;
@@ -23,11 +22,8 @@ pub fn serve_as_askpass() -> Option<u8> {
     let kind = std::env::var("SSH_ASKPASS_PROMPT").unwrap_or_default();
     let relay = || {
         let mut stream = std::os::unix::net::UnixStream::connect(socket)?;
-        write!(
-            stream,
-            "{kind}\n{}",
-            std::env::args_os().nth(1).unwrap_or_default().to_string_lossy()
-        )?;
+        let prompt = std::env::args_os().nth(1).unwrap_or_default();
+        write!(stream, "{kind}\n{}", prompt.to_string_lossy())?;
         stream.shutdown(Shutdown::Write)?;
         let mut answer = Vec::new();
         stream.read_to_end(&mut answer)?;
@@ -39,7 +35,7 @@ pub fn serve_as_askpass() -> Option<u8> {
 
 pub struct Askpass {
     listener: UnixListener,
-    folder: TempDir,
+    _folder: TempDir,
     /// What ssh calls the host in a prompt, where a jump host may ask too.
     own_name: Option<String>,
     /// ssh asks for a password again only if it was refused.
@@ -52,19 +48,13 @@ impl Askpass {
     pub fn attach(command: &mut Command, own_name: Option<String>) -> io::Result<Askpass> {
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("plan").permissions(private).tempdir()?;
-        let askpass = Askpass {
-            listener: UnixListener::bind(folder.path().join("s"))?,
-            folder,
-            own_name,
-            answered: Vec::new(),
-            on_trial: None,
-        };
-        let socket: PathBuf = askpass.folder.path().join("s");
+        let socket = folder.path().join("s");
+        let listener = UnixListener::bind(&socket)?;
         command
             .env("SSH_ASKPASS", std::env::current_exe()?)
             .env("SSH_ASKPASS_REQUIRE", "force")
             .env(SOCKET, socket);
-        Ok(askpass)
+        Ok(Askpass { listener, _folder: folder, own_name, answered: Vec::new(), on_trial: None })
     }
 
     pub async fn asked(&self) -> Option<UnixStream> {
@@ -83,17 +73,15 @@ impl Askpass {
         let question = classify(kind, prompt, self.own_name.as_deref());
         let is_repeated = self.answered.contains(&question);
         Answer::judge(self.on_trial.take(), !is_repeated);
-        match &question {
-            Question::Password if is_repeated => {
-                return Err(Diagnostic::new("cannot connect: the host refused the SSH password"));
-            }
-            Question::JumpPassword(account) if is_repeated => {
+        if matches!(question, Question::Password | Question::JumpPassword(_)) {
+            let who =
+                if let Question::JumpPassword(account) = &question { account } else { "the host" };
+            if is_repeated {
                 return Err(Diagnostic::new(format!(
-                    "cannot connect: {account} refused the SSH password"
+                    "cannot connect: {who} refused the SSH password"
                 )));
             }
-            Question::Password | Question::JumpPassword(_) => self.answered.push(question.clone()),
-            _ => {}
+            self.answered.push(question.clone());
         }
         match (prompts.answer(question.clone()).await?, question) {
             (Some(answer), _) => {

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use plan_core::Diagnostic;
+use plan_core::sync::lock;
 use tokio::sync::{OnceCell, watch};
 use tokio::time::{sleep, timeout};
 
@@ -29,10 +30,6 @@ const MOST_JUMPS: usize = 8;
 pub struct Dialer {
     configs: Mutex<HashMap<Ssh, Arc<OnceCell<Arc<SshConfig>>>>>,
     gates: Mutex<HashMap<String, Gate>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Dialer {
@@ -71,10 +68,8 @@ impl Dialer {
                 Proxy::Command(command) => {
                     hops.push(command.clone());
                     let program = command.split_whitespace().find(|word| *word != "exec");
-                    return Ok((
-                        hops,
-                        program.is_some_and(|path| Path::new(path).ends_with("ssh")),
-                    ));
+                    let is_ssh = program.is_some_and(|path| Path::new(path).ends_with("ssh"));
+                    return Ok((hops, is_ssh));
                 }
             }
             hops.push(config.endpoint.clone());

@@ -3,15 +3,14 @@
 use std::io::Read;
 use std::time::Duration;
 
-use plan_core::{Diagnostic, text};
+use plan_core::{Diagnostic, Dialect, text};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
-use crate::protocol::Protocol;
 use crate::shell::Channel;
 use crate::stream::{Piece, Tail};
-use crate::{Broken, Reply, Script, Sink, Status, Upload, posix};
+use crate::{Broken, Reply, Script, Sink, Status, Upload, posix, protocol};
 
 /// How long a relay may outlive its command before it counts as held by a daemon.
 const LINGER: Duration = Duration::from_millis(50);
@@ -34,8 +33,9 @@ enum Alarm {
     Linger,
 }
 
+#[derive(Default)]
 pub struct Exchange {
-    protocol: &'static dyn Protocol,
+    dialect: Dialect,
     scripts: Vec<Script>,
     outgoing: Vec<u8>,
     sent: usize,
@@ -53,22 +53,8 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn new(protocol: &'static dyn Protocol, request: String, scripts: Vec<Script>) -> Exchange {
-        Exchange {
-            protocol,
-            scripts,
-            outgoing: request.into_bytes(),
-            sent: 0,
-            upload: None,
-            stdout: Side::default(),
-            stderr: Side::default(),
-            statuses: Vec::new(),
-            kept: Vec::new(),
-            pid: None,
-            stopped: None,
-            alarm: None,
-            stray: Tail::default(),
-        }
+    pub fn new(dialect: Dialect, request: String, scripts: Vec<Script>) -> Exchange {
+        Exchange { dialect, scripts, outgoing: request.into_bytes(), ..Exchange::default() }
     }
 
     pub async fn run(
@@ -183,7 +169,7 @@ impl Exchange {
                 self.running()?.stdout = Sink::Tail;
                 self.statuses.push(self.stopped.take().unwrap_or(status));
                 if !self.kept.is_empty() {
-                    self.stdout.current = Tail::from(std::mem::take(&mut self.kept));
+                    self.stdout.current = Tail(std::mem::take(&mut self.kept));
                 }
                 (self.pid, self.alarm) = (None, None);
             }
@@ -259,14 +245,14 @@ impl Exchange {
 
     fn kill(&mut self) {
         if let Some(pid) = self.pid.take() {
-            self.outgoing.extend_from_slice(self.protocol.kill_command(pid).as_bytes());
+            self.outgoing.extend(protocol::of(self.dialect).kill_command(pid).bytes());
         }
     }
 
     async fn lost(&mut self, channel: &mut Channel) -> Diagnostic {
-        self.stray.push(self.stderr.current.bytes());
+        self.stray.push(&self.stderr.current.0);
         self.stray.push(&channel.last_words().await);
-        match text::tail(self.stray.bytes(), 4) {
+        match text::tail(&self.stray.0, 4) {
             said if said.is_empty() => Diagnostic::new("the connection was lost"),
             said => Diagnostic::new("the connection was lost").note(said),
         }

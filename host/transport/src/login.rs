@@ -12,16 +12,23 @@ pub trait Login: Send + Sync {
     ) -> Pending<'_, Result<Box<dyn Remote>, Diagnostic>>;
 }
 
-/// An open shell. [`Shell`] says what each method does.
+/// An open shell.
 pub trait Remote: Send {
+    /// One round trip, plus one for each upload and for each change of user.
+    /// With [`Order::Chained`] there is no reply for a script that did not run. An error leaves the
+    /// shell broken, unless it is that `privilege` was refused.
     fn run<'a>(
         &'a mut self,
         privilege: &'a Privilege,
         scripts: Vec<Script>,
         order: Order,
     ) -> Pending<'a, Result<Vec<Reply>, Broken>>;
+    /// An error leaves the shell broken, unless it is that `wanted` was refused.
     fn become_user<'a>(&'a mut self, wanted: &'a Privilege) -> Pending<'a, Result<(), Diagnostic>>;
+    /// Has a POSIX shell run `command` when the connection ends, however it does, and once no job is
+    /// left: first as the user of the last request, then as the login user.
     fn at_exit<'a>(&'a mut self, command: &'a str) -> Pending<'a, Result<(), Diagnostic>>;
+    /// Waits for the shell to clean up and end, and leaves no process behind.
     fn close(self: Box<Self>) -> Pending<'static, ()>;
     fn state(&self) -> State<'_>;
 }
@@ -43,35 +50,6 @@ impl Login for Direct {
         target: Target,
         settings: Settings,
     ) -> Pending<'_, Result<Box<dyn Remote>, Diagnostic>> {
-        Box::pin(
-            async move { Ok(Box::new(Shell::open(&target, settings).await?) as Box<dyn Remote>) },
-        )
-    }
-}
-
-impl Remote for Shell {
-    fn run<'a>(
-        &'a mut self,
-        privilege: &'a Privilege,
-        scripts: Vec<Script>,
-        order: Order,
-    ) -> Pending<'a, Result<Vec<Reply>, Broken>> {
-        Box::pin(Shell::run(self, privilege, scripts, order))
-    }
-
-    fn become_user<'a>(&'a mut self, wanted: &'a Privilege) -> Pending<'a, Result<(), Diagnostic>> {
-        Box::pin(Shell::become_user(self, wanted))
-    }
-
-    fn at_exit<'a>(&'a mut self, command: &'a str) -> Pending<'a, Result<(), Diagnostic>> {
-        Box::pin(Shell::at_exit(self, command))
-    }
-
-    fn close(self: Box<Self>) -> Pending<'static, ()> {
-        Box::pin(Shell::close(*self))
-    }
-
-    fn state(&self) -> State<'_> {
-        Shell::state(self)
+        Box::pin(async move { Ok(Box::new(Shell::open(&target, settings).await?) as _) })
     }
 }

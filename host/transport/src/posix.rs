@@ -4,7 +4,7 @@
 
 use std::fmt::Write;
 
-use plan_core::{Diagnostic, Dialect, shell};
+use plan_core::{Diagnostic, shell};
 
 use crate::protocol::{Library, Protocol};
 use crate::{Order, Script};
@@ -21,10 +21,6 @@ pub fn random_word() -> Result<String, Diagnostic> {
 pub struct Posix;
 
 impl Protocol for Posix {
-    fn dialect(&self) -> Dialect {
-        Dialect::Posix
-    }
-
     fn prelude(&self, mark: &str, library: &Library) -> String {
         let code = shell::without_comments(include_str!("prelude.sh"));
         format!("{{ __plan_mark={mark}\n{code}\n{}\n}}\n", library.posix)

@@ -4,9 +4,9 @@
 
 use std::time::Duration;
 
+use plan_core::Diagnostic;
 use plan_core::powershell::encoded_command;
 use plan_core::shell::without_comments;
-use plan_core::{Diagnostic, Dialect};
 use tokio::process::Child;
 use tokio::time::timeout;
 
@@ -17,7 +17,7 @@ use crate::{Order, Script};
 pub fn command_line(program: &str) -> String {
     format!(
         "{program} -NoLogo -NoProfile -NonInteractive -EncodedCommand {}",
-        encoded_command(&bare([include_str!("bootstrap.ps1")]))
+        encoded_command(&without_comments(include_str!("bootstrap.ps1")))
     )
 }
 
@@ -37,14 +37,9 @@ pub async fn refused_exec(error: &Diagnostic, ssh: &mut Child) -> bool {
 pub struct PowerShell;
 
 impl Protocol for PowerShell {
-    fn dialect(&self) -> Dialect {
-        Dialect::PowerShell
-    }
-
     fn prelude(&self, mark: &str, library: &Library) -> String {
-        let code = bare(
-            std::iter::once(include_str!("prelude.ps1")).chain(library.powershell.iter().copied()),
-        );
+        let sources = [&[include_str!("prelude.ps1")], library.powershell].concat();
+        let code = without_comments(&sources.join("\n"));
         framed(&format!("$mark = '{mark}'\n{code}\nStart-Serving"))
     }
 
@@ -69,11 +64,6 @@ impl Protocol for PowerShell {
     fn privilege_refusal(&self) -> Option<&'static str> {
         Some("sudo, su and doas do not work on Windows")
     }
-}
-
-/// Without comments and indentation.
-fn bare<'a>(sources: impl IntoIterator<Item = &'a str>) -> String {
-    without_comments(&Vec::from_iter(sources).join("\n"))
 }
 
 fn framed(text: &str) -> String {

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use crate::shell::{Channel, Settings};
 use crate::stream::{Piece, Tail};
-use crate::{Question, posix};
+use crate::{Answer, Question, posix};
 
 /// The login shell goes on only after this status, or a refusal. Had the inner shell died in
 /// mid-request, the login shell would otherwise run the rest of it.
@@ -18,7 +18,7 @@ const INNER: &str = "sh; [ $? = 73 ] && exit 73; exit 74";
 const LONGEST_PASSWORD: usize = 511;
 const RESUME: &str = "case $? in 1 | 73 | 127) __plan_both done ;; *) exit ;; esac";
 
-enum Answer {
+enum Heard {
     Ready,
     Prompt,
     Refused { said: Vec<u8>, shell_is_left: bool },
@@ -42,21 +42,21 @@ pub async fn enter(
         "su" => is_su_prompt(said),
         _ => is_sudo_prompt(said, &prompt),
     };
-    let mut sent = None;
+    let (mut sent, limit) = (None, settings.connect_timeout);
     loop {
-        let answer = timeout(settings.connect_timeout, listen(channel, &ready, &is_prompt)).await;
-        match answer.map_err(|_| {
-            Diagnostic::new(format!("{tool} gave no answer within {:?}", settings.connect_timeout))
-        })? {
-            Answer::Ready => {
-                crate::Answer::judge(sent, true);
+        let answer = timeout(limit, listen(channel, &ready, &is_prompt)).await;
+        match answer
+            .map_err(|_| Diagnostic::new(format!("{tool} gave no answer within {limit:?}")))?
+        {
+            Heard::Ready => {
+                Answer::judge(sent, true);
                 return Ok(Ok(()));
             }
-            Answer::Prompt if sent.is_some() => {
-                crate::Answer::judge(sent, false);
+            Heard::Prompt if sent.is_some() => {
+                Answer::judge(sent, false);
                 return Err(Diagnostic::new(format!("{tool} refused the password")));
             }
-            Answer::Prompt => {
+            Heard::Prompt => {
                 let su_user = privilege.su_user.clone().filter(|_| tool == "su");
                 let password =
                     settings.prompts.answer(su_user.map_or(Question::Sudo, Question::Su));
@@ -68,14 +68,12 @@ pub async fn enter(
                 channel.send(&format!("{}\n", password.text)).await;
                 sent = Some(password);
             }
-            Answer::Refused { said, shell_is_left } => {
+            Heard::Refused { said, shell_is_left } => {
                 // sudo speaks of its rules only to one who gave the right password, and its status is
                 // the same either way. In another language, the password just goes to no further host.
                 let words = String::from_utf8_lossy(&said);
-                crate::Answer::judge(
-                    sent,
-                    ["sudoers", "not allowed to"].iter().any(|it| words.contains(it)),
-                );
+                let was_right = ["sudoers", "not allowed to"].iter().any(|it| words.contains(it));
+                Answer::judge(sent, was_right);
                 let error =
                     Diagnostic::new(format!("{tool} was refused: {}", text::tail(&said, 3)));
                 return if shell_is_left { Ok(Err(error)) } else { Err(error) };
@@ -139,7 +137,7 @@ async fn listen(
     channel: &mut Channel,
     ready: &str,
     is_prompt: &(dyn Fn(&[u8]) -> bool + Sync),
-) -> Answer {
+) -> Heard {
     let (mut printed, mut said, mut resumed) = (Tail::default(), Tail::default(), 0);
     loop {
         tokio::select! {
@@ -148,7 +146,7 @@ async fn listen(
                 Some(Piece::Message(_)) => resumed += 1,
                 None => {
                     said.push(&channel.last_words().await);
-                    return Answer::Refused { said: said.take(), shell_is_left: false };
+                    return Heard::Refused { said: said.take(), shell_is_left: false };
                 }
             },
             Some(piece) = channel.stderr.next() => match piece {
@@ -157,13 +155,13 @@ async fn listen(
             },
         }
         if resumed == 2 {
-            return Answer::Refused { said: said.take(), shell_is_left: true };
+            return Heard::Refused { said: said.take(), shell_is_left: true };
         }
-        if printed.bytes().ends_with(format!("{ready}\n").as_bytes()) {
-            return Answer::Ready;
+        if printed.0.ends_with(format!("{ready}\n").as_bytes()) {
+            return Heard::Ready;
         }
-        if is_prompt(said.bytes()) {
-            return Answer::Prompt;
+        if is_prompt(&said.0) {
+            return Heard::Prompt;
         }
     }
 }

@@ -2,11 +2,18 @@
 
 use plan_core::Dialect;
 
+use crate::posix::Posix;
+use crate::powershell::PowerShell;
 use crate::{Order, Script};
 
-pub trait Protocol: Sync {
-    fn dialect(&self) -> Dialect;
+pub fn of(dialect: Dialect) -> &'static dyn Protocol {
+    match dialect {
+        Dialect::Posix => &Posix,
+        Dialect::PowerShell => &PowerShell,
+    }
+}
 
+pub trait Protocol: Sync {
     /// What a new shell is sent first. `library` has the functions that scripts call.
     fn prelude(&self, mark: &str, library: &Library) -> String;
 

@@ -7,6 +7,7 @@ use plan_core::Diagnostic;
 
 /// Shell text that `plan` wrote. It runs in a subshell, with no input unless it has an upload.
 /// For PowerShell it is lines of [`plan_core::powershell::Call`], which run until one fails.
+#[derive(Default)]
 pub struct Script {
     pub text: String,
     /// The script must check what arrived: a cut connection looks like the end of the input.
@@ -28,14 +29,7 @@ pub trait Watcher: Send {
 
 impl Script {
     pub fn new(text: impl Into<String>) -> Script {
-        Script {
-            text: text.into(),
-            upload: None,
-            supervised: false,
-            timeout: None,
-            stdout: Sink::Tail,
-            watchers: Vec::new(),
-        }
+        Script { text: text.into(), ..Script::default() }
     }
 
     /// Keeps stdout whole, up to `limit` bytes.
@@ -49,8 +43,10 @@ pub struct Upload {
     pub length: u64,
 }
 
+#[derive(Default)]
 pub enum Sink {
     /// The last part only, which is enough to explain a failure.
+    #[default]
     Tail,
     /// All of it. Past the limit the script is stopped.
     Keep(usize),

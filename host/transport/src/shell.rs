@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use plan_core::{Diagnostic, Privilege};
+use plan_core::{Diagnostic, Dialect, Privilege};
 use rustix::process::{Pid, Signal};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin};
@@ -14,11 +14,11 @@ use tokio::time::{sleep, timeout};
 use crate::askpass::Askpass;
 use crate::dialer::{self, Turn};
 use crate::exchange::Exchange;
-use crate::protocol::{Library, Protocol};
+use crate::protocol::{self, Library};
 use crate::stream::{Piece, Stream, Tail};
 use crate::{
-    Broken, Dialer, NoPrompts, Order, Prompts, Reply, Script, State, Target, hang_up, posix,
-    powershell, privilege,
+    Broken, Dialer, NoPrompts, Order, Pending, Prompts, Remote, Reply, Script, State, Target,
+    hang_up, posix, powershell, privilege,
 };
 
 #[derive(Clone)]
@@ -79,7 +79,7 @@ pub struct Shell {
     channel: Option<Channel>,
     child: Child,
     mark: String,
-    protocol: &'static dyn Protocol,
+    dialect: Dialect,
     settings: Settings,
     privilege: Privilege,
     /// Sent ahead of the next request, so that it costs no round trip of its own.
@@ -133,29 +133,21 @@ impl Shell {
         let (mut command, askpass) =
             prepared.map_err(|_| target.cannot_connect("reading ssh_config took too long"))??;
         // In a process group of its own, so that Ctrl-C reaches only `plan`, which stops cleanly.
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0);
+        command.process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(|error| target.cannot_start(&error))?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((stdin, stdout), stderr) = pipes.expect("all three were piped");
-        let channel = Channel {
-            stdin,
-            stdout: Stream::new(stdout, &mark),
-            stderr: Stream::new(stderr, &mark),
-        };
-        let protocol = target.protocol();
-        let queued = protocol.prelude(&mark, &settings.library);
-        let privilege = Privilege::LOGIN;
+        let (stdout, stderr) = (Stream::new(stdout, &mark), Stream::new(stderr, &mark));
+        let dialect = target.dialect();
+        let queued = protocol::of(dialect).prelude(&mark, &settings.library);
         let mut shell = Shell {
-            channel: Some(channel),
+            channel: Some(Channel { stdin, stdout, stderr }),
             child,
             mark,
-            protocol,
+            dialect,
             settings,
-            privilege,
+            privilege: Privilege::LOGIN,
             queued,
             at_exit: String::new(),
             round_trips: 0,
@@ -208,103 +200,104 @@ impl Shell {
         Pid::from_raw(self.child.id()? as i32)
     }
 
-    /// One round trip, plus one for each upload and for each change of user.
-    /// With [`Order::Chained`] there is no reply for a script that did not run. An error leaves the
-    /// shell broken, unless it is that `privilege` was refused.
-    pub async fn run(
-        &mut self,
-        privilege: &Privilege,
-        scripts: Vec<Script>,
-        order: Order,
-    ) -> Result<Vec<Reply>, Broken> {
-        self.become_user(privilege).await?;
-        self.exchange(scripts, order).await
-    }
-
-    /// Has a POSIX shell run `command` when the connection ends, however it does, and once no job is
-    /// left: first as the user of the last request, then as the login user.
-    pub async fn at_exit(&mut self, command: &str) -> Result<(), Diagnostic> {
-        self.become_user(&Privilege::LOGIN).await?;
-        self.at_exit = posix::at_exit(command);
-        self.queued.push_str(&self.at_exit);
-        Ok(())
-    }
-
-    pub fn state(&self) -> State<'_> {
-        let Shell { protocol, ref privilege, round_trips, .. } = *self;
-        State {
-            dialect: protocol.dialect(),
-            privilege,
-            is_broken: self.channel.is_none(),
-            round_trips,
-        }
-    }
-
-    /// Waits for the shell to clean up and end, and leaves no process behind.
-    pub async fn close(mut self) {
-        let Some(Channel { stdin, mut stdout, .. }) = self.channel.take() else {
-            let _ = timeout(Duration::from_secs(2), self.child.wait()).await;
-            return;
-        };
-        drop(stdin);
-        let ending = async {
-            while stdout.next().await.is_some() {}
-            self.child.wait().await
-        };
-        let _ = timeout(Duration::from_secs(5), ending).await;
-    }
-
     /// The channel is out of `self` meanwhile, so a request that fails or is dropped leaves none.
     async fn exchange(&mut self, scripts: Vec<Script>, order: Order) -> Result<Vec<Reply>, Broken> {
         let mut channel = self.channel.take().ok_or_else(gone)?;
         self.round_trips +=
             1 + scripts.iter().filter(|script| script.upload.is_some()).count() as u32;
-        let request = std::mem::take(&mut self.queued) + &self.protocol.request(&scripts, order);
+        let request =
+            std::mem::take(&mut self.queued) + &protocol::of(self.dialect).request(&scripts, order);
         let has_job = scripts.iter().any(|script| script.supervised);
-        let replies = Exchange::new(self.protocol, request, scripts)
+        let replies = Exchange::new(self.dialect, request, scripts)
             .run(&mut channel, self.settings.abort.clone())
             .await?;
         if has_job {
-            channel.send(self.protocol.after_job()).await;
+            channel.send(protocol::of(self.dialect).after_job()).await;
         }
         self.channel = Some(channel);
         Ok(replies)
-    }
-
-    /// An error leaves the shell broken, unless it is that `wanted` was refused.
-    pub async fn become_user(&mut self, wanted: &Privilege) -> Result<(), Diagnostic> {
-        if self.privilege == *wanted {
-            return Ok(());
-        }
-        if let Some(why) = self.protocol.privilege_refusal() {
-            return Err(Diagnostic::new(why));
-        }
-        if !self.privilege.is_login() {
-            self.leave().await?;
-            self.privilege = Privilege::LOGIN;
-        }
-        if !wanted.is_login() {
-            let mut channel = self.channel.take().ok_or_else(gone)?;
-            channel.send(&std::mem::take(&mut self.queued)).await;
-            self.round_trips += 1;
-            let entered = privilege::enter(&mut channel, wanted, &self.settings).await?;
-            self.channel = Some(channel);
-            entered?;
-            self.queued = self.protocol.prelude(&self.mark, &self.settings.library) + &self.at_exit;
-        }
-        self.privilege = wanted.clone();
-        Ok(())
     }
 
     async fn leave(&mut self) -> Result<(), Diagnostic> {
         let mut channel = self.channel.take().ok_or_else(gone)?;
         self.round_trips += 1;
         let request = std::mem::take(&mut self.queued) + &posix::at_exit("") + privilege::LEAVE;
-        let left = Exchange::new(self.protocol, request, Vec::new())
+        let left = Exchange::new(self.dialect, request, Vec::new())
             .run(&mut channel, self.settings.abort.clone());
         timeout(self.settings.connect_timeout, left).await.map_err(|_| gone())??;
         self.channel = Some(channel);
         Ok(())
+    }
+}
+
+impl Remote for Shell {
+    fn run<'a>(
+        &'a mut self,
+        privilege: &'a Privilege,
+        scripts: Vec<Script>,
+        order: Order,
+    ) -> Pending<'a, Result<Vec<Reply>, Broken>> {
+        Box::pin(async move {
+            self.become_user(privilege).await?;
+            self.exchange(scripts, order).await
+        })
+    }
+
+    fn become_user<'a>(&'a mut self, wanted: &'a Privilege) -> Pending<'a, Result<(), Diagnostic>> {
+        Box::pin(async move {
+            if self.privilege == *wanted {
+                return Ok(());
+            }
+            if let Some(why) = protocol::of(self.dialect).privilege_refusal() {
+                return Err(Diagnostic::new(why));
+            }
+            if !self.privilege.is_login() {
+                self.leave().await?;
+                self.privilege = Privilege::LOGIN;
+            }
+            if !wanted.is_login() {
+                let mut channel = self.channel.take().ok_or_else(gone)?;
+                channel.send(&std::mem::take(&mut self.queued)).await;
+                self.round_trips += 1;
+                let entered = privilege::enter(&mut channel, wanted, &self.settings).await?;
+                self.channel = Some(channel);
+                entered?;
+                self.queued = protocol::of(self.dialect)
+                    .prelude(&self.mark, &self.settings.library)
+                    + &self.at_exit;
+            }
+            self.privilege = wanted.clone();
+            Ok(())
+        })
+    }
+
+    fn at_exit<'a>(&'a mut self, command: &'a str) -> Pending<'a, Result<(), Diagnostic>> {
+        Box::pin(async move {
+            self.become_user(&Privilege::LOGIN).await?;
+            self.at_exit = posix::at_exit(command);
+            self.queued.push_str(&self.at_exit);
+            Ok(())
+        })
+    }
+
+    fn close(mut self: Box<Self>) -> Pending<'static, ()> {
+        Box::pin(async move {
+            let Some(Channel { stdin, mut stdout, .. }) = self.channel.take() else {
+                let _ = timeout(Duration::from_secs(2), self.child.wait()).await;
+                return;
+            };
+            drop(stdin);
+            let ending = async {
+                while stdout.next().await.is_some() {}
+                self.child.wait().await
+            };
+            let _ = timeout(Duration::from_secs(5), ending).await;
+        })
+    }
+
+    fn state(&self) -> State<'_> {
+        let Shell { dialect, ref privilege, round_trips, .. } = *self;
+        State { dialect, privilege, is_broken: self.channel.is_none(), round_trips }
     }
 }
 

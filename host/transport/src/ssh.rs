@@ -56,23 +56,17 @@ impl Ssh {
     }
 
     pub(crate) fn route(&self) -> Vec<OsString> {
-        let known_hosts = self.known_hosts_file.as_deref().map(config_word);
+        let known_hosts =
+            self.known_hosts_file.as_deref().map(|file| config_word(file).replace('%', "%%"));
+        let option =
+            |name: &str, value: &Option<String>| Some(format!("{name}={}", value.as_ref()?).into());
         let options = [
             ("-F", self.config_file.clone().map(OsString::from)),
             ("-p", self.port.map(|port| port.to_string().into())),
             ("-l", self.user.clone().map(OsString::from)),
             ("-i", self.key.clone().map(OsString::from)),
-            (
-                "-o",
-                known_hosts
-                    .map(|file| format!("UserKnownHostsFile={}", file.replace('%', "%%")).into()),
-            ),
-            (
-                "-o",
-                self.strict_host_key_checking
-                    .as_ref()
-                    .map(|how| format!("StrictHostKeyChecking={how}").into()),
-            ),
+            ("-o", option("UserKnownHostsFile", &known_hosts)),
+            ("-o", option("StrictHostKeyChecking", &self.strict_host_key_checking)),
         ];
         let given = options.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?]));
         given.flatten().chain(self.extra_args.iter().map(OsString::from)).collect()

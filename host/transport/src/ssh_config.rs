@@ -71,10 +71,9 @@ fn may_set_ask(ssh: &Ssh, log: &[u8]) -> bool {
         !line.starts_with('#') && line.contains("stricthostkeychecking") && line.contains("ask")
     };
     let log = String::from_utf8_lossy(log);
-    let files: Vec<&str> = log
-        .lines()
-        .filter_map(|line| line.strip_prefix("debug1: Reading configuration data "))
-        .collect();
+    let read =
+        log.lines().filter_map(|line| line.strip_prefix("debug1: Reading configuration data "));
+    let files: Vec<&str> = read.collect();
     let may_set =
         |file: &&str| std::fs::read_to_string(file).map_or(true, |text| text.lines().any(sets_ask));
     files.is_empty()

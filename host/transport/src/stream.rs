@@ -15,7 +15,7 @@ pub struct Stream {
     buffer: Vec<u8>,
     /// Where in `buffer` the unread part starts.
     start: usize,
-    pub ended: bool,
+    ended: bool,
 }
 
 /// No message is longer. A mark that no message follows is output, as when a channel echoes.
@@ -73,13 +73,7 @@ impl Stream {
 
 /// The last part of an output of any length.
 #[derive(Default)]
-pub struct Tail(Vec<u8>);
-
-impl From<Vec<u8>> for Tail {
-    fn from(whole: Vec<u8>) -> Tail {
-        Tail(whole)
-    }
-}
+pub struct Tail(pub Vec<u8>);
 
 impl Tail {
     const KEPT: usize = 256 << 10;
@@ -89,10 +83,6 @@ impl Tail {
         if self.0.len() > 2 * Tail::KEPT {
             self.0.drain(..self.0.len() - Tail::KEPT);
         }
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
     }
 
     pub fn take(&mut self) -> Vec<u8> {

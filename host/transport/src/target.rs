@@ -2,14 +2,11 @@
 
 use std::io;
 
-use plan_core::Diagnostic;
+use plan_core::{Diagnostic, Dialect};
 use rustix::io::Errno;
 use tokio::process::Command;
 
 use crate::askpass::Askpass;
-use crate::posix::Posix;
-use crate::powershell::PowerShell;
-use crate::protocol::Protocol;
 use crate::{Settings, Ssh};
 
 #[derive(Clone, Debug)]
@@ -37,11 +34,10 @@ impl Target {
                 }
                 None
             }
-            Target::Ssh(ssh) => Some(
-                ssh.configure(&mut command, settings)
-                    .await
-                    .map_err(|error| self.cannot_start(&error))?,
-            ),
+            Target::Ssh(ssh) => {
+                let configured = ssh.configure(&mut command, settings).await;
+                Some(configured.map_err(|error| self.cannot_start(&error))?)
+            }
             Target::Container { name, .. } => {
                 command.args(["exec", "-i", "--", name, "sh"]);
                 None
@@ -50,10 +46,10 @@ impl Target {
         Ok((command, askpass))
     }
 
-    pub(crate) fn protocol(&self) -> &'static dyn Protocol {
+    pub(crate) fn dialect(&self) -> Dialect {
         match self {
-            Target::Ssh(ssh) if ssh.powershell().is_some() => &PowerShell,
-            _ => &Posix,
+            Target::Ssh(ssh) if ssh.powershell().is_some() => Dialect::PowerShell,
+            _ => Dialect::Posix,
         }
     }
 

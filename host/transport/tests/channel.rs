@@ -7,7 +7,7 @@ use std::time::Duration;
 use plan_core::Privilege;
 use plan_core::shell::{print, quote, supervised};
 use plan_test_hosts::{Flavour, Proxy, Sshd, SshdOptions};
-use plan_transport::{Order, Reply, Script, Settings, Shell, Ssh, Status, Target, Upload};
+use plan_transport::{Order, Remote, Reply, Script, Settings, Shell, Ssh, Status, Target, Upload};
 
 fn ssh(sshd: &Sshd) -> Ssh {
     Ssh { hostname: "host".into(), config_file: Some(sshd.ssh_config().into()), ..Ssh::default() }
@@ -53,7 +53,7 @@ async fn on_each(test: impl AsyncFn(&mut Shell, &Path)) {
             (&b"out\n"[..], &b"err\n"[..]),
             "{flavour:?}"
         );
-        shell.close().await;
+        Box::new(shell).close().await;
     }
 }
 

@@ -44,13 +44,8 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
     if !args.no_wait {
         check_capacity(&plan, &run.connector)?;
     }
-    if must_ask && !terminal::can_ask() {
-        return Err(Diagnostic::new("there is no terminal to ask on, so nothing was changed")
-            .hint("pass `--yes` to apply without asking"));
-    }
     let question = format!("Apply this to {}?", text::count(changing, "host"));
-    if must_ask && run.signals.unless_stopped(terminal::confirm(&question)).await != Some(true) {
-        terminal::stderr("Nothing was changed.\n");
+    if must_ask && !run.signals.confirm(&question, "pass `--yes` to apply without asking").await? {
         return Ok(Exit::Failed);
     }
     let progress = Arc::new(Progress::applying(&plan, &run.connector));
@@ -76,7 +71,7 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
     let verb = if plan.saved_as.is_some() { "make a new plan for" } else { "run" };
     let (hosts, done) = (&args.planning.hosts, applied.done_once(&plan));
     let offered = offer_retry(verb, &unfinished, plan.hosts.len(), done, hosts, &args.retry);
-    run.report(&args.connecting);
+    run.report();
     Ok(Exit::after_acting(unfinished.is_empty(), printed.and(offered)))
 }
 
@@ -88,17 +83,13 @@ async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> 
         && planning.hosts.created.is_empty()
         && !plan_build::looks_like_deploy(target);
     if !saved::is_saved_plan(target) && !is_meant_as_saved {
-        let diffs = planning::diffs(*output, false);
-        return planning::plan(Job {
-            deploy: target,
-            planning,
-            connecting,
-            diffs,
+        let job = Job {
+            diffs: planning::diffs(*output, false),
             offline: false,
             recordings: None,
             keep_shells: true,
-        })
-        .await;
+        };
+        return planning::plan(target, planning, connecting, job).await;
     }
     let hosts = Hosts {
         inventory: planning.hosts.inventory.clone(),

@@ -51,6 +51,6 @@ pub async fn run(args: ExecArgs) -> Result<Exit> {
         hosts.iter().filter(|(result, _)| !result.succeeded()).map(|(_, name)| *name).collect();
     let done = Default::default();
     let offered = offer_retry("run", &unfinished, hosts.len(), done, &args.hosts, &args.retry);
-    run.report(&args.connecting);
+    run.report();
     Ok(Exit::after_acting(unfinished.is_empty(), printed.and(offered)))
 }

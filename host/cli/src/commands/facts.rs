@@ -2,7 +2,7 @@
 
 use plan_core::text::printable;
 use plan_core::{Diagnostic, Map, Result, Value};
-use plan_engine::{FactRequest, Failure};
+use plan_engine::FactRequest;
 use plan_ops::registry::{self, FACTS, FactEntry};
 use plan_ops::schema::Type;
 
@@ -32,16 +32,16 @@ pub async fn run(args: FactsArgs) -> Result<Exit> {
         return Ok(Exit::Failed);
     };
     let mut hosts: Vec<(&str, Map)> = Vec::new();
-    let mut failures: Vec<(Failure, &str)> = Vec::new();
+    let mut failures: Vec<(Diagnostic, &str)> = Vec::new();
     for (name, results) in selection.iter().map(|&id| inventory.name(id)).zip(read) {
         let mut values = Map::new();
         match results {
-            Err(error) => failures.push((error.into(), name)),
+            Err(error) => failures.push((error, name)),
             Ok(results) => {
                 for (fact, result) in wanted.iter().zip(results) {
                     match result {
                         Ok(value) => values.insert(&fact.title, value),
-                        Err(error) => failures.push((error.context(&fact.title).into(), name)),
+                        Err(error) => failures.push((error.context(&fact.title), name)),
                     }
                 }
                 hosts.push((name, values));
@@ -49,11 +49,8 @@ pub async fn run(args: FactsArgs) -> Result<Exit> {
         }
     }
     terminal::stdout(&if args.json { as_json(hosts, &failures) } else { as_text(&hosts) })?;
-    terminal::stderr(&diagnostics::failures(
-        failures.iter().map(|(failure, host)| (failure, *host)),
-        false,
-    ));
-    run.report(&args.connecting);
+    terminal::stderr(&diagnostics::errors(&failures, false));
+    run.report();
     Ok(if failures.is_empty() { Exit::Done } else { Exit::Failed })
 }
 
@@ -63,23 +60,20 @@ fn usual() -> Vec<Wanted> {
         ["server.", "hardware."].iter().any(|family| entry.name.starts_with(family))
             && entry.shape.fields.iter().all(|field| field.default.is_some())
     };
-    FACTS
-        .iter()
-        .filter(is_usual)
-        .map(|entry| Wanted { entry, title: entry.name.to_owned(), args: Map::new() })
-        .collect()
+    let wanted = |entry: &'static FactEntry| Wanted {
+        entry,
+        title: entry.name.to_owned(),
+        args: Map::new(),
+    };
+    FACTS.iter().filter(is_usual).map(wanted).collect()
 }
 
 fn parse(words: &[String]) -> Result<Vec<Wanted>> {
     let mut wanted: Vec<Wanted> = Vec::new();
     for word in words {
         let Some((key, text)) = word.split_once('=') else {
-            wanted.push(Wanted {
-                entry: registry::find_fact(word)
-                    .map_err(|error| as_argument(error, word, &wanted))?,
-                title: word.clone(),
-                args: Map::new(),
-            });
+            let entry = registry::find_fact(word).map_err(|it| as_argument(it, word, &wanted))?;
+            wanted.push(Wanted { entry, title: word.clone(), args: Map::new() });
             continue;
         };
         let fact = wanted
@@ -106,26 +100,22 @@ fn as_argument(error: Diagnostic, word: &str, earlier: &[Wanted]) -> Diagnostic 
     lacking.iter().fold(error, |error, field| error.hint(format!("write `{}={word}`", field.name)))
 }
 
-fn as_json(hosts: Vec<(&str, Map)>, failures: &[(Failure, &str)]) -> String {
+fn as_json(hosts: Vec<(&str, Map)>, failures: &[(Diagnostic, &str)]) -> String {
     let hosts: Map = hosts.into_iter().map(|(name, facts)| (name, facts.into())).collect();
-    let failure = |(failure, host): &(Failure, &str)| {
-        Map::new().with("host", *host).with("message", failure.error.to_string())
-    };
     let document = Map::new()
         .with("format", 1)
         .with("hosts", hosts)
-        .with("failures", Value::from_iter(failures.iter().map(failure)));
+        .with("failures", json::failures(failures));
     json::document(&document.into(), 3)
 }
 
 fn as_text(hosts: &[(&str, Map)]) -> String {
-    let line = |(title, value): (&str, &Value)| {
-        format!("  {}: {}\n", printable(title), json::compact(value))
-    };
-    hosts
-        .iter()
-        .map(|(name, facts)| {
-            format!("{}\n{}", printable(name), facts.iter().map(line).collect::<String>())
-        })
-        .collect()
+    let mut text = String::new();
+    for (name, facts) in hosts {
+        text += &format!("{}\n", printable(name));
+        for (title, value) in facts.iter() {
+            text += &format!("  {}: {}\n", printable(title), json::compact(value));
+        }
+    }
+    text
 }

@@ -15,19 +15,15 @@ pub fn run(args: &InventoryArgs) -> Result<Exit> {
     selection.iter().try_for_each(|&id| inventory.check(id))?;
     let origins = |id: HostId| if args.origins { inventory.origins(id) } else { Ok(Vec::new()) };
     let text = if args.json {
-        let host = |id: HostId| {
-            Ok((
-                inventory.name(id),
-                as_value(&inventory, id, args.origins.then_some(origins(id)?))?,
-            ))
+        let host = |id| {
+            let origins = args.origins.then_some(origins(id)?);
+            Ok((inventory.name(id), as_value(&inventory, id, origins)?))
         };
         let hosts: Map = selection.into_iter().map(host).collect::<Result<_>>()?;
         json::document(&Map::new().with("format", 1).with("hosts", hosts).into(), 4)
     } else {
-        selection
-            .into_iter()
-            .map(|id| as_text(&inventory, id, &origins(id)?))
-            .collect::<Result<_, _>>()?
+        let host = |id| as_text(&inventory, id, &origins(id)?);
+        selection.into_iter().map(host).collect::<Result<_>>()?
     };
     terminal::stdout(&text).map(|()| Exit::Done)
 }
@@ -39,16 +35,10 @@ fn as_value(inventory: &Inventory, id: HostId, origins: Option<Vec<Origin>>) -> 
     if let Some(origins) = origins {
         let setting =
             |place: &str, scope: String| Map::new().with("place", place).with("scope", scope);
-        let origin = |origin: Origin| {
-            let overrode: Value = origin
-                .overrode
-                .iter()
-                .map(|lost| setting(&lost.place, lost.scope.to_string()))
-                .collect();
-            (
-                origin.key,
-                setting(&origin.place, origin.scope.to_string()).with("overrode", overrode).into(),
-            )
+        let origin = |Origin { key, place, scope, overrode, .. }| {
+            let overrode = overrode.iter().map(|lost| setting(&lost.place, lost.scope.to_string()));
+            let origin = setting(&place, scope.to_string());
+            (key, origin.with("overrode", Value::from_iter(overrode)).into())
         };
         host.insert("origins", origins.into_iter().map(origin).collect::<Map>());
     }
@@ -57,21 +47,15 @@ fn as_value(inventory: &Inventory, id: HostId, origins: Option<Vec<Origin>>) -> 
 
 fn as_text(inventory: &Inventory, id: HostId, origins: &[Origin]) -> Result<String> {
     let groups = inventory.groups(id).join(", ");
-    let mut lines = vec![format!(
-        "{}{}",
-        inventory.name(id),
-        if groups.is_empty() { groups } else { format!(" ({groups})") }
-    )];
+    let groups = if groups.is_empty() { groups } else { format!(" ({groups})") };
+    let mut lines = vec![format!("{}{groups}", inventory.name(id))];
     for (key, value) in inventory.data(id)?.iter() {
         lines.push(format!("  {key}: {}", json::compact(value)));
         for origin in origins.iter().filter(|origin| origin.key == key) {
             lines.push(format!("    from {} ({})", origin.place, origin.scope));
-            lines.extend(
-                origin
-                    .overrode
-                    .iter()
-                    .map(|lost| format!("    over {} ({})", lost.place, lost.scope)),
-            );
+            for lost in &origin.overrode {
+                lines.push(format!("    over {} ({})", lost.place, lost.scope));
+            }
         }
     }
     Ok(lines.iter().map(|line| format!("{}\n", printable(line))).collect())

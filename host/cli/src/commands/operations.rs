@@ -66,9 +66,6 @@ fn describe(title: &str, shape: &Shape) -> String {
             grant.map(|grant| format!("     A module needs: {grant}\n")).unwrap_or_default();
         format!("  {}: {}{default}{required}\n{doc}{grant}", field.name, field.described_type())
     };
-    format!(
-        "{title}\n\n{}\n{}",
-        unindented(shape.doc),
-        shape.fields.iter().map(field).collect::<String>()
-    )
+    let fields: String = shape.fields.iter().map(field).collect();
+    format!("{title}\n\n{}\n{fields}", unindented(shape.doc))
 }

@@ -3,6 +3,7 @@
 use clap::CommandFactory;
 use plan_core::{Diagnostic, Result};
 use plan_engine::{Plan, Recordings, saved};
+use plan_project::outputs;
 
 use super::planning::{self, Job};
 use crate::args::{Cli, Output, PlanArgs, ShowArgs};
@@ -11,11 +12,7 @@ use crate::{render, terminal};
 
 pub async fn run(args: PlanArgs) -> Result<Exit> {
     let PlanArgs { planning, connecting, output, offline, .. } = &args;
-    plan_project::outputs::check(
-        args.out.as_deref(),
-        args.deploy.as_deref(),
-        &planning.hosts.inventory,
-    )?;
+    outputs::check(args.out.as_deref(), args.deploy.as_deref(), &planning.hosts.inventory)?;
     if args.deploy.is_none() && std::env::args_os().len() == 1 {
         terminal::stderr(&Cli::command().render_help().to_string());
         terminal::stderr("\n");
@@ -33,22 +30,16 @@ pub async fn run(args: PlanArgs) -> Result<Exit> {
     let diffs = planning::diffs(*output, args.out.is_some() || args.record.is_some());
     let recordings =
         args.record.clone().map(Recordings::Record).or(args.replay.clone().map(Recordings::Replay));
-    let job = Job {
-        recordings,
-        deploy,
-        planning,
-        connecting,
-        diffs,
-        offline: *offline,
-        keep_shells: false,
+    let job = Job { recordings, diffs, offline: *offline, keep_shells: false };
+    let Some((planned, run)) = planning::plan(deploy, planning, connecting, job).await? else {
+        return Ok(Exit::Failed);
     };
-    let Some((planned, run)) = planning::plan(job).await? else { return Ok(Exit::Failed) };
     let plan = planned.plan;
     let exit = report(&plan, *output, args.check)?;
     if let Some(path) = &args.out {
         saved::write(&plan, path)?;
     }
-    run.report(connecting);
+    run.report();
     // Freeing these piece by piece would only delay the exit. The store has files to remove.
     std::mem::forget((plan.hosts, plan.rows));
     Ok(exit)
@@ -58,7 +49,7 @@ pub fn show(args: &ShowArgs) -> Result<Exit> {
     report(&saved::read(&args.file)?, args.output, args.check)
 }
 
-pub fn report(plan: &Plan, output: Output, check: bool) -> Result<Exit> {
+fn report(plan: &Plan, output: Output, check: bool) -> Result<Exit> {
     terminal::stdout(&render::report(plan, None, output))?;
     terminal::stderr(&render::plan::footer(plan, output));
     Ok(match (plan.has_failures(), check && plan.has_pending()) {

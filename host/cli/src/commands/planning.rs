@@ -18,15 +18,13 @@ use plan_secrets::Secrets;
 
 use crate::args::{Cli, Connecting, Hosts, Output, Planning, Retry, usage};
 use crate::operator::{self, FRONTEND};
-use crate::progress::Progress;
+use crate::progress::{Progress, STDERR};
 use crate::render::table::label;
 use crate::signals::Signals;
 use crate::terminal;
 
-pub struct Job<'a> {
-    pub deploy: &'a Path,
-    pub planning: &'a Planning,
-    pub connecting: &'a Connecting,
+/// What differs between `plan` and `plan apply`.
+pub struct Job {
     pub diffs: Diffs,
     pub offline: bool,
     pub recordings: Option<Recordings>,
@@ -37,6 +35,7 @@ pub struct Job<'a> {
 pub struct Run {
     pub signals: Signals,
     pub connector: Arc<Connector>,
+    prints_stats: bool,
 }
 
 impl Run {
@@ -56,17 +55,11 @@ impl Run {
         hosts: Vec<String>,
     ) -> Result<Run> {
         let signals = Signals::listen()?;
-        Ok(Run {
-            connector: Arc::new(Connector::new(
-                connecting.parallel.get(),
-                connecting.connect_timeout,
-                signals.abort.clone(),
-                operator::find(),
-                secrets,
-                hosts,
-            )),
-            signals,
-        })
+        let Connecting { parallel, connect_timeout, stats } = *connecting;
+        let (abort, operator) = (signals.abort.clone(), operator::find());
+        let connector =
+            Connector::new(parallel.get(), connect_timeout, abort, operator, secrets, hosts);
+        Ok(Run { signals, connector: Arc::new(connector), prints_stats: stats })
     }
 
     /// Does `work`, and says what a Ctrl-C meanwhile will do.
@@ -76,7 +69,7 @@ impl Run {
         work: impl Future<Output = T>,
     ) -> T {
         let explain = async {
-            self.signals.stopped().await;
+            self.signals.unless_stopped(std::future::pending::<()>()).await;
             progress.say(
                 "Stopping once the running steps have finished. Press Ctrl-C again to kill them.",
             );
@@ -88,8 +81,8 @@ impl Run {
         }
     }
 
-    pub fn report(&self, connecting: &Connecting) {
-        if connecting.stats {
+    pub fn report(&self) {
+        if self.prints_stats {
             terminal::stderr(&format!("round trips: {}\n", self.connector.most_round_trips()));
         }
     }
@@ -114,22 +107,24 @@ pub fn diffs(output: Output, is_kept: bool) -> Diffs {
 }
 
 /// `None` if it was interrupted, which has then been said.
-pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>> {
-    let now = job.planning.now.unwrap_or_else(SystemTime::now);
-    refuse_bare_word(job.deploy)?;
-    let hosts = job.planning.hosts.wanted();
+pub async fn plan(
+    path: &Path,
+    planning: &Planning,
+    connecting: &Connecting,
+    job: Job,
+) -> Result<Option<(Planned, Run)>> {
+    let now = planning.now.unwrap_or_else(SystemTime::now);
+    refuse_bare_word(path)?;
+    let hosts = planning.hosts.wanted();
     if job.offline || matches!(job.recordings, Some(Recordings::Replay(_))) {
         hosts.refuse_clouds()?;
     }
-    let options = Options {
-        limits: &job.planning.limits,
-        parallel: job.connecting.parallel,
-        offline: job.offline,
-    };
+    let options =
+        Options { limits: &planning.limits, parallel: connecting.parallel, offline: job.offline };
     let Loaded { config, inventory, selection, project, deploy, modules, limits, parallel } =
-        deploy::load(job.deploy, &hosts, &options, FRONTEND).await?;
+        deploy::load(path, &hosts, &options, FRONTEND).await?;
     let secrets = Arc::new(config.open_secrets(FRONTEND));
-    let run = Run::with_secrets(job.connecting, secrets.clone(), names(&inventory, &selection))?;
+    let run = Run::with_secrets(connecting, secrets.clone(), names(&inventory, &selection))?;
     let progress = Arc::new(Progress::planning(selection.len(), run.connector.clone()));
     let planned = run.signals.unless_stopped(make_plan(Request {
         deploy,
@@ -143,9 +138,9 @@ pub async fn plan(job: Job<'_>) -> Result<Option<(Planned, Run)>> {
         recordings: job.recordings,
         parallel,
         diffs: job.diffs,
-        sudo: job.planning.sudo,
+        sudo: planning.sudo,
         keep_shells: job.keep_shells,
-        strategy: job.planning.strategy(),
+        strategy: planning.strategy(),
         observer: progress.clone(),
     }));
     let planned = planned.await;
@@ -179,9 +174,7 @@ pub fn offer_retry(
         Vec::from_iter(done.into_iter().map(|it| OnceStep { label: label(&it.label), ..it }));
     if let Some(limit) = retry::record(unfinished, selected, &done, retry_file.as_deref())? {
         let hosts = text::count(unfinished.len(), "host");
-        FRONTEND
-            .notifier
-            .say(&format!("To {verb} the {hosts} that did not finish: --limit {limit}"));
+        STDERR.say(&format!("To {verb} the {hosts} that did not finish: --limit {limit}"));
     }
     Ok(())
 }
@@ -194,13 +187,10 @@ fn refuse_bare_word(deploy: &Path) -> Result<()> {
     }
     let (cli, error) =
         (Cli::command(), Diagnostic::new(format!("`{word}` is neither a command nor a deploy")));
-    Err(
-        match text::closest(&word, cli.get_subcommands().map(clap::Command::get_name))
-            .filter(|_| !deploy.exists())
-        {
-            Some(command) if command == word => usage::misplaced(command),
-            Some(command) => error.hint(format!("did you mean `plan {command}`?")),
-            None => error.hint(format!("a deploy's path has a `/` or a `.` in it: write ./{word}")),
-        },
-    )
+    let commands = cli.get_subcommands().map(clap::Command::get_name);
+    Err(match text::closest(&word, commands).filter(|_| !deploy.exists()) {
+        Some(command) if command == word => usage::misplaced(command),
+        Some(command) => error.hint(format!("did you mean `plan {command}`?")),
+        None => error.hint(format!("a deploy's path has a `/` or a `.` in it: write ./{word}")),
+    })
 }

@@ -4,7 +4,6 @@ use indexmap::IndexMap;
 use plan_cloud::{Action, Creation, Listed, Listing, Machine, Remark, Removal, Target};
 use plan_core::text::{self, printable};
 use plan_core::{Diagnostic, Result};
-use plan_engine::Failure;
 use plan_render::table::Table;
 use plan_render::{diagnostics, json::pretty};
 use serde::Serialize;
@@ -82,15 +81,8 @@ pub fn listing(Listing { machines, failures, .. }: &Listing, as_json: bool) -> S
         let failures: Vec<Value> = failures.iter().map(|(_, error)| problem(None, error)).collect();
         return pretty(&document(&rows, failures));
     }
-    let mut table = Table::new(&[
-        "Machine",
-        "Provider",
-        "Id",
-        "State",
-        "Location",
-        "Address",
-        "Made by plan as",
-    ]);
+    let titles = ["Machine", "Provider", "Id", "State", "Location", "Address", "Made by plan as"];
+    let mut table = Table::new(&titles);
     for row in rows {
         let address = row.public_ip.or(row.private_ip);
         let cells =
@@ -117,12 +109,26 @@ fn document(machines: &[Row], failures: Vec<Value>) -> Value {
     json!({ "format": 1, "machines": machines, "failures": failures })
 }
 
+fn removal_detail(machine: &Machine) -> String {
+    let mut detail = machine.state.clone();
+    if machine.is_protected {
+        detail += "; protected, so this will fail";
+    }
+    if let Some(request) = &machine.spot_request {
+        detail += &format!("; cancels {request}");
+    }
+    if !machine.kept_volumes.is_empty() {
+        detail += &format!("; leaves {}", machine.kept_volumes.join(", "));
+    }
+    detail
+}
+
 /// A plan, with the results that it has so far.
 #[derive(Default)]
 pub struct Report {
     verb: &'static str,
     rows: Vec<Row>,
-    failures: Vec<(Failure, String)>,
+    failures: Vec<(Diagnostic, String)>,
 }
 
 impl Report {
@@ -152,11 +158,8 @@ impl Report {
             row.profile = row.profile.or_else(|| (!is_foreign).then(|| profile.name.clone()));
             (row.provider, row.account) =
                 (Some(profile.provider.name.clone()), Some(step.account().to_owned()));
-            report.add(
-                Row { name: wanted.name.clone(), action: Some(action), detail, ..row },
-                "created",
-                &step.result,
-            );
+            let row = Row { name: wanted.name.clone(), action: Some(action), detail, ..row };
+            report.add(row, "created", &step.result);
         }
         report
     }
@@ -165,30 +168,18 @@ impl Report {
         let mut report = Report { verb: "destroy", ..Report::default() };
         for Removal { name, target, result, .. } in plan {
             let (row, action, detail) = match target {
-                Target::Own(listed) => (Row::of(listed), "destroy", listed.machine.state.as_str()),
-                Target::Foreign(listed) => (Row::of(listed), "keep", "not made by plan"),
+                Target::Own(listed) => {
+                    (Row::of(listed), "destroy", removal_detail(&listed.machine))
+                }
+                Target::Foreign(listed) => {
+                    let refusal = Diagnostic::new("plan destroys only the machines that it made");
+                    report.fail(&listed.machine.name, refusal);
+                    (Row::of(listed), "keep", "not made by plan".into())
+                }
                 Target::Absent => {
-                    (Row { name: name.clone(), ..Row::default() }, "none", "no such machine")
+                    (Row { name: name.clone(), ..Row::default() }, "none", "no such machine".into())
                 }
             };
-            if action == "keep" {
-                report.fail(
-                    &row.name,
-                    Diagnostic::new("plan destroys only the machines that it made"),
-                );
-            }
-            let mut detail = detail.to_owned();
-            if let Target::Own(Listed { machine, .. }) = target {
-                if machine.is_protected {
-                    detail += "; protected, so this will fail";
-                }
-                if let Some(request) = &machine.spot_request {
-                    detail += &format!("; cancels {request}");
-                }
-                if !machine.kept_volumes.is_empty() {
-                    detail += &format!("; leaves {}", machine.kept_volumes.join(", "));
-                }
-            }
             report.add(Row { action: Some(action), detail, ..row }, "destroyed", result);
         }
         report
@@ -198,18 +189,14 @@ impl Report {
         if let Some(Err(error)) = result {
             self.fail(&row.name, error.clone());
         }
-        self.rows.push(Row {
-            result: result.as_ref().map(|r| if r.is_ok() { done } else { "failed" }),
-            ..row
-        });
+        let result = result.as_ref().map(|result| if result.is_ok() { done } else { "failed" });
+        self.rows.push(Row { result, ..row });
     }
 
     /// Notes a failure, and gives its text.
     pub fn fail(&mut self, name: &str, error: Diagnostic) -> String {
-        let failure = Failure::from(error);
-        let text = diagnostics::failures([(&failure, name)].into_iter(), false);
-        self.failures.push((failure, name.to_owned()));
-        text
+        self.failures.push((error, name.to_owned()));
+        diagnostics::errors(&self.failures[self.failures.len() - 1..], false)
     }
 
     pub fn has_failures(&self) -> bool {
@@ -223,15 +210,10 @@ impl Report {
     pub fn table(&self) -> String {
         let mut table = Table::new(&["Machine", "Action", "Provider", "Account", "Id", "Detail"]);
         for Row { name, action, provider, account, id, detail, .. } in &self.rows {
-            let cells = [
-                Some(&**name),
-                *action,
-                provider.as_deref(),
-                account.as_deref(),
-                id.as_deref(),
-                Some(detail),
-            ];
-            table.row(cells.map(cell).into());
+            let [provider, account, id] = [provider, account, id].map(Option::as_deref);
+            table.row(
+                [Some(&**name), *action, provider, account, id, Some(detail)].map(cell).into(),
+            );
         }
         if table.has_rows() { table.render() } else { String::new() }
     }
@@ -248,13 +230,11 @@ impl Report {
             true => format!("Nothing to {}", self.verb),
             false => format!("Machines: {}", counts.join(", ")),
         };
-        let failures = self.failures.iter().map(|(failure, name)| (failure, name.as_str()));
-        format!("{}{summary}.\n", diagnostics::failures(failures, false))
+        format!("{}{summary}.\n", diagnostics::errors(&self.failures, false))
     }
 
     pub fn json(&self, applies: Option<Vec<Value>>) -> String {
-        let failures =
-            self.failures.iter().map(|(failure, name)| problem(Some(name), &failure.error));
+        let failures = self.failures.iter().map(|(error, name)| problem(Some(name), error));
         let mut document = document(&self.rows, failures.collect());
         if let Some(applies) = applies {
             document["applies"] = applies.into();

@@ -1,10 +1,10 @@
 //! What one command printed on many hosts, with equal results shown once.
 
-use plan_core::text::{self, printable};
-use plan_core::{Map, Value};
-use plan_engine::{Executed, Failure, Transcript};
+use plan_core::text;
+use plan_core::{Diagnostic, Map, Value};
+use plan_engine::{Executed, Transcript};
 use plan_render::table::host_cell;
-use plan_render::{BOLD, RED, diagnostics, group, json, paint};
+use plan_render::{BOLD, RED, diagnostics, group, json, paint, printable_with_tabs};
 
 type Hosts<'a> = [(&'a Executed, &'a str)];
 
@@ -19,9 +19,9 @@ fn transcripts<'a>(hosts: &Hosts<'a>) -> Vec<(&'a Transcript, Vec<&'a str>)> {
     groups
 }
 
-fn failures<'a>(hosts: &Hosts<'a>) -> Vec<(Failure, &'a str)> {
+fn failures<'a>(hosts: &Hosts<'a>) -> Vec<(Diagnostic, &'a str)> {
     let failed = hosts.iter().filter_map(|&(result, name)| match result {
-        Executed::Failed(error) => Some((error.clone().into(), name)),
+        Executed::Failed(error) => Some((error.clone(), name)),
         Executed::Ran(_) | Executed::NotRun => None,
     });
     failed.collect()
@@ -53,8 +53,7 @@ pub fn text(hosts: &Hosts<'_>, verbose: bool) -> String {
 
 /// Set in, so that no host can print a heading for another.
 fn indented(output: &[u8]) -> String {
-    let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
-    text::from_bytes(output).lines().map(|each| format!("  {}\n", line(each))).collect()
+    text::from_bytes(output).lines().map(|it| format!("  {}\n", printable_with_tabs(it))).collect()
 }
 
 pub fn json(hosts: &Hosts<'_>) -> String {
@@ -68,14 +67,11 @@ pub fn json(hosts: &Hosts<'_>) -> String {
             .with("stdout_dropped", transcript.stdout_dropped as i64)
             .with("stderr", Value::text_or_bytes(transcript.stderr.clone()))
     };
-    let failure = |(failure, host): (Failure, &str)| {
-        Map::new().with("host", host).with("message", failure.error.to_string())
-    };
     let document = Map::new()
         .with("format", 1)
         .with("hosts", Value::from_iter(hosts.iter().map(|(_, name)| *name)))
         .with("results", Value::from_iter(transcripts(hosts).into_iter().map(result)))
-        .with("failures", Value::from_iter(failures(hosts).into_iter().map(failure)))
+        .with("failures", json::failures(&failures(hosts)))
         .with("not_run", Value::from_iter(not_run(hosts)));
     json::document(&document.into(), 3)
 }
@@ -83,10 +79,10 @@ pub fn json(hosts: &Hosts<'_>) -> String {
 /// Errors and totals, for stderr.
 pub fn footer(hosts: &Hosts<'_>, verbose: bool) -> String {
     let succeeded = hosts.iter().filter(|(result, _)| result.succeeded()).count();
-    let (failures, not_run) = (failures(hosts), not_run(hosts).len());
+    let not_run = not_run(hosts).len();
     format!(
         "{}{}: {succeeded} succeeded, {} failed, {not_run} not run.\n",
-        diagnostics::failures(failures.iter().map(|(failure, host)| (failure, *host)), verbose),
+        diagnostics::errors(&failures(hosts), verbose),
         text::count(hosts.len(), "host"),
         hosts.len() - succeeded - not_run,
     )

@@ -1,5 +1,6 @@
 //! Modules, for `plan module`. All that a module says of itself is a stranger's text.
 
+use clap::builder::styling::Style;
 use plan_core::grants::{ANY, Grant, Grants, Permission, toml_line};
 use plan_core::text::printable;
 use plan_core::{Map, Value};
@@ -30,14 +31,8 @@ pub fn list(reports: &[Report]) -> String {
         };
         let digest =
             report.sha256.map_or("-".to_owned(), |digest| digest.to_string()[..12].to_owned());
-        let version = label(&report.description.version);
-        table.row(vec![
-            report.name.clone(),
-            version,
-            digest,
-            granted.to_owned(),
-            label(&report.source),
-        ]);
+        let (version, source) = (label(&report.description.version), label(&report.source));
+        table.row(vec![report.name.clone(), version, digest, granted.to_owned(), source]);
     }
     table.render()
 }
@@ -72,15 +67,11 @@ pub fn update(update: &Update) -> String {
 }
 
 fn changes(old: &Pin, report: &Report) -> String {
-    if Some(old.sha256) == report.sha256 && old.source != report.source {
-        return format!(
-            "{} is the same module, now from {}.\n",
-            report.name,
-            printable(&report.source)
-        );
-    }
-    if Some(old.sha256) == report.sha256 {
-        return format!("{} is up to date.\n", report.name);
+    let Report { name, source, .. } = report;
+    match Some(old.sha256) == report.sha256 {
+        true if old.source == *source => return format!("{name} is up to date.\n"),
+        true => return format!("{name} is the same module, now from {}.\n", printable(source)),
+        false => {}
     }
     let was = format!("  was sha256:{} {}", old.sha256, label(&old.version));
     let (needs, mut text) = (&report.description.needs, heading(report) + was.trim_end() + "\n");
@@ -113,10 +104,8 @@ fn needs(report: &Report) -> String {
 /// Command facts and guards run before anybody has seen the plan, and so may any command that is
 /// asked for together with them.
 fn planning_commands(needs: &Grants) -> &[String] {
-    let has_guards = |entry: &&plan_ops::registry::OperationEntry| {
-        entry.shape.fields.iter().any(|field| field.name == "unless")
-    };
-    let mut guarded = plan_ops::registry::OPERATIONS.iter().filter(has_guards);
+    let has_guards = |shape: &Shape| shape.fields.iter().any(|field| field.name == "unless");
+    let mut guarded = plan_ops::registry::OPERATIONS.iter().filter(|it| has_guards(it.shape));
     let can_run = needs.meets(&Permission::any(Grant::Commands))
         || needs.meets(&Permission::new(Grant::Facts, "server.command"))
         || guarded.any(|entry| needs.meets(&Permission::new(Grant::Operations, entry.name)));
@@ -128,23 +117,18 @@ fn commands<'a>(commands: impl Iterator<Item = &'a String>) -> String {
         ANY => "  any command at all\n".to_owned(),
         command => format!("  $ {}\n", printable(command)),
     };
-    match commands.map(line).collect::<String>() {
-        lines if lines.is_empty() => lines,
-        lines => format!(
-            "\n{}\n{lines}",
-            paint(YELLOW, "While planning, before you approve anything, it may run:")
-        ),
-    }
+    section(YELLOW, "While planning, before you approve anything, it may run", commands.map(line))
 }
 
 fn block(title: &str, grants: &Grants) -> String {
-    let lines: String =
-        grants.iter().map(|(grant, names)| format!("  {}\n", toml_line(grant, names))).collect();
-    if lines.is_empty() {
-        lines
-    } else {
-        format!("\n{}\n{lines}", paint(BOLD, &format!("{title}:")))
-    }
+    let lines = grants.iter().map(|(grant, names)| format!("  {}\n", toml_line(grant, names)));
+    section(BOLD, title, lines)
+}
+
+/// Empty without lines.
+fn section(style: Style, title: &str, lines: impl Iterator<Item = String>) -> String {
+    let (title, lines) = (paint(style, &format!("{title}:")), String::from_iter(lines));
+    if lines.is_empty() { lines } else { format!("\n{title}\n{lines}") }
 }
 
 /// Behind a bar, so that it cannot pass for a part of the request.

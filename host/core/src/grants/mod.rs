@@ -65,7 +65,7 @@ impl Grant {
         matches!(self, Stdin | Setuid | Logins | Downloads | Inventory | Local)
     }
 
-    pub fn from_key(key: &str) -> Result<Grant, Diagnostic> {
+    fn from_key(key: &str) -> Result<Grant, Diagnostic> {
         Grant::ALL.iter().copied().find(|grant| grant.key() == key).ok_or_else(|| {
             Diagnostic::new(format!("there is no grant `{}`", text::shorten(key, 80)))
                 .note("if it is spelt right, it needs a newer `plan`")
@@ -125,8 +125,8 @@ impl Grants {
         self.0.is_empty()
     }
 
-    pub fn meets(&self, need: &Permission) -> bool {
-        self.list(need.grant).iter().any(|pattern| need.is_met_by(pattern))
+    pub fn meets(&self, permission: &Permission) -> bool {
+        self.list(permission.grant).iter().any(|pattern| permission.is_met_by(pattern))
     }
 
     /// What this has that `other` does not cover.
@@ -151,14 +151,9 @@ pub fn toml_line(grant: Grant, names: &[String]) -> String {
         });
         format!("\"{}\"", escaped.collect::<String>())
     };
+    let quoted: Vec<String> = names.iter().map(quote).collect();
     match grant.is_switch() {
         true => format!("{} = true", grant.key()),
-        false => {
-            format!(
-                "{} = [{}]",
-                grant.key(),
-                names.iter().map(quote).collect::<Vec<_>>().join(", ")
-            )
-        }
+        false => format!("{} = [{}]", grant.key(), quoted.join(", ")),
     }
 }

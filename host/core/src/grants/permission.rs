@@ -69,11 +69,9 @@ pub fn is_below(path: &str, folder: &str) -> bool {
 
 /// A path with a drive or a share, without regard to case or to the kind of slash.
 fn from_windows(path: &str) -> Option<String> {
-    matches!(path.as_bytes(), [_, b':', b'/' | b'\\', ..] | [b'\\', b'\\', ..])
-        .then(|| {
-            format!("/{}", path.trim_start_matches('\\').replace('\\', "/").to_ascii_uppercase())
-        })
-        .filter(|_| !path.starts_with('/'))
+    let is_windows = matches!(path.as_bytes(), [_, b':', b'/' | b'\\', ..] | [b'\\', b'\\', ..]);
+    let rooted = || format!("/{}", path.trim_start_matches('\\').replace('\\', "/"));
+    (is_windows && !path.starts_with('/')).then(|| rooted().to_ascii_uppercase())
 }
 
 /// The error says what is wanted. A pattern that could never match would look like a grant.

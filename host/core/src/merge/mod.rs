@@ -28,16 +28,16 @@ pub fn merge(sequences: &[&[Step]]) -> Vec<Row> {
 
 /// Most ids of a large fleet occur once. Sorting finds the others in a fifth of a table's memory.
 fn count_occurrences(rows: &mut [Row]) {
-    let half = |step: &Variant| step.record.id().0 as u64;
-    let mut halves: Vec<u64> = rows.iter().flat_map(|row| &row.steps).map(half).collect();
+    let half = |variant: &Variant| variant.record.id().0 as u64;
+    let mut halves: Vec<u64> = rows.iter().flat_map(|row| &row.variants).map(half).collect();
     halves.sort_unstable();
     let repeated: FxHashSet<u64> =
         halves.windows(2).filter(|pair| pair[0] == pair[1]).map(|pair| pair[0]).collect();
     let mut counts: FxHashMap<Id, u32> = FxHashMap::default();
-    for step in rows.iter_mut().flat_map(|row| &mut row.steps) {
-        if repeated.contains(&half(step)) {
-            let count = counts.entry(step.record.id()).or_default();
-            step.occurrence = std::mem::replace(count, *count + 1);
+    for variant in rows.iter_mut().flat_map(|row| &mut row.variants) {
+        if repeated.contains(&half(variant)) {
+            let count = counts.entry(variant.record.id()).or_default();
+            variant.occurrence = std::mem::replace(count, *count + 1);
         }
     }
 }
@@ -145,10 +145,8 @@ impl<'a> Merger<'a> {
         let mut places: FxHashMap<NodeId, usize> = FxHashMap::default();
         loop {
             if let Some(&start) = places.get(&node) {
-                return path[start..]
-                    .iter()
-                    .copied()
-                    .min_by_key(|&node| self.progress[node].priority);
+                let cycle = path[start..].iter().copied();
+                return cycle.min_by_key(|&node| self.progress[node].priority);
             }
             places.insert(node, path.len());
             path.push(node);
@@ -170,23 +168,20 @@ impl<'a> Merger<'a> {
     }
 
     fn emit(&mut self, hosts: Vec<u32>) -> Row {
-        let mut steps: Vec<Variant> = Vec::new();
-        let mut variants: FxHashMap<&Arc<Record>, usize> = FxHashMap::default();
+        let mut variants: Vec<Variant> = Vec::new();
+        let mut places: FxHashMap<&Arc<Record>, usize> = FxHashMap::default();
         for host in hosts {
             let position = self.cursors[host as usize];
             let record = &self.sequences[host as usize][position as usize].record;
-            let variant = *variants.entry(record).or_insert_with(|| {
-                steps.push(Variant {
-                    record: record.clone(),
-                    occurrence: 0,
-                    members: Vec::with_capacity(1),
-                });
-                steps.len() - 1
+            let place = *places.entry(record).or_insert_with(|| {
+                let members = Vec::with_capacity(1);
+                variants.push(Variant { record: record.clone(), occurrence: 0, members });
+                variants.len() - 1
             });
-            steps[variant].members.push(Member { host, position });
+            variants[place].members.push(Member { host, position });
             self.cursors[host as usize] += 1;
             self.arrive(host);
         }
-        Row { steps }
+        Row { variants }
     }
 }

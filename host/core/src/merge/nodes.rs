@@ -1,4 +1,4 @@
-//! Decides which entries of different hosts should stand in one row.
+//! Decides which steps of different hosts should stand in one row.
 //!
 //! A name that no host uses twice is one node, whatever its arguments. Where a host repeats a name,
 //! as a loop does, a node is the n-th use of the same arguments, so that equal work lines up.
@@ -32,7 +32,7 @@ impl Slot {
 
 pub struct Graph {
     pub nodes: Vec<Node>,
-    /// For each host, one for each entry.
+    /// For each host, one for each step.
     pub slots: Vec<Vec<Slot>>,
     /// For each distinct source, its place in source order.
     pub source_ranks: Vec<u32>,
@@ -51,9 +51,9 @@ impl Graph {
         let (mut keys, mut slots) = row_keys(sequences, &mut sources);
         let mut nodes: Vec<Node> = Vec::new();
         let mut repeats: FxHashMap<(&Arc<Record>, u32), NodeId> = FxHashMap::default();
-        for (host, (entries, slots)) in (0..).zip(sequences.iter().zip(&mut slots)) {
+        for (host, (steps, slots)) in (0..).zip(sequences.iter().zip(&mut slots)) {
             let mut uses: FxHashMap<&Arc<Record>, u32> = FxHashMap::default();
-            for (position, (Step { record, .. }, slot)) in (0..).zip(entries.iter().zip(slots)) {
+            for (position, (Step { record, .. }, slot)) in (0..).zip(steps.iter().zip(slots)) {
                 let row_key = slot.node;
                 let mut add = |size: usize| {
                     nodes.push(Node { row_key, members: Vec::with_capacity(size) });
@@ -81,22 +81,22 @@ fn row_keys<'a>(
 ) -> (Vec<RowKey>, Vec<Vec<Slot>>) {
     let mut keys: Vec<RowKey> = Vec::new();
     let mut numbers: FxHashMap<&str, u32> = FxHashMap::default();
-    let mut of_entries = Vec::with_capacity(sequences.len());
-    for (host, entries) in (0..).zip(sequences) {
-        let mut of_host = Vec::with_capacity(entries.len());
-        for entry in *entries {
-            let number = *numbers.entry(entry.record.row_key()).or_insert_with(|| {
+    let mut of_hosts = Vec::with_capacity(sequences.len());
+    for (host, steps) in (0..).zip(sequences) {
+        let mut of_host = Vec::with_capacity(steps.len());
+        for step in *steps {
+            let number = *numbers.entry(step.record.row_key()).or_insert_with(|| {
                 keys.push(RowKey { last_host: u32::MAX, uses: 0, repeated: false, node: None });
                 keys.len() as u32 - 1
             });
             let key = &mut keys[number as usize];
             key.uses += 1;
             key.repeated |= std::mem::replace(&mut key.last_host, host) == host;
-            of_host.push(Slot { node: number, source: sources.number(&entry.source) });
+            of_host.push(Slot { node: number, source: sources.number(&step.source) });
         }
-        of_entries.push(of_host);
+        of_hosts.push(of_host);
     }
-    (keys, of_entries)
+    (keys, of_hosts)
 }
 
 #[derive(Default)]
@@ -116,9 +116,7 @@ impl<'a> Sources<'a> {
     fn ranks(self) -> Vec<u32> {
         let mut sorted = self.all.clone();
         sorted.sort();
-        self.all
-            .iter()
-            .map(|source| sorted.partition_point(|other| other < source) as u32)
-            .collect()
+        let rank = |source| sorted.partition_point(|other| *other < source) as u32;
+        self.all.into_iter().map(rank).collect()
     }
 }

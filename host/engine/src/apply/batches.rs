@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use futures::StreamExt;
+use futures::{StreamExt, stream};
 use plan_core::{Diagnostic, Row, Source, text};
 use tokio::sync::Mutex;
 
@@ -48,9 +48,7 @@ pub async fn run(shared: &Shared<'_>, drivers: &[Option<Mutex<Driver<'_>>>]) {
     };
     let batches: Vec<Batch<'_, '_>> = batches(plan).into_iter().map(present).collect();
     // A later batch's turn may be hours away, and its shells would take the room of this one's.
-    futures::stream::iter(batches.iter().skip(1).flat_map(Batch::values))
-        .for_each_concurrent(None, async |driver| driver.lock().await.hang_up().await)
-        .await;
+    each(batches.iter().skip(1).flat_map(Batch::values).copied(), None, Driver::hang_up).await;
     let phases: Vec<Range<usize>> = phases(plan).collect();
     for (number, batch) in (1..=plan.possible_batches()).zip(&batches) {
         if shared.is_stopping() || !plan.rollout.allows_next_batch(shared.failures()) {
@@ -58,33 +56,25 @@ pub async fn run(shared: &Shared<'_>, drivers: &[Option<Mutex<Driver<'_>>>]) {
         }
         if batches.len() > 1 && !batch.is_empty() {
             let hosts: Vec<&str> = batch.keys().map(|&host| &*plan.hosts[host].name).collect();
-            settings.observer.event(Event::BatchStarted {
-                number,
-                of: batches.len(),
-                hosts: &hosts,
-            });
+            let of = batches.len();
+            settings.observer.event(Event::BatchStarted { number, of, hosts: &hosts });
         }
         if settings.no_wait {
             settings.observer.event(Event::RowsStarted(0..plan.rows.len()));
-            futures::stream::iter(batch.values())
-                .for_each_concurrent(settings.connector.capacity.parallel, async |driver| {
-                    driver.lock().await.run_alone().await
-                })
+            each(batch.values().copied(), settings.connector.capacity.parallel, Driver::run_alone)
                 .await;
         } else {
             run_in_step(shared, batch, &phases).await;
         }
     }
-    finish(drivers.iter().flatten()).await;
+    each(drivers.iter().flatten(), None, Driver::finish).await;
 }
 
 /// Finishes each row on all hosts of the batch before the next.
 async fn run_in_step(shared: &Shared<'_>, batch: &Batch<'_, '_>, phases: &[Range<usize>]) {
     let Shared { plan, settings, .. } = shared;
     let parallel = settings.connector.capacity.parallel;
-    futures::stream::iter(batch.values())
-        .for_each_concurrent(parallel, async |driver| driver.lock().await.start().await)
-        .await;
+    each(batch.values().copied(), parallel, Driver::start).await;
     for rows in phases.iter().take_while(|_| !shared.is_stopping()) {
         let members = plan.rows[rows.clone()].iter().flat_map(Row::members);
         let goals: BTreeMap<usize, usize> = members
@@ -102,24 +92,25 @@ async fn run_in_step(shared: &Shared<'_>, batch: &Batch<'_, '_>, phases: &[Range
         let advance = async |(driver, end): (&Mutex<Driver<'_>>, usize)| {
             driver.lock().await.take_turn(end).await
         };
-        futures::stream::iter(goals).for_each_concurrent(parallel, advance).await;
+        stream::iter(goals).for_each_concurrent(parallel, advance).await;
     }
-    finish(batch.values().copied()).await;
+    each(batch.values().copied(), None, Driver::finish).await;
 }
 
-async fn finish<'r, 'a: 'r>(drivers: impl Iterator<Item = &'r Mutex<Driver<'a>>>) {
-    futures::stream::iter(drivers)
-        .for_each_concurrent(None, async |driver| driver.lock().await.finish().await)
-        .await;
+async fn each<'r, 'a: 'r>(
+    drivers: impl Iterator<Item = &'r Mutex<Driver<'a>>>,
+    limit: impl Into<Option<usize>>,
+    work: impl AsyncFn(&mut Driver<'a>),
+) {
+    let work = async |driver: &Mutex<Driver<'a>>| work(&mut *driver.lock().await).await;
+    stream::iter(drivers).for_each_concurrent(limit, work).await;
 }
 
 /// Adjacent rows from one call site run together, so that names which hold the host's own do not
 /// make the hosts take turns. A row with no known site runs alone.
 fn phases(plan: &Plan) -> impl Iterator<Item = Range<usize>> {
     let site = |row: &Row| -> Option<&Source> {
-        let mut sources = row.members().map(|member| {
-            &*plan.hosts[member.host as usize].entries[member.position as usize].source
-        });
+        let mut sources = row.members().map(|member| &*plan.step(member).source);
         let first =
             sources.next().filter(|source| !source.0.is_empty() && !row.record().is_section())?;
         sources.all(|source| source == first).then_some(first)

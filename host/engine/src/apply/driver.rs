@@ -10,13 +10,13 @@ use plan_ops::probe::Questions;
 use tokio::sync::MutexGuard;
 
 use super::rejection::hide_private_content;
-use super::requests;
+use super::requests::Sender;
 use super::runner::{Event, Notice, Ran, Reading, Request, Runner, Situation, Task};
 use super::shared::Shared;
 use crate::check::Checker;
 use crate::check::drift::Earlier;
 use crate::host_state::{Held, Lock, Progress, StateFolder, StateReader};
-use crate::{HostPlan, HostResult, Session};
+use crate::{HostPlan, HostResult, Session, unless_stopped};
 
 pub struct Driver<'a> {
     shared: &'a Shared<'a>,
@@ -53,7 +53,7 @@ impl<'a> Driver<'a> {
 
     pub async fn run_alone(&mut self) {
         self.start().await;
-        self.drive(Event::Advance { end: self.host.entries.len(), after_others: false }).await;
+        self.drive(Event::Advance { end: self.host.steps.len(), after_others: false }).await;
         self.finish().await;
     }
 
@@ -95,7 +95,11 @@ impl<'a> Driver<'a> {
             let request = self.runner.handle(event, situation);
             self.runner.take_notices().into_iter().for_each(|notice| self.publish(notice));
             let Some(request) = request else { break };
-            event = self.serve(request).await.unwrap_or_else(Event::Failed);
+            let served = match request.is_interruptible() {
+                true => unless_stopped(&self.shared.settings.stop, self.serve(request)).await,
+                false => Some(self.serve(request).await),
+            };
+            event = served.map_or(Event::Interrupted, |it| it.unwrap_or_else(Event::Failed));
         }
         self.turn = None;
     }
@@ -106,7 +110,7 @@ impl<'a> Driver<'a> {
             Notice::StepEnded(position, result) => {
                 settings.observer.event(crate::Event::StepFinished {
                     host: &host.name,
-                    label: host.entries[position].record.label(),
+                    label: host.steps[position].record.label(),
                     result,
                     was_pending: host.forecasts[position].is_pending(),
                 })
@@ -121,17 +125,10 @@ impl<'a> Driver<'a> {
     }
 
     async fn serve(&mut self, request: Request) -> Result<Event, Diagnostic> {
-        let (shared, interrupted) = (self.shared, Ok(Event::Interrupted));
+        let shared = self.shared;
         match request {
-            Request::Lock => {
-                return shared.unless_stopped(self.take_lock()).await.unwrap_or(interrupted);
-            }
-            Request::Check => {
-                return shared.unless_stopped(self.check()).await.unwrap_or(interrupted);
-            }
-            Request::Read(reading) if reading.is_interruptible => {
-                return shared.unless_stopped(self.read(reading)).await.unwrap_or(interrupted);
-            }
+            Request::Lock => return self.take_lock().await,
+            Request::Check => return self.check().await,
             Request::Read(reading) => return self.read(reading).await,
             Request::Run { tasks, paths } => return Ok(self.run(tasks, paths).await),
             Request::Redact { error, position, step, action } => {
@@ -142,16 +139,9 @@ impl<'a> Driver<'a> {
             }
             Request::AwaitTurn(position) => {
                 self.turn = None;
-                match shared.unless_stopped(shared.pacing.wait(self.index, position)).await {
-                    Some(turn) => self.turn = turn?,
-                    None => return interrupted,
-                }
+                self.turn = shared.pacing.wait(self.index, position).await?;
             }
-            Request::Sleep(delay) => {
-                if shared.unless_stopped(tokio::time::sleep(delay)).await.is_none() {
-                    return interrupted;
-                }
-            }
+            Request::Sleep(delay) => tokio::time::sleep(delay).await,
             Request::Record(saved, progress) => self.record(saved, progress).await?,
             Request::RemoveNotes(privilege, script) => {
                 self.session.run_as(&privilege, script, "remove the note of an owed step").await?;
@@ -163,8 +153,8 @@ impl<'a> Driver<'a> {
     }
 
     fn state_reader(&self) -> StateReader<'a> {
-        let HostPlan { name, entries, .. } = self.host;
-        StateReader::new(&self.shared.plan.site, name, &self.session.access, entries)
+        let HostPlan { name, steps, .. } = self.host;
+        StateReader::new(&self.shared.plan.site, name, &self.session.access, steps)
     }
 
     async fn take_lock(&mut self) -> Result<Event, Diagnostic> {
@@ -180,7 +170,7 @@ impl<'a> Driver<'a> {
         session.answers.forget();
         if self.lock.root_part(&self.held).is_some() {
             // The login user's own state is safe from here on, and reading it now saves coming back.
-            session.settle(|answers| reader.needs_of_login(answers)).await?;
+            session.settle(|answers| reader.questions_for_login(answers)).await?;
         }
         Ok(Event::Locked(match self.shared.plan.recorded_as(self.host) {
             Some(plan) => {
@@ -194,15 +184,9 @@ impl<'a> Driver<'a> {
         let (Shared { plan, run, machines, has_acted, .. }, host) = (self.shared, self.host);
         let (reader, session) = (self.state_reader(), &mut self.session);
         self.lock.take_as_root(session, &self.held).await?;
-        session.fetch_secrets(&host.entries).await?;
+        session.fetch_secrets(&host.steps).await?;
         session.ask_all(std::mem::take(&mut self.questions)).await?;
-        let checker = Checker {
-            site: &plan.site,
-            store: &plan.store,
-            host: &host.name,
-            entries: &host.entries,
-            diffs: Diffs::None,
-        };
+        let checker = Checker { site: &plan.site, store: &plan.store, host, diffs: Diffs::None };
         let mut state = checker.read_state(&reader, session).await?;
         // Another host of this run may be the same machine.
         state.notes.retain(|name, _| !name.contains(&run.id));
@@ -220,12 +204,9 @@ impl<'a> Driver<'a> {
     }
 
     async fn read(&mut self, reading: Reading) -> Result<Event, Diagnostic> {
-        let (privilege, blobs) = (&self.session.access.privilege(), &*self.shared.plan.store);
         self.session.answers.forget();
-        let predicted = self.session.settle(|answers| {
-            self.runner.predict(&reading, Context { answers, blobs, privilege, diffs: Diffs::None })
-        });
-        let mut predictions = predicted.await?;
+        let predict = |context: Context<'_>| self.runner.predict(&reading, context);
+        let mut predictions = self.session.settle_with(&self.shared.plan.store, predict).await?;
         predictions.iter_mut().for_each(|step| self.session.mask.diffs(&mut step.forecast));
         Ok(Event::Predicted(predictions))
     }
@@ -233,7 +214,9 @@ impl<'a> Driver<'a> {
     async fn run(&mut self, tasks: Vec<Task>, paths: BTreeSet<HostPath>) -> Event {
         let turns = self.shared.machines.take_turns(&self.held.machine, self.index, paths).await;
         self.shared.has_acted.store(true, Ordering::Relaxed);
-        let stopped = requests::run(self.shared, self.host, &mut self.session, &tasks).await.err();
+        let mut sender =
+            Sender { shared: self.shared, host: self.host, session: &mut self.session };
+        let stopped = sender.run(&tasks).await.err();
         Event::Ran(Ran { tasks, stopped, follows_another: turns.follows_another })
     }
 

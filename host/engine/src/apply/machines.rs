@@ -4,11 +4,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 
+use plan_core::sync::lock;
 use plan_ops::HostPath;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::host_state::Note;
-use crate::sync::lock;
 
 /// Holds the host that last wrote the path.
 type Turn = Arc<tokio::sync::Mutex<Option<usize>>>;

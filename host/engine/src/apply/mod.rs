@@ -48,12 +48,12 @@ impl Applied {
     pub fn done_once(&self, plan: &Plan) -> BTreeSet<OnceStep> {
         let mut done = BTreeSet::new();
         for (host, result) in plan.hosts.iter().zip(&self.hosts) {
-            for (position, key) in once::keys(&host.entries) {
-                let entry = &host.entries[position];
+            for (position, key) in once::keys(&host.steps) {
+                let step = &host.steps[position];
                 let is_left =
-                    matches!(result.of(entry.id()), StepResult::Failed | StepResult::NotRun);
-                if !is_left && entry.runs_here() {
-                    done.insert(OnceStep { key, label: entry.record.label().to_owned() });
+                    matches!(result.of(step.id()), StepResult::Failed | StepResult::NotRun);
+                if !is_left && step.runs_here() {
+                    done.insert(OnceStep { key, label: step.record.label().to_owned() });
                 }
             }
         }
@@ -84,26 +84,19 @@ pub async fn apply(
         let access = host.access.clone().filter(|_| plan.visits(host))?;
         let fresh =
             || Session::new(settings.connector.clone(), &host.name, access, &plan.site.downloads);
-        Some(Mutex::new(Driver::new(
-            &shared,
-            index,
-            session.map_or_else(fresh, |session| *session),
-        )))
+        let session = session.map_or_else(fresh, |session| *session);
+        Some(Mutex::new(Driver::new(&shared, index, session)))
     };
     let drivers: Vec<Option<Mutex<Driver<'_>>>> =
         sessions.into_iter().enumerate().map(driver).collect();
     batches::run(&shared, &drivers).await;
     let result = |(driver, host): (Option<Mutex<Driver<'_>>>, &HostPlan)| match driver {
         Some(driver) => driver.into_inner().into_result(),
-        None => {
-            let wrong_guesses =
-                host.entries.iter().filter_map(|step| host.wrong_guess(step, false));
-            HostResult {
-                messages: wrong_guesses.collect(),
-                others: StepResult::Unchanged,
-                ..HostResult::default()
-            }
-        }
+        None => HostResult {
+            messages: host.steps.iter().filter_map(|step| host.wrong_guess(step, false)).collect(),
+            others: StepResult::Unchanged,
+            ..HostResult::default()
+        },
     };
     let hosts: Vec<HostResult> = drivers.into_iter().zip(&plan.hosts).map(result).collect();
     let each = || hosts.iter().zip(&plan.hosts);

@@ -36,12 +36,11 @@ impl<'a> Pacing<'a> {
     /// Why `host` must not begin: it would stop halfway, or go past a step that has yet to run.
     pub fn obstacle(&self, host: usize) -> Option<Diagnostic> {
         let about = |leader: Member, problem: &str| {
-            let (entry, name) = (self.plan.entry(leader), self.plan.host_name(leader));
-            let message = format!(
-                "nothing was changed: \"{}\" runs once, on {name}, {problem}",
-                entry.record.label()
-            );
-            Diagnostic::new(message).at(&entry.source)
+            let (step, name) = (self.plan.step(leader), self.plan.host_name(leader));
+            let label = step.record.label();
+            let message =
+                format!("nothing was changed: \"{label}\" runs once, on {name}, {problem}");
+            Diagnostic::new(message).at(&step.source)
         };
         if let Some(&leader) = self.misordered.get(&host) {
             let error = about(leader, "and this host has it before steps that come first there");
@@ -52,7 +51,7 @@ impl<'a> Pacing<'a> {
             standing.ended && standing.passed <= leader.position as usize
         };
         let mut own =
-            (0..self.plan.hosts[host].entries.len()).filter_map(|at| self.leaders.get(&(host, at)));
+            (0..self.plan.hosts[host].steps.len()).filter_map(|at| self.leaders.get(&(host, at)));
         own.find(has_failed).map(|&leader| about(leader, "and did not succeed there"))
     }
 
@@ -73,7 +72,7 @@ impl<'a> Pacing<'a> {
                 )));
             }
         }
-        Ok(match self.plan.hosts[host].entries[position].record.pace() {
+        Ok(match self.plan.hosts[host].steps[position].record.pace() {
             Pace::Serial => Some(self.serial.lock().await),
             Pace::Together | Pace::Once => None,
         })
@@ -97,13 +96,11 @@ impl<'a> Pacing<'a> {
 /// So the host that it waits for has always been started, and never waits for it in turn.
 fn leaders(plan: &Plan) -> (HashMap<(usize, usize), Member>, HashMap<usize, Member>) {
     let (mut firsts, mut leaders, mut early) = (HashMap::new(), HashMap::new(), Vec::new());
-    let runs_once = |row: &&Row| row.steps.iter().any(|step| step.record.pace() == Pace::Once);
+    let runs_once = |row: &&Row| row.variants.iter().any(|it| it.record.pace() == Pace::Once);
     for row in plan.rows.iter().filter(runs_once) {
-        let mut members: Vec<Member> = row.members().collect();
-        members.sort_by_key(|member| member.host);
-        for member in members {
+        for member in row.members_in_inventory_order() {
             let place = (member.host as usize, member.position as usize);
-            let (host, step) = (&plan.hosts[place.0], plan.entry(member));
+            let (host, step) = (&plan.hosts[place.0], plan.step(member));
             match step.target() {
                 Target::OwnHost if plan.forecast(member).is_pending() => {
                     firsts.insert((&*host.name, step.id()), member);

@@ -9,7 +9,6 @@ use plan_ops::backend::{self, Command, Payload};
 use plan_transport::{Order, Reply, Script, Sink, Upload};
 use tempfile::NamedTempFile;
 
-use super::reboot;
 use super::runner::{Stopped, Task, Work};
 use super::shared::Shared;
 use super::stream::Stream;
@@ -21,43 +20,89 @@ const MOST_SCRIPTS: usize = 200;
 /// Bounds the files that are open for one host, and the content that is in memory.
 const MOST_TRANSFERS: usize = 6;
 
-/// An error comes with the index of its task. All before it succeeded, and none after it started.
-pub async fn run(
-    shared: &Shared<'_>,
-    host: &HostPlan,
-    session: &mut Session,
-    tasks: &[Task],
-) -> Result<(), (usize, Stopped)> {
-    let mut done = 0;
-    while done < tasks.len() {
-        if done > 0 && tasks[done - 1].position != tasks[done].position && shared.is_stopping() {
-            return Err((done, Stopped::Interrupted));
-        }
-        let request = &tasks[done..done + request_length(&tasks[done..])];
-        let sent = match request[0].reboot() {
-            Some(wait) => send_reboot(shared, host, session, request, wait)
-                .await
-                .map(|()| 1)
-                .map_err(|why| (0, why)),
-            None => send(shared, host, session, request).await,
-        };
-        done += sent.map_err(|(index, why)| (done + index, why))?;
-    }
-    Ok(())
+pub struct Sender<'a> {
+    pub shared: &'a Shared<'a>,
+    pub host: &'a HostPlan,
+    pub session: &'a mut Session,
 }
 
-/// The command may be killed, or lose its connection, by the very thing that it asked for.
-async fn send_reboot(
-    shared: &Shared<'_>,
-    host: &HostPlan,
-    session: &mut Session,
-    request: &[Task],
-    wait: Reboot,
-) -> Result<(), Stopped> {
-    let before = reboot::boot_id(session).await.map_err(Stopped::Lost)?;
-    match send(shared, host, session, request).await {
-        Err((_, refusal @ Stopped::Failed(_))) => Err(refusal),
-        _ => reboot::wait(shared, host, session, &before, wait).await.map_err(Stopped::Lost),
+impl Sender<'_> {
+    /// An error comes with the index of its task. All before it succeeded, and none after it started.
+    pub async fn run(&mut self, tasks: &[Task]) -> Result<(), (usize, Stopped)> {
+        let mut done = 0;
+        while done < tasks.len() {
+            if done > 0
+                && tasks[done - 1].position != tasks[done].position
+                && self.shared.is_stopping()
+            {
+                return Err((done, Stopped::Interrupted));
+            }
+            let request = &tasks[done..done + request_length(&tasks[done..])];
+            let sent = match request[0].reboot() {
+                Some(wait) => self.send_reboot(request, wait).await.map_err(|why| (0, why)),
+                None => self.send(request).await,
+            };
+            done += sent.map_err(|(index, why)| (done + index, why))?;
+        }
+        Ok(())
+    }
+
+    /// The command may be killed, or lose its connection, by the very thing that it asked for.
+    async fn send_reboot(&mut self, request: &[Task], wait: Reboot) -> Result<usize, Stopped> {
+        let before = self.boot_id().await.map_err(Stopped::Lost)?;
+        match self.send(request).await {
+            Err((_, refusal @ Stopped::Failed(_))) => Err(refusal),
+            _ => self.await_reboot(&before, wait).await.map(|()| 1).map_err(Stopped::Lost),
+        }
+    }
+
+    /// Gives the number of tasks that succeeded.
+    async fn send(&mut self, tasks: &[Task]) -> Result<usize, (usize, Stopped)> {
+        let Sender { shared, host, session } = self;
+        let failed = |error: Diagnostic| Stopped::Failed(backend::Failure::Error(error));
+        let (mut scripts, mut downloads) = (Vec::new(), Vec::new());
+        for task in tasks {
+            match script(session, &shared.plan.store, task) {
+                Ok((mut script, download)) => {
+                    if shared.settings.streams && task.command().is_some_and(Command::is_a_run) {
+                        let observer = shared.settings.observer.clone();
+                        let stream = Stream::new(observer, &host.name, &session.mask);
+                        script.watchers.push(Box::new(stream));
+                    }
+                    session.announce(&mut script, host.steps[task.position].record.label());
+                    scripts.push(script);
+                    downloads.push(download);
+                }
+                Err(error) if scripts.is_empty() => return Err((0, failed(error))),
+                Err(_) => break,
+            }
+        }
+        let shell = session.shell().await.map_err(|error| (0, Stopped::Lost(error)))?;
+        let (replies, error) = match shell.run(&tasks[0].privilege, scripts, Order::Chained).await {
+            Ok(replies) => (replies, None),
+            Err(broken) if shell.state().is_broken => {
+                (broken.finished, Some(Stopped::Lost(*broken.error)))
+            }
+            Err(refusal) => (Vec::new(), Some(failed(*refusal.error))),
+        };
+        let count = replies.len();
+        for (index, ((task, mut reply), download)) in
+            tasks.iter().zip(replies).zip(downloads).enumerate()
+        {
+            // Before it is cut to its last lines, which could leave part of a value.
+            session.mask.bytes(&mut reply.stdout);
+            session.mask.bytes(&mut reply.stderr);
+            judge(task, reply, download).map_err(|failure| (index, Stopped::Failed(failure)))?;
+        }
+        match error {
+            // Lost after the last reply: the next request will find out.
+            Some(_) if count == tasks.len() => Ok(count),
+            Some(error) => Err((count, error)),
+            None if count == 0 => {
+                Err((0, Stopped::Lost(Diagnostic::new("the host's shell ran nothing"))))
+            }
+            None => Ok(count),
+        }
     }
 }
 
@@ -91,61 +136,6 @@ fn request_length(tasks: &[Task]) -> usize {
 
 type Download = Option<(NamedTempFile, PathBuf)>;
 
-/// Gives the number of tasks that succeeded.
-async fn send(
-    shared: &Shared<'_>,
-    host: &HostPlan,
-    session: &mut Session,
-    tasks: &[Task],
-) -> Result<usize, (usize, Stopped)> {
-    let failed = |error: Diagnostic| Stopped::Failed(backend::Failure::Error(error));
-    let (mut scripts, mut downloads) = (Vec::new(), Vec::new());
-    for task in tasks {
-        match script(session, &shared.plan.store, task) {
-            Ok((mut script, download)) => {
-                if shared.settings.streams && task.command().is_some_and(Command::is_a_run) {
-                    script.watchers.push(Box::new(Stream::new(
-                        shared.settings.observer.clone(),
-                        &host.name,
-                        &session.mask,
-                    )));
-                }
-                session.announce(&mut script, host.entries[task.position].record.label());
-                scripts.push(script);
-                downloads.push(download);
-            }
-            Err(error) if scripts.is_empty() => return Err((0, failed(error))),
-            Err(_) => break,
-        }
-    }
-    let shell = session.shell().await.map_err(|error| (0, Stopped::Lost(error)))?;
-    let (replies, error) = match shell.run(&tasks[0].privilege, scripts, Order::Chained).await {
-        Ok(replies) => (replies, None),
-        Err(broken) if shell.state().is_broken => {
-            (broken.finished, Some(Stopped::Lost(*broken.error)))
-        }
-        Err(refusal) => (Vec::new(), Some(failed(*refusal.error))),
-    };
-    let count = replies.len();
-    for (index, ((task, mut reply), download)) in
-        tasks.iter().zip(replies).zip(downloads).enumerate()
-    {
-        // Before it is cut to its last lines, which could leave part of a value.
-        session.mask.bytes(&mut reply.stdout);
-        session.mask.bytes(&mut reply.stderr);
-        judge(task, reply, download).map_err(|failure| (index, Stopped::Failed(failure)))?;
-    }
-    match error {
-        // Lost after the last reply: the next request will find out.
-        Some(_) if count == tasks.len() => Ok(count),
-        Some(error) => Err((count, error)),
-        None if count == 0 => {
-            Err((0, Stopped::Lost(Diagnostic::new("the host's shell ran nothing"))))
-        }
-        None => Ok(count),
-    }
-}
-
 fn script(session: &Session, store: &Store, task: &Task) -> Result<(Script, Download), Diagnostic> {
     let command = match &task.work {
         Work::Action(_, command) | Work::Bulk(command) => command,
@@ -166,27 +156,14 @@ fn script(session: &Session, store: &Store, task: &Task) -> Result<(Script, Down
         }
         None => None,
     };
-    let download = command
-        .download
-        .as_ref()
-        .map(|name| session.downloads.begin(name))
-        .transpose()
-        .map_err(unwritable)?;
+    let download = command.download.as_ref().map(|name| session.downloads.begin(name));
+    let download = download.transpose().map_err(unwritable)?;
     let stdout = match &download {
         Some((file, _)) => Sink::Writer(Box::new(file.as_file().try_clone().map_err(unwritable)?)),
         None => Sink::Tail,
     };
-    let Command { script, supervised, timeout, .. } = command;
-    Ok((
-        Script {
-            upload,
-            supervised: *supervised,
-            timeout: *timeout,
-            stdout,
-            ..Script::new(script)
-        },
-        download,
-    ))
+    let Command { ref script, supervised, timeout, .. } = *command;
+    Ok((Script { upload, supervised, timeout, stdout, ..Script::new(script) }, download))
 }
 
 fn judge(task: &Task, reply: Reply, download: Download) -> Result<(), backend::Failure> {
@@ -195,20 +172,14 @@ fn judge(task: &Task, reply: Reply, download: Download) -> Result<(), backend::F
     match task.command() {
         Some(command) => command.judge(&output, stopped)?,
         None if output.status != 0 => {
-            let error = Diagnostic::new(format!(
-                "cannot keep the note of an owed step: {}",
-                output.complaint()
-            ));
-            return Err(backend::Failure::Error(
-                error.hint("the host's `plan_state_dir` can name another folder for it"),
-            ));
+            let error = format!("cannot keep the note of an owed step: {}", output.complaint());
+            let hint = "the host's `plan_state_dir` can name another folder for it";
+            return Err(backend::Failure::Error(Diagnostic::new(error).hint(hint)));
         }
         None => {}
     }
-    let kept = download
-        .map(|(file, path)| file.persist(path).map_err(|error| unwritable(error.error)))
-        .transpose();
-    kept.map(drop).map_err(backend::Failure::Error)
+    let Some((file, path)) = download else { return Ok(()) };
+    file.persist(path).map(drop).map_err(|error| backend::Failure::Error(unwritable(error.error)))
 }
 
 fn unwritable(error: std::io::Error) -> Diagnostic {

@@ -43,15 +43,14 @@ impl Shared<'_> {
     }
 
     pub fn lock<'a>(&'a self, host: &'a HostPlan) -> Lock<'a> {
-        let steps = host.entries.iter().zip(host.forecasts.iter());
-        let reached =
-            steps.filter(|(entry, forecast)| entry.when.is_none() || forecast.is_pending());
+        let steps = host.steps.iter().zip(host.forecasts.iter());
+        let reached = steps.filter(|(step, forecast)| step.when.is_none() || forecast.is_pending());
         let usual = host.access.as_ref().map(|access| access.privilege()).unwrap_or_default();
         let observer = &self.settings.observer;
         Lock {
             run: &self.run,
             patience: self.settings.lock_timeout,
-            root: host_state::way_to_root(reached.map(|(entry, _)| entry), &usual),
+            root: host_state::way_to_root(reached.map(|(step, _)| step), &usual),
             waiting: Box::new(|holder| {
                 observer.event(Event::WaitingForLock { host: &host.name, holder })
             }),
@@ -60,15 +59,5 @@ impl Shared<'_> {
 
     pub fn failures(&self) -> usize {
         self.failures.load(Ordering::Relaxed)
-    }
-
-    /// Does `work`, unless the user stops the run first.
-    pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let mut stop = self.settings.stop.clone();
-        tokio::select! {
-            biased;
-            Ok(()) = async { stop.wait_for(|stop| *stop).await.map(drop) } => None,
-            result = work => Some(result),
-        }
     }
 }

@@ -7,7 +7,7 @@ mod scripts;
 use plan_core::Dialect;
 
 pub use self::powershell::LIBRARY as POWERSHELL_LIBRARY;
-pub use self::scripts::{Backend, Claim, Folder};
+pub use self::scripts::{Backend, Claim, Folder, Listing};
 
 pub fn of(dialect: Dialect) -> &'static dyn Backend {
     match dialect {

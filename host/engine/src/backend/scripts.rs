@@ -41,6 +41,7 @@ pub struct Folder {
     pub name: String,
 }
 
+/// What one user keeps for the machine as a whole.
 pub struct Listing {
     /// `None` where the user can write nowhere.
     pub writable: Option<Folder>,

@@ -18,30 +18,28 @@ pub fn find(
     earlier: &Earlier,
     version: &str,
 ) -> Option<Failure> {
-    let Failure { step, mut error, drift } = difference(host, now, earlier, version == VERSION)?;
+    let mut failure = difference(host, now, earlier, version == VERSION)?;
+    let Diagnostic { notes, hint, .. } = &mut failure.error;
     if version != VERSION {
-        error = error.note(format!(
+        notes.push(format!(
             "`plan` {version} saved it, and {VERSION} may judge the same host differently"
         ));
     }
-    let hint = error.hint.iter().map(|hint| format!("{hint}\n")).collect::<String>();
-    Some(Failure {
-        step,
-        drift,
-        error: error.hint(hint + "nothing was changed on this host: plan again"),
-    })
+    let own = hint.take().map(|own| own + "\n").unwrap_or_default();
+    *hint = Some(own + "nothing was changed on this host: plan again");
+    Some(failure)
 }
 
 /// For a host that has had this plan: a file that does not hold the present value of its secret.
 pub fn outdated_secret(host: &HostPlan, now: &Simulation) -> Option<Failure> {
-    let (entry, _) = host.entries.iter().zip(&now.predictions).find(|(entry, step)| {
-        let rewrites = step.preconditions().iter().any(|(_, found)| !found.content.is_empty());
-        rewrites && step.forecast.is_pending() && !entry.record.secrets().is_empty()
+    let (step, _) = host.steps.iter().zip(&now.predictions).find(|(step, predicted)| {
+        let rewrites = predicted.preconditions().iter().any(|(_, found)| !found.content.is_empty());
+        rewrites && predicted.forecast.is_pending() && !step.record.secrets().is_empty()
     })?;
-    let names = entry.record.secrets().join("` or `");
+    let names = step.record.secrets().join("` or `");
     let error =
         format!("the file, or the secret `{names}`, has changed since this plan was applied");
-    Some(Failure::of_step(entry, Diagnostic::new(error).hint("plan again")))
+    Some(Failure::of_step(step, Diagnostic::new(error).hint("plan again")))
 }
 
 /// What the hosts that started before this one have done. That is no drift.
@@ -65,10 +63,8 @@ impl Earlier {
 
     /// Whether they wrote `path`, or made a folder above it that the host was to make.
     fn shares(&self, host: &HostPlan, path: &HostPath) -> bool {
-        self.written.contains(path)
-            || path
-                .ancestors()
-                .any(|above| host.preconditions.contains_key(&above) && self.wrote(&above))
+        let made = |above: HostPath| host.preconditions.contains_key(&above) && self.wrote(&above);
+        self.written.contains(path) || path.ancestors().any(made)
     }
 
     /// Whether they wrote `path` or something below it.
@@ -86,17 +82,13 @@ fn difference(
     is_same_version: bool,
 ) -> Option<Failure> {
     let preconditions = now.preconditions();
-    for (path, (then, now)) in host
-        .preconditions
-        .iter()
-        .filter_map(|(path, then)| Some((path, (then, preconditions.get(path)?))))
-    {
-        if then != now && !earlier.wrote(path) {
+    for (path, then) in &host.preconditions {
+        if let Some(now) =
+            preconditions.get(path).filter(|now| then != *now && !earlier.wrote(path))
+        {
             let error = Diagnostic::new(format!("{path} has changed since the plan was made"));
-            return Some(
-                Failure::from(error)
-                    .with(Drift::Path { then: then.state.clone(), now: now.state.clone() }),
-            );
+            let drift = Drift::Path { then: then.state.clone(), now: now.state.clone() };
+            return Some(Failure::from(error).with(drift));
         }
     }
     let overtaken = earlier.first_overtaken(host, now);
@@ -113,7 +105,7 @@ fn difference(
             (then, now) => then != now,
         };
         // A host with nothing else to do is visited only for its secrets.
-        let counts = host.needs_visit() || !host.entries[position].record.secrets().is_empty();
+        let counts = host.needs_visit() || !host.steps[position].record.secrets().is_empty();
         now.failed == Some(position) || counts && is_other && !is_explained
     };
     let Some(position) = (0..now.predictions.len()).find(differs) else {
@@ -122,28 +114,24 @@ fn difference(
             let is_in_their_folder = found.state == PathState::Absent && earlier.shares(host, path);
             !host.preconditions.contains_key(path) && !earlier.wrote(path) && !is_in_their_folder
         })?;
-        return Some(
-            Diagnostic::new(format!("{elsewhere} would be changed, which the plan did not show"))
-                .into(),
-        );
+        let error = format!("{elsewhere} would be changed, which the plan did not show");
+        return Some(Diagnostic::new(error).into());
     };
     let prediction = &now.predictions[position];
     if let Some(refusal) = prediction.error.clone().filter(|_| !is_same_version) {
-        return Some(Failure::of_step(&host.entries[position], *refusal));
+        return Some(Failure::of_step(&host.steps[position], *refusal));
     }
     let what = prediction.subject().map_or_else(|| "the host".to_owned(), ToString::to_string);
     // A saved plan keeps nothing of a secret's value, so it cannot tell which of the two it was.
-    let what = match host.entries[position].record.secrets() {
+    let what = match host.steps[position].record.secrets() {
         [] => what,
         names => format!("{what}, or the secret `{}`,", names.join("` or `")),
     };
-    let now = prediction
-        .error
-        .as_ref()
-        .map_or_else(|| Ok(prediction.forecast.clone()), |error| Err(error.message.clone()));
+    let now = match &prediction.error {
+        Some(error) => Err(error.message.clone()),
+        None => Ok(prediction.forecast.clone()),
+    };
     let error = Diagnostic::new(format!("{what} has changed since the plan was made"));
-    Some(
-        Failure::of_step(&host.entries[position], error)
-            .with(Drift::Step { then: host.forecasts[position].clone(), now }),
-    )
+    let drift = Drift::Step { then: host.forecasts[position].clone(), now };
+    Some(Failure::of_step(&host.steps[position], error).with(drift))
 }

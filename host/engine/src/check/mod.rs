@@ -7,17 +7,16 @@ use std::collections::BTreeSet;
 
 use plan_core::{Diagnostic, Privilege, Step};
 use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::{Answers, Questions, add_questions};
+use plan_ops::probe::{Answers, Questions};
 use plan_ops::simulate::{Input, Memo, Simulation, simulate_with};
 
-use crate::host_state::{HostState, Owed, StateReader, Steps};
-use crate::{Session, Site, Store};
+use crate::host_state::{HostState, Owed, StateReader, StepIndex};
+use crate::{HostPlan, Session, Site, Store};
 
 pub struct Checker<'a> {
     pub site: &'a Site,
     pub store: &'a Store,
-    pub host: &'a str,
-    pub entries: &'a [Step],
+    pub host: &'a HostPlan,
     pub diffs: Diffs,
 }
 
@@ -31,15 +30,14 @@ impl Checker<'_> {
     /// What needs a probe is conditional.
     pub fn run_offline(&self, memo: &mut Memo) -> Result<Checked, Diagnostic> {
         let (answers, owed) = (Answers::offline(), Owed::default());
-        let simulation = self
-            .simulate(&answers, &Privilege::LOGIN, &owed, Some(memo))
-            .map_err(|_| Diagnostic::new("a step needs the host, and this run is offline"))?;
-        Ok(Checked { simulation, state: HostState::default(), owed })
+        let simulation = self.simulate(&answers, &Privilege::LOGIN, &owed, Some(memo));
+        Ok(Checked { simulation: simulation.map_err(offline)?, state: HostState::default(), owed })
     }
 
     /// What needs a secret that the session has not fetched is conditional.
     pub async fn run(&self, session: &mut Session) -> Result<Checked, Diagnostic> {
-        let reader = StateReader::new(self.site, self.host, &session.access, self.entries);
+        let reader =
+            StateReader::new(self.site, &self.host.name, &session.access, &self.host.steps);
         let state = self.read_state(&reader, session).await?;
         self.run_from(state, session).await
     }
@@ -50,15 +48,9 @@ impl Checker<'_> {
         session: &mut Session,
     ) -> Result<HostState, Diagnostic> {
         let privilege = session.access.privilege();
-        let read = |answers: &Answers| {
-            // The steps' first probes share its round trip.
-            reader.read(answers).map_err(|mut questions| {
-                let more = self.simulate(answers, &privilege, &Owed::default(), None).err();
-                add_questions(&mut questions, more.unwrap_or_default());
-                questions
-            })
-        };
-        session.settle(read).await?
+        reader
+            .fetch(session, |it| self.simulate(it, &privilege, &Owed::default(), None).err())
+            .await
     }
 
     pub async fn run_from(
@@ -68,8 +60,9 @@ impl Checker<'_> {
     ) -> Result<Checked, Diagnostic> {
         let (privilege, mut owed) = (session.access.privilege(), Owed::default());
         if !state.notes.is_empty() {
-            let steps = Steps::new(&self.site.name, self.host, self.entries, privilege.clone());
-            owed = steps.owed(&state.notes);
+            let HostPlan { name, steps, .. } = self.host;
+            owed =
+                StepIndex::new(&self.site.name, name, steps, privilege.clone()).owed(&state.notes);
             let own = owed.names();
             state.notes.retain(|name, _| own.contains(name));
         }
@@ -84,16 +77,18 @@ impl Checker<'_> {
         owed: &Owed,
         memo: Option<&mut Memo>,
     ) -> Result<Simulation, Questions> {
-        simulate_with(
-            &Input {
-                context: Context { answers, blobs: self.store, privilege, diffs: self.diffs },
-                entries: self.entries,
-                range: 0..self.entries.len(),
-                past: &[],
-                owed: &owed.positions(self.entries),
-                cancelled: &BTreeSet::new(),
-            },
-            memo,
-        )
+        let context = Context { answers, blobs: self.store, privilege, diffs: self.diffs };
+        let steps = &self.host.steps;
+        simulate_with(&whole(context, steps, &owed.positions(steps)), memo)
     }
+}
+
+/// Asks for all of a host's steps, before any has run.
+pub fn whole<'a>(context: Context<'a>, steps: &'a [Step], owed: &'a BTreeSet<usize>) -> Input<'a> {
+    let cancelled = const { &BTreeSet::new() };
+    Input { context, entries: steps, range: 0..steps.len(), past: &[], owed, cancelled }
+}
+
+pub fn offline(_: Questions) -> Diagnostic {
+    Diagnostic::new("a step needs the host, and this run is offline")
 }

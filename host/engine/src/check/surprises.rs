@@ -24,11 +24,9 @@ impl Surprises {
         done: &Prediction,
     ) -> Option<Vec<Reason>> {
         let reasons = done.forecast.reasons();
-        let first_seen: Vec<_> = done
-            .preconditions()
-            .iter()
-            .filter(|(path, _)| self.changed.insert(path.clone()))
-            .collect();
+        let paths = done.preconditions().iter();
+        let first_seen: Vec<_> =
+            paths.filter(|(path, _)| self.changed.insert(path.clone())).collect();
         if planned.verdict != Verdict::Change {
             return (planned.verdict == Verdict::Unchanged).then(|| reasons.to_vec());
         }
@@ -39,15 +37,11 @@ impl Surprises {
         let mut extra: Vec<Reason> =
             unshown(planned, &done.forecast).cloned().map(Reason::from).collect();
         if extra.is_empty() {
-            let is_altered = |(path, now): &&&(HostPath, _)| {
-                host.preconditions.get(path).is_some_and(|then| then.rules_out(now))
-            };
-            extra.extend(
-                first_seen
-                    .iter()
-                    .filter(is_altered)
-                    .map(|(path, _)| Note::Drifted { path: path.to_string() }.into()),
-            );
+            for (path, now) in first_seen {
+                if host.preconditions.get(path).is_some_and(|then| then.rules_out(now)) {
+                    extra.push(Note::Drifted { path: path.to_string() }.into());
+                }
+            }
         }
         Some(extra).filter(|extra| !extra.is_empty())
     }

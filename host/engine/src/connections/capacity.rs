@@ -28,7 +28,7 @@ impl Capacity {
         let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let usable = files.saturating_sub(SPARE_FILES);
         let parallel = (parallel as u64).min(usable / 2 / (FILES_PER_SHELL + FILES_AT_WORK)).max(1);
-        let mut tightest = (
+        let of_files = (
             usable.saturating_sub(parallel * FILES_AT_WORK) / FILES_PER_SHELL,
             format!("the limit of {files} open files (`ulimit -Hn`)"),
         );
@@ -40,11 +40,9 @@ impl Capacity {
         let memory = available_memory().map(|bytes| {
             (bytes / MEMORY_PER_SHELL, format!("the {} MiB of free memory", bytes >> 20))
         });
-        for bound in [processes, memory].into_iter().flatten() {
-            tightest = tightest.min(bound);
-        }
-        let shells = usize::try_from(tightest.0.max(1)).unwrap_or(usize::MAX);
-        Capacity { parallel: shells.min(parallel as usize), shells, limit: tightest.1 }
+        let (shells, limit) = [processes, memory].into_iter().flatten().fold(of_files, Ord::min);
+        let shells = usize::try_from(shells.max(1)).unwrap_or(usize::MAX);
+        Capacity { parallel: shells.min(parallel as usize), shells, limit }
     }
 
     /// How many shells can stay open beside those that are being worked on.

@@ -4,8 +4,9 @@
 //! locks no account and reaches no further.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use plan_core::sync::lock;
 use plan_core::{Diagnostic, text};
 use plan_inventory::Route;
 use plan_transport::{Answer, Pending, Prompts, Question};
@@ -47,10 +48,6 @@ struct Typed {
 struct Verdicts {
     accepted: HashSet<String>,
     refused_by: Option<String>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Keyring {
@@ -99,10 +96,8 @@ impl Keyring {
 
     /// Says where a password will go, before it is typed.
     fn notice(&self, asker: &str, user: Option<&String>) -> String {
-        let asks = format!(
-            "{asker} asks for the password of {}.",
-            user.map_or("its login user", String::as_str)
-        );
+        let user = user.map_or("its login user", String::as_str);
+        let asks = format!("{asker} asks for the password of {user}.");
         match self.hosts.len() {
             ..2 => asks,
             count => format!(

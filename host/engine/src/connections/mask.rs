@@ -37,12 +37,9 @@ impl Mask {
         let forms = encoded
             .chain(lines.flat_map(|line| [line.to_vec(), text::from_bytes(line).into_bytes()]))
             .map(|form| Vec::from_iter(form.into_iter().filter(|byte| !QUOTING.contains(byte))))
-            .filter(|form| form.len() >= SHORTEST_LINE);
-        self.0.push(Hidden {
-            name: name.to_owned(),
-            value: value.to_vec(),
-            forms: forms.collect(),
-        });
+            .filter(|form| form.len() >= SHORTEST_LINE)
+            .collect();
+        self.0.push(Hidden { name: name.to_owned(), value: value.to_vec(), forms });
     }
 
     /// Gives whether anything was hidden.

@@ -5,9 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use plan_core::sync::lock;
 use plan_transport::Watcher;
-
-use crate::sync::lock;
 
 #[derive(Clone)]
 pub struct Running {

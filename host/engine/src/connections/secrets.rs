@@ -11,18 +11,18 @@ use super::connector::fetch;
 
 impl Session {
     /// Whether or not a step will act, so that a missing secret never stops a host halfway.
-    pub(crate) async fn fetch_secrets(&mut self, entries: &[Step]) -> Result<(), Diagnostic> {
-        for entry in entries {
-            for name in entry.record.secrets() {
+    pub(crate) async fn fetch_secrets(&mut self, steps: &[Step]) -> Result<(), Diagnostic> {
+        for step in steps {
+            for name in step.record.secrets() {
                 if self.answers.secret(name).is_err() {
                     let value = fetch(&self.connector.secrets, name).await;
-                    let value = value.map_err(|error| error.at(&entry.source))?;
+                    let value = value.map_err(|error| error.at(&step.source))?;
                     self.mask.add(name, value.bytes());
                     self.answers.add_secret(name, Arc::new(value));
                 }
             }
-            if !entry.record.secrets().is_empty() {
-                let call = entry.record.call();
+            if !step.record.secrets().is_empty() {
+                let call = step.record.call();
                 self.mask_encodings(&Value::List(vec![call.args.into(), call.options.into()]));
             }
         }

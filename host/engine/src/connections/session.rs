@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use plan_core::{Diagnostic, Dialect, Privilege, text};
 use plan_ops::backend::{self, Batch};
+use plan_ops::model::{Context, Diffs};
 use plan_ops::probe::{Answers, LARGEST_READ, Output, Probe, Questions};
 use plan_transport::{Order, Remote, Reply, Script, Sink, Status};
 
 use super::Connector;
 use super::mask::Mask;
-use crate::Access;
 use crate::downloads::Downloads;
+use crate::{Access, Store};
 
 /// Each round follows one more link, so a path that the kernel accepts needs fewer.
 const MOST_ROUNDS: usize = 100;
@@ -80,20 +81,31 @@ impl Session {
         mut check: impl FnMut(&Answers) -> Result<T, Questions>,
     ) -> Result<T, Diagnostic> {
         for _ in 0..MOST_ROUNDS {
-            let needs = match check(&self.answers) {
+            let questions = match check(&self.answers) {
                 Ok(result) => return Ok(result),
-                Err(needs) => needs,
+                Err(questions) => questions,
             };
             // Questions are put in a dialect, and the first connection may show it to be another.
             let assumed = self.dialect();
             if self.shell().await?.state().dialect != assumed {
                 continue;
             }
-            self.ask_all(needs).await?;
+            self.ask_all(questions).await?;
         }
         Err(Diagnostic::new(format!(
             "the host was asked {MOST_ROUNDS} times, and each answer raised more questions"
         )))
+    }
+
+    /// As [`Session::settle`], for a check that runs as the host's usual user and makes no diffs.
+    pub(crate) async fn settle_with<T>(
+        &mut self,
+        blobs: &Store,
+        mut check: impl FnMut(Context<'_>) -> Result<T, Questions>,
+    ) -> Result<T, Diagnostic> {
+        let privilege = &self.access.privilege();
+        self.settle(|answers| check(Context { answers, blobs, privilege, diffs: Diffs::None }))
+            .await
     }
 
     /// Asks those that have no answer, in one round trip for each user, and the present user first.
@@ -135,9 +147,7 @@ impl Session {
         let shell = self.shell().await?;
         let outputs: Vec<Result<Output, String>> =
             match shell.run(privilege, scripts, Order::Independent).await {
-                Ok(replies) => {
-                    batches.iter().zip(replies).map(|(batch, reply)| whole(reply, batch)).collect()
-                }
+                Ok(replies) => replies.into_iter().zip(&batches).map(whole).collect(),
                 // The user may be one that an earlier step creates, so this is the step's to judge.
                 Err(refusal) if !shell.state().is_broken => {
                     vec![Err(refusal.error.message); batches.len()]
@@ -200,7 +210,7 @@ impl Session {
     }
 }
 
-fn whole(reply: Reply, batch: &Batch) -> Result<Output, String> {
+fn whole((reply, batch): (Reply, &Batch)) -> Result<Output, String> {
     match output(reply, Some(batch.timeout)) {
         (output, None) => Ok(output),
         (_, Some(why)) => Err(format!("it {why}")),
@@ -212,15 +222,13 @@ pub(crate) fn output(
     Reply { status, stdout, stderr }: Reply,
     timeout: Option<Duration>,
 ) -> (Output, Option<String>) {
-    let (status, stopped) = match status {
-        Status::Exited(status) => (status, None),
+    let ended = match status {
+        Status::Exited(status) => Ok(status),
         Status::TimedOut => {
-            (-1, Some(format!("was killed after its timeout of {:?}", timeout.unwrap_or_default())))
+            Err(format!("was killed after its timeout of {:?}", timeout.unwrap_or_default()))
         }
-        Status::Flooded => {
-            (-1, Some(format!("printed more than {}", text::size(LARGEST_READ as u64))))
-        }
-        Status::Aborted => (-1, Some("was killed at your request".to_owned())),
+        Status::Flooded => Err(format!("printed more than {}", text::size(LARGEST_READ as u64))),
+        Status::Aborted => Err("was killed at your request".to_owned()),
     };
-    (Output { status, stdout, stderr }, stopped)
+    (Output { status: *ended.as_ref().unwrap_or(&-1), stdout, stderr }, ended.err())
 }

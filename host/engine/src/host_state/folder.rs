@@ -3,7 +3,7 @@
 use plan_core::{Diagnostic, Dialect, Digest, Privilege};
 use plan_ops::probe::{Answer, Answers, Probe, Questions, Script};
 
-use crate::backend::{self, Folder};
+use crate::backend::{self, Folder, Listing};
 use crate::{Access, Site};
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,14 +28,6 @@ impl Progress {
     }
 }
 
-/// What one user keeps for the machine as a whole.
-pub struct Kept {
-    /// `None` where that user can write nowhere.
-    pub writable: Option<StateFolder>,
-    /// Each note's folder, name and first line.
-    pub notes: Vec<(StateFolder, String, String)>,
-}
-
 impl StateFolder {
     /// The login user's, for one project and one host name.
     pub fn new(site: &Site, host: &str, access: &Access) -> StateFolder {
@@ -49,10 +41,8 @@ impl StateFolder {
     }
 
     fn below_base(access: &Access, privilege: Privilege, name: String) -> StateFolder {
-        StateFolder {
-            privilege,
-            path: Folder { found_at: None, base: access.state_dir.clone(), name },
-        }
+        let path = Folder { found_at: None, base: access.state_dir.clone(), name };
+        StateFolder { privilege, path }
     }
 
     /// What `script` printed, why it failed, or the need to run it.
@@ -75,14 +65,15 @@ impl StateFolder {
         self.output(answers, backend::of(answers.dialect).read(&self.path))
     }
 
-    pub fn list(&self, answers: &Answers) -> Result<Result<Kept, String>, Questions> {
+    pub fn list(&self, answers: &Answers) -> Result<Result<Listing, String>, Questions> {
         let backend = backend::of(answers.dialect);
-        let at = |path| StateFolder { privilege: self.privilege.clone(), path };
-        Ok(self.output(answers, backend.list(&self.path))?.map(|printed| {
-            let listing = backend.parse_listing(&self.path, &printed);
-            let notes = listing.notes.into_iter().map(|(path, name, line)| (at(path), name, line));
-            Kept { writable: listing.writable.map(at), notes: notes.collect() }
-        }))
+        let printed = self.output(answers, backend.list(&self.path))?;
+        Ok(printed.map(|printed| backend.parse_listing(&self.path, &printed)))
+    }
+
+    /// A folder that [`StateFolder::list`] has found.
+    pub fn at(&self, path: Folder) -> StateFolder {
+        StateFolder { privilege: self.privilege.clone(), path }
     }
 
     pub fn add_note(&self, dialect: Dialect, name: &str, line: &str) -> String {
@@ -103,16 +94,13 @@ impl StateFolder {
         answers: &Answers,
     ) -> Result<Result<Option<Progress>, Diagnostic>, Questions> {
         let text = backend::of(answers.dialect).find_progress(&self.path, plan);
-        let find = |text: String| {
-            [Progress::Finished, Progress::Started]
-                .into_iter()
-                .find(|progress| text.contains(progress.word()))
-        };
-        let unreadable =
-            |why: String| Diagnostic::new(format!("cannot read which plans were applied: {why}"));
-        Ok(self
-            .output(answers, Script { name: "state.progress".into(), text })?
-            .map(find)
-            .map_err(unreadable))
+        let printed = self.output(answers, Script { name: "state.progress".into(), text })?;
+        let latest_first = [Progress::Finished, Progress::Started];
+        Ok(match printed {
+            Ok(text) => Ok(latest_first.into_iter().find(|it| text.contains(it.word()))),
+            Err(why) => {
+                Err(Diagnostic::new(format!("cannot read which plans were applied: {why}")))
+            }
+        })
     }
 }

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use plan_core::shell::quote_all;
 use plan_core::{Diagnostic, Privilege};
+use rustix::process::getuid;
 use tokio::time::Instant;
 
 use crate::backend::{self, Claim};
@@ -22,8 +23,7 @@ pub struct RunIdentity {
 
 impl RunIdentity {
     pub fn new() -> Result<RunIdentity, Diagnostic> {
-        let user = std::env::var("USER")
-            .unwrap_or_else(|_| format!("uid {}", rustix::process::getuid().as_raw()));
+        let user = std::env::var("USER").unwrap_or_else(|_| format!("uid {}", getuid().as_raw()));
         let (machine, now) =
             (rustix::system::uname(), humantime::format_rfc3339_seconds(SystemTime::now()));
         let holder = format!("{user}@{}, since {now}", machine.nodename().to_string_lossy());
@@ -137,10 +137,8 @@ impl Lock<'_> {
         let (start, mut has_said) = (Instant::now(), false);
         loop {
             let answer = session.run_as(privilege, script.clone(), "lock the host").await?;
-            let holder = match parse(&answer) {
-                (held, None) => return Ok(held),
-                (_, Some(holder)) => holder,
-            };
+            let (held, holder) = parse(&answer);
+            let Some(holder) = holder else { return Ok(held) };
             if start.elapsed() >= self.patience {
                 return Err(holder.refusal());
             }

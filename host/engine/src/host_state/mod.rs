@@ -16,8 +16,9 @@ pub use self::folder::{Progress, StateFolder};
 pub use self::lock::{Held, Lock, RunIdentity};
 use self::note::Content;
 pub use self::note::Note;
-pub use self::owed::{Owed, Steps};
-use crate::{Access, Site};
+pub use self::owed::{Owed, StepIndex};
+use crate::backend::Folder;
+use crate::{Access, Session, Site};
 
 #[derive(Clone, Default)]
 pub struct HostState {
@@ -37,22 +38,22 @@ pub struct StateReader<'a> {
     of_users: Vec<StateFolder>,
 }
 
-/// How one of `entries` becomes root, if any does.
+/// How one of `steps` becomes root, if any does.
 pub fn way_to_root<'a>(
-    entries: impl Iterator<Item = &'a Step>,
+    steps: impl Iterator<Item = &'a Step>,
     usual: &Privilege,
 ) -> Option<Privilege> {
-    let options = entries.filter_map(|entry| registry::decode(&entry.record).ok());
+    let options = steps.filter_map(|step| registry::decode(&step.record).ok());
     options.map(|(_, options)| options.privilege(usual)).find_map(|way| way.way_to_root())
 }
 
 impl<'a> StateReader<'a> {
     /// Notes are root's where they can be, so that every login that becomes root finds them.
-    pub fn new(site: &'a Site, host: &'a str, access: &Access, entries: &[Step]) -> Self {
+    pub fn new(site: &'a Site, host: &'a str, access: &Access, steps: &[Step]) -> Self {
         let usual = access.privilege();
         let mut users = Vec::new();
         if access.state_dir.is_none() {
-            let own = entries.iter().filter(|it| it.runs_here());
+            let own = steps.iter().filter(|it| it.runs_here());
             users.extend(way_to_root(own, &usual));
             users.extend(usual.user().is_some_and(|user| user != "root").then_some(usual));
         }
@@ -63,13 +64,28 @@ impl<'a> StateReader<'a> {
     }
 
     /// What the login user must be asked.
-    pub fn needs_of_login(&self, answers: &Answers) -> Result<(), Questions> {
+    pub fn questions_for_login(&self, answers: &Answers) -> Result<(), Questions> {
         let mut questions = self.read(answers).err().unwrap_or_default();
         questions.retain(|privilege, _| privilege.is_login());
         if questions.is_empty() { Ok(()) } else { Err(questions) }
     }
 
-    pub fn read(&self, answers: &Answers) -> Result<Result<HostState, Diagnostic>, Questions> {
+    /// `meanwhile` gives the steps' first questions, which share the round trip.
+    pub async fn fetch(
+        &self,
+        session: &mut Session,
+        mut meanwhile: impl FnMut(&Answers) -> Option<Questions>,
+    ) -> Result<HostState, Diagnostic> {
+        let read = |answers: &Answers| {
+            self.read(answers).map_err(|mut questions| {
+                add_questions(&mut questions, meanwhile(answers).unwrap_or_default());
+                questions
+            })
+        };
+        session.settle(read).await?
+    }
+
+    fn read(&self, answers: &Answers) -> Result<Result<HostState, Diagnostic>, Questions> {
         let (mut questions, mut state) = (Questions::new(), HostState::default());
         let (mut keeper, mut problem) = (None, None);
         match self.of_project.read(answers) {
@@ -80,18 +96,16 @@ impl<'a> StateReader<'a> {
         for folder in &self.of_users {
             match folder.list(answers) {
                 Ok(Ok(kept)) => {
-                    keeper = keeper.or(kept.writable);
-                    problem = problem.or(state.add_notes(kept.notes).err());
+                    keeper = keeper.or(kept.writable.map(|path| folder.at(path)));
+                    problem = problem.or(state.add_notes(folder, kept.notes).err());
                 }
                 Ok(Err(why)) => match answers.get(&folder.privilege, &Probe::Identity) {
                     // The steps of a user that cannot be become say so, or wait for that user.
                     Some(Answer::Failed(_)) => {}
                     Some(_) => problem = Some(why),
                     None => {
-                        _ = questions
-                            .entry(folder.privilege.clone())
-                            .or_default()
-                            .insert(Probe::Identity)
+                        let asked = questions.entry(folder.privilege.clone()).or_default();
+                        asked.insert(Probe::Identity);
                     }
                 },
                 Err(more) => add_questions(&mut questions, more),
@@ -122,11 +136,15 @@ impl<'a> StateReader<'a> {
 }
 
 impl HostState {
-    fn add_notes(&mut self, notes: Vec<(StateFolder, String, String)>) -> Result<(), String> {
-        for (folder, name, line) in notes {
+    fn add_notes(
+        &mut self,
+        of_user: &StateFolder,
+        notes: Vec<(Folder, String, String)>,
+    ) -> Result<(), String> {
+        for (path, name, line) in notes {
             let Some(content) = Content::parse(&line) else { continue };
             let content = content.map_err(|error| format!("the note {name}: {error}"))?;
-            self.notes.entry(name).or_insert(Note { folder, content });
+            self.notes.entry(name).or_insert(Note { folder: of_user.at(path), content });
         }
         Ok(())
     }

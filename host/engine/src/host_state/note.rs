@@ -51,36 +51,29 @@ pub struct StepKeys {
 }
 
 impl StepKeys {
-    pub fn of(entry: &Step, usual: &Privilege) -> StepKeys {
-        let (subject, privilege) = registry::decode(&entry.record)
+    pub fn of(step: &Step, usual: &Privilege) -> StepKeys {
+        let (subject, privilege) = registry::decode(&step.record)
             .map(|(operation, options)| (operation.subject(), options.privilege(usual)))
             .unwrap_or_default();
         let user = privilege.user().filter(|user| *user != "root").unwrap_or_default();
-        let module = entry.origin.as_ref().map(|origin| origin.label());
+        let module = step.origin.as_ref().map(|origin| origin.label());
         let origin = module.as_ref().map(|label| format!("\0{label}")).unwrap_or_default();
         let digest = |text: String| Digest::of(text.as_bytes()).short();
         StepKeys {
-            id: digest(format!("{}\0{user}", entry.record.id())),
-            subject: digest(format!("{}\0{subject}{origin}", entry.record.kind())),
+            id: digest(format!("{}\0{user}", step.record.id())),
+            subject: digest(format!("{}\0{subject}{origin}", step.record.kind())),
             target: digest(subject),
-            label: entry.record.label().to_owned(),
+            label: step.record.label().to_owned(),
             module,
         }
     }
 }
 
 impl Content {
-    pub fn new(project: &str, host: &str, entry: &Step) -> Content {
-        let deploy = entry.source.0.first().map(|frame| frame.file.clone()).unwrap_or_default();
-        let (project, host) = (project.to_owned(), host.to_owned());
-        Content {
-            format: FORMAT,
-            project,
-            host,
-            deploy,
-            place: entry.source.to_string(),
-            ..Content::default()
-        }
+    pub fn new(project: &str, host: &str, step: &Step) -> Content {
+        let deploy = step.source.0.first().map(|frame| frame.file.clone()).unwrap_or_default();
+        let (project, host, place) = (project.to_owned(), host.to_owned(), step.source.to_string());
+        Content { format: FORMAT, project, host, deploy, place, ..Content::default() }
     }
 
     /// Format 1 is a file `owed.SUBJECT.ID.N` that holds a label, in a folder of its project and host.
@@ -107,10 +100,10 @@ impl Content {
         serde_json::to_string(self).expect("a note is plain data") + "\n"
     }
 
-    pub fn is_of(&self, entry: &Step, step: &StepKeys) -> bool {
+    pub fn is_of(&self, step: &Step, keys: &StepKeys) -> bool {
         match self.format {
-            1 => entry.record.id().to_string().starts_with(&self.step.id),
-            _ => self.step.id == step.id,
+            1 => step.record.id().to_string().starts_with(&self.step.id),
+            _ => self.step.id == keys.id,
         }
     }
 

@@ -11,10 +11,10 @@ use plan_core::{Diagnostic, Digest, Privilege, Step, StepId};
 use super::note::{Content, Note, StepKeys};
 
 /// One host's steps, as notes know them.
-pub struct Steps<'a> {
+pub struct StepIndex<'a> {
     project: &'a str,
     host: &'a str,
-    entries: &'a [Step],
+    steps: &'a [Step],
     usual: Privilege,
     /// For each step that waits on a change, the steps that can make it owed.
     triggers: BTreeMap<usize, Vec<usize>>,
@@ -37,17 +37,26 @@ pub struct Unmatched {
     pub note: Note,
 }
 
-impl<'a> Steps<'a> {
-    pub fn new(project: &'a str, host: &'a str, entries: &'a [Step], usual: Privilege) -> Self {
+impl<'a> StepIndex<'a> {
+    pub fn new(project: &'a str, host: &'a str, steps: &'a [Step], usual: Privilege) -> Self {
         let (mut triggers, mut dependants) = (BTreeMap::new(), BTreeMap::new());
-        for (position, entry) in entries.iter().enumerate() {
-            for trigger in entry.triggers(entries) {
+        for (position, step) in steps.iter().enumerate() {
+            for trigger in step.triggers(steps) {
                 triggers.entry(position).or_insert_with(Vec::new).push(trigger.step);
                 dependants.entry(trigger.step).or_insert_with(Vec::new).push(position);
             }
         }
-        let keys = entries.iter().map(|_| Default::default()).collect();
-        Steps { project, host, entries, usual, triggers, dependants, keys, others: OnceLock::new() }
+        let keys = steps.iter().map(|_| Default::default()).collect();
+        StepIndex {
+            project,
+            host,
+            steps,
+            usual,
+            triggers,
+            dependants,
+            keys,
+            others: OnceLock::new(),
+        }
     }
 
     /// The later steps that the one at `position` can make owed.
@@ -57,55 +66,53 @@ impl<'a> Steps<'a> {
 
     fn keys(&self, position: usize) -> &StepKeys {
         self.keys[position]
-            .get_or_init(|| Box::new(StepKeys::of(&self.entries[position], &self.usual)))
+            .get_or_init(|| Box::new(StepKeys::of(&self.steps[position], &self.usual)))
     }
 
     /// Stands for the steps that wait on nothing, which tell one part of a deploy from another.
     fn others(&self) -> &String {
         self.others.get_or_init(|| {
-            let others = self.entries.iter().filter(|entry| entry.when.is_none());
-            let labels: Vec<&str> = others.map(|entry| entry.record.label()).collect();
+            let others = self.steps.iter().filter(|step| step.when.is_none());
+            let labels: Vec<&str> = others.map(|step| step.record.label()).collect();
             Digest::of(labels.join("\0").as_bytes()).short()
         })
     }
 
     /// The note for the step at `position`. `may_happen` picks the changes that it names.
     pub fn describe(&self, position: usize, may_happen: impl Fn(usize) -> bool) -> Content {
-        let entry = &self.entries[position];
+        let step = &self.steps[position];
         let changes = self.triggers[&position].iter().copied().filter(|&at| may_happen(at));
         let changes: BTreeSet<usize> = changes.collect();
         let waiting = changes.iter().flat_map(|&change| self.dependants(change));
         let twins = self.triggers.range(..position).filter(|(at, _)| self.is_twin(**at, position));
-        let mut content = Content::new(self.project, self.host, entry);
+        let unlabelled = |&at: &usize| StepKeys { label: String::new(), ..self.keys(at).clone() };
+        let mut content = Content::new(self.project, self.host, step);
         content.step = self.keys(position).clone();
         content.others = self.others().clone();
         content.occurrence = twins.count() as u32;
         content.waiting = waiting.map(|&at| self.keys(at).subject.clone()).collect();
-        content.changes = changes
-            .into_iter()
-            .map(|at| StepKeys { label: String::new(), ..self.keys(at).clone() })
-            .collect();
+        content.changes = changes.iter().map(unlabelled).collect();
         content
     }
 
     fn is_twin(&self, one: usize, other: usize) -> bool {
-        self.entries[one].record.id() == self.entries[other].record.id()
+        self.steps[one].record.id() == self.steps[other].record.id()
     }
 
     pub fn owed(&self, notes: &BTreeMap<String, Note>) -> Owed {
         let (mut owed, mut by_target) = (Owed::default(), HashMap::<&str, Vec<usize>>::new());
-        let steps = (0..self.entries.len()).filter(|&at| !self.entries[at].record.is_section());
-        steps.for_each(|at| by_target.entry(&self.keys(at).target).or_default().push(at));
+        let acting = (0..self.steps.len()).filter(|&at| !self.steps[at].record.is_section());
+        acting.for_each(|at| by_target.entry(&self.keys(at).target).or_default().push(at));
         for (name, note) in notes {
             let changes = note.content.changes.iter();
             let changes = changes.flat_map(|change| by_target.get(&*change.target)).flatten();
             let search = Search::new(self, &note.content, changes.copied().collect());
-            let (name, note, positions) = (name.clone(), note.clone(), search.steps());
+            let (name, note, positions) = (name.clone(), note.clone(), search.positions());
             if let Some((&last, others)) = positions.split_last() {
-                others
-                    .iter()
-                    .for_each(|&at| _ = owed.inherited.entry(self.entries[at].id()).or_default());
-                owed.inherited.entry(self.entries[last].id()).or_default().push((name, note));
+                for &at in others {
+                    owed.inherited.entry(self.steps[at].id()).or_default();
+                }
+                owed.inherited.entry(self.steps[last].id()).or_default().push((name, note));
             } else if search.is_same_project || search.has_same_change {
                 owed.unmatched.push(Unmatched { name, note });
             }
@@ -116,7 +123,7 @@ impl<'a> Steps<'a> {
 
 /// The search for the steps that one note stands for.
 struct Search<'a> {
-    steps: &'a Steps<'a>,
+    index: &'a StepIndex<'a>,
     note: &'a Content,
     /// The steps that change what the note says was changed.
     changes: BTreeSet<usize>,
@@ -126,42 +133,42 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(steps: &'a Steps<'a>, note: &'a Content, changes: BTreeSet<usize>) -> Search<'a> {
+    fn new(index: &'a StepIndex<'a>, note: &'a Content, changes: BTreeSet<usize>) -> Search<'a> {
         let ids: BTreeSet<&String> = note.changes.iter().map(|change| &change.id).collect();
-        let has_same_change = changes.iter().any(|&at| ids.contains(&steps.keys(at).id));
-        let is_same_project = note.project == steps.project;
-        Search { steps, note, changes, is_same_project, has_same_change }
+        let has_same_change = changes.iter().any(|&at| ids.contains(&index.keys(at).id));
+        let is_same_project = note.project == index.project;
+        Search { index, note, changes, is_same_project, has_same_change }
     }
 
     /// Whether the step at `position` has taken the place of the note's: on its line, or with no name
     /// in a deploy that is otherwise the same. Another part's step on the same change has not.
     fn stands_in(&self, position: usize) -> bool {
-        let (Step { source, record, .. }, note) = (&self.steps.entries[position], self.note);
+        let (Step { source, record, .. }, note) = (&self.index.steps[position], self.note);
         let is_unnamed = |label: &str| label.starts_with(&format!("{} ", record.kind()));
         let is_alike = is_unnamed(record.label()) && is_unnamed(&note.step.label);
         (self.is_same_project || self.has_same_change)
-            && note.host == self.steps.host
+            && note.host == self.index.host
             && source.0.first().map_or("", |frame| &frame.file) == note.deploy
-            && (source.to_string() == note.place || is_alike && *self.steps.others() == note.others)
+            && (source.to_string() == note.place || is_alike && *self.index.others() == note.others)
     }
 
     /// In order. Each rule applies only where those before it find nothing.
-    fn steps(&self) -> Vec<usize> {
-        let Search { steps, note, .. } = self;
+    fn positions(&self) -> Vec<usize> {
+        let Search { index, note, .. } = self;
         let of_module =
-            |at: &usize| note.is_format_1() || steps.keys(*at).module == note.step.module;
-        let on_change = self.changes.iter().flat_map(|&at| steps.dependants(at)).copied();
+            |at: &usize| note.is_format_1() || index.keys(*at).module == note.step.module;
+        let on_change = self.changes.iter().flat_map(|&at| index.dependants(at)).copied();
         let on_change: BTreeSet<usize> = on_change.filter(of_module).collect();
-        let waiting = || steps.triggers.keys().copied().filter(of_module);
-        let all = || (0..steps.entries.len()).filter(of_module);
-        let is_same_place = self.is_same_project && note.host == steps.host;
+        let waiting = || index.triggers.keys().copied().filter(of_module);
+        let all = || (0..index.steps.len()).filter(of_module);
+        let is_same_place = self.is_same_project && note.host == index.host;
 
-        let has_subject = |at: &usize| steps.keys(*at).subject == note.step.subject;
+        let has_subject = |at: &usize| index.keys(*at).subject == note.step.subject;
         let is_same =
-            |at: &usize| has_subject(at) && note.is_of(&steps.entries[*at], steps.keys(*at));
+            |at: &usize| has_subject(at) && note.is_of(&index.steps[*at], index.keys(*at));
         let has_label = |at: &usize| {
-            let step = steps.keys(*at);
-            step.label == note.step.label && step.module == note.step.module
+            let keys = index.keys(*at);
+            keys.label == note.step.label && keys.module == note.step.module
         };
         let twins: Vec<usize> = waiting().filter(is_same).collect();
         let in_place = twins.get(note.occurrence as usize).copied();
@@ -172,7 +179,7 @@ impl<'a> Search<'a> {
             .or_else(|| on_change.iter().copied().rfind(has_subject))
             .or_else(|| waiting().rfind(|at| is_same_place && has_subject(at)));
         // Its command was mended. Then it is among those that wait on the change and did not before.
-        let is_new = |at: &usize| !note.waiting.contains(&steps.keys(*at).subject);
+        let is_new = |at: &usize| !note.waiting.contains(&index.keys(*at).subject);
         let mended = || on_change.iter().copied().filter(is_new);
         if let Some(position) = known.or_else(|| mended().rfind(has_label)) {
             return vec![position];
@@ -192,12 +199,12 @@ impl<'a> Search<'a> {
 }
 
 impl Owed {
-    /// Of the owed steps among `entries`.
-    pub fn positions(&self, entries: &[Step]) -> BTreeSet<usize> {
+    /// Where the owed ones stand among `steps`.
+    pub fn positions(&self, steps: &[Step]) -> BTreeSet<usize> {
         if self.inherited.is_empty() {
             return BTreeSet::new();
         }
-        (0..entries.len()).filter(|&at| self.inherited.contains_key(&entries[at].id())).collect()
+        (0..steps.len()).filter(|&at| self.inherited.contains_key(&steps[at].id())).collect()
     }
 
     /// The names of the notes that concern this deploy.
@@ -206,12 +213,12 @@ impl Owed {
         inherited.chain(self.unmatched.iter().map(|unmatched| &unmatched.name)).collect()
     }
 
-    pub fn warnings(&self, entries: &[Step]) -> impl Iterator<Item = Diagnostic> {
-        let inherited = self.positions(entries).into_iter().map(|position| &entries[position]);
-        let passed_on = inherited.filter(|entry| !entry.runs_here()).map(|entry| {
-            let label = entry.record.label();
+    pub fn warnings(&self, steps: &[Step]) -> impl Iterator<Item = Diagnostic> {
+        let inherited = self.positions(steps).into_iter().map(|position| &steps[position]);
+        let passed_on = inherited.filter(|step| !step.runs_here()).map(|step| {
+            let label = step.record.label();
             Diagnostic::new(format!("an earlier run left \"{label}\" owed here, but it runs once, and falls to another host"))
-                .at(&entry.source)
+                .at(&step.source)
                 .hint("apply with `--limit` for this host alone to run it")
         });
         passed_on.chain(self.unmatched.iter().map(Unmatched::warning))
@@ -221,13 +228,13 @@ impl Owed {
 impl Unmatched {
     fn warning(&self) -> Diagnostic {
         let Content { step, deploy, .. } = &self.note.content;
-        let warning = Diagnostic::new(format!(
+        let warning = format!(
             "an earlier run left \"{}\" owed, and this deploy has no such step",
             step.label
-        ));
+        );
         // It may be another part's, so nothing here advises forgetting it.
         let deploy = if deploy.is_empty() { String::new() } else { format!(" ({deploy})") };
-        warning.hint(format!(
+        Diagnostic::new(warning).hint(format!(
             "apply the deploy that has it{deploy}. If none has it any more, see `plan apply --help`"
         ))
     }

@@ -55,8 +55,8 @@ pub struct HostPlan {
     /// `None` offline, and where the inventory is wrong.
     pub access: Option<Arc<Access>>,
     /// Empty for a host that failed.
-    pub entries: Vec<Step>,
-    /// One for each entry.
+    pub steps: Vec<Step>,
+    /// One for each step.
     pub forecasts: Arc<[Forecast]>,
     pub failure: Option<Box<Failure>>,
     pub messages: Vec<Message>,
@@ -106,8 +106,8 @@ impl Plan {
         &self.hosts[member.host as usize].forecasts[member.position as usize]
     }
 
-    pub fn entry(&self, member: Member) -> &Step {
-        &self.hosts[member.host as usize].entries[member.position as usize]
+    pub fn step(&self, member: Member) -> &Step {
+        &self.hosts[member.host as usize].steps[member.position as usize]
     }
 
     pub fn host_name(&self, member: Member) -> &str {
@@ -160,9 +160,9 @@ impl Plan {
     pub fn secrets(&self) -> BTreeSet<&str> {
         let mut names = BTreeSet::new();
         for host in self.hosts.iter().filter(|host| self.visits(host)) {
-            let steps = host.entries.iter().flat_map(|entry| entry.record.secrets());
+            let of_steps = host.steps.iter().flat_map(|step| step.record.secrets());
             let passwords = host.access.iter().flat_map(|access| access.connection.secrets.names());
-            names.extend(steps.chain(passwords).map(String::as_str));
+            names.extend(of_steps.chain(passwords).map(String::as_str));
         }
         names
     }
@@ -178,30 +178,28 @@ impl HostPlan {
     }
 
     pub(crate) fn uses_secrets(&self) -> bool {
-        self.entries.iter().any(|entry| !entry.record.secrets().is_empty())
+        self.steps.iter().any(|step| !step.record.secrets().is_empty())
     }
 
     /// A warning, if `will-change` was asked about the step and turned out wrong.
-    pub(crate) fn wrong_guess(&self, entry: &Step, changed: bool) -> Option<Message> {
-        self.guesses.get(&entry.id()).filter(|&&guess| guess != changed)?;
+    pub(crate) fn wrong_guess(&self, step: &Step, changed: bool) -> Option<Message> {
+        self.guesses.get(&step.id()).filter(|&&guess| guess != changed)?;
         let (said, did) = if changed { ("would not", "did") } else { ("would", "did not") };
         let text = format!(
             "`will-change` told the deploy that \"{}\" {said} change, but it {did}",
-            entry.record.label()
+            step.record.label()
         );
-        Some(Message::warning(Diagnostic::new(text).at(&entry.source)))
+        Some(Message::warning(Diagnostic::new(text).at(&step.source)))
     }
 
     /// The steps with `run_once` that fall to this host, each as the target of the other hosts' twins.
     pub(crate) fn held_once(&self) -> impl Iterator<Item = (once::Key, Target)> {
-        let own =
-            once::keys(&self.entries).into_iter().filter(|(at, _)| self.entries[*at].runs_here());
-        own.map(|(at, key)| {
-            (
-                key,
-                Target::OtherHost { host: self.name.as_str().into(), step: self.entries[at].id() },
-            )
-        })
+        let own = once::keys(&self.steps).into_iter().filter(|(at, _)| self.steps[*at].runs_here());
+        let target = |at: usize| Target::OtherHost {
+            host: self.name.as_str().into(),
+            step: self.steps[at].id(),
+        };
+        own.map(move |(at, key)| (key, target(at)))
     }
 
     /// Whether apply has anything to do there, if only to clear a note.
@@ -227,11 +225,8 @@ impl Access {
                 other.describe()
             ))),
         };
-        Ok(Access {
-            connection,
-            state_dir: folder("plan_state_dir")?,
-            lock_dir: folder("plan_lock_dir")?,
-        })
+        let (state_dir, lock_dir) = (folder("plan_state_dir")?, folder("plan_lock_dir")?);
+        Ok(Access { connection, state_dir, lock_dir })
     }
 
     /// For steps that do not set their own.
@@ -247,12 +242,8 @@ impl Access {
 }
 
 impl Failure {
-    pub(crate) fn of_step(entry: &Step, error: Diagnostic) -> Failure {
-        Failure {
-            step: Some(entry.record.label().to_owned()),
-            error: error.at(&entry.source),
-            drift: None,
-        }
+    pub(crate) fn of_step(step: &Step, error: Diagnostic) -> Failure {
+        Failure { step: Some(step.record.label().to_owned()), ..error.at(&step.source).into() }
     }
 
     pub(crate) fn with(self, drift: Drift) -> Failure {

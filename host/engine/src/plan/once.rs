@@ -16,9 +16,9 @@ pub struct OnceStep {
 }
 
 /// A host's steps with `run_once`, by position.
-pub fn keys(entries: &[Step]) -> Vec<(usize, Key)> {
+pub fn keys(steps: &[Step]) -> Vec<(usize, Key)> {
     let mut seen: HashMap<(&str, &str, Option<String>), usize> = HashMap::new();
-    let once = entries.iter().enumerate().filter(|(_, entry)| entry.record.pace() == Pace::Once);
+    let once = steps.iter().enumerate().filter(|(_, step)| step.record.pace() == Pace::Once);
     once.map(|(position, Step { record, origin, .. })| {
         let origin = origin.as_ref().map(|origin| origin.label());
         let count = seen.entry((record.kind(), record.label(), origin.clone())).or_default();

@@ -38,7 +38,7 @@ impl HostResult {
     }
 
     pub(crate) fn has_steps_left(&self, host: &HostPlan) -> bool {
-        self.others == StepResult::NotRun && self.ended.len() < host.entries.len()
+        self.others == StepResult::NotRun && self.ended.len() < host.steps.len()
     }
 
     pub(crate) fn was_held_back(&self, host: &HostPlan) -> bool {

@@ -69,12 +69,8 @@ impl Rollout {
     /// Without batches, all of `hosts` are one.
     pub fn split<T>(&self, hosts: impl IntoIterator<Item = T>) -> Vec<Vec<T>> {
         let mut hosts = hosts.into_iter();
-        match self.batch_sizes.is_empty() {
-            true => vec![hosts.collect()],
-            false => {
-                self.batch_sizes.iter().map(|&size| hosts.by_ref().take(size).collect()).collect()
-            }
-        }
+        let sizes = if self.batch_sizes.is_empty() { &[usize::MAX][..] } else { &self.batch_sizes };
+        sizes.iter().map(|&size| hosts.by_ref().take(size).collect()).collect()
     }
 
     /// Whether nothing more may start, anywhere.

@@ -48,13 +48,12 @@ impl Leaves {
 
     pub fn spend(&self, count: usize) -> Result<(), Diagnostic> {
         self.0.update(|spent| spent + count);
-        match self.0.get() > Leaves::MOST {
-            true => Err(Diagnostic::new(format!(
-                "this host's conditions test steps more than {} times",
-                Leaves::MOST
-            ))),
-            false => Ok(()),
+        if self.0.get() > Leaves::MOST {
+            let error =
+                format!("this host's conditions test steps more than {} times", Leaves::MOST);
+            return Err(Diagnostic::new(error));
         }
+        Ok(())
     }
 
     pub fn copy(&self, condition: &Condition) -> Result<Condition, Diagnostic> {
@@ -72,8 +71,10 @@ impl Caller {
     }
 
     /// The deploy needs no grant.
-    pub fn require(&self, need: impl FnOnce() -> Permission) -> Result<(), Diagnostic> {
-        self.module.as_ref().map_or(Ok(()), |within| within.origin.require(&need(), &within.call))
+    pub fn require(&self, permission: impl FnOnce() -> Permission) -> Result<(), Diagnostic> {
+        self.module
+            .as_ref()
+            .map_or(Ok(()), |within| within.origin.require(&permission(), &within.call))
     }
 
     pub fn hand_out(&mut self, handle: Handle) -> u32 {

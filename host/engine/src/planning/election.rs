@@ -30,10 +30,10 @@ impl Election {
     }
 
     /// Says which of a host's steps are left out as done.
-    pub fn remarks(&self, entries: &[Step]) -> Vec<Message> {
-        let done = keys(entries).into_iter().filter(|(_, key)| self.done.contains(key));
+    pub fn remarks(&self, steps: &[Step]) -> Vec<Message> {
+        let done = keys(steps).into_iter().filter(|(_, key)| self.done.contains(key));
         let remark = |(position, _): (usize, Key)| {
-            let label = entries[position].record.label();
+            let label = steps[position].record.label();
             let text =
                 format!("\"{label}\" is left out: it ran once in the run that is being retried");
             Message { level: Level::Info, text: Diagnostic::new(text) }
@@ -43,8 +43,8 @@ impl Election {
 
     /// Has `host` skip the steps that an earlier host runs. It waits only for earlier hosts, which
     /// were started before it, so the result does not depend on which answers first.
-    pub async fn settle(&self, host: HostId, entries: &mut [Step]) {
-        for (position, key) in keys(entries) {
+    pub async fn settle(&self, host: HostId, steps: &mut [Step]) {
+        for (position, key) in keys(steps) {
             let target = |tally: &Tally| match self.done.contains(&key) {
                 true => Some(Target::AlreadyRun),
                 false => {
@@ -56,7 +56,7 @@ impl Election {
                 target(tally).is_some() || tally.unplanned.first() == Some(&host)
             });
             if let Some(target) = decided.await.ok().and_then(|tally| target(&tally)) {
-                entries[position].hand_over(target);
+                steps[position].hand_over(target);
             }
         }
     }

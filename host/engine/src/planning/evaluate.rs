@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use plan_core::{Diagnostic, Forecast, Map, Source, Value};
 use plan_inventory::HostId;
-use plan_ops::model::{Context, Diffs};
 use plan_ops::simulate::{FactRead, PendingChanges, Prediction, read_fact};
 use plan_ops::{grants, registry};
 use plan_sandbox::{Stopwatch, Usage};
@@ -46,10 +45,10 @@ pub struct Evaluation {
 struct FactUse {
     name: String,
     source: Source,
-    /// How many entries there were when it was read.
+    /// How many steps there were when it was read.
     after: usize,
     read: FactRead,
-    /// The guest takes it for the state after those entries.
+    /// The guest takes it for the state after those steps.
     wants_current: bool,
 }
 
@@ -81,16 +80,16 @@ impl Evaluation {
         }
     }
 
-    /// Gives every entry its forecast.
+    /// Gives every step its forecast.
     pub async fn detect(&mut self) -> Result<(), Failure> {
         self.guesser = Guesser::default();
         self.fetch_secrets().await?;
-        let Checked { simulation, state, owed } = self.check(self.run.request.diffs).await?;
+        let Checked { simulation, state, owed } = self.check().await?;
         let host = &mut self.host;
         if let Some((position, error)) =
             simulation.failed.and_then(|at| Some((at, simulation.predictions[at].error.clone()?)))
         {
-            return Err(Failure::of_step(&host.entries[position], *error));
+            return Err(Failure::of_step(&host.steps[position], *error));
         }
         if let (Some(Recordings::Record(folder)), Some(session)) =
             (&self.run.request.recordings, &mut self.session)
@@ -112,20 +111,17 @@ impl Evaluation {
             let message = format!(
                 "{} describes the host before the run, but \"{}\" {} that first",
                 fact.name,
-                host.entries[step].record.label(),
+                host.steps[step].record.label(),
                 if surely.is_some() { "changes" } else { "may change" },
             );
             Some(Diagnostic::new(message).at(&fact.source))
         });
-        let warnings: Vec<Diagnostic> = stale_facts
-            .chain(simulation.warnings.iter().cloned())
-            .chain(owed.warnings(&host.entries))
-            .collect();
-        host.messages.extend(warnings.into_iter().map(Message::warning));
+        let warnings = stale_facts.chain(simulation.warnings.iter().cloned());
+        host.messages.extend(warnings.chain(owed.warnings(&host.steps)).map(Message::warning));
         host.preconditions = simulation.preconditions();
         host.notes = state.notes.into_keys().collect();
         host.serial = state.serial;
-        host.entries.shrink_to_fit();
+        host.steps.shrink_to_fit();
         let shared = |Prediction { forecast, .. }| Forecast {
             detail: forecast.detail.map(|detail| self.interner.detail(detail)),
             ..forecast
@@ -137,14 +133,13 @@ impl Evaluation {
     /// Only once the deploy has ended.
     pub async fn fetch_secrets(&mut self) -> Result<(), Diagnostic> {
         let Some(session) = &mut self.session else { return Ok(()) };
-        session.fetch_secrets(&self.host.entries).await
+        session.fetch_secrets(&self.host.steps).await
     }
 
-    async fn check(&mut self, diffs: Diffs) -> Result<Checked, Diagnostic> {
-        self.run.election.settle(self.id, &mut self.host.entries).await;
+    async fn check(&mut self) -> Result<Checked, Diagnostic> {
+        self.run.election.settle(self.id, &mut self.host.steps).await;
         let (site, store) = (&self.run.request.site, &*self.run.library.store);
-        let checker =
-            Checker { site, store, host: &self.host.name, entries: &self.host.entries, diffs };
+        let checker = Checker { site, store, host: &self.host, diffs: self.run.request.diffs };
         match self.session.as_deref_mut() {
             Some(session) => checker.run(session).await,
             None => checker.run_offline(&mut self.interner.predictions),
@@ -180,26 +175,15 @@ impl Evaluation {
                 .hint("run without `--offline`")
         };
         let session = self.session.as_deref_mut().ok_or_else(offline)?;
-        let (privilege, blobs) = (session.access.privilege(), &*self.run.library.store);
-        let read = session.settle(|answers| {
-            read_fact(
-                Context { answers, blobs, privilege: &privilege, diffs: Diffs::None },
-                &fact,
-                &options,
-            )
-        });
+        let read =
+            session.settle_with(&self.run.library.store, |it| read_fact(it, &fact, &options));
         let (value, read) =
             read.await?.map_err(|error| match error.message.starts_with(&name) {
                 true => error,
                 false => error.context(&name),
             })?;
-        self.facts.push(FactUse {
-            name,
-            source,
-            after: self.host.entries.len(),
-            read,
-            wants_current,
-        });
+        let after = self.host.steps.len();
+        self.facts.push(FactUse { name, source, after, read, wants_current });
         Ok(value)
     }
 }

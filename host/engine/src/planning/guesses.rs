@@ -6,20 +6,21 @@ use std::ops::Range;
 use plan_core::{Diagnostic, Pace, Privilege, Step};
 use plan_ops::grants;
 use plan_ops::model::{Context, Diffs};
-use plan_ops::probe::{Answers, Questions, add_questions};
-use plan_ops::simulate::{Input, Prediction, RunningCheck};
+use plan_ops::probe::{Answers, Questions};
+use plan_ops::simulate::{Prediction, RunningCheck};
 
 use super::caller::Within;
 use super::evaluate::Evaluation;
 use crate::Store;
-use crate::host_state::{StateReader, Steps, way_to_root};
+use crate::check::{offline, whole};
+use crate::host_state::{StateReader, StepIndex, way_to_root};
 
 #[derive(Default)]
 pub struct Guesser {
     check: RunningCheck,
-    /// How many entries there were at the last question.
+    /// How many steps there were at the last question.
     known: usize,
-    /// The first entry that surely becomes root, whose notes are then read too.
+    /// The first step that surely becomes root, whose notes are then read too.
     to_root: Option<Step>,
     owed: BTreeSet<usize>,
     /// Steps of one call whose subjects its module may read, as of this many revisions.
@@ -29,11 +30,11 @@ pub struct Guesser {
 impl Evaluation {
     pub(super) async fn guess(&mut self, step: u32) -> Result<bool, Diagnostic> {
         let positions = self.caller.handle(step.into(), "will-change")?.positions();
-        let single = (positions.len() == 1).then(|| self.host.entries[positions.start].id());
+        let single = (positions.len() == 1).then(|| self.host.steps[positions.start].id());
         if let Some(&guess) = single.and_then(|id| self.host.guesses.get(&id)) {
             return Ok(guess);
         }
-        if self.host.entries.len() > self.guesser.known {
+        if self.host.steps.len() > self.guesser.known {
             self.catch_up().await?;
         }
         // The answers to enough patterns would spell out a file.
@@ -42,24 +43,22 @@ impl Evaluation {
         {
             return Ok(true);
         }
-        let steps = self.guesser.check.predictions().get(positions);
+        let predictions = self.guesser.check.predictions().get(positions);
         let is_pending = |step: &Prediction| step.forecast.is_pending();
-        let guess = steps.is_none_or(|steps| steps.iter().any(is_pending));
+        let guess = predictions.is_none_or(|all| all.iter().any(is_pending));
         self.host.guesses.extend(single.map(|id| (id, guess)));
         Ok(guess)
     }
 
     async fn catch_up(&mut self) -> Result<(), Diagnostic> {
-        let (guesser, entries) = (&mut self.guesser, &mut self.host.entries);
-        if entries[guesser.known..].iter().any(|entry| entry.record.pace() == Pace::Once) {
-            self.run.election.settle(self.id, entries).await;
+        let (guesser, steps) = (&mut self.guesser, &mut self.host.steps);
+        if steps[guesser.known..].iter().any(|step| step.record.pace() == Pace::Once) {
+            self.run.election.settle(self.id, steps).await;
         }
         let store = &*self.run.library.store;
         let Some(session) = self.session.as_deref_mut() else {
-            guesser
-                .check(&Answers::offline(), store, &Privilege::LOGIN, entries)
-                .map_err(|_| Diagnostic::new("a step needs the host, and this run is offline"))?;
-            guesser.known = entries.len();
+            guesser.check(&Answers::offline(), store, &Privilege::LOGIN, steps).map_err(offline)?;
+            guesser.known = steps.len();
             return Ok(());
         };
         // What a step does depends on the host's dialect, even where it asks the host nothing.
@@ -68,38 +67,31 @@ impl Evaluation {
         }
         let (site, host) = (&self.run.request.site, &self.host.name);
         let privilege = session.access.privilege();
-        if guesser.may_owe_otherwise(entries, &privilege) {
+        if guesser.may_owe_otherwise(steps, &privilege) {
             let reader = StateReader::new(site, host, &session.access, guesser.to_root.as_slice());
-            let read = |answers: &Answers| {
-                // The steps' first probes share its round trip.
-                reader.read(answers).map_err(|mut questions| {
-                    let more = guesser.check(answers, store, &privilege, entries).err();
-                    add_questions(&mut questions, more.unwrap_or_default());
-                    questions
-                })
-            };
-            let notes = session.settle(read).await??.notes;
+            let first = |answers: &Answers| guesser.check(answers, store, &privilege, steps).err();
+            let notes = reader.fetch(session, first).await?.notes;
             if !notes.is_empty() {
-                let steps = Steps::new(&site.name, host, entries, privilege.clone());
-                guesser.owed = steps.owed(&notes).positions(entries);
+                let index = StepIndex::new(&site.name, host, steps, privilege.clone());
+                guesser.owed = index.owed(&notes).positions(steps);
             }
         }
-        session.settle(|answers| guesser.check(answers, store, &privilege, entries)).await?;
-        guesser.known = entries.len();
+        session.settle(|answers| guesser.check(answers, store, &privilege, steps)).await?;
+        guesser.known = steps.len();
         Ok(())
     }
 }
 
 impl Guesser {
-    /// Whether the new entries can change which steps are owed. That matters only to a step with a
+    /// Whether the new steps can change which steps are owed. That matters only to a step with a
     /// condition.
-    fn may_owe_otherwise(&mut self, entries: &[Step], usual: &Privilege) -> bool {
-        let (new, has_condition) = (&entries[self.known..], |entry: &Step| entry.when.is_some());
+    fn may_owe_otherwise(&mut self, steps: &[Step], usual: &Privilege) -> bool {
+        let (new, has_condition) = (&steps[self.known..], |step: &Step| step.when.is_some());
         if self.to_root.is_none() {
-            let is_root = |entry: &&Step| way_to_root([*entry].into_iter(), usual).is_some();
+            let is_root = |step: &&Step| way_to_root([*step].into_iter(), usual).is_some();
             self.to_root = new.iter().find(is_root).cloned();
             if self.to_root.is_some() {
-                return entries.iter().any(has_condition);
+                return steps.iter().any(has_condition);
             }
         }
         new.iter().any(has_condition)
@@ -110,16 +102,10 @@ impl Guesser {
         answers: &Answers,
         blobs: &Store,
         privilege: &Privilege,
-        entries: &[Step],
+        steps: &[Step],
     ) -> Result<(), Questions> {
-        self.check.advance(&Input {
-            context: Context { answers, blobs, privilege, diffs: Diffs::None },
-            entries,
-            range: 0..entries.len(),
-            past: &[],
-            owed: &self.owed,
-            cancelled: &BTreeSet::new(),
-        })
+        let context = Context { answers, blobs, privilege, diffs: Diffs::None };
+        self.check.advance(&whole(context, steps, &self.owed))
     }
 
     /// Whether the module may read what the steps of its call are about, up to `end`.

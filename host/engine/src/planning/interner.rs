@@ -1,9 +1,9 @@
 //! Shares equal records, sources and forecasts between hosts, so that memory follows what is distinct.
 //! Each worker has its own, so none waits for a lock. The merge does not depend on it.
 
-use std::hash::Hash;
 use std::sync::Arc;
 
+use plan_core::sync::intern;
 use plan_core::{Detail, Forecast, Map, Record, Sequencer, Source};
 use plan_ops::simulate::Memo;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,13 +27,6 @@ pub struct Interner {
     pub sequencer: Sequencer,
 }
 
-fn share<T: Eq + Hash + ?Sized>(known: &mut FxHashSet<Arc<T>>, value: Arc<T>) -> Arc<T> {
-    known.get(&value).cloned().unwrap_or_else(|| {
-        known.insert(value.clone());
-        value
-    })
-}
-
 impl Interner {
     /// The record that this very call gave before.
     pub fn admitted(&mut self, kind: &str, args: &Map, options: &Map) -> Option<Arc<Record>> {
@@ -54,24 +47,19 @@ impl Interner {
     }
 
     pub fn record(&mut self, record: Record) -> Arc<Record> {
-        self.records
-            .get(&record)
-            .cloned()
-            .unwrap_or_else(|| share(&mut self.records, Arc::new(record)))
+        intern(&mut self.records, record)
     }
 
     pub fn source(&mut self, source: &Source) -> Arc<Source> {
-        self.sources
-            .get(source)
-            .cloned()
-            .unwrap_or_else(|| share(&mut self.sources, Arc::new(source.clone())))
+        let known = self.sources.get(source).cloned();
+        known.unwrap_or_else(|| intern(&mut self.sources, source.clone()))
     }
 
     pub fn forecasts(&mut self, forecasts: Arc<[Forecast]>) -> Arc<[Forecast]> {
-        share(&mut self.forecasts, forecasts)
+        intern(&mut self.forecasts, forecasts)
     }
 
     pub fn detail(&mut self, detail: Arc<Detail>) -> Arc<Detail> {
-        share(&mut self.details, detail)
+        intern(&mut self.details, detail)
     }
 }

@@ -83,26 +83,15 @@ pub async fn make_plan(request: Request) -> Planned {
     finished.sort_unstable_by_key(|(index, ..)| *index);
     let (hosts, sessions): (Vec<HostPlan>, _) =
         finished.into_iter().map(|(_, host, session)| (host, session)).unzip();
-    let rows = merge(&hosts.iter().map(|host| &host.entries[..]).collect::<Vec<&[Step]>>());
+    let rows = merge(&hosts.iter().map(|host| &host.steps[..]).collect::<Vec<&[Step]>>());
     let offline =
         connector.is_none() || matches!(run.request.recordings, Some(Recordings::Replay(_)));
     let (site, store) = (site.clone(), run.library.store.clone());
     let placed = hosts.iter().filter(|host| host.has_pending() || host.failure.is_some()).count();
     let rollout = run.request.strategy.rollout(hosts.len(), placed);
-    Planned {
-        plan: Plan {
-            version: crate::plan::VERSION.to_owned(),
-            site,
-            now: inputs.now,
-            offline,
-            hosts,
-            rows,
-            rollout,
-            store,
-            saved_as: None,
-        },
-        sessions,
-    }
+    let (version, now) = (crate::plan::VERSION.to_owned(), inputs.now);
+    let plan = Plan { version, site, now, offline, hosts, rows, rollout, store, saved_as: None };
+    Planned { plan, sessions }
 }
 
 async fn work(run: Arc<Run>) -> Vec<Finished> {
@@ -113,26 +102,23 @@ async fn work(run: Arc<Run>) -> Vec<Finished> {
         run.request.observer.event(Event::HostStarted);
         let (host, session) = plan_host(&run, id, &mut interner).await;
         run.election.finish(id, &host);
-        run.request
-            .observer
-            .event(Event::HostFinished { host: &host.name, failed: host.failure.is_some() });
+        let failed = host.failure.is_some();
+        run.request.observer.event(Event::HostFinished { host: &host.name, failed });
         finished.push((index, host, session));
     }
 }
 
-fn prepare_session(
-    request: &Request,
-    connector: &Arc<Connector>,
-    id: HostId,
-) -> Result<Session, Diagnostic> {
+/// `None` offline.
+fn prepare_session(request: &Request, id: HostId) -> Result<Option<Box<Session>>, Diagnostic> {
+    request.inventory.check(id)?;
+    let Some(connector) = request.connector.clone() else { return Ok(None) };
     let (name, access) =
         (request.inventory.name(id), Access::of(&request.inventory, id, request.sudo)?);
-    let mut session =
-        Session::new(connector.clone(), name, Arc::new(access), &request.site.downloads);
+    let mut session = Session::new(connector, name, Arc::new(access), &request.site.downloads);
     if let Some(Recordings::Replay(folder)) = &request.recordings {
         session.answers = recordings::read(folder, name)?;
     }
-    Ok(session)
+    Ok(Some(session.into()))
 }
 
 async fn plan_host(
@@ -142,21 +128,11 @@ async fn plan_host(
 ) -> (HostPlan, Option<Box<Session>>) {
     let request = &run.request;
     let mut host = HostPlan { name: request.inventory.name(id).to_owned(), ..HostPlan::default() };
-    if let Err(error) = request.inventory.check(id) {
-        return (HostPlan { failure: Some(Box::new(error.into())), ..host }, None);
-    }
-    let mut session = None;
-    if let Some(connector) = &request.connector {
-        match prepare_session(request, connector, id) {
-            Ok(prepared) => {
-                host.access = Some(prepared.access.clone());
-                session = Some(Box::new(prepared));
-            }
-            Err(error) => {
-                return (HostPlan { failure: Some(Box::new(error.into())), ..host }, None);
-            }
-        }
-    }
+    let session = match prepare_session(request, id) {
+        Ok(session) => session,
+        Err(error) => return (HostPlan { failure: Some(Box::new(error.into())), ..host }, None),
+    };
+    host.access = session.as_ref().map(|session| session.access.clone());
     interner.sequencer.start_host();
     let evaluation = Evaluation::new(run.clone(), id, host, session, std::mem::take(interner));
     let (mut evaluation, result) = request.deploy.run(&request.inputs, evaluation).await;
@@ -170,14 +146,10 @@ async fn plan_host(
     };
     let Evaluation { mut host, mut session, interner: used, .. } = evaluation;
     *interner = used;
-    host.messages.extend(run.election.remarks(&host.entries));
+    host.messages.extend(run.election.remarks(&host.steps));
     if let Err(failure) = result {
-        host = HostPlan {
-            name: host.name,
-            messages: host.messages,
-            failure: Some(Box::new(failure)),
-            ..HostPlan::default()
-        };
+        let HostPlan { name, messages, .. } = host;
+        host = HostPlan { name, messages, failure: Some(failure.into()), ..HostPlan::default() };
     }
     if let Some(Session { mask, .. }) = session.as_deref() {
         mask.report(host.failure.as_deref_mut(), &mut host.messages);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use plan_core::grants::{Grant, Origin, Permission};
-use plan_core::{Diagnostic, Map, Privilege, Record, Value, surround, text};
+use plan_core::{Call, Diagnostic, Map, Privilege, Record, Value, surround, text};
 use plan_data::scalars::UNAVAILABLE;
 use plan_inventory::Route;
 use plan_ops::schema::Shape;
@@ -35,17 +35,16 @@ impl Evaluation {
             self.refuse_in_fact(&call)?;
             when = self.caller.take_condition(&mut options, &self.leaves)?;
         }
-        let (start, condition) = (self.host.entries.len() as u32, when.clone().map(Box::new));
+        let (start, condition) = (self.host.steps.len() as u32, when.clone().map(Box::new));
         let title = if is_fact { None } else { registry::take_name(&call, &mut options)? };
-        let title = title.map(|title| {
-            self.caller.module.as_ref().and_then(|it| it.name(&title)).unwrap_or(title)
-        });
+        let around = self.caller.module.as_ref();
+        let title = title.map(|title| around.and_then(|it| it.name(&title)).unwrap_or(title));
         let within = Within {
             index,
             origin: Arc::new(origin),
             is_fact,
             first_step: start as usize,
-            name: title.or_else(|| self.caller.module.as_ref()?.name.clone()),
+            name: title.or_else(|| around?.name.clone()),
             options: self.with_outer_options(&call, options)?,
             when,
             source: self.caller.source(&at),
@@ -67,7 +66,7 @@ impl Evaluation {
         (*self, result) = module.package.program.invoke(&inputs, lent, request, &mut usage).await;
         (self.caller, self.usage[index], self.stopwatch) = (outer, usage, stopwatch);
         self.guesser.forget_readable();
-        let handle = Handle::Call(start..self.host.entries.len() as u32, condition);
+        let handle = Handle::Call(start..self.host.steps.len() as u32, condition);
         result.map(|value| (value, handle)).map_err(|error| match at.0.is_empty() {
             true => error.note(format!("in {call}")),
             false => error.note(format!("in {call}, called at {at}")),
@@ -85,16 +84,12 @@ impl Evaluation {
         let is_cycle = chain.contains(&module.grantee);
         chain.push(module.grantee.clone());
         let origin = Origin(chain);
-        match origin.0.len() {
-            _ if is_cycle => {
-                Err(Diagnostic::new(format!("module `{name}` calls itself: {}", origin.label())))
-            }
-            depth if depth > DEEPEST_CALL => Err(Diagnostic::new(format!(
-                "modules call each other more than {DEEPEST_CALL} deep: {}",
-                origin.label()
-            ))),
-            _ => Ok(origin),
-        }
+        let problem = match origin.0.len() {
+            _ if is_cycle => format!("module `{name}` calls itself"),
+            ..=DEEPEST_CALL => return Ok(origin),
+            _ => format!("modules call each other more than {DEEPEST_CALL} deep"),
+        };
+        Err(Diagnostic::new(format!("{problem}: {}", origin.label())))
     }
 
     fn access(&mut self) -> Result<Arc<Access>, Diagnostic> {
@@ -156,13 +151,10 @@ impl Evaluation {
         let name = registry::take_name(kind, &mut options)?;
         let options = self.granted_options(origin, kind, options)?.with("name", name);
         let record = registry::admit(kind.to_owned(), args, options, self)?;
-        let mut call = record.call();
+        let call = record.call();
         grants::check_operation(origin, &call)?;
         match self.caller.module.as_ref().and_then(|within| within.name(record.label())) {
-            Some(name) => {
-                call.name = Some(name);
-                registry::restore(call)
-            }
+            Some(name) => registry::restore(Call { name: Some(name), ..call }),
             None => Ok(record),
         }
     }
@@ -170,15 +162,15 @@ impl Evaluation {
     /// What a module sees of a host's data. A key that it asks for in vain says so where it is used.
     pub(super) fn granted_data(&self, data: &Map) -> Map {
         let Some(Within { origin, call, .. }) = &self.caller.module else { return data.clone() };
-        let entry = |(key, value): (&str, &Value)| {
-            let need = Permission::new(Grant::Data, key);
+        let granted = |(key, value): (&str, &Value)| {
+            let permission = Permission::new(Grant::Data, key);
             let is_asked = origin.0.last()?.requested.list(Grant::Data).iter().any(|it| it == key);
-            match origin.require(&need, call) {
+            match origin.require(&permission, call) {
                 Ok(()) => Some((key.to_owned(), value.clone())),
                 Err(refusal) => is_asked.then(|| (key.to_owned(), unavailable(refusal))),
             }
         };
-        data.iter().filter_map(entry).collect()
+        data.iter().filter_map(granted).collect()
     }
 }
 

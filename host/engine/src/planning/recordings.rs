@@ -38,20 +38,16 @@ pub fn write(
     sealed: &BTreeSet<HostPath>,
 ) -> Result<(), Diagnostic> {
     let is_secret = |bytes: &[u8]| session.mask.bytes(&mut bytes.to_vec());
-    let (text, path) = (
-        session.answers.record(host, &Secrecy { sealed, is_secret: &is_secret }),
-        path(folder, host),
-    );
+    let text = session.answers.record(host, &Secrecy { sealed, is_secret: &is_secret });
+    let path = path(folder, host);
     // By its keys, so that a damaged recording can be made again.
     let is_recording =
         |old: &str| ["\"format\"", "\"host\"", "\"answers\""].iter().all(|key| old.contains(key));
-    if fs::read(&path)
-        .is_ok_and(|old| !old.is_empty() && !is_recording(&String::from_utf8_lossy(&old)))
-    {
-        let problem = format!("cannot write {}: it exists, and is not a recording", path.display());
-        return Err(Diagnostic::new(problem).hint("give `--record` a folder of its own"));
+    let old = fs::read(&path).unwrap_or_default();
+    if !old.is_empty() && !is_recording(&String::from_utf8_lossy(&old)) {
+        let error = Diagnostic::cannot("write", &path, "it exists, and is not a recording");
+        return Err(error.hint("give `--record` a folder of its own"));
     }
-    fs::create_dir_all(folder)
-        .and_then(|()| fs::write(&path, text))
-        .map_err(|error| Diagnostic::new(format!("cannot write {}: {error}", path.display())))
+    let written = fs::create_dir_all(folder).and_then(|()| fs::write(&path, text));
+    written.map_err(|error| Diagnostic::cannot("write", &path, error))
 }

@@ -9,7 +9,7 @@ use plan_data::templates::TemplateJob;
 use plan_inventory::HostId;
 use plan_ops::schema::Composed;
 use plan_ops::{Excludes, Sources, registry};
-use plan_sandbox::{Level, Limits, ModuleCall, Pending, Services, Stopwatch};
+use plan_sandbox::{Level, ModuleCall, Pending, Services, Stopwatch};
 
 use super::caller::Handle;
 use super::evaluate::Evaluation;
@@ -32,16 +32,12 @@ impl Evaluation {
         module.map_or(&self.run.library, |within| &self.run.module_libraries[within.index])
     }
 
-    fn limits(&self) -> &Limits {
-        &self.library().limits
-    }
-
     /// Charges the guest for a reading, as if no other host had asked for it.
     fn pay(&self, reading: Reading) -> Result<Digest, Diagnostic> {
         if !reading.is_free() {
             self.is_hosts_own.set(true);
             let guest = self.caller.module.as_ref().map_or(0, |within| within.index + 1);
-            self.bills.borrow_mut()[guest].add(reading, &self.stopwatch, self.limits())?;
+            self.bills.borrow_mut()[guest].add(reading, &self.stopwatch, &self.library().limits)?;
         }
         Ok(reading.digest)
     }
@@ -68,8 +64,8 @@ impl Evaluation {
         };
         let mut step = Step::new(record, source);
         (step.when, step.origin) = (when.map(Box::new), origin);
-        self.host.entries.push(self.interner.sequencer.place(step));
-        self.host.entries.len() as u32 - 1
+        self.host.steps.push(self.interner.sequencer.place(step));
+        self.host.steps.len() as u32 - 1
     }
 }
 
@@ -85,23 +81,17 @@ impl Services for Evaluation {
     fn hosts(&self, group: Option<&str>) -> Result<Vec<String>, Diagnostic> {
         self.caller.require(|| Permission::any(Grant::Inventory))?;
         let inventory = &self.run.request.inventory;
-        let hosts = group.map_or_else(
-            || inventory.hosts().collect(),
-            |group| inventory.group(group).unwrap_or_default(),
-        );
+        let hosts = match group {
+            Some(group) => inventory.group(group).unwrap_or_default(),
+            None => inventory.hosts().collect(),
+        };
         Ok(hosts.into_iter().map(|id| inventory.name(id).to_owned()).collect())
     }
 
     fn groups(&self, host: Option<&str>) -> Result<Vec<String>, Diagnostic> {
         self.caller.require(|| Permission::any(Grant::Inventory))?;
-        Ok(self
-            .run
-            .request
-            .inventory
-            .ordered_groups(self.find(host)?)
-            .into_iter()
-            .map(str::to_owned)
-            .collect())
+        let groups = self.run.request.inventory.ordered_groups(self.find(host)?);
+        Ok(groups.into_iter().map(str::to_owned).collect())
     }
 
     fn data(&self, host: Option<&str>, key: Option<&str>) -> Result<Option<Value>, Diagnostic> {
@@ -148,18 +138,16 @@ impl Services for Evaluation {
         for name in record.secrets() {
             self.run.request.secrets.source(name)?;
         }
-        self.limits().check_record_bytes(self.rendered_bytes.get())?;
+        self.library().limits.check_record_bytes(self.rendered_bytes.get())?;
         let position = self.push(record, at, when);
         Ok(self.caller.hand_out(Handle::Step(position)))
     }
 
     fn section(&mut self, name: String, at: &Source) -> Result<(), Diagnostic> {
         if let Some(origin) = self.caller.origin() {
-            return Err(Diagnostic::new(format!(
-                "module `{}` may not start a section",
-                origin.label()
-            ))
-            .hint("sections order all hosts, so only the deploy has them"));
+            let error =
+                Diagnostic::new(format!("module `{}` may not start a section", origin.label()));
+            return Err(error.hint("sections order all hosts, so only the deploy has them"));
         }
         let record = self.interner.record(Record::section(name));
         self.push(record, at, None);
@@ -219,7 +207,7 @@ impl Sources for Evaluation {
     }
 
     fn render(&self, job: TemplateJob) -> Result<Composed, Diagnostic> {
-        self.library().templates.render(job, self.limits(), &self.stopwatch)
+        self.library().templates.render(job, &self.library().limits, &self.stopwatch)
     }
 
     fn host(&self) -> Result<Map, Diagnostic> {

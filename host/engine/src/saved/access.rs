@@ -14,9 +14,8 @@ type Settings = Vec<(String, bstr::BString)>;
 pub fn to_wire(access: &Access) -> Settings {
     let text = |value: &Option<String>| value.clone().map(String::into_bytes);
     let path = |value: &Option<PathBuf>| {
-        value.as_ref().map(|path| {
-            std::path::absolute(path).unwrap_or(path.clone()).into_os_string().into_vec()
-        })
+        let path = value.as_ref()?;
+        Some(std::path::absolute(path).unwrap_or(path.clone()).into_os_string().into_vec())
     };
     let flag = |value: bool| value.then(Vec::new);
     let mut settings = match &access.connection.route {
@@ -35,11 +34,8 @@ pub fn to_wire(access: &Access) -> Settings {
                 ("ssh_known_hosts_file", path(&ssh.known_hosts_file)),
                 ("ssh_strict_host_key_checking", text(&ssh.strict_host_key_checking)),
             ];
-            settings.extend(
-                ssh.extra_args
-                    .iter()
-                    .map(|argument| ("ssh_argument", Some(argument.clone().into()))),
-            );
+            let argument = |word: &String| ("ssh_argument", Some(word.clone().into()));
+            settings.extend(ssh.extra_args.iter().map(argument));
             settings
         }
     };
@@ -57,10 +53,8 @@ pub fn to_wire(access: &Access) -> Settings {
         ("state_dir", text(&access.state_dir)),
         ("lock_dir", text(&access.lock_dir)),
     ]);
-    settings
-        .into_iter()
-        .filter_map(|(name, value)| Some((name.to_owned(), value?.into())))
-        .collect()
+    let given = settings.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    given.map(|(name, value)| (name.to_owned(), value.into())).collect()
 }
 
 pub fn from_wire(settings: Settings) -> Result<Access, Diagnostic> {
@@ -95,9 +89,9 @@ pub fn from_wire(settings: Settings) -> Result<Access, Diagnostic> {
             "state_dir" => state_dir = Some(text),
             "lock_dir" => lock_dir = Some(text),
             _ => {
-                return Err(Diagnostic::new(format!(
-                    "a host has the setting `{name}`, which only a newer `plan` knows"
-                )));
+                let error =
+                    format!("a host has the setting `{name}`, which only a newer `plan` knows");
+                return Err(Diagnostic::new(error));
             }
         }
     }

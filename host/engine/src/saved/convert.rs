@@ -7,8 +7,10 @@ use std::os::unix::ffi::OsStringExt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use bstr::BString;
 use indexmap::IndexSet;
 use plan_core::grants::{Grantee, Grants, Origin};
+use plan_core::sync::lock;
 use plan_core::{
     Condition, Detail, Diagnostic, Diff, DiffBody, Forecast, Frame, Member, Privacy, Record, Row,
     Sequencer, Source, Step, Target, Test, Variant, Verdict,
@@ -19,7 +21,6 @@ use plan_sandbox::Level;
 
 use super::{access, wire};
 use crate::plan::once;
-use crate::sync::lock;
 use crate::{Failure, HostPlan, Message, Plan, Rollout, Site, Store};
 
 /// Numbers distinct values in the order in which they are first seen.
@@ -32,47 +33,42 @@ pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
         (IndexSet::new(), IndexSet::new(), IndexSet::new());
     let (mut origins, mut steps, mut hosts) = (IndexSet::new(), IndexSet::new(), Vec::new());
     for host in &plan.hosts {
-        let own =
-            host.entries.iter().zip(host.forecasts.iter()).map(|(entry, forecast)| wire::Step {
-                record: number(&mut records, &*entry.record),
-                source: number(&mut sources, &*entry.source),
-                when: entry.when.as_deref().map(condition_to_wire),
-                origin: entry.origin.as_deref().map(|origin| number(&mut origins, origin)),
-                runs_elsewhere: !entry.runs_here(),
-                verdict: match forecast.verdict {
-                    Verdict::Unchanged => wire::Verdict::Unchanged,
-                    Verdict::Change => wire::Verdict::Change,
-                    Verdict::Conditional => wire::Verdict::Conditional,
-                },
-                privacy: match forecast.privacy {
-                    Privacy::Public => wire::Privacy::Public,
-                    Privacy::Private => wire::Privacy::Private,
-                    Privacy::Secret => wire::Privacy::Secret,
-                },
-                runs_command: forecast.runs_command,
-                volatile: forecast.volatile,
-                cancelled: forecast.cancelled,
-                detail: forecast.detail.as_deref().map(|detail| number(&mut details, detail)),
-            });
+        let own = host.steps.iter().zip(host.forecasts.iter()).map(|(step, forecast)| wire::Step {
+            record: number(&mut records, &*step.record),
+            source: number(&mut sources, &*step.source),
+            when: step.when.as_deref().map(condition_to_wire),
+            origin: step.origin.as_deref().map(|origin| number(&mut origins, origin)),
+            runs_elsewhere: !step.runs_here(),
+            verdict: match forecast.verdict {
+                Verdict::Unchanged => wire::Verdict::Unchanged,
+                Verdict::Change => wire::Verdict::Change,
+                Verdict::Conditional => wire::Verdict::Conditional,
+            },
+            privacy: match forecast.privacy {
+                Privacy::Public => wire::Privacy::Public,
+                Privacy::Private => wire::Privacy::Private,
+                Privacy::Secret => wire::Privacy::Secret,
+            },
+            runs_command: forecast.runs_command,
+            volatile: forecast.volatile,
+            cancelled: forecast.cancelled,
+            detail: forecast.detail.as_deref().map(|detail| number(&mut details, detail)),
+        });
         hosts.push(host_to_wire(host, own.map(|step| number(&mut steps, step)).collect()));
     }
     let mut digests = BTreeSet::new();
     for record in &records {
         digests.extend(stored_digests(record, &*plan.store)?);
     }
-    let step = |step: &Variant| wire::Variant {
-        occurrence: step.occurrence,
-        hosts: step.members.iter().map(|member| member.host).collect(),
+    let variant = |variant: &Variant| wire::Variant {
+        occurrence: variant.occurrence,
+        hosts: variant.members.iter().map(|member| member.host).collect(),
     };
-    let frames = |source: &Source| {
-        source
-            .0
-            .iter()
-            .cloned()
-            .map(|Frame { file, line, column }| wire::Frame { file, line, column })
-            .collect()
-    };
-    let private = lock(&plan.store.private).clone().into_iter();
+    let frame = |Frame { file, line, column }| wire::Frame { file, line, column };
+    let frames = |source: &Source| source.0.iter().cloned().map(frame).collect();
+    let private_source = |(sha256, subject)| wire::PrivateSource { sha256, subject };
+    let blob = |sha256| Ok(wire::Blob { sha256, length: plan.store.size(sha256)? });
+    let private = lock(&plan.store.private).clone();
     Ok(wire::Body {
         version: plan.version.clone(),
         project: plan.site.name.clone(),
@@ -85,17 +81,12 @@ pub fn to_wire(plan: &Plan) -> Result<wire::Body, Diagnostic> {
         details: details.into_iter().map(detail_to_wire).collect(),
         origins: origins.into_iter().map(origin_to_wire).collect(),
         steps: steps.into_iter().collect(),
-        private_sources: private
-            .map(|(sha256, subject)| wire::PrivateSource { sha256, subject })
-            .collect(),
+        private_sources: private.into_iter().map(private_source).collect(),
         hosts,
-        rows: plan.rows.iter().map(|row| row.steps.iter().map(step).collect()).collect(),
+        rows: plan.rows.iter().map(|row| row.variants.iter().map(variant).collect()).collect(),
         batch_sizes: plan.rollout.batch_sizes.clone(),
         max_failures: plan.rollout.max_failures,
-        blobs: digests
-            .into_iter()
-            .map(|sha256| Ok(wire::Blob { sha256, length: plan.store.size(sha256)? }))
-            .collect::<Result<_, Diagnostic>>()?,
+        blobs: digests.into_iter().map(blob).collect::<Result<_, Diagnostic>>()?,
     })
 }
 
@@ -116,8 +107,8 @@ fn host_to_wire(host: &HostPlan, steps: Vec<u32>) -> wire::Host {
         failed_step: host.failure.as_ref().and_then(|failure| failure.step.clone()),
         error: host.failure.as_ref().map(|failure| problem(failure.error.clone())),
         warnings: warnings.map(|message| problem(message.text.clone())).collect(),
-        guesses: (host.entries.iter().enumerate())
-            .filter_map(|(at, entry)| Some((at, *host.guesses.get(&entry.id())?)))
+        guesses: (host.steps.iter().enumerate())
+            .filter_map(|(at, step)| Some((at, *host.guesses.get(&step.id())?)))
             .collect(),
         preconditions: host.preconditions.iter().map(precondition).collect(),
         notes: host.notes.clone(),
@@ -133,11 +124,8 @@ fn state_to_wire(state: PathState) -> wire::State {
         PathState::Entry(FileType::Directory, it) => (wire::State::Directory as _, it),
         PathState::Entry(_, it) => (wire::State::Special as _, it),
     };
-    kind(permissions.map(|Permissions { mode, user, group }| wire::Permissions {
-        mode,
-        user,
-        group,
-    }))
+    let convert = |Permissions { mode, user, group }| wire::Permissions { mode, user, group };
+    kind(permissions.map(convert))
 }
 
 fn state_from_wire(state: wire::State) -> PathState {
@@ -148,42 +136,30 @@ fn state_from_wire(state: wire::State) -> PathState {
         wire::State::Directory(it) => (FileType::Directory, it),
         wire::State::Special(it) => (FileType::Special, it),
     };
-    PathState::Entry(
-        kind,
-        permissions.map(|wire::Permissions { mode, user, group }| Permissions {
-            mode,
-            user,
-            group,
-        }),
-    )
+    let convert = |wire::Permissions { mode, user, group }| Permissions { mode, user, group };
+    PathState::Entry(kind, permissions.map(convert))
 }
 
 fn condition_to_wire(condition: &Condition) -> wire::Condition {
+    let each = |parts: &[Condition]| parts.iter().map(condition_to_wire).collect();
     match condition {
         Condition::Step(Test::Changed, step) => wire::Condition::Changed(*step),
         Condition::Step(Test::Succeeded, step) => wire::Condition::Succeeded(*step),
         Condition::Step(Test::Failed, step) => wire::Condition::Failed(*step),
-        Condition::Any(parts) => {
-            wire::Condition::Any(parts.iter().map(condition_to_wire).collect())
-        }
-        Condition::All(parts) => {
-            wire::Condition::All(parts.iter().map(condition_to_wire).collect())
-        }
+        Condition::Any(parts) => wire::Condition::Any(each(parts)),
+        Condition::All(parts) => wire::Condition::All(each(parts)),
         Condition::Not(inner) => wire::Condition::Not(condition_to_wire(inner).into()),
     }
 }
 
 fn condition_from_wire(condition: &wire::Condition) -> Condition {
+    let each = |parts: &[wire::Condition]| parts.iter().map(condition_from_wire).collect();
     match condition {
         wire::Condition::Changed(step) => Condition::Step(Test::Changed, *step),
         wire::Condition::Succeeded(step) => Condition::Step(Test::Succeeded, *step),
         wire::Condition::Failed(step) => Condition::Step(Test::Failed, *step),
-        wire::Condition::Any(parts) => {
-            Condition::Any(parts.iter().map(condition_from_wire).collect())
-        }
-        wire::Condition::All(parts) => {
-            Condition::All(parts.iter().map(condition_from_wire).collect())
-        }
+        wire::Condition::Any(parts) => Condition::Any(each(parts)),
+        wire::Condition::All(parts) => Condition::All(each(parts)),
         wire::Condition::Not(inner) => Condition::Not(condition_from_wire(inner).into()),
     }
 }
@@ -197,14 +173,8 @@ fn detail_to_wire(detail: &Detail) -> wire::Detail {
         DiffBody::Binary => wire::DiffBody::Binary,
         DiffBody::TooLarge => wire::DiffBody::TooLarge,
     };
-    wire::Detail {
-        reasons: detail.reasons.clone(),
-        diffs: detail
-            .diffs
-            .iter()
-            .map(|diff| wire::Diff { path: diff.path.clone(), body: body(diff) })
-            .collect(),
-    }
+    let diff = |diff: &Diff| wire::Diff { path: diff.path.clone(), body: body(diff) };
+    wire::Detail { reasons: detail.reasons.clone(), diffs: detail.diffs.iter().map(diff).collect() }
 }
 
 fn origin_to_wire(origin: &Origin) -> Vec<wire::Module> {
@@ -235,33 +205,21 @@ struct Tables {
 
 /// An error without a diagnostic means that the parts do not fit together.
 pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnostic>> {
-    let source = |frames: Vec<wire::Frame>| {
-        Source(
-            frames
-                .into_iter()
-                .map(|wire::Frame { file, line, column }| Frame { file, line, column })
-                .collect(),
-        )
+    let frame = |wire::Frame { file, line, column }| Frame { file, line, column };
+    let source = |frames: Vec<wire::Frame>| Source(frames.into_iter().map(frame).collect());
+    let record = |bytes: &BString| -> Result<Arc<Record>, Option<Diagnostic>> {
+        Ok(registry::restore(postcard::from_bytes(bytes).map_err(|_| None)?)?.into())
     };
     let tables = Tables {
         origins: body.origins.into_iter().map(origin_from_wire).collect::<Result<_, _>>()?,
-        records: body
-            .records
-            .into_iter()
-            .map(|bytes| {
-                Ok(registry::restore(postcard::from_bytes(&bytes).map_err(|_| None)?)?.into())
-            })
-            .collect::<Result<_, Option<Diagnostic>>>()?,
+        records: body.records.iter().map(record).collect::<Result<_, _>>()?,
         steps: body.steps,
         sources: body.sources.into_iter().map(source).map(Arc::new).collect(),
         details: body.details.into_iter().map(detail_from_wire).map(Arc::new).collect(),
     };
     let mut sequencer = Sequencer::default();
-    let mut hosts: Vec<HostPlan> = body
-        .hosts
-        .into_iter()
-        .map(|host| host_from_wire(host, &tables, &mut sequencer))
-        .collect::<Result<_, _>>()?;
+    let hosts = body.hosts.into_iter().map(|host| host_from_wire(host, &tables, &mut sequencer));
+    let mut hosts: Vec<HostPlan> = hosts.collect::<Result<_, _>>()?;
     name_targets(&mut hosts);
     let rows = rows_from_wire(body.rows, &hosts).ok_or(None)?;
     let rollout = Rollout { batch_sizes: body.batch_sizes, max_failures: body.max_failures };
@@ -296,10 +254,10 @@ pub fn from_wire(body: wire::Body, store: Store) -> Result<Plan, Option<Diagnost
 fn name_targets(hosts: &mut [HostPlan]) {
     let mut holders: HashMap<once::Key, Target> = HashMap::new();
     for host in hosts {
-        for (position, key) in once::keys(&host.entries) {
-            let entry = &mut host.entries[position];
-            if let Some(target) = holders.get(&key).filter(|_| !entry.runs_here()) {
-                entry.hand_over(target.clone());
+        for (position, key) in once::keys(&host.steps) {
+            let step = &mut host.steps[position];
+            if let Some(target) = holders.get(&key).filter(|_| !step.runs_here()) {
+                step.hand_over(target.clone());
             }
         }
         host.held_once().for_each(|(key, target)| _ = holders.entry(key).or_insert(target));
@@ -312,22 +270,23 @@ fn host_from_wire(
     sequencer: &mut Sequencer,
 ) -> Result<HostPlan, Option<Diagnostic>> {
     sequencer.start_host();
-    let step = |(position, &index): (usize, &u32)| {
-        entry_from_wire(position, tables.steps.get(index as usize)?, tables, sequencer)
+    let restore = |(position, &index): (usize, &u32)| {
+        step_from_wire(position, tables.steps.get(index as usize)?, tables, sequencer)
     };
-    let steps = host.steps.iter().enumerate().map(step);
-    let (entries, forecasts) = steps.collect::<Option<(Vec<Step>, Vec<Forecast>)>>().ok_or(None)?;
+    let restored = host.steps.iter().enumerate().map(restore);
+    let (steps, forecasts) =
+        restored.collect::<Option<(Vec<Step>, Vec<Forecast>)>>().ok_or(None)?;
     let problem =
         |wire::Problem { message, place, notes, hint }| Diagnostic { message, place, notes, hint };
     let precondition = |wire::Precondition { path, state, content }| {
         (HostPath::new(path), Fingerprint { state: state_from_wire(state), content })
     };
-    let guess = |(at, guess): (usize, bool)| Some((entries.get(at)?.id(), guess));
+    let guess = |(at, guess): (usize, bool)| Some((steps.get(at)?.id(), guess));
     Ok(HostPlan {
         guesses: host.guesses.into_iter().filter_map(guess).collect(),
         name: host.name,
         access: host.access.map(access::from_wire).transpose()?.map(Arc::new),
-        entries,
+        steps,
         forecasts: forecasts.into(),
         failure: host
             .error
@@ -339,43 +298,39 @@ fn host_from_wire(
     })
 }
 
-fn entry_from_wire(
+fn step_from_wire(
     position: usize,
-    step: &wire::Step,
+    saved: &wire::Step,
     tables: &Tables,
     sequencer: &mut Sequencer,
 ) -> Option<(Step, Forecast)> {
     let &wire::Step { record, source, runs_command, volatile, cancelled, detail, origin, .. } =
-        step;
-    let privacy = match step.privacy {
+        saved;
+    let privacy = match saved.privacy {
         wire::Privacy::Public => Privacy::Public,
         wire::Privacy::Private => Privacy::Private,
         wire::Privacy::Secret => Privacy::Secret,
     };
-    let verdict = match step.verdict {
+    let verdict = match saved.verdict {
         wire::Verdict::Unchanged => Verdict::Unchanged,
         wire::Verdict::Change => Verdict::Change,
         wire::Verdict::Conditional => Verdict::Conditional,
     };
-    let detail =
-        detail.map_or(Some(None), |index| tables.details.get(index as usize).cloned().map(Some))?;
-    let origin =
-        origin.map_or(Some(None), |index| tables.origins.get(index as usize).cloned().map(Some))?;
-    let (record, source) = (
-        tables.records.get(record as usize)?.clone(),
-        tables.sources.get(source as usize)?.clone(),
-    );
-    let mut entry = sequencer.place(Step::new(record, source));
-    (entry.when, entry.origin) =
-        (step.when.as_ref().map(condition_from_wire).map(Box::new), origin);
-    if step.runs_elsewhere {
-        entry.hand_over(Target::AlreadyRun);
+    let detail = detail.map_or(Some(None), |index| look_up(&tables.details, index).map(Some))?;
+    let origin = origin.map_or(Some(None), |index| look_up(&tables.origins, index).map(Some))?;
+    let (record, source) = (look_up(&tables.records, record)?, look_up(&tables.sources, source)?);
+    let mut step = sequencer.place(Step::new(record, source));
+    (step.when, step.origin) = (saved.when.as_ref().map(condition_from_wire).map(Box::new), origin);
+    if saved.runs_elsewhere {
+        step.hand_over(Target::AlreadyRun);
     }
-    let reads_only_earlier = entry.inputs().all(|input| input.step < position);
-    reads_only_earlier.then_some((
-        entry,
-        Forecast { verdict, runs_command, volatile, cancelled, detail, privacy },
-    ))
+    let reads_only_earlier = step.inputs().all(|input| input.step < position);
+    let forecast = Forecast { verdict, runs_command, volatile, cancelled, detail, privacy };
+    reads_only_earlier.then_some((step, forecast))
+}
+
+fn look_up<T: Clone>(table: &[T], index: u32) -> Option<T> {
+    table.get(index as usize).cloned()
 }
 
 fn detail_from_wire(detail: wire::Detail) -> Detail {
@@ -392,34 +347,24 @@ fn detail_from_wire(detail: wire::Detail) -> Detail {
     Detail { reasons: detail.reasons, diffs: detail.diffs.into_iter().map(diff).collect() }
 }
 
-/// Every entry must stand in exactly one step, with that step's record.
+/// Every step must stand in exactly one variant, with that variant's record.
 fn rows_from_wire(rows: Vec<Vec<wire::Variant>>, hosts: &[HostPlan]) -> Option<Vec<Row>> {
     let mut cursors = vec![0; hosts.len()];
-    let mut step = |step: wire::Variant| {
+    let mut variant = |variant: wire::Variant| {
         let (mut record, mut members) = (None, Vec::new());
-        for host in step.hosts {
+        for host in variant.hosts {
             let position: &mut u32 = cursors.get_mut(host as usize)?;
-            let own = &hosts[host as usize].entries.get(*position as usize)?.record;
+            let own = &hosts[host as usize].steps.get(*position as usize)?.record;
             (record.get_or_insert(own) == &own).then_some(())?;
             members.push(Member { host, position: std::mem::replace(position, *position + 1) });
         }
-        Some(Variant { record: record?.clone(), occurrence: step.occurrence, members })
+        Some(Variant { record: record?.clone(), occurrence: variant.occurrence, members })
     };
-    let row = |steps: Vec<wire::Variant>| {
-        steps
-            .into_iter()
-            .map(&mut step)
-            .collect::<Option<Vec<Variant>>>()
-            .filter(|steps| !steps.is_empty())
+    let row = |row: Vec<wire::Variant>| {
+        let variants: Vec<Variant> = row.into_iter().map(&mut variant).collect::<Option<_>>()?;
+        (!variants.is_empty()).then_some(Row { variants })
     };
-    let rows: Vec<Row> = rows
-        .into_iter()
-        .map(row)
-        .map(|steps| Some(Row { steps: steps? }))
-        .collect::<Option<_>>()?;
-    hosts
-        .iter()
-        .zip(cursors)
-        .all(|(host, cursor)| host.entries.len() == cursor as usize)
-        .then_some(rows)
+    let rows: Vec<Row> = rows.into_iter().map(row).collect::<Option<_>>()?;
+    let lengths = hosts.iter().map(|host| host.steps.len() as u32);
+    lengths.eq(cursors).then_some(rows)
 }

@@ -27,31 +27,32 @@ const NEWER: &str = "a newer `plan` saved it: use that one, or plan again";
 /// Whether a file starts as a saved plan does, however little is left of it.
 pub fn is_saved_plan(path: &Path) -> bool {
     let mut start = Vec::new();
-    let read = path.is_file()
-        && File::open(path)
-            .and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start))
-            .is_ok();
-    read && !start.is_empty() && MAGIC.starts_with(&start)
-}
-
-fn unwritable(path: &Path, why: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::new(format!("cannot write {}: {why}", path.display()))
+    let read = |file: File| file.take(MAGIC.len() as u64).read_to_end(&mut start);
+    path.is_file()
+        && File::open(path).and_then(read).is_ok()
+        && !start.is_empty()
+        && MAGIC.starts_with(&start)
 }
 
 /// Gives the folder that a plan saved as `path` would be in.
 pub fn check_place(path: &Path) -> Result<&Path, Diagnostic> {
     let is_taken = path.metadata().is_ok_and(|metadata| !metadata.is_file() || metadata.len() > 0);
     if is_taken && !is_saved_plan(path) {
-        return Err(unwritable(path, "it exists, and is not a saved plan"));
+        return Err(Diagnostic::cannot("write", path, "it exists, and is not a saved plan"));
     }
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    if folder.is_dir() { Ok(folder) } else { Err(unwritable(path, "its folder does not exist")) }
+    if folder.is_dir() {
+        Ok(folder)
+    } else {
+        Err(Diagnostic::cannot("write", path, "its folder does not exist"))
+    }
 }
 
 /// The file appears whole or not at all, and only its owner can read it.
 pub fn write(plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
-    let (folder, unwritable) = (check_place(path)?, |error: io::Error| unwritable(path, error));
+    let folder = check_place(path)?;
+    let unwritable = |error: io::Error| Diagnostic::cannot("write", path, error);
     let body = convert::to_wire(plan)?;
     let encoded =
         rmp_serde::to_vec_named(&body).map_err(|error| unwritable(io::Error::other(error)))?;
@@ -67,18 +68,15 @@ pub fn write(plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
         }
     }
     let (checksum, mut output) = output.finish();
-    output
-        .write_all(&checksum.0)
-        .and_then(|()| output.flush())
-        .and_then(|()| file.as_file().sync_all())
-        .map_err(unwritable)?;
+    output.write_all(&checksum.0).and_then(|()| output.flush()).map_err(unwritable)?;
     drop(output);
+    file.as_file().sync_all().map_err(unwritable)?;
     file.persist(path).map(drop).map_err(|error| unwritable(error.error))
 }
 
 pub fn read(path: &Path) -> Result<Plan, Diagnostic> {
     let name = path.display();
-    let unreadable = |error: io::Error| Diagnostic::new(format!("cannot read {name}: {error}"));
+    let unreadable = |error: io::Error| Diagnostic::cannot("read", path, error);
     let damaged = || {
         Diagnostic::new(format!("{name} is damaged: it has been cut short or altered"))
             .hint("save the plan again")
@@ -101,10 +99,8 @@ pub fn read(path: &Path) -> Result<Plan, Diagnostic> {
         return Err(damaged());
     };
     if format > FORMAT {
-        return Err(Diagnostic::new(format!(
-            "{name} has format {format}, and this `plan` reads up to {FORMAT}"
-        ))
-        .hint(NEWER));
+        let error = format!("{name} has format {format}, and this `plan` reads up to {FORMAT}");
+        return Err(Diagnostic::new(error).hint(NEWER));
     }
     let mut digester = Digester::new(io::sink());
     io::copy(&mut BufReader::with_capacity(256 << 10, slice(0, HEADER + content)), &mut digester)
@@ -125,10 +121,8 @@ pub fn read(path: &Path) -> Result<Plan, Diagnostic> {
     let (store, mut offset) = (Store::default(), HEADER + body_length);
     for &wire::Blob { sha256: digest, length } in &body.blobs {
         store.insert(digest, Blob::Slice(slice(offset, length)));
-        offset = offset
-            .checked_add(length)
-            .filter(|&end| end <= HEADER + content)
-            .ok_or_else(damaged)?;
+        let end = offset.checked_add(length).filter(|&end| end <= HEADER + content);
+        offset = end.ok_or_else(damaged)?;
     }
     let plan = convert::from_wire(body, store)
         .map_err(|error| error.map_or_else(damaged, |error| error.context(&name)))?;

@@ -69,11 +69,8 @@ impl Library {
     }
 
     pub fn file(&self, name: &str) -> Result<Digest, Diagnostic> {
-        let reading = self.once(Key::File(name.to_owned()), |_| {
-            let real = self.project.resolve_file(Path::new(name));
-            real.and_then(|real| self.add_file(real))
-                .map_err(|refusal| refusal.explain(Path::new(name)))
-        });
+        let reading =
+            self.once(Key::File(name.to_owned()), |_| self.open(name, |it| self.add_file(it)));
         reading.map(|reading| reading.digest)
     }
 
@@ -85,10 +82,7 @@ impl Library {
 
     pub fn archive(&self, name: &str, strip_components: u32) -> Result<Reading, Diagnostic> {
         self.once(Key::Archive(name.to_owned(), strip_components), |budget| {
-            let real = self
-                .project
-                .resolve_file(Path::new(name))
-                .map_err(|refusal| refusal.explain(Path::new(name)))?;
+            let real = self.open(name, Ok)?;
             if self.limits.module.is_none() {
                 budget.waive(real.metadata().map_or(0, |it| it.len().saturating_mul(USUAL_RATIO)));
             }
@@ -100,9 +94,17 @@ impl Library {
 
     /// The permission bits of a file, without setuid, setgid and sticky.
     pub fn mode(&self, name: &str) -> Result<u32, Diagnostic> {
-        let real = self.project.resolve_file(Path::new(name));
-        let metadata = real.and_then(|real| Ok(real.metadata()?));
-        Ok(metadata.map_err(|refusal| refusal.explain(Path::new(name)))?.mode() & 0o777)
+        self.open(name, |real| Ok(real.metadata()?.mode() & 0o777))
+    }
+
+    /// `read` gets the real path of a file of the project.
+    fn open<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(PathBuf) -> Result<T, Refusal>,
+    ) -> Result<T, Diagnostic> {
+        let name = Path::new(name);
+        self.project.resolve_file(name).and_then(read).map_err(|refusal| refusal.explain(name))
     }
 
     pub fn note_if_private(&self, name: &str, is_template: bool, content: Digest, subject: &str) {

@@ -11,12 +11,12 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use plan_core::sync::lock;
 use plan_core::{Diagnostic, Digest, Digester};
 use plan_ops::{Blobs, Manifest};
 use tempfile::TempDir;
 
 pub(crate) use self::library::{Bill, Library, Reading};
-use crate::sync::lock;
 
 #[derive(Clone)]
 pub(crate) enum Blob {

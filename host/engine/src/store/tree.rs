@@ -50,9 +50,8 @@ pub fn read(
             if matches!(kind, ManifestKind::Directory { .. }) {
                 folders.push(relative.clone());
             }
-            manifest
-                .entries
-                .push(ManifestEntry { path: relative.into_os_string().into_vec(), kind });
+            let path = relative.into_os_string().into_vec();
+            manifest.entries.push(ManifestEntry { path, kind });
         }
     }
     Ok(manifest)

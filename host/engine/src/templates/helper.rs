@@ -4,6 +4,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use plan_core::sync::lock;
 use plan_core::{Diagnostic, Map, Value};
 use plan_data::templates::{Roster, TemplateJob, Templates};
 use plan_ops::schema::Arg;
@@ -11,8 +12,6 @@ use plan_sandbox::Cost;
 use plan_sandbox::helper::{Channel, Helper, held_memory, metered};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-
-use crate::sync::lock;
 
 pub const ROLE: &str = "render";
 /// An idle allocator does not hand back what was freed.

@@ -7,6 +7,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
+use plan_core::sync::lock;
 use plan_core::{Diagnostic, text};
 use plan_data::templates::{PlainTemplates, Roster, TemplateJob};
 use plan_ops::schema::{Arg, Composed};
@@ -16,9 +17,8 @@ use tokio::task::block_in_place;
 
 pub use self::helper::serve_as_renderer;
 use self::helper::{Rendered, Said};
-use crate::sync::lock;
 
-const LARGEST_TEMPLATE: u64 = 16 << 20;
+pub const LARGEST_TEMPLATE: u64 = 16 << 20;
 
 /// Each has helpers of its own, so no guest's templates see what another's were given.
 pub struct Renderer {

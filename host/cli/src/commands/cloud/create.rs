@@ -19,10 +19,8 @@ pub async fn run(args: CreateArgs) -> Result<Exit> {
     let cloud = open(args.planning.hosts.config.as_deref(), args.deploy.as_deref(), FRONTEND)?;
     let checked = wanted(&cloud, &args).and_then(|wanted| {
         Wanted::check_all(&wanted)?;
-        args.deploy
-            .iter()
-            .try_for_each(|path| provision::check_logins(path, &wanted))
-            .map(|()| wanted)
+        args.deploy.iter().try_for_each(|path| provision::check_logins(path, &wanted))?;
+        Ok(wanted)
     });
     let wanted = remark(&cloud, checked)?;
     if let Some(path) = &args.deploy {

@@ -28,11 +28,8 @@ pub async fn run(
     signals: &Signals,
     report: &mut Report,
 ) -> Vec<serde_json::Value> {
-    let steps: Vec<(&Wanted, Contact)> = plan
-        .iter()
-        .filter(|step| step.wanted.profile.deploy)
-        .filter_map(|step| Some((&step.wanted, step.contact()?)))
-        .collect();
+    let steps = plan.iter().filter(|step| step.wanted.profile.deploy);
+    let steps: Vec<_> = steps.filter_map(|step| Some((&step.wanted, step.contact()?))).collect();
     let (mut args, mut applies) = (apply_args(args), Vec::new());
     let Some(reached) = signals.unless_stopped(reach_all(cloud, &steps, &args)).await else {
         return applies;

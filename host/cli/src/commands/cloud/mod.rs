@@ -94,12 +94,6 @@ impl Change {
             (true, None) => {}
         }
         let Some(question) = question else { return Ok(true) };
-        if !terminal::can_ask() {
-            return Err(Diagnostic::new("there is no terminal to ask on, so nothing was changed")
-                .hint("pass `--yes` to go ahead without asking, or `--dry-run`"));
-        }
-        let agreed = signals.unless_stopped(terminal::confirm(&question)).await == Some(true);
-        terminal::stderr(if agreed { "" } else { "Nothing was changed.\n" });
-        Ok(agreed)
+        signals.confirm(&question, "pass `--yes` to go ahead without asking, or `--dry-run`").await
     }
 }

@@ -24,12 +24,10 @@ impl Runner<'_> {
         mut scripts: std::vec::IntoIter<(Privilege, String)>,
     ) -> Next {
         if let Some((privilege, script)) = scripts.next() {
-            return Next::Ask(
-                State::RemovingNotes(scripts),
-                Request::RemoveNotes(privilege, script),
-            );
+            let request = Request::RemoveNotes(privilege, script);
+            return Next::Ask(State::RemovingNotes(scripts), request);
         }
-        let is_complete = self.result.failure.is_none() && self.next() == self.host.entries.len();
+        let is_complete = self.result.failure.is_none() && self.next() == self.host.steps.len();
         match self.plan.recorded_as(self.host).filter(|_| is_complete) {
             Some(saved) => {
                 Next::Ask(State::RecordingFinish, Request::Record(saved, Progress::Finished))

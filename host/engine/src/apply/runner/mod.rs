@@ -26,7 +26,7 @@ use self::notes::Notes;
 pub use self::protocol::{Event, Notice, Ran, Reading, Request, Situation, Stopped, Task, Work};
 use self::window::Window;
 use crate::check::surprises::Surprises;
-use crate::host_state::Steps;
+use crate::host_state::StepIndex;
 use crate::{Failure, HostPlan, HostResult, Message, Plan};
 
 pub struct Runner<'a> {
@@ -112,11 +112,11 @@ impl<'a> Runner<'a> {
         unique: String,
         forgets_owed: bool,
     ) -> Runner<'a> {
-        let steps = Steps::new(&plan.site.name, &host.name, &host.entries, usual);
+        let index = StepIndex::new(&plan.site.name, &host.name, &host.steps, usual);
         Runner {
             plan,
             host,
-            notes: Notes::new(host, steps, unique.clone()),
+            notes: Notes::new(host, index, unique.clone()),
             unique,
             forgets_owed,
             state: State::New,
@@ -235,7 +235,7 @@ impl<'a> Runner<'a> {
     }
 
     fn step(&self) -> &'a Step {
-        &self.host.entries[self.next()]
+        &self.host.steps[self.next()]
     }
 
     fn warn(&mut self, warning: Diagnostic) {

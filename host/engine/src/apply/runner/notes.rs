@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use plan_core::{Dialect, Leaf, Outcome, Privilege, StepId, Test, Truth};
 
 use crate::HostPlan;
-use crate::host_state::{Owed, StateFolder, Steps};
+use crate::host_state::{Owed, StateFolder, StepIndex};
 
 /// How each step before some point has ended. `None` from that point on.
 pub type Past<'a> = &'a dyn Fn(usize) -> Option<Outcome>;
@@ -27,7 +27,7 @@ impl Removal {
 
 pub struct Notes<'a> {
     host: &'a HostPlan,
-    steps: Steps<'a>,
+    index: StepIndex<'a>,
     /// Sets this host's notes apart from those of all other hosts and runs.
     unique: String,
     pub keeper: StateFolder,
@@ -39,17 +39,17 @@ pub struct Notes<'a> {
 }
 
 impl<'a> Notes<'a> {
-    pub fn new(host: &'a HostPlan, steps: Steps<'a>, unique: String) -> Notes<'a> {
+    pub fn new(host: &'a HostPlan, index: StepIndex<'a>, unique: String) -> Notes<'a> {
         let (keeper, owed, written, half_done) = Default::default();
-        Notes { host, steps, unique, keeper, owed, written, half_done }
+        Notes { host, index, unique, keeper, owed, written, half_done }
     }
 
     pub fn has_dependants(&self, position: usize) -> bool {
-        !self.steps.dependants(position).is_empty()
+        !self.index.dependants(position).is_empty()
     }
 
     fn id(&self, position: usize) -> StepId {
-        self.host.entries[position].id()
+        self.host.steps[position].id()
     }
 
     fn name(&self, position: usize) -> String {
@@ -59,7 +59,7 @@ impl<'a> Notes<'a> {
     /// The script that notes the step at `waiting`, before the one at `position` runs.
     pub fn add(&self, dialect: Dialect, waiting: usize, position: usize) -> String {
         let may_happen = |at: usize| at == position || self.host.forecasts[at].is_pending();
-        let line = self.steps.describe(waiting, may_happen).line();
+        let line = self.index.describe(waiting, may_happen).line();
         self.keeper.add_note(dialect, &self.name(waiting), &line)
     }
 
@@ -69,7 +69,7 @@ impl<'a> Notes<'a> {
             let id = self.id(waiting);
             !self.written.contains(&id) && !self.owed.inherited.contains_key(&id)
         };
-        let waiting = self.steps.dependants(position).iter().copied();
+        let waiting = self.index.dependants(position).iter().copied();
         waiting.filter(is_new).filter(|&waiting| self.is_owed(waiting, past)).collect()
     }
 
@@ -89,8 +89,7 @@ impl<'a> Notes<'a> {
     /// The notes of this run whose change never happened.
     pub fn withdrawn(&self, outcomes: &[Outcome]) -> Removal {
         let mut idle = Removal::default();
-        for position in
-            (0..self.host.entries.len()).filter(|&at| self.written.contains(&self.id(at)))
+        for position in (0..self.host.steps.len()).filter(|&at| self.written.contains(&self.id(at)))
         {
             if !self.is_owed(position, &|at| outcomes.get(at).copied()) {
                 idle.add(&self.keeper, &self.name(position));
@@ -102,9 +101,9 @@ impl<'a> Notes<'a> {
     /// One of its triggers has happened, and the others do not rule it out. Its other tests say
     /// when it may run, not whether it is owed.
     fn is_owed(&self, position: usize, past: Past<'_>) -> bool {
-        let (entries, entry) = (&self.host.entries, &self.host.entries[position]);
+        let (steps, step) = (&self.host.steps, &self.host.steps[position]);
         let truth = |leaf: Leaf| match past(leaf.step) {
-            _ if !leaf.is_trigger(entries) => Truth::Unknown,
+            _ if !leaf.is_trigger(steps) => Truth::Unknown,
             _ if leaf.test == Test::Changed && self.half_done.contains(&self.id(leaf.step)) => {
                 Truth::Yes
             }
@@ -116,10 +115,7 @@ impl<'a> Notes<'a> {
             }
             None => Truth::Unknown,
         };
-        entry.triggers(entries).any(|leaf| truth(leaf) == Truth::Yes)
-            && entry
-                .when
-                .as_ref()
-                .is_some_and(|condition| condition.evaluate_leaves(&truth) != Truth::No)
+        step.triggers(steps).any(|leaf| truth(leaf) == Truth::Yes)
+            && step.when.as_ref().is_some_and(|when| when.evaluate_leaves(&truth) != Truth::No)
     }
 }

@@ -78,6 +78,17 @@ pub enum Request {
     Close,
 }
 
+impl Request {
+    /// Whether it is dropped, and answered by [`Event::Interrupted`], when the user stops the run.
+    pub fn is_interruptible(&self) -> bool {
+        match self {
+            Request::Read(reading) => reading.is_interruptible,
+            Request::Lock | Request::Check | Request::AwaitTurn(_) | Request::Sleep(_) => true,
+            _ => false,
+        }
+    }
+}
+
 /// What other hosts, and the user, must learn before the next request is served.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Notice {
@@ -93,7 +104,7 @@ pub struct Reading {
     pub(super) positions: Range<usize>,
     pub(super) owed: BTreeSet<usize>,
     pub(super) cancelled: BTreeSet<usize>,
-    pub is_interruptible: bool,
+    pub(super) is_interruptible: bool,
 }
 
 pub struct Ran {

@@ -56,7 +56,7 @@ impl Runner<'_> {
 
     fn repeat_nothing(&mut self) -> Next {
         self.result.others = StepResult::Unchanged;
-        self.notices.push(Notice::Passed(self.host.entries.len()));
+        self.notices.push(Notice::Passed(self.host.steps.len()));
         let text = Diagnostic::new("this plan has already been applied, so nothing was repeated");
         self.result.messages.push(Message { level: Level::Info, text });
         self.finish()

@@ -35,8 +35,8 @@ impl Runner<'_> {
 
     /// A turn is for one step with `serial` or `run_once`, or for the run of steps up to such a one.
     pub(super) fn on_turn(&mut self) -> Next {
-        let is_paced = |entry: &Step| entry.record.pace() != Pace::Together;
-        let paced = self.host.entries[self.next()..self.goal].iter().position(is_paced);
+        let is_paced = |step: &Step| step.record.pace() != Pace::Together;
+        let paced = self.host.steps[self.next()..self.goal].iter().position(is_paced);
         self.turn_end = paced.map_or(self.goal, |offset| self.next() + offset.max(1));
         self.window.waited |= is_paced(self.step());
         Next::Proceed
@@ -46,7 +46,7 @@ impl Runner<'_> {
         let next = self.next();
         Reading {
             positions: next..read_ahead(&self.host.forecasts, next),
-            owed: self.notes.owed.positions(&self.host.entries),
+            owed: self.notes.owed.positions(&self.host.steps),
             cancelled: self.window.cancelled_from(next),
             is_interruptible: true,
         }
@@ -59,8 +59,9 @@ impl Runner<'_> {
         context: Context<'_>,
     ) -> Result<Vec<Prediction>, Questions> {
         let Reading { positions, owed, cancelled, .. } = reading;
-        let (entries, past) = (&self.host.entries, &self.outcomes);
-        let input = Input { context, entries, range: positions.clone(), past, owed, cancelled };
+        let (steps, past) = (&self.host.steps, &self.outcomes);
+        let input =
+            Input { context, entries: steps, range: positions.clone(), past, owed, cancelled };
         Ok(simulate(&input)?.predictions)
     }
 
@@ -84,11 +85,8 @@ impl Runner<'_> {
         Next::Ask(State::Running { end }, Request::Run { paths: paths.cloned().collect(), tasks })
     }
 
-    pub(super) fn on_ran(
-        &mut self,
-        Ran { tasks, stopped, follows_another }: Ran,
-        end: usize,
-    ) -> Next {
+    pub(super) fn on_ran(&mut self, ran: Ran, end: usize) -> Next {
+        let Ran { tasks, stopped, follows_another } = ran;
         let Some((index, why)) = stopped else {
             self.account(&tasks, end);
             return Next::Proceed;
@@ -121,7 +119,7 @@ impl Runner<'_> {
             match task.work {
                 Work::AddNote(waiting, _) => _ = self.notes.written.insert(waiting),
                 Work::RemoveNotes(_) => {
-                    _ = self.notes.written.remove(&self.host.entries[task.position].id())
+                    _ = self.notes.written.remove(&self.host.steps[task.position].id())
                 }
                 Work::Action(..) | Work::Bulk(_) => self.window.changed = true,
             }

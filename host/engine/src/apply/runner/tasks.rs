@@ -21,32 +21,29 @@ impl Runner<'_> {
         let (mut tasks, mut noted): (Vec<Task>, BTreeSet<StepId>) = Default::default();
         for position in next..end {
             let changed = tasks.iter().any(|task| task.action().is_some());
-            let usable = self
-                .window
-                .get(position, changed)
-                .filter(|prediction| prediction.error.is_none() && tasks.len() < MOST_TASKS);
+            let usable = self.window.get(position, changed);
+            let usable = usable.filter(|it| it.error.is_none() && tasks.len() < MOST_TASKS);
             let Some(prediction) = usable.or((position == next).then(|| self.window.at(next)))
             else {
                 return (tasks, position);
             };
-            let past = |at: usize| {
-                self.outcomes
-                    .get(at)
-                    .copied()
-                    .or_else(|| (at <= position).then(|| self.expected(at)))
-            };
+            let expected = |at: usize| (at <= position).then(|| self.expected(at));
+            let past = |at: usize| self.outcomes.get(at).copied().or_else(|| expected(at));
             for waiting in self.notes.due_before(position, &past) {
-                let id = self.host.entries[waiting].id();
-                if !noted.insert(id) {
-                    continue;
+                let id = self.host.steps[waiting].id();
+                if noted.insert(id) {
+                    let work = Work::AddNote(id, self.notes.add(dialect, waiting, position));
+                    tasks.push(Task {
+                        position,
+                        privilege: self.notes.keeper.privilege.clone(),
+                        work,
+                    });
                 }
-                let work = Work::AddNote(id, self.notes.add(dialect, waiting, position));
-                tasks.push(Task { position, privilege: self.notes.keeper.privilege.clone(), work });
             }
             let done = self.retry.filter(|_| position == next).map_or(0, |retry| retry.action);
             let task = |work| Task { position, privilege: prediction.privilege.clone(), work };
             tasks.extend(self.work(position, done).into_iter().map(task));
-            let id = self.host.entries[position].id();
+            let id = self.host.steps[position].id();
             let is_written = noted.contains(&id) || self.notes.written.contains(&id);
             let settled = self.notes.settled_by(position, is_written, &past);
             for (privilege, script) in settled.scripts(dialect) {
@@ -80,11 +77,7 @@ impl Runner<'_> {
 
     fn small_blob(&self, digest: plan_core::Digest) -> Option<Vec<u8>> {
         let store = &self.plan.store;
-        store
-            .size(digest)
-            .ok()
-            .filter(|&size| size <= Write::INLINE)
-            .and_then(|_| store.read(digest).ok())
-            .map(|bytes| bytes.to_vec())
+        let is_small = store.size(digest).ok()? <= Write::INLINE;
+        is_small.then(|| Some(store.read(digest).ok()?.to_vec()))?
     }
 }

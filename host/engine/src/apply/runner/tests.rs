@@ -10,13 +10,13 @@ use std::time::SystemTime;
 use plan_core::{Call, Condition, Digest, Map, Sequencer, Test, Value};
 use plan_ops::model::{Context, Diffs};
 use plan_ops::probe::{Answer, Answers, Output, Probe, Questions};
-use plan_ops::simulate::{Input, Simulation, simulate};
+use plan_ops::simulate::simulate;
 use plan_ops::{HostPath, registry};
 
 use super::*;
 use crate::StepResult::{self, Changed, Failed, Ignored, NotRun, Skipped, Unchanged};
-use crate::check::Checked;
 use crate::check::drift::Earlier;
+use crate::check::{Checked, whole};
 use crate::host_state::{HostState, Note, Progress};
 use crate::{Site, Store};
 
@@ -90,33 +90,24 @@ impl Host {
         }
     }
 
-    fn check(&self, entries: &[Step]) -> Checked {
-        let owed = Steps::new("project", "web", entries, Privilege::LOGIN).owed(&self.notes);
-        let simulation: Simulation = self.settle(|context| {
-            let (owed, cancelled) = (&owed.positions(entries), &Default::default());
-            simulate(&Input {
-                context,
-                entries,
-                range: 0..entries.len(),
-                past: &[],
-                owed,
-                cancelled,
-            })
-        });
+    fn check(&self, steps: &[Step]) -> Checked {
+        let owed = StepIndex::new("project", "web", steps, Privilege::LOGIN).owed(&self.notes);
+        let positions = owed.positions(steps);
+        let simulation = self.settle(|context| simulate(&whole(context, steps, &positions)));
         Checked { simulation, state: HostState::default(), owed }
     }
 
-    fn plan(&self, steps: &[&str]) -> Plan {
+    fn plan(&self, texts: &[&str]) -> Plan {
         let mut sequencer = Sequencer::default();
-        let entries = Vec::from_iter(steps.iter().map(|text| sequencer.place(step(text))));
+        let steps = Vec::from_iter(texts.iter().map(|text| sequencer.place(step(text))));
         let forecasts =
-            self.check(&entries).simulation.predictions.into_iter().map(|it| it.forecast).collect();
+            self.check(&steps).simulation.predictions.into_iter().map(|it| it.forecast).collect();
         Plan {
             version: crate::plan::VERSION.into(),
             site: Site { name: "project".into(), root: "/".into(), downloads: "/".into() },
             now: SystemTime::UNIX_EPOCH,
             offline: false,
-            hosts: vec![HostPlan { name: "web".into(), entries, forecasts, ..HostPlan::default() }],
+            hosts: vec![HostPlan { name: "web".into(), steps, forecasts, ..HostPlan::default() }],
             rows: Vec::new(),
             rollout: Default::default(),
             store: Arc::default(),
@@ -143,10 +134,9 @@ impl Host {
             Request::Run { tasks, .. } => return self.run(runner, tasks),
             Request::Redact { error, .. } => return Event::Redacted(error),
             Request::Lock => ("lock", Event::Locked(self.progress)),
-            Request::Check => (
-                "check",
-                Event::Checked(self.check(&runner.host.entries).into(), Earlier::default()),
-            ),
+            Request::Check => {
+                ("check", Event::Checked(self.check(&runner.host.steps).into(), Earlier::default()))
+            }
             Request::Record(_, progress) => {
                 self.progress = Some(progress);
                 ("record", Event::Done)
@@ -171,7 +161,7 @@ impl Host {
     fn run(&mut self, runner: &Runner<'_>, tasks: Vec<Task>) -> Event {
         let (mut stopped, mut follows_another) = (None, false);
         for (index, task) in tasks.iter().enumerate() {
-            let name = runner.host.entries[task.position].record.label();
+            let name = runner.host.steps[task.position].record.label();
             match &task.work {
                 Work::AddNote(waiting, _) => self.add_note(runner, *waiting),
                 Work::RemoveNotes(script) => {
@@ -191,12 +181,12 @@ impl Host {
     }
 
     fn add_note(&mut self, runner: &Runner<'_>, waiting: plan_core::StepId) {
-        let entries = &runner.host.entries;
-        let at = entries.iter().position(|step| step.id() == waiting).unwrap();
+        let steps = &runner.host.steps;
+        let at = steps.iter().position(|step| step.id() == waiting).unwrap();
         let content =
-            Steps::new("project", "web", entries, Privilege::LOGIN).describe(at, |_| true);
+            StepIndex::new("project", "web", steps, Privilege::LOGIN).describe(at, |_| true);
         self.notes.insert(format!("owed.run-{at}"), Note { folder: Default::default(), content });
-        self.log.push(format!("+{}", entries[at].record.label()));
+        self.log.push(format!("+{}", steps[at].record.label()));
     }
 
     fn run_command(&mut self, name: &str, follows_another: &mut bool) -> Result<(), Stopped> {
@@ -226,13 +216,13 @@ impl Host {
     /// Gives the requests as words, how each step ended, and the rest of the result.
     fn apply_plan(&mut self, plan: &Plan) -> (String, Vec<StepResult>, HostResult) {
         let (host, mut runner) = (&plan.hosts[0], runner(plan));
-        let advance = Event::Advance { end: host.entries.len(), after_others: false };
+        let advance = Event::Advance { end: host.steps.len(), after_others: false };
         for event in [Event::Start(None), advance, Event::Finish] {
             self.drive(&mut runner, event);
         }
         let result = runner.into_result();
         (self.is_lost, self.is_stopped) = (false, false);
-        (self.take_log(), host.entries.iter().map(|it| result.of(it.id())).collect(), result)
+        (self.take_log(), host.steps.iter().map(|it| result.of(it.id())).collect(), result)
     }
 
     fn apply(&mut self, steps: &[&str]) -> (String, Vec<StepResult>, HostResult) {

@@ -111,11 +111,10 @@ impl Unpacker<'_> {
             let (whole_size, budget) = (Header::pax_sparse_size(&mut member)?, self.budget);
             // Holes are not in the stream, which alone is metered so far.
             self.listing.add(&header, || match whole_size {
-                Some(size) => self.spool.add(
-                    name,
-                    size,
-                    Metered { input: sparse::fill(member, size)?, budget },
-                ),
+                Some(size) => {
+                    let input = sparse::fill(member, size)?;
+                    self.spool.add(name, size, Metered { input, budget })
+                }
                 None if member.header().entry_type().is_gnu_sparse() => {
                     self.spool.add(name, size, Metered { input: member, budget })
                 }
@@ -141,10 +140,8 @@ impl Unpacker<'_> {
 impl Spool<'_> {
     fn add(&mut self, name: &[u8], size: u64, content: impl Read) -> io::Result<Digest> {
         if size > MOST_BYTES - self.length {
-            return Err(io::Error::other(format!(
-                "it unpacks to more than {}",
-                text::size(MOST_BYTES)
-            )));
+            let most = text::size(MOST_BYTES);
+            return Err(io::Error::other(format!("it unpacks to more than {most}")));
         }
         let mut digester = Digester::new(self.file.as_ref());
         let length = io::copy(&mut content.take(size + 1), &mut digester)?;

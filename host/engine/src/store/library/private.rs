@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use plan_sandbox::Project;
 use regex::bytes::Regex;
 
-const LARGEST_TEMPLATE: u64 = 16 << 20;
+use crate::templates::LARGEST_TEMPLATE;
 
 static INCLUSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\{%[-+]?\s*(?:include|import|from|extends)\s+["']([^"']+)["']"#)
