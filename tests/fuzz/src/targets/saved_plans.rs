@@ -20,11 +20,10 @@ pub fn run(input: &[u8]) -> bool {
     let Ok(plan) = saved::read(file.path()) else { return false };
     let _ = (plan.batches(), plan.possible_batches(), plan.secrets());
     for member in plan.rows.iter().flat_map(|row| row.members()) {
-        let _ = (plan.forecast(member), plan.entry(member).record.label(), plan.host_name(member));
+        let _ = (plan.forecast(member), plan.step(member).record.label(), plan.host_name(member));
     }
     for host in &plan.hosts {
-        let _ =
-            check::simulate_all(check::context(&Answers::offline(), &*plan.store), &host.entries);
+        let _ = check::simulate_all(check::context(&Answers::offline(), &*plan.store), &host.steps);
     }
     true
 }
