@@ -68,16 +68,14 @@ impl Record {
             (false, true) => Pace::Serial,
             (false, false) => Pace::Together,
         };
+        let secrets = secrets_in([&call.args, &call.options]);
         Record {
             pace,
             id: Id(xxh3_128(&bytes)),
             bytes: bytes.into(),
             row_key: row_key.into(),
             kind_len: call.kind.len(),
-            secrets: secrets_in([&call.args, &call.options])
-                .into_iter()
-                .map(String::from)
-                .collect(),
+            secrets: secrets.into_iter().map(String::from).collect(),
         }
     }
 
