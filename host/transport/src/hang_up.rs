@@ -7,6 +7,9 @@ use plan_core::Diagnostic;
 pub const HINT: &str = "sshd hangs up like this when it is busy (`MaxStartups`), and for up to ten \
     minutes after failed logins from one address (`PerSourcePenalties`). Its log says which";
 
+/// In an error, ssh's own last words follow this.
+pub const CANNOT_CONNECT: &str = "cannot connect: ";
+
 const HANG_UPS: [&str; 4] = [
     "kex_exchange_identification: Connection closed",
     "kex_exchange_identification: read: Connection reset",
@@ -35,7 +38,7 @@ pub fn is_unexplained(error: &Diagnostic, is_all_ssh: bool) -> bool {
         true => CAUSES.iter().any(|cause| line.contains(cause)),
         false => !is_hang_up(line) && !is_warning(line),
     };
-    error.message.strip_prefix("cannot connect: ").is_some_and(is_hang_up)
+    error.message.strip_prefix(CANNOT_CONNECT).is_some_and(is_hang_up)
         && !error.notes.iter().flat_map(|note| note.lines()).any(is_cause)
 }
 

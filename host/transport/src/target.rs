@@ -7,6 +7,7 @@ use rustix::io::Errno;
 use tokio::process::Command;
 
 use crate::askpass::Askpass;
+use crate::hang_up::CANNOT_CONNECT;
 use crate::{Settings, Ssh};
 
 #[derive(Clone, Debug)]
@@ -85,7 +86,7 @@ impl Target {
             said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let cause = lines.pop().unwrap_or("the shell ended before it answered");
         let error =
-            Diagnostic::new(format!("cannot connect: {}", cause.trim_start_matches("ssh: ")));
+            Diagnostic::new(format!("{CANNOT_CONNECT}{}", cause.trim_start_matches("ssh: ")));
         if lines.is_empty() { error } else { error.note(lines.join("\n")) }
     }
 }

@@ -59,8 +59,8 @@ impl<Reply: FnMut(&Privilege, &Batch) -> Result<Output, String>> Check<Reply> {
         Some(Step::new(Arc::new(record), Arc::default()))
     }
 
-    pub fn simulate(&mut self, entries: &[Step]) -> Simulation {
-        self.until_answered(|context| simulate_all(context, entries))
+    pub fn simulate(&mut self, steps: &[Step]) -> Simulation {
+        self.until_answered(|context| simulate_all(context, steps))
     }
 
     fn until_answered<T>(&mut self, ask: impl Fn(Context<'_>) -> Result<T, Questions>) -> T {
@@ -91,9 +91,9 @@ pub fn context<'a>(answers: &'a Answers, blobs: &'a dyn Blobs) -> Context<'a> {
     Context { answers, blobs, privilege: &LOGIN, diffs: Diffs::All }
 }
 
-pub fn simulate_all(context: Context<'_>, entries: &[Step]) -> Result<Simulation, Questions> {
-    let (range, none) = (0..entries.len(), BTreeSet::new());
-    simulate(&Input { context, entries, range, past: &[], owed: &none, cancelled: &none })
+pub fn simulate_all(context: Context<'_>, steps: &[Step]) -> Result<Simulation, Questions> {
+    let (range, none) = (0..steps.len(), BTreeSet::new());
+    simulate(&Input { context, steps, range, past: &[], owed: &none, cancelled: &none })
 }
 
 fn value(json: &Json) -> Value {

@@ -86,7 +86,7 @@ impl Checker<'_> {
 /// Asks for all of a host's steps, before any has run.
 pub fn whole<'a>(context: Context<'a>, steps: &'a [Step], owed: &'a BTreeSet<usize>) -> Input<'a> {
     let cancelled = const { &BTreeSet::new() };
-    Input { context, entries: steps, range: 0..steps.len(), past: &[], owed, cancelled }
+    Input { context, steps, range: 0..steps.len(), past: &[], owed, cancelled }
 }
 
 pub fn offline(_: Questions) -> Diagnostic {

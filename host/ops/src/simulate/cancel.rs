@@ -86,7 +86,7 @@ fn consequences(
         let position = step + input.range.start;
         let runs = pass::truth(input, position, &|at| outcomes[at - input.range.start]);
         let was_skipped =
-            prediction.outcome == Outcome::SKIPPED && !input.entries[position].record.is_section();
+            prediction.outcome == Outcome::SKIPPED && !input.steps[position].record.is_section();
         let is_opaque = prediction.forecast.runs_command && !candidates.contains(&step);
         if runs == Truth::No {
             quiet.insert(step);
@@ -207,10 +207,10 @@ pub fn has_loop(
     input: &Input<'_>,
     predictions: &[Prediction],
     path: &HostPath,
-    steps: &[usize],
+    positions: &[usize],
 ) -> Result<bool, Questions> {
     let (mut history, mut questions) = (History::default(), Questions::new());
-    for &step in steps {
+    for &step in positions {
         let touches = predictions[step].trace.touches.iter();
         touches.filter(|touch| touch.path == *path).for_each(|touch| history.add(step, touch));
     }

@@ -18,10 +18,10 @@ pub struct Memo(FxHashMap<(Arc<Record>, bool), Prediction>);
 
 impl Memo {
     /// `None` where the prediction could depend on anything else.
-    pub(super) fn key(entry: &Step, model: &Model) -> Option<(Arc<Record>, bool)> {
-        let is_plain = entry.when.is_none() && entry.origin.is_none();
-        (is_plain && entry.record.secrets().is_empty() && model.is_blank())
-            .then(|| (entry.record.clone(), model.opaque.is_some()))
+    pub(super) fn key(step: &Step, model: &Model) -> Option<(Arc<Record>, bool)> {
+        let is_plain = step.when.is_none() && step.origin.is_none();
+        (is_plain && step.record.secrets().is_empty() && model.is_blank())
+            .then(|| (step.record.clone(), model.opaque.is_some()))
     }
 
     /// Also gives `model` the step's effects.

@@ -29,7 +29,7 @@ use crate::probe::Questions;
 pub struct Input<'a> {
     pub context: Context<'a>,
     /// The host's whole sequence.
-    pub entries: &'a [Step],
+    pub steps: &'a [Step],
     /// The positions to check.
     pub range: Range<usize>,
     /// How the steps before `range` ended.
@@ -107,7 +107,7 @@ pub fn simulate(input: &Input<'_>) -> Result<Simulation, Questions> {
     simulate_with(input, None)
 }
 
-/// `memo` is for offline scenes, which must differ in nothing but their entries.
+/// `memo` is for offline inputs, which must differ in nothing but their steps.
 pub fn simulate_with(input: &Input<'_>, memo: Option<&mut Memo>) -> Result<Simulation, Questions> {
     let mut cancelled = input.cancelled.clone();
     let mut simulation = pass::run(input, &cancelled, memo)?;

@@ -36,7 +36,7 @@ pub fn run(
     let mut simulation = Simulation { predictions, ..Simulation::default() };
     let (mut model, mut questions) = (Model::default(), Questions::new());
     // Before any step, since one that comes first, or is all that runs, could show an old secret.
-    model.sealed = sealed_files(input, input.entries, &mut questions);
+    model.sealed = sealed_files(input, input.steps, &mut questions);
     let mut pass =
         Pass { input, model: &mut model, questions: &mut questions, simulation: &mut simulation };
     for position in input.range.clone() {
@@ -50,15 +50,15 @@ pub fn run(
     if questions.is_empty() { Ok(simulation) } else { Err(questions) }
 }
 
-/// The files that `entries` put secrets in, as their paths resolve before any step.
+/// The files that `steps` put secrets in, as their paths resolve before any step.
 pub fn sealed_files(
     input: &Input<'_>,
-    entries: &[Step],
+    steps: &[Step],
     questions: &mut Questions,
 ) -> BTreeSet<HostPath> {
     let mut model = Model::default();
-    let users = entries.iter().filter(|entry| !entry.record.secrets().is_empty());
-    for (operation, options) in users.filter_map(|entry| registry::decode(&entry.record).ok()) {
+    let users = steps.iter().filter(|step| !step.record.secrets().is_empty());
+    for (operation, options) in users.filter_map(|step| registry::decode(&step.record).ok()) {
         if let Some(path) = operation.secret_file() {
             Host::new(input.context, &mut model, &options, questions).files().seal(path);
         }
@@ -66,15 +66,15 @@ pub fn sealed_files(
     model.sealed
 }
 
-fn plan(entry: &Step, operation: &dyn Operation, host: &mut Host<'_>) -> Result<(), Stop> {
+fn plan(step: &Step, operation: &dyn Operation, host: &mut Host<'_>) -> Result<(), Stop> {
     let &OperationEntry { name: kind, shape, ref code, .. } =
-        registry::find_operation(entry.record.kind())?;
+        registry::find_operation(step.record.kind())?;
     let check = |host: &mut Host<'_>| match code.is_for_linux {
         true => host.on_linux(kind, |host| operation.plan(host)),
         false => operation.plan(host),
     };
-    let Some(origin) = &entry.origin else { return check(host) };
-    GrantCheck { origin, kind, shape, args: &entry.record.call().args }.around(host, check)
+    let Some(origin) = &step.origin else { return check(host) };
+    GrantCheck { origin, kind, shape, args: &step.record.call().args }.around(host, check)
 }
 
 fn idle(outcome: Outcome) -> Prediction {
@@ -90,10 +90,10 @@ fn idle(outcome: Outcome) -> Prediction {
 /// Whether the step at `position` will run, given how the others end.
 pub fn truth(input: &Input<'_>, position: usize, outcome: &dyn Fn(usize) -> Outcome) -> Truth {
     let outcome = |at: usize| if at < input.range.start { input.past[at] } else { outcome(at) };
-    match &input.entries[position].when {
+    match &input.steps[position].when {
         None => Truth::Yes,
         Some(condition) if input.owed.contains(&position) => {
-            condition.evaluate_owed(input.entries, &outcome)
+            condition.evaluate_owed(input.steps, &outcome)
         }
         Some(condition) => condition.evaluate(&outcome),
     }
@@ -121,7 +121,7 @@ impl Pass<'_> {
     }
 
     fn recall_or_step(&mut self, position: usize, memo: &mut Memo) -> Prediction {
-        let Some(key) = Memo::key(&self.input.entries[position], self.model) else {
+        let Some(key) = Memo::key(&self.input.steps[position], self.model) else {
             return self.step(position);
         };
         memo.recall(&key, self.model).unwrap_or_else(|| {
@@ -135,24 +135,24 @@ impl Pass<'_> {
     }
 
     fn step(&mut self, position: usize) -> Prediction {
-        let entry = &self.input.entries[position];
+        let step = &self.input.steps[position];
         let runs = truth(self.input, position, &|at| self.outcome(at));
-        if entry.record.is_section() || runs == Truth::No {
+        if step.record.is_section() || runs == Truth::No {
             return idle(Outcome::SKIPPED);
         }
-        let (operation, mut options) = match registry::decode(&entry.record) {
+        let (operation, mut options) = match registry::decode(&step.record) {
             Ok(decoded) => decoded,
             Err(error) => return self.fail(position, error, false),
         };
         let answers = self.input.context.answers;
-        let lacks_secrets = entry.record.secrets().iter().any(|name| answers.secret(name).is_err());
+        let lacks_secrets = step.record.secrets().iter().any(|name| answers.secret(name).is_err());
         if !lacks_secrets && let Err(error) = options.reveal(answers) {
             return self.fail(position, error, false);
         }
         let mut host = Host::new(self.input.context, self.model, &options, self.questions);
-        (host.earlier, host.sequence) = (&self.input.entries[..position], self.input.entries);
+        (host.earlier, host.sequence) = (&self.input.steps[..position], self.input.steps);
         // No pending step can make this work, so it is never merely conditional.
-        let (kind, args) = (entry.record.kind(), || entry.record.call().args);
+        let (kind, args) = (step.record.kind(), || step.record.call().args);
         if let Err(error) =
             host.backend().check_support(kind, Use::Operation, &args, &host.privilege)
         {
@@ -161,11 +161,11 @@ impl Pass<'_> {
         // A link that an earlier step makes may lead to another file by now.
         operation.secret_file().into_iter().for_each(|path| host.files().seal(path));
         let result = host.check_privilege().and_then(|()| match lacks_secrets {
-            true => host.files().without_secrets(entry.record.label(), operation.secret_file()),
-            false => plan(entry, &*operation, &mut host),
+            true => host.files().without_secrets(step.record.label(), operation.secret_file()),
+            false => plan(step, &*operation, &mut host),
         });
         let (privilege, mut trace) = (host.privilege, host.trace);
-        let label = entry.record.label();
+        let label = step.record.label();
         let mut cause = self.cause(position, runs);
         let mut doubt = trace.doubt.take();
         // Whether or not it has to act, its paths end up as it leaves them.
@@ -224,7 +224,7 @@ impl Pass<'_> {
             }
             Verdict::Conditional => self.model.unsettle(&trace, label),
         }
-        let located = |warning: Diagnostic| warning.context(label).at(&entry.source);
+        let located = |warning: Diagnostic| warning.context(label).at(&step.source);
         trace.warnings = trace.warnings.into_iter().map(located).collect();
         self.simulation.warnings.extend(trace.warnings.iter().cloned());
         trace.was_doubted = doubt.is_some();
@@ -243,21 +243,21 @@ impl Pass<'_> {
 
     /// What the step's condition contributes to its reasons.
     fn cause(&self, position: usize, runs: Truth) -> Option<Cause> {
-        let entries = self.input.entries;
-        let condition = entries[position].when.as_ref()?;
+        let steps = self.input.steps;
+        let condition = steps[position].when.as_ref()?;
         if self.input.owed.contains(&position) {
             return Some(Cause::Owed);
         }
         let decides = |leaf: &Leaf| self.outcome(leaf.step).test(leaf.test) == runs;
         let leaves = condition.leaves().into_iter().filter(decides);
-        let mut steps: Vec<Label> =
-            leaves.map(|leaf| entries[leaf.step].record.label().into()).collect();
-        steps.dedup();
-        (!steps.is_empty()).then_some(Cause::Triggered { steps })
+        let mut labels: Vec<Label> =
+            leaves.map(|leaf| steps[leaf.step].record.label().into()).collect();
+        labels.dedup();
+        (!labels.is_empty()).then_some(Cause::Triggered { steps: labels })
     }
 
     fn fail(&mut self, position: usize, error: Diagnostic, ignored: bool) -> Prediction {
-        let Step { record, source, .. } = &self.input.entries[position];
+        let Step { record, source, .. } = &self.input.steps[position];
         if ignored {
             let warning =
                 error.clone().context(format!("{} will fail, which it ignores", record.label()));
@@ -290,13 +290,13 @@ fn forecast(verdict: Verdict, mut reasons: Vec<Reason>, trace: &mut Trace) -> Fo
 pub fn discards(input: &Input<'_>, predictions: &[Prediction]) -> Vec<Diagnostic> {
     let mut authors: FxHashMap<&HostPath, &Step> = FxHashMap::default();
     let mut warnings = Vec::new();
-    for (entry, prediction) in input.entries[input.range.clone()].iter().zip(predictions) {
+    for (step, prediction) in input.steps[input.range.clone()].iter().zip(predictions) {
         let trace = &prediction.trace;
         let may_use_files = trace.subjects.is_empty()
             || trace.volatile
             || trace.irreversible
-            || entry.when.is_some();
-        if may_use_files && !entry.record.is_section() && !authors.is_empty() {
+            || step.when.is_some();
+        if may_use_files && !step.record.is_section() && !authors.is_empty() {
             authors.clear();
         }
         for used in trace.located.iter().filter(|path| !trace.subjects.contains(path)) {
@@ -305,16 +305,16 @@ pub fn discards(input: &Input<'_>, predictions: &[Prediction]) -> Vec<Diagnostic
         if let Some((path, author)) =
             trace.discarded.iter().find_map(|path| Some((path, authors.get(path)?)))
         {
-            let (label, earlier) = (entry.record.label(), author.record.label());
+            let (label, earlier) = (step.record.label(), author.record.label());
             let warning =
                 Diagnostic::new(format!("\"{label}\" discards what \"{earlier}\" does to {path}"))
-                    .at(&entry.source);
+                    .at(&step.source);
             warnings.push(warning.note(format!("\"{earlier}\" is at {}", author.source)));
         }
         for path in &trace.discarded {
             authors.remove(path);
         }
-        authors.extend(trace.authored.iter().map(|path| (path, entry)));
+        authors.extend(trace.authored.iter().map(|path| (path, step)));
     }
     warnings
 }

@@ -11,7 +11,7 @@ use crate::model::{Claim, Trace};
 use crate::registry;
 
 struct Holder<'a> {
-    entry: &'a Step,
+    step: &'a Step,
     claim: Claim,
     is_sure_to_run: bool,
 }
@@ -19,7 +19,7 @@ struct Holder<'a> {
 /// Fails the second of them. It takes a pass in which no step is cancelled, since on a host that has
 /// the second block the two would cancel out.
 pub fn refuse(input: &Input<'_>, simulation: &mut Simulation) -> bool {
-    // Later stretches of an apply were checked with the whole.
+    // Later runs of an apply were checked with the whole.
     let found = (input.range.start == 0).then(|| find(input, &simulation.predictions)).flatten();
     let Some((position, error)) = found else { return false };
     simulation.predictions.truncate(position + 1);
@@ -31,24 +31,24 @@ pub fn refuse(input: &Input<'_>, simulation: &mut Simulation) -> bool {
 }
 
 fn find(input: &Input<'_>, predictions: &[Prediction]) -> Option<(usize, Diagnostic)> {
-    let is_block = |entry: &Step| entry.record.kind() == "files.block";
-    input.entries.iter().filter(|entry| is_block(entry)).nth(1)?;
+    let is_block = |step: &Step| step.record.kind() == "files.block";
+    input.steps.iter().filter(|step| is_block(step)).nth(1)?;
     let mut files: BTreeMap<HostPath, Vec<Holder<'_>>> = BTreeMap::new();
-    for (position, (entry, prediction)) in input.entries.iter().zip(predictions).enumerate() {
+    for (position, (step, prediction)) in input.steps.iter().zip(predictions).enumerate() {
         // A block in a file that has been written anew since is gone anyway.
         prediction.trace.discarded.iter().for_each(|path| drop(files.remove(path)));
         let runs = pass::truth(input, position, &|at| predictions[at].outcome);
-        if !is_block(entry) || runs == Truth::No || prediction.error.is_some() {
+        if !is_block(step) || runs == Truth::No || prediction.error.is_some() {
             continue;
         }
-        let claim = registry::decode(&entry.record).ok()?.0.claim()?;
+        let claim = registry::decode(&step.record).ok()?.0.claim()?;
         let path = prediction.subject().unwrap_or(&claim.file).clone();
         let holders = files.entry(path.clone()).or_default();
         if claim.content.is_none() {
             holders.retain(|holder| holder.claim.markers != claim.markers);
             continue;
         }
-        let second = Holder { entry, claim, is_sure_to_run: runs == Truth::Yes };
+        let second = Holder { step, claim, is_sure_to_run: runs == Truth::Yes };
         if let Some(error) = holders.iter().find_map(|first| first.clash(&second, &path)) {
             return Some((position, error));
         }
@@ -63,14 +63,14 @@ impl Holder<'_> {
         let marker = one.markers.iter().find(|marker| other.markers.contains(marker))?;
         // Two conditions may rule each other out.
         let both_run =
-            self.is_sure_to_run || second.is_sure_to_run || self.entry.when == second.entry.when;
+            self.is_sure_to_run || second.is_sure_to_run || self.step.when == second.step.when;
         let differs = one.markers != other.markers || one.content != other.content;
         (both_run && differs).then(|| {
             Diagnostic::new(format!("two blocks in {path} have the marker `{marker}`"))
                 .note(format!(
                     "this one would replace that of \"{}\", at {}",
-                    self.entry.record.label(),
-                    self.entry.source
+                    self.step.record.label(),
+                    self.step.source
                 ))
                 .hint("give each its own `marker`, such as \"# {mark} NAME\"")
         })

@@ -12,14 +12,14 @@ use crate::model::Model;
 use crate::operations::systemd::managed_links;
 use crate::probe::{Questions, add_questions};
 
-/// Between its scenes, entries and answers may only be added. Each range is the whole sequence.
+/// Between its inputs, steps and answers may only be added. Each range is the whole sequence.
 #[derive(Default)]
 pub struct RunningCheck {
     /// As in `simulate`, each round also leaves out what the one before found to cancel out.
     rounds: Vec<Round>,
     owed: BTreeSet<usize>,
     dialect: Dialect,
-    /// The files that the first `sealed_for` entries put secrets in.
+    /// The files that the first `sealed_for` steps put secrets in.
     sealed: BTreeSet<HostPath>,
     sealed_for: usize,
     revisions: usize,
@@ -61,7 +61,7 @@ impl RunningCheck {
         Ok(())
     }
 
-    /// Once [`RunningCheck::advance`] has succeeded: one for each entry, up to a step that fails.
+    /// Once [`RunningCheck::advance`] has succeeded: one for each step, up to a step that fails.
     pub fn predictions(&self) -> &[Prediction] {
         self.rounds.last().map_or(&[], |round| &round.simulation.predictions)
     }
@@ -83,14 +83,14 @@ impl RunningCheck {
             (0..self.rounds.len()).for_each(|depth| self.rewind(depth, first));
         }
         let mut questions = Questions::new();
-        let sealed = pass::sealed_files(input, &input.entries[self.sealed_for..], &mut questions);
+        let sealed = pass::sealed_files(input, &input.steps[self.sealed_for..], &mut questions);
         if !questions.is_empty() {
             return Err(questions);
         }
-        if let Some(first) = managed_links::first_affected(input.entries, self.sealed_for) {
+        if let Some(first) = managed_links::first_affected(input.steps, self.sealed_for) {
             (0..self.rounds.len()).for_each(|depth| self.rewind(depth, first));
         }
-        self.sealed_for = input.entries.len();
+        self.sealed_for = input.steps.len();
         for path in sealed {
             if !self.sealed.insert(path.clone()) {
                 continue;
@@ -139,7 +139,7 @@ impl Round {
     /// Keeps the steps that were checked with all their answers.
     fn extend(&mut self, input: &Input<'_>, sealed: &BTreeSet<HostPath>) -> Result<(), Questions> {
         let (mut questions, mut first_in_need) = (Questions::new(), None);
-        for position in self.marks.len()..input.entries.len() {
+        for position in self.marks.len()..input.steps.len() {
             if self.simulation.failed.is_some() && questions.is_empty() {
                 break;
             }
@@ -174,10 +174,10 @@ impl Round {
         let touched = trace.touches.iter().map(|touch| &touch.path);
         self.seen.extend(trace.located.iter().chain(touched.clone()).cloned());
         for path in touched.filter(|_| forecast.verdict == Verdict::Change) {
-            let steps = self.changers.entry(path.clone()).or_default();
-            if steps.last() != Some(&position) {
-                steps.push(position);
-                self.unsearched.extend((steps.len() > 1).then(|| path.clone()));
+            let changers = self.changers.entry(path.clone()).or_default();
+            if changers.last() != Some(&position) {
+                changers.push(position);
+                self.unsearched.extend((changers.len() > 1).then(|| path.clone()));
             }
         }
     }
@@ -189,8 +189,8 @@ impl Round {
         for prediction in self.simulation.predictions.drain(position..).rev() {
             self.model.undo(&prediction.trace);
             for touch in &prediction.trace.touches {
-                if let Some(steps) = self.changers.get_mut(&touch.path) {
-                    steps.pop_if(|step| *step >= position);
+                if let Some(changers) = self.changers.get_mut(&touch.path) {
+                    changers.pop_if(|step| *step >= position);
                 }
             }
         }

@@ -60,8 +60,7 @@ impl Runner<'_> {
     ) -> Result<Vec<Prediction>, Questions> {
         let Reading { positions, owed, cancelled, .. } = reading;
         let (steps, past) = (&self.host.steps, &self.outcomes);
-        let input =
-            Input { context, entries: steps, range: positions.clone(), past, owed, cancelled };
+        let input = Input { context, steps, range: positions.clone(), past, owed, cancelled };
         Ok(simulate(&input)?.predictions)
     }
 

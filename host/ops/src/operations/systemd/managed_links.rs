@@ -34,9 +34,9 @@ pub fn among(host: &mut Host<'_>, links: &[&HostPath]) -> Result<Vec<HostPath>, 
     if links.is_empty() {
         return Ok(Vec::new());
     }
-    let mut steps: Vec<(HostPath, bool)> = host.sequence.iter().filter_map(unit_link).collect();
-    steps.retain(|(path, _)| links.iter().any(|link| file_name(link) == file_name(path)));
-    if steps.is_empty() {
+    let mut wanted: Vec<(HostPath, bool)> = host.sequence.iter().filter_map(unit_link).collect();
+    wanted.retain(|(path, _)| links.iter().any(|link| file_name(link) == file_name(path)));
+    if wanted.is_empty() {
         return Ok(Vec::new());
     }
     let real = |host: &mut Host<'_>, path: &HostPath| -> Result<HostPath, Stop> {
@@ -44,7 +44,7 @@ pub fn among(host: &mut Host<'_>, links: &[&HostPath]) -> Result<Vec<HostPath>, 
         Ok(folder.path.join(file_name(path)))
     };
     let (wanted, found) = together!(
-        steps.iter().map(|(path, is_present)| Ok((real(host, path)?, *is_present))).readable(),
+        wanted.iter().map(|(path, is_present)| Ok((real(host, path)?, *is_present))).readable(),
         links.iter().map(|link| Ok((real(host, link)?, (*link).clone()))).readable()
     )?;
     // The last step for a path has its way.

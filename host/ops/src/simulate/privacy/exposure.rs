@@ -19,7 +19,7 @@ pub fn refuse(input: &Input<'_>, simulation: &mut Simulation) {
     }
     let mut files = Files::new(input);
     for (position, prediction) in input.range.clone().zip(&mut simulation.predictions) {
-        if let Err(error) = files.follow(&input.entries[position].record, prediction) {
+        if let Err(error) = files.follow(&input.steps[position].record, prediction) {
             prediction.error = Some(Box::new(error));
             simulation.failed = Some(simulation.failed.map_or(position, |at| at.min(position)));
             return;
@@ -42,14 +42,14 @@ impl<'a> Files<'a> {
     fn new(input: &'a Input<'a>) -> Files<'a> {
         let (is_closed, holders, meant_open) = Default::default();
         let mut files = Files { input, is_closed, holders, meant_open };
-        for (entry, _) in (input.entries[..input.range.start].iter().zip(input.past))
-            .filter(|(entry, ended)| **ended != Outcome::SKIPPED && writes_secret(&entry.record))
+        for (step, _) in (input.steps[..input.range.start].iter().zip(input.past))
+            .filter(|(step, ended)| **ended != Outcome::SKIPPED && writes_secret(&step.record))
         {
-            let found = registry::decode(&entry.record)
+            let found = registry::decode(&step.record)
                 .ok()
                 .and_then(|(operation, options)| locate(input, &options, operation.secret_file()?));
             if let Some((path, who)) = found {
-                files.hold(&entry.record, &path, &who);
+                files.hold(&step.record, &path, &who);
             }
         }
         files

@@ -22,7 +22,7 @@ pub fn conclude(input: &Input<'_>, simulation: &mut Simulation) {
         return;
     }
     exposure::refuse(input, simulation);
-    let records = || input.entries[input.range.clone()].iter().map(|entry| &*entry.record);
+    let records = || input.steps[input.range.clone()].iter().map(|step| &*step.record);
     let changes = records().zip(&simulation.predictions).flat_map(|(record, it)| modes(record, it));
     let closed = changes.filter_map(|(path, is_closed)| is_closed.then_some(path)).collect();
     let rule = Rule::new(input, closed, &simulation.sealed);
