@@ -97,3 +97,41 @@ fn a_failed_wait_shows_only_the_failing_unit_s_journal_and_no_script() {
     let run = run.says("the journal of app.service").says("no database");
     run.never_says("the journal of ssh.service").never_says("/proc/net");
 }
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_saved_plan_keeps_later_edits_to_what_is_not_a_file() {
+    let lab = Arc::new(Lab::start());
+    let (host, world) = (lab.host("host"), World::in_lab(lab.clone()));
+    let before = "apt-get install -y cron git && git init -qb main /srv/origin && cd /srv/origin && touch f g \
+        && git add . && git -c user.name=a -c user.email=a@b commit -qm a && git clone -q . ../co";
+    assert!(host.run(before).status.success());
+    let job = json!({ "op": "crontab.crontab", "command": "new", "cron_name": "a" });
+    let cases = [
+        (job, "printf '# plan: a\\n* * * * * WORD\\n' | crontab -"),
+        (
+            json!({ "op": "git.config", "key": "user.name", "value": "new" }),
+            "git config --global user.name WORD",
+        ),
+        (json!({ "op": "server.user", "user": "plain", "password": "*" }), "usermod -p WORD plain"),
+        (
+            json!({ "op": "git.repo", "src": "/srv/origin", "dest": "/srv/co", "force": true }),
+            "echo WORD > /srv/co/f",
+        ),
+        (
+            json!({ "op": "files.file", "path": "/srv/one", "mode": "644" }),
+            "touch /srv/one; chmod 600 /srv/one; [ WORD = old ] || ln /srv/one /srv/two",
+        ),
+    ];
+    for (step, edit) in cases {
+        world.hosts(json!({ "host": { "steps": [step] } }));
+        let save = || world.plan(&["--out", "../saved.plan"]).ok();
+        let apply = || world.run(&["apply", "../saved.plan", "--yes"]);
+        assert!(host.run(&edit.replace("WORD", "old")).status.success());
+        save();
+        assert!(host.run(&edit.replace("WORD", "hotfix")).status.success());
+        apply().exits(1).says("has changed since the plan was made");
+        save();
+        apply().ok().says("1 changed");
+    }
+}

@@ -1,8 +1,8 @@
 // Options for every step and fact of a block.
 
 import { bridge, type Node } from "./contract";
-import type { ScopeOptions } from "./generated/operations";
 import { OPTIONS } from "./generated/names";
+import type { ScopeOptions } from "./generated/operations";
 import { checked } from "./steps";
 import { kindOf } from "./text";
 import { encode, entriesOf } from "./values";

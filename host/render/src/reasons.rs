@@ -218,7 +218,7 @@ pub fn drift(drift: &Drift) -> Vec<String> {
         (_, reasons) => list(&Vec::from_iter(reasons.iter().map(reason)), 5),
     };
     match drift {
-        Drift::Path { then, now } if then == now => vec!["its content differs".into()],
+        Drift::Path { then, now } if then == now => vec!["it has been edited or touched".into()],
         Drift::Path { then, now } => {
             vec![format!("it was {}, and is now {}", state(then), state(now))]
         }

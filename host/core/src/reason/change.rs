@@ -148,6 +148,13 @@ impl Change {
     pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
         let inner = match self.why.as_deref_mut() {
             Some(Why::Contents { first, .. }) => &mut first[..],
+            Some(
+                Why::OnBranch { branch: text }
+                | Why::OtherVersion { version: text }
+                | Why::InstalledElsewhere { package: text }
+                | Why::DependsOn { unit: Some(text) }
+                | Why::WithSocket { unit: text },
+            ) => std::slice::from_mut(text),
             _ => &mut [],
         };
         let values = [&mut self.from, &mut self.to, &mut self.within].into_iter().flatten();

@@ -48,7 +48,7 @@ pub enum Cause {
     NotRecorded,
 }
 
-/// What was seen, or what a change implies. Apply does not compare it.
+/// What was seen, or what a change implies. Apply compares only those that [widen](Reason::widens) it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "type", deny_unknown_fields, rename_all = "snake_case")]
 pub enum Note {
@@ -139,6 +139,16 @@ impl Reason {
         }
     }
 
+    /// The step reaches further, or knows less, than its changes alone say.
+    pub fn widens(&self) -> bool {
+        matches!(
+            self,
+            Reason::Note(
+                Note::HardLinksChange { .. } | Note::NoPackageIndex { .. } | Note::NoDryRun { .. }
+            )
+        )
+    }
+
     /// All that may have come from a host, and so may hold a secret.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
@@ -148,14 +158,19 @@ impl Reason {
                 Note::GuardExited { stderr: text, .. }
                 | Note::RefusedBeforeRefresh { error: text }
                 | Note::ContentNotRecorded { path: text }
-                | Note::Setid { path: text, .. }
+                | Note::Missing { path: text }
+                | Note::NotReadAtBoot { path: text }
+                | Note::Drifted { path: text }
                 | Note::SetidLeftOff { path: text, .. }
                 | Note::SshdWouldIgnoreKeys { path: text }
                 | Note::HardLinksKeepContent { path: Some(text) }
                 | Note::HardLinksChange { path: Some(text) }
                 | Note::ClosedForSecret { path: Some(text) },
             ) => vec![text],
-            Reason::Note(Note::MountsLeft { paths }) => paths.iter_mut().collect(),
+            Reason::Note(Note::Setid { owner, path, .. }) => vec![owner, path],
+            Reason::Note(Note::MountsLeft { paths } | Note::Withheld { paths }) => {
+                paths.iter_mut().collect()
+            }
             _ => Vec::new(),
         }
     }

@@ -112,7 +112,11 @@ fn difference(
         // The same changes, but a link or the working folder now leads them somewhere else.
         let (elsewhere, _) = preconditions.iter().find(|(path, found)| {
             let is_in_their_folder = found.state == PathState::Absent && earlier.shares(host, path);
-            !host.preconditions.contains_key(path) && !earlier.wrote(path) && !is_in_their_folder
+            let is_path = path.bytes().starts_with(b"/");
+            is_path
+                && !host.preconditions.contains_key(path)
+                && !earlier.wrote(path)
+                && !is_in_their_folder
         })?;
         let error = format!("{elsewhere} would be changed, which the plan did not show");
         return Some(Diagnostic::new(error).into());

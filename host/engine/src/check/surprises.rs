@@ -51,7 +51,11 @@ impl Surprises {
 pub fn has_same_changes(planned: &Forecast, now: &Forecast) -> bool {
     match format_1::words_in(planned).next() {
         Some(_) => unshown(planned, now).next().is_none(),
-        None => planned.changes().eq(now.changes()),
+        None => {
+            let widening =
+                |forecast: &Forecast| forecast.reasons().iter().filter(|it| it.widens()).count();
+            planned.changes().eq(now.changes()) && widening(now) <= widening(planned)
+        }
     }
 }
 

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use memchr::memmem::find_iter;
 use plan_core::{Diagnostic, DiffBody, Forecast, text};
+use plan_ops::HostPath;
+use plan_ops::model::PathState;
 use plan_ops::schema::Encoding;
 
 use crate::{Drift, Failure, Message};
@@ -94,10 +96,18 @@ impl Mask {
     }
 
     pub fn report(&self, mut failure: Option<&mut Failure>, messages: &mut [Message]) {
-        if let Some(Drift::Step { now: Err(error), .. }) =
-            failure.as_mut().and_then(|it| it.drift.as_deref_mut())
-        {
-            self.text(error);
+        match failure.as_mut().and_then(|it| it.drift.as_deref_mut()) {
+            Some(Drift::Step { now: Err(error), .. }) => self.text(error),
+            Some(Drift::Path { then, now }) => {
+                for state in [then, now] {
+                    if let PathState::Link(target) = state {
+                        let mut bytes = target.bytes().to_vec();
+                        self.bytes(&mut bytes);
+                        *target = HostPath::new(bytes);
+                    }
+                }
+            }
+            _ => {}
         }
         let said = messages.iter_mut().map(|message| &mut message.text);
         let all = said.chain(failure.map(|failure| &mut failure.error));

@@ -38,7 +38,7 @@ impl GrantCheck<'_> {
         result
     }
 
-    /// The fence's own lookups are not the step's.
+    /// The check's own lookups are not the step's.
     fn aside<T>(
         &self,
         host: &mut Host<'_>,

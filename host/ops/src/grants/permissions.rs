@@ -22,7 +22,7 @@ pub fn of(capability: Capability, argument: &str, value: &Value) -> Vec<Permissi
     // What is not plain text, such as text with a secret in it, is met only by `*`.
     let word = word.as_deref();
     match capability {
-        // Only the host can tell where a relative path or a link leads. The fence judges those.
+        // Only the host can tell where a relative path or a link leads. `check` judges those.
         Capability::Nothing | Capability::RunsAs | Capability::LinkTarget => Vec::new(),
         Capability::Read => Vec::from_iter(written(Grant::Read, value)),
         Capability::Write => Vec::from_iter(written(Grant::Write, value)),

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use plan_core::grants::{Grant, Permission};
-use plan_core::{Diagnostic, Label, Privilege, Reason, Step, text};
+use plan_core::{Diagnostic, Digest, Label, Privilege, Reason, Step, text};
 
-use super::{Diffs, Model, Stop, Topic, Trace};
+use super::{Diffs, FileType, Fingerprint, Model, PathState, Stop, Topic, Trace};
 use crate::action::{Action, Run};
 use crate::backend::{self, Ask, Backend};
 use crate::filesystem::{Identity, Node};
@@ -226,6 +226,15 @@ impl Host<'_> {
             return Ok(());
         }
         Err(Stop::needs_root(format!("only root may {action}")))
+    }
+
+    /// States that the step throws away `old`, which is not a file and which no reason quotes. If that
+    /// is something else at apply, the host has drifted. `what` names it, and does not start with `/`.
+    pub fn replaces(&mut self, what: String, old: impl AsRef<[u8]>) {
+        // Two bytes notice an edit, and are too few to confirm a guess at a secret.
+        let content = hex::encode(&Digest::of(old.as_ref()).0[..2]);
+        let state = PathState::Entry(FileType::File, None);
+        self.trace.preconditions.push((HostPath::new(what), Fingerprint { state, content }));
     }
 
     pub fn warn(&mut self, warning: Diagnostic) {

@@ -15,10 +15,19 @@ impl<'a> Paths<'_, 'a> {
         follow: Follow,
         want: Prefetch,
     ) -> Result<Place, Stop> {
-        let place = self.subject(path, follow, want)?;
+        let place = self.own_subject(path, follow, want)?;
         self.host.trace.subjects.pop();
-        self.host.own(&place.path);
         Ok(place)
+    }
+
+    /// As [`Paths::subject`], for a path that is the operation's [own](Host::own).
+    pub fn own_subject(
+        &mut self,
+        path: &HostPath,
+        follow: Follow,
+        want: Prefetch,
+    ) -> Result<Place, Stop> {
+        self.subject(path, follow, want).inspect(|place| self.host.own(&place.path))
     }
 
     /// As [`Paths::locate`], for a path of the operation's own choice, which a module needs no grant to look at.

@@ -136,6 +136,7 @@ impl Crontab {
                 Diagnostic::new("this replaces a job that runs the same command at another time");
             host.warn(warning.hint("to keep both, give each a `cron_name`"));
         }
+        host.replaces(format!("the job `{}` of {user}", self.subject()), old_commands.join("\n"));
         for command in old_commands {
             host.reaches(Grant::Commands, command, "its job would be replaced or removed");
         }

@@ -19,6 +19,8 @@ pub struct Tree {
     pub commit: Option<String>,
     /// A tracked file differs from HEAD.
     pub is_modified: bool,
+    /// It changes with any further edit.
+    pub changes: String,
     /// HEAD is a commit that was made here, and nothing else leads to it.
     pub is_loose: bool,
     /// It has untracked or ignored files, or submodules. Read only for `force`.
@@ -68,7 +70,7 @@ impl Checkout {
         let mut commands = vec!["tree".to_owned(), format!("references {depth}")];
         commands.extend(repo.update_submodules.then(|| "each_submodule submodule".to_owned()));
         let flags = [is_shallow, repo.force, repo.update_submodules, repo.recursive_submodules];
-        let name = format!("checkout {} {flags:?}", quote(&repo.src));
+        let name = format!("checkout {flags:?}");
         let text = git.ask(host, &name, &repo.reading(&commands))?.succeeded("git")?;
         Checkout::parse(&text)
             .ok_or_else(|| Stop::error(format!("cannot read the repository in {path}")))
@@ -88,6 +90,7 @@ impl Checkout {
                         origin: some(origin),
                         commit: some(commit),
                         is_modified: !changes.is_empty(),
+                        changes: changes.to_owned(),
                         is_loose: !loose.is_empty(),
                         has_others: !others.is_empty(),
                         has_tags: !tags.is_empty(),

@@ -113,6 +113,7 @@ impl Operation for Config {
         });
         let [before, after] =
             [&old, &new].map(|values| String::from_iter(values.iter().flat_map(|it| [it, "\n"])));
+        host.replaces(format!("{} in {file}", self.key), &before);
         host.files().note_private_diff(&self.key.0, before.as_bytes(), after.as_bytes())?;
         git.run(host, &format!("{config} {arguments}"));
         SETTINGS.set(host, &key, new);

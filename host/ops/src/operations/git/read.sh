@@ -4,13 +4,14 @@
 # The record of the working tree that it is in.
 tree() {
     changed=$(changes)
+    [ -z "$changed" ] || changed=$({ echo "$changed"; git diff-index -p --binary HEAD -- 2>/dev/null; } | git hash-object --stdin | cut -c 1-4)
     loose=$(git rev-list -n 1 HEAD --not --branches --remotes --tags -- 2>/dev/null) || :
     [ -z "$loose" ] || loose=$(made_here | grep -x "$loose") || :
     others=''
     [ -z "$force" ] || others=$({ git ls-files -o --directory --no-empty-directory && gitlinks; } | sed -n 1p)
     tag=$(git for-each-ref --count=1 refs/tags)
     printf '%s\0' tree "$(git config --get remote.origin.url)" "$(git rev-parse -q --verify HEAD)" \
-        "${changed:+yes}" "$loose" "${others:+yes}" "${tag:+yes}"
+        "$changed" "$loose" "${others:+yes}" "${tag:+yes}"
 }
 
 submodule() {

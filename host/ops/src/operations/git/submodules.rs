@@ -25,6 +25,7 @@ pub fn plan(
     let mut staying = BTreeMap::from_iter((!moves).then(|| (String::new(), repo.src.0.clone())));
     for Submodule { parent, path, pin, url, registered_url, tree } in &now.submodules {
         if tree.is_modified && repo.force {
+            host.replaces(format!("the work in {}", top.join(path)), &tree.changes);
             reasons.push(Verb::Discard.the("changes").within(Some(path)));
         }
         let url = staying.get(parent).map(|base| absolute(base, url));

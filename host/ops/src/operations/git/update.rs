@@ -33,6 +33,7 @@ pub fn plan(host: &mut Host<'_>, repo: &Repo, git: &Git, path: &HostPath) -> Res
     }
     if now.tree.is_modified && repo.force {
         host.reason(Verb::Discard.the("changes"));
+        host.replaces(format!("the work in {path}"), &now.tree.changes);
         commands.push("discard_changes".to_owned());
     }
     if let Some(target) = &target {

@@ -134,9 +134,9 @@ impl Answers {
             },
             // It would let a weak secret in the file be guessed.
             Probe::Script(script) if script.name.starts_with("checksum ") => return false,
-            Probe::Script(script) => vec![script.text.as_bytes()],
-            Probe::Command { command, stdin, options, .. } => {
-                let env = options.env.values().map(String::as_bytes);
+            Probe::Script(script) => vec![script.text.as_bytes(), script.name.as_bytes()],
+            Probe::Command { command, name, stdin, options, .. } => {
+                let env = options.env.values().chain(name).map(String::as_bytes);
                 env.chain(stdin.as_deref()).chain([command.as_bytes()]).collect()
             }
             _ => Vec::new(),

@@ -75,16 +75,15 @@ impl Operation for Key {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         if !self.present {
-            let place = host.paths().subject(&self.path(), Follow::No, Prefetch::Nothing)?;
+            let place = host.paths().own_subject(&self.path(), Follow::No, Prefetch::Nothing)?;
             return config::remove(host, &place);
         }
-        let place = host.paths().subject(&self.path(), Follow::Yes, Prefetch::Digest);
+        let place = host.paths().own_subject(&self.path(), Follow::Yes, Prefetch::Digest);
         let source =
             self.on_host().map(|path| host.paths().consult(&path, Follow::Yes, Prefetch::Contents));
         let script = "for tool in curl wget gpg; do command -v $tool; done";
         let (place, tools) = together!(place, host.settled_output("apt.key_tools", script))?;
         let tools = tools.text();
-        host.own(&place.path);
         let has = |tool: &str| tools.lines().any(|path| path.rsplit('/').next() == Some(tool));
         if !self.keyid.is_empty() && !has("gpg") {
             return Err(Stop::error("the host has no gpg, which checks `keyid`"));

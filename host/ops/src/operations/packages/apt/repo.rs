@@ -62,10 +62,9 @@ impl Repo {
             None => HostPath::new(SOURCES[0]),
         };
         let (place, files) = together!(
-            host.paths().subject(&path, Follow::Yes, Prefetch::Contents),
+            host.paths().own_subject(&path, Follow::Yes, Prefetch::Contents),
             read_all(host)
         )?;
-        host.own(&place.path);
         if place.missing.iter().any(|folder| folder.bytes() == b"/etc/apt") {
             return Err(Stop::error("the host has no apt: /etc/apt does not exist"));
         }

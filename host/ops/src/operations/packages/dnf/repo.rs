@@ -61,8 +61,7 @@ impl Operation for Repo {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let follow = if self.present { Follow::Yes } else { Follow::No };
-        let place = host.paths().subject(&self.path(), follow, Prefetch::Digest)?;
-        host.own(&place.path);
+        let place = host.paths().own_subject(&self.path(), follow, Prefetch::Digest)?;
         match &self.baseurl {
             _ if !self.present => config::remove(host, &place),
             Some(Name(url)) => {

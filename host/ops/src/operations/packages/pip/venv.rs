@@ -44,8 +44,8 @@ impl Operation for Venv {
         if recipe.ensure(host, &path)? == Standing::New {
             return Ok(());
         }
-        let place = host.paths().subject(&path.join(CONFIG), Follow::Yes, Prefetch::Contents)?;
-        host.own(&place.path);
+        let place =
+            host.paths().own_subject(&path.join(CONFIG), Follow::Yes, Prefetch::Contents)?;
         let old = String::from_utf8_lossy(&host.paths().contents(&place)?).into_owned();
         let is_setting =
             |line: &&str| line.split('=').next().is_some_and(|name| name.trim() == SITE_PACKAGES);
@@ -68,10 +68,9 @@ const SITE_PACKAGES: &str = "include-system-site-packages";
 impl Venv {
     fn remove(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let (place, config) = together!(
-            host.paths().subject(&self.path, Follow::No, Prefetch::Nothing),
+            host.paths().own_subject(&self.path, Follow::No, Prefetch::Nothing),
             host.paths().consult(&self.path.join(CONFIG), Follow::Yes, Prefetch::Nothing)
         )?;
-        host.own(&place.path);
         match place.kind() {
             None => host.wait_for_commands(),
             Some(Kind::Directory) if place.path.is_system_folder() => {

@@ -12,7 +12,12 @@ const PASSWORDS: Topic<Digest> = Topic::new("password");
 pub fn ensure(host: &mut Host<'_>, name: &str, hash: &str, is_new: bool) -> Result<(), Stop> {
     let wanted = Digest::of(hash.as_bytes());
     let expected = PASSWORDS.get(host, name);
-    if is_new || expected.map_or_else(|| read(host, name), Ok)? != wanted {
+    let old = (!is_new).then(|| expected.map_or_else(|| read(host, name), Ok)).transpose()?;
+    if old != Some(wanted) {
+        // What an earlier step sets may come from a secret, of which a plan keeps nothing.
+        if let Some(old) = old.filter(|_| expected.is_none()) {
+            host.replaces(format!("the password of {name}"), old.0);
+        }
         let command = format!("{} -e", host.commands().program("chpasswd")?);
         host.reason(Verb::Set.the("password"));
         host.commands().run_with_input(command, format!("{name}:{hash}\n").into_bytes());

@@ -101,8 +101,7 @@ pub struct KeyFile<'a> {
 
 impl KeyFile<'_> {
     pub fn ensure(&self, host: &mut Host<'_>, keys: &[String], goal: Goal) -> Result<(), Stop> {
-        let place = host.paths().subject(&self.path, Follow::Yes, Prefetch::Contents)?;
-        host.own(&place.path);
+        let place = host.paths().own_subject(&self.path, Follow::Yes, Prefetch::Contents)?;
         let old = host.paths().contents_or_empty(&place)?;
         let (new, what) = edit(&old, keys, goal).map_err(|error| error.context(&place.path))?;
         let mut attributes = Attributes::default();
