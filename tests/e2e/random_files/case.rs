@@ -23,6 +23,8 @@ pub struct Case<'a> {
     states: Vec<State>,
     /// What a second pass does. `None` if it fails.
     pub converges: Option<bool>,
+    /// A second pass would make a folder anew, with another default ACL. A plan may show that.
+    remakes_default_acl: bool,
 }
 
 /// What one run of `plan` said of a case.
@@ -53,6 +55,7 @@ impl<'a> Case<'a> {
             steps: vec![],
             states,
             converges: None,
+            remakes_default_acl: false,
         };
         let mut twin = case.replay(|_| true);
         for _ in 0..draw.random.random_range(1..14) {
@@ -68,7 +71,9 @@ impl<'a> Case<'a> {
             }
         }
         let succeeds = case.steps.iter().all(|step| twin.apply(step).is_some());
-        case.converges = succeeds.then(|| case.end().plain == twin.state().plain);
+        let again = twin.state();
+        case.converges = succeeds.then(|| case.end().plain == again.plain);
+        case.remakes_default_acl = case.end().default_acls != again.default_acls;
         case
     }
 
@@ -138,7 +143,9 @@ impl<'a> Case<'a> {
         let is_empty =
             second.failure.is_none() && second.verdicts.iter().all(|it| *it == "unchanged");
         let says = format!("the second plan said {:?} {:?}", second.verdicts, second.failure);
-        require(is_empty == (self.converges == Some(true)), says)
+        let converges = self.converges == Some(true);
+        let shows_acl = converges && self.remakes_default_acl && second.failure.is_none();
+        require(is_empty == converges || shows_acl, says)
     }
 
     pub fn describe(&self) -> String {

@@ -12,6 +12,8 @@ pub struct State {
     pub plain: BTreeMap<PathBuf, String>,
     /// ACLs and other names, for the paths that have any.
     pub hidden: BTreeMap<PathBuf, String>,
+    /// The part of `hidden` that a later step can depend on, since it shapes what is made there.
+    pub default_acls: BTreeMap<PathBuf, String>,
 }
 
 /// Sorted, so a folder comes before what it holds.
@@ -45,8 +47,8 @@ pub(super) fn put_acl(path: &Path, bytes: Option<&[u8]>, is_default: bool) {
 
 impl Tree {
     pub fn state(&self) -> State {
-        let (mut plain, mut hidden, mut inodes) =
-            (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        let (mut plain, mut hidden, mut default_acls, mut inodes) =
+            (BTreeMap::new(), BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         for path in paths_below(&self.root) {
             let (name, it) =
                 (path.strip_prefix(&self.root).unwrap(), path.symlink_metadata().unwrap());
@@ -64,8 +66,10 @@ impl Tree {
             if first != name || acls != [None, None] {
                 hidden.insert(name.into(), format!("is {first:?}, ACLs {acls:?}"));
             }
+            let [_, default_acl] = acls;
+            default_acls.extend(default_acl.map(|acl| (name.into(), acl)));
         }
-        State { plain, hidden }
+        State { plain, hidden, default_acls }
     }
 
     pub fn mounts(&self) -> Vec<PathBuf> {
