@@ -1,3 +1,3 @@
 # shellcheck shell=sh disable=SC2034 # bootstrap.sh reads them
 suite=bookworm
-also_offered='aardvark-dns docker.io fail2ban firewalld netavark podman-compose'
+also_offered='aardvark-dns docker.io firewalld netavark podman-compose'
