@@ -8,6 +8,31 @@ import (
 	"time"
 )
 
+// Autoremove is `apt.autoremove`.
+//
+// Removes the packages that were installed only as dependencies, and are no longer needed.
+func Autoremove() *AutoremoveStep {
+	b := new(AutoremoveStep)
+	return plan.StartStep(&b.StepBuilder, b, "apt.autoremove")
+}
+
+// AutoremoveStep is what [Autoremove] returns.
+type AutoremoveStep struct {
+	plan.StepBuilder[*AutoremoveStep]
+}
+
+// Purge: Delete their configuration files too.
+// Default: false.
+func (b *AutoremoveStep) Purge(value bool) *AutoremoveStep {
+	return b.Arg("purge", value)
+}
+
+// LockTimeout: How long to wait for apt's lock. The step then fails, and says who holds it.
+// Default: 300.
+func (b *AutoremoveStep) LockTimeout(value time.Duration) *AutoremoveStep {
+	return b.Arg("lock_timeout", value)
+}
+
 // Deb is `apt.deb`.
 //
 // Installs a `.deb` file with what it depends on, or removes its package.
@@ -180,6 +205,17 @@ func (b *PackagesStep) ExtraArgs(value ...string) *PackagesStep {
 // Default: 300.
 func (b *PackagesStep) LockTimeout(value time.Duration) *PackagesStep {
 	return b.Arg("lock_timeout", value)
+}
+
+// OnlyUpgrade: Pass over those that are not installed.
+// Default: false.
+func (b *PackagesStep) OnlyUpgrade(value bool) *PackagesStep {
+	return b.Arg("only_upgrade", value)
+}
+
+// PolicyRcD: While apt runs, have `policy-rc.d` exit with this status. With 101, no package starts or stops a service.
+func (b *PackagesStep) PolicyRcD(value int) *PackagesStep {
+	return b.Arg("policy_rc_d", value)
 }
 
 // Repo is `apt.repo`.

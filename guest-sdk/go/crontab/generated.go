@@ -76,3 +76,68 @@ func (b *CrontabStep) DayOfWeek(value string) *CrontabStep {
 func (b *CrontabStep) SpecialTime(value string) *CrontabStep {
 	return b.Arg("special_time", value)
 }
+
+// File: A file such as `/etc/cron.d/backup`, in place of the user's crontab. It is removed once it is empty.
+func (b *CrontabStep) File(value string) *CrontabStep {
+	return b.Arg("file", value)
+}
+
+// Enabled: With `false`, keep the job as a comment. It needs a `cron_name`.
+func (b *CrontabStep) Enabled(value bool) *CrontabStep {
+	return b.Arg("enabled", value)
+}
+
+// Marker: What stands before a new job's name: `# plan: `, `# pyinfra-name=` or `#Ansible: `.
+// Default: "# plan: ".
+func (b *CrontabStep) Marker(value string) *CrontabStep {
+	return b.Arg("marker", value)
+}
+
+// Variable is `crontab.variable`.
+//
+// Sets or removes a variable of a crontab, such as `PATH` or `MAILTO`.
+//
+// A new one goes at the top, so that every job has it.
+//
+// variable: Its name.
+func Variable(variable string) *VariableStep {
+	b := new(VariableStep)
+	return plan.StartStep(&b.StepBuilder, b, "crontab.variable").Arg("variable", variable)
+}
+
+// VariableStep is what [Variable] returns.
+type VariableStep struct {
+	plan.StepBuilder[*VariableStep]
+}
+
+// Value: It is written in double quotes.
+// Default: "".
+func (b *VariableStep) Value(value string) *VariableStep {
+	return b.Arg("value", value)
+}
+
+// Present: Whether it should be there.
+// Default: true.
+func (b *VariableStep) Present(value bool) *VariableStep {
+	return b.Arg("present", value)
+}
+
+// User: Whose crontab. By default, that of the user that the step runs as.
+func (b *VariableStep) User(value string) *VariableStep {
+	return b.Arg("user", value)
+}
+
+// File: A file such as `/etc/cron.d/backup`, in place of the user's crontab.
+func (b *VariableStep) File(value string) *VariableStep {
+	return b.Arg("file", value)
+}
+
+// InsertBefore: Put a new one above this variable, which must be there.
+func (b *VariableStep) InsertBefore(value string) *VariableStep {
+	return b.Arg("insert_before", value)
+}
+
+// InsertAfter: Put a new one below this variable, likewise.
+func (b *VariableStep) InsertAfter(value string) *VariableStep {
+	return b.Arg("insert_after", value)
+}

@@ -7,6 +7,53 @@ import (
 	"plan"
 )
 
+// Attributes is `files.attributes`.
+//
+// Sets the owner and the mode of whatever is at a path, and creates nothing.
+//
+// path: A file, a directory or anything else.
+func Attributes(path string) *AttributesStep {
+	b := new(AttributesStep)
+	return plan.StartStep(&b.StepBuilder, b, "files.attributes").Arg("path", path)
+}
+
+// AttributesStep is what [Attributes] returns.
+type AttributesStep struct {
+	plan.StepBuilder[*AttributesStep]
+}
+
+// User: The owner, by name or id.
+func (b *AttributesStep) User(value string) *AttributesStep {
+	return b.Arg("user", value)
+}
+
+// Group: The group, by name or id.
+func (b *AttributesStep) Group(value string) *AttributesStep {
+	return b.Arg("group", value)
+}
+
+// Mode: Such as "644", "u=rw,go=r" or "a+x". A link has none.
+func (b *AttributesStep) Mode(value string) *AttributesStep {
+	return b.Arg("mode", value)
+}
+
+// Follow: Change what a link leads to, and not the link.
+// Default: true.
+func (b *AttributesStep) Follow(value bool) *AttributesStep {
+	return b.Arg("follow", value)
+}
+
+// MustExist: With `false`, do nothing where there is nothing.
+// Default: true.
+func (b *AttributesStep) MustExist(value bool) *AttributesStep {
+	return b.Arg("must_exist", value)
+}
+
+// Confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+func (b *AttributesStep) Confirm(value string) *AttributesStep {
+	return b.Arg("confirm", value)
+}
+
 // Block is `files.block`.
 //
 // Keeps some lines of a file between two marker lines, or removes them with their markers.
@@ -94,11 +141,52 @@ func (b *BlockStep) Mode(value string) *BlockStep {
 	return b.Arg("mode", value)
 }
 
+// User: The owner, by name or id.
+func (b *BlockStep) User(value string) *BlockStep {
+	return b.Arg("user", value)
+}
+
+// Group: The group, by name or id.
+func (b *BlockStep) Group(value string) *BlockStep {
+	return b.Arg("group", value)
+}
+
+// CreateRemoteDir: With `create`, create the directories above it too.
+// Default: false.
+func (b *BlockStep) CreateRemoteDir(value bool) *BlockStep {
+	return b.Arg("create_remote_dir", value)
+}
+
+// AtStart: Where no `insert_before` or `insert_after` matches, put a new block at the start of the file.
+// Default: false.
+func (b *BlockStep) AtStart(value bool) *BlockStep {
+	return b.Arg("at_start", value)
+}
+
+// LastMatch: With `insert_before`, go by the last line that matches.
+// Default: false.
+func (b *BlockStep) LastMatch(value bool) *BlockStep {
+	return b.Arg("last_match", value)
+}
+
+// BlankBefore: Keep a blank line above the block, unless it starts the file.
+// Default: false.
+func (b *BlockStep) BlankBefore(value bool) *BlockStep {
+	return b.Arg("blank_before", value)
+}
+
+// BlankAfter: Keep a blank line below the block, unless it ends the file.
+// Default: false.
+func (b *BlockStep) BlankAfter(value bool) *BlockStep {
+	return b.Arg("blank_after", value)
+}
+
 // Copy is `files.copy`.
 //
 // Copies a file, link or folder of the host to another path on it, as `cp -R` does.
 //
-// It is unchanged where `dest` has the same content. Owners and modes are not compared.
+// It is unchanged where `dest` has the same content. Owners and modes are compared only if they
+// are given. `user` and `group` are for all that a folder holds too.
 //
 // src: What to copy.
 //
@@ -117,6 +205,21 @@ type CopyStep struct {
 // Default: false.
 func (b *CopyStep) Overwrite(value bool) *CopyStep {
 	return b.Arg("overwrite", value)
+}
+
+// User: The owner, by name or id.
+func (b *CopyStep) User(value string) *CopyStep {
+	return b.Arg("user", value)
+}
+
+// Group: The group, by name or id.
+func (b *CopyStep) Group(value string) *CopyStep {
+	return b.Arg("group", value)
+}
+
+// Mode: The mode of `dest` itself, such as "644". True, or "preserve", is the mode of `src`.
+func (b *CopyStep) Mode(value string) *CopyStep {
+	return b.Arg("mode", value)
 }
 
 // Directory is `files.directory`.
@@ -179,6 +282,12 @@ func (b *DirectoryStep) ForceBackup(value bool) *DirectoryStep {
 // Confirm: The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
 func (b *DirectoryStep) Confirm(value string) *DirectoryStep {
 	return b.Arg("confirm", value)
+}
+
+// ParentsAlike: Give the directories that it creates above it the same owner, group and mode.
+// Default: false.
+func (b *DirectoryStep) ParentsAlike(value bool) *DirectoryStep {
+	return b.Arg("parents_alike", value)
 }
 
 // Download is `files.download`.
@@ -256,6 +365,45 @@ func (b *DownloadStep) CreateRemoteDir(value bool) *DownloadStep {
 // Validate: A command that must accept the new file, `%s`, before it takes the old one's place.
 func (b *DownloadStep) Validate(value string) *DownloadStep {
 	return b.Arg("validate", value)
+}
+
+// Checksums: The URL of a list of checksums, as `sha256sum` and its like print them. The host reads it while planning too.
+func (b *DownloadStep) Checksums(value string) *DownloadStep {
+	return b.Arg("checksums", value)
+}
+
+// Compare: Where the file is there and no checksum is given, fetch it while planning too, store nothing, and compare.
+// Default: false.
+func (b *DownloadStep) Compare(value bool) *DownloadStep {
+	return b.Arg("compare", value)
+}
+
+// IntoFolder: If `dest` is a directory, put the file in it, under the last name in the URL's path.
+// Default: false.
+func (b *DownloadStep) IntoFolder(value bool) *DownloadStep {
+	return b.Arg("into_folder", value)
+}
+
+// Creates: Do nothing if this path exists.
+func (b *DownloadStep) Creates(value string) *DownloadStep {
+	return b.Arg("creates", value)
+}
+
+// Headers: Headers for the request. Process lists on the host show them.
+func (b *DownloadStep) Headers(value map[string]string) *DownloadStep {
+	return b.Arg("headers", value)
+}
+
+// VerifyTLS: With `false`, accept any certificate.
+// Default: true.
+func (b *DownloadStep) VerifyTLS(value bool) *DownloadStep {
+	return b.Arg("verify_tls", value)
+}
+
+// Backup: Keep the old file beside the new one, with the time as a suffix.
+// Default: false.
+func (b *DownloadStep) Backup(value bool) *DownloadStep {
+	return b.Arg("backup", value)
 }
 
 // File is `files.file`.
@@ -345,11 +493,136 @@ func (b *GetStep) Dest(value string) *GetStep {
 	return b.Arg("dest", value)
 }
 
+// MustExist: With `false`, do nothing where there is no `src`.
+// Default: true.
+func (b *GetStep) MustExist(value bool) *GetStep {
+	return b.Arg("must_exist", value)
+}
+
+// HardLink is `files.hard_link`.
+//
+// Makes sure that a path is another name of a file.
+//
+// path: The new name, in a folder that exists.
+//
+// target: The file, on the same filesystem.
+func HardLink(path string, target string) *HardLinkStep {
+	b := new(HardLinkStep)
+	return plan.StartStep(&b.StepBuilder, b, "files.hard_link").Arg("path", path).Arg("target", target)
+}
+
+// HardLinkStep is what [HardLink] returns.
+type HardLinkStep struct {
+	plan.StepBuilder[*HardLinkStep]
+}
+
+// Force: Replace another file or link at `path`.
+// Default: false.
+func (b *HardLinkStep) Force(value bool) *HardLinkStep {
+	return b.Arg("force", value)
+}
+
+// IniLines is `files.ini_lines`.
+//
+// Writes a key or a section of an INI file line by line, or removes it.
+//
+// Unlike `config.ini` it compares text, quotes nothing, and refuses no file. A new file for a
+// `key` starts with a blank line.
+//
+// path: The file.
+func IniLines(path string) *IniLinesStep {
+	b := new(IniLinesStep)
+	return plan.StartStep(&b.StepBuilder, b, "files.ini_lines").Arg("path", path)
+}
+
+// IniLinesStep is what [IniLines] returns.
+type IniLinesStep struct {
+	plan.StepBuilder[*IniLinesStep]
+}
+
+// Section: What is between the brackets. Without it, the key is above all sections.
+func (b *IniLinesStep) Section(value string) *IniLinesStep {
+	return b.Arg("section", value)
+}
+
+// Key: The key. Without it, the step is about the whole section.
+func (b *IniLinesStep) Key(value string) *IniLinesStep {
+	return b.Arg("key", value)
+}
+
+// Values: The key has a line for each. With none, it stands alone. Without a `key`, these are all the lines of the section.
+func (b *IniLinesStep) Values(value ...string) *IniLinesStep {
+	return b.Arg("values", value)
+}
+
+// Present: Whether it should be there.
+// Default: true.
+func (b *IniLinesStep) Present(value bool) *IniLinesStep {
+	return b.Arg("present", value)
+}
+
+// Exclusive: With `false`, the key's lines with other values stay.
+// Default: true.
+func (b *IniLinesStep) Exclusive(value bool) *IniLinesStep {
+	return b.Arg("exclusive", value)
+}
+
+// Separator: What stands between a key and its value.
+// Default: " = ".
+func (b *IniLinesStep) Separator(value string) *IniLinesStep {
+	return b.Arg("separator", value)
+}
+
+// KeepSpacing: Leave a line that differs only in its spaces.
+// Default: false.
+func (b *IniLinesStep) KeepSpacing(value bool) *IniLinesStep {
+	return b.Arg("keep_spacing", value)
+}
+
+// Uncomment: A line that has the key after `#` or `;` counts as one of its lines, and is rewritten or removed.
+// Default: true.
+func (b *IniLinesStep) Uncomment(value bool) *IniLinesStep {
+	return b.Arg("uncomment", value)
+}
+
+// Create: Create the file if it is missing, and the directories above it.
+// Default: true.
+func (b *IniLinesStep) Create(value bool) *IniLinesStep {
+	return b.Arg("create", value)
+}
+
+// User: The owner, by name or id.
+func (b *IniLinesStep) User(value string) *IniLinesStep {
+	return b.Arg("user", value)
+}
+
+// Group: The group, by name or id.
+func (b *IniLinesStep) Group(value string) *IniLinesStep {
+	return b.Arg("group", value)
+}
+
+// Mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
+func (b *IniLinesStep) Mode(value string) *IniLinesStep {
+	return b.Arg("mode", value)
+}
+
+// Validate: A command that must accept the new file, `%s`, before it takes the old one's place.
+func (b *IniLinesStep) Validate(value string) *IniLinesStep {
+	return b.Arg("validate", value)
+}
+
+// Backup: Keep the old file beside the new one, with the time as a suffix.
+// Default: false.
+func (b *IniLinesStep) Backup(value bool) *IniLinesStep {
+	return b.Arg("backup", value)
+}
+
 // Line is `files.line`.
 //
 // Makes sure that a file has a line, or that it does not.
 //
-// `line` is literal, and matches only a whole line. A new line ends as the file's first does.
+// `line` is literal, and matches only a whole line. A new line ends as the file's first does. With
+// `first_match` or `last_match` it may be several lines, which only `pattern` finds again.
 //
 // path: The file.
 func Line(path string) *LineStep {
@@ -427,6 +700,46 @@ func (b *LineStep) EveryLine(value bool) *LineStep {
 	return b.Arg("every_line", value)
 }
 
+// User: The owner, by name or id.
+func (b *LineStep) User(value string) *LineStep {
+	return b.Arg("user", value)
+}
+
+// Group: The group, by name or id.
+func (b *LineStep) Group(value string) *LineStep {
+	return b.Arg("group", value)
+}
+
+// CreateRemoteDir: With `create`, create the directories above it too.
+// Default: false.
+func (b *LineStep) CreateRemoteDir(value bool) *LineStep {
+	return b.Arg("create_remote_dir", value)
+}
+
+// AtStart: Where no `insert_before` or `insert_after` matches, put a new line at the start of the file.
+// Default: false.
+func (b *LineStep) AtStart(value bool) *LineStep {
+	return b.Arg("at_start", value)
+}
+
+// FirstMatch: Replace only the first line that `pattern` matches, and have `insert_after` go by its first match.
+// Default: false.
+func (b *LineStep) FirstMatch(value bool) *LineStep {
+	return b.Arg("first_match", value)
+}
+
+// LastMatch: Replace only the last line that `pattern` matches, and have `insert_before` go by its last match.
+// Default: false.
+func (b *LineStep) LastMatch(value bool) *LineStep {
+	return b.Arg("last_match", value)
+}
+
+// Expand: With one of those two: in `line`, `$1` or `${name}` is a group of `pattern` and `$$` a dollar. No line is added.
+// Default: false.
+func (b *LineStep) Expand(value bool) *LineStep {
+	return b.Arg("expand", value)
+}
+
 // Link is `files.link`.
 //
 // Makes sure that a symbolic link exists and where it points, or that it does not exist.
@@ -484,6 +797,12 @@ func (b *LinkStep) ForceBackup(value bool) *LinkStep {
 // Confirm: The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
 func (b *LinkStep) Confirm(value string) *LinkStep {
 	return b.Arg("confirm", value)
+}
+
+// SpareContents: With `force`, refuse to clear away a directory that holds anything.
+// Default: false.
+func (b *LinkStep) SpareContents(value bool) *LinkStep {
+	return b.Arg("spare_contents", value)
 }
 
 // Move is `files.move`.
@@ -586,6 +905,12 @@ func (b *PutStep) KeepPrivate(value bool) *PutStep {
 	return b.Arg("keep_private", value)
 }
 
+// Overwrite: With `false`, leave whatever is at `dest` as it is, with its owner and mode.
+// Default: true.
+func (b *PutStep) Overwrite(value bool) *PutStep {
+	return b.Arg("overwrite", value)
+}
+
 // Replace is `files.replace`.
 //
 // Replaces every match of a text or a pattern in a file.
@@ -645,6 +970,21 @@ func (b *ReplaceStep) Mode(value string) *ReplaceStep {
 // Default: false.
 func (b *ReplaceStep) EveryLine(value bool) *ReplaceStep {
 	return b.Arg("every_line", value)
+}
+
+// User: The owner, by name or id.
+func (b *ReplaceStep) User(value string) *ReplaceStep {
+	return b.Arg("user", value)
+}
+
+// Group: The group, by name or id.
+func (b *ReplaceStep) Group(value string) *ReplaceStep {
+	return b.Arg("group", value)
+}
+
+// Within: A regular expression. `pattern` is sought only in its first match, or in that match's group `part` if it has one.
+func (b *ReplaceStep) Within(value string) *ReplaceStep {
+	return b.Arg("within", value)
 }
 
 // Sync is `files.sync`.
@@ -838,4 +1178,24 @@ func (b *UnarchiveStep) Group(value string) *UnarchiveStep {
 // Confirm: Has no effect, since the step leaves `dest` as it is.
 func (b *UnarchiveStep) Confirm(value string) *UnarchiveStep {
 	return b.Arg("confirm", value)
+}
+
+// Mode: The mode of every file. A symbolic one, such as "go-w", changes that of the member.
+func (b *UnarchiveStep) Mode(value string) *UnarchiveStep {
+	return b.Arg("mode", value)
+}
+
+// DirMode: The mode of every directory that the archive has, likewise.
+func (b *UnarchiveStep) DirMode(value string) *UnarchiveStep {
+	return b.Arg("dir_mode", value)
+}
+
+// Exclude: Globs, as in a `.gitignore`, for what is not unpacked. They see paths after `strip_components`.
+func (b *UnarchiveStep) Exclude(value ...string) *UnarchiveStep {
+	return b.Arg("exclude", value)
+}
+
+// Include: Paths in the archive, likewise after `strip_components`. Only these and what they hold are unpacked.
+func (b *UnarchiveStep) Include(value ...string) *UnarchiveStep {
+	return b.Arg("include", value)
 }

@@ -61,6 +61,48 @@ func (b *FirewalldStep) Exclusive(value bool) *FirewalldStep {
 	return b.Arg("exclusive", value)
 }
 
+// FirewalldEntry is `firewall.firewalld_entry`.
+//
+// Adds one service, port or the like to a zone of firewalld, or removes it.
+//
+// It neither starts nor reloads firewalld. Nothing checks while planning that the result lets `plan` in.
+//
+// kind: As in `firewall-cmd --add-KIND`. A `zone` is made, and a `target` is set, and both only permanently.
+//
+// value: Such as `https` or `8080/tcp`. It is empty for a switch, such as `masquerade`.
+func FirewalldEntry(kind string, value string) *FirewalldEntryStep {
+	b := new(FirewalldEntryStep)
+	return plan.StartStep(&b.StepBuilder, b, "firewall.firewalld_entry").Arg("kind", kind).Arg("value", value)
+}
+
+// FirewalldEntryStep is what [FirewalldEntry] returns.
+type FirewalldEntryStep struct {
+	plan.StepBuilder[*FirewalldEntryStep]
+}
+
+// Zone: The zone, if not the default one.
+func (b *FirewalldEntryStep) Zone(value string) *FirewalldEntryStep {
+	return b.Arg("zone", value)
+}
+
+// Present: Whether it should be there.
+// Default: true.
+func (b *FirewalldEntryStep) Present(value bool) *FirewalldEntryStep {
+	return b.Arg("present", value)
+}
+
+// Permanent: Change the saved configuration.
+// Default: true.
+func (b *FirewalldEntryStep) Permanent(value bool) *FirewalldEntryStep {
+	return b.Arg("permanent", value)
+}
+
+// Runtime: Change the running firewall. A stopped one is an error without `permanent`.
+// Default: true.
+func (b *FirewalldEntryStep) Runtime(value bool) *FirewalldEntryStep {
+	return b.Arg("runtime", value)
+}
+
 // Iptables is `firewall.iptables`.
 //
 // Filters incoming traffic with iptables and ip6tables.
@@ -108,6 +150,88 @@ func (b *IptablesStep) Present(value bool) *IptablesStep {
 // Default: true.
 func (b *IptablesStep) Persist(value bool) *IptablesStep {
 	return b.Arg("persist", value)
+}
+
+// IptablesChain is `firewall.iptables_chain`.
+//
+// Makes or deletes a chain of iptables, or sets a policy, until the next boot.
+//
+// Only a chain that is empty and unused can be deleted.
+//
+// chain: Such as `INPUT`.
+func IptablesChain(chain string) *IptablesChainStep {
+	b := new(IptablesChainStep)
+	return plan.StartStep(&b.StepBuilder, b, "firewall.iptables_chain").Arg("chain", chain)
+}
+
+// IptablesChainStep is what [IptablesChain] returns.
+type IptablesChainStep struct {
+	plan.StepBuilder[*IptablesChainStep]
+}
+
+// Table: The chain's table.
+// Default: "filter".
+func (b *IptablesChainStep) Table(value string) *IptablesChainStep {
+	return b.Arg("table", value)
+}
+
+// Ipv6: Use `ip6tables`.
+// Default: false.
+func (b *IptablesChainStep) Ipv6(value bool) *IptablesChainStep {
+	return b.Arg("ipv6", value)
+}
+
+// Present: Whether it should be there.
+// Default: true.
+func (b *IptablesChainStep) Present(value bool) *IptablesChainStep {
+	return b.Arg("present", value)
+}
+
+// Policy: For a built-in chain.
+func (b *IptablesChainStep) Policy(value string) *IptablesChainStep {
+	return b.Arg("policy", value)
+}
+
+// IptablesRule is `firewall.iptables_rule`.
+//
+// Adds or deletes one rule of iptables, until the next boot.
+//
+// Nothing checks while planning that the rule lets `plan` in.
+//
+// chain: Such as `INPUT`.
+//
+// rule: As `iptables` takes it, word by word, such as `-p`, `tcp`, `-j`, `DROP`.
+func IptablesRule(chain string, rule ...string) *IptablesRuleStep {
+	b := new(IptablesRuleStep)
+	return plan.StartStep(&b.StepBuilder, b, "firewall.iptables_rule").Arg("chain", chain).Arg("rule", rule)
+}
+
+// IptablesRuleStep is what [IptablesRule] returns.
+type IptablesRuleStep struct {
+	plan.StepBuilder[*IptablesRuleStep]
+}
+
+// Table: The chain's table.
+// Default: "filter".
+func (b *IptablesRuleStep) Table(value string) *IptablesRuleStep {
+	return b.Arg("table", value)
+}
+
+// Ipv6: Use `ip6tables`.
+// Default: false.
+func (b *IptablesRuleStep) Ipv6(value bool) *IptablesRuleStep {
+	return b.Arg("ipv6", value)
+}
+
+// Present: Whether it should be there.
+// Default: true.
+func (b *IptablesRuleStep) Present(value bool) *IptablesRuleStep {
+	return b.Arg("present", value)
+}
+
+// Position: Where a new rule goes, from 1. Without it, at the end.
+func (b *IptablesRuleStep) Position(value int) *IptablesRuleStep {
+	return b.Arg("position", value)
 }
 
 // Nftables is `firewall.nftables`.
@@ -222,4 +346,72 @@ func (b *UfwStep) Exclusive(value bool) *UfwStep {
 // Enabled: Whether ufw is on. By default it is turned on, unless `present` is false.
 func (b *UfwStep) Enabled(value bool) *UfwStep {
 	return b.Arg("enabled", value)
+}
+
+// UfwRule is `firewall.ufw_rule`.
+//
+// Adds or deletes one rule of ufw, and leaves the others alone.
+//
+// It does not turn ufw on. Nothing checks while planning that the rule lets `plan` in.
+//
+// rule: As `ufw` takes it, word by word, such as `allow`, `22/tcp`. It may start with `route`.
+func UfwRule(rule ...string) *UfwRuleStep {
+	b := new(UfwRuleStep)
+	return plan.StartStep(&b.StepBuilder, b, "firewall.ufw_rule").Arg("rule", rule)
+}
+
+// UfwRuleStep is what [UfwRule] returns.
+type UfwRuleStep struct {
+	plan.StepBuilder[*UfwRuleStep]
+}
+
+// Present: Whether it should be there.
+// Default: true.
+func (b *UfwRuleStep) Present(value bool) *UfwRuleStep {
+	return b.Arg("present", value)
+}
+
+// Position: Where a new rule goes, from 1. Without it, at the end.
+func (b *UfwRuleStep) Position(value int) *UfwRuleStep {
+	return b.Arg("position", value)
+}
+
+// UfwSettings is `firewall.ufw_settings`.
+//
+// Turns ufw on or off, and sets its default policies and its logging.
+//
+// What is left out stays as it is. Nothing checks while planning that the result lets `plan` in.
+func UfwSettings() *UfwSettingsStep {
+	b := new(UfwSettingsStep)
+	return plan.StartStep(&b.StepBuilder, b, "firewall.ufw_settings")
+}
+
+// UfwSettingsStep is what [UfwSettings] returns.
+type UfwSettingsStep struct {
+	plan.StepBuilder[*UfwSettingsStep]
+}
+
+// Enabled: Whether ufw is on, now and at boot.
+func (b *UfwSettingsStep) Enabled(value bool) *UfwSettingsStep {
+	return b.Arg("enabled", value)
+}
+
+// Logging: `on` is any level, and `low` if it was off.
+func (b *UfwSettingsStep) Logging(value string) *UfwSettingsStep {
+	return b.Arg("logging", value)
+}
+
+// Incoming: The policy for incoming traffic.
+func (b *UfwSettingsStep) Incoming(value string) *UfwSettingsStep {
+	return b.Arg("incoming", value)
+}
+
+// Outgoing: The policy for outgoing traffic.
+func (b *UfwSettingsStep) Outgoing(value string) *UfwSettingsStep {
+	return b.Arg("outgoing", value)
+}
+
+// Routed: The policy for routed traffic.
+func (b *UfwSettingsStep) Routed(value string) *UfwSettingsStep {
+	return b.Arg("routed", value)
 }

@@ -40,6 +40,12 @@ func (b *DatabaseStep) Collation(value string) *DatabaseStep {
 	return b.Arg("collation", value)
 }
 
+// Alter: False gives `charset` and `collation` only to a new database.
+// Default: true.
+func (b *DatabaseStep) Alter(value bool) *DatabaseStep {
+	return b.Arg("alter", value)
+}
+
 // LoginHost: The server's address.
 func (b *DatabaseStep) LoginHost(value string) *DatabaseStep {
 	return b.Arg("login_host", value)
@@ -318,7 +324,7 @@ func (b *SettingStep) LoginFile(value string) *SettingStep {
 //
 // Global privileges that the step does not list are revoked. A step that would lock out or demote the user that `plan` connects as is refused.
 //
-// user: Its name.
+// user: Its name. With `present` false it may be empty, for the anonymous user.
 func User(user string) *UserStep {
 	b := new(UserStep)
 	return plan.StartStep(&b.StepBuilder, b, "mysql.user").Arg("user", user)
@@ -402,6 +408,40 @@ func (b *UserStep) GrantOption(value bool) *UserStep {
 // Roles: All the roles that it has.
 func (b *UserStep) Roles(value ...string) *UserStep {
 	return b.Arg("roles", value)
+}
+
+// Grants: Privileges by level, in place of `global_privileges`. A level is `*.*`, `DATABASE.*`, in which `_` and `%` are wildcards, or `DATABASE.TABLE`. `GRANT` is the grant option.
+func (b *UserStep) Grants(value map[string][]string) *UserStep {
+	return b.Arg("grants", value)
+}
+
+// GrantsMode: Whether `grants` are all that it has, are added to that, or are taken from it.
+// Default: "exact".
+func (b *UserStep) GrantsMode(value string) *UserStep {
+	return b.Arg("grants_mode", value)
+}
+
+// PasswordHash: A hash for `mysql_native_password`, in place of `password`.
+func (b *UserStep) PasswordHash(value string) *UserStep {
+	return b.Arg("password_hash", value)
+}
+
+// EveryHost: Act on each account that has this name. `host` is then only for a new one.
+// Default: false.
+func (b *UserStep) EveryHost(value bool) *UserStep {
+	return b.Arg("every_host", value)
+}
+
+// AllowNoPassword: Let a new user have neither a password nor `socket_login`.
+// Default: false.
+func (b *UserStep) AllowNoPassword(value bool) *UserStep {
+	return b.Arg("allow_no_password", value)
+}
+
+// AllowLockout: Change the password even of the user that `plan` connects as. The step is then not checked afterwards.
+// Default: false.
+func (b *UserStep) AllowLockout(value bool) *UserStep {
+	return b.Arg("allow_lockout", value)
 }
 
 // LoginHost: The server's address.

@@ -442,6 +442,16 @@ func (b *RoleStep) MemberOf(value ...string) *RoleStep {
 	return b.Arg("member_of", value)
 }
 
+// Attributes: In place of the switches above: words such as `CREATEDB` and `NOLOGIN`. Others stay as they are, and a new role may log in.
+func (b *RoleStep) Attributes(value ...string) *RoleStep {
+	return b.Arg("attributes", value)
+}
+
+// PasswordHash: A hash as the server stores it, in place of `password`.
+func (b *RoleStep) PasswordHash(value string) *RoleStep {
+	return b.Arg("password_hash", value)
+}
+
 // LoginHost: The server's address, or the folder of its socket.
 func (b *RoleStep) LoginHost(value string) *RoleStep {
 	return b.Arg("login_host", value)

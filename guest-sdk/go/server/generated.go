@@ -170,6 +170,61 @@ func (b *KnownHostStep) User(value string) *KnownHostStep {
 	return b.Arg("user", value)
 }
 
+// Limit is `server.limit`.
+//
+// Sets a resource limit that `pam_limits` gives to later logins.
+//
+// domain: A user, `@group` or `*`.
+//
+// kind: `soft`, `hard`, or `-` for both.
+//
+// item: Such as `nofile` or `core`.
+//
+// value: A number, or `unlimited`.
+func Limit(domain string, kind string, item string, value string) *LimitStep {
+	b := new(LimitStep)
+	return plan.StartStep(&b.StepBuilder, b, "server.limit").Arg("domain", domain).Arg("kind", kind).Arg("item", item).Arg("value", value)
+}
+
+// LimitStep is what [Limit] returns.
+type LimitStep struct {
+	plan.StepBuilder[*LimitStep]
+}
+
+// Path: The file, which is created if it is missing.
+// Default: "/etc/security/limits.conf".
+func (b *LimitStep) Path(value string) *LimitStep {
+	return b.Arg("path", value)
+}
+
+// Comment: For the end of a line that is written. Without it, the line keeps its own.
+func (b *LimitStep) Comment(value string) *LimitStep {
+	return b.Arg("comment", value)
+}
+
+// KeepHigher: Leave a higher limit as it is.
+// Default: false.
+func (b *LimitStep) KeepHigher(value bool) *LimitStep {
+	return b.Arg("keep_higher", value)
+}
+
+// KeepLower: Leave a lower limit as it is.
+// Default: false.
+func (b *LimitStep) KeepLower(value bool) *LimitStep {
+	return b.Arg("keep_lower", value)
+}
+
+// Validate: A command that must accept the new file, `%s`, before it takes the old one's place.
+func (b *LimitStep) Validate(value string) *LimitStep {
+	return b.Arg("validate", value)
+}
+
+// Backup: Keep the old file beside the new one, with the time as a suffix.
+// Default: false.
+func (b *LimitStep) Backup(value bool) *LimitStep {
+	return b.Arg("backup", value)
+}
+
 // Locale is `server.locale`.
 //
 // Turns a locale on or off in `/etc/locale.gen`, and runs `locale-gen`.
@@ -220,6 +275,11 @@ func (b *ModprobeStep) Present(value bool) *ModprobeStep {
 // Default: false.
 func (b *ModprobeStep) Force(value bool) *ModprobeStep {
 	return b.Arg("force", value)
+}
+
+// Parameters: Such as `numdummies=2`. A module that is loaded already keeps its own.
+func (b *ModprobeStep) Parameters(value ...string) *ModprobeStep {
+	return b.Arg("parameters", value)
 }
 
 // NewLogin is `server.new_login`.
@@ -282,6 +342,73 @@ func (b *PackagesStep) Present(value bool) *PackagesStep {
 // Default: false.
 func (b *PackagesStep) Update(value bool) *PackagesStep {
 	return b.Arg("update", value)
+}
+
+// PamRule is `server.pam_rule`.
+//
+// Changes or removes the rules of a PAM service that have a type, a control and a module, or
+// puts another beside them.
+//
+// Without such a rule it does nothing. Other lines stay as they are.
+//
+// path: The service's file, such as `/etc/pam.d/sshd`.
+//
+// rule: Such as `session optional pam_motd.so`. Its arguments play no part.
+func PamRule(path string, rule string) *PamRuleStep {
+	b := new(PamRuleStep)
+	return plan.StartStep(&b.StepBuilder, b, "server.pam_rule").Arg("path", path).Arg("rule", rule)
+}
+
+// PamRuleStep is what [PamRule] returns.
+type PamRuleStep struct {
+	plan.StepBuilder[*PamRuleStep]
+}
+
+// Present: With `false`, remove it.
+// Default: true.
+func (b *PamRuleStep) Present(value bool) *PamRuleStep {
+	return b.Arg("present", value)
+}
+
+// Becomes: The type, the control and the module that it gets.
+func (b *PamRuleStep) Becomes(value string) *PamRuleStep {
+	return b.Arg("becomes", value)
+}
+
+// Arguments: All of its arguments.
+func (b *PamRuleStep) Arguments(value ...string) *PamRuleStep {
+	return b.Arg("arguments", value)
+}
+
+// AddArguments: Arguments that it must have. A `name=value` replaces another value.
+func (b *PamRuleStep) AddArguments(value ...string) *PamRuleStep {
+	return b.Arg("add_arguments", value)
+}
+
+// RemoveArguments: Arguments that it must not have.
+func (b *PamRuleStep) RemoveArguments(value ...string) *PamRuleStep {
+	return b.Arg("remove_arguments", value)
+}
+
+// PrecededBy: A rule to put above it, unless the rule above has that type, control and module.
+func (b *PamRuleStep) PrecededBy(value string) *PamRuleStep {
+	return b.Arg("preceded_by", value)
+}
+
+// FollowedBy: A rule to put below it, likewise.
+func (b *PamRuleStep) FollowedBy(value string) *PamRuleStep {
+	return b.Arg("followed_by", value)
+}
+
+// Validate: A command that must accept the new file, `%s`, before it takes the old one's place.
+func (b *PamRuleStep) Validate(value string) *PamRuleStep {
+	return b.Arg("validate", value)
+}
+
+// Backup: Keep the old file beside the new one, with the time as a suffix.
+// Default: false.
+func (b *PamRuleStep) Backup(value bool) *PamRuleStep {
+	return b.Arg("backup", value)
 }
 
 // Reboot is `server.reboot`.
@@ -456,6 +583,36 @@ func (b *ScriptTemplateStep) Until(value string) *ScriptTemplateStep {
 	return b.Arg("until", value)
 }
 
+// SelinuxBoolean is `server.selinux_boolean`.
+//
+// Turns an SELinux boolean on or off.
+//
+// Without `semanage`, the value for later boots is taken to be the present one. It is tested
+// against stand-ins for SELinux's tools.
+//
+// boolean: Such as `httpd_can_network_connect`.
+func SelinuxBoolean(boolean string) *SelinuxBooleanStep {
+	b := new(SelinuxBooleanStep)
+	return plan.StartStep(&b.StepBuilder, b, "server.selinux_boolean").Arg("boolean", boolean)
+}
+
+// SelinuxBooleanStep is what [SelinuxBoolean] returns.
+type SelinuxBooleanStep struct {
+	plan.StepBuilder[*SelinuxBooleanStep]
+}
+
+// Enabled: Whether it should be on.
+// Default: true.
+func (b *SelinuxBooleanStep) Enabled(value bool) *SelinuxBooleanStep {
+	return b.Arg("enabled", value)
+}
+
+// Persist: Keep it so after a boot.
+// Default: true.
+func (b *SelinuxBooleanStep) Persist(value bool) *SelinuxBooleanStep {
+	return b.Arg("persist", value)
+}
+
 // Service is `server.service`.
 //
 // As `systemd.service` or `openrc.service`, for whichever of the two booted the host.
@@ -563,6 +720,67 @@ func (b *ShellStep) Until(value string) *ShellStep {
 	return b.Arg("until", value)
 }
 
+// SSHKey is `server.ssh_key`.
+//
+// Makes an SSH key pair on the host, with `ssh-keygen`.
+//
+// The key has no passphrase, and never leaves the host. One that is there stays, unless
+// `replace` says otherwise. A missing `.pub` file is made again.
+//
+// path: The private key's file. With `account`, a relative path starts from that user's home.
+func SSHKey(path string) *SSHKeyStep {
+	b := new(SSHKeyStep)
+	return plan.StartStep(&b.StepBuilder, b, "server.ssh_key").Arg("path", path)
+}
+
+// SSHKeyStep is what [SSHKey] returns.
+type SSHKeyStep struct {
+	plan.StepBuilder[*SSHKeyStep]
+}
+
+// Algorithm: `ed25519`, `ecdsa` or `rsa`.
+// Default: "ed25519".
+func (b *SSHKeyStep) Algorithm(value string) *SSHKeyStep {
+	return b.Arg("algorithm", value)
+}
+
+// Bits: Its size. Without it, a new key has `ssh-keygen`'s default, and any will do.
+func (b *SSHKeyStep) Bits(value int) *SSHKeyStep {
+	return b.Arg("bits", value)
+}
+
+// Comment: For a new key.
+// Default: "".
+func (b *SSHKeyStep) Comment(value string) *SSHKeyStep {
+	return b.Arg("comment", value)
+}
+
+// Replace: Discard a key of another `algorithm` or size.
+// Default: false.
+func (b *SSHKeyStep) Replace(value bool) *SSHKeyStep {
+	return b.Arg("replace", value)
+}
+
+// Account: The user whose new key it is. A missing folder is made for them, with mode 700.
+func (b *SSHKeyStep) Account(value string) *SSHKeyStep {
+	return b.Arg("account", value)
+}
+
+// User: The owner, by name or id.
+func (b *SSHKeyStep) User(value string) *SSHKeyStep {
+	return b.Arg("user", value)
+}
+
+// Group: The group, by name or id.
+func (b *SSHKeyStep) Group(value string) *SSHKeyStep {
+	return b.Arg("group", value)
+}
+
+// Mode: Of both files. Without it, new ones have 600 and 644.
+func (b *SSHKeyStep) Mode(value string) *SSHKeyStep {
+	return b.Arg("mode", value)
+}
+
 // Sysctl is `server.sysctl`.
 //
 // Sets a kernel parameter now and, with `persist`, at every boot.
@@ -604,6 +822,30 @@ func (b *SysctlStep) PersistFile(value string) *SysctlStep {
 // Default: true.
 func (b *SysctlStep) Present(value bool) *SysctlStep {
 	return b.Arg("present", value)
+}
+
+// Live: With `false`, leave the running kernel alone.
+// Default: true.
+func (b *SysctlStep) Live(value bool) *SysctlStep {
+	return b.Arg("live", value)
+}
+
+// IgnoreMissing: Pass over the running kernel if it has no such parameter.
+// Default: false.
+func (b *SysctlStep) IgnoreMissing(value bool) *SysctlStep {
+	return b.Arg("ignore_missing", value)
+}
+
+// CheckBoot: With `false`, only write `persist_file`, whatever the boot makes of it.
+// Default: true.
+func (b *SysctlStep) CheckBoot(value bool) *SysctlStep {
+	return b.Arg("check_boot", value)
+}
+
+// Compact: Write `key=value`, with no spaces.
+// Default: false.
+func (b *SysctlStep) Compact(value bool) *SysctlStep {
+	return b.Arg("compact", value)
 }
 
 // Timezone is `server.timezone`.
@@ -654,7 +896,7 @@ func (b *UserStep) Present(value bool) *UserStep {
 	return b.Arg("present", value)
 }
 
-// Home: The home directory. Changing it moves no files.
+// Home: The home directory. Changing it moves no files, unless `move_home` is set.
 func (b *UserStep) Home(value string) *UserStep {
 	return b.Arg("home", value)
 }
@@ -750,6 +992,60 @@ func (b *UserStep) RemoveHome(value bool) *UserStep {
 // Default: false.
 func (b *UserStep) KillProcesses(value bool) *UserStep {
 	return b.Arg("kill_processes", value)
+}
+
+// UpdatePassword: With `false`, set `password` only when the user is created.
+// Default: true.
+func (b *UserStep) UpdatePassword(value bool) *UserStep {
+	return b.Arg("update_password", value)
+}
+
+// Locked: Whether its password is locked. Keys still work.
+func (b *UserStep) Locked(value bool) *UserStep {
+	return b.Arg("locked", value)
+}
+
+// Expires: When the account ends, in seconds since 1970, rounded down to a day. -1 is never.
+func (b *UserStep) Expires(value int) *UserStep {
+	return b.Arg("expires", value)
+}
+
+// MinDays: Days before a password may be changed again.
+func (b *UserStep) MinDays(value int) *UserStep {
+	return b.Arg("min_days", value)
+}
+
+// MaxDays: Days after which a password must be changed. -1 is never.
+func (b *UserStep) MaxDays(value int) *UserStep {
+	return b.Arg("max_days", value)
+}
+
+// WarnDays: Days of warning before that.
+func (b *UserStep) WarnDays(value int) *UserStep {
+	return b.Arg("warn_days", value)
+}
+
+// InactiveDays: Days after that until the account is closed. -1 is never.
+func (b *UserStep) InactiveDays(value int) *UserStep {
+	return b.Arg("inactive_days", value)
+}
+
+// MoveHome: When `home` changes, move the old one there.
+// Default: false.
+func (b *UserStep) MoveHome(value bool) *UserStep {
+	return b.Arg("move_home", value)
+}
+
+// JoinNamesake: With `false`, a new user whose name a group already has gets `useradd`'s default group.
+// Default: true.
+func (b *UserStep) JoinNamesake(value bool) *UserStep {
+	return b.Arg("join_namesake", value)
+}
+
+// ListPrimary: List the user as a member of their primary group if, and only if, `groups` names it.
+// Default: false.
+func (b *UserStep) ListPrimary(value bool) *UserStep {
+	return b.Arg("list_primary", value)
 }
 
 // UserAuthorizedKeys is `server.user_authorized_keys`.

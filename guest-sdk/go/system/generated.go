@@ -52,6 +52,12 @@ func (b *AlternativeStep) Present(value bool) *AlternativeStep {
 	return b.Arg("present", value)
 }
 
+// UpdatePriority: With `false`, `priority` is only for a `path` that is not registered yet.
+// Default: true.
+func (b *AlternativeStep) UpdatePriority(value bool) *AlternativeStep {
+	return b.Arg("update_priority", value)
+}
+
 // Debconf is `system.debconf`.
 //
 // Answers a question that a Debian package asks when it is installed.
@@ -263,6 +269,16 @@ func (b *MountStep) FsckOrder(value int) *MountStep {
 // Default: true.
 func (b *MountStep) Present(value bool) *MountStep {
 	return b.Arg("present", value)
+}
+
+// Dump: The entry's fifth field. A new entry has 0.
+func (b *MountStep) Dump(value int) *MountStep {
+	return b.Arg("dump", value)
+}
+
+// Only: Change only the live mount, or only the entry, which is then not tried.
+func (b *MountStep) Only(value string) *MountStep {
+	return b.Arg("only", value)
 }
 
 // Swap is `system.swap`.

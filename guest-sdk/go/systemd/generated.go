@@ -29,6 +29,35 @@ func (b *DaemonReloadStep) UserMode(value bool) *DaemonReloadStep {
 	return b.Arg("user_mode", value)
 }
 
+// Mask is `systemd.mask`.
+//
+// Masks a unit, so that nothing can start it, or unmasks it.
+//
+// A unit that is running goes on. It need not exist.
+//
+// service: The unit. Without a type such as `.timer`, it is a `.service`.
+func Mask(service string) *MaskStep {
+	b := new(MaskStep)
+	return plan.StartStep(&b.StepBuilder, b, "systemd.mask").Arg("service", service)
+}
+
+// MaskStep is what [Mask] returns.
+type MaskStep struct {
+	plan.StepBuilder[*MaskStep]
+}
+
+// Present: Whether it should be masked.
+// Default: true.
+func (b *MaskStep) Present(value bool) *MaskStep {
+	return b.Arg("present", value)
+}
+
+// UserMode: Address the manager of the user that the step runs as, not the system's.
+// Default: false.
+func (b *MaskStep) UserMode(value bool) *MaskStep {
+	return b.Arg("user_mode", value)
+}
+
 // Service is `systemd.service`.
 //
 // Starts, stops, restarts, reloads, enables or disables a systemd unit.

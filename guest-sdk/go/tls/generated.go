@@ -230,6 +230,50 @@ func (b *CsrStep) Present(value bool) *CsrStep {
 	return b.Arg("present", value)
 }
 
+// DhParameters is `tls.dh_parameters`.
+//
+// Makes Diffie-Hellman parameters on the host, with `openssl`.
+//
+// That can take minutes. A file with anything else, or with another size, is replaced.
+//
+// path: The file, in PEM.
+func DhParameters(path string) *DhParametersStep {
+	b := new(DhParametersStep)
+	return plan.StartStep(&b.StepBuilder, b, "tls.dh_parameters").Arg("path", path)
+}
+
+// DhParametersStep is what [DhParameters] returns.
+type DhParametersStep struct {
+	plan.StepBuilder[*DhParametersStep]
+}
+
+// Bits: The size of the prime.
+// Default: 2048.
+func (b *DhParametersStep) Bits(value int) *DhParametersStep {
+	return b.Arg("bits", value)
+}
+
+// User: The file's owner.
+func (b *DhParametersStep) User(value string) *DhParametersStep {
+	return b.Arg("user", value)
+}
+
+// Group: The file's group.
+func (b *DhParametersStep) Group(value string) *DhParametersStep {
+	return b.Arg("group", value)
+}
+
+// Mode: A new file has 644.
+func (b *DhParametersStep) Mode(value string) *DhParametersStep {
+	return b.Arg("mode", value)
+}
+
+// Present: With `false`, remove the file.
+// Default: true.
+func (b *DhParametersStep) Present(value bool) *DhParametersStep {
+	return b.Arg("present", value)
+}
+
 // Key is `tls.key`.
 //
 // Makes a private key on the host, with `openssl`.

@@ -303,6 +303,20 @@ class apt:
     """The `apt.*` operations."""
 
     @staticmethod
+    def autoremove(
+        *,
+        purge: bool | None = ...,
+        lock_timeout: float | timedelta | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Removes the packages that were installed only as dependencies, and are no longer needed.
+
+        Args:
+            purge: Delete their configuration files too. Default: `False`.
+            lock_timeout: How long to wait for apt's lock. The step then fails, and says who holds it. Default: `300`.
+        """
+
+    @staticmethod
     def deb(
         src: str,
         *,
@@ -367,6 +381,8 @@ class apt:
         purge: bool | None = ...,
         extra_args: str | Iterable[str] | None = ...,
         lock_timeout: float | timedelta | None = ...,
+        only_upgrade: bool | None = ...,
+        policy_rc_d: int | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Installs or removes packages with apt.
@@ -396,6 +412,8 @@ class apt:
             extra_args: More arguments for `apt-get`, such as `-t` and `bookworm-backports`. Its dry run gets
                 them too.
             lock_timeout: How long to wait for apt's lock. The step then fails, and says who holds it. Default: `300`.
+            only_upgrade: Pass over those that are not installed. Default: `False`.
+            policy_rc_d: While apt runs, have `policy-rc.d` exit with this status. With 101, no package starts or stops a service.
         """
 
     @staticmethod
@@ -814,6 +832,9 @@ class crontab:
         month: str | None = ...,
         day_of_week: str | None = ...,
         special_time: str | None = ...,
+        file: _Path | None = ...,
+        enabled: bool | None = ...,
+        marker: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a user's crontab has a job, or that it does not. Other lines stay as they are.
@@ -833,6 +854,35 @@ class crontab:
             month: From 1 to 12, or `jan` to `dec`. Default: `"*"`.
             day_of_week: From 0 to 7, or `sun` to `sat`. Default: `"*"`.
             special_time: Such as `@reboot` or `@daily`, instead of the five fields.
+            file: A file such as `/etc/cron.d/backup`, in place of the user's crontab. It is removed once it is empty.
+            enabled: With `false`, keep the job as a comment. It needs a `cron_name`.
+            marker: What stands before a new job's name: `# plan: `, `# pyinfra-name=` or `#Ansible: `. Default: `"# plan: "`.
+        """
+
+    @staticmethod
+    def variable(
+        variable: str,
+        *,
+        value: str | None = ...,
+        present: bool | None = ...,
+        user: str | None = ...,
+        file: _Path | None = ...,
+        insert_before: str | None = ...,
+        insert_after: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Sets or removes a variable of a crontab, such as `PATH` or `MAILTO`.
+
+        A new one goes at the top, so that every job has it.
+
+        Args:
+            variable: Its name.
+            value: It is written in double quotes. Default: `""`.
+            present: Whether it should be there. Default: `True`.
+            user: Whose crontab. By default, that of the user that the step runs as.
+            file: A file such as `/etc/cron.d/backup`, in place of the user's crontab.
+            insert_before: Put a new one above this variable, which must be there.
+            insert_after: Put a new one below this variable, likewise.
         """
 
 class dnf:
@@ -958,6 +1008,30 @@ class files:
     """The `files.*` operations."""
 
     @staticmethod
+    def attributes(
+        path: _Path,
+        *,
+        user: str | None = ...,
+        group: str | None = ...,
+        mode: str | bool | None = ...,
+        follow: bool | None = ...,
+        must_exist: bool | None = ...,
+        confirm: _Path | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Sets the owner and the mode of whatever is at a path, and creates nothing.
+
+        Args:
+            path: A file, a directory or anything else.
+            user: The owner, by name or id.
+            group: The group, by name or id.
+            mode: Such as "644", "u=rw,go=r" or "a+x". A link has none.
+            follow: Change what a link leads to, and not the link. Default: `True`.
+            must_exist: With `false`, do nothing where there is nothing. Default: `True`.
+            confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+        """
+
+    @staticmethod
     def block(
         path: _Path,
         *,
@@ -973,6 +1047,13 @@ class files:
         backup: bool | None = ...,
         first_match: bool | None = ...,
         mode: str | bool | None = ...,
+        user: str | None = ...,
+        group: str | None = ...,
+        create_remote_dir: bool | None = ...,
+        at_start: bool | None = ...,
+        last_match: bool | None = ...,
+        blank_before: bool | None = ...,
+        blank_after: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Keeps some lines of a file between two marker lines, or removes them with their markers.
@@ -991,6 +1072,13 @@ class files:
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             first_match: With `insert_after`, go by the first line that matches. Default: `False`.
             mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
+            user: The owner, by name or id.
+            group: The group, by name or id.
+            create_remote_dir: With `create`, create the directories above it too. Default: `False`.
+            at_start: Where no `insert_before` or `insert_after` matches, put a new block at the start of the file. Default: `False`.
+            last_match: With `insert_before`, go by the last line that matches. Default: `False`.
+            blank_before: Keep a blank line above the block, unless it starts the file. Default: `False`.
+            blank_after: Keep a blank line below the block, unless it ends the file. Default: `False`.
         """
 
     @staticmethod
@@ -999,16 +1087,23 @@ class files:
         dest: _Path,
         *,
         overwrite: bool | None = ...,
+        user: str | None = ...,
+        group: str | None = ...,
+        mode: str | bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Copies a file, link or folder of the host to another path on it, as `cp -R` does.
 
-        It is unchanged where `dest` has the same content. Owners and modes are not compared.
+        It is unchanged where `dest` has the same content. Owners and modes are compared only if they
+        are given. `user` and `group` are for all that a folder holds too.
 
         Args:
             src: What to copy.
             dest: The path of the copy, in a folder that exists. A folder is merged into one that is there, whose files it replaces.
             overwrite: Let a file or link replace another at `dest`. Default: `False`.
+            user: The owner, by name or id.
+            group: The group, by name or id.
+            mode: The mode of `dest` itself, such as "644". True, or "preserve", is the mode of `src`.
         """
 
     @staticmethod
@@ -1023,6 +1118,7 @@ class files:
         force: bool | None = ...,
         force_backup: bool | None = ...,
         confirm: _Path | None = ...,
+        parents_alike: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -1040,6 +1136,7 @@ class files:
             force: Clear away something at this path that is of another kind. Default: `False`.
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
+            parents_alike: Give the directories that it creates above it the same owner, group and mode. Default: `False`.
         """
 
     @staticmethod
@@ -1058,6 +1155,13 @@ class files:
         force: bool | None = ...,
         create_remote_dir: bool | None = ...,
         validate: str | None = ...,
+        checksums: str | None = ...,
+        compare: bool | None = ...,
+        into_folder: bool | None = ...,
+        creates: _Path | None = ...,
+        headers: Mapping[str, str | int] | None = ...,
+        verify_tls: bool | None = ...,
+        backup: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Has the host fetch a file, with its own curl or wget.
@@ -1079,6 +1183,13 @@ class files:
             force: Fetch it on every run, when there is no checksum. Default: `False`.
             create_remote_dir: Create the directories above it. Default: `True`.
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
+            checksums: The URL of a list of checksums, as `sha256sum` and its like print them. The host reads it while planning too.
+            compare: Where the file is there and no checksum is given, fetch it while planning too, store nothing, and compare. Default: `False`.
+            into_folder: If `dest` is a directory, put the file in it, under the last name in the URL's path. Default: `False`.
+            creates: Do nothing if this path exists.
+            headers: Headers for the request. Process lists on the host show them.
+            verify_tls: With `false`, accept any certificate. Default: `True`.
+            backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
         """
 
     @staticmethod
@@ -1118,6 +1229,7 @@ class files:
         src: _Path,
         *,
         dest: _Path | None = ...,
+        must_exist: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Copies a file from the host into the downloads folder, where only you can read it.
@@ -1125,6 +1237,66 @@ class files:
         Args:
             src: The file on the host, of any size.
             dest: Its path within `downloads/HOST/`. By default it is the path of `src`.
+            must_exist: With `false`, do nothing where there is no `src`. Default: `True`.
+        """
+
+    @staticmethod
+    def hard_link(
+        path: _Path,
+        target: _Path,
+        *,
+        force: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Makes sure that a path is another name of a file.
+
+        Args:
+            path: The new name, in a folder that exists.
+            target: The file, on the same filesystem.
+            force: Replace another file or link at `path`. Default: `False`.
+        """
+
+    @staticmethod
+    def ini_lines(
+        path: _Path,
+        *,
+        section: str | None = ...,
+        key: str | None = ...,
+        values: str | bytes | Secret | Template | Iterable[str | bytes | Secret | Template] | None = ...,
+        present: bool | None = ...,
+        exclusive: bool | None = ...,
+        separator: str | None = ...,
+        keep_spacing: bool | None = ...,
+        uncomment: bool | None = ...,
+        create: bool | None = ...,
+        user: str | None = ...,
+        group: str | None = ...,
+        mode: str | bool | None = ...,
+        validate: str | None = ...,
+        backup: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Writes a key or a section of an INI file line by line, or removes it.
+
+        Unlike `config.ini` it compares text, quotes nothing, and refuses no file. A new file for a
+        `key` starts with a blank line.
+
+        Args:
+            path: The file.
+            section: What is between the brackets. Without it, the key is above all sections.
+            key: The key. Without it, the step is about the whole section.
+            values: The key has a line for each. With none, it stands alone. Without a `key`, these are all the lines of the section.
+            present: Whether it should be there. Default: `True`.
+            exclusive: With `false`, the key's lines with other values stay. Default: `True`.
+            separator: What stands between a key and its value. Default: `" = "`.
+            keep_spacing: Leave a line that differs only in its spaces. Default: `False`.
+            uncomment: A line that has the key after `#` or `;` counts as one of its lines, and is rewritten or removed. Default: `True`.
+            create: Create the file if it is missing, and the directories above it. Default: `True`.
+            user: The owner, by name or id.
+            group: The group, by name or id.
+            mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
+            validate: A command that must accept the new file, `%s`, before it takes the old one's place.
+            backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
         """
 
     @staticmethod
@@ -1142,11 +1314,19 @@ class files:
         keep_matches: bool | None = ...,
         mode: str | bool | None = ...,
         every_line: bool | None = ...,
+        user: str | None = ...,
+        group: str | None = ...,
+        create_remote_dir: bool | None = ...,
+        at_start: bool | None = ...,
+        first_match: bool | None = ...,
+        last_match: bool | None = ...,
+        expand: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a file has a line, or that it does not.
 
-        `line` is literal, and matches only a whole line. A new line ends as the file's first does.
+        `line` is literal, and matches only a whole line. A new line ends as the file's first does. With
+        `first_match` or `last_match` it may be several lines, which only `pattern` finds again.
 
         Args:
             path: The file.
@@ -1161,6 +1341,13 @@ class files:
             keep_matches: Leave the lines that `pattern` matches as they are, and add `line` only if there is none. Default: `False`.
             mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
             every_line: Allow a `pattern` that matches every line, as one with an empty variable in it would. Default: `False`.
+            user: The owner, by name or id.
+            group: The group, by name or id.
+            create_remote_dir: With `create`, create the directories above it too. Default: `False`.
+            at_start: Where no `insert_before` or `insert_after` matches, put a new line at the start of the file. Default: `False`.
+            first_match: Replace only the first line that `pattern` matches, and have `insert_after` go by its first match. Default: `False`.
+            last_match: Replace only the last line that `pattern` matches, and have `insert_before` go by its last match. Default: `False`.
+            expand: With one of those two: in `line`, `$1` or `${name}` is a group of `pattern` and `$$` a dollar. No line is added. Default: `False`.
         """
 
     @staticmethod
@@ -1175,6 +1362,7 @@ class files:
         force: bool | None = ...,
         force_backup: bool | None = ...,
         confirm: _Path | None = ...,
+        spare_contents: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a symbolic link exists and where it points, or that it does not exist.
@@ -1189,6 +1377,7 @@ class files:
             force: Clear away something at this path that is of another kind. Default: `False`.
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
+            spare_contents: With `force`, refuse to clear away a directory that holds anything. Default: `False`.
         """
 
     @staticmethod
@@ -1224,6 +1413,7 @@ class files:
         validate: str | None = ...,
         backup: bool | None = ...,
         keep_private: bool | None = ...,
+        overwrite: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Gives a file its whole content, from a project file or inline.
@@ -1241,6 +1431,7 @@ class files:
             validate: A command that must accept the new file, `%s`, before it takes the old one's place.
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             keep_private: If others may not read `src` and there is no `mode`, a new file gets mode 600. Default: `True`.
+            overwrite: With `false`, leave whatever is at `dest` as it is, with its owner and mode. Default: `True`.
         """
 
     @staticmethod
@@ -1256,6 +1447,9 @@ class files:
         first_only: bool | None = ...,
         mode: str | bool | None = ...,
         every_line: bool | None = ...,
+        user: str | None = ...,
+        group: str | None = ...,
+        within: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Replaces every match of a text or a pattern in a file.
@@ -1271,6 +1465,9 @@ class files:
             first_only: Replace only the first match of `pattern`: in the file, or with `each_line` in each line. Default: `False`.
             mode: Such as "600" or "go-r". Without it, a file that is there keeps its mode.
             every_line: Allow a `pattern` that matches every line, as one with an empty variable in it would. Default: `False`.
+            user: The owner, by name or id.
+            group: The group, by name or id.
+            within: A regular expression. `pattern` is sought only in its first match, or in that match's group `part` if it has one.
         """
 
     @staticmethod
@@ -1355,6 +1552,10 @@ class files:
         user: str | None = ...,
         group: str | None = ...,
         confirm: _Path | None = ...,
+        mode: str | bool | None = ...,
+        dir_mode: str | bool | None = ...,
+        exclude: str | Iterable[str] | None = ...,
+        include: str | Iterable[str] | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Unpacks a tar or zip archive into a directory, and leaves what else is there.
@@ -1375,6 +1576,10 @@ class files:
             user: The owner of what is unpacked, and of `dest` only if the step creates it.
             group: The group, likewise.
             confirm: Has no effect, since the step leaves `dest` as it is.
+            mode: The mode of every file. A symbolic one, such as "go-w", changes that of the member.
+            dir_mode: The mode of every directory that the archive has, likewise.
+            exclude: Globs, as in a `.gitignore`, for what is not unpacked. They see paths after `strip_components`.
+            include: Paths in the archive, likewise after `strip_components`. Only these and what they hold are unpacked.
         """
 
 class firewall:
@@ -1407,6 +1612,30 @@ class firewall:
         """
 
     @staticmethod
+    def firewalld_entry(
+        kind: str,
+        value: str,
+        *,
+        zone: str | None = ...,
+        present: bool | None = ...,
+        permanent: bool | None = ...,
+        runtime: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Adds one service, port or the like to a zone of firewalld, or removes it.
+
+        It neither starts nor reloads firewalld. Nothing checks while planning that the result lets `plan` in.
+
+        Args:
+            kind: As in `firewall-cmd --add-KIND`. A `zone` is made, and a `target` is set, and both only permanently.
+            value: Such as `https` or `8080/tcp`. It is empty for a switch, such as `masquerade`.
+            zone: The zone, if not the default one.
+            present: Whether it should be there. Default: `True`.
+            permanent: Change the saved configuration. Default: `True`.
+            runtime: Change the running firewall. A stopped one is an error without `permanent`. Default: `True`.
+        """
+
+    @staticmethod
     def iptables(
         *,
         allow: Any | Iterable[Any] | None = ...,
@@ -1428,6 +1657,52 @@ class firewall:
             allow_lockout: Go on even if the login that `plan` uses would, or might, be cut off. Default: `False`.
             present: False removes these rules, and no others. Default: `True`.
             persist: Load the rules at boot, with a systemd unit. Default: `True`.
+        """
+
+    @staticmethod
+    def iptables_chain(
+        chain: str,
+        *,
+        table: str | None = ...,
+        ipv6: bool | None = ...,
+        present: bool | None = ...,
+        policy: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Makes or deletes a chain of iptables, or sets a policy, until the next boot.
+
+        Only a chain that is empty and unused can be deleted.
+
+        Args:
+            chain: Such as `INPUT`.
+            table: The chain's table. Default: `"filter"`.
+            ipv6: Use `ip6tables`. Default: `False`.
+            present: Whether it should be there. Default: `True`.
+            policy: For a built-in chain.
+        """
+
+    @staticmethod
+    def iptables_rule(
+        chain: str,
+        rule: str | Iterable[str],
+        *,
+        table: str | None = ...,
+        ipv6: bool | None = ...,
+        present: bool | None = ...,
+        position: int | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Adds or deletes one rule of iptables, until the next boot.
+
+        Nothing checks while planning that the rule lets `plan` in.
+
+        Args:
+            chain: Such as `INPUT`.
+            rule: As `iptables` takes it, word by word, such as `-p`, `tcp`, `-j`, `DROP`.
+            table: The chain's table. Default: `"filter"`.
+            ipv6: Use `ip6tables`. Default: `False`.
+            present: Whether it should be there. Default: `True`.
+            position: Where a new rule goes, from 1. Without it, at the end.
         """
 
     @staticmethod
@@ -1482,6 +1757,46 @@ class firewall:
             present: False removes these rules, and no others. Default: `True`.
             exclusive: Also remove every other rule that allows incoming traffic. Default: `False`.
             enabled: Whether ufw is on. By default it is turned on, unless `present` is false.
+        """
+
+    @staticmethod
+    def ufw_rule(
+        rule: str | Iterable[str],
+        *,
+        present: bool | None = ...,
+        position: int | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Adds or deletes one rule of ufw, and leaves the others alone.
+
+        It does not turn ufw on. Nothing checks while planning that the rule lets `plan` in.
+
+        Args:
+            rule: As `ufw` takes it, word by word, such as `allow`, `22/tcp`. It may start with `route`.
+            present: Whether it should be there. Default: `True`.
+            position: Where a new rule goes, from 1. Without it, at the end.
+        """
+
+    @staticmethod
+    def ufw_settings(
+        *,
+        enabled: bool | None = ...,
+        logging: str | None = ...,
+        incoming: str | None = ...,
+        outgoing: str | None = ...,
+        routed: str | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Turns ufw on or off, and sets its default policies and its logging.
+
+        What is left out stays as it is. Nothing checks while planning that the result lets `plan` in.
+
+        Args:
+            enabled: Whether ufw is on, now and at boot.
+            logging: `on` is any level, and `low` if it was off.
+            incoming: The policy for incoming traffic.
+            outgoing: The policy for outgoing traffic.
+            routed: The policy for routed traffic.
         """
 
 class git:
@@ -1621,6 +1936,7 @@ class mysql:
         present: bool | None = ...,
         charset: str | None = ...,
         collation: str | None = ...,
+        alter: bool | None = ...,
         login_host: str | None = ...,
         login_port: int | None = ...,
         login_socket: _Path | None = ...,
@@ -1637,6 +1953,7 @@ class mysql:
             present: False drops it, with all its data. Grants on it stay. Default: `True`.
             charset: Such as `utf8mb4`.
             collation: Such as `utf8mb4_bin`.
+            alter: False gives `charset` and `collation` only to a new database. Default: `True`.
             login_host: The server's address.
             login_port: The server's port.
             login_socket: The server's socket.
@@ -1787,6 +2104,12 @@ class mysql:
         global_privileges: str | Iterable[str] | None = ...,
         grant_option: bool | None = ...,
         roles: str | Iterable[str] | None = ...,
+        grants: Mapping[str, str | Iterable[str]] | None = ...,
+        grants_mode: str | None = ...,
+        password_hash: str | None = ...,
+        every_host: bool | None = ...,
+        allow_no_password: bool | None = ...,
+        allow_lockout: bool | None = ...,
         login_host: str | None = ...,
         login_port: int | None = ...,
         login_socket: _Path | None = ...,
@@ -1799,7 +2122,7 @@ class mysql:
         Global privileges that the step does not list are revoked. A step that would lock out or demote the user that `plan` connects as is refused.
 
         Args:
-            user: Its name.
+            user: Its name. With `present` false it may be empty, for the anonymous user.
             host: Where it connects from. `%` is anywhere. Default: `"localhost"`.
             password: Usually a secret. Only its hash is sent to the server. A new user needs this or `socket_login`.
             password_plugin: How the password is stored. Without it either counts, and a new user gets the first on MariaDB and the second on MySQL.
@@ -1813,6 +2136,12 @@ class mysql:
             global_privileges: All its privileges on `*.*`, such as `PROCESS`. `ALL` is those of the user that `plan` connects as.
             grant_option: Whether it may pass those on. Default: `False`.
             roles: All the roles that it has.
+            grants: Privileges by level, in place of `global_privileges`. A level is `*.*`, `DATABASE.*`, in which `_` and `%` are wildcards, or `DATABASE.TABLE`. `GRANT` is the grant option.
+            grants_mode: Whether `grants` are all that it has, are added to that, or are taken from it. Default: `"exact"`.
+            password_hash: A hash for `mysql_native_password`, in place of `password`.
+            every_host: Act on each account that has this name. `host` is then only for a new one. Default: `False`.
+            allow_no_password: Let a new user have neither a password nor `socket_login`. Default: `False`.
+            allow_lockout: Change the password even of the user that `plan` connects as. The step is then not checked afterwards. Default: `False`.
             login_host: The server's address.
             login_port: The server's port.
             login_socket: The server's socket.
@@ -2154,6 +2483,8 @@ class postgres:
         connection_limit: int | None = ...,
         valid_until: str | None = ...,
         member_of: str | Iterable[str] | None = ...,
+        attributes: str | Iterable[str] | None = ...,
+        password_hash: str | None = ...,
         login_host: str | None = ...,
         login_port: int | None = ...,
         login_user: str | None = ...,
@@ -2183,6 +2514,8 @@ class postgres:
             connection_limit: How many connections it may have, or -1 for any number.
             valid_until: When its password ends, in UTC: `2030-01-31`, `2030-01-31 12:00:00` or `infinity`.
             member_of: All the roles that it is a member of.
+            attributes: In place of the switches above: words such as `CREATEDB` and `NOLOGIN`. Others stay as they are, and a new role may log in.
+            password_hash: A hash as the server stores it, in place of `password`.
             login_host: The server's address, or the folder of its socket.
             login_port: The server's port, which also names its socket.
             login_user: The role to connect as. Without it, the name of the account that runs `psql`.
@@ -2353,6 +2686,36 @@ class server:
         """
 
     @staticmethod
+    def limit(
+        domain: str,
+        kind: str,
+        item: str,
+        value: str,
+        *,
+        path: _Path | None = ...,
+        comment: str | None = ...,
+        keep_higher: bool | None = ...,
+        keep_lower: bool | None = ...,
+        validate: str | None = ...,
+        backup: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Sets a resource limit that `pam_limits` gives to later logins.
+
+        Args:
+            domain: A user, `@group` or `*`.
+            kind: `soft`, `hard`, or `-` for both.
+            item: Such as `nofile` or `core`.
+            value: A number, or `unlimited`.
+            path: The file, which is created if it is missing. Default: `"/etc/security/limits.conf"`.
+            comment: For the end of a line that is written. Without it, the line keeps its own.
+            keep_higher: Leave a higher limit as it is. Default: `False`.
+            keep_lower: Leave a lower limit as it is. Default: `False`.
+            validate: A command that must accept the new file, `%s`, before it takes the old one's place.
+            backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
+        """
+
+    @staticmethod
     def locale(
         locale: str,
         *,
@@ -2374,6 +2737,7 @@ class server:
         *,
         present: bool | None = ...,
         force: bool | None = ...,
+        parameters: str | Iterable[str] | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Loads or unloads a kernel module, until the next boot.
@@ -2384,6 +2748,7 @@ class server:
             module: The module's own name. An alias is loaded every time.
             present: Whether it should be loaded. Default: `True`.
             force: Load it even if it was built for another kernel. Default: `False`.
+            parameters: Such as `numdummies=2`. A module that is loaded already keeps its own.
         """
 
     @staticmethod
@@ -2422,6 +2787,41 @@ class server:
             packages: Their names.
             present: Whether they should be installed. Default: `True`.
             update: Refresh the package lists first, if there is something to install. Default: `False`.
+        """
+
+    @staticmethod
+    def pam_rule(
+        path: _Path,
+        rule: str,
+        *,
+        present: bool | None = ...,
+        becomes: str | None = ...,
+        arguments: str | Iterable[str] | None = ...,
+        add_arguments: str | Iterable[str] | None = ...,
+        remove_arguments: str | Iterable[str] | None = ...,
+        preceded_by: str | None = ...,
+        followed_by: str | None = ...,
+        validate: str | None = ...,
+        backup: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Changes or removes the rules of a PAM service that have a type, a control and a module, or
+        puts another beside them.
+
+        Without such a rule it does nothing. Other lines stay as they are.
+
+        Args:
+            path: The service's file, such as `/etc/pam.d/sshd`.
+            rule: Such as `session optional pam_motd.so`. Its arguments play no part.
+            present: With `false`, remove it. Default: `True`.
+            becomes: The type, the control and the module that it gets.
+            arguments: All of its arguments.
+            add_arguments: Arguments that it must have. A `name=value` replaces another value.
+            remove_arguments: Arguments that it must not have.
+            preceded_by: A rule to put above it, unless the rule above has that type, control and module.
+            followed_by: A rule to put below it, likewise.
+            validate: A command that must accept the new file, `%s`, before it takes the old one's place.
+            backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
         """
 
     @staticmethod
@@ -2514,6 +2914,25 @@ class server:
         """
 
     @staticmethod
+    def selinux_boolean(
+        boolean: str,
+        *,
+        enabled: bool | None = ...,
+        persist: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Turns an SELinux boolean on or off.
+
+        Without `semanage`, the value for later boots is taken to be the present one. It is tested
+        against stand-ins for SELinux's tools.
+
+        Args:
+            boolean: Such as `httpd_can_network_connect`.
+            enabled: Whether it should be on. Default: `True`.
+            persist: Keep it so after a boot. Default: `True`.
+        """
+
+    @staticmethod
     def service(
         service: str,
         *,
@@ -2568,6 +2987,37 @@ class server:
         """
 
     @staticmethod
+    def ssh_key(
+        path: _Path,
+        *,
+        algorithm: str | None = ...,
+        bits: int | None = ...,
+        comment: str | None = ...,
+        replace: bool | None = ...,
+        account: str | None = ...,
+        user: str | None = ...,
+        group: str | None = ...,
+        mode: str | bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Makes an SSH key pair on the host, with `ssh-keygen`.
+
+        The key has no passphrase, and never leaves the host. One that is there stays, unless
+        `replace` says otherwise. A missing `.pub` file is made again.
+
+        Args:
+            path: The private key's file. With `account`, a relative path starts from that user's home.
+            algorithm: `ed25519`, `ecdsa` or `rsa`. Default: `"ed25519"`.
+            bits: Its size. Without it, a new key has `ssh-keygen`'s default, and any will do.
+            comment: For a new key. Default: `""`.
+            replace: Discard a key of another `algorithm` or size. Default: `False`.
+            account: The user whose new key it is. A missing folder is made for them, with mode 700.
+            user: The owner, by name or id.
+            group: The group, by name or id.
+            mode: Of both files. Without it, new ones have 600 and 644.
+        """
+
+    @staticmethod
     def sysctl(
         key: str,
         *,
@@ -2575,6 +3025,10 @@ class server:
         persist: bool | None = ...,
         persist_file: _Path | None = ...,
         present: bool | None = ...,
+        live: bool | None = ...,
+        ignore_missing: bool | None = ...,
+        check_boot: bool | None = ...,
+        compact: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Sets a kernel parameter now and, with `persist`, at every boot.
@@ -2590,6 +3044,10 @@ class server:
             persist: Keep it in `persist_file`, whose other lines stay. Default: `False`.
             persist_file: The file that sets it at boot. Default: `"/etc/sysctl.d/99-plan.conf"`.
             present: With `false`, only remove the key from `persist_file`. The kernel keeps its value. Default: `True`.
+            live: With `false`, leave the running kernel alone. Default: `True`.
+            ignore_missing: Pass over the running kernel if it has no such parameter. Default: `False`.
+            check_boot: With `false`, only write `persist_file`, whatever the boot makes of it. Default: `True`.
+            compact: Write `key=value`, with no spaces. Default: `False`.
         """
 
     @staticmethod
@@ -2628,6 +3086,16 @@ class server:
         confirm: _Path | None = ...,
         remove_home: bool | None = ...,
         kill_processes: bool | None = ...,
+        update_password: bool | None = ...,
+        locked: bool | None = ...,
+        expires: int | None = ...,
+        min_days: int | None = ...,
+        max_days: int | None = ...,
+        warn_days: int | None = ...,
+        inactive_days: int | None = ...,
+        move_home: bool | None = ...,
+        join_namesake: bool | None = ...,
+        list_primary: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a user exists, or that it does not. What is left out stays as it is.
@@ -2644,7 +3112,7 @@ class server:
         Args:
             user: The user's name.
             present: Whether it should exist. Default: `True`.
-            home: The home directory. Changing it moves no files.
+            home: The home directory. Changing it moves no files, unless `move_home` is set.
             shell: The login shell, which must exist.
             group: The primary group. By default a new user gets the group of its name, made if need be.
             groups: The supplementary groups, which must exist. The user leaves all others, unless `append`.
@@ -2661,6 +3129,16 @@ class server:
             confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over as the user's home.
             remove_home: With `present` false, remove its home, mailbox and crontab too. A home that is [not its own](system.md#removing-a-user) is an error. Default: `False`.
             kill_processes: With `present` false, first end its processes, and stop the services that run as it. Default: `False`.
+            update_password: With `false`, set `password` only when the user is created. Default: `True`.
+            locked: Whether its password is locked. Keys still work.
+            expires: When the account ends, in seconds since 1970, rounded down to a day. -1 is never.
+            min_days: Days before a password may be changed again.
+            max_days: Days after which a password must be changed. -1 is never.
+            warn_days: Days of warning before that.
+            inactive_days: Days after that until the account is closed. -1 is never.
+            move_home: When `home` changes, move the old one there. Default: `False`.
+            join_namesake: With `false`, a new user whose name a group already has gets `useradd`'s default group. Default: `True`.
+            list_primary: List the user as a member of their primary group if, and only if, `groups` names it. Default: `False`.
         """
 
     @staticmethod
@@ -2725,6 +3203,7 @@ class system:
         link: _Path | None = ...,
         selected: bool | None = ...,
         present: bool | None = ...,
+        update_priority: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Chooses which program a name such as `editor` stands for.
@@ -2738,6 +3217,7 @@ class system:
             link: The common name, such as `/usr/bin/editor`. A new group needs it.
             selected: With `false`, only register `path`. Default: `True`.
             present: With `false`, take `path` out of the group. Default: `True`.
+            update_priority: With `false`, `priority` is only for a `path` that is not registered yet. Default: `True`.
         """
 
     @staticmethod
@@ -2838,6 +3318,8 @@ class system:
         nofail: bool | None = ...,
         fsck_order: int | None = ...,
         present: bool | None = ...,
+        dump: int | None = ...,
+        only: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Mounts a filesystem, now and at every boot.
@@ -2854,6 +3336,8 @@ class system:
             nofail: Add `nofail` to the entry, so that the boot neither waits for it nor fails with it. `/` and `/usr` never get it. Default: `True`.
             fsck_order: The entry's last field. A new entry has 0, and is not checked at boot.
             present: With `false`, unmount it and remove its entry. The mount point stays. Default: `True`.
+            dump: The entry's fifth field. A new entry has 0.
+            only: Change only the live mount, or only the entry, which is then not tried.
         """
 
     @staticmethod
@@ -2931,6 +3415,24 @@ class systemd:
         starts, restarts or reloads a unit whose files have changed.
 
         Args:
+            user_mode: Address the manager of the user that the step runs as, not the system's. Default: `False`.
+        """
+
+    @staticmethod
+    def mask(
+        service: str,
+        *,
+        present: bool | None = ...,
+        user_mode: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Masks a unit, so that nothing can start it, or unmasks it.
+
+        A unit that is running goes on. It need not exist.
+
+        Args:
+            service: The unit. Without a type such as `.timer`, it is a `.service`.
+            present: Whether it should be masked. Default: `True`.
             user_mode: Address the manager of the user that the step runs as, not the system's. Default: `False`.
         """
 
@@ -3079,6 +3581,30 @@ class tls:
             common_name: The subject's name. Without it, the first of `names`.
             organization: The subject's organization.
             usage: Which end of a connection may show it. Default: `"server"`.
+            user: The file's owner.
+            group: The file's group.
+            mode: A new file has 644.
+            present: With `false`, remove the file. Default: `True`.
+        """
+
+    @staticmethod
+    def dh_parameters(
+        path: _Path,
+        *,
+        bits: int | None = ...,
+        user: str | None = ...,
+        group: str | None = ...,
+        mode: str | bool | None = ...,
+        present: bool | None = ...,
+        **_options: Unpack[StepOptions],
+    ) -> Step:
+        """Makes Diffie-Hellman parameters on the host, with `openssl`.
+
+        That can take minutes. A file with anything else, or with another size, is replaced.
+
+        Args:
+            path: The file, in PEM.
+            bits: The size of the prime. Default: `2048`.
             user: The file's owner.
             group: The file's group.
             mode: A new file has 644.

@@ -41,4 +41,11 @@ fn firewalld_keeps_its_rich_rules() {
         wall.sh("firewall-cmd --list-rich-rules; firewall-cmd --permanent --list-rich-rules"),
         ""
     );
+
+    wall.steps(json!([
+        { "op": "firewall.firewalld_entry", "kind": "port", "value": "8001/tcp" },
+        { "op": "firewall.firewalld_entry", "kind": "masquerade", "value": "", "runtime": false },
+    ]));
+    wall.mends(&["runtime port", "permanent masquerade"]);
+    wall.sh("firewall-cmd --query-port 8001/tcp && ! firewall-cmd --query-masquerade");
 }

@@ -40,4 +40,23 @@ fn iptables_keeps_its_own_chains() {
     let left = wall.sh("iptables -S; ip6tables -S; find /etc -name '*plan-iptables*'");
     assert!(!left.contains("plan") && left.contains("-A INPUT -j f2b"), "{left}");
     wall.assert_open();
+    rule_by_rule(&wall);
+}
+
+fn rule_by_rule(wall: &Wall) {
+    let steps = |present: bool| {
+        let rule = |chain: &str, rule: &str| json!({ "op": "firewall.iptables_rule", "chain": chain, "rule": Vec::from_iter(rule.split(' ')), "position": 1, "present": present });
+        vec![
+            json!({ "op": "firewall.iptables_chain", "chain": "app", "present": present }),
+            rule("app", "-p tcp --dport 8001 -j DROP"),
+            rule("INPUT", "-j app"),
+        ]
+    };
+    wall.steps(steps(true).into()).mends(&["create the chain"]);
+    assert_eq!(
+        wall.sh("iptables -S INPUT 1; iptables -S app | grep -c 8001"),
+        "-A INPUT -j app\n1"
+    );
+    wall.steps(steps(false).into_iter().rev().collect()).mends(&["remove the chain"]);
+    assert!(!wall.sh("iptables -S").contains("app"));
 }

@@ -36,6 +36,18 @@ fn ufw_keeps_its_marked_rules() {
     wall.wants(json!({ "present": false, "enabled": false })).mends(&["allow 22/tcp"]);
     assert_eq!(wall.sh("ufw show added | tail -n +2"), "ufw reject from 203.0.113.7");
     wall.assert_open();
+    rule_by_rule(&wall);
+}
+
+fn rule_by_rule(wall: &Wall) {
+    wall.steps(json!([
+        { "op": "firewall.ufw_rule", "rule": ["allow", "22/tcp"] },
+        { "op": "firewall.ufw_rule", "rule": ["reject", "from", "203.0.113.7"], "present": false },
+        { "op": "firewall.ufw_settings", "enabled": true, "incoming": "reject", "logging": "off" },
+    ]));
+    wall.mends(&["add the rule", "remove the rule", "enable the firewall"]);
+    assert_eq!(wall.sh("ufw show added | tail -n +2"), "ufw allow 22/tcp");
+    assert!(wall.sh("ufw status verbose").contains("Logging: off\nDefault: reject"));
 }
 
 fn drift(wall: &Wall) {

@@ -72,3 +72,27 @@ pub fn the_admin_keeps_its_way_in(host: &DatabaseHost) {
     host.changes(json!([database("rented", login.clone())]));
     host.refuses(with(&setting("max_connections", "200"), login), "option_folder");
 }
+
+pub fn have_grants_on_every_level(host: &DatabaseHost) {
+    let hash = host.sql("CREATE USER ''@localhost, shop@a, shop@b; SELECT PASSWORD('p')");
+    let shop = |more: Value| with(&user("shop", json!({ "every_host": true })), more);
+    let grants = json!({ "*.*": ["REPLICATION CLIENT"], "my_db.*": ["select", "GRANT"] });
+    host.changes(json!([
+        shop(json!({ "password_hash": hash, "grants": grants })),
+        absent(&user("", json!({})))
+    ]));
+    host.changes(json!([shop(
+        json!({ "grants": { "other.*": ["insert"] }, "grants_mode": "add" })
+    )]));
+    let shown = host.sql("SHOW GRANTS FOR shop@b");
+    for words in [
+        &hash,
+        "BINLOG MONITOR",
+        "SELECT ON `my_db`.* TO `shop`@`b` WITH GRANT",
+        "INSERT ON `other`",
+    ] {
+        assert!(shown.contains(words), "{shown}");
+    }
+    host.changes(json!([shop(json!({ "grants": {} }))]));
+    assert_eq!(host.sql("SHOW GRANTS FOR shop@a").lines().count(), 1);
+}

@@ -13,6 +13,7 @@ fn mariadb_10() {
     let host = installed_on("debian-12");
     every_operation(&host);
     refuses_bad_arguments(&host);
+    accounts::have_grants_on_every_level(&host);
 }
 
 #[test]

@@ -34,6 +34,12 @@ pub fn are_made_mended_and_dropped(host: &DatabaseHost) {
     host.converge();
     assert!(logs_in(host, "app", "c4nary twö") && !logs_in(host, "app", "c4nary one"));
 
+    host.changes(json!([role("app", json!({ "attributes": ["CREATEDB"] }))]));
+    assert_eq!(
+        host.sql("SELECT rolcanlogin AND rolcreatedb FROM pg_roles WHERE rolname = 'app'"),
+        "t"
+    );
+
     // A hash of the older kind counts, unless the step names a scheme.
     host.changes(json!([with(&app, json!({ "password_scheme": "md5" }))]));
     assert_eq!(host.sql("SELECT left(rolpassword, 3) FROM pg_authid WHERE rolname = 'app'"), "md5");

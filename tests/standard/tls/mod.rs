@@ -225,3 +225,14 @@ fn round_trips_do_not_grow_with_certificates() {
     };
     assert_eq!(trips(2), trips(20));
 }
+
+#[test]
+fn dh_parameters_are_made_anew_only_for_another_size() {
+    let world = World::local();
+    for bits in [512, 640] {
+        world.steps(json!([{ "op": "tls.dh_parameters", "path": world.path("dh.pem"), "bits": bits, "mode": "640" }]));
+        world.mends(&[&format!("parameters of {bits} bits")]);
+        sh(&world, "openssl dhparam -in dh.pem -noout -text").says(&format!("({bits} bit)"));
+    }
+    assert_eq!(world.mode("dh.pem"), 0o640);
+}

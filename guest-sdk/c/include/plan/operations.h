@@ -388,6 +388,29 @@ static inline plan_step apk_upgrade_call_(struct apk_upgrade_args_ call) {
 #define apk_upgrade(...) \
   apk_upgrade_call_((struct apk_upgrade_args_){.update = PLAN_UNSET, .available = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct apt_autoremove_args_ {
+  plan_place at_;
+  /// Delete their configuration files too.
+  /// Default: false.
+  plan_flag purge;
+  /// How long to wait for apt's lock. The step then fails, and says who holds it.
+  /// Default: 300.
+  double lock_timeout;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step apt_autoremove_call_(struct apt_autoremove_args_ call) {
+  return plan_emit_(call.at_, "apt.autoremove", PLAN_MAP(
+      {"purge", plan_flag_(call.purge)},
+      {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Removes the packages that were installed only as dependencies, and are no longer needed.
+///
+/// Optional: `.purge`, `.lock_timeout`.
+#define apt_autoremove(...) \
+  apt_autoremove_call_((struct apt_autoremove_args_){.purge = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct apt_deb_args_ {
   plan_place at_;
   /// An http, https or ftp URL, or an absolute path on the host.
@@ -504,6 +527,11 @@ struct apt_packages_args_ {
   /// How long to wait for apt's lock. The step then fails, and says who holds it.
   /// Default: 300.
   double lock_timeout;
+  /// Pass over those that are not installed.
+  /// Default: false.
+  plan_flag only_upgrade;
+  /// While apt runs, have `policy-rc.d` exit with this status. With 101, no package starts or stops a service.
+  int64_t policy_rc_d;
   PLAN_STEP_FIELDS_
 };
 
@@ -519,7 +547,9 @@ static inline plan_step apt_packages_call_(struct apt_packages_args_ call) {
       {"allow_downgrades", plan_flag_(call.allow_downgrades)},
       {"purge", plan_flag_(call.purge)},
       {"extra_args", call.extra_args},
-      {"lock_timeout", plan_seconds_(call.lock_timeout)}), PLAN_STEP_OPTIONS_);
+      {"lock_timeout", plan_seconds_(call.lock_timeout)},
+      {"only_upgrade", plan_flag_(call.only_upgrade)},
+      {"policy_rc_d", plan_number_(call.policy_rc_d)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Installs or removes packages with apt.
@@ -535,9 +565,9 @@ static inline plan_step apt_packages_call_(struct apt_packages_args_ call) {
 /// `autoremove` spares it. No apt step lets needrestart restart a service.
 ///
 /// Required: `.packages`.
-/// Optional: `.present`, `.latest`, `.update`, `.cache_time`, `.hold`, `.no_recommends`, `.allow_downgrades`, `.purge`, `.extra_args`, `.lock_timeout`.
+/// Optional: `.present`, `.latest`, `.update`, `.cache_time`, `.hold`, `.no_recommends`, `.allow_downgrades`, `.purge`, `.extra_args`, `.lock_timeout`, `.only_upgrade`, `.policy_rc_d`.
 #define apt_packages(...) \
-  apt_packages_call_((struct apt_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .update = PLAN_UNSET, .cache_time = PLAN_UNSET, .hold = PLAN_UNSET, .no_recommends = PLAN_UNSET, .allow_downgrades = PLAN_UNSET, .purge = PLAN_UNSET, .lock_timeout = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  apt_packages_call_((struct apt_packages_args_){.present = PLAN_UNSET, .latest = PLAN_UNSET, .update = PLAN_UNSET, .cache_time = PLAN_UNSET, .hold = PLAN_UNSET, .no_recommends = PLAN_UNSET, .allow_downgrades = PLAN_UNSET, .purge = PLAN_UNSET, .lock_timeout = PLAN_UNSET, .only_upgrade = PLAN_UNSET, .policy_rc_d = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct apt_repo_args_ {
   plan_place at_;
@@ -1197,6 +1227,13 @@ struct crontab_crontab_args_ {
   const char *day_of_week;
   /// Such as `@reboot` or `@daily`, instead of the five fields.
   const char *special_time;
+  /// A file such as `/etc/cron.d/backup`, in place of the user's crontab. It is removed once it is empty.
+  const char *file;
+  /// With `false`, keep the job as a comment. It needs a `cron_name`.
+  plan_flag enabled;
+  /// What stands before a new job's name: `# plan: `, `# pyinfra-name=` or `#Ansible: `.
+  /// Default: "# plan: ".
+  const char *marker;
   PLAN_STEP_FIELDS_
 };
 
@@ -1211,7 +1248,10 @@ static inline plan_step crontab_crontab_call_(struct crontab_crontab_args_ call)
       {"day_of_month", plan_text(call.day_of_month)},
       {"month", plan_text(call.month)},
       {"day_of_week", plan_text(call.day_of_week)},
-      {"special_time", plan_text(call.special_time)}), PLAN_STEP_OPTIONS_);
+      {"special_time", plan_text(call.special_time)},
+      {"file", plan_text(call.file)},
+      {"enabled", plan_flag_(call.enabled)},
+      {"marker", plan_text(call.marker)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a user's crontab has a job, or that it does not. Other lines stay as they are.
@@ -1221,9 +1261,50 @@ static inline plan_step crontab_crontab_call_(struct crontab_crontab_args_ call)
 /// or Ansible wrote are recognised.
 ///
 /// Required: `.command`.
-/// Optional: `.present`, `.user`, `.cron_name`, `.minute`, `.hour`, `.day_of_month`, `.month`, `.day_of_week`, `.special_time`.
+/// Optional: `.present`, `.user`, `.cron_name`, `.minute`, `.hour`, `.day_of_month`, `.month`, `.day_of_week`, `.special_time`, `.file`, `.enabled`, `.marker`.
 #define crontab_crontab(...) \
-  crontab_crontab_call_((struct crontab_crontab_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  crontab_crontab_call_((struct crontab_crontab_args_){.present = PLAN_UNSET, .enabled = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct crontab_variable_args_ {
+  plan_place at_;
+  /// Its name.
+  const char *variable;
+  /// It is written in double quotes.
+  /// Default: "".
+  const char *value;
+  /// Whether it should be there.
+  /// Default: true.
+  plan_flag present;
+  /// Whose crontab. By default, that of the user that the step runs as.
+  const char *user;
+  /// A file such as `/etc/cron.d/backup`, in place of the user's crontab.
+  const char *file;
+  /// Put a new one above this variable, which must be there.
+  const char *insert_before;
+  /// Put a new one below this variable, likewise.
+  const char *insert_after;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step crontab_variable_call_(struct crontab_variable_args_ call) {
+  return plan_emit_(call.at_, "crontab.variable", PLAN_MAP(
+      {"variable", plan_text(call.variable)},
+      {"value", plan_text(call.value)},
+      {"present", plan_flag_(call.present)},
+      {"user", plan_text(call.user)},
+      {"file", plan_text(call.file)},
+      {"insert_before", plan_text(call.insert_before)},
+      {"insert_after", plan_text(call.insert_after)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Sets or removes a variable of a crontab, such as `PATH` or `MAILTO`.
+///
+/// A new one goes at the top, so that every job has it.
+///
+/// Required: `.variable`.
+/// Optional: `.value`, `.present`, `.user`, `.file`, `.insert_before`, `.insert_after`.
+#define crontab_variable(...) \
+  crontab_variable_call_((struct crontab_variable_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct dnf_key_args_ {
   plan_place at_;
@@ -1409,6 +1490,45 @@ static inline plan_step dnf_upgrade_call_(struct dnf_upgrade_args_ call) {
 #define dnf_upgrade(...) \
   dnf_upgrade_call_((struct dnf_upgrade_args_){.update = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct files_attributes_args_ {
+  plan_place at_;
+  /// A file, a directory or anything else.
+  const char *path;
+  /// The owner, by name or id.
+  const char *user;
+  /// The group, by name or id.
+  const char *group;
+  /// Such as "644", "u=rw,go=r" or "a+x". A link has none.
+  const char *mode;
+  /// Change what a link leads to, and not the link.
+  /// Default: true.
+  plan_flag follow;
+  /// With `false`, do nothing where there is nothing.
+  /// Default: true.
+  plan_flag must_exist;
+  /// The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+  const char *confirm;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step files_attributes_call_(struct files_attributes_args_ call) {
+  return plan_emit_(call.at_, "files.attributes", PLAN_MAP(
+      {"path", plan_text(call.path)},
+      {"user", plan_text(call.user)},
+      {"group", plan_text(call.group)},
+      {"mode", plan_text(call.mode)},
+      {"follow", plan_flag_(call.follow)},
+      {"must_exist", plan_flag_(call.must_exist)},
+      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Sets the owner and the mode of whatever is at a path, and creates nothing.
+///
+/// Required: `.path`.
+/// Optional: `.user`, `.group`, `.mode`, `.follow`, `.must_exist`, `.confirm`.
+#define files_attributes(...) \
+  files_attributes_call_((struct files_attributes_args_){.follow = PLAN_UNSET, .must_exist = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct files_block_args_ {
   plan_place at_;
   /// The file.
@@ -1444,6 +1564,25 @@ struct files_block_args_ {
   plan_flag first_match;
   /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
   const char *mode;
+  /// The owner, by name or id.
+  const char *user;
+  /// The group, by name or id.
+  const char *group;
+  /// With `create`, create the directories above it too.
+  /// Default: false.
+  plan_flag create_remote_dir;
+  /// Where no `insert_before` or `insert_after` matches, put a new block at the start of the file.
+  /// Default: false.
+  plan_flag at_start;
+  /// With `insert_before`, go by the last line that matches.
+  /// Default: false.
+  plan_flag last_match;
+  /// Keep a blank line above the block, unless it starts the file.
+  /// Default: false.
+  plan_flag blank_before;
+  /// Keep a blank line below the block, unless it ends the file.
+  /// Default: false.
+  plan_flag blank_after;
   /// Needed only where `content` is not a C string.
   size_t content_size;
   /// A secret, in place of `content`.
@@ -1465,15 +1604,22 @@ static inline plan_step files_block_call_(struct files_block_args_ call) {
       {"validate", plan_text(call.validate)},
       {"backup", plan_flag_(call.backup)},
       {"first_match", plan_flag_(call.first_match)},
-      {"mode", plan_text(call.mode)}), PLAN_STEP_OPTIONS_);
+      {"mode", plan_text(call.mode)},
+      {"user", plan_text(call.user)},
+      {"group", plan_text(call.group)},
+      {"create_remote_dir", plan_flag_(call.create_remote_dir)},
+      {"at_start", plan_flag_(call.at_start)},
+      {"last_match", plan_flag_(call.last_match)},
+      {"blank_before", plan_flag_(call.blank_before)},
+      {"blank_after", plan_flag_(call.blank_after)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Keeps some lines of a file between two marker lines, or removes them with their markers.
 ///
 /// Required: `.path`.
-/// Optional: `.content`, `.present`, `.marker`, `.begin`, `.end`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.first_match`, `.mode`.
+/// Optional: `.content`, `.present`, `.marker`, `.begin`, `.end`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.first_match`, `.mode`, `.user`, `.group`, `.create_remote_dir`, `.at_start`, `.last_match`, `.blank_before`, `.blank_after`.
 #define files_block(...) \
-  files_block_call_((struct files_block_args_){.content_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .first_match = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_block_call_((struct files_block_args_){.content_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .first_match = PLAN_UNSET, .create_remote_dir = PLAN_UNSET, .at_start = PLAN_UNSET, .last_match = PLAN_UNSET, .blank_before = PLAN_UNSET, .blank_after = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_copy_args_ {
   plan_place at_;
@@ -1484,6 +1630,12 @@ struct files_copy_args_ {
   /// Let a file or link replace another at `dest`.
   /// Default: false.
   plan_flag overwrite;
+  /// The owner, by name or id.
+  const char *user;
+  /// The group, by name or id.
+  const char *group;
+  /// The mode of `dest` itself, such as "644". True, or "preserve", is the mode of `src`.
+  const char *mode;
   PLAN_STEP_FIELDS_
 };
 
@@ -1491,15 +1643,19 @@ static inline plan_step files_copy_call_(struct files_copy_args_ call) {
   return plan_emit_(call.at_, "files.copy", PLAN_MAP(
       {"src", plan_text(call.src)},
       {"dest", plan_text(call.dest)},
-      {"overwrite", plan_flag_(call.overwrite)}), PLAN_STEP_OPTIONS_);
+      {"overwrite", plan_flag_(call.overwrite)},
+      {"user", plan_text(call.user)},
+      {"group", plan_text(call.group)},
+      {"mode", plan_text(call.mode)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Copies a file, link or folder of the host to another path on it, as `cp -R` does.
 ///
-/// It is unchanged where `dest` has the same content. Owners and modes are not compared.
+/// It is unchanged where `dest` has the same content. Owners and modes are compared only if they
+/// are given. `user` and `group` are for all that a folder holds too.
 ///
 /// Required: `.src`, `.dest`.
-/// Optional: `.overwrite`.
+/// Optional: `.overwrite`, `.user`, `.group`, `.mode`.
 #define files_copy(...) \
   files_copy_call_((struct files_copy_args_){.overwrite = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -1528,6 +1684,9 @@ struct files_directory_args_ {
   plan_flag force_backup;
   /// The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
   const char *confirm;
+  /// Give the directories that it creates above it the same owner, group and mode.
+  /// Default: false.
+  plan_flag parents_alike;
   PLAN_STEP_FIELDS_
 };
 
@@ -1541,7 +1700,8 @@ static inline plan_step files_directory_call_(struct files_directory_args_ call)
       {"recursive", plan_flag_(call.recursive)},
       {"force", plan_flag_(call.force)},
       {"force_backup", plan_flag_(call.force_backup)},
-      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
+      {"confirm", plan_text(call.confirm)},
+      {"parents_alike", plan_flag_(call.parents_alike)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -1549,9 +1709,9 @@ static inline plan_step files_directory_call_(struct files_directory_args_ call)
 /// Missing directories above it are created. Removing it removes all that it holds.
 ///
 /// Required: `.path`.
-/// Optional: `.present`, `.user`, `.group`, `.mode`, `.recursive`, `.force`, `.force_backup`, `.confirm`.
+/// Optional: `.present`, `.user`, `.group`, `.mode`, `.recursive`, `.force`, `.force_backup`, `.confirm`, `.parents_alike`.
 #define files_directory(...) \
-  files_directory_call_((struct files_directory_args_){.present = PLAN_UNSET, .recursive = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_directory_call_((struct files_directory_args_){.present = PLAN_UNSET, .recursive = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, .parents_alike = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_download_args_ {
   plan_place at_;
@@ -1583,6 +1743,25 @@ struct files_download_args_ {
   plan_flag create_remote_dir;
   /// A command that must accept the new file, `%s`, before it takes the old one's place.
   const char *validate;
+  /// The URL of a list of checksums, as `sha256sum` and its like print them. The host reads it while planning too.
+  const char *checksums;
+  /// Where the file is there and no checksum is given, fetch it while planning too, store nothing, and compare.
+  /// Default: false.
+  plan_flag compare;
+  /// If `dest` is a directory, put the file in it, under the last name in the URL's path.
+  /// Default: false.
+  plan_flag into_folder;
+  /// Do nothing if this path exists.
+  const char *creates;
+  /// Headers for the request. Process lists on the host show them.
+  /// Write it with `PLAN_PAIRS`.
+  plan_value headers;
+  /// With `false`, accept any certificate.
+  /// Default: true.
+  plan_flag verify_tls;
+  /// Keep the old file beside the new one, with the time as a suffix.
+  /// Default: false.
+  plan_flag backup;
   PLAN_STEP_FIELDS_
 };
 
@@ -1600,7 +1779,14 @@ static inline plan_step files_download_call_(struct files_download_args_ call) {
       {"md5sum", plan_text(call.md5sum)},
       {"force", plan_flag_(call.force)},
       {"create_remote_dir", plan_flag_(call.create_remote_dir)},
-      {"validate", plan_text(call.validate)}), PLAN_STEP_OPTIONS_);
+      {"validate", plan_text(call.validate)},
+      {"checksums", plan_text(call.checksums)},
+      {"compare", plan_flag_(call.compare)},
+      {"into_folder", plan_flag_(call.into_folder)},
+      {"creates", plan_text(call.creates)},
+      {"headers", call.headers},
+      {"verify_tls", plan_flag_(call.verify_tls)},
+      {"backup", plan_flag_(call.backup)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Has the host fetch a file, with its own curl or wget.
@@ -1609,9 +1795,9 @@ static inline plan_step files_download_call_(struct files_download_args_ call) {
 /// away. Without one, a file that exists is left alone.
 ///
 /// Required: `.src`, `.dest`.
-/// Optional: `.user`, `.group`, `.mode`, `.sha256sum`, `.sha384sum`, `.sha512sum`, `.sha1sum`, `.md5sum`, `.force`, `.create_remote_dir`, `.validate`.
+/// Optional: `.user`, `.group`, `.mode`, `.sha256sum`, `.sha384sum`, `.sha512sum`, `.sha1sum`, `.md5sum`, `.force`, `.create_remote_dir`, `.validate`, `.checksums`, `.compare`, `.into_folder`, `.creates`, `.headers`, `.verify_tls`, `.backup`.
 #define files_download(...) \
-  files_download_call_((struct files_download_args_){.force = PLAN_UNSET, .create_remote_dir = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_download_call_((struct files_download_args_){.force = PLAN_UNSET, .create_remote_dir = PLAN_UNSET, .compare = PLAN_UNSET, .into_folder = PLAN_UNSET, .verify_tls = PLAN_UNSET, .backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_file_args_ {
   plan_place at_;
@@ -1672,21 +1858,123 @@ struct files_get_args_ {
   const char *src;
   /// Its path within `downloads/HOST/`. By default it is the path of `src`.
   const char *dest;
+  /// With `false`, do nothing where there is no `src`.
+  /// Default: true.
+  plan_flag must_exist;
   PLAN_STEP_FIELDS_
 };
 
 static inline plan_step files_get_call_(struct files_get_args_ call) {
   return plan_emit_(call.at_, "files.get", PLAN_MAP(
       {"src", plan_text(call.src)},
-      {"dest", plan_text(call.dest)}), PLAN_STEP_OPTIONS_);
+      {"dest", plan_text(call.dest)},
+      {"must_exist", plan_flag_(call.must_exist)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Copies a file from the host into the downloads folder, where only you can read it.
 ///
 /// Required: `.src`.
-/// Optional: `.dest`.
+/// Optional: `.dest`, `.must_exist`.
 #define files_get(...) \
-  files_get_call_((struct files_get_args_){PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_get_call_((struct files_get_args_){.must_exist = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct files_hard_link_args_ {
+  plan_place at_;
+  /// The new name, in a folder that exists.
+  const char *path;
+  /// The file, on the same filesystem.
+  const char *target;
+  /// Replace another file or link at `path`.
+  /// Default: false.
+  plan_flag force;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step files_hard_link_call_(struct files_hard_link_args_ call) {
+  return plan_emit_(call.at_, "files.hard_link", PLAN_MAP(
+      {"path", plan_text(call.path)},
+      {"target", plan_text(call.target)},
+      {"force", plan_flag_(call.force)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Makes sure that a path is another name of a file.
+///
+/// Required: `.path`, `.target`.
+/// Optional: `.force`.
+#define files_hard_link(...) \
+  files_hard_link_call_((struct files_hard_link_args_){.force = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct files_ini_lines_args_ {
+  plan_place at_;
+  /// The file.
+  const char *path;
+  /// What is between the brackets. Without it, the key is above all sections.
+  const char *section;
+  /// The key. Without it, the step is about the whole section.
+  const char *key;
+  /// The key has a line for each. With none, it stands alone. Without a `key`, these are all the lines of the section.
+  /// Write it with `PLAN_LIST`.
+  plan_value values;
+  /// Whether it should be there.
+  /// Default: true.
+  plan_flag present;
+  /// With `false`, the key's lines with other values stay.
+  /// Default: true.
+  plan_flag exclusive;
+  /// What stands between a key and its value.
+  /// Default: " = ".
+  const char *separator;
+  /// Leave a line that differs only in its spaces.
+  /// Default: false.
+  plan_flag keep_spacing;
+  /// A line that has the key after `#` or `;` counts as one of its lines, and is rewritten or removed.
+  /// Default: true.
+  plan_flag uncomment;
+  /// Create the file if it is missing, and the directories above it.
+  /// Default: true.
+  plan_flag create;
+  /// The owner, by name or id.
+  const char *user;
+  /// The group, by name or id.
+  const char *group;
+  /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
+  const char *mode;
+  /// A command that must accept the new file, `%s`, before it takes the old one's place.
+  const char *validate;
+  /// Keep the old file beside the new one, with the time as a suffix.
+  /// Default: false.
+  plan_flag backup;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step files_ini_lines_call_(struct files_ini_lines_args_ call) {
+  return plan_emit_(call.at_, "files.ini_lines", PLAN_MAP(
+      {"path", plan_text(call.path)},
+      {"section", plan_text(call.section)},
+      {"key", plan_text(call.key)},
+      {"values", call.values},
+      {"present", plan_flag_(call.present)},
+      {"exclusive", plan_flag_(call.exclusive)},
+      {"separator", plan_text(call.separator)},
+      {"keep_spacing", plan_flag_(call.keep_spacing)},
+      {"uncomment", plan_flag_(call.uncomment)},
+      {"create", plan_flag_(call.create)},
+      {"user", plan_text(call.user)},
+      {"group", plan_text(call.group)},
+      {"mode", plan_text(call.mode)},
+      {"validate", plan_text(call.validate)},
+      {"backup", plan_flag_(call.backup)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Writes a key or a section of an INI file line by line, or removes it.
+///
+/// Unlike `config.ini` it compares text, quotes nothing, and refuses no file. A new file for a
+/// `key` starts with a blank line.
+///
+/// Required: `.path`.
+/// Optional: `.section`, `.key`, `.values`, `.present`, `.exclusive`, `.separator`, `.keep_spacing`, `.uncomment`, `.create`, `.user`, `.group`, `.mode`, `.validate`, `.backup`.
+#define files_ini_lines(...) \
+  files_ini_lines_call_((struct files_ini_lines_args_){.present = PLAN_UNSET, .exclusive = PLAN_UNSET, .keep_spacing = PLAN_UNSET, .uncomment = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_line_args_ {
   plan_place at_;
@@ -1719,6 +2007,25 @@ struct files_line_args_ {
   /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
   /// Default: false.
   plan_flag every_line;
+  /// The owner, by name or id.
+  const char *user;
+  /// The group, by name or id.
+  const char *group;
+  /// With `create`, create the directories above it too.
+  /// Default: false.
+  plan_flag create_remote_dir;
+  /// Where no `insert_before` or `insert_after` matches, put a new line at the start of the file.
+  /// Default: false.
+  plan_flag at_start;
+  /// Replace only the first line that `pattern` matches, and have `insert_after` go by its first match.
+  /// Default: false.
+  plan_flag first_match;
+  /// Replace only the last line that `pattern` matches, and have `insert_before` go by its last match.
+  /// Default: false.
+  plan_flag last_match;
+  /// With one of those two: in `line`, `$1` or `${name}` is a group of `pattern` and `$$` a dollar. No line is added.
+  /// Default: false.
+  plan_flag expand;
   /// Needed only where `line` is not a C string.
   size_t line_size;
   /// A secret, in place of `line`.
@@ -1739,17 +2046,25 @@ static inline plan_step files_line_call_(struct files_line_args_ call) {
       {"backup", plan_flag_(call.backup)},
       {"keep_matches", plan_flag_(call.keep_matches)},
       {"mode", plan_text(call.mode)},
-      {"every_line", plan_flag_(call.every_line)}), PLAN_STEP_OPTIONS_);
+      {"every_line", plan_flag_(call.every_line)},
+      {"user", plan_text(call.user)},
+      {"group", plan_text(call.group)},
+      {"create_remote_dir", plan_flag_(call.create_remote_dir)},
+      {"at_start", plan_flag_(call.at_start)},
+      {"first_match", plan_flag_(call.first_match)},
+      {"last_match", plan_flag_(call.last_match)},
+      {"expand", plan_flag_(call.expand)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a file has a line, or that it does not.
 ///
-/// `line` is literal, and matches only a whole line. A new line ends as the file's first does.
+/// `line` is literal, and matches only a whole line. A new line ends as the file's first does. With
+/// `first_match` or `last_match` it may be several lines, which only `pattern` finds again.
 ///
 /// Required: `.path`.
-/// Optional: `.line`, `.present`, `.pattern`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.keep_matches`, `.mode`, `.every_line`.
+/// Optional: `.line`, `.present`, `.pattern`, `.insert_before`, `.insert_after`, `.create`, `.validate`, `.backup`, `.keep_matches`, `.mode`, `.every_line`, `.user`, `.group`, `.create_remote_dir`, `.at_start`, `.first_match`, `.last_match`, `.expand`.
 #define files_line(...) \
-  files_line_call_((struct files_line_args_){.line_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .keep_matches = PLAN_UNSET, .every_line = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_line_call_((struct files_line_args_){.line_size = SIZE_MAX, .present = PLAN_UNSET, .create = PLAN_UNSET, .backup = PLAN_UNSET, .keep_matches = PLAN_UNSET, .every_line = PLAN_UNSET, .create_remote_dir = PLAN_UNSET, .at_start = PLAN_UNSET, .first_match = PLAN_UNSET, .last_match = PLAN_UNSET, .expand = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_link_args_ {
   plan_place at_;
@@ -1775,6 +2090,9 @@ struct files_link_args_ {
   plan_flag force_backup;
   /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
   const char *confirm;
+  /// With `force`, refuse to clear away a directory that holds anything.
+  /// Default: false.
+  plan_flag spare_contents;
   PLAN_STEP_FIELDS_
 };
 
@@ -1788,15 +2106,16 @@ static inline plan_step files_link_call_(struct files_link_args_ call) {
       {"create_remote_dir", plan_flag_(call.create_remote_dir)},
       {"force", plan_flag_(call.force)},
       {"force_backup", plan_flag_(call.force_backup)},
-      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
+      {"confirm", plan_text(call.confirm)},
+      {"spare_contents", plan_flag_(call.spare_contents)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a symbolic link exists and where it points, or that it does not exist.
 ///
 /// Required: `.path`.
-/// Optional: `.target`, `.present`, `.user`, `.group`, `.create_remote_dir`, `.force`, `.force_backup`, `.confirm`.
+/// Optional: `.target`, `.present`, `.user`, `.group`, `.create_remote_dir`, `.force`, `.force_backup`, `.confirm`, `.spare_contents`.
 #define files_link(...) \
-  files_link_call_((struct files_link_args_){.present = PLAN_UNSET, .create_remote_dir = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_link_call_((struct files_link_args_){.present = PLAN_UNSET, .create_remote_dir = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, .spare_contents = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_move_args_ {
   plan_place at_;
@@ -1854,6 +2173,9 @@ struct files_put_args_ {
   /// If others may not read `src` and there is no `mode`, a new file gets mode 600.
   /// Default: true.
   plan_flag keep_private;
+  /// With `false`, leave whatever is at `dest` as it is, with its owner and mode.
+  /// Default: true.
+  plan_flag overwrite;
   /// Needed only where `content` is not a C string.
   size_t content_size;
   /// A secret, in place of `content`.
@@ -1872,7 +2194,8 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
       {"create_remote_dir", plan_flag_(call.create_remote_dir)},
       {"validate", plan_text(call.validate)},
       {"backup", plan_flag_(call.backup)},
-      {"keep_private", plan_flag_(call.keep_private)}), PLAN_STEP_OPTIONS_);
+      {"keep_private", plan_flag_(call.keep_private)},
+      {"overwrite", plan_flag_(call.overwrite)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Gives a file its whole content, from a project file or inline.
@@ -1880,9 +2203,9 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
 /// A file that is already there keeps its owner and mode unless they are given.
 ///
 /// Required: `.dest`.
-/// Optional: `.src`, `.content`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.keep_private`.
+/// Optional: `.src`, `.content`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.keep_private`, `.overwrite`.
 #define files_put(...) \
-  files_put_call_((struct files_put_args_){.content_size = SIZE_MAX, .create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .keep_private = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_put_call_((struct files_put_args_){.content_size = SIZE_MAX, .create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .keep_private = PLAN_UNSET, .overwrite = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_replace_args_ {
   plan_place at_;
@@ -1910,6 +2233,12 @@ struct files_replace_args_ {
   /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
   /// Default: false.
   plan_flag every_line;
+  /// The owner, by name or id.
+  const char *user;
+  /// The group, by name or id.
+  const char *group;
+  /// A regular expression. `pattern` is sought only in its first match, or in that match's group `part` if it has one.
+  const char *within;
   /// Needed only where `replace` is not a C string.
   size_t replace_size;
   /// A secret, in place of `replace`.
@@ -1930,13 +2259,16 @@ static inline plan_step files_replace_call_(struct files_replace_args_ call) {
       {"each_line", plan_flag_(call.each_line)},
       {"first_only", plan_flag_(call.first_only)},
       {"mode", plan_text(call.mode)},
-      {"every_line", plan_flag_(call.every_line)}), PLAN_STEP_OPTIONS_);
+      {"every_line", plan_flag_(call.every_line)},
+      {"user", plan_text(call.user)},
+      {"group", plan_text(call.group)},
+      {"within", plan_text(call.within)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Replaces every match of a text or a pattern in a file.
 ///
 /// Required: `.path`, `.replace`.
-/// Optional: `.find`, `.pattern`, `.validate`, `.backup`, `.each_line`, `.first_only`, `.mode`, `.every_line`.
+/// Optional: `.find`, `.pattern`, `.validate`, `.backup`, `.each_line`, `.first_only`, `.mode`, `.every_line`, `.user`, `.group`, `.within`.
 #define files_replace(...) \
   files_replace_call_((struct files_replace_args_){.replace_size = SIZE_MAX, .find_size = SIZE_MAX, .backup = PLAN_UNSET, .each_line = PLAN_UNSET, .first_only = PLAN_UNSET, .every_line = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -2073,6 +2405,16 @@ struct files_unarchive_args_ {
   const char *group;
   /// Has no effect, since the step leaves `dest` as it is.
   const char *confirm;
+  /// The mode of every file. A symbolic one, such as "go-w", changes that of the member.
+  const char *mode;
+  /// The mode of every directory that the archive has, likewise.
+  const char *dir_mode;
+  /// Globs, as in a `.gitignore`, for what is not unpacked. They see paths after `strip_components`.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value exclude;
+  /// Paths in the archive, likewise after `strip_components`. Only these and what they hold are unpacked.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value include;
   PLAN_STEP_FIELDS_
 };
 
@@ -2085,7 +2427,11 @@ static inline plan_step files_unarchive_call_(struct files_unarchive_args_ call)
       {"strip_components", plan_number_(call.strip_components)},
       {"user", plan_text(call.user)},
       {"group", plan_text(call.group)},
-      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
+      {"confirm", plan_text(call.confirm)},
+      {"mode", plan_text(call.mode)},
+      {"dir_mode", plan_text(call.dir_mode)},
+      {"exclude", call.exclude},
+      {"include", call.include}), PLAN_STEP_OPTIONS_);
 }
 
 /// Unpacks a tar or zip archive into a directory, and leaves what else is there.
@@ -2098,7 +2444,7 @@ static inline plan_step files_unarchive_call_(struct files_unarchive_args_ call)
 /// if `user` or `group` says so. See [Folders and archives](trees.md).
 ///
 /// Required: `.src`, `.dest`.
-/// Optional: `.remote_src`, `.creates`, `.strip_components`, `.user`, `.group`, `.confirm`.
+/// Optional: `.remote_src`, `.creates`, `.strip_components`, `.user`, `.group`, `.confirm`, `.mode`, `.dir_mode`, `.exclude`, `.include`.
 #define files_unarchive(...) \
   files_unarchive_call_((struct files_unarchive_args_){.remote_src = PLAN_UNSET, .strip_components = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -2145,6 +2491,44 @@ static inline plan_step firewall_firewalld_call_(struct firewall_firewalld_args_
 #define firewall_firewalld(...) \
   firewall_firewalld_call_((struct firewall_firewalld_args_){.allow_lockout = PLAN_UNSET, .present = PLAN_UNSET, .exclusive = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct firewall_firewalld_entry_args_ {
+  plan_place at_;
+  /// As in `firewall-cmd --add-KIND`. A `zone` is made, and a `target` is set, and both only permanently.
+  const char *kind;
+  /// Such as `https` or `8080/tcp`. It is empty for a switch, such as `masquerade`.
+  const char *value;
+  /// The zone, if not the default one.
+  const char *zone;
+  /// Whether it should be there.
+  /// Default: true.
+  plan_flag present;
+  /// Change the saved configuration.
+  /// Default: true.
+  plan_flag permanent;
+  /// Change the running firewall. A stopped one is an error without `permanent`.
+  /// Default: true.
+  plan_flag runtime;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step firewall_firewalld_entry_call_(struct firewall_firewalld_entry_args_ call) {
+  return plan_emit_(call.at_, "firewall.firewalld_entry", PLAN_MAP(
+      {"kind", plan_text(call.kind)},
+      {"value", plan_text(call.value)},
+      {"zone", plan_text(call.zone)},
+      {"present", plan_flag_(call.present)},
+      {"permanent", plan_flag_(call.permanent)},
+      {"runtime", plan_flag_(call.runtime)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Adds one service, port or the like to a zone of firewalld, or removes it.
+///
+/// It neither starts nor reloads firewalld. Nothing checks while planning that the result lets `plan` in.
+/// Required: `.kind`, `.value`.
+/// Optional: `.zone`, `.present`, `.permanent`, `.runtime`.
+#define firewall_firewalld_entry(...) \
+  firewall_firewalld_entry_call_((struct firewall_firewalld_entry_args_){.present = PLAN_UNSET, .permanent = PLAN_UNSET, .runtime = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct firewall_iptables_args_ {
   plan_place at_;
   /// What may connect. Each is a port, such as `22`, `"53/udp"` or `"8000-8100/tcp"`, or a map with any of `port`, `sources`, `interface` and `comment`.
@@ -2184,6 +2568,80 @@ static inline plan_step firewall_iptables_call_(struct firewall_iptables_args_ c
 /// Optional: `.allow`, `.deny`, `.incoming`, `.allow_lockout`, `.present`, `.persist`.
 #define firewall_iptables(...) \
   firewall_iptables_call_((struct firewall_iptables_args_){.allow_lockout = PLAN_UNSET, .present = PLAN_UNSET, .persist = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct firewall_iptables_chain_args_ {
+  plan_place at_;
+  /// Such as `INPUT`.
+  const char *chain;
+  /// The chain's table.
+  /// Default: "filter".
+  const char *table;
+  /// Use `ip6tables`.
+  /// Default: false.
+  plan_flag ipv6;
+  /// Whether it should be there.
+  /// Default: true.
+  plan_flag present;
+  /// For a built-in chain.
+  const char *policy;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step firewall_iptables_chain_call_(struct firewall_iptables_chain_args_ call) {
+  return plan_emit_(call.at_, "firewall.iptables_chain", PLAN_MAP(
+      {"chain", plan_text(call.chain)},
+      {"table", plan_text(call.table)},
+      {"ipv6", plan_flag_(call.ipv6)},
+      {"present", plan_flag_(call.present)},
+      {"policy", plan_text(call.policy)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Makes or deletes a chain of iptables, or sets a policy, until the next boot.
+///
+/// Only a chain that is empty and unused can be deleted.
+/// Required: `.chain`.
+/// Optional: `.table`, `.ipv6`, `.present`, `.policy`.
+#define firewall_iptables_chain(...) \
+  firewall_iptables_chain_call_((struct firewall_iptables_chain_args_){.ipv6 = PLAN_UNSET, .present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct firewall_iptables_rule_args_ {
+  plan_place at_;
+  /// Such as `INPUT`.
+  const char *chain;
+  /// As `iptables` takes it, word by word, such as `-p`, `tcp`, `-j`, `DROP`.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value rule;
+  /// The chain's table.
+  /// Default: "filter".
+  const char *table;
+  /// Use `ip6tables`.
+  /// Default: false.
+  plan_flag ipv6;
+  /// Whether it should be there.
+  /// Default: true.
+  plan_flag present;
+  /// Where a new rule goes, from 1. Without it, at the end.
+  int64_t position;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step firewall_iptables_rule_call_(struct firewall_iptables_rule_args_ call) {
+  return plan_emit_(call.at_, "firewall.iptables_rule", PLAN_MAP(
+      {"chain", plan_text(call.chain)},
+      {"rule", call.rule},
+      {"table", plan_text(call.table)},
+      {"ipv6", plan_flag_(call.ipv6)},
+      {"present", plan_flag_(call.present)},
+      {"position", plan_number_(call.position)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Adds or deletes one rule of iptables, until the next boot.
+///
+/// Nothing checks while planning that the rule lets `plan` in.
+/// Required: `.chain`, `.rule`.
+/// Optional: `.table`, `.ipv6`, `.present`, `.position`.
+#define firewall_iptables_rule(...) \
+  firewall_iptables_rule_call_((struct firewall_iptables_rule_args_){.ipv6 = PLAN_UNSET, .present = PLAN_UNSET, .position = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct firewall_nftables_args_ {
   plan_place at_;
@@ -2275,6 +2733,65 @@ static inline plan_step firewall_ufw_call_(struct firewall_ufw_args_ call) {
 /// Optional: `.allow`, `.deny`, `.incoming`, `.allow_lockout`, `.present`, `.exclusive`, `.enabled`.
 #define firewall_ufw(...) \
   firewall_ufw_call_((struct firewall_ufw_args_){.allow_lockout = PLAN_UNSET, .present = PLAN_UNSET, .exclusive = PLAN_UNSET, .enabled = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct firewall_ufw_rule_args_ {
+  plan_place at_;
+  /// As `ufw` takes it, word by word, such as `allow`, `22/tcp`. It may start with `route`.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value rule;
+  /// Whether it should be there.
+  /// Default: true.
+  plan_flag present;
+  /// Where a new rule goes, from 1. Without it, at the end.
+  int64_t position;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step firewall_ufw_rule_call_(struct firewall_ufw_rule_args_ call) {
+  return plan_emit_(call.at_, "firewall.ufw_rule", PLAN_MAP(
+      {"rule", call.rule},
+      {"present", plan_flag_(call.present)},
+      {"position", plan_number_(call.position)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Adds or deletes one rule of ufw, and leaves the others alone.
+///
+/// It does not turn ufw on. Nothing checks while planning that the rule lets `plan` in.
+/// Required: `.rule`.
+/// Optional: `.present`, `.position`.
+#define firewall_ufw_rule(...) \
+  firewall_ufw_rule_call_((struct firewall_ufw_rule_args_){.present = PLAN_UNSET, .position = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct firewall_ufw_settings_args_ {
+  plan_place at_;
+  /// Whether ufw is on, now and at boot.
+  plan_flag enabled;
+  /// `on` is any level, and `low` if it was off.
+  const char *logging;
+  /// The policy for incoming traffic.
+  const char *incoming;
+  /// The policy for outgoing traffic.
+  const char *outgoing;
+  /// The policy for routed traffic.
+  const char *routed;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step firewall_ufw_settings_call_(struct firewall_ufw_settings_args_ call) {
+  return plan_emit_(call.at_, "firewall.ufw_settings", PLAN_MAP(
+      {"enabled", plan_flag_(call.enabled)},
+      {"logging", plan_text(call.logging)},
+      {"incoming", plan_text(call.incoming)},
+      {"outgoing", plan_text(call.outgoing)},
+      {"routed", plan_text(call.routed)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Turns ufw on or off, and sets its default policies and its logging.
+///
+/// What is left out stays as it is. Nothing checks while planning that the result lets `plan` in.
+/// Optional: `.enabled`, `.logging`, `.incoming`, `.outgoing`, `.routed`.
+#define firewall_ufw_settings(...) \
+  firewall_ufw_settings_call_((struct firewall_ufw_settings_args_){.enabled = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct git_config_args_ {
   plan_place at_;
@@ -2488,6 +3005,9 @@ struct mysql_database_args_ {
   const char *charset;
   /// Such as `utf8mb4_bin`.
   const char *collation;
+  /// False gives `charset` and `collation` only to a new database.
+  /// Default: true.
+  plan_flag alter;
   /// The server's address.
   const char *login_host;
   /// The server's port.
@@ -2507,6 +3027,7 @@ static inline plan_step mysql_database_call_(struct mysql_database_args_ call) {
       {"present", plan_flag_(call.present)},
       {"charset", plan_text(call.charset)},
       {"collation", plan_text(call.collation)},
+      {"alter", plan_flag_(call.alter)},
       {"login_host", plan_text(call.login_host)},
       {"login_port", plan_number_(call.login_port)},
       {"login_socket", plan_text(call.login_socket)},
@@ -2518,9 +3039,9 @@ static inline plan_step mysql_database_call_(struct mysql_database_args_ call) {
 ///
 /// It is never made anew. Another character set or collation is only the default of new tables.
 /// Required: `.database`.
-/// Optional: `.present`, `.charset`, `.collation`, `.login_host`, `.login_port`, `.login_socket`, `.login_user`, `.login_file`.
+/// Optional: `.present`, `.charset`, `.collation`, `.alter`, `.login_host`, `.login_port`, `.login_socket`, `.login_user`, `.login_file`.
 #define mysql_database(...) \
-  mysql_database_call_((struct mysql_database_args_){.present = PLAN_UNSET, .login_port = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  mysql_database_call_((struct mysql_database_args_){.present = PLAN_UNSET, .alter = PLAN_UNSET, .login_port = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct mysql_grant_args_ {
   plan_place at_;
@@ -2720,7 +3241,7 @@ static inline plan_step mysql_setting_call_(struct mysql_setting_args_ call) {
 
 struct mysql_user_args_ {
   plan_place at_;
-  /// Its name.
+  /// Its name. With `present` false it may be empty, for the anonymous user.
   const char *user;
   /// Where it connects from. `%` is anywhere.
   /// Default: "localhost".
@@ -2755,6 +3276,23 @@ struct mysql_user_args_ {
   /// All the roles that it has.
   /// Write it with `PLAN_TEXTS`.
   plan_value roles;
+  /// Privileges by level, in place of `global_privileges`. A level is `*.*`, `DATABASE.*`, in which `_` and `%` are wildcards, or `DATABASE.TABLE`. `GRANT` is the grant option.
+  /// Write it with `PLAN_MAP`.
+  plan_value grants;
+  /// Whether `grants` are all that it has, are added to that, or are taken from it.
+  /// Default: "exact".
+  const char *grants_mode;
+  /// A hash for `mysql_native_password`, in place of `password`.
+  const char *password_hash;
+  /// Act on each account that has this name. `host` is then only for a new one.
+  /// Default: false.
+  plan_flag every_host;
+  /// Let a new user have neither a password nor `socket_login`.
+  /// Default: false.
+  plan_flag allow_no_password;
+  /// Change the password even of the user that `plan` connects as. The step is then not checked afterwards.
+  /// Default: false.
+  plan_flag allow_lockout;
   /// The server's address.
   const char *login_host;
   /// The server's port.
@@ -2788,6 +3326,12 @@ static inline plan_step mysql_user_call_(struct mysql_user_args_ call) {
       {"global_privileges", call.global_privileges},
       {"grant_option", plan_flag_(call.grant_option)},
       {"roles", call.roles},
+      {"grants", call.grants},
+      {"grants_mode", plan_text(call.grants_mode)},
+      {"password_hash", plan_text(call.password_hash)},
+      {"every_host", plan_flag_(call.every_host)},
+      {"allow_no_password", plan_flag_(call.allow_no_password)},
+      {"allow_lockout", plan_flag_(call.allow_lockout)},
       {"login_host", plan_text(call.login_host)},
       {"login_port", plan_number_(call.login_port)},
       {"login_socket", plan_text(call.login_socket)},
@@ -2799,9 +3343,9 @@ static inline plan_step mysql_user_call_(struct mysql_user_args_ call) {
 ///
 /// Global privileges that the step does not list are revoked. A step that would lock out or demote the user that `plan` connects as is refused.
 /// Required: `.user`.
-/// Optional: `.host`, `.password`, `.password_plugin`, `.update_password`, `.socket_login`, `.locked`, `.require_tls`, `.connection_limit`, `.default_role`, `.present`, `.global_privileges`, `.grant_option`, `.roles`, `.login_host`, `.login_port`, `.login_socket`, `.login_user`, `.login_file`.
+/// Optional: `.host`, `.password`, `.password_plugin`, `.update_password`, `.socket_login`, `.locked`, `.require_tls`, `.connection_limit`, `.default_role`, `.present`, `.global_privileges`, `.grant_option`, `.roles`, `.grants`, `.grants_mode`, `.password_hash`, `.every_host`, `.allow_no_password`, `.allow_lockout`, `.login_host`, `.login_port`, `.login_socket`, `.login_user`, `.login_file`.
 #define mysql_user(...) \
-  mysql_user_call_((struct mysql_user_args_){.password_size = SIZE_MAX, .update_password = PLAN_UNSET, .socket_login = PLAN_UNSET, .locked = PLAN_UNSET, .require_tls = PLAN_UNSET, .connection_limit = PLAN_UNSET, .present = PLAN_UNSET, .grant_option = PLAN_UNSET, .login_port = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  mysql_user_call_((struct mysql_user_args_){.password_size = SIZE_MAX, .update_password = PLAN_UNSET, .socket_login = PLAN_UNSET, .locked = PLAN_UNSET, .require_tls = PLAN_UNSET, .connection_limit = PLAN_UNSET, .present = PLAN_UNSET, .grant_option = PLAN_UNSET, .every_host = PLAN_UNSET, .allow_no_password = PLAN_UNSET, .allow_lockout = PLAN_UNSET, .login_port = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct openrc_service_args_ {
   plan_place at_;
@@ -3333,6 +3877,11 @@ struct postgres_role_args_ {
   /// All the roles that it is a member of.
   /// Write it with `PLAN_TEXTS`.
   plan_value member_of;
+  /// In place of the switches above: words such as `CREATEDB` and `NOLOGIN`. Others stay as they are, and a new role may log in.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value attributes;
+  /// A hash as the server stores it, in place of `password`.
+  const char *password_hash;
   /// The server's address, or the folder of its socket.
   const char *login_host;
   /// The server's port, which also names its socket.
@@ -3373,6 +3922,8 @@ static inline plan_step postgres_role_call_(struct postgres_role_args_ call) {
       {"connection_limit", plan_number_(call.connection_limit)},
       {"valid_until", plan_text(call.valid_until)},
       {"member_of", call.member_of},
+      {"attributes", call.attributes},
+      {"password_hash", plan_text(call.password_hash)},
       {"login_host", plan_text(call.login_host)},
       {"login_port", plan_number_(call.login_port)},
       {"login_user", plan_text(call.login_user)},
@@ -3386,7 +3937,7 @@ static inline plan_step postgres_role_call_(struct postgres_role_args_ call) {
 ///
 /// An attribute that gives power is taken away unless the step asks for it. A step that would lock out or demote the role that `plan` connects as is refused.
 /// Required: `.role`.
-/// Optional: `.present`, `.login`, `.password`, `.password_scheme`, `.update_password`, `.superuser`, `.createdb`, `.createrole`, `.replication`, `.bypassrls`, `.inherit`, `.connection_limit`, `.valid_until`, `.member_of`, `.login_host`, `.login_port`, `.login_user`, `.login_database`, `.login_file`, `.login_options`, `.run_as`.
+/// Optional: `.present`, `.login`, `.password`, `.password_scheme`, `.update_password`, `.superuser`, `.createdb`, `.createrole`, `.replication`, `.bypassrls`, `.inherit`, `.connection_limit`, `.valid_until`, `.member_of`, `.attributes`, `.password_hash`, `.login_host`, `.login_port`, `.login_user`, `.login_database`, `.login_file`, `.login_options`, `.run_as`.
 #define postgres_role(...) \
   postgres_role_call_((struct postgres_role_args_){.present = PLAN_UNSET, .login = PLAN_UNSET, .password_size = SIZE_MAX, .update_password = PLAN_UNSET, .superuser = PLAN_UNSET, .createdb = PLAN_UNSET, .createrole = PLAN_UNSET, .replication = PLAN_UNSET, .bypassrls = PLAN_UNSET, .inherit = PLAN_UNSET, .connection_limit = PLAN_UNSET, .login_port = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -3642,6 +4193,56 @@ static inline plan_step server_known_host_call_(struct server_known_host_args_ c
 #define server_known_host(...) \
   server_known_host_call_((struct server_known_host_args_){.port = PLAN_UNSET, .force = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct server_limit_args_ {
+  plan_place at_;
+  /// A user, `@group` or `*`.
+  const char *domain;
+  /// `soft`, `hard`, or `-` for both.
+  const char *kind;
+  /// Such as `nofile` or `core`.
+  const char *item;
+  /// A number, or `unlimited`.
+  const char *value;
+  /// The file, which is created if it is missing.
+  /// Default: "/etc/security/limits.conf".
+  const char *path;
+  /// For the end of a line that is written. Without it, the line keeps its own.
+  const char *comment;
+  /// Leave a higher limit as it is.
+  /// Default: false.
+  plan_flag keep_higher;
+  /// Leave a lower limit as it is.
+  /// Default: false.
+  plan_flag keep_lower;
+  /// A command that must accept the new file, `%s`, before it takes the old one's place.
+  const char *validate;
+  /// Keep the old file beside the new one, with the time as a suffix.
+  /// Default: false.
+  plan_flag backup;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step server_limit_call_(struct server_limit_args_ call) {
+  return plan_emit_(call.at_, "server.limit", PLAN_MAP(
+      {"domain", plan_text(call.domain)},
+      {"kind", plan_text(call.kind)},
+      {"item", plan_text(call.item)},
+      {"value", plan_text(call.value)},
+      {"path", plan_text(call.path)},
+      {"comment", plan_text(call.comment)},
+      {"keep_higher", plan_flag_(call.keep_higher)},
+      {"keep_lower", plan_flag_(call.keep_lower)},
+      {"validate", plan_text(call.validate)},
+      {"backup", plan_flag_(call.backup)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Sets a resource limit that `pam_limits` gives to later logins.
+///
+/// Required: `.domain`, `.kind`, `.item`, `.value`.
+/// Optional: `.path`, `.comment`, `.keep_higher`, `.keep_lower`, `.validate`, `.backup`.
+#define server_limit(...) \
+  server_limit_call_((struct server_limit_args_){.keep_higher = PLAN_UNSET, .keep_lower = PLAN_UNSET, .backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct server_locale_args_ {
   plan_place at_;
   /// As that file has it, such as `en_GB.UTF-8`.
@@ -3677,6 +4278,9 @@ struct server_modprobe_args_ {
   /// Load it even if it was built for another kernel.
   /// Default: false.
   plan_flag force;
+  /// Such as `numdummies=2`. A module that is loaded already keeps its own.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value parameters;
   PLAN_STEP_FIELDS_
 };
 
@@ -3684,7 +4288,8 @@ static inline plan_step server_modprobe_call_(struct server_modprobe_args_ call)
   return plan_emit_(call.at_, "server.modprobe", PLAN_MAP(
       {"module", plan_text(call.module)},
       {"present", plan_flag_(call.present)},
-      {"force", plan_flag_(call.force)}), PLAN_STEP_OPTIONS_);
+      {"force", plan_flag_(call.force)},
+      {"parameters", call.parameters}), PLAN_STEP_OPTIONS_);
 }
 
 /// Loads or unloads a kernel module, until the next boot.
@@ -3692,7 +4297,7 @@ static inline plan_step server_modprobe_call_(struct server_modprobe_args_ call)
 /// One that is built into the kernel counts as loaded. It is tested against a stand-in for `modprobe`.
 ///
 /// Required: `.module`.
-/// Optional: `.present`, `.force`.
+/// Optional: `.present`, `.force`, `.parameters`.
 #define server_modprobe(...) \
   server_modprobe_call_((struct server_modprobe_args_){.present = PLAN_UNSET, .force = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
@@ -3754,6 +4359,63 @@ static inline plan_step server_packages_call_(struct server_packages_args_ call)
 /// Optional: `.present`, `.update`.
 #define server_packages(...) \
   server_packages_call_((struct server_packages_args_){.present = PLAN_UNSET, .update = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct server_pam_rule_args_ {
+  plan_place at_;
+  /// The service's file, such as `/etc/pam.d/sshd`.
+  const char *path;
+  /// Such as `session optional pam_motd.so`. Its arguments play no part.
+  const char *rule;
+  /// With `false`, remove it.
+  /// Default: true.
+  plan_flag present;
+  /// The type, the control and the module that it gets.
+  const char *becomes;
+  /// All of its arguments.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value arguments;
+  /// Arguments that it must have. A `name=value` replaces another value.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value add_arguments;
+  /// Arguments that it must not have.
+  /// Write it with `PLAN_TEXTS`.
+  plan_value remove_arguments;
+  /// A rule to put above it, unless the rule above has that type, control and module.
+  const char *preceded_by;
+  /// A rule to put below it, likewise.
+  const char *followed_by;
+  /// A command that must accept the new file, `%s`, before it takes the old one's place.
+  const char *validate;
+  /// Keep the old file beside the new one, with the time as a suffix.
+  /// Default: false.
+  plan_flag backup;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step server_pam_rule_call_(struct server_pam_rule_args_ call) {
+  return plan_emit_(call.at_, "server.pam_rule", PLAN_MAP(
+      {"path", plan_text(call.path)},
+      {"rule", plan_text(call.rule)},
+      {"present", plan_flag_(call.present)},
+      {"becomes", plan_text(call.becomes)},
+      {"arguments", call.arguments},
+      {"add_arguments", call.add_arguments},
+      {"remove_arguments", call.remove_arguments},
+      {"preceded_by", plan_text(call.preceded_by)},
+      {"followed_by", plan_text(call.followed_by)},
+      {"validate", plan_text(call.validate)},
+      {"backup", plan_flag_(call.backup)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Changes or removes the rules of a PAM service that have a type, a control and a module, or
+/// puts another beside them.
+///
+/// Without such a rule it does nothing. Other lines stay as they are.
+///
+/// Required: `.path`, `.rule`.
+/// Optional: `.present`, `.becomes`, `.arguments`, `.add_arguments`, `.remove_arguments`, `.preceded_by`, `.followed_by`, `.validate`, `.backup`.
+#define server_pam_rule(...) \
+  server_pam_rule_call_((struct server_pam_rule_args_){.present = PLAN_UNSET, .backup = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_reboot_args_ {
   plan_place at_;
@@ -3894,6 +4556,36 @@ static inline plan_step server_script_template_call_(struct server_script_templa
 #define server_script_template(...) \
   server_script_template_call_((struct server_script_template_args_){PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct server_selinux_boolean_args_ {
+  plan_place at_;
+  /// Such as `httpd_can_network_connect`.
+  const char *boolean;
+  /// Whether it should be on.
+  /// Default: true.
+  plan_flag enabled;
+  /// Keep it so after a boot.
+  /// Default: true.
+  plan_flag persist;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step server_selinux_boolean_call_(struct server_selinux_boolean_args_ call) {
+  return plan_emit_(call.at_, "server.selinux_boolean", PLAN_MAP(
+      {"boolean", plan_text(call.boolean)},
+      {"enabled", plan_flag_(call.enabled)},
+      {"persist", plan_flag_(call.persist)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Turns an SELinux boolean on or off.
+///
+/// Without `semanage`, the value for later boots is taken to be the present one. It is tested
+/// against stand-ins for SELinux's tools.
+///
+/// Required: `.boolean`.
+/// Optional: `.enabled`, `.persist`.
+#define server_selinux_boolean(...) \
+  server_selinux_boolean_call_((struct server_selinux_boolean_args_){.enabled = PLAN_UNSET, .persist = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct server_service_args_ {
   plan_place at_;
   /// The service's name.
@@ -3983,6 +4675,55 @@ static inline plan_step server_shell_call_(struct server_shell_args_ call) {
 #define server_shell(...) \
   server_shell_call_((struct server_shell_args_){PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
+struct server_ssh_key_args_ {
+  plan_place at_;
+  /// The private key's file. With `account`, a relative path starts from that user's home.
+  const char *path;
+  /// `ed25519`, `ecdsa` or `rsa`.
+  /// Default: "ed25519".
+  const char *algorithm;
+  /// Its size. Without it, a new key has `ssh-keygen`'s default, and any will do.
+  int64_t bits;
+  /// For a new key.
+  /// Default: "".
+  const char *comment;
+  /// Discard a key of another `algorithm` or size.
+  /// Default: false.
+  plan_flag replace;
+  /// The user whose new key it is. A missing folder is made for them, with mode 700.
+  const char *account;
+  /// The owner, by name or id.
+  const char *user;
+  /// The group, by name or id.
+  const char *group;
+  /// Of both files. Without it, new ones have 600 and 644.
+  const char *mode;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step server_ssh_key_call_(struct server_ssh_key_args_ call) {
+  return plan_emit_(call.at_, "server.ssh_key", PLAN_MAP(
+      {"path", plan_text(call.path)},
+      {"algorithm", plan_text(call.algorithm)},
+      {"bits", plan_number_(call.bits)},
+      {"comment", plan_text(call.comment)},
+      {"replace", plan_flag_(call.replace)},
+      {"account", plan_text(call.account)},
+      {"user", plan_text(call.user)},
+      {"group", plan_text(call.group)},
+      {"mode", plan_text(call.mode)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Makes an SSH key pair on the host, with `ssh-keygen`.
+///
+/// The key has no passphrase, and never leaves the host. One that is there stays, unless
+/// `replace` says otherwise. A missing `.pub` file is made again.
+///
+/// Required: `.path`.
+/// Optional: `.algorithm`, `.bits`, `.comment`, `.replace`, `.account`, `.user`, `.group`, `.mode`.
+#define server_ssh_key(...) \
+  server_ssh_key_call_((struct server_ssh_key_args_){.bits = PLAN_UNSET, .replace = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
 struct server_sysctl_args_ {
   plan_place at_;
   /// Such as `net.ipv4.ip_forward`.
@@ -3998,6 +4739,18 @@ struct server_sysctl_args_ {
   /// With `false`, only remove the key from `persist_file`. The kernel keeps its value.
   /// Default: true.
   plan_flag present;
+  /// With `false`, leave the running kernel alone.
+  /// Default: true.
+  plan_flag live;
+  /// Pass over the running kernel if it has no such parameter.
+  /// Default: false.
+  plan_flag ignore_missing;
+  /// With `false`, only write `persist_file`, whatever the boot makes of it.
+  /// Default: true.
+  plan_flag check_boot;
+  /// Write `key=value`, with no spaces.
+  /// Default: false.
+  plan_flag compact;
   PLAN_STEP_FIELDS_
 };
 
@@ -4007,7 +4760,11 @@ static inline plan_step server_sysctl_call_(struct server_sysctl_args_ call) {
       {"value", call.value},
       {"persist", plan_flag_(call.persist)},
       {"persist_file", plan_text(call.persist_file)},
-      {"present", plan_flag_(call.present)}), PLAN_STEP_OPTIONS_);
+      {"present", plan_flag_(call.present)},
+      {"live", plan_flag_(call.live)},
+      {"ignore_missing", plan_flag_(call.ignore_missing)},
+      {"check_boot", plan_flag_(call.check_boot)},
+      {"compact", plan_flag_(call.compact)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Sets a kernel parameter now and, with `persist`, at every boot.
@@ -4018,9 +4775,9 @@ static inline plan_step server_sysctl_call_(struct server_sysctl_args_ call) {
 /// that file also goes in `/etc/sysctl.d/99-sysctl-plan.conf`.
 ///
 /// Required: `.key`.
-/// Optional: `.value`, `.persist`, `.persist_file`, `.present`.
+/// Optional: `.value`, `.persist`, `.persist_file`, `.present`, `.live`, `.ignore_missing`, `.check_boot`, `.compact`.
 #define server_sysctl(...) \
-  server_sysctl_call_((struct server_sysctl_args_){.persist = PLAN_UNSET, .present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  server_sysctl_call_((struct server_sysctl_args_){.persist = PLAN_UNSET, .present = PLAN_UNSET, .live = PLAN_UNSET, .ignore_missing = PLAN_UNSET, .check_boot = PLAN_UNSET, .compact = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_timezone_args_ {
   plan_place at_;
@@ -4050,7 +4807,7 @@ struct server_user_args_ {
   /// Whether it should exist.
   /// Default: true.
   plan_flag present;
-  /// The home directory. Changing it moves no files.
+  /// The home directory. Changing it moves no files, unless `move_home` is set.
   const char *home;
   /// The login shell, which must exist.
   const char *shell;
@@ -4094,6 +4851,30 @@ struct server_user_args_ {
   /// With `present` false, first end its processes, and stop the services that run as it.
   /// Default: false.
   plan_flag kill_processes;
+  /// With `false`, set `password` only when the user is created.
+  /// Default: true.
+  plan_flag update_password;
+  /// Whether its password is locked. Keys still work.
+  plan_flag locked;
+  /// When the account ends, in seconds since 1970, rounded down to a day. -1 is never.
+  int64_t expires;
+  /// Days before a password may be changed again.
+  int64_t min_days;
+  /// Days after which a password must be changed. -1 is never.
+  int64_t max_days;
+  /// Days of warning before that.
+  int64_t warn_days;
+  /// Days after that until the account is closed. -1 is never.
+  int64_t inactive_days;
+  /// When `home` changes, move the old one there.
+  /// Default: false.
+  plan_flag move_home;
+  /// With `false`, a new user whose name a group already has gets `useradd`'s default group.
+  /// Default: true.
+  plan_flag join_namesake;
+  /// List the user as a member of their primary group if, and only if, `groups` names it.
+  /// Default: false.
+  plan_flag list_primary;
   /// Needed only where `password` is not a C string.
   size_t password_size;
   /// A secret, in place of `password`.
@@ -4121,7 +4902,17 @@ static inline plan_step server_user_call_(struct server_user_args_ call) {
       {"password", plan_composed_(call.at_, call.password, call.password_size, call.password_secret)},
       {"confirm", plan_text(call.confirm)},
       {"remove_home", plan_flag_(call.remove_home)},
-      {"kill_processes", plan_flag_(call.kill_processes)}), PLAN_STEP_OPTIONS_);
+      {"kill_processes", plan_flag_(call.kill_processes)},
+      {"update_password", plan_flag_(call.update_password)},
+      {"locked", plan_flag_(call.locked)},
+      {"expires", plan_number_(call.expires)},
+      {"min_days", plan_number_(call.min_days)},
+      {"max_days", plan_number_(call.max_days)},
+      {"warn_days", plan_number_(call.warn_days)},
+      {"inactive_days", plan_number_(call.inactive_days)},
+      {"move_home", plan_flag_(call.move_home)},
+      {"join_namesake", plan_flag_(call.join_namesake)},
+      {"list_primary", plan_flag_(call.list_primary)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a user exists, or that it does not. What is left out stays as it is.
@@ -4136,9 +4927,9 @@ static inline plan_step server_user_call_(struct server_user_args_ call) {
 /// documented options.
 ///
 /// Required: `.user`.
-/// Optional: `.present`, `.home`, `.shell`, `.group`, `.groups`, `.append`, `.public_keys`, `.delete_keys`, `.ensure_home`, `.skeleton`, `.system`, `.uid`, `.unique`, `.comment`, `.password`, `.confirm`, `.remove_home`, `.kill_processes`.
+/// Optional: `.present`, `.home`, `.shell`, `.group`, `.groups`, `.append`, `.public_keys`, `.delete_keys`, `.ensure_home`, `.skeleton`, `.system`, `.uid`, `.unique`, `.comment`, `.password`, `.confirm`, `.remove_home`, `.kill_processes`, `.update_password`, `.locked`, `.expires`, `.min_days`, `.max_days`, `.warn_days`, `.inactive_days`, `.move_home`, `.join_namesake`, `.list_primary`.
 #define server_user(...) \
-  server_user_call_((struct server_user_args_){.present = PLAN_UNSET, .append = PLAN_UNSET, .delete_keys = PLAN_UNSET, .ensure_home = PLAN_UNSET, .skeleton = PLAN_UNSET, .system = PLAN_UNSET, .uid = PLAN_UNSET, .unique = PLAN_UNSET, .password_size = SIZE_MAX, .remove_home = PLAN_UNSET, .kill_processes = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  server_user_call_((struct server_user_args_){.present = PLAN_UNSET, .append = PLAN_UNSET, .delete_keys = PLAN_UNSET, .ensure_home = PLAN_UNSET, .skeleton = PLAN_UNSET, .system = PLAN_UNSET, .uid = PLAN_UNSET, .unique = PLAN_UNSET, .password_size = SIZE_MAX, .remove_home = PLAN_UNSET, .kill_processes = PLAN_UNSET, .update_password = PLAN_UNSET, .locked = PLAN_UNSET, .expires = PLAN_UNSET, .min_days = PLAN_UNSET, .max_days = PLAN_UNSET, .warn_days = PLAN_UNSET, .inactive_days = PLAN_UNSET, .move_home = PLAN_UNSET, .join_namesake = PLAN_UNSET, .list_primary = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_user_authorized_keys_args_ {
   plan_place at_;
@@ -4235,6 +5026,9 @@ struct system_alternative_args_ {
   /// With `false`, take `path` out of the group.
   /// Default: true.
   plan_flag present;
+  /// With `false`, `priority` is only for a `path` that is not registered yet.
+  /// Default: true.
+  plan_flag update_priority;
   PLAN_STEP_FIELDS_
 };
 
@@ -4245,16 +5039,17 @@ static inline plan_step system_alternative_call_(struct system_alternative_args_
       {"priority", plan_number_(call.priority)},
       {"link", plan_text(call.link)},
       {"selected", plan_flag_(call.selected)},
-      {"present", plan_flag_(call.present)}), PLAN_STEP_OPTIONS_);
+      {"present", plan_flag_(call.present)},
+      {"update_priority", plan_flag_(call.update_priority)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Chooses which program a name such as `editor` stands for.
 ///
 /// It needs Debian's `update-alternatives`.
 /// Required: `.group`.
-/// Optional: `.path`, `.priority`, `.link`, `.selected`, `.present`.
+/// Optional: `.path`, `.priority`, `.link`, `.selected`, `.present`, `.update_priority`.
 #define system_alternative(...) \
-  system_alternative_call_((struct system_alternative_args_){.priority = PLAN_UNSET, .selected = PLAN_UNSET, .present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  system_alternative_call_((struct system_alternative_args_){.priority = PLAN_UNSET, .selected = PLAN_UNSET, .present = PLAN_UNSET, .update_priority = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct system_debconf_args_ {
   plan_place at_;
@@ -4419,6 +5214,10 @@ struct system_mount_args_ {
   /// With `false`, unmount it and remove its entry. The mount point stays.
   /// Default: true.
   plan_flag present;
+  /// The entry's fifth field. A new entry has 0.
+  int64_t dump;
+  /// Change only the live mount, or only the entry, which is then not tried.
+  const char *only;
   PLAN_STEP_FIELDS_
 };
 
@@ -4432,16 +5231,18 @@ static inline plan_step system_mount_call_(struct system_mount_args_ call) {
       {"persist", plan_flag_(call.persist)},
       {"nofail", plan_flag_(call.nofail)},
       {"fsck_order", plan_number_(call.fsck_order)},
-      {"present", plan_flag_(call.present)}), PLAN_STEP_OPTIONS_);
+      {"present", plan_flag_(call.present)},
+      {"dump", plan_number_(call.dump)},
+      {"only", plan_text(call.only)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Mounts a filesystem, now and at every boot.
 ///
 /// The entry in `/etc/fstab` is written only once the mount has worked. A missing mount point is made. If it holds anything, the plan says that the mount covers it.
 /// Required: `.path`.
-/// Optional: `.source`, `.fstype`, `.options`, `.mounted`, `.persist`, `.nofail`, `.fsck_order`, `.present`.
+/// Optional: `.source`, `.fstype`, `.options`, `.mounted`, `.persist`, `.nofail`, `.fsck_order`, `.present`, `.dump`, `.only`.
 #define system_mount(...) \
-  system_mount_call_((struct system_mount_args_){.mounted = PLAN_UNSET, .persist = PLAN_UNSET, .nofail = PLAN_UNSET, .fsck_order = PLAN_UNSET, .present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  system_mount_call_((struct system_mount_args_){.mounted = PLAN_UNSET, .persist = PLAN_UNSET, .nofail = PLAN_UNSET, .fsck_order = PLAN_UNSET, .present = PLAN_UNSET, .dump = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct system_swap_args_ {
   plan_place at_;
@@ -4560,6 +5361,35 @@ static inline plan_step systemd_daemon_reload_call_(struct systemd_daemon_reload
 /// Optional: `.user_mode`.
 #define systemd_daemon_reload(...) \
   systemd_daemon_reload_call_((struct systemd_daemon_reload_args_){.user_mode = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct systemd_mask_args_ {
+  plan_place at_;
+  /// The unit. Without a type such as `.timer`, it is a `.service`.
+  const char *service;
+  /// Whether it should be masked.
+  /// Default: true.
+  plan_flag present;
+  /// Address the manager of the user that the step runs as, not the system's.
+  /// Default: false.
+  plan_flag user_mode;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step systemd_mask_call_(struct systemd_mask_args_ call) {
+  return plan_emit_(call.at_, "systemd.mask", PLAN_MAP(
+      {"service", plan_text(call.service)},
+      {"present", plan_flag_(call.present)},
+      {"user_mode", plan_flag_(call.user_mode)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Masks a unit, so that nothing can start it, or unmasks it.
+///
+/// A unit that is running goes on. It need not exist.
+///
+/// Required: `.service`.
+/// Optional: `.present`, `.user_mode`.
+#define systemd_mask(...) \
+  systemd_mask_call_((struct systemd_mask_args_){.present = PLAN_UNSET, .user_mode = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct systemd_service_args_ {
   plan_place at_;
@@ -4790,6 +5620,43 @@ static inline plan_step tls_csr_call_(struct tls_csr_args_ call) {
 /// Optional: `.key`, `.names`, `.common_name`, `.organization`, `.usage`, `.user`, `.group`, `.mode`, `.present`.
 #define tls_csr(...) \
   tls_csr_call_((struct tls_csr_args_){.present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+
+struct tls_dh_parameters_args_ {
+  plan_place at_;
+  /// The file, in PEM.
+  const char *path;
+  /// The size of the prime.
+  /// Default: 2048.
+  int64_t bits;
+  /// The file's owner.
+  const char *user;
+  /// The file's group.
+  const char *group;
+  /// A new file has 644.
+  const char *mode;
+  /// With `false`, remove the file.
+  /// Default: true.
+  plan_flag present;
+  PLAN_STEP_FIELDS_
+};
+
+static inline plan_step tls_dh_parameters_call_(struct tls_dh_parameters_args_ call) {
+  return plan_emit_(call.at_, "tls.dh_parameters", PLAN_MAP(
+      {"path", plan_text(call.path)},
+      {"bits", plan_number_(call.bits)},
+      {"user", plan_text(call.user)},
+      {"group", plan_text(call.group)},
+      {"mode", plan_text(call.mode)},
+      {"present", plan_flag_(call.present)}), PLAN_STEP_OPTIONS_);
+}
+
+/// Makes Diffie-Hellman parameters on the host, with `openssl`.
+///
+/// That can take minutes. A file with anything else, or with another size, is replaced.
+/// Required: `.path`.
+/// Optional: `.bits`, `.user`, `.group`, `.mode`, `.present`.
+#define tls_dh_parameters(...) \
+  tls_dh_parameters_call_((struct tls_dh_parameters_args_){.bits = PLAN_UNSET, .present = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct tls_key_args_ {
   plan_place at_;

@@ -22,6 +22,11 @@ fn module() -> Module {
         .resource(ufw::function())
         .resource(firewalld::function())
         .resource(iptables::function())
+        .resource(ufw::rule::function())
+        .resource(ufw::switches::function())
+        .resource(firewalld::entry::function())
+        .resource(iptables::single::rule())
+        .resource(iptables::single::chain())
 }
 
 #[test]

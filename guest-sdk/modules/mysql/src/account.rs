@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use catalog::privileges::{self, Privileges};
+use catalog::privileges::Privileges;
 use plan_sdk::resource::{Change, Check, Refusal};
 use plan_sdk::{Content, Function, Value};
 
 use crate::held::Held;
+use crate::levels;
 use crate::server::Server;
 use crate::sql::{self, identifier};
 
@@ -127,7 +128,10 @@ impl Account {
         server: &Server,
         args: &Value,
     ) -> Result<Vec<Content>, Refusal> {
-        let mut statements = self.converge_global_privileges(check, server, args)?;
+        let mut statements = match args["grants"] {
+            Value::Null => self.converge_global_privileges(check, server, args)?,
+            _ => levels::converge(check, server, args, self)?,
+        };
         if let Some(roles) = args["roles"].to::<Option<Vec<String>>>() {
             statements.extend(self.converge_roles(check, server, &roles)?);
         }
@@ -145,12 +149,7 @@ impl Account {
         let mut wanted =
             Held { privileges: Privileges::new(), grant_option: args["grant_option"].to() };
         if !given.is_empty() {
-            // Each release has other privileges, and the admin can grant only its own.
-            let admins =
-                Held::from_rows(server.catalog.rows(check, &server.admin.key("global", &[]))?);
-            let known =
-                Vec::from_iter(admins.privileges.union(&held.privileges).map(String::as_str));
-            wanted.privileges = privileges::parse(&given, &known, "*.* that plan can grant")?;
+            wanted.privileges = held.parse_global(check, server, &given)?;
         }
         if !held.without(&wanted).is_empty() {
             let hint = "set `global_privileges` to ALL, and `grant_option` to true";

@@ -21,10 +21,13 @@ pub fn converge(
     user: &Account,
     is_new: bool,
 ) -> Result<Option<Content>, Refusal> {
-    let (by_socket, has_password) =
-        (args["socket_login"].to::<bool>(), args["password"] != Value::Null);
-    let asked: Option<String> = args["password_plugin"].to();
+    let (by_socket, hash) = (args["socket_login"].to::<bool>(), given_hash(args)?);
+    let has_password = args["password"] != Value::Null || hash.is_some();
+    let asked = hash.as_ref().map(|_| NATIVE.to_owned()).or(args["password_plugin"].to());
     if is_new && !by_socket && !has_password {
+        if args["allow_no_password"].to() {
+            return Ok(None);
+        }
         return Err(Refusal::new(format!("anyone could log in as the new user {user}"))
             .hint("give it a `password`, or set `socket_login`"));
     }
@@ -51,10 +54,11 @@ pub fn converge(
     let plugin = asked.as_deref().or(stored.map(|it| &*it[0])).unwrap_or(usual);
     let mut wanted = Vec::from_iter(by_socket.then(|| [socket.to_owned(), String::new()]));
     wanted.extend(password.iter().map(|it| [plugin.to_owned(), it.pending.clone()]));
+    wanted.extend(hash.iter().map(|hash| [NATIVE.to_owned(), hash.clone()]));
 
     let (old, new) = (plugins(&found), plugins(&wanted));
     let is_current = match (&password, stored) {
-        (None, _) => true,
+        (None, _) => hash.as_ref().is_none_or(|hash| stored.is_some_and(|it| it[1] == *hash)),
         (Some(password), Some([_, stored])) if is_pending(stored) => *stored == password.pending,
         (Some(password), Some([plugin, stored])) => {
             !stored.is_empty() && check.matches(&password.secret, scheme(plugin), "", stored)
@@ -65,7 +69,9 @@ pub fn converge(
         return Ok(None);
     }
     // Only the socket is sure to let plan in afterwards.
-    if !(by_socket && found.iter().any(|[plugin, _]| plugin == socket)) {
+    if args["allow_lockout"].to() && *user == server.admin {
+        check.repeats();
+    } else if !(by_socket && found.iter().any(|[plugin, _]| plugin == socket)) {
         let hint = "keep `socket_login` if it has that, or connect as another user";
         user.check_not_admin(server, "the way that it logs in").map_err(|it| it.hint(hint))?;
     }
@@ -78,12 +84,25 @@ pub fn converge(
     }
     server.catalog.leave(check, &key, wanted);
     let by_password = password.map(|it| clause(plugin, it.hashed(scheme(plugin), &user.sql())));
-    let methods = match by_password {
+    let methods = match by_password.or(hash.map(|hash| clause(NATIVE, compose![hash]))) {
         Some(clause) if by_socket => compose![socket, " OR ", clause],
         Some(clause) => clause,
         None => compose![socket],
     };
     Ok(Some(compose![" IDENTIFIED WITH ", methods].into()))
+}
+
+fn given_hash(args: &Value) -> Result<Option<String>, Refusal> {
+    let Some(hash) = args["password_hash"].to::<Option<String>>() else { return Ok(None) };
+    let is_hash = hash
+        .strip_prefix('*')
+        .is_some_and(|it| it.len() == 40 && it.bytes().all(|it| it.is_ascii_hexdigit()));
+    if !is_hash || args["password"] != Value::Null {
+        return Err(
+            "`password_hash` is `*` and 40 hex digits, and cannot go with `password`".into()
+        );
+    }
+    Ok(Some(hash.to_uppercase()))
 }
 
 /// MariaDB's installer gives root the hash `invalid`, which no password has.

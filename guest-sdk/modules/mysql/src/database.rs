@@ -15,6 +15,7 @@ pub fn resource() -> Function {
         .optional("present", "boolean", true, "False drops it, with all its data. Grants on it stay.")
         .optional("charset", "text", (), "Such as `utf8mb4`.")
         .optional("collation", "text", (), "Such as `utf8mb4_bin`.")
+        .optional("alter", "boolean", true, "False gives `charset` and `collation` only to a new database.")
 }
 
 const OWN_DATABASES: [&str; 4] = ["information_schema", "mysql", "performance_schema", "sys"];
@@ -42,8 +43,9 @@ fn converge(check: &mut Check, args: &Value) -> Result<(), Refusal> {
         }
         return Ok(());
     }
-    let is_met =
-        |wanted: &Option<String>, found: &String| wanted.as_ref().is_none_or(|it| it == found);
+    let is_met = |wanted: &Option<String>, found: &String| {
+        !args["alter"].to::<bool>() || wanted.as_ref().is_none_or(|it| it == found)
+    };
     if found.as_ref().is_some_and(|it| is_met(&charset, &it[0]) && is_met(&collation, &it[1])) {
         return Ok(());
     }

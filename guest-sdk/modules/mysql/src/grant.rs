@@ -67,7 +67,7 @@ fn converge(check: &mut Check, args: &Value) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn known(server: &Server, is_table: bool) -> Vec<&'static str> {
+pub fn known(server: &Server, is_table: bool) -> Vec<&'static str> {
     let mut known = Vec::from_iter(ON_TABLES.split(','));
     known.extend(server.is_mariadb.then_some("DELETE HISTORY"));
     if !is_table {

@@ -2,7 +2,7 @@
 
 use catalog::privileges::{self, Privileges};
 use plan_sdk::Content;
-use plan_sdk::resource::Check;
+use plan_sdk::resource::{Check, Refusal};
 
 use crate::account::Account;
 use crate::server::Server;
@@ -22,6 +22,30 @@ impl Held {
         let grant_option = rows.iter().any(|[_, grantable]| grantable == "YES");
         let privileges = rows.into_iter().map(|[name, _]| name).filter(|it| it != USAGE).collect();
         Held { privileges, grant_option }
+    }
+
+    /// Each release has other privileges, and the admin can grant only its own.
+    pub fn parse_global(
+        &self,
+        check: &mut Check,
+        server: &Server,
+        given: &[String],
+    ) -> Result<Privileges, Refusal> {
+        let admins = Held::from_rows(server.catalog.rows(check, &server.admin.key("global", &[]))?);
+        let known = Vec::from_iter(admins.privileges.union(&self.privileges).map(String::as_str));
+        // MariaDB has renamed these.
+        let renamed = |name: &String| match name.to_uppercase().as_str() {
+            "REPLICATION CLIENT" if known.contains(&"BINLOG MONITOR") => {
+                "BINLOG MONITOR".to_owned()
+            }
+            "REPLICA MONITOR" => "SLAVE MONITOR".to_owned(),
+            _ => name.clone(),
+        };
+        privileges::parse(
+            &Vec::from_iter(given.iter().map(renamed)),
+            &known,
+            "*.* that plan can grant",
+        )
     }
 
     pub fn without(&self, other: &Held) -> Held {

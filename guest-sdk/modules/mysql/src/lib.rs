@@ -5,6 +5,7 @@ mod authentication;
 mod database;
 mod grant;
 mod held;
+mod levels;
 mod listing;
 mod plugin;
 mod role;

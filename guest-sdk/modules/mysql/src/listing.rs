@@ -31,6 +31,20 @@ pub fn server() -> String {
             "TABLE_PRIVILEGES",
         )),
         everywhere(select(
+            "level",
+            &["GRANTEE"],
+            &["TABLE_SCHEMA", "'*'"],
+            "FROM information_schema.SCHEMA_PRIVILEGES GROUP BY GRANTEE, TABLE_SCHEMA",
+        )),
+        everywhere(select(
+            "level",
+            &["GRANTEE"],
+            &["TABLE_SCHEMA", "TABLE_NAME"],
+            "FROM information_schema.TABLE_PRIVILEGES GROUP BY GRANTEE, TABLE_SCHEMA, TABLE_NAME",
+        )),
+        on_mariadb(select("host", &["User"], &["Host"], "FROM mysql.global_priv WHERE Host <> ''")),
+        on_mysql(select("host", &["User"], &["Host"], "FROM mysql.user")),
+        everywhere(select(
             "database",
             &["SCHEMA_NAME"],
             &["DEFAULT_CHARACTER_SET_NAME", "DEFAULT_COLLATION_NAME"],

@@ -10,7 +10,7 @@ use crate::server::Server;
 pub fn resource() -> Function {
     let function = Function::resource("user", converge)
         .doc("Makes a user, with its password, global privileges and roles.\n\nGlobal privileges that the step does not list are revoked. A step that would lock out or demote the user that `plan` connects as is refused.")
-        .required("user", "text", "Its name.")
+        .required("user", "text", "Its name. With `present` false it may be empty, for the anonymous user.")
         .optional("host", "text", "localhost", "Where it connects from. `%` is anywhere.")
         .optional("password", "content", (), "Usually a secret. Only its hash is sent to the server. A new user needs this or `socket_login`.")
         .optional("password_plugin", "one of mysql_native_password, caching_sha2_password", (), "How the password is stored. Without it either counts, and a new user gets the first on MariaDB and the second on MySQL.")
@@ -21,11 +21,20 @@ pub fn resource() -> Function {
         .optional("connection_limit", "integer", (), "How many connections it may have, or 0 for any number.")
         .optional("default_role", "text", (), "The one of `roles` that is active at login. Empty for none.");
     account::with_common_arguments(function)
+        .optional("grants", "map of list of text", (), "Privileges by level, in place of `global_privileges`. A level is `*.*`, `DATABASE.*`, in which `_` and `%` are wildcards, or `DATABASE.TABLE`. `GRANT` is the grant option.")
+        .optional("grants_mode", "one of exact, add, revoke", "exact", "Whether `grants` are all that it has, are added to that, or are taken from it.")
+        .optional("password_hash", "text", (), "A hash for `mysql_native_password`, in place of `password`.")
+        .optional("every_host", "boolean", false, "Act on each account that has this name. `host` is then only for a new one.")
+        .optional("allow_no_password", "boolean", false, "Let a new user have neither a password nor `socket_login`.")
+        .optional("allow_lockout", "boolean", false, "Change the password even of the user that `plan` connects as. The step is then not checked afterwards.")
 }
 
 fn converge(check: &mut Check, args: &Value) -> Result<(), Refusal> {
     let (name, host) = (args["user"].to::<String>(), args["host"].to::<String>());
-    catalog::check_printable("user", &name)?;
+    let is_anonymous = name.is_empty() && !args["present"].to::<bool>();
+    if !is_anonymous {
+        catalog::check_printable("user", &name)?;
+    }
     if args["connection_limit"]
         .to::<Option<i64>>()
         .is_some_and(|it| !(0..=i32::MAX.into()).contains(&it))
@@ -39,10 +48,30 @@ fn converge(check: &mut Check, args: &Value) -> Result<(), Refusal> {
     }
 
     let server = Server::connect(check, args)?;
-    let user = Account::user(&server, &name, &host)?;
-    let found = user.find(check, &server)?;
+    let user = if is_anonymous {
+        Account::new(&name, &host)
+    } else {
+        Account::user(&server, &name, &host)?
+    };
+    let mut users = Vec::new();
+    if args["every_host"].to() {
+        let hosts: Vec<[String; 1]> =
+            server.catalog.rows(check, &catalog::key("host", &[&name]))?;
+        users.extend(hosts.iter().map(|[host]| Account::new(&name, host)));
+    }
+    users.extend(users.is_empty().then_some(user));
+    users.iter().try_for_each(|user| converge_one(check, &server, args, user))
+}
+
+fn converge_one(
+    check: &mut Check,
+    server: &Server,
+    args: &Value,
+    user: &Account,
+) -> Result<(), Refusal> {
+    let (name, found) = (&user.name, user.find(check, server)?);
     if !args["present"].to::<bool>() {
-        return found.map_or(Ok(()), |_| user.remove(check, &server, "user"));
+        return found.map_or(Ok(()), |_| user.remove(check, server, "user"));
     }
     let is_new = found.is_none();
     if is_new {
@@ -50,19 +79,19 @@ fn converge(check: &mut Check, args: &Value) -> Result<(), Refusal> {
             .change(Change::new("create").what("account").names([format!("{name}@{}", user.host)]));
         check.undo(plan_sdk::map! { "present" => false });
     }
-    let identified = authentication::converge(check, &server, args, &user, is_new)?;
+    let identified = authentication::converge(check, server, args, user, is_new)?;
     let mut attributes = found.unwrap_or(["0"; 4].map(String::from));
-    let options = converge_attributes(check, &server, args, &user, &mut attributes)?;
+    let options = converge_attributes(check, server, args, user, &mut attributes)?;
     server.catalog.leave(check, &user.key("account", &[]), [attributes]);
 
     let mut statements: Vec<Content> = Vec::new();
-    if identified.is_some() || !options.is_empty() {
+    if is_new || identified.is_some() || !options.is_empty() {
         let start = format!("{} USER {}", if is_new { "CREATE" } else { "ALTER" }, user.sql());
         statements.push(compose![start, identified.unwrap_or("".into()), options].into());
     }
-    statements.extend(user.converge_powers(check, &server, args)?);
-    if let Some(role) = default_role {
-        statements.extend(converge_default_role(check, &server, &user, role)?);
+    statements.extend(user.converge_powers(check, server, args)?);
+    if let Some(role) = args["default_role"].to::<Option<String>>() {
+        statements.extend(converge_default_role(check, server, user, role)?);
     }
     server.run(check, statements);
     Ok(())

@@ -2,7 +2,7 @@
 
 use catalog::password::{Password, is_pending};
 use plan_sdk::resource::{Change, Check, Refusal};
-use plan_sdk::{Secret, Value};
+use plan_sdk::{Secret, Value, compose};
 
 use crate::listing::HIDDEN;
 use crate::role::Role;
@@ -22,6 +22,19 @@ pub fn converge(
     if !is_new && !args["update_password"].to::<bool>() {
         return Ok(None);
     }
+    if let Some(hash) = args["password_hash"].to::<Option<String>>() {
+        let is_hash = ["md5", "SCRAM-SHA-256$"].iter().any(|start| hash.starts_with(start))
+            && hash.bytes().all(|it| it.is_ascii_alphanumeric() || b"-$:+/=".contains(&it));
+        if !is_hash || args["password"] != Value::Null {
+            return Err("`password_hash` starts with `md5` or `SCRAM-SHA-256$`, and cannot go with `password`".into());
+        }
+        if role.password == hash {
+            return Ok(None);
+        }
+        explain(check, server, role, is_new)?;
+        role.password = hash.clone();
+        return Ok(Some(compose![hash]));
+    }
     let Some(password) = Password::of(check, &args["password"])? else { return Ok(None) };
     let scheme: Option<String> = args["password_scheme"].to();
     let scheme = scheme.map(|it| if it == "md5" { MD5 } else { SCRAM });
@@ -38,17 +51,22 @@ pub fn converge(
     if is_current {
         return Ok(None);
     }
+    explain(check, server, role, is_new)?;
+    role.password = password.pending.clone();
+    Ok(Some(match scheme {
+        Some(MD5) => password.secret.hashed(MD5, &role.name),
+        _ => password.hashed(SCRAM, &role.name),
+    }))
+}
+
+fn explain(check: &mut Check, server: &Server, role: &Role, is_new: bool) -> Result<(), Refusal> {
     if role.name == server.admin && server.login.may_use_password() {
         let problem = "so a new password would lock it out";
         return Err(Refusal::new(format!("plan logs in as {:?}, {problem}", role.name))
             .hint("change it through the server's socket, or as another admin"));
     }
     check.change(Change::new(if is_new { "set" } else { "update" }).what("password"));
-    role.password = password.pending.clone();
-    Ok(Some(match scheme {
-        Some(MD5) => password.secret.hashed(MD5, &role.name),
-        _ => password.hashed(SCRAM, &role.name),
-    }))
+    Ok(())
 }
 
 /// A managed server shows nobody its hashes, so the password is tried.

@@ -1,6 +1,6 @@
 //! `postgres.role`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use catalog::key;
 use plan_sdk::resource::{Change, Check, Refusal};
@@ -28,6 +28,8 @@ pub fn resource() -> Function {
         .optional("connection_limit", "integer", (), "How many connections it may have, or -1 for any number.")
         .optional("valid_until", "text", (), "When its password ends, in UTC: `2030-01-31`, `2030-01-31 12:00:00` or `infinity`.")
         .optional("member_of", "list of text", (), "All the roles that it is a member of.")
+        .optional("attributes", "list of text", (), "In place of the switches above: words such as `CREATEDB` and `NOLOGIN`. Others stay as they are, and a new role may log in.")
+        .optional("password_hash", "text", (), "A hash as the server stores it, in place of `password`.")
 }
 
 /// Each is an argument, and in upper case a keyword.
@@ -103,7 +105,8 @@ fn converge(check: &mut Check, args: &Value) -> Result<(), Refusal> {
     }
     let is_new = found.is_none();
     let mut role = found.unwrap_or_else(|| Role::new(&name));
-    check_admin_keeps_attributes(&server, &role, args)?;
+    let attributes = &wanted_attributes(args, is_new)?;
+    check_admin_keeps_attributes(&server, &role, attributes)?;
     if is_new {
         check.change(Change::new("create").what("role"));
         check.undo(plan_sdk::map! { "present" => false });
@@ -112,7 +115,7 @@ fn converge(check: &mut Check, args: &Value) -> Result<(), Refusal> {
 
     let mut options = String::new();
     for attribute in ATTRIBUTES {
-        let Some(wanted) = args[attribute].to::<Option<bool>>() else { continue };
+        let Some(wanted) = attributes[attribute].to::<Option<bool>>() else { continue };
         if wanted != role.has(attribute) {
             check.change(Change::set(attribute, !wanted, wanted));
             options += &format!(" {}{}", if wanted { "" } else { "NO" }, attribute.to_uppercase());
@@ -158,6 +161,22 @@ fn converge(check: &mut Check, args: &Value) -> Result<(), Refusal> {
     check.run(server.change(&server.login.database, Secret::compose(script)));
     role.leave(check, &server);
     Ok(())
+}
+
+/// A map with a boolean for each of [`ATTRIBUTES`] that the step decides.
+fn wanted_attributes(args: &Value, is_new: bool) -> Result<Value, Refusal> {
+    let Some(words) = args["attributes"].to::<Option<Vec<String>>>() else {
+        return Ok(args.clone());
+    };
+    let mut wanted = BTreeMap::from_iter(is_new.then(|| ("login".to_owned(), true.into())));
+    for word in words.iter().map(|it| it.to_lowercase()) {
+        let name = word.strip_prefix("no").unwrap_or(&word);
+        if !ATTRIBUTES.contains(&name) {
+            return Err(format!("{:?} is not an attribute of a role", word.to_uppercase()).into());
+        }
+        wanted.insert(name.to_owned(), (name == word).into());
+    }
+    Ok(Value::Map(wanted.into_iter().collect()))
 }
 
 /// Gives the statements.

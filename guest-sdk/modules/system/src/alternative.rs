@@ -36,6 +36,12 @@ pub fn describe() -> Function {
         )
         .optional("selected", "boolean", true, "With `false`, only register `path`.")
         .optional("present", "boolean", true, "With `false`, take `path` out of the group.")
+        .optional(
+            "update_priority",
+            "boolean",
+            true,
+            "With `false`, `priority` is only for a `path` that is not registered yet.",
+        )
 }
 
 fn plan(check: &mut Check, args: &Value) -> Result<(), Refusal> {
@@ -64,7 +70,9 @@ fn plan(check: &mut Check, args: &Value) -> Result<(), Refusal> {
         None => group.follow_priority(check)?,
         Some(path) if !is_present => group.unregister(check, &path),
         Some(path) => {
-            group.register(check, &path, link, priority)?;
+            let keeps_own =
+                !args["update_priority"].to::<bool>() && group.choices.contains_key(&path);
+            group.register(check, &path, link, priority.filter(|_| !keeps_own))?;
             if is_selected {
                 group.select(check, &path);
             }

@@ -2,6 +2,7 @@
 
 mod certificate;
 mod csr;
+mod dh_parameters;
 mod identity;
 mod key;
 mod output;
@@ -17,6 +18,7 @@ fn module() -> Module {
         .resource(certificate::describe_authority())
         .resource(certificate::describe())
         .resource(csr::describe())
+        .resource(dh_parameters::describe())
         .resource(key::describe())
 }
 

@@ -50,7 +50,7 @@ impl Pem {
     }
 }
 
-fn need_openssl(check: &mut Check) -> Result<(), Refusal> {
+pub fn need_openssl(check: &mut Check) -> Result<(), Refusal> {
     match check.has_program("openssl") {
         true => Ok(()),
         false => Err(Refusal::new("the host has no `openssl`").hint("install that package first")),

@@ -115,6 +115,35 @@ pub mod apk {
 /// The `apt.*` operations.
 pub mod apt {
 
+    /// Removes the packages that were installed only as dependencies, and are no longer needed.
+    #[track_caller]
+    pub fn autoremove() -> Autoremove {
+        Autoremove(crate::draft::Draft::new("apt.autoremove", "emit"))
+    }
+
+    /// See [`autoremove`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Autoremove(crate::draft::Draft);
+
+    impl Autoremove {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Delete their configuration files too.
+        ///
+        /// Default: `false`.
+        pub fn purge(self, value: bool) -> Self {
+            Self(self.0.arg("purge", value.into()))
+        }
+
+        /// How long to wait for apt's lock. The step then fails, and says who holds it.
+        ///
+        /// Default: `300`.
+        pub fn lock_timeout(self, value: impl Into<f64>) -> Self {
+            Self(self.0.arg("lock_timeout", value.into().into()))
+        }
+    }
+
     /// Installs a `.deb` file with what it depends on, or removes its package.
     ///
     /// It is unchanged if that version is installed. To learn the version of a URL, the host fetches
@@ -304,6 +333,18 @@ pub mod apt {
         /// Default: `300`.
         pub fn lock_timeout(self, value: impl Into<f64>) -> Self {
             Self(self.0.arg("lock_timeout", value.into().into()))
+        }
+
+        /// Pass over those that are not installed.
+        ///
+        /// Default: `false`.
+        pub fn only_upgrade(self, value: bool) -> Self {
+            Self(self.0.arg("only_upgrade", value.into()))
+        }
+
+        /// While apt runs, have `policy-rc.d` exit with this status. With 101, no package starts or stops a service.
+        pub fn policy_rc_d(self, value: i64) -> Self {
+            Self(self.0.arg("policy_rc_d", value.into()))
         }
     }
 
@@ -1222,6 +1263,76 @@ pub mod crontab {
         pub fn special_time(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("special_time", value.into().into()))
         }
+
+        /// A file such as `/etc/cron.d/backup`, in place of the user's crontab. It is removed once it is empty.
+        pub fn file(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("file", value.into().into()))
+        }
+
+        /// With `false`, keep the job as a comment. It needs a `cron_name`.
+        pub fn enabled(self, value: bool) -> Self {
+            Self(self.0.arg("enabled", value.into()))
+        }
+
+        /// What stands before a new job's name: `# plan: `, `# pyinfra-name=` or `#Ansible: `.
+        ///
+        /// Default: `"# plan: "`.
+        pub fn marker(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("marker", value.into().into()))
+        }
+    }
+
+    /// Sets or removes a variable of a crontab, such as `PATH` or `MAILTO`.
+    ///
+    /// A new one goes at the top, so that every job has it.
+    ///
+    /// `variable`: Its name.
+    #[track_caller]
+    pub fn variable(variable: impl Into<String>) -> Variable {
+        Variable(crate::draft::Draft::new("crontab.variable", "emit").arg("variable", variable.into().into()))
+    }
+
+    /// See [`variable`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Variable(crate::draft::Draft);
+
+    impl Variable {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// It is written in double quotes.
+        ///
+        /// Default: `""`.
+        pub fn value(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("value", value.into().into()))
+        }
+
+        /// Whether it should be there.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// Whose crontab. By default, that of the user that the step runs as.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// A file such as `/etc/cron.d/backup`, in place of the user's crontab.
+        pub fn file(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("file", value.into().into()))
+        }
+
+        /// Put a new one above this variable, which must be there.
+        pub fn insert_before(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("insert_before", value.into().into()))
+        }
+
+        /// Put a new one below this variable, likewise.
+        pub fn insert_after(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("insert_after", value.into().into()))
+        }
     }
 }
 
@@ -1449,6 +1560,57 @@ pub mod dnf {
 /// The `files.*` operations.
 pub mod files {
 
+    /// Sets the owner and the mode of whatever is at a path, and creates nothing.
+    ///
+    /// `path`: A file, a directory or anything else.
+    #[track_caller]
+    pub fn attributes(path: impl Into<crate::Bytes>) -> Attributes {
+        Attributes(crate::draft::Draft::new("files.attributes", "emit").arg("path", path.into().into()))
+    }
+
+    /// See [`attributes`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Attributes(crate::draft::Draft);
+
+    impl Attributes {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// The owner, by name or id.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// The group, by name or id.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// Such as "644", "u=rw,go=r" or "a+x". A link has none.
+        pub fn mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("mode", value.into().into()))
+        }
+
+        /// Change what a link leads to, and not the link.
+        ///
+        /// Default: `true`.
+        pub fn follow(self, value: bool) -> Self {
+            Self(self.0.arg("follow", value.into()))
+        }
+
+        /// With `false`, do nothing where there is nothing.
+        ///
+        /// Default: `true`.
+        pub fn must_exist(self, value: bool) -> Self {
+            Self(self.0.arg("must_exist", value.into()))
+        }
+
+        /// The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+        pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("confirm", value.into().into()))
+        }
+    }
+
     /// Keeps some lines of a file between two marker lines, or removes them with their markers.
     ///
     /// `path`: The file.
@@ -1538,11 +1700,57 @@ pub mod files {
         pub fn mode(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("mode", value.into().into()))
         }
+
+        /// The owner, by name or id.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// The group, by name or id.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// With `create`, create the directories above it too.
+        ///
+        /// Default: `false`.
+        pub fn create_remote_dir(self, value: bool) -> Self {
+            Self(self.0.arg("create_remote_dir", value.into()))
+        }
+
+        /// Where no `insert_before` or `insert_after` matches, put a new block at the start of the file.
+        ///
+        /// Default: `false`.
+        pub fn at_start(self, value: bool) -> Self {
+            Self(self.0.arg("at_start", value.into()))
+        }
+
+        /// With `insert_before`, go by the last line that matches.
+        ///
+        /// Default: `false`.
+        pub fn last_match(self, value: bool) -> Self {
+            Self(self.0.arg("last_match", value.into()))
+        }
+
+        /// Keep a blank line above the block, unless it starts the file.
+        ///
+        /// Default: `false`.
+        pub fn blank_before(self, value: bool) -> Self {
+            Self(self.0.arg("blank_before", value.into()))
+        }
+
+        /// Keep a blank line below the block, unless it ends the file.
+        ///
+        /// Default: `false`.
+        pub fn blank_after(self, value: bool) -> Self {
+            Self(self.0.arg("blank_after", value.into()))
+        }
     }
 
     /// Copies a file, link or folder of the host to another path on it, as `cp -R` does.
     ///
-    /// It is unchanged where `dest` has the same content. Owners and modes are not compared.
+    /// It is unchanged where `dest` has the same content. Owners and modes are compared only if they
+    /// are given. `user` and `group` are for all that a folder holds too.
     ///
     /// `src`: What to copy.
     ///
@@ -1565,6 +1773,21 @@ pub mod files {
         /// Default: `false`.
         pub fn overwrite(self, value: bool) -> Self {
             Self(self.0.arg("overwrite", value.into()))
+        }
+
+        /// The owner, by name or id.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// The group, by name or id.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// The mode of `dest` itself, such as "644". True, or "preserve", is the mode of `src`.
+        pub fn mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("mode", value.into().into()))
         }
     }
 
@@ -1633,6 +1856,13 @@ pub mod files {
         /// The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
         pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("confirm", value.into().into()))
+        }
+
+        /// Give the directories that it creates above it the same owner, group and mode.
+        ///
+        /// Default: `false`.
+        pub fn parents_alike(self, value: bool) -> Self {
+            Self(self.0.arg("parents_alike", value.into()))
         }
     }
 
@@ -1714,6 +1944,49 @@ pub mod files {
         /// A command that must accept the new file, `%s`, before it takes the old one's place.
         pub fn validate(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("validate", value.into().into()))
+        }
+
+        /// The URL of a list of checksums, as `sha256sum` and its like print them. The host reads it while planning too.
+        pub fn checksums(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("checksums", value.into().into()))
+        }
+
+        /// Where the file is there and no checksum is given, fetch it while planning too, store nothing, and compare.
+        ///
+        /// Default: `false`.
+        pub fn compare(self, value: bool) -> Self {
+            Self(self.0.arg("compare", value.into()))
+        }
+
+        /// If `dest` is a directory, put the file in it, under the last name in the URL's path.
+        ///
+        /// Default: `false`.
+        pub fn into_folder(self, value: bool) -> Self {
+            Self(self.0.arg("into_folder", value.into()))
+        }
+
+        /// Do nothing if this path exists.
+        pub fn creates(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("creates", value.into().into()))
+        }
+
+        /// Headers for the request. Process lists on the host show them.
+        pub fn headers(self, value: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+            Self(self.0.arg("headers", crate::Value::Map(value.into_iter().map(|(key, text)| (key.into(), text.into().into())).collect())))
+        }
+
+        /// With `false`, accept any certificate.
+        ///
+        /// Default: `true`.
+        pub fn verify_tls(self, value: bool) -> Self {
+            Self(self.0.arg("verify_tls", value.into()))
+        }
+
+        /// Keep the old file beside the new one, with the time as a suffix.
+        ///
+        /// Default: `false`.
+        pub fn backup(self, value: bool) -> Self {
+            Self(self.0.arg("backup", value.into()))
         }
     }
 
@@ -1811,11 +2084,149 @@ pub mod files {
         pub fn dest(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("dest", value.into().into()))
         }
+
+        /// With `false`, do nothing where there is no `src`.
+        ///
+        /// Default: `true`.
+        pub fn must_exist(self, value: bool) -> Self {
+            Self(self.0.arg("must_exist", value.into()))
+        }
+    }
+
+    /// Makes sure that a path is another name of a file.
+    ///
+    /// `path`: The new name, in a folder that exists.
+    ///
+    /// `target`: The file, on the same filesystem.
+    #[track_caller]
+    pub fn hard_link(path: impl Into<crate::Bytes>, target: impl Into<crate::Bytes>) -> HardLink {
+        HardLink(crate::draft::Draft::new("files.hard_link", "emit").arg("path", path.into().into()).arg("target", target.into().into()))
+    }
+
+    /// See [`hard_link`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct HardLink(crate::draft::Draft);
+
+    impl HardLink {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Replace another file or link at `path`.
+        ///
+        /// Default: `false`.
+        pub fn force(self, value: bool) -> Self {
+            Self(self.0.arg("force", value.into()))
+        }
+    }
+
+    /// Writes a key or a section of an INI file line by line, or removes it.
+    ///
+    /// Unlike `config.ini` it compares text, quotes nothing, and refuses no file. A new file for a
+    /// `key` starts with a blank line.
+    ///
+    /// `path`: The file.
+    #[track_caller]
+    pub fn ini_lines(path: impl Into<crate::Bytes>) -> IniLines {
+        IniLines(crate::draft::Draft::new("files.ini_lines", "emit").arg("path", path.into().into()))
+    }
+
+    /// See [`ini_lines`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct IniLines(crate::draft::Draft);
+
+    impl IniLines {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// What is between the brackets. Without it, the key is above all sections.
+        pub fn section(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("section", value.into().into()))
+        }
+
+        /// The key. Without it, the step is about the whole section.
+        pub fn key(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("key", value.into().into()))
+        }
+
+        /// The key has a line for each. With none, it stands alone. Without a `key`, these are all the lines of the section.
+        pub fn values(self, value: impl Into<crate::Value>) -> Self {
+            Self(self.0.arg("values", value.into()))
+        }
+
+        /// Whether it should be there.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// With `false`, the key's lines with other values stay.
+        ///
+        /// Default: `true`.
+        pub fn exclusive(self, value: bool) -> Self {
+            Self(self.0.arg("exclusive", value.into()))
+        }
+
+        /// What stands between a key and its value.
+        ///
+        /// Default: `" = "`.
+        pub fn separator(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("separator", value.into().into()))
+        }
+
+        /// Leave a line that differs only in its spaces.
+        ///
+        /// Default: `false`.
+        pub fn keep_spacing(self, value: bool) -> Self {
+            Self(self.0.arg("keep_spacing", value.into()))
+        }
+
+        /// A line that has the key after `#` or `;` counts as one of its lines, and is rewritten or removed.
+        ///
+        /// Default: `true`.
+        pub fn uncomment(self, value: bool) -> Self {
+            Self(self.0.arg("uncomment", value.into()))
+        }
+
+        /// Create the file if it is missing, and the directories above it.
+        ///
+        /// Default: `true`.
+        pub fn create(self, value: bool) -> Self {
+            Self(self.0.arg("create", value.into()))
+        }
+
+        /// The owner, by name or id.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// The group, by name or id.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
+        pub fn mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("mode", value.into().into()))
+        }
+
+        /// A command that must accept the new file, `%s`, before it takes the old one's place.
+        pub fn validate(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("validate", value.into().into()))
+        }
+
+        /// Keep the old file beside the new one, with the time as a suffix.
+        ///
+        /// Default: `false`.
+        pub fn backup(self, value: bool) -> Self {
+            Self(self.0.arg("backup", value.into()))
+        }
     }
 
     /// Makes sure that a file has a line, or that it does not.
     ///
-    /// `line` is literal, and matches only a whole line. A new line ends as the file's first does.
+    /// `line` is literal, and matches only a whole line. A new line ends as the file's first does. With
+    /// `first_match` or `last_match` it may be several lines, which only `pattern` finds again.
     ///
     /// `path`: The file.
     #[track_caller]
@@ -1895,6 +2306,51 @@ pub mod files {
         pub fn every_line(self, value: bool) -> Self {
             Self(self.0.arg("every_line", value.into()))
         }
+
+        /// The owner, by name or id.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// The group, by name or id.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// With `create`, create the directories above it too.
+        ///
+        /// Default: `false`.
+        pub fn create_remote_dir(self, value: bool) -> Self {
+            Self(self.0.arg("create_remote_dir", value.into()))
+        }
+
+        /// Where no `insert_before` or `insert_after` matches, put a new line at the start of the file.
+        ///
+        /// Default: `false`.
+        pub fn at_start(self, value: bool) -> Self {
+            Self(self.0.arg("at_start", value.into()))
+        }
+
+        /// Replace only the first line that `pattern` matches, and have `insert_after` go by its first match.
+        ///
+        /// Default: `false`.
+        pub fn first_match(self, value: bool) -> Self {
+            Self(self.0.arg("first_match", value.into()))
+        }
+
+        /// Replace only the last line that `pattern` matches, and have `insert_before` go by its last match.
+        ///
+        /// Default: `false`.
+        pub fn last_match(self, value: bool) -> Self {
+            Self(self.0.arg("last_match", value.into()))
+        }
+
+        /// With one of those two: in `line`, `$1` or `${name}` is a group of `pattern` and `$$` a dollar. No line is added.
+        ///
+        /// Default: `false`.
+        pub fn expand(self, value: bool) -> Self {
+            Self(self.0.arg("expand", value.into()))
+        }
     }
 
     /// Makes sure that a symbolic link exists and where it points, or that it does not exist.
@@ -1959,6 +2415,13 @@ pub mod files {
         /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
         pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("confirm", value.into().into()))
+        }
+
+        /// With `force`, refuse to clear away a directory that holds anything.
+        ///
+        /// Default: `false`.
+        pub fn spare_contents(self, value: bool) -> Self {
+            Self(self.0.arg("spare_contents", value.into()))
         }
     }
 
@@ -2063,6 +2526,13 @@ pub mod files {
         pub fn keep_private(self, value: bool) -> Self {
             Self(self.0.arg("keep_private", value.into()))
         }
+
+        /// With `false`, leave whatever is at `dest` as it is, with its owner and mode.
+        ///
+        /// Default: `true`.
+        pub fn overwrite(self, value: bool) -> Self {
+            Self(self.0.arg("overwrite", value.into()))
+        }
     }
 
     /// Replaces every match of a text or a pattern in a file.
@@ -2129,6 +2599,21 @@ pub mod files {
         /// Default: `false`.
         pub fn every_line(self, value: bool) -> Self {
             Self(self.0.arg("every_line", value.into()))
+        }
+
+        /// The owner, by name or id.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// The group, by name or id.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// A regular expression. `pattern` is sought only in its first match, or in that match's group `part` if it has one.
+        pub fn within(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("within", value.into().into()))
         }
     }
 
@@ -2337,6 +2822,26 @@ pub mod files {
         pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("confirm", value.into().into()))
         }
+
+        /// The mode of every file. A symbolic one, such as "go-w", changes that of the member.
+        pub fn mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("mode", value.into().into()))
+        }
+
+        /// The mode of every directory that the archive has, likewise.
+        pub fn dir_mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("dir_mode", value.into().into()))
+        }
+
+        /// Globs, as in a `.gitignore`, for what is not unpacked. They see paths after `strip_components`.
+        pub fn exclude(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("exclude", value.into_value()))
+        }
+
+        /// Paths in the archive, likewise after `strip_components`. Only these and what they hold are unpacked.
+        pub fn include(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("include", value.into_value()))
+        }
     }
 }
 
@@ -2403,6 +2908,53 @@ pub mod firewall {
         }
     }
 
+    /// Adds one service, port or the like to a zone of firewalld, or removes it.
+    ///
+    /// It neither starts nor reloads firewalld. Nothing checks while planning that the result lets `plan` in.
+    ///
+    /// `kind`:As in `firewall-cmd --add-KIND`. A `zone` is made, and a `target` is set, and both only permanently.
+    ///
+    /// `value`:Such as `https` or `8080/tcp`. It is empty for a switch, such as `masquerade`.
+    #[track_caller]
+    pub fn firewalld_entry(kind: impl Into<String>, value: impl Into<String>) -> FirewalldEntry {
+        FirewalldEntry(crate::draft::Draft::new("firewall.firewalld_entry", "emit").arg("kind", kind.into().into()).arg("value", value.into().into()))
+    }
+
+    /// See [`firewalld_entry`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct FirewalldEntry(crate::draft::Draft);
+
+    impl FirewalldEntry {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// The zone, if not the default one.
+        pub fn zone(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("zone", value.into().into()))
+        }
+
+        /// Whether it should be there.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// Change the saved configuration.
+        ///
+        /// Default: `true`.
+        pub fn permanent(self, value: bool) -> Self {
+            Self(self.0.arg("permanent", value.into()))
+        }
+
+        /// Change the running firewall. A stopped one is an error without `permanent`.
+        ///
+        /// Default: `true`.
+        pub fn runtime(self, value: bool) -> Self {
+            Self(self.0.arg("runtime", value.into()))
+        }
+    }
+
     /// Filters incoming traffic with iptables and ip6tables.
     ///
     /// The rules are the chain `plan-input`, to which the end of `INPUT` jumps. Other rules are left alone. Established connections, loopback, ping, DHCP and essential ICMP are accepted.
@@ -2455,6 +3007,98 @@ pub mod firewall {
         /// Default: `true`.
         pub fn persist(self, value: bool) -> Self {
             Self(self.0.arg("persist", value.into()))
+        }
+    }
+
+    /// Makes or deletes a chain of iptables, or sets a policy, until the next boot.
+    ///
+    /// Only a chain that is empty and unused can be deleted.
+    ///
+    /// `chain`:Such as `INPUT`.
+    #[track_caller]
+    pub fn iptables_chain(chain: impl Into<String>) -> IptablesChain {
+        IptablesChain(crate::draft::Draft::new("firewall.iptables_chain", "emit").arg("chain", chain.into().into()))
+    }
+
+    /// See [`iptables_chain`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct IptablesChain(crate::draft::Draft);
+
+    impl IptablesChain {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// The chain's table.
+        ///
+        /// Default: `"filter"`.
+        pub fn table(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("table", value.into().into()))
+        }
+
+        /// Use `ip6tables`.
+        ///
+        /// Default: `false`.
+        pub fn ipv6(self, value: bool) -> Self {
+            Self(self.0.arg("ipv6", value.into()))
+        }
+
+        /// Whether it should be there.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// For a built-in chain.
+        pub fn policy(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("policy", value.into().into()))
+        }
+    }
+
+    /// Adds or deletes one rule of iptables, until the next boot.
+    ///
+    /// Nothing checks while planning that the rule lets `plan` in.
+    ///
+    /// `chain`:Such as `INPUT`.
+    ///
+    /// `rule`:As `iptables` takes it, word by word, such as `-p`, `tcp`, `-j`, `DROP`.
+    #[track_caller]
+    pub fn iptables_rule(chain: impl Into<String>, rule: impl crate::Texts) -> IptablesRule {
+        IptablesRule(crate::draft::Draft::new("firewall.iptables_rule", "emit").arg("chain", chain.into().into()).arg("rule", rule.into_value()))
+    }
+
+    /// See [`iptables_rule`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct IptablesRule(crate::draft::Draft);
+
+    impl IptablesRule {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// The chain's table.
+        ///
+        /// Default: `"filter"`.
+        pub fn table(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("table", value.into().into()))
+        }
+
+        /// Use `ip6tables`.
+        ///
+        /// Default: `false`.
+        pub fn ipv6(self, value: bool) -> Self {
+            Self(self.0.arg("ipv6", value.into()))
+        }
+
+        /// Whether it should be there.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// Where a new rule goes, from 1. Without it, at the end.
+        pub fn position(self, value: i64) -> Self {
+            Self(self.0.arg("position", value.into()))
         }
     }
 
@@ -2582,6 +3226,79 @@ pub mod firewall {
         /// Whether ufw is on. By default it is turned on, unless `present` is false.
         pub fn enabled(self, value: bool) -> Self {
             Self(self.0.arg("enabled", value.into()))
+        }
+    }
+
+    /// Adds or deletes one rule of ufw, and leaves the others alone.
+    ///
+    /// It does not turn ufw on. Nothing checks while planning that the rule lets `plan` in.
+    ///
+    /// `rule`:As `ufw` takes it, word by word, such as `allow`, `22/tcp`. It may start with `route`.
+    #[track_caller]
+    pub fn ufw_rule(rule: impl crate::Texts) -> UfwRule {
+        UfwRule(crate::draft::Draft::new("firewall.ufw_rule", "emit").arg("rule", rule.into_value()))
+    }
+
+    /// See [`ufw_rule`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct UfwRule(crate::draft::Draft);
+
+    impl UfwRule {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether it should be there.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// Where a new rule goes, from 1. Without it, at the end.
+        pub fn position(self, value: i64) -> Self {
+            Self(self.0.arg("position", value.into()))
+        }
+    }
+
+    /// Turns ufw on or off, and sets its default policies and its logging.
+    ///
+    /// What is left out stays as it is. Nothing checks while planning that the result lets `plan` in.
+    #[track_caller]
+    pub fn ufw_settings() -> UfwSettings {
+        UfwSettings(crate::draft::Draft::new("firewall.ufw_settings", "emit"))
+    }
+
+    /// See [`ufw_settings`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct UfwSettings(crate::draft::Draft);
+
+    impl UfwSettings {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether ufw is on, now and at boot.
+        pub fn enabled(self, value: bool) -> Self {
+            Self(self.0.arg("enabled", value.into()))
+        }
+
+        /// `on` is any level, and `low` if it was off.
+        pub fn logging(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("logging", value.into().into()))
+        }
+
+        /// The policy for incoming traffic.
+        pub fn incoming(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("incoming", value.into().into()))
+        }
+
+        /// The policy for outgoing traffic.
+        pub fn outgoing(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("outgoing", value.into().into()))
+        }
+
+        /// The policy for routed traffic.
+        pub fn routed(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("routed", value.into().into()))
         }
     }
 }
@@ -2879,6 +3596,13 @@ pub mod mysql {
             Self(self.0.arg("collation", value.into().into()))
         }
 
+        /// False gives `charset` and `collation` only to a new database.
+        ///
+        /// Default: `true`.
+        pub fn alter(self, value: bool) -> Self {
+            Self(self.0.arg("alter", value.into()))
+        }
+
         /// The server's address.
         pub fn login_host(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("login_host", value.into().into()))
@@ -3171,7 +3895,7 @@ pub mod mysql {
     ///
     /// Global privileges that the step does not list are revoked. A step that would lock out or demote the user that `plan` connects as is refused.
     ///
-    /// `user`:Its name.
+    /// `user`:Its name. With `present` false it may be empty, for the anonymous user.
     #[track_caller]
     pub fn user(user: impl Into<String>) -> User {
         User(crate::draft::Draft::new("mysql.user", "emit").arg("user", user.into().into()))
@@ -3258,6 +3982,44 @@ pub mod mysql {
         /// All the roles that it has.
         pub fn roles(self, value: impl crate::Texts) -> Self {
             Self(self.0.arg("roles", value.into_value()))
+        }
+
+        /// Privileges by level, in place of `global_privileges`. A level is `*.*`, `DATABASE.*`, in which `_` and `%` are wildcards, or `DATABASE.TABLE`. `GRANT` is the grant option.
+        pub fn grants(self, value: impl Into<crate::Value>) -> Self {
+            Self(self.0.arg("grants", value.into()))
+        }
+
+        /// Whether `grants` are all that it has, are added to that, or are taken from it.
+        ///
+        /// Default: `"exact"`.
+        pub fn grants_mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("grants_mode", value.into().into()))
+        }
+
+        /// A hash for `mysql_native_password`, in place of `password`.
+        pub fn password_hash(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("password_hash", value.into().into()))
+        }
+
+        /// Act on each account that has this name. `host` is then only for a new one.
+        ///
+        /// Default: `false`.
+        pub fn every_host(self, value: bool) -> Self {
+            Self(self.0.arg("every_host", value.into()))
+        }
+
+        /// Let a new user have neither a password nor `socket_login`.
+        ///
+        /// Default: `false`.
+        pub fn allow_no_password(self, value: bool) -> Self {
+            Self(self.0.arg("allow_no_password", value.into()))
+        }
+
+        /// Change the password even of the user that `plan` connects as. The step is then not checked afterwards.
+        ///
+        /// Default: `false`.
+        pub fn allow_lockout(self, value: bool) -> Self {
+            Self(self.0.arg("allow_lockout", value.into()))
         }
 
         /// The server's address.
@@ -4055,6 +4817,16 @@ pub mod postgres {
             Self(self.0.arg("member_of", value.into_value()))
         }
 
+        /// In place of the switches above: words such as `CREATEDB` and `NOLOGIN`. Others stay as they are, and a new role may log in.
+        pub fn attributes(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("attributes", value.into_value()))
+        }
+
+        /// A hash as the server stores it, in place of `password`.
+        pub fn password_hash(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("password_hash", value.into().into()))
+        }
+
         /// The server's address, or the folder of its socket.
         pub fn login_host(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("login_host", value.into().into()))
@@ -4419,6 +5191,67 @@ pub mod server {
         }
     }
 
+    /// Sets a resource limit that `pam_limits` gives to later logins.
+    ///
+    /// `domain`: A user, `@group` or `*`.
+    ///
+    /// `kind`: `soft`, `hard`, or `-` for both.
+    ///
+    /// `item`: Such as `nofile` or `core`.
+    ///
+    /// `value`: A number, or `unlimited`.
+    #[track_caller]
+    pub fn limit(domain: impl Into<String>, kind: impl Into<String>, item: impl Into<String>, value: impl Into<String>) -> Limit {
+        Limit(crate::draft::Draft::new("server.limit", "emit").arg("domain", domain.into().into()).arg("kind", kind.into().into()).arg("item", item.into().into()).arg("value", value.into().into()))
+    }
+
+    /// See [`limit`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Limit(crate::draft::Draft);
+
+    impl Limit {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// The file, which is created if it is missing.
+        ///
+        /// Default: `"/etc/security/limits.conf"`.
+        pub fn path(self, value: impl Into<crate::Bytes>) -> Self {
+            Self(self.0.arg("path", value.into().into()))
+        }
+
+        /// For the end of a line that is written. Without it, the line keeps its own.
+        pub fn comment(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("comment", value.into().into()))
+        }
+
+        /// Leave a higher limit as it is.
+        ///
+        /// Default: `false`.
+        pub fn keep_higher(self, value: bool) -> Self {
+            Self(self.0.arg("keep_higher", value.into()))
+        }
+
+        /// Leave a lower limit as it is.
+        ///
+        /// Default: `false`.
+        pub fn keep_lower(self, value: bool) -> Self {
+            Self(self.0.arg("keep_lower", value.into()))
+        }
+
+        /// A command that must accept the new file, `%s`, before it takes the old one's place.
+        pub fn validate(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("validate", value.into().into()))
+        }
+
+        /// Keep the old file beside the new one, with the time as a suffix.
+        ///
+        /// Default: `false`.
+        pub fn backup(self, value: bool) -> Self {
+            Self(self.0.arg("backup", value.into()))
+        }
+    }
+
     /// Turns a locale on or off in `/etc/locale.gen`, and runs `locale-gen`.
     ///
     /// It is tested against a stand-in for `locale-gen`.
@@ -4475,6 +5308,11 @@ pub mod server {
         /// Default: `false`.
         pub fn force(self, value: bool) -> Self {
             Self(self.0.arg("force", value.into()))
+        }
+
+        /// Such as `numdummies=2`. A module that is loaded already keeps its own.
+        pub fn parameters(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("parameters", value.into_value()))
         }
     }
 
@@ -4544,6 +5382,77 @@ pub mod server {
         /// Default: `false`.
         pub fn update(self, value: bool) -> Self {
             Self(self.0.arg("update", value.into()))
+        }
+    }
+
+    /// Changes or removes the rules of a PAM service that have a type, a control and a module, or
+    /// puts another beside them.
+    ///
+    /// Without such a rule it does nothing. Other lines stay as they are.
+    ///
+    /// `path`: The service's file, such as `/etc/pam.d/sshd`.
+    ///
+    /// `rule`: Such as `session optional pam_motd.so`. Its arguments play no part.
+    #[track_caller]
+    pub fn pam_rule(path: impl Into<crate::Bytes>, rule: impl Into<String>) -> PamRule {
+        PamRule(crate::draft::Draft::new("server.pam_rule", "emit").arg("path", path.into().into()).arg("rule", rule.into().into()))
+    }
+
+    /// See [`pam_rule`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct PamRule(crate::draft::Draft);
+
+    impl PamRule {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// With `false`, remove it.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+
+        /// The type, the control and the module that it gets.
+        pub fn becomes(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("becomes", value.into().into()))
+        }
+
+        /// All of its arguments.
+        pub fn arguments(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("arguments", value.into_value()))
+        }
+
+        /// Arguments that it must have. A `name=value` replaces another value.
+        pub fn add_arguments(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("add_arguments", value.into_value()))
+        }
+
+        /// Arguments that it must not have.
+        pub fn remove_arguments(self, value: impl crate::Texts) -> Self {
+            Self(self.0.arg("remove_arguments", value.into_value()))
+        }
+
+        /// A rule to put above it, unless the rule above has that type, control and module.
+        pub fn preceded_by(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("preceded_by", value.into().into()))
+        }
+
+        /// A rule to put below it, likewise.
+        pub fn followed_by(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("followed_by", value.into().into()))
+        }
+
+        /// A command that must accept the new file, `%s`, before it takes the old one's place.
+        pub fn validate(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("validate", value.into().into()))
+        }
+
+        /// Keep the old file beside the new one, with the time as a suffix.
+        ///
+        /// Default: `false`.
+        pub fn backup(self, value: bool) -> Self {
+            Self(self.0.arg("backup", value.into()))
         }
     }
 
@@ -4727,6 +5636,40 @@ pub mod server {
         }
     }
 
+    /// Turns an SELinux boolean on or off.
+    ///
+    /// Without `semanage`, the value for later boots is taken to be the present one. It is tested
+    /// against stand-ins for SELinux's tools.
+    ///
+    /// `boolean`: Such as `httpd_can_network_connect`.
+    #[track_caller]
+    pub fn selinux_boolean(boolean: impl Into<String>) -> SelinuxBoolean {
+        SelinuxBoolean(crate::draft::Draft::new("server.selinux_boolean", "emit").arg("boolean", boolean.into().into()))
+    }
+
+    /// See [`selinux_boolean`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct SelinuxBoolean(crate::draft::Draft);
+
+    impl SelinuxBoolean {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether it should be on.
+        ///
+        /// Default: `true`.
+        pub fn enabled(self, value: bool) -> Self {
+            Self(self.0.arg("enabled", value.into()))
+        }
+
+        /// Keep it so after a boot.
+        ///
+        /// Default: `true`.
+        pub fn persist(self, value: bool) -> Self {
+            Self(self.0.arg("persist", value.into()))
+        }
+    }
+
     /// As `systemd.service` or `openrc.service`, for whichever of the two booted the host.
     ///
     /// `service`: The service's name.
@@ -4843,6 +5786,72 @@ pub mod server {
         }
     }
 
+    /// Makes an SSH key pair on the host, with `ssh-keygen`.
+    ///
+    /// The key has no passphrase, and never leaves the host. One that is there stays, unless
+    /// `replace` says otherwise. A missing `.pub` file is made again.
+    ///
+    /// `path`: The private key's file. With `account`, a relative path starts from that user's home.
+    #[track_caller]
+    pub fn ssh_key(path: impl Into<crate::Bytes>) -> SshKey {
+        SshKey(crate::draft::Draft::new("server.ssh_key", "emit").arg("path", path.into().into()))
+    }
+
+    /// See [`ssh_key`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct SshKey(crate::draft::Draft);
+
+    impl SshKey {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// `ed25519`, `ecdsa` or `rsa`.
+        ///
+        /// Default: `"ed25519"`.
+        pub fn algorithm(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("algorithm", value.into().into()))
+        }
+
+        /// Its size. Without it, a new key has `ssh-keygen`'s default, and any will do.
+        pub fn bits(self, value: i64) -> Self {
+            Self(self.0.arg("bits", value.into()))
+        }
+
+        /// For a new key.
+        ///
+        /// Default: `""`.
+        pub fn comment(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("comment", value.into().into()))
+        }
+
+        /// Discard a key of another `algorithm` or size.
+        ///
+        /// Default: `false`.
+        pub fn replace(self, value: bool) -> Self {
+            Self(self.0.arg("replace", value.into()))
+        }
+
+        /// The user whose new key it is. A missing folder is made for them, with mode 700.
+        pub fn account(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("account", value.into().into()))
+        }
+
+        /// The owner, by name or id.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// The group, by name or id.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// Of both files. Without it, new ones have 600 and 644.
+        pub fn mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("mode", value.into().into()))
+        }
+    }
+
     /// Sets a kernel parameter now and, with `persist`, at every boot.
     ///
     /// The kernel gets the value first, so one that it rejects is not kept. The plan fails if a
@@ -4888,6 +5897,34 @@ pub mod server {
         /// Default: `true`.
         pub fn present(self, value: bool) -> Self {
             Self(self.0.arg("present", value.into()))
+        }
+
+        /// With `false`, leave the running kernel alone.
+        ///
+        /// Default: `true`.
+        pub fn live(self, value: bool) -> Self {
+            Self(self.0.arg("live", value.into()))
+        }
+
+        /// Pass over the running kernel if it has no such parameter.
+        ///
+        /// Default: `false`.
+        pub fn ignore_missing(self, value: bool) -> Self {
+            Self(self.0.arg("ignore_missing", value.into()))
+        }
+
+        /// With `false`, only write `persist_file`, whatever the boot makes of it.
+        ///
+        /// Default: `true`.
+        pub fn check_boot(self, value: bool) -> Self {
+            Self(self.0.arg("check_boot", value.into()))
+        }
+
+        /// Write `key=value`, with no spaces.
+        ///
+        /// Default: `false`.
+        pub fn compact(self, value: bool) -> Self {
+            Self(self.0.arg("compact", value.into()))
         }
     }
 
@@ -4943,7 +5980,7 @@ pub mod server {
             Self(self.0.arg("present", value.into()))
         }
 
-        /// The home directory. Changing it moves no files.
+        /// The home directory. Changing it moves no files, unless `move_home` is set.
         pub fn home(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("home", value.into().into()))
         }
@@ -5042,6 +6079,64 @@ pub mod server {
         /// Default: `false`.
         pub fn kill_processes(self, value: bool) -> Self {
             Self(self.0.arg("kill_processes", value.into()))
+        }
+
+        /// With `false`, set `password` only when the user is created.
+        ///
+        /// Default: `true`.
+        pub fn update_password(self, value: bool) -> Self {
+            Self(self.0.arg("update_password", value.into()))
+        }
+
+        /// Whether its password is locked. Keys still work.
+        pub fn locked(self, value: bool) -> Self {
+            Self(self.0.arg("locked", value.into()))
+        }
+
+        /// When the account ends, in seconds since 1970, rounded down to a day. -1 is never.
+        pub fn expires(self, value: i64) -> Self {
+            Self(self.0.arg("expires", value.into()))
+        }
+
+        /// Days before a password may be changed again.
+        pub fn min_days(self, value: i64) -> Self {
+            Self(self.0.arg("min_days", value.into()))
+        }
+
+        /// Days after which a password must be changed. -1 is never.
+        pub fn max_days(self, value: i64) -> Self {
+            Self(self.0.arg("max_days", value.into()))
+        }
+
+        /// Days of warning before that.
+        pub fn warn_days(self, value: i64) -> Self {
+            Self(self.0.arg("warn_days", value.into()))
+        }
+
+        /// Days after that until the account is closed. -1 is never.
+        pub fn inactive_days(self, value: i64) -> Self {
+            Self(self.0.arg("inactive_days", value.into()))
+        }
+
+        /// When `home` changes, move the old one there.
+        ///
+        /// Default: `false`.
+        pub fn move_home(self, value: bool) -> Self {
+            Self(self.0.arg("move_home", value.into()))
+        }
+
+        /// With `false`, a new user whose name a group already has gets `useradd`'s default group.
+        ///
+        /// Default: `true`.
+        pub fn join_namesake(self, value: bool) -> Self {
+            Self(self.0.arg("join_namesake", value.into()))
+        }
+
+        /// List the user as a member of their primary group if, and only if, `groups` names it.
+        ///
+        /// Default: `false`.
+        pub fn list_primary(self, value: bool) -> Self {
+            Self(self.0.arg("list_primary", value.into()))
         }
     }
 
@@ -5187,6 +6282,13 @@ pub mod system {
         /// Default: `true`.
         pub fn present(self, value: bool) -> Self {
             Self(self.0.arg("present", value.into()))
+        }
+
+        /// With `false`, `priority` is only for a `path` that is not registered yet.
+        ///
+        /// Default: `true`.
+        pub fn update_priority(self, value: bool) -> Self {
+            Self(self.0.arg("update_priority", value.into()))
         }
     }
 
@@ -5417,6 +6519,16 @@ pub mod system {
         pub fn present(self, value: bool) -> Self {
             Self(self.0.arg("present", value.into()))
         }
+
+        /// The entry's fifth field. A new entry has 0.
+        pub fn dump(self, value: i64) -> Self {
+            Self(self.0.arg("dump", value.into()))
+        }
+
+        /// Change only the live mount, or only the entry, which is then not tried.
+        pub fn only(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("only", value.into().into()))
+        }
     }
 
     /// Swaps to a file or a device, now and at every boot.
@@ -5569,6 +6681,39 @@ pub mod systemd {
     impl DaemonReload {
         option_methods!();
         crate::draft::step_methods!();
+
+        /// Address the manager of the user that the step runs as, not the system's.
+        ///
+        /// Default: `false`.
+        pub fn user_mode(self, value: bool) -> Self {
+            Self(self.0.arg("user_mode", value.into()))
+        }
+    }
+
+    /// Masks a unit, so that nothing can start it, or unmasks it.
+    ///
+    /// A unit that is running goes on. It need not exist.
+    ///
+    /// `service`: The unit. Without a type such as `.timer`, it is a `.service`.
+    #[track_caller]
+    pub fn mask(service: impl Into<String>) -> Mask {
+        Mask(crate::draft::Draft::new("systemd.mask", "emit").arg("service", service.into().into()))
+    }
+
+    /// See [`mask`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct Mask(crate::draft::Draft);
+
+    impl Mask {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// Whether it should be masked.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
 
         /// Address the manager of the user that the step runs as, not the system's.
         ///
@@ -5876,6 +7021,54 @@ pub mod tls {
         /// Default: `"server"`.
         pub fn usage(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("usage", value.into().into()))
+        }
+
+        /// The file's owner.
+        pub fn user(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("user", value.into().into()))
+        }
+
+        /// The file's group.
+        pub fn group(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("group", value.into().into()))
+        }
+
+        /// A new file has 644.
+        pub fn mode(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("mode", value.into().into()))
+        }
+
+        /// With `false`, remove the file.
+        ///
+        /// Default: `true`.
+        pub fn present(self, value: bool) -> Self {
+            Self(self.0.arg("present", value.into()))
+        }
+    }
+
+    /// Makes Diffie-Hellman parameters on the host, with `openssl`.
+    ///
+    /// That can take minutes. A file with anything else, or with another size, is replaced.
+    ///
+    /// `path`:The file, in PEM.
+    #[track_caller]
+    pub fn dh_parameters(path: impl Into<crate::Bytes>) -> DhParameters {
+        DhParameters(crate::draft::Draft::new("tls.dh_parameters", "emit").arg("path", path.into().into()))
+    }
+
+    /// See [`dh_parameters`].
+    #[must_use = "a step does nothing until `emit` is called"]
+    pub struct DhParameters(crate::draft::Draft);
+
+    impl DhParameters {
+        option_methods!();
+        crate::draft::step_methods!();
+
+        /// The size of the prime.
+        ///
+        /// Default: `2048`.
+        pub fn bits(self, value: i64) -> Self {
+            Self(self.0.arg("bits", value.into()))
         }
 
         /// The file's owner.

@@ -296,6 +296,22 @@ export const apk = {
   upgrade: (args?: ApkUpgradeArgs): Step => operation("apk.upgrade", args),
 };
 
+/** What `apt.autoremove` takes. */
+export interface AptAutoremoveArgs extends StepOptions {
+  /**
+   * Delete their configuration files too.
+   *
+   * @default false
+   */
+  purge?: boolean | null | undefined;
+  /**
+   * How long to wait for apt's lock. The step then fails, and says who holds it.
+   *
+   * @default 300
+   */
+  lock_timeout?: number | null | undefined;
+}
+
 /** What `apt.deb` takes. */
 export interface AptDebArgs extends StepOptions {
   /** An http, https or ftp URL, or an absolute path on the host. */
@@ -410,6 +426,14 @@ export interface AptPackagesArgs extends StepOptions {
    * @default 300
    */
   lock_timeout?: number | null | undefined;
+  /**
+   * Pass over those that are not installed.
+   *
+   * @default false
+   */
+  only_upgrade?: boolean | null | undefined;
+  /** While apt runs, have `policy-rc.d` exit with this status. With 101, no package starts or stops a service. */
+  policy_rc_d?: number | bigint | null | undefined;
 }
 
 /** What `apt.repo` takes. */
@@ -466,6 +490,8 @@ export interface AptUpgradeArgs extends StepOptions {
 
 /** The `apt.*` operations. */
 export const apt = {
+  /** Removes the packages that were installed only as dependencies, and are no longer needed. */
+  autoremove: (args?: AptAutoremoveArgs): Step => operation("apt.autoremove", args),
   /**
    * Installs a `.deb` file with what it depends on, or removes its package.
    *
@@ -968,6 +994,42 @@ export interface CrontabCrontabArgs extends StepOptions {
   day_of_week?: string | null | undefined;
   /** Such as `@reboot` or `@daily`, instead of the five fields. */
   special_time?: string | null | undefined;
+  /** A file such as `/etc/cron.d/backup`, in place of the user's crontab. It is removed once it is empty. */
+  file?: string | Uint8Array | null | undefined;
+  /** With `false`, keep the job as a comment. It needs a `cron_name`. */
+  enabled?: boolean | null | undefined;
+  /**
+   * What stands before a new job's name: `# plan: `, `# pyinfra-name=` or `#Ansible: `.
+   *
+   * @default "# plan: "
+   */
+  marker?: string | null | undefined;
+}
+
+/** What `crontab.variable` takes. */
+export interface CrontabVariableArgs extends StepOptions {
+  /** Its name. */
+  variable: string;
+  /**
+   * It is written in double quotes.
+   *
+   * @default ""
+   */
+  value?: string | null | undefined;
+  /**
+   * Whether it should be there.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** Whose crontab. By default, that of the user that the step runs as. */
+  user?: string | null | undefined;
+  /** A file such as `/etc/cron.d/backup`, in place of the user's crontab. */
+  file?: string | Uint8Array | null | undefined;
+  /** Put a new one above this variable, which must be there. */
+  insert_before?: string | null | undefined;
+  /** Put a new one below this variable, likewise. */
+  insert_after?: string | null | undefined;
 }
 
 /** The `crontab.*` operations. */
@@ -980,6 +1042,12 @@ export const crontab = {
    * or Ansible wrote are recognised.
    */
   crontab: (args: CrontabCrontabArgs): Step => operation("crontab.crontab", args),
+  /**
+   * Sets or removes a variable of a crontab, such as `PATH` or `MAILTO`.
+   *
+   * A new one goes at the top, so that every job has it.
+   */
+  variable: (args: CrontabVariableArgs): Step => operation("crontab.variable", args),
 };
 
 /** What `dnf.key` takes. */
@@ -1133,6 +1201,32 @@ export const dnf = {
   upgrade: (args?: DnfUpgradeArgs): Step => operation("dnf.upgrade", args),
 };
 
+/** What `files.attributes` takes. */
+export interface FilesAttributesArgs extends StepOptions {
+  /** A file, a directory or anything else. */
+  path: string | Uint8Array;
+  /** The owner, by name or id. */
+  user?: string | null | undefined;
+  /** The group, by name or id. */
+  group?: string | null | undefined;
+  /** Such as "644", "u=rw,go=r" or "a+x". A link has none. */
+  mode?: string | true | null | undefined;
+  /**
+   * Change what a link leads to, and not the link.
+   *
+   * @default true
+   */
+  follow?: boolean | null | undefined;
+  /**
+   * With `false`, do nothing where there is nothing.
+   *
+   * @default true
+   */
+  must_exist?: boolean | null | undefined;
+  /** The path of a [system folder](trees.md#system-folders), to let the step hand it over. */
+  confirm?: string | Uint8Array | null | undefined;
+}
+
 /** What `files.block` takes. */
 export interface FilesBlockArgs extends StepOptions {
   /** The file. */
@@ -1189,6 +1283,40 @@ export interface FilesBlockArgs extends StepOptions {
   first_match?: boolean | null | undefined;
   /** Such as "600" or "go-r". Without it, a file that is there keeps its mode. */
   mode?: string | true | null | undefined;
+  /** The owner, by name or id. */
+  user?: string | null | undefined;
+  /** The group, by name or id. */
+  group?: string | null | undefined;
+  /**
+   * With `create`, create the directories above it too.
+   *
+   * @default false
+   */
+  create_remote_dir?: boolean | null | undefined;
+  /**
+   * Where no `insert_before` or `insert_after` matches, put a new block at the start of the file.
+   *
+   * @default false
+   */
+  at_start?: boolean | null | undefined;
+  /**
+   * With `insert_before`, go by the last line that matches.
+   *
+   * @default false
+   */
+  last_match?: boolean | null | undefined;
+  /**
+   * Keep a blank line above the block, unless it starts the file.
+   *
+   * @default false
+   */
+  blank_before?: boolean | null | undefined;
+  /**
+   * Keep a blank line below the block, unless it ends the file.
+   *
+   * @default false
+   */
+  blank_after?: boolean | null | undefined;
 }
 
 /** What `files.copy` takes. */
@@ -1203,6 +1331,12 @@ export interface FilesCopyArgs extends StepOptions {
    * @default false
    */
   overwrite?: boolean | null | undefined;
+  /** The owner, by name or id. */
+  user?: string | null | undefined;
+  /** The group, by name or id. */
+  group?: string | null | undefined;
+  /** The mode of `dest` itself, such as "644". True, or "preserve", is the mode of `src`. */
+  mode?: string | true | null | undefined;
 }
 
 /** What `files.directory` takes. */
@@ -1242,6 +1376,12 @@ export interface FilesDirectoryArgs extends StepOptions {
   force_backup?: boolean | null | undefined;
   /** The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it. */
   confirm?: string | Uint8Array | null | undefined;
+  /**
+   * Give the directories that it creates above it the same owner, group and mode.
+   *
+   * @default false
+   */
+  parents_alike?: boolean | null | undefined;
 }
 
 /** What `files.download` takes. */
@@ -1280,6 +1420,36 @@ export interface FilesDownloadArgs extends StepOptions {
   create_remote_dir?: boolean | null | undefined;
   /** A command that must accept the new file, `%s`, before it takes the old one's place. */
   validate?: string | null | undefined;
+  /** The URL of a list of checksums, as `sha256sum` and its like print them. The host reads it while planning too. */
+  checksums?: string | null | undefined;
+  /**
+   * Where the file is there and no checksum is given, fetch it while planning too, store nothing, and compare.
+   *
+   * @default false
+   */
+  compare?: boolean | null | undefined;
+  /**
+   * If `dest` is a directory, put the file in it, under the last name in the URL's path.
+   *
+   * @default false
+   */
+  into_folder?: boolean | null | undefined;
+  /** Do nothing if this path exists. */
+  creates?: string | Uint8Array | null | undefined;
+  /** Headers for the request. Process lists on the host show them. */
+  headers?: Readonly<Record<string, string | number>> | null | undefined;
+  /**
+   * With `false`, accept any certificate.
+   *
+   * @default true
+   */
+  verify_tls?: boolean | null | undefined;
+  /**
+   * Keep the old file beside the new one, with the time as a suffix.
+   *
+   * @default false
+   */
+  backup?: boolean | null | undefined;
 }
 
 /** What `files.file` takes. */
@@ -1332,6 +1502,88 @@ export interface FilesGetArgs extends StepOptions {
   src: string | Uint8Array;
   /** Its path within `downloads/HOST/`. By default it is the path of `src`. */
   dest?: string | Uint8Array | null | undefined;
+  /**
+   * With `false`, do nothing where there is no `src`.
+   *
+   * @default true
+   */
+  must_exist?: boolean | null | undefined;
+}
+
+/** What `files.hard_link` takes. */
+export interface FilesHardLinkArgs extends StepOptions {
+  /** The new name, in a folder that exists. */
+  path: string | Uint8Array;
+  /** The file, on the same filesystem. */
+  target: string | Uint8Array;
+  /**
+   * Replace another file or link at `path`.
+   *
+   * @default false
+   */
+  force?: boolean | null | undefined;
+}
+
+/** What `files.ini_lines` takes. */
+export interface FilesIniLinesArgs extends StepOptions {
+  /** The file. */
+  path: string | Uint8Array;
+  /** What is between the brackets. Without it, the key is above all sections. */
+  section?: string | null | undefined;
+  /** The key. Without it, the step is about the whole section. */
+  key?: string | null | undefined;
+  /** The key has a line for each. With none, it stands alone. Without a `key`, these are all the lines of the section. */
+  values?: string | Uint8Array | Secret | Iterable<string | Uint8Array | Secret> | null | undefined;
+  /**
+   * Whether it should be there.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * With `false`, the key's lines with other values stay.
+   *
+   * @default true
+   */
+  exclusive?: boolean | null | undefined;
+  /**
+   * What stands between a key and its value.
+   *
+   * @default " = "
+   */
+  separator?: string | null | undefined;
+  /**
+   * Leave a line that differs only in its spaces.
+   *
+   * @default false
+   */
+  keep_spacing?: boolean | null | undefined;
+  /**
+   * A line that has the key after `#` or `;` counts as one of its lines, and is rewritten or removed.
+   *
+   * @default true
+   */
+  uncomment?: boolean | null | undefined;
+  /**
+   * Create the file if it is missing, and the directories above it.
+   *
+   * @default true
+   */
+  create?: boolean | null | undefined;
+  /** The owner, by name or id. */
+  user?: string | null | undefined;
+  /** The group, by name or id. */
+  group?: string | null | undefined;
+  /** Such as "600" or "go-r". Without it, a file that is there keeps its mode. */
+  mode?: string | true | null | undefined;
+  /** A command that must accept the new file, `%s`, before it takes the old one's place. */
+  validate?: string | null | undefined;
+  /**
+   * Keep the old file beside the new one, with the time as a suffix.
+   *
+   * @default false
+   */
+  backup?: boolean | null | undefined;
 }
 
 /** What `files.line` takes. */
@@ -1380,6 +1632,40 @@ export interface FilesLineArgs extends StepOptions {
    * @default false
    */
   every_line?: boolean | null | undefined;
+  /** The owner, by name or id. */
+  user?: string | null | undefined;
+  /** The group, by name or id. */
+  group?: string | null | undefined;
+  /**
+   * With `create`, create the directories above it too.
+   *
+   * @default false
+   */
+  create_remote_dir?: boolean | null | undefined;
+  /**
+   * Where no `insert_before` or `insert_after` matches, put a new line at the start of the file.
+   *
+   * @default false
+   */
+  at_start?: boolean | null | undefined;
+  /**
+   * Replace only the first line that `pattern` matches, and have `insert_after` go by its first match.
+   *
+   * @default false
+   */
+  first_match?: boolean | null | undefined;
+  /**
+   * Replace only the last line that `pattern` matches, and have `insert_before` go by its last match.
+   *
+   * @default false
+   */
+  last_match?: boolean | null | undefined;
+  /**
+   * With one of those two: in `line`, `$1` or `${name}` is a group of `pattern` and `$$` a dollar. No line is added.
+   *
+   * @default false
+   */
+  expand?: boolean | null | undefined;
 }
 
 /** What `files.link` takes. */
@@ -1418,6 +1704,12 @@ export interface FilesLinkArgs extends StepOptions {
   force_backup?: boolean | null | undefined;
   /** The path of a [system folder](trees.md#system-folders), to let the step remove or replace it. */
   confirm?: string | Uint8Array | null | undefined;
+  /**
+   * With `force`, refuse to clear away a directory that holds anything.
+   *
+   * @default false
+   */
+  spare_contents?: boolean | null | undefined;
 }
 
 /** What `files.move` takes. */
@@ -1470,6 +1762,12 @@ export interface FilesPutArgs extends StepOptions {
    * @default true
    */
   keep_private?: boolean | null | undefined;
+  /**
+   * With `false`, leave whatever is at `dest` as it is, with its owner and mode.
+   *
+   * @default true
+   */
+  overwrite?: boolean | null | undefined;
 }
 
 /** What `files.replace` takes. */
@@ -1510,6 +1808,12 @@ export interface FilesReplaceArgs extends StepOptions {
    * @default false
    */
   every_line?: boolean | null | undefined;
+  /** The owner, by name or id. */
+  user?: string | null | undefined;
+  /** The group, by name or id. */
+  group?: string | null | undefined;
+  /** A regular expression. `pattern` is sought only in its first match, or in that match's group `part` if it has one. */
+  within?: string | null | undefined;
 }
 
 /** What `files.sync` takes. */
@@ -1614,16 +1918,27 @@ export interface FilesUnarchiveArgs extends StepOptions {
   group?: string | null | undefined;
   /** Has no effect, since the step leaves `dest` as it is. */
   confirm?: string | Uint8Array | null | undefined;
+  /** The mode of every file. A symbolic one, such as "go-w", changes that of the member. */
+  mode?: string | true | null | undefined;
+  /** The mode of every directory that the archive has, likewise. */
+  dir_mode?: string | true | null | undefined;
+  /** Globs, as in a `.gitignore`, for what is not unpacked. They see paths after `strip_components`. */
+  exclude?: string | Iterable<string> | null | undefined;
+  /** Paths in the archive, likewise after `strip_components`. Only these and what they hold are unpacked. */
+  include?: string | Iterable<string> | null | undefined;
 }
 
 /** The `files.*` operations. */
 export const files = {
+  /** Sets the owner and the mode of whatever is at a path, and creates nothing. */
+  attributes: (args: FilesAttributesArgs): Step => operation("files.attributes", args),
   /** Keeps some lines of a file between two marker lines, or removes them with their markers. */
   block: (args: FilesBlockArgs): Step => operation("files.block", args),
   /**
    * Copies a file, link or folder of the host to another path on it, as `cp -R` does.
    *
-   * It is unchanged where `dest` has the same content. Owners and modes are not compared.
+   * It is unchanged where `dest` has the same content. Owners and modes are compared only if they
+   * are given. `user` and `group` are for all that a folder holds too.
    */
   copy: (args: FilesCopyArgs): Step => operation("files.copy", args),
   /**
@@ -1647,10 +1962,20 @@ export const files = {
   file: (args: FilesFileArgs): Step => operation("files.file", args),
   /** Copies a file from the host into the downloads folder, where only you can read it. */
   get: (args: FilesGetArgs): Step => operation("files.get", args),
+  /** Makes sure that a path is another name of a file. */
+  hard_link: (args: FilesHardLinkArgs): Step => operation("files.hard_link", args),
+  /**
+   * Writes a key or a section of an INI file line by line, or removes it.
+   *
+   * Unlike `config.ini` it compares text, quotes nothing, and refuses no file. A new file for a
+   * `key` starts with a blank line.
+   */
+  ini_lines: (args: FilesIniLinesArgs): Step => operation("files.ini_lines", args),
   /**
    * Makes sure that a file has a line, or that it does not.
    *
-   * `line` is literal, and matches only a whole line. A new line ends as the file's first does.
+   * `line` is literal, and matches only a whole line. A new line ends as the file's first does. With
+   * `first_match` or `last_match` it may be several lines, which only `pattern` finds again.
    */
   line: (args: FilesLineArgs): Step => operation("files.line", args),
   /** Makes sure that a symbolic link exists and where it points, or that it does not exist. */
@@ -1727,6 +2052,31 @@ export interface FirewallFirewalldArgs extends StepOptions {
   exclusive?: boolean | null | undefined;
 }
 
+/** What `firewall.firewalld_entry` takes. */
+export interface FirewallFirewalldEntryArgs extends StepOptions {
+  /** As in `firewall-cmd --add-KIND`. A `zone` is made, and a `target` is set, and both only permanently. */
+  kind: string;
+  /** Such as `https` or `8080/tcp`. It is empty for a switch, such as `masquerade`. */
+  value: string;
+  /** The zone, if not the default one. */
+  zone?: string | null | undefined;
+  /**
+   * Whether it should be there.
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Change the saved configuration.
+   * @default true
+   */
+  permanent?: boolean | null | undefined;
+  /**
+   * Change the running firewall. A stopped one is an error without `permanent`.
+   * @default true
+   */
+  runtime?: boolean | null | undefined;
+}
+
 /** What `firewall.iptables` takes. */
 export interface FirewallIptablesArgs extends StepOptions {
   /** What may connect. Each is a port, such as `22`, `"53/udp"` or `"8000-8100/tcp"`, or a map with any of `port`, `sources`, `interface` and `comment`. */
@@ -1753,6 +2103,54 @@ export interface FirewallIptablesArgs extends StepOptions {
    * @default true
    */
   persist?: boolean | null | undefined;
+}
+
+/** What `firewall.iptables_chain` takes. */
+export interface FirewallIptablesChainArgs extends StepOptions {
+  /** Such as `INPUT`. */
+  chain: string;
+  /**
+   * The chain's table.
+   * @default "filter"
+   */
+  table?: string | null | undefined;
+  /**
+   * Use `ip6tables`.
+   * @default false
+   */
+  ipv6?: boolean | null | undefined;
+  /**
+   * Whether it should be there.
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** For a built-in chain. */
+  policy?: string | null | undefined;
+}
+
+/** What `firewall.iptables_rule` takes. */
+export interface FirewallIptablesRuleArgs extends StepOptions {
+  /** Such as `INPUT`. */
+  chain: string;
+  /**
+   * The chain's table.
+   * @default "filter"
+   */
+  table?: string | null | undefined;
+  /**
+   * Use `ip6tables`.
+   * @default false
+   */
+  ipv6?: boolean | null | undefined;
+  /**
+   * Whether it should be there.
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** As `iptables` takes it, word by word, such as `-p`, `tcp`, `-j`, `DROP`. */
+  rule: string | Iterable<string>;
+  /** Where a new rule goes, from 1. Without it, at the end. */
+  position?: number | bigint | null | undefined;
 }
 
 /** What `firewall.nftables` takes. */
@@ -1820,6 +2218,33 @@ export interface FirewallUfwArgs extends StepOptions {
   enabled?: boolean | null | undefined;
 }
 
+/** What `firewall.ufw_rule` takes. */
+export interface FirewallUfwRuleArgs extends StepOptions {
+  /** As `ufw` takes it, word by word, such as `allow`, `22/tcp`. It may start with `route`. */
+  rule: string | Iterable<string>;
+  /**
+   * Whether it should be there.
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** Where a new rule goes, from 1. Without it, at the end. */
+  position?: number | bigint | null | undefined;
+}
+
+/** What `firewall.ufw_settings` takes. */
+export interface FirewallUfwSettingsArgs extends StepOptions {
+  /** Whether ufw is on, now and at boot. */
+  enabled?: boolean | null | undefined;
+  /** `on` is any level, and `low` if it was off. */
+  logging?: string | null | undefined;
+  /** The policy for incoming traffic. */
+  incoming?: string | null | undefined;
+  /** The policy for outgoing traffic. */
+  outgoing?: string | null | undefined;
+  /** The policy for routed traffic. */
+  routed?: string | null | undefined;
+}
+
 /** The `firewall.*` operations. */
 export const firewall = {
   /**
@@ -1829,11 +2254,29 @@ export const firewall = {
    */
   firewalld: (args?: FirewallFirewalldArgs): Step => operation("firewall.firewalld", args),
   /**
+   * Adds one service, port or the like to a zone of firewalld, or removes it.
+   *
+   * It neither starts nor reloads firewalld. Nothing checks while planning that the result lets `plan` in.
+   */
+  firewalld_entry: (args: FirewallFirewalldEntryArgs): Step => operation("firewall.firewalld_entry", args),
+  /**
    * Filters incoming traffic with iptables and ip6tables.
    *
    * The rules are the chain `plan-input`, to which the end of `INPUT` jumps. Other rules are left alone. Established connections, loopback, ping, DHCP and essential ICMP are accepted.
    */
   iptables: (args?: FirewallIptablesArgs): Step => operation("firewall.iptables", args),
+  /**
+   * Makes or deletes a chain of iptables, or sets a policy, until the next boot.
+   *
+   * Only a chain that is empty and unused can be deleted.
+   */
+  iptables_chain: (args: FirewallIptablesChainArgs): Step => operation("firewall.iptables_chain", args),
+  /**
+   * Adds or deletes one rule of iptables, until the next boot.
+   *
+   * Nothing checks while planning that the rule lets `plan` in.
+   */
+  iptables_rule: (args: FirewallIptablesRuleArgs): Step => operation("firewall.iptables_rule", args),
   /**
    * Filters incoming traffic with nftables.
    *
@@ -1846,6 +2289,18 @@ export const firewall = {
    * Its rules are those whose comment starts with `plan`. Others, such as fail2ban's, are left alone. `incoming` is ufw's default policy.
    */
   ufw: (args?: FirewallUfwArgs): Step => operation("firewall.ufw", args),
+  /**
+   * Adds or deletes one rule of ufw, and leaves the others alone.
+   *
+   * It does not turn ufw on. Nothing checks while planning that the rule lets `plan` in.
+   */
+  ufw_rule: (args: FirewallUfwRuleArgs): Step => operation("firewall.ufw_rule", args),
+  /**
+   * Turns ufw on or off, and sets its default policies and its logging.
+   *
+   * What is left out stays as it is. Nothing checks while planning that the result lets `plan` in.
+   */
+  ufw_settings: (args?: FirewallUfwSettingsArgs): Step => operation("firewall.ufw_settings", args),
 };
 
 /** What `git.config` takes. */
@@ -2022,6 +2477,11 @@ export interface MysqlDatabaseArgs extends StepOptions {
   charset?: string | null | undefined;
   /** Such as `utf8mb4_bin`. */
   collation?: string | null | undefined;
+  /**
+   * False gives `charset` and `collation` only to a new database.
+   * @default true
+   */
+  alter?: boolean | null | undefined;
   /** The server's address. */
   login_host?: string | null | undefined;
   /** The server's port. */
@@ -2153,7 +2613,7 @@ export interface MysqlSettingArgs extends StepOptions {
 
 /** What `mysql.user` takes. */
 export interface MysqlUserArgs extends StepOptions {
-  /** Its name. */
+  /** Its name. With `present` false it may be empty, for the anonymous user. */
   user: string;
   /**
    * Where it connects from. `%` is anywhere.
@@ -2196,6 +2656,30 @@ export interface MysqlUserArgs extends StepOptions {
   grant_option?: boolean | null | undefined;
   /** All the roles that it has. */
   roles?: string | Iterable<string> | null | undefined;
+  /** Privileges by level, in place of `global_privileges`. A level is `*.*`, `DATABASE.*`, in which `_` and `%` are wildcards, or `DATABASE.TABLE`. `GRANT` is the grant option. */
+  grants?: Readonly<Record<string, string | Iterable<string>>> | null | undefined;
+  /**
+   * Whether `grants` are all that it has, are added to that, or are taken from it.
+   * @default "exact"
+   */
+  grants_mode?: string | null | undefined;
+  /** A hash for `mysql_native_password`, in place of `password`. */
+  password_hash?: string | null | undefined;
+  /**
+   * Act on each account that has this name. `host` is then only for a new one.
+   * @default false
+   */
+  every_host?: boolean | null | undefined;
+  /**
+   * Let a new user have neither a password nor `socket_login`.
+   * @default false
+   */
+  allow_no_password?: boolean | null | undefined;
+  /**
+   * Change the password even of the user that `plan` connects as. The step is then not checked afterwards.
+   * @default false
+   */
+  allow_lockout?: boolean | null | undefined;
   /** The server's address. */
   login_host?: string | null | undefined;
   /** The server's port. */
@@ -2700,6 +3184,10 @@ export interface PostgresRoleArgs extends StepOptions {
   valid_until?: string | null | undefined;
   /** All the roles that it is a member of. */
   member_of?: string | Iterable<string> | null | undefined;
+  /** In place of the switches above: words such as `CREATEDB` and `NOLOGIN`. Others stay as they are, and a new role may log in. */
+  attributes?: string | Iterable<string> | null | undefined;
+  /** A hash as the server stores it, in place of `password`. */
+  password_hash?: string | null | undefined;
   /** The server's address, or the folder of its socket. */
   login_host?: string | null | undefined;
   /** The server's port, which also names its socket. */
@@ -2921,6 +3409,46 @@ export interface ServerKnownHostArgs extends StepOptions {
   user?: string | null | undefined;
 }
 
+/** What `server.limit` takes. */
+export interface ServerLimitArgs extends StepOptions {
+  /** A user, `@group` or `*`. */
+  domain: string;
+  /** `soft`, `hard`, or `-` for both. */
+  kind: string;
+  /** Such as `nofile` or `core`. */
+  item: string;
+  /** A number, or `unlimited`. */
+  value: string;
+  /**
+   * The file, which is created if it is missing.
+   *
+   * @default "/etc/security/limits.conf"
+   */
+  path?: string | Uint8Array | null | undefined;
+  /** For the end of a line that is written. Without it, the line keeps its own. */
+  comment?: string | null | undefined;
+  /**
+   * Leave a higher limit as it is.
+   *
+   * @default false
+   */
+  keep_higher?: boolean | null | undefined;
+  /**
+   * Leave a lower limit as it is.
+   *
+   * @default false
+   */
+  keep_lower?: boolean | null | undefined;
+  /** A command that must accept the new file, `%s`, before it takes the old one's place. */
+  validate?: string | null | undefined;
+  /**
+   * Keep the old file beside the new one, with the time as a suffix.
+   *
+   * @default false
+   */
+  backup?: boolean | null | undefined;
+}
+
 /** What `server.locale` takes. */
 export interface ServerLocaleArgs extends StepOptions {
   /** As that file has it, such as `en_GB.UTF-8`. */
@@ -2949,6 +3477,8 @@ export interface ServerModprobeArgs extends StepOptions {
    * @default false
    */
   force?: boolean | null | undefined;
+  /** Such as `numdummies=2`. A module that is loaded already keeps its own. */
+  parameters?: string | Iterable<string> | null | undefined;
 }
 
 /** What `server.new_login` takes. */
@@ -2981,6 +3511,40 @@ export interface ServerPackagesArgs extends StepOptions {
    * @default false
    */
   update?: boolean | null | undefined;
+}
+
+/** What `server.pam_rule` takes. */
+export interface ServerPamRuleArgs extends StepOptions {
+  /** The service's file, such as `/etc/pam.d/sshd`. */
+  path: string | Uint8Array;
+  /** Such as `session optional pam_motd.so`. Its arguments play no part. */
+  rule: string;
+  /**
+   * With `false`, remove it.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /** The type, the control and the module that it gets. */
+  becomes?: string | null | undefined;
+  /** All of its arguments. */
+  arguments?: string | Iterable<string> | null | undefined;
+  /** Arguments that it must have. A `name=value` replaces another value. */
+  add_arguments?: string | Iterable<string> | null | undefined;
+  /** Arguments that it must not have. */
+  remove_arguments?: string | Iterable<string> | null | undefined;
+  /** A rule to put above it, unless the rule above has that type, control and module. */
+  preceded_by?: string | null | undefined;
+  /** A rule to put below it, likewise. */
+  followed_by?: string | null | undefined;
+  /** A command that must accept the new file, `%s`, before it takes the old one's place. */
+  validate?: string | null | undefined;
+  /**
+   * Keep the old file beside the new one, with the time as a suffix.
+   *
+   * @default false
+   */
+  backup?: boolean | null | undefined;
 }
 
 /** What `server.reboot` takes. */
@@ -3055,6 +3619,24 @@ export interface ServerScriptTemplateArgs extends StepOptions {
   until?: string | null | undefined;
 }
 
+/** What `server.selinux_boolean` takes. */
+export interface ServerSelinuxBooleanArgs extends StepOptions {
+  /** Such as `httpd_can_network_connect`. */
+  boolean: string;
+  /**
+   * Whether it should be on.
+   *
+   * @default true
+   */
+  enabled?: boolean | null | undefined;
+  /**
+   * Keep it so after a boot.
+   *
+   * @default true
+   */
+  persist?: boolean | null | undefined;
+}
+
 /** What `server.service` takes. */
 export interface ServerServiceArgs extends StepOptions {
   /** The service's name. */
@@ -3115,6 +3697,40 @@ export interface ServerShellArgs extends StepOptions {
   until?: string | null | undefined;
 }
 
+/** What `server.ssh_key` takes. */
+export interface ServerSshKeyArgs extends StepOptions {
+  /** The private key's file. With `account`, a relative path starts from that user's home. */
+  path: string | Uint8Array;
+  /**
+   * `ed25519`, `ecdsa` or `rsa`.
+   *
+   * @default "ed25519"
+   */
+  algorithm?: string | null | undefined;
+  /** Its size. Without it, a new key has `ssh-keygen`'s default, and any will do. */
+  bits?: number | bigint | null | undefined;
+  /**
+   * For a new key.
+   *
+   * @default ""
+   */
+  comment?: string | null | undefined;
+  /**
+   * Discard a key of another `algorithm` or size.
+   *
+   * @default false
+   */
+  replace?: boolean | null | undefined;
+  /** The user whose new key it is. A missing folder is made for them, with mode 700. */
+  account?: string | null | undefined;
+  /** The owner, by name or id. */
+  user?: string | null | undefined;
+  /** The group, by name or id. */
+  group?: string | null | undefined;
+  /** Of both files. Without it, new ones have 600 and 644. */
+  mode?: string | true | null | undefined;
+}
+
 /** What `server.sysctl` takes. */
 export interface ServerSysctlArgs extends StepOptions {
   /** Such as `net.ipv4.ip_forward`. */
@@ -3139,6 +3755,30 @@ export interface ServerSysctlArgs extends StepOptions {
    * @default true
    */
   present?: boolean | null | undefined;
+  /**
+   * With `false`, leave the running kernel alone.
+   *
+   * @default true
+   */
+  live?: boolean | null | undefined;
+  /**
+   * Pass over the running kernel if it has no such parameter.
+   *
+   * @default false
+   */
+  ignore_missing?: boolean | null | undefined;
+  /**
+   * With `false`, only write `persist_file`, whatever the boot makes of it.
+   *
+   * @default true
+   */
+  check_boot?: boolean | null | undefined;
+  /**
+   * Write `key=value`, with no spaces.
+   *
+   * @default false
+   */
+  compact?: boolean | null | undefined;
 }
 
 /** What `server.timezone` takes. */
@@ -3157,7 +3797,7 @@ export interface ServerUserArgs extends StepOptions {
    * @default true
    */
   present?: boolean | null | undefined;
-  /** The home directory. Changing it moves no files. */
+  /** The home directory. Changing it moves no files, unless `move_home` is set. */
   home?: string | null | undefined;
   /** The login shell, which must exist. */
   shell?: string | null | undefined;
@@ -3223,6 +3863,42 @@ export interface ServerUserArgs extends StepOptions {
    * @default false
    */
   kill_processes?: boolean | null | undefined;
+  /**
+   * With `false`, set `password` only when the user is created.
+   *
+   * @default true
+   */
+  update_password?: boolean | null | undefined;
+  /** Whether its password is locked. Keys still work. */
+  locked?: boolean | null | undefined;
+  /** When the account ends, in seconds since 1970, rounded down to a day. -1 is never. */
+  expires?: number | bigint | null | undefined;
+  /** Days before a password may be changed again. */
+  min_days?: number | bigint | null | undefined;
+  /** Days after which a password must be changed. -1 is never. */
+  max_days?: number | bigint | null | undefined;
+  /** Days of warning before that. */
+  warn_days?: number | bigint | null | undefined;
+  /** Days after that until the account is closed. -1 is never. */
+  inactive_days?: number | bigint | null | undefined;
+  /**
+   * When `home` changes, move the old one there.
+   *
+   * @default false
+   */
+  move_home?: boolean | null | undefined;
+  /**
+   * With `false`, a new user whose name a group already has gets `useradd`'s default group.
+   *
+   * @default true
+   */
+  join_namesake?: boolean | null | undefined;
+  /**
+   * List the user as a member of their primary group if, and only if, `groups` names it.
+   *
+   * @default false
+   */
+  list_primary?: boolean | null | undefined;
 }
 
 /** What `server.user_authorized_keys` takes. */
@@ -3304,6 +3980,8 @@ export const server = {
    * It trusts whatever `ssh-keyscan` is told when the step runs. To pin a key, use `files.line`.
    */
   known_host: (args: ServerKnownHostArgs): Step => operation("server.known_host", args),
+  /** Sets a resource limit that `pam_limits` gives to later logins. */
+  limit: (args: ServerLimitArgs): Step => operation("server.limit", args),
   /**
    * Turns a locale on or off in `/etc/locale.gen`, and runs `locale-gen`.
    *
@@ -3331,6 +4009,13 @@ export const server = {
    */
   packages: (args: ServerPackagesArgs): Step => operation("server.packages", args),
   /**
+   * Changes or removes the rules of a PAM service that have a type, a control and a module, or
+   * puts another beside them.
+   *
+   * Without such a rule it does nothing. Other lines stay as they are.
+   */
+  pam_rule: (args: ServerPamRuleArgs): Step => operation("server.pam_rule", args),
+  /**
    * Reboots the host, and goes on once it answers with another boot id.
    *
    * It runs every time, so it usually has a `when`.
@@ -3349,6 +4034,13 @@ export const server = {
    * Variables are not quoted for the shell, so pass text that you do not control in `args`.
    */
   script_template: (args: ServerScriptTemplateArgs): Step => operation("server.script_template", args),
+  /**
+   * Turns an SELinux boolean on or off.
+   *
+   * Without `semanage`, the value for later boots is taken to be the present one. It is tested
+   * against stand-ins for SELinux's tools.
+   */
+  selinux_boolean: (args: ServerSelinuxBooleanArgs): Step => operation("server.selinux_boolean", args),
   /** As `systemd.service` or `openrc.service`, for whichever of the two booted the host. */
   service: (args: ServerServiceArgs): Step => operation("server.service", args),
   /**
@@ -3357,6 +4049,13 @@ export const server = {
    * Without a guard it runs every time. Guards run while planning too, so they must change nothing.
    */
   shell: (args: ServerShellArgs): Step => operation("server.shell", args),
+  /**
+   * Makes an SSH key pair on the host, with `ssh-keygen`.
+   *
+   * The key has no passphrase, and never leaves the host. One that is there stays, unless
+   * `replace` says otherwise. A missing `.pub` file is made again.
+   */
+  ssh_key: (args: ServerSshKeyArgs): Step => operation("server.ssh_key", args),
   /**
    * Sets a kernel parameter now and, with `persist`, at every boot.
    *
@@ -3426,6 +4125,11 @@ export interface SystemAlternativeArgs extends StepOptions {
    * @default true
    */
   present?: boolean | null | undefined;
+  /**
+   * With `false`, `priority` is only for a `path` that is not registered yet.
+   * @default true
+   */
+  update_priority?: boolean | null | undefined;
 }
 
 /** What `system.debconf` takes. */
@@ -3535,6 +4239,10 @@ export interface SystemMountArgs extends StepOptions {
    * @default true
    */
   present?: boolean | null | undefined;
+  /** The entry's fifth field. A new entry has 0. */
+  dump?: number | bigint | null | undefined;
+  /** Change only the live mount, or only the entry, which is then not tried. */
+  only?: string | null | undefined;
 }
 
 /** What `system.swap` takes. */
@@ -3661,6 +4369,24 @@ export interface SystemdDaemonReloadArgs extends StepOptions {
   user_mode?: boolean | null | undefined;
 }
 
+/** What `systemd.mask` takes. */
+export interface SystemdMaskArgs extends StepOptions {
+  /** The unit. Without a type such as `.timer`, it is a `.service`. */
+  service: string;
+  /**
+   * Whether it should be masked.
+   *
+   * @default true
+   */
+  present?: boolean | null | undefined;
+  /**
+   * Address the manager of the user that the step runs as, not the system's.
+   *
+   * @default false
+   */
+  user_mode?: boolean | null | undefined;
+}
+
 /** What `systemd.service` takes. */
 export interface SystemdServiceArgs extends StepOptions {
   /** The unit. Without a type such as `.timer`, it is a `.service`. */
@@ -3720,6 +4446,12 @@ export const systemd = {
    * starts, restarts or reloads a unit whose files have changed.
    */
   daemon_reload: (args?: SystemdDaemonReloadArgs): Step => operation("systemd.daemon_reload", args),
+  /**
+   * Masks a unit, so that nothing can start it, or unmasks it.
+   *
+   * A unit that is running goes on. It need not exist.
+   */
+  mask: (args: SystemdMaskArgs): Step => operation("systemd.mask", args),
   /**
    * Starts, stops, restarts, reloads, enables or disables a systemd unit.
    *
@@ -3843,6 +4575,28 @@ export interface TlsCsrArgs extends StepOptions {
   present?: boolean | null | undefined;
 }
 
+/** What `tls.dh_parameters` takes. */
+export interface TlsDhParametersArgs extends StepOptions {
+  /** The file, in PEM. */
+  path: string | Uint8Array;
+  /**
+   * The size of the prime.
+   * @default 2048
+   */
+  bits?: number | bigint | null | undefined;
+  /** The file's owner. */
+  user?: string | null | undefined;
+  /** The file's group. */
+  group?: string | null | undefined;
+  /** A new file has 644. */
+  mode?: string | true | null | undefined;
+  /**
+   * With `false`, remove the file.
+   * @default true
+   */
+  present?: boolean | null | undefined;
+}
+
 /** What `tls.key` takes. */
 export interface TlsKeyArgs extends StepOptions {
   /** The key's file, in PEM, with no passphrase. */
@@ -3890,6 +4644,12 @@ export const tls = {
    * It is made anew when its names, subject, usage or key differ.
    */
   csr: (args: TlsCsrArgs): Step => operation("tls.csr", args),
+  /**
+   * Makes Diffie-Hellman parameters on the host, with `openssl`.
+   *
+   * That can take minutes. A file with anything else, or with another size, is replaced.
+   */
+  dh_parameters: (args: TlsDhParametersArgs): Step => operation("tls.dh_parameters", args),
   /**
    * Makes a private key on the host, with `openssl`.
    *

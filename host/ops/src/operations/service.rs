@@ -37,6 +37,13 @@ pub enum Activity {
     Between,
 }
 
+pub fn check_name(Name(name): &Name) -> Result<(), Diagnostic> {
+    match name.contains(['/', '*', '?', '[', ' ']) || name.starts_with('.') {
+        true => Err(Diagnostic::new(format!("`{name}` is not the name of one service"))),
+        false => Ok(()),
+    }
+}
+
 /// As both `systemctl` and `rc-service` spell it.
 pub fn command(verb: Verb) -> &'static str {
     match verb {
@@ -109,10 +116,9 @@ impl Wanted {
     }
 
     pub fn check(&self, service: &Name) -> Result<(), Diagnostic> {
-        let (name, acts) = (&service.0, self.restarted || self.reloaded);
-        if name.contains(['/', '*', '?', '[', ' ']) || name.starts_with('.') {
-            Err(Diagnostic::new(format!("`{name}` is not the name of one service")))
-        } else if acts && !self.running {
+        check_name(service)?;
+        let acts = self.restarted || self.reloaded;
+        if acts && !self.running {
             Err(Diagnostic::new("`restarted` and `reloaded` need `running` to be true"))
         } else if self.if_running && !acts {
             Err(Diagnostic::new("`if_running` goes with `restarted` or `reloaded`"))

@@ -2,6 +2,7 @@
 //!
 //! A zone or a policy of its own would need a reload, which discards the runtime rules of others.
 
+pub mod entry;
 mod kernel;
 mod zone;
 

@@ -2,6 +2,7 @@
 
 mod chain;
 pub mod filter;
+pub mod single;
 
 use plan_sdk::resource::{Change, Check, Refusal};
 use plan_sdk::{Function, Value, map};

@@ -5,7 +5,9 @@
 
 mod file;
 mod live;
+pub mod rule;
 mod settings;
+pub mod switches;
 
 use plan_sdk::resource::{Change, Check, Command, File, Refusal};
 use plan_sdk::{Function, Value};

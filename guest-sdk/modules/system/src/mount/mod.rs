@@ -36,13 +36,17 @@ pub fn describe() -> Function {
         .optional("nofail", "boolean", true, "Add `nofail` to the entry, so that the boot neither waits for it nor fails with it. `/` and `/usr` never get it.")
         .optional("fsck_order", "integer", (), "The entry's last field. A new entry has 0, and is not checked at boot.")
         .optional("present", "boolean", true, "With `false`, unmount it and remove its entry. The mount point stays.")
+        .optional("dump", "integer", (), "The entry's fifth field. A new entry has 0.")
+        .optional("only", "one of live, fstab", (), "Change only the live mount, or only the entry, which is then not tried.")
 }
 
 fn plan(check: &mut Check, args: &Value) -> Result<(), Refusal> {
     let path = absolute("path", &args["path"].to::<String>())?;
     let wanted =
         args["present"].to::<bool>().then(|| Wanted::new(path.clone(), args)).transpose()?;
+    let only: Option<String> = args["only"].to();
     let mounted = wanted.as_ref().map_or(Some(false), |it| it.mounted);
+    let mounted = mounted.filter(|_| only.as_deref() != Some("fstab"));
     if path == "/" && mounted == Some(false) {
         return Err("`/` cannot be unmounted".into());
     }
@@ -71,11 +75,14 @@ fn plan(check: &mut Check, args: &Value) -> Result<(), Refusal> {
             check.run(Command::new(["umount", "--", &path]).contained().touches([&path]));
             Live::expect(check, &path, None);
         }
-        (Some(wanted), _, None) if lacks_point && wanted.persist => {
+        (Some(wanted), _, None) if lacks_point && wanted.persist && only.is_none() => {
             let source = bound_source(check, wanted)?;
             make_point(check, &path, source);
         }
         _ => {}
+    }
+    if only.as_deref() == Some("live") {
+        return Ok(());
     }
     let entry = wanted.filter(|it| it.persist).map(|it| it.entry(former.as_ref()));
     fstab.set(check, is_its_entry, entry.as_ref());

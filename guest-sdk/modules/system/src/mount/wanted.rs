@@ -22,6 +22,7 @@ pub struct Wanted {
     pub persist: bool,
     nofail: bool,
     fsck_order: Option<i64>,
+    dump: Option<i64>,
 }
 
 impl Wanted {
@@ -43,6 +44,7 @@ impl Wanted {
             persist: args["persist"].to(),
             nofail: args["nofail"].to::<bool>() && !["/", "/usr"].contains(&&*path),
             fsck_order: args["fsck_order"].to(),
+            dump: args["dump"].to(),
             path,
             source,
             fstype,
@@ -127,7 +129,9 @@ impl Wanted {
             target: former.map_or(&self.path, |it| &it.target).clone(),
             fstype: self.fstype.clone(),
             options,
-            dump: former.map_or("0", |it| &it.dump).to_owned(),
+            dump: self
+                .dump
+                .map_or_else(|| former.map_or("0", |it| &it.dump).to_owned(), |it| it.to_string()),
             pass: pass.unwrap_or("0".into()),
         }
     }

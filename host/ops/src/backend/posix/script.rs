@@ -1,5 +1,7 @@
 //! Commands that `plan` writes for `sh`. They run as the user's own do, under a timeout.
 
+use std::collections::BTreeMap;
+
 use std::fmt::Write;
 
 use bstr::ByteSlice;
@@ -89,6 +91,17 @@ elif command -v wget >/dev/null; then exec wget -q -O - {0}
 elif command -v fetch >/dev/null; then exec fetch -q -T 60 -o - {0}
 else case $(uname -s) in *BSD) exec ftp -V -o - {0};; esac; echo 'the host has neither curl nor wget' >&2; exit 127; fi",
         quote(escaped_url(url))
+    )
+}
+
+/// As [`fetch_command`], with curl or GNU's wget.
+pub fn fetch_command_with(url: &str, headers: &BTreeMap<String, String>, verifies: bool) -> String {
+    let header = |(name, value)| format!("--header {} ", quote(format!("{name}: {value}")));
+    let rest = headers.iter().map(header).collect::<String>() + &quote(escaped_url(url));
+    let (curl, wget) = if verifies { ("", "") } else { ("-k ", "--no-check-certificate ") };
+    format!(
+        "if command -v curl >/dev/null; then exec curl -gfsSL --connect-timeout 60 -y 60 -Y 1 {curl}{rest}
+else exec wget -nv -T 60 -t 1 -O - {wget}{rest}; fi"
     )
 }
 

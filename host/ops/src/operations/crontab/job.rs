@@ -3,10 +3,10 @@ use plan_core::grants::Grant;
 
 use super::schedule;
 use super::stored::Stored;
-use super::table::Job;
-use crate::Sources;
+use super::table::{Job, MARKERS};
 use crate::model::{Host, Operation, Stop, Table, Thing, Topic, call};
 use crate::schema::{Fields, Name};
+use crate::{HostPath, Sources};
 
 /// The schedule of each user's command that has no name.
 const SCHEDULES: Topic<String> = Topic::new("cron job");
@@ -38,6 +38,12 @@ fields! {
         #[needs(Nothing)] day_of_week: Name = any(),
         /// Such as `@reboot` or `@daily`, instead of the five fields.
         #[needs(Nothing)] special_time: Option<String> = None,
+        /// A file such as `/etc/cron.d/backup`, in place of the user's crontab. It is removed once it is empty.
+        #[needs(Write)] file: Option<HostPath> = None,
+        /// With `false`, keep the job as a comment. It needs a `cron_name`.
+        enabled: Option<bool> = None,
+        /// What stands before a new job's name: `# plan: `, `# pyinfra-name=` or `#Ansible: `.
+        #[needs(Nothing)] marker: String = MARKERS[0].to_owned(),
     }
 }
 
@@ -53,6 +59,15 @@ impl Operation for Crontab {
         }
         if self.cron_name.as_ref().is_some_and(|name| name.0.trim() != name.0) {
             return Err(Diagnostic::new("`cron_name` must not start or end with a space"));
+        }
+        if self.enabled.is_some() && self.cron_name.is_none() {
+            return Err(Diagnostic::new("`enabled` needs a `cron_name`"));
+        }
+        if !MARKERS.contains(&self.marker.as_str()) {
+            return Err(Diagnostic::new(format!(
+                "`marker` must be one of `{}`",
+                MARKERS.join("`, `")
+            )));
         }
         schedule::check(self.fields(), self.special_time.as_deref())
     }
@@ -96,7 +111,7 @@ impl Crontab {
 
     fn edit(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let given = self.user.as_ref().map(|user| user.0.as_str());
-        let Some(stored) = Stored::read(host, given)? else {
+        let Some(stored) = Stored::find(host, given, &self.file)? else {
             if self.present {
                 return Err(Table::Users.lacks(given.unwrap_or_default()));
             }
@@ -105,9 +120,18 @@ impl Crontab {
         };
         let (user, old) = (&stored.user, &stored.text);
         host.manages(self.thing(user), self.present);
-        let schedule = self.schedule();
+        let schedule =
+            if self.enabled == Some(false) { "#" } else { "" }.to_owned() + &self.schedule();
+        let command =
+            if self.file.is_some() { &format!("{user} {}", self.command) } else { &self.command };
         let name = self.cron_name.as_ref().map(|name| name.0.as_str());
-        let job = Job { name, schedule: &schedule, command: &self.command };
+        let job = Job {
+            name,
+            schedule: &schedule,
+            command,
+            marker: &self.marker,
+            sees_comments: self.enabled.is_some(),
+        };
         let (new, reasons) = job.edit(old, self.present)?;
         if reasons.is_empty() {
             return Ok(());
@@ -123,13 +147,12 @@ impl Crontab {
         for command in old_commands {
             host.reaches(Grant::Commands, command, "its job would be replaced or removed");
         }
-        reasons.into_iter().for_each(|reason| host.reason(reason));
         if self.present && is_new {
             let removal =
                 Crontab { present: false, user: Some(Name(user.clone())), ..self.clone() };
             host.makes(self.thing(user), call("crontab.crontab", removal.into_canonical()));
         }
-        stored.replace(host, new, self.thing(user))
+        stored.replace(host, new, self.thing(user), reasons)
     }
 
     fn thing(&self, user: &str) -> Thing {

@@ -66,7 +66,7 @@ impl Operation for Revert {
         let mut new = all.concat();
         // cron refuses a last line without an ending.
         new.extend(new.last().is_some_and(|last| *last != b'\n').then_some(b'\n'));
-        host.reason(verb.the("cron job").named([&self.job]));
-        stored.replace(host, new, Thing::named("cron job", &self.job))
+        let reason = verb.the("cron job").named([&self.job]);
+        stored.replace(host, new, Thing::named("cron job", &self.job), vec![reason])
     }
 }

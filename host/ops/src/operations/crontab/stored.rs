@@ -1,11 +1,15 @@
-//! A user's crontab, which only `crontab` may read and write.
+//! A user's crontab, which only `crontab` may read and write, or a file of `/etc/cron.d`.
 
-use plan_core::Digest;
 use plan_core::shell::quote;
+use plan_core::{Change, Digest};
 
 use super::revert::Revert;
+use crate::HostPath;
 use crate::backend::posix::toolbox::with_tools;
-use crate::model::{Host, Inverse, Stop, Table, Thing, Topic};
+use crate::model::{
+    Attributes, Body, Follow, Host, Inverse, Place, Prefetch, Stop, Table, Thing, Topic,
+    WriteOptions,
+};
 use crate::probe::CONFIDENTIAL;
 
 /// By user.
@@ -16,10 +20,33 @@ pub struct Stored {
     pub text: Vec<u8>,
     /// An empty one is removed, and not stored.
     pub goes_if_empty: bool,
-    command: String,
+    store: Store,
+}
+
+enum Store {
+    Command(String),
+    File(Box<Place>),
 }
 
 impl Stored {
+    /// As [`Stored::read`], unless a `file` is given.
+    pub fn find(
+        host: &mut Host<'_>,
+        given: Option<&str>,
+        file: &Option<HostPath>,
+    ) -> Result<Option<Stored>, Stop> {
+        let Some(file) = file else { return Stored::read(host, given) };
+        let (identity, place) = together!(
+            host.identity(),
+            host.paths().subject(file, Follow::Yes, Prefetch::Contents)
+        )?;
+        let (user, text) = (
+            given.unwrap_or(&identity.user.name).to_owned(),
+            host.paths().contents_or_empty(&place)?.to_vec(),
+        );
+        Ok(Some(Stored { user, text, goes_if_empty: true, store: Store::File(Box::new(place)) }))
+    }
+
     /// By default that of the step's own user. `None` if there is no such user.
     pub fn read(host: &mut Host<'_>, given: Option<&str>) -> Result<Option<Stored>, Stop> {
         let (identity, mut command, found) = together!(
@@ -41,12 +68,40 @@ impl Stored {
             _ if user != own && host.accounts().row(Table::Users, user)?.is_none() => Vec::new(),
             _ => read(host, user, &command)?,
         };
-        Ok(Some(Stored { user: user.to_owned(), text, goes_if_empty: false, command }))
+        Ok(Some(Stored {
+            user: user.to_owned(),
+            text,
+            goes_if_empty: false,
+            store: Store::Command(command),
+        }))
     }
 
     /// `job` is what changes.
-    pub fn replace(&self, host: &mut Host<'_>, new: Vec<u8>, job: Thing) -> Result<(), Stop> {
-        let Stored { user, text: old, goes_if_empty, command: crontab } = self;
+    pub fn replace(
+        &self,
+        host: &mut Host<'_>,
+        new: Vec<u8>,
+        job: Thing,
+        reasons: Vec<Change>,
+    ) -> Result<(), Stop> {
+        let Stored { user, text: old, goes_if_empty, store } = self;
+        let crontab = match store {
+            Store::Command(crontab) => crontab,
+            Store::File(place) if new.trim_ascii().is_empty() => {
+                return host.files().remove(place, false);
+            }
+            Store::File(place) => {
+                host.files().ensure_parents(place, &Attributes::default(), false)?;
+                let options = WriteOptions { edit: &reasons, ..WriteOptions::default() };
+                return host.files().ensure_file(
+                    place,
+                    Body::bytes(new),
+                    &Attributes::default(),
+                    options,
+                );
+            }
+        };
+        reasons.into_iter().for_each(|reason| host.reason(reason));
         host.files().note_private_diff(&format!("crontab of {user}"), old, &new)?;
         TABLES.set(host, user, new.clone());
         host.undone_by(Inverse::new(job.clone(), Revert::of(user, job, old, &new)));

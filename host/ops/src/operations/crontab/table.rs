@@ -6,12 +6,15 @@ use plan_core::{Change, Diagnostic, Verb, text};
 use crate::operations::files::edit::lines::Lines;
 
 /// The comment above a named job. Those of other tools are read too, so that their jobs are taken over.
-const MARKERS: [&str; 3] = ["# plan: ", "# pyinfra-name=", "#Ansible: "];
+pub const MARKERS: [&str; 3] = ["# plan: ", "# pyinfra-name=", "#Ansible: "];
 
 pub struct Job<'a> {
     pub name: Option<&'a str>,
     pub schedule: &'a str,
     pub command: &'a str,
+    pub marker: &'a str,
+    /// A comment below a name is that job, and its schedule starts with `#`.
+    pub sees_comments: bool,
 }
 
 /// A job that a crontab has.
@@ -42,10 +45,12 @@ pub fn without_headers(mut text: &[u8]) -> &[u8] {
     }
 }
 
-fn entries<'a>(file: &Lines<'a>) -> Vec<Line<'a>> {
+fn entries<'a>(file: &Lines<'a>, sees_comments: bool) -> Vec<Line<'a>> {
     let entry = |at: usize| {
         let mut rest = file.lines[at].text.trim_ascii();
-        let count = match rest.first()? {
+        let name = at.checked_sub(1).and_then(|above| marked_name(file.lines[above].text));
+        let active = rest.strip_prefix(b"#").filter(|_| sees_comments && name.is_some());
+        let count = match active.unwrap_or(rest).first()? {
             b'@' => 1,
             b'*' | b'0'..=b'9' => 5,
             _ => return None,
@@ -56,7 +61,6 @@ fn entries<'a>(file: &Lines<'a>) -> Vec<Line<'a>> {
             fields.push(text::from_bytes(field));
             rest = tail.trim_ascii_start();
         }
-        let name = at.checked_sub(1).and_then(|above| marked_name(file.lines[above].text));
         Some(Line { at, name, schedule: fields.join(" "), command: rest })
     };
     (0..file.lines.len()).filter_map(entry).collect()
@@ -65,7 +69,7 @@ fn entries<'a>(file: &Lines<'a>) -> Vec<Line<'a>> {
 impl Job<'_> {
     /// The entries that are this job: those of its name, or else unnamed ones with its command.
     fn find<'a>(&self, file: &Lines<'a>, present: bool) -> Vec<Line<'a>> {
-        let (mut found, name) = (entries(file), self.name.map(str::as_bytes));
+        let (mut found, name) = (entries(file, self.sees_comments), self.name.map(str::as_bytes));
         if name.is_some() && found.iter().any(|entry| entry.name == name) {
             found.retain(|entry| entry.name == name);
             return found;
@@ -92,7 +96,7 @@ impl Job<'_> {
     /// The new crontab, and the reasons for it, which quote no command.
     pub fn edit(&self, old: &[u8], present: bool) -> Result<(Vec<u8>, Vec<Change>), Diagnostic> {
         let line = format!("{} {}", self.schedule, self.command);
-        let marker = self.name.map(|name| format!("{}{name}", MARKERS[0]));
+        let marker = self.name.map(|name| format!("{}{name}", self.marker));
         let (mut file, mut reasons) = (Lines::parse(without_headers(old))?, Vec::new());
         let mut found = self.find(&file, present);
         let exact = found.iter().position(|entry| entry.schedule == self.schedule);
@@ -141,7 +145,13 @@ mod tests {
     use super::Job;
 
     fn edited(old: &str, name: Option<&str>, present: bool) -> String {
-        let job = Job { name, schedule: "0 3 * * *", command: "run  it" };
+        let job = Job {
+            name,
+            schedule: "0 3 * * *",
+            command: "run  it",
+            marker: super::MARKERS[0],
+            sees_comments: false,
+        };
         String::from_utf8(job.edit(old.as_bytes(), present).unwrap().0).unwrap()
     }
 

@@ -3,10 +3,9 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use plan_core::{Diagnostic, Value, Verb, text};
 
-use super::edit::lines::{Lines, without_marks};
-use super::edit::patterns::check_anchors;
+use super::edit::lines::{Anchors, Lines, without_marks};
 use super::edit::{Edit, Edited, Missing};
-use super::place::{Safeguards, check_validate};
+use super::place::{Ownership, Safeguards, check_validate};
 use crate::model::{Claim, Host, Operation, Stop, Text};
 use crate::schema::{Arg, Composed, GivenMode, Pattern};
 use crate::{HostPath, Sources};
@@ -37,6 +36,17 @@ fields! {
         first_match: bool = false,
         /// Such as "600" or "go-r". Without it, a file that is there keeps its mode.
         #[needs(Mode)] mode: Option<GivenMode> = None,
+        ..owner: Ownership,
+        /// With `create`, create the directories above it too.
+        create_remote_dir: bool = false,
+        /// Where no `insert_before` or `insert_after` matches, put a new block at the start of the file.
+        at_start: bool = false,
+        /// With `insert_before`, go by the last line that matches.
+        last_match: bool = false,
+        /// Keep a blank line above the block, unless it starts the file.
+        blank_before: bool = false,
+        /// Keep a blank line below the block, unless it ends the file.
+        blank_after: bool = false,
     }
 }
 
@@ -59,7 +69,7 @@ impl Operation for Block {
             ));
         }
         self.check_content(&self.content.as_ref().map(Composed::outline).unwrap_or_default())?;
-        check_anchors(&self.insert_before, &self.insert_after)?;
+        self.anchors().check()?;
         check_validate(&self.safeguards.validate)
     }
 
@@ -93,15 +103,27 @@ impl Operation for Block {
         let content = without_marks(content.as_deref().unwrap_or_default());
         self.check_content(content)?;
         let ending = host.backend().features().line_ending;
-        let missing = Missing::for_presence(self.present, self.create);
+        let missing = Missing::for_presence(self.present, self.create, self.create_remote_dir);
         let (step, content) = (self.clone(), content.to_vec());
-        Edit { path: &self.path, missing, safeguards: &self.safeguards, mode: &self.mode }
+        let Block { path, safeguards, owner, mode, .. } = self;
+        Edit { path, missing, safeguards, owner, mode }
             .plan(host, move |old| step.edit(old, &content, ending))
             .map(drop)
     }
 }
 
 impl Block {
+    fn anchors(&self) -> Anchors<'_> {
+        let Self { first_match, last_match, at_start, .. } = *self;
+        Anchors {
+            before: &self.insert_before,
+            after: &self.insert_after,
+            first_match,
+            last_match,
+            at_start,
+        }
+    }
+
     fn markers(&self) -> [String; 2] {
         [&self.begin, &self.end].map(|mark| {
             self.marker.replace("{mark}", mark).trim_start_matches('\u{feff}').to_owned()
@@ -133,17 +155,19 @@ impl Block {
                 Verb::Update
             }
             (None, true) => {
-                let at = match self.insert_after.is_some() && self.first_match {
-                    true => {
-                        file.lines.len().min(file.insertion_point(&self.insert_after, &None) + 1)
-                    }
-                    false => file.insertion_point(&self.insert_before, &self.insert_after),
-                };
+                let at = self.anchors().point_in(&file);
                 let block = [begin.as_bytes()].into_iter().chain(lines_of(content));
                 file.splice(at..at, block.chain([end.as_bytes()]));
                 Verb::Add
             }
         };
+        if let Some(Range { start, end }) = find(&file, &begin, &end)? {
+            let has_text = |at: usize| file.lines.get(at).is_some_and(|line| !line.text.is_empty());
+            let above = self.blank_before && start.checked_sub(1).is_some_and(has_text);
+            let below = self.blank_after && has_text(end);
+            file.splice(end..end, below.then_some(&b""[..]));
+            file.splice(start..start, above.then_some(&b""[..]));
+        }
         Ok((file.into_bytes(), what.the("block")))
     }
 }

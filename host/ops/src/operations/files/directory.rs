@@ -25,6 +25,8 @@ fields! {
         ..force: Force,
         /// The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
         #[needs(Nothing)] confirm: Option<HostPath> = None,
+        /// Give the directories that it creates above it the same owner, group and mode.
+        parents_alike: bool = false,
     }
 }
 
@@ -47,7 +49,7 @@ impl Operation for Directory {
             return force.ensure_absent(host, place?, FileType::Directory);
         }
         let mut attributes = self.owner.attributes(host, None);
-        let names_owner = self.owner.user.is_some() || self.owner.group.is_some();
+        let names_owner = self.owner.is_given();
         if self.recursive && (names_owner || self.mode.is_some()) {
             host.files().guard_system_folder(aim, Harm::ChangeAll)?;
         }
@@ -63,7 +65,15 @@ impl Operation for Directory {
         }
         let owner = attributes?.with_mode(None);
         let place = force.clear(host, place, FileType::Directory)?;
-        host.files().ensure_parents(&place, &Attributes::default(), true)?;
+        if self.parents_alike && place.blocked.is_none() {
+            for parent in place.missing.iter().cloned().map(Place::free) {
+                host.wait_for_commands();
+                let attributes = host.files().with_folder_mode(&parent, &owner, &self.mode)?;
+                host.files().ensure_directory(&parent, &attributes)?;
+            }
+        } else {
+            host.files().ensure_parents(&place, &Attributes::default(), true)?;
+        }
         let attributes = host.files().with_folder_mode(&place, &owner, &self.mode)?;
         host.files().ensure_directory(&place, &attributes)?;
         if self.recursive {

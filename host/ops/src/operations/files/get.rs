@@ -15,6 +15,8 @@ fields! {
         #[needs(Read)] src: HostPath,
         /// Its path within `downloads/HOST/`. By default it is the path of `src`.
         #[needs(Download)] dest: Option<HostPath> = None,
+        /// With `false`, do nothing where there is no `src`.
+        must_exist: bool = true,
     }
 }
 
@@ -48,6 +50,10 @@ impl Operation for Get {
             host.paths().locate(&self.src, Follow::Yes, Prefetch::Digest),
             host.paths().downloaded(&name)
         )?;
+        if place.node.is_none() && !self.must_exist {
+            host.wait_for_commands();
+            return Ok(());
+        }
         let Some(Kind::File(body)) = place.kind() else {
             return Err(place.is_not(FileType::File).into());
         };

@@ -1,9 +1,10 @@
 use plan_core::{Diagnostic, Verb};
 
-use super::edit::lines::{Lines, without_marks};
-use super::edit::patterns::{Selector, check_anchors};
+use super::edit::lines::{Anchors, Lines, without_marks};
+use super::edit::patterns::Selector;
 use super::edit::{Edit, Edited, Missing};
-use super::place::{Safeguards, check_validate};
+use super::place::{Ownership, Safeguards, check_validate};
+use super::replace::{check_groups, expand, too_large};
 use crate::model::{Host, Operation, Stop, Text};
 use crate::schema::{Composed, GivenMode, Pattern};
 use crate::{HostPath, Sources};
@@ -11,7 +12,8 @@ use crate::{HostPath, Sources};
 fields! {
     /// Makes sure that a file has a line, or that it does not.
     ///
-    /// `line` is literal, and matches only a whole line. A new line ends as the file's first does.
+    /// `line` is literal, and matches only a whole line. A new line ends as the file's first does. With
+    /// `first_match` or `last_match` it may be several lines, which only `pattern` finds again.
     pub struct Line {
         /// The file.
         #[needs(Write)] path: HostPath,
@@ -34,6 +36,17 @@ fields! {
         #[needs(Mode)] mode: Option<GivenMode> = None,
         /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
         every_line: bool = false,
+        ..owner: Ownership,
+        /// With `create`, create the directories above it too.
+        create_remote_dir: bool = false,
+        /// Where no `insert_before` or `insert_after` matches, put a new line at the start of the file.
+        at_start: bool = false,
+        /// Replace only the first line that `pattern` matches, and have `insert_after` go by its first match.
+        first_match: bool = false,
+        /// Replace only the last line that `pattern` matches, and have `insert_before` go by its last match.
+        last_match: bool = false,
+        /// With one of those two: in `line`, `$1` or `${name}` is a group of `pattern` and `$$` a dollar. No line is added.
+        expand: bool = false,
     }
 }
 
@@ -44,11 +57,22 @@ impl Operation for Line {
             None if self.present || self.pattern.is_none() => {
                 return Err(Diagnostic::new("give a `line`"));
             }
-            Some(line) => check_line(&line.outline())?,
+            Some(line) => self.check_line(&line.outline())?,
             None => {}
         }
         self.selector().check(|pattern, line| pattern.0.is_match(line))?;
-        check_anchors(&self.insert_before, &self.insert_after)?;
+        self.anchors().check()?;
+        match (&self.pattern, &self.line) {
+            _ if !self.expand => {}
+            (Some(pattern), Some(line)) if self.picks_one() => {
+                check_groups(pattern, &line.outline())?
+            }
+            _ => {
+                return Err(Diagnostic::new(
+                    "`expand` needs `pattern`, and `first_match` or `last_match`",
+                ));
+            }
+        }
         check_validate(&self.safeguards.validate)
     }
 
@@ -66,25 +90,71 @@ impl Operation for Line {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let line = self.line.as_ref().map(|line| host.reveal(line)).transpose()?;
-        line.as_deref().map(check_line).transpose()?;
+        line.as_deref().map(|line| self.check_line(line)).transpose()?;
+        let pieces = self.line.as_ref().filter(|_| self.expand);
+        let pieces = pieces.map(|line| line.pieces(host.context.answers)).transpose()?;
         let ending = host.backend().features().line_ending;
-        let missing = Missing::for_presence(self.present, self.create);
+        let missing = Missing::for_presence(self.present, self.create, self.create_remote_dir);
         let (step, line) = (self.clone(), line.map(|line| without_marks(&line).to_vec()));
-        Edit { path: &self.path, missing, safeguards: &self.safeguards, mode: &self.mode }
-            .plan(host, move |old| step.edit(old, line.as_deref(), ending))
-            .map(drop)
+        let edit = move |old: &[u8]| match &line {
+            Some(line) if step.picks_one() => step.edit_one(old, line, pieces.as_deref(), ending),
+            _ => step.edit(old, line.as_deref(), ending),
+        };
+        let Line { path, safeguards, owner, mode, .. } = self;
+        Edit { path, missing, safeguards, owner, mode }.plan(host, edit).map(drop)
     }
-}
-
-fn check_line(line: &[u8]) -> Result<(), Diagnostic> {
-    if line.contains(&b'\n') || line.ends_with(b"\r") {
-        return Err(Diagnostic::new("`line` must not hold a line ending")
-            .hint("files.block takes several lines"));
-    }
-    Ok(())
 }
 
 impl Line {
+    fn check_line(&self, line: &[u8]) -> Result<(), Diagnostic> {
+        if line.contains(&b'\n') && !self.picks_one() || line.ends_with(b"\r") {
+            return Err(Diagnostic::new("`line` must not hold a line ending")
+                .hint("files.block takes several lines"));
+        }
+        Ok(())
+    }
+
+    fn picks_one(&self) -> bool {
+        self.present && !self.keep_matches && (self.first_match || self.last_match)
+    }
+
+    fn anchors(&self) -> Anchors<'_> {
+        let Self { first_match, last_match, at_start, .. } = *self;
+        Anchors {
+            before: &self.insert_before,
+            after: &self.insert_after,
+            first_match,
+            last_match,
+            at_start,
+        }
+    }
+
+    /// `pieces` are those of a line whose groups are to be filled in.
+    fn edit_one(
+        &self,
+        old: &[u8],
+        wanted: &[u8],
+        pieces: Option<&[(Vec<u8>, bool)]>,
+        ending: &[u8],
+    ) -> Edited {
+        let (mut expanded, mut file) = (Vec::new(), Lines::parse_or(old, ending)?);
+        let same = || file.lines.iter().rposition(|line| line.text == wanted);
+        let Some(at) = file.find(&self.pattern, self.first_match).or_else(same) else {
+            let at = self.anchors().point_in(&file);
+            file.splice(at..at, pieces.is_none().then_some(wanted));
+            return Ok((file.into_bytes(), Verb::Add.counted(1, "line")));
+        };
+        let found =
+            self.pattern.as_ref().and_then(|it| it.for_file(old).captures(file.lines[at].text));
+        match pieces.zip(found) {
+            Some((pieces, found)) => expand(&found, pieces, &mut expanded).ok_or_else(too_large)?,
+            None => expanded.extend(wanted),
+        }
+        file.lines[at].text = expanded.strip_suffix(b"\n").unwrap_or(&expanded);
+        file.terminate(at);
+        Ok((file.into_bytes(), Verb::Replace.counted(1, "line")))
+    }
+
     fn selector(&self) -> Selector<'_> {
         Selector { pattern: self.pattern.as_ref(), every_line: self.every_line }
     }
@@ -111,7 +181,7 @@ impl Line {
                 Verb::Replace.counted(stale.map(|line| line.text = wanted).count(), "line")
             }
             Some(wanted) => {
-                let at = file.insertion_point(&self.insert_before, &self.insert_after);
+                let at = self.anchors().point_in(&file);
                 file.splice(at..at, [wanted]);
                 Verb::Add.counted(1, "line")
             }

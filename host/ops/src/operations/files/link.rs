@@ -19,6 +19,8 @@ fields! {
         ..force: Force,
         /// The path of a [system folder](trees.md#system-folders), to let the step remove or replace it.
         #[needs(Nothing)] confirm: Option<HostPath> = None,
+        /// With `force`, refuse to clear away a directory that holds anything.
+        spare_contents: bool = false,
     }
 }
 
@@ -50,6 +52,12 @@ impl Operation for Link {
             return force.ensure_absent(host, place?, FileType::Link);
         };
         let (place, attributes) = together!(place, self.owner.attributes(host, None))?;
+        if self.spare_contents
+            && place.kind() == Some(&Kind::Directory)
+            && !host.paths().children(&place.path)?.is_empty()
+        {
+            return Err(Stop::error(format!("{} is a directory that is not empty", place.path)));
+        }
         let place = force.clear(host, place, FileType::Link)?;
         host.files().ensure_parents(&place, &attributes, self.create_remote_dir)?;
         let target = spelled_as_on_host(host, &place, target)?;

@@ -1,5 +1,6 @@
 //! Putting a file in place, and clearing a place of what should not be there.
 
+use plan_core::shell::quote;
 use plan_core::{Change, Diagnostic};
 
 use crate::HostPath;
@@ -17,9 +18,28 @@ fields! {
 }
 
 impl Ownership {
+    pub const NONE: Ownership = Ownership { user: None, group: None };
+
+    pub fn is_given(&self) -> bool {
+        *self != Ownership::NONE
+    }
+
     pub fn attributes(&self, host: &mut Host<'_>, mode: Option<Mode>) -> Result<Attributes, Stop> {
         host.accounts().attributes(&self.user, &self.group, mode)
     }
+}
+
+/// Commands that give `attributes` to what an earlier command has made, each after ` && `.
+/// `paths` is shell words. `deep` hands over what a folder holds too.
+pub fn then_set(attributes: &Attributes, paths: &str, deep: bool) -> String {
+    let flags = if deep { "-hR" } else { "-h" };
+    let owners = [("chown", &attributes.user), ("chgrp", &attributes.group)].into_iter();
+    let owners = owners.filter_map(|(tool, owner)| {
+        Some(format!(" && {tool} {flags} -- {} {paths}", quote(owner.as_ref()?.word())))
+    });
+    owners
+        .chain(attributes.mode.map(|mode| format!(" && chmod -- {:05o} {paths}", mode.0)))
+        .collect()
 }
 
 fields! {

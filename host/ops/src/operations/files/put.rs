@@ -1,7 +1,7 @@
 use plan_core::Diagnostic;
 
 use super::place::{Ownership, Safeguards, Upload, check_validate, complete_dest};
-use crate::model::{Body, Host, Operation, Stop, Text};
+use crate::model::{Body, Follow, Host, Operation, Prefetch, Stop, Text};
 use crate::schema::{Composed, GivenMode, ProjectFile};
 use crate::{HostPath, Sources};
 
@@ -24,6 +24,8 @@ fields! {
         ..safeguards: Safeguards,
         /// If others may not read `src` and there is no `mode`, a new file gets mode 600.
         keep_private: bool = true,
+        /// With `false`, leave whatever is at `dest` as it is, with its owner and mode.
+        overwrite: bool = true,
     }
 }
 
@@ -54,6 +56,15 @@ impl Operation for Put {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        if !self.overwrite
+            && host.paths().subject(&self.dest, Follow::Yes, Prefetch::Nothing)?.node.is_some()
+        {
+            return Ok(());
+        }
+        if !self.overwrite {
+            // A pending package may bring the file.
+            host.wait_for_commands();
+        }
         let body = match (&self.src, &self.content) {
             (Some(src), _) => Body::Blob(src.digest()?),
             (None, Some(content)) => Body::bytes(host.reveal(content)?),

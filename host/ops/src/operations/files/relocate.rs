@@ -2,13 +2,18 @@
 
 use plan_core::{Change, Diagnostic, Verb};
 
+use super::place::{Ownership, then_set};
 use crate::HostPath;
-use crate::model::{Aim, FileType, Follow, Harm, Host, Kind, Operation, Place, Prefetch, Stop};
+use crate::model::{
+    Aim, Attributes, FileType, Follow, Harm, Host, Kind, Operation, Place, Prefetch, Stop,
+};
+use crate::schema::GivenMode;
 
 fields! {
     /// Copies a file, link or folder of the host to another path on it, as `cp -R` does.
     ///
-    /// It is unchanged where `dest` has the same content. Owners and modes are not compared.
+    /// It is unchanged where `dest` has the same content. Owners and modes are compared only if they
+    /// are given. `user` and `group` are for all that a folder holds too.
     pub struct CopyPath {
         /// What to copy.
         #[needs(Code)] src: HostPath,
@@ -16,6 +21,9 @@ fields! {
         #[needs(Code)] dest: HostPath,
         /// Let a file or link replace another at `dest`.
         overwrite: bool = false,
+        ..owner: Ownership,
+        /// The mode of `dest` itself, such as "644". True, or "preserve", is the mode of `src`.
+        #[needs(Mode)] mode: Option<GivenMode> = None,
     }
 }
 
@@ -46,14 +54,16 @@ impl Operation for CopyPath {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
-        let (source, mut dest) = together!(
+        let (source, mut dest, owner) = together!(
             host.paths().locate(&self.src, Follow::No, Prefetch::Digest),
-            host.paths().subject(&self.dest, Follow::No, Prefetch::Digest)
+            host.paths().subject(&self.dest, Follow::No, Prefetch::Digest),
+            self.owner.attributes(host, None)
         )?;
         if !matches!(source.kind(), Some(Kind::Link(_))) && dest.node.is_some() {
             dest = host.paths().follow(&self.dest)?;
         }
         check_apart("copy", &source, &dest)?;
+        let attributes = self.attributes(host, &source, &dest, &owner)?;
         let (mut from, to) = (source.path.quoted(), dest.path.quoted());
         match (source.kind(), dest.kind()) {
             (_, None) => host.reason(Verb::Copy),
@@ -66,6 +76,12 @@ impl Operation for CopyPath {
                     .succeeded("comparing the folders")?;
                 let mut names: Vec<&str> = differing.lines().collect();
                 if names.is_empty() {
+                    host.files().ensure_attributes(&dest, &attributes)?;
+                    if self.owner.is_given() {
+                        host.files().change_below(&dest.path, |host, inner| {
+                            host.files().ensure_attributes(inner, &owner)
+                        })?;
+                    }
                     return Ok(());
                 }
                 names.sort_unstable();
@@ -86,7 +102,7 @@ impl Operation for CopyPath {
                     _ => new == old,
                 };
                 if is_same {
-                    return Ok(());
+                    return host.files().ensure_attributes(&dest, &attributes);
                 }
                 may_overwrite(self.overwrite, &dest)?;
                 host.reason(Verb::Replace.the("copy"));
@@ -95,12 +111,35 @@ impl Operation for CopyPath {
                 }
             }
         }
-        host.commands().run(format!("cp -RPf -- {from} {to}"));
+        host.commands().run(format!("cp -RPf -- {from} {to}{}", then_set(&attributes, &to, true)));
         match dest.kind() {
             Some(Kind::Directory) => host.files().predict_unknown(&dest),
             _ => host.files().predict_filled(&dest),
         }
         Ok(())
+    }
+}
+
+impl CopyPath {
+    fn attributes(
+        &self,
+        host: &mut Host<'_>,
+        source: &Place,
+        dest: &Place,
+        owner: &Attributes,
+    ) -> Result<Attributes, Stop> {
+        if self.owner.is_given() && dest.kind() == Some(&Kind::Directory) {
+            let aim = Aim { path: &self.dest, follow: Follow::Yes, confirm: &None };
+            host.files().guard_system_folder(aim, Harm::ChangeAll)?;
+        }
+        match (source.kind(), &self.mode) {
+            (Some(Kind::Link(_)), _) => Ok(owner.clone()),
+            (_, Some(GivenMode::OfSource)) => {
+                Ok(owner.with_mode(source.node.as_ref().map(|it| it.mode)))
+            }
+            (Some(Kind::Directory), mode) => host.files().with_folder_mode(dest, owner, mode),
+            (_, mode) => host.files().with_file_mode(dest, owner, mode),
+        }
     }
 }
 

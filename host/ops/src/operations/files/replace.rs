@@ -5,7 +5,7 @@ use regex::bytes::Captures;
 use super::edit::lines::split_mark;
 use super::edit::patterns::Selector;
 use super::edit::{Edit, Missing};
-use super::place::{Safeguards, check_validate};
+use super::place::{Ownership, Safeguards, check_validate};
 use crate::model::{Host, Operation, Stop, Text};
 use crate::probe::LARGEST_READ;
 use crate::schema::{Composed, Content, GivenMode, Pattern};
@@ -31,6 +31,9 @@ fields! {
         #[needs(Mode)] mode: Option<GivenMode> = None,
         /// Allow a `pattern` that matches every line, as one with an empty variable in it would.
         every_line: bool = false,
+        ..owner: Ownership,
+        /// A regular expression. `pattern` is sought only in its first match, or in that match's group `part` if it has one.
+        #[needs(Nothing)] within: Option<Pattern> = None,
     }
 }
 
@@ -48,6 +51,9 @@ impl Operation for Replace {
         if self.pattern.is_none() && (self.each_line || self.first_only) {
             return Err(Diagnostic::new("`each_line` and `first_only` go with `pattern`"));
         }
+        if self.pattern.is_none() && self.within.is_some() {
+            return Err(Diagnostic::new("`within` goes with `pattern`"));
+        }
         self.selector().check(|pattern, line| self.would_change(pattern, line))?;
         check_validate(&self.safeguards.validate)
     }
@@ -57,7 +63,7 @@ impl Operation for Replace {
     }
 
     fn text(&self) -> Option<Text<'_>> {
-        Some(Text::new(&self.path, &["replace", "find", "pattern"]))
+        Some(Text::new(&self.path, &["replace", "find", "pattern", "within"]))
     }
 
     fn secret_file(&self) -> Option<&HostPath> {
@@ -66,8 +72,8 @@ impl Operation for Replace {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let with = self.replace.pieces(host.context.answers)?;
-        let Replace { path, safeguards, mode, .. } = self;
-        let edit = Edit { path, missing: Missing::Error, safeguards, mode };
+        let Replace { path, safeguards, owner, mode, .. } = self;
+        let edit = Edit { path, missing: Missing::Error, safeguards, owner, mode };
         let (step, pieces) = (self.clone(), with.clone());
         let new = edit.plan(host, move |old| {
             step.selector().check_file(old)?;
@@ -112,6 +118,16 @@ impl Replace {
 
     /// The new bytes and how many matches changed, or `None` where they would be too many to edit.
     fn apply(&self, old: &[u8], pieces: &[(Vec<u8>, bool)]) -> Option<(Vec<u8>, usize)> {
+        let Some(within) = &self.within else { return self.apply_to(old, pieces) };
+        let Some(found) = within.for_file(old).captures(old) else {
+            return Some((old.to_vec(), 0));
+        };
+        let part = found.name("part").unwrap_or(found.get_match());
+        let (new, count) = self.apply_to(part.as_bytes(), pieces)?;
+        Some(([&old[..part.start()], &new, &old[part.end()..]].concat(), count))
+    }
+
+    fn apply_to(&self, old: &[u8], pieces: &[(Vec<u8>, bool)]) -> Option<(Vec<u8>, usize)> {
         if let Some(pattern) = self.pattern.as_ref().map(|pattern| pattern.for_file(old)) {
             // `^` matches after a byte order mark, unless the pattern is about the mark itself.
             let source = pattern.as_str().to_ascii_lowercase();
@@ -148,7 +164,7 @@ impl Replace {
 }
 
 /// Adds what one match becomes. A `$` in a piece that comes from a secret names no group.
-fn expand(found: &Captures<'_>, pieces: &[(Vec<u8>, bool)], new: &mut Vec<u8>) -> Option<()> {
+pub fn expand(found: &Captures<'_>, pieces: &[(Vec<u8>, bool)], new: &mut Vec<u8>) -> Option<()> {
     let dollars = |piece: &[u8]| piece.iter().filter(|&&byte| byte == b'$').count();
     for (piece, is_secret) in pieces {
         match is_secret {
@@ -166,13 +182,13 @@ fn expand(found: &Captures<'_>, pieces: &[(Vec<u8>, bool)], new: &mut Vec<u8>) -
     Some(())
 }
 
-fn too_large() -> Diagnostic {
+pub fn too_large() -> Diagnostic {
     let limit = text::size(LARGEST_READ as u64);
     Diagnostic::new(format!("it would grow past {limit}, the most that is read or edited whole"))
 }
 
 /// A group that does not exist would silently become nothing, and `$PATH` is an easy one to write.
-fn check_groups(Pattern(pattern): &Pattern, replacement: &[u8]) -> Result<(), Diagnostic> {
+pub fn check_groups(Pattern(pattern): &Pattern, replacement: &[u8]) -> Result<(), Diagnostic> {
     if replacement.windows(2).any(|pair| matches!(pair, [b'\\', b'1'..=b'9' | b'g']))
         && pattern.captures_len() > 1
     {

@@ -26,6 +26,7 @@ pub fn operations() -> Vec<OperationEntry> {
         operation::<apk::Packages>("apk.packages"),
         operation::<upkeep::ApkUpdate>("apk.update"),
         operation::<upkeep::ApkUpgrade>("apk.upgrade"),
+        operation::<apt::autoremove::Autoremove>("apt.autoremove"),
         operation::<apt::deb::Deb>("apt.deb"),
         operation::<apt::key::Key>("apt.key"),
         operation::<apt::packages::Packages>("apt.packages"),

@@ -1,4 +1,4 @@
-use plan_core::shell::quote;
+use plan_core::shell::{quote, quote_all};
 use plan_core::{Diagnostic, Map, Verb};
 
 use crate::Sources;
@@ -19,6 +19,8 @@ fields! {
         present: bool = true,
         /// Load it even if it was built for another kernel.
         force: bool = false,
+        /// Such as `numdummies=2`. A module that is loaded already keeps its own.
+        #[needs(Code)] parameters: Vec<String> = Vec::new(),
     }
 }
 
@@ -61,7 +63,10 @@ echo built-in"#
         let thing = Thing::named("kernel module", &self.module);
         host.undone_by(Inverse::new(thing, call("server.modprobe", back)));
         // A module brings devices and kernel settings that later steps may name.
-        host.commands().run_opaque(format!("{} {flags}-- {}", modprobe?, quote(&self.module.0)));
+        let words = quote_all(
+            [&self.module.0].into_iter().chain(self.parameters.iter().filter(|_| self.present)),
+        );
+        host.commands().run_opaque(format!("{} {flags}-- {words}", modprobe?));
         Ok(())
     }
 }

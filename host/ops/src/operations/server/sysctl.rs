@@ -38,6 +38,14 @@ fields! {
         #[needs(Write)] persist_file: HostPath = HostPath::new("/etc/sysctl.d/99-plan.conf"),
         /// With `false`, only remove the key from `persist_file`. The kernel keeps its value.
         present: bool = true,
+        /// With `false`, leave the running kernel alone.
+        live: bool = true,
+        /// Pass over the running kernel if it has no such parameter.
+        ignore_missing: bool = false,
+        /// With `false`, only write `persist_file`, whatever the boot makes of it.
+        check_boot: bool = true,
+        /// Write `key=value`, with no spaces.
+        compact: bool = false,
     }
 }
 
@@ -89,6 +97,9 @@ impl Operation for Sysctl {
                 self.key
             )));
         }
+        if !self.live && !self.persist && self.present {
+            return Err(Diagnostic::new("without `live`, it needs `persist`"));
+        }
         if self.present && self.value.is_none() {
             return Err(Diagnostic::new("give a `value`, or set `present` to false"));
         }
@@ -101,7 +112,7 @@ impl Operation for Sysctl {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         host.manages(self.thing(), self.present);
-        if !self.present {
+        if !self.present || !self.live && self.persist {
             return self.persist(host);
         }
         together!(self.set_live(host), if self.persist { self.persist(host) } else { Ok(()) })
@@ -131,6 +142,10 @@ impl Sysctl {
         }
         let text = output.text();
         let Some((access, found)) = text.split_at_checked(1) else {
+            if self.ignore_missing {
+                host.wait_for_commands();
+                return Ok(());
+            }
             return Err(Stop::error(format!("the kernel has no parameter `{key}`")));
         };
         let old = VALUES.get(host, &relative).unwrap_or_else(|| spaced(found.as_bytes()));
@@ -166,7 +181,7 @@ impl Sysctl {
     fn edit_file(&self, host: &mut Host<'_>, path: &HostPath) -> Result<(), Stop> {
         let place = host.paths().locate_to_write(path, Follow::Yes, Prefetch::Contents)?;
         let old = host.paths().contents_or_empty(&place)?;
-        let wanted = format!("{} = {}", self.key, self.value());
+        let wanted = [&self.key.0, self.value()].join(if self.compact { "=" } else { " = " });
         let mut file = Lines::parse(&old).map_err(|error| error.context(&place.path))?;
         if !self.present {
             file.lines.retain(|line| self.value_in(line.text).is_none());
@@ -206,6 +221,9 @@ impl Sysctl {
 
     /// Writes `persist_file`, and makes sure that a boot ends with what it says.
     fn persist(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        if !self.check_boot {
+            return self.edit_file(host, &self.persist_file);
+        }
         let (mut boot, Place { path: own, .. }) = together!(
             Boot::read(host),
             host.paths().consult(&self.persist_file, Follow::Yes, Prefetch::Contents)

@@ -1,6 +1,7 @@
 use plan_core::grants::Grant;
 use plan_core::{Change, Diagnostic, Verb, text};
 
+use super::accounts::ageing::Ageing;
 use super::accounts::removal::Removal;
 use super::accounts::tools::{Call, Defaults, Suite, check_name, warn_of_lockout};
 use super::accounts::{home, inverses, password, processes};
@@ -25,7 +26,7 @@ fields! {
         #[needs(User)] user: Name,
         /// Whether it should exist.
         present: bool = true,
-        /// The home directory. Changing it moves no files.
+        /// The home directory. Changing it moves no files, unless `move_home` is set.
         #[needs(Write)] home: Option<String> = None,
         /// The login shell, which must exist.
         #[needs(Login)] shell: Option<String> = None,
@@ -59,6 +60,15 @@ fields! {
         remove_home: bool = false,
         /// With `present` false, first end its processes, and stop the services that run as it.
         kill_processes: bool = false,
+        /// With `false`, set `password` only when the user is created.
+        update_password: bool = true,
+        ..ageing: Ageing,
+        /// When `home` changes, move the old one there.
+        #[needs(Code)] move_home: bool = false,
+        /// With `false`, a new user whose name a group already has gets `useradd`'s default group.
+        join_namesake: bool = true,
+        /// List the user as a member of their primary group if, and only if, `groups` names it.
+        list_primary: bool = false,
     }
 }
 
@@ -128,10 +138,23 @@ impl Operation for User {
             Some(old) => self.update(host, old, group)?,
             None => self.create(host, group)?,
         };
-        if let Some(given) = &self.password {
-            let hash = host.reveal(given)?;
-            password::ensure(host, &self.user.0, password::as_hash(&hash)?, found.is_none())?;
+        let mut hash = None;
+        if let Some(given) =
+            self.password.as_ref().filter(|_| self.update_password || found.is_none())
+        {
+            let given = host.reveal(given)?;
+            let given = password::as_hash(&given)?;
+            let hash = hash.insert(match self.ageing.locked {
+                Some(true) if !given.starts_with('!') => format!("!{given}"),
+                Some(false) if given.starts_with("!$") => given[1..].to_owned(),
+                _ => given.to_owned(),
+            });
+            password::ensure(host, &self.user.0, hash, found.is_none())?;
         }
+        // The lock is in the hash, where the step sets that.
+        let ageing =
+            Ageing { locked: self.ageing.locked.filter(|_| hash.is_none()), ..self.ageing.clone() };
+        ageing.ensure(host, &self.user.0, found.is_none())?;
         let Some(keys) = &self.public_keys else { return Ok(()) };
         let path = account.home_path()?.join(".ssh/authorized_keys");
         let file = KeyFile { account: &account, path, attributes: account.attributes() };
@@ -146,8 +169,9 @@ impl User {
         let mut groups = base.groups.clone();
         if let Some(given) = &self.groups {
             // BusyBox lists a user in its primary group and shadow does not. Either will do.
-            groups.retain(|name| self.append || *name == *group.name);
-            groups.extend(given.iter().map(Name::to_string).filter(|name| *name != *group.name));
+            let is_implied = |name: &String| !self.list_primary && *name == *group.name;
+            groups.retain(|name| self.append || is_implied(name));
+            groups.extend(given.iter().map(Name::to_string).filter(|name| !is_implied(name)));
             groups.sort();
             groups.dedup();
         }
@@ -200,7 +224,13 @@ impl User {
             self.check(host, self.uid, self.shell.as_ref()),
             host.accounts().find_owner(Table::Groups, name)
         )?;
-        let (group, defaults) = (group.or(namesake), Defaults::read(host, suite)?);
+        let defaults = Defaults::read(host, suite)?;
+        let group = match (group, namesake) {
+            (None, Some(_)) if !self.join_namesake => {
+                Some(primary_group(host, &Name(defaults.group.clone()))?)
+            }
+            (group, namesake) => group.or(namesake),
+        };
         let needs_group = group.is_none();
         let blank = Account {
             name: name.to_owned(),
@@ -275,10 +305,14 @@ impl User {
         group: Option<Owner>,
     ) -> Result<Account, Stop> {
         let new = self.wanted(old, group);
+        let mut has_moved = false;
         if new != *old {
-            self.modify(host, old, &new)?;
+            has_moved =
+                self.move_home && new.home != old.home && home::predict_move(host, old, &new)?;
+            self.modify(host, old, &new, has_moved)?;
         }
         if self.ensure_home
+            && !has_moved
             && self.home.is_some()
             && let Some(home) = home::locate(host, &new)?.filter(|home| home.node.is_none())
         {
@@ -289,7 +323,13 @@ impl User {
         Ok(new)
     }
 
-    fn modify(&self, host: &mut Host<'_>, old: &Account, new: &Account) -> Result<(), Stop> {
+    fn modify(
+        &self,
+        host: &mut Host<'_>,
+        old: &Account,
+        new: &Account,
+        moves: bool,
+    ) -> Result<(), Stop> {
         let uid = new.id.filter(|_| new.id != old.id);
         let needs_idle = uid.is_some() || new.home != old.home;
         let (suite, running) = together!(
@@ -301,7 +341,8 @@ impl User {
             running.require_none(host, "its id and home cannot change", hint)?;
         }
         let id = |account: &Account| account.id.map(|id| id.to_string()).unwrap_or_default();
-        let mut call = Call::new("usermod").flag("-o", uid.is_some() && !self.unique);
+        let mut call =
+            Call::new("usermod").flag("-o", uid.is_some() && !self.unique).flag("-m", moves);
         for (noun, flag, old, new) in [
             ("uid", "-u", &id(old), &id(new)),
             ("group", "-g", &old.group, &new.group),
@@ -341,7 +382,7 @@ impl User {
         if call.has_options() {
             call.run(host, &[&new.name])?;
         }
-        if uid.is_some() || new.group != old.group {
+        if !moves && (uid.is_some() || new.group != old.group) {
             home::predict_handover(host, old, new, &self.confirm)?;
         }
         host.accounts().assume_account(new);

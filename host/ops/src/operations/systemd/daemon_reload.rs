@@ -23,8 +23,14 @@ impl Operation for DaemonReload {
         let manager = Manager { user_mode: self.user_mode };
         // Every manager has this unit, so reading it shows that the manager answers.
         together!(manager.read(host, "basic.target"), manager.require_access(host))?;
+        manager.reload_again_after_undo(host);
+        manager.reload(host)
+    }
+}
+
+impl Manager {
+    pub fn reload_again_after_undo(self, host: &mut Host<'_>) {
         let call = call("systemd.daemon_reload", Map::new().with("user_mode", self.user_mode));
         host.again_after_undo(Again { call, service: None });
-        manager.reload(host)
     }
 }

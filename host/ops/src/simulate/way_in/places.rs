@@ -120,8 +120,10 @@ impl Part {
 /// Where the commands of a `firewall` operation save rules.
 pub fn of_firewall_tool(kind: &str) -> Option<HostPath> {
     match kind {
-        "firewall.ufw" => Some(HostPath::new("/etc/ufw")),
-        "firewall.firewalld" => Some(HostPath::new("/etc/firewalld")),
+        "firewall.ufw" | "firewall.ufw_rule" | "firewall.ufw_settings" => {
+            Some(HostPath::new("/etc/ufw"))
+        }
+        "firewall.firewalld" | "firewall.firewalld_entry" => Some(HostPath::new("/etc/firewalld")),
         _ => None,
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use plan_core::Diagnostic;
 
+use super::patterns::check_anchors;
 use crate::schema::Pattern;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -19,6 +20,31 @@ pub fn without_marks(mut text: &[u8]) -> &[u8] {
         text = rest;
     }
     text
+}
+
+/// Where new lines go. By default, before the first match of `before` or after the last of `after`.
+pub struct Anchors<'a> {
+    pub before: &'a Option<Pattern>,
+    pub after: &'a Option<Pattern>,
+    pub first_match: bool,
+    pub last_match: bool,
+    /// Without a match they go at the start, and not at the end.
+    pub at_start: bool,
+}
+
+impl Anchors<'_> {
+    pub fn check(&self) -> Result<(), Diagnostic> {
+        if self.first_match && self.last_match {
+            return Err(Diagnostic::new("set `first_match` or `last_match`, not both"));
+        }
+        check_anchors(self.before, self.after)
+    }
+
+    pub fn point_in(&self, file: &Lines<'_>) -> usize {
+        let after = || file.find(self.after, self.first_match).map(|index| index + 1);
+        let fallback = if self.at_start { 0 } else { file.lines.len() };
+        file.find(self.before, !self.last_match).or_else(after).unwrap_or(fallback)
+    }
 }
 
 pub struct Line<'a> {
@@ -61,20 +87,24 @@ impl<'a> Lines<'a> {
     pub fn splice(&mut self, range: Range<usize>, texts: impl IntoIterator<Item = &'a [u8]>) {
         let (ending, start, before) = (self.ending, range.start, self.lines.len() - range.len());
         self.lines.splice(range, texts.into_iter().map(|text| Line { text, ending }));
-        if let Some(previous) = start.checked_sub(1).filter(|_| self.lines.len() > before)
-            && let last @ (b"" | b"\r") = self.lines[previous].ending
-        {
-            self.lines[previous].ending = if last.is_empty() { ending } else { b"\r\n" };
+        if let Some(previous) = start.checked_sub(1).filter(|_| self.lines.len() > before) {
+            self.terminate(previous);
         }
     }
 
-    /// Before the first match of `before`, or after the last of `after`. Without one, at the end.
-    pub fn insertion_point(&self, before: &Option<Pattern>, after: &Option<Pattern>) -> usize {
-        let [before, after] =
-            [before, after].map(|it| it.as_ref().map(|it| it.for_file(self.original)));
-        let first = before.and_then(|it| self.lines.iter().position(|line| it.is_match(line.text)));
-        let last = after.and_then(|it| self.lines.iter().rposition(|line| it.is_match(line.text)));
-        first.or(last.map(|index| index + 1)).unwrap_or(self.lines.len())
+    /// Gives a last line the ending that it lacks.
+    pub fn terminate(&mut self, index: usize) {
+        if let last @ (b"" | b"\r") = self.lines[index].ending {
+            self.lines[index].ending = if last.is_empty() { self.ending } else { b"\r\n" };
+        }
+    }
+
+    /// The first or the last line that `pattern` matches.
+    pub fn find(&self, pattern: &Option<Pattern>, first: bool) -> Option<usize> {
+        let pattern = pattern.as_ref()?.for_file(self.original);
+        let (mut lines, matches) =
+            (self.lines.iter(), |line: &Line<'_>| pattern.is_match(line.text));
+        if first { lines.position(matches) } else { lines.rposition(matches) }
     }
 
     pub fn into_bytes(self) -> Vec<u8> {

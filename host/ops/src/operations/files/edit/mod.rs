@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use plan_core::{Change, Diagnostic};
 
-use super::place::Safeguards;
+use super::place::{Ownership, Safeguards};
 use crate::HostPath;
 use crate::model::{Attributes, Body, FileType, Follow, Host, Prefetch, Stop};
 use crate::schema::GivenMode;
@@ -16,6 +16,7 @@ pub struct Edit<'a> {
     pub path: &'a HostPath,
     pub missing: Missing,
     pub safeguards: &'a Safeguards,
+    pub owner: &'a Ownership,
     pub mode: &'a Option<GivenMode>,
 }
 
@@ -23,14 +24,16 @@ pub struct Edit<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Missing {
     Create,
+    CreateWithParents,
     Nothing,
     Error,
 }
 
 impl Missing {
-    pub fn for_presence(present: bool, create: bool) -> Missing {
+    pub fn for_presence(present: bool, create: bool, with_parents: bool) -> Missing {
         match (present, create) {
             (false, _) => Missing::Nothing,
+            (true, true) if with_parents => Missing::CreateWithParents,
             (true, true) => Missing::Create,
             (true, false) => Missing::Error,
         }
@@ -48,7 +51,8 @@ impl Edit<'_> {
         host: &mut Host<'_>,
         edit: impl Fn(&[u8]) -> Edited + Send + Sync + 'static,
     ) -> Result<Option<Vec<u8>>, Stop> {
-        let place = host.paths().subject(self.path, Follow::Yes, Prefetch::Contents)?;
+        let place = host.paths().subject(self.path, Follow::Yes, Prefetch::Contents);
+        let (owner, place) = (self.owner.attributes(host, None), place?);
         let old = if place.node.is_some() {
             host.paths().contents(&place)?
         } else {
@@ -56,8 +60,9 @@ impl Edit<'_> {
             match self.missing {
                 Missing::Nothing => return Ok(None),
                 Missing::Error => return Err(place.is_not(FileType::File).into()),
-                Missing::Create => {
-                    host.files().ensure_parents(&place, &Attributes::default(), false)?
+                Missing::Create | Missing::CreateWithParents => {
+                    let with_parents = self.missing == Missing::CreateWithParents;
+                    host.files().ensure_parents(&place, &Attributes::default(), with_parents)?
                 }
             }
             Vec::new().into()
@@ -75,7 +80,7 @@ impl Edit<'_> {
         let repeat = move |old: &[u8]| apply(old).expect("it has worked on these bytes").0;
         let body = host.paths().as_edit(&place, Body::bytes(new), Some(Box::new(repeat)));
 
-        let attributes = host.files().with_file_mode(&place, &Attributes::default(), self.mode)?;
+        let attributes = host.files().with_file_mode(&place, &owner?, self.mode)?;
         host.files().ensure_file(&place, body, &attributes, self.safeguards.options(&[what]))?;
         Ok(differs.then_some(text))
     }

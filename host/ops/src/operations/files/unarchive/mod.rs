@@ -7,8 +7,8 @@ use plan_core::{Diagnostic, Digest};
 
 use super::tree::{Source, Tree};
 use crate::model::{Body, Follow, Host, Operation, Prefetch, Stop};
-use crate::schema::{Name, ProjectFile};
-use crate::{HostPath, Manifest, Sources};
+use crate::schema::{GivenMode, Name, ProjectFile};
+use crate::{Excludes, HostPath, Manifest, ManifestEntry, ManifestKind, Sources};
 
 fields! {
     /// Unpacks a tar or zip archive into a directory, and leaves what else is there.
@@ -36,11 +36,22 @@ fields! {
         #[needs(Group)] group: Option<Name> = None,
         /// Has no effect, since the step leaves `dest` as it is.
         #[needs(Nothing)] confirm: Option<HostPath> = None,
+        /// The mode of every file. A symbolic one, such as "go-w", changes that of the member.
+        #[needs(Mode)] mode: Option<GivenMode> = None,
+        /// The mode of every directory that the archive has, likewise.
+        #[needs(Mode)] dir_mode: Option<GivenMode> = None,
+        /// Globs, as in a `.gitignore`, for what is not unpacked. They see paths after `strip_components`.
+        #[needs(Nothing)] exclude: Vec<String> = Vec::new(),
+        /// Paths in the archive, likewise after `strip_components`. Only these and what they hold are unpacked.
+        #[needs(Nothing)] include: Vec<String> = Vec::new(),
     }
 }
 
 impl Operation for Unarchive {
     fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
+        GivenMode::settle(&mut self.mode, None, sources)?;
+        GivenMode::settle(&mut self.dir_mode, None, sources)?;
+        Excludes::new(&self.exclude)?;
         let name = self.src.name()?;
         if !self.remote_src {
             let strip = std::mem::take(&mut self.strip_components);
@@ -65,18 +76,53 @@ impl Operation for Unarchive {
             return on_host::plan(self, host);
         }
         let manifest = host.blobs().manifest(self.src.digest()?)?;
-        self.tree(&manifest, &|_, digest| Body::Blob(digest)).plan(host)
+        let chosen = self.chosen(&manifest)?;
+        self.tree(chosen.as_ref().unwrap_or(&manifest), &|_, digest| Body::Blob(digest)).plan(host)
     }
 }
 
 impl Unarchive {
+    /// What `exclude` and `include` leave, if either is given.
+    fn chosen(&self, all: &Manifest) -> Result<Option<Manifest>, Diagnostic> {
+        if self.exclude.is_empty() && self.include.is_empty() {
+            return Ok(None);
+        }
+        let is_in = |inner: &[u8], outer: &[u8]| {
+            inner.strip_prefix(outer).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+        };
+        let included =
+            Vec::from_iter(self.include.iter().map(|it| it.trim_matches('/').as_bytes()));
+        if let Some(name) =
+            included.iter().find(|name| all.entries.iter().all(|it| it.path != **name))
+        {
+            return Err(Diagnostic::new(format!(
+                "the archive has no {}",
+                String::from_utf8_lossy(name)
+            )));
+        }
+        let (excludes, mut left_out) = (Excludes::new(&self.exclude)?, Vec::<Vec<u8>>::new());
+        let mut is_chosen = |ManifestEntry { path, kind }: &ManifestEntry| {
+            let is_folder = matches!(kind, ManifestKind::Directory { .. } | ManifestKind::Implied);
+            if excludes.matches(path, is_folder) {
+                left_out.extend(is_folder.then(|| path.clone()));
+                return false;
+            }
+            !left_out.iter().any(|folder| is_in(path, folder))
+                && (included.is_empty()
+                    || included.iter().any(|it| is_in(path, it) || is_in(it, path)))
+        };
+        Ok(Some(Manifest {
+            entries: all.entries.iter().filter(|it| is_chosen(it)).cloned().collect(),
+        }))
+    }
+
     fn tree<'a>(
         &'a self,
         manifest: &'a Manifest,
         body: &'a dyn Fn(&[u8], Digest) -> Body,
     ) -> Tree<'a> {
-        let Unarchive { dest, user, group, .. } = self;
+        let Unarchive { dest, user, group, mode, dir_mode, .. } = self;
         let source = Source::Archive { body };
-        Tree { manifest, source, dest, user, group, mode: &None, dir_mode: &None }
+        Tree { manifest, source, dest, user, group, mode, dir_mode }
     }
 }

@@ -72,6 +72,7 @@ pub fn plan(step: &Unarchive, host: &mut Host<'_>) -> Result<(), Stop> {
         by_path.extend(path.zip(member));
     }
     let manifest = listing.finish().map_err(|error| archive.error(error))?;
+    let manifest = step.chosen(&manifest)?.unwrap_or(manifest);
     // A hard link has no content of its own.
     let body = |path: &[u8], digest: Digest| {
         let own = by_path.get(path).filter(|member| member.digest == digest);

@@ -1,3 +1,4 @@
+pub mod autoremove;
 pub mod deb;
 pub mod key;
 pub mod packages;

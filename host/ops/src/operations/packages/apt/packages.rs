@@ -52,6 +52,10 @@ fields! {
         #[needs(Code)] extra_args: Vec<String> = Vec::new(),
         /// How long to wait for apt's lock. The step then fails, and says who holds it.
         lock_timeout: Seconds = LOCK_TIMEOUT,
+        /// Pass over those that are not installed.
+        only_upgrade: bool = false,
+        /// While apt runs, have `policy-rc.d` exit with this status. With 101, no package starts or stops a service.
+        policy_rc_d: Option<u32> = None,
     }
 }
 
@@ -104,11 +108,17 @@ impl Packages {
             let spec = spec?;
             let key = database.key(spec.name);
             if named.iter().all(|other| other.key != key) {
-                host.manages(inverses::package(&key), self.present);
+                if !self.only_upgrade {
+                    host.manages(inverses::package(&key), self.present);
+                }
                 named.push(Named { package: database.expected(host, &key), spec, key });
             }
         }
         if let Some(automatic) = automatic {
+            if self.only_upgrade {
+                named.retain(|it| it.package.state == State::Installed);
+                host.wait_for_commands();
+            }
             let mut requests = self.drop_virtual(host, &database, &mut named)?;
             requests.extend(named.iter().map(|named| vec![named.key.clone()]));
             let marked = automatic.mark(host, &database, requests, self.lock_timeout);
@@ -139,6 +149,8 @@ impl Packages {
             purge: false,
             extra_args: Vec::new(),
             lock_timeout,
+            only_upgrade: false,
+            policy_rc_d: None,
         }
     }
 
@@ -170,6 +182,20 @@ impl Packages {
             dropped.push(providers);
         }
         Ok(dropped)
+    }
+
+    fn command(&self, arguments: &str, shown: &[PackageChange]) -> String {
+        let command = get::command(arguments, shown, self.lock_timeout);
+        let Some(status) = self.policy_rc_d else { return command };
+        // The second line of its own tells what a killed run left from the host's own file.
+        format!(
+            r#"p=/usr/sbin/policy-rc.d; ! grep -qsx '# plan' $p || rm -f $p
+{{ [ ! -e $p ] && [ ! -L $p ]; }} || mv $p $p.plan || exit
+trap 'rm -f $p; {{ [ ! -e $p.plan ] && [ ! -L $p.plan ]; }} || mv $p.plan $p' EXIT; trap 'exit 1' HUP INT TERM
+printf '#!/bin/sh\n# plan\nexit {status}\n' >$p && chmod 755 $p && (
+{command}
+)"#
+        )
     }
 
     /// Only `extra_args` can ask apt to remove what is unused.
@@ -216,7 +242,7 @@ impl Packages {
         let preview = get::preview(host, &format!("{sparing}{flags}install {}", quote_all(tried)));
         let refreshed = self.update && lists::refresh(host, self.cache_time, self.lock_timeout)?;
         let preview = self.spare_holds(host, database, preview?, named);
-        let command = |shown: &_| get::command(&arguments, shown, self.lock_timeout);
+        let command = |shown: &_| self.command(&arguments, shown);
         Transaction { package_set: PACKAGE_SET, needed, takes_newest: self.latest, refreshed }
             .plan(host, preview, command)
     }
@@ -254,8 +280,7 @@ impl Packages {
         let sparing = self.sparing(host, &[]);
         let preview = get::preview(host, &(sparing + &arguments(known)))?;
         let preview = self.spare_holds(host, database, preview, named);
-        let command =
-            |shown: &_| get::command(&arguments(keys().collect()), shown, self.lock_timeout);
+        let command = |shown: &_| self.command(&arguments(keys().collect()), shown);
         Transaction::new(PACKAGE_SET, needed).plan(host, preview, command).map(drop)
     }
 

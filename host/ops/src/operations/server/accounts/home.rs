@@ -72,6 +72,31 @@ pub fn predict_new(
     paths.into_iter().map(copy).together().map(drop)
 }
 
+/// Tells whether there is a home for `usermod` to move.
+pub fn predict_move(host: &mut Host<'_>, old: &Account, new: &Account) -> Result<bool, Stop> {
+    let (Some(from), Some(to)) = together!(locate(host, old), locate(host, new))? else {
+        return Ok(false);
+    };
+    let Some(node) = &from.node else { return Ok(false) };
+    if to.node.is_some() || node.user != old.owner() {
+        let problem =
+            if to.node.is_some() { "exists" } else { "would get what is not the user's own" };
+        return Err(Stop::error(format!(
+            "cannot move {} to {}, which {problem}",
+            from.path, to.path
+        )));
+    }
+    host.files().guard_system_folder(
+        Aim { path: &from.path, follow: Follow::Yes, confirm: &None },
+        Harm::Remove,
+    )?;
+    host.files().ensure_parents(&to, &Attributes::default(), true)?;
+    host.reason(Verb::Move.named(&from.path));
+    host.lasts(format!("the move of {}", from.path));
+    [from, to].iter().for_each(|place| host.files().predict_unknown(place));
+    Ok(true)
+}
+
 /// With a new uid or primary group, `usermod` hands over what had the old one in a home that the
 /// user owns. Only the way to the keys is worked out, since the same step may go on to write them.
 pub fn predict_handover(

@@ -30,7 +30,7 @@ impl Operation for Unchanged {
 }
 
 /// The digest of each user's hash.
-const PASSWORDS: Topic<Digest> = Topic::new("password");
+pub const PASSWORDS: Topic<Digest> = Topic::new("password");
 
 pub fn ensure(host: &mut Host<'_>, name: &str, hash: &str, is_new: bool) -> Result<(), Stop> {
     let wanted = Digest::of(hash.as_bytes());

@@ -99,6 +99,8 @@ pub struct Defaults {
     pub home_mode: Mode,
     pub shell: String,
     pub skeleton: String,
+    /// For a user who gets none of their own.
+    pub group: String,
     /// Removing a user removes the group of its name, if nobody else is in it.
     pub removes_own_group: bool,
 }
@@ -128,6 +130,7 @@ impl Defaults {
             home_base: or("HOME", "/home"),
             home_mode: Mode(octal("HOME_MODE").unwrap_or(0o777 & !octal("UMASK").unwrap_or(0o22))),
             shell: or("SHELL", "/bin/sh"),
+            group: or("GROUP", "100"),
             skeleton: or("SKEL", "/etc/skel"),
             removes_own_group: setting(login, "USERGROUPS_ENAB").as_deref() == Some("yes"),
         }
