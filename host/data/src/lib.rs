@@ -3,6 +3,7 @@
 pub mod blanks;
 mod composed;
 pub mod jinja;
+#[cfg(feature = "passwords")]
 pub mod passwords;
 mod place;
 pub mod scalars;

@@ -146,7 +146,7 @@ fn truncate(
     Ok(format!("{words}{end}"))
 }
 
-fn method(state: &State, value: &Value, name: &str, args: &[Value]) -> Result<Value, Error> {
+pub fn method(state: &State, value: &Value, name: &str, args: &[Value]) -> Result<Value, Error> {
     let text = value.as_str().filter(|text| !has_marks(text));
     let (Some(text), "ljust" | "rjust") = (text, name) else {
         return minijinja_contrib::pycompat::unknown_method_callback(state, value, name, args);

@@ -6,9 +6,12 @@ mod evaluate;
 pub(crate) mod facts;
 mod host;
 mod jinja2;
+mod pattern;
+mod percent;
 mod print;
 pub(crate) mod secrets;
 mod unavailable;
+mod yaml_scalar;
 
 use std::io;
 
@@ -22,7 +25,12 @@ pub(crate) use self::convert::map_to_jinja;
 pub use self::convert::to_jinja;
 pub use self::evaluate::{evaluate, sole_expression};
 pub(crate) use self::jinja2::hint;
+pub use self::jinja2::method as python_method;
+pub use self::pattern::python_regex;
+pub use self::percent::percent_format;
+pub use self::print::string as to_text;
 pub(crate) use self::unavailable::Unavailable;
+pub use self::yaml_scalar::yaml_scalar;
 
 pub(crate) const LARGEST_OUTPUT: usize = 64 << 20;
 
@@ -83,6 +91,11 @@ pub(crate) fn invalid(detail: impl Into<String>) -> Error {
 
 pub(crate) fn too_large() -> String {
     format!("the template made more than {}", text::size(LARGEST_OUTPUT as u64))
+}
+
+/// Refuses a size before anything that large is made.
+fn bounded(size: usize) -> Result<usize, Error> {
+    if size > LARGEST_OUTPUT { Err(invalid(too_large())) } else { Ok(size) }
 }
 
 fn too_deep() -> Error {

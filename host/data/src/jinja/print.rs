@@ -26,7 +26,7 @@ pub fn string(state: &State, value: &Value) -> Result<String, Error> {
     write(&mut text, state, value).map(|()| text)
 }
 
-fn repr(output: &mut impl Write, value: &Value, depth: usize) -> Result<(), Error> {
+pub fn repr(output: &mut impl Write, value: &Value, depth: usize) -> Result<(), Error> {
     let comma = |index| if index == 0 { "" } else { ", " };
     match value.kind() {
         ValueKind::Undefined => return Err(ErrorKind::UndefinedError.into()),
