@@ -19,6 +19,8 @@ fields! {
         must_exist: bool = true,
         /// The path of a [system folder](trees.md#system-folders), to let the step hand it over.
         #[needs(Nothing)] confirm: Option<HostPath> = None,
+        /// Set the owner and the mode even of a system folder, without `confirm`.
+        any_folder: bool = false,
     }
 }
 
@@ -43,6 +45,7 @@ impl Operation for SetAttributes {
                 host.wait_for_commands();
                 return Ok(());
             }
+            Some(Kind::Directory) if self.any_folder => host.files().with_folder_mode(&place, &owner?, &self.mode)?,
             Some(Kind::Directory) => {
                 let attributes =
                     owner.and_then(|it| host.files().with_folder_mode(&place, &it, &self.mode));

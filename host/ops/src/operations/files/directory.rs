@@ -27,6 +27,8 @@ fields! {
         #[needs(Nothing)] confirm: Option<HostPath> = None,
         /// Give the directories that it creates above it the same owner, group and mode.
         parents_alike: bool = false,
+        /// Set the owner and the mode even of a system folder, without `confirm`. It does not cover `recursive` or a removal.
+        any_folder: bool = false,
     }
 }
 
@@ -55,7 +57,7 @@ impl Operation for Directory {
         }
         let place = place?;
         match place.kind() {
-            Some(Kind::Directory) if !self.recursive => {
+            Some(Kind::Directory) if !self.recursive && !self.any_folder => {
                 attributes = attributes
                     .and_then(|it| host.files().with_folder_mode(&place, &it, &self.mode));
                 host.files().guard_attributes(aim, &place, &attributes, names_owner)?;
