@@ -52,9 +52,21 @@ pub use step::{Condition, Step, all, any};
 pub use untyped::{Fact, Operation, fact, operation};
 pub use value::{Bytes, Value};
 
-/// What the macros need.
+/// What the macros need, and the interpreter of playbooks.
 #[doc(hidden)]
 pub mod private {
     pub use crate::generated::bindings::{self, plan::guest::runtime::Level};
     pub use crate::runtime::{log, start};
+
+    use bindings::plan::guest::types::Node;
+
+    pub fn into_tree(value: crate::Value) -> Vec<Node> {
+        let mut tree = Vec::new();
+        value.flatten(&mut tree);
+        tree
+    }
+
+    pub fn from_tree(tree: Vec<Node>) -> Option<crate::Value> {
+        crate::Value::from_tree(tree)
+    }
 }

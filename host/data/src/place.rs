@@ -45,6 +45,11 @@ impl Place {
         Place { source: self.source.clone(), line: narrow(line), column: narrow(column) }
     }
 
+    /// 0 if it has none.
+    pub fn line_number(&self) -> u32 {
+        self.line
+    }
+
     /// The absolute path of the file.
     pub fn path(&self) -> Option<&Path> {
         self.source.file.as_deref()
