@@ -2,6 +2,7 @@
 
 pub mod blanks;
 mod composed;
+mod crypt;
 pub mod jinja;
 #[cfg(feature = "passwords")]
 pub mod passwords;

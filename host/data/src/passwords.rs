@@ -13,6 +13,8 @@ use plan_core::{Diagnostic, Digest, Result, text};
 use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use ring::{hmac, pbkdf2};
 
+use crate::crypt::sha_crypt;
+
 /// What the servers use themselves.
 const SCRAM_ROUNDS: u32 = 4096;
 const MYSQL_ROUNDS: u32 = 5000;
@@ -130,32 +132,13 @@ fn mysql_sha2(password: &[u8], salt: &[u8], rounds: u32) -> String {
     hex::encode_upper([head.as_bytes(), salt, &sha256_crypt(password, salt, rounds)].concat())
 }
 
-/// Libraries cut its salt to 16 bytes, and MySQL does not.
 fn sha256_crypt(password: &[u8], salt: &[u8], rounds: u32) -> Vec<u8> {
-    fn hash<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+    let hash = |parts: &[&[u8]]| {
         let mut context = Context::new(&SHA256);
-        parts.into_iter().for_each(|part| context.update(part));
+        parts.iter().for_each(|part| context.update(part));
         context.finish().as_ref().to_vec()
-    }
-    let stretch = |bytes: &[u8], length| Vec::from_iter(bytes.iter().copied().cycle().take(length));
-    let (length, alternate) = (password.len(), hash([password, salt, password]));
-    let bits = (0..usize::BITS - length.leading_zeros()).map(|bit| length >> bit & 1 == 1);
-    let by_bits = bits.map(|is_set| if is_set { &alternate[..] } else { password });
-    let mut sum = hash([password, salt, &stretch(&alternate, length)].into_iter().chain(by_bits));
-    let key = stretch(&hash(std::iter::repeat_n(password, length)), length);
-    let salt = stretch(&hash(std::iter::repeat_n(salt, 16 + usize::from(sum[0]))), salt.len());
-    for round in 0..rounds {
-        let (first, last) = if round % 2 == 1 { (&key, &sum) } else { (&sum, &key) };
-        let middle = [(round % 3 > 0).then_some(&salt), (round % 7 > 0).then_some(&key)];
-        let parts = [first].into_iter().chain(middle.into_iter().flatten()).chain([last]);
-        sum = hash(parts.map(Vec::as_slice));
-    }
-    const DIGITS: &[u8] = b"./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-    let triple = |n: usize| [0, 10, 20].map(|offset| sum[(21 * n + offset) % 30]);
-    let digits = (0..10).map(triple).chain([[0, sum[31], sum[30]]]).flat_map(|[a, b, c]| {
-        [0, 6, 12, 18].map(|shift| DIGITS[u32::from_be_bytes([0, a, b, c]) as usize >> shift & 63])
-    });
-    digits.take(43).collect()
+    };
+    sha_crypt(hash, password, salt, rounds).into_bytes()
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-"""Prints what Jinja2 and Ansible make of each source, or null for an error."""
+"""Prints what each of the named engines makes of each source, or null for an error."""
 
 import json
 import sys
@@ -11,7 +11,7 @@ from ansible.plugins.loader import init_plugin_loader
 from ansible.template import Templar, trust_as_template
 
 init_plugin_loader()
-sources, variables = map(json.loads, sys.argv[1:])
+engines, sources, variables = map(json.loads, sys.argv[1:])
 templar = Templar(DataLoader(), variables)
 plain = jinja2.Environment(undefined=jinja2.StrictUndefined)
 added = FilterModule().filters().keys() - plain.filters.keys()
@@ -35,4 +35,5 @@ def attempt(render: Callable[[str], str], source: str) -> str | None:
         return None
 
 
-print(json.dumps([[attempt(by_jinja2, it), attempt(by_ansible, it)] for it in sources]))
+renderers = {"jinja2": by_jinja2, "ansible": by_ansible}
+print(json.dumps([[attempt(renderers[name], it) for name in engines] for it in sources]))

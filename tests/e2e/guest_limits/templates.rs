@@ -20,7 +20,7 @@ fn a_template_that_passes_a_limit_fails_only_its_own_host() {
     let cases = [
         ("doubles", DOUBLES, memory),
         ("folded", "{{ ('x' * 90000000) | length }}", memory),
-        ("filter", "{{ 'a\nb' | indent(900000000) | length }}", memory),
+        ("filter", "{{ 'a\nb' | indent(60000000) | length }}", memory),
         ("list", "{{ ([1] * 900000000) | list | length }}", memory),
         ("included", "{% include 'doubles.j2' %}", memory),
         ("spins", SPINS, "the deploy ran for more than 1s"),

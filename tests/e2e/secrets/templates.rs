@@ -52,6 +52,7 @@ fn making_other_text_from_it_is_an_error() {
         ("{% filter quote %}{{ token }}{% endfilter %}", refused),
         ("{% filter lower %}{{ token }}{% endfilter %}", refused),
         ("{% filter b64encode %}{{ token }}{% endfilter %}", refused),
+        ("{{ token | string | length }}", refused),
         ("{{ token | length }}", "t:1"),
         ("{{ token[:2] }}", "t:1"),
         ("{{ token.startswith('i') }}", "t:1"),
@@ -65,7 +66,7 @@ fn making_other_text_from_it_is_an_error() {
 #[test]
 fn no_result_depends_on_the_value_and_no_text_becomes_a_reference() {
     let world = World::local();
-    let peek = "{% set mark %}{{ token }}{% endset %}{{ token == 'a' }} {{ token | string | length }} \
+    let peek = "{% set mark %}{{ token }}{% endset %}{{ token == 'a' }} \
         {% for c in mark %}{{ c }},{% endfor %}";
     let [one, other] = ["a", "a longer one"].map(|value| {
         define(&world, &[("token", value)]);
@@ -75,7 +76,7 @@ fn no_result_depends_on_the_value_and_no_text_becomes_a_reference() {
     });
     assert_eq!(one, other);
     // The mark that it saw, handed back as data.
-    let mark = one.splitn(3, ' ').nth(2).unwrap().replace(',', "");
+    let mark = one.split_once(' ').unwrap().1.replace(',', "");
     with_template(&world, "{{ more }}", json!(mark));
     assert_eq!(world.apply(&["--json"]).ok().json()["steps"][0]["secrets"], json!([]));
     assert_eq!(world.read("f"), mark);

@@ -1,16 +1,19 @@
 //! The one Jinja set-up: its filters, its methods, and how it prints a value.
 
-mod ansible;
+mod call;
 mod convert;
 mod evaluate;
 pub(crate) mod facts;
+mod filters;
+mod hint;
 mod host;
-mod jinja2;
+mod methods;
 mod pattern;
 mod percent;
 mod print;
 pub(crate) mod secrets;
 mod unavailable;
+mod values;
 mod yaml_scalar;
 
 use std::io;
@@ -24,8 +27,8 @@ use crate::NESTING;
 pub(crate) use self::convert::map_to_jinja;
 pub use self::convert::to_jinja;
 pub use self::evaluate::{evaluate, sole_expression};
-pub(crate) use self::jinja2::hint;
-pub use self::jinja2::method as python_method;
+pub(crate) use self::hint::hint;
+pub use self::methods::python_method;
 pub use self::pattern::python_regex;
 pub use self::percent::percent_format;
 pub use self::print::string as to_text;
@@ -34,11 +37,11 @@ pub use self::yaml_scalar::yaml_scalar;
 
 pub(crate) const LARGEST_OUTPUT: usize = 64 << 20;
 
-/// Whose rules hold on the two points where Ansible departs from Jinja2.
+/// Whose rules hold where Ansible departs from Jinja2.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
     Jinja2,
-    /// Null prints as nothing, and the line end after `%}` is dropped.
+    /// Null prints as nothing, the line end after `%}` is dropped, and `quote` leaves words bare.
     Ansible,
 }
 
@@ -60,9 +63,8 @@ pub fn environment(dialect: Dialect, fuel: u64) -> Environment<'static> {
             None => print::write(output, state, value),
         }
     });
-    jinja2::add(&mut environment);
-    ansible::add(&mut environment);
-    secrets::add(&mut environment);
+    environment.set_unknown_method_callback(python_method);
+    filters::add(&mut environment, dialect);
     environment
 }
 

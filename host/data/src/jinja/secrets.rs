@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bstr::ByteSlice;
 use indexmap::IndexSet;
-use minijinja::value::{Kwargs, Object, ObjectRepr, ValueKind};
-use minijinja::{Environment, Error, State, Value, filters};
+use minijinja::value::{Object, ObjectRepr, ValueKind};
+use minijinja::{Error, State, Value};
 use plan_core::{Diagnostic, Digest, Map};
 
 use super::{Unavailable, print};
@@ -145,43 +145,26 @@ pub fn known_text(state: &State, value: &Value) -> Result<String, Error> {
     }
 }
 
-/// These filters encode a secret once its value is known, and anything else at once.
-pub fn add(environment: &mut Environment<'static>) {
-    fn late(
-        value: &Value,
-        encoding: Encoding,
-        otherwise: impl FnOnce() -> Result<Value, Error>,
-    ) -> Result<Value, Error> {
-        match value.downcast_object_ref::<Slot>() {
-            Some(slot) => slot.encoded(encoding).map(Value::from_object),
-            None => otherwise(),
-        }
+/// As `known_text`, for a value that is compared with others.
+pub fn known(state: &State, value: &Value) -> Result<Value, Error> {
+    let is_clear = value.is_number() || value.as_str().is_some_and(|text| !has_marks(text));
+    if !is_clear {
+        known_text(state, value)?;
     }
-    for (name, encoding) in [("quote", Encoding::Shell), ("b64encode", Encoding::Base64)] {
-        environment.add_filter(name, move |state: &State, value: Value, _: Kwargs| {
-            late(&value, encoding, || {
-                let bytes = match value.kind() {
-                    ValueKind::Bytes => value.as_bytes().unwrap_or_default().to_vec(),
-                    ValueKind::None if encoding == Encoding::Shell => Vec::new(),
-                    _ => known_text(state, &value)?.into_bytes(),
-                };
-                encoding.apply(&bytes).map(Value::from).map_err(invalid)
-            })
-        });
+    Ok(value.clone())
+}
+
+/// If the value is a secret, what encodes it once it is known.
+pub fn encoded_later(value: &Value, encoding: Encoding) -> Option<Result<Value, Error>> {
+    Some(value.downcast_object_ref::<Slot>()?.encoded(encoding).map(Value::from_object))
+}
+
+/// `written` is `value` as JSON or YAML, with each secret in double quotes.
+pub fn with_secrets_placed(value: &Value, written: String) -> Result<String, Error> {
+    match written.contains(STRAY).then(|| find_slot(value)).flatten() {
+        Some(slot) => slot.slots.place_in_json(&written),
+        None => Ok(written),
     }
-    environment.add_filter("urlencode", |value: Value| {
-        late(&value, Encoding::Url, || filters::urlencode(&value).map(Value::from))
-    });
-    environment.add_filter("tojson", |value: Value, indent: Option<Value>, options: Kwargs| {
-        late(&value, Encoding::Json, || {
-            let json = filters::tojson(&value, indent, options)?.to_string();
-            let json = match find_slot(&value) {
-                Some(slot) => slot.slots.place_in_json(&json)?,
-                None => json,
-            };
-            Ok(Value::from_safe_string(json))
-        })
-    });
 }
 
 fn find_slot(value: &Value) -> Option<Arc<Slot>> {

@@ -31,7 +31,7 @@ fn what_cannot_be_resolved_fails_alone_and_says_why() {
         ("{{ hostvars.h.nope }}", "`nope`, which is not defined"),
         ("{{ x }}", "refers to itself"),
         ("{{ x | default(1) }}", "refers to itself"),
-        ("{{ ok | ipaddr }}", "ipaddr"),
+        ("{{ ok | no_such_filter }}", "no_such_filter"),
         ("{{ lookup('pipe', 'id') }}", "the only lookup is `env`"),
         ("{% include 'hosts' %}", "cannot be evaluated"),
         ("{{ .Name }}", "not a valid template"),
