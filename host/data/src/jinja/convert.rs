@@ -38,6 +38,9 @@ pub fn to_jinja(value: &Value, slots: Option<&Arc<Slots>>) -> Jinja {
             match Composed::from_value(value.clone()) {
                 Ok(content) => match slots.filter(|_| content.holds_secrets()) {
                     Some(slots) => Jinja::from_object(slots.add(content)),
+                    None if content.holds_secrets() => {
+                        Jinja::from_object(Unavailable("a secret cannot be used here".to_owned()))
+                    }
                     None => to_jinja(&content.into_value(), slots),
                 },
                 Err(error) => {
