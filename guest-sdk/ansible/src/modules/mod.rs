@@ -2,13 +2,39 @@
 //!
 //! Those that act on variables or on the order of tasks are in `run`.
 
+mod accounts;
+mod apt;
+mod apt_sources;
 mod arguments;
+mod attributes;
 mod command;
 mod copy;
+mod cron;
+mod defaults;
+mod dnf;
+mod edits;
+mod file;
 mod find;
+mod firewalld;
+mod get_url;
+mod git;
 mod inquiries;
+mod iptables;
 mod messages;
+mod mount;
+mod mysql;
+mod openssl;
+mod package;
+mod pam;
+mod patterns;
+mod pip;
+mod postgresql;
+mod service;
+mod ssh;
 mod stat;
+mod system;
+mod trees;
+mod ufw;
 mod uri;
 mod waiting;
 mod work;
@@ -38,12 +64,64 @@ static LOOKING: &[Module] = &[
 ];
 
 static ACTING: &[Module] = &[
+    accounts::GROUP,
+    accounts::USER,
+    apt::APT,
+    apt::DEBCONF,
+    apt::DPKG_SELECTIONS,
+    apt_sources::APT_KEY,
+    apt_sources::APT_REPOSITORY,
+    apt_sources::DEB822_REPOSITORY,
     command::COMMAND,
     command::SCRIPT,
     command::SHELL,
     command::TEMPFILE,
     copy::COPY,
     copy::TEMPLATE,
+    cron::CRON,
+    dnf::DNF,
+    dnf::RPM_KEY,
+    dnf::YUM_REPOSITORY,
+    edits::BLOCKINFILE,
+    edits::INI_FILE,
+    edits::LINEINFILE,
+    edits::REPLACE,
+    file::FETCH,
+    file::FILE,
+    firewalld::FIREWALLD,
+    get_url::GET_URL,
+    git::GIT,
+    iptables::IPTABLES,
+    mount::MOUNT,
+    mysql::DB,
+    mysql::USER,
+    openssl::DHPARAM,
+    openssl::PRIVATEKEY,
+    package::APK,
+    package::PACKAGE,
+    package::PACMAN,
+    pam::PAMD,
+    pam::PAM_LIMITS,
+    pip::PIP,
+    postgresql::DB,
+    postgresql::PRIVS,
+    postgresql::USER,
+    service::SERVICE,
+    service::SYSTEMD,
+    ssh::AUTHORIZED_KEY,
+    ssh::KNOWN_HOSTS,
+    ssh::OPENSSH_KEYPAIR,
+    system::ALTERNATIVES,
+    system::HOSTNAME,
+    system::LOCALE_GEN,
+    system::MODPROBE,
+    system::REBOOT,
+    system::SEBOOLEAN,
+    system::SYSCTL,
+    system::TIMEZONE,
+    trees::SYNCHRONIZE,
+    trees::UNARCHIVE,
+    ufw::UFW,
     uri::URI,
     waiting::PAUSE,
     waiting::WAIT_FOR,

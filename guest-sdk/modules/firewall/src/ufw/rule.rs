@@ -35,9 +35,12 @@ fn converge(check: &mut Check, args: &Value) -> Result<(), Refusal> {
             // A command may reset ufw, and an earlier step may bring an application's profile.
             check.wait_for_commands();
             check.wait_for_path("/etc/ufw/applications.d/");
+            check.probe_ahead(counting());
             let said = check.probe(ufw(&["--dry-run"], verb)).succeeded()?;
-            said.lines()
-                .all(|line| line.starts_with("Skipping") || line.starts_with("Could not delete"))
+            match present {
+                true => said.lines().all(|line| line.starts_with("Skipping")),
+                false => !would_delete(&said, &check.probe(counting()).stdout),
+            }
         }
     };
     if is_met {
@@ -52,4 +55,19 @@ fn converge(check: &mut Check, args: &Value) -> Result<(), Refusal> {
     check.undo(map! { "present" => !present });
     check.expect(&key, state);
     Ok(())
+}
+
+const MARK: &str = "### tuple ";
+
+/// The files are in the script, since an earlier step's other rule must not make this one conditional.
+fn counting() -> Command {
+    Command::new(["sh", "-c", &format!("grep -hc '^{MARK}' {}", RULES.join(" "))])
+}
+
+/// A dry run prints each family's file as it would be, whether or not the rule was in it.
+fn would_delete(dry_run: &str, counts: &str) -> bool {
+    dry_run.split("*filter").skip(1).any(|file| {
+        let saved = counts.lines().nth(usize::from(file.contains(":ufw6-")));
+        saved.and_then(|it| it.parse().ok()).is_some_and(|saved| file.matches(MARK).count() < saved)
+    })
 }
