@@ -38,8 +38,8 @@ pub use events::{Event, Observer};
 pub use exec::{ExecRequest, Executed, Transcript};
 pub use facts::{FactRequest, HostFacts};
 pub use journal::{
-    End, Header, HistoryRequest, HostHistory, OnDropped, RunOutcome, RunReport, Sites, Topic,
-    UndoRequest,
+    End, Header, HistoryRequest, HostHistory, OnDropped, PlannedUndo, RunOutcome, RunReport, Sites,
+    Topic, UndoRequest,
 };
 pub use modules::{Module, Package, unpack};
 pub use plan::once::OnceStep;

@@ -52,6 +52,12 @@ fn words(remark: &Remark, quote: Quote) -> String {
             let fate = match fate {
                 Fate::Removable => "`--prune` would remove it".into(),
                 Fate::Pruned => "this plan removes it".into(),
+                Fate::PartlyRemovable => {
+                    "`--prune` would remove what the deploy made in it, and leave the rest".into()
+                }
+                Fate::PartlyPruned => {
+                    "this plan removes what the deploy made in it, and leaves the rest".into()
+                }
                 Fate::Unmanaged => "no longer managed, and never removed".into(),
                 Fate::LetGo => "it stays, and is not listed again".into(),
                 Fate::Kept(reason) => format!("it stays, since {}", why(reason)),
@@ -110,6 +116,14 @@ pub(crate) fn lists(plan: &Plan, verbose: bool) -> String {
         ));
     }
     text
+}
+
+/// For an undo of the last run that finds nothing to do.
+pub fn run_before(run: &Header) -> String {
+    let (id, what, when) = (&run.id, history::what(run), history::when(run));
+    let words =
+        format!("The run before it is {what}, at {when}. `plan undo {id}` takes that back.");
+    printable(&words).into_owned() + "\n"
 }
 
 /// Says which run an undo is about.

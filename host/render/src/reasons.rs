@@ -69,6 +69,9 @@ fn note(note: &Note) -> String {
         Note::Drifted { path } => format!("{path} was no longer as the plan found it"),
         Note::ChangedOnHost { path } => at(path, "changed on the host since the last apply"),
         Note::ChangedInDeploy => "changed in the deploy since the last apply".into(),
+        Note::TooLargeToKeep { path } => {
+            at(path, "too large for the journal to keep, so this cannot be undone")
+        }
         Note::GivesAccessBack { what } => format!("gives back access that was revoked: {what}"),
         Note::MayBeGenerated => "there is no such unit yet, but a generator may make it".into(),
         Note::PackagesMayDiffer { step: Some(step) } => {

@@ -54,6 +54,8 @@ fn what_was_made_is_listed_until_it_is_pruned() {
         assert_eq!(dropped(&world, &[]), "");
         world.undo(&["--yes"]).ok();
         assert_eq!(world.read("enabled"), "1");
+        let made = "enabled=removable own=removable own/conf=removable sites/blog=removable";
+        assert_eq!(dropped(&world, &[]), made);
     }
 }
 
@@ -84,6 +86,28 @@ fn data_is_never_pruned() {
     assert_eq!(dropped(&world, &[]), "log={kept:drift} www={kept:not_empty}");
     world.write("gone", "").apply(&["--prune"]).ok();
     assert!(world.has("gone"));
+}
+
+#[test]
+fn a_tree_stays_the_deploys_through_undos() {
+    let world = World::local();
+    let sync = json!([{ "op": "files.sync", "src": "site", "dest": "www" }]);
+    applied(world.add_to_project("site/css/a", "1"), sync.clone());
+    applied(world.add_to_project("site/css/a", "2").add_to_project("site/b", ""), sync);
+    world.undo(&["--yes"]).ok();
+    assert_eq!(dropped(world.steps(json!([])), &[]), "www=removable");
+    world.apply(&["--prune"]).ok();
+    assert!(!world.has("www"));
+    world.apply(&[]).ok();
+    world.undo(&["--yes"]).ok();
+    assert_eq!(dropped(&world, &[]), "www=removable");
+
+    // The undo took the deploy's `b` away, so this one is somebody else's.
+    world.write("www/b", "theirs");
+    assert_eq!(dropped(&world, &[]), "www=partly_removable");
+    world.apply(&["--prune"]).ok().says("leaves the rest");
+    let left = Vec::from_iter(snapshot(&world.path("")).into_keys());
+    assert_eq!(left, ["www", "www/b"].map(PathBuf::from));
 }
 
 #[test]

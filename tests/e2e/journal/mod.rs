@@ -1,5 +1,6 @@
 //! The journal on each host, and what rests on it: history, undo, and what a deploy has dropped.
 
+mod accounts;
 mod dropped;
 mod history;
 mod keeping;

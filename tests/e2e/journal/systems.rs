@@ -15,7 +15,9 @@ impl Server {
     pub fn start(packages: &str) -> Server {
         let lab = Arc::new(Lab::start());
         let server = Server { host: lab.host("host"), world: World::in_lab(lab) };
-        server.sh(&format!("DEBIAN_FRONTEND=noninteractive apt-get install -y {packages}"));
+        if !packages.is_empty() {
+            server.sh(&format!("DEBIAN_FRONTEND=noninteractive apt-get install -y {packages}"));
+        }
         server
     }
 
@@ -27,7 +29,7 @@ impl Server {
     }
 
     /// As `admin`, where each step asks for sudo itself.
-    fn as_admin(&self, steps: Value) -> &World {
+    pub fn as_admin(&self, steps: Value) -> &World {
         let with_sudo = |step: &Value| {
             let mut step = step.clone();
             step["_sudo"] = json!(true);
@@ -44,7 +46,7 @@ impl Server {
             grep -rv '^# [(D]' /var/spool/cron/crontabs | sort
             for unit in app1 app2 app3; do echo $unit $(systemctl is-active $unit) $(systemctl is-enabled $unit 2>/dev/null | grep -v not-found); done
             cat /proc/sys/net/ipv4/ip_default_ttl; hostname
-            find /home /srv /etc/systemd/system /etc/sysctl.d /etc/hostname ! -name .sudo_as_admin_successful -printf '%p %y %m %U:%G %l\n' -type f -exec md5sum {} + | sort"#)
+            find /home /srv /etc/systemd/system /etc/sysctl.d /etc/hostname -path /srv/packages -prune -o ! -name .sudo_as_admin_successful -printf '%p %y %m %U:%G %l\n' -type f -exec md5sum {} + | sort"#)
     }
 }
 
@@ -158,7 +160,7 @@ fn what_has_gained_data_or_users_stays() {
 #[test]
 #[ignore = "needs full test hosts"]
 fn root_does_nothing_on_the_word_of_another_users_journal() {
-    let server = Server::start("cron");
+    let server = Server::start("");
     let steps = json!([put("own", "1"), when_changed(shell("id -un >> /tmp/fired"), 0)]);
     let world = server.world.hosts(json!({ "host": { "ssh_user": "admin", "steps": steps } }));
     world.apply(&[]).ok();
@@ -168,6 +170,19 @@ fn root_does_nothing_on_the_word_of_another_users_journal() {
         .exits(1)
         .says("that takes root, who acts only on root's own journal");
     assert_eq!(server.sh("cat /tmp/fired; ls /home/admin"), "admin\n");
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn the_file_of_a_unit_that_a_step_names_is_not_dropped() {
+    let server = Server::start("");
+    let running = json!({ "op": "systemd.service", "service": "app1" });
+    server.world.steps(json!([unit("app1", "true"), running])).apply(&[]).ok();
+    server.world.steps(json!([running])).apply(&["--prune"]).ok().never_says("No longer");
+    assert_eq!(
+        server.sh("systemctl is-active app1; ls /etc/systemd/system/app*"),
+        "active\n/etc/systemd/system/app1.service\n"
+    );
 }
 
 #[test]

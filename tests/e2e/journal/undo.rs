@@ -42,10 +42,14 @@ fn files_links_modes_and_trees_come_back_and_go_again() {
 fn it_asks_first_and_lists_what_it_cannot_take_back() {
     let world = World::local();
     std::fs::File::create(world.path("huge")).unwrap().set_len(65 << 20).unwrap();
+    let too_large = Note::TooLargeToKeep { path: None };
+    world.steps(json!([{ "op": "files.file", "path": "huge", "mode": "600" }]));
+    world.plan(&[]).ok().never_says(&words(too_large.clone()));
     world
         .steps(json!([put("huge", "gone"), shell("echo 1 > by-command"), put("plain", "")]))
         .apply(&[])
-        .ok();
+        .ok()
+        .explains(too_large);
     world
         .undo(&[])
         .exits(2)
@@ -105,6 +109,27 @@ fn what_was_moved_stays_if_it_cannot_be_put_back() {
     world.steps(json!([{ "op": "files.move", "src": "huge", "dest": "moved" }])).apply(&[]).ok();
     world.undo(&["--yes"]).exits(1).says("what it was made from cannot be put back");
     assert!(world.has("moved"));
+}
+
+#[test]
+fn a_copy_past_the_bound_stays() {
+    let world = World::local();
+    world.write("source", vec![1; 65 << 20]);
+    applied(&world, json!([{ "op": "files.copy", "src": "source", "dest": "copy" }]));
+    std::fs::remove_file(world.path("source")).unwrap();
+    world.undo(&["--yes"]).exits(1).says("nothing tells whether it has changed since");
+    assert!(world.has("copy"));
+}
+
+#[test]
+fn a_last_run_that_changed_nothing_points_to_the_one_before() {
+    let world = World::local();
+    let first = applied(&world, json!([put("a", "")]));
+    world.undo(&["--check"]).exits(3).never_says("The run before");
+    world.steps(json!([shell("exit 1")])).apply(&[]).exits(1);
+    world.apply(&[]).exits(1);
+    world.undo(&["--yes"]).ok().says(&format!("`plan undo {first}` takes that back"));
+    assert!(world.has("a"));
 }
 
 #[test]

@@ -19,6 +19,40 @@ fn a_change_that_ends_the_login_is_taken_back() {
     side_by_side!(sshd, sshd_behind_a_socket, sshd_without_systemd, sudo_and_pam, keys, account);
 }
 
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_command_that_ends_the_login_is_taken_back() {
+    side_by_side!(commands_that_load, commands_that_close);
+}
+
+fn commands_that_load() {
+    let site = Site::new();
+    site.sh("echo systemctl reload ssh > /srv/finish");
+    let closed = put(DROP_IN, "AllowUsers root\n");
+    site.deploy(json!([closed, shell("/etc/init.d/ssh reload")]));
+    assert_eq!(site.takes_back().results(), "failed failed");
+    site.deploy(json!([closed, put("/a", ""), shell("sh /srv/finish"), put("/b", "")]));
+    assert_eq!(site.takes_back().results(), "failed changed changed not_run");
+
+    // Nothing says that this file needs loading, so another step's failure leaves it.
+    let steps = json!([put("/etc/ssh/banner", ""), shell("true"), shell("false")]);
+    let run = site.deploy(steps).apply(&["--json"]).exits(1).never_says("restored");
+    assert_eq!(run.results(), "changed changed failed");
+}
+
+fn commands_that_close() {
+    let site = Site::new();
+    let steps = [
+        shell("chmod -R 777 /home/admin/.ssh"),
+        shell("sed -i /^admin/s,/bin/bash,/bin/false, /etc/passwd"),
+        json!({ "op": "files.directory", "path": "/home", "mode": "750", "confirm": "/home" }),
+    ];
+    for step in steps {
+        site.deploy(json!([step]));
+        site.takes_back();
+    }
+}
+
 fn nftables() {
     let site = Site::with("nftables");
     site.deploy(json!(closed_firewall("nftables")));
@@ -91,7 +125,7 @@ fn sshd_without_systemd() {
     let mut reload = shell("kill -HUP $(cat /run/sshd.pid)");
     reload["_when"] = json!({ "changed": 0 });
     site.deploy(json!([put(DROP_IN, "DenyUsers admin\n"), reload]));
-    assert_eq!(site.takes_back().results(), "failed changed");
+    assert_eq!(site.takes_back().results(), "failed failed");
 
     // A `later` block may hold the reload, so the guard waits for it.
     site.sh("mv /run/systemd/hidden /run/systemd/system");
@@ -112,6 +146,8 @@ fn sudo_and_pam() {
     let site = Site::new();
     site.deploy(json!([put("/etc/sudoers.d/test-users", "asker ALL=(ALL:ALL) ALL\n")]));
     assert_eq!(site.takes_back().results(), "failed");
+    // What the host took back is not how the deploy left it.
+    site.world.plan(&[]).ok().never_says("since the last apply");
     site.deploy(json!([shell("sed -i '1i account required pam_deny.so' /etc/pam.d/sshd")]));
     site.takes_back();
 
@@ -140,7 +176,10 @@ fn keys() {
     site.takes_back();
 
     // Root writes through no link that has appeared meanwhile, and says what it has left undone.
-    let swap = shell("cd /home/admin; mkdir /srv/other; mv .ssh away; ln -s /srv/other .ssh");
+    let swap = shell("sh /srv/swap");
+    site.sh(
+        "echo 'cd /home/admin; mkdir /srv/other; mv .ssh away; ln -s /srv/other .ssh' > /srv/swap",
+    );
     let steps = [put("/home/admin/.ssh/authorized_keys", ""), swap, put("/etc/sudoers.d/a", "")];
     let run = site.deploy(json!(steps)).apply(&[]).exits(1).says("only a part").says("FAILS");
     run.says("cannot restore /home/admin/.ssh/authorized_keys from /var/lib/plan/guard/");

@@ -41,7 +41,8 @@ fn turned_off_or_impossible() {
     site.world.apply(&[]).ok().explains(note(Unguarded::NoRoot));
 
     // From here on only the session that is open works, as with a code that is good once.
-    let once = shell("mv /home/admin/.ssh /home/admin/used");
+    let once = shell("sh /srv/once");
+    site.sh("echo mv /home/admin/.ssh /home/admin/used > /srv/once");
     let run = site.deploy(json!([once, sudoers("c")])).apply(&["--json"]).ok();
     assert!(run.reasons().contains(&note(Unguarded::TrialFailed).into()), "{run}");
     site.sh("test -e /etc/sudoers.d/c && mv /home/admin/used /home/admin/.ssh");
@@ -74,5 +75,5 @@ fn not_needed_or_not_safe() {
     let run = site.deploy_with(data, json!([put("/etc/sudoers.d/a", "")])).apply(&[]).exits(1);
     run.says("users other than root can write to /home/plain").says("--no-lockout-guard");
     site.sh("test ! -e /etc/sudoers.d/a");
-    assert_eq!(site.sh("ls -A /home/plain/state | cut -d- -f1"), "journal");
+    assert_eq!(site.sh("ls -A /home/plain/state | cut -d- -f1"), "journal\nroots");
 }

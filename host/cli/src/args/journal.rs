@@ -1,14 +1,12 @@
 //! The commands that read the hosts' journals.
 
 use std::num::NonZeroUsize;
-use std::time::Duration;
 
 use clap::Args;
-use plan_project::config::parse_duration;
 use plan_render::{Output, Switch};
 
 use super::lockout::LockoutArgs;
-use super::{Connecting, Hosts, Rollout};
+use super::{Connecting, Hosts, Locking, Rollout};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -53,9 +51,8 @@ pub struct UndoArgs {
     /// Only show the plan, and exit with 3 if anything would change
     #[arg(long, conflicts_with = "yes")]
     pub check: bool,
-    /// How long to wait for another apply to leave a host
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
-    pub lock_timeout: Duration,
+    #[command(flatten)]
+    pub locking: Locking,
     /// Write nothing to the hosts' journals, so this cannot be undone in turn
     #[arg(long)]
     pub no_journal: bool,

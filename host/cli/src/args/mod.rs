@@ -124,6 +124,13 @@ pub struct PlanArgs {
 }
 
 #[derive(Args)]
+pub struct Locking {
+    /// How long to wait for another apply to leave a host
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
+    pub lock_timeout: Duration,
+}
+
+#[derive(Args)]
 #[command(after_help = "Examples:
   plan apply ./deploy -i hosts.yml --limit web
   plan apply --batch 1,25% --max-failures 0
@@ -138,9 +145,8 @@ pub struct ApplyArgs {
     /// Let each host run ahead, instead of finishing each row on all hosts first
     #[arg(long, switch())]
     pub no_wait: bool,
-    /// How long to wait for another apply to leave a host
-    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = parse_duration)]
-    pub lock_timeout: Duration,
+    #[command(flatten)]
+    pub locking: Locking,
     /// Clear this project's notes of owed steps that this deploy does not have. Do those steps by hand
     #[arg(long)]
     pub forget_owed: bool,

@@ -27,7 +27,8 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
     outputs::check(retry_file, args.deploy.as_deref(), &args.planning.hosts.inventory)?;
     retry::check(retry_file)?;
     let Some((planned, run)) = obtain(args).await? else { return Ok(Exit::Failed) };
-    let ApplyArgs { yes, no_wait, lock_timeout, forget_owed, no_journal, output, .. } = *args;
+    let ApplyArgs { yes, no_wait, forget_owed, no_journal, output, .. } = *args;
+    let lock_timeout = args.locking.lock_timeout;
     let (keeps_journal, lockout) = (!no_journal, args.lockout.clone().into());
     let manner = Manner { yes, no_wait, lock_timeout, forget_owed, keeps_journal, lockout, output };
     let is_sure = applying::is_sure(&planned.plan);

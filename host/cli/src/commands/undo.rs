@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use plan_core::Result;
 use plan_core::grants::Grantee;
-use plan_engine::{Applied, Plan, Sites, Strategy, UndoRequest};
+use plan_engine::{Applied, Plan, PlannedUndo, Sites, Strategy, UndoRequest};
 use plan_inventory::Lockout;
 use plan_project::config::Config;
 use plan_project::deploy::load_resources;
@@ -46,19 +46,22 @@ pub async fn run(args: UndoArgs) -> Result<Exit> {
         terminal::stderr("Stopped while planning. Nothing was changed.\n");
         return Ok(Exit::Failed);
     };
-    let (planned, undone) = found?.ok_or_else(|| request.nothing_found())?;
+    let PlannedUndo { planned, undone, earlier } = found?.ok_or_else(|| request.nothing_found())?;
     terminal::stderr(&render::leftovers::undoing(&undone));
+    let earlier = earlier.filter(|_| !planned.plan.has_pending());
+    let earlier = earlier.as_ref().map(render::leftovers::run_before).unwrap_or_default();
     let (output, is_whole) = (args.output, !falls_short(&planned.plan));
     if args.check {
         let exit = super::plan::report(&planned.plan, output, true)?;
+        terminal::stderr(&earlier);
         run.report();
         return Ok(if is_whole { exit } else { Exit::Failed });
     }
-    let UndoArgs { yes, lock_timeout, no_journal, .. } = args;
+    let UndoArgs { yes, no_journal, .. } = args;
     let manner = Manner {
         yes,
         no_wait: false,
-        lock_timeout,
+        lock_timeout: args.locking.lock_timeout,
         forget_owed: false,
         keeps_journal: !no_journal,
         lockout: args.lockout.into(),
@@ -72,6 +75,7 @@ pub async fn run(args: UndoArgs) -> Result<Exit> {
     if !is_whole {
         terminal::stderr("Some of the run is still in place: see what was not taken back.\n");
     }
+    terminal::stderr(&earlier);
     run.report();
     Ok(Exit::after_acting(is_whole && applied.unfinished(&plan).is_empty(), printed))
 }
@@ -113,7 +117,7 @@ fn grantees(plan: &Plan) -> Vec<Arc<Grantee>> {
 }
 
 async fn take_back(request: &UndoRequest, run: &Run, manner: Manner) -> Result<()> {
-    let Some((planned, undone)) =
+    let Some(PlannedUndo { planned, undone, .. }) =
         run.signals.unless_stopped(request.plan()).await.transpose()?.flatten()
     else {
         terminal::stderr("The hosts that failed have nothing of this run to undo.\n");

@@ -136,6 +136,10 @@ pub enum Note {
     },
     /// It is as this deploy last left it, so the deploy is what has changed.
     ChangedInDeploy,
+    /// The journal will have no copy of what is there now.
+    TooLargeToKeep {
+        path: Option<String>,
+    },
     /// An undo lets somebody in again whom its run shut out.
     GivesAccessBack {
         what: String,

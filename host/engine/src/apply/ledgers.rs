@@ -34,8 +34,9 @@ async fn write(
         Checker { site: &shared.plan.site, store: &shared.plan.store, host, diffs: Diffs::None };
     let checked = checker.run(session).await?;
     if let Some(journal) = &checked.state.journal
-        && let Some(bookkeeper) = Bookkeeper::new(journal, host, &checked.simulation.predictions)?
-        && let script = bookkeeper.finish(journal, session).await?
+        && let Some(bookkeeper) =
+            Bookkeeper::new(journal, &shared.plan.site, host, &checked.simulation.predictions)?
+        && let script = bookkeeper.finish(shared.run.name(), journal, session).await?
         && !script.is_empty()
     {
         journal.prepare(session).await?;

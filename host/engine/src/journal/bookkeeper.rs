@@ -10,7 +10,7 @@ use plan_ops::simulate::Prediction;
 use super::format::{line, whole_lines};
 use super::place::Journal;
 use super::scripts;
-use crate::{HostPlan, Session};
+use crate::{HostPlan, Session, Site};
 
 pub struct Bookkeeper<'a> {
     host: &'a HostPlan,
@@ -22,19 +22,24 @@ pub struct Bookkeeper<'a> {
     fired: BTreeMap<usize, Vec<usize>>,
     in_later: BTreeSet<usize>,
     tree_lines: Vec<TreeLine>,
+    /// The run that this one takes back.
+    undoes: Option<&'a str>,
+    /// Steps that the guard against lock-out may yet take back, by their positions.
+    waiting: Vec<(usize, Prediction, Vec<PathChange>)>,
 }
 
 impl<'a> Bookkeeper<'a> {
     /// `None` for a plan that is no deploy's, unless it is an undo of one that has a ledger.
     pub fn new(
         journal: &Journal,
+        site: &'a Site,
         host: &'a HostPlan,
         predictions: &[Prediction],
     ) -> Result<Option<Bookkeeper<'a>>, Diagnostic> {
         if host.ownership.is_none() && !journal.has_ledger() {
             return Ok(None);
         }
-        let (mut ledger, steps) = (journal.ledger()?, &host.steps[..host.own_steps()]);
+        let (mut ledger, steps) = (journal.ledger()?.clone(), &host.steps[..host.own_steps()]);
         let basis = host.ownership.as_ref().map(|ownership| {
             ownership.released.iter().for_each(|thing| drop(ledger.things.remove(thing)));
             ledger.add_basis(&ownership.basis)
@@ -57,6 +62,8 @@ impl<'a> Bookkeeper<'a> {
             fired,
             in_later,
             tree_lines: Vec::new(),
+            undoes: site.source.undoes.as_deref(),
+            waiting: Vec::new(),
         };
         for (position, (step, prediction)) in steps.iter().zip(predictions).enumerate() {
             own.declarer(position, step, prediction)
@@ -103,12 +110,32 @@ impl<'a> Bookkeeper<'a> {
         let lines =
             ledger.book(self.declarer(position, step, prediction).as_ref(), prediction, changes);
         self.tree_lines.extend(lines);
+        self.undoes.into_iter().for_each(|run| ledger.regain(run, prediction, changes));
         self.ledger = ledger;
+    }
+
+    pub fn book_later(
+        &mut self,
+        position: usize,
+        prediction: Prediction,
+        changes: Vec<PathChange>,
+    ) {
+        self.waiting.push((position, prediction, changes));
+    }
+
+    /// Books those of [`Bookkeeper::book_later`] that have not failed after all.
+    pub fn catch_up(&mut self, steps: &[Step], is_failed: impl Fn(usize) -> bool) {
+        for (position, prediction, changes) in std::mem::take(&mut self.waiting) {
+            if !is_failed(position) {
+                self.book(position, &steps[position], &prediction, &changes);
+            }
+        }
     }
 
     /// Shell text for the journal's folder, which is empty if the ledger has not changed.
     pub async fn finish(
         mut self,
+        run: &str,
         journal: &Journal,
         session: &mut Session,
     ) -> Result<String, Diagnostic> {
@@ -133,10 +160,17 @@ impl<'a> Bookkeeper<'a> {
                 &self.tree_lines.iter().map(line).collect::<String>(),
             );
         }
+        let released = self.host.ownership.as_ref().map_or(&[][..], |it| &it.released);
+        self.ledger.note_removals(run, journal.ledger()?, released);
         self.ledger.tidy();
         let text = line(&self.ledger);
         if journal.is_ledger(&text) || !journal.has_ledger() && self.ledger.things.is_empty() {
             return Ok(String::new());
+        }
+        let has_roots = self.ledger.things.values().any(|it| it.runs_as.user == "root");
+        // Whoever logs in as root always reads this journal.
+        if self.keeper.is_root && !(has_roots && self.keeper.login == "root") {
+            script += &scripts::sign_of_roots(&journal.ledger_name, has_roots);
         }
         Ok(format!("[ -d ledgers ] || mkdir ledgers\n{script}{}", scripts::replace(&file, &text)))
     }

@@ -24,4 +24,4 @@ pub use self::place::{Journal, JournalFinder};
 pub use self::reader::Sites;
 pub use self::recorder::Recorder;
 pub use self::scripts::{as_script, not_written};
-pub use self::undo::UndoRequest;
+pub use self::undo::{PlannedUndo, UndoRequest};

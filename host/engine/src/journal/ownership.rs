@@ -7,7 +7,7 @@ use plan_core::{Diagnostic, Digest, Map, Marker, Reason, Record, Step, Target, V
 use plan_inventory::HostId;
 use plan_ops::journal::{
     Answer, Basis, Declared, Dropped, Fate, Ledger, Leftovers, Obstacle, Owned, Remark, admit,
-    leftovers,
+    leftovers, too_large_to_keep,
 };
 use plan_ops::model::Thing;
 use plan_ops::simulate::Prediction;
@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::bookkeeper::made_in_trees;
 use super::format::whole_lines;
 use super::place::{Journal, State};
+use super::scripts::LARGEST_COPY;
 use crate::evaluate::{Evaluation, Fleet, Hints};
 use crate::plan::log::{Encoded, Question};
 use crate::{HostPlan, Message, Program, Session};
@@ -67,14 +68,13 @@ pub fn answer_of(Encoded(bytes): &Encoded) -> Answer {
     Answer { sum: u16::from_be_bytes([first, second]), value: None }
 }
 
-/// Has each pending row say whether the host has changed, or the deploy.
+/// Has each pending row say whether the host has changed or the deploy, and what no undo will bring back.
 pub fn note_origins(journal: &Journal, predictions: &mut [Prediction]) {
-    if !journal.has_ledger() || !predictions.iter().any(|it| it.forecast.is_pending()) {
-        return;
-    }
-    let (Ok(ledger), mut seen) = (journal.ledger(), BTreeSet::new()) else { return };
+    let (ledger, mut seen) =
+        (journal.ledger().ok().filter(|_| journal.has_ledger()), BTreeSet::new());
     for prediction in predictions.iter_mut().filter(|it| it.forecast.is_pending()) {
-        let notes = ledger.origin(prediction, &mut seen);
+        let mut notes = ledger.map(|it| it.origin(prediction, &mut seen)).unwrap_or_default();
+        notes.extend(too_large_to_keep(prediction, LARGEST_COPY));
         prediction.forecast.add_reasons(notes.into_iter().map(Reason::from));
     }
 }
@@ -112,9 +112,11 @@ impl Reviewer<'_> {
                 return Ok(());
             }
         };
-        if self.journal.has_roots && self.on_dropped != OnDropped::List {
-            let warning = Diagnostic::new("no step becomes root, so what root made is not listed")
-                .hint("keep one step that does until the rest is pruned");
+        if self.journal.has_roots_things && self.program.filter.is_empty() {
+            let warning = Diagnostic::new(
+                "no step becomes root, so what this deploy made as root is not listed",
+            )
+            .hint("keep one step that does until the rest is pruned or let go");
             host.messages.push(Message::warning(warning));
         }
         let mut ownership = Ownership { basis: self.basis(host), ..Ownership::default() };
@@ -123,7 +125,7 @@ impl Reviewer<'_> {
             let is_whole = self.program.filter.is_empty()
                 && host.steps.iter().all(|it| *it.target() != Target::Later);
             if is_whole && !ledger.things.is_empty() {
-                self.review_dropped(host, predictions, &ledger, &mut ownership).await?;
+                self.review_dropped(host, predictions, ledger, &mut ownership).await?;
             } else if !is_whole && self.on_dropped != OnDropped::List {
                 let warning =
                     "nothing counts as dropped while a `later` block has yet to decide its steps";
@@ -198,9 +200,10 @@ impl Reviewer<'_> {
             .settle_with(&store, |context| admit(context, &earlier, &found.proposals))
             .await?;
         found.settle(&admitted);
-        for thing in things.iter().map(|it| &it.thing) {
+        for owned @ Owned { thing, .. } in things.iter().copied() {
             let fate = found.fates.remove(thing).map(|fate| match (fate, self.on_dropped) {
                 (Fate::Removable, OnDropped::Prune) => Fate::Pruned,
+                (Fate::PartlyRemovable, OnDropped::Prune) => Fate::PartlyPruned,
                 (_, OnDropped::LetGo)
                 | (Fate::Unmanaged | Fate::Kept(Obstacle::Shared), OnDropped::Prune) => Fate::LetGo,
                 (fate, _) => fate,
@@ -208,10 +211,14 @@ impl Reviewer<'_> {
             ownership
                 .released
                 .extend(matches!(fate, None | Some(Fate::LetGo)).then(|| thing.clone()));
-            host.remarks.extend(fate.map(|fate| Remark::Dropped { what: thing.to_string(), fate }));
+            host.remarks.extend(fate.map(|fate| Remark::Dropped { what: owned.shown(), fate }));
         }
         ownership.is_outdated |= !ownership.released.is_empty();
-        if host.remarks.iter().any(|it| matches!(it, Remark::Dropped { fate: Fate::Pruned, .. })) {
+        if host
+            .remarks
+            .iter()
+            .any(|it| matches!(it, Remark::Dropped { fate: Fate::Pruned | Fate::PartlyPruned, .. }))
+        {
             ownership.pruning = admitted.steps.len() - host.steps.len();
             host.steps = admitted.steps;
         }

@@ -1,6 +1,6 @@
 //! Finds the journal that a run writes to: root's where it becomes root, and else its own user's.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use plan_core::{Diagnostic, Dialect, Digest, Privilege};
 use plan_ops::HostPath;
@@ -18,9 +18,12 @@ pub struct Journal {
     pub state: State,
     /// Root has one too, which this user cannot read.
     pub has_roots: bool,
+    /// This deploy's ledger in root's journal has things that took root.
+    pub has_roots_things: bool,
     /// The file name of this deploy's ledger, and its text.
     pub ledger_name: String,
     ledger: Arc<[u8]>,
+    parsed: Arc<OnceLock<Result<Ledger, Diagnostic>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +40,8 @@ pub enum State {
 pub struct JournalFinder {
     /// The login user is last.
     users: Vec<Privilege>,
+    /// The way to root that the host's data gives, and no step takes.
+    unused_root: Option<Privilege>,
     ledger_name: String,
     probe: Probe,
 }
@@ -44,6 +49,8 @@ pub struct JournalFinder {
 impl JournalFinder {
     /// `root` is how the run becomes root, if it does.
     pub fn new(site: &Site, host: &str, access: &Access, root: Option<Privilege>) -> JournalFinder {
+        let unused_root = Some(access.privilege())
+            .filter(|it| root.is_none() && it.way_to_root().as_ref() == Some(it));
         let usual = Some(access.privilege())
             .filter(|it| it.way_to_root().as_ref() != Some(it) && !it.is_login());
         let users = root.into_iter().chain(usual).chain([Privilege::LOGIN]);
@@ -52,7 +59,7 @@ impl JournalFinder {
         let ledger_name = Digest::of([&site.name, deploy, host].join("\0").as_bytes()).short();
         let text = scripts::find(access.state_dir.as_deref(), &ledger_name);
         let probe = Probe::Script(Script { name: format!("journal {ledger_name}"), text });
-        JournalFinder { users, ledger_name, probe }
+        JournalFinder { users, unused_root, ledger_name, probe }
     }
 
     /// That of each user that can be become. Windows has none, and nor has a recording.
@@ -60,7 +67,17 @@ impl JournalFinder {
         if answers.dialect != Dialect::Posix || answers.is_offline() {
             return Ok(Vec::new());
         }
-        let unanswered = self.users.iter().filter(|user| answers.get(user, &self.probe).is_none());
+        let all = self.of_users(&self.users, answers)?;
+        match &self.unused_root {
+            Some(root) if all.iter().any(|it| it.has_roots_things) => {
+                self.of_users(&[std::slice::from_ref(root), &self.users].concat(), answers)
+            }
+            _ => Ok(all),
+        }
+    }
+
+    fn of_users(&self, users: &[Privilege], answers: &Answers) -> Result<Vec<Journal>, Questions> {
+        let unanswered = users.iter().filter(|user| answers.get(user, &self.probe).is_none());
         let questions = Questions::from_iter(
             unanswered.map(|user| (user.clone(), [self.probe.clone()].into())),
         );
@@ -71,7 +88,7 @@ impl JournalFinder {
             Answer::Output(output) if output.status == 0 => self.parse(user, &output.stdout),
             _ => None,
         };
-        let mut all = Vec::from_iter(self.users.iter().filter_map(read));
+        let mut all = Vec::from_iter(users.iter().filter_map(read));
         let Some(login) = all.last().filter(|it| it.keeper.privilege.is_login()).cloned() else {
             return Ok(Vec::new());
         };
@@ -107,8 +124,10 @@ impl JournalFinder {
             folder: HostPath::new(folder),
             state,
             has_roots: !roots.is_empty(),
+            has_roots_things: roots == b"things",
             ledger_name: self.ledger_name.clone(),
             ledger: ledger.into(),
+            parsed: Arc::default(),
         })
     }
 }
@@ -143,15 +162,15 @@ impl Journal {
     }
 
     /// An empty one if the deploy has none yet.
-    pub fn ledger(&self) -> Result<Ledger, Diagnostic> {
-        if !self.has_ledger() {
-            return Ok(Ledger::default());
-        }
-        parse_versioned(
-            &self.ledger,
-            Ledger::FORMAT,
-            &format!("{}/ledgers/{}", self.folder, self.ledger_name),
-        )
+    pub fn ledger(&self) -> Result<&Ledger, Diagnostic> {
+        let parse = || {
+            if !self.has_ledger() {
+                return Ok(Ledger::default());
+            }
+            let file = format!("{}/ledgers/{}", self.folder, self.ledger_name);
+            parse_versioned(&self.ledger, Ledger::FORMAT, &file)
+        };
+        self.parsed.get_or_init(parse).as_ref().map_err(Diagnostic::clone)
     }
 
     /// What `script` prints in its folder. `name` tells it from other scripts.

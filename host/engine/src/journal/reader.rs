@@ -122,8 +122,11 @@ impl Runs {
         if lacks_roots(&all) && usual_root.is_none() {
             let sudo = Privilege { elevation: Some(Elevation::Sudo { user: None }), su_user: None };
             let finder = JournalFinder::new(&site, host, &access, Some(sudo));
-            // Nothing has said that this login may use sudo.
-            all = self.session.settle(|answers| finder.all(answers)).await.unwrap_or(all);
+            match self.session.settle(|answers| finder.all(answers)).await {
+                Ok(with_roots) => all = with_roots,
+                // Nothing has said that this login may use sudo, which may be left waiting for a password.
+                Err(_) => self.session.close().await,
+            }
         }
         self.lacks_roots = lacks_roots(&all);
         if self.lacks_roots {

@@ -110,6 +110,18 @@ pub fn replace(file: &str, text: &str) -> String {
     format!("{} > {file}.new\nmv -f {file}.new {file}\n", print(text.as_bytes()))
 }
 
+/// An empty folder beside root's journal tells other users whether a ledger there has root's things.
+/// Another user may own that place, and neither `mkdir` nor `rmdir` follows a link.
+pub fn sign_of_roots(ledger: &str, is_there: bool) -> String {
+    let sign = format!("../roots-{ledger}");
+    match is_there {
+        true => format!(
+            "[ -d {sign} ] || {{ mkdir {sign} && [ \"$PWD\" = /var/lib/plan/journal ] && chmod go+x ..; }} 2>/dev/null || :\n"
+        ),
+        false => format!("[ ! -d {sign} ] || rmdir {sign} 2>/dev/null || :\n"),
+    }
+}
+
 /// A shell reads its own input slowly, so a long script travels as an upload.
 pub fn as_script(text: &str) -> Script {
     if text.len() as u64 <= Write::INLINE {

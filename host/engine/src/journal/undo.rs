@@ -32,11 +32,19 @@ pub struct UndoRequest {
     pub connector: Arc<Connector>,
 }
 
+pub struct PlannedUndo {
+    pub planned: Planned,
+    /// The run that it takes back.
+    pub undone: Header,
+    /// If no run was named: the last before that one to change something.
+    pub earlier: Option<Header>,
+}
+
 type Opened = Result<Runs, Diagnostic>;
 
 impl UndoRequest {
-    /// With the run that it takes back. `None` if no host has that.
-    pub async fn plan(&self) -> Result<Option<(Planned, Header)>, Diagnostic> {
+    /// `None` if no host has the run.
+    pub async fn plan(&self) -> Result<Option<PlannedUndo>, Diagnostic> {
         let parallel = self.connector.capacity.parallel;
         let open = async |index: usize| {
             let mut runs = self.sites.open(index, &self.connector).await?;
@@ -49,6 +57,7 @@ impl UndoRequest {
             .collect()
             .await;
         let Some(header) = self.choose(&opened)? else { return Ok(None) };
+        let earlier = self.run.is_none().then(|| self.before(&opened, &header)).flatten();
         let source = Source {
             deploy: header.deploy.clone(),
             undoes: Some(header.id.clone()),
@@ -73,7 +82,7 @@ impl UndoRequest {
             saved_as: None,
         };
         arrange(&mut plan, &self.strategy);
-        Ok(Some((Planned { plan, sessions }, header)))
+        Ok(Some(PlannedUndo { planned: Planned { plan, sessions }, undone: header, earlier }))
     }
 
     async fn rest(&self, index: usize, session: &mut Session) {
@@ -115,9 +124,7 @@ impl UndoRequest {
             )
             .hint("name the run, which `plan history` lists"));
         }
-        let is_meant =
-            |run: &&Run| self.project.as_ref().is_none_or(|it| *it == run.header.project);
-        let lasts = hosts().filter_map(|runs| runs.all.iter().rfind(is_meant));
+        let lasts = hosts().filter_map(|runs| runs.all.iter().rfind(|run| self.is_meant(run)));
         let Some(last) = lasts.max_by_key(|run| &run.header.began) else { return Ok(None) };
         // An undo that did not get to its end is taken up again, and not itself taken back.
         let all = || hosts().flat_map(|runs| &runs.all);
@@ -125,6 +132,19 @@ impl UndoRequest {
         let undone =
             all().find(|run| has_stopped && Some(&run.header.id) == last.header.undoes.as_ref());
         Ok(Some(undone.unwrap_or(last).header.clone()))
+    }
+
+    fn is_meant(&self, run: &Run) -> bool {
+        self.project.as_ref().is_none_or(|it| *it == run.header.project)
+    }
+
+    fn before(&self, opened: &[Opened], last: &Header) -> Option<Header> {
+        let counts = |run: &&Run| {
+            let has_changed = run.end.as_ref().is_none_or(|end| end.changed > 0);
+            has_changed && run.header.began < last.began && self.is_meant(run)
+        };
+        let all = opened.iter().flatten().flat_map(|runs| &runs.all);
+        all.filter(counts).map(|run| &run.header).max_by_key(|it| &it.began).cloned()
     }
 
     /// Why [`UndoRequest::plan`] has found nothing.

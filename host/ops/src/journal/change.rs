@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use plan_core::Digest;
+use plan_core::{Digest, Note};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -175,6 +175,18 @@ impl PathChange {
         let folder = format!("{}{}", self.copy?, if new { ".new" } else { "" });
         Some(run.join(folder).join(self.path.components().next_back()?))
     }
+}
+
+/// Names the files that the step discards, and that have more than `most` bytes.
+pub fn too_large_to_keep(prediction: &Prediction, most: u64) -> Vec<Note> {
+    let lost = prediction.trace.touches.iter().filter(|touch| match &touch.before {
+        Before::Known(Some(Node { kind: old @ Kind::File(Body::OnHost { size }), .. })) => {
+            *size > most && touch.after.as_ref().is_none_or(|new| new.kind != *old)
+        }
+        _ => false,
+    });
+    let named = |path: &HostPath| (prediction.subject() != Some(path)).then(|| path.to_string());
+    lost.map(|touch| Note::TooLargeToKeep { path: named(&touch.path) }).collect()
 }
 
 fn old_digest(action: &Action) -> Option<(&HostPath, Digest)> {

@@ -7,6 +7,7 @@ use super::dropped::UNIT_FOLDER;
 use super::ledger::Owned;
 use crate::HostPath;
 use crate::model::Thing;
+use crate::operations::server::AuthorizedKey;
 use crate::registry;
 use crate::simulate::Prediction;
 
@@ -17,6 +18,8 @@ pub struct Declared {
     steps: FxHashSet<String>,
     /// The arguments of the steps that were not checked to their end.
     words: FxHashSet<String>,
+    /// The subjects of the steps that know nothing of keys, and so may put any in a file.
+    edited: FxHashSet<HostPath>,
 }
 
 /// It stays the same while a step's other arguments change.
@@ -41,7 +44,13 @@ impl Declared {
                 .chain(call.options.iter())
                 .for_each(|(name, value)| declared.add_used(name, value));
             let trace = predictions.get(at).map(|it| &*it.trace);
+            let has_keys = call.args.get("public_keys").is_some();
             if !trace.is_some_and(|trace| trace.is_whole && !trace.was_doubted) {
+                let user = call.args.get("user").and_then(Value::as_text).unwrap_or_default();
+                let keys = AuthorizedKey::lines_in(&call.args);
+                declared
+                    .words
+                    .extend(keys.filter_map(|it| AuthorizedKey::name(it.as_bytes(), user)));
                 declared.add_words(call.args.into());
             }
             let Some(trace) = trace else { continue };
@@ -54,6 +63,7 @@ impl Declared {
                 .chain(&trace.subjects)
                 .chain(touched)
                 .for_each(|path| declared.add_path(path));
+            declared.edited.extend(trace.subjects.iter().filter(|_| !has_keys).cloned());
             declared.trees.extend(trace.subjects.iter().filter(|_| trace.is_tree).cloned());
         }
         declared
@@ -119,7 +129,17 @@ impl Declared {
     }
 
     pub fn covers(&self, Owned { thing, step, .. }: &Owned) -> bool {
-        self.steps.contains(step) || self.covers_thing(thing)
+        match AuthorizedKey::of(thing) {
+            // Its step goes on for the user's other keys.
+            Some(AuthorizedKey { name, file }) => {
+                let is_in_tree = file.ancestors().any(|it| self.trees.contains(&it));
+                self.covers_thing(thing)
+                    || self.words.contains(&name)
+                    || self.edited.contains(&file)
+                    || is_in_tree
+            }
+            None => self.steps.contains(step) || self.covers_thing(thing),
+        }
     }
 
     pub(super) fn covers_thing(&self, thing: &Thing) -> bool {

@@ -45,8 +45,12 @@ pub fn diffs(
             let mut entries = track.before.iter().chain(track.afters.last().and_then(After::entry));
             entries.any(|entry| entry.is == Shape::File)
         };
-        let wanted =
-            tracks.iter().filter(|(path, track)| is_wanted(path) && is_file(track)).take(MOST);
+        let is_shown = |(path, track): &(&HostPath, &Track)| {
+            let is_skeleton =
+                matches!(track.steps[..], [only] if is_from_skeleton(run[only], path));
+            is_wanted(path) && is_file(track) && !is_skeleton
+        };
+        let wanted = tracks.iter().filter(is_shown).take(MOST);
         let each = wanted.map(|(path, track)| {
             let is_private = track.steps.iter().any(|step| run[*step].is_private);
             let copies = copies.get(path).map_or(&[][..], Vec::as_slice);
@@ -55,6 +59,12 @@ pub fn diffs(
         });
         Ok(each.readable()?.into_iter().flatten().collect())
     })
+}
+
+/// All that a new user's step puts in the home is the host's own, but for the keys.
+fn is_from_skeleton(step: &StepEntry, path: &HostPath) -> bool {
+    step.inverses.iter().any(|it| it.was_absent && it.thing.noun() == "user")
+        && !path.bytes().ends_with(b"/authorized_keys")
 }
 
 fn diff(

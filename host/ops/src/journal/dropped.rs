@@ -223,10 +223,15 @@ impl Pruner<'_> {
             );
             self.found.proposals[at].after = Some(rows);
         }
-        for (path, why) in review.left {
-            // A tree is removable for as long as any of it is.
+        for (Owned { thing, made, .. }, _) in own.iter().filter(|it| it.0.is_tree) {
+            let stays = !made || review.left.iter().any(|it| Some(&it.0) == thing.path());
             let fate =
-                self.found.fates.get_mut(&Thing::Path(path)).filter(|it| **it != Fate::Removable);
+                self.found.fates.get_mut(thing).filter(|it| **it == Fate::Removable && stays);
+            fate.into_iter().for_each(|fate| *fate = Fate::PartlyRemovable);
+        }
+        for (path, why) in review.left {
+            let fate = self.found.fates.get_mut(&Thing::Path(path));
+            let fate = fate.filter(|it| !matches!(it, Fate::Removable | Fate::PartlyRemovable));
             fate.into_iter().for_each(|fate| *fate = Fate::Kept(why.clone()));
         }
         Ok(())

@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::change::{After, Entry, PathChange, Shape};
 use super::declared::step_key;
 use super::keeper::RunsAs;
+use super::removals::Removal;
 use super::step::standalone;
 use crate::HostPath;
 use crate::model::{Inverse, Thing};
+use crate::operations::server::AuthorizedKey;
 use crate::simulate::Prediction;
 
 /// These leave nothing of what a file held.
@@ -26,6 +28,9 @@ pub struct Ledger {
     pub handlers: BTreeMap<String, Call>,
     /// How many [`TreeLine`]s there are, and how many there were when they were last written anew.
     pub tree_lines: (usize, usize),
+    /// Oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub removals: Vec<Removal>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -96,6 +101,14 @@ fn claims(prediction: &Prediction) -> impl Iterator<Item = Thing> {
     let trace = &prediction.trace;
     let managed = trace.reversal.iter().flat_map(|it| &it.managed).filter(|it| it.1);
     managed.map(|it| it.0.clone()).chain(trace.subjects.iter().cloned().map(Thing::Path))
+}
+
+impl Owned {
+    /// A key is known to people by its comment.
+    pub fn shown(&self) -> String {
+        let comment = self.removal.as_ref().and_then(AuthorizedKey::comment_in);
+        comment.iter().fold(self.thing.to_string(), |thing, it| format!("{thing} ({it})"))
+    }
 }
 
 impl Basis {
@@ -267,13 +280,31 @@ impl Ledger {
         }
         let line =
             |it: &PathChange| TreeLine(it.path.clone(), is_new(it), it.after.entry().cloned());
-        inner.into_iter().map(line).collect()
+        // An undo or a pruning names each path, and no tree.
+        let trees = declarer.is_none().then(|| self.trees()).unwrap_or_default();
+        let is_in_tree =
+            |it: &&PathChange| it.path.ancestors().skip(1).any(|it| trees.contains(&it));
+        let unnamed = outer.into_iter().filter(|it| !trees.is_empty() && is_in_tree(it));
+        inner.into_iter().chain(unnamed).map(line).collect()
+    }
+
+    /// With those that an undo may bring back.
+    fn all(&self) -> impl Iterator<Item = &Owned> {
+        self.things.values().chain(self.removals.iter().flat_map(|it| it.things.values()))
+    }
+
+    fn trees(&self) -> BTreeSet<&HostPath> {
+        self.all().filter(|it| it.is_tree).filter_map(|it| it.thing.path()).collect()
     }
 
     fn book_account(&mut self, Inverse { thing, as_left, was_absent, .. }: &Inverse) {
         let Some(new) = as_left.clone().filter(|it| it.kind == "server.user") else { return };
         match self.things.get_mut(thing).map(|it| &mut it.as_left) {
-            Some(own) if *was_absent => *own = Some(new),
+            Some(own) if *was_absent => {
+                // A user who was given another shell or group since must still lose their access.
+                let args = new.args.into_iter().filter(|it| !["shell", "groups"].contains(&&*it.0));
+                *own = Some(Call { args: args.collect(), ..new });
+            }
             Some(Some(own)) => {
                 let known = new.args.into_iter().filter(|(name, _)| own.args.get(name).is_some());
                 Vec::from_iter(known).into_iter().for_each(|(name, it)| own.args.insert(name, it));
@@ -305,9 +336,9 @@ impl Ledger {
 
     /// Forgets what nothing refers to any more.
     pub fn tidy(&mut self) {
-        let bases = BTreeSet::from_iter(self.things.values().filter_map(|it| it.basis.as_ref()));
+        let bases = BTreeSet::from_iter(self.all().filter_map(|it| it.basis.clone()));
         self.bases.retain(|key, _| bases.contains(key));
-        let handlers = BTreeSet::from_iter(self.things.values().flat_map(|it| &it.handlers));
+        let handlers = BTreeSet::from_iter(self.all().flat_map(|it| it.handlers.clone()));
         self.handlers.retain(|key, _| handlers.contains(key));
         self.format = Ledger::FORMAT;
     }
@@ -350,10 +381,16 @@ fn following(old: Option<Entry>, mut new: Entry) -> Entry {
 impl TreeLine {
     /// The paths that the deploy made, as it last left them.
     pub fn fold(lines: impl IntoIterator<Item = TreeLine>) -> BTreeMap<HostPath, Entry> {
-        let mut made = BTreeMap::new();
+        let (mut made, mut gone) = (BTreeMap::new(), BTreeMap::<HostPath, Entry>::new());
         for TreeLine(path, is_new, entry) in lines {
-            let old = made.remove(&path);
-            if let Some(entry) = entry.filter(|_| is_new || old.is_some()) {
+            let (old, removed) = (made.remove(&path), gone.remove(&path));
+            let Some(entry) = entry else {
+                gone.extend(old.or(removed).map(|it| (path, it)));
+                continue;
+            };
+            // An undo has brought back the very thing that was removed.
+            let is_back = removed.is_some_and(|it| it.is_like(&entry) && it.sha256 == entry.sha256);
+            if is_new || is_back || old.is_some() {
                 made.insert(path, following(old, entry));
             }
         }
@@ -362,7 +399,7 @@ impl TreeLine {
 }
 
 /// A list in the file, since a thing is no text.
-mod by_thing {
+pub(super) mod by_thing {
     use serde::{Deserializer, Serializer};
 
     use super::*;

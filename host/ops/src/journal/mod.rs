@@ -3,7 +3,7 @@
 //! - `step` and `change` are what is written down before a step runs.
 //! - `tracks` follows each path through a run, and `paths` holds that against the host.
 //! - `undo` takes a run back, and `diffs` shows it.
-//! - `ledger` has what a deploy looks after, and `dropped` what it no longer does.
+//! - `ledger` has what a deploy looks after, and `dropped` what it no longer does. `removals` has what an undo gives back to it.
 //! - Both `undo` and `dropped` end in `proposal`s, which become ordinary steps.
 
 mod change;
@@ -15,11 +15,12 @@ mod ledger;
 mod paths;
 mod proposal;
 mod remark;
+mod removals;
 mod step;
 mod tracks;
 mod undo;
 
-pub use self::change::{After, Entry, PathChange, signature_script};
+pub use self::change::{After, Entry, PathChange, signature_script, too_large_to_keep};
 pub use self::declared::{Declared, step_key};
 pub use self::diffs::diffs;
 pub use self::dropped::{Dropped, Leftovers, leftovers};

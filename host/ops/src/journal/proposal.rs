@@ -75,10 +75,7 @@ pub fn admit(
     let meant = BTreeSet::from_iter(
         proposals.iter().flat_map(Proposal::removed_packages).filter_map(Value::as_text),
     );
-    let mut refused = BTreeMap::new();
-    loop {
-        let (steps, positions) = as_steps(earlier, proposals, &mut refused);
-        let predictions = predict(context, &steps)?;
+    let obstacles = |positions: &BTreeMap<usize, usize>, predictions: &[Prediction]| {
         let obstacle = |(&index, &position): (&usize, &usize)| {
             let prediction = predictions.get(position)?;
             let error =
@@ -86,10 +83,28 @@ pub fn admit(
             let is_removal = !proposals[index].removed_packages().is_empty();
             Some((index, error.or_else(|| needed_by(prediction, &meant).filter(|_| is_removal))?))
         };
-        match positions.iter().find_map(obstacle) {
-            Some((index, obstacle)) => refused.insert(index, obstacle),
-            None => return Ok(Admitted { steps, positions, refused, predictions }),
+        Vec::from_iter(positions.iter().filter_map(obstacle)).into_iter()
+    };
+    let mut refused = BTreeMap::new();
+    loop {
+        let (steps, positions) = as_steps(earlier, proposals, &mut refused);
+        let predictions = predict(context, &steps)?;
+        let Some(first) = obstacles(&positions, &predictions).next() else {
+            return Ok(Admitted { steps, positions, refused, predictions });
         };
+        // A check ends at its first error. One that ignores them finds the others in a single pass.
+        let mut tolerant = proposals.to_vec();
+        tolerant.iter_mut().for_each(|it| it.call.options.insert("ignore_errors", true));
+        let (steps, positions) = as_steps(earlier, &tolerant, &mut refused);
+        let predictions = predict(context, &steps)?;
+        for (index, obstacle) in obstacles(&positions, &predictions) {
+            refused.insert(index, obstacle);
+            // The steps after one that has acted were checked against what it left.
+            if predictions[positions[&index]].error.is_none() {
+                break;
+            }
+        }
+        refused.extend([first]);
     }
 }
 

@@ -46,6 +46,9 @@ pub enum Fate {
     Removable,
     /// This plan removes it.
     Pruned,
+    /// It is a folder that stays, but `--prune` would remove what the deploy made in it.
+    PartlyRemovable,
+    PartlyPruned,
     /// The deploy only found or edited it, or it may hold data. It is never removed.
     Unmanaged,
     /// This plan's apply takes it off the list, and leaves it on the host.

@@ -63,6 +63,7 @@ pub fn undo(
         steps: &steps,
         undo: Undo::default(),
         rows: BTreeMap::new(),
+        parts: BTreeMap::new(),
     };
     builder.add_all(found, &drifted);
     Ok(Ok(builder.undo))
@@ -124,9 +125,17 @@ fn drifted(
                     false
                 })
         };
-        for (at, Inverse { thing, back, as_left, .. }) in step.inverses.iter().enumerate().rev() {
+        for (at, inverse @ Inverse { thing, back, as_left, .. }) in
+            step.inverses.iter().enumerate().rev()
+        {
             // A later step of the run may have changed it further.
-            if vouched.contains(thing) || as_left.as_ref().is_none_or(&mut is_idle) {
+            let is_as_left = match as_left {
+                Some(new) if inverse.was_absent && new.kind == "server.user" => {
+                    states_of_user(thing, new, &steps[index + 1..]).iter().any(&mut is_idle)
+                }
+                _ => vouched.contains(thing) || as_left.as_ref().is_none_or(&mut is_idle),
+            };
+            if is_as_left {
                 vouched.insert(thing);
             } else if !back.iter().all(&mut is_idle) {
                 drifted.insert((index, at));
@@ -134,6 +143,31 @@ fn drifted(
         }
     }
     if questions.is_empty() { Ok(drifted) } else { Err(questions) }
+}
+
+/// A new user after each of the `later` steps that changed it, since a run that failed may have left any. Newest first.
+fn states_of_user(user: &Thing, new: &Call, later: &[&StepEntry]) -> Vec<Call> {
+    let mut states = vec![new.clone()];
+    for Inverse { thing, as_left, was_absent, .. } in later.iter().flat_map(|it| &it.inverses) {
+        let (Some(change), mut state) = (as_left, states[0].clone()) else { continue };
+        let removes = change.args.get("present") == Some(&Value::Bool(false));
+        if thing == user && (removes || *was_absent) {
+            state = change.clone();
+        } else if thing == user {
+            change.args.iter().for_each(|(name, value)| state.args.insert(name, value.clone()));
+        } else if let Some(Value::List(mut groups)) = state.args.remove("groups")
+            && removes
+            && ["group", "user"].contains(&thing.noun())
+        {
+            // `userdel` takes the group of the user's name along.
+            groups.retain(|it| it.as_text() != Some(&thing.name()));
+            state.args.insert("groups", Value::List(groups));
+        } else {
+            continue;
+        }
+        states.insert(0, state);
+    }
+    states
 }
 
 struct Builder<'a> {
@@ -145,6 +179,8 @@ struct Builder<'a> {
     undo: Undo,
     /// The proposals that take back something of the step at each position, or run it again.
     rows: BTreeMap<usize, BTreeSet<usize>>,
+    /// By the index of each step: its proposals but for handlers, and what each is about if that is no paths.
+    parts: BTreeMap<usize, Vec<(usize, Option<String>)>>,
 }
 
 impl Builder<'_> {
@@ -189,6 +225,11 @@ impl Builder<'_> {
         }
         self.add_handlers(&ways);
         last.into_iter().for_each(|(index, way, inverse)| self.add_inverse(index, way, inverse));
+        // The rows of one step are told apart.
+        for (at, what) in self.parts.values().filter(|it| it.len() > 1).flatten() {
+            let name = self.undo.proposals[*at].call.name.as_mut();
+            name.zip(what.as_ref()).into_iter().for_each(|(name, it)| *name += &format!(" ({it})"));
+        }
     }
 
     fn leave(&mut self, index: usize, what: String, why: Obstacle) {
@@ -238,6 +279,7 @@ impl Builder<'_> {
         let reader =
             (way != self.keeper.privilege).then(|| options_for(&self.keeper.privilege, self.usual));
         let mut call = paths::step(paths, reader);
+        self.parts.entry(index).or_default().push((at, None));
         if own.iter().any(|track| track.shared) {
             call.options.insert("update_hard_links", true);
         }
@@ -254,6 +296,13 @@ impl Builder<'_> {
         for (number, call) in (1..).zip(back) {
             let says_so = *gives_access && number == back.len();
             let origin = self.steps[index].origin(self.modules);
+            let noun = call.kind.rsplit('.').next().unwrap_or_default();
+            let part = match call.args.get(noun).and_then(Value::as_text) {
+                _ if back.len() == 1 => thing.to_string(),
+                Some(name) => Thing::named(noun, name).to_string(),
+                None => format!("{thing}, {number} of {}", back.len()),
+            };
+            self.parts.entry(index).or_default().push((self.undo.proposals.len(), Some(part)));
             let proposal = self.add(index, "undo", way, call.clone(), thing.to_string());
             proposal
                 .notes

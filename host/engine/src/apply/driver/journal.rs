@@ -23,7 +23,10 @@ impl Driver<'_> {
         };
         journal.prepare(&mut self.session).await?;
         // Planning has warned of a ledger that cannot be read, and it stays as it is.
-        self.bookkeeper = Bookkeeper::new(&journal, host, &simulation.predictions).ok().flatten();
+        self.bookkeeper =
+            Bookkeeper::new(&journal, &shared.plan.site, host, &simulation.predictions)
+                .ok()
+                .flatten();
         match Recorder::new(
             journal,
             &shared.run,
@@ -93,14 +96,21 @@ impl Driver<'_> {
         if let (Some((prediction, paths)), Some(bookkeeper), None) =
             (done, &mut self.bookkeeper, &self.target)
         {
-            bookkeeper.book(position, &self.runner.steps()[position], &prediction, &paths);
+            match self.guard {
+                Some(_) => bookkeeper.book_later(position, prediction, paths),
+                None => {
+                    bookkeeper.book(position, &self.runner.steps()[position], &prediction, &paths)
+                }
+            }
         }
     }
 
     /// The steps have run, so what goes wrong here is only a warning.
     pub(super) async fn close_journal(&mut self) {
         let Some(mut recorder) = self.recorder.take() else { return };
-        recorder.fail_after_all(|position| self.runner.ending(position).outcome == Outcome::FAILED);
+        let is_failed = |position| self.runner.ending(position).outcome == Outcome::FAILED;
+        recorder.fail_after_all(is_failed);
+        self.bookkeeper.iter_mut().for_each(|it| it.catch_up(self.runner.steps(), is_failed));
         let mut error = self
             .runner
             .failure()
@@ -112,9 +122,10 @@ impl Driver<'_> {
             None => RunOutcome::Stopped,
         };
         let (session, bookkeeper) = (&mut self.session, self.bookkeeper.take());
+        let run = self.shared.run.name();
         let close = async {
             let ledger = match bookkeeper {
-                Some(bookkeeper) => bookkeeper.finish(&recorder.journal, session).await?,
+                Some(bookkeeper) => bookkeeper.finish(run, &recorder.journal, session).await?,
                 None => String::new(),
             };
             recorder.close(session, outcome, error, ledger).await

@@ -31,6 +31,10 @@ pub struct Span {
     watch: Option<Box<Watch>>,
     /// The position after the last planned step in it.
     end: usize,
+    /// The same, less the commands at its end of which nothing says that they load a file.
+    due: usize,
+    /// All went well up to `due`, so no reload is missing.
+    is_among_commands: bool,
     /// The steps that the guard is armed for, in their order.
     guarded: Vec<(usize, Risk)>,
     has_failed_trial: bool,
@@ -65,6 +69,13 @@ impl Unloaded {
     }
 }
 
+fn may_do_anything(prediction: &Prediction) -> bool {
+    prediction
+        .actions()
+        .iter()
+        .any(|it| matches!(it, Action::Run(run) if run.opaque || run.is_users))
+}
+
 impl Runner<'_> {
     /// `predictions` are of all planned steps, before any has run.
     pub fn watch_way_in(&mut self, watch: Watch, predictions: &[Prediction]) {
@@ -76,19 +87,22 @@ impl Runner<'_> {
             match Risk::of(step, prediction, watch.login.as_ref()) {
                 Some(risk) => unloaded.follow(position, &risk),
                 None if unloaded.may_be_loaded_by(step, prediction) => {}
+                // A script or a package's upgrade may restart the service too.
+                None if !unloaded.0.is_empty() && may_do_anything(prediction) => {
+                    self.span.end = position + 1;
+                    continue;
+                }
                 None => continue,
             }
-            self.span.end = position + 1;
+            (self.span.due, self.span.end) = (position + 1, position + 1);
         }
         self.span.watch = Some(watch.into());
     }
 
     /// Where the steps end that may be sent together. None goes past the span before a login is tried.
     pub(super) fn end_within_span(&self) -> usize {
-        match self.next() < self.span.end {
-            true => self.turn_end.min(self.span.end),
-            false => self.turn_end,
-        }
+        let ahead = [self.span.due, self.span.end].into_iter().filter(|end| self.next() < *end);
+        ahead.fold(self.turn_end, usize::min)
     }
 
     /// Asks to arm the guard, if `tasks` need that first.
@@ -125,6 +139,9 @@ impl Runner<'_> {
     /// Asks to try a new login, if the span is over. With `is_last`, the host takes no more steps.
     pub(super) fn end_span(&mut self, is_last: bool) -> Option<Next> {
         let is_past = !self.sequence.is_in_later && self.next() >= self.span.end;
+        self.span.is_among_commands |= !self.sequence.is_in_later
+            && !self.has_failed()
+            && (self.span.due..self.span.end).contains(&self.next());
         if self.span.guarded.is_empty() || !(is_past || is_last) {
             return None;
         }
@@ -135,7 +152,8 @@ impl Runner<'_> {
             }
         }
         // The next run, or the next boot, would load them with nothing good left to go back to.
-        let order = match !unloaded.0.is_empty() && (!is_past || self.has_failed()) {
+        let is_cut_short = (!is_past || self.has_failed()) && !self.span.is_among_commands;
+        let order = match !unloaded.0.is_empty() && is_cut_short {
             true => Order::Restore,
             false => Order::Verify { declared: self.declared() },
         };

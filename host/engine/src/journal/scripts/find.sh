@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC3067
 # Finds this user's journal. Takes $base, which is the host's `plan_state_dir` or empty, and $ledger.
 # Prints, with a NUL after each: the user's id and name, the folder, its state, whether root has one
-# too, and then the ledger.
+# too (`things` if this deploy has some there), and then the ledger.
 
 machine=
 { read -r machine < /etc/machine-id; } 2>/dev/null
@@ -16,7 +16,9 @@ elif [ "$id" = 0 ] && [ -z "${XDG_STATE_HOME-}" ]; then
 else
   journal=${XDG_STATE_HOME:-$HOME/.local/state}/plan/journal-$id-$machine roots=/var/lib/plan
 fi
-if [ "$id" = 0 ] || [ ! -e "$roots" ]; then roots=; fi
+if [ "$id" = 0 ] || [ ! -e "$roots" ]; then roots=
+elif [ -d "${base:-/var/lib/plan}/roots-$ledger" ]; then roots=things
+fi
 
 nearest=$journal
 until [ -e "$nearest" ] || [ "$nearest" = "${nearest%/*}" ]; do nearest=${nearest%/*}; done

@@ -29,12 +29,14 @@ pub(crate) mod accounts {
 }
 
 mod ssh {
+    pub mod authorized_key;
     pub mod keys;
     mod shared_keys;
     mod sshd_config;
     mod strict_modes;
 }
 
+pub(crate) use self::ssh::authorized_key::AuthorizedKey;
 use crate::model::{OperationEntry, operation};
 
 pub fn operations() -> Vec<OperationEntry> {

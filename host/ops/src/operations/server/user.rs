@@ -213,7 +213,8 @@ impl User {
             shell: defaults.shell.clone(),
         };
         let account = self.wanted(&blank, group.clone());
-        inverses::user_created(host, &account, group.as_ref());
+        let is_exact = defaults.is_exact || self.shell.is_some() && self.groups.is_some();
+        inverses::user_created(host, &account, group.as_ref(), is_exact);
         host.reason(match needs_group {
             true => Verb::Create.into(),
             false => Verb::Create.the("user").to(&account.group),

@@ -98,7 +98,10 @@ impl Risk {
         }
         risk.parts.extend(whole);
         for touch in &prediction.trace.touches {
-            if let Some(part) = Part::of_path(&touch.path, login).or(whole) {
+            // sshd reads the keys as their user, who must get to them.
+            let is_above_home = login.is_some_and(|it| it.home.below(&touch.path).is_some());
+            let above = (is_above_home && leaves_folder(touch)).then_some(Part::Keys);
+            if let Some(part) = Part::of_path(&touch.path, login).or(whole).or(above) {
                 risk.add_touch(part, touch, login);
             }
         }
@@ -144,7 +147,7 @@ impl Risk {
     fn add_touch(&mut self, part: Part, touch: &Touch, login: Option<&Login>) {
         self.parts.insert(part);
         let path = touch.path.clone();
-        if touch.after.as_ref().is_some_and(|it| it.kind.file_type() == FileType::Directory) {
+        if leaves_folder(touch) {
             self.keeps.push(Keep::Entry(path));
         } else if is_home(&path, login) {
             // A home may be of any size, and only its keys matter here.
@@ -153,6 +156,10 @@ impl Risk {
             self.keeps.push(Keep::Tree(path));
         }
     }
+}
+
+fn leaves_folder(touch: &Touch) -> bool {
+    touch.after.as_ref().is_some_and(|it| it.kind.file_type() == FileType::Directory)
 }
 
 fn is_home(path: &HostPath, login: Option<&Login>) -> bool {

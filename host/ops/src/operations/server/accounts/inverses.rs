@@ -32,15 +32,23 @@ fn arguments(account: &Account) -> [(&'static str, Value); 6] {
     ]
 }
 
-/// `joined` is its primary group, if that was there before it.
-pub fn user_created(host: &mut Host<'_>, account: &Account, joined: Option<&Owner>) {
+/// `joined` is its primary group, if that was there before it. Unless `is_exact`, the tool may pick its shell and groups.
+pub fn user_created(
+    host: &mut Host<'_>,
+    account: &Account,
+    joined: Option<&Owner>,
+    is_exact: bool,
+) {
     let name = &account.name;
     let removal = call("server.user", Map::new().with("user", &**name).with("present", false));
     host.makes(user(name), removal.clone());
     // `userdel` takes the group of the user's name along.
     let namesake = joined.filter(|group| *group.name == **name);
     let back = [removal].into_iter().chain(namesake.map(|group| group_call(name, group.id)));
-    let as_left = Map::new().with("home", &*account.home).with("comment", &*account.comment);
+    let is_known = |name: &str| {
+        ["home", "comment"].contains(&name) || is_exact && ["shell", "groups"].contains(&name)
+    };
+    let as_left = Map::from_iter(arguments(account).into_iter().filter(|it| is_known(it.0)));
     host.undone_by(Inverse {
         thing: user(name),
         back: back.collect(),

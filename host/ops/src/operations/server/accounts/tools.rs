@@ -98,6 +98,8 @@ pub struct Defaults {
     pub home_base: String,
     pub home_mode: Mode,
     pub shell: String,
+    /// `useradd` picks no shell or groups beyond these.
+    pub is_exact: bool,
     pub skeleton: String,
     /// Removing a user removes the group of its name, if nobody else is in it.
     pub removes_own_group: bool,
@@ -128,6 +130,7 @@ impl Defaults {
             home_base: or("HOME", "/home"),
             home_mode: Mode(octal("HOME_MODE").unwrap_or(0o777 & !octal("UMASK").unwrap_or(0o22))),
             shell: or("SHELL", "/bin/sh"),
+            is_exact: setting(useradd, "SHELL").is_some() && setting(useradd, "GROUPS").is_none(),
             skeleton: or("SKEL", "/etc/skel"),
             removes_own_group: setting(login, "USERGROUPS_ENAB").as_deref() == Some("yes"),
         }

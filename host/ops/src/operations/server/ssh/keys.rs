@@ -1,8 +1,11 @@
 //! A user's `authorized_keys`, edited a key at a time.
 
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
 use plan_core::{Change, Diagnostic, Verb};
 
+use super::authorized_key::AuthorizedKey;
 use super::shared_keys;
 use super::strict_modes::Reader;
 use crate::HostPath;
@@ -45,7 +48,7 @@ pub fn normalise(items: &mut Vec<String>) -> Result<(), Diagnostic> {
 }
 
 /// The Base64 part of a line, which tells one key from another. Options may stand before its type.
-fn material(line: &[u8]) -> Option<&[u8]> {
+pub(super) fn material(line: &[u8]) -> Option<&[u8]> {
     let line = Some(line.trim_ascii()).filter(|line| !line.starts_with(b"#"))?;
     let (mut quoted, mut escaped) = (false, false);
     let words = line.split(|&byte| {
@@ -100,10 +103,32 @@ pub struct KeyFile<'a> {
 }
 
 impl KeyFile<'_> {
+    /// Each key is a thing of its own, since one that is dropped from the deploy still lets its holder in.
+    fn note_keys(
+        &self,
+        host: &mut Host<'_>,
+        file: &HostPath,
+        keys: &[String],
+        [old, new]: [&[u8]; 2],
+    ) {
+        let user = &self.account.name;
+        let thing = |line: &[u8]| AuthorizedKey::thing(line, user, file);
+        let [before, after] =
+            [old, new].map(|it| BTreeSet::from_iter(it.lines().filter_map(thing)));
+        before.difference(&after).for_each(|gone| host.manages(gone.clone(), false));
+        for (line, key) in keys.iter().filter_map(|it| Some((it, thing(it.as_bytes())?))) {
+            host.manages(key.clone(), after.contains(&key));
+            if after.contains(&key) && !before.contains(&key) {
+                host.makes(key, AuthorizedKey::removal(line, user, &self.path));
+            }
+        }
+    }
+
     pub fn ensure(&self, host: &mut Host<'_>, keys: &[String], goal: Goal) -> Result<(), Stop> {
         let place = host.paths().own_subject(&self.path, Follow::Yes, Prefetch::Contents)?;
         let old = host.paths().contents_or_empty(&place)?;
         let (new, what) = edit(&old, keys, goal).map_err(|error| error.context(&place.path))?;
+        self.note_keys(host, &place.path, keys, [&old, &new]);
         let mut attributes = Attributes::default();
         let adds = goal != Goal::Remove && !keys.is_empty();
         if adds || *new != *old {
