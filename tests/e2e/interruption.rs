@@ -69,7 +69,7 @@ fn cut_everywhere(flavour: Flavour) {
     let (mut partial, mut last) = (0, Vec::new());
     for at in around
         .chain([total / 2])
-        .filter(|at| (8_000..16_000).contains(at) || *at >= total - 9_000 || *at == total / 2)
+        .filter(|at| (8_000..16_000).contains(at) || *at >= total - 11_000 || *at == total / 2)
     {
         reset(&world);
         proxy.cut_after(Some(at));
