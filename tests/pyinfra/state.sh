@@ -7,7 +7,8 @@ walk() { find /srv /home /root /etc \( -name .git -o -name .local -o -name .cach
 walk ! -name localtime -printf '%p %y %m %u:%g %l\n'
 readlink -f /etc/localtime
 walk -type f ! -path '/srv/*' ! -path '*/.ssh/*' ! -name machine-id ! -name timezone -exec sha256sum {} +
-find /srv -name .git -prune -o -type f -exec grep -a -n -H '' {} +
+# The image's package source has hundreds of megabytes, which no deploy edits.
+find /srv \( -name .git -o -path /srv/packages \) -prune -o -type f -exec grep -a -n -H '' {} +
 # The order of keys means nothing, nor does the blank line that pyinfra puts first.
 walk -type f -path '*/.ssh/*' -exec grep -H . {} +
 for folder in /srv/*/.git; do [ ! -d "$folder" ] || git -C "$folder" log -1 --format="$folder %H"; done
