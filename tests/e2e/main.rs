@@ -2,6 +2,7 @@
 
 mod support;
 
+mod ansible;
 mod apply;
 mod bad_input;
 mod blocks;

@@ -26,11 +26,14 @@ pub struct Settings {
     pub limit: Option<String>,
     pub becomes: bool,
     pub allows_local: bool,
+    /// No inventory has it, and `plan` has added it for a play that names it.
+    pub has_implicit_localhost: bool,
     /// What a host prints cannot hold it, and so cannot name a secret.
     pub secret_key: String,
 }
 
-pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| serde_json::from_slice(&carried("playbook")).expect("plan wrote it"));
+pub static SETTINGS: LazyLock<Settings> =
+    LazyLock::new(|| serde_json::from_slice(&carried("playbook")).expect("plan wrote it"));
 
 fn carried(name: &str) -> Vec<u8> {
     plan_sdk::project::read(&format!("bundle:{name}")).expect("plan bundled it").0
@@ -82,26 +85,34 @@ pub fn exists(path: &str) -> bool {
     match entries(parent(path)) {
         Some(names) => names.binary_search_by(|it| it.as_str().cmp(file_name(path))).is_ok(),
         // A single file outside the project may be granted.
-        None => is_folder(path) || !path.starts_with(&SETTINGS.root) && plan_sdk::project::read(path).is_ok(),
+        None => {
+            is_folder(path)
+                || !path.starts_with(&SETTINGS.root) && plan_sdk::project::read(path).is_ok()
+        }
     }
 }
 
 pub fn read(path: &str) -> Result<Vec<u8>> {
     let refused = |why: String| match why.contains("hidden") || why.contains("outside") {
-        true => Stop::invalid(why).hint("to let the playbook read it, list it in `allow` under [project] in plan.toml"),
+        true => Stop::invalid(why)
+            .hint("to let the playbook read it, list it in `allow` under [project] in plan.toml"),
         false => Stop::failed(why),
     };
-    plan_sdk::project::read(if path.starts_with(&SETTINGS.root) { shown(path) } else { path }).map(|it| it.0).map_err(refused)
+    plan_sdk::project::read(if path.starts_with(&SETTINGS.root) { shown(path) } else { path })
+        .map(|it| it.0)
+        .map_err(refused)
 }
 
 pub fn read_text(path: &str) -> Result<String> {
-    let text = String::from_utf8(read(path)?).map_err(|_| Stop::invalid(format!("{} is not UTF-8 text", shown(path))))?;
+    let text = String::from_utf8(read(path)?)
+        .map_err(|_| Stop::invalid(format!("{} is not UTF-8 text", shown(path))))?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }
 
 /// The first of `folder/NAME.yml`, `.yaml`, `.json` and `folder/NAME` that exists.
 pub fn yaml_file(folder: &str, name: &str) -> Option<String> {
-    let paths = [".yml", ".yaml", ".json", ""].map(|ending| join(folder, &format!("{name}{ending}")));
+    let paths =
+        [".yml", ".yaml", ".json", ""].map(|ending| join(folder, &format!("{name}{ending}")));
     paths.into_iter().find(|path| exists(path))
 }
 

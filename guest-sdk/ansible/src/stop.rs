@@ -70,7 +70,9 @@ impl Stop {
 
     pub fn problem(&self) -> Option<&Problem> {
         match self {
-            Stop::Failed(it) | Stop::Undefined(it) | Stop::Unsupported(it) | Stop::Invalid(it) => Some(it),
+            Stop::Failed(it) | Stop::Undefined(it) | Stop::Unsupported(it) | Stop::Invalid(it) => {
+                Some(it)
+            }
             Stop::Unknown | Stop::Undecided(_) => None,
         }
     }
@@ -80,7 +82,9 @@ impl Stop {
     }
 
     pub fn changed(mut self, change: impl FnOnce(&mut Problem)) -> Stop {
-        if let Stop::Failed(it) | Stop::Undefined(it) | Stop::Unsupported(it) | Stop::Invalid(it) = &mut self {
+        if let Stop::Failed(it) | Stop::Undefined(it) | Stop::Unsupported(it) | Stop::Invalid(it) =
+            &mut self
+        {
             change(it);
         }
         self
@@ -105,7 +109,8 @@ impl Stop {
             if std::mem::replace(&mut it.has_task, true) {
                 return;
             }
-            let is_inside = |(task, own): (&Place, &Place)| task.file == own.file && task.line <= own.line;
+            let is_inside =
+                |(task, own): (&Place, &Place)| task.file == own.file && task.line <= own.line;
             let shared = usize::from(path.last().zip(it.path.first()).is_some_and(is_inside));
             it.path.splice(..0, path[..path.len() - shared].iter().cloned());
         })

@@ -73,6 +73,12 @@ class Options(TypedDict, total=False):
     show_diff: bool | None
     """Show what the step writes to a private file, as for any other. Secrets stay hidden. Default: `False`."""
 
+    conceal: bool | None
+    """Show nothing of the step but its name: no arguments, diffs, output or cause of a failure. Default: `False`."""
+
+    routine: bool | None
+    """What it does is no change, as with a command that only looks. It fires no handler, and does not count for `--check`. Default: `False`."""
+
 class ScopeOptions(Options, total=False):
     """What `scope` takes."""
 

@@ -58,6 +58,9 @@ pub fn load(
         }
         Some("py") => python::load(deploy, project, notifier),
         Some("c") => c::build(deploy, project, notifier),
+        _ if is_playbook(deploy) => {
+            refused("a playbook is not built", "plan it as it is, and ship it with `--out`")
+        }
         Some("rs") => {
             refused("a Rust deploy is a crate", "name the folder that has its Cargo.toml")
         }
@@ -78,8 +81,12 @@ pub fn sdk_of(deploy: &Path) -> Option<&'static str> {
     }
 }
 
+pub fn is_playbook(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "yml" || ending == "yaml") && !path.is_dir()
+}
+
 pub fn looks_like_deploy(path: &Path) -> bool {
-    has_deploy_ending(path) || python::function::named(path).is_some()
+    has_deploy_ending(path) || is_playbook(path) || python::function::named(path).is_some()
 }
 
 pub(crate) fn has_deploy_ending(path: &Path) -> bool {

@@ -56,7 +56,18 @@ impl Call {
         found
     }
 
-    pub fn masked(self) -> Call {
+    /// By the option `conceal`.
+    pub fn is_concealed(&self) -> bool {
+        self.options.get("conceal") == Some(&Value::Bool(true))
+    }
+
+    pub fn masked(mut self) -> Call {
+        if self.is_concealed() {
+            self.args = self.args.into_iter().map(|(name, _)| (name, MASKED.into())).collect();
+            let given =
+                ["env", "stdin", "chdir"].into_iter().filter(|it| self.options.get(it).is_some());
+            Vec::from_iter(given).into_iter().for_each(|name| self.options.insert(name, MASKED));
+        }
         Call { args: masked(self.args), options: masked(self.options), ..self }
     }
 }

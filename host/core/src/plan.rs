@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Change, Reason, Record};
+use crate::{Change, Note, Reason, Record};
 
 /// Records of one kind and name that stand at the same point of the plan.
 #[derive(Clone, Debug)]
@@ -80,6 +80,11 @@ pub struct Forecast {
 impl Forecast {
     pub fn is_pending(&self) -> bool {
         self.verdict != Verdict::Unchanged
+    }
+
+    /// It is pending, and yet no change.
+    pub fn is_routine(&self) -> bool {
+        self.reasons().contains(&Reason::Note(Note::Routine))
     }
 
     pub fn reasons(&self) -> &[Reason] {

@@ -76,7 +76,7 @@ impl Record {
             pace,
             marker: Marker::of(&call.kind),
             has_on: on.is_some(),
-            has_hidden: !call.hidden().is_empty(),
+            has_hidden: call.is_concealed() || !call.hidden().is_empty(),
             id: Id(xxh3_128(&bytes)),
             bytes: bytes.into(),
             row_key_len: row_key.len() as u32,
@@ -126,6 +126,12 @@ impl Record {
     /// The id of the call as it is shown, since its own would confirm a guess at a hidden value.
     pub fn shown_id(&self) -> Id {
         if self.has_hidden { Record::new(self.call().masked(), "").id } else { self.id }
+    }
+
+    /// Whether an argument or an option is true.
+    pub fn is_set(&self, name: &str) -> bool {
+        let Call { args, options, .. } = self.call();
+        [args, options].iter().any(|it| it.get(name) == Some(&Value::Bool(true)))
     }
 
     pub fn pace(&self) -> Pace {

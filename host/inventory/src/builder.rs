@@ -12,6 +12,7 @@ use crate::inventory::Inventory;
 use crate::model::{ALL, Group, GroupId, Host, HostId, Model, OrderedSet, UNGROUPED};
 use crate::vars::{Setting, Vars, literal_vars};
 use crate::vars_files::VarsRoot;
+use crate::vault::Vault;
 use crate::{command_line, keys, limits, paths};
 
 #[derive(Clone, Default)]
@@ -20,6 +21,13 @@ pub struct LoadOptions {
     pub data: Vec<String>,
     /// The deploy's folder, whose `group_vars/` and `host_vars/` beat the inventory's.
     pub project: Option<PathBuf>,
+    /// From `-e`. These beat `--data`.
+    pub extra: Map,
+    /// Anything else beats these.
+    pub defaults: Map,
+    pub vault: Option<Arc<dyn Vault>>,
+    /// A playbook evaluates references itself, since they may name its own variables.
+    pub keeps_templates: bool,
 }
 
 /// Makes an [`Inventory`] from sources, from calls, or from both. What comes later wins.
@@ -73,7 +81,17 @@ impl Builder {
         self.adopt_orphans();
         self.measure_depths()?;
         let mut model = self.model;
-        model.command_line = Arc::new(command_line::data(&options.data)?);
+        let settings = |data: &Map, origin| {
+            let setting = |(key, value)| (key, Setting::new(value, &Place::named(origin)));
+            Vars::from_iter(data.clone().into_iter().map(setting))
+        };
+        let mut typed = command_line::data(&options.data)?;
+        typed.extend(settings(&options.extra, "-e"));
+        model.command_line = Arc::new(typed);
+        if !options.defaults.is_empty() {
+            model.groups[ALL].vars.insert(0, Arc::new(settings(&options.defaults, "ansible.cfg")));
+        }
+        (model.vault, model.keeps_templates) = (options.vault.clone(), options.keeps_templates);
         model.project = options.project.as_deref().map(paths::canonical);
 
         // A folder counts once, at its strongest position.
@@ -83,6 +101,10 @@ impl Builder {
         let roots = self.roots.iter().rev().chain(&options.project);
         model.roots = roots.map(|root| VarsRoot::new(root)).collect();
         Ok(Inventory { model: Arc::new(model) })
+    }
+
+    pub fn has_host(&self, name: &str) -> bool {
+        self.model.find(name).is_some()
     }
 
     pub(crate) fn add_root(&mut self, folder: PathBuf) {

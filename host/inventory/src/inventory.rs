@@ -31,6 +31,11 @@ impl Inventory {
         select::select(&self.model, limit, exclude)
     }
 
+    /// As a play's `hosts` takes a pattern: one that matches nothing is no error.
+    pub fn matching(&self, pattern: &str) -> Result<Vec<HostId>> {
+        select::matching(&self.model, pattern)
+    }
+
     pub fn hosts(&self) -> impl Iterator<Item = HostId> + use<> {
         self.model.host_ids()
     }

@@ -25,6 +25,7 @@ mod syntax;
 mod unread;
 mod vars;
 mod vars_files;
+mod vault;
 
 pub use builder::{Builder, LoadOptions};
 pub use connection::{Connection, Lockout, PasswordSecrets, Privilege, Route, Ssh};
@@ -39,3 +40,4 @@ pub use read::PythonReader;
 pub use snapshot::{HostSnapshot, Snapshot};
 pub use syntax::decode::{is_vault, read_text};
 pub use unread::Unread;
+pub use vault::Vault;

@@ -44,11 +44,12 @@ impl Stack {
             stack.push_all(Owner::Group(group), &model.groups[group].vars);
         }
         for root in &model.roots {
-            stack.push_files(Owner::Group(ALL), root.groups.files("all")?);
+            stack.push_files(model, Owner::Group(ALL), root.groups.files("all")?)?;
         }
         for root in &model.roots {
             for &group in lineage.iter().filter(|&&group| group != ALL) {
-                stack.push_files(Owner::Group(group), root.groups.files(model.group_name(group))?);
+                let files = root.groups.files(model.group_name(group))?;
+                stack.push_files(model, Owner::Group(group), files)?;
             }
         }
         stack.push_all(Owner::Host, &model.hosts[host.0].vars);
@@ -57,7 +58,7 @@ impl Stack {
                 HostFiles::Read => root.hosts.files(model.host_name(host))?,
                 HostFiles::ReadSoFar => root.hosts.files_read_so_far(model.host_name(host)),
             };
-            stack.push_files(Owner::Host, files);
+            stack.push_files(model, Owner::Host, files)?;
         }
         stack.layers.push((Owner::CommandLine, model.command_line.clone()));
         Ok(stack)
@@ -67,19 +68,26 @@ impl Stack {
         self.layers.extend(blocks.iter().map(|vars| (owner, vars.clone())));
     }
 
-    fn push_files(&mut self, owner: Owner, files: &[VarsFile]) {
+    fn push_files(&mut self, model: &Model, owner: Owner, files: &[VarsFile]) -> Result<()> {
         for file in files {
             match file {
                 VarsFile::Plain(vars, warnings) => {
                     self.layers.push((owner, vars.clone()));
                     self.warnings.extend_from_slice(warnings);
                 }
-                VarsFile::Encrypted(path) => {
+                VarsFile::Encrypted(path, opened) if let Some(vault) = &model.vault => {
+                    let setting = |(key, value)| (key, Setting::new(value, &Place::file(path)));
+                    let open =
+                        || Ok(Arc::new(vault.variables(path)?.into_iter().map(setting).collect()));
+                    self.layers.push((owner, opened.get_or_init(open).clone()?));
+                }
+                VarsFile::Encrypted(path, _) => {
                     self.layers.push((owner, Arc::new(self.overridable_by(path))));
                     self.encrypted.push(path.clone());
                 }
             }
         }
+        Ok(())
     }
 
     /// An encrypted file may override all that is weaker, so none of that is known any more.
@@ -96,8 +104,8 @@ impl Stack {
     pub fn check(&self) -> Result<()> {
         if let Some(file) = self.encrypted.first() {
             return Err(Place::file(file)
-                .diagnostic("this file of variables is encrypted with Ansible Vault, which plan does not decrypt")
-                .hint("move its secrets to `plan secret`, and the rest to a plain file"));
+                .diagnostic("this file of variables is encrypted with Ansible Vault")
+                .hint("give its password with `--ask-vault-pass` or `--vault-password-file`"));
         }
         self.layers.iter().try_for_each(|(_, vars)| misspelt::check(vars))
     }

@@ -10,6 +10,11 @@ use crate::address;
 use crate::model::{HostId, Model, OrderedSet};
 use crate::syntax::decode;
 
+pub fn matching(model: &Model, pattern: &str) -> Result<Vec<HostId>> {
+    let chosen = evaluate(model, pattern, false)?;
+    Ok(model.host_ids().filter(|host| chosen[host.0]).collect())
+}
+
 pub fn select(model: &Model, limit: Option<&str>, exclude: &[String]) -> Result<Vec<HostId>> {
     if model.hosts.is_empty() {
         let error = Diagnostic::new("the inventory has no hosts");

@@ -28,8 +28,8 @@ impl VarsRoot {
 pub enum VarsFile {
     /// With the warnings on it.
     Plain(Arc<Vars>, Vec<Diagnostic>),
-    /// Encrypted as a whole, so not even the names in it are known.
-    Encrypted(PathBuf),
+    /// Encrypted as a whole, so without a password not even the names in it are known.
+    Encrypted(PathBuf, Lazy<Arc<Vars>>),
 }
 
 type Lazy<T> = OnceLock<Result<T>>;
@@ -104,7 +104,7 @@ impl VarsFolder {
 fn read_file(path: PathBuf) -> Result<VarsFile> {
     let (text, place) = (decode::read_text(&path)?, Place::file(&path));
     if decode::is_vault(&text) {
-        return Ok(VarsFile::Encrypted(path));
+        return Ok(VarsFile::Encrypted(path, Lazy::new()));
     }
     let blame = |error| blanks::blame(error, &text);
     let mut warnings = Vec::new();

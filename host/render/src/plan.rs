@@ -51,7 +51,7 @@ pub fn table(plan: &Plan, output: Output) -> String {
             table.lines(details.diffs(index, &pending, depth));
         }
     }
-    let verdict = match plan.has_pending() || plan.has_failures() {
+    let verdict = match plan.has_changes() || plan.has_failures() {
         true => "",
         // It keeps nothing of their values, so only its hosts can tell whether one has changed.
         false if plan.saved_as.is_some() && !plan.secrets().is_empty() => {
@@ -108,18 +108,19 @@ pub fn question(plan: &Plan) -> String {
 
 /// It holds no name, so every format can take it as it is.
 pub fn totals(plan: &Plan) -> String {
-    let (mut counts, mut left_out) = ([0; 3], 0);
+    let (mut counts, mut left_out, mut routine) = ([0; 3], 0, 0);
     for host in &plan.hosts {
         for (step, forecast) in host.steps.iter().zip(host.forecasts.iter()) {
             match step.is_left_out() {
                 true => left_out += 1,
+                false if forecast.is_routine() => routine += 1,
                 false => counts[forecast.verdict as usize] += usize::from(step.is_work()),
             }
         }
     }
     let count = |verdict: Verdict| counts[verdict as usize];
     format!(
-        "Plan for {}{}{}: {} to change, {} conditional, {} unchanged{}.",
+        "Plan for {}{}{}: {} to change, {} conditional, {} unchanged{}{}.",
         text::count(plan.hosts.len(), "host"),
         match targets::outside(plan).len() {
             0 => String::new(),
@@ -129,6 +130,7 @@ pub fn totals(plan: &Plan) -> String {
         count(Verdict::Change),
         count(Verdict::Conditional),
         count(Verdict::Unchanged),
+        if routine > 0 { format!(", {routine} routine") } else { String::new() },
         end_of_totals(left_out, plan.unplanned()),
     )
 }

@@ -66,9 +66,13 @@ fn note(note: &Note) -> String {
             format!("sshd would ignore the keys because of {path}")
         }
         Note::NotReadAtBoot { path } => format!("the boot does not read {path}"),
+        Note::Routine => "routine: it runs at every apply, and counts as no change".to_owned(),
         Note::Drifted { path } => format!("{path} was no longer as the plan found it"),
         Note::ChangedOnHost { path } => at(path, "changed on the host since the last apply"),
         Note::ChangedInDeploy => "changed in the deploy since the last apply".into(),
+        Note::TooLargeToKeep { path } => {
+            at(path, "too large for the journal to keep, so this cannot be undone")
+        }
         Note::GivesAccessBack { what } => format!("gives back access that was revoked: {what}"),
         Note::MayBeGenerated => "there is no such unit yet, but a generator may make it".into(),
         Note::PackagesMayDiffer { step: Some(step) } => {

@@ -13,7 +13,7 @@ mod value;
 pub use contents::Contents;
 pub use file::{SecretFile, replace};
 pub use keys::{Keys, Recipient};
-pub use lookup::Secrets;
+pub use lookup::{Provider, Secrets};
 pub use settings::{FileSettings, Name, Source};
 pub use value::Secret;
 

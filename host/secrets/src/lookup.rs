@@ -3,14 +3,22 @@
 use std::collections::{BTreeMap, HashMap};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use plan_core::{Diagnostic, Result, text};
 
 use crate::{Contents, Keys, Name, Secret, SecretFile, Source, command};
 
+/// Has the secrets whose names say where they are, and which `plan.toml` does not list.
+pub trait Provider: Send + Sync {
+    fn has(&self, name: &str) -> bool;
+
+    fn get(&self, name: &str) -> Result<Secret>;
+}
+
 #[derive(Default)]
 pub struct Secrets {
+    provider: Option<Arc<dyn Provider>>,
     root: PathBuf,
     sources: BTreeMap<Name, Source>,
     keys: Keys,
@@ -28,10 +36,22 @@ struct Fetched {
 impl Secrets {
     /// Nothing is read or run yet. Files and commands start from `root`.
     pub fn new(root: &Path, sources: BTreeMap<Name, Source>, keys: Keys) -> Secrets {
-        Secrets { root: root.to_owned(), sources, keys, fetched: Mutex::default() }
+        Secrets { root: root.to_owned(), sources, keys, ..Secrets::default() }
+    }
+
+    pub fn with_provider(self, provider: Arc<dyn Provider>) -> Secrets {
+        Secrets { provider: Some(provider), ..self }
+    }
+
+    fn provider_of(&self, name: &str) -> Option<&dyn Provider> {
+        self.provider.as_deref().filter(|it| it.has(name))
     }
 
     /// Whether a name is defined, without fetching it.
+    pub fn check(&self, name: &str) -> Result<()> {
+        self.provider_of(name).map_or_else(|| self.source(name).map(drop), |_| Ok(()))
+    }
+
     pub fn source(&self, name: &str) -> Result<&Source> {
         self.sources.get(name).ok_or_else(|| {
             let shown = text::shorten(name, 80);
@@ -47,6 +67,9 @@ impl Secrets {
 
     /// It blocks, perhaps on a prompt: async code calls it through `spawn_blocking`.
     pub fn get(&self, name: &str) -> Result<Secret> {
+        if let Some(provider) = self.provider_of(name) {
+            return provider.get(name);
+        }
         let source = self.source(name)?;
         let mut fetched = self.fetched.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = fetched.values.get(name) {

@@ -67,7 +67,9 @@ impl Arguments {
 
     pub fn text(&self, name: &str) -> Result<Option<String>> {
         match self.content(name)? {
-            Some(text) if secrets::is_in(&text) => Err(self.wrong(name, "plain text, and it holds a secret")),
+            Some(text) if secrets::is_in(&text) => {
+                Err(self.wrong(name, "plain text, and it holds a secret"))
+            }
             text => Ok(text),
         }
     }
@@ -77,7 +79,8 @@ impl Arguments {
     }
 
     pub fn flag(&self, name: &str) -> Result<Option<bool>> {
-        let truth = |text: String| scalars::truth(&text).ok_or_else(|| self.wrong(name, "true or false"));
+        let truth =
+            |text: String| scalars::truth(&text).ok_or_else(|| self.wrong(name, "true or false"));
         self.text(name)?.map(truth).transpose()
     }
 
@@ -88,7 +91,10 @@ impl Arguments {
     pub fn integer(&self, name: &str) -> Result<Option<i64>> {
         let number = |text: String| {
             let text = text.trim();
-            text.strip_suffix(".0").unwrap_or(text).parse().map_err(|_| self.wrong(name, "a whole number"))
+            text.strip_suffix(".0")
+                .unwrap_or(text)
+                .parse()
+                .map_err(|_| self.wrong(name, "a whole number"))
         };
         self.text(name)?.map(number).transpose()
     }
@@ -96,15 +102,25 @@ impl Arguments {
     /// Text is a list with commas.
     pub fn list(&self, name: &str) -> Result<Vec<String>> {
         match self.value(name) {
-            Some(list) if vars::is_list(list) => vars::items(list).map(|it| template::to_text(&it)).collect(),
-            _ => Ok(self.text(name)?.iter().flat_map(|text| text.split(',')).filter(|it| !it.is_empty()).map(str::to_owned).collect()),
+            Some(list) if vars::is_list(list) => {
+                vars::items(list).map(|it| template::to_text(&it)).collect()
+            }
+            _ => Ok(self
+                .text(name)?
+                .iter()
+                .flat_map(|text| text.split(','))
+                .filter(|it| !it.is_empty())
+                .map(str::to_owned)
+                .collect()),
         }
     }
 
     /// A map of text, which may hold secrets.
     pub fn map(&self, name: &str) -> Result<Vec<(String, String)>> {
         match self.value(name) {
-            Some(map) if map.kind() == ValueKind::Map => vars::entries(map).map(|(key, it)| Ok((key, template::to_text(&it)?))).collect(),
+            Some(map) if map.kind() == ValueKind::Map => {
+                vars::entries(map).map(|(key, it)| Ok((key, template::to_text(&it)?))).collect()
+            }
             Some(_) => Err(self.wrong(name, "a map")),
             None => Ok(Vec::new()),
         }
@@ -114,9 +130,13 @@ impl Arguments {
         let Some(text) = self.text(name)? else { return Ok(None) };
         // YAML has made a boolean of `yes`.
         let is_boolean = self.value(name).is_some_and(|it| it.kind() == ValueKind::Bool);
-        let is_meant = |choice: &&str| *choice == text || is_boolean && scalars::truth(choice) == scalars::truth(&text);
+        let is_meant = |choice: &&str| {
+            *choice == text || is_boolean && scalars::truth(choice) == scalars::truth(&text)
+        };
         let found = choices.iter().copied().find(is_meant);
-        found.map(Some).ok_or_else(|| self.wrong(name, &format!("one of {}, not `{text}`", choices.join(", "))))
+        found.map(Some).ok_or_else(|| {
+            self.wrong(name, &format!("one of {}, not `{text}`", choices.join(", ")))
+        })
     }
 
     /// For `state`, where it is `present` by default, or `absent`.
@@ -128,7 +148,10 @@ impl Arguments {
     pub fn mode(&self, name: &str) -> Result<Option<String>> {
         match self.value(name).filter(|it| it.is_integer()).and_then(Value::as_i64) {
             Some(number) => Ok(Some(format!("{number:03o}"))),
-            None => Ok(self.text(name)?.map(|it| it.trim().trim_start_matches("0o").to_owned()).filter(|it| !it.is_empty())),
+            None => Ok(self
+                .text(name)?
+                .map(|it| it.trim().trim_start_matches("0o").to_owned())
+                .filter(|it| !it.is_empty())),
         }
     }
 

@@ -28,10 +28,14 @@ fn destination(arguments: &Arguments, name: &str) -> Result<String> {
     // Asking costs a round trip, and where the guess is wrong the step fails, and says so.
     let may_be_folder = !own.contains('.') && !name.starts_with(own) && !name.is_empty();
     let is_folder = dest.ends_with('/')
-        || may_be_folder && match arguments.host.fact("files.stat", plan_sdk::map! { "path" => &dest, "follow" => true }) {
-            Err(Stop::Unknown) => false,
-            found => found?["kind"] == "directory".into(),
-        };
+        || may_be_folder
+            && match arguments
+                .host
+                .fact("files.stat", plan_sdk::map! { "path" => &dest, "follow" => true })
+            {
+                Err(Stop::Unknown) => false,
+                found => found?["kind"] == "directory".into(),
+            };
     match is_folder {
         true if name.is_empty() => Err(arguments.wrong("dest", "a file, where there is `content`")),
         true => Ok(format!("{}/{name}", dest.trim_end_matches('/'))),
@@ -50,12 +54,13 @@ fn put(arguments: &Arguments, dest: &str, source: (&str, Wire)) -> Result<Work> 
     if mode.as_deref() == Some("preserve") && source.0 != "src" {
         return Err(arguments.unsupported("`mode: preserve`"));
     }
-    let step = owned(Step::new("files.put").with("dest", dest).with(source.0, source.1), arguments)?
-        .with("mode", mode)
-        .with("create_remote_dir", arguments.required("dest")?.ends_with('/'))
-        .with("validate", arguments.text("validate")?.filter(|it| !it.is_empty()))
-        .with("backup", arguments.flag("backup")?)
-        .with("overwrite", arguments.flag("force")?.filter(|it| !it));
+    let step =
+        owned(Step::new("files.put").with("dest", dest).with(source.0, source.1), arguments)?
+            .with("mode", mode)
+            .with("create_remote_dir", arguments.required("dest")?.ends_with('/'))
+            .with("validate", arguments.text("validate")?.filter(|it| !it.is_empty()))
+            .with("backup", arguments.flag("backup")?)
+            .with("overwrite", arguments.flag("force")?.filter(|it| !it));
     Ok(Work::from(step).returning("dest", dest).returning("path", dest).returning("state", "file"))
 }
 
@@ -63,8 +68,19 @@ fn copy(arguments: &Arguments) -> Result<Work> {
     let source = match (arguments.value("content"), arguments.text("src")?) {
         (Some(content), None) => {
             let is_data = vars::is_map(content) || vars::is_list(content);
-            let content = if is_data { template::expression("it | to_json", &arguments.scope.with_own([("it", content.clone())]))? } else { content.clone() };
-            return put(arguments, &destination(arguments, "")?, ("content", template::to_text(&content)?.into()));
+            let content = if is_data {
+                template::expression(
+                    "it | to_json",
+                    &arguments.scope.with_own([("it", content.clone())]),
+                )?
+            } else {
+                content.clone()
+            };
+            return put(
+                arguments,
+                &destination(arguments, "")?,
+                ("content", template::to_text(&content)?.into()),
+            );
         }
         (None, Some(source)) => source,
         _ => return Err(Stop::failed("`copy` needs either `src` or `content`")),
@@ -77,15 +93,24 @@ fn copy(arguments: &Arguments) -> Result<Work> {
         return copy_folder(arguments, &path, source.ends_with('/'));
     }
     let (shown, dest) = (project::shown(&path), destination(arguments, project::file_name(&path))?);
-    match arguments.is("decrypt", true)? && engine::ask_controller("is-vault", shown, None) == Wire::Bool(true) {
-        true => put(arguments, &dest, ("content", secrets::named(&yaml::vault_name(shown, "")).to_string().into())),
+    match arguments.is("decrypt", true)?
+        && engine::ask_controller("is-vault", shown, None) == Wire::Bool(true)
+    {
+        true => put(
+            arguments,
+            &dest,
+            ("content", secrets::named(&yaml::vault::name(shown, "")).to_string().into()),
+        ),
         false => put(arguments, &dest, ("src", shown.into())),
     }
 }
 
 fn refuse(arguments: &Arguments, names: &[&str], with: &str) -> Result<()> {
     let is_given = |name: &&&str| arguments.value(name).is_some_and(minijinja::Value::is_true);
-    names.iter().find(is_given).map_or(Ok(()), |name| Err(arguments.unsupported(&format!("`{name}` and {with}"))))
+    names
+        .iter()
+        .find(is_given)
+        .map_or(Ok(()), |name| Err(arguments.unsupported(&format!("`{name}` and {with}"))))
 }
 
 fn copy_folder(arguments: &Arguments, path: &str, only_contents: bool) -> Result<Work> {
@@ -94,22 +119,45 @@ fn copy_folder(arguments: &Arguments, path: &str, only_contents: bool) -> Result
         return Err(arguments.unsupported("`force: false` and a folder"));
     }
     let dest = arguments.required("dest")?;
-    let dest = if only_contents { dest } else { format!("{}/{}", dest.trim_end_matches('/'), project::file_name(path)) };
+    let dest = if only_contents {
+        dest
+    } else {
+        format!("{}/{}", dest.trim_end_matches('/'), project::file_name(path))
+    };
     // Ansible does not take a file's mode along, unless it is told to.
-    let mode = Some(arguments.mode("mode")?.unwrap_or("644".to_owned())).filter(|it| it != "preserve");
-    let step = owned(Step::new("files.sync").with("dest", &dest).with("src", project::shown(path)), arguments)?;
-    Ok(Work::from(step.with("mode", mode).with("dir_mode", arguments.mode("directory_mode")?)).returning("dest", dest))
+    let mode =
+        Some(arguments.mode("mode")?.unwrap_or("644".to_owned())).filter(|it| it != "preserve");
+    let step = owned(
+        Step::new("files.sync").with("dest", &dest).with("src", project::shown(path)),
+        arguments,
+    )?;
+    Ok(Work::from(step.with("mode", mode).with("dir_mode", arguments.mode("directory_mode")?))
+        .returning("dest", dest))
 }
 
 fn copy_on_host(arguments: &Arguments, source: &str) -> Result<Work> {
     refuse(arguments, &["validate", "backup", "directory_mode"], "`remote_src`")?;
-    let dest = if source.ends_with('/') { arguments.required("dest")? } else { destination(arguments, project::file_name(source))? };
-    let trimmed = |path: &str| Some(path.trim_end_matches('/')).filter(|it| !it.is_empty()).unwrap_or(path).to_owned();
-    if !arguments.is("force", true)? && arguments.host.fact("files.stat", plan_sdk::map! { "path" => &dest })? != Wire::Null {
+    let dest = if source.ends_with('/') {
+        arguments.required("dest")?
+    } else {
+        destination(arguments, project::file_name(source))?
+    };
+    let trimmed = |path: &str| {
+        Some(path.trim_end_matches('/')).filter(|it| !it.is_empty()).unwrap_or(path).to_owned()
+    };
+    if !arguments.is("force", true)?
+        && arguments.host.fact("files.stat", plan_sdk::map! { "path" => &dest })? != Wire::Null
+    {
         return Ok(Work::default().returning("dest", dest));
     }
-    let step = Step::new("files.copy").with("dest", trimmed(&dest)).with("src", trimmed(source)).with("overwrite", true);
-    Ok(Work::from(owned(step, arguments)?.with("mode", arguments.mode("mode")?.filter(|it| it != "preserve"))).returning("dest", dest))
+    let step = Step::new("files.copy")
+        .with("dest", trimmed(&dest))
+        .with("src", trimmed(source))
+        .with("overwrite", true);
+    Ok(Work::from(
+        owned(step, arguments)?.with("mode", arguments.mode("mode")?.filter(|it| it != "preserve")),
+    )
+    .returning("dest", dest))
 }
 
 fn template(arguments: &Arguments) -> Result<Work> {
@@ -117,10 +165,18 @@ fn template(arguments: &Arguments) -> Result<Work> {
         return Err(arguments.unsupported("another `output_encoding` than UTF-8"));
     }
     let mut syntax = Syntax::default();
-    for name in arguments.values.keys().filter(|it| ["_string", "_blocks", "_sequence"].iter().any(|ending| it.ends_with(ending))) {
+    for name in arguments
+        .values
+        .keys()
+        .filter(|it| ["_string", "_blocks", "_sequence"].iter().any(|ending| it.ends_with(ending)))
+    {
         syntax.set(name, &arguments.required(name)?)?;
     }
     let path = arguments.source("src", "templates")?;
     let dest = destination(arguments, project::file_name(&path))?;
-    put(arguments, &dest, ("content", template::render_file(&path, &arguments.scope, &syntax, Some(&dest))?.into()))
+    put(
+        arguments,
+        &dest,
+        ("content", template::render_file(&path, &arguments.scope, &syntax, Some(&dest))?.into()),
+    )
 }

@@ -39,7 +39,10 @@ pub struct Keywords {
 }
 
 impl Keywords {
-    pub fn read<'a>(document: &Document, pairs: impl IntoIterator<Item = &'a Pair>) -> Result<Keywords> {
+    pub fn read<'a>(
+        document: &Document,
+        pairs: impl IntoIterator<Item = &'a Pair>,
+    ) -> Result<Keywords> {
         let mut keywords = Keywords::default();
         for pair in pairs.into_iter().filter(|pair| !pair.node.is_null()) {
             match pair.key.as_str() {
@@ -71,7 +74,9 @@ pub fn tests(document: &Document, pair: &Pair) -> Vec<Test> {
 }
 
 pub fn unknown(document: &Document, pair: &Pair, owner: &str, lists: &[&str]) -> Stop {
-    let stop = Stop::invalid(format!("{owner} has no keyword `{}`", pair.key)).at(&document.place_of_key(pair));
-    let near = plan_core::text::closest(&pair.key, lists.iter().flat_map(|list| list.split_whitespace()));
+    let stop = Stop::invalid(format!("{owner} has no keyword `{}`", pair.key))
+        .at(&document.place_of_key(pair));
+    let near =
+        plan_core::text::closest(&pair.key, lists.iter().flat_map(|list| list.split_whitespace()));
     near.into_iter().fold(stop, |stop, near| stop.hint(format!("did you mean `{near}`?")))
 }

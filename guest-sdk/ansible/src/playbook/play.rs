@@ -35,17 +35,25 @@ pub fn read_file(path: &str) -> Result<Vec<Entry>> {
 fn read(document: &Rc<Document>, node: &Rc<Node>) -> Result<Entry> {
     let pairs = node.entries().ok_or_else(|| document.invalid(node, "a play must be a map"))?;
     let (place, known) = (document.place(node), [INHERITED, ADDED, OF_PLAYS]);
-    let keywords = Keywords::read(document, pairs.iter().filter(|it| !is_among(&[LISTS], &it.key)))?;
+    let keywords =
+        Keywords::read(document, pairs.iter().filter(|it| !is_among(&[LISTS], &it.key)))?;
     if let Some(import) = pairs.iter().find(|it| short_name(&it.key) == "import_playbook") {
         let file = raw::text(import.node.text().unwrap_or_default().trim(), Some(place.clone()));
         return Ok(Entry::Import { file, keywords, place });
     }
     if keywords.get("hosts").is_none() {
-        return Err(document.invalid(node, "this play has no `hosts`").hint("a file of tasks is not a playbook"));
+        return Err(document
+            .invalid(node, "this play has no `hosts`")
+            .hint("a file of tasks is not a playbook"));
     }
     match pairs.iter().find(|it| !is_among(&known, &it.key) || it.key == "when") {
         Some(pair) => Err(keywords::unknown(document, pair, "a play", &[INHERITED, OF_PLAYS])),
-        None => Ok(Entry::Play(Play { keywords, place, document: document.clone(), node: node.clone() })),
+        None => Ok(Entry::Play(Play {
+            keywords,
+            place,
+            document: document.clone(),
+            node: node.clone(),
+        })),
     }
 }
 

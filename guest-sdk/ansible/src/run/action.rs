@@ -9,12 +9,12 @@ use super::outcome::Outcome;
 use super::{Condition, Context, Runner, builtins};
 use crate::modules::{Arguments, Module, short_name};
 use crate::playbook::task::{Action, FREE_FORM, Task};
-use crate::playbook::words;
 use crate::project::{self, SETTINGS};
 use crate::stop::{Problem, Result, Stop};
 use crate::template::{self, to_text};
 use crate::vars::store::Layer;
 use crate::vars::{self, is_live, raw};
+use plan_data::words;
 
 /// A task, at one turn of its loop.
 #[derive(Clone, Copy)]
@@ -36,9 +36,12 @@ impl Turn<'_> {
 
     pub fn module(&self) -> Result<&'static Module> {
         let name = self.module_name()?;
-        let is_in = |base: &String| project::exists(&project::join(base, &format!("library/{name}.py")));
+        let is_in =
+            |base: &String| project::exists(&project::join(base, &format!("library/{name}.py")));
         match Module::find(&name) {
-            _ if self.context.scope.search_path.iter().any(is_in) => Err(Stop::unsupported(format!("the module `{name}`, which is Python code in `library`"))),
+            _ if self.context.scope.search_path.iter().any(is_in) => Err(Stop::unsupported(
+                format!("the module `{name}`, which is Python code in `library`"),
+            )),
             found => found.ok_or_else(|| Stop::unsupported(format!("the module `{name}`"))),
         }
     }
@@ -52,7 +55,12 @@ impl Turn<'_> {
         };
         let mut maps = Vec::new();
         for defaults in &self.context.module_defaults {
-            maps.extend(entries(defaults)?.into_iter().filter(|it| short_name(&it.0) == module).map(|it| it.1));
+            maps.extend(
+                entries(defaults)?
+                    .into_iter()
+                    .filter(|it| short_name(&it.0) == module)
+                    .map(|it| it.1),
+            );
         }
         let mut all = IndexMap::new();
         for map in maps.iter().chain(&self.action.arguments) {
@@ -60,14 +68,28 @@ impl Turn<'_> {
                 all.insert(to_text(&raw::resolve(&raw::text(&key, None), scope)?)?, value);
             }
         }
-        let takes_text = ["command", "include_tasks", "import_tasks", "include_vars", "meta", "raw", "script", "shell"].contains(&&*module);
+        let takes_text = [
+            "command",
+            "include_tasks",
+            "import_tasks",
+            "include_vars",
+            "meta",
+            "raw",
+            "script",
+            "shell",
+        ]
+        .contains(&&*module);
         if let Some(text) = (!takes_text).then(|| all.shift_remove(FREE_FORM)).flatten() {
             let given = raw::resolve(&text, scope)?;
             let (pairs, rest) = words::parse(given.as_str().unwrap_or_default(), false);
             if !rest.is_empty() {
-                return Err(Stop::failed(format!("`{module}` takes `key=value`, and `{rest}` is not that")));
+                return Err(Stop::failed(format!(
+                    "`{module}` takes `key=value`, and `{rest}` is not that"
+                )));
             }
-            all.extend(pairs.into_iter().map(|(key, it)| (key, it.into())).chain(vars::entries(&given)));
+            all.extend(
+                pairs.into_iter().map(|(key, it)| (key, it.into())).chain(vars::entries(&given)),
+            );
         }
         Ok(all)
     }
@@ -81,7 +103,13 @@ impl Turn<'_> {
             }
         }
         let (host, is_registered) = (self.context.host()?, self.action.register.is_some());
-        Ok(Arguments { module: self.module_name()?, values, host, scope: scope.clone(), is_registered })
+        Ok(Arguments {
+            module: self.module_name()?,
+            values,
+            host,
+            scope: scope.clone(),
+            is_registered,
+        })
     }
 
     /// The scope in which `changed_when` and the like see the result.
@@ -93,16 +121,23 @@ impl Turn<'_> {
 /// For a task that failed while it was being planned, or in a `later` block.
 pub fn concealed(stop: Stop, context: &Context) -> Stop {
     match stop {
-        Stop::Failed(problem) if context.is_concealed() => {
-            Stop::Failed(Problem { message: "the task has failed, and `no_log` hides why".to_owned(), hint: None, ..*problem }.into())
-        }
+        Stop::Failed(problem) if context.is_concealed() => Stop::Failed(
+            Problem {
+                message: "the task has failed, and `no_log` hides why".to_owned(),
+                hint: None,
+                ..*problem
+            }
+            .into(),
+        ),
         other => other,
     }
 }
 
 impl Runner {
     pub(super) fn is_due(&mut self, task: &Task, context: &Context) -> bool {
-        if !self.state.has_started && let Some(start) = &SETTINGS.start_at {
+        if !self.state.has_started
+            && let Some(start) = &SETTINGS.start_at
+        {
             let label = context.label(task.keywords.get("name")).unwrap_or_default();
             self.state.has_started = label == *start || label.ends_with(&format!(" : {start}"));
         }
@@ -113,7 +148,9 @@ impl Runner {
     pub(super) fn settled(&self, context: &Context) -> Result<Context> {
         let mut context = context.clone();
         context.guards.splice(..0, self.state.goes_on.iter().cloned().map(Guard::Condition));
-        if context.is("run_once")? && let Some(first) = vars::hosts_of_play(&super::pattern_of_play()).first() {
+        if context.is("run_once")?
+            && let Some(first) = vars::hosts_of_play(&super::pattern_of_play()).first()
+        {
             context.scope.host = first.as_str().into();
         }
         Ok(context)
@@ -135,16 +172,21 @@ impl Runner {
     }
 
     pub(super) fn register(&mut self, action: &Action, outcome: &Outcome) {
-        action.register.iter().for_each(|name| drop(vars::store::set(Layer::Set, name, outcome.value())));
+        action
+            .register
+            .iter()
+            .for_each(|name| drop(vars::store::set(Layer::Set, name, outcome.value())));
     }
 
     /// A loop that cannot be evaluated is no error where the task is skipped anyway.
     pub(super) fn items(turn: Turn) -> Result<Option<Vec<Item>>> {
-        loops::items(turn.task, turn.action, turn.context).or_else(|stop| match turn.context.gate().and_then(|it| it.holds()) {
-            Ok(false) => Ok(None),
-            Err(Stop::Unknown) => Err(Stop::Unknown),
-            _ if turn.context.is_unsure && !is_live() => Err(Stop::Unknown),
-            _ => Err(stop),
+        loops::items(turn.task, turn.action, turn.context).or_else(|stop| {
+            match turn.context.gate().and_then(|it| it.holds()) {
+                Ok(false) => Ok(None),
+                Err(Stop::Unknown) => Err(Stop::Unknown),
+                _ if turn.context.is_unsure && !is_live() => Err(Stop::Unknown),
+                _ => Err(stop),
+            }
         })
     }
 
@@ -157,7 +199,10 @@ impl Runner {
         };
         for item in items.into_iter().skip(done.len()) {
             let context = &turn.context.with_scope(turn.context.scope.with_own(item.clone()));
-            if let Some(seconds) = context.number(loops::control(turn.task, "pause").as_ref(), "pause")?.filter(|_| !done.is_empty()) {
+            if let Some(seconds) = context
+                .number(loops::control(turn.task, "pause").as_ref(), "pause")?
+                .filter(|_| !done.is_empty())
+            {
                 self.sleep(Turn { context, ..turn }, seconds)?;
             }
             let mut outcome = self.turn(Turn { context, ..turn })?;
@@ -186,7 +231,9 @@ impl Runner {
 
     fn gated(&mut self, turn: Turn) -> Result<Outcome> {
         let gate = turn.context.gate()?;
-        if gate.constant().is_none() && let Some(outcome) = self.conditionally(turn, &gate)? {
+        if gate.constant().is_none()
+            && let Some(outcome) = self.conditionally(turn, &gate)?
+        {
             return Ok(outcome);
         }
         if !gate.holds()? {
@@ -210,11 +257,17 @@ impl Runner {
     pub(super) fn judge(&mut self, turn: Turn, mut outcome: Outcome) -> Result<Outcome> {
         let Action { changed_when, failed_when, .. } = turn.action;
         if !changed_when.is_empty() {
-            outcome.changed = Condition::Is(all_hold(changed_when, &turn.scope_with(outcome.value()))?);
+            outcome.changed =
+                Condition::Is(all_hold(changed_when, &turn.scope_with(outcome.value()))?);
         }
         if !failed_when.is_empty() {
-            outcome.failed = Condition::Is(all_hold(failed_when, &turn.scope_with(outcome.value()))?);
+            outcome.failed =
+                Condition::Is(all_hold(failed_when, &turn.scope_with(outcome.value()))?);
         }
-        if turn.action.until.is_empty() { super::rules::enforce(turn, outcome) } else { Ok(outcome) }
+        if turn.action.until.is_empty() {
+            super::rules::enforce(turn, outcome)
+        } else {
+            Ok(outcome)
+        }
     }
 }

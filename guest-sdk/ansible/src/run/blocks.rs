@@ -51,10 +51,16 @@ struct Failure {
 impl Object for Failure {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
         let field = |at: Option<usize>| match at.map(|at| &self.attempts[at]) {
-            Some(Attempt { name, .. }) if self.is_task => Ok(name.as_deref().filter(|_| key.as_str() == Some("name")).map(|it| task_name(it).into())),
+            Some(Attempt { name, .. }) if self.is_task => Ok(name
+                .as_deref()
+                .filter(|_| key.as_str() == Some("name"))
+                .map(|it| task_name(it).into())),
             attempt => {
-                let outcome = attempt.and_then(|it| it.outcome.clone()).unwrap_or_else(|| Outcome::of(Vec::new()));
-                Outcome { failed: Condition::Is(true), ..outcome }.get(key.as_str().unwrap_or_default())
+                let outcome = attempt
+                    .and_then(|it| it.outcome.clone())
+                    .unwrap_or_else(|| Outcome::of(Vec::new()));
+                Outcome { failed: Condition::Is(true), ..outcome }
+                    .get(key.as_str().unwrap_or_default())
             }
         };
         first_failure(&self.attempts).and_then(field).transpose().map(trouble::value_of)
@@ -66,11 +72,17 @@ fn task_name(label: &str) -> &str {
 }
 
 fn with_failure(context: &Context, task: Value, result: Value) -> Context {
-    context.with_scope(context.scope.with_own([("ansible_failed_task", task), ("ansible_failed_result", result)]))
+    context.with_scope(
+        context.scope.with_own([("ansible_failed_task", task), ("ansible_failed_result", result)]),
+    )
 }
 
 impl Runner {
-    pub(super) fn block(&mut self, [tasks, rescue, always]: [&Tasks; 3], context: &Context) -> Result<()> {
+    pub(super) fn block(
+        &mut self,
+        [tasks, rescue, always]: [&Tasks; 3],
+        context: &Context,
+    ) -> Result<()> {
         if always.is_empty() {
             return self.rescued(tasks, rescue, context);
         }
@@ -78,7 +90,11 @@ impl Runner {
         let end = self.state.end.take();
         let cleaned = self.part(context, "always", false, |runner| {
             // After a `rescue`, the variables are already as they should be.
-            let known = if rescue.is_empty() && body.may_fail() { runner.doubt(&body, context) } else { Vec::new() };
+            let known = if rescue.is_empty() && body.may_fail() {
+                runner.doubt(&body, context)
+            } else {
+                Vec::new()
+            };
             let cleaned = if end.is_some() { Ok(()) } else { runner.tasks(always, context) };
             restore(known);
             cleaned
@@ -97,7 +113,9 @@ impl Runner {
         self.state.attempts.truncate(first);
         let rescued = match &body.ended {
             _ if !body.may_fail() => Ok(()),
-            Ok(()) => self.part(context, "rescue", true, |runner| runner.rescue_later(&body, rescue, context)),
+            Ok(()) => self.part(context, "rescue", true, |runner| {
+                runner.rescue_later(&body, rescue, context)
+            }),
             // The rescue runs in any case, after the block.
             Err(_) => self.part(context, "rescue", true, |_| Ok(())),
         };
@@ -105,8 +123,12 @@ impl Runner {
         match body.ended {
             Err(stop) if stop.is_rescuable() => {
                 let problem = stop.problem().cloned().unwrap_or_default();
-                let task = vars::map(name_at(tasks, &problem.path, context).map(|it| ("name", it.into())));
-                self.tasks(rescue, &with_failure(context, task, Outcome::failure(&problem.message).value()))
+                let task =
+                    vars::map(name_at(tasks, &problem.path, context).map(|it| ("name", it.into())));
+                self.tasks(
+                    rescue,
+                    &with_failure(context, task, Outcome::failure(&problem.message).value()),
+                )
             }
             ended => ended.and(rescued),
         }
@@ -130,9 +152,19 @@ impl Runner {
     }
 
     /// In a `later` block each failure is known at once, so `plan` need not know of the block.
-    fn part(&mut self, context: &Context, kind: &str, recovers: bool, code: impl FnOnce(&mut Runner) -> Result<()>) -> Result<()> {
+    fn part(
+        &mut self,
+        context: &Context,
+        kind: &str,
+        recovers: bool,
+        code: impl FnOnce(&mut Runner) -> Result<()>,
+    ) -> Result<()> {
         if !is_live() {
-            engine::enter(kind, Vec::from_iter(recovers.then(|| ("recover".to_owned(), true.into()))), &context.path);
+            engine::enter(
+                kind,
+                Vec::from_iter(recovers.then(|| ("recover".to_owned(), true.into()))),
+                &context.path,
+            );
         }
         let ended = code(self);
         self.close(context);
@@ -147,12 +179,17 @@ impl Runner {
 
     fn rescue_later(&mut self, body: &Body, rescue: &[Task], context: &Context) -> Result<()> {
         let known = self.doubt(body, context);
-        let [task, result] = [true, false].map(|is_task| Value::from_object(Failure { attempts: body.attempts.clone(), is_task }));
+        let [task, result] = [true, false].map(|is_task| {
+            Value::from_object(Failure { attempts: body.attempts.clone(), is_task })
+        });
         let end = self.state.end.take();
-        let rescued = self.tasks(rescue, &Context { is_unsure: true, ..with_failure(context, task, result) });
+        let rescued =
+            self.tasks(rescue, &Context { is_unsure: true, ..with_failure(context, task, result) });
         self.state.end = end;
         // Only a host that had no failure gets past a rescue that ends so.
-        if rescue.last().is_some_and(|it| it.keywords.when.is_empty() && it.action().is_some_and(|it| it.module == "fail")) {
+        if rescue.last().is_some_and(|it| {
+            it.keywords.when.is_empty() && it.action().is_some_and(|it| it.module == "fail")
+        }) {
             restore(known);
         }
         rescued
@@ -161,14 +198,25 @@ impl Runner {
     /// Makes the variables unknown that were set after a step which may fail. Gives what they were.
     fn doubt(&mut self, body: &Body, context: &Context) -> Vec<(Overwritten, Option<Value>)> {
         if !body.assignments.is_empty() {
-            let block = Block { name: "Find the task that failed".to_owned(), only_looks: true, when: None };
+            let block = Block {
+                name: "Find the task that failed".to_owned(),
+                only_looks: true,
+                when: None,
+            };
             self.later(block, context, |_| {
                 let failed = first_failure(&body.attempts)?.unwrap_or(usize::MAX);
-                body.assignments.iter().rev().filter(|it| it.0 > failed).for_each(|it| it.1.take_back());
+                body.assignments
+                    .iter()
+                    .rev()
+                    .filter(|it| it.0 > failed)
+                    .for_each(|it| it.1.take_back());
                 Ok(())
             });
         }
-        body.assignments.iter().map(|(_, it)| (it.clone(), store::foresee(it.layer, &it.name, None))).collect()
+        body.assignments
+            .iter()
+            .map(|(_, it)| (it.clone(), store::foresee(it.layer, &it.name, None)))
+            .collect()
     }
 }
 
@@ -184,7 +232,9 @@ fn restore(known: Vec<(Overwritten, Option<Value>)>) {
 
 /// That of the task of the block that a failure's place lies in.
 fn name_at(tasks: &[Task], path: &[crate::stop::Place], context: &Context) -> Option<String> {
-    let is_before = |task: &&Task| path.iter().any(|it| it.file == task.place.file && it.line >= task.place.line);
+    let is_before = |task: &&Task| {
+        path.iter().any(|it| it.file == task.place.file && it.line >= task.place.line)
+    };
     let task = tasks.iter().rfind(is_before)?;
     context.label(task.keywords.get("name")).map(|it| task_name(&it).to_owned())
 }

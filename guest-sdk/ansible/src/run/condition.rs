@@ -78,7 +78,11 @@ impl Condition {
                 other => open.push(other),
             }
         }
-        if open.len() > 1 { Condition::Any(open) } else { open.pop().unwrap_or(Condition::Is(false)) }
+        if open.len() > 1 {
+            Condition::Any(open)
+        } else {
+            open.pop().unwrap_or(Condition::Is(false))
+        }
     }
 
     pub fn all(parts: impl IntoIterator<Item = Condition>) -> Condition {
@@ -134,12 +138,19 @@ impl Condition {
             Err(Stop::Undecided(open)) => open,
             decided => return decided.map(Condition::Is),
         };
-        let with = |truth| Condition::assuming(assumed.iter().cloned().chain(open.to_wire().map(|it| (it, truth))).collect(), test);
+        let with = |truth| {
+            Condition::assuming(
+                assumed.iter().cloned().chain(open.to_wire().map(|it| (it, truth))).collect(),
+                test,
+            )
+        };
         Ok(match (with(true)?, with(false)?) {
             (yes, no) if yes.to_wire() == no.to_wire() => yes,
             (Condition::Is(true), no) => Condition::any([open, no]),
             (yes, Condition::Is(true)) => Condition::any([!open, yes]),
-            (yes, no) => Condition::any([Condition::all([open.clone(), yes]), Condition::all([!open, no])]),
+            (yes, no) => {
+                Condition::any([Condition::all([open.clone(), yes]), Condition::all([!open, no])])
+            }
         })
     }
 
@@ -150,14 +161,18 @@ impl Condition {
 
     /// A `when` that holds wherever this does.
     pub fn loosened(&self) -> Option<Wire> {
-        self.write(false, Some(true)).filter(|_| self.constant().is_none() && !matches!(self, Condition::Computed(_)))
+        self.write(false, Some(true))
+            .filter(|_| self.constant().is_none() && !matches!(self, Condition::Computed(_)))
     }
 
     /// Without a `not` around a list, since `plan` keeps a step owed only for a plain `changed`.
     fn write(&self, is_negated: bool, for_computed: Option<bool>) -> Option<Wire> {
         let tagged = |tag: &str, inner: Wire| Wire::Tagged(tag.to_owned(), inner.into());
         let constant = |truth| tagged(if truth { "all" } else { "any" }, Wire::List(Vec::new()));
-        let leaf = |tag, step: &Handle| Some(tagged(tag, (*step).into())).map(|it| if is_negated { tagged("not", it) } else { it });
+        let leaf = |tag, step: &Handle| {
+            Some(tagged(tag, (*step).into()))
+                .map(|it| if is_negated { tagged("not", it) } else { it })
+        };
         match self {
             Condition::Is(truth) => Some(constant(*truth != is_negated)),
             Condition::Changed(step) => leaf("changed", step),
@@ -165,7 +180,10 @@ impl Condition {
             Condition::Not(inner) => inner.write(!is_negated, for_computed),
             Condition::Computed(_) => for_computed.map(constant),
             Condition::Any(parts) => {
-                let parts = parts.iter().map(|it| it.write(is_negated, for_computed)).collect::<Option<_>>()?;
+                let parts = parts
+                    .iter()
+                    .map(|it| it.write(is_negated, for_computed))
+                    .collect::<Option<_>>()?;
                 Some(tagged(if is_negated { "all" } else { "any" }, Wire::List(parts)))
             }
         }

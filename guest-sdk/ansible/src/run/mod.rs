@@ -70,7 +70,9 @@ pub fn current_place() -> Option<Place> {
 }
 
 pub fn knows(module: &str) -> bool {
-    includes::NAMES.contains(&module) || builtins::NAMES.contains(&module) || Module::find(module).is_some()
+    includes::NAMES.contains(&module)
+        || builtins::NAMES.contains(&module)
+        || Module::find(module).is_some()
 }
 
 pub fn playbook() {
@@ -82,16 +84,24 @@ pub fn playbook() {
         fail(&stop);
     }
     if let Some(name) = SETTINGS.start_at.as_ref().filter(|_| !runner.state.has_started) {
-        engine::log(engine::Level::Warning, &format!("this host has no task \"{name}\" to start at"), &[]);
+        engine::log(
+            engine::Level::Warning,
+            &format!("this host has no task \"{name}\" to start at"),
+            &[],
+        );
     }
 }
 
 fn fail(stop: &Stop) -> ! {
     match stop {
-        Stop::Unsupported(it) => engine::fail(&Problem { message: format!("plan does not support {}", it.message), ..*it.clone() }),
+        Stop::Unsupported(it) => engine::fail(&Problem {
+            message: format!("plan does not support {}", it.message),
+            ..*it.clone()
+        }),
         _ if let Some(problem) = stop.problem() => engine::fail(problem),
         _ => engine::fail(&Problem {
-            message: "this needs a value that only the apply can tell, and it cannot wait for that".to_owned(),
+            message: "this needs a value that only the apply can tell, and it cannot wait for that"
+                .to_owned(),
             path: Vec::from_iter(current_place()),
             ..Problem::default()
         }),
@@ -113,7 +123,9 @@ impl Runner {
         PLACE.set(Some(task.place.clone()));
         let ended = outer.enter(&task.keywords, &task.place).and_then(|context| match &task.body {
             Body::Block { tasks, rescue, always } => self.block([tasks, rescue, always], &context),
-            Body::Action(action) if includes::NAMES.contains(&&*action.module) => self.include(task, action, &context, outer),
+            Body::Action(action) if includes::NAMES.contains(&&*action.module) => {
+                self.include(task, action, &context, outer)
+            }
             Body::Action(action) => self.action(task, action, &context),
         });
         match ended.map_err(|stop| stop.in_task(&outer.path_to(&task.place))) {
@@ -130,14 +142,22 @@ impl Runner {
     fn refuse_unsupported(&self) {
         let line = |it: &Problem| {
             let hint = it.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
-            format!("{}: {}{hint}", it.path.last().map(Place::to_string).unwrap_or_default(), it.message)
+            format!(
+                "{}: {}{hint}",
+                it.path.last().map(Place::to_string).unwrap_or_default(),
+                it.message
+            )
         };
         let lines = indexmap::IndexSet::<String>::from_iter(self.unsupported.iter().map(line));
         match self.unsupported.first() {
             None => {}
             Some(only) if lines.len() == 1 => fail(&Stop::Unsupported(only.clone().into())),
             Some(first) => {
-                let message = format!("plan does not support {} things in this playbook\n{}", lines.len(), Vec::from_iter(lines).join("\n"));
+                let message = format!(
+                    "plan does not support {} things in this playbook\n{}",
+                    lines.len(),
+                    Vec::from_iter(lines).join("\n")
+                );
                 engine::fail(&Problem { message, hint: None, ..first.clone() })
             }
         }

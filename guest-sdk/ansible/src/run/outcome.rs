@@ -41,9 +41,18 @@ impl std::fmt::Debug for Outcome {
 
 impl Outcome {
     pub fn of(values: Values) -> Outcome {
-        let (failed, values): (Values, Values) = values.into_iter().partition(|it| it.0 == "failed");
-        let (no, failed) = (Condition::Is(false), Condition::Is(failed.iter().any(|it| it.1.is_true())));
-        Outcome { changed: no.clone(), failed, skipped: no, always: Vec::new(), values, more: More::Nothing }
+        let (failed, values): (Values, Values) =
+            values.into_iter().partition(|it| it.0 == "failed");
+        let (no, failed) =
+            (Condition::Is(false), Condition::Is(failed.iter().any(|it| it.1.is_true())));
+        Outcome {
+            changed: no.clone(),
+            failed,
+            skipped: no,
+            always: Vec::new(),
+            values,
+            more: More::Nothing,
+        }
     }
 
     pub fn skipped() -> Outcome {
@@ -93,19 +102,32 @@ impl Outcome {
             "failed" => Some(self.failed.ask()?.into()),
             "skipped" => Some(self.skipped.ask()?).filter(|it| *it || is_loop).map(Value::from),
             "unreachable" => None,
-            _ if let Some((_, value)) = self.always.iter().find(|it| it.0 == key) => Some(value.clone()),
+            _ if let Some((_, value)) = self.always.iter().find(|it| it.0 == key) => {
+                Some(value.clone())
+            }
             _ if self.skipped.ask()? => None,
             _ if let found @ Some(_) = find(&self.values) => found,
             _ if matches!(&self.more, More::OnDemand(names, _) if !names.contains(&key)) => None,
-            _ => find(&self.more()?).or((key == "msg" && self.failed.ask()?).then(|| "the task's step has failed".into())),
+            _ => find(&self.more()?)
+                .or((key == "msg" && self.failed.ask()?)
+                    .then(|| "the task's step has failed".into())),
         })
     }
 
     fn keys(&self) -> Result<Vec<Value>> {
-        let own = if self.skipped.ask()? { Vec::new() } else { [self.values.clone(), self.more()?].concat() };
-        let names = ["changed", "failed", "skipped"].into_iter().chain(own.iter().map(|it| it.0)).chain(self.always.iter().map(|it| &*it.0));
+        let own = if self.skipped.ask()? {
+            Vec::new()
+        } else {
+            [self.values.clone(), self.more()?].concat()
+        };
+        let names = ["changed", "failed", "skipped"]
+            .into_iter()
+            .chain(own.iter().map(|it| it.0))
+            .chain(self.always.iter().map(|it| &*it.0));
         let names = indexmap::IndexSet::<&str>::from_iter(names).into_iter();
-        names.filter_map(|name| self.get(name).map(|it| it.map(|_| name.into())).transpose()).collect()
+        names
+            .filter_map(|name| self.get(name).map(|it| it.map(|_| name.into())).transpose())
+            .collect()
     }
 }
 

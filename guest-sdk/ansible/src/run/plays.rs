@@ -44,9 +44,18 @@ pub fn is_set_by_a_task(name: &str) -> bool {
     let survey = || {
         let mut survey = Survey::default();
         for Imported { play, context, .. } in PLAYS.with_borrow(Rc::clone).iter() {
-            SECTIONS.iter().flat_map(|key| play.tasks(key)).for_each(|tasks| survey.add_tasks(&tasks));
-            let names = play.roles().into_iter().flatten().filter_map(|it| it.name.as_str().map(str::to_owned));
-            let roles = names.flat_map(|name| crate::playbook::role::Role::find(&name, &[&context.scope.search_path[0]], &[]));
+            SECTIONS
+                .iter()
+                .flat_map(|key| play.tasks(key))
+                .for_each(|tasks| survey.add_tasks(&tasks));
+            let names = play
+                .roles()
+                .into_iter()
+                .flatten()
+                .filter_map(|it| it.name.as_str().map(str::to_owned));
+            let roles = names.flat_map(|name| {
+                crate::playbook::role::Role::find(&name, &[&context.scope.search_path[0]], &[])
+            });
             roles.for_each(|role| survey.add_role(&role.path));
         }
         survey
@@ -71,10 +80,16 @@ fn collect(path: &str, outer: &Context, vars: &[Variables], all: &mut Vec<Import
         };
         let mut import = || {
             let mut inner = context.enter(&without_vars(&keywords), &place)?;
-            let name = to_text(&raw::resolve(&file, &inner.scope.with(vars::Rank::Task, &keywords.vars))?)?;
+            let name = to_text(&raw::resolve(
+                &file,
+                &inner.scope.with(vars::Rank::Task, &keywords.vars),
+            )?)?;
             let path = project::join(project::parent(path), &name);
             if inner.path.iter().any(|it| *it.file == path) {
-                return Err(Stop::invalid(format!("this playbook imports {}, which has led to it", project::shown(&path))));
+                return Err(Stop::invalid(format!(
+                    "this playbook imports {}, which has led to it",
+                    project::shown(&path)
+                )));
             }
             inner.path.push(crate::stop::Place { file: path.as_str().into(), line: 0 });
             collect(&path, &inner, &[vars, std::slice::from_ref(&keywords.vars)].concat(), all)
@@ -91,10 +106,16 @@ fn add_play_variables(variables: Variables) {
 /// Nobody is asked, so `-e` or a default must answer.
 fn answer_prompts(prompts: &Value, context: &Context) -> Result<()> {
     for prompt in vars::one_or_many(&raw::bind(prompts, &context.scope)?) {
-        let (name, default) = (prompt.get_attr("name").unwrap_or_default().to_string(), prompt.get_attr("default").unwrap_or_default());
+        let (name, default) = (
+            prompt.get_attr("name").unwrap_or_default().to_string(),
+            prompt.get_attr("default").unwrap_or_default(),
+        );
         match SETTINGS.extra_vars.contains(&name) {
             true => {}
-            false if default.is_undefined() => return Err(Stop::invalid(format!("the play would ask for `{name}`")).hint(format!("give it with `-e {name}=…`"))),
+            false if default.is_undefined() => {
+                return Err(Stop::invalid(format!("the play would ask for `{name}`"))
+                    .hint(format!("give it with `-e {name}=…`")));
+            }
             false => add_play_variables(vars::variables([(name, default)])),
         }
     }
@@ -114,9 +135,12 @@ fn read_vars_files(files: &Value, context: &Context) -> Result<()> {
 
 fn rollout(play: &Play, context: &Context) -> Result<Fields> {
     let size = |text: String| text.parse::<i64>().map_or(Wire::Text(text), Wire::Int);
-    let sizes = play.keywords.get("serial").map_or(Ok(Vec::new()), |it| texts(it, &context.scope, true))?;
+    let sizes =
+        play.keywords.get("serial").map_or(Ok(Vec::new()), |it| texts(it, &context.scope, true))?;
     let sizes = Vec::from_iter(sizes.into_iter().filter(|it| it != "0").map(size));
-    let share = context.number(play.keywords.get("max_fail_percentage"), "max_fail_percentage")?.map(|it| Wire::from(format!("{it}%")));
+    let share = context
+        .number(play.keywords.get("max_fail_percentage"), "max_fail_percentage")?
+        .map(|it| Wire::from(format!("{it}%")));
     let failures = if context.is("any_errors_fatal")? { Some(0.into()) } else { share };
     let batch = (!sizes.is_empty()).then(|| ("batch".to_owned(), Wire::List(sizes)));
     Ok(batch.into_iter().chain(failures.map(|it| ("max_failures".to_owned(), it))).collect())
@@ -134,7 +158,16 @@ impl Runner {
             super::PLACE.set(Some(play.place.clone()));
             // Every host has each heading, so that one play ends before the next begins.
             if all.len() > 1 {
-                let written = |key| play.keywords.get(key).map(|it| Vec::from_iter(raw::items(it).iter().map(|it| raw::source(it).map_or(it.to_string(), str::to_owned))).join(","));
+                let written = |key| {
+                    play.keywords.get(key).map(|it| {
+                        Vec::from_iter(
+                            raw::items(it)
+                                .iter()
+                                .map(|it| raw::source(it).map_or(it.to_string(), str::to_owned)),
+                        )
+                        .join(",")
+                    })
+                };
                 engine::section(&written("name").or(written("hosts")).unwrap_or_default(), &path);
             }
             self.state = State { has_started: self.state.has_started, ..State::default() };
@@ -145,8 +178,15 @@ impl Runner {
 
     fn play(&mut self, Imported { play, context, vars }: &Imported) -> Result<()> {
         let keyword = |key| play.keywords.get(key);
-        store::with_play(|it| *it = PlayVariables { own: [std::slice::from_ref(&play.keywords.vars), vars].concat(), ..PlayVariables::default() });
-        let pattern = keyword("hosts").map_or(Ok(Vec::new()), |it| texts(it, &context.scope, false))?.join(",");
+        store::with_play(|it| {
+            *it = PlayVariables {
+                own: [std::slice::from_ref(&play.keywords.vars), vars].concat(),
+                ..PlayVariables::default()
+            }
+        });
+        let pattern = keyword("hosts")
+            .map_or(Ok(Vec::new()), |it| texts(it, &context.scope, false))?
+            .join(",");
         if !vars::matches(&pattern) {
             return Ok(());
         }
@@ -155,12 +195,16 @@ impl Runner {
         context.scope = context.scope.with_own([("ansible_play_name", name.as_str().into())]);
         PATTERN.set(pattern);
         keyword("vars_prompt").into_iter().try_for_each(|it| answer_prompts(it, &context))?;
-        if context.resolve(keyword("gather_facts"))?.map_or(Ok(true), |it| truth(&it, "gather_facts"))? {
+        if context
+            .resolve(keyword("gather_facts"))?
+            .map_or(Ok(true), |it| truth(&it, "gather_facts"))?
+        {
             facts::gather(context.reader());
         }
         keyword("vars_files").into_iter().try_for_each(|it| read_vars_files(it, &context))?;
 
-        let roles = play.roles()?.iter().map(|it| Loaded::of(it, &context)).collect::<Result<Vec<_>>>()?;
+        let roles =
+            play.roles()?.iter().map(|it| Loaded::of(it, &context)).collect::<Result<Vec<_>>>()?;
         let sections = SECTIONS.iter().map(|key| play.tasks(key)).collect::<Result<Vec<_>>>()?;
         roles.iter().for_each(Loaded::publish);
         sections.iter().for_each(|tasks| roles::publish_imports(tasks, &context));
@@ -170,7 +214,11 @@ impl Runner {
         let rollout = rollout(play, &context)?;
         let is_rolled_out = !rollout.is_empty();
         if is_rolled_out {
-            engine::enter("rollout", [rollout, vec![("name".to_owned(), name.into())]].concat(), &context.path);
+            engine::enter(
+                "rollout",
+                [rollout, vec![("name".to_owned(), name.into())]].concat(),
+                &context.path,
+            );
         }
         for (key, tasks) in SECTIONS.iter().zip(&sections) {
             roles.iter().filter(|_| *key == "tasks").try_for_each(|it| self.role(it))?;

@@ -43,9 +43,15 @@ impl Table {
 
     /// `None` if there are no tests, or they read more than the status.
     pub fn of(tests: &[Test], turn: Turn, is_command: bool) -> Option<Table> {
-        let with = |status| all_hold(tests, &turn.scope_with(Value::from_object(ByStatus { status, is_command }))).ok();
+        let with = |status| {
+            all_hold(tests, &turn.scope_with(Value::from_object(ByStatus { status, is_command })))
+                .ok()
+        };
         let constant = (!tests.is_empty()).then(|| with(None))?;
-        Table::statuses(is_command).map(|it| constant.or_else(|| with(Some(it)))).collect::<Option<_>>().map(Table)
+        Table::statuses(is_command)
+            .map(|it| constant.or_else(|| with(Some(it))))
+            .collect::<Option<_>>()
+            .map(Table)
     }
 
     pub fn constant(&self) -> Option<bool> {
@@ -58,7 +64,10 @@ impl Table {
 
     /// The statuses for which it is true, and `but` is not.
     pub fn holds_for(&self, but: Option<&Table>) -> Vec<i64> {
-        (0..self.0.len()).filter(|&at| self.0[at] && but.is_none_or(|it| !it.0[at])).map(|it| it as i64).collect()
+        (0..self.0.len())
+            .filter(|&at| self.0[at] && but.is_none_or(|it| !it.0[at]))
+            .map(|it| it as i64)
+            .collect()
     }
 }
 
@@ -67,13 +76,17 @@ pub fn enforce(turn: Turn, outcome: Outcome) -> Result<Outcome> {
     if turn.context.is("ignore_errors")? || !outcome.failed.holds()? {
         return Ok(outcome);
     }
-    let text = |key| outcome.get(key).ok().flatten().and_then(|it| to_text(&it).ok()).filter(|it| !it.is_empty());
+    let text = |key| {
+        outcome.get(key).ok().flatten().and_then(|it| to_text(&it).ok()).filter(|it| !it.is_empty())
+    };
     let cause = match (turn.action.failed_when.is_empty(), text("msg"), text("rc")) {
         (true, _, Some(status)) => format!("the command exited with {status}"),
         (true, Some(message), _) => message,
         (true, ..) => "the task has failed".to_owned(),
         (false, ..) => "the task's `failed_when` holds".to_owned(),
     };
-    let printed = text("stderr").or_else(|| text("stdout")).map(|it| format!("\n{}", plan_core::text::tail(it.as_bytes(), 10)));
+    let printed = text("stderr")
+        .or_else(|| text("stdout"))
+        .map(|it| format!("\n{}", plan_core::text::tail(it.as_bytes(), 10)));
     Err(Stop::failed(cause + &printed.unwrap_or_default()))
 }

@@ -8,7 +8,9 @@ pub fn escape(source: &str, syntax: &Syntax, is_verbatim: bool) -> String {
     let [block, variable, comment] = &syntax.delimiters;
     let (mut escaped, mut rest) = (String::new(), source);
     while rest.contains('\\') {
-        let starts = [block, variable, comment].into_iter().filter_map(|tag| Some((rest.find(&tag.0)?, tag)));
+        let starts = [block, variable, comment]
+            .into_iter()
+            .filter_map(|tag| Some((rest.find(&tag.0)?, tag)));
         let Some((start, tag)) = starts.min_by_key(|(at, _)| *at) else { break };
         let (text, inner) = rest.split_at(start + tag.0.len());
         escaped += text;
@@ -36,9 +38,11 @@ fn escape_code<'a>(code: &'a str, end: &str, is_verbatim: bool, escaped: &mut St
             ('\'' | '"', None) => quote = Some(character),
             ('\\', Some(open)) => {
                 let Some((_, next)) = characters.next() else { break };
-                let is_escape = next == open || !is_verbatim && "\\'\"nrtbfxu01234567".contains(next);
+                let is_escape =
+                    next == open || !is_verbatim && "\\'\"nrtbfxu01234567".contains(next);
                 escaped.push_str(if is_escape { "\\" } else { "\\\\" });
-                escaped.extend((!is_escape && next == '\\').then_some('\\').into_iter().chain([next]));
+                escaped
+                    .extend((!is_escape && next == '\\').then_some('\\').into_iter().chain([next]));
                 continue;
             }
             (_, Some(open)) if character == open => quote = None,

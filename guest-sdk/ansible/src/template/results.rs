@@ -8,7 +8,9 @@ use crate::vars;
 
 fn has(result: &Value, key: &str) -> Result<bool, Error> {
     if !vars::is_map(result) {
-        return Err(trouble::raise(Stop::failed(format!("only a task's result can be tested for `{key}`"))));
+        return Err(trouble::raise(Stop::failed(format!(
+            "only a task's result can be tested for `{key}`"
+        ))));
     }
     Ok(result.get_attr(key)?.is_true())
 }

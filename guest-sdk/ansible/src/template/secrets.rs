@@ -65,7 +65,8 @@ fn parts(text: &str) -> Result<Vec<Wire>> {
     for (index, mut piece) in text.split(&start).enumerate() {
         if index > 0 {
             let (number, rest) = piece.split_once(CLOSE).ok_or_else(damaged)?;
-            let reference = REFERENCES.with_borrow(|all| all.get(number.parse::<usize>().ok()?).cloned());
+            let reference =
+                REFERENCES.with_borrow(|all| all.get(number.parse::<usize>().ok()?).cloned());
             parts.push(reference.ok_or_else(damaged)?);
             piece = rest;
         }
@@ -78,7 +79,9 @@ fn parts(text: &str) -> Result<Vec<Wire>> {
 }
 
 fn reference(text: &str) -> Result<Wire> {
-    parts(text).map(|parts| <[Wire; 1]>::try_from(parts).map_or_else(|parts| tagged("concat", parts), |[only]| only))
+    parts(text).map(|parts| {
+        <[Wire; 1]>::try_from(parts).map_or_else(|parts| tagged("concat", parts), |[only]| only)
+    })
 }
 
 /// With references in the place of all marks.
@@ -86,8 +89,12 @@ pub fn refer(wire: Wire) -> Result<Wire> {
     Ok(match wire {
         Wire::Text(text) if is_in(&text) => reference(&text)?,
         Wire::List(items) => Wire::List(items.into_iter().map(refer).collect::<Result<_>>()?),
-        Wire::Map(entries) if entries.iter().any(|(key, _)| is_in(key)) => return Err(misused("a key")),
-        Wire::Map(entries) => Wire::Map(entries.into_iter().map(|(key, it)| Ok((key, refer(it)?))).collect::<Result<_>>()?),
+        Wire::Map(entries) if entries.iter().any(|(key, _)| is_in(key)) => {
+            return Err(misused("a key"));
+        }
+        Wire::Map(entries) => Wire::Map(
+            entries.into_iter().map(|(key, it)| Ok((key, refer(it)?))).collect::<Result<_>>()?,
+        ),
         other => other,
     })
 }
@@ -107,9 +114,14 @@ pub fn hide(text: &str) -> String {
     let mut hidden = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let [open, close] = [["\u{1}", r"\x01", r"\u0001"], ["\u{2}", r"\x02", r"\u0002"]];
-        hidden.truncate(open.iter().find_map(|it| hidden.strip_suffix(it)).map_or(hidden.len(), str::len));
+        hidden.truncate(
+            open.iter().find_map(|it| hidden.strip_suffix(it)).map_or(hidden.len(), str::len),
+        );
         let rest = piece.trim_start_matches(|c: char| c == ':' || c.is_ascii_digit());
-        hidden.extend(["[secret]", close.iter().find_map(|it| rest.strip_prefix(it)).unwrap_or(rest)]);
+        hidden.extend([
+            "[secret]",
+            close.iter().find_map(|it| rest.strip_prefix(it)).unwrap_or(rest),
+        ]);
     }
     hidden
 }
@@ -138,7 +150,12 @@ pub fn concern(value: &Value, name: &str) -> bool {
 }
 
 /// Gives a mark for what `plan` will make of the secret.
-pub fn filter(state: &State, value: &Value, name: &str, arguments: &[Value]) -> Result<Value, Error> {
+pub fn filter(
+    state: &State,
+    value: &Value,
+    name: &str,
+    arguments: &[Value],
+) -> Result<Value, Error> {
     let Some(text) = value.as_str() else { return serialise(state, value, name, arguments) };
     let encoding = match name {
         "quote" => "shell",
@@ -149,34 +166,65 @@ pub fn filter(state: &State, value: &Value, name: &str, arguments: &[Value]) -> 
         _ => "",
     };
     match reference(text).map_err(trouble::raise)? {
-        Wire::Tagged(tag, inner) if tag == "secret" && plan_data::jinja::DERIVING.contains(&name) => {
-            let (named, positional): (Vec<Value>, Vec<Value>) = arguments.iter().cloned().partition(Value::is_kwargs);
+        Wire::Tagged(tag, inner)
+            if tag == "secret" && plan_data::yaml::vault::DERIVING.contains(&name) =>
+        {
+            let (named, positional): (Vec<Value>, Vec<Value>) =
+                arguments.iter().cloned().partition(Value::is_kwargs);
             let host = (name == "password_hash").then_some(&**OWN_NAME);
-            let call = serde_json::to_string(&(name, positional, vars::map(named.iter().flat_map(vars::entries)), host));
-            let call = call.map_err(|_| trouble::raise(misused(&format!("the filter `{name}`"))))?;
+            let call = serde_json::to_string(&(
+                name,
+                positional,
+                vars::map(named.iter().flat_map(vars::entries)),
+                host,
+            ));
+            let call =
+                call.map_err(|_| trouble::raise(misused(&format!("the filter `{name}`"))))?;
             Ok(self::named(&format!("{}\t{call}", crate::engine::text_of(&inner))))
         }
-        whole if !encoding.is_empty() => Ok(mark(tagged("encoded", vec![encoding.into(), whole])).into()),
+        whole if !encoding.is_empty() => {
+            Ok(mark(tagged("encoded", vec![encoding.into(), whole])).into())
+        }
         _ => Err(trouble::raise(misused(&format!("the filter `{name}`")))),
     }
 }
 
 /// Each text with a secret goes through as a plain word, which then becomes its JSON. YAML reads that too.
-fn serialise(state: &State, value: &Value, name: &str, arguments: &[Value]) -> Result<Value, Error> {
+fn serialise(
+    state: &State,
+    value: &Value,
+    name: &str,
+    arguments: &[Value],
+) -> Result<Value, Error> {
     fn with_words(value: &Value, words: &mut Vec<(String, String)>) -> Result<Value> {
         Ok(match value.as_str() {
             Some(text) if is_in(text) => {
                 let word = format!("s{}x{}x", SETTINGS.secret_key, words.len());
-                words.push((word.clone(), mark(tagged("encoded", vec!["json".into(), reference(text)?]))));
+                words.push((
+                    word.clone(),
+                    mark(tagged("encoded", vec!["json".into(), reference(text)?])),
+                ));
                 word.into()
             }
-            _ if vars::is_map(value) => vars::map(vars::entries(value).map(|(key, it)| Ok((key, with_words(&it, words)?))).collect::<Result<Vec<_>>>()?),
-            _ if vars::is_list(value) => vars::items(value).map(|it| with_words(&it, words)).collect::<Result<_>>()?,
+            _ if vars::is_map(value) => vars::map(
+                vars::entries(value)
+                    .map(|(key, it)| Ok((key, with_words(&it, words)?)))
+                    .collect::<Result<Vec<_>>>()?,
+            ),
+            _ if vars::is_list(value) => {
+                vars::items(value).map(|it| with_words(&it, words)).collect::<Result<_>>()?
+            }
             _ => value.clone(),
         })
     }
     let mut words = Vec::new();
-    let value = raw::settle(value).and_then(|it| with_words(&it, &mut words)).map_err(trouble::raise)?;
+    let value =
+        raw::settle(value).and_then(|it| with_words(&it, &mut words)).map_err(trouble::raise)?;
     let text = state.apply_filter(name, &[&[value], arguments].concat())?.to_string();
-    Ok(words.iter().fold(text, |text, (word, mark)| text.replace(&format!("\"{word}\""), mark).replace(word, mark)).into())
+    Ok(words
+        .iter()
+        .fold(text, |text, (word, mark)| {
+            text.replace(&format!("\"{word}\""), mark).replace(word, mark)
+        })
+        .into())
 }

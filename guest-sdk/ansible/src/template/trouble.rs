@@ -56,16 +56,21 @@ pub fn miss(message: String) {
 pub fn undefined() -> Stop {
     MISS.with_borrow(|miss| match miss {
         Some(Miss::Other(stop)) => stop.clone(),
-        Some(Miss::Variable(name, _)) => Stop::undefined(format!("the variable `{name}` is undefined")),
+        Some(Miss::Variable(name, _)) => {
+            Stop::undefined(format!("the variable `{name}` is undefined"))
+        }
         None => Stop::undefined("a value is undefined"),
     })
 }
 
 /// Comparing names is slow, so it waits until an undefined variable is the end of the run.
 pub fn with_suggestion(stop: Stop) -> Stop {
-    let (Stop::Undefined(problem), Some(Miss::Variable(name, scope))) = (&stop, MISS.take()) else { return stop };
+    let (Stop::Undefined(problem), Some(Miss::Variable(name, scope))) = (&stop, MISS.take()) else {
+        return stop;
+    };
     let names = scope.names();
-    let near = plan_core::text::closest(&name, names.iter().map(String::as_str)).filter(|_| problem.message.contains(&name));
+    let near = plan_core::text::closest(&name, names.iter().map(String::as_str))
+        .filter(|_| problem.message.contains(&name));
     near.into_iter().fold(stop, |stop, near| stop.hint(format!("did you mean `{near}`?")))
 }
 
@@ -73,8 +78,13 @@ pub fn explain(error: Error) -> Stop {
     match (error.kind(), error.detail()) {
         (ErrorKind::UndefinedError, _) => undefined(),
         (ErrorKind::OutOfFuel, _) => Stop::invalid("the template ran for too long"),
-        (ErrorKind::UnknownFilter | ErrorKind::UnknownFunction | ErrorKind::UnknownTest, Some(detail)) => Stop::unsupported(detail.trim_end_matches(" is unknown")),
-        (ErrorKind::InvalidOperation | ErrorKind::TemplateNotFound, Some(detail)) => Stop::failed(secrets::hide(detail)),
+        (
+            ErrorKind::UnknownFilter | ErrorKind::UnknownFunction | ErrorKind::UnknownTest,
+            Some(detail),
+        ) => Stop::unsupported(detail.trim_end_matches(" is unknown")),
+        (ErrorKind::InvalidOperation | ErrorKind::TemplateNotFound, Some(detail)) => {
+            Stop::failed(secrets::hide(detail))
+        }
         (kind, Some(detail)) => Stop::failed(format!("{kind}: {}", secrets::hide(detail))),
         (kind, None) => Stop::failed(kind.to_string()),
     }

@@ -48,19 +48,36 @@ impl Scope {
     pub const ITSELF: &str = "\0scope";
 
     pub fn of_play(folder: &str) -> Scope {
-        Scope { innermost: None, host: OWN_NAME.clone(), sees_play: true, search_path: [folder.to_owned()].into() }
+        Scope {
+            innermost: None,
+            host: OWN_NAME.clone(),
+            sees_play: true,
+            search_path: [folder.to_owned()].into(),
+        }
     }
 
     pub(super) fn of_host(host: &str) -> Scope {
-        Scope { host: host.into(), sees_play: false, ..Scope::of_play(project::parent(&SETTINGS.playbook)) }
+        Scope {
+            host: host.into(),
+            sees_play: false,
+            ..Scope::of_play(project::parent(&SETTINGS.playbook))
+        }
     }
 
     pub fn with(&self, rank: Rank, variables: &Variables) -> Scope {
-        let frame = || Arc::new(Frame { outer: self.innermost.clone(), rank, variables: variables.clone() });
-        Scope { innermost: if variables.is_empty() { self.innermost.clone() } else { Some(frame()) }, ..self.clone() }
+        let frame = || {
+            Arc::new(Frame { outer: self.innermost.clone(), rank, variables: variables.clone() })
+        };
+        Scope {
+            innermost: if variables.is_empty() { self.innermost.clone() } else { Some(frame()) },
+            ..self.clone()
+        }
     }
 
-    pub fn with_own<K: Into<String>>(&self, entries: impl IntoIterator<Item = (K, Value)>) -> Scope {
+    pub fn with_own<K: Into<String>>(
+        &self,
+        entries: impl IntoIterator<Item = (K, Value)>,
+    ) -> Scope {
         self.with(Rank::Own, &super::variables(entries))
     }
 
@@ -70,28 +87,51 @@ impl Scope {
 
     /// As it is written. Facts are left out unless `gathers`, since reading them takes a round trip.
     fn written(&self, name: &str, gathers: bool) -> Result<Option<Value>> {
-        let ranked = |rank| self.frames().filter(|it| it.rank == rank).find_map(|it| it.variables.get(name).cloned());
+        let ranked = |rank| {
+            self.frames()
+                .filter(|it| it.rank == rank)
+                .find_map(|it| it.variables.get(name).cloned())
+        };
         let of_play = |part: fn(&PlayVariables) -> &Vec<Variables>| {
-            store::with_play(|play| part(play).iter().rev().filter(|_| self.sees_play).find_map(|it| it.get(name).cloned()))
+            store::with_play(|play| {
+                part(play)
+                    .iter()
+                    .rev()
+                    .filter(|_| self.sees_play)
+                    .find_map(|it| it.get(name).cloned())
+            })
         };
         let of_inventory = || hosts::inventory_of(&self.host).get(name).cloned();
         let is_extra = SETTINGS.extra_vars.iter().any(|it| it == name);
-        if let found @ Some(_) = ranked(Rank::Own).or_else(|| hosts::magic(self, name)).or_else(|| is_extra.then(of_inventory)?).or_else(|| ranked(Rank::Parameters)) {
+        if let found @ Some(_) = ranked(Rank::Own)
+            .or_else(|| hosts::magic(self, name))
+            .or_else(|| is_extra.then(of_inventory)?)
+            .or_else(|| ranked(Rank::Parameters))
+        {
             return Ok(found);
         }
         // With `run_once`, a task sees the first host's inventory, and what this host has set.
-        for layer in [Layer::Set, Layer::Included].into_iter().filter(|_| self.sees_play || self.host == *OWN_NAME) {
+        for layer in [Layer::Set, Layer::Included]
+            .into_iter()
+            .filter(|_| self.sees_play || self.host == *OWN_NAME)
+        {
             if let found @ Some(_) = store::get(layer, name)? {
                 return Ok(found);
             }
         }
-        if let found @ Some(_) = ranked(Rank::Task).or_else(|| ranked(Rank::RoleVars)).or_else(|| of_play(|it| &it.role_vars)).or_else(|| of_play(|it| &it.own)) {
+        if let found @ Some(_) = ranked(Rank::Task)
+            .or_else(|| ranked(Rank::RoleVars))
+            .or_else(|| of_play(|it| &it.role_vars))
+            .or_else(|| of_play(|it| &it.own))
+        {
             return Ok(found);
         }
         if gathers && let found @ Some(_) = facts::variable(&self.host, name)? {
             return Ok(found);
         }
-        Ok(of_inventory().or_else(|| ranked(Rank::RoleDefaults)).or_else(|| of_play(|it| &it.role_defaults)))
+        Ok(of_inventory()
+            .or_else(|| ranked(Rank::RoleDefaults))
+            .or_else(|| of_play(|it| &it.role_defaults)))
     }
 
     pub fn get(&self, name: &str) -> Result<Option<Value>> {
@@ -123,19 +163,35 @@ impl Scope {
     }
 
     pub fn names(&self) -> Vec<String> {
-        let of_play = store::with_play(|play| [&play.role_defaults[..], &play.own, &play.role_vars].concat());
+        let of_play =
+            store::with_play(|play| [&play.role_defaults[..], &play.own, &play.role_vars].concat());
         let of_frames = self.frames().map(|it| it.variables.clone());
-        let maps = of_play.into_iter().filter(|_| self.sees_play).chain([hosts::inventory_of(&self.host)]).chain(of_frames);
-        let mut names = indexmap::IndexSet::<String>::from_iter(maps.flat_map(|it| Vec::from_iter(it.keys().cloned())));
-        names.extend([Layer::Included, Layer::Set].into_iter().filter(|_| self.host == *OWN_NAME).flat_map(store::names));
-        names.extend(["inventory_hostname", "inventory_hostname_short", "group_names"].map(str::to_owned));
+        let maps = of_play
+            .into_iter()
+            .filter(|_| self.sees_play)
+            .chain([hosts::inventory_of(&self.host)])
+            .chain(of_frames);
+        let mut names = indexmap::IndexSet::<String>::from_iter(
+            maps.flat_map(|it| Vec::from_iter(it.keys().cloned())),
+        );
+        names.extend(
+            [Layer::Included, Layer::Set]
+                .into_iter()
+                .filter(|_| self.host == *OWN_NAME)
+                .flat_map(store::names),
+        );
+        names.extend(
+            ["inventory_hostname", "inventory_hostname_short", "group_names"].map(str::to_owned),
+        );
         names.into_iter().collect()
     }
 
     /// Where a task's file is. `folder` is `files`, `templates` or `vars`.
     pub fn search(&self, folder: &str, name: &str) -> Option<String> {
         let name = &crate::template::expand_home(name);
-        let places = |base: &String| [project::join(&project::join(base, folder), name), project::join(base, name)];
+        let places = |base: &String| {
+            [project::join(&project::join(base, folder), name), project::join(base, name)]
+        };
         self.search_path.iter().flat_map(places).find(|path| project::exists(path))
     }
 
@@ -145,8 +201,14 @@ impl Scope {
             match project::read(&path) {
                 Err(refusal @ Stop::Invalid(_)) => refusal,
                 _ => {
-                    let places = self.search_path.iter().map(|base| project::shown(&project::join(base, folder)).to_owned());
-                    Stop::failed(format!("there is no `{name}` in or beside {}", Vec::from_iter(places).join(", ")))
+                    let places = self
+                        .search_path
+                        .iter()
+                        .map(|base| project::shown(&project::join(base, folder)).to_owned());
+                    Stop::failed(format!(
+                        "there is no `{name}` in or beside {}",
+                        Vec::from_iter(places).join(", ")
+                    ))
                 }
             }
         })
@@ -160,7 +222,9 @@ impl Object for Scope {
             return Some(Value::from_dyn_object(self.clone()));
         }
         match self.get(name).transpose() {
-            None if !self.sees_play && self.host != *OWN_NAME => Some(trouble::value_of(Err(hosts::lacks(&self.host, name)?))),
+            None if !self.sees_play && self.host != *OWN_NAME => {
+                Some(trouble::value_of(Err(hosts::lacks(&self.host, name)?)))
+            }
             None => {
                 trouble::miss_variable(name, self);
                 None

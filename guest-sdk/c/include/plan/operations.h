@@ -58,11 +58,17 @@
   /** Show what the step writes to a private file, as for any other. Secrets stay hidden. */ \
   /** Default: false. */ \
   plan_flag show_diff; \
+  /** Show nothing of the step but its name: no arguments, diffs, output or cause of a failure. */ \
+  /** Default: false. */ \
+  plan_flag conceal; \
+  /** What it does is no change, as with a command that only looks. It fires no handler, and does not count for `--check`. */ \
+  /** Default: false. */ \
+  plan_flag routine; \
   /** Needed only where `stdin` is not a C string. */ \
   size_t stdin_size; \
   /** A secret, in place of `stdin`. */ \
   plan_value stdin_secret;
-#define PLAN_STEP_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET, .update_hard_links = PLAN_UNSET, .show_diff = PLAN_UNSET,
+#define PLAN_STEP_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET, .update_hard_links = PLAN_UNSET, .show_diff = PLAN_UNSET, .conceal = PLAN_UNSET, .routine = PLAN_UNSET,
 #define PLAN_STEP_OPTIONS_ PLAN_MAP( \
       {"name", plan_text(call.name)}, \
       {"when", (plan_value)call.when}, \
@@ -84,7 +90,9 @@
       {"doas", plan_flag_(call.doas)}, \
       {"doas_user", plan_text(call.doas_user)}, \
       {"update_hard_links", plan_flag_(call.update_hard_links)}, \
-      {"show_diff", plan_flag_(call.show_diff)})
+      {"show_diff", plan_flag_(call.show_diff)}, \
+      {"conceal", plan_flag_(call.conceal)}, \
+      {"routine", plan_flag_(call.routine)})
 
 #define PLAN_FACT_FIELDS_ \
   /** Give the value from before the run, and never check it again. */ \
@@ -138,11 +146,17 @@
   /** Show what the step writes to a private file, as for any other. Secrets stay hidden. */ \
   /** Default: false. */ \
   plan_flag show_diff; \
+  /** Show nothing of the step but its name: no arguments, diffs, output or cause of a failure. */ \
+  /** Default: false. */ \
+  plan_flag conceal; \
+  /** What it does is no change, as with a command that only looks. It fires no handler, and does not count for `--check`. */ \
+  /** Default: false. */ \
+  plan_flag routine; \
   /** Needed only where `stdin` is not a C string. */ \
   size_t stdin_size; \
   /** A secret, in place of `stdin`. */ \
   plan_value stdin_secret;
-#define PLAN_FACT_UNSET_ .before_run = PLAN_UNSET, .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET, .update_hard_links = PLAN_UNSET, .show_diff = PLAN_UNSET,
+#define PLAN_FACT_UNSET_ .before_run = PLAN_UNSET, .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET, .update_hard_links = PLAN_UNSET, .show_diff = PLAN_UNSET, .conceal = PLAN_UNSET, .routine = PLAN_UNSET,
 #define PLAN_FACT_OPTIONS_ PLAN_MAP( \
       {"before_run", plan_flag_(call.before_run)}, \
       {"chdir", plan_text(call.chdir)}, \
@@ -163,7 +177,9 @@
       {"doas", plan_flag_(call.doas)}, \
       {"doas_user", plan_text(call.doas_user)}, \
       {"update_hard_links", plan_flag_(call.update_hard_links)}, \
-      {"show_diff", plan_flag_(call.show_diff)})
+      {"show_diff", plan_flag_(call.show_diff)}, \
+      {"conceal", plan_flag_(call.conceal)}, \
+      {"routine", plan_flag_(call.routine)})
 
 #define PLAN_SCOPE_FIELDS_ \
   /** Run only if this holds at apply. */ \
@@ -217,11 +233,17 @@
   /** Show what the step writes to a private file, as for any other. Secrets stay hidden. */ \
   /** Default: false. */ \
   plan_flag show_diff; \
+  /** Show nothing of the step but its name: no arguments, diffs, output or cause of a failure. */ \
+  /** Default: false. */ \
+  plan_flag conceal; \
+  /** What it does is no change, as with a command that only looks. It fires no handler, and does not count for `--check`. */ \
+  /** Default: false. */ \
+  plan_flag routine; \
   /** Needed only where `stdin` is not a C string. */ \
   size_t stdin_size; \
   /** A secret, in place of `stdin`. */ \
   plan_value stdin_secret;
-#define PLAN_SCOPE_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET, .update_hard_links = PLAN_UNSET, .show_diff = PLAN_UNSET,
+#define PLAN_SCOPE_UNSET_ .stdin_size = SIZE_MAX, .timeout = PLAN_UNSET, .retries = PLAN_UNSET, .retry_delay = PLAN_UNSET, .ignore_errors = PLAN_UNSET, .run_once = PLAN_UNSET, .serial = PLAN_UNSET, .sudo = PLAN_UNSET, .doas = PLAN_UNSET, .update_hard_links = PLAN_UNSET, .show_diff = PLAN_UNSET, .conceal = PLAN_UNSET, .routine = PLAN_UNSET,
 #define PLAN_SCOPE_OPTIONS_ PLAN_MAP( \
       {"when", (plan_value)call.when}, \
       {"chdir", plan_text(call.chdir)}, \
@@ -242,7 +264,9 @@
       {"doas", plan_flag_(call.doas)}, \
       {"doas_user", plan_text(call.doas_user)}, \
       {"update_hard_links", plan_flag_(call.update_hard_links)}, \
-      {"show_diff", plan_flag_(call.show_diff)})
+      {"show_diff", plan_flag_(call.show_diff)}, \
+      {"conceal", plan_flag_(call.conceal)}, \
+      {"routine", plan_flag_(call.routine)})
 
 struct plan_operation_args_ {
   plan_place at_;

@@ -112,6 +112,20 @@ macro_rules! option_methods {
         pub fn show_diff(self, value: bool) -> Self {
             Self(self.0.option("show_diff", value.into()))
         }
+
+        /// Show nothing of the step but its name: no arguments, diffs, output or cause of a failure.
+        ///
+        /// Default: `false`.
+        pub fn conceal(self, value: bool) -> Self {
+            Self(self.0.option("conceal", value.into()))
+        }
+
+        /// What it does is no change, as with a command that only looks. It fires no handler, and does not count for `--check`.
+        ///
+        /// Default: `false`.
+        pub fn routine(self, value: bool) -> Self {
+            Self(self.0.option("routine", value.into()))
+        }
     };
 }
 macro_rules! fact_option_methods {

@@ -9,6 +9,7 @@ use plan_engine::{OnDropped, Share, StepFilter, Strategy};
 use plan_project::cloud::Created;
 use plan_project::config::{LimitSettings, parse_batch, parse_duration};
 use plan_project::inventory;
+use plan_project::playbook::flags::AnsibleFlags;
 use plan_render::Switch;
 
 #[derive(Args, Default, PartialEq)]
@@ -31,6 +32,8 @@ pub struct Hosts {
     pub config: Option<PathBuf>,
     #[arg(skip)]
     pub created: Created,
+    #[command(flatten)]
+    pub ansible: AnsibleFlags,
 }
 
 impl Hosts {
@@ -42,6 +45,8 @@ impl Hosts {
             data: self.data.clone(),
             cloud_folder: self.config.clone(),
             created: self.created.clone(),
+            ansible: self.ansible.clone(),
+            ..inventory::Hosts::default()
         }
     }
 }
@@ -76,7 +81,7 @@ pub struct Planning {
     #[command(flatten)]
     pub hosts: Hosts,
     /// Run every step through sudo, unless it says otherwise
-    #[arg(long, help_heading = "Hosts", switch())]
+    #[arg(long, help_heading = "Hosts", alias = "become", short_alias = 'b', switch())]
     pub sudo: bool,
     /// The time that the deploy sees, as 2030-01-31T12:00:00Z or as seconds since 1970
     #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = "Sandbox")]
@@ -122,7 +127,7 @@ pub struct Part {
     #[arg(long, value_name = "TAGS", value_delimiter = ',')]
     pub skip_tags: Vec<String>,
     /// Leave out what comes before the step, block or section of this name
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", alias = "start-at-task")]
     pub start_at: Option<String>,
 }
 
@@ -133,6 +138,7 @@ impl Part {
             tags: set(&self.tags),
             skip_tags: set(&self.skip_tags),
             start_at: self.start_at.clone(),
+            is_up_to_deploy: false,
         }
     }
 }
@@ -141,7 +147,7 @@ impl Part {
 #[command(next_help_heading = "Connections")]
 pub struct Connecting {
     /// How many hosts to work on at once
-    #[arg(long, value_name = "N", default_value = "32")]
+    #[arg(long, value_name = "N", default_value = "32", alias = "forks")]
     pub parallel: NonZeroUsize,
     /// How long a host may take to answer at first
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_duration)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use plan_core::Diagnostic;
 use plan_engine::{Planned, saved};
-use plan_project::saved::{add_passwords, load_program, load_resources, secrets_of};
+use plan_project::saved::{add_passwords, load_program, load_resources, secrets_of, vault_of};
 use plan_project::{outputs, retry};
 
 use super::applying::{self, Manner};
@@ -27,7 +27,8 @@ pub async fn run_into(args: &ApplyArgs, print: &Results<'_>) -> Result<Exit, Dia
     outputs::check(retry_file, args.deploy.as_deref(), &args.planning.hosts.inventory)?;
     retry::check(retry_file)?;
     let Some((planned, run)) = obtain(args).await? else { return Ok(Exit::Failed) };
-    let ApplyArgs { yes, no_wait, lock_timeout, forget_owed, no_journal, output, .. } = *args;
+    let ApplyArgs { yes, no_wait, forget_owed, no_journal, output, .. } = *args;
+    let lock_timeout = args.locking.lock_timeout;
     let (keeps_journal, lockout) = (!no_journal, args.lockout.clone().into());
     let manner = Manner { yes, no_wait, lock_timeout, forget_owed, keeps_journal, lockout, output };
     let is_sure = applying::is_sure(&planned.plan);
@@ -79,17 +80,23 @@ async fn obtain(args: &ApplyArgs) -> Result<Option<(Planned, Run)>, Diagnostic> 
     }
     let saved::Opened { mut plan, mut carried, modules } = saved::open(target)?;
     plan.check_applicable().map_err(|error| error.at(target.display()))?;
+    let vault = vault_of(&plan, &planning.hosts.ansible, FRONTEND)?;
     if !planning.hosts.inventory.is_empty() {
         add_passwords(&mut plan, carried.as_mut(), &planning::select(&planning.hosts)?.0)?;
     }
     let names = plan.hosts.iter().map(|host| host.name.clone()).collect();
-    let secrets = Arc::new(secrets_of(&plan, carried.as_ref(), FRONTEND)?);
+    let secrets = Arc::new(secrets_of(&plan, carried.as_ref(), &vault, FRONTEND)?);
     let run = Run::with_secrets(connecting, secrets.clone(), names)?;
     let loaded = load_resources(&plan, modules, FRONTEND.notifier).await;
     loaded.map_err(|error| error.at(target.display()))?;
     if let Some(carried) = carried {
-        let loaded =
-            load_program((&plan, target), carried, secrets, connecting.parallel, FRONTEND.notifier);
+        let loaded = load_program(
+            (&plan, target),
+            carried,
+            (secrets, vault),
+            connecting.parallel,
+            FRONTEND.notifier,
+        );
         plan.program = Some(Arc::new(loaded.await.map_err(|error| error.at(target.display()))?));
     }
     Ok(Some((Planned { plan, sessions: Vec::new() }, run)))

@@ -137,6 +137,8 @@ pub async fn plan(
         offline: job.offline,
         applies: job.keep_shells,
         saves: job.saves,
+        filter: planning.part.filter(),
+        sudo: planning.sudo,
     };
     let Loaded {
         config,
@@ -147,12 +149,14 @@ pub async fn plan(
         modules,
         limits,
         reach,
+        secrets,
+        filter,
         parallel,
         room,
         originals,
     } = deploy::load(path, &hosts, &options, FRONTEND).await?;
     let checkout = (job.keep_shells || job.saves).then(|| Checkout::ask(config.root.clone()));
-    let secrets = Arc::new(config.open_secrets(FRONTEND));
+    let secrets = Arc::new(secrets);
     let run = Run::with_secrets(connecting, secrets.clone(), names(&inventory, &selection))?;
     let progress = Arc::new(Progress::planning(selection.len(), run.connector.clone()));
     let inputs = Inputs { project: Arc::new(project), now, limits };
@@ -167,7 +171,7 @@ pub async fn plan(
         inventory,
         secrets,
         sudo: planning.sudo,
-        filter: planning.part.filter(),
+        filter,
         reach,
         done_once: done_once.into_iter().map(|step| (step.key, step.changed)).collect(),
         room,

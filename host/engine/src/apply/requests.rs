@@ -72,7 +72,11 @@ impl Sender<'_> {
         for task in tasks {
             match script(session, &shared.plan.store, task) {
                 Ok((mut script, download)) => {
-                    if shared.settings.streams && task.command().is_some_and(Command::is_a_run) {
+                    let is_concealed = || steps[task.position].record.is_set("conceal");
+                    if shared.settings.streams
+                        && !is_concealed()
+                        && task.command().is_some_and(Command::is_a_run)
+                    {
                         let observer = shared.settings.observer.clone();
                         let stream = Stream::new(observer, host, &session.mask);
                         script.watchers.push(Box::new(stream));

@@ -108,7 +108,7 @@ impl Evaluation {
         // A step of the plan has been judged, and one that was left out needs no secret.
         let is_new = self.is_live() || matches!(self.mode, Mode::Planning(..));
         for name in record.secrets().iter().filter(|_| is_new) {
-            self.program.secrets.source(name)?;
+            self.program.secrets.check(name)?;
         }
         self.library().limits.check_record_bytes(self.rendered_bytes.get())?;
         let mut step = self.new_step(record, at, when);
@@ -175,6 +175,9 @@ impl Services for Evaluation {
         self.caller.require(|| Permission::any(Grant::Inventory))?;
         let inventory = &self.program.inventory;
         let hosts = match group {
+            Some(group) if let Some(pattern) = group.strip_prefix('\0') => {
+                inventory.matching(pattern)?
+            }
             Some(group) => inventory.group(group).unwrap_or_default(),
             None => inventory.hosts().collect(),
         };

@@ -154,6 +154,12 @@ impl Plan {
         self.hosts.iter().any(HostPlan::has_pending)
     }
 
+    /// As [`Plan::has_pending`], without the routine steps.
+    pub fn has_changes(&self) -> bool {
+        let mut forecasts = self.hosts.iter().flat_map(|host| host.forecasts.iter());
+        forecasts.any(|it| it.is_pending() && !it.is_routine())
+    }
+
     /// The hosts that change, by index. Without batches they are all one. With them, a host that
     /// could not be planned keeps its place, if the batches have room for it.
     pub fn batches(&self) -> Vec<Vec<usize>> {

@@ -29,7 +29,9 @@ pub struct LogTables<'a> {
 impl<'a> LogTables<'a> {
     pub fn add(&mut self, reading: &'a Reading, source: u32, secrets: &KnownSecrets) -> u32 {
         let Reading { question, value, after, is_watched, .. } = reading;
-        let value = value.as_ref().filter(|_| !OF_CONTENT.contains(&question.name()));
+        let value = value
+            .as_ref()
+            .filter(|it| !OF_CONTENT.contains(&question.name()) || **it == Encoded::unknown());
         let answer = value.and_then(|Encoded(bytes)| {
             *self.judged.entry(Arc::as_ptr(bytes)).or_insert_with(|| {
                 let is_safe = self.answers.contains(&**bytes) || !secrets.may_be_in(bytes);

@@ -42,7 +42,7 @@ fn known_blocks(model: &Model) -> impl Iterator<Item = &Vars> {
     });
     let files = files.filter_map(|file| match file {
         VarsFile::Plain(vars, _) => Some(vars),
-        VarsFile::Encrypted(_) => None,
+        VarsFile::Encrypted(..) => None,
     });
     let groups = model.groups.values().flat_map(|group| &group.vars);
     let hosts = model.hosts.values().flat_map(|host| &host.vars);

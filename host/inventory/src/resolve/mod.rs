@@ -7,7 +7,7 @@ mod template;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use plan_core::{Diagnostic, Map, Value};
+use plan_core::{Diagnostic, Map, SECRET, Value};
 use plan_data::scalars;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -122,8 +122,12 @@ impl Resolver {
 
     /// The value of any setting, whether it wins or not.
     pub fn expand(self: &Arc<Self>, view: &Arc<HostView>, key: &str, setting: &Setting) -> Value {
-        self.rebuild(&setting.value, &|source| {
-            template::evaluate(self, view, source, key, &setting.place)
+        let value = setting.with_secrets.as_ref().filter(|_| self.model.vault.is_some());
+        self.rebuild(value.unwrap_or(&setting.value), &|source| match self.model.keeps_templates
+            && self.audience == Audience::Guest
+        {
+            true => scalars::text_or_template(source.to_owned()),
+            false => template::evaluate(self, view, source, key, &setting.place),
         })
     }
 
@@ -134,6 +138,14 @@ impl Resolver {
             Value::Map(map) => {
                 let shown = map.iter().filter(|(key, _)| !self.hides(key));
                 Value::Map(shown.map(|(key, item)| (key, self.rebuild(item, evaluate))).collect())
+            }
+            Value::Tagged(tag, name)
+                if let Some(vault) = &self.model.vault
+                    && tag == SECRET
+                    && self.audience == Audience::Controller =>
+            {
+                let revealed = vault.reveal(name.as_text().unwrap_or_default());
+                revealed.map_or_else(|error| scalars::unavailable(error.message), Value::Text)
             }
             leaf => scalars::as_template(leaf).map_or_else(|| leaf.clone(), evaluate),
         }

@@ -48,6 +48,10 @@ fields! {
         pub update_hard_links: bool = false,
         /// Show what the step writes to a private file, as for any other. Secrets stay hidden.
         pub show_diff: bool = false,
+        /// Show nothing of the step but its name: no arguments, diffs, output or cause of a failure.
+        pub conceal: bool = false,
+        /// What it does is no change, as with a command that only looks. It fires no handler, and does not count for `--check`.
+        pub routine: bool = false,
     }
 }
 

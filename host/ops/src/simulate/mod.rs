@@ -2,6 +2,7 @@
 
 mod blocks;
 mod cancel;
+mod discretion;
 mod fact;
 mod hard_links;
 mod history;
@@ -21,6 +22,7 @@ use std::sync::Arc;
 use plan_core::{Diagnostic, Forecast, Outcome, Privilege, Prospect, Step, Truth};
 
 use self::blocks::Changing;
+pub use self::discretion::concealed_failure;
 pub use self::fact::{FactRead, read_fact, read_facts_in_model};
 pub use self::made_up::{Effects, MadeUpHost};
 pub use self::memo::Memo;
@@ -76,6 +78,11 @@ impl Prediction {
     /// Here, or on another host in its stead.
     pub fn may_act(&self) -> bool {
         self.forecast.is_pending() || self.outcome.changed != Truth::No
+    }
+
+    /// As [`Prediction::may_act`], without what is routine or only looks.
+    pub fn may_change(&self) -> bool {
+        self.outcome.changed != Truth::No || self.trace.is_opaque()
     }
 
     pub fn actions(&self) -> &[Action] {

@@ -10,7 +10,7 @@ use plan_core::{
 use rustc_hash::FxHashMap;
 
 use super::blocks::{self, Changing};
-use super::{Input, Memo, Prediction, Simulation};
+use super::{Input, Memo, Prediction, Simulation, discretion};
 use crate::action::Action;
 use crate::backend::Use;
 use crate::grants::GrantCheck;
@@ -174,15 +174,20 @@ impl Pass<'_> {
     }
 
     fn later(&mut self, position: usize, prospect: Prospect) -> Prediction {
-        let mut trace = Trace { is_later: true, irreversible: true, ..Trace::default() };
+        let acts = !self.input.steps[position].record.is_set("only_looks");
+        let mut trace = Trace { is_later: acts, irreversible: acts, ..Trace::default() };
         self.model.unsettle(&trace, self.input.steps[position].record.label());
         let causes = self.cause(position, prospect).into_iter().chain([Cause::Later]);
         let forecast =
             forecast(Verdict::Conditional, causes.map(Reason::from).collect(), &mut trace);
         // Its steps may ignore their errors.
-        let idle = Prediction::idle(ANY_OUTCOME);
+        let idle = Prediction::idle(if acts {
+            ANY_OUTCOME
+        } else {
+            Outcome { changed: Truth::No, ..ANY_OUTCOME }
+        });
         Prediction {
-            forecast: Forecast { runs_command: true, ..forecast },
+            forecast: Forecast { runs_command: acts, ..forecast },
             trace: Arc::new(trace),
             ..idle
         }
@@ -232,6 +237,23 @@ impl Pass<'_> {
         host.files().note_sealed_changes();
         let (privilege, mut trace) = (host.privilege, host.trace);
         trace.is_whole = result.is_ok();
+        let earlier = &self.simulation.predictions;
+        let is_routine = options.routine && !trace.actions.is_empty();
+        let result = result.map_err(|stop| match stop {
+            Stop::Error(_) if options.conceal => discretion::concealed_failure().into(),
+            other => other,
+        });
+        if options.conceal {
+            discretion::conceal(&mut trace);
+        }
+        if is_routine {
+            discretion::make_routine(&mut trace, !earlier.iter().any(Prediction::may_change));
+        }
+        let last_routine = result
+            .as_ref()
+            .err()
+            .filter(|it| matches!(it, Stop::Error(_)))
+            .and_then(|_| earlier.iter().rposition(|it| it.forecast.is_routine()));
         let label = step.record.label();
         let mut cause = self.cause(position, prospect);
         let mut doubt = trace.doubt.take();
@@ -258,7 +280,9 @@ impl Pass<'_> {
                 };
             }
             Err(Stop::Error(error)) => {
-                doubt = doubt.or_else(|| self.model.opaque.clone());
+                let label_of =
+                    |at: usize| self.input.steps[self.input.range.start + at].record.label().into();
+                doubt = doubt.or_else(|| self.model.opaque.clone()).or(last_routine.map(label_of));
                 if doubt.is_none() && runs == Truth::Yes {
                     self.model.undo(&trace);
                     return self.fail(position, *error, options.ignore_errors);
@@ -287,6 +311,9 @@ impl Pass<'_> {
         };
         if trace.actions.iter().any(Action::may_change_nothing) {
             outcome = outcome.or(Outcome::UNCHANGED);
+        }
+        if options.routine {
+            outcome = Outcome::UNCHANGED;
         }
         if options.ignore_errors && verdict != Verdict::Unchanged {
             outcome = outcome.or(Outcome::FAILED);

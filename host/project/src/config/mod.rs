@@ -24,9 +24,11 @@ pub use self::modules::ModuleSettings;
 use self::modules::ModuleTables;
 pub(crate) use self::toml_file::{TomlFile, with_endings_of};
 use crate::frontend::Frontend;
+use crate::playbook;
 use crate::python::surroundings::folder_as_in_pyinfra;
 
 pub const FILE: &str = "plan.toml";
+pub const READ_ONLY_COMMANDS: &str = "read_only_commands";
 pub const FORMAT: u32 = 1;
 
 #[derive(Default, Deserialize)]
@@ -59,6 +61,8 @@ pub struct ProjectSettings {
     env: Vec<String>,
     commands: Vec<String>,
     inspect: bool,
+    /// A playbook's commands that change nothing on a host, and so may run there while planning.
+    pub(crate) read_only_commands: Vec<String>,
     /// Whether `on` may name the machine that `plan` runs on.
     pub local: bool,
     downloads: Option<PathBuf>,
@@ -73,7 +77,7 @@ impl ProjectSettings {
 
 impl Config {
     /// Of the nearest folder with a `plan.toml`, or else the defaults in the deploy's own folder.
-    /// For pyinfra that is the working folder.
+    /// For pyinfra and Ansible that may be the working folder.
     pub fn find(deploy: &Path) -> Result<Config> {
         let deploy = plan_build::python::function::named(deploy).map_or(deploy, |_| Path::new("."));
         let missing = |error| Diagnostic::cannot("open", deploy, error);
@@ -84,7 +88,9 @@ impl Config {
                 refuse_a_strangers(&root.join(FILE), own).and_then(|()| Config::read(root))
             }
             None => {
-                let root = folder_as_in_pyinfra(&real).unwrap_or_else(|| own.to_owned());
+                let root = playbook::project_folder(&real)
+                    .or_else(|| folder_as_in_pyinfra(&real))
+                    .unwrap_or_else(|| own.to_owned());
                 Ok(Config { root, ..Config::default() })
             }
         }

@@ -3,10 +3,10 @@
 use minijinja::Value;
 
 use super::Lookup;
-use crate::playbook::words;
 use crate::stop::{Result, Stop};
 use crate::template::{ENVIRONMENT, trouble};
 use crate::vars::{self, is_list, is_map};
+use plan_data::words;
 
 pub fn flattened(terms: &[Value], levels: usize) -> Vec<Value> {
     let spread = |term: &Value| match levels.checked_sub(1).filter(|_| is_list(term)) {
@@ -21,7 +21,11 @@ fn defined(lookup: &Lookup) -> Result<()> {
 }
 
 pub fn indexed_items(lookup: &Lookup) -> Result<Vec<Value>> {
-    Ok(flattened(&lookup.terms, 1).into_iter().enumerate().map(|(index, it)| vec![index.into(), it].into()).collect())
+    Ok(flattened(&lookup.terms, 1)
+        .into_iter()
+        .enumerate()
+        .map(|(index, it)| vec![index.into(), it].into())
+        .collect())
 }
 
 pub fn dict(lookup: &Lookup) -> Result<Vec<Value>> {
@@ -29,14 +33,21 @@ pub fn dict(lookup: &Lookup) -> Result<Vec<Value>> {
     if !lookup.terms.iter().all(is_map) {
         return Err(Stop::failed("the lookup `dict` needs a map"));
     }
-    Ok(lookup.terms.iter().flat_map(vars::entries).map(|(key, it)| vars::map([("key", key.into()), ("value", it)])).collect())
+    Ok(lookup
+        .terms
+        .iter()
+        .flat_map(vars::entries)
+        .map(|(key, it)| vars::map([("key", key.into()), ("value", it)]))
+        .collect())
 }
 
 pub fn nested(lookup: &Lookup) -> Result<Vec<Value>> {
     defined(lookup)?;
     let extend = |rows: Vec<Vec<Value>>, term: &Value| {
         let items = vars::one_or_many(term);
-        rows.iter().flat_map(|row| items.iter().map(move |it| [&row[..], &vars::one_or_many(it)].concat())).collect()
+        rows.iter()
+            .flat_map(|row| items.iter().map(move |it| [&row[..], &vars::one_or_many(it)].concat()))
+            .collect()
     };
     Ok(lookup.terms.iter().fold(vec![Vec::new()], extend).into_iter().map(Value::from).collect())
 }
@@ -44,7 +55,13 @@ pub fn nested(lookup: &Lookup) -> Result<Vec<Value>> {
 pub fn together(lookup: &Lookup) -> Result<Vec<Value>> {
     defined(lookup)?;
     let lists = Vec::from_iter(lookup.terms.iter().map(vars::one_or_many));
-    let row = |index: usize| flattened(&Vec::from_iter(lists.iter().map(|it| it.get(index).cloned().unwrap_or(().into()))), 1).into();
+    let row = |index: usize| {
+        flattened(
+            &Vec::from_iter(lists.iter().map(|it| it.get(index).cloned().unwrap_or(().into()))),
+            1,
+        )
+        .into()
+    };
     Ok((0..lists.iter().map(Vec::len).max().unwrap_or(0)).map(row).collect())
 }
 
@@ -54,12 +71,19 @@ pub fn subelements(lookup: &Lookup) -> Result<Vec<Value>> {
         return Err(Stop::failed("the lookup `subelements` needs a list and a key"));
     };
     let is_set = |map: &Value, name| map.get_attr(name).is_ok_and(|it| it.is_true());
-    let (key, skips) = (key.to_string(), flags.first().is_some_and(|it| is_set(it, "skip_missing")));
-    let owners = if is_map(owners) { vars::entries(owners).map(|it| it.1).collect() } else { vars::one_or_many(owners) };
+    let (key, skips) =
+        (key.to_string(), flags.first().is_some_and(|it| is_set(it, "skip_missing")));
+    let owners = if is_map(owners) {
+        vars::entries(owners).map(|it| it.1).collect()
+    } else {
+        vars::one_or_many(owners)
+    };
     let mut pairs = Vec::new();
     for owner in owners.iter().filter(|it| !is_set(it, "skipped")) {
         match key.split('.').fold(owner.clone(), |map, key| map.get_attr(key).unwrap_or_default()) {
-            list if is_list(&list) => pairs.extend(vars::items(&list).map(|it| Value::from(vec![owner.clone(), it]))),
+            list if is_list(&list) => {
+                pairs.extend(vars::items(&list).map(|it| Value::from(vec![owner.clone(), it])))
+            }
             missing if missing.is_undefined() && skips => {}
             _ => return Err(Stop::failed(format!("an item has no list `{key}`"))),
         }
@@ -77,7 +101,12 @@ pub fn sequence(lookup: &Lookup) -> Result<Vec<Value>> {
         let (short, stride) = short.split_once('/').unwrap_or((short, ""));
         let (start, end) = short.split_once('-').unwrap_or(("", short));
         let parts = [("start", start), ("end", end), ("stride", stride), ("format", format)];
-        pairs.extend(parts.into_iter().filter(|it| !it.1.is_empty()).map(|(key, it)| (key.to_owned(), it.to_owned())));
+        pairs.extend(
+            parts
+                .into_iter()
+                .filter(|it| !it.1.is_empty())
+                .map(|(key, it)| (key.to_owned(), it.to_owned())),
+        );
         pairs.extend(lookup.options.iter().map(|(key, it)| (key.clone(), it.to_string())));
         let get = |key: &str| pairs.iter().find(|it| it.0 == key).map(|it| it.1.as_str());
         let wrong = || Stop::failed(format!("`{term}` is not a sequence"));
@@ -85,11 +114,17 @@ pub fn sequence(lookup: &Lookup) -> Result<Vec<Value>> {
         let (start, stride) = (number("start")?.unwrap_or(1), number("stride")?.unwrap_or(1));
         let count = match (number("count")?, number("end")?) {
             (Some(count), None) => count,
-            (None, Some(end)) if stride != 0 && (end - start) * stride >= 0 => (end - start) / stride + 1,
+            (None, Some(end)) if stride != 0 && (end - start) * stride >= 0 => {
+                (end - start) / stride + 1
+            }
             _ => return Err(wrong()),
         };
         for index in 0..count {
-            let text = plan_data::jinja::percent_format(&ENVIRONMENT.empty_state(), get("format").unwrap_or("%d"), &(start + index * stride).into());
+            let text = plan_data::jinja::percent_format(
+                &ENVIRONMENT.empty_state(),
+                get("format").unwrap_or("%d"),
+                &(start + index * stride).into(),
+            );
             all.push(text.map_err(trouble::explain)?.into());
         }
     }

@@ -23,7 +23,9 @@ s resolver; cat /etc/resolv.conf
 
 /// Each interface is a fact, and any other name should cost no round trip.
 pub fn may_be_interface(name: &str) -> bool {
-    let is_usual = ["en", "eth", "wl", "br", "bond", "docker", "tun", "wg", "tailscale", "vlan"].iter().any(|it| name.starts_with(it));
+    let is_usual = ["en", "eth", "wl", "br", "bond", "docker", "tun", "wg", "tailscale", "vlan"]
+        .iter()
+        .any(|it| name.starts_with(it));
     name == "lo" || is_usual && name != "env" || name.ends_with(|c: char| c.is_ascii_digit())
 }
 
@@ -39,9 +41,15 @@ fn address(line: &str, family: &str) -> Option<Vec<(&'static str, Value)>> {
     let written = after(line, family)?;
     let (address, prefix) = written.split_once('/').unwrap_or((written, "32"));
     let Ok(number) = address.parse::<Ipv4Addr>() else {
-        return Some(vec![("address", address.into()), ("prefix", prefix.into()), ("scope", after(line, "scope").into())]);
+        return Some(vec![
+            ("address", address.into()),
+            ("prefix", prefix.into()),
+            ("scope", after(line, "scope").into()),
+        ]);
     };
-    let mask = Ipv4Addr::from(u32::MAX.checked_shl(32u32.saturating_sub(prefix.parse().ok()?)).unwrap_or(0));
+    let mask = Ipv4Addr::from(
+        u32::MAX.checked_shl(32u32.saturating_sub(prefix.parse().ok()?)).unwrap_or(0),
+    );
     Some(vec![
         ("address", address.into()),
         ("broadcast", after(line, "brd").unwrap_or_default().into()),
@@ -63,14 +71,29 @@ fn read(found: &Sections) -> Facts {
     let default = |section, family| {
         let route = found.get(section);
         let (device, source) = (after(route, "dev")?, after(route, "src")?);
-        let mut fields = addresses().filter_map(|it| address(it, family)).find(|it| it[0].1.as_str() == Some(source))?;
+        let mut fields = addresses()
+            .filter_map(|it| address(it, family))
+            .find(|it| it[0].1.as_str() == Some(source))?;
         fields.extend(links().filter(|it| name_of(it) == device).flat_map(link));
         fields.extend([("interface", device.into()), ("alias", device.into())]);
         fields.extend(after(route, "via").map(|it| ("gateway", it.into())));
         Some(fields)
     };
-    let all = |family| addresses().filter(|it| name_of(it) != "lo").filter_map(|it| Some(address(it, family)?.remove(0).1)).collect();
-    let setting = |key| Value::from_iter(found.get("resolver").lines().filter_map(|it| it.strip_prefix(key)).flat_map(str::split_whitespace));
+    let all = |family| {
+        addresses()
+            .filter(|it| name_of(it) != "lo")
+            .filter_map(|it| Some(address(it, family)?.remove(0).1))
+            .collect()
+    };
+    let setting = |key| {
+        Value::from_iter(
+            found
+                .get("resolver")
+                .lines()
+                .filter_map(|it| it.strip_prefix(key))
+                .flat_map(str::split_whitespace),
+        )
+    };
     let resolver = [("nameservers", setting("nameserver")), ("search", setting("search"))];
     let mut facts = facts([
         ("interfaces", links().map(name_of).collect()),
@@ -81,11 +104,26 @@ fn read(found: &Sections) -> Facts {
         ("dns", map(resolver.into_iter().filter(|(_, it)| vars::items(it).next().is_some()))),
     ]);
     for line in links() {
-        let own = |family| Vec::from_iter(addresses().filter(|it| name_of(it) == name_of(line)).filter_map(|it| address(it, family)).map(map));
+        let own = |family| {
+            Vec::from_iter(
+                addresses()
+                    .filter(|it| name_of(it) == name_of(line))
+                    .filter_map(|it| address(it, family))
+                    .map(map),
+            )
+        };
         let (mut fields, mut old, new) = (link(line), own("inet").into_iter(), own("inet6"));
-        fields.extend([("device", name_of(line).into()), ("active", (after(line, "state") != Some("DOWN")).into())]);
+        fields.extend([
+            ("device", name_of(line).into()),
+            ("active", (after(line, "state") != Some("DOWN")).into()),
+        ]);
         fields.extend(old.next().map(|it| ("ipv4", it)));
-        fields.extend([("ipv4_secondaries", Vec::from_iter(old)), ("ipv6", new)].into_iter().filter(|it| !it.1.is_empty()).map(|(name, it)| (name, it.into())));
+        fields.extend(
+            [("ipv4_secondaries", Vec::from_iter(old)), ("ipv6", new)]
+                .into_iter()
+                .filter(|it| !it.1.is_empty())
+                .map(|(name, it)| (name, it.into())),
+        );
         facts.push((name_of(line).replace('-', "_"), map(fields)));
     }
     facts

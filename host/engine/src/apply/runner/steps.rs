@@ -130,6 +130,7 @@ impl Runner<'_> {
                 Outcome::CHANGED
             }
             ([], _) => Outcome::UNCHANGED,
+            _ if prediction.forecast.is_routine() => Outcome::UNCHANGED,
             _ => Outcome::CHANGED,
         }
     }
@@ -173,7 +174,8 @@ impl Runner<'_> {
             self.result.messages.extend(warnings.filter(|it| !self.host.messages.contains(it)));
             self.sequence.foresee(position, &done.forecast);
             // With no guard and no condition, it runs again next time.
-            let may_not_run_again = has_acted && !done.forecast.reasons().is_empty();
+            let may_not_run_again =
+                has_acted && !done.forecast.is_routine() && !done.forecast.reasons().is_empty();
             self.window.stale |= done.forecast.runs_command;
             let result = match outcome {
                 _ if self.is_shared || self.step().shared_outcome().is_some() => {

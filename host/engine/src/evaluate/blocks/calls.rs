@@ -56,7 +56,7 @@ impl Evaluation {
             later = Some(Later {
                 number,
                 has_ended: false,
-
+                only_looks: step.record.is_set("only_looks"),
                 has_looked_across: false,
                 goes_live: false,
                 call_condition: None,
@@ -124,14 +124,17 @@ impl Evaluation {
         let own: &[&str] = match marker {
             Marker::Rollout => &Strategy::OPTIONS,
             Marker::Rescue => &["recover"],
+            Marker::Later => &["waits", "only_looks"],
             _ => &[],
         };
         let args: Map =
             own.iter().filter_map(|name| Some((*name, options.remove(name)?))).collect();
         Strategy::read(&mut args.clone())?;
-        if let Some(other) = args.get("recover").filter(|it| !matches!(it, Value::Bool(_))) {
+        let is_wrong =
+            |it: &(&str, &Value)| marker != Marker::Rollout && !matches!(it.1, Value::Bool(_));
+        if let Some((name, other)) = args.iter().find(is_wrong) {
             return Err(Diagnostic::new(format!(
-                "`recover` must be true or false, not {}",
+                "`{name}` must be true or false, not {}",
                 other.describe()
             )));
         }
@@ -156,6 +159,7 @@ impl Evaluation {
                 .map_or(Target::LeftOut, |it| it.target().clone()),
             _ if is_skipped => Target::LeftOut,
             _ if self.blocks.has_ended() => Target::Ended,
+            Mode::Planning(..) if step.record.is_set("waits") => Target::Later,
             Mode::Planning(_, hints)
                 if hints.ended.contains(&self.blocks.later_count)
                     && hints.defer_from.is_none_or(|first| first > self.blocks.later_count) =>

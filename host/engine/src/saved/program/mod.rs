@@ -104,7 +104,7 @@ pub fn keep(
         _ => None,
     });
     let blobs = contents.chain(code.concat()).collect();
-    let StepFilter { tags, skip_tags, start_at } = program.filter.clone();
+    let StepFilter { tags, skip_tags, start_at, .. } = program.filter.clone();
     let saved = wire::Program {
         deploy: guest(&code[0], &program.inputs.limits),
         modules: (program.modules.iter().zip(&code[1..]))
@@ -220,7 +220,7 @@ pub fn from_wire(saved: wire::Program) -> Result<Carried, Option<Diagnostic>> {
         inventory: inventory::from_wire(saved.inventory)?,
         secrets: saved.secrets,
         sudo: saved.sudo,
-        filter: StepFilter { tags, skip_tags, start_at },
+        filter: StepFilter { tags, skip_tags, start_at, is_up_to_deploy: false },
         reach: Reach::new(saved.excluded, saved.allows_local),
         done_once: saved.done_once,
         answers: saved.answers.into_iter().map(answer).collect::<Option<_>>().ok_or(None)?,

@@ -94,6 +94,9 @@ impl<'a> Rule<'a> {
 
     /// A file that was never looked at may be private.
     fn of_step(&self, record: &Record, prediction: &Prediction) -> Privacy {
+        if record.has_hidden() && record.is_set("conceal") {
+            return Privacy::Secret;
+        }
         if let Some(path) = prediction.subject() {
             return self.of_file(path, &prediction.privilege);
         }

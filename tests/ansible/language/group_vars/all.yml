@@ -1,0 +1,2 @@
+dir: "{{ out }}/{{ inventory_hostname }}"
+log: "{{ dir }}/log"

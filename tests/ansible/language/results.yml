@@ -1,0 +1,86 @@
+# Tasks that use the results of others.
+- hosts: one
+  gather_facts: false
+  vars: {numbers: [1, 2, 3]}
+  tasks:
+    - stat: path={{ dir }}/made
+      register: before
+    - copy: {dest: "{{ dir }}/made", content: "made\n", mode: "0640"}
+      register: made
+    - stat: path={{ dir }}/made
+      register: after
+    - debug: msg="= stat {{ before.stat.exists }} {{ after.stat.exists }} {{ after.stat.mode }} {{ after.stat.isreg }} {{ made.changed }}"
+    - copy: {dest: "{{ dir }}/made", content: "made\n"}
+      register: same
+    - shell: echo changed >> {{ log }}
+      when: made is changed and not same.changed
+    - shell: echo not changed >> {{ log }}
+      when: same is changed
+      register: left_out
+    - command: printf 'a\nb $NOT_SET\n'
+      register: printed
+      changed_when: false
+    - copy: {dest: "{{ dir }}/{{ item[0] }}", content: "{{ item }}"}
+      loop: "{{ printed.stdout_lines }}"
+    - set_fact: first={{ printed.stdout_lines | first }}
+    - template: src=page.j2 dest={{ dir }}/{{ first }}.page
+    - shell: exit 3
+      register: status
+      failed_when: status.rc not in [0, 3]
+      changed_when: status.rc == 4
+    - shell: echo warning; exit 1
+      register: judged
+      failed_when: "'error' in judged.stdout"
+      changed_when: "'warning' in judged.stdout"
+    - command: "false"
+      register: ignored
+      ignore_errors: true
+    - shell: echo ignored >> {{ log }}
+      when: ignored is failed
+    - command: touch {{ dir }}/made
+      args: {creates: "{{ dir }}/ma*"}
+      register: guarded
+    - shell: echo x >> tries; wc -l < tries
+      args: {chdir: "{{ dir }}"}
+      register: tries
+      until: tries.stdout | int >= 2
+      retries: 3
+      delay: 0
+    - shell: cat; echo "$GREETING"
+      args: {stdin: fed}
+      environment: {GREETING: "it's {{ port }}"}
+      register: fed
+    - script: hello.sh "the world"
+      register: script
+    - slurp: src={{ dir }}/made
+      register: slurped
+    - copy: {src: tree, dest: "{{ dir }}/"}
+    - copy: {src: a.txt, dest: "{{ dir }}/tree"}
+    - copy: {src: b.txt, dest: "{{ dir }}/made", force: false}
+    - find: {paths: "{{ dir }}/tree", recurse: true, excludes: "t*"}
+      register: found
+    - getent: {database: passwd, key: root}
+    - tempfile: {path: "{{ dir }}", suffix: .tmp}
+      register: temporary
+    - command: rm {{ temporary.path }}
+    - debug:
+        msg: >-
+          = results {{ [left_out is skipped, status.rc, status.changed, judged.failed, judged.changed, ignored.rc, guarded.changed, guarded.rc,
+          tries.attempts, fed.stdout_lines, script.stdout, slurped.content | b64decode, found.files | map(attribute='path') | map('basename') | sort,
+          getent_passwd.root[1], first] | to_json }}
+    - include_tasks: tasks/note.yml
+      vars: {note: reached}
+      when: printed.stdout is search('a')
+    - include_tasks: tasks/note.yml
+      vars: {note: not reached}
+      when: printed.stdout is search('z')
+    - include_tasks: tasks/note.yml
+      vars: {note: "for {{ item[0] }}"}
+      loop: "{{ printed.stdout_lines }}"
+    - debug: msg="= last note {{ last_note }}"
+    - meta: end_host
+      when: printed.rc == 0
+    - shell: echo past the end >> {{ log }}
+  handlers:
+    - name: noted
+      shell: echo handler >> {{ log }}

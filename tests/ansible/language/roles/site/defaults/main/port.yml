@@ -1,0 +1,1 @@
+site_port: 80

@@ -1,0 +1,3 @@
+- shell: echo included {{ item }} >> {{ log }}
+  notify: from an include
+  when: item == 'b'
