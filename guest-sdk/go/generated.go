@@ -119,6 +119,18 @@ func (b *Options[B]) ShowDiff(value bool) B {
 	return b.Option("show_diff", value)
 }
 
+// Conceal: Show nothing of the step but its name: no arguments, diffs, output or cause of a failure.
+// Default: false.
+func (b *Options[B]) Conceal(value bool) B {
+	return b.Option("conceal", value)
+}
+
+// Routine: What it does is no change, as with a command that only looks. It fires no handler, and does not count for `--check`.
+// Default: false.
+func (b *Options[B]) Routine(value bool) B {
+	return b.Option("routine", value)
+}
+
 // BeforeRun: Give the value from before the run, and never check it again.
 func (b *FactBuilder[B]) BeforeRun(value bool) B {
 	return b.Option("before_run", value)

@@ -1,5 +1,5 @@
 //! Lists the SDKs' sources for `include_bytes!`, so that they travel inside the binary, and builds the
-//! standard modules for the same.
+//! standard modules and the interpreter of playbooks for the same.
 
 #[path = "src/cargo.rs"]
 mod cargo;
@@ -23,6 +23,15 @@ const SHIPPED: &[&str] = &[
     "typescript/index.ts",
     "typescript/launcher",
     "typescript/src",
+    "ansible/Cargo.lock",
+    "ansible/Cargo.toml",
+    "ansible/src",
+    // The interpreter of playbooks is built on these.
+    "../Cargo.toml",
+    "../host/core/Cargo.toml",
+    "../host/core/src",
+    "../host/data/Cargo.toml",
+    "../host/data/src",
 ];
 
 fn main() -> io::Result<()> {
@@ -40,39 +49,47 @@ fn main() -> io::Result<()> {
         list(&sdks, &format!("modules/{name}"), &mut table)?;
     }
     fs::write(out.join("sdks.rs"), format!("&[\n{table}]\n"))?;
-    fs::write(out.join("modules.rs"), format!("&[\n{}]\n", build_modules(&modules, &out)?))
+    fs::write(out.join("modules.rs"), format!("&[\n{}]\n", build_guests(&sdks, &out)?))
 }
 
 /// Gives the lines of their table, which has none if they cannot be built here.
-fn build_modules(modules: &Path, out: &Path) -> io::Result<String> {
+fn build_guests(sdks: &Path, out: &Path) -> io::Result<String> {
     println!("cargo::rerun-if-env-changed=PLAN_TOOLS_DIR");
-    let Some(mut cargo) = cargo::with_target(folders::tools().as_deref(), modules) else {
-        let problem =
-            format!("Rust lacks its {} target, which scripts/setup installs", cargo::TARGET);
-        if env::var_os("CARGO_FEATURE_BUILT_MODULES").is_some() {
-            return Err(io::Error::other(problem));
-        }
-        println!("cargo::warning={problem}. Each standard module will be built on its first use.");
-        return Ok(String::new());
-    };
-    // These are for the host's build.
-    for name in
-        ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET"]
-    {
-        cargo.env_remove(name);
-    }
     // Beside the profile's other folders, so that `check`, `build` and `test` share one build.
     let target = out.ancestors().nth(3).unwrap_or(out).join("standard-modules");
-    cargo.args(["build", "--release", "--locked", "--target", cargo::TARGET]);
-    if !cargo.arg("--target-dir").arg(&target).current_dir(modules).status()?.success() {
-        return Err(io::Error::other("the standard modules do not build"));
+    for workspace in ["modules", "ansible"].map(|name| sdks.join(name)) {
+        let Some(mut cargo) = cargo::with_target(folders::tools().as_deref(), &workspace) else {
+            let problem =
+                format!("Rust lacks its {} target, which scripts/setup installs", cargo::TARGET);
+            if env::var_os("CARGO_FEATURE_BUILT_MODULES").is_some() {
+                return Err(io::Error::other(problem));
+            }
+            println!(
+                "cargo::warning={problem}. The standard modules and the interpreter of playbooks will be built on their first use."
+            );
+            return Ok(String::new());
+        };
+        // These are for the host's build.
+        for name in [
+            "CARGO_ENCODED_RUSTFLAGS",
+            "RUSTFLAGS",
+            "RUSTC_WORKSPACE_WRAPPER",
+            "CARGO_BUILD_TARGET",
+        ] {
+            cargo.env_remove(name);
+        }
+        cargo.args(["build", "--release", "--locked", "--target", cargo::TARGET]);
+        if !cargo.arg("--target-dir").arg(&target).current_dir(&workspace).status()?.success() {
+            return Err(io::Error::other(format!("{} does not build", workspace.display())));
+        }
     }
+    let modules = sdks.join("modules");
+    let names = names_in(&modules)?
+        .into_iter()
+        .filter(|it| modules.join(it).join("description.json").exists());
     let mut table = String::new();
-    for name in
-        names_in(modules)?.iter().filter(|it| modules.join(it).join("description.json").exists())
-    {
-        let (file, built) =
-            (format!("standard_{name}.wasm"), target.join(cargo::TARGET).join("release"));
+    for name in names.map(|name| format!("standard_{name}")).chain(["plan_ansible".to_owned()]) {
+        let (file, built) = (format!("{name}.wasm"), target.join(cargo::TARGET).join("release"));
         fs::copy(built.join(&file), out.join(&file))?;
         table += &format!("    ({name:?}, include_bytes!({:?})),\n", out.join(file));
     }

@@ -2,9 +2,11 @@
 
 use minijinja::value::{Value, ValueKind};
 use plan_sdk::Value as Wire;
-use plan_sdk::private::bindings::plan::guest::types::Frame;
-use plan_sdk::private::bindings::plan::guest::{blocks, facts, inventory, invocation, operations, runtime};
 pub use plan_sdk::private::Level;
+use plan_sdk::private::bindings::plan::guest::types::Frame;
+use plan_sdk::private::bindings::plan::guest::{
+    blocks, facts, inventory, invocation, operations, runtime,
+};
 use plan_sdk::private::{from_tree, into_tree};
 
 use crate::stop::{Place, Problem, Result, Stop};
@@ -16,7 +18,8 @@ pub type Handle = u32;
 pub type Fields = Vec<(String, Wire)>;
 
 fn frames(path: &[Place]) -> Vec<Frame> {
-    let frame = |it: &Place| Frame { file: project::shown(&it.file).to_owned(), line: it.line, column: 0 };
+    let frame =
+        |it: &Place| Frame { file: project::shown(&it.file).to_owned(), line: it.line, column: 0 };
     path.iter().map(frame).collect()
 }
 
@@ -30,8 +33,14 @@ pub fn to_wire(value: &Value) -> Result<Wire> {
             None => f64::try_from(value.clone()).unwrap_or_default().into(),
         },
         ValueKind::Bytes => Wire::Bytes(value.as_bytes().unwrap_or_default().to_vec()),
-        ValueKind::Seq | ValueKind::Iterable => Wire::List(vars::items(value).map(|it| to_wire(&it)).collect::<Result<_>>()?),
-        ValueKind::Map => Wire::Map(vars::entries(value).map(|(key, it)| Ok((key, to_wire(&it)?))).collect::<Result<_>>()?),
+        ValueKind::Seq | ValueKind::Iterable => {
+            Wire::List(vars::items(value).map(|it| to_wire(&it)).collect::<Result<_>>()?)
+        }
+        ValueKind::Map => Wire::Map(
+            vars::entries(value)
+                .map(|(key, it)| Ok((key, to_wire(&it)?)))
+                .collect::<Result<_>>()?,
+        ),
         _ => Wire::Text(value.to_string()),
     })
 }
@@ -157,7 +166,8 @@ impl Printed {
 pub fn ask_controller(kind: &str, subject: &str, at: Option<&Place>) -> Wire {
     let at = at.map(Place::to_string).unwrap_or_default();
     let question = plan_sdk::map! { "kind" => kind, "subject" => subject, "at" => at };
-    match from_tree(invocation::ask(&into_tree(Wire::Tagged("controller".into(), question.into())))) {
+    match from_tree(invocation::ask(&into_tree(Wire::Tagged("controller".into(), question.into()))))
+    {
         Some(Wire::Tagged(tag, stand_in)) if tag == "refused" => *stand_in,
         answer => answer.unwrap_or_default(),
     }
@@ -176,7 +186,12 @@ pub fn hosts_in(group: &str) -> Vec<String> {
 }
 
 pub fn hosts_matching(pattern: &str) -> Vec<String> {
-    inventory::hosts(Some(&format!("\0{pattern}")))
+    let mut names = inventory::hosts(Some(&format!("\0{pattern}")));
+    names.retain(|it| {
+        !(project::SETTINGS.has_implicit_localhost && it == "localhost")
+            || pattern.contains("localhost")
+    });
+    names
 }
 
 pub fn log(level: Level, message: &str, path: &[Place]) {

@@ -157,7 +157,7 @@ typedef struct {
 // Imported Functions from `plan:guest/inventory@1.0.0`
 extern void plan_guest_inventory_name(bindings_string_t *ret);
 // The hosts of a group, or of the whole inventory, whatever `--limit` selects.
-// An unknown group has none.
+// An unknown group has none. After a NUL comes a pattern, as `--limit` takes it.
 extern void plan_guest_inventory_hosts(bindings_string_t *maybe_group, bindings_list_string_t *ret);
 extern void plan_guest_inventory_groups(bindings_string_t *maybe_host, plan_guest_inventory_call_path_t *at, bindings_list_string_t *ret);
 // The value of one key, which is empty when the key is not set, or else all data as a map.
@@ -173,7 +173,8 @@ extern void plan_guest_facts_get(bindings_string_t *name, plan_guest_facts_tree_
 // `requests` is a list of maps, each with a `name`, and maybe `args` and `options`.
 // 
 // If an earlier step may change a value, it is read again at this place, and the host stops
-// if the deploy would then differ. The option `before_run` asks for the old value.
+// if the deploy would then differ. The option `before_run` asks for the old value. With a
+// deploy's `if_known`, a value that only the apply can tell has the tag `unknown` instead.
 extern void plan_guest_facts_read(plan_guest_facts_tree_t *requests, plan_guest_facts_call_path_t *at, plan_guest_facts_tree_t *ret);
 
 // Imported Functions from `plan:guest/operations@1.0.0`
@@ -201,6 +202,7 @@ extern bool plan_guest_operations_will_change(plan_guest_operations_step_t step,
 // - `rollout` takes hosts through it in batches. It has the options `batch` and `max_failures`.
 // - `rescue` and `always` come last in one of those two. `rescue` has the option `recover`.
 // - `later` runs its code at its place in the apply, or while planning if it need not wait.
+//   With the option `waits` it always waits. With `only_looks` it can have no steps.
 extern void plan_guest_blocks_enter(bindings_string_t *kind, plan_guest_blocks_tree_t *options, plan_guest_blocks_call_path_t *at, plan_guest_blocks_tuple2_step_bool_t *ret);
 extern void plan_guest_blocks_leave(plan_guest_blocks_call_path_t *at);
 // In a `later` block: the `stdout`, `stderr` or `status` of an earlier step's command. The
@@ -208,6 +210,8 @@ extern void plan_guest_blocks_leave(plan_guest_blocks_call_path_t *at);
 // emits is left out, and the guest may skip to `leave`.
 // 
 // A deploy can also ask for `changed` or `failed`, of a step or a block, which are booleans.
+// Outside of `later` blocks it can ask for `will_act`, `will_change` or `will_fail`: a boolean,
+// or an empty tree if only the apply can tell.
 extern void plan_guest_blocks_output(plan_guest_blocks_step_t step, bindings_string_t *part, plan_guest_blocks_call_path_t *at, plan_guest_blocks_tree_t *ret);
 
 // Imported Functions from `plan:guest/project@1.0.0`

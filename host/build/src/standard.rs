@@ -1,5 +1,6 @@
-//! The standard modules. `build.rs` builds them into this binary where Rust has its WebAssembly
-//! target. Elsewhere, as after a plain `cargo install`, each is built from its carried source on first use.
+//! The standard modules, and the interpreter of playbooks. `build.rs` builds them into this binary where
+//! Rust has its WebAssembly target. Elsewhere, as after a plain `cargo install`, each is built from its
+//! carried source on first use.
 
 use std::fs;
 use std::process::Stdio;
@@ -7,36 +8,53 @@ use std::process::Stdio;
 use plan_core::{Diagnostic, Notifier, Result, text};
 
 use crate::cargo::TARGET;
-use crate::{folders, rust, sdk};
+use crate::{folders, interpreter, rust, sdk};
 
 static BUILT: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
 pub fn module(name: &str, notifier: Notifier) -> Result<Vec<u8>> {
-    match BUILT.iter().find(|(built, _)| *built == name) {
-        Some((_, wasm)) => Ok(wasm.to_vec()),
-        None => build(name, notifier),
-    }
+    guest("modules", &format!("standard-{name}"), &format!("the module `{name}`"), notifier)
 }
 
-fn build(name: &str, notifier: Notifier) -> Result<Vec<u8>> {
-    let what = format!("the module `{name}`, which this `plan` was installed without,");
+pub fn playbook_interpreter(notifier: Notifier) -> Result<Vec<u8>> {
+    if let Some(path) = std::env::var_os("PLAN_DEV_ANSIBLE") {
+        return Ok(fs::read(path).unwrap());
+    } // TEMPORARY
+    guest("ansible", "plan-ansible", "the interpreter of playbooks", notifier)
+}
+
+/// `workspace` is its folder in `guest-sdk/`.
+fn guest(workspace: &str, package: &str, title: &str, notifier: Notifier) -> Result<Vec<u8>> {
+    let file = package.replace('-', "_");
+    if let Some((_, wasm)) = BUILT.iter().find(|(built, _)| *built == file) {
+        return Ok(wasm.to_vec());
+    }
+    let what = format!("{title}, which this `plan` was installed without,");
     let cache =
         folders::cache().ok_or_else(|| Diagnostic::new(format!("{what} needs a cache folder")))?;
-    let sources = || sdk::files("modules").chain(sdk::files("rust"));
+    let sources = || {
+        let parts = ["ansible", "modules", "rust", ".."].into_iter();
+        parts.flat_map(|part| {
+            sdk::files(part)
+                .map(move |(path, content)| (format!("guest-sdk/{part}/{path}"), content))
+        })
+    };
     let version = xxhash_rust::xxh3::xxh3_128(
         &sources().flat_map(|(_, it)| it).copied().collect::<Vec<u8>>(),
     );
     let root = cache.join(format!("standard/{version:032x}"));
-    let (target, package) = (root.join("target"), format!("standard-{name}"));
-    let built = target.join(TARGET).join(format!("release/standard_{name}.wasm"));
+    let target = root.join("target");
+    let built = target.join(TARGET).join(format!("release/{file}.wasm"));
     if !built.exists() {
-        ["modules", "rust"].iter().try_for_each(|part| sdk::refresh(&root, part))?;
+        let mut missing = sources()
+            .filter(|(path, content)| !fs::read(root.join(path)).is_ok_and(|it| it == *content));
+        missing.try_for_each(|(path, content)| interpreter::write(&root, &path, content))?;
         let (folder, _busy) = (
-            root.join(sdk::folder("modules")),
-            notifier.busy(&format!("building the module `{name}`, once")),
+            root.join("guest-sdk").join(workspace),
+            notifier.busy(&format!("building {title}, once")),
         );
         let mut cargo = rust::cargo(&folder, &what)?;
-        cargo.args(["build", "--release", "--locked", "--target", TARGET, "--package", &package]);
+        cargo.args(["build", "--release", "--locked", "--target", TARGET, "--package", package]);
         cargo.arg("--target-dir").arg(target).current_dir(folder).stdin(Stdio::null());
         let output = cargo
             .output()

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use plan_core::sync::lock;
 use plan_core::text::printable;
 use plan_core::{GrantLine, Result};
-use plan_project::config::{show_grants, write_grants};
+use plan_project::config::{READ_ONLY_COMMANDS, show_grants, write_grants};
 
 use crate::terminal;
 
@@ -18,12 +18,20 @@ pub fn note(line: &GrantLine) {
 
 pub async fn offer() -> Result<()> {
     let all = Vec::from_iter(std::mem::take(&mut *lock(&MISSED)));
-    for lines in all.chunk_by(|a, b| a.file == b.file) {
+    let is_proposal = |line: &GrantLine| line.key == READ_ONLY_COMMANDS;
+    for lines in all.chunk_by(|a, b| a.file == b.file && is_proposal(a) == is_proposal(b)) {
         let file = &lines[0].file;
         let name = printable(&file.to_string_lossy()).into_owned();
-        terminal::stderr(&format!("\nTo grant all that was refused, add this to {name}:\n\n"));
+        let purpose = match is_proposal(&lines[0]) {
+            true => {
+                "The playbook says that these commands change nothing. If that is true, they can run while planning.\nFor that,"
+            }
+            false => "To grant all that was refused,",
+        };
+        terminal::stderr(&format!("\n{purpose} add this to {name}:\n\n"));
         show_grants(lines).lines().for_each(|it| terminal::stderr(&format!("{}\n", printable(it))));
-        if !terminal::can_ask() {
+        // Nothing has failed for want of a proposal, and each of its lines wants reading.
+        if !terminal::can_ask() || is_proposal(&lines[0]) {
             continue;
         }
         let agreed = tokio::select! {

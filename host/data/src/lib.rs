@@ -9,6 +9,7 @@ pub mod passwords;
 mod place;
 pub mod scalars;
 pub mod templates;
+pub mod words;
 pub mod yaml;
 
 pub use composed::{Composed, Encoding, SecretValues};

@@ -46,6 +46,8 @@ pub struct StepFilter {
     pub skip_tags: BTreeSet<String>,
     /// The name of a step, a block or a section.
     pub start_at: Option<String>,
+    /// The deploy leaves out steps by itself, as a playbook does with tags.
+    pub is_up_to_deploy: bool,
 }
 
 /// Which hosts `on` may name.
@@ -58,7 +60,7 @@ pub struct Reach {
 
 impl StepFilter {
     pub fn is_empty(&self) -> bool {
-        self.tags.is_empty() && self.skip_tags.is_empty() && self.start_at.is_none()
+        *self == StepFilter::default()
     }
 }
 

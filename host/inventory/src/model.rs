@@ -34,6 +34,9 @@ pub struct Model {
     pub warnings: Vec<Diagnostic>,
     /// The priorities of groups give the order that they were written in.
     pub has_written_order: bool,
+    pub vault: Option<Arc<dyn crate::Vault>>,
+    /// Guests get references as they are written.
+    pub keeps_templates: bool,
     /// Made when a guest first asks.
     pub layers: OnceLock<plan_core::Result<plan_core::Map>>,
     /// It answers in place of the variables, of which there are then none.

@@ -11,14 +11,17 @@ use plan_build::python::tasks;
 use plan_build::{Compiler, Guest, thin};
 use plan_core::{Diagnostic, Notifier, Result};
 use plan_engine::saved::Originals;
-use plan_engine::{Capacity, DEEPEST_CALL, Module, Package, Reach, Resources, Store};
+use plan_engine::{Capacity, DEEPEST_CALL, Module, Package, Reach, Resources, StepFilter, Store};
 use plan_inventory::{HostId, Inventory};
 use plan_sandbox::{Deploy, Limits, Project, Sandbox};
+use plan_secrets::Secrets;
 
 use crate::config::{Config, LimitSettings};
+use crate::controller::Surroundings;
 use crate::frontend::Frontend;
 use crate::inventory::Hosts;
 use crate::modules::{self, Loader, intent};
+use crate::playbook::{Playbook, Run};
 use crate::python::surroundings;
 use crate::{access, guest};
 
@@ -30,6 +33,8 @@ pub struct Options<'a> {
     pub applies: bool,
     /// The plan is to be saved.
     pub saves: bool,
+    pub filter: StepFilter,
+    pub sudo: bool,
 }
 
 pub struct Loaded {
@@ -41,6 +46,8 @@ pub struct Loaded {
     pub modules: Vec<Module>,
     pub limits: Limits,
     pub reach: Reach,
+    pub secrets: Secrets,
+    pub filter: StepFilter,
     /// How many hosts to work on at once.
     pub parallel: usize,
     /// For how many the sandbox has room.
@@ -55,12 +62,20 @@ pub async fn load(
     options: &Options<'_>,
     frontend: Frontend,
 ) -> Result<Loaded> {
-    let (config, notifier) = (Config::find(path)?, frontend.notifier);
-    let (inventory, selection) = hosts.select(Some(&config.root), frontend)?;
+    let (mut config, notifier) = (Config::find(path)?, frontend.notifier);
+    let playbook = Playbook::open(path)?;
+    let hosts = &playbook.as_ref().map_or_else(|| hosts.clone(), |it| it.hosts(hosts, &config));
+    let vault = hosts.ansible.vault(&config.root, frontend);
+    let folder = playbook.as_ref().map_or(&*config.root, Playbook::folder);
+    let (inventory, mut selection) = hosts.select(Some(folder), frontend)?;
+    if let Some(playbook) = &playbook {
+        playbook.keep_own_hosts(&inventory, &mut selection)?;
+        config.project.allow.extend(playbook.installed(&config.root));
+    }
     // A key that a host's own file names is known only once that file has been read. An error in
     // one is reported when its host is planned.
     selection.iter().for_each(|&id| drop(inventory.data(id)));
-    let own = [inventory.key_files(), inventory.source_paths()].concat();
+    let own = [inventory.key_files(), inventory.source_paths(), vault.password_files()].concat();
     let project = access::for_run(&config, own, notifier)?;
     // With no host to wait for, more workers than cores would only share less.
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
@@ -68,8 +83,28 @@ pub async fn load(
         .parallel
         .min(if options.offline { cores } else { usize::MAX })
         .min(selection.len());
-    let guest = guest::load(path, &project, notifier)?;
-    let project = surroundings::around(project, &guest.bundle, &config, notifier)?;
+    let (guest, project, filter) = match &playbook {
+        Some(playbook) => {
+            let Options { filter, sudo, .. } = options;
+            let run = Run {
+                config: &config,
+                hosts,
+                inventory: &inventory,
+                selection: &selection,
+                filter,
+                sudo: *sudo,
+            };
+            let controller = Surroundings::of_playbook(&config, vault.clone(), notifier);
+            let filter =
+                StepFilter { is_up_to_deploy: !filter.is_empty(), ..StepFilter::default() };
+            (playbook.guest(&run, notifier)?, project.with_controller(controller), filter)
+        }
+        None => {
+            let guest = guest::load(path, &project, notifier)?;
+            let project = surroundings::around(project, &guest.bundle, &config, notifier)?;
+            (guest, project, options.filter.clone())
+        }
+    };
     let room = if options.applies { room_to_apply(parallel, selection.len()) } else { parallel };
     let compiler = compiler_for(room, config.modules.len(), notifier)?;
     let mut guests = Vec::from_iter(options.saves.then(|| guest.bundle.attach(&guest.wasm)));
@@ -86,6 +121,8 @@ pub async fn load(
         compiler.load("the deploy", guest, &limits).map_err(|error| error.at(path.display()))?;
     let reach = Reach::new(hosts.excluded(&inventory)?, config.project.local);
     Ok(Loaded {
+        secrets: config.open_secrets(frontend).with_provider(vault),
+        filter,
         config,
         inventory,
         selection,
@@ -132,6 +169,9 @@ pub fn room_to_apply(parallel: usize, hosts: usize) -> usize {
 pub async fn check(path: &Path, hosts: &Hosts, frontend: Frontend) -> Result<()> {
     let (config, notifier) = (Config::find(path)?, frontend.notifier);
     hosts.load(Some(&config.root), frontend)?;
+    if Playbook::open(path)?.is_some() {
+        return Ok(());
+    }
     let project = Project::open(&config.root, &[], &config.project.allow)?;
     let (guest, compiler) = (guest::load(path, &project, notifier)?, Compiler::new(1, notifier)?);
     Loader::new(&config, &compiler, false)?.load_all(|_| ()).await?;

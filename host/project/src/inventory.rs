@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use plan_core::{Diagnostic, Result};
+use plan_core::{Diagnostic, Map, Result};
+use plan_data::Place;
 use plan_inventory::{Builder, HostId, Inventory, LoadOptions};
 
 use crate::cloud::{self, Created};
 use crate::frontend::Frontend;
+use crate::playbook::flags::AnsibleFlags;
 use crate::python::inventory::Reader;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Hosts {
     /// Files, folders, host lists and `@cloud/PROVIDER`. Later ones win.
     pub sources: Vec<String>,
@@ -20,7 +22,16 @@ pub struct Hosts {
     pub data: Vec<String>,
     pub cloud_folder: Option<PathBuf>,
     pub created: Created,
+    pub ansible: AnsibleFlags,
+    pub for_playbook: bool,
+    /// Any variable beats these.
+    pub defaults: Map,
+    /// Set if a play is for `localhost`: whether that may be added.
+    pub localhost: Option<bool>,
 }
+
+/// Has the `localhost` that no inventory has.
+pub(crate) const IMPLICIT_GROUP: &str = "plan_implicit";
 
 impl Hosts {
     /// `project` is the deploy's folder.
@@ -29,7 +40,7 @@ impl Hosts {
         project: Option<&Path>,
         frontend: Frontend,
     ) -> Result<(Inventory, Vec<HostId>)> {
-        if self.sources.is_empty() && self.created.is_empty() {
+        if self.sources.is_empty() && self.created.is_empty() && self.localhost.is_none() {
             return Err(Diagnostic::new("no inventory was given")
                 .hint("name one with `-i`: a file, host names with commas, or @local. Or set `inventory` under [defaults] in plan.toml"));
         }
@@ -66,8 +77,35 @@ impl Hosts {
         }
         // Last, so that no older entry of the same name can send the deploy elsewhere.
         self.created.hosts.iter().try_for_each(|host| host.add_to(&mut builder))?;
-        let options = LoadOptions { data: self.data.clone(), project: project.map(Path::to_owned) };
+        match self.localhost.filter(|_| !builder.has_host("localhost")) {
+            Some(true) => builder.add_host(
+                "localhost",
+                IMPLICIT_GROUP,
+                Map::new().with("ansible_connection", "local"),
+                &Place::named("hosts: localhost"),
+            )?,
+            Some(false) => {
+                return Err(Diagnostic::new("a play is for the machine that `plan` runs on, and the playbook may not reach it")
+                    .hint("to allow that, set `local = true` under [project] in plan.toml"));
+            }
+            None => {}
+        }
+        let vault = self.ansible.vault(project.unwrap_or(Path::new(".")), frontend);
+        let options = LoadOptions {
+            data: self.data.clone(),
+            project: project.map(Path::to_owned),
+            extra: self.ansible.variables(&vault, frontend)?,
+            defaults: self.defaults.clone(),
+            vault: (self.for_playbook || self.ansible.has_vault_password()).then_some(vault),
+            keeps_templates: self.for_playbook,
+        };
         python.finish(builder, &options)
+    }
+
+    /// Those that `-e` and `--data` set, once the inventory has been loaded.
+    pub(crate) fn command_line_names(&self) -> Vec<String> {
+        let typed = self.data.iter().filter_map(|it| Some(it.split_once('=')?.0.trim().to_owned()));
+        typed.chain(self.ansible.names()).collect()
     }
 
     /// For a run that connects to nothing.

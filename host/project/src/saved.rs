@@ -10,11 +10,13 @@ use plan_engine::saved::{self, Carried, CarriedGuest};
 use plan_engine::{Capacity, Libraries, Module, Package, Plan, Program, Site};
 use plan_inventory::{Connection, Inventory, Route};
 use plan_sandbox::{Bundle, Inputs};
-use plan_secrets::Secrets;
+use plan_secrets::{Provider, Secrets};
 
 use crate::config::{self, Config};
 use crate::controller::Surroundings;
 use crate::frontend::Frontend;
+use crate::playbook::Vault;
+use crate::playbook::flags::AnsibleFlags;
 use crate::{deploy, modules};
 
 const IN_A_COPY: &str = "run `plan apply` in a copy of that project";
@@ -26,8 +28,38 @@ fn find_project(site: &Site) -> Result<Option<Config>> {
     Ok(Some(config).filter(|config| config.site().name == site.name))
 }
 
-pub fn secrets_of(plan: &Plan, carried: Option<&Carried>, frontend: Frontend) -> Result<Secrets> {
-    let (names, site) = (Vec::from_iter(plan.secrets()), &plan.site);
+pub fn secrets_of(
+    plan: &Plan,
+    carried: Option<&Carried>,
+    vault: &Arc<Vault>,
+    frontend: Frontend,
+) -> Result<Secrets> {
+    own_secrets(plan, carried, vault, frontend).map(|it| it.with_provider(vault.clone()))
+}
+
+/// Its files are read as they are now, in the project of the working folder if that is the plan's.
+pub fn vault_of(plan: &Plan, flags: &AnsibleFlags, frontend: Frontend) -> Result<Arc<Vault>> {
+    let root = find_project(&plan.site)
+        .ok()
+        .flatten()
+        .map_or(plan.site.root.clone(), |config| config.root);
+    let is_used =
+        plan.secrets().iter().any(|name| name.starts_with(plan_data::yaml::vault::PREFIX));
+    Ok(if is_used {
+        flags.configured()?.vault(&root, frontend)
+    } else {
+        flags.vault(&root, frontend)
+    })
+}
+
+fn own_secrets(
+    plan: &Plan,
+    carried: Option<&Carried>,
+    vault: &Vault,
+    frontend: Frontend,
+) -> Result<Secrets> {
+    let (names, site) =
+        (Vec::from_iter(plan.secrets().into_iter().filter(|it| !vault.has(it))), &plan.site);
     let is_needed = !names.is_empty();
     let defined = carried.map_or(&[][..], |carried| &carried.secrets);
     if !is_needed && defined.is_empty() {
@@ -53,7 +85,7 @@ pub fn secrets_of(plan: &Plan, carried: Option<&Carried>, frontend: Frontend) ->
         return Ok(Secrets::default());
     };
     let secrets = config.open_secrets(frontend);
-    names.iter().try_for_each(|name| secrets.source(name).map(drop))?;
+    names.iter().try_for_each(|name| secrets.check(name))?;
     if !names.is_empty() {
         let names = text::list(&names, 10);
         frontend
@@ -124,7 +156,7 @@ async fn open_module(
 pub async fn load_program(
     (plan, path): (&Plan, &Path),
     carried: Carried,
-    secrets: Arc<Secrets>,
+    (secrets, vault): (Arc<Secrets>, Arc<Vault>),
     parallel: NonZeroUsize,
     notifier: Notifier,
 ) -> Result<Program> {
@@ -143,7 +175,9 @@ pub async fn load_program(
     let guest = Guest { bundle: Bundle::detach(&mut wasm)?, wasm };
     let inputs = Inputs {
         project: Arc::new(
-            project.unpack(&plan.store)?.with_controller(Surroundings::saved(answers, notifier)),
+            project
+                .unpack(&plan.store)?
+                .with_controller(Surroundings::saved(answers, vault, notifier)),
         ),
         now: plan.now,
         limits: deploy.limits,

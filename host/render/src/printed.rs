@@ -33,7 +33,8 @@ pub fn of<'a>(
         Some((&**printed, plan.host_name(member)))
     };
     let groups = group(variant.members.iter().filter_map(printed));
-    let is_withheld = !groups.is_empty() && !output.diff_private && is_private(plan, variant);
+    let is_withheld = !groups.is_empty()
+        && (variant.record.is_set("conceal") || !output.diff_private && is_private(plan, variant));
     let shown = |bytes: &[u8]| match is_withheld {
         true => Value::tagged("withheld", true),
         false => Value::text_or_bytes(bytes.to_vec()),

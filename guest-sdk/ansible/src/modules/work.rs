@@ -21,12 +21,19 @@ pub struct Step {
 
 impl Step {
     pub fn new(kind: &'static str) -> Step {
-        Step { kind, arguments: Vec::new(), options: Vec::new(), follows_change: false, acts_every_time: false }
+        Step {
+            kind,
+            arguments: Vec::new(),
+            options: Vec::new(),
+            follows_change: false,
+            acts_every_time: false,
+        }
     }
 
     /// `None` is left out.
     pub fn with(mut self, name: &str, value: impl Into<Wire>) -> Step {
-        self.arguments.extend(Some((name.to_owned(), value.into())).filter(|it| it.1 != Wire::Null));
+        self.arguments
+            .extend(Some((name.to_owned(), value.into())).filter(|it| it.1 != Wire::Null));
         self
     }
 
@@ -85,7 +92,11 @@ impl Work {
         self
     }
 
-    pub fn returning_on_demand(self, names: &'static [&'static str], read: impl Fn() -> Result<Values> + Send + Sync + 'static) -> Work {
+    pub fn returning_on_demand(
+        self,
+        names: &'static [&'static str],
+        read: impl Fn() -> Result<Values> + Send + Sync + 'static,
+    ) -> Work {
         Work { on_demand: Some((names, Arc::new(read))), ..self }
     }
 }

@@ -26,7 +26,8 @@ pub struct Document {
 thread_local!(static READ: RefCell<HashMap<String, Rc<Document>>> = RefCell::default());
 
 fn line_of(diagnostic: &Diagnostic) -> u32 {
-    let mut numbers = diagnostic.place.iter().flat_map(|it| it.split(':')).filter_map(|it| it.parse().ok());
+    let mut numbers =
+        diagnostic.place.iter().flat_map(|it| it.split(':')).filter_map(|it| it.parse().ok());
     numbers.next().unwrap_or(1)
 }
 
@@ -35,14 +36,16 @@ impl Document {
         if let Some(known) = READ.with_borrow(|read| read.get(path).cloned()) {
             return Ok(known);
         }
-        let (file, text, mut warnings) = (Arc::<str>::from(path), project::read_text(path)?, Vec::new());
+        let (file, text, mut warnings) =
+            (Arc::<str>::from(path), project::read_text(path)?, Vec::new());
         let place = |it: &Diagnostic| Place { file: file.clone(), line: line_of(it) };
         let root = match text.starts_with(VAULT_HEADER) {
             true => None,
-            false => yaml::parse(&text, &plan_data::Place::named("line"), |_| false, &mut warnings).map_err(|error| {
-                let stop = Stop::invalid(&error.message).at(&place(&error));
-                error.hint.into_iter().fold(stop, Stop::hint)
-            })?,
+            false => yaml::parse(&text, &plan_data::Place::named("line"), |_| false, &mut warnings)
+                .map_err(|error| {
+                    let stop = Stop::invalid(&error.message).at(&place(&error));
+                    error.hint.into_iter().fold(stop, Stop::hint)
+                })?,
         };
         warnings.iter().for_each(|it| engine::log(Level::Warning, &it.message, &[place(it)]));
         let document = Rc::new(Document { file, root, text });
@@ -54,8 +57,13 @@ impl Document {
     pub fn is_mentioned_near(path: &str, text: &str) -> bool {
         let has = |path: &String| Document::read(path).is_ok_and(|it| it.text.contains(text));
         let is_in_role = project::file_name(project::parent(path)) == "tasks";
-        let beside = if is_in_role { project::files_below(project::parent(path)) } else { Vec::new() };
-        beside.iter().filter(|it| it.ends_with(".yml") || it.ends_with(".yaml")).chain([&path.to_owned()]).any(has)
+        let beside =
+            if is_in_role { project::files_below(project::parent(path)) } else { Vec::new() };
+        beside
+            .iter()
+            .filter(|it| it.ends_with(".yml") || it.ends_with(".yaml"))
+            .chain([&path.to_owned()])
+            .any(has)
     }
 
     pub fn place(&self, node: &Node) -> Place {
@@ -94,18 +102,21 @@ impl Document {
                 Reading::Plain if !raw::is_template(typed) => plan_data::jinja::yaml_scalar(typed),
                 Reading::Plain | Reading::Text => raw::text(typed, Some(self.place(node))),
                 Reading::Verbatim => typed.as_str().into(),
-                Reading::Vault => {
-                    let path = self.root.as_ref().and_then(|root| root.path_to(node)).unwrap_or_default();
-                    secrets::named(&yaml::vault_name(project::shown(&self.file), &path))
-                }
+                Reading::Vault => secrets::named(&yaml::vault::name(
+                    project::shown(&self.file),
+                    &node.vault_part(),
+                )),
             },
             Kind::List(items) => raw::list(items.iter().map(|it| self.value(it)).collect()),
-            Kind::Map(pairs) => raw::map(pairs.iter().map(|it| (it.key.clone(), self.value(&it.node))).collect()),
+            Kind::Map(pairs) => {
+                raw::map(pairs.iter().map(|it| (it.key.clone(), self.value(&it.node))).collect())
+            }
         }
     }
 
     pub fn variables_at(&self, node: &Node) -> Result<Variables> {
-        let pairs = node.entries().ok_or_else(|| self.invalid(node, "this must be a map of variables"))?;
+        let pairs =
+            node.entries().ok_or_else(|| self.invalid(node, "this must be a map of variables"))?;
         Ok(Arc::new(pairs.iter().map(|it| (it.key.clone(), self.value(&it.node))).collect()))
     }
 
@@ -114,7 +125,9 @@ impl Document {
         let place = Place { file: self.file.clone(), line: 1 };
         match &self.root {
             Some(root) => self.variables_at(root),
-            None if self.text.starts_with(VAULT_HEADER) => Ok(raw::variables(engine::ask_controller("vault", project::shown(&self.file), Some(&place)))),
+            None if self.text.starts_with(VAULT_HEADER) => Ok(raw::variables(
+                engine::ask_controller("vault", project::shown(&self.file), Some(&place)),
+            )),
             None => Ok(Variables::default()),
         }
     }

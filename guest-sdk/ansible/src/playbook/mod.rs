@@ -6,4 +6,3 @@ pub mod play;
 pub mod role;
 pub mod survey;
 pub mod task;
-pub mod words;

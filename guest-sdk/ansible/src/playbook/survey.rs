@@ -31,7 +31,9 @@ impl Survey {
     }
 
     pub fn add_role(&mut self, path: &str) {
-        project::files_below(&project::join(path, "tasks")).iter().for_each(|file| self.add_file(file));
+        project::files_below(&project::join(path, "tasks"))
+            .iter()
+            .for_each(|file| self.add_file(file));
     }
 
     pub fn add_tasks(&mut self, tasks: &[Task]) {
@@ -39,7 +41,9 @@ impl Survey {
             let notified = task.keywords.get("notify").into_iter().flat_map(raw::items);
             self.notified.extend(notified.map(|it| it.as_str().unwrap_or_default().to_owned()));
             match &task.body {
-                Body::Block { tasks, rescue, always } => [tasks, rescue, always].into_iter().for_each(|it| self.add_tasks(it)),
+                Body::Block { tasks, rescue, always } => {
+                    [tasks, rescue, always].into_iter().for_each(|it| self.add_tasks(it))
+                }
                 Body::Action(action) => self.add_action(action, &task.place),
             }
         }
@@ -57,7 +61,11 @@ impl Survey {
             }
             "include_tasks" | "import_tasks" => {
                 let name = action.argument(&["file", FREE_FORM]);
-                match name.as_ref().and_then(|it| it.as_str()).map(|it| project::join(project::parent(&place.file), it)) {
+                match name
+                    .as_ref()
+                    .and_then(|it| it.as_str())
+                    .map(|it| project::join(project::parent(&place.file), it))
+                {
                     Some(path) => self.add_file(&path),
                     None => self.is_open = true,
                 }

@@ -29,8 +29,8 @@ pub struct Context {
     pub scope: Scope,
     pub guards: Vec<Guard>,
     pub tags: Vec<String>,
-    inherited: Arc<IndexMap<String, Value>>,
-    environment: Vec<Value>,
+    pub inherited: Arc<IndexMap<String, Value>>,
+    pub environment: Vec<Value>,
     pub module_defaults: Vec<Value>,
     pub collections: Vec<String>,
     /// The includes that led here, and then the task.
@@ -53,12 +53,20 @@ pub fn all_hold(tests: &[Test], scope: &Scope) -> Result<bool> {
 pub fn texts(value: &Value, scope: &Scope, splits: bool) -> Result<Vec<String>> {
     let value = raw::resolve(value, scope)?;
     let items = vars::one_or_many(&value).into_iter().flat_map(|it| vars::one_or_many(&it));
-    let texts = items.filter(|it| !it.is_none() && !template::is_omit(it)).map(|it| to_text(&it)).collect::<Result<Vec<_>>>()?;
-    Ok(texts.iter().flat_map(|it| it.split(|c| splits && c == ',')).map(|it| it.trim().to_owned()).collect())
+    let texts = items
+        .filter(|it| !it.is_none() && !template::is_omit(it))
+        .map(|it| to_text(&it))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(texts
+        .iter()
+        .flat_map(|it| it.split(|c| splits && c == ','))
+        .map(|it| it.trim().to_owned())
+        .collect())
 }
 
 pub fn truth(value: &Value, key: &str) -> Result<bool> {
-    plan_data::scalars::truth(&to_text(value)?).ok_or_else(|| Stop::failed(format!("`{key}` must be true or false")))
+    plan_data::scalars::truth(&to_text(value)?)
+        .ok_or_else(|| Stop::failed(format!("`{key}` must be true or false")))
 }
 
 impl Context {
@@ -80,12 +88,21 @@ impl Context {
 
     /// A block adds nothing to the way to its tasks.
     pub fn path_to(&self, place: &Place) -> Vec<Place> {
-        let is_same_file = self.path.last().is_some_and(|last| last.file == place.file && last.line <= place.line);
-        self.path[..self.path.len() - usize::from(is_same_file)].iter().chain([place]).cloned().collect()
+        let is_same_file =
+            self.path.last().is_some_and(|last| last.file == place.file && last.line <= place.line);
+        self.path[..self.path.len() - usize::from(is_same_file)]
+            .iter()
+            .chain([place])
+            .cloned()
+            .collect()
     }
 
     pub fn enter(&self, keywords: &Keywords, place: &Place) -> Result<Context> {
-        let mut inner = Context { scope: self.scope.with(Rank::Task, &keywords.vars), path: self.path_to(place), ..self.clone() };
+        let mut inner = Context {
+            scope: self.scope.with(Rank::Task, &keywords.vars),
+            path: self.path_to(place),
+            ..self.clone()
+        };
         inner.guards.extend(keywords.when.iter().cloned().map(Guard::Test));
         for (key, value) in &keywords.values {
             match key.as_str() {
@@ -93,7 +110,9 @@ impl Context {
                 "collections" => inner.collections.extend(texts(value, &inner.scope, false)?),
                 "environment" => inner.environment.extend(raw::items(value)),
                 "module_defaults" => inner.module_defaults.extend(raw::items(value)),
-                _ if is_among(&[INHERITED], key) => drop(Arc::make_mut(&mut inner.inherited).insert(key.clone(), value.clone())),
+                _ if is_among(&[INHERITED], key) => {
+                    drop(Arc::make_mut(&mut inner.inherited).insert(key.clone(), value.clone()))
+                }
                 _ => {}
             }
         }
@@ -114,7 +133,12 @@ impl Context {
     }
 
     pub fn number(&self, value: Option<&Value>, key: &str) -> Result<Option<f64>> {
-        let number = |it: Value| to_text(&it)?.trim().parse().map_err(|_| Stop::failed(format!("`{key}` must be a number")));
+        let number = |it: Value| {
+            to_text(&it)?
+                .trim()
+                .parse()
+                .map_err(|_| Stop::failed(format!("`{key}` must be a number")))
+        };
         self.resolve(value)?.map(number).transpose()
     }
 
@@ -137,10 +161,15 @@ impl Context {
 
     /// For a row. A name that cannot be evaluated stays as it is written.
     pub fn label(&self, name: Option<&Value>) -> Option<String> {
-        let written = raw::source(name?).map_or_else(|| name.map(Value::to_string), |it| Some(it.to_owned()))?;
-        let own = self.resolve(name).ok().flatten().and_then(|it| to_text(&it).ok()).unwrap_or(written);
+        let written = raw::source(name?)
+            .map_or_else(|| name.map(Value::to_string), |it| Some(it.to_owned()))?;
+        let own =
+            self.resolve(name).ok().flatten().and_then(|it| to_text(&it).ok()).unwrap_or(written);
         let own = secrets::hide(&Vec::from_iter(own.split_whitespace()).join(" "));
-        let label = self.role.iter().fold(own, |own, role| format!("{} : {own}", project::file_name(&role.name)));
+        let label = self
+            .role
+            .iter()
+            .fold(own, |own, role| format!("{} : {own}", project::file_name(&role.name)));
         Some(label).filter(|it| !it.is_empty())
     }
 
@@ -153,8 +182,14 @@ impl Context {
             "untagged" => self.tags.is_empty(),
             tag => has(tag),
         };
-        let is_wanted = has("always") || if SETTINGS.tags.is_empty() { !has("never") } else { SETTINGS.tags.iter().any(names) };
-        let is_skipped = SETTINGS.skip_tags.iter().any(|tag| names(tag) && !(tag == "all" && has("always")));
+        let is_wanted = has("always")
+            || if SETTINGS.tags.is_empty() {
+                !has("never")
+            } else {
+                SETTINGS.tags.iter().any(names)
+            };
+        let is_skipped =
+            SETTINGS.skip_tags.iter().any(|tag| names(tag) && !(tag == "all" && has("always")));
         self.is_handler || is_wanted && !is_skipped
     }
 
@@ -165,9 +200,11 @@ impl Context {
             let part = match guard {
                 Guard::Condition(condition) => Ok(condition.clone()),
                 // An error may be in a branch that the earlier steps rule out.
-                Guard::Test(test) => Condition::of(&|| holds(test, &self.scope)).or_else(|_| match Condition::all(parts.clone()).holds()? {
-                    true => holds(test, &self.scope).map(Condition::Is),
-                    false => Ok(Condition::Is(false)),
+                Guard::Test(test) => Condition::of(&|| holds(test, &self.scope)).or_else(|_| {
+                    match Condition::all(parts.clone()).holds()? {
+                        true => holds(test, &self.scope).map(Condition::Is),
+                        false => Ok(Condition::Is(false)),
+                    }
                 }),
             };
             match part {
@@ -187,7 +224,8 @@ impl Context {
 
     /// A variable beats a keyword. A delegated task does not go by its own host's.
     fn connection_setting(&self, key: &str, is_delegated: bool) -> Result<Option<Value>> {
-        let variable = if is_delegated { None } else { self.scope.setting(&format!("ansible_{key}"))? };
+        let variable =
+            if is_delegated { None } else { self.scope.setting(&format!("ansible_{key}"))? };
         variable.map_or_else(|| self.resolve(self.written(key)), |it| Ok(Some(it)))
     }
 
@@ -199,7 +237,9 @@ impl Context {
             (None, None | Some("ssh" | "smart" | "paramiko")) => return Ok(None),
             (None, way) if way == own_way.as_deref() => return Ok(None),
             (None, Some("local")) => LOCAL_NAMES[0].to_owned(),
-            (None, Some(other)) => return Err(Stop::unsupported(format!("the connection `{other}`"))),
+            (None, Some(other)) => {
+                return Err(Stop::unsupported(format!("the connection `{other}`")));
+            }
         };
         let is_own_machine = own_way.as_deref() == Some("local");
         match LOCAL_NAMES.contains(&name.as_str()) {
@@ -214,15 +254,27 @@ impl Context {
 
     fn privilege(&self, is_delegated: bool) -> Result<Fields> {
         let setting = |key| self.connection_setting(key, is_delegated);
-        let becomes = setting("become")?.map(|it| truth(&it, "become")).transpose()?.or(SETTINGS.becomes.then_some(true));
+        let becomes = setting("become")?
+            .map(|it| truth(&it, "become"))
+            .transpose()?
+            .or(SETTINGS.becomes.then_some(true));
         let Some(becomes) = becomes else { return Ok(Vec::new()) };
         let method = setting("become_method")?.map_or("sudo".to_owned(), |it| it.to_string());
-        let user = if becomes { setting("become_user")?.map(|it| it.to_string()).filter(|it| it != "root") } else { None };
+        let user = if becomes {
+            setting("become_user")?.map(|it| it.to_string()).filter(|it| it != "root")
+        } else {
+            None
+        };
         let field = |name: &str, value: Wire| (name.to_owned(), value);
         Ok(match (crate::modules::short_name(&method), user) {
-            ("su", user) if becomes => vec![field("sudo", false.into()), field("su_user", user.unwrap_or("root".to_owned()).into())],
+            ("su", user) if becomes => vec![
+                field("sudo", false.into()),
+                field("su_user", user.unwrap_or("root".to_owned()).into()),
+            ],
             ("su", _) => vec![field("su_user", false.into())],
-            (way @ ("sudo" | "doas"), Some(user)) => vec![field(&format!("{way}_user"), user.into())],
+            (way @ ("sudo" | "doas"), Some(user)) => {
+                vec![field(&format!("{way}_user"), user.into())]
+            }
             (way @ ("sudo" | "doas"), None) => vec![field(way, becomes.into())],
             (other, _) => return Err(Stop::unsupported(format!("the `become_method` {other}"))),
         })
@@ -232,9 +284,18 @@ impl Context {
     fn refuse_other_login(&self) -> Result<()> {
         for (key, name) in [("remote_user", "ansible_user"), ("port", "ansible_port")] {
             let own = vars::inventory_of(&self.scope.host).get(name).cloned();
-            let wanted = self.scope.setting(name)?.map_or_else(|| self.resolve(self.written(key)), |it| Ok(Some(it)))?;
-            if wanted.is_some() && wanted.map(|it| it.to_string()) != self.resolve(own.as_ref())?.map(|it| it.to_string()) {
-                return Err(Stop::unsupported(format!("a `{key}` or `{name}` that the playbook sets")).hint(format!("set `{name}` in the inventory")));
+            let wanted = self
+                .scope
+                .setting(name)?
+                .map_or_else(|| self.resolve(self.written(key)), |it| Ok(Some(it)))?;
+            if wanted.is_some()
+                && wanted.map(|it| it.to_string())
+                    != self.resolve(own.as_ref())?.map(|it| it.to_string())
+            {
+                return Err(Stop::unsupported(format!(
+                    "a `{key}` or `{name}` that the playbook sets"
+                ))
+                .hint(format!("set `{name}` in the inventory")));
             }
         }
         Ok(())
@@ -254,7 +315,10 @@ impl Context {
                 environment.insert(name, to_text(&value)?.into());
             }
         }
-        options.extend((!environment.is_empty()).then(|| ("env".to_owned(), Wire::Map(environment.into_iter().collect()))));
+        options.extend(
+            (!environment.is_empty())
+                .then(|| ("env".to_owned(), Wire::Map(environment.into_iter().collect()))),
+        );
         options.extend(target.map(|name| ("on".to_owned(), name.into())));
         Ok(Host { options, path: self.path.clone() })
     }

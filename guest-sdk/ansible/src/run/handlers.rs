@@ -39,7 +39,9 @@ impl Notice {
         let Some(actual) = self.actual.clone() else { return self.condition.clone() };
         let names = names.to_vec();
         let in_fact = move || match lock(&actual).clone() {
-            notices if is_live() => Condition::any(notices.iter().map(|it| it.calls(&names))).holds(),
+            notices if is_live() => {
+                Condition::any(notices.iter().map(|it| it.calls(&names))).holds()
+            }
             _ => Err(Stop::Unknown),
         };
         Condition::all([self.condition.clone(), Condition::computed(in_fact)])
@@ -52,10 +54,19 @@ impl Handler {
         let (keywords, context) = (&self.tasks[self.index].keywords, &self.context);
         let scope = context.scope.with(crate::vars::Rank::Task, &keywords.vars);
         // One whose name cannot be evaluated cannot be notified either.
-        let own = keywords.get("name").and_then(|it| texts(it, &scope, false).ok()).unwrap_or_default();
-        let of_role = context.role.iter().flat_map(|role| [&*role.name, role.name.rsplit('.').next().unwrap_or_default()]);
-        let qualified = Vec::from_iter(of_role.flat_map(|role| own.iter().map(move |name| format!("{role} : {name}"))));
-        Ok([[own, qualified].concat(), keywords.get("listen").map_or(Ok(Vec::new()), |it| texts(it, &scope, false))?])
+        let own =
+            keywords.get("name").and_then(|it| texts(it, &scope, false).ok()).unwrap_or_default();
+        let of_role = context
+            .role
+            .iter()
+            .flat_map(|role| [&*role.name, role.name.rsplit('.').next().unwrap_or_default()]);
+        let qualified = Vec::from_iter(
+            of_role.flat_map(|role| own.iter().map(move |name| format!("{role} : {name}"))),
+        );
+        Ok([
+            [own, qualified].concat(),
+            keywords.get("listen").map_or(Ok(Vec::new()), |it| texts(it, &scope, false))?,
+        ])
     }
 }
 
@@ -66,20 +77,40 @@ impl Runner {
             match &task.body {
                 Body::Block { tasks, .. } => self.add_handlers(tasks, &inner()?)?,
                 Body::Action(action) if action.module == "import_tasks" => {
-                    let (tasks, context) = super::includes::load_tasks(super::action::Turn { task, action, context: &inner()? })?;
+                    let (tasks, context) = super::includes::load_tasks(super::action::Turn {
+                        task,
+                        action,
+                        context: &inner()?,
+                    })?;
                     self.add_handlers(&tasks, &context)?;
                 }
-                _ if self.state.handlers.iter().any(|it| it.tasks[it.index].place == task.place) => {}
-                _ => self.state.handlers.push(Handler { tasks: tasks.clone(), index, context: Context { is_handler: true, ..context.clone() } }),
+                _ if self
+                    .state
+                    .handlers
+                    .iter()
+                    .any(|it| it.tasks[it.index].place == task.place) => {}
+                _ => self.state.handlers.push(Handler {
+                    tasks: tasks.clone(),
+                    index,
+                    context: Context { is_handler: true, ..context.clone() },
+                }),
             }
         }
         Ok(())
     }
 
     pub(super) fn notify(&mut self, context: &Context, condition: Condition) -> Result<()> {
-        let Some(names) = context.written("notify").filter(|_| condition.constant() != Some(false)) else { return Ok(()) };
+        let Some(names) = context.written("notify").filter(|_| condition.constant() != Some(false))
+        else {
+            return Ok(());
+        };
         let names = texts(names, &context.scope, false)?.into_iter().filter(|it| !it.is_empty());
-        self.state.notices.extend(names.map(|name| Notice { name, condition: condition.clone(), actual: None, path: context.path.clone() }));
+        self.state.notices.extend(names.map(|name| Notice {
+            name,
+            condition: condition.clone(),
+            actual: None,
+            path: context.path.clone(),
+        }));
         Ok(())
     }
 
@@ -98,7 +129,8 @@ impl Runner {
         let names = Vec::from_iter(names.iter().map(|it| it.concat()));
         let mut seen = vec![0; handlers.len()];
         for index in (0..MOST_ROUNDS).flat_map(|_| 0..handlers.len()) {
-            let fresh = &self.state.notices[std::mem::replace(&mut seen[index], self.state.notices.len())..];
+            let fresh = &self.state.notices
+                [std::mem::replace(&mut seen[index], self.state.notices.len())..];
             let called = Condition::any(fresh.iter().map(|it| it.calls(&names[index])));
             if called.constant() != Some(false) && self.state.end.is_none() {
                 let Handler { tasks, index, mut context } = handlers[index].clone();
@@ -106,15 +138,23 @@ impl Runner {
                 self.task(&tasks[index], &context)?;
             }
         }
-        self.state.notices.retain(|notice| !notice.name.is_empty() && !names.iter().any(|it| it.contains(&notice.name)) || first > 0 && notice.name.is_empty());
+        self.state.notices.retain(|notice| {
+            !notice.name.is_empty() && !names.iter().any(|it| it.contains(&notice.name))
+                || first > 0 && notice.name.is_empty()
+        });
         Ok(())
     }
 
     pub(super) fn flush_handlers(&mut self) -> Result<()> {
         self.run_handlers(0)?;
         let notices = std::mem::take(&mut self.state.notices);
-        match notices.iter().find(|it| it.actual.is_none() && !matches!(it.condition.holds(), Ok(false))) {
-            Some(Notice { name, path, .. }) => Err(Stop::invalid(format!("there is no handler \"{name}\"")).in_task(path)),
+        match notices
+            .iter()
+            .find(|it| it.actual.is_none() && !matches!(it.condition.holds(), Ok(false)))
+        {
+            Some(Notice { name, path, .. }) => {
+                Err(Stop::invalid(format!("there is no handler \"{name}\"")).in_task(path))
+            }
             None => Ok(()),
         }
     }

@@ -22,7 +22,9 @@ pub fn add(environment: &mut Environment<'static>) {
     environment.add_filter("_compare", compare);
     environment.add_filter("_size", size);
     environment.add_filter("_percent", percent);
-    environment.add_filter("_concat", |state: &State, left: Value, right: Value| Ok(to_text(state, &left)? + &to_text(state, &right)?));
+    environment.add_filter("_concat", |state: &State, left: Value, right: Value| {
+        Ok(to_text(state, &left)? + &to_text(state, &right)?)
+    });
     environment.add_filter("_mutable", |value: Value| mutable::of(&value));
 }
 
@@ -58,7 +60,8 @@ fn item(value: Value, key: Value) -> Result<Value> {
     if found.is_undefined() && is_map(&value) && key.as_str().is_none() {
         found = value.get_item(&key.to_string().into())?;
     }
-    if found.is_undefined() && trouble::undefined().problem().is_none_or(|it| it.message.is_empty()) {
+    if found.is_undefined() && trouble::undefined().problem().is_none_or(|it| it.message.is_empty())
+    {
         trouble::miss(format!("the {} has no `{key}`", kind_of(&value)));
     }
     Ok(found)
@@ -82,7 +85,10 @@ fn method(state: &State, value: Value, name: &str, arguments: Rest<Value>) -> Re
         return secrets::filter(state, &value, "trim", &[]);
     }
     let passes_on = matches!(name, "format" | "get") || mutable::METHODS.contains(&name);
-    secrets::refuse([&value].into_iter().chain(arguments.iter().filter(|_| !passes_on)), &format!("`{name}`"))?;
+    secrets::refuse(
+        [&value].into_iter().chain(arguments.iter().filter(|_| !passes_on)),
+        &format!("`{name}`"),
+    )?;
     value.call_method(state, name, &arguments)
 }
 
@@ -96,7 +102,12 @@ fn names_another(filter: &str) -> Option<(usize, &'static str)> {
     }
 }
 
-fn filter(state: &State, value: Value, name: &str, Rest(mut arguments): Rest<Value>) -> Result<Value> {
+fn filter(
+    state: &State,
+    value: Value,
+    name: &str,
+    Rest(mut arguments): Rest<Value>,
+) -> Result<Value> {
     let name = short_name(name);
     let chooses = matches!(name, "default" | "d" | "ternary" | "mandatory");
     let value = match value {
@@ -116,7 +127,9 @@ fn filter(state: &State, value: Value, name: &str, Rest(mut arguments): Rest<Val
             return secrets::filter(state, &value, name, &arguments);
         }
     }
-    if let Some((at, hook)) = names_another(name).filter(|(at, _)| arguments.get(*at).is_some_and(|it| it.as_str().is_some())) {
+    if let Some((at, hook)) = names_another(name)
+        .filter(|(at, _)| arguments.get(*at).is_some_and(|it| it.as_str().is_some()))
+    {
         arguments.insert(at, hook.into());
     }
     arguments.insert(0, value);
@@ -125,9 +138,14 @@ fn filter(state: &State, value: Value, name: &str, Rest(mut arguments): Rest<Val
 
 fn named(error: Error, kind: &str, name: &str) -> Error {
     match error.kind() {
-        ErrorKind::UnknownFilter | ErrorKind::UnknownTest => trouble::raise(Stop::unsupported(format!("the {kind} `{name}`"))),
+        ErrorKind::UnknownFilter | ErrorKind::UnknownTest => {
+            trouble::raise(Stop::unsupported(format!("the {kind} `{name}`")))
+        }
         ErrorKind::UndefinedError => error,
-        other => failure(format!("the {kind} `{name}` failed: {}", error.detail().unwrap_or(&other.to_string()))),
+        other => failure(format!(
+            "the {kind} `{name}` failed: {}",
+            error.detail().unwrap_or(&other.to_string())
+        )),
     }
 }
 
@@ -144,7 +162,11 @@ fn test(state: &State, value: Value, name: &str, Rest(mut arguments): Rest<Value
     if let ("==" | "!=" | "in", [other]) = (operator, &arguments[..]) {
         return compare(state, value, operator, other.clone());
     }
-    let asks_for_type = ["boolean", "float", "integer", "iterable", "mapping", "none", "number", "sequence", "string"].contains(&name);
+    let asks_for_type = [
+        "boolean", "float", "integer", "iterable", "mapping", "none", "number", "sequence",
+        "string",
+    ]
+    .contains(&name);
     if !(asks_for_type || matches!(name, "truthy" | "falsy") && arguments.is_empty()) {
         secrets::refuse([&value].into_iter().chain(&arguments), &format!("the test `{name}`"))?;
     }
@@ -158,13 +180,23 @@ fn compare(state: &State, left: Value, operator: &str, right: Value) -> Result<b
     match operator {
         "==" | "!=" => Ok(secrets::are_equal(&left, &right)? == (operator == "==")),
         "in" | "not in" if is_list(&right) => {
-            let found = vars::items(&right).map(|it| secrets::are_equal(&left, &it)).find(|it| !matches!(it, Ok(false)));
+            let found = vars::items(&right)
+                .map(|it| secrets::are_equal(&left, &it))
+                .find(|it| !matches!(it, Ok(false)));
             Ok(found.transpose()?.is_some() == (operator == "in"))
         }
-        _ if let Err(error) = secrets::refuse([&left, &right], &format!("`{operator}`")) => Err(error),
+        _ if let Err(error) = secrets::refuse([&left, &right], &format!("`{operator}`")) => {
+            Err(error)
+        }
         "in" | "not in" => Ok(tests::is_in(state, &left, &right)? == (operator == "in")),
-        _ if left.kind() != right.kind() && !(is_number(&left) && is_number(&right) || is_list(&left) && is_list(&right)) => {
-            Err(failure(format!("`{operator}` cannot compare a {} with a {}", kind_of(&left), kind_of(&right))))
+        _ if left.kind() != right.kind()
+            && !(is_number(&left) && is_number(&right) || is_list(&left) && is_list(&right)) =>
+        {
+            Err(failure(format!(
+                "`{operator}` cannot compare a {} with a {}",
+                kind_of(&left),
+                kind_of(&right)
+            )))
         }
         "<" => Ok(left < right),
         "<=" => Ok(left <= right),
@@ -175,7 +207,11 @@ fn compare(state: &State, left: Value, operator: &str, right: Value) -> Result<b
 
 /// The length, where it matters only whether that is 0. No secret is empty.
 fn size(state: &State, value: Value) -> Result<Value> {
-    if secrets::is(&value) { Ok(1.into()) } else { filter(state, value, "length", Rest(Vec::new())) }
+    if secrets::is(&value) {
+        Ok(1.into())
+    } else {
+        filter(state, value, "length", Rest(Vec::new()))
+    }
 }
 
 fn percent(state: &State, left: Value, right: Value) -> Result<Value> {
@@ -185,7 +221,13 @@ fn percent(state: &State, left: Value, right: Value) -> Result<Value> {
     }
     match (f64::try_from(left.clone())?, f64::try_from(right.clone())?) {
         (_, 0.0) => Err(failure("`%` cannot divide by zero".to_owned())),
-        _ if let Some((a, b)) = left.as_i64().zip(right.as_i64()).filter(|_| left.is_integer() && right.is_integer()) => Ok(((a % b + b) % b).into()),
+        _ if let Some((a, b)) = left
+            .as_i64()
+            .zip(right.as_i64())
+            .filter(|_| left.is_integer() && right.is_integer()) =>
+        {
+            Ok(((a % b + b) % b).into())
+        }
         (a, b) => Ok((a - b * (a / b).floor()).into()),
     }
 }

@@ -73,7 +73,9 @@ pub fn is_omit(value: &Value) -> bool {
 pub fn to_text(value: &Value) -> Result<String> {
     match value.as_str() {
         Some(text) => Ok(text.to_owned()),
-        None => trouble::watch(|| jinja::to_text(&ENVIRONMENT.empty_state(), value).map_err(trouble::explain)),
+        None => trouble::watch(|| {
+            jinja::to_text(&ENVIRONMENT.empty_state(), value).map_err(trouble::explain)
+        }),
     }
 }
 
@@ -98,7 +100,10 @@ fn compile(source: &str, kind: Kind) -> Result<Rc<Template<'static, 'static>>> {
     }
     let broken = |error: minijinja::Error| {
         let source = plan_core::text::shorten(source.trim(), 200);
-        Stop::failed(format!("`{source}` is not valid Jinja: {}", error.detail().unwrap_or_default()))
+        Stop::failed(format!(
+            "`{source}` is not valid Jinja: {}",
+            error.detail().unwrap_or_default()
+        ))
     };
     let rewritten = rewrite::rewrite(source, kind, &Syntax::default()).map_err(broken)?;
     let template = Rc::new(ENVIRONMENT.template_from_str(rewritten.leak()).map_err(broken)?);
@@ -108,7 +113,9 @@ fn compile(source: &str, kind: Kind) -> Result<Rc<Template<'static, 'static>>> {
 
 fn pieces(source: &str, kind: Kind, scope: &Scope) -> Result<Vec<Value>> {
     let (template, outer) = (compile(source, kind)?, PIECES.take());
-    let rendered = trouble::watch(|| template.render(Value::from_object(scope.clone())).map_err(trouble::explain));
+    let rendered = trouble::watch(|| {
+        template.render(Value::from_object(scope.clone())).map_err(trouble::explain)
+    });
     let pieces = PIECES.replace(outer);
     rendered.map(|_| pieces)
 }
@@ -123,7 +130,11 @@ pub fn evaluate(source: &str, scope: &Scope) -> Result<Value> {
     let text = match &pieces[..] {
         [] => return Ok(().into()),
         [only] if only.kind() != ValueKind::String => return Ok(only.clone()),
-        _ => pieces.iter().filter(|it| !it.is_none() && !is_omit(it)).map(to_text).collect::<Result<String>>()?,
+        _ => pieces
+            .iter()
+            .filter(|it| !it.is_none() && !is_omit(it))
+            .map(to_text)
+            .collect::<Result<String>>()?,
     };
     Ok(files::with_line_ends_of(source, text, "\n").into())
 }
@@ -141,9 +152,15 @@ pub fn holds(condition: &Value, scope: &Scope) -> Result<bool> {
     let value = match raw::source(condition).map(str::trim) {
         None => raw::bind(condition, scope)?,
         Some("") => return Ok(true),
-        Some(source) if source.starts_with("{{") || raw::is_template(source) && compile(source, Kind::Expression).is_err() => {
+        Some(source)
+            if source.starts_with("{{")
+                || raw::is_template(source) && compile(source, Kind::Expression).is_err() =>
+        {
             let value = evaluate(source, scope)?;
-            value.as_str().filter(|it| !it.is_empty() && !secrets::is_in(it)).map_or(Ok(value.clone()), |it| expression(it, scope))?
+            value
+                .as_str()
+                .filter(|it| !it.is_empty() && !secrets::is_in(it))
+                .map_or(Ok(value.clone()), |it| expression(it, scope))?
         }
         Some(source) => expression(source, scope)?,
     };

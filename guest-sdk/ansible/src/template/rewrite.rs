@@ -18,13 +18,20 @@ pub enum Kind {
 }
 
 pub fn rewrite(source: &str, kind: Kind, syntax: &Syntax) -> Result<String, Error> {
-    let whole = if kind == Kind::Expression { format!("{{{{ {source} }}}}") } else { source.to_owned() };
+    let whole =
+        if kind == Kind::Expression { format!("{{{{ {source} }}}}") } else { source.to_owned() };
     let escaped = literals::escape(&whole, syntax, kind == Kind::Text);
     let (trim_blocks, lstrip_blocks) = (syntax.trim_blocks, syntax.lstrip_blocks);
     let whitespace = WhitespaceConfig { keep_trailing_newline: false, lstrip_blocks, trim_blocks };
     let is_changing = |name: &&str| source.contains(&format!(".{name}("));
     let mutates = super::mutable::METHODS.iter().any(is_changing);
-    let mut writer = Writer { written: String::new(), line: 1, keeps_values: kind != Kind::File, mutates, syntax };
+    let mut writer = Writer {
+        written: String::new(),
+        line: 1,
+        keeps_values: kind != Kind::File,
+        mutates,
+        syntax,
+    };
     writer.statement(&parse(&escaped, "", syntax.config()?, whitespace)?);
     Ok(writer.written)
 }
@@ -110,43 +117,123 @@ impl Writer<'_> {
             Stmt::EmitRaw(it) => self.put_out(0, &quote(it.raw)),
             Stmt::EmitExpr(it) => self.put_out(it.span().start_line, &self.expression(&it.expr)),
             Stmt::ForLoop(it) => {
-                let filter = it.filter_expr.as_ref().map(|it| format!(" if {}", self.expression(it))).unwrap_or_default();
+                let filter = it
+                    .filter_expr
+                    .as_ref()
+                    .map(|it| format!(" if {}", self.expression(it)))
+                    .unwrap_or_default();
                 let recursive = if it.recursive { " recursive" } else { "" };
-                let start = format!("for {} in {}|_plain{filter}{recursive}", target(&it.target), self.expression(&it.iter));
+                let start = format!(
+                    "for {} in {}|_plain{filter}{recursive}",
+                    target(&it.target),
+                    self.expression(&it.iter)
+                );
                 self.body(line(&it.target), &start, [&it.body, &it.else_body], "endfor");
             }
-            Stmt::IfCond(it) => self.body(it.span().start_line, &format!("if {}", self.expression(&it.expr)), [&it.true_body, &it.false_body], "endif"),
+            Stmt::IfCond(it) => self.body(
+                it.span().start_line,
+                &format!("if {}", self.expression(&it.expr)),
+                [&it.true_body, &it.false_body],
+                "endif",
+            ),
             Stmt::WithBlock(it) => {
-                let names = joined(&it.assignments, |(name, value)| format!("{} = {}", target(name), self.expression(value)));
-                self.body(it.span().start_line, &format!("with {names}"), [&it.body, &[]], "endwith");
+                let names = joined(&it.assignments, |(name, value)| {
+                    format!("{} = {}", target(name), self.expression(value))
+                });
+                self.body(
+                    it.span().start_line,
+                    &format!("with {names}"),
+                    [&it.body, &[]],
+                    "endwith",
+                );
             }
             Stmt::Set(it) => {
                 let hook = if self.mutates { "|_mutable" } else { "" };
-                self.tag(line(&it.target), &format!("set {} = {}{hook}", target(&it.target), self.expression(&it.expr)));
+                self.tag(
+                    line(&it.target),
+                    &format!("set {} = {}{hook}", target(&it.target), self.expression(&it.expr)),
+                );
             }
             Stmt::SetBlock(it) => {
-                let filter = it.filter.as_ref().map(|it| format!(" | {}", self.expression(it))).unwrap_or_default();
-                self.text_body(line(&it.target), &format!("set {}{filter}", target(&it.target)), &it.body, "endset");
+                let filter = it
+                    .filter
+                    .as_ref()
+                    .map(|it| format!(" | {}", self.expression(it)))
+                    .unwrap_or_default();
+                self.text_body(
+                    line(&it.target),
+                    &format!("set {}{filter}", target(&it.target)),
+                    &it.body,
+                    "endset",
+                );
             }
-            Stmt::AutoEscape(it) => self.body(line(&it.enabled), &format!("autoescape {}", self.expression(&it.enabled)), [&it.body, &[]], "endautoescape"),
-            Stmt::FilterBlock(it) => self.captured(|own| own.text_body(it.span().start_line, &format!("filter {}", own.expression(&it.filter)), &it.body, "endfilter")),
-            Stmt::Block(it) => self.captured(|own| own.text_body(it.span().start_line, &format!("block {}", it.name), &it.body, "endblock")),
-            Stmt::Import(it) => self.tag(line(&it.name), &format!("import {} as {}", self.template(&it.expr), target(&it.name))),
+            Stmt::AutoEscape(it) => self.body(
+                line(&it.enabled),
+                &format!("autoescape {}", self.expression(&it.enabled)),
+                [&it.body, &[]],
+                "endautoescape",
+            ),
+            Stmt::FilterBlock(it) => self.captured(|own| {
+                own.text_body(
+                    it.span().start_line,
+                    &format!("filter {}", own.expression(&it.filter)),
+                    &it.body,
+                    "endfilter",
+                )
+            }),
+            Stmt::Block(it) => self.captured(|own| {
+                own.text_body(
+                    it.span().start_line,
+                    &format!("block {}", it.name),
+                    &it.body,
+                    "endblock",
+                )
+            }),
+            Stmt::Import(it) => self.tag(
+                line(&it.name),
+                &format!("import {} as {}", self.template(&it.expr), target(&it.name)),
+            ),
             Stmt::FromImport(it) => {
-                let names = joined(&it.names, |(name, alias)| format!("{} as {}", target(name), target(alias.as_ref().unwrap_or(name))));
-                self.tag(it.span().start_line, &format!("from {} import {names}", self.template(&it.expr)));
+                let names = joined(&it.names, |(name, alias)| {
+                    format!("{} as {}", target(name), target(alias.as_ref().unwrap_or(name)))
+                });
+                self.tag(
+                    it.span().start_line,
+                    &format!("from {} import {names}", self.template(&it.expr)),
+                );
             }
-            Stmt::Extends(it) => self.tag(it.span().start_line, &format!("extends {}", self.template(&it.name))),
+            Stmt::Extends(it) => {
+                self.tag(it.span().start_line, &format!("extends {}", self.template(&it.name)))
+            }
             Stmt::Include(it) => {
                 let missing = if it.ignore_missing { " ignore missing" } else { "" };
-                self.captured(|own| own.tag(it.span().start_line, &format!("include {}{missing}", own.template(&it.name))));
+                self.captured(|own| {
+                    own.tag(
+                        it.span().start_line,
+                        &format!("include {}{missing}", own.template(&it.name)),
+                    )
+                });
             }
-            Stmt::Macro(it) => self.text_body(it.span().start_line, &format!("macro {}({})", it.name, self.parameters(it)), &it.body, "endmacro"),
+            Stmt::Macro(it) => self.text_body(
+                it.span().start_line,
+                &format!("macro {}({})", it.name, self.parameters(it)),
+                &it.body,
+                "endmacro",
+            ),
             Stmt::CallBlock(it) => {
-                let start = format!("call({}) {}({})", self.parameters(&it.macro_decl), target(&it.call.expr), self.arguments(&[], &it.call.args));
-                self.captured(|own| own.text_body(it.span().start_line, &start, &it.macro_decl.body, "endcall"));
+                let start = format!(
+                    "call({}) {}({})",
+                    self.parameters(&it.macro_decl),
+                    target(&it.call.expr),
+                    self.arguments(&[], &it.call.args)
+                );
+                self.captured(|own| {
+                    own.text_body(it.span().start_line, &start, &it.macro_decl.body, "endcall")
+                });
             }
-            Stmt::Do(it) => self.tag(it.span().start_line, &format!("set _done = {}", self.call(&it.call))),
+            Stmt::Do(it) => {
+                self.tag(it.span().start_line, &format!("set _done = {}", self.call(&it.call)))
+            }
             Stmt::Continue(_) => self.tag(0, "continue"),
             Stmt::Break(_) => self.tag(0, "break"),
         }
@@ -165,9 +252,15 @@ impl Writer<'_> {
     fn call(&self, call: &ast::Call) -> String {
         match &call.expr {
             Expr::GetAttr(it) if !matches!(&it.expr, Expr::Var(name) if name.id == "self") => {
-                format!("{}|_method({})", self.expression(&it.expr), self.arguments(&[quote(it.name)], &call.args))
+                format!(
+                    "{}|_method({})",
+                    self.expression(&it.expr),
+                    self.arguments(&[quote(it.name)], &call.args)
+                )
             }
-            Expr::Var(_) | Expr::GetAttr(_) => format!("{}({})", target(&call.expr), self.arguments(&[], &call.args)),
+            Expr::Var(_) | Expr::GetAttr(_) => {
+                format!("{}({})", target(&call.expr), self.arguments(&[], &call.args))
+            }
             other => format!("({})({})", self.expression(other), self.arguments(&[], &call.args)),
         }
     }
@@ -177,7 +270,9 @@ impl Writer<'_> {
         let asks_if_empty = matches!((operator, right), (">" | "==" | "!=" | "<=", Expr::Const(it)) if it.value.as_i64() == Some(0))
             || matches!((operator, right), (">=" | "<", Expr::Const(it)) if it.value.as_i64() == Some(1));
         let left = match left {
-            _ if asks_if_empty && let Some(inner) = measured(left) => format!("{}|_size", self.expression(inner)),
+            _ if asks_if_empty && let Some(inner) = measured(left) => {
+                format!("{}|_size", self.expression(inner))
+            }
             _ => self.expression(left),
         };
         format!("{left}|_known|_compare(\"{operator}\", {})", self.expression(right))
@@ -192,7 +287,13 @@ impl Writer<'_> {
                 Some(text) => quote(text),
                 None => format!("({:?})", it.value),
             },
-            Expr::Slice(it) => format!("({}|_plain)[{}:{}:{}]", write(&it.expr), optional(&it.start), optional(&it.stop), optional(&it.step)),
+            Expr::Slice(it) => format!(
+                "({}|_plain)[{}:{}:{}]",
+                write(&it.expr),
+                optional(&it.start),
+                optional(&it.stop),
+                optional(&it.step)
+            ),
             Expr::UnaryOp(it) => match it.op {
                 UnaryOpKind::Not => format!("(not {})", write(&it.expr)),
                 UnaryOpKind::Neg => format!("(-({}))", write(&it.expr)),
@@ -200,23 +301,45 @@ impl Writer<'_> {
             Expr::BinOp(it) => self.operation(it),
             Expr::Compare(it) => {
                 let lefts = [&it.expr].into_iter().chain(it.ops.iter().map(|it| &it.expr));
-                let parts = lefts.zip(&it.ops).map(|(left, it)| self.comparison(left, comparison_of(&it.op), &it.expr));
+                let parts = lefts
+                    .zip(&it.ops)
+                    .map(|(left, it)| self.comparison(left, comparison_of(&it.op), &it.expr));
                 format!("({})", Vec::from_iter(parts).join(" and "))
             }
             Expr::IfExpr(it) => {
-                let otherwise = it.false_expr.as_ref().map(|it| format!(" else {}", write(it))).unwrap_or_default();
+                let otherwise = it
+                    .false_expr
+                    .as_ref()
+                    .map(|it| format!(" else {}", write(it)))
+                    .unwrap_or_default();
                 format!("({} if {}{otherwise})", write(&it.true_expr), write(&it.test_expr))
             }
             Expr::Filter(it) => {
                 let input = it.expr.as_ref().map(|it| write(it) + "|").unwrap_or_default();
-                format!("{input}_filter({})", self.arguments(&[quote(short_name(it.name))], &it.args))
+                format!(
+                    "{input}_filter({})",
+                    self.arguments(&[quote(short_name(it.name))], &it.args)
+                )
             }
-            Expr::Test(it) => format!("({} is _test({}))", write(&it.expr), self.arguments(&[quote(short_name(it.name))], &it.args)),
+            Expr::Test(it) => format!(
+                "({} is _test({}))",
+                write(&it.expr),
+                self.arguments(&[quote(short_name(it.name))], &it.args)
+            ),
             Expr::GetAttr(it) => format!("{}|_item({})", write(&it.expr), quote(it.name)),
-            Expr::GetItem(it) => format!("{}|_item({})", write(&it.expr), write(&it.subscript_expr)),
+            Expr::GetItem(it) => {
+                format!("{}|_item({})", write(&it.expr), write(&it.subscript_expr))
+            }
             Expr::Call(it) => self.call(it),
             Expr::List(it) => format!("[{}]", joined(&it.items, write)),
-            Expr::Map(it) => format!("{{ {} }}", joined(it.keys.iter().zip(&it.values), |(key, it)| format!("{}: {}", write(key), write(it)))),
+            Expr::Map(it) => format!(
+                "{{ {} }}",
+                joined(it.keys.iter().zip(&it.values), |(key, it)| format!(
+                    "{}: {}",
+                    write(key),
+                    write(it)
+                ))
+            ),
         }
     }
 

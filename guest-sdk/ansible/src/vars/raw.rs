@@ -59,7 +59,11 @@ fn is_raw(value: &Value) -> bool {
 }
 
 pub fn text(text: &str, place: Option<Place>) -> Value {
-    if is_template(text) { Value::from_object(Raw::Template(text.to_owned(), place)) } else { text.into() }
+    if is_template(text) {
+        Value::from_object(Raw::Template(text.to_owned(), place))
+    } else {
+        text.into()
+    }
 }
 
 pub fn list(items: Vec<Value>) -> Value {
@@ -67,7 +71,11 @@ pub fn list(items: Vec<Value>) -> Value {
 }
 
 pub fn map(entries: IndexMap<String, Value>) -> Value {
-    if entries.values().any(is_raw) { Value::from_object(Raw::Map(entries)) } else { entries.into_iter().collect() }
+    if entries.values().any(is_raw) {
+        Value::from_object(Raw::Map(entries))
+    } else {
+        entries.into_iter().collect()
+    }
 }
 
 /// Those of a map, still as they are written.
@@ -89,7 +97,9 @@ pub fn items(value: &Value) -> Vec<Value> {
 
 /// A list or a map that is no view of something else, as `hostvars` and a `namespace` are.
 pub fn is_data(value: &Value) -> bool {
-    super::is_list(value) || value.downcast_object_ref::<Bound>().is_some() || value.downcast_object_ref::<IndexMap<Value, Value>>().is_some()
+    super::is_list(value)
+        || value.downcast_object_ref::<Bound>().is_some()
+        || value.downcast_object_ref::<IndexMap<Value, Value>>().is_some()
 }
 
 pub fn source(value: &Value) -> Option<&str> {
@@ -103,7 +113,9 @@ pub fn source(value: &Value) -> Option<&str> {
 pub fn from_wire(wire: Wire) -> Value {
     match wire {
         Wire::List(items) => list(items.into_iter().map(from_wire).collect()),
-        Wire::Map(entries) => map(entries.into_iter().map(|(key, it)| (key, from_wire(it))).collect()),
+        Wire::Map(entries) => {
+            map(entries.into_iter().map(|(key, it)| (key, from_wire(it))).collect())
+        }
         Wire::Tagged(tag, inner) => match (tag.as_str(), engine::text_of(&inner)) {
             ("template", source) => text(&source, None),
             ("secret", name) => secrets::named(&name),
@@ -122,7 +134,9 @@ pub fn variables(wire: Wire) -> Variables {
 pub fn bind(value: &Value, scope: &Scope) -> Result<Value> {
     let Some(raw) = value.downcast_object::<Raw>() else { return Ok(value.clone()) };
     match &*raw {
-        Raw::Template(source, place) => template::evaluate(source, scope).map_err(|stop| place.iter().fold(stop, Stop::at)),
+        Raw::Template(source, place) => {
+            template::evaluate(source, scope).map_err(|stop| place.iter().fold(stop, Stop::at))
+        }
         Raw::Unavailable(why) => Err(Stop::invalid(why)),
         _ => Ok(Value::from_object(Bound(raw, scope.clone()))),
     }
@@ -158,7 +172,9 @@ pub fn describe(value: &Value) -> String {
     match value.downcast_object_ref() {
         Some(Raw::Template(text, _) | Raw::Unavailable(text)) => text.clone(),
         Some(Raw::List(items)) => format!("{:?}", Vec::from_iter(items.iter().map(describe))),
-        Some(Raw::Map(entries)) => format!("{:?}", Vec::from_iter(entries.iter().map(|(key, it)| (key, describe(it))))),
+        Some(Raw::Map(entries)) => {
+            format!("{:?}", Vec::from_iter(entries.iter().map(|(key, it)| (key, describe(it)))))
+        }
         None => format!("{value:?}"),
     }
 }

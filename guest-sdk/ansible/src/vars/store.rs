@@ -95,11 +95,15 @@ pub fn set(layer: Layer, name: &str, value: Value) -> Overwritten {
 
 /// Says what planning knows of a variable that a block sets. Gives what it knew before.
 pub fn foresee(layer: Layer, name: &str, value: Option<Value>) -> Option<Value> {
-    STORE.with_borrow_mut(|store| store.planned[layer as usize].insert(name.to_owned(), value).flatten())
+    STORE.with_borrow_mut(|store| {
+        store.planned[layer as usize].insert(name.to_owned(), value).flatten()
+    })
 }
 
 pub fn go_blind() {
-    STORE.with_borrow_mut(|store| (store.is_blind, store.planned[Layer::Set as usize]) = (true, HashMap::new()));
+    STORE.with_borrow_mut(|store| {
+        (store.is_blind, store.planned[Layer::Set as usize]) = (true, HashMap::new())
+    });
 }
 
 impl Overwritten {

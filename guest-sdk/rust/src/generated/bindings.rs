@@ -748,7 +748,7 @@ pub mod plan {
             }
             #[allow(unused_unsafe, clippy::all)]
             /// The hosts of a group, or of the whole inventory, whatever `--limit` selects.
-            /// An unknown group has none.
+            /// An unknown group has none. After a NUL comes a pattern, as `--limit` takes it.
             #[allow(async_fn_in_trait)]
             pub fn hosts(group: Option<&str>) -> _rt::Vec<_rt::String> {
                 unsafe {
@@ -1713,7 +1713,8 @@ pub mod plan {
             /// `requests` is a list of maps, each with a `name`, and maybe `args` and `options`.
             ///
             /// If an earlier step may change a value, it is read again at this place, and the host stops
-            /// if the deploy would then differ. The option `before_run` asks for the old value.
+            /// if the deploy would then differ. The option `before_run` asks for the old value. With a
+            /// deploy's `if_known`, a value that only the apply can tell has the tag `unknown` instead.
             #[allow(async_fn_in_trait)]
             pub fn read(
                 requests: &[super::super::super::plan::guest::types::Node],
@@ -2904,6 +2905,7 @@ pub mod plan {
             /// - `rollout` takes hosts through it in batches. It has the options `batch` and `max_failures`.
             /// - `rescue` and `always` come last in one of those two. `rescue` has the option `recover`.
             /// - `later` runs its code at its place in the apply, or while planning if it need not wait.
+            ///   With the option `waits` it always waits. With `only_looks` it can have no steps.
             #[allow(async_fn_in_trait)]
             pub fn enter(
                 kind: &str,
@@ -3161,6 +3163,8 @@ pub mod plan {
             /// emits is left out, and the guest may skip to `leave`.
             ///
             /// A deploy can also ask for `changed` or `failed`, of a step or a block, which are booleans.
+            /// Outside of `later` blocks it can ask for `will_act`, `will_change` or `will_fail`: a boolean,
+            /// or an empty tree if only the apply can tell.
             #[allow(async_fn_in_trait)]
             pub fn output(
                 step: Step,

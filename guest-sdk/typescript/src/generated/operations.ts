@@ -78,6 +78,18 @@ export interface Options {
    * @default false
    */
   show_diff?: boolean | null | undefined;
+  /**
+   * Show nothing of the step but its name: no arguments, diffs, output or cause of a failure.
+   *
+   * @default false
+   */
+  conceal?: boolean | null | undefined;
+  /**
+   * What it does is no change, as with a command that only looks. It fires no handler, and does not count for `--check`.
+   *
+   * @default false
+   */
+  routine?: boolean | null | undefined;
 }
 
 /** What `scope` takes. */

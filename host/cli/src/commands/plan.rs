@@ -59,7 +59,7 @@ pub fn show(args: &ShowArgs) -> Result<Exit> {
 pub fn report(plan: &Plan, output: Output, check: bool) -> Result<Exit> {
     terminal::stdout(&render::report(plan, None, output))?;
     terminal::stderr(&render::plan::footer(plan, output));
-    Ok(match (plan.has_failures(), check && plan.has_pending()) {
+    Ok(match (plan.has_failures(), check && plan.has_changes()) {
         (true, _) => Exit::Failed,
         (false, true) => Exit::Pending,
         (false, false) => Exit::Done,

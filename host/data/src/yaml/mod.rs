@@ -1,6 +1,7 @@
 //! Parses YAML, and so JSON, into a tree that knows its positions.
 
 mod repeats;
+pub mod vault;
 
 use std::mem::replace;
 use std::rc::Rc;
@@ -104,24 +105,28 @@ impl Node {
 
     /// The value of the variable `name`.
     pub fn value(&self, name: &str) -> Value {
-        let vault = || {
-            let at = &self.place;
-            let message = format!("`{name}` ({at}) is encrypted with Ansible Vault");
-            scalars::unavailable(message + ", which plan does not decrypt")
-        };
+        self.value_with(&|node| {
+            let message = format!("`{name}` ({}) is encrypted with Ansible Vault", node.place);
+            scalars::unavailable(message + ", and this run has no password for it")
+        })
+    }
+
+    /// `encrypted` gives what stands for a value of Ansible Vault.
+    pub fn value_with(&self, encrypted: &dyn Fn(&Node) -> Value) -> Value {
+        let inner = |node: &Node| node.value_with(encrypted);
         match &self.kind {
             Kind::Scalar { typed, reading } => match reading {
                 Reading::Plain => plain_value(typed),
                 Reading::Text => scalars::text_or_template(typed.clone()),
                 Reading::Verbatim => Value::Text(typed.clone()),
-                Reading::Vault => vault(),
+                Reading::Vault => encrypted(self),
             },
-            Kind::List(items) => items.iter().map(|item| item.value(name)).collect(),
+            Kind::List(items) => items.iter().map(|item| inner(item)).collect(),
             Kind::Map(entries) => match &entries[..] {
                 // JSON has no tags, so Ansible writes these maps in their place.
-                [only] if only.key == "__ansible_vault" => vault(),
+                [only] if only.key == "__ansible_vault" => encrypted(&only.node),
                 [only] if only.key == "__ansible_unsafe" => only.node.text().into(),
-                _ => Value::Map(entries.iter().map(|e| (&*e.key, e.node.value(name))).collect()),
+                _ => Value::Map(entries.iter().map(|e| (&*e.key, inner(&e.node))).collect()),
             },
         }
     }

@@ -27,6 +27,8 @@ pub enum WantedAt {
     BeforeByDefault,
     /// It gets that from before the run, and takes it for the one at its place.
     TakenForCurrent,
+    /// That at its place, and to be told if planning cannot know it.
+    IfKnown,
 }
 
 pub struct FactUse {
@@ -99,6 +101,8 @@ impl Evaluation {
             ))),
         };
         let is_shared = switch("shared")? && self.is_live();
+        let of =
+            if switch("if_known")? && self.blocks.running().is_none() { None } else { Some(of) };
         let wanted_at =
             match (switch("before_run")?, switch("wants_current")?, of, self.blocks.running()) {
                 (true, _, _, Some(_)) => {
@@ -108,7 +112,8 @@ impl Evaluation {
                     .hint("read it before the block, and use that value in it"));
                 }
                 (true, ..) => WantedAt::Before,
-                (_, _, Moment::Here, _) | (.., Some(_)) => WantedAt::Here,
+                (_, _, None, _) => WantedAt::IfKnown,
+                (_, _, Some(Moment::Here), _) | (.., Some(_)) => WantedAt::Here,
                 (_, true, ..) => WantedAt::TakenForCurrent,
                 _ => WantedAt::BeforeByDefault,
             };
@@ -130,9 +135,15 @@ impl Evaluation {
         &mut self,
         fleet: &Fleet,
         questions: Vec<Arc<Question>>,
-        wanted: Vec<WantedAt>,
+        mut wanted: Vec<WantedAt>,
         source: Arc<Source>,
     ) -> Result<Vec<Value>, Diagnostic> {
+        if wanted.contains(&WantedAt::IfKnown) {
+            if let Some(uses) = self.foresee(fleet, &questions).await? {
+                return Ok(self.log_readings(questions, uses, source));
+            }
+            wanted.fill(WantedAt::Here);
+        }
         let (block, after) = (self.blocks.running(), self.host.steps.len());
         let is_own = |it: &Question, own: &str| it.turns_on_steps_of(own);
         let mut has_pending = false;
@@ -192,7 +203,17 @@ impl Evaluation {
         if questions.iter().any(|it| it.host.is_some()) {
             self.blocks.note_across();
         }
-        let values = uses.iter().map(|it| it.found.value.value()).collect();
+        Ok(self.log_readings(questions, uses, source))
+    }
+
+    fn log_readings(
+        &mut self,
+        questions: Vec<Arc<Question>>,
+        uses: Vec<FactUse>,
+        source: Arc<Source>,
+    ) -> Vec<Value> {
+        let (values, after) =
+            (uses.iter().map(|it| it.found.value.value()).collect(), self.host.steps.len());
         for (question, used) in questions.into_iter().zip(uses) {
             let (value, source) = (Some(used.found.value.clone()), source.clone());
             self.host.log.readings.push(Reading {
@@ -204,7 +225,7 @@ impl Evaluation {
             });
             self.findings.facts.push(used);
         }
-        Ok(values)
+        values
     }
 
     /// Ends this run of the deploy, if a `later` block is running. The next leaves it for the apply.
@@ -221,6 +242,7 @@ impl Evaluation {
         match &*part {
             "changed" => return self.read_result(handle, &part, Test::Changed).await.map(Some),
             "failed" => return self.read_result(handle, &part, Test::Failed).await.map(Some),
+            "will_act" | "will_change" | "will_fail" => return self.forecast(handle, &part).await,
             _ => {}
         }
         let part = OutputPart::named(&part)?;

@@ -6,10 +6,10 @@ mod caller;
 mod election;
 mod facts;
 mod filter;
+mod foresight;
 mod guesses;
 mod hints;
 mod interner;
-
 mod module_calls;
 mod replay;
 mod rerun;

@@ -70,6 +70,11 @@ impl Encoded {
         Encoded(postcard::to_stdvec(value).expect("a value is plain data").into())
     }
 
+    /// The answer to a fact with `if_known`, where only the apply can tell.
+    pub fn unknown() -> Encoded {
+        Encoded::of(&Value::tagged("unknown", Value::Null))
+    }
+
     pub fn value(&self) -> Value {
         postcard::from_bytes(&self.0).expect("the bytes were encoded from a value")
     }

@@ -58,7 +58,7 @@ pub fn review(host: &mut HostPlan, findings: &Findings, predictions: &[Predictio
                 Some(before("changes"))
             }
             (WantedAt::TakenForCurrent, _) => Some(before("may change")),
-            (WantedAt::Before | WantedAt::BeforeByDefault, _) => None,
+            (WantedAt::Before | WantedAt::BeforeByDefault | WantedAt::IfKnown, _) => None,
         };
         let hint = (used.wanted_at == WantedAt::Here).then(|| READ_IT_LATER.to_owned());
         review.warnings.extend(warning.map(|it| Diagnostic {

@@ -103,7 +103,7 @@ fn hosts_groups_data_and_selections_agree() {
     run(tool("python", &home).arg("ask.py").stdin(File::open(home.path("cases.json")).unwrap()));
 
     for (index, (case, folder)) in cases.iter().zip(&folders).enumerate() {
-        let options = LoadOptions { data: Vec::new(), project: Some(folder.path("p")) };
+        let options = LoadOptions { project: Some(folder.path("p")), ..LoadOptions::default() };
         let sources: Vec<&str> = case.sources.iter().map(String::as_str).collect();
         let inventory = folder.load_from(&sources, &options).unwrap();
         let context = format!("case {index}: {sources:?} of {:#?}", case.files);

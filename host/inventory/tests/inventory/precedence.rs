@@ -14,7 +14,11 @@ fn origins_list_every_level_in_order() {
         ("p/group_vars/a.json", "{\"x\": 1}"),
         ("p/host_vars/h.yml", "\nx: 1"),
     ]);
-    let options = LoadOptions { data: vec!["x=2".into()], project: Some(folder.path("p")) };
+    let options = LoadOptions {
+        data: vec!["x=2".into()],
+        project: Some(folder.path("p")),
+        ..LoadOptions::default()
+    };
     let inventory = folder.load_from(&["i/hosts"], &options).unwrap();
     assert_eq!(data(&inventory, "h"), json!({"x": 2}));
     let [origin] = &inventory.origins(inventory.find("h").unwrap()).unwrap()[..] else { panic!() };
@@ -78,7 +82,7 @@ fn command_line_data_is_typed_as_it_looks() {
     let folder = Folder::with(&[("hosts", "h\n")]);
     let load = |data: &[&str]| {
         let data = data.iter().map(|argument| argument.to_string()).collect();
-        folder.load_from(&["hosts"], &LoadOptions { data, project: None })
+        folder.load_from(&["hosts"], &LoadOptions { data, ..LoadOptions::default() })
     };
     let typed =
         ["a=1", "b=1.10", "c=true", "d=no", "e=[1, \"x\"]", "f=", "g=a=b", "h={{ a }}", "i=\"1\""];

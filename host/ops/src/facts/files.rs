@@ -1,6 +1,9 @@
 use crate::HostPath;
-use crate::model::{Fact, FileType, Follow, Host, Kind, Prefetch, Stop};
+use crate::model::{Body, Fact, FileType, Follow, Host, Kind, Prefetch, Stop};
 use crate::schema::{Content, Mode};
+
+/// A number that a pending step will decide.
+const UNKNOWN: i64 = -1;
 
 fields! {
     /// What is at a path, or null if nothing is.
@@ -43,16 +46,20 @@ impl Fact for Stat {
         let follow = if self.follow { Follow::Yes } else { Follow::No };
         let place = host.paths().locate(&self.path, follow, Prefetch::Nothing)?;
         let Some(node) = place.node else { return Ok(None) };
-        Ok(host.paths().found(&place.path)?.map(|found| PathInfo {
+        // Only the model of a host with pending steps has what the host has not.
+        let is_old =
+            !matches!(&node.kind, Kind::File(body) if !matches!(body, Body::OnHost { .. }));
+        let found = host.paths().found(&place.path)?.filter(|_| is_old);
+        Ok(Some(PathInfo {
             kind: ["file", "directory", "link", "special"][node.kind.file_type() as usize]
                 .to_owned(),
             mode: node.mode,
             user: node.user.to_string(),
             group: node.group.to_string(),
-            uid: node.user.id.unwrap_or_default().into(),
-            gid: node.group.id.unwrap_or_default().into(),
-            size: found.size as i64,
-            mtime: found.modified,
+            uid: node.user.id.map_or(UNKNOWN, i64::from),
+            gid: node.group.id.map_or(UNKNOWN, i64::from),
+            size: found.map_or(UNKNOWN, |it| it.size as i64),
+            mtime: found.map_or(UNKNOWN, |it| it.modified),
             target: if let Kind::Link(target) = node.kind { Some(target) } else { None },
         }))
     }

@@ -11,6 +11,7 @@ use crate::registry::FactReader;
 use crate::{HostPath, Options};
 
 /// What a fact looked at, to tell when an earlier step changes it.
+#[derive(Default)]
 pub struct FactRead {
     pub(super) paths: Vec<HostPath>,
     pub(super) folders: Vec<HostPath>,

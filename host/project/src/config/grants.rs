@@ -1,4 +1,4 @@
-//! What Python may ask of this machine, and adding to that in `plan.toml`.
+//! What Python or a playbook may ask of this machine, and adding to that in `plan.toml`.
 
 use std::path::{Path, PathBuf};
 
@@ -47,6 +47,12 @@ fn add(document: &mut DocumentMut, lines: &[GrantLine]) {
         let list = item.or_insert(Array::new().into()).as_array_mut();
         if let Some(list) = list.filter(|list| list.iter().all(|it| it.as_str() != Some(entry))) {
             list.push(entry);
+        }
+        // Commands are long, and each is to be read.
+        if let Some(list) = item.as_array_mut().filter(|_| *key == super::READ_ONLY_COMMANDS) {
+            list.iter_mut().for_each(|it| it.decor_mut().set_prefix("\n  "));
+            list.set_trailing("\n");
+            list.set_trailing_comma(true);
         }
     }
 }

@@ -1,9 +1,10 @@
-//! Answers Python's questions about this machine, as far as `plan.toml` grants: each once for the run.
+//! Answers the questions of Python and of playbooks about this machine, as far as `plan.toml` grants: each once for the run.
 //!
 //! `guest-sdk/python/plan/_controller.py` has the other side.
 
 mod machine;
 mod paths;
+mod playbooks;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use plan_core::{Diagnostic, GrantLine, Map, Missing, Notifier, Result, Value, te
 use plan_sandbox::{Controller, Packages, Pending, Project, Question, Reply, Transcript};
 
 use crate::config::{self, Config, Grants};
+use crate::playbook::Vault;
 
 /// A `later` block may ask these first, so a saved plan always has them.
 const ALWAYS_SAVED: [&str; 2] = ["environment", "top"];
@@ -24,6 +26,8 @@ const MAY_RUN: &str = "may-run";
 pub struct Surroundings {
     source: Source,
     notifier: Notifier,
+    /// Only a playbook has one.
+    vault: Option<Arc<Vault>>,
     replies: Mutex<HashMap<Question, Arc<OnceLock<Result<Reply>>>>>,
 }
 
@@ -37,31 +41,48 @@ struct Live {
     /// That of `plan.toml` which has `grants`.
     table: &'static str,
     grants: Grants,
+    read_only_commands: Vec<String>,
     /// Those that secrets come from.
     secret_variables: Vec<String>,
     secret_paths: Vec<PathBuf>,
     /// For an inventory that the run was not given: it runs no command, and asks for no grant.
     is_quiet: bool,
+    is_for_playbook: bool,
 }
 
 impl Surroundings {
     pub fn of_deploy(config: &Config, notifier: Notifier) -> Arc<Surroundings> {
-        let mut live = Live::new(config, "project", config.project.grants());
-        live.grants.env.retain(|name| !live.secret_variables.contains(name));
-        Surroundings::new(Source::Live(live), notifier)
+        Surroundings::new(Source::Live(Live::of_deploy(config)), None, notifier)
+    }
+
+    pub fn of_playbook(
+        config: &Config,
+        vault: Arc<Vault>,
+        notifier: Notifier,
+    ) -> Arc<Surroundings> {
+        let live = Live {
+            read_only_commands: config.project.read_only_commands.clone(),
+            is_for_playbook: true,
+            ..Live::of_deploy(config)
+        };
+        Surroundings::new(Source::Live(live), Some(vault), notifier)
     }
 
     pub fn of_inventory(config: &Config, is_quiet: bool, notifier: Notifier) -> Arc<Surroundings> {
         let live = Live { is_quiet, ..Live::new(config, "inventory", config.inventory.clone()) };
-        Surroundings::new(Source::Live(live), notifier)
+        Surroundings::new(Source::Live(live), None, notifier)
     }
 
-    pub fn saved(answers: Vec<(Question, Value)>, notifier: Notifier) -> Arc<Surroundings> {
-        Surroundings::new(Source::Saved(answers.into_iter().collect()), notifier)
+    pub fn saved(
+        answers: Vec<(Question, Value)>,
+        vault: Arc<Vault>,
+        notifier: Notifier,
+    ) -> Arc<Surroundings> {
+        Surroundings::new(Source::Saved(answers.into_iter().collect()), Some(vault), notifier)
     }
 
-    fn new(source: Source, notifier: Notifier) -> Arc<Surroundings> {
-        Arc::new(Surroundings { source, notifier, replies: Mutex::default() })
+    fn new(source: Source, vault: Option<Arc<Vault>>, notifier: Notifier) -> Arc<Surroundings> {
+        Arc::new(Surroundings { source, notifier, vault, replies: Mutex::default() })
     }
 
     fn slot(&self, question: &Question) -> Arc<OnceLock<Result<Reply>>> {
@@ -82,6 +103,14 @@ impl Surroundings {
         match &self.source {
             _ if kind == "code" => {
                 Ok(Reply::Answer(self.code(project, subject, turn).unwrap_or_default()))
+            }
+            _ if let Some(vault) = &self.vault
+                && playbooks::OF_VAULTS.contains(&kind.as_str()) =>
+            {
+                playbooks::of_vault(vault, project, kind, subject).map(Reply::Answer)
+            }
+            Source::Live(live) if kind == "may-look" => {
+                Ok(Reply::Answer(live.may_look(subject, self.notifier).into()))
             }
             Source::Saved(answers) => match answers.get(question) {
                 Some(value) => Ok(Reply::Answer(value.clone())),
@@ -134,7 +163,11 @@ impl Controller for Surroundings {
             .iter()
             .try_for_each(|it| self.reply(project, &Question::new(it, "")).map(drop))?;
         let (mut answers, mut modules) = (Vec::new(), Vec::new());
-        for (question, reply) in lock(&self.replies).iter().filter(|it| it.0.kind != "code") {
+        let is_worked_out_again =
+            |kind: &str| kind == "code" || playbooks::OF_VAULTS.contains(&kind);
+        for (question, reply) in
+            lock(&self.replies).iter().filter(|it| !is_worked_out_again(&it.0.kind))
+        {
             if let Some(Ok(Reply::Answer(value))) = reply.get() {
                 if question.kind == MAY_RUN {
                     return Err(Diagnostic::new(format!(
@@ -170,7 +203,22 @@ impl Live {
     fn new(config: &Config, table: &'static str, grants: Grants) -> Live {
         let secret_variables = config.unasked_secrets().variables().cloned().collect();
         let (root, secret_paths) = (config.root.clone(), config.secret_paths());
-        Live { root, table, grants, secret_variables, secret_paths, is_quiet: false }
+        Live {
+            root,
+            table,
+            grants,
+            read_only_commands: Vec::new(),
+            secret_variables,
+            secret_paths,
+            is_quiet: false,
+            is_for_playbook: false,
+        }
+    }
+
+    fn of_deploy(config: &Config) -> Live {
+        let mut live = Live::new(config, "project", config.project.grants());
+        live.grants.env.retain(|name| !live.secret_variables.contains(name));
+        live
     }
 
     fn answer(&self, kind: &str, subject: &str) -> Result<Reply> {
@@ -205,7 +253,8 @@ impl Live {
             "command" | MAY_RUN
                 if self.is_quiet || !self.grants.commands.iter().any(|it| it == subject) =>
             {
-                let what = format!("local.shell may not run `{}`", text::shorten(subject, 200));
+                let who = if self.is_for_playbook { "a lookup" } else { "local.shell" };
+                let what = format!("{who} may not run `{}`", text::shorten(subject, 200));
                 self.refuse(what, subject, "commands", Some(subject))
             }
             MAY_RUN => Reply::Answer(true.into()),

@@ -24,7 +24,7 @@ pub fn run(input: &[u8]) -> bool {
     }
     Unread::of(&path, &content.to_str_lossy());
     let data = (!data.is_empty()).then(|| data.to_str_lossy().into_owned());
-    let options = LoadOptions { data: data.into_iter().collect(), project: None };
+    let options = LoadOptions { data: data.into_iter().collect(), ..LoadOptions::default() };
     let Ok(inventory) = Inventory::load(&[path.display().to_string()], &options) else {
         return false;
     };

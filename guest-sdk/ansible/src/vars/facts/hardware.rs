@@ -26,11 +26,15 @@ s product; cat /sys/class/dmi/id/product_name
 
 fn read(found: &Sections) -> Facts {
     let number = |text: &str| text.split(' ').next().and_then(|it| it.parse::<i64>().ok());
-    let megabytes = |key| Value::from(found.field("memory", key, ':').and_then(number).unwrap_or(0) / 1024);
-    let lines = |key: &'static str| found.get("processors").lines().filter(move |it| it.starts_with(key));
-    let (threads, sockets) = (lines("processor").count(), BTreeSet::from_iter(lines("physical id")).len());
+    let megabytes =
+        |key| Value::from(found.field("memory", key, ':').and_then(number).unwrap_or(0) / 1024);
+    let lines =
+        |key: &'static str| found.get("processors").lines().filter(move |it| it.starts_with(key));
+    let (threads, sockets) =
+        (lines("processor").count(), BTreeSet::from_iter(lines("physical id")).len());
     let per_socket = |key| found.field("processors", key, ':').and_then(number).unwrap_or(1).max(1);
-    let or_unknown = |name| Value::from(Some(found.get(name)).filter(|it| !it.is_empty()).unwrap_or("NA"));
+    let or_unknown =
+        |name| Value::from(Some(found.get(name)).filter(|it| !it.is_empty()).unwrap_or("NA"));
     let technology = found.get("virtual").lines().rfind(|it| *it != "none").map(|it| match it {
         "qemu" | "amazon" | "google" => "kvm",
         "oracle" => "virtualbox",
@@ -40,17 +44,34 @@ fn read(found: &Sections) -> Facts {
         other => other,
     });
     let mount = |line: &str| {
-        let [device, path, kind, options, ..] = Vec::from_iter(line.split(' '))[..] else { return None };
+        let [device, path, kind, options, ..] = Vec::from_iter(line.split(' '))[..] else {
+            return None;
+        };
         let size = found.field("sizes", path, '=').and_then(number).unwrap_or(0) * 1024;
-        Some(map([("mount", path.replace("\\040", " ").into()), ("device", device.into()), ("fstype", kind.into()), ("options", options.into()), ("size_total", size.into())]))
+        Some(map([
+            ("mount", path.replace("\\040", " ").into()),
+            ("device", device.into()),
+            ("fstype", kind.into()),
+            ("options", options.into()),
+            ("size_total", size.into()),
+        ]))
     };
     facts([
         ("memtotal_mb", megabytes("MemTotal")),
         ("swaptotal_mb", megabytes("SwapTotal")),
-        ("memory_mb", map([("real", map([("total", megabytes("MemTotal"))])), ("swap", map([("total", megabytes("SwapTotal"))]))])),
+        (
+            "memory_mb",
+            map([
+                ("real", map([("total", megabytes("MemTotal"))])),
+                ("swap", map([("total", megabytes("SwapTotal"))])),
+            ]),
+        ),
         ("processor_count", if sockets == 0 { threads } else { sockets }.into()),
         ("processor_cores", per_socket("cpu cores").into()),
-        ("processor_threads_per_core", (per_socket("siblings") / per_socket("cpu cores")).max(1).into()),
+        (
+            "processor_threads_per_core",
+            (per_socket("siblings") / per_socket("cpu cores")).max(1).into(),
+        ),
         ("processor_vcpus", threads.into()),
         ("processor_nproc", number(found.get("nproc")).into()),
         ("mounts", found.get("mounts").lines().filter_map(mount).collect()),

@@ -28,7 +28,14 @@ struct Group {
     changes: bool,
 }
 
-static GROUPS: [&Group; 6] = [&system::SYSTEM, &system::NAMES, &system::PYTHON, &system::LOCAL, &hardware::HARDWARE, &network::NETWORK];
+static GROUPS: [&Group; 6] = [
+    &system::SYSTEM,
+    &system::NAMES,
+    &system::PYTHON,
+    &system::LOCAL,
+    &hardware::HARDWARE,
+    &network::NETWORK,
+];
 
 struct Sections(HashMap<String, String>);
 
@@ -40,12 +47,19 @@ impl Sections {
     /// Of lines such as `KEY="value"`.
     fn field(&self, name: &str, key: &str, separator: char) -> Option<&str> {
         let pairs = self.get(name).lines().filter_map(|line| line.split_once(separator));
-        pairs.into_iter().find(|(it, _)| it.trim() == key).map(|(_, value)| value.trim().trim_matches(['"', '\'']))
+        pairs
+            .into_iter()
+            .find(|(it, _)| it.trim() == key)
+            .map(|(_, value)| value.trim().trim_matches(['"', '\'']))
     }
 }
 
 fn facts<const N: usize>(entries: [(&str, Value); N]) -> Facts {
-    entries.into_iter().filter(|(_, it)| !it.is_undefined()).map(|(name, it)| (name.to_owned(), it)).collect()
+    entries
+        .into_iter()
+        .filter(|(_, it)| !it.is_undefined())
+        .map(|(name, it)| (name.to_owned(), it))
+        .collect()
 }
 
 #[derive(Default)]
@@ -77,9 +91,16 @@ pub fn set_by(module: &str, action: &Action) -> Vec<String> {
         "service_facts" => vec!["services".to_owned()],
         "getent" => match action.argument(&["database"]).as_ref().and_then(Value::as_str) {
             Some(database) => vec![format!("getent_{database}")],
-            None => ["passwd", "group", "shadow", "hosts", "services"].map(|it| format!("getent_{it}")).into(),
+            None => ["passwd", "group", "shadow", "hosts", "services"]
+                .map(|it| format!("getent_{it}"))
+                .into(),
         },
-        "setup" | "gather_facts" => GROUPS.iter().filter(|it| it.changes).flat_map(|it| it.names.split_whitespace()).map(str::to_owned).collect(),
+        "setup" | "gather_facts" => GROUPS
+            .iter()
+            .filter(|it| it.changes)
+            .flat_map(|it| it.names.split_whitespace())
+            .map(str::to_owned)
+            .collect(),
         _ => Vec::new(),
     };
     names.iter().map(|name| format!("ansible_facts.{name}")).collect()
@@ -97,7 +118,10 @@ fn sections(printed: &str) -> Sections {
 fn read(host: &Arc<str>, group: &Group) -> Result<Variables> {
     let key = |is_live| (host.clone(), group.names, is_live);
     let (known, reader) = GATHERED.with_borrow(|it| {
-        (it.read.get(&key(false)).or_else(|| it.read.get(&key(store::is_live()))).cloned(), it.reader.clone())
+        (
+            it.read.get(&key(false)).or_else(|| it.read.get(&key(store::is_live()))).cloned(),
+            it.reader.clone(),
+        )
     });
     let (None, Some(mut reader)) = (&known, reader) else { return Ok(known.unwrap_or_default()) };
     if *host != *OWN_NAME {
@@ -110,12 +134,16 @@ fn read(host: &Arc<str>, group: &Group) -> Result<Variables> {
 }
 
 fn get(host: &Arc<str>, name: &str) -> Result<Option<Value>> {
-    if *host == *OWN_NAME && let found @ Some(_) = store::get(Layer::Facts, name)? {
+    if *host == *OWN_NAME
+        && let found @ Some(_) = store::get(Layer::Facts, name)?
+    {
         return Ok(found);
     }
     let group = GROUPS.iter().find(|group| group.names.split_whitespace().any(|it| it == name));
     match group.copied().or(network::may_be_interface(name).then_some(&network::NETWORK)) {
-        _ if name == "date_time" => Ok(GATHERED.with_borrow(|it| it.reader.is_some()).then(system::date_time)),
+        _ if name == "date_time" => {
+            Ok(GATHERED.with_borrow(|it| it.reader.is_some()).then(system::date_time))
+        }
         Some(group) => Ok(read(host, group)?.get(name).cloned()),
         None => Ok(None),
     }
@@ -126,7 +154,11 @@ pub(super) fn variable(host: &Arc<str>, name: &str) -> Result<Option<Value>> {
     match name.strip_prefix("ansible_") {
         Some("local") => get(host, "ansible_local"),
         Some(name) => get(host, name),
-        None if *host == *OWN_NAME && (name.starts_with("getent_") || ["packages", "services"].contains(&name)) => store::get(Layer::Facts, name),
+        None if *host == *OWN_NAME
+            && (name.starts_with("getent_") || ["packages", "services"].contains(&name)) =>
+        {
+            store::get(Layer::Facts, name)
+        }
         None => Ok(None),
     }
 }
@@ -140,8 +172,12 @@ impl Object for OfHost {
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        let gathered = GROUPS.iter().filter_map(|group| read(&self.0, group).ok()).flat_map(|it| Vec::from_iter(it.keys().cloned()));
-        let names = std::collections::BTreeSet::from_iter(gathered.chain(store::names(Layer::Facts)));
+        let gathered = GROUPS
+            .iter()
+            .filter_map(|group| read(&self.0, group).ok())
+            .flat_map(|it| Vec::from_iter(it.keys().cloned()));
+        let names =
+            std::collections::BTreeSet::from_iter(gathered.chain(store::names(Layer::Facts)));
         Enumerator::Values(names.into_iter().map(Value::from).collect())
     }
 }

@@ -84,6 +84,8 @@ impl Runner<'_> {
     /// `attempt` was the last.
     pub(super) fn redact(&self, attempt: Attempt, error: Diagnostic) -> Next {
         let (position, step) = (self.next(), self.window.at(self.next()).clone().into());
+        let is_concealed = self.options().is_some_and(|it| it.conceal);
+        let error = if is_concealed { plan_ops::simulate::concealed_failure() } else { error };
         Next::Ask(
             State::Redacting(attempt),
             Request::Redact { error, position, step, action: attempt.action },

@@ -44,7 +44,8 @@ struct Later {
     number: usize,
     /// It has read the output of a command that did not run.
     has_ended: bool,
-
+    /// The plan has taken it that it has no steps.
+    only_looks: bool,
     has_looked_across: bool,
     /// Its code runs at its place in the apply, and no block around it does.
     goes_live: bool,
@@ -146,6 +147,10 @@ impl Blocks {
             _ if around.is_some_and(|frame| frame.is_skipped) => (
                 "this block is not to run now".to_owned(),
                 "when `enter` gives false, only `leave` may follow",
+            ),
+            (None, _) if self.find_later(|later| later.only_looks).is_some() => (
+                "a block with `only_looks` can have no step".to_owned(),
+                "the plan has taken it that the block changes nothing",
             ),
             (Some(Marker::Section), _) if around.is_some() => {
                 ("a section cannot start inside a block".to_owned(), "start it before the block")

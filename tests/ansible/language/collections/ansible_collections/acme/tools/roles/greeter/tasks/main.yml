@@ -1,0 +1,1 @@
+- shell: echo {{ ansible_role_name }} {{ role_name }} >> {{ log }}

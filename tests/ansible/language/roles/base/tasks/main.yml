@@ -1,0 +1,1 @@
+- shell: echo base {{ base_name }} {{ role_name }} >> {{ log }}

@@ -1,0 +1,3 @@
+- name: Write
+  template: src=site.j2 dest={{ dir }}/{{ colour }}
+  notify: "site : reload"

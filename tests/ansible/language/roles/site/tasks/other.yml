@@ -1,0 +1,1 @@
+- shell: echo other {{ colour }} {{ role_path | basename }} >> {{ log }}

@@ -1,0 +1,2 @@
+- shell: echo {{ note }} >> {{ log }}
+- set_fact: last_note={{ note }}
