@@ -2,6 +2,7 @@
 
 mod errors;
 mod language;
+mod modules;
 mod planning;
 mod precedence;
 mod vault;
