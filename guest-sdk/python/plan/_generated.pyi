@@ -1023,6 +1023,7 @@ class files:
         follow: bool | None = ...,
         must_exist: bool | None = ...,
         confirm: _Path | None = ...,
+        any_folder: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Sets the owner and the mode of whatever is at a path, and creates nothing.
@@ -1035,6 +1036,7 @@ class files:
             follow: Change what a link leads to, and not the link. Default: `True`.
             must_exist: With `false`, do nothing where there is nothing. Default: `True`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+            any_folder: Set the owner and the mode even of a system folder, without `confirm`. Default: `False`.
         """
 
     @staticmethod
@@ -1125,6 +1127,7 @@ class files:
         force_backup: bool | None = ...,
         confirm: _Path | None = ...,
         parents_alike: bool | None = ...,
+        any_folder: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -1143,6 +1146,7 @@ class files:
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
             parents_alike: Give the directories that it creates above it the same owner, group and mode. Default: `False`.
+            any_folder: Set the owner and the mode even of a system folder, without `confirm`. It does not cover `recursive` or a removal. Default: `False`.
         """
 
     @staticmethod

@@ -1532,6 +1532,9 @@ struct files_attributes_args_ {
   plan_flag must_exist;
   /// The path of a [system folder](trees.md#system-folders), to let the step hand it over.
   const char *confirm;
+  /// Set the owner and the mode even of a system folder, without `confirm`.
+  /// Default: false.
+  plan_flag any_folder;
   PLAN_STEP_FIELDS_
 };
 
@@ -1543,15 +1546,16 @@ static inline plan_step files_attributes_call_(struct files_attributes_args_ cal
       {"mode", plan_text(call.mode)},
       {"follow", plan_flag_(call.follow)},
       {"must_exist", plan_flag_(call.must_exist)},
-      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
+      {"confirm", plan_text(call.confirm)},
+      {"any_folder", plan_flag_(call.any_folder)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Sets the owner and the mode of whatever is at a path, and creates nothing.
 ///
 /// Required: `.path`.
-/// Optional: `.user`, `.group`, `.mode`, `.follow`, `.must_exist`, `.confirm`.
+/// Optional: `.user`, `.group`, `.mode`, `.follow`, `.must_exist`, `.confirm`, `.any_folder`.
 #define files_attributes(...) \
-  files_attributes_call_((struct files_attributes_args_){.follow = PLAN_UNSET, .must_exist = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_attributes_call_((struct files_attributes_args_){.follow = PLAN_UNSET, .must_exist = PLAN_UNSET, .any_folder = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_block_args_ {
   plan_place at_;
@@ -1711,6 +1715,9 @@ struct files_directory_args_ {
   /// Give the directories that it creates above it the same owner, group and mode.
   /// Default: false.
   plan_flag parents_alike;
+  /// Set the owner and the mode even of a system folder, without `confirm`. It does not cover `recursive` or a removal.
+  /// Default: false.
+  plan_flag any_folder;
   PLAN_STEP_FIELDS_
 };
 
@@ -1725,7 +1732,8 @@ static inline plan_step files_directory_call_(struct files_directory_args_ call)
       {"force", plan_flag_(call.force)},
       {"force_backup", plan_flag_(call.force_backup)},
       {"confirm", plan_text(call.confirm)},
-      {"parents_alike", plan_flag_(call.parents_alike)}), PLAN_STEP_OPTIONS_);
+      {"parents_alike", plan_flag_(call.parents_alike)},
+      {"any_folder", plan_flag_(call.any_folder)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -1733,9 +1741,9 @@ static inline plan_step files_directory_call_(struct files_directory_args_ call)
 /// Missing directories above it are created. Removing it removes all that it holds.
 ///
 /// Required: `.path`.
-/// Optional: `.present`, `.user`, `.group`, `.mode`, `.recursive`, `.force`, `.force_backup`, `.confirm`, `.parents_alike`.
+/// Optional: `.present`, `.user`, `.group`, `.mode`, `.recursive`, `.force`, `.force_backup`, `.confirm`, `.parents_alike`, `.any_folder`.
 #define files_directory(...) \
-  files_directory_call_((struct files_directory_args_){.present = PLAN_UNSET, .recursive = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, .parents_alike = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_directory_call_((struct files_directory_args_){.present = PLAN_UNSET, .recursive = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, .parents_alike = PLAN_UNSET, .any_folder = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_download_args_ {
   plan_place at_;
