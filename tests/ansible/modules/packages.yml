@@ -12,11 +12,11 @@
     - { name: hold, dpkg_selections: { name: zip, selection: hold } }
     - { name: debconf, debconf: { name: app, question: app/on, vtype: boolean, value: true } }
     - { name: key, apt_key: { url: "{{ www }}/key.asc", keyring: /etc/apt/trusted.gpg.d/app.gpg } }
-    - { name: source, apt_repository: { repo: "deb [trusted=yes] {{ www }}/ ./" } }
-    - { name: from the source, apt: { name: listed } }
     - name: deb822
       deb822_repository: { name: My app_1, uris: "{{ www }}", suites: stable, components: [main, more], enabled: false, signed_by: "{{ www }}/key.asc" }
       register: deb822
+    - { name: source, apt_repository: { repo: "deb [trusted=yes] {{ www }}/ ./" } }
+    - { name: from the source, apt: { name: listed } }
     - { name: rpm key, rpm_key: { key: /srv/www/key.asc } }
     - { name: repository, yum_repository: { name: app, description: App, baseurl: "{{ www }}/rpms", gpgcheck: false, enabled: false, gpgkey: [a, b], exclude: [x, y] } }
     - { name: repository absent, yum_repository: { name: old, file: shared, state: absent } }

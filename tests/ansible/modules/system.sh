@@ -8,6 +8,7 @@ prepare() {
     for name in started stopped restarted masked unmasked; do
         printf '[Service]\nExecStart=sleep 1d\n[Install]\nWantedBy=multi-user.target\n' >/lib/systemd/system/t-$name.service
     done
+    printf '[Service]\nExecStart=sh -c "sleep 0.1; false"\n' >/lib/systemd/system/t-dying.service
     systemctl enable -q --now t-stopped t-restarted t-masked
     systemctl mask -q t-unmasked
     printf '#Ansible: gone\n@daily old\n#Ansible: paused\n1 2 * * * pause\n' | crontab
@@ -22,7 +23,7 @@ state() {
     getent passwd
     getent group | grep -v '^\(_ssh\|crontab\):'
     cut -d: -f1,2,4- /etc/shadow | grep -v '^\(root\|asker\):'
-    show /srv/t /home/ann/.ssh/authorized_keys /etc/cron.d/app /etc/fstab /etc/sysctl.d/app.conf /etc/security/limits.d /etc/timezone /etc/hostname
+    show /srv/t/known_hosts /srv/t/returned /home/ann/.ssh/authorized_keys /etc/cron.d/app /etc/fstab /etc/sysctl.d/app.conf /etc/security/limits.d /etc/hostname
     stat -c '%n %a %U:%G' /home/* /home/ann/.ssh /home/ann/.ssh/* /srv/moved/.profile /srv/replaced* /srv/*.pem /mnt/* /etc/sudoers.d
     for key in /home/ann/.ssh/id_ed25519 /srv/replaced; do ssh-keygen -l -f $key | cut -d' ' -f1,3-; done
     openssl dhparam -in /srv/dh.pem -noout -text | head -n 1

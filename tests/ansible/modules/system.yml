@@ -33,9 +33,9 @@
     - { name: started, service: name=t-started state=started enabled=yes, register: started }
     - { name: stopped, systemd: { name: t-stopped, state: stopped, enabled: false, daemon_reload: true } }
     - { name: restarted, service: { name: t-restarted, state: restarted, sleep: 1 }, tags: again }
+    - { name: dying, service: { name: t-dying, state: started }, tags: again }
     - { name: masked, systemd_service: { name: t-masked.service, masked: true, state: stopped } }
     - { name: unmasked, systemd: { name: t-unmasked, masked: false, enabled: true } }
-    - { name: reload, systemd: { daemon_reload: true } }
 
     - { name: job, cron: { name: backup, job: "backup --all", minute: 5, hour: "*/2", weekday: 1-5 } }
     - { name: job absent, cron: { name: gone, state: absent } }
@@ -65,3 +65,4 @@
         content: >
           {{ [group.gid, ann.name, ann.uid, ann.group, ann.home, ann.shell, ann.ssh_key_file, ann.ssh_public_key | length,
               pair.public_key | length, pair.type, started.state, started.enabled, started.status.Id] | join(' ') }}
+    - { name: reload, systemd: { daemon_reload: true } }

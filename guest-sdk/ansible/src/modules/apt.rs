@@ -72,18 +72,7 @@ fn apt(args: &Arguments) -> Result<Work> {
     }
     let cache_time = args.integer("cache_valid_time")?.filter(|seconds| *seconds > 0);
     if args.is("update_cache", cache_time.is_some())? {
-        let update = locking("apt.update")?.with("cache_time", cache_time);
-        let is_alone = steps.is_empty() && !args.has("name");
-        steps.insert(
-            0,
-            if !is_alone {
-                update.routine()
-            } else if cache_time.is_none() {
-                update.every_time()
-            } else {
-                update
-            },
-        );
+        steps.insert(0, locking("apt.update")?.with("cache_time", cache_time).routine());
     }
     if args.is("clean", false)? {
         let clean = Step::new("server.shell").with("commands", "apt-get clean");

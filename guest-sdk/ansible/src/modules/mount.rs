@@ -1,5 +1,7 @@
 use plan_core::shell::quote;
+use plan_sdk::Value as Wire;
 
+use super::attributes::stat;
 use super::patterns::escape;
 use super::{Arguments, Module, Step, Work};
 use crate::stop::Result;
@@ -41,11 +43,13 @@ fn mount(args: &Arguments) -> Result<Work> {
     let steps = match state {
         "unmounted" => vec![step.with("present", false).with("only", "live")],
         "absent_from_fstab" => vec![step.with("present", false).with("only", "fstab")],
-        "absent" => vec![
-            step.with("present", false),
-            shell(format!("rmdir -- {}", quote(&path)))
-                .with("only_if", format!("test -d {}", quote(&path))),
-        ],
+        "absent" => {
+            // Any pending command would make the guard conditional, even where nothing is left.
+            let is_gone = matches!(stat(&args.host, &path, false), Ok(Wire::Null));
+            let rmdir = shell(format!("rmdir -- {}", quote(&path)))
+                .with("only_if", format!("test -d {}", quote(&path)));
+            [step.with("present", false)].into_iter().chain((!is_gone).then_some(rmdir)).collect()
+        }
         "remounted" => {
             let options = args
                 .filled("opts")?

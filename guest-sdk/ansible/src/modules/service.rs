@@ -59,6 +59,7 @@ fn service(args: &Arguments) -> Result<Work> {
                 .with("user_mode", user_mode)
                 .with("daemon_reload", reloads),
         };
+        let step = step.with("must_stay_up", false);
         steps.push(
             match state {
                 None => step.with("boot_only", true),

@@ -13,6 +13,8 @@ fields! {
         /// The service's name.
         #[needs(Service)] service: Name,
         ..wanted: Wanted,
+        /// With `false`, a systemd unit that fails just after it has started does not fail the step.
+        must_stay_up: bool = true,
     }
 }
 
@@ -29,7 +31,13 @@ impl Operation for Service {
         let (is_systemd, is_openrc) =
             together!(host.paths().exists(manager::BOOTED), host.paths().exists(openrc::BOOTED))?;
         if is_systemd {
-            Manager { user_mode: false }.ensure(host, &self.service, &self.wanted, false)
+            Manager { user_mode: false }.ensure(
+                host,
+                &self.service,
+                &self.wanted,
+                false,
+                self.must_stay_up,
+            )
         } else if is_openrc {
             openrc::ensure(host, &self.service, &self.wanted, openrc::DEFAULT_RUNLEVEL)
         } else {

@@ -24,6 +24,7 @@ impl Manager {
         host: &mut Host<'_>,
         unit: &Unit,
         verb: Verb,
+        must_stay_up: bool,
     ) -> Result<Transition, Stop> {
         let (systemctl, word) = (self.systemctl(), quote(&unit.id));
         if verb == Verb::Stop {
@@ -54,7 +55,11 @@ impl Manager {
         }
         let (starts, verb) = (verb != Verb::Reload, service::command(verb));
         let reset = if starts { self.reset(&word) } else { String::new() };
-        let command = self.watched(unit, &format!("{reset}{systemctl} {verb} -- {word}"), starts);
+        let command = self.watched(
+            unit,
+            &format!("{reset}{systemctl} {verb} -- {word}"),
+            starts && must_stay_up,
+        );
         Ok(Transition { command, needs_reload: false })
     }
 

@@ -29,6 +29,8 @@ fields! {
         daemon_reload: bool = false,
         /// Address the manager of the user that the step runs as, not the system's.
         user_mode: bool = false,
+        /// With `false`, a systemd unit that fails just after it has started does not fail the step.
+        must_stay_up: bool = true,
     }
 }
 
@@ -43,7 +45,7 @@ impl Operation for Service {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let manager = Manager { user_mode: self.user_mode };
-        manager.ensure(host, &self.service, &self.wanted, self.daemon_reload)
+        manager.ensure(host, &self.service, &self.wanted, self.daemon_reload, self.must_stay_up)
     }
 }
 
@@ -54,6 +56,7 @@ impl Manager {
         name: &Name,
         wanted: &Wanted,
         refresh: bool,
+        must_stay_up: bool,
     ) -> Result<(), Stop> {
         let mut unit = self.predict(host, &name.0)?;
         let id = unit.id.clone();
@@ -77,7 +80,8 @@ impl Manager {
         let key = self.key(host, &id)?;
         let verb = wanted.transition(host, &key, unit.activity());
         let starts = verb.is_some_and(|verb| verb != Verb::Stop);
-        let transition = verb.map(|verb| self.transition(host, &unit, verb)).transpose()?;
+        let transition =
+            verb.map(|verb| self.transition(host, &unit, verb, must_stay_up)).transpose()?;
         let reloads = transition.as_ref().is_some_and(|it| it.needs_reload)
             || (refresh || starts) && self.is_stale(host, &unit, !starts)?;
         if reloads {
