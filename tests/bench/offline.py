@@ -48,6 +48,12 @@ def compile_rows(bench: Bench) -> None:
 
     rust = measure_plan("plan, a built Rust guest", bench.build("examples/fleet"))
     python = measure_plan("plan, pyinfra's deploy.py", source)
+    tasks = [{"name": f"Shared step {n}", "shell": f"echo {n}"} for n in range(90)]
+    own = "{{ inventory_hostname }}"
+    tasks += [{"name": f"Own step {n}", "shell": f"echo {n} {own}"} for n in range(10)]
+    play = {"hosts": "all", "gather_facts": False, "tasks": tasks}
+    playbook = measure_plan("plan, a playbook", bench.write("compile.yml", json.dumps([play])))
+    bench.at_most("compile, a playbook, times deploy.py", playbook.seconds / python.seconds, 1)
     if bench.with_peers:
         fakes = bench.write("fakes.py", f"hosts = {sorted(f'@fake/{host}' for host in hosts)}")
         peer = bench.measure(

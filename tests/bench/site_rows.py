@@ -56,6 +56,9 @@ def site(bench: Bench) -> None:
         bench.at_most("converged plan, times the floor", planned.seconds / floor.seconds, 1.5)
         unedited: Words = [bench.plan, "site.py", "-i", hosts.inventory]
         bench.measure("plan, converged, pyinfra's site.py", unedited, unchanged)
+        playbook: Words = [bench.plan, "site.yml", "-i", hosts.inventory]
+        played = bench.measure("plan, converged, Ansible's site.yml", playbook, unchanged)
+        bench.at_most("converged playbook, times the floor", played.seconds / floor.seconds, 1.5)
         spoilt = next(iter(hosts.roots.values())) / "app0/file0.conf"
         spoilt.write_text(spoilt.read_text().upper())
         says(" 1 changed")(bench.run([bench.plan, "apply", "--yes", *target]))

@@ -1,6 +1,6 @@
 //! The calls to `plan`, and values on their way there and back.
 
-use minijinja::value::{Value, ValueKind};
+use minijinja::Value;
 use plan_sdk::Value as Wire;
 pub use plan_sdk::private::Level;
 use plan_sdk::private::bindings::plan::guest::types::Frame;
@@ -21,28 +21,6 @@ fn frames(path: &[Place]) -> Vec<Frame> {
     let frame =
         |it: &Place| Frame { file: project::shown(&it.file).to_owned(), line: it.line, column: 0 };
     path.iter().map(frame).collect()
-}
-
-/// For a value that has been resolved.
-pub fn to_wire(value: &Value) -> Result<Wire> {
-    Ok(match value.kind() {
-        ValueKind::None | ValueKind::Undefined => Wire::Null,
-        ValueKind::Bool => value.is_true().into(),
-        ValueKind::Number => match value.as_i64().filter(|_| value.is_integer()) {
-            Some(number) => number.into(),
-            None => f64::try_from(value.clone()).unwrap_or_default().into(),
-        },
-        ValueKind::Bytes => Wire::Bytes(value.as_bytes().unwrap_or_default().to_vec()),
-        ValueKind::Seq | ValueKind::Iterable => {
-            Wire::List(vars::items(value).map(|it| to_wire(&it)).collect::<Result<_>>()?)
-        }
-        ValueKind::Map => Wire::Map(
-            vars::entries(value)
-                .map(|(key, it)| Ok((key, to_wire(&it)?)))
-                .collect::<Result<_>>()?,
-        ),
-        _ => Wire::Text(value.to_string()),
-    })
 }
 
 pub fn from_wire(wire: Wire) -> Value {

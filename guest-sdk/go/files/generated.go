@@ -54,6 +54,12 @@ func (b *AttributesStep) Confirm(value string) *AttributesStep {
 	return b.Arg("confirm", value)
 }
 
+// AnyFolder: Set the owner and the mode even of a system folder, without `confirm`.
+// Default: false.
+func (b *AttributesStep) AnyFolder(value bool) *AttributesStep {
+	return b.Arg("any_folder", value)
+}
+
 // Block is `files.block`.
 //
 // Keeps some lines of a file between two marker lines, or removes them with their markers.
@@ -288,6 +294,12 @@ func (b *DirectoryStep) Confirm(value string) *DirectoryStep {
 // Default: false.
 func (b *DirectoryStep) ParentsAlike(value bool) *DirectoryStep {
 	return b.Arg("parents_alike", value)
+}
+
+// AnyFolder: Set the owner and the mode even of a system folder, without `confirm`. It does not cover `recursive` or a removal.
+// Default: false.
+func (b *DirectoryStep) AnyFolder(value bool) *DirectoryStep {
+	return b.Arg("any_folder", value)
 }
 
 // Download is `files.download`.
@@ -909,6 +921,11 @@ func (b *PutStep) KeepPrivate(value bool) *PutStep {
 // Default: true.
 func (b *PutStep) Overwrite(value bool) *PutStep {
 	return b.Arg("overwrite", value)
+}
+
+// NameInFolder: If `dest` is a folder, the file goes in it under this name.
+func (b *PutStep) NameInFolder(value string) *PutStep {
+	return b.Arg("name_in_folder", value)
 }
 
 // Replace is `files.replace`.

@@ -1023,6 +1023,7 @@ class files:
         follow: bool | None = ...,
         must_exist: bool | None = ...,
         confirm: _Path | None = ...,
+        any_folder: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Sets the owner and the mode of whatever is at a path, and creates nothing.
@@ -1035,6 +1036,7 @@ class files:
             follow: Change what a link leads to, and not the link. Default: `True`.
             must_exist: With `false`, do nothing where there is nothing. Default: `True`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step hand it over.
+            any_folder: Set the owner and the mode even of a system folder, without `confirm`. Default: `False`.
         """
 
     @staticmethod
@@ -1125,6 +1127,7 @@ class files:
         force_backup: bool | None = ...,
         confirm: _Path | None = ...,
         parents_alike: bool | None = ...,
+        any_folder: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -1143,6 +1146,7 @@ class files:
             force_backup: With `force`, rename it with the time as a suffix instead of removing it. Default: `True`.
             confirm: The path of a [system folder](trees.md#system-folders), to let the step remove it, hand it over or recurse in it.
             parents_alike: Give the directories that it creates above it the same owner, group and mode. Default: `False`.
+            any_folder: Set the owner and the mode even of a system folder, without `confirm`. It does not cover `recursive` or a removal. Default: `False`.
         """
 
     @staticmethod
@@ -1420,6 +1424,7 @@ class files:
         backup: bool | None = ...,
         keep_private: bool | None = ...,
         overwrite: bool | None = ...,
+        name_in_folder: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Gives a file its whole content, from a project file or inline.
@@ -1438,6 +1443,7 @@ class files:
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             keep_private: If others may not read `src` and there is no `mode`, a new file gets mode 600. Default: `True`.
             overwrite: With `false`, leave whatever is at `dest` as it is, with its owner and mode. Default: `True`.
+            name_in_folder: If `dest` is a folder, the file goes in it under this name.
         """
 
     @staticmethod

@@ -87,7 +87,10 @@ impl Bundle {
 
 /// A tool that signs or labels a component adds its own sections after the bundle.
 fn find_section(wasm: &[u8]) -> Option<(Range<usize>, &str, &[u8])> {
-    let mut reader = BinaryReader::new(Parser::is_component(wasm).then_some(wasm)?, 0);
+    let mut reader = BinaryReader::new(
+        (Parser::is_component(wasm) || Parser::is_core_wasm(wasm)).then_some(wasm)?,
+        0,
+    );
     reader.read_bytes(HEADER).ok()?;
     loop {
         let (start, id) = (reader.current_position(), reader.read_u8().ok()?);

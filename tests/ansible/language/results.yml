@@ -48,7 +48,7 @@
       delay: 0
     - shell: cat; echo "$GREETING"
       args: {stdin: fed}
-      environment: {GREETING: "it's {{ port }}"}
+      environment: {GREETING: "it's {{ listens }}"}
       register: fed
     - script: hello.sh "the world"
       register: script

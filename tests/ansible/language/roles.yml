@@ -6,7 +6,7 @@
     - base
     - {role: site, colour: red, tags: picked}
     - {role: site, colour: red, tags: picked}
-    - {role: site, colour: blue, when: port == 82}
+    - {role: site, colour: blue, when: listens == 82}
     - acme.tools.greeter
   tasks:
     - include_role: {name: site, tasks_from: other}

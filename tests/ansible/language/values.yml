@@ -18,7 +18,7 @@
       {%- for it in people -%}{%- set _ = all.append(it.name) -%}{%- set _ = by.update({it.name: loop.index}) -%}{%- endfor -%}
       {{ [all, by] }}
   tasks:
-    - debug: msg="= types {{ [octal, native, folded, nothing, text, lines, verbatim, built, from_inventory, port] | to_json }}"
+    - debug: msg="= types {{ [octal, native, folded, nothing, text, lines, verbatim, built, from_inventory, listens] | to_json }}"
     - debug: msg="= lazy {{ nested.a.b[-1] }} {{ nested.broken | default('no') }} {{ nested.x.y.z is defined }} {{ nested[80] }}"
     - debug: msg="= chain {{ nowhere | lower | default('d') }} {{ nowhere.split(',') | default('m') }} [{{ 'x' if false }}]"
     - debug:
@@ -27,12 +27,12 @@
         msg: '= backslash {{ "v1.22" | regex_replace("^v(\d+)\.(\d+)$", "\2-\1") }} {% set t = "a\tb" %}{{ t | length }}'
     - debug:
         msg: "= omit {{ {'a': omit, 'b': 1} }} {{ people | selectattr('keys', 'defined') | map(attribute='name') | map('upper') | list }}"
-    - debug: msg="= magic {{ group_names }} {{ groups.web }} {{ groups | list | sort }} {{ ansible_play_hosts }} {{ hostvars.two.port }} {{ playbook_dir | basename }}"
-    - debug: msg="= others {{ groups.web | map('extract', hostvars, 'port') | list }} {{ hostvars.two.role_of_host | default('none') }} {{ vars['port'] }}"
+    - debug: msg="= magic {{ group_names }} {{ groups.web }} {{ groups | list | sort }} {{ ansible_play_hosts }} {{ hostvars.two.listens }} {{ playbook_dir | basename }}"
+    - debug: msg="= others {{ groups.web | map('extract', hostvars, 'listens') | list }} {{ hostvars.two.role_of_host | default('none') }} {{ vars['listens'] }}"
     - debug: msg="= facts {{ ansible_os_family }} {{ ansible_facts.distribution }} {{ ansible_distribution_version }} {{ ansible_distribution_release }} {{ ansible_architecture }} {{ ansible_pkg_mgr }} {{ ansible_system }}"
     - debug: msg="= host {{ ansible_hostname }} {{ ansible_kernel }} {{ ansible_user_id }} {{ ansible_memtotal_mb }} {{ ansible_processor_vcpus }} {{ ansible_lo.ipv4.address | default('') }} {{ ansible_selinux.status }} {{ ansible_date_time.year }} {{ ansible_local }}"
-    - debug: msg="= files {{ lookup('file', 'a.txt') }} {{ query('fileglob', '*.txt') | map('basename') | sort }} {{ lookup('first_found', ['no.txt', 'b.txt']) | basename }} {{ lookup('file', 'no', errors='ignore') }}"
-    - debug: msg="= names {{ lookup('vars', 'port') }} {{ lookup('vars', 'no', default='d') }} {{ query('varnames', '^nu') }} {{ lookup('env', 'NOT_SET_ANYWHERE') }}|{{ lookup('items', ['a'], ['b']) }} {{ lookup('pipe', 'date -u +%Y') }}"
+    - debug: msg="= files {{ lookup('file', 'a.txt') }} {{ query('fileglob', '*.txt') | map('basename') | sort }} {{ lookup('first_found', ['no.txt', 'files/b.txt']) | basename }} {{ lookup('file', 'no', errors='ignore') }}"
+    - debug: msg="= names {{ lookup('vars', 'listens') }} {{ lookup('vars', 'no', default='d') }} {{ query('varnames', '^nu') }} {{ lookup('env', 'NOT_SET_ANYWHERE') }}|{{ lookup('items', ['a'], ['b']) }} {{ lookup('pipe', 'date -u +%Y') }}"
     - debug: msg="= template {{ lookup('template', 'page.j2', template_vars={'extra':5}) | to_json }}"
     - debug: msg="= items {{ item }}"
       with_items: [a, [b, [c]]]
@@ -64,7 +64,7 @@
     - include_vars: {file: more.yml, name: space}
     - include_vars: {dir: folder}
     - debug: msg="= set {{ [a_fact, b_fact, total, answer, number, space, from_folder, passed is skipped] | to_json }}"
-    - assert: {that: [port == 81, "'web' in group_names"]}
+    - assert: {that: [listens == 81, "'web' in group_names"]}
     - assert: {that: false, fail_msg: told}
       register: told
       ignore_errors: true

@@ -7,7 +7,7 @@ fn broken_yaml() {
     let site = Site::of_tasks("\n- include_tasks: inner.yml")
         .with("inner.yml", "- debug:\n    msg: a: b\n");
     site.plan(&[]).exits(1).says("invalid YAML").says("inner.yml:2");
-    site.with("site.yml", "- hosts: all\n tasks: []\n").plan(&[]).exits(1).says("site.yml:2");
+    site.with("site.yml", "- hosts: all\n tasks: []\n").plan(&[]).exits(2).says("site.yml:2");
 }
 
 #[test]
@@ -84,9 +84,9 @@ fn a_misspelt_keyword_a_missing_handler_and_wrong_arguments_of_a_role() {
         .exits(1)
         .says("no handler \"nobody\"")
         .says("site.yml:5");
-    let specs = "argument_specs: {main: {options: {port: {type: int}, name: {required: true}}}}";
+    let specs = "argument_specs: {main: {options: {listens: {type: int}, name: {required: true}}}}";
     let site = Site::new()
-        .with("site.yml", "- {hosts: all, roles: [{role: a, port: many}]}")
+        .with("site.yml", "- {hosts: all, roles: [{role: a, listens: many}]}")
         .with("roles/a/meta/argument_specs.yml", specs);
-    site.plan(&[]).exits(1).says("`port` must be of the type int").says("`name` is required");
+    site.plan(&[]).exits(1).says("`listens` must be of the type int").says("`name` is required");
 }

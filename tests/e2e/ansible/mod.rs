@@ -2,6 +2,7 @@
 
 mod errors;
 mod language;
+mod modules;
 mod planning;
 mod precedence;
 mod vault;
@@ -78,6 +79,7 @@ impl Site {
     /// What is in the hosts' folders, and each `debug` whose text starts with `=`.
     fn outcome(&self, mut said: Vec<String>) -> Vec<String> {
         said.retain(|it| it.starts_with('='));
+        said.iter_mut().for_each(|it| it.truncate(it.trim_end().len()));
         said.sort();
         said.dedup();
         let root = self.0.path("");
@@ -96,12 +98,8 @@ fn compare(make: impl Fn() -> Site, arguments: &[&str]) -> String {
         serde_json::from_str(line.trim().strip_prefix("\"msg\": ")?.trim_end_matches(',')).ok()
     });
     let theirs = theirs.outcome(said.collect());
-    let applied = ours.command(&[&["apply", "--yes", "--json"], arguments].concat()).ok().json();
-    let said = applied["messages"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|it| it["message"].as_str().unwrap().to_owned());
+    let applied = ours.command(&[&["apply", "--yes"], arguments].concat()).ok().stderr;
+    let said = applied.lines().filter_map(|line| Some(line.split_once(": ")?.1.to_owned()));
     let ours = ours.outcome(said.collect());
     let only = |tool, these: &[String], those: &[String]| {
         String::from_iter(

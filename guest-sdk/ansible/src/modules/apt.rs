@@ -13,36 +13,55 @@ pub const APT: Module = Module {
     translate: apt,
 };
 
-pub const DPKG_SELECTIONS: Module = Module { names: "dpkg_selections", arguments: "name selection", translate: dpkg_selections };
+pub const DPKG_SELECTIONS: Module =
+    Module { names: "dpkg_selections", arguments: "name selection", translate: dpkg_selections };
 
-pub const DEBCONF: Module = Module { names: "debconf", arguments: "name|pkg question|selection|setting vtype value|answer unseen", translate: debconf };
+pub const DEBCONF: Module = Module {
+    names: "debconf",
+    arguments: "name|pkg question|selection|setting vtype value|answer unseen",
+    translate: debconf,
+};
 
 fn apt(args: &Arguments) -> Result<Work> {
-    let state = args.choice("state", &["present", "absent", "latest", "build-dep", "fixed"])?.unwrap_or("present");
+    let state = args
+        .choice("state", &["present", "absent", "latest", "build-dep", "fixed"])?
+        .unwrap_or("present");
     let (mut names, autoremove) = (args.names("name")?, args.is("autoremove", false)?);
-    let mut upgrade = args.choice("upgrade", &["no", "yes", "safe", "full", "dist"])?.filter(|it| *it != "no");
+    let mut upgrade =
+        args.choice("upgrade", &["no", "yes", "safe", "full", "dist"])?.filter(|it| *it != "no");
     if state == "latest" && names == ["*"] {
         (upgrade, names) = (Some("yes"), Vec::new());
     }
-    let (mut files, names): (Vec<String>, Vec<String>) = names.into_iter().partition(|it| it.ends_with(".deb"));
+    let (mut files, names): (Vec<String>, Vec<String>) =
+        names.into_iter().partition(|it| it.ends_with(".deb"));
     files.extend(args.filled("deb")?);
     let locking = |kind| Ok(Step::new(kind).with("lock_timeout", args.integer("lock_timeout")?));
     let mut steps = Vec::new();
     if let Some(upgrade) = upgrade {
         args.only_as("default_release= policy_rc_d=")?;
-        steps.push(locking("apt.upgrade")?.with("full", ["full", "dist"].contains(&upgrade)).with("auto_remove", autoremove));
+        steps.push(
+            locking("apt.upgrade")?
+                .with("full", ["full", "dist"].contains(&upgrade))
+                .with("auto_remove", autoremove),
+        );
     } else if ["build-dep", "fixed"].contains(&state) {
         let action = if state == "fixed" { "-f install" } else { "build-dep" };
         let words = format!("{} {action} {}", quote_all(extra_args(args)?), quote_all(&names));
         let step = Step::new("server.shell").with("commands", format!("apt-get -qy {words}"));
-        let step = step.with("unless", format!("said=$(apt-get -sq {words}) && ! echo \"$said\" | grep -q '^Inst '"));
+        let step = step.with(
+            "unless",
+            format!("said=$(apt-get -sq {words}) && ! echo \"$said\" | grep -q '^Inst '"),
+        );
         steps.push(step.option("env", map! { "DEBIAN_FRONTEND" => "noninteractive" }));
     } else if !names.is_empty() {
         steps.push(packages(args, names, state)?);
     }
     for file in files {
         let step = Step::new("apt.deb").with("src", file).with("present", state != "absent");
-        steps.push(step.with("allow_downgrades", may_downgrade(args)?).with("lock_timeout", args.integer("lock_timeout")?));
+        steps.push(
+            step.with("allow_downgrades", may_downgrade(args)?)
+                .with("lock_timeout", args.integer("lock_timeout")?),
+        );
     }
     if autoremove && upgrade.is_none() {
         steps.push(locking("apt.autoremove")?.with("purge", args.is("purge", false)?));
@@ -55,7 +74,16 @@ fn apt(args: &Arguments) -> Result<Work> {
     if args.is("update_cache", cache_time.is_some())? {
         let update = locking("apt.update")?.with("cache_time", cache_time);
         let is_alone = steps.is_empty() && !args.has("name");
-        steps.insert(0, if !is_alone { update.routine() } else if cache_time.is_none() { update.every_time() } else { update });
+        steps.insert(
+            0,
+            if !is_alone {
+                update.routine()
+            } else if cache_time.is_none() {
+                update.every_time()
+            } else {
+                update
+            },
+        );
     }
     if args.is("clean", false)? {
         let clean = Step::new("server.shell").with("commands", "apt-get clean");
@@ -69,7 +97,9 @@ fn may_downgrade(args: &Arguments) -> Result<bool> {
 }
 
 fn packages(args: &Arguments, names: Vec<String>, state: &str) -> Result<Step> {
-    let is_pattern = |name: &&String| name.split('=').next().is_some_and(|it| it.contains(['*', '?', '[', '<', '>']));
+    let is_pattern = |name: &&String| {
+        name.split('=').next().is_some_and(|it| it.contains(['*', '?', '[', '<', '>']))
+    };
     if let Some(name) = names.iter().find(is_pattern) {
         return Err(args.unsupported(&format!("a pattern or a range, as in `{name}`")));
     }
@@ -88,7 +118,9 @@ fn packages(args: &Arguments, names: Vec<String>, state: &str) -> Result<Step> {
 }
 
 fn extra_args(args: &Arguments) -> Result<Vec<String>> {
-    let mut words = Vec::from_iter(args.filled("default_release")?.map(|release| format!("--target-release={release}")));
+    let mut words = Vec::from_iter(
+        args.filled("default_release")?.map(|release| format!("--target-release={release}")),
+    );
     let unsigned = args.is("allow_unauthenticated", false)? || args.is("force", false)?;
     let switches = [
         (unsigned, "--allow-unauthenticated"),
@@ -109,18 +141,28 @@ fn extra_args(args: &Arguments) -> Result<Vec<String>> {
 fn dpkg_selections(args: &Arguments) -> Result<Work> {
     let (name, selection) = (args.required("name")?, args.required("selection")?);
     let step = match args.choice("selection", &["install", "hold", "deinstall", "purge"])? {
-        Some("hold" | "install") => Step::new("system.hold").with("package", name).with("manager", "apt").with("present", selection == "hold"),
+        Some("hold" | "install") => Step::new("system.hold")
+            .with("package", name)
+            .with("manager", "apt")
+            .with("present", selection == "hold"),
         _ => Step::new("server.shell")
             .with("commands", format!("echo {} {selection} | dpkg --set-selections", quote(&name)))
-            .with("unless", format!("dpkg --get-selections {} | grep -qw {selection}", quote(&name))),
+            .with(
+                "unless",
+                format!("dpkg --get-selections {} | grep -qw {selection}", quote(&name)),
+            ),
     };
     Ok(Work::from(step).returning("after", selection))
 }
 
 fn debconf(args: &Arguments) -> Result<Work> {
     args.only_as("unseen=false")?;
-    let Some(question) = args.filled("question")? else { return Err(args.unsupported("no `question`")) };
-    let step = Step::new("system.debconf").with("package", args.required("name")?).with("question", question);
+    let Some(question) = args.filled("question")? else {
+        return Err(args.unsupported("no `question`"));
+    };
+    let step = Step::new("system.debconf")
+        .with("package", args.required("name")?)
+        .with("question", question);
     let value = || args.content("value")?.ok_or_else(|| args.missing("value"));
     let kind = args.required("vtype")?;
     Ok(match kind.as_str() {

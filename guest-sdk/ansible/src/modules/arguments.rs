@@ -19,8 +19,6 @@ pub struct Arguments {
     /// To read facts with. One that is not known yet leaves the task for the apply.
     pub host: Host,
     pub scope: Scope,
-    /// Whether the task has a `register`.
-    pub is_registered: bool,
 }
 
 impl Module {

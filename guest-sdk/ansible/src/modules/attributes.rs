@@ -18,7 +18,8 @@ pub(super) use with_attributes;
 impl Step {
     pub fn owned(self, args: &Arguments) -> Result<Step> {
         // Ansible too passes over a context where SELinux is off.
-        if let Some(name) = ["seuser", "serole", "setype", "selevel"].into_iter().find(|it| args.has(it))
+        if let Some(name) =
+            ["seuser", "serole", "setype", "selevel"].into_iter().find(|it| args.has(it))
             && args.host.look_before_run("test -e /sys/fs/selinux/enforce")?.status == 0
         {
             return Err(args.unsupported(&format!("`{name}`, on a host with SELinux")));
@@ -37,7 +38,11 @@ pub fn are_given(args: &Arguments) -> bool {
 
 /// Whatever is there.
 pub fn removal(path: &str) -> Step {
-    Step::new("files.file").with("path", path).with("present", false).with("force", true).with("force_backup", false)
+    Step::new("files.file")
+        .with("path", path)
+        .with("present", false)
+        .with("force", true)
+        .with("force_backup", false)
 }
 
 pub fn stat(host: &Host, path: &str, follow: bool) -> Result<Wire> {
@@ -51,8 +56,10 @@ pub fn describe(host: &Host, path: &str) -> Result<Values> {
         Wire::Int(mode) => format!("0{mode:03o}"),
         other => format!("0{:0>3}", crate::engine::text_of(other)),
     };
-    let same = [("owner", "user"), ("group", "group"), ("uid", "uid"), ("gid", "gid"), ("size", "size")];
-    let mut values = Vec::from_iter(same.map(|(name, field)| (name, from_wire(found[field].clone()))));
+    let same =
+        [("owner", "user"), ("group", "group"), ("uid", "uid"), ("gid", "gid"), ("size", "size")];
+    let mut values =
+        Vec::from_iter(same.map(|(name, field)| (name, from_wire(found[field].clone()))));
     values.extend([("state", Value::from(kind.replace("special", "file"))), ("mode", mode.into())]);
     Ok(values)
 }
@@ -61,6 +68,9 @@ impl Work {
     /// It returns the owner, the mode and the like of `path`.
     pub fn describing(self, args: &Arguments, path: &str) -> Work {
         let (host, path) = (args.host.clone(), path.to_owned());
-        self.returning_on_demand(&["state", "owner", "group", "mode", "uid", "gid", "size"], move || describe(&host, &path))
+        self.returning_on_demand(
+            &["state", "owner", "group", "mode", "uid", "gid", "size"],
+            move || describe(&host, &path),
+        )
     }
 }

@@ -21,25 +21,12 @@ pub const TEMPLATE: Module = Module {
     translate: template,
 };
 
-/// Where the file of this name goes. `dest` may be a folder.
+/// Where the file of this name goes, as far as `dest` itself tells.
 fn destination(arguments: &Arguments, name: &str) -> Result<String> {
-    let dest = arguments.required("dest")?;
-    let own = project::file_name(&dest);
-    // Asking costs a round trip, and where the guess is wrong the step fails, and says so.
-    let may_be_folder = !own.contains('.') && !name.starts_with(own) && !name.is_empty();
-    let is_folder = dest.ends_with('/')
-        || may_be_folder
-            && match arguments
-                .host
-                .fact("files.stat", plan_sdk::map! { "path" => &dest, "follow" => true })
-            {
-                Err(Stop::Unknown) => false,
-                found => found?["kind"] == "directory".into(),
-            };
-    match is_folder {
-        true if name.is_empty() => Err(arguments.wrong("dest", "a file, where there is `content`")),
-        true => Ok(format!("{}/{name}", dest.trim_end_matches('/'))),
-        false => Ok(dest),
+    match arguments.required("dest")? {
+        dest if !dest.ends_with('/') => Ok(dest),
+        _ if name.is_empty() => Err(arguments.wrong("dest", "a file, where there is `content`")),
+        folder => Ok(folder + name),
     }
 }
 
@@ -51,11 +38,16 @@ fn owned(step: Step, arguments: &Arguments) -> Result<Step> {
 /// `source` is the step's `src` or `content`.
 fn put(arguments: &Arguments, dest: &str, source: (&str, Wire)) -> Result<Work> {
     let mode = arguments.mode("mode")?;
+    let name = arguments.text("src")?.map(|it| project::file_name(&it).to_owned());
     if mode.as_deref() == Some("preserve") && source.0 != "src" {
         return Err(arguments.unsupported("`mode: preserve`"));
     }
     let step =
         owned(Step::new("files.put").with("dest", dest).with(source.0, source.1), arguments)?
+            .with(
+                "name_in_folder",
+                name.filter(|_| !arguments.required("dest").is_ok_and(|it| it.ends_with('/'))),
+            )
             .with("mode", mode)
             .with("create_remote_dir", arguments.required("dest")?.ends_with('/'))
             .with("validate", arguments.text("validate")?.filter(|it| !it.is_empty()))
@@ -142,6 +134,13 @@ fn copy_on_host(arguments: &Arguments, source: &str) -> Result<Work> {
     } else {
         destination(arguments, project::file_name(source))?
     };
+    let stat = |path: &str| {
+        arguments.host.fact("files.stat", plan_sdk::map! { "path" => path, "follow" => true })
+    };
+    let is_into_folder = !source.ends_with('/')
+        && dest == arguments.required("dest")?
+        && stat(&dest)?["kind"] == "directory".into();
+    let dest = if is_into_folder { format!("{dest}/{}", project::file_name(source)) } else { dest };
     let trimmed = |path: &str| {
         Some(path.trim_end_matches('/')).filter(|it| !it.is_empty()).unwrap_or(path).to_owned()
     };

@@ -8,20 +8,35 @@ pub const CRON: Module = Module {
     translate: cron,
 };
 
-const FIELDS: [(&str, &str); 5] = [("minute", "minute"), ("hour", "hour"), ("day", "day_of_month"), ("month", "month"), ("weekday", "day_of_week")];
+const FIELDS: [(&str, &str); 5] = [
+    ("minute", "minute"),
+    ("hour", "hour"),
+    ("day", "day_of_month"),
+    ("month", "month"),
+    ("weekday", "day_of_week"),
+];
 
 fn cron(args: &Arguments) -> Result<Work> {
     args.only_as("backup=false")?;
     let (name, present) = (args.required("name")?, args.is_present()?);
     let mut step;
     if args.is("env", false)? {
-        step = Step::new("crontab.variable").with("variable", name).with("value", present.then(|| args.required("job")).transpose()?);
-        step = step.with("insert_after", args.filled("insertafter")?).with("insert_before", args.filled("insertbefore")?);
+        step = Step::new("crontab.variable")
+            .with("variable", name)
+            .with("value", present.then(|| args.required("job")).transpose()?);
+        step = step
+            .with("insert_after", args.filled("insertafter")?)
+            .with("insert_before", args.filled("insertbefore")?);
     } else {
         // What is absent goes by its name alone.
         let command = if present { args.required("job")? } else { format!("# {name}") };
-        step = Step::new("crontab.crontab").with("cron_name", name.trim()).with("command", command).with("marker", "#Ansible: ");
-        step = step.with("special_time", args.filled("special_time")?.map(|time| format!("@{time}"))).with("enabled", !args.is("disabled", false)?);
+        step = Step::new("crontab.crontab")
+            .with("cron_name", name.trim())
+            .with("command", command)
+            .with("marker", "#Ansible: ");
+        step = step
+            .with("special_time", args.filled("special_time")?.map(|time| format!("@{time}")))
+            .with("enabled", !args.is("disabled", false)?);
         for (given, field) in FIELDS {
             step = step.with(field, args.filled(given)?);
         }

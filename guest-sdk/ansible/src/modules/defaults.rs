@@ -14,12 +14,18 @@ impl Arguments {
 
     /// A list without blanks around its items, or empty ones.
     pub fn names(&self, name: &str) -> Result<Vec<String>> {
-        Ok(self.list(name)?.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect())
+        Ok(self
+            .list(name)?
+            .iter()
+            .map(|it| it.trim().to_owned())
+            .filter(|it| !it.is_empty())
+            .collect())
     }
 
     /// Text with several arguments of a command.
     pub fn words(&self, name: &str) -> Result<Vec<String>> {
-        shlex::split(&self.text(name)?.unwrap_or_default()).ok_or_else(|| self.wrong(name, "words whose quotes are closed"))
+        shlex::split(&self.text(name)?.unwrap_or_default())
+            .ok_or_else(|| self.wrong(name, "words whose quotes are closed"))
     }
 
     /// Each of `defaults` is `NAME=VALUE`, for an argument that is supported with no other value.

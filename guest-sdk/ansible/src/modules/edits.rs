@@ -7,30 +7,40 @@ use crate::stop::Result;
 
 pub const LINEINFILE: Module = Module {
     names: "lineinfile",
-    arguments: with_attributes!("path|dest|destfile|name regexp|regex search_string state line|value backrefs insertafter insertbefore create backup firstmatch validate"),
+    arguments: with_attributes!(
+        "path|dest|destfile|name regexp|regex search_string state line|value backrefs insertafter insertbefore create backup firstmatch validate"
+    ),
     translate: lineinfile,
 };
 
 pub const BLOCKINFILE: Module = Module {
     names: "blockinfile",
-    arguments: with_attributes!("path|dest|destfile|name state marker block|content insertafter insertbefore create backup marker_begin marker_end append_newline prepend_newline validate"),
+    arguments: with_attributes!(
+        "path|dest|destfile|name state marker block|content insertafter insertbefore create backup marker_begin marker_end append_newline prepend_newline validate"
+    ),
     translate: blockinfile,
 };
 
 pub const REPLACE: Module = Module {
     names: "replace",
-    arguments: with_attributes!("path|dest|destfile|name regexp replace after before backup encoding validate"),
+    arguments: with_attributes!(
+        "path|dest|destfile|name regexp replace after before backup encoding validate"
+    ),
     translate: replace,
 };
 
 pub const INI_FILE: Module = Module {
     names: "ini_file",
-    arguments: with_attributes!("path|dest section option value values backup state exclusive no_extra_spaces ignore_spaces create allow_no_value modify_inactive_option follow"),
+    arguments: with_attributes!(
+        "path|dest section option value values backup state exclusive no_extra_spaces ignore_spaces create allow_no_value modify_inactive_option follow"
+    ),
     translate: ini_file,
 };
 
 fn edit(kind: &'static str, args: &Arguments) -> Result<Step> {
-    let step = Step::new(kind).with("path", args.required("path")?).with("backup", args.is("backup", false)?);
+    let step = Step::new(kind)
+        .with("path", args.required("path")?)
+        .with("backup", args.is("backup", false)?);
     step.with("validate", args.filled("validate")?).attributed(args)
 }
 
@@ -53,7 +63,10 @@ fn lineinfile(args: &Arguments) -> Result<Work> {
     let (pattern, line) = (args.pattern("regexp")?.or(search), args.content("line")?);
     let step = edit("files.line", args)?.with("pattern", pattern.clone()).with("every_line", true);
     if !args.is_present()? {
-        return Ok(step.with("present", false).with("line", line.filter(|_| pattern.is_none())).into());
+        return Ok(step
+            .with("present", false)
+            .with("line", line.filter(|_| pattern.is_none()))
+            .into());
     }
     let (line, expands) = (line.ok_or_else(|| args.missing("line"))?, args.is("backrefs", false)?);
     let line = if expands { replacement(&line) } else { line };
@@ -80,16 +93,25 @@ fn replace(args: &Arguments) -> Result<Work> {
     let within = match (bound("after")?, bound("before")?) {
         (None, None) => None,
         (Some(after), Some(before)) => Some(format!("(?s-m){after}(?P<part>.*?){before}")),
-        (after, before) => Some(format!("(?s-m){}(?P<part>.*){}", after.unwrap_or_default(), before.unwrap_or_default())),
+        (after, before) => Some(format!(
+            "(?s-m){}(?P<part>.*){}",
+            after.unwrap_or_default(),
+            before.unwrap_or_default()
+        )),
     };
     let pattern = args.pattern("regexp")?.ok_or_else(|| args.missing("regexp"))?;
-    let step = edit("files.replace", args)?.with("pattern", pattern).with("within", within).with("every_line", true);
+    let step = edit("files.replace", args)?
+        .with("pattern", pattern)
+        .with("within", within)
+        .with("every_line", true);
     Ok(step.with("replace", replacement(&args.content("replace")?.unwrap_or_default())).into())
 }
 
 fn ini_file(args: &Arguments) -> Result<Work> {
-    let (present, key, may_be_alone) = (args.is_present()?, args.filled("option")?, args.is("allow_no_value", false)?);
-    let mut values = args.content("value")?.map_or_else(|| args.list("values"), |value| Ok(vec![value]))?;
+    let (present, key, may_be_alone) =
+        (args.is_present()?, args.filled("option")?, args.is("allow_no_value", false)?);
+    let mut values =
+        args.content("value")?.map_or_else(|| args.list("values"), |value| Ok(vec![value]))?;
     if present && key.is_some() && values.is_empty() && !may_be_alone {
         return Err(args.missing("value"));
     }

@@ -5,7 +5,9 @@ use crate::stop::Result;
 
 pub const FILE: Module = Module {
     names: "file",
-    arguments: with_attributes!("path|dest|name state src recurse force follow modification_time access_time"),
+    arguments: with_attributes!(
+        "path|dest|name state src recurse force follow modification_time access_time"
+    ),
     translate: file,
 };
 
@@ -18,7 +20,8 @@ fn file(args: &Arguments) -> Result<Work> {
     }
     let follow = args.is("follow", true)?;
     let on = |kind| Step::new(kind).with("path", &*path);
-    let set_attributes = || on("files.attributes").with("follow", follow).with("any_folder", true).attributed(args);
+    let set_attributes =
+        || on("files.attributes").with("follow", follow).with("any_folder", true).attributed(args);
     let touches = touches(args, state == "touch")?;
     let mut steps = match state {
         "absent" => vec![removal(&path)],
@@ -28,13 +31,26 @@ fn file(args: &Arguments) -> Result<Work> {
             vec![step.with("any_folder", true).attributed(args)?]
         }
         "touch" => {
-            let step = on("files.file").with("touch", touches).with("create_remote_dir", false).attributed(args)?;
+            let step = on("files.file")
+                .with("touch", touches)
+                .with("create_remote_dir", false)
+                .attributed(args)?;
             vec![if touches { step.every_time() } else { step }]
         }
-        "hard" => vec![on("files.hard_link").with("target", args.required("src")?).with("force", args.is("force", false)?)],
+        "hard" => vec![
+            on("files.hard_link")
+                .with("target", args.required("src")?)
+                .with("force", args.is("force", false)?),
+        ],
         _ => {
-            let link = on("files.link").with("target", args.required("src")?).with("create_remote_dir", false);
-            vec![link.with("force", args.is("force", false)?).with("force_backup", false).with("spare_contents", true)]
+            let link = on("files.link")
+                .with("target", args.required("src")?)
+                .with("create_remote_dir", false);
+            vec![
+                link.with("force", args.is("force", false)?)
+                    .with("force_backup", false)
+                    .with("spare_contents", true),
+            ]
         }
     };
     let is_link = ["link", "hard"].contains(&state);
@@ -63,7 +79,11 @@ fn touches(args: &Arguments, is_touch: bool) -> Result<bool> {
     Ok(touches)
 }
 
-pub const FETCH: Module = Module { names: "fetch", arguments: "src dest flat fail_on_missing validate_checksum", translate: fetch };
+pub const FETCH: Module = Module {
+    names: "fetch",
+    arguments: "src dest flat fail_on_missing validate_checksum",
+    translate: fetch,
+};
 
 /// `plan` writes only below `downloads/HOST/`.
 fn fetch(args: &Arguments) -> Result<Work> {
@@ -75,5 +95,6 @@ fn fetch(args: &Arguments) -> Result<Work> {
     };
     let name = project::shown(&project::join("/", &name)).trim_start_matches('/').to_owned();
     let step = Step::new("files.get").with("src", &*src).with("dest", name);
-    Ok(Work::from(step.with("must_exist", args.is("fail_on_missing", true)?)).returning("file", src))
+    Ok(Work::from(step.with("must_exist", args.is("fail_on_missing", true)?))
+        .returning("file", src))
 }

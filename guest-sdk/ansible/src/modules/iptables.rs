@@ -26,17 +26,31 @@ fn iptables(args: &Arguments) -> Result<Work> {
         Some("both") => &[false, true],
         version => &[version == Some("ipv6")],
     };
-    Ok(Work::of(families.iter().map(|is_ipv6| step(args, *is_ipv6)).collect::<Result<Vec<_>>>()?.concat()))
+    Ok(Work::of(
+        families.iter().map(|is_ipv6| step(args, *is_ipv6)).collect::<Result<Vec<_>>>()?.concat(),
+    ))
 }
 
 fn step(args: &Arguments, is_ipv6: bool) -> Result<Vec<Step>> {
     let table = args.filled("table")?.unwrap_or("filter".into());
     if args.is("flush", false)? {
-        let words = [if is_ipv6 { "ip6tables" } else { "iptables" }, "-w", "-t", &table, "-F"].map(str::to_owned);
-        return Ok(vec![Step::new("server.shell").with("commands", quote_all(words.into_iter().chain(args.filled("chain")?))).every_time()]);
+        let words = [if is_ipv6 { "ip6tables" } else { "iptables" }, "-w", "-t", &table, "-F"]
+            .map(str::to_owned);
+        return Ok(vec![
+            Step::new("server.shell")
+                .with("commands", quote_all(words.into_iter().chain(args.filled("chain")?)))
+                .every_time(),
+        ]);
     }
-    let (chain, present, rule) = (args.required("chain")?, args.is_present()?, rule(args, is_ipv6)?);
-    let on = |kind| Step::new(kind).with("chain", &*chain).with("table", &*table).with("ipv6", is_ipv6).with("present", present);
+    let (chain, present, rule) =
+        (args.required("chain")?, args.is_present()?, rule(args, is_ipv6)?);
+    let on = |kind| {
+        Step::new(kind)
+            .with("chain", &*chain)
+            .with("table", &*table)
+            .with("ipv6", is_ipv6)
+            .with("present", present)
+    };
     if let Some(policy) = args.filled("policy")? {
         return Ok(vec![on("firewall.iptables_chain").with("policy", policy)]);
     }
@@ -44,7 +58,11 @@ fn step(args: &Arguments, is_ipv6: bool) -> Result<Vec<Step>> {
     let mut steps = Vec::from_iter(manages_chain.then(|| on("firewall.iptables_chain")));
     if !rule.is_empty() {
         let inserts = args.choice("action", &["append", "insert"])? == Some("insert");
-        steps.push(on("firewall.iptables_rule").with("rule", rule).with("position", args.integer("rule_num")?.or(Some(1)).filter(|_| inserts)));
+        steps.push(
+            on("firewall.iptables_rule")
+                .with("rule", rule)
+                .with("position", args.integer("rule_num")?.or(Some(1)).filter(|_| inserts)),
+        );
     }
     Ok(steps)
 }
@@ -53,7 +71,8 @@ fn rule(args: &Arguments, is_ipv6: bool) -> Result<Vec<String>> {
     let (mut words, mut matches) = (Vec::<String>::new(), args.names("match")?);
     for entry in OPTIONS.split(", ") {
         let mut parts = entry.split_whitespace();
-        let (name, option, needed) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default(), parts.next());
+        let (name, option, needed) =
+            (parts.next().unwrap_or_default(), parts.next().unwrap_or_default(), parts.next());
         let Some(given) = args.value(name) else { continue };
         let (option, needed, mut values) = match name {
             "match" => {
@@ -61,25 +80,53 @@ fn rule(args: &Arguments, is_ipv6: bool) -> Result<Vec<String>> {
                 continue;
             }
             "tcp_flags" => {
-                let flags = |key: &str| given.get_attr(key).map(|it| Vec::from_iter(vars::one_or_many(&it).iter().map(ToString::to_string)).join(","));
+                let flags = |key: &str| {
+                    given.get_attr(key).map(|it| {
+                        Vec::from_iter(vars::one_or_many(&it).iter().map(ToString::to_string))
+                            .join(",")
+                    })
+                };
                 (option, None, Vec::from_iter(["flags", "flags_set"].into_iter().flat_map(flags)))
             }
             "syn" => {
                 let wanted = args.choice(name, &["ignore", "match", "negate"])?;
-                words.extend(["!", option].into_iter().skip(["negate", "match", "ignore"].iter().take_while(|it| Some(**it) != wanted).count()).map(str::to_owned));
+                words.extend(
+                    ["!", option]
+                        .into_iter()
+                        .skip(
+                            ["negate", "match", "ignore"]
+                                .iter()
+                                .take_while(|it| Some(**it) != wanted)
+                                .count(),
+                        )
+                        .map(str::to_owned),
+                );
                 continue;
             }
-            "ctstate" if matches.iter().any(|it| it == "state") => ("--state", None, vec![args.names(name)?.join(",")]),
+            "ctstate" if matches.iter().any(|it| it == "state") => {
+                ("--state", None, vec![args.names(name)?.join(",")])
+            }
             "ctstate" | "destination_ports" => (option, needed, vec![args.names(name)?.join(",")]),
-            "match_set" => (option, needed, vec![args.required(name)?, args.required("match_set_flags")?]),
+            "match_set" => {
+                (option, needed, vec![args.required(name)?, args.required("match_set_flags")?])
+            }
             "icmp_type" if is_ipv6 => ("--icmpv6-type", None, vec![args.required(name)?]),
             _ => (option, needed, vec![args.required(name)?]),
         };
         if values.iter().any(String::is_empty) {
             continue;
         }
-        let implied = [("reject_with", "REJECT"), ("set_dscp_mark", "DSCP"), ("set_dscp_mark_class", "DSCP")].into_iter().find(|it| it.0 == name);
-        words.extend(implied.filter(|_| !args.has("jump")).into_iter().flat_map(|it| ["-j", it.1]).map(str::to_owned));
+        let implied =
+            [("reject_with", "REJECT"), ("set_dscp_mark", "DSCP"), ("set_dscp_mark_class", "DSCP")]
+                .into_iter()
+                .find(|it| it.0 == name);
+        words.extend(
+            implied
+                .filter(|_| !args.has("jump"))
+                .into_iter()
+                .flat_map(|it| ["-j", it.1])
+                .map(str::to_owned),
+        );
         if let Some(needed) = needed.filter(|needed| !matches.iter().any(|it| it == needed)) {
             words.extend(["-m", needed].map(str::to_owned));
             matches.push(needed.to_owned());

@@ -19,17 +19,28 @@ fn pamd(args: &Arguments) -> Result<Work> {
         new.push(args.filled(&format!("new_{part}"))?.map_or_else(|| args.required(part), Ok)?);
         old.push(args.required(part)?);
     }
-    let path = format!("{}/{}", args.filled("path")?.unwrap_or("/etc/pam.d".into()), args.required("name")?);
-    let step = Step::new("server.pam_rule").with("path", path).with("rule", old.join(" ")).with("backup", args.is("backup", false)?);
+    let path = format!(
+        "{}/{}",
+        args.filled("path")?.unwrap_or("/etc/pam.d".into()),
+        args.required("name")?
+    );
+    let step = Step::new("server.pam_rule")
+        .with("path", path)
+        .with("rule", old.join(" "))
+        .with("backup", args.is("backup", false)?);
     let arguments = args.names("module_arguments")?;
     let whole = || [&new[..], &arguments].concat().join(" ");
-    Ok(match args.choice("state", &["updated", "before", "after", "args_present", "args_absent", "absent"])? {
+    Ok(match args
+        .choice("state", &["updated", "before", "after", "args_present", "args_absent", "absent"])?
+    {
         Some("absent") => step.with("present", false),
         Some("before") => step.with("preceded_by", whole()),
         Some("after") => step.with("followed_by", whole()),
         Some("args_present") => step.with("add_arguments", arguments),
         Some("args_absent") => step.with("remove_arguments", arguments),
-        _ => step.with("becomes", new.join(" ")).with("arguments", args.has("module_arguments").then_some(arguments)),
+        _ => step
+            .with("becomes", new.join(" "))
+            .with("arguments", args.has("module_arguments").then_some(arguments)),
     }
     .into())
 }

@@ -4,12 +4,15 @@ use super::Arguments;
 use crate::stop::Result;
 
 pub fn escape(text: &str) -> String {
-    text.chars().flat_map(|it| r"\.+*?()|[]{}^$#&-~".contains(it).then_some('\\').into_iter().chain([it])).collect()
+    text.chars()
+        .flat_map(|it| r"\.+*?()|[]{}^$#&-~".contains(it).then_some('\\').into_iter().chain([it]))
+        .collect()
 }
 
 impl Arguments {
     pub fn pattern(&self, name: &str) -> Result<Option<String>> {
-        let refusal = || self.unsupported(&format!("a look-around or a back-reference in `{name}`"));
+        let refusal =
+            || self.unsupported(&format!("a look-around or a back-reference in `{name}`"));
         self.text(name)?.map(|python| translate(&python).ok_or_else(refusal)).transpose()
     }
 }
@@ -26,7 +29,11 @@ fn translate(python: &str) -> Option<String> {
                 Some(other) => (escape(&other.to_string()), 1 + other.len_utf8()),
                 None => (r"\".to_owned(), 1),
             },
-            ('(', None) if ["(?=", "(?!", "(?<=", "(?<!", "(?P="].iter().any(|it| rest.starts_with(it)) => return None,
+            ('(', None)
+                if ["(?=", "(?!", "(?<=", "(?<!", "(?P="].iter().any(|it| rest.starts_with(it)) =>
+            {
+                return None;
+            }
             ('[', None) => {
                 let opening = if rest.starts_with("[^") { "[^" } else { "[" };
                 (result, rest, class) = (result + opening, &rest[opening.len()..], Some(0));
@@ -41,7 +48,8 @@ fn translate(python: &str) -> Option<String> {
             ('{', None) => repetition(rest).unwrap_or((r"\{".to_owned(), 1)),
             _ => (first.to_string(), first.len_utf8()),
         };
-        (result, rest, class) = (result + &piece, &rest[length..], class.map(|members| members + 1));
+        (result, rest, class) =
+            (result + &piece, &rest[length..], class.map(|members| members + 1));
     }
     // An empty one would be taken for a mistake.
     Some(if result.is_empty() { "(?:)".to_owned() } else { result })
@@ -50,8 +58,14 @@ fn translate(python: &str) -> Option<String> {
 /// To Python, any other brace is itself.
 fn repetition(text: &str) -> Option<(String, usize)> {
     let inside = &text[1..text.find('}')?];
-    let is_count = !inside.is_empty() && inside.replacen(',', "", 1).bytes().all(|it| it.is_ascii_digit());
-    is_count.then(|| (format!("{{{}{inside}}}", if inside.starts_with(',') { "0" } else { "" }), inside.len() + 2))
+    let is_count =
+        !inside.is_empty() && inside.replacen(',', "", 1).bytes().all(|it| it.is_ascii_digit());
+    is_count.then(|| {
+        (
+            format!("{{{}{inside}}}", if inside.starts_with(',') { "0" } else { "" }),
+            inside.len() + 2,
+        )
+    })
 }
 
 /// What a match becomes, with `\1` and `\g<name>` for its groups.
@@ -60,14 +74,24 @@ pub fn replacement(python: &str) -> String {
     while let Some(letter) = letters.next() {
         match (letter, (letter == '\\').then(|| letters.next()).flatten()) {
             (_, Some(digit @ '1'..='9')) => {
-                result += &format!("${{{digit}{}}}", String::from_iter(letters.next_if(char::is_ascii_digit)));
+                result += &format!(
+                    "${{{digit}{}}}",
+                    String::from_iter(letters.next_if(char::is_ascii_digit))
+                );
             }
-            (_, Some('g')) => result += &format!("${{{}}}", String::from_iter(letters.by_ref().skip(1).take_while(|it| *it != '>'))),
+            (_, Some('g')) => {
+                result += &format!(
+                    "${{{}}}",
+                    String::from_iter(letters.by_ref().skip(1).take_while(|it| *it != '>'))
+                )
+            }
             (_, Some('n')) => result.push('\n'),
             (_, Some('r')) => result.push('\r'),
             (_, Some('t')) => result.push('\t'),
             (_, Some('\\')) => result.push('\\'),
-            (_, escaped) => result += &String::from_iter([letter].into_iter().chain(escaped)).replace('$', "$$"),
+            (_, escaped) => {
+                result += &String::from_iter([letter].into_iter().chain(escaped)).replace('$', "$$")
+            }
         }
     }
     result

@@ -10,23 +10,37 @@ pub const PIP: Module = Module {
 };
 
 fn pip(args: &Arguments) -> Result<Work> {
-    let state = args.choice("state", &["present", "absent", "latest", "forcereinstall"])?.unwrap_or("present");
+    let state = args
+        .choice("state", &["present", "absent", "latest", "forcereinstall"])?
+        .unwrap_or("present");
     if state == "forcereinstall" {
         return Err(args.unsupported("`forcereinstall`"));
     }
     let (mut names, version) = (requirements(args)?, args.filled("version")?);
     if let Some(version) = &version {
-        let [name] = &mut names[..] else { return Err(args.wrong("name", "one package, for `version`")) };
-        *name += &if version.starts_with(|it: char| it.is_ascii_digit()) { format!("=={version}") } else { version.clone() };
+        let [name] = &mut names[..] else {
+            return Err(args.wrong("name", "one package, for `version`"));
+        };
+        *name += &if version.starts_with(|it: char| it.is_ascii_digit()) {
+            format!("=={version}")
+        } else {
+            version.clone()
+        };
     }
-    let (virtualenv, file, python) = (args.filled("virtualenv")?, args.filled("requirements")?, python(args)?);
+    let (virtualenv, file, python) =
+        (args.filled("virtualenv")?, args.filled("requirements")?, python(args)?);
     let mut extra_args = args.words("extra_args")?;
     let upgrades = extra_args.extract_if(.., |it| it == "-U" || it == "--upgrade").count() > 0;
     let breaks = extra_args.extract_if(.., |it| it == "--break-system-packages").count() > 0;
     extra_args.extend(args.is("editable", false)?.then(|| "-e".to_owned()));
     let mut steps = Vec::new();
     if args.is("virtualenv_site_packages", false)? && virtualenv.is_some() {
-        steps.push(Step::new("pip.venv").with("path", virtualenv.clone()).with("python", python.clone()).with("site_packages", true));
+        steps.push(
+            Step::new("pip.venv")
+                .with("path", virtualenv.clone())
+                .with("python", python.clone())
+                .with("site_packages", true),
+        );
     }
     if !names.is_empty() || file.is_some() {
         let step = Step::new("pip.packages")
@@ -50,7 +64,9 @@ fn requirements(args: &Arguments) -> Result<Vec<String>> {
     let mut names: Vec<String> = Vec::new();
     let is_list = args.value("name").is_some_and(vars::is_list);
     for part in args.names("name")? {
-        let goes_on = |last: &&mut String| part.starts_with(['<', '>', '=', '!', '~']) || last.contains('[') && !last.contains(']');
+        let goes_on = |last: &&mut String| {
+            part.starts_with(['<', '>', '=', '!', '~']) || last.contains('[') && !last.contains(']')
+        };
         match names.last_mut().filter(|_| !is_list).filter(goes_on) {
             Some(last) => *last += &format!(",{part}"),
             None => names.push(part),

@@ -10,7 +10,9 @@ use crate::stop::Result;
 
 pub const UNARCHIVE: Module = Module {
     names: "unarchive",
-    arguments: with_attributes!("src dest copy creates remote_src exclude include extra_opts validate_certs keep_newer list_files decrypt io_buffer_size"),
+    arguments: with_attributes!(
+        "src dest copy creates remote_src exclude include extra_opts validate_certs keep_newer list_files decrypt io_buffer_size"
+    ),
     translate: unarchive,
 };
 
@@ -24,7 +26,8 @@ pub const SYNCHRONIZE: Module = Module {
 
 fn unarchive(args: &Arguments) -> Result<Work> {
     args.only_as("keep_newer=false list_files=false")?;
-    let (given, dest, creates) = (args.required("src")?, args.required("dest")?, args.filled("creates")?);
+    let (given, dest, creates) =
+        (args.required("src")?, args.required("dest")?, args.filled("creates")?);
     let is_remote = args.is("remote_src", !args.is("copy", true)?)?;
     let mut steps = Vec::new();
     let src = if !is_remote {
@@ -40,19 +43,25 @@ fn unarchive(args: &Arguments) -> Result<Work> {
         given.clone()
     };
     let (mut strip, mut exclude) = (0, args.names("exclude")?);
-    for (option, value) in options(args, "extra_opts", &["--strip-components", "--strip", "--exclude"])? {
+    for (option, value) in
+        options(args, "extra_opts", &["--strip-components", "--strip", "--exclude"])?
+    {
         match option.as_str() {
-            "--strip-components" | "--strip" => strip = value.parse().map_err(|_| args.wrong("extra_opts", "a count of components"))?,
+            "--strip-components" | "--strip" => {
+                strip =
+                    value.parse().map_err(|_| args.wrong("extra_opts", "a count of components"))?
+            }
             "--exclude" => exclude.push(value),
             "--no-same-owner" | "--show-stored-names" => {}
             _ => return Err(args.unsupported(&format!("`{option}` in `extra_opts`"))),
         }
     }
     // tar's patterns see the whole of a member's name.
-    let stripped = |name: &String| match name.trim_start_matches("./").splitn(strip + 1, '/').nth(strip) {
-        Some(rest) => rest.to_owned(),
-        None => name.clone(),
-    };
+    let stripped =
+        |name: &String| match name.trim_start_matches("./").splitn(strip + 1, '/').nth(strip) {
+            Some(rest) => rest.to_owned(),
+            None => name.clone(),
+        };
     let step = Step::new("files.unarchive")
         .with("dest", &*dest)
         .with("src", src)
@@ -68,7 +77,8 @@ fn unarchive(args: &Arguments) -> Result<Work> {
 
 /// Each with its value, which for those that `take_one` may be the next word.
 fn options(args: &Arguments, name: &str, take_one: &[&str]) -> Result<Vec<(String, String)>> {
-    let words = args.names(name)?.into_iter().flat_map(|item| shlex::split(&item).unwrap_or(vec![item]));
+    let words =
+        args.names(name)?.into_iter().flat_map(|item| shlex::split(&item).unwrap_or(vec![item]));
     let (mut words, mut options) = (words, Vec::new());
     while let Some(word) = words.next() {
         options.push(match word.split_once('=') {
@@ -81,10 +91,16 @@ fn options(args: &Arguments, name: &str, take_one: &[&str]) -> Result<Vec<(Strin
 }
 
 fn synchronize(args: &Arguments) -> Result<Work> {
-    args.only_as("mode=push copy_links=false existing_only=false dirs=false links=true perms=true")?;
+    args.only_as(
+        "mode=push copy_links=false existing_only=false dirs=false links=true perms=true",
+    )?;
     let (src, mut dest) = (args.source("src", "files")?, args.required("dest")?);
     if !project::is_folder(&src) {
-        return Ok(Step::new("files.put").with("dest", dest).with("src", project::shown(&src)).with("mode", true).into());
+        return Ok(Step::new("files.put")
+            .with("dest", dest)
+            .with("src", project::shown(&src))
+            .with("mode", true)
+            .into());
     }
     if !args.is("recursive", args.is("archive", true)?)? {
         return Err(args.unsupported("a folder, and no `recursive`"));
@@ -100,7 +116,8 @@ fn synchronize(args: &Arguments) -> Result<Work> {
             "--delete" => delete = true,
             "--chown" => {
                 let mut names = value.split(':').map(|it| Some(it).filter(|it| !it.is_empty()));
-                step = step.with("user", names.next().flatten()).with("group", names.next().flatten());
+                step =
+                    step.with("user", names.next().flatten()).with("group", names.next().flatten());
             }
             "--no-motd" | "--quiet" | "-q" | "--omit-dir-times" | "--no-owner" | "--no-group" => {}
             _ => return Err(args.unsupported(&format!("`{option}` in `rsync_opts`"))),

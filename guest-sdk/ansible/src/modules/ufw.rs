@@ -15,17 +15,26 @@ fn ufw(args: &Arguments) -> Result<Work> {
     let logging = args.choice("logging", &["on", "off", "low", "medium", "high", "full"])?;
     let mut steps = Vec::new();
     if let Some(verb @ ("reloaded" | "reset")) = state {
-        steps.push(Step::new("server.shell").with("commands", format!("ufw --force {}", verb.trim_end_matches("ed"))).every_time());
+        steps.push(
+            Step::new("server.shell")
+                .with("commands", format!("ufw --force {}", verb.trim_end_matches("ed")))
+                .every_time(),
+        );
     }
     if let Some(action) = args.choice("rule", &["allow", "deny", "limit", "reject"])? {
         args.only_as("insert_relative_to=zero")?;
         let step = Step::new("firewall.ufw_rule").with("rule", rule(args, action)?);
-        steps.push(step.with("present", !args.is("delete", false)?).with("position", args.integer("insert")?));
+        steps.push(
+            step.with("present", !args.is("delete", false)?)
+                .with("position", args.integer("insert")?),
+        );
     }
     let enabled = state.filter(|it| it.ends_with("abled")).map(|it| it == "enabled");
     if enabled.is_some() || policy.is_some() || logging.is_some() {
-        let direction = policy.map_or(Ok(None), |_| args.choice("direction", &["incoming", "outgoing", "routed"]))?;
-        let step = Step::new("firewall.ufw_settings").with("enabled", enabled).with("logging", logging);
+        let direction = policy
+            .map_or(Ok(None), |_| args.choice("direction", &["incoming", "outgoing", "routed"]))?;
+        let step =
+            Step::new("firewall.ufw_settings").with("enabled", enabled).with("logging", logging);
         steps.push(step.with(direction.unwrap_or("incoming"), policy));
     }
     if steps.is_empty() { Err(args.missing("rule")) } else { Ok(Work::of(steps)) }
@@ -36,9 +45,13 @@ fn rule(args: &Arguments, action: &str) -> Result<Vec<String>> {
     words.push(action.to_owned());
     words.extend(args.filled("direction")?);
     let add = |words: &mut Vec<String>, before: &str, value: Option<String>| {
-        words.extend(value.into_iter().flat_map(|value| before.split(' ').map(str::to_owned).chain([value])));
+        words.extend(
+            value.into_iter().flat_map(|value| before.split(' ').map(str::to_owned).chain([value])),
+        );
     };
-    for (name, before) in [("interface", "on"), ("interface_in", "in on"), ("interface_out", "out on")] {
+    for (name, before) in
+        [("interface", "on"), ("interface_in", "in on"), ("interface_out", "out on")]
+    {
         add(&mut words, before, args.filled(name)?);
     }
     words.extend(args.is("log", false)?.then(|| "log".to_owned()));

@@ -102,14 +102,8 @@ impl Turn<'_> {
                 values.insert(module.argument(&name)?, value);
             }
         }
-        let (host, is_registered) = (self.context.host()?, self.action.register.is_some());
-        Ok(Arguments {
-            module: self.module_name()?,
-            values,
-            host,
-            scope: scope.clone(),
-            is_registered,
-        })
+        let host = self.context.host()?;
+        Ok(Arguments { module: self.module_name()?, values, host, scope: scope.clone() })
     }
 
     /// The scope in which `changed_when` and the like see the result.

@@ -103,6 +103,11 @@ impl Context {
             path: self.path_to(place),
             ..self.clone()
         };
+        let (folder, search_path) = (project::parent(&place.file), &self.scope.search_path);
+        if search_path.iter().all(|it| it != folder) {
+            let (roles, playbook) = search_path.split_at(search_path.len() - 1);
+            inner.scope.search_path = [roles, &[folder.to_owned()], playbook].concat().into();
+        }
         inner.guards.extend(keywords.when.iter().cloned().map(Guard::Test));
         for (key, value) in &keywords.values {
             match key.as_str() {

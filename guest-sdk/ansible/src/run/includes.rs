@@ -43,11 +43,6 @@ fn file_of(turn: Turn) -> Result<String> {
 /// The tasks of a file, and `turn`'s context for them.
 pub fn load_tasks(turn: Turn) -> Result<(Tasks, Context)> {
     let (path, mut context) = (file_of(turn)?, turn.context.clone());
-    let (folder, search_path) = (project::parent(&path).to_owned(), &context.scope.search_path);
-    if !search_path.contains(&folder) {
-        let (roles, playbook) = search_path.split_at(search_path.len() - 1);
-        context.scope.search_path = [roles, &[folder], playbook].concat().into();
-    }
     // So that the first task, which may be in this very file, does not take the include's place.
     context.path.push(crate::stop::Place { file: path.as_str().into(), line: 0 });
     Ok((task::read_file(&path)?, context))

@@ -1532,6 +1532,9 @@ struct files_attributes_args_ {
   plan_flag must_exist;
   /// The path of a [system folder](trees.md#system-folders), to let the step hand it over.
   const char *confirm;
+  /// Set the owner and the mode even of a system folder, without `confirm`.
+  /// Default: false.
+  plan_flag any_folder;
   PLAN_STEP_FIELDS_
 };
 
@@ -1543,15 +1546,16 @@ static inline plan_step files_attributes_call_(struct files_attributes_args_ cal
       {"mode", plan_text(call.mode)},
       {"follow", plan_flag_(call.follow)},
       {"must_exist", plan_flag_(call.must_exist)},
-      {"confirm", plan_text(call.confirm)}), PLAN_STEP_OPTIONS_);
+      {"confirm", plan_text(call.confirm)},
+      {"any_folder", plan_flag_(call.any_folder)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Sets the owner and the mode of whatever is at a path, and creates nothing.
 ///
 /// Required: `.path`.
-/// Optional: `.user`, `.group`, `.mode`, `.follow`, `.must_exist`, `.confirm`.
+/// Optional: `.user`, `.group`, `.mode`, `.follow`, `.must_exist`, `.confirm`, `.any_folder`.
 #define files_attributes(...) \
-  files_attributes_call_((struct files_attributes_args_){.follow = PLAN_UNSET, .must_exist = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_attributes_call_((struct files_attributes_args_){.follow = PLAN_UNSET, .must_exist = PLAN_UNSET, .any_folder = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_block_args_ {
   plan_place at_;
@@ -1711,6 +1715,9 @@ struct files_directory_args_ {
   /// Give the directories that it creates above it the same owner, group and mode.
   /// Default: false.
   plan_flag parents_alike;
+  /// Set the owner and the mode even of a system folder, without `confirm`. It does not cover `recursive` or a removal.
+  /// Default: false.
+  plan_flag any_folder;
   PLAN_STEP_FIELDS_
 };
 
@@ -1725,7 +1732,8 @@ static inline plan_step files_directory_call_(struct files_directory_args_ call)
       {"force", plan_flag_(call.force)},
       {"force_backup", plan_flag_(call.force_backup)},
       {"confirm", plan_text(call.confirm)},
-      {"parents_alike", plan_flag_(call.parents_alike)}), PLAN_STEP_OPTIONS_);
+      {"parents_alike", plan_flag_(call.parents_alike)},
+      {"any_folder", plan_flag_(call.any_folder)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Makes sure that a directory exists, with an owner and a mode, or that it does not.
@@ -1733,9 +1741,9 @@ static inline plan_step files_directory_call_(struct files_directory_args_ call)
 /// Missing directories above it are created. Removing it removes all that it holds.
 ///
 /// Required: `.path`.
-/// Optional: `.present`, `.user`, `.group`, `.mode`, `.recursive`, `.force`, `.force_backup`, `.confirm`, `.parents_alike`.
+/// Optional: `.present`, `.user`, `.group`, `.mode`, `.recursive`, `.force`, `.force_backup`, `.confirm`, `.parents_alike`, `.any_folder`.
 #define files_directory(...) \
-  files_directory_call_((struct files_directory_args_){.present = PLAN_UNSET, .recursive = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, .parents_alike = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_directory_call_((struct files_directory_args_){.present = PLAN_UNSET, .recursive = PLAN_UNSET, .force = PLAN_UNSET, .force_backup = PLAN_UNSET, .parents_alike = PLAN_UNSET, .any_folder = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_download_args_ {
   plan_place at_;
@@ -2200,6 +2208,8 @@ struct files_put_args_ {
   /// With `false`, leave whatever is at `dest` as it is, with its owner and mode.
   /// Default: true.
   plan_flag overwrite;
+  /// If `dest` is a folder, the file goes in it under this name.
+  const char *name_in_folder;
   /// Needed only where `content` is not a C string.
   size_t content_size;
   /// A secret, in place of `content`.
@@ -2219,7 +2229,8 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
       {"validate", plan_text(call.validate)},
       {"backup", plan_flag_(call.backup)},
       {"keep_private", plan_flag_(call.keep_private)},
-      {"overwrite", plan_flag_(call.overwrite)}), PLAN_STEP_OPTIONS_);
+      {"overwrite", plan_flag_(call.overwrite)},
+      {"name_in_folder", plan_text(call.name_in_folder)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Gives a file its whole content, from a project file or inline.
@@ -2227,7 +2238,7 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
 /// A file that is already there keeps its owner and mode unless they are given.
 ///
 /// Required: `.dest`.
-/// Optional: `.src`, `.content`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.keep_private`, `.overwrite`.
+/// Optional: `.src`, `.content`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.keep_private`, `.overwrite`, `.name_in_folder`.
 #define files_put(...) \
   files_put_call_((struct files_put_args_){.content_size = SIZE_MAX, .create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .keep_private = PLAN_UNSET, .overwrite = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 

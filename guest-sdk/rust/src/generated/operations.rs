@@ -1609,6 +1609,13 @@ pub mod files {
         pub fn confirm(self, value: impl Into<crate::Bytes>) -> Self {
             Self(self.0.arg("confirm", value.into().into()))
         }
+
+        /// Set the owner and the mode even of a system folder, without `confirm`.
+        ///
+        /// Default: `false`.
+        pub fn any_folder(self, value: bool) -> Self {
+            Self(self.0.arg("any_folder", value.into()))
+        }
     }
 
     /// Keeps some lines of a file between two marker lines, or removes them with their markers.
@@ -1863,6 +1870,13 @@ pub mod files {
         /// Default: `false`.
         pub fn parents_alike(self, value: bool) -> Self {
             Self(self.0.arg("parents_alike", value.into()))
+        }
+
+        /// Set the owner and the mode even of a system folder, without `confirm`. It does not cover `recursive` or a removal.
+        ///
+        /// Default: `false`.
+        pub fn any_folder(self, value: bool) -> Self {
+            Self(self.0.arg("any_folder", value.into()))
         }
     }
 
@@ -2532,6 +2546,11 @@ pub mod files {
         /// Default: `true`.
         pub fn overwrite(self, value: bool) -> Self {
             Self(self.0.arg("overwrite", value.into()))
+        }
+
+        /// If `dest` is a folder, the file goes in it under this name.
+        pub fn name_in_folder(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("name_in_folder", value.into().into()))
         }
     }
 

@@ -1237,6 +1237,12 @@ export interface FilesAttributesArgs extends StepOptions {
   must_exist?: boolean | null | undefined;
   /** The path of a [system folder](trees.md#system-folders), to let the step hand it over. */
   confirm?: string | Uint8Array | null | undefined;
+  /**
+   * Set the owner and the mode even of a system folder, without `confirm`.
+   *
+   * @default false
+   */
+  any_folder?: boolean | null | undefined;
 }
 
 /** What `files.block` takes. */
@@ -1394,6 +1400,12 @@ export interface FilesDirectoryArgs extends StepOptions {
    * @default false
    */
   parents_alike?: boolean | null | undefined;
+  /**
+   * Set the owner and the mode even of a system folder, without `confirm`. It does not cover `recursive` or a removal.
+   *
+   * @default false
+   */
+  any_folder?: boolean | null | undefined;
 }
 
 /** What `files.download` takes. */
@@ -1780,6 +1792,8 @@ export interface FilesPutArgs extends StepOptions {
    * @default true
    */
   overwrite?: boolean | null | undefined;
+  /** If `dest` is a folder, the file goes in it under this name. */
+  name_in_folder?: string | null | undefined;
 }
 
 /** What `files.replace` takes. */

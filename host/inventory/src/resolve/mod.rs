@@ -123,9 +123,10 @@ impl Resolver {
     /// The value of any setting, whether it wins or not.
     pub fn expand(self: &Arc<Self>, view: &Arc<HostView>, key: &str, setting: &Setting) -> Value {
         let value = setting.with_secrets.as_ref().filter(|_| self.model.vault.is_some());
-        self.rebuild(value.unwrap_or(&setting.value), &|source| match self.model.keeps_templates
-            && self.audience == Audience::Guest
-        {
+        // The engine reads its own settings from a guest's data.
+        let is_for_guest = self.audience == Audience::Guest && !key.starts_with("plan_");
+        let is_kept = self.model.keeps_templates && is_for_guest;
+        self.rebuild(value.unwrap_or(&setting.value), &|source| match is_kept {
             true => scalars::text_or_template(source.to_owned()),
             false => template::evaluate(self, view, source, key, &setting.place),
         })

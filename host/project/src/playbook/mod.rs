@@ -42,7 +42,7 @@ impl Playbook {
         else {
             return Ok(None);
         };
-        Ok(Some(Playbook { cfg: Cfg::find()?, plays: Plays::of(&path), path }))
+        Ok(Some(Playbook { cfg: Cfg::find()?, plays: Plays::of(&path)?, path }))
     }
 
     pub fn folder(&self) -> &Path {

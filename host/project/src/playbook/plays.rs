@@ -1,9 +1,12 @@
-//! What the plays say before any host is known. The interpreter reports what is wrong with them.
+//! What the plays say before any host is known. The interpreter reports the other mistakes in them.
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::rc::Rc;
 
-use plan_data::{Place, yaml};
+use plan_core::Result;
+use plan_data::Place;
+use plan_data::yaml::{self, Node};
 use plan_inventory::read_text;
 
 const DEEPEST_IMPORT: usize = 20;
@@ -15,36 +18,42 @@ pub struct Plays {
     names: BTreeSet<String>,
 }
 
+fn read_plays(path: &Path) -> Result<Vec<Rc<Node>>> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let place = Place::file(path.strip_prefix(here).unwrap_or(path));
+    match yaml::parse(&read_text(path)?, &place, plan_inventory::is_password, &mut Vec::new())?
+        .as_deref()
+    {
+        Some(Node { kind: yaml::Kind::List(plays), .. }) => Ok(plays.clone()),
+        _ => Err(place
+            .diagnostic("a playbook must be a list of plays")
+            .hint("an inventory goes after `-i`")),
+    }
+}
+
 impl Plays {
-    pub fn of(playbook: &Path) -> Plays {
+    pub fn of(playbook: &Path) -> Result<Plays> {
         let mut plays = Plays {
             patterns: Some(Vec::new()),
             remote_users: BTreeSet::new(),
             names: BTreeSet::new(),
         };
-        if plays.read(playbook, 0).is_none() {
+        if plays.read(playbook, &read_plays(playbook)?, 0).is_none() {
             plays.patterns = None;
         }
-        plays
+        Ok(plays)
     }
 
-    fn read(&mut self, path: &Path, depth: usize) -> Option<()> {
-        let text = read_text(path).ok().filter(|_| depth < DEEPEST_IMPORT)?;
-        let shown = std::env::current_dir()
-            .ok()
-            .and_then(|here| path.strip_prefix(here).ok())
-            .unwrap_or(path);
-        let root = yaml::parse(&text, &Place::file(shown), |_| false, &mut Vec::new()).ok()??;
-        let yaml::Kind::List(plays) = &root.kind else { return None };
+    fn read(&mut self, path: &Path, plays: &[Rc<Node>], depth: usize) -> Option<()> {
         let is_plain = |text: &&str| !text.contains('{');
         for play in plays {
             if let Some(import) =
                 play.entries()?.iter().find(|it| it.key.ends_with("import_playbook"))
             {
-                self.read(
-                    &path.with_file_name(import.node.text().filter(is_plain)?.trim()),
-                    depth + 1,
-                )?;
+                let name =
+                    import.node.text().filter(|it| is_plain(it) && depth < DEEPEST_IMPORT)?;
+                let path = path.with_file_name(name.trim());
+                self.read(&path, &read_plays(&path).ok()?, depth + 1)?;
                 continue;
             }
             let hosts = play.entry("hosts")?;

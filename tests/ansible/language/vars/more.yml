@@ -1,1 +1,1 @@
-inner: "{{ port + 1 }}"
+inner: "{{ listens + 1 }}"

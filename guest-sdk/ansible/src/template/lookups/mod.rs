@@ -18,7 +18,7 @@ pub struct Lookup<'a> {
     pub terms: Vec<Value>,
     pub options: IndexMap<String, Value>,
     pub scope: &'a Scope,
-    /// Where `first_found` looks: `files`, `templates` or `vars`.
+    /// Where `first_found` looks too: for a loop, `files`, `templates` or `vars`.
     pub folder: &'a str,
 }
 
@@ -132,7 +132,7 @@ fn call(
         terms,
         options,
         scope: &scope_of(state),
-        folder: "files",
+        folder: ".",
     })
     .run()
     {

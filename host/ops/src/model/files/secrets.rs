@@ -35,7 +35,8 @@ impl Files<'_, '_> {
 
     pub(crate) fn note_sealed_changes(&mut self) {
         let touched = self.host.trace.touches.iter().map(|touch| &touch.path);
-        let sealed = Vec::from_iter(touched.filter(|path| self.is_sealed(path)).cloned());
+        let is_hidden = |path: &&HostPath| self.host.options.conceal || self.is_sealed(path);
+        let sealed = Vec::from_iter(touched.filter(is_hidden).cloned());
         if !sealed.is_empty() {
             self.host.reversal().sealed = sealed;
         }

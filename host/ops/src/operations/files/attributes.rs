@@ -45,7 +45,9 @@ impl Operation for SetAttributes {
                 host.wait_for_commands();
                 return Ok(());
             }
-            Some(Kind::Directory) if self.any_folder => host.files().with_folder_mode(&place, &owner?, &self.mode)?,
+            Some(Kind::Directory) if self.any_folder => {
+                host.files().with_folder_mode(&place, &owner?, &self.mode)?
+            }
             Some(Kind::Directory) => {
                 let attributes =
                     owner.and_then(|it| host.files().with_folder_mode(&place, &it, &self.mode));

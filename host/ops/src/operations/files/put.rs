@@ -1,7 +1,7 @@
 use plan_core::Diagnostic;
 
 use super::place::{Ownership, Safeguards, Upload, check_validate, complete_dest};
-use crate::model::{Body, Follow, Host, Operation, Prefetch, Stop, Text};
+use crate::model::{Body, Follow, Host, Kind, Operation, Prefetch, Stop, Text};
 use crate::schema::{Composed, GivenMode, ProjectFile};
 use crate::{HostPath, Sources};
 
@@ -26,6 +26,8 @@ fields! {
         keep_private: bool = true,
         /// With `false`, leave whatever is at `dest` as it is, with its owner and mode.
         overwrite: bool = true,
+        /// If `dest` is a folder, the file goes in it under this name.
+        #[needs(Nothing)] name_in_folder: Option<String> = None,
     }
 }
 
@@ -33,6 +35,15 @@ impl Operation for Put {
     fn prepare(&mut self, sources: &dyn Sources) -> Result<(), Diagnostic> {
         if self.src.is_some() == self.content.is_some() {
             return Err(Diagnostic::new("give either `src` or `content`"));
+        }
+        if self
+            .name_in_folder
+            .as_ref()
+            .is_some_and(|it| it.contains(['/', '\\']) || ["", ".", ".."].contains(&&**it))
+        {
+            return Err(Diagnostic::new(
+                "`name_in_folder` must be the name of a file, without a folder",
+            ));
         }
         GivenMode::settle(&mut self.mode, self.src.as_ref(), sources)?;
         let name = self.src.as_ref().map(ProjectFile::name).transpose()?;
@@ -56,8 +67,9 @@ impl Operation for Put {
     }
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
+        let dest = &self.destination(host)?;
         if !self.overwrite
-            && host.paths().subject(&self.dest, Follow::Yes, Prefetch::Nothing)?.node.is_some()
+            && host.paths().subject(dest, Follow::Yes, Prefetch::Nothing)?.node.is_some()
         {
             return Ok(());
         }
@@ -70,8 +82,22 @@ impl Operation for Put {
             (None, Some(content)) => Body::bytes(host.reveal(content)?),
             (None, None) => Body::bytes([]),
         };
-        let Put { dest, owner, mode, create_remote_dir, safeguards, .. } = self;
+        let Put { owner, mode, create_remote_dir, safeguards, .. } = self;
         Upload { dest, owner, mode, create_remote_dir: *create_remote_dir, safeguards }
             .plan(host, body)
+    }
+}
+
+impl Put {
+    fn destination(&self, host: &mut Host<'_>) -> Result<HostPath, Stop> {
+        let Some(name) = &self.name_in_folder else { return Ok(self.dest.clone()) };
+        if host.paths().locate(&self.dest, Follow::Yes, Prefetch::Digest)?.kind()
+            != Some(&Kind::Directory)
+        {
+            return Ok(self.dest.clone());
+        }
+        let inside = self.dest.join(name);
+        self.secret_file().into_iter().for_each(|_| host.files().seal(&inside));
+        Ok(inside)
     }
 }

@@ -1,4 +1,4 @@
 argument_specs:
   main:
     options:
-      colour: {type: str, required: true, choices: [red, blue], description: "What {{ it }} looks like"}
+      colour: {type: str, required: true, choices: [red, blue]}
