@@ -923,6 +923,11 @@ func (b *PutStep) Overwrite(value bool) *PutStep {
 	return b.Arg("overwrite", value)
 }
 
+// NameInFolder: If `dest` is a folder, the file goes in it under this name.
+func (b *PutStep) NameInFolder(value string) *PutStep {
+	return b.Arg("name_in_folder", value)
+}
+
 // Replace is `files.replace`.
 //
 // Replaces every match of a text or a pattern in a file.

@@ -1424,6 +1424,7 @@ class files:
         backup: bool | None = ...,
         keep_private: bool | None = ...,
         overwrite: bool | None = ...,
+        name_in_folder: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Gives a file its whole content, from a project file or inline.
@@ -1442,6 +1443,7 @@ class files:
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             keep_private: If others may not read `src` and there is no `mode`, a new file gets mode 600. Default: `True`.
             overwrite: With `false`, leave whatever is at `dest` as it is, with its owner and mode. Default: `True`.
+            name_in_folder: If `dest` is a folder, the file goes in it under this name.
         """
 
     @staticmethod

@@ -2208,6 +2208,8 @@ struct files_put_args_ {
   /// With `false`, leave whatever is at `dest` as it is, with its owner and mode.
   /// Default: true.
   plan_flag overwrite;
+  /// If `dest` is a folder, the file goes in it under this name.
+  const char *name_in_folder;
   /// Needed only where `content` is not a C string.
   size_t content_size;
   /// A secret, in place of `content`.
@@ -2227,7 +2229,8 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
       {"validate", plan_text(call.validate)},
       {"backup", plan_flag_(call.backup)},
       {"keep_private", plan_flag_(call.keep_private)},
-      {"overwrite", plan_flag_(call.overwrite)}), PLAN_STEP_OPTIONS_);
+      {"overwrite", plan_flag_(call.overwrite)},
+      {"name_in_folder", plan_text(call.name_in_folder)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Gives a file its whole content, from a project file or inline.
@@ -2235,7 +2238,7 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
 /// A file that is already there keeps its owner and mode unless they are given.
 ///
 /// Required: `.dest`.
-/// Optional: `.src`, `.content`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.keep_private`, `.overwrite`.
+/// Optional: `.src`, `.content`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.keep_private`, `.overwrite`, `.name_in_folder`.
 #define files_put(...) \
   files_put_call_((struct files_put_args_){.content_size = SIZE_MAX, .create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .keep_private = PLAN_UNSET, .overwrite = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 

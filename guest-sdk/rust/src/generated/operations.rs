@@ -2547,6 +2547,11 @@ pub mod files {
         pub fn overwrite(self, value: bool) -> Self {
             Self(self.0.arg("overwrite", value.into()))
         }
+
+        /// If `dest` is a folder, the file goes in it under this name.
+        pub fn name_in_folder(self, value: impl Into<String>) -> Self {
+            Self(self.0.arg("name_in_folder", value.into().into()))
+        }
     }
 
     /// Replaces every match of a text or a pattern in a file.

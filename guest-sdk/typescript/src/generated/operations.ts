@@ -1792,6 +1792,8 @@ export interface FilesPutArgs extends StepOptions {
    * @default true
    */
   overwrite?: boolean | null | undefined;
+  /** If `dest` is a folder, the file goes in it under this name. */
+  name_in_folder?: string | null | undefined;
 }
 
 /** What `files.replace` takes. */
