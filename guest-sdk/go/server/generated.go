@@ -663,6 +663,12 @@ func (b *ServiceStep) IfRunning(value bool) *ServiceStep {
 	return b.Arg("if_running", value)
 }
 
+// MustStayUp: With `false`, a systemd unit that fails just after it has started does not fail the step.
+// Default: true.
+func (b *ServiceStep) MustStayUp(value bool) *ServiceStep {
+	return b.Arg("must_stay_up", value)
+}
+
 // Shell is `server.shell`.
 //
 // Runs shell commands.

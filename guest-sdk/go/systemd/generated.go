@@ -131,3 +131,9 @@ func (b *ServiceStep) DaemonReload(value bool) *ServiceStep {
 func (b *ServiceStep) UserMode(value bool) *ServiceStep {
 	return b.Arg("user_mode", value)
 }
+
+// MustStayUp: With `false`, a systemd unit that fails just after it has started does not fail the step.
+// Default: true.
+func (b *ServiceStep) MustStayUp(value bool) *ServiceStep {
+	return b.Arg("must_stay_up", value)
+}

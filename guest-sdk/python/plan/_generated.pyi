@@ -2954,6 +2954,7 @@ class server:
         enabled: bool | None = ...,
         boot_only: bool | None = ...,
         if_running: bool | None = ...,
+        must_stay_up: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """As `systemd.service` or `openrc.service`, for whichever of the two booted the host.
@@ -2966,6 +2967,7 @@ class server:
             enabled: Whether it should start at boot.
             boot_only: Set only `enabled`, and leave the service running or stopped as it is. Default: `False`.
             if_running: With `restarted` or `reloaded`, leave one that is stopped as it is. Default: `False`.
+            must_stay_up: With `false`, a systemd unit that fails just after it has started does not fail the step. Default: `True`.
         """
 
     @staticmethod
@@ -3460,6 +3462,7 @@ class systemd:
         if_running: bool | None = ...,
         daemon_reload: bool | None = ...,
         user_mode: bool | None = ...,
+        must_stay_up: bool | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
         """Starts, stops, restarts, reloads, enables or disables a systemd unit.
@@ -3486,6 +3489,7 @@ class systemd:
             if_running: With `restarted` or `reloaded`, leave one that is stopped as it is. Default: `False`.
             daemon_reload: If the unit's files have changed, have systemd read them even if nothing else is done. Default: `False`.
             user_mode: Address the manager of the user that the step runs as, not the system's. Default: `False`.
+            must_stay_up: With `false`, a systemd unit that fails just after it has started does not fail the step. Default: `True`.
         """
 
 class tls:

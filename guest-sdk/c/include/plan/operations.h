@@ -4642,6 +4642,9 @@ struct server_service_args_ {
   /// With `restarted` or `reloaded`, leave one that is stopped as it is.
   /// Default: false.
   plan_flag if_running;
+  /// With `false`, a systemd unit that fails just after it has started does not fail the step.
+  /// Default: true.
+  plan_flag must_stay_up;
   PLAN_STEP_FIELDS_
 };
 
@@ -4653,15 +4656,16 @@ static inline plan_step server_service_call_(struct server_service_args_ call) {
       {"reloaded", plan_flag_(call.reloaded)},
       {"enabled", plan_flag_(call.enabled)},
       {"boot_only", plan_flag_(call.boot_only)},
-      {"if_running", plan_flag_(call.if_running)}), PLAN_STEP_OPTIONS_);
+      {"if_running", plan_flag_(call.if_running)},
+      {"must_stay_up", plan_flag_(call.must_stay_up)}), PLAN_STEP_OPTIONS_);
 }
 
 /// As `systemd.service` or `openrc.service`, for whichever of the two booted the host.
 ///
 /// Required: `.service`.
-/// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.if_running`.
+/// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.if_running`, `.must_stay_up`.
 #define server_service(...) \
-  server_service_call_((struct server_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, .if_running = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  server_service_call_((struct server_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, .if_running = PLAN_UNSET, .must_stay_up = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct server_shell_args_ {
   plan_place at_;
@@ -5453,6 +5457,9 @@ struct systemd_service_args_ {
   /// Address the manager of the user that the step runs as, not the system's.
   /// Default: false.
   plan_flag user_mode;
+  /// With `false`, a systemd unit that fails just after it has started does not fail the step.
+  /// Default: true.
+  plan_flag must_stay_up;
   PLAN_STEP_FIELDS_
 };
 
@@ -5466,7 +5473,8 @@ static inline plan_step systemd_service_call_(struct systemd_service_args_ call)
       {"boot_only", plan_flag_(call.boot_only)},
       {"if_running", plan_flag_(call.if_running)},
       {"daemon_reload", plan_flag_(call.daemon_reload)},
-      {"user_mode", plan_flag_(call.user_mode)}), PLAN_STEP_OPTIONS_);
+      {"user_mode", plan_flag_(call.user_mode)},
+      {"must_stay_up", plan_flag_(call.must_stay_up)}), PLAN_STEP_OPTIONS_);
 }
 
 /// Starts, stops, restarts, reloads, enables or disables a systemd unit.
@@ -5484,9 +5492,9 @@ static inline plan_step systemd_service_call_(struct systemd_service_args_ call)
 /// step with `server.wait`.
 ///
 /// Required: `.service`.
-/// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.if_running`, `.daemon_reload`, `.user_mode`.
+/// Optional: `.running`, `.restarted`, `.reloaded`, `.enabled`, `.boot_only`, `.if_running`, `.daemon_reload`, `.user_mode`, `.must_stay_up`.
 #define systemd_service(...) \
-  systemd_service_call_((struct systemd_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, .if_running = PLAN_UNSET, .daemon_reload = PLAN_UNSET, .user_mode = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  systemd_service_call_((struct systemd_service_args_){.running = PLAN_UNSET, .restarted = PLAN_UNSET, .reloaded = PLAN_UNSET, .enabled = PLAN_UNSET, .boot_only = PLAN_UNSET, .if_running = PLAN_UNSET, .daemon_reload = PLAN_UNSET, .user_mode = PLAN_UNSET, .must_stay_up = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct tls_ca_args_ {
   plan_place at_;

@@ -5744,6 +5744,13 @@ pub mod server {
         pub fn if_running(self, value: bool) -> Self {
             Self(self.0.arg("if_running", value.into()))
         }
+
+        /// With `false`, a systemd unit that fails just after it has started does not fail the step.
+        ///
+        /// Default: `true`.
+        pub fn must_stay_up(self, value: bool) -> Self {
+            Self(self.0.arg("must_stay_up", value.into()))
+        }
     }
 
     /// Runs shell commands.
@@ -6822,6 +6829,13 @@ pub mod systemd {
         /// Default: `false`.
         pub fn user_mode(self, value: bool) -> Self {
             Self(self.0.arg("user_mode", value.into()))
+        }
+
+        /// With `false`, a systemd unit that fails just after it has started does not fail the step.
+        ///
+        /// Default: `true`.
+        pub fn must_stay_up(self, value: bool) -> Self {
+            Self(self.0.arg("must_stay_up", value.into()))
         }
     }
 }

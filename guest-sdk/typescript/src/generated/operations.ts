@@ -3699,6 +3699,12 @@ export interface ServerServiceArgs extends StepOptions {
    * @default false
    */
   if_running?: boolean | null | undefined;
+  /**
+   * With `false`, a systemd unit that fails just after it has started does not fail the step.
+   *
+   * @default true
+   */
+  must_stay_up?: boolean | null | undefined;
 }
 
 /** What `server.shell` takes. */
@@ -4461,6 +4467,12 @@ export interface SystemdServiceArgs extends StepOptions {
    * @default false
    */
   user_mode?: boolean | null | undefined;
+  /**
+   * With `false`, a systemd unit that fails just after it has started does not fail the step.
+   *
+   * @default true
+   */
+  must_stay_up?: boolean | null | undefined;
 }
 
 /** The `systemd.*` operations. */
