@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-sql() { su postgres -c "cd /; psql -qAt $1"; }
+sql() { su postgres -c "cd /; psql -qAt"; }
 
 prepare() {
     install_packages python3-pymysql python3-psycopg2 mariadb-server postgresql

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2164 # `prepare` runs with `set -e`
 prepare() {
     install_packages python3 curl git rsync unzip
     mkdir -p /srv/t/old/in /srv/t/unpacked /srv/t/site/stale /srv/t/part /srv/www/app-1/doc /srv/repo

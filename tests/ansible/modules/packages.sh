@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2164 # `prepare` runs with `set -e`
 # Makes /srv/www/$1.deb, which has no files.
 make_deb() {
     mkdir -p "/tmp/$1/DEBIAN"
