@@ -68,8 +68,10 @@ pub async fn load(
     let vault = hosts.ansible.vault(&config.root, frontend);
     let folder = playbook.as_ref().map_or(&*config.root, Playbook::folder);
     let (inventory, mut selection) = hosts.select(Some(folder), frontend)?;
+    // A host that turns out to be in no play has no steps, and must not seem to have dropped them all.
+    let mut is_partial = !options.filter.is_empty();
     if let Some(playbook) = &playbook {
-        playbook.keep_own_hosts(&inventory, &mut selection)?;
+        is_partial |= !playbook.keep_own_hosts(hosts, &inventory, &mut selection)?;
         config.project.allow.extend(playbook.installed(&config.root));
     }
     // A key that a host's own file names is known only once that file has been read. An error in
@@ -95,8 +97,7 @@ pub async fn load(
                 sudo: *sudo,
             };
             let controller = Surroundings::of_playbook(&config, vault.clone(), notifier);
-            let filter =
-                StepFilter { is_up_to_deploy: !filter.is_empty(), ..StepFilter::default() };
+            let filter = StepFilter { is_up_to_deploy: is_partial, ..StepFilter::default() };
             (playbook.guest(&run, notifier)?, project.with_controller(controller), filter)
         }
         None => {

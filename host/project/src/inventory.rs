@@ -105,7 +105,7 @@ impl Hosts {
     /// Those that `-e` and `--data` set, once the inventory has been loaded.
     pub(crate) fn command_line_names(&self) -> Vec<String> {
         let typed = self.data.iter().filter_map(|it| Some(it.split_once('=')?.0.trim().to_owned()));
-        typed.chain(self.ansible.names()).collect()
+        typed.chain(self.ansible.given().into_iter().map(|(name, _)| name)).collect()
     }
 
     /// For a run that connects to nothing.

@@ -46,6 +46,11 @@
       until: tries.stdout | int >= 2
       retries: 3
       delay: 0
+    - command: echo {{ tries.stdout }}0
+      register: tries_again
+    - command: echo {{ tries_again.stdout }}0
+      register: tries_again
+    - debug: msg="= its own result {{ tries_again.stdout }}"
     - shell: cat; echo "$GREETING"
       args: {stdin: fed}
       environment: {GREETING: "it's {{ listens }}"}

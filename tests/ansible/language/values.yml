@@ -12,7 +12,7 @@
     text: "{{ 1 }}{{ 2 }}"
     lines: "{{ 'a' }}\n\n"
     verbatim: !unsafe "{{ not evaluated }}"
-    people: [{name: ann, keys: [k1, k2]}, {name: bob}]
+    people: [{name: ann, logins: [k1, k2]}, {name: bob}]
     built: >-
       {%- set all = [] -%}{%- set by = {} -%}
       {%- for it in people -%}{%- set _ = all.append(it.name) -%}{%- set _ = by.update({it.name: loop.index}) -%}{%- endfor -%}
@@ -26,7 +26,7 @@
     - debug:
         msg: '= backslash {{ "v1.22" | regex_replace("^v(\d+)\.(\d+)$", "\2-\1") }} {% set t = "a\tb" %}{{ t | length }}'
     - debug:
-        msg: "= omit {{ {'a': omit, 'b': 1} }} {{ people | selectattr('keys', 'defined') | map(attribute='name') | map('upper') | list }}"
+        msg: "= omit {{ {'a': omit, 'b': 1} }} {{ people | selectattr('logins', 'defined') | map(attribute='name') | map('upper') | list }}"
     - debug: msg="= magic {{ group_names }} {{ groups.web }} {{ groups | list | sort }} {{ ansible_play_hosts }} {{ hostvars.two.listens }} {{ playbook_dir | basename }}"
     - debug: msg="= others {{ groups.web | map('extract', hostvars, 'listens') | list }} {{ hostvars.two.role_of_host | default('none') }} {{ vars['listens'] }}"
     - debug: msg="= facts {{ ansible_os_family }} {{ ansible_facts.distribution }} {{ ansible_distribution_version }} {{ ansible_distribution_release }} {{ ansible_architecture }} {{ ansible_pkg_mgr }} {{ ansible_system }}"
@@ -43,7 +43,7 @@
     - debug: msg="= together {{ item }}"
       with_together: [[1, 2], [a]]
     - debug: msg="= subelements {{ item.0.name }} {{ item.1 }}"
-      with_subelements: ["{{ people }}", keys, {skip_missing: true}]
+      with_subelements: ["{{ people }}", logins, {skip_missing: true}]
     - debug: msg="= sequence {{ item }}"
       with_sequence: start=2 end=6 stride=2 format=n%02d
     - debug: msg="= indexed {{ item }}"
@@ -62,7 +62,7 @@
       loop: [a, b]
     - set_fact: answer=yes number=5
     - include_vars: {file: more.yml, name: space}
-    - include_vars: {dir: folder}
+    - include_vars: {dir: vars/folder}
     - debug: msg="= set {{ [a_fact, b_fact, total, answer, number, space, from_folder, passed is skipped] | to_json }}"
     - assert: {that: [listens == 81, "'web' in group_names"]}
     - assert: {that: false, fail_msg: told}

@@ -117,6 +117,9 @@ fn a_host_that_is_in_no_play_is_left_alone() {
         .with("site.yml", "- {hosts: one, tasks: [ping: ]}");
     site.plan(&[]).ok().says("Plan for 1 host");
     site.plan(&["--limit", "broken"]).exits(2).says("no selected host is in any play");
+    let site =
+        site.with("site.yml", "- {hosts: \"{{ target | default('all') }}\", tasks: [ping: ]}");
+    site.plan(&["-e", "target=one"]).ok().says("Plan for 1 host");
 }
 
 #[test]

@@ -161,6 +161,7 @@ impl Runner {
             Err(Stop::Unknown) if !is_live() => return self.defer(turn, done),
             outcome => outcome?,
         };
+        self.state.tasks_run += usize::from(outcome.skipped.constant() != Some(true));
         self.register(action, &outcome);
         self.notify(context, outcome.changed)
     }

@@ -264,6 +264,12 @@ impl Context {
             .transpose()?
             .or(SETTINGS.becomes.then_some(true));
         let Some(becomes) = becomes else { return Ok(Vec::new()) };
+        if let Some(key) = ["become_exe", "become_flags"]
+            .into_iter()
+            .find(|it| becomes && self.written(it).is_some())
+        {
+            return Err(Stop::unsupported(format!("`{key}`")));
+        }
         let method = setting("become_method")?.map_or("sudo".to_owned(), |it| it.to_string());
         let user = if becomes {
             setting("become_user")?.map(|it| it.to_string()).filter(|it| it != "root")

@@ -112,20 +112,22 @@ impl Runner {
         let ([changed, failed, skipped], (when, inner)) =
             ([(); 3].map(|()| Promise::new()), Runner::split_guards(context));
         skipped.keep(Condition::Is(true));
-        action
-            .register
-            .iter()
-            .for_each(|name| drop(store::set(Layer::Set, name, Outcome::skipped().value())));
+        let mut has_run = false;
         let name = turn.label().unwrap_or_else(|| action.module.clone());
         let block =
             self.later(Block { name, only_looks: looks && !has_pauses, when }, context, |runner| {
                 let outcome = runner.turns(Turn { context: &inner, ..turn }, &mut done)?;
                 runner.register(action, &outcome);
+                has_run = true;
                 changed.keep(outcome.changed);
                 failed.keep(outcome.failed);
                 skipped.keep(outcome.skipped);
                 Ok(())
             });
+        if !has_run {
+            self.register(action, &Outcome::skipped());
+        }
+        self.state.tasks_run += 1;
         let never_changes = rules::Table::of(&action.changed_when, turn, false)
             .and_then(|it| it.constant())
             == Some(false);

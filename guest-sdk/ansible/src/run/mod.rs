@@ -43,6 +43,8 @@ struct State {
     handlers: Vec<Handler>,
     notices: Vec<Notice>,
     roles_done: HashSet<String>,
+    /// Those that were not skipped. A role counts as done only if it had one.
+    tasks_run: usize,
     /// It has passed the task that `--start-at` names.
     has_started: bool,
     /// `meta` has ended the play for this host, or only the role.

@@ -194,6 +194,9 @@ impl Runner {
         let name = context.label(keyword("name")).unwrap_or(pattern.clone());
         context.scope = context.scope.with_own([("ansible_play_name", name.as_str().into())]);
         PATTERN.set(pattern);
+        if keyword("fact_path").is_some() {
+            return Err(Stop::unsupported("`fact_path`"));
+        }
         keyword("vars_prompt").into_iter().try_for_each(|it| answer_prompts(it, &context))?;
         if context
             .resolve(keyword("gather_facts"))?

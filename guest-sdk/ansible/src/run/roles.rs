@@ -115,7 +115,7 @@ impl Loaded {
             let ranked = defaults
                 .iter()
                 .map(|it| (Rank::RoleDefaults, it))
-                .chain(vars.iter().chain([given]).map(|it| (Rank::RoleVars, it)));
+                .chain(vars.iter().map(|it| (Rank::RoleVars, it)));
             let mut scope = ranked
                 .fold(outer_scope.clone(), |scope, (rank, it)| scope.with(rank, it))
                 .with_own(names.clone());
@@ -128,7 +128,7 @@ impl Loaded {
             scope
         };
         context.scope =
-            scope_with(std::slice::from_ref(&own_defaults), std::slice::from_ref(&own_vars));
+            scope_with(std::slice::from_ref(&own_defaults), &[given.clone(), own_vars.clone()]);
         (context.role, context.collections) = (Some(role.clone()), meta.collections);
         context.path.push(crate::stop::Place { file: role.path.as_str().into(), line: 0 });
         let dependencies = meta
@@ -142,7 +142,7 @@ impl Loaded {
         );
         let vars =
             Vec::from_iter(dependencies.iter().flat_map(|it| it.vars.clone()).chain([own_vars]));
-        context.scope = scope_with(&defaults, &vars);
+        context.scope = scope_with(&defaults, &[&vars[..], std::slice::from_ref(given)].concat());
         Ok(Loaded {
             role,
             context,
@@ -222,8 +222,9 @@ impl Runner {
             specs::check(&options, &context.scope)
                 .map_err(|stop| stop.at(&place).in_task(&context.path))?;
         }
+        let before = self.state.tasks_run;
         self.tasks(&role.tasks("tasks", &entry.tasks)?, context)?;
-        self.state.roles_done.extend(identity.clone().filter(|_| !matches!(is_reached, Ok(false))));
+        self.state.roles_done.extend(identity.clone().filter(|_| self.state.tasks_run > before));
         self.state.end.take_if(|it| *it == End::Role);
         Ok(())
     }

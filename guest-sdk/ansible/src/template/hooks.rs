@@ -116,6 +116,12 @@ fn filter(
         _ if value.is_undefined() && to_text(state, &value).is_err() => return Ok(value),
         _ => known(state, value)?,
     };
+    // What is written out has no item that is `omit`.
+    let value = if name.starts_with("to_") {
+        vars::raw::settle(&value).map_err(trouble::raise)?
+    } else {
+        value
+    };
     if !chooses {
         let inserted = match name {
             "format" | "join" => 0,

@@ -133,7 +133,7 @@ pub fn evaluate(source: &str, scope: &Scope) -> Result<Value> {
         _ => pieces
             .iter()
             .filter(|it| !it.is_none() && !is_omit(it))
-            .map(to_text)
+            .map(|it| to_text(&raw::settle(it)?))
             .collect::<Result<String>>()?,
     };
     Ok(files::with_line_ends_of(source, text, "\n").into())

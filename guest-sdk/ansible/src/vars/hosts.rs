@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
 use minijinja::value::{Enumerator, Object, Value};
@@ -44,10 +45,13 @@ pub fn matches(pattern: &str) -> bool {
 }
 
 /// Those of a pattern that `--limit` leaves.
-pub fn hosts_of_play(pattern: &str) -> Vec<String> {
+pub fn hosts_of_play(pattern: &str) -> Rc<[String]> {
+    thread_local!(static FOUND: RefCell<HashMap<String, Rc<[String]>>> = RefCell::default());
     static SELECTED: LazyLock<HashSet<String>> =
         LazyLock::new(|| project::names_of("selected").into_iter().collect());
-    engine::hosts_matching(pattern).into_iter().filter(|it| SELECTED.contains(it)).collect()
+    let find =
+        || engine::hosts_matching(pattern).into_iter().filter(|it| SELECTED.contains(it)).collect();
+    FOUND.with_borrow_mut(|found| found.entry(pattern.to_owned()).or_insert_with(find).clone())
 }
 
 #[derive(Debug)]
@@ -87,7 +91,8 @@ pub(super) fn lacks(host: &str, name: &str) -> Option<Stop> {
 }
 
 pub(super) fn magic(scope: &Scope, name: &str) -> Option<Value> {
-    let (host, play_hosts) = (&*scope.host, || Value::from(hosts_of_play(&run::pattern_of_play())));
+    let (host, play_hosts) =
+        (&*scope.host, || Value::from(hosts_of_play(&run::pattern_of_play()).to_vec()));
     let inventory_file = || SETTINGS.inventory_file.as_deref();
     Some(match name {
         "omit" => template::omit(),

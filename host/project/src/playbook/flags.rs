@@ -111,9 +111,8 @@ impl AnsibleFlags {
     }
 
     /// Those that the flags have given, once [`AnsibleFlags::variables`] has read them.
-    pub(crate) fn names(&self) -> Vec<String> {
-        let variables = self.opened.variables.get().into_iter().flatten();
-        variables.flat_map(Map::iter).map(|(name, _)| name.to_owned()).collect()
+    pub(crate) fn given(&self) -> Map {
+        self.opened.variables.get().cloned().and_then(Result::ok).unwrap_or_default()
     }
 
     pub(crate) fn variables(&self, vault: &Vault, frontend: Frontend) -> Result<Map> {

@@ -65,9 +65,15 @@ impl Playbook {
         hosts
     }
 
-    /// No other host is logged in to.
-    pub fn keep_own_hosts(&self, inventory: &Inventory, selection: &mut Vec<HostId>) -> Result<()> {
-        let Some(patterns) = &self.plays.patterns else { return Ok(()) };
+    /// No other host is logged in to. Gives false if only the interpreter can tell which they are.
+    pub fn keep_own_hosts(
+        &self,
+        hosts: &Hosts,
+        inventory: &Inventory,
+        selection: &mut Vec<HostId>,
+    ) -> Result<bool> {
+        let extra = Some(hosts.ansible.given()).filter(|_| hosts.data.is_empty());
+        let Some(patterns) = &self.plays.patterns(extra.as_ref()) else { return Ok(false) };
         let mut own = Vec::new();
         for (pattern, place) in patterns {
             own.extend(inventory.matching(pattern).map_err(|error| error.at(place))?);
@@ -80,7 +86,7 @@ impl Playbook {
                 "no selected host is in any play, which are for {names}"
             ))
             .at(place)),
-            _ => Ok(()),
+            _ => Ok(true),
         }
     }
 

@@ -4,18 +4,54 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
-use plan_core::Result;
+use plan_core::{Map, Result};
 use plan_data::Place;
+use plan_data::jinja::{self, Dialect};
 use plan_data::yaml::{self, Node};
 use plan_inventory::read_text;
 
 const DEEPEST_IMPORT: usize = 20;
 
 pub struct Plays {
-    /// Each play's `hosts`. `None` if a template decides any.
-    pub patterns: Option<Vec<(String, Place)>>,
+    /// `None` if not all plays can be found.
+    targets: Option<Vec<Target>>,
     remote_users: BTreeSet<Option<String>>,
     names: BTreeSet<String>,
+}
+
+struct Target {
+    pattern: String,
+    place: Place,
+    /// `None` if files or imports may give more.
+    variables: Option<Map>,
+}
+
+impl Target {
+    fn evaluate(&self, extra: Option<&Map>) -> Option<String> {
+        const FUEL: u64 = 10_000;
+        if !self.pattern.contains('{') {
+            return Some(self.pattern.clone());
+        }
+        let variables = extra?
+            .clone()
+            .into_iter()
+            .fold(self.variables.clone()?, |all, (name, it)| all.with(&name, it));
+        // Only a name, perhaps with a default, is sure to be cheap and to need no inventory.
+        let inner = jinja::sole_expression(&self.pattern)?;
+        let is_simple = inner.len() < 200
+            && !inner.contains(['.', '[', '*'])
+            && inner.matches('|').count() <= 1
+            && inner.matches('(').count() <= 1
+            && inner.split_once('|').is_none_or(|it| it.1.trim().starts_with("default("));
+        let environment = is_simple.then(|| jinja::environment(Dialect::Ansible, FUEL))?;
+        let value = jinja::evaluate(
+            &environment,
+            &self.pattern,
+            jinja::to_jinja(&variables.into(), None),
+            &|_| Ok(()),
+        );
+        value.ok()?.as_text().map(str::to_owned)
+    }
 }
 
 fn read_plays(path: &Path) -> Result<Vec<Rc<Node>>> {
@@ -34,12 +70,12 @@ fn read_plays(path: &Path) -> Result<Vec<Rc<Node>>> {
 impl Plays {
     pub fn of(playbook: &Path) -> Result<Plays> {
         let mut plays = Plays {
-            patterns: Some(Vec::new()),
+            targets: Some(Vec::new()),
             remote_users: BTreeSet::new(),
             names: BTreeSet::new(),
         };
         if plays.read(playbook, &read_plays(playbook)?, 0).is_none() {
-            plays.patterns = None;
+            plays.targets = None;
         }
         Ok(plays)
     }
@@ -68,12 +104,19 @@ impl Plays {
                         .map(str::to_owned),
                 );
             }
-            match self.patterns.as_mut().filter(|_| is_plain(&pattern.as_str())) {
-                Some(patterns) => patterns.push((pattern, hosts.place.clone())),
-                None => self.patterns = None,
-            }
+            let variables =
+                play.get("vars").map_or(Some(Map::new()), |it| it.value("").as_map().cloned());
+            let variables = variables.filter(|_| {
+                depth == 0 && play.get("vars_files").or(play.get("vars_prompt")).is_none()
+            });
+            self.targets.as_mut()?.push(Target { pattern, place: hosts.place.clone(), variables });
         }
         Some(())
+    }
+
+    /// Each play's `hosts`, if `-e` and the play's own variables decide them all.
+    pub fn patterns(&self, extra: Option<&Map>) -> Option<Vec<(String, &Place)>> {
+        self.targets.as_ref()?.iter().map(|it| Some((it.evaluate(extra)?, &it.place))).collect()
     }
 
     /// A host has one login for the whole run, so the plays must agree.
