@@ -66,6 +66,28 @@ fn a_newer_format_is_refused_by_name() {
 }
 
 #[test]
+fn each_row_is_written_down_even_after_a_step_has_removed_the_journal() {
+    let world = World::local();
+    let wipe = shell("rm -r ../state/journal*");
+    let rows = |host: &str| (0..4).map(|row| put(&format!("{host}{row}"), "")).collect::<Vec<_>>();
+    // Each row is a batch of its own, since the hosts wait for each other.
+    let hosts = ["a", "b"].map(|host| {
+        let name = |(row, mut step): (usize, Value)| {
+            step["_name"] = json!(format!("row {row}"));
+            step
+        };
+        json!({ "steps": Vec::from_iter(rows(host).into_iter().enumerate().map(name)) })
+    });
+    world.hosts(json!({ "a": hosts[0], "b": hosts[1] })).apply(&[]).ok();
+    world.undo(&["--yes"]).ok();
+    assert!(snapshot(&world.path("")).is_empty());
+
+    world.steps(json!([put("a", ""), wipe, put("b", "")])).apply(&[]).ok();
+    world.undo(&["--yes"]).ok();
+    assert!(world.has("a") && !world.has("b"));
+}
+
+#[test]
 fn without_it_nothing_is_written() {
     let world = World::local();
     world.steps(json!([put("a", "")])).apply(&["--no-journal"]).ok();

@@ -26,11 +26,19 @@ const MOST_NAMES: usize = 400;
 /// What a step leaves in a larger file is not copied for `plan history`, nor are more files of one step.
 const LARGEST_SHOWN: u64 = 64 << 10;
 const MOST_SHOWN: usize = 8;
+/// So many bytes of steps may be missing from the size of a run that is killed.
+const MOST_UNCOUNTED: usize = 256 << 10;
 
 pub struct Recorder {
     pub journal: Journal,
-    /// The start of each script.
+    /// The end of its folder's name.
+    name: String,
+    /// Makes that folder if it is missing, and enters it.
     opening: String,
+    /// The folder is there, and no step since can have taken it away.
+    is_open: bool,
+    /// The bytes of steps that its size lacks.
+    uncounted: usize,
     began: SystemTime,
     entries: usize,
     copies: u32,
@@ -96,17 +104,16 @@ impl Recorder {
             undoes: site.source.undoes.clone(),
             version: VERSION.to_owned(),
         };
-        let opening = format!(
-            "open_run {}-{}-{unique} {}\n",
-            seconds(run.began),
-            run.id,
-            quote(line(&header).trim_end())
-        );
+        let name = format!("{}-{}-{unique}", seconds(run.began), run.id);
+        let opening = format!("open_run {name} {}\n", quote(line(&header).trim_end()));
         let (open, unsent, signing, shown) = Default::default();
         let secret = journal.ledger().map(|it| it.secret_paths()).unwrap_or_default();
         Ok(Recorder {
             journal,
+            name,
             opening,
+            is_open: false,
+            uncounted: 0,
             began: run.began,
             entries: 0,
             copies: 0,
@@ -129,7 +136,7 @@ impl Recorder {
         masks: &[&Mask],
     ) -> Option<(Privilege, String)> {
         let (first, mut copies) = (self.entries, CopyList::default());
-        let (mut signing, mut has_command) = (String::new(), false);
+        let (mut signing, mut has_command, mut may_move) = (String::new(), false, false);
         for (position, prediction) in batch.filter(|it| changes_host(it.1)) {
             let runs_as = self.journal.keeper.runs_as(&prediction.privilege);
             let mut entry = StepEntry::of(steps, position, prediction, runs_as);
@@ -140,6 +147,11 @@ impl Recorder {
             }
             entry.paths.iter_mut().for_each(|it| it.secret |= self.secret.contains(&it.path));
             has_command |= !entry.commands.is_empty();
+            let is_on_the_way = |it: &PathChange| {
+                let folder = &self.journal.folder;
+                it.path == *folder || folder.below(&it.path).is_some()
+            };
+            may_move |= entry.paths.iter().any(|it| it.after == After::Absent || is_on_the_way(it));
             // No script comes between two steps of a batch.
             if entry.is_opaque {
                 signing.clear();
@@ -161,12 +173,19 @@ impl Recorder {
         let due = if has_command { std::mem::take(&mut self.signing) } else { String::new() };
         self.signing += &signing;
         let keeping = due + &scripts::keep(&copies.all);
-        let script =
-            self.opening.clone() + &keeping + &self.take_unsent() + &scripts::flush(&copies.all);
-        Some((
-            self.journal.keeper.privilege.clone(),
-            scripts::writing(&self.journal.folder, &script),
-        ))
+        let was_open = std::mem::replace(&mut self.is_open, !has_command && !may_move);
+        // Most batches of a first apply only make things, and each row of the plan may be one.
+        let script = if was_open && keeping.is_empty() && self.uncounted < MOST_UNCOUNTED {
+            self.uncounted += self.unsent.len();
+            scripts::continuing(&self.journal.folder, &self.name, &std::mem::take(&mut self.unsent))
+        } else {
+            let script = self.opening.clone()
+                + &keeping
+                + &self.take_unsent()
+                + &scripts::flush(&copies.all);
+            scripts::writing(&self.journal.folder, &script)
+        };
+        Some((self.journal.keeper.privilege.clone(), script))
     }
 
     fn signing_of(&self, entry: &StepEntry) -> String {
@@ -207,12 +226,14 @@ impl Recorder {
         format!(
             "{}echo $((used + {})) > size\n",
             scripts::append("steps", &lines),
-            lines.len() >> 10
+            (lines.len() + std::mem::take(&mut self.uncounted)) >> 10
         )
     }
 
     /// The steps from `position` on did not start.
     pub fn not_run_from(&mut self, position: usize) {
+        // It may be the script that opens the run that has failed.
+        self.is_open = false;
         for (_, tries) in self.open.range_mut(position..) {
             self.unsent.extend(tries.pop().map(|it| line(&Line::Ended(it.number, Ended::NotRun))));
         }

@@ -57,6 +57,16 @@ pub fn writing(journal: &HostPath, script: &str) -> String {
     )
 }
 
+/// Adds to the steps of the run that `writing` has opened as `name`, and starts no process for that.
+pub fn continuing(journal: &HostPath, name: &str, lines: &str) -> String {
+    let (journal, code) = (journal.quoted(), without_comments(include_str!("scripts/continue.sh")));
+    let append = append("steps", lines);
+    format!(
+        "journal={journal} name={name}\n{code}\n{} || {{ tool_blame 1 .; exit $status; }}\n",
+        append.trim_end()
+    )
+}
+
 /// As a disk would store it.
 pub fn kibibytes(size: u64) -> u64 {
     size.div_ceil(4096).max(1) * 4

@@ -65,20 +65,19 @@ impl Words<'_> {
     }
 
     fn changes_keys(&self, login: &Login) -> bool {
-        // A command starts in the home.
-        let path = |word: &str| match word.split_once('/').unwrap_or((word, "")) {
-            (first, rest)
-                if first.strip_prefix('~').is_some_and(|it| it.is_empty() || it == login.name)
-                    || variable(first) == "HOME" =>
-            {
-                login.home.join(rest)
-            }
-            ("", _) => HostPath::new(word),
-            _ => login.home.join(word),
+        let is_home = |word: &str| {
+            variable(word) == "HOME"
+                || word.strip_prefix('~').is_some_and(|it| it.is_empty() || it == login.name)
         };
         let is_on_the_way = |word: &&str| {
-            let path =
-                path(word.strip_suffix("/*").filter(|it| it.ends_with(".ssh")).unwrap_or(word));
+            let word = word.strip_suffix("/*").filter(|it| it.ends_with(".ssh")).unwrap_or(word);
+            let path = match word.split_once('/').unwrap_or((word, "")) {
+                (first, rest) if is_home(first) => login.home.join(rest),
+                // A command starts in the home, but `.` nearly always follows a `cd`.
+                (".ssh", _) => login.home.join(word),
+                ("", _) => HostPath::new(word),
+                _ => return false,
+            };
             let path = path.components().fold(HostPath::new("/"), |path, name| path.join(name));
             Part::of_path(&path, Some(login)) == Some(Part::Keys)
         };
@@ -149,6 +148,7 @@ fn a_command_counts_by_its_programs_and_paths() {
         ("rm .ssh/*", &[Part::Keys]),
         ("chown ann ~admin", &[Part::Keys]),
         ("ssh db-1 true; systemd-run true; iptables-save", &[]),
+        ("cd /srv/app && chown -R app .", &[]),
         ("grep admin /etc/passwd; ls ~/.ssh", &[]),
         ("usermod -L ann; groupdel staff; rm -r ~/cache /home/ann/.ssh", &[]),
     ] {
