@@ -281,7 +281,7 @@ impl Ledger {
         let line =
             |it: &PathChange| TreeLine(it.path.clone(), is_new(it), it.after.entry().cloned());
         // An undo or a pruning names each path, and no tree.
-        let trees = declarer.is_none().then(|| self.trees()).unwrap_or_default();
+        let trees = if declarer.is_none() { self.trees() } else { BTreeSet::new() };
         let is_in_tree =
             |it: &&PathChange| it.path.ancestors().skip(1).any(|it| trees.contains(&it));
         let unnamed = outer.into_iter().filter(|it| !trees.is_empty() && is_in_tree(it));
