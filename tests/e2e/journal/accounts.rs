@@ -1,6 +1,6 @@
 //! Users and their keys, and what root's journal means for other logins.
 
-use super::systems::Server;
+use super::systems::{Server, assert_same};
 use super::*;
 
 fn user(name: &str, more: Value) -> Value {
@@ -102,4 +102,21 @@ fn what_root_made_is_not_forgotten_when_no_step_becomes_root() {
     world.apply(&["--prune"]).ok().says("the user ann: this plan removes it").never_says(warning);
     server.as_admin(json!([])).plan(&[]).ok().never_says(warning);
     server.sh("! id ann");
+}
+
+#[test]
+#[ignore = "needs full test hosts"]
+fn a_removed_account_gets_its_id_back_from_a_new_one() {
+    let server = Server::start("");
+    server.sh("useradd -u 2000 leaver; groupadd -g 3000 old");
+    let before = server.state();
+    let steps = json!([
+        user("leaver", json!({ "present": false })),
+        { "op": "server.group", "group": "old", "present": false },
+        user("joiner", json!({ "uid": 2000 })),
+        { "op": "server.group", "group": "new", "gid": 3000 },
+    ]);
+    applied(&server.world, steps);
+    server.world.undo(&["--yes"]).ok().never_says("Not taken back");
+    assert_same(&server.state(), &before, "after the undo");
 }

@@ -145,6 +145,17 @@ fn drifted(
     if questions.is_empty() { Ok(drifted) } else { Err(questions) }
 }
 
+/// A new account may have been given the id that an `earlier` step freed, and must go before that is taken back.
+fn may_hold_freed_id(new: &Inverse, earlier: &[&StepEntry]) -> bool {
+    let ids: &[&str] = match new.thing.noun() {
+        "user" => &["uid", "gid"],
+        "group" => &["gid"],
+        _ => return false,
+    };
+    let mut calls = earlier.iter().flat_map(|it| &it.inverses).flat_map(|it| &it.back);
+    calls.any(|call| ids.iter().any(|id| matches!(call.args.get(id), Some(Value::Int(_)))))
+}
+
 /// A new user after each of the `later` steps that changed it, since a run that failed may have left any. Newest first.
 fn states_of_user(user: &Thing, new: &Call, later: &[&StepEntry]) -> Vec<Call> {
     let mut states = vec![new.clone()];
@@ -212,7 +223,10 @@ impl Builder<'_> {
                     continue;
                 } else if drifted.contains(&(index, at)) {
                     self.leave(index, inverse.thing.to_string(), Obstacle::Drift);
-                } else if is_new && GO_LAST.contains(&inverse.thing.noun()) {
+                } else if is_new
+                    && GO_LAST.contains(&inverse.thing.noun())
+                    && !may_hold_freed_id(inverse, &steps[..index])
+                {
                     last.push((index, way, inverse));
                 } else {
                     self.add_inverse(index, way, inverse);
