@@ -34,7 +34,7 @@ impl Arguments {
             let Some(value) = self.value(name) else { continue };
             let is_empty = (vars::is_list(value) || vars::is_map(value)) && !value.is_true();
             let given = self.content(name)?.filter(|_| !is_empty).unwrap_or_default();
-            if given != default && !truth(default).is_some_and(|it| Some(it) == truth(&given)) {
+            if given != default && truth(default).is_none_or(|it| Some(it) != truth(&given)) {
                 return Err(self.unsupported(&match default {
                     "" => format!("`{name}`"),
                     _ => format!("another `{name}` than `{default}`"),
