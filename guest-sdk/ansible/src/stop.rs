@@ -31,6 +31,8 @@ pub struct Problem {
     pub path: Vec<Place>,
     /// Whether `path` has its task yet.
     pub has_task: bool,
+    /// Whether the task's result is in its `register`.
+    pub is_registered: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -19,6 +19,9 @@
     - shell: echo after the flush >> {{ log }}
     - include_tasks: tasks/notifying.yml
       loop: "{{ said.stdout_lines }}"
+    - command: "true"
+      loop: [first, second]
+      notify: "{{ item }}"
   handlers:
     - name: first
       shell: echo first >> {{ log }}
@@ -62,12 +65,49 @@
     - block:
         - shell: echo not reached >> {{ log }}
       when: stage != 'before'
+    - block:
+        - shell: exit 3
+          register: broken
+        - command: "true"
+          notify: not due
+        - tempfile: path={{ dir }}
+          register: unreached
+      rescue:
+        - shell: echo it has failed {{ broken.rc }} {{ unreached is defined }} >> {{ log }}
+          when: broken is failed
+      always:
+        - shell: echo not reached >> {{ log }}
+          when: broken is succeeded
+    - block:
+        - shell: echo bad {{ broken.rc }}
+          register: judged
+          failed_when: "'bad' in judged.stdout"
+      rescue:
+        - shell: echo judged {{ judged is failed }} {{ judged.stdout }} >> {{ log }}
+    - block:
+        - assert: {that: false, fail_msg: untrue}
+          register: claim
+          until: claim is succeeded
+          retries: 1
+          delay: 0
+      rescue:
+        - shell: echo claim {{ claim.msg }} >> {{ log }}
     - shell: echo tagged >> {{ log }}
       tags: [picked]
     - shell: echo never tagged >> {{ log }}
       tags: [never, picked]
     - shell: echo always tagged >> {{ log }}
       tags: always
+    - command: echo a
+      register: said
+      changed_when: false
+    - shell: echo {{ said.stdout }}
+      register: said
+      changed_when: "'z' in said.stdout"
+      notify: not due
+  handlers:
+    - name: not due
+      shell: echo not due >> {{ log }}
 
 - import_playbook: roles.yml
   vars: {from_import: imported}

@@ -3,6 +3,9 @@
   gather_facts: false
   vars: {numbers: [1, 2, 3]}
   tasks:
+    - stat: path=~root
+      register: home
+    - debug: msg="= home {{ home.stat.path }}"
     - stat: path={{ dir }}/made
       register: before
     - copy: {dest: "{{ dir }}/made", content: "made\n", mode: "0640"}
@@ -83,6 +86,17 @@
       vars: {note: "for {{ item[0] }}"}
       loop: "{{ printed.stdout_lines }}"
     - debug: msg="= last note {{ last_note }}"
+    - command: echo again
+      register: reused
+    - command: echo {{ reused.stdout }} and again
+      register: reused
+      when: reused.rc == 0
+    - debug: msg="= {{ reused.stdout }}"
+    - copy: {dest: "{{ dir }}/lines", content: "a 1\na 2 done\nb $3\n"}
+    - lineinfile: {path: "{{ dir }}/lines", regexp: '^(a (?!.*done).*)$', line: '\1 done', backrefs: true}
+    - lineinfile: {path: "{{ dir }}/lines", regexp: '^(a (?!.*done).*)$', line: '\1 twice', backrefs: true}
+    - lineinfile: {path: "{{ dir }}/lines", regexp: '^(?=b)(.*)', line: '\1 too', backrefs: true}
+    - lineinfile: {path: "{{ dir }}/lines", regexp: '^(?=z)', line: z, insertafter: '(?<=1) done'}
     - meta: end_host
       when: printed.rc == 0
     - shell: echo past the end >> {{ log }}

@@ -14,6 +14,7 @@
       loop: [green]
     - import_tasks: tasks/note.yml
       vars: {note: "{{ from_import }} {{ site_port }} {{ base_name }}"}
+    - debug: msg="= roles {{ ansible_play_role_names | unique | sort }} {{ 'base' in ansible_role_names }} {{ ansible_connection is defined }}"
     - copy: {dest: "{{ dir }}/defaulted", content: x}
 
 - hosts: web
@@ -30,3 +31,7 @@
       run_once: true
       register: once
     - copy: {dest: "{{ dir }}/shared", content: "{{ once.stdout }}"}
+    - slurp: src={{ log }}
+      run_once: true
+      register: first_log
+    - copy: {dest: "{{ dir }}/first log", content: "{{ first_log.content | b64decode }}"}

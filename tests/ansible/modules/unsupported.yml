@@ -1,7 +1,7 @@
 - hosts: all
   gather_facts: false
   tasks:
-    - lineinfile: { path: /srv/a, regexp: "^(?!#)a", line: b }
+    - replace: { path: /srv/a, regexp: "^(?!#)a", replace: b }
     - file: { path: /srv/a, state: touch, modification_time: "202001010000.00" }
     - git: { repo: /srv/a, dest: /srv/b, bare: true }
     - apt: { name: "php*" }

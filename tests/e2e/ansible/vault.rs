@@ -88,6 +88,10 @@ fn a_vaults_values_reach_the_host_as_with_ansible() {
         "users | select('eq', 'x') | list",
         "db.password.startswith('s')",
         "users[0] | bool",
+        "[db.password, 'x'] | sort",
+        "[db.password] | difference(['x'])",
+        "[db.password] == ['x']",
+        "{'x': 1}.get(db.password)",
     ] {
         ours.set_tasks(&format!("\n- ping:\n  when: \"{expression}\""));
         ours.plan(&PASSWORD).exits(1).says("would look into a secret").says("site.yml:6");

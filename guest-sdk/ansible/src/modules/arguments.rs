@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use minijinja::value::{Value, ValueKind};
 use plan_data::scalars;
+use plan_sdk::Value as Wire;
 
 use super::Module;
 use crate::engine::Host;
@@ -37,6 +38,26 @@ impl Module {
 }
 
 impl Arguments {
+    /// `~NAME` at the start of a path on the host becomes that user's home.
+    pub fn with_homes(mut self) -> Result<Arguments> {
+        let has_own_source = ["file", "slurp"].contains(&&*self.module);
+        let is_path = |name| {
+            ["chdir", "creates", "dest", "path", "removes"].contains(&name)
+                || name == "src" && has_own_source
+        };
+        for (_, value) in self.values.iter_mut().filter(|it| is_path(*it.0)) {
+            let Some(path) = value.as_str().and_then(|it| it.strip_prefix('~')) else { continue };
+            let (user, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
+            if !user.is_empty()
+                && let Wire::Text(home) =
+                    &self.host.fact("server.users", plan_sdk::map! {})?[user]["home"]
+            {
+                *value = format!("{home}{rest}").replacen("//", "/", 1).into();
+            }
+        }
+        Ok(self)
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.values.contains_key(name)
     }

@@ -50,7 +50,7 @@ fn placed(mut step: Step, args: &Arguments) -> Result<Step> {
         step = match args.filled(name)?.as_deref() {
             None | Some("EOF") => step,
             Some("BOF") => step.with("at_start", true),
-            Some(_) => step.with(argument, args.pattern(name)?),
+            Some(_) => step.with(argument, args.line_pattern(name)?),
         };
     }
     let creates = args.is("create", false)?;
@@ -60,7 +60,7 @@ fn placed(mut step: Step, args: &Arguments) -> Result<Step> {
 
 fn lineinfile(args: &Arguments) -> Result<Work> {
     let search = args.text("search_string")?.map(|text| format!("(?:{})", escape(&text)));
-    let (pattern, line) = (args.pattern("regexp")?.or(search), args.content("line")?);
+    let (pattern, line) = (args.line_pattern("regexp")?.or(search), args.content("line")?);
     let step = edit("files.line", args)?.with("pattern", pattern.clone()).with("every_line", true);
     if !args.is_present()? {
         return Ok(step
@@ -69,7 +69,7 @@ fn lineinfile(args: &Arguments) -> Result<Work> {
             .into());
     }
     let (line, expands) = (line.ok_or_else(|| args.missing("line"))?, args.is("backrefs", false)?);
-    let line = if expands { replacement(&line) } else { line };
+    let line = if expands { args.line_replacement("regexp", &line)? } else { line };
     Ok(placed(step, args)?.with("line", line).with("expand", expands).into())
 }
 

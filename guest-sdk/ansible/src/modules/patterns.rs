@@ -1,7 +1,14 @@
 //! Python's regular expressions, as the host's edits take them.
 
+use plan_data::jinja::python_regex;
+use plan_sdk::Value as Wire;
+
 use super::Arguments;
-use crate::stop::Result;
+use crate::stop::{Result, Stop};
+use crate::template::trouble;
+
+/// No text matches it.
+const NOTHING: &str = r"\z.";
 
 pub fn escape(text: &str) -> String {
     text.chars()
@@ -14,6 +21,52 @@ impl Arguments {
         let refusal =
             || self.unsupported(&format!("a look-around or a back-reference in `{name}`"));
         self.text(name)?.map(|python| translate(&python).ok_or_else(refusal)).transpose()
+    }
+
+    /// For whole lines. One that the host's edits cannot take becomes the lines that it matches now.
+    pub fn line_pattern(&self, name: &str) -> Result<Option<String>> {
+        let Some(python) = self.text(name)? else { return Ok(None) };
+        if let found @ Some(_) = translate(&python) {
+            return Ok(found);
+        }
+        let lines = Vec::from_iter(self.lines_matching(&python)?.iter().map(|it| escape(it)));
+        Ok(Some(if lines.is_empty() {
+            NOTHING.into()
+        } else {
+            format!("^(?:{})$", lines.join("|"))
+        }))
+    }
+
+    /// As [`replacement`], for what [`Arguments::line_pattern`] makes of the argument `name`.
+    pub fn line_replacement(&self, name: &str, line: &str) -> Result<String> {
+        let expanded = replacement(line);
+        let Some(python) = self.text(name)?.filter(|it| translate(it).is_none()) else {
+            return Ok(expanded);
+        };
+        let lines = self.lines_matching(&python)?;
+        let chosen = if self.is("firstmatch", false)? { lines.first() } else { lines.last() };
+        let regex = python_regex(&python).map_err(trouble::explain)?;
+        let mut line = String::new();
+        match chosen.and_then(|it| regex.captures(it.as_str()).ok()?) {
+            Some(groups) => groups.expand(&expanded, &mut line),
+            None => line = expanded,
+        }
+        Ok(line.replace('$', "$$"))
+    }
+
+    fn lines_matching(&self, python: &str) -> Result<Vec<String>> {
+        let regex = python_regex(python).map_err(trouble::explain)?;
+        let path = plan_sdk::map! { "path" => self.required("path")? };
+        let text = match self.host.fact("files.contents", path)? {
+            Wire::Text(text) => text,
+            Wire::Bytes(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+            _ => String::new(),
+        };
+        let matching = |line: &str| match regex.is_match(line) {
+            Ok(matches) => matches.then(|| Ok(line.to_owned())),
+            Err(error) => Some(Err(Stop::failed(format!("`{python}` cannot be matched: {error}")))),
+        };
+        text.lines().filter_map(matching).collect()
     }
 }
 

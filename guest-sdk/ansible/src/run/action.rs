@@ -6,6 +6,7 @@ use minijinja::Value;
 use super::context::{Guard, all_hold};
 use super::loops::{self, Item};
 use super::outcome::Outcome;
+use super::rules::enforce;
 use super::{Condition, Context, Runner, builtins};
 use crate::modules::{Arguments, Module, short_name};
 use crate::playbook::task::{Action, FREE_FORM, Task};
@@ -103,7 +104,8 @@ impl Turn<'_> {
             }
         }
         let host = self.context.host()?;
-        Ok(Arguments { module: self.module_name()?, values, host, scope: scope.clone() })
+        let host = if module.only_looks() { self.context.for_looking(host)? } else { host };
+        Arguments { module: self.module_name()?, values, host, scope: scope.clone() }.with_homes()
     }
 
     /// The scope in which `changed_when` and the like see the result.
@@ -156,6 +158,10 @@ impl Runner {
         }
         let context = &self.settled(context)?;
         let turn = Turn { task, action, context };
+        if let Some(name) = action.register.as_ref().filter(|_| self.state.guarded_depth > 0) {
+            let before = vars::store::as_it_is(Layer::Set, name);
+            self.state.assignments.push((self.state.attempts.len(), before));
+        }
         let mut done = Vec::new();
         let outcome = match self.turns(turn, &mut done) {
             Err(Stop::Unknown) if !is_live() => return self.defer(turn, done),
@@ -163,7 +169,26 @@ impl Runner {
         };
         self.state.tasks_run += usize::from(outcome.skipped.constant() != Some(true));
         self.register(action, &outcome);
-        self.notify(context, outcome.changed)
+        self.notify_for(turn, outcome.changed)
+    }
+
+    /// A `notify` may name the loop's item. A change to any item then notifies for all of them.
+    pub(super) fn notify_for(&mut self, turn: Turn, changed: Condition) -> Result<()> {
+        let Turn { context, .. } = turn;
+        match self.notify(context, changed.clone()) {
+            Err(Stop::Undefined(_)) if turn.action.items.is_some() => {
+                let items = Runner::items(turn).map_err(|stop| match stop {
+                    Stop::Unknown => Stop::unsupported(
+                        "a `notify` that names an item which only the apply can tell",
+                    ),
+                    other => other,
+                })?;
+                items.into_iter().flatten().try_for_each(|item| {
+                    self.notify(&context.with_scope(context.scope.with_own(item)), changed.clone())
+                })
+            }
+            notified => notified,
+        }
     }
 
     pub(super) fn register(&mut self, action: &Action, outcome: &Outcome) {
@@ -212,7 +237,7 @@ impl Runner {
         self.gated(turn).or_else(|stop| self.on_failure(turn, stop))
     }
 
-    fn on_failure(&mut self, Turn { context, .. }: Turn, stop: Stop) -> Result<Outcome> {
+    fn on_failure(&mut self, Turn { action, context, .. }: Turn, stop: Stop) -> Result<Outcome> {
         let stop = concealed(stop, context);
         match stop.problem().filter(|_| stop.is_rescuable()) {
             Some(_) if context.is_unsure && !is_live() => Err(Stop::Unknown),
@@ -220,12 +245,16 @@ impl Runner {
                 context.warn(&format!("this task fails, which it ignores: {}", problem.message));
                 Ok(Outcome::failure(&problem.message))
             }
+            Some(problem) if !problem.is_registered => {
+                self.register(action, &Outcome::failure(&problem.message));
+                Err(stop)
+            }
             _ => Err(stop),
         }
     }
 
     fn gated(&mut self, turn: Turn) -> Result<Outcome> {
-        let gate = turn.context.gate()?;
+        let gate = turn.context.gate()?.for_step(self.state.follows_rescue)?;
         if gate.constant().is_none()
             && let Some(outcome) = self.conditionally(turn, &gate)?
         {
@@ -243,7 +272,15 @@ impl Runner {
             return Err(Stop::Unknown);
         }
         match is_builtin {
-            true => self.builtin(&name, turn).and_then(|it| self.judge(turn, it)),
+            true => {
+                let outcome = self.builtin(&name, turn).and_then(|it| self.judge(turn, it))?;
+                // Another try would come to the same.
+                match all_hold(&turn.action.until, &turn.scope_with(outcome.value()))? {
+                    _ if turn.action.until.is_empty() => Ok(outcome),
+                    true => enforce(turn, outcome),
+                    false => enforce(turn, Outcome { failed: Condition::Is(true), ..outcome }),
+                }
+            }
             false => self.module(turn),
         }
     }
@@ -259,10 +296,6 @@ impl Runner {
             outcome.failed =
                 Condition::Is(all_hold(failed_when, &turn.scope_with(outcome.value()))?);
         }
-        if turn.action.until.is_empty() {
-            super::rules::enforce(turn, outcome)
-        } else {
-            Ok(outcome)
-        }
+        if turn.action.until.is_empty() { enforce(turn, outcome) } else { Ok(outcome) }
     }
 }

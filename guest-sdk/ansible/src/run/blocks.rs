@@ -111,6 +111,7 @@ impl Runner {
         let first = self.state.attempts.len();
         let body = self.guarded(context, |runner| runner.tasks(tasks, context));
         self.state.attempts.truncate(first);
+        self.state.follows_rescue |= body.may_fail();
         let rescued = match &body.ended {
             _ if !body.may_fail() => Ok(()),
             Ok(()) => self.part(context, "rescue", true, |runner| {

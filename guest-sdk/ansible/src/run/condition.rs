@@ -97,7 +97,11 @@ impl Condition {
         match self {
             Condition::Is(truth) => Ok(*truth),
             Condition::Changed(step) => outcome(*step, "will_change", "changed"),
-            Condition::Failed(step) => outcome(*step, "will_fail", "failed"),
+            // The plan expects a step to succeed, which a `rescue` must not count on.
+            Condition::Failed(step) => match outcome(*step, "will_fail", "failed")? {
+                false if !is_live() && may_act(*step) => Err(Stop::Unknown),
+                known => Ok(known),
+            },
             Condition::Not(inner) => inner.holds().map(|it| !it),
             Condition::Computed(compute) => compute(),
             Condition::Any(parts) => {
@@ -163,6 +167,28 @@ impl Condition {
     pub fn loosened(&self) -> Option<Wire> {
         self.write(false, Some(true))
             .filter(|_| self.constant().is_none() && !matches!(self, Condition::Computed(_)))
+    }
+
+    /// One that the plan expects to hold keeps the parts that `plan` can decide, so that a handler
+    /// stays owed. After a `rescue`, what the plan expects may not have come about.
+    pub fn for_step(self, follows_rescue: bool) -> Result<Condition> {
+        fn with(condition: Condition, computed: bool) -> Condition {
+            match condition {
+                Condition::Computed(_) => Condition::Is(computed),
+                Condition::Not(inner) => !with(*inner, !computed),
+                Condition::Any(all) => Condition::any(all.into_iter().map(|it| with(it, computed))),
+                other => other,
+            }
+        }
+        if is_live() || self.to_wire().is_some() || !matches!(self.holds(), Ok(true)) {
+            return Ok(self);
+        }
+        let narrowed = with(self.clone(), false);
+        match narrowed.holds() {
+            _ if follows_rescue => Err(Stop::Unknown),
+            Ok(true) => Ok(narrowed),
+            _ => Ok(self),
+        }
     }
 
     /// Without a `not` around a list, since `plan` keeps a step owed only for a plain `changed`.

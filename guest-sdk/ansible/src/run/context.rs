@@ -334,6 +334,20 @@ impl Context {
         Ok(Host { options, path: self.path.clone() })
     }
 
+    /// With `run_once`, all hosts get the answer of the first.
+    pub fn for_looking(&self, mut host: Host) -> Result<Host> {
+        let is_delegated = matches!(self.text("delegate_to"), Ok(Some(_)))
+            || host.options.iter().any(|it| it.0 == "on");
+        if self.scope.host != *OWN_NAME && !is_delegated {
+            // That host is read as it is now. What is pending here is likely to be pending there.
+            if !vars::is_live() {
+                host.look("true")?;
+            }
+            host.options.push(("on".to_owned(), (&*self.scope.host).into()));
+        }
+        Ok(host)
+    }
+
     /// For a play's facts. Its `environment` may be made from them.
     pub fn reader(&self) -> Host {
         Host { options: self.privilege(false).unwrap_or_default(), path: self.path.clone() }

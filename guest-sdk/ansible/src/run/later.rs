@@ -1,5 +1,6 @@
 //! Leaves a task for the apply, and says what planning then knows of its variables.
 
+use plan_core::shell::quote;
 use plan_sdk::Value as Wire;
 
 use super::action::{Turn, concealed};
@@ -9,8 +10,10 @@ use super::context::Guard;
 use super::outcome::{More, Outcome};
 use super::{Condition, Context, Runner, builtins, rules};
 use crate::engine::{self, Handle};
+use crate::modules::Step;
 use crate::playbook::task::FREE_FORM;
 use crate::stop::{Result, Stop};
+use crate::template::secrets;
 use crate::vars::store::{self, Layer};
 use crate::vars::{facts, raw};
 
@@ -29,6 +32,15 @@ pub fn foresee_unknown(names: impl IntoIterator<Item = impl AsRef<str>>) {
             None => store::foresee(Layer::Set, name.as_ref(), None),
         };
     }
+}
+
+/// If the block itself failed, the deploy would start again without it, and without its `register`.
+fn fail_by_step(turn: Turn, stop: &Stop) -> Result<()> {
+    let message = stop.problem().and_then(|it| it.message.lines().next()).unwrap_or_default();
+    let line = format!("printf '%s\\n' {} >&2; exit 1", quote(secrets::hide(message)));
+    let name = turn.label().unwrap_or_else(|| turn.action.module.clone());
+    let step = Step::new("server.shell").with("commands", [line]).option("name", name);
+    engine::emit(step.kind, step.arguments, step.options, &turn.context.path).map(drop)
 }
 
 impl Runner {
@@ -113,17 +125,25 @@ impl Runner {
             ([(); 3].map(|()| Promise::new()), Runner::split_guards(context));
         skipped.keep(Condition::Is(true));
         let mut has_run = false;
+        let only_looks = looks && !has_pauses;
+        let is_read_after_failure =
+            self.state.guarded_depth > 0 && action.register.is_some() && !only_looks;
         let name = turn.label().unwrap_or_else(|| action.module.clone());
-        let block =
-            self.later(Block { name, only_looks: looks && !has_pauses, when }, context, |runner| {
-                let outcome = runner.turns(Turn { context: &inner, ..turn }, &mut done)?;
-                runner.register(action, &outcome);
-                has_run = true;
-                changed.keep(outcome.changed);
-                failed.keep(outcome.failed);
-                skipped.keep(outcome.skipped);
-                Ok(())
-            });
+        let block = self.later(Block { name, only_looks, when }, context, |runner| {
+            has_run = true;
+            let outcome = match runner.turns(Turn { context: &inner, ..turn }, &mut done) {
+                Err(stop) if is_read_after_failure && stop.is_rescuable() => {
+                    return fail_by_step(turn, &stop);
+                }
+                outcome => outcome?,
+            };
+            runner.register(action, &outcome);
+            changed.keep(outcome.changed);
+            failed.keep(outcome.failed);
+            skipped.keep(outcome.skipped);
+            Ok(())
+        });
+        // Not before the block, whose task may read what an earlier one has registered by that name.
         if !has_run {
             self.register(action, &Outcome::skipped());
         }
@@ -140,7 +160,7 @@ impl Runner {
         let failed = if context.written("ignore_errors").is_some() {
             failed.condition()
         } else {
-            Condition::Is(false)
+            self.failure_of(block)
         };
         let outcome = Outcome {
             changed: changed.clone(),
@@ -155,7 +175,7 @@ impl Runner {
             .for_each(|name| drop(store::foresee(Layer::Set, name, Some(outcome.value()))));
         foresee_unknown(facts::set_by(&action.module, action));
         builtins::foresee(turn);
-        self.notify(context, changed)
+        self.notify_for(turn, changed)
     }
 
     /// For a step whose output says whether its task has failed.
@@ -163,11 +183,16 @@ impl Runner {
         let name =
             format!("{}: failed_when", turn.label().unwrap_or_else(|| turn.action.module.clone()));
         let when = (!outcome.skipped.clone()).loosened();
-        self.later(Block { name, only_looks: true, when }, turn.context, |_| {
+        let block = self.later(Block { name, only_looks: true, when }, turn.context, |_| {
             rules::enforce(turn, outcome.clone())
                 .map(drop)
                 .map_err(|stop: Stop| concealed(stop, turn.context))
         });
-        Outcome { failed: Condition::Is(false), ..outcome }
+        Outcome { failed: self.failure_of(block), ..outcome }
+    }
+
+    /// Only a `rescue` or an `always` gets past a failure, and so can ask about one.
+    fn failure_of(&self, block: Handle) -> Condition {
+        if self.state.guarded_depth > 0 { Condition::Failed(block) } else { Condition::Is(false) }
     }
 }

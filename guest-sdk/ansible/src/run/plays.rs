@@ -209,6 +209,7 @@ impl Runner {
         let roles =
             play.roles()?.iter().map(|it| Loaded::of(it, &context)).collect::<Result<Vec<_>>>()?;
         let sections = SECTIONS.iter().map(|key| play.tasks(key)).collect::<Result<Vec<_>>>()?;
+        add_play_variables(Loaded::lists(&roles));
         roles.iter().for_each(Loaded::publish);
         sections.iter().for_each(|tasks| roles::publish_imports(tasks, &context));
         roles.iter().try_for_each(|it| self.add_handlers_of(it))?;

@@ -154,6 +154,23 @@ impl Loaded {
         })
     }
 
+    /// The variables that list a play's roles.
+    pub fn lists(roles: &[Loaded]) -> Variables {
+        fn below(role: &Loaded) -> Vec<String> {
+            let with_own = |it: &Loaded| [below(it), vec![it.role.name.clone()]].concat();
+            role.dependencies.iter().flat_map(with_own).collect()
+        }
+        let own = Vec::from_iter(roles.iter().map(|it| it.role.name.clone()));
+        let needed = indexmap::IndexSet::<String>::from_iter(roles.iter().flat_map(below));
+        let all = indexmap::IndexSet::<&String>::from_iter(needed.iter().chain(&own));
+        crate::vars::variables([
+            ("ansible_role_names", all.into_iter().cloned().collect()),
+            ("ansible_dependent_role_names", needed.iter().cloned().collect()),
+            ("ansible_play_role_names", own.clone().into()),
+            ("role_names", own.into()),
+        ])
+    }
+
     /// Lets the whole play see its variables.
     pub fn publish(&self) {
         store::with_play(|play| {

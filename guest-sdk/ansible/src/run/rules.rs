@@ -10,6 +10,7 @@ use super::outcome::Outcome;
 use crate::playbook::keywords::Test;
 use crate::stop::{Result, Stop};
 use crate::template::{to_text, trouble};
+use crate::vars::store::{self, Layer};
 
 /// A result of which at most the exit status is known. A step that runs no command has 0 or 1.
 #[derive(Debug)]
@@ -71,11 +72,12 @@ impl Table {
     }
 }
 
-/// A result that has failed fails its task. With `ignore_errors` it stays, for `register`.
+/// A result that has failed fails its task. It is registered all the same, for a `rescue`.
 pub fn enforce(turn: Turn, outcome: Outcome) -> Result<Outcome> {
     if turn.context.is("ignore_errors")? || !outcome.failed.holds()? {
         return Ok(outcome);
     }
+    turn.action.register.iter().for_each(|it| drop(store::set(Layer::Set, it, outcome.value())));
     let text = |key| {
         outcome.get(key).ok().flatten().and_then(|it| to_text(&it).ok()).filter(|it| !it.is_empty())
     };
@@ -88,5 +90,5 @@ pub fn enforce(turn: Turn, outcome: Outcome) -> Result<Outcome> {
     let printed = text("stderr")
         .or_else(|| text("stdout"))
         .map(|it| format!("\n{}", plan_core::text::tail(it.as_bytes(), 10)));
-    Err(Stop::failed(cause + &printed.unwrap_or_default()))
+    Err(Stop::failed(cause + &printed.unwrap_or_default()).changed(|it| it.is_registered = true))
 }

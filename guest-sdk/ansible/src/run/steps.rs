@@ -140,6 +140,7 @@ impl Prepared {
             .filter(|it| !["routine", "success_exit_codes"].contains(&&*it.0))
             .for_each(|(name, it)| set(&mut host.options, name, it.clone()));
         if is_live()
+            || turn.module_name()? == "tempfile"
             || turn.context.is_unsure
             || turn.context.is_handler
             || host.options.iter().any(|it| secrets::is_within(&it.1))
@@ -163,7 +164,8 @@ impl Prepared {
         } else {
             command.into()
         };
-        match host.fact("server.command", plan_sdk::map! { "command" => text }) {
+        let ask = |host: Host| host.fact("server.command", plan_sdk::map! { "command" => text });
+        match turn.context.for_looking(host).and_then(ask) {
             Err(Stop::Unknown) => Ok(None),
             printed => Ok(Some(Outcome {
                 changed: Condition::Is(!self.work.hides_change),
@@ -319,7 +321,11 @@ impl Runner {
         };
         let mut outcome = Outcome {
             changed: any(Condition::Changed, !work.hides_change),
-            failed: any(Condition::Failed, is_tolerant),
+            // A `rescue` or an `always` may ask how the task has ended.
+            failed: any(
+                Condition::Failed,
+                is_tolerant || is_live() || self.state.guarded_depth > 0,
+            ),
             skipped: !gate.clone(),
             more,
             ..Outcome::of(work.returned.clone())

@@ -89,6 +89,13 @@ fn method(state: &State, value: Value, name: &str, arguments: Rest<Value>) -> Re
         [&value].into_iter().chain(arguments.iter().filter(|_| !passes_on)),
         &format!("`{name}`"),
     )?;
+    match name {
+        "get" => secrets::refuse(arguments.first(), "`get`")?,
+        "count" | "index" | "remove" | "sort" => {
+            secrets::refuse_inside([&value], &format!("`{name}`"))?
+        }
+        _ => {}
+    }
     value.call_method(state, name, &arguments)
 }
 
@@ -132,6 +139,7 @@ fn filter(
         if secrets::concern(&value, name) {
             return secrets::filter(state, &value, name, &arguments);
         }
+        secrets::refuse_comparing(name, &value, &arguments)?;
     }
     if let Some((at, hook)) = names_another(name)
         .filter(|(at, _)| arguments.get(*at).is_some_and(|it| it.as_str().is_some()))
@@ -167,6 +175,17 @@ fn test(state: &State, value: Value, name: &str, Rest(mut arguments): Rest<Value
     let value = known(state, value)?;
     if let ("==" | "!=" | "in", [other]) = (operator, &arguments[..]) {
         return compare(state, value, operator, other.clone());
+    }
+    if let ("contains", [item]) = (name, &arguments[..])
+        && is_list(&value)
+    {
+        return compare(state, item.clone(), "in", value);
+    }
+    if name.ends_with("subset") || name.ends_with("superset") {
+        secrets::refuse_inside(
+            [&value].into_iter().chain(&arguments),
+            &format!("the test `{name}`"),
+        )?;
     }
     let asks_for_type = [
         "boolean", "float", "integer", "iterable", "mapping", "none", "number", "sequence",

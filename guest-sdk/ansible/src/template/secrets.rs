@@ -127,12 +127,74 @@ pub fn hide(text: &str) -> String {
 }
 
 /// No secret is empty, and each is text. More is not known.
-pub fn are_equal(left: &Value, right: &Value) -> Result<bool, Error> {
-    let could_be_equal = |it: &Value| it.as_str().is_some_and(|it| !it.is_empty());
-    if left != right && could_be_equal(left) && could_be_equal(right) {
-        refuse([left, right], "this comparison")?;
+fn may_be_equal(left: &Value, right: &Value) -> bool {
+    match (left.as_str(), right.as_str()) {
+        (Some(a), Some(b)) => a == b || (is_in(a) || is_in(b)) && !a.is_empty() && !b.is_empty(),
+        _ if left.len() != right.len() => false,
+        _ if vars::is_list(left) && vars::is_list(right) => {
+            vars::items(left).zip(vars::items(right)).all(|(a, b)| may_be_equal(&a, &b))
+        }
+        _ if vars::is_map(left) && vars::is_map(right) => vars::entries(left)
+            .all(|(key, a)| right.get_attr(&key).is_ok_and(|b| may_be_equal(&a, &b))),
+        _ => left == right,
     }
-    Ok(left == right)
+}
+
+pub fn are_equal(left: &Value, right: &Value) -> Result<bool, Error> {
+    match left == right {
+        false if may_be_equal(left, right) && (is_inside(left) || is_inside(right)) => {
+            Err(trouble::raise(misused("this comparison")))
+        }
+        known => Ok(known),
+    }
+}
+
+fn any_is_used() -> bool {
+    REFERENCES.with_borrow(|all| !all.is_empty())
+}
+
+/// As [`refuse`], for what compares the items of lists and maps.
+pub fn refuse_inside<'a>(
+    values: impl IntoIterator<Item = &'a Value>,
+    what: &str,
+) -> Result<(), Error> {
+    if values.into_iter().any(|it| any_is_used() && is_inside(it)) {
+        return Err(trouble::raise(misused(what)));
+    }
+    Ok(())
+}
+
+/// Marks have an order and an identity of their own, which are not those of their secrets.
+pub fn refuse_comparing(name: &str, value: &Value, arguments: &[Value]) -> Result<(), Error> {
+    let named = |key| {
+        let mut all = arguments.iter().filter(|it| it.is_kwargs());
+        all.find_map(|it| it.get_attr(key).ok().filter(|it| !it.is_undefined()))
+    };
+    let keys = || {
+        let first = arguments.first().filter(|_| name == "groupby").cloned();
+        let Some(paths) = named("attribute").or(first).map(|it| it.to_string()) else {
+            return Vec::from_iter(vars::items(value));
+        };
+        let follow = |item: &Value, path: &str| {
+            path.trim().split('.').try_fold(item.clone(), |it, key| it.get_attr(key).ok())
+        };
+        let of_item = |it| Vec::from_iter(paths.split(',').filter_map(|path| follow(&it, path)));
+        vars::items(value).flat_map(of_item).collect()
+    };
+    let keys = match name {
+        _ if !vars::is_list(value) || !any_is_used() => return Ok(()),
+        "groupby" | "max" | "min" | "sort" if value.len() != Some(1) => {
+            return refuse_inside(&keys(), &format!("the filter `{name}`"));
+        }
+        "unique" => keys(),
+        "difference" | "intersect" | "symmetric_difference" | "union" => {
+            keys().into_iter().chain(arguments.iter().take(1).flat_map(vars::items)).collect()
+        }
+        _ => return Ok(()),
+    };
+    let mut pairs =
+        keys.iter().filter(|it| is_inside(it)).flat_map(|a| keys.iter().map(move |b| (a, b)));
+    pairs.try_for_each(|(a, b)| are_equal(a, b).map(drop))
 }
 
 fn is_inside(value: &Value) -> bool {
@@ -145,8 +207,8 @@ fn is_inside(value: &Value) -> bool {
 
 /// Whether [`filter`] must take the place of that filter.
 pub fn concern(value: &Value, name: &str) -> bool {
-    let is_used = || REFERENCES.with_borrow(|all| !all.is_empty());
-    is(value) && name != "string" || SERIALISING.contains(&name) && is_used() && is_inside(value)
+    is(value) && name != "string"
+        || SERIALISING.contains(&name) && any_is_used() && is_inside(value)
 }
 
 /// Gives a mark for what `plan` will make of the secret.

@@ -131,7 +131,8 @@ impl Scope {
         }
         Ok(of_inventory()
             .or_else(|| ranked(Rank::RoleDefaults))
-            .or_else(|| of_play(|it| &it.role_defaults)))
+            .or_else(|| of_play(|it| &it.role_defaults))
+            .or_else(|| (gathers && name == "ansible_connection").then(|| "ssh".into())))
     }
 
     pub fn get(&self, name: &str) -> Result<Option<Value>> {

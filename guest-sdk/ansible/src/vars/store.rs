@@ -93,6 +93,12 @@ pub fn set(layer: Layer, name: &str, value: Value) -> Overwritten {
     })
 }
 
+/// For a variable that a task is about to set.
+pub fn as_it_is(layer: Layer, name: &str) -> Overwritten {
+    let before = STORE.with_borrow(|store| store.real[layer as usize].get(name).cloned());
+    Overwritten { layer, name: name.to_owned(), before }
+}
+
 /// Says what planning knows of a variable that a block sets. Gives what it knew before.
 pub fn foresee(layer: Layer, name: &str, value: Option<Value>) -> Option<Value> {
     STORE.with_borrow_mut(|store| {
