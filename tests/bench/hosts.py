@@ -45,7 +45,8 @@ def describe(bench: Bench, lines: list[list[str]]) -> Hosts:
         + "Host *\nHostName 127.0.0.1\nIdentitiesOnly yes\nIdentityAgent none\n"
         + f"UserKnownHostsFile {known_hosts}\nUpdateHostKeys no\n"
     )
-    shared = {"ansible_ssh_common_args": f"-F {ssh_config}", "plan_lock_dir": str(bench.scratch)}
+    folders = dict.fromkeys(["plan_state_dir", "plan_lock_dir"], str(bench.scratch))
+    shared = {"ansible_ssh_common_args": f"-F {ssh_config}"} | folders
     hosts = {name: {"root": str(root)} for name, root in roots.items()}
     paramiko = {
         "ssh_config_file": str(ssh_config),

@@ -923,6 +923,12 @@ func (b *PutStep) Overwrite(value bool) *PutStep {
 	return b.Arg("overwrite", value)
 }
 
+// Follow: With `false`, a link at `dest` gives way to the file, and what it leads to stays as it is.
+// Default: true.
+func (b *PutStep) Follow(value bool) *PutStep {
+	return b.Arg("follow", value)
+}
+
 // NameInFolder: If `dest` is a folder, the file goes in it under this name.
 func (b *PutStep) NameInFolder(value string) *PutStep {
 	return b.Arg("name_in_folder", value)

@@ -1424,6 +1424,7 @@ class files:
         backup: bool | None = ...,
         keep_private: bool | None = ...,
         overwrite: bool | None = ...,
+        follow: bool | None = ...,
         name_in_folder: str | None = ...,
         **_options: Unpack[StepOptions],
     ) -> Step:
@@ -1443,6 +1444,7 @@ class files:
             backup: Keep the old file beside the new one, with the time as a suffix. Default: `False`.
             keep_private: If others may not read `src` and there is no `mode`, a new file gets mode 600. Default: `True`.
             overwrite: With `false`, leave whatever is at `dest` as it is, with its owner and mode. Default: `True`.
+            follow: With `false`, a link at `dest` gives way to the file, and what it leads to stays as it is. Default: `True`.
             name_in_folder: If `dest` is a folder, the file goes in it under this name.
         """
 

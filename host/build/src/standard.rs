@@ -17,9 +17,6 @@ pub fn module(name: &str, notifier: Notifier) -> Result<Vec<u8>> {
 }
 
 pub fn playbook_interpreter(notifier: Notifier) -> Result<Vec<u8>> {
-    if let Some(path) = std::env::var_os("PLAN_DEV_ANSIBLE") {
-        return Ok(fs::read(path).unwrap());
-    } // TEMPORARY
     guest("ansible", "plan-ansible", "the interpreter of playbooks", notifier)
 }
 

@@ -28,6 +28,9 @@ fn obstacle(why: &Obstacle) -> String {
         Obstacle::Drift => "it has changed since".into(),
         Obstacle::NotEmpty => "it holds something that stays".into(),
         Obstacle::Unverified => "nothing tells whether it has changed since".into(),
+        Obstacle::OtherLinks => {
+            "its former hard links keep the change, and their names are not known".into()
+        }
         Obstacle::Tied => "what it was made from cannot be put back".into(),
         Obstacle::NeedsRoot => "that takes root, who acts only on root's own journal".into(),
         Obstacle::NeededBy(names) => format!("{} would go too", text::list(names, 5)),

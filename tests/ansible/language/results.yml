@@ -103,3 +103,12 @@
   handlers:
     - name: noted
       shell: echo handler >> {{ log }}
+
+- hosts: one
+  gather_facts: false
+  tasks:
+    - copy: {dest: "{{ dir }}/target", content: kept}
+    - file: {path: "{{ dir }}/{{ item }}", src: target, state: link}
+      loop: [replaced, followed]
+    - copy: {dest: "{{ dir }}/replaced", content: own}
+    - copy: {dest: "{{ dir }}/followed", content: through, follow: true}

@@ -69,4 +69,3 @@
       register: told
       ignore_errors: true
     - action: debug msg="= action {{ told is failed }} {{ told.msg }}"
-    - ansible.builtin.debug: "{{ {'msg': '= whole'} }}"

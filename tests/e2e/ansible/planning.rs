@@ -162,3 +162,10 @@ fn the_controller_is_reached_only_with_a_grant() {
         .exits(2)
         .says("local = true");
 }
+
+#[test]
+fn no_grant_is_proposed_for_a_command_whose_result_nobody_reads() {
+    let site = Site::of_tasks("\n- {shell: 'echo x >> {{ dir }}/ran', changed_when: false}");
+    site.plan(&[]).ok().never_says("read_only_commands");
+    assert!(!site.0.has("one/ran"));
+}

@@ -135,3 +135,16 @@ fn no_log_holds_in_every_output() {
         .says("Write")
         .never_says("hush");
 }
+
+#[test]
+fn a_file_that_is_read_back_shows_no_secret_in_base64() {
+    let ours = site(
+        "
+- {copy: {dest: '{{ dir }}/a.txt', content: '{{ item }}{{ users[0] }};', mode: '600'}, loop: [a]}
+- {slurp: {src: '{{ dir }}/a.txt'}, register: read}
+- {debug: {var: read.content}}",
+    );
+    // `as3cret-two;` is `YXMzY3JldC10d287`.
+    ours.apply(&PASSWORD).ok().never_says("Y3JldC10");
+    ours.plan(&PASSWORD).ok().says("[secret").never_says("Y3JldC10");
+}

@@ -52,6 +52,7 @@ fn put(arguments: &Arguments, dest: &str, source: (&str, Wire)) -> Result<Work> 
             .with("create_remote_dir", arguments.required("dest")?.ends_with('/'))
             .with("validate", arguments.text("validate")?.filter(|it| !it.is_empty()))
             .with("backup", arguments.flag("backup")?)
+            .with("follow", arguments.is("follow", false)?)
             .with("overwrite", arguments.flag("force")?.filter(|it| !it));
     Ok(Work::from(step).returning("dest", dest).returning("path", dest).returning("state", "file"))
 }

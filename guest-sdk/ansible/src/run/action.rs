@@ -132,12 +132,14 @@ pub fn concealed(stop: Stop, context: &Context) -> Stop {
 impl Runner {
     pub(super) fn is_due(&mut self, task: &Task, context: &Context) -> bool {
         if !self.state.has_started
+            && context.is_selected()
             && let Some(start) = &SETTINGS.start_at
         {
             let label = context.label(task.keywords.get("name")).unwrap_or_default();
             self.state.has_started = label == *start || label.ends_with(&format!(" : {start}"));
         }
-        (self.state.has_started || context.is_handler) && context.is_selected()
+        let has_started = self.state.has_started || context.is_handler;
+        has_started && !self.state.only_seeks_start && context.is_selected()
     }
 
     /// With the conditions of an `end_host` that only the apply can decide, and for `run_once` as the first host.

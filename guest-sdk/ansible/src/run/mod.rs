@@ -47,6 +47,8 @@ struct State {
     tasks_run: usize,
     /// It has passed the task that `--start-at` names.
     has_started: bool,
+    /// The play is for other hosts, but may have that task.
+    only_seeks_start: bool,
     /// A step of this play may fail, and the host go on without the steps after it.
     follows_rescue: bool,
     /// `meta` has ended the play for this host, or only the role.

@@ -187,9 +187,11 @@ impl Runner {
         let pattern = keyword("hosts")
             .map_or(Ok(Vec::new()), |it| texts(it, &context.scope, false))?
             .join(",");
-        if !vars::matches(&pattern) {
+        let is_own = vars::matches(&pattern);
+        if !is_own && self.state.has_started {
             return Ok(());
         }
+        self.state.only_seeks_start = !is_own;
         let mut context = context.enter(&without_vars(&play.keywords), &play.place)?;
         let name = context.label(keyword("name")).unwrap_or(pattern.clone());
         context.scope = context.scope.with_own([("ansible_play_name", name.as_str().into())]);
@@ -197,14 +199,14 @@ impl Runner {
         if keyword("fact_path").is_some() {
             return Err(Stop::unsupported("`fact_path`"));
         }
-        keyword("vars_prompt").into_iter().try_for_each(|it| answer_prompts(it, &context))?;
-        if context
-            .resolve(keyword("gather_facts"))?
-            .map_or(Ok(true), |it| truth(&it, "gather_facts"))?
-        {
-            facts::gather(context.reader());
+        if is_own {
+            keyword("vars_prompt").into_iter().try_for_each(|it| answer_prompts(it, &context))?;
+            let gathers = context.resolve(keyword("gather_facts"))?;
+            if gathers.map_or(Ok(true), |it| truth(&it, "gather_facts"))? {
+                facts::gather(context.reader());
+            }
+            keyword("vars_files").into_iter().try_for_each(|it| read_vars_files(it, &context))?;
         }
-        keyword("vars_files").into_iter().try_for_each(|it| read_vars_files(it, &context))?;
 
         let roles =
             play.roles()?.iter().map(|it| Loaded::of(it, &context)).collect::<Result<Vec<_>>>()?;
@@ -215,7 +217,7 @@ impl Runner {
         roles.iter().try_for_each(|it| self.add_handlers_of(it))?;
         self.add_handlers(&play.tasks("handlers")?, &context)?;
 
-        let rollout = rollout(play, &context)?;
+        let rollout = if is_own { rollout(play, &context)? } else { Vec::new() };
         let is_rolled_out = !rollout.is_empty();
         if is_rolled_out {
             engine::enter(

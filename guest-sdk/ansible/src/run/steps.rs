@@ -150,10 +150,12 @@ impl Prepared {
         let is_concealed = turn.context.is_concealed();
         let is_declared =
             turn.context.flag("check_mode")? == Some(false) && !turn.action.changed_when.is_empty();
+        // A command whose result nobody reads is there for its effect, so no grant is proposed.
+        let question = if turn.action.register.is_some() { "may-look" } else { "is-look" };
         let is_granted = || {
             self.never_changes()
                 && !is_concealed
-                && engine::ask_controller("may-look", &command, Some(&turn.task.place))
+                && engine::ask_controller(question, &command, Some(&turn.task.place))
                     == Wire::Bool(true)
         };
         if !(self.work.only_looks || is_declared || is_granted()) {

@@ -2208,6 +2208,9 @@ struct files_put_args_ {
   /// With `false`, leave whatever is at `dest` as it is, with its owner and mode.
   /// Default: true.
   plan_flag overwrite;
+  /// With `false`, a link at `dest` gives way to the file, and what it leads to stays as it is.
+  /// Default: true.
+  plan_flag follow;
   /// If `dest` is a folder, the file goes in it under this name.
   const char *name_in_folder;
   /// Needed only where `content` is not a C string.
@@ -2230,6 +2233,7 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
       {"backup", plan_flag_(call.backup)},
       {"keep_private", plan_flag_(call.keep_private)},
       {"overwrite", plan_flag_(call.overwrite)},
+      {"follow", plan_flag_(call.follow)},
       {"name_in_folder", plan_text(call.name_in_folder)}), PLAN_STEP_OPTIONS_);
 }
 
@@ -2238,9 +2242,9 @@ static inline plan_step files_put_call_(struct files_put_args_ call) {
 /// A file that is already there keeps its owner and mode unless they are given.
 ///
 /// Required: `.dest`.
-/// Optional: `.src`, `.content`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.keep_private`, `.overwrite`, `.name_in_folder`.
+/// Optional: `.src`, `.content`, `.user`, `.group`, `.mode`, `.create_remote_dir`, `.validate`, `.backup`, `.keep_private`, `.overwrite`, `.follow`, `.name_in_folder`.
 #define files_put(...) \
-  files_put_call_((struct files_put_args_){.content_size = SIZE_MAX, .create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .keep_private = PLAN_UNSET, .overwrite = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
+  files_put_call_((struct files_put_args_){.content_size = SIZE_MAX, .create_remote_dir = PLAN_UNSET, .backup = PLAN_UNSET, .keep_private = PLAN_UNSET, .overwrite = PLAN_UNSET, .follow = PLAN_UNSET, PLAN_STEP_UNSET_ .at_ = PLAN_HERE, __VA_ARGS__})
 
 struct files_replace_args_ {
   plan_place at_;

@@ -2548,6 +2548,13 @@ pub mod files {
             Self(self.0.arg("overwrite", value.into()))
         }
 
+        /// With `false`, a link at `dest` gives way to the file, and what it leads to stays as it is.
+        ///
+        /// Default: `true`.
+        pub fn follow(self, value: bool) -> Self {
+            Self(self.0.arg("follow", value.into()))
+        }
+
         /// If `dest` is a folder, the file goes in it under this name.
         pub fn name_in_folder(self, value: impl Into<String>) -> Self {
             Self(self.0.arg("name_in_folder", value.into().into()))

@@ -1792,6 +1792,12 @@ export interface FilesPutArgs extends StepOptions {
    * @default true
    */
   overwrite?: boolean | null | undefined;
+  /**
+   * With `false`, a link at `dest` gives way to the file, and what it leads to stays as it is.
+   *
+   * @default true
+   */
+  follow?: boolean | null | undefined;
   /** If `dest` is a folder, the file goes in it under this name. */
   name_in_folder?: string | null | undefined;
 }

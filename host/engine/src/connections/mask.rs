@@ -14,6 +14,8 @@ use crate::{Drift, Failure, Message};
 /// A shorter line of a longer value, such as a brace, gives nothing away.
 const SHORTEST_LINE: usize = 4;
 
+const TOO_LONG_FOR_CHANCE: usize = 8;
+
 /// Each shell's `set -x` quotes in a way of its own, so a value is looked for without these.
 const QUOTING: &[u8] = b"'\"\\";
 
@@ -33,6 +35,15 @@ struct Hidden {
     forms: BTreeSet<Vec<u8>>,
 }
 
+/// What the value leaves in the base64 of a longer text, such as a whole file, at each of its three alignments.
+fn inside_base64(value: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let own_characters = |offset: usize| {
+        let text = Encoding::Base64.apply(&[&[0; 2][..offset], value].concat()).ok()?;
+        Some(text.as_bytes()[(offset * 4).div_ceil(3)..(offset + value.len()) * 4 / 3].to_vec())
+    };
+    (0..3).filter(|_| value.len() >= TOO_LONG_FOR_CHANCE).filter_map(own_characters)
+}
+
 impl Mask {
     fn all(&self) -> impl Iterator<Item = &Hidden> {
         self.own.iter().chain(self.project.iter().flat_map(|project| &project.own))
@@ -44,7 +55,6 @@ impl Mask {
 
     /// The first secret whose value one of `facts` has given the deploy, and the deploy has given to `step`.
     pub fn read_back(&self, facts: &[&[u8]], step: &Step) -> Option<&str> {
-        const TOO_LONG_FOR_CHANCE: usize = 8;
         let is_in = |it: &Hidden, bytes: &[u8]| find_iter(bytes, &it.value).next().is_some();
         let mut long =
             self.all().filter(|it| it.value.len() >= TOO_LONG_FOR_CHANCE && !it.name.is_empty());
@@ -80,6 +90,7 @@ impl Mask {
         let encoded = encoded.map(|form| form.trim_end_matches('=').as_bytes().to_vec());
         let lines = value.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
         let forms = encoded
+            .chain(inside_base64(value))
             .chain(lines.flat_map(|line| [line.to_vec(), text::from_bytes(line).into_bytes()]))
             .map(|form| Vec::from_iter(form.into_iter().filter(|byte| !QUOTING.contains(byte))))
             .filter(|form| form.len() >= SHORTEST_LINE)
@@ -211,6 +222,7 @@ mod tests {
             (r"+ X='one'\''two'", "+ X='[secret a]'"),
             (r#"'one'"'"'two'"#, "'[secret a]'"),
             ("one%27two b25lJ3R3bw==", "[secret a] [secret a]=="),
+            ("eD10d28gdGhyZWUK", "eD1[secret b]UK"),
             ("2: first line }", "2: [secret key] }"),
         ] {
             let mut bytes = printed.as_bytes().to_vec();

@@ -64,6 +64,9 @@ pub struct PathChange {
     /// The file's other hard links change with it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shared: bool,
+    /// The same in each change of a run to a name of one hard-linked file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name_of: Option<String>,
     /// Of a file that is discarded as the host has it now.
     #[serde(skip)]
     pub size: Option<u64>,
@@ -131,7 +134,17 @@ impl PathChange {
                 _ => (false, None),
             };
             let (path, secret) = (path.clone(), sealed.contains(path));
-            PathChange { path, before, after, discards, copy: None, secret, shared: false, size }
+            PathChange {
+                path,
+                before,
+                after,
+                discards,
+                copy: None,
+                secret,
+                shared: false,
+                name_of: None,
+                size,
+            }
         };
         let touched = trace.touches.iter().filter_map(|touch| {
             let Before::Known(old) = &touch.before else { return None };
@@ -150,6 +163,7 @@ impl PathChange {
             };
             Some(PathChange {
                 shared: touch.inode.is_some(),
+                name_of: touch.name_of.as_ref().map(HostPath::to_string),
                 ..change(&touch.path, old.as_ref(), new, after)
             })
         });

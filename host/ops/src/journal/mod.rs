@@ -10,6 +10,7 @@ mod change;
 mod declared;
 mod diffs;
 mod dropped;
+mod hard_links;
 mod keeper;
 mod ledger;
 mod paths;

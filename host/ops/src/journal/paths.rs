@@ -44,7 +44,10 @@ pub fn review(host: &mut Host<'_>, tracks: &Tracks) -> Result<Review, Stop> {
     leave_orphans(&mut verdicts, tracks);
     leave_tied(&mut verdicts, tracks);
     leave_full_folders(&mut verdicts);
-    Ok(arrange(verdicts))
+    let mut review = arrange(verdicts);
+    let stranding = tracks.iter().filter(|(_, track)| track.strands_links);
+    review.left.extend(stranding.map(|(path, _)| (path.clone(), Obstacle::OtherLinks)));
+    Ok(review)
 }
 
 /// With the digest of a file, if `with_digest`.

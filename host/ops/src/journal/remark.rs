@@ -29,6 +29,8 @@ pub enum Obstacle {
     Unverified,
     /// It goes only together with a path that stays.
     Tied,
+    /// The file's other names got the change too, and the path no longer leads to them.
+    OtherLinks,
     /// It takes root, and the journal is not root's.
     NeedsRoot,
     /// These packages would go with it.

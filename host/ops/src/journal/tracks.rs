@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use super::change::{After, Entry, PathChange, Shape, is_folder};
+use super::hard_links::HardLinks;
 use super::step::StepEntry;
 use crate::HostPath;
 use crate::model::{Host, Kind, Stop, Together};
 
 pub type Tracks = BTreeMap<HostPath, Track>;
 
+#[derive(Clone)]
 pub struct Track {
     pub before: Option<Entry>,
     pub content: Content,
@@ -20,6 +22,8 @@ pub struct Track {
     pub steps: Vec<usize>,
     pub secret: bool,
     pub shared: bool,
+    /// It was changed under all its names, and the run knows none that the file still has.
+    pub strands_links: bool,
 }
 
 /// Where a file's first content is, or what a folder first held.
@@ -41,6 +45,7 @@ impl Track {
             steps,
             secret: false,
             shared: false,
+            strands_links: false,
         }
     }
 
@@ -80,10 +85,11 @@ pub fn follow(host: &mut Host<'_>, steps: &[&StepEntry]) -> Result<Tracks, Stop>
         })
     };
     let trees = changes().map(|(_, step, _, change)| kept_tree(host, step, change)).together()?;
-    let mut tracks = Tracks::new();
+    let (mut tracks, mut links) = (Tracks::new(), HardLinks::default());
     for ((index, step, at, change), tree) in changes().zip(trees) {
         let PathChange { path, before, after, .. } = change;
-        let track = tracks.entry(path.clone()).or_insert_with(|| Track::new(before.clone()));
+        let first = || links.history_of(change).unwrap_or_else(|| Track::new(before.clone()));
+        let track = tracks.entry(path.clone()).or_insert_with(first);
         let holds_first = track.is_first_folder();
         let ends_folder = is_folder(before.as_ref()) && *after == After::Absent;
         if change.discards && (holds_first || !is_folder(track.before.as_ref())) {
@@ -94,6 +100,7 @@ pub fn follow(host: &mut Host<'_>, steps: &[&StepEntry]) -> Result<Tracks, Stop>
         track.shared |= change.shared;
         track.signature = step.signatures.get(&at).cloned().or(track.signature.take());
         track.add(index, after.clone());
+        links.spread(&mut tracks, change);
         if let Some((copy, inside)) = tree.filter(|_| holds_first) {
             add_tree(&mut tracks, path, &copy, inside);
         }
@@ -107,6 +114,7 @@ pub fn follow(host: &mut Host<'_>, steps: &[&StepEntry]) -> Result<Tracks, Stop>
             }
         }
     }
+    links.mark_stranded(&mut tracks);
     Ok(tracks)
 }
 

@@ -101,6 +101,8 @@ pub(crate) struct Touch {
     pub after: Option<Node>,
     /// The hard-linked file that it changes in place, and so under all of its names.
     pub inode: Option<HostPath>,
+    /// The hard-linked file that had this name until now, or still has.
+    pub name_of: Option<HostPath>,
 }
 
 pub(crate) enum Before {

@@ -109,6 +109,9 @@ impl Surroundings {
             {
                 playbooks::of_vault(vault, project, kind, subject).map(Reply::Answer)
             }
+            Source::Live(live) if kind == "is-look" => {
+                Ok(Reply::Answer(live.is_look(subject).into()))
+            }
             Source::Live(live) if kind == "may-look" => {
                 Ok(Reply::Answer(live.may_look(subject, self.notifier).into()))
             }

@@ -27,9 +27,14 @@ pub fn of_vault(vault: &Vault, project: &Project, kind: &str, name: &str) -> Res
 }
 
 impl Live {
-    /// Whether a command may run on a host while planning. The plan goes on without, and proposes the grant.
+    /// Whether a command may run on a host while planning.
+    pub(super) fn is_look(&self, command: &str) -> bool {
+        self.read_only_commands.iter().any(|it| it == command)
+    }
+
+    /// As [`Live::is_look`]. The plan goes on without, and proposes the grant.
     pub(super) fn may_look(&self, command: &str, notifier: Notifier) -> bool {
-        let is_granted = self.read_only_commands.iter().any(|it| it == command);
+        let is_granted = self.is_look(command);
         if !is_granted {
             let (file, entry) = (self.root.join(config::FILE), Some(command.to_owned()));
             notifier.missed(&GrantLine {

@@ -250,7 +250,8 @@ pub fn add(environment: &mut Environment<'static>) {
     let absolute = |path: &str| project::join(&SETTINGS.root, path);
     environment.add_filter("expanduser", |path: &str| expand_home(path));
     environment.add_filter("realpath", move |path: &str| absolute(path));
-    let tests: [(&str, fn(&str) -> bool); 3] = [
+    type Test = fn(&str) -> bool;
+    let tests: [(&str, Test); 3] = [
         ("exists link_exists", project::exists),
         ("directory is_dir", project::is_folder),
         ("file is_file", |path| project::exists(path) && !project::is_folder(path)),

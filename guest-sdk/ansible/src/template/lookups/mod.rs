@@ -22,9 +22,11 @@ pub struct Lookup<'a> {
     pub folder: &'a str,
 }
 
+type Run = fn(&Lookup) -> Result<Vec<Value>>;
+
 impl Lookup<'_> {
     pub fn run(&self) -> Result<Vec<Value>> {
-        let (run, options): (fn(&Lookup) -> Result<Vec<Value>>, &str) = match self.name {
+        let (run, options): (Run, &str) = match self.name {
             "list" => (|it| Ok(it.terms.clone()), ""),
             "items" => (|it| Ok(lists::flattened(&it.terms, 1)), ""),
             "flattened" => (|it| Ok(lists::flattened(&it.terms, usize::MAX)), ""),

@@ -294,6 +294,7 @@ impl Files<'_, '_> {
             .all(|node| node.is_some_and(|node| node.kind == Kind::Directory));
         let replaced =
             !stays_directory || self.host.model.paths.get(path).is_some_and(|slot| slot.replaced);
+        let name_of = self.inode(path);
         let old = self.host.model.paths.insert(path.clone(), Slot { node: node.clone(), replaced });
         self.host.trace.undo.push((path.clone(), old));
         self.host.trace.touches.push(Touch {
@@ -301,6 +302,7 @@ impl Files<'_, '_> {
             before: Before::Known(place.node.clone()),
             after: node,
             inode: None,
+            name_of,
         });
     }
 

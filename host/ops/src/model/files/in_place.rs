@@ -159,7 +159,7 @@ impl<'a> Files<'_, 'a> {
     }
 
     /// The model's key for such a file. Windows tells no inode.
-    fn inode(&self, path: &HostPath) -> Option<HostPath> {
+    pub(super) fn inode(&self, path: &HostPath) -> Option<HostPath> {
         self.linked(path).filter(|_| self.host.backend().features().inodes)?.inode()
     }
 

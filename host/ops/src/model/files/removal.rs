@@ -101,7 +101,13 @@ impl Files<'_, '_> {
                 .get(&path)
                 .map_or(Before::OnHost, |slot| Before::Known(slot.node.clone()));
             self.host.trace.discarded.push(path.clone());
-            self.host.trace.touches.push(Touch { path, before, after: None, inode: None });
+            self.host.trace.touches.push(Touch {
+                path,
+                before,
+                after: None,
+                inode: None,
+                name_of: None,
+            });
         }
         let overlaid: Vec<HostPath> =
             below(&self.host.model.paths, folder).map(|(path, _)| path.clone()).collect();

@@ -26,6 +26,8 @@ fields! {
         keep_private: bool = true,
         /// With `false`, leave whatever is at `dest` as it is, with its owner and mode.
         overwrite: bool = true,
+        /// With `false`, a link at `dest` gives way to the file, and what it leads to stays as it is.
+        follow: bool = true,
         /// If `dest` is a folder, the file goes in it under this name.
         #[needs(Nothing)] name_in_folder: Option<String> = None,
     }
@@ -82,10 +84,22 @@ impl Operation for Put {
             (None, Some(content)) => Body::bytes(host.reveal(content)?),
             (None, None) => Body::bytes([]),
         };
+        if !self.follow {
+            remove_link(host, dest)?;
+            self.secret_file().into_iter().for_each(|_| host.files().seal_itself(dest));
+        }
         let Put { owner, mode, create_remote_dir, safeguards, .. } = self;
         Upload { dest, owner, mode, create_remote_dir: *create_remote_dir, safeguards }
             .plan(host, body)
     }
+}
+
+fn remove_link(host: &mut Host<'_>, dest: &HostPath) -> Result<(), Stop> {
+    let link = host.paths().subject(dest, Follow::No, Prefetch::Digest)?;
+    if !matches!(link.kind(), Some(Kind::Link(_))) {
+        return Ok(());
+    }
+    host.files().remove(&link, false)
 }
 
 impl Put {
