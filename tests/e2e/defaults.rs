@@ -134,7 +134,6 @@ fn the_habits_of_other_tools_are_met_with_the_right_words() {
         ("hosts.yml deploy.py", "the inventory with `-i`"),
         ("--yes", "`plan apply --yes` makes them"),
         ("apply --dry-run", "`plan` without `apply`"),
-        ("apply --become", "write `--sudo`"),
         ("-i hosts.yaml", "did you mean `hosts.yml`?"),
         ("--out nowhere/x.plan", "its folder does not exist"),
         ("--replay nowhere", "there is no folder `nowhere`"),

@@ -312,3 +312,31 @@ fn a_key_that_comes_back_is_named() {
     world.undo(&["--yes"]).ok();
     world.undo(&["--check"]).exits(3).never_says("gives back");
 }
+
+#[test]
+fn a_file_that_was_changed_by_two_of_its_names_comes_back_under_both() {
+    let in_place = |path: &str, content: &str| {
+        let mut step = put(path, content);
+        step["_update_hard_links"] = json!(true);
+        step
+    };
+    let mode = json!({ "op": "files.file", "path": "a", "mode": "600" });
+    for (steps, is_whole) in [
+        (json!([in_place("a", "1\n"), mode, in_place("b", "2\n")]), true),
+        (json!([in_place("a", "1\n"), put("b", "2\n")]), true),
+        (json!([in_place("a", "1\n"), put("a", "2\n")]), false),
+    ] {
+        let world = World::local();
+        world.write("a", "old\n");
+        std::fs::hard_link(world.path("a"), world.path("b")).unwrap();
+        world.steps(steps).apply(&[]).ok();
+        let undone = world.undo(&["--yes"]);
+        assert_eq!(world.read("a"), "old\n");
+        if is_whole {
+            undone.ok().never_says("Not taken back");
+            assert_eq!(world.read("b"), "old\n");
+        } else {
+            undone.exits(1).says("former hard links keep the change");
+        }
+    }
+}

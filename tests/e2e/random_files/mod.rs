@@ -132,20 +132,27 @@ fn run(flavour: Flavour, reach: Reach, seeds: Range<u64>) -> (usize, Vec<String>
     (cases.iter().filter(|case| case.converges == Some(true)).count(), problems)
 }
 
-/// Takes the apply back, and then that undo.
+/// Takes the apply back, and then that undo. A case is excused only where the undo says that it
+/// cannot reach a file's former hard links.
 fn undo_and_redo(world: &World, cases: &[Case<'_>]) -> Vec<String> {
     if world.history(&["--json"]).ok().json()["runs"] == json!([]) {
         return Vec::new();
     }
+    let mut cases = Vec::from_iter(cases);
     for (name, at_start) in [("the undo", true), ("the second undo", false)] {
-        let run = world.undo(&["--yes", "--json"]);
-        let wrong = cases.iter().filter_map(|case| Some((case, case.is_back(at_start).err()?)));
+        let report = world.undo(&["--yes", "--json"]).json();
+        let left = report["not_undone"].as_array().into_iter().flatten();
+        let (stranded, left): (Vec<_>, Vec<_>) = left.partition(|it| it["why"] == "other_links");
+        cases.retain(|case| {
+            let folder = format!("/{}/", case.name);
+            !stranded.iter().any(|it| it["what"].as_str().unwrap().contains(&folder))
+        });
+        let wrong = cases.iter().filter_map(|&case| Some((case, case.is_back(at_start).err()?)));
         let problem = |(case, problem): (&Case<'_>, String)| {
             format!("{}: after {name}, {problem}\n{}", case.name, case.describe())
         };
         let mut problems = Vec::from_iter(wrong.map(problem));
-        let report = run.json();
-        if report["failures"] != json!([]) || !report["not_undone"].is_null() {
+        if report["failures"] != json!([]) || !left.is_empty() {
             problems
                 .push(format!("{name} said {:#} {:#}", report["failures"], report["not_undone"]));
         }
