@@ -57,18 +57,14 @@ impl Evaluation {
         let (changes, mut foreseeable) =
             (PendingChanges::of(self.block_check.predictions()), Vec::new());
         for (index, (question, found)) in questions.iter().zip(found).enumerate() {
-            let is_own = question.turns_on_steps_of(&self.host.name);
-            match (
-                changes.first_sure(&found.read, after),
-                changes.last_possible(&found.read, after),
-            ) {
-                _ if !is_own => {
+            let pending = question.turns_on_steps_of(&self.host.name).then(|| {
+                (changes.first_sure(&found.read, after), changes.last_possible(&found.read, after))
+            });
+            match pending {
+                None | Some((None, None)) => {
                     uses[index] = FactUse { wanted_at: WantedAt::Here, found, block: None }
                 }
-                (None, None) => {
-                    uses[index] = FactUse { wanted_at: WantedAt::Here, found, block: None }
-                }
-                (Some(_), None) if FORESEEABLE.contains(&question.name()) => {
+                Some((Some(_), None)) if FORESEEABLE.contains(&question.name()) => {
                     foreseeable.push(index)
                 }
                 _ => {}

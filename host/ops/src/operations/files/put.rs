@@ -70,12 +70,10 @@ impl Operation for Put {
 
     fn plan(&self, host: &mut Host<'_>) -> Result<(), Stop> {
         let dest = &self.destination(host)?;
-        if !self.overwrite
-            && host.paths().subject(dest, Follow::Yes, Prefetch::Nothing)?.node.is_some()
-        {
-            return Ok(());
-        }
         if !self.overwrite {
+            if host.paths().subject(dest, Follow::Yes, Prefetch::Nothing)?.node.is_some() {
+                return Ok(());
+            }
             // A pending package may bring the file.
             host.wait_for_commands();
         }
